@@ -1,0 +1,1 @@
+//! AMDGPU opcodes, operands, encoder, decoder and printer.

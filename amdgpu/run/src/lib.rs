@@ -1,0 +1,1 @@
+//! Runs AMDGPU kernels, as IR or as code objects, against case files.

@@ -1,0 +1,1 @@
+//! A strict simulator that runs AMDGPU code objects on the CPU.

@@ -1,0 +1,1 @@
+//! An AMDGPU back end for JIT compilers.

@@ -1,0 +1,1 @@
+//! The executable meaning of gisel's generic opcodes.

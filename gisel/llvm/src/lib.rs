@@ -1,0 +1,1 @@
+//! Reads LLVM IR text into gisel's machine IR.

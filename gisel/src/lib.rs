@@ -1,0 +1,1 @@
+//! A GlobalISel-style instruction selector framework.

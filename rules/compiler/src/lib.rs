@@ -1,0 +1,1 @@
+//! Checks gisel selection rules and compiles them to Rust.

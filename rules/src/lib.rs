@@ -1,0 +1,1 @@
+//! The selection rules and the instruction table of gisel's AMDGPU target, as text.

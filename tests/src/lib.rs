@@ -1,0 +1,1 @@
+//! Corpus runs, checks against LLVM and benchmarks.
