@@ -1,1 +1,44 @@
-//! Corpus runs, checks against LLVM and benchmarks.
+//! What the corpus runs, the checks against LLVM and the benchmarks share.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// A command for one of LLVM 22's tools, such as `llc`, or `None` where it is not installed.
+pub fn llvm_tool(name: &str) -> Option<Command> {
+    let program = format!("{name}-22");
+    let search_path = std::env::var_os("PATH").unwrap_or_default();
+    let found = std::env::split_paths(&search_path).any(|dir| dir.join(&program).is_file());
+    require(found, &program).then(|| Command::new(program))
+}
+
+/// The corpus folder: `GISEL_CORPUS`, or `shared/corpus` beside the checkout.
+pub fn corpus() -> Option<PathBuf> {
+    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
+    let folder = std::env::var_os("GISEL_CORPUS").map_or_else(beside, PathBuf::from);
+    require(folder.is_dir(), "the corpus").then_some(folder)
+}
+
+/// Every `.ll` file below `folder`, sorted by path.
+pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
+    let mut modules = Vec::new();
+    for entry in folder.read_dir().expect("a readable folder") {
+        let path = entry.expect("a readable entry").path();
+        if path.is_dir() {
+            modules.extend(modules_in(&path));
+        } else if path.extension().is_some_and(|extension| extension == "ll") {
+            modules.push(path);
+        }
+    }
+    modules.sort();
+    modules
+}
+
+fn require(found: bool, what: &str) -> bool {
+    use std::io::Write;
+    if !found {
+        assert!(std::env::var_os("GISEL_REQUIRE_ORACLES").is_none(), "{what} is required");
+        // Straight to the stream, since the test harness hides what `eprintln!` writes.
+        let _ = writeln!(std::io::stderr(), "skipped: this check needs {what}");
+    }
+    found
+}
