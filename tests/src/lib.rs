@@ -1,5 +1,7 @@
 //! What the corpus runs, the checks against LLVM and the benchmarks share.
 
+pub mod llvm;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,0 +1,100 @@
+//! Code objects made by LLVM 22, kept on disk so that each is made once.
+
+use crate::llvm_tool;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
+
+const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
+
+/// LLVM 22's tools. Each method gives its product, or what the failing tool printed.
+pub struct Llvm {
+    cache: PathBuf,
+}
+
+impl Llvm {
+    /// `None` where a tool is not installed.
+    pub fn find() -> Option<Llvm> {
+        for tool in ["llc", "opt", "llvm-mc", "ld.lld"] {
+            llvm_tool(tool)?;
+        }
+        let cache = Path::new(env!("CARGO_MANIFEST_DIR")).join("../target/tmp/llvm-22");
+        fs::create_dir_all(&cache).expect("a folder for the cache");
+        Some(Llvm { cache })
+    }
+
+    /// The code object that `llc -O2` makes of IR text.
+    pub fn compile(&self, ir: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        self.link(&self.llc(ir, cpu, "-filetype=obj")?)
+    }
+
+    /// The assembly text that `llc -O2` makes of IR text.
+    pub fn compile_to_assembly(&self, ir: &str, cpu: &str) -> Result<String, String> {
+        Ok(String::from_utf8_lossy(&self.llc(ir, cpu, "-filetype=asm")?).into_owned())
+    }
+
+    /// The code object for assembly text.
+    pub fn assemble(&self, assembly: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={cpu}"), "-filetype=obj"];
+        self.link(&self.run("llvm-mc", &flags, assembly.as_bytes(), "s")?)
+    }
+
+    /// The code object for selected MIR, with LLVM doing everything after instruction selection.
+    pub fn finish_mir(&self, mir: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        let flags = [
+            TRIPLE,
+            &format!("-mcpu={cpu}"),
+            "-global-isel",
+            "-global-isel-abort=1",
+            "-start-after=instruction-select",
+            "-verify-machineinstrs",
+            "-filetype=obj",
+        ];
+        self.link(&self.run("llc", &flags, mir.as_bytes(), "mir")?)
+    }
+
+    fn llc(&self, ir: &str, cpu: &str, file_type: &str) -> Result<Vec<u8>, String> {
+        let cpu = format!("-mcpu={cpu}");
+        // tinygrad writes no triple, and IR that only passes the verifier once it is optimised.
+        let ir = if ir.contains("target triple") {
+            ir.as_bytes().to_vec()
+        } else {
+            let flags = [TRIPLE, &cpu, "-disable-verify", "-passes=default<O2>", "-S"];
+            self.run("opt", &flags, ir.as_bytes(), "ll")?
+        };
+        self.run("llc", &[TRIPLE, &cpu, "-O2", file_type], &ir, "ll")
+    }
+
+    fn link(&self, object: &[u8]) -> Result<Vec<u8>, String> {
+        self.run("ld.lld", &["-shared"], object, "o")
+    }
+
+    /// What `tool` writes for `input`, from the cache if it has been asked before.
+    pub fn run(
+        &self,
+        tool: &str,
+        flags: &[&str],
+        input: &[u8],
+        extension: &str,
+    ) -> Result<Vec<u8>, String> {
+        let mut hasher = DefaultHasher::new();
+        (tool, flags, input).hash(&mut hasher);
+        let cached = self.cache.join(format!("{:016x}", hasher.finish()));
+        if let Ok(output) = fs::read(&cached) {
+            return Ok(output);
+        }
+        let describe = |error: io::Error| format!("{tool}: {error}");
+        let folder = tempfile::tempdir_in(&self.cache).map_err(describe)?;
+        let source = format!("input.{extension}");
+        fs::write(folder.path().join(&source), input).map_err(describe)?;
+        let mut command = llvm_tool(tool).ok_or_else(|| format!("{tool} is not installed"))?;
+        command.current_dir(&folder).args(flags).args([&source, "-o", "output"]);
+        let result = command.output().map_err(describe)?;
+        if !result.status.success() {
+            return Err(format!("{tool}: {}", String::from_utf8_lossy(&result.stderr)));
+        }
+        // A rename, so that tests running at once never see half a file.
+        fs::rename(folder.path().join("output"), &cached).map_err(describe)?;
+        fs::read(&cached).map_err(describe)
+    }
+}
