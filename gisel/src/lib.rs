@@ -1,1 +1,19 @@
 //! A GlobalISel-style instruction selector framework.
+//!
+//! One machine IR grows more constrained stage by stage: the IRTranslator leaves generic opcodes,
+//! the Legalizer leaves only those that a target can execute, RegBankSelect gives each value a
+//! register bank, and InstructionSelect replaces the generic opcodes by the target's.
+//!
+//! The documented items are the stable interface. The hidden modules are what targets are built
+//! from, and change with them.
+
+mod error;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod limits;
+#[doc(hidden)]
+pub mod notes;
+
+pub use error::{Error, ErrorKind, Loc, Result};
+pub use ir::{FloatPredicate, FuncId, GlobalId, IntPredicate, Module, Ordering, Stage, Type};

@@ -1,0 +1,69 @@
+//! AMDGPU's address spaces, scopes and calling conventions.
+
+use gisel::ir::{AddressSpace, Convention, Dialect};
+
+/// The numbers of the address spaces.
+pub mod space {
+    pub const FLAT: u8 = 0;
+    pub const GLOBAL: u8 = 1;
+    pub const REGION: u8 = 2;
+    pub const LOCAL: u8 = 3;
+    pub const CONSTANT: u8 = 4;
+    pub const PRIVATE: u8 = 5;
+    pub const CONSTANT_32BIT: u8 = 6;
+}
+
+const fn shared(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { name, pointer_bits, is_constant: false, may_be_per_lane: false }
+}
+
+const fn per_lane(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { may_be_per_lane: true, ..shared(name, pointer_bits) }
+}
+
+const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { is_constant: true, ..shared(name, pointer_bits) }
+}
+
+const fn callable(name: &'static str) -> Convention {
+    Convention { name, is_entry: false, uniform_arguments: false }
+}
+
+pub static DIALECT: Dialect = Dialect {
+    triple: "amdgcn-amd-amdhsa",
+    architectures: &["amdgcn", "amdgpu"],
+    spaces: &[
+        per_lane("flat", 64),
+        shared("global", 64),
+        shared("region", 32),
+        shared("local", 32),
+        constant("constant", 64),
+        per_lane("private", 32),
+        constant("constant32", 32),
+        shared("buffer_fat", 160),
+        shared("buffer_resource", 128),
+    ],
+    stack_space: space::PRIVATE,
+    flat_space: Some(space::FLAT),
+    entry_pointer_space: space::GLOBAL,
+    scopes: &[
+        "singlethread",
+        "",
+        "agent",
+        "workgroup",
+        "wavefront",
+        "one-as",
+        "agent-one-as",
+        "workgroup-one-as",
+        "wavefront-one-as",
+        "singlethread-one-as",
+    ],
+    conventions: &[
+        callable("ccc"),
+        callable("fastcc"),
+        Convention { name: "amdgpu_kernel", is_entry: true, uniform_arguments: true },
+    ],
+    banks: ["sgpr", "vgpr", "vcc"],
+    generic_opcodes: crate::opcodes::TABLE,
+    machine_opcodes: &[],
+};

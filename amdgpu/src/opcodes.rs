@@ -1,0 +1,91 @@
+//! The generic opcodes that AMDGPU adds: its intrinsics, and operations that legalization needs.
+//!
+//! One that is named after an instruction means what the ISA manuals say of that instruction.
+
+use crate::dialect::space;
+use gisel::Type;
+use gisel::ir::Shape::{self, *};
+
+const I32: Shape = Is(Type::I32);
+const I64: Shape = Is(Type::I64);
+const F32: Shape = Is(Type::F32);
+const CONSTANT_PTR: Shape = Is(Type::pointer(space::CONSTANT, 64));
+
+gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
+    G_AMDGPU_WORKITEM_ID_X: [I32] = [] DIVERGENT, "llvm.amdgcn.workitem.id.x";
+    G_AMDGPU_WORKITEM_ID_Y: [I32] = [] DIVERGENT, "llvm.amdgcn.workitem.id.y";
+    G_AMDGPU_WORKITEM_ID_Z: [I32] = [] DIVERGENT, "llvm.amdgcn.workitem.id.z";
+    G_AMDGPU_WORKGROUP_ID_X: [I32] = [], "llvm.amdgcn.workgroup.id.x";
+    G_AMDGPU_WORKGROUP_ID_Y: [I32] = [], "llvm.amdgcn.workgroup.id.y";
+    G_AMDGPU_WORKGROUP_ID_Z: [I32] = [], "llvm.amdgcn.workgroup.id.z";
+    G_AMDGPU_DISPATCH_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.dispatch.ptr";
+    G_AMDGPU_QUEUE_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.queue.ptr";
+    G_AMDGPU_DISPATCH_ID: [I64] = [], "llvm.amdgcn.dispatch.id";
+    G_AMDGPU_KERNARG_SEGMENT_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.kernarg.segment.ptr";
+    /// The hidden arguments, which follow the explicit ones.
+    G_AMDGPU_IMPLICITARG_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.implicitarg.ptr";
+    /// The 32-bit word of that number among a callable function's arguments.
+    G_AMDGPU_ARGUMENT_WORD: [I32] = [Imm] DIVERGENT;
+    G_AMDGPU_WAVEFRONTSIZE: [I32] = [], "llvm.amdgcn.wavefrontsize";
+    /// The upper half of the flat addresses of that address space: local or private.
+    G_AMDGPU_APERTURE: [I32] = [Imm];
+    G_AMDGPU_IS_SHARED: [B] = [P], "llvm.amdgcn.is.shared";
+    G_AMDGPU_IS_PRIVATE: [B] = [P], "llvm.amdgcn.is.private";
+
+    G_AMDGPU_S_BARRIER: [] = [] EFFECTS CONVERGENT, "llvm.amdgcn.s.barrier";
+    G_AMDGPU_WAVE_BARRIER: [] = [] EFFECTS CONVERGENT, "llvm.amdgcn.wave.barrier";
+    G_AMDGPU_READFIRSTLANE: [X] = [X] CONVERGENT UNIFORM, "llvm.amdgcn.readfirstlane";
+    G_AMDGPU_READLANE: [X] = [X, I32] CONVERGENT UNIFORM, "llvm.amdgcn.readlane";
+    G_AMDGPU_BALLOT: [I] = [B] CONVERGENT UNIFORM, "llvm.amdgcn.ballot";
+    G_AMDGPU_MBCNT_LO: [I32] = [I32, I32] DIVERGENT, "llvm.amdgcn.mbcnt.lo";
+    G_AMDGPU_MBCNT_HI: [I32] = [I32, I32] DIVERGENT, "llvm.amdgcn.mbcnt.hi";
+    G_AMDGPU_DS_BPERMUTE: [I32] = [I32, I32] CONVERGENT DIVERGENT, "llvm.amdgcn.ds.bpermute";
+    G_AMDGPU_DS_PERMUTE: [I32] = [I32, I32] CONVERGENT DIVERGENT, "llvm.amdgcn.ds.permute";
+
+    /// The whole product of the first two, plus the third.
+    G_AMDGPU_MAD_U64_U32: [I64] = [I32, I32, I64] COMMUTATIVE;
+    G_AMDGPU_MAD_I64_I32: [I64] = [I32, I32, I64] COMMUTATIVE;
+    /// The product of the low 24 bits of each operand. The scalar unit has no such instruction.
+    G_AMDGPU_MUL_U24: [I32] = [I32, I32] COMMUTATIVE, "llvm.amdgcn.mul.u24";
+    G_AMDGPU_MUL_I24: [I32] = [I32, I32] COMMUTATIVE, "llvm.amdgcn.mul.i24";
+    /// `G_MUL` of operands that are known to fit 24 bits, so that either unit can do it quickly.
+    G_AMDGPU_MUL_FITS_U24: [I32] = [I32, I32] COMMUTATIVE;
+    G_AMDGPU_MUL_FITS_I24: [I32] = [I32, I32] COMMUTATIVE;
+    /// Leading and trailing zeros; all ones for zero.
+    G_AMDGPU_FFBH_U32: [I32] = [I32];
+    G_AMDGPU_FFBL_B32: [I32] = [I32];
+    G_AMDGPU_UBFE: [I32] = [I32, I32, I32], "llvm.amdgcn.ubfe";
+    G_AMDGPU_SBFE: [I32] = [I32, I32, I32], "llvm.amdgcn.sbfe";
+    /// Each byte of the third picks one of the second's bytes (0 to 3), the first's (4 to 7), a sign
+    /// (8 to 11), zero (12) or all ones.
+    G_AMDGPU_PERM: [I32] = [I32, I32, I32], "llvm.amdgcn.perm";
+    G_AMDGPU_SAD_U8: [I32] = [I32, I32, I32] COMMUTATIVE, "llvm.amdgcn.sad.u8";
+    G_AMDGPU_LERP_U8: [I32] = [I32, I32, I32] COMMUTATIVE, "llvm.amdgcn.lerp";
+    /// The last operand says whether the sum saturates.
+    G_AMDGPU_UDOT4: [I32] = [I32, I32, I32, Imm] COMMUTATIVE, "llvm.amdgcn.udot4";
+    G_AMDGPU_SDOT4: [I32] = [I32, I32, I32, Imm] COMMUTATIVE, "llvm.amdgcn.sdot4";
+
+    G_AMDGPU_RCP: [F] = [F], "llvm.amdgcn.rcp";
+    G_AMDGPU_RSQ: [F] = [F], "llvm.amdgcn.rsq";
+    G_AMDGPU_SQRT: [F] = [F], "llvm.amdgcn.sqrt";
+    G_AMDGPU_EXP2: [F] = [F], "llvm.amdgcn.exp2";
+    G_AMDGPU_LOG2: [F] = [F], "llvm.amdgcn.log";
+    /// The angle is in turns.
+    G_AMDGPU_SIN: [F] = [F], "llvm.amdgcn.sin";
+    G_AMDGPU_COS: [F] = [F], "llvm.amdgcn.cos";
+    G_AMDGPU_FRACT: [F] = [F], "llvm.amdgcn.fract";
+    G_AMDGPU_FREXP_MANT: [F] = [F], "llvm.amdgcn.frexp.mant";
+    G_AMDGPU_FREXP_EXP: [I] = [F], "llvm.amdgcn.frexp.exp";
+    G_AMDGPU_CLASS: [B] = [F, I32], "llvm.amdgcn.class";
+    G_AMDGPU_FMED3: [F] = [F, F, F], "llvm.amdgcn.fmed3";
+    /// A product in which zero times anything is zero.
+    G_AMDGPU_FMUL_LEGACY: [F32] = [F32, F32] COMMUTATIVE, "llvm.amdgcn.fmul.legacy";
+    /// Numerator, denominator, and whether to scale the numerator.
+    G_AMDGPU_DIV_SCALE: [F, B] = [F, F, Imm], "llvm.amdgcn.div.scale";
+    G_AMDGPU_DIV_FMAS: [F] = [F, F, F, B], "llvm.amdgcn.div.fmas";
+    /// Quotient, denominator and numerator.
+    G_AMDGPU_DIV_FIXUP: [F] = [F, F, F], "llvm.amdgcn.div.fixup";
+    /// `G_FPTOUI` and `G_FPTOSI` that saturate, and give zero for NaN.
+    G_AMDGPU_CVT_U32: [I32] = [F];
+    G_AMDGPU_CVT_I32: [I32] = [F];
+}

@@ -1,0 +1,97 @@
+//! The one error type: a place and a cause.
+
+/// The result of anything that reads or compiles a module.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A place in the input: a byte offset into its text, or the number of a builder call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Loc(u32);
+
+impl Loc {
+    /// No place in particular.
+    pub const UNKNOWN: Loc = Loc(u32::MAX);
+
+    /// The place at `offset`.
+    pub fn at(offset: usize) -> Loc {
+        u32::try_from(offset).map_or(Loc::UNKNOWN, Loc)
+    }
+
+    /// The offset, if the place is known.
+    pub fn offset(self) -> Option<usize> {
+        (self != Loc::UNKNOWN).then_some(self.0 as usize)
+    }
+}
+
+impl Default for Loc {
+    fn default() -> Loc {
+        Loc::UNKNOWN
+    }
+}
+
+/// Whose fault an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The input is malformed.
+    Invalid,
+    /// The input is well formed, but uses something that cannot be compiled.
+    Unsupported,
+    /// The input is past a stated limit.
+    Limit,
+    /// The compiler broke one of its own invariants.
+    Internal,
+}
+
+/// Why an input was refused, and where.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", .0.message)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Details {
+    kind: ErrorKind,
+    loc: Loc,
+    message: String,
+}
+
+impl Error {
+    #[cold]
+    fn new(kind: ErrorKind, loc: Loc, message: String) -> Error {
+        Error(Box::new(Details { kind, loc, message }))
+    }
+
+    #[doc(hidden)]
+    pub fn invalid(loc: Loc, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Invalid, loc, message.into())
+    }
+
+    #[doc(hidden)]
+    pub fn unsupported(loc: Loc, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Unsupported, loc, message.into())
+    }
+
+    #[doc(hidden)]
+    pub fn limit(loc: Loc, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Limit, loc, message.into())
+    }
+
+    #[doc(hidden)]
+    pub fn internal(loc: Loc, message: impl Into<String>) -> Error {
+        Error::new(ErrorKind::Internal, loc, message.into())
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Where in the input it is.
+    pub fn loc(&self) -> Loc {
+        self.0.loc
+    }
+
+    /// The cause, in words.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+}

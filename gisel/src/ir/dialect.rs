@@ -1,0 +1,132 @@
+//! What a target adds to the IR's vocabulary.
+
+use super::{Align, Opcode, OpcodeInfo, Scope, Type, op};
+
+#[derive(Debug)]
+pub struct AddressSpace {
+    pub name: &'static str,
+    pub pointer_bits: u32,
+    /// Nothing writes it while a program runs.
+    pub is_constant: bool,
+    /// One address names different memory in each lane, so a load may be divergent whatever its address.
+    pub may_be_per_lane: bool,
+}
+
+/// A calling convention.
+#[derive(Debug)]
+pub struct Convention {
+    /// As LLVM IR spells it.
+    pub name: &'static str,
+    /// It is launched, and never called.
+    pub is_entry: bool,
+    /// Every argument is the same in all lanes.
+    pub uniform_arguments: bool,
+}
+
+/// The names and numbers that one target's modules use. It is the same for all its processors.
+#[derive(Debug)]
+pub struct Dialect {
+    pub triple: &'static str,
+    /// What the first part of an acceptable triple starts with.
+    pub architectures: &'static [&'static str],
+    /// By number.
+    pub spaces: &'static [AddressSpace],
+    /// The address space of stack slots.
+    pub stack_space: u8,
+    /// The address space whose pointers can point into the others, if there is one.
+    pub flat_space: Option<u8>,
+    /// Where flat pointers that an entry point is given point.
+    pub entry_pointer_space: u8,
+    /// By number; `singlethread`, then the system scope, whose name is empty, then the target's own.
+    pub scopes: &'static [&'static str],
+    /// By number; the first is the default.
+    pub conventions: &'static [Convention],
+    /// The names of the scalar, vector and mask banks.
+    pub banks: [&'static str; 3],
+    /// Numbered from [`Opcode::FIRST_TARGET`].
+    pub generic_opcodes: &'static [OpcodeInfo],
+    /// Numbered from [`Opcode::FIRST_MACHINE`].
+    pub machine_opcodes: &'static [OpcodeInfo],
+}
+
+impl Dialect {
+    #[inline]
+    pub fn info(&self, opcode: Opcode) -> &'static OpcodeInfo {
+        if opcode.0 < Opcode::FIRST_TARGET {
+            &op::TABLE[usize::from(opcode.0)]
+        } else if let Some(index) = opcode.machine_index() {
+            &self.machine_opcodes[usize::from(index)]
+        } else {
+            &self.generic_opcodes[usize::from(opcode.0 - Opcode::FIRST_TARGET)]
+        }
+    }
+
+    /// Every opcode that is not a machine instruction.
+    pub fn all_generic_opcodes(&self) -> impl Iterator<Item = (Opcode, &'static OpcodeInfo)> {
+        let numbered = |first: u16, table: &'static [OpcodeInfo]| (first..).map(Opcode).zip(table);
+        numbered(0, op::TABLE).chain(numbered(Opcode::FIRST_TARGET, self.generic_opcodes))
+    }
+
+    /// The type of pointers into `space`, if the target has that address space.
+    #[inline]
+    pub fn pointer(&self, space: u8) -> Option<Type> {
+        self.spaces.get(usize::from(space)).map(|info| Type::pointer(space, info.pointer_bits))
+    }
+
+    /// The facts about an address space that verified code uses.
+    #[inline]
+    pub fn space(&self, space: u8) -> &'static AddressSpace {
+        &self.spaces[usize::from(space)]
+    }
+
+    pub fn scope(&self, name: &str) -> Option<Scope> {
+        self.scopes.iter().position(|scope| *scope == name).map(|index| Scope(index as u8))
+    }
+
+    pub fn convention(&self, name: &str) -> Option<&'static Convention> {
+        self.conventions.iter().find(|convention| convention.name == name)
+    }
+
+    /// The alignment that a type has in memory unless the input says otherwise.
+    pub fn abi_align(&self, ty: Type) -> Align {
+        let natural = Align::natural(ty);
+        if ty.is_int() && !ty.is_vector() { natural.min(Align::from_log2(3)) } else { natural }
+    }
+
+    /// A dialect of no real machine, for testing what is the same on all.
+    pub const PLAIN: Dialect = Dialect {
+        triple: "unknown",
+        architectures: &["unknown"],
+        spaces: &[
+            AddressSpace {
+                name: "flat",
+                pointer_bits: 64,
+                is_constant: false,
+                may_be_per_lane: true,
+            },
+            AddressSpace {
+                name: "global",
+                pointer_bits: 64,
+                is_constant: false,
+                may_be_per_lane: false,
+            },
+            AddressSpace {
+                name: "stack",
+                pointer_bits: 32,
+                is_constant: false,
+                may_be_per_lane: true,
+            },
+        ],
+        stack_space: 2,
+        flat_space: Some(0),
+        entry_pointer_space: 1,
+        scopes: &["singlethread", ""],
+        conventions: &[
+            Convention { name: "ccc", is_entry: false, uniform_arguments: false },
+            Convention { name: "spir_kernel", is_entry: true, uniform_arguments: true },
+        ],
+        banks: ["scalar", "vector", "mask"],
+        generic_opcodes: &[],
+        machine_opcodes: &[],
+    };
+}

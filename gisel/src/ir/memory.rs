@@ -1,0 +1,148 @@
+//! What an instruction does to memory.
+
+use super::Type;
+
+/// An alignment: a power of two, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Align(u8);
+
+impl Align {
+    pub const ONE: Align = Align(0);
+
+    /// `None` unless `bytes` is a power of two up to 2^32.
+    pub const fn new(bytes: u64) -> Option<Align> {
+        if bytes.is_power_of_two() && bytes <= 1 << 32 {
+            Some(Align(bytes.trailing_zeros() as u8))
+        } else {
+            None
+        }
+    }
+
+    /// The alignment of `2^log2` bytes, or the largest that there is.
+    pub const fn from_log2(log2: u32) -> Align {
+        Align(if log2 < 32 { log2 as u8 } else { 32 })
+    }
+
+    /// The type's size, rounded up to a power of two.
+    pub const fn natural(ty: Type) -> Align {
+        Align(ty.bytes().next_power_of_two().trailing_zeros() as u8)
+    }
+
+    pub const fn bytes(self) -> u64 {
+        1 << self.0
+    }
+
+    pub const fn log2(self) -> u32 {
+        self.0 as u32
+    }
+
+    /// The alignment of an address that is `offset` past one with this alignment.
+    pub fn at_offset(self, offset: u64) -> Align {
+        self.min(Align::from_log2(offset.trailing_zeros()))
+    }
+}
+
+/// How an atomic access or a fence orders memory, as in LLVM.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Ordering {
+    NotAtomic = 0,
+    Unordered = 1,
+    Monotonic = 2,
+    Acquire = 4,
+    Release = 5,
+    AcqRel = 6,
+    SeqCst = 7,
+}
+
+#[doc(hidden)]
+impl Ordering {
+    pub const ATOMIC: [Ordering; 6] = {
+        use Ordering::*;
+        [Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst]
+    };
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Ordering::NotAtomic => "not_atomic",
+            Ordering::Unordered => "unordered",
+            Ordering::Monotonic => "monotonic",
+            Ordering::Acquire => "acquire",
+            Ordering::Release => "release",
+            Ordering::AcqRel => "acq_rel",
+            Ordering::SeqCst => "seq_cst",
+        }
+    }
+
+    pub fn from_name(name: &str) -> Option<Ordering> {
+        Self::ATOMIC.into_iter().find(|ordering| ordering.name() == name)
+    }
+}
+
+/// Which threads an atomic access synchronizes with: an index into the dialect's scopes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Scope(pub u8);
+
+impl Scope {
+    pub const SINGLE_THREAD: Scope = Scope(0);
+    pub const SYSTEM: Scope = Scope(1);
+}
+
+bitflags::bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    pub struct MemFlags: u8 {
+        const LOAD = 1 << 0;
+        const STORE = 1 << 1;
+        const VOLATILE = 1 << 2;
+        const NON_TEMPORAL = 1 << 3;
+        /// The memory holds one value for as long as the program runs.
+        const INVARIANT = 1 << 4;
+        /// Nothing can have written the memory since the entry point started.
+        const UNCLOBBERED = 1 << 5;
+    }
+}
+
+/// One access to memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct MemOperand {
+    /// What is in memory. It is narrower than the register in extending loads and truncating stores.
+    pub ty: Type,
+    pub space: u8,
+    pub align: Align,
+    pub flags: MemFlags,
+    pub ordering: Ordering,
+    /// The ordering of a compare-and-swap that fails.
+    pub failure_ordering: Ordering,
+    pub scope: Scope,
+}
+
+impl MemOperand {
+    /// An access that is not atomic.
+    pub const fn new(flags: MemFlags, ty: Type, space: u8, align: Align) -> MemOperand {
+        MemOperand {
+            ty,
+            space,
+            align,
+            flags,
+            ordering: Ordering::NotAtomic,
+            failure_ordering: Ordering::NotAtomic,
+            scope: Scope::SYSTEM,
+        }
+    }
+
+    #[inline]
+    pub fn is_atomic(&self) -> bool {
+        self.ordering != Ordering::NotAtomic
+    }
+
+    /// Neither atomic nor volatile, so it may be split, merged, or removed if unused.
+    #[inline]
+    pub fn is_simple(&self) -> bool {
+        !self.is_atomic() && !self.flags.contains(MemFlags::VOLATILE)
+    }
+
+    /// The part of this access that has type `ty` and starts `offset` bytes in.
+    pub fn part(self, ty: Type, offset: u64) -> MemOperand {
+        MemOperand { ty, align: self.align.at_offset(offset), ..self }
+    }
+}

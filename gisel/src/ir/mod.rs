@@ -1,0 +1,26 @@
+//! The machine IR that every stage shares.
+
+mod body;
+mod dialect;
+mod entity;
+mod generic;
+mod memory;
+mod module;
+mod opcode;
+mod operand;
+mod predicate;
+mod types;
+
+pub use body::{Bank, Body, Flags, RegClass, StackSlot};
+pub use dialect::{AddressSpace, Convention, Dialect};
+pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
+pub use generic::op;
+pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};
+pub use module::{
+    FuncId, Function, Global, GlobalId, Initializer, Linkage, Module, Param, ParamFlags, Pointee,
+    Relocation, Stage,
+};
+pub use opcode::{Opcode, OpcodeInfo, Props, Shape};
+pub use operand::{Operand, PhysReg, SubReg};
+pub use predicate::{FloatPredicate, IntPredicate};
+pub use types::{Kind, Type};

@@ -1,0 +1,119 @@
+//! Opcodes, and the facts that tables hold about them.
+
+use super::Type;
+
+/// An operation: a generic one, a generic one that a target adds, or a machine instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Opcode(pub u16);
+
+impl Opcode {
+    /// Where a dialect's own generic opcodes start.
+    pub const FIRST_TARGET: u16 = 256;
+    /// Where a dialect's machine instructions start.
+    pub const FIRST_MACHINE: u16 = 1024;
+
+    #[inline]
+    pub const fn machine(index: u16) -> Opcode {
+        Opcode(Opcode::FIRST_MACHINE + index)
+    }
+
+    /// The index among the dialect's machine instructions, if this is one.
+    #[inline]
+    pub const fn machine_index(self) -> Option<u16> {
+        self.0.checked_sub(Opcode::FIRST_MACHINE)
+    }
+}
+
+bitflags::bitflags! {
+    /// Properties of an opcode. One that has none is a pure function of its operands.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Props: u16 {
+        /// Its first two operands may be exchanged.
+        const COMMUTATIVE = 1 << 0;
+        const LOADS = 1 << 1;
+        const STORES = 1 << 2;
+        /// It must run even if its results are unused.
+        const EFFECTS = 1 << 3;
+        const TERMINATOR = 1 << 4;
+        /// Its meaning depends on which lanes run it together.
+        const CONVERGENT = 1 << 5;
+        /// Its result differs between lanes whatever its operands.
+        const DIVERGENT = 1 << 6;
+        /// Its result is the same in all lanes whatever its operands.
+        const UNIFORM = 1 << 7;
+        /// Some operand values make it undefined behaviour, so it cannot be speculated.
+        const TRAPS = 1 << 8;
+        /// On vectors it is the same operation on each element by itself.
+        const ELEMENTWISE = 1 << 9;
+    }
+}
+
+/// What one result or operand must be.
+///
+/// The letters are type variables: within an instruction, one letter is one type. In an
+/// elementwise opcode they may be vectors, all of one length; elsewhere only `X`, `Y` and `V` may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// Integers.
+    I,
+    J,
+    /// Floats.
+    F,
+    G,
+    /// Pointers.
+    P,
+    Q,
+    /// Any types.
+    X,
+    Y,
+    /// A vector, and its element.
+    V,
+    E,
+    /// `i1`.
+    B,
+    Is(Type),
+    Imm,
+    Label,
+    IntCondition,
+    FloatCondition,
+    Mem,
+    Global,
+    Function,
+    Slot,
+    /// Any number of further operands, which the opcode's own description explains.
+    Rest,
+}
+
+/// One row of an opcode table.
+#[derive(Clone, Copy, Debug)]
+pub struct OpcodeInfo {
+    pub name: &'static str,
+    pub props: Props,
+    pub defs: &'static [Shape],
+    pub uses: &'static [Shape],
+    /// The LLVM intrinsic that it stands for, without type suffixes; empty if there is none.
+    pub intrinsic: &'static str,
+}
+
+/// Declares opcodes as constants numbered from `$first`, and their rows as `TABLE`.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! opcode_table {
+    ($first:expr; $(
+        $(#[$doc:meta])*
+        $name:ident: [$($def:expr),*] = [$($use:expr),*] $($prop:ident)* $(, $intrinsic:literal)?;
+    )*) => {
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
+        enum Row { $($name),* }
+
+        $($(#[$doc])* pub const $name: $crate::ir::Opcode = $crate::ir::Opcode($first + Row::$name as u16);)*
+
+        pub const TABLE: &[$crate::ir::OpcodeInfo] = &[$($crate::ir::OpcodeInfo {
+            name: stringify!($name),
+            props: $crate::ir::Props::empty()$(.union($crate::ir::Props::$prop))*,
+            defs: &[$($def),*],
+            uses: &[$($use),*],
+            intrinsic: concat!($($intrinsic)?),
+        }),*];
+    };
+}

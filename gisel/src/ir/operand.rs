@@ -1,0 +1,102 @@
+//! The operands of instructions.
+
+use super::{Block, FloatPredicate, FuncId, GlobalId, IntPredicate, MemOperand, Reg, Slot};
+
+/// A register of the machine, numbered by the target.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PhysReg(pub u32);
+
+/// Some consecutive 32-bit words of a wider register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SubReg {
+    pub first: u8,
+    pub words: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Reg(Reg),
+    Imm(i64),
+    Block(Block),
+    IntPredicate(IntPredicate),
+    FloatPredicate(FloatPredicate),
+    /// Memory operands come after all others.
+    Mem(MemOperand),
+    Global(GlobalId),
+    Function(FuncId),
+    Slot(Slot),
+    // The rest are found only in selected code.
+    Part(Reg, SubReg),
+    /// Where `REG_SEQUENCE` puts the operand before it.
+    SubReg(SubReg),
+    Phys(PhysReg),
+    /// A global's address plus an offset, in one of the target's relocation kinds.
+    Relocated {
+        global: GlobalId,
+        offset: i32,
+        kind: u8,
+    },
+}
+
+const _: () = assert!(size_of::<Operand>() == 16);
+
+impl Operand {
+    /// The virtual register that this reads or writes, whole or in part.
+    #[inline]
+    pub fn as_reg(self) -> Option<Reg> {
+        match self {
+            Operand::Reg(reg) | Operand::Part(reg, _) => Some(reg),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub fn as_block(self) -> Option<Block> {
+        if let Operand::Block(block) = self { Some(block) } else { None }
+    }
+
+    #[inline]
+    pub fn as_imm(self) -> Option<i64> {
+        if let Operand::Imm(value) = self { Some(value) } else { None }
+    }
+
+    #[inline]
+    pub fn as_mem(self) -> Option<MemOperand> {
+        if let Operand::Mem(mem) = self { Some(mem) } else { None }
+    }
+}
+
+/// Accessors for verified code, where the opcode fixes the kind of each operand.
+macro_rules! verified_accessors {
+    ($($method:ident: $variant:ident($ty:ty)),* $(,)?) => {
+        impl Operand {$(
+            #[inline]
+            #[track_caller]
+            pub fn $method(self) -> $ty {
+                match self {
+                    Operand::$variant(value) => value,
+                    _ => unreachable!("the verifier checks the kinds of operands"),
+                }
+            }
+        )*}
+
+        $(impl From<$ty> for Operand {
+            #[inline]
+            fn from(value: $ty) -> Operand {
+                Operand::$variant(value)
+            }
+        })*
+    };
+}
+
+verified_accessors! {
+    reg: Reg(Reg),
+    imm: Imm(i64),
+    block: Block(Block),
+    int_predicate: IntPredicate(IntPredicate),
+    float_predicate: FloatPredicate(FloatPredicate),
+    mem: Mem(MemOperand),
+    global: Global(GlobalId),
+    function: Function(FuncId),
+    slot: Slot(Slot),
+}
