@@ -88,6 +88,8 @@ pub struct Function {
     pub required_group_size: Option<[u32; 3]>,
     /// The machine registers that hold values on entry, once it is selected.
     pub live_ins: Vec<PhysReg>,
+    /// Which of the target's implicit inputs its selected code reads, a bit for each.
+    pub inputs: u32,
     /// It has no blocks if the function is only declared.
     pub body: Body,
 }
@@ -105,6 +107,7 @@ impl Function {
             attributes: Vec::new(),
             required_group_size: None,
             live_ins: Vec::new(),
+            inputs: 0,
             body: Body::new(dialect),
         }
     }
