@@ -7,6 +7,8 @@
 //! The documented items are the stable interface. The hidden modules are what targets are built
 //! from, and change with them.
 
+#[doc(hidden)]
+pub mod cfg;
 mod error;
 #[doc(hidden)]
 pub mod ir;
@@ -14,6 +16,8 @@ pub mod ir;
 pub mod limits;
 #[doc(hidden)]
 pub mod notes;
+#[doc(hidden)]
+pub mod ssa;
 
 pub use error::{Error, ErrorKind, Loc, Result};
 pub use ir::{FloatPredicate, FuncId, GlobalId, IntPredicate, Module, Ordering, Stage, Type};

@@ -1,0 +1,92 @@
+//! The control-flow graph, and the analyses that need nothing else.
+//!
+//! Each is a snapshot that keeps its memory: `compute` it again after the edges change.
+
+mod dominators;
+mod groups;
+mod loops;
+mod order;
+#[cfg(test)]
+mod tests;
+
+pub use dominators::Dominators;
+pub use groups::Groups;
+pub use loops::{Loops, SideEntry};
+pub use order::BlockSorter;
+
+use crate::ir::{Block, Body, Entity, SideTable};
+
+/// The distinct predecessors and successors of each block.
+#[derive(Debug, Default)]
+pub struct Cfg {
+    preds: Groups<Block, Block>,
+    succs: Groups<Block, Block>,
+    /// The last block that was seen to branch to each one.
+    last_pred: SideTable<Block, Block>,
+    block_count: usize,
+}
+
+impl Cfg {
+    pub fn compute(&mut self, body: &Body) {
+        self.compute_from(body.block_count(), |block| body.successors(block));
+    }
+
+    /// The graph of `block_count` blocks with these edges, which may repeat.
+    pub fn compute_from<I: IntoIterator<Item = Block>>(
+        &mut self,
+        block_count: usize,
+        successors: impl Fn(Block) -> I,
+    ) {
+        self.block_count = block_count;
+        self.last_pred.reset(block_count, Block::NONE);
+        for from in self.blocks() {
+            for to in successors(from) {
+                if std::mem::replace(&mut self.last_pred[to], from) != from {
+                    self.succs.add(from, to);
+                    self.preds.add(to, from);
+                }
+            }
+        }
+        self.succs.finish(block_count);
+        self.preds.finish(block_count);
+    }
+
+    #[inline]
+    pub fn block_count(&self) -> usize {
+        self.block_count
+    }
+
+    #[inline]
+    pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
+        (0..self.block_count).map(Block::new)
+    }
+
+    /// In layout order.
+    #[inline]
+    pub fn preds(&self, block: Block) -> &[Block] {
+        self.preds.get(block)
+    }
+
+    /// In the order that the terminator first names them.
+    #[inline]
+    pub fn succs(&self, block: Block) -> &[Block] {
+        self.succs.get(block)
+    }
+}
+
+/// Follows `links` to a block that links to itself, and shortens the path on the way.
+pub(crate) fn find_root(links: &mut SideTable<Block, Block>, mut block: Block) -> Block {
+    while links[block] != block {
+        links[block] = links[links[block]];
+        block = links[block];
+    }
+    block
+}
+
+/// Makes each of `count` blocks link to itself.
+pub(crate) fn reset_roots(links: &mut SideTable<Block, Block>, count: usize) {
+    links.clear();
+    for index in 0..count {
+        links.push(Block::new(index));
+    }
+}

@@ -1,0 +1,73 @@
+//! The layout that passes rely on.
+
+use super::{Cfg, Groups, Loops};
+use crate::ir::{Block, Body, SideTable};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Drops unreachable blocks and orders the rest so that only back edges go backwards and each loop
+/// is contiguous, header first. Where that leaves a choice, blocks keep their order.
+#[derive(Debug, Default)]
+pub struct BlockSorter {
+    cfg: Cfg,
+    loops: Loops,
+    /// The blocks that must come after each one, and how many each still waits for.
+    later: Groups<Block, Block>,
+    waits_for: SideTable<Block, u32>,
+    ready: BinaryHeap<(u32, Reverse<(u32, Block)>)>,
+    order: Vec<Block>,
+}
+
+impl BlockSorter {
+    pub fn run(&mut self, body: &mut Body) {
+        self.run_ranked(body, |_| 0);
+    }
+
+    /// Like `run`, but where there is a choice the block of lower rank comes first.
+    pub fn run_ranked(&mut self, body: &mut Body, rank: impl Fn(Block) -> u32) {
+        self.order.clear();
+        if body.block_count() <= 1 {
+            self.order.extend(body.blocks());
+            return;
+        }
+        self.cfg.compute(body);
+        self.loops.compute(&self.cfg);
+        self.find_constraints();
+        self.ready.push((0, Reverse((0, Block::ENTRY))));
+        while let Some((_, Reverse((_, block)))) = self.ready.pop() {
+            self.order.push(block);
+            for &next in self.later.get(block) {
+                self.waits_for[next] -= 1;
+                if self.waits_for[next] == 0 {
+                    // The deepest first, so that a loop is finished before anything outside it.
+                    let depth = self.loops.depth(next) - u32::from(self.loops.is_header(next));
+                    self.ready.push((depth, Reverse((rank(next), next))));
+                }
+            }
+        }
+        body.reorder_blocks(&self.order);
+    }
+
+    /// The numbers that the blocks had before the last run, in their new order.
+    pub fn old_numbers(&self) -> &[Block] {
+        &self.order
+    }
+
+    fn find_constraints(&mut self) {
+        let Self { cfg, loops, later, waits_for, .. } = self;
+        waits_for.reset(cfg.block_count(), 0);
+        let mut require = |first, second| {
+            later.add(first, second);
+            waits_for[second] += 1;
+        };
+        for from in cfg.blocks().filter(|&block| loops.is_reachable(block)) {
+            for &to in cfg.succs(from).iter().filter(|&&to| !loops.is_back_edge(from, to)) {
+                require(from, to);
+            }
+        }
+        for entry in loops.side_entries() {
+            require(entry.from, entry.outermost);
+        }
+        later.finish(cfg.block_count());
+    }
+}
