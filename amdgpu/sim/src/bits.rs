@@ -1,0 +1,358 @@
+//! Values whose bits may each be undefined.
+//!
+//! An operation leaves a result bit undefined only if some choice of its sources' undefined bits
+//! could change it. So garbage in unused bits is harmless until it reaches something that counts.
+
+use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
+
+/// What held undefined bits before an instruction first read them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Holder {
+    /// Nothing has read the bits yet.
+    #[default]
+    Unread,
+    Sgpr(u8),
+    Vgpr(u8),
+    Scc,
+    Memory,
+    /// The part of a widened load that lies beyond its allocation.
+    Overhang,
+    /// The hardware gives the instruction's result no fixed value.
+    Hardware,
+}
+
+/// Where undefined bits entered the computation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Origin {
+    pub holder: Holder,
+    /// The address of the instruction that read them.
+    pub reader: u32,
+}
+
+/// Up to 64 bits. `value` is zero wherever `undefined` is set.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Bits {
+    pub value: u64,
+    pub undefined: u64,
+    pub origin: Origin,
+}
+
+/// A mask of the low `width` bits.
+pub fn low_bits(width: u32) -> u64 {
+    !u64::MAX.unbounded_shl(width)
+}
+
+/// The positions of the bits set in `mask`, upwards.
+pub fn ones(mut mask: u64) -> impl Iterator<Item = u32> {
+    std::iter::from_fn(move || {
+        let position = (mask != 0).then(|| mask.trailing_zeros());
+        mask &= mask.wrapping_sub(1);
+        position
+    })
+}
+
+impl Bits {
+    pub const ZERO: Bits = Bits::of(0);
+    pub const ONES: Bits = Bits::of(u64::MAX);
+    /// What a register or memory holds before it is written.
+    pub const FRESH: Bits = Bits { undefined: u64::MAX, ..Bits::ZERO };
+
+    pub const fn of(value: u64) -> Bits {
+        Bits { value, undefined: 0, origin: Origin { holder: Holder::Unread, reader: 0 } }
+    }
+
+    pub fn undefined_from(origin: Origin) -> Bits {
+        Bits { origin, ..Bits::FRESH }
+    }
+
+    pub fn get(self) -> Option<u64> {
+        (self.undefined == 0).then_some(self.value)
+    }
+
+    /// Notes who reads undefined bits, if nothing has read them before.
+    pub fn read_as(mut self, holder: Holder, reader: u32) -> Bits {
+        if self.undefined != 0 && self.origin.holder == Holder::Unread {
+            self.origin = Origin { holder, reader };
+        }
+        self
+    }
+
+    fn highest(self) -> u64 {
+        self.value | self.undefined
+    }
+
+    /// A result of `self` and `other`, blamed on the one whose undefined bits show in it.
+    fn joined(self, other: Bits, value: u64, undefined: u64) -> Bits {
+        let blame_self = other.undefined == 0 || self.undefined & undefined != 0;
+        let origin = if blame_self { self.origin } else { other.origin };
+        Bits { value: value & !undefined, undefined, origin }
+    }
+
+    /// For a function that only moves, copies or drops bits.
+    pub fn rearrange(self, function: impl Fn(u64) -> u64) -> Bits {
+        Bits { value: function(self.value), undefined: function(self.undefined), ..self }
+    }
+
+    /// For a function of which any result bit may depend on any source bit.
+    pub fn whole<const N: usize>(sources: [Bits; N], function: impl Fn([u64; N]) -> u64) -> Bits {
+        match sources.iter().find(|source| source.undefined != 0) {
+            Some(source) => Bits::undefined_from(source.origin),
+            None => Bits::of(function(sources.map(|source| source.value))),
+        }
+    }
+
+    /// For a function that needs all of `self`, such as a shift amount, and tracks the rest itself.
+    pub fn then(self, function: impl FnOnce(u64) -> Bits) -> Bits {
+        self.get().map_or(Bits::undefined_from(self.origin), function)
+    }
+
+    pub fn zext(self, width: u32) -> Bits {
+        self.rearrange(|bits| bits & low_bits(width))
+    }
+
+    pub fn sext(self, width: u32) -> Bits {
+        if width == 0 { Bits::ZERO } else { (self << (64 - width)).sar(64 - width) }
+    }
+
+    pub fn extend(self, width: u32, signed: bool) -> Bits {
+        if signed { self.sext(width) } else { self.zext(width) }
+    }
+
+    pub fn sar(self, amount: u32) -> Bits {
+        self.rearrange(|bits| (bits as i64 >> amount) as u64)
+    }
+
+    pub fn field(self, low: u32, width: u32) -> Bits {
+        (self >> low).zext(width)
+    }
+
+    pub fn bit(self, position: u32) -> Bits {
+        self.field(position, 1)
+    }
+
+    pub fn with_field(self, low: u32, width: u32, field: Bits) -> Bits {
+        (field.zext(width) << low) | (self & Bits::of(!(low_bits(width) << low)))
+    }
+
+    /// One bit, which is defined if the answer is sure either way.
+    fn decided(self, other: Bits, surely: bool, surely_not: bool) -> Bits {
+        let origin = if self.undefined != 0 { self.origin } else { other.origin };
+        Bits { value: surely.into(), undefined: (!surely && !surely_not).into(), origin }
+    }
+
+    pub fn nonzero(self) -> Bits {
+        self.decided(self, self.value != 0, self.highest() == 0)
+    }
+
+    pub fn equals(self, other: Bits) -> Bits {
+        (self ^ other).nonzero().inverse()
+    }
+
+    /// The other value of a single bit.
+    pub fn inverse(self) -> Bits {
+        self ^ Bits::of(1)
+    }
+
+    /// Unsigned less-than.
+    pub fn below(self, other: Bits) -> Bits {
+        self.decided(other, self.highest() < other.value, self.value >= other.highest())
+    }
+
+    /// Signed less-than, which also orders zero-extended values narrower than 64 bits.
+    pub fn less(self, other: Bits) -> Bits {
+        let sign = Bits::of(1 << 63);
+        (self ^ sign).below(other ^ sign)
+    }
+
+    /// `if_set` or `if_clear`, by bit 0 of `self`.
+    pub fn select(self, if_set: Bits, if_clear: Bits) -> Bits {
+        match self.bit(0).get() {
+            Some(0) => if_clear,
+            Some(_) => if_set,
+            None => {
+                let undefined = (if_set ^ if_clear).highest();
+                Bits { value: if_set.value & !undefined, undefined, origin: self.origin }
+            }
+        }
+    }
+
+    /// `self` where `mask` is set and `other` elsewhere.
+    pub fn merge(self, other: Bits, mask: Bits) -> Bits {
+        (self & mask) | (other & !mask) | (self & other)
+    }
+
+    pub fn min(self, other: Bits) -> Bits {
+        self.less(other).select(self, other)
+    }
+
+    pub fn max(self, other: Bits) -> Bits {
+        self.less(other).select(other, self)
+    }
+
+    /// Clamps a signed 64-bit value to the range of a narrower type.
+    pub fn saturate(self, width: u32, signed: bool) -> Bits {
+        let largest = low_bits(width - u32::from(signed));
+        self.min(Bits::of(largest)).max(Bits::of(if signed { !largest } else { 0 }))
+    }
+
+    pub fn count_ones(self) -> Bits {
+        let most = self.highest().count_ones();
+        let undefined = if self.undefined == 0 { 0 } else { low_bits(most.ilog2() + 1) };
+        Bits { value: u64::from(most) & !undefined, undefined, ..self }
+    }
+
+    /// The position of the lowest set bit, or all ones if there is none.
+    pub fn lowest_set(self) -> Bits {
+        match self.highest().trailing_zeros() {
+            64 => Bits::ONES,
+            position => self.bit(position).then(|_| Bits::of(position.into())),
+        }
+    }
+
+    /// Reverses the low `width` bits.
+    pub fn reverse(self, width: u32) -> Bits {
+        self.rearrange(|bits| bits.reverse_bits() >> (64 - width))
+    }
+}
+
+impl From<bool> for Bits {
+    fn from(bit: bool) -> Bits {
+        Bits::of(bit.into())
+    }
+}
+
+impl Not for Bits {
+    type Output = Bits;
+    fn not(self) -> Bits {
+        Bits { value: !self.highest(), ..self }
+    }
+}
+
+impl BitAnd for Bits {
+    type Output = Bits;
+    fn bitand(self, other: Bits) -> Bits {
+        let value = self.value & other.value;
+        self.joined(other, value, self.highest() & other.highest() & !value)
+    }
+}
+
+impl BitOr for Bits {
+    type Output = Bits;
+    fn bitor(self, other: Bits) -> Bits {
+        let value = self.value | other.value;
+        self.joined(other, value, (self.undefined | other.undefined) & !value)
+    }
+}
+
+impl BitXor for Bits {
+    type Output = Bits;
+    fn bitxor(self, other: Bits) -> Bits {
+        self.joined(other, self.value ^ other.value, self.undefined | other.undefined)
+    }
+}
+
+impl Shl<u32> for Bits {
+    type Output = Bits;
+    fn shl(self, amount: u32) -> Bits {
+        self.rearrange(|bits| bits.unbounded_shl(amount))
+    }
+}
+
+impl Shr<u32> for Bits {
+    type Output = Bits;
+    fn shr(self, amount: u32) -> Bits {
+        self.rearrange(|bits| bits.unbounded_shr(amount))
+    }
+}
+
+impl Bits {
+    /// A carry is defined where the least and the greatest possible results agree on it.
+    fn between(self, other: Bits, least: u64, greatest: u64) -> Bits {
+        self.joined(other, least, (least ^ greatest) | self.undefined | other.undefined)
+    }
+
+    /// Long multiplication, in which each undefined bit of `other` may or may not add a row.
+    fn sum_of_rows(self, other: Bits) -> Bits {
+        let rows = ones(other.highest()).map(|row| other.bit(row).select(self << row, Bits::ZERO));
+        rows.fold(Bits::ZERO, Bits::add)
+    }
+}
+
+impl Add for Bits {
+    type Output = Bits;
+    fn add(self, other: Bits) -> Bits {
+        let greatest = self.highest().wrapping_add(other.highest());
+        self.between(other, self.value.wrapping_add(other.value), greatest)
+    }
+}
+
+impl Sub for Bits {
+    type Output = Bits;
+    fn sub(self, other: Bits) -> Bits {
+        let greatest = self.highest().wrapping_sub(other.value);
+        self.between(other, self.value.wrapping_sub(other.highest()), greatest)
+    }
+}
+
+impl Mul for Bits {
+    type Output = Bits;
+    fn mul(self, other: Bits) -> Bits {
+        match (self.get(), other.get()) {
+            (Some(a), Some(b)) => Bits::of(a.wrapping_mul(b)),
+            (Some(_), None) => other.sum_of_rows(self),
+            _ => self.sum_of_rows(other),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Every 3-bit pattern of zeros, ones and undefined bits, sign-extended.
+    fn patterns() -> impl Iterator<Item = Bits> {
+        let all = (0..64).map(|n| Bits { value: n & 7, undefined: n >> 3, ..Bits::ZERO });
+        all.filter(|bits| bits.value & bits.undefined == 0).map(|bits| bits.sext(3))
+    }
+
+    fn instances(bits: Bits) -> impl Iterator<Item = Bits> {
+        let all = (-4..4_i64).map(|n| n as u64);
+        all.filter(move |n| n & !bits.undefined == bits.value).map(Bits::of)
+    }
+
+    #[test]
+    fn a_defined_bit_holds_for_every_choice_of_the_undefined_ones() {
+        let operations: [fn(Bits, Bits) -> Bits; 14] = [
+            Bits::add,
+            Bits::sub,
+            Bits::mul,
+            Bits::bitand,
+            Bits::bitor,
+            Bits::bitxor,
+            Bits::equals,
+            Bits::below,
+            Bits::less,
+            Bits::min,
+            |a, b| a.merge(Bits::of(5), b),
+            |a, b| (a + b).saturate(2, true),
+            |a, _| a.count_ones(),
+            |a, _| a.lowest_set(),
+        ];
+        for (index, operation) in operations.into_iter().enumerate() {
+            for (a, b) in patterns().flat_map(|a| patterns().map(move |b| (a, b))) {
+                let result = operation(a, b);
+                for (x, y) in instances(a).flat_map(|x| instances(b).map(move |y| (x, y))) {
+                    let exact = operation(x, y).get().unwrap();
+                    assert_eq!(exact & !result.undefined, result.value, "{index}: {a:?} {b:?}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn garbage_above_a_byte_stays_above_it() {
+        let byte = |value| Bits::FRESH.with_field(0, 8, Bits::of(value));
+        assert_eq!((byte(200) * byte(3) + byte(9) - byte(1)).zext(8).get(), Some(96));
+        assert_eq!((Bits::FRESH * Bits::ZERO).get(), Some(0));
+    }
+}

@@ -1,0 +1,193 @@
+//! Where each lane of a memory instruction points.
+
+use super::{Machine, not_modelled};
+use crate::bits::Bits;
+use crate::error::{FaultKind, Outcome, stop};
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::wave::{Wave, dwords};
+use gisel_amdgpu_isa::{
+    Access, Encoding, Features, Generation, Instruction, Operand, ValueType, sgpr,
+};
+
+#[derive(Clone, Copy)]
+pub enum Place {
+    Global(u64),
+    Local(u32),
+    /// An offset in the lane's own scratch.
+    Private(i64),
+}
+
+/// One lane's access at one address.
+pub struct Target {
+    pub place: Place,
+    /// How many of its bytes pass the buffer's range check. The rest read as zero and are not
+    /// written.
+    pub size: usize,
+}
+
+/// The fields of a 128-bit buffer descriptor that untyped accesses use.
+struct BufferDescriptor {
+    base: u64,
+    stride: u64,
+    records: u64,
+    swizzled: bool,
+    adds_lane: bool,
+    /// From gfx10 on, which range check applies.
+    check: u64,
+}
+
+impl Machine<'_> {
+    /// `second` asks for the second address of a DS instruction that has two.
+    pub(super) fn target(
+        &self,
+        wave: &Wave,
+        instruction: &Instruction,
+        access: Access,
+        lane: u32,
+        second: bool,
+    ) -> Outcome<Target> {
+        let read = |index: usize, ty| {
+            self.require(wave.read(instruction.srcs[index], ty, lane), "the address")
+        };
+        let fields = instruction.memory();
+        let offset = i64::from(fields.offset);
+        let size = usize::from(access.bytes);
+        let place = match instruction.encoding {
+            Encoding::Mubuf => return self.buffer_target(wave, instruction, size, lane),
+            Encoding::Smem => return self.scalar_target(wave, instruction, size),
+            Encoding::Ds if fields.gds => return not_modelled("GDS"),
+            Encoding::Ds => {
+                let offset = if second { fields.offset1.into() } else { offset as u64 };
+                let offset = offset * u64::from(access.pair_stride.max(1));
+                Place::Local(read(Instruction::ADDRESS, ValueType::U32)?.wrapping_add(offset) as u32)
+            }
+            Encoding::Scratch => {
+                let sum = read(Instruction::ADDRESS, ValueType::U32)?
+                    + read(Instruction::BASE, ValueType::U32)?;
+                self.flat_private(wave, sum as i64 + offset)?
+            }
+            Encoding::Global => {
+                let base = read(Instruction::BASE, ValueType::U64)?;
+                let address = base.wrapping_add(read(Instruction::ADDRESS, ValueType::U64)?);
+                Place::Global(address.wrapping_add_signed(offset))
+            }
+            // The aperture is chosen before the offset is added.
+            _ => match read(Instruction::ADDRESS, ValueType::U64)? {
+                address if address >> 32 == SHARED_APERTURE >> 32 => {
+                    Place::Local(address.wrapping_add_signed(offset) as u32)
+                }
+                address if address >> 32 == PRIVATE_APERTURE >> 32 => {
+                    self.flat_private(wave, i64::from(address as u32) + offset)?
+                }
+                address => Place::Global(address.wrapping_add_signed(offset)),
+            },
+        };
+        Ok(Target { place, size })
+    }
+
+    fn flat_private(&self, wave: &Wave, offset: i64) -> Outcome<Place> {
+        if self.code.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
+            return Ok(Place::Private(offset));
+        }
+        let base =
+            wave.read(Operand::Sgpr { index: sgpr::FLAT_SCRATCH, dwords: 2 }, ValueType::U64, 0);
+        private(wave, self.require(base, "FLAT_SCRATCH")?, offset)
+    }
+
+    fn buffer_descriptor(&self, wave: &Wave, operand: Operand) -> Outcome<BufferDescriptor> {
+        let field = |dword, low, width| {
+            self.require(wave.dword(operand, dword, 0).field(low, width), "the buffer descriptor")
+        };
+        let generation = self.code.processor.generation;
+        let swizzle =
+            if generation >= Generation::Gfx11 { field(1, 30, 2)? } else { field(1, 31, 1)? };
+        Ok(BufferDescriptor {
+            base: field(0, 0, 32)? | field(1, 0, 16)? << 32,
+            stride: field(1, 16, 14)?,
+            records: field(2, 0, 32)?,
+            swizzled: swizzle != 0,
+            adds_lane: field(3, 23, 1)? != 0,
+            check: field(3, 28, 2)?,
+        })
+    }
+
+    fn scalar_target(
+        &self,
+        wave: &Wave,
+        instruction: &Instruction,
+        size: usize,
+    ) -> Outcome<Target> {
+        let base = instruction.srcs[Instruction::BASE];
+        let register = wave.read(instruction.srcs[Instruction::SOFFSET], ValueType::U32, 0);
+        let offset =
+            self.require(register, "the address")? as i64 + i64::from(instruction.memory().offset);
+        let Ok(offset) = u64::try_from(offset) else {
+            return stop(
+                FaultKind::OutOfBounds,
+                format!("a scalar access's offsets add up to {offset}"),
+            );
+        };
+        let (base, room) = if dwords(base) == 4 {
+            let buffer = self.buffer_descriptor(wave, base)?;
+            (buffer.base, (buffer.records * buffer.stride.max(1)).saturating_sub(offset))
+        } else {
+            (self.require(wave.read(base, ValueType::U64, 0), "the address")?, u64::MAX)
+        };
+        Ok(Target { place: Place::Global(base.wrapping_add(offset)), size: fitting(size, room) })
+    }
+
+    fn buffer_target(
+        &self,
+        wave: &Wave,
+        instruction: &Instruction,
+        size: usize,
+        lane: u32,
+    ) -> Outcome<Target> {
+        let buffer = self.buffer_descriptor(wave, instruction.srcs[Instruction::BASE])?;
+        let fields = instruction.memory();
+        let part = |present: bool, dword: bool| {
+            let address = instruction.srcs[Instruction::ADDRESS];
+            let bits = if present { wave.dword(address, dword.into(), lane) } else { Bits::ZERO };
+            self.require(bits, "the address")
+        };
+        let index = part(fields.idxen, false)? + if buffer.adds_lane { lane.into() } else { 0 };
+        let offset = u64::from(
+            (part(fields.offen, fields.idxen)? as u32).wrapping_add_signed(fields.offset),
+        );
+        let scalar_offset = wave.read(instruction.srcs[Instruction::SOFFSET], ValueType::U32, 0);
+        let base = buffer.base + self.require(scalar_offset, "the address")?;
+        if buffer.swizzled {
+            if !buffer.adds_lane || fields.idxen {
+                return not_modelled("swizzled buffers other than scratch");
+            }
+            return Ok(Target { place: private(wave, base, offset as i64)?, size });
+        }
+        let by_index = |room| if index < buffer.records { room } else { 0 };
+        let by_offset = buffer.records.saturating_sub(offset);
+        let room = match (self.code.processor.generation >= Generation::Gfx10, buffer.check) {
+            (false, _) if fields.idxen && buffer.stride != 0 => by_index(u64::MAX),
+            (false, _) | (true, 3) => by_offset,
+            (true, 0) => by_index(buffer.stride.saturating_sub(offset)),
+            (true, 1) => by_index(u64::MAX),
+            (true, _) if buffer.records == 0 => 0,
+            (true, _) => u64::MAX,
+        };
+        let place = Place::Global(base + index * buffer.stride + offset);
+        Ok(Target { place, size: fitting(size, room) })
+    }
+}
+
+/// The range check goes dword by dword.
+fn fitting(size: usize, room: u64) -> usize {
+    if room >= size as u64 { size } else { room as usize & !3 }
+}
+
+/// The hardware interleaves the lanes' dwords, so a base moves by a dword for each lane.
+fn private(wave: &Wave, base: u64, offset: i64) -> Outcome<Place> {
+    let (distance, lanes) = (base.wrapping_sub(wave.scratch_base) as i64, i64::from(wave.lanes()));
+    if distance % (4 * lanes) != 0 {
+        let detail = format!("the base is {distance} bytes into the wave's scratch, between lanes");
+        return stop(FaultKind::Misaligned, detail);
+    }
+    Ok(Place::Private(distance / lanes + offset))
+}

@@ -1,0 +1,145 @@
+//! Branches, waits, barriers, messages and hardware registers.
+
+use super::{Machine, not_modelled};
+use crate::bits::{Bits, Holder};
+use crate::code::Step;
+use crate::error::{FaultKind, Outcome, stop};
+use crate::float::Mode;
+use crate::memory::{IMAGE_BASE, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::waits::{Counter, Queue};
+use crate::wave::{State, Wave, registers};
+use gisel_amdgpu_isa::{Class, Generation, Opcode, ValueType, WaitCounts, sgpr};
+
+const DEALLOCATE_VGPRS: u64 = 3;
+const GET_REAL_TIME: u64 = 0x83;
+const DEBUG_TRAP: u64 = 3;
+
+/// The register, first bit and width that `s_getreg` and `s_setreg` name.
+fn hardware_field(immediate: u64) -> (u64, u32, u32) {
+    (immediate & 63, immediate as u32 >> 6 & 31, (immediate as u32 >> 11 & 31) + 1)
+}
+
+fn set_mode(wave: &mut Wave, low: u32, width: u32, value: u64) {
+    wave.mode.0 = Bits::of(wave.mode.0.into()).with_field(low, width, Bits::of(value)).value as u32;
+}
+
+fn set_m0(wave: &mut Wave, low: u32, width: u32, value: Bits) {
+    wave.set_sgpr(sgpr::M0, wave.sgpr(sgpr::M0).with_field(low, width, value));
+}
+
+impl Machine<'_> {
+    pub(super) fn control(&mut self, wave: &mut Wave, step: &Step) -> Outcome {
+        use Opcode::*;
+        let instruction = &step.instruction;
+        let [a, b] = [0, 1].map(|index| wave.read(instruction.srcs[index], ValueType::B64, 0));
+        let destination = instruction.defs[0];
+        let generation = self.code.processor.generation;
+        match instruction.opcode {
+            _ if step.class == Class::Branch => self.branch(wave, step, a)?,
+            SGetpcB64 => wave.write(destination, 0, Bits::of(IMAGE_BASE + wave.next)),
+            SWaitcnt => {
+                let counts = WaitCounts::decode(generation, a.value as u16);
+                wave.scoreboard.wait(Counter::Vm, counts.vm.into());
+                wave.scoreboard.wait(Counter::Lgkm, counts.lgkm.into());
+            }
+            SWaitcntVmcnt | SWaitcntLgkmcnt => {
+                let counter =
+                    if instruction.opcode == SWaitcntVmcnt { Counter::Vm } else { Counter::Lgkm };
+                wave.scoreboard.wait(counter, self.require(a.zext(6) + b.zext(6), "the count")?);
+            }
+            SWaitIdle => [Counter::Vm, Counter::Lgkm]
+                .into_iter()
+                .for_each(|counter| wave.scoreboard.wait(counter, 0)),
+            _ if step.class == Class::Wait => {}
+            SBarrier => wave.state = State::AtBarrier,
+            SSetprio | SWakeup | SIcacheInv | SIncperflevel | SDecperflevel | STtracedata
+            | STtracedataImm | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv
+            | SAtcProbe | SAtcProbeBuffer => {}
+            STrap if a.value == DEBUG_TRAP => {}
+            STrap => return stop(FaultKind::Trap, "the kernel ended itself"),
+            SSendmsg if generation >= Generation::Gfx11 && a.value == DEALLOCATE_VGPRS => {
+                wave.allocation.vgprs = 0;
+            }
+            SSendmsgRtnB32 | SSendmsgRtnB64 if a.value != GET_REAL_TIME => {
+                return not_modelled("this message");
+            }
+            SMemtime | SMemrealtime | SSendmsgRtnB32 | SSendmsgRtnB64 => {
+                wave.write(destination, 0, Bits::of(self.counts.instructions));
+                wave.scoreboard.issue(Queue::SCALAR, wave.current, registers(destination));
+            }
+            SGetregB32 => {
+                let (register, low, width) = hardware_field(a.value);
+                wave.write(
+                    destination,
+                    0,
+                    self.hardware_register(wave, register).field(low, width),
+                );
+            }
+            SSetregB32 | SSetregImm32B32 => match hardware_field(b.value) {
+                (1, low, width) => set_mode(wave, low, width, self.require(a.zext(width), "MODE")?),
+                _ => return not_modelled("writes to this hardware register"),
+            },
+            SRoundMode => set_mode(wave, 0, 4, a.value),
+            SDenormMode => set_mode(wave, 4, 4, a.value),
+            SSetGprIdxOn => {
+                wave.mode.0 |= Mode::GPR_INDEXING;
+                set_m0(wave, 0, 8, a);
+                set_m0(wave, 12, 4, b);
+            }
+            SSetGprIdxIdx => set_m0(wave, 0, 8, a),
+            SSetGprIdxMode => set_m0(wave, 12, 4, a),
+            SSetGprIdxOff => wave.mode.0 &= !Mode::GPR_INDEXING,
+            _ => return not_modelled("this instruction"),
+        }
+        Ok(())
+    }
+
+    fn hardware_register(&self, wave: &Wave, register: u64) -> Bits {
+        const MODE: u64 = 1;
+        const SH_MEM_BASES: u64 = 15;
+        const SHADER_CYCLES: u64 = 29;
+        match register {
+            MODE => Bits::of(wave.mode.0.into()),
+            SH_MEM_BASES => Bits::of(SHARED_APERTURE >> 48 << 16 | PRIVATE_APERTURE >> 48),
+            SHADER_CYCLES => Bits::of(self.counts.instructions).zext(20),
+            _ => Bits::FRESH.read_as(Holder::Hardware, wave.current),
+        }
+    }
+
+    fn branch(&self, wave: &mut Wave, step: &Step, source: Bits) -> Outcome {
+        use Opcode::*;
+        let opcode = step.instruction.opcode;
+        let any = |register| wave.mask(register).nonzero();
+        let taken = match opcode {
+            SBranch | SCallB64 | SSetpcB64 | SSwappcB64 => Bits::of(1),
+            SCbranchScc0 => wave.scc().inverse(),
+            SCbranchScc1 => wave.scc(),
+            SCbranchVccz => any(sgpr::VCC).inverse(),
+            SCbranchVccnz => any(sgpr::VCC),
+            SCbranchExecz => any(sgpr::EXEC).inverse(),
+            SCbranchExecnz => any(sgpr::EXEC),
+            // No debugger is attached.
+            SCbranchCdbgsys | SCbranchCdbguser | SCbranchCdbgsysOrUser | SCbranchCdbgsysAndUser => {
+                Bits::ZERO
+            }
+            SEndpgm => {
+                wave.state = State::Ended;
+                Bits::ZERO
+            }
+            SCodeEnd => {
+                return stop(FaultKind::OutOfBounds, "execution ran past the end of the code");
+            }
+            _ => return not_modelled("this instruction"),
+        };
+        if self.require(taken, "the branch")? != 0 {
+            wave.write(step.instruction.defs[0], 0, Bits::of(IMAGE_BASE + wave.next));
+            wave.next = match opcode {
+                SSetpcB64 | SSwappcB64 => {
+                    self.require(source, "the target")?.wrapping_sub(IMAGE_BASE)
+                }
+                _ => wave.next.wrapping_add(source.sext(16).value.wrapping_mul(4)),
+            };
+        }
+        Ok(())
+    }
+}

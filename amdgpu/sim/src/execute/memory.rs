@@ -1,0 +1,234 @@
+//! Loads, stores and atomics of every address space.
+
+use super::Machine;
+use super::address::{Place, Target};
+use crate::bits::{Bits, ones};
+use crate::code::Step;
+use crate::error::{Outcome, in_lane};
+use crate::float::{Arithmetic, Format, Mode};
+use crate::memory::{Window, Writer};
+use crate::waits::Queue;
+use crate::wave::{Wave, registers};
+use gisel_amdgpu_isa::{
+    Access, AtomicOp, Class, Encoding, Generation, Instruction, MemoryOp, Operand, RegisterPart,
+};
+
+/// The dwords of one lane's access.
+type Data = [Bits; 16];
+
+impl Machine<'_> {
+    /// The queues that count a memory instruction. For a flat one, those that its result waits in
+    /// depend on whether its lanes reach `local` memory and `other` memory.
+    pub(super) fn queues(
+        &self,
+        step: &Step,
+        local: bool,
+        other: bool,
+    ) -> impl Iterator<Item = Queue> + use<> {
+        let new = self.code.processor.generation >= Generation::Gfx10;
+        // From gfx10 on, stores have a counter of their own.
+        let counted = !new || !step.writes.is_empty();
+        let queues = match step.class {
+            Class::Smem => [Some(Queue::SCALAR), None],
+            Class::Lds => [Some(Queue::LDS), None],
+            Class::Vmem => [counted.then_some(Queue::VECTOR), None],
+            Class::Flat => [
+                (counted && other).then_some(Queue { ordered: new, ..Queue::VECTOR }),
+                local.then_some(Queue { ordered: new, ..Queue::LDS }),
+            ],
+            _ => [None, None],
+        };
+        queues.into_iter().flatten()
+    }
+
+    pub(super) fn access_memory(
+        &mut self,
+        wave: &mut Wave,
+        step: &Step,
+        access: Access,
+        active: u64,
+    ) -> Outcome {
+        let instruction = &step.instruction;
+        let (mut local, mut other) = (false, false);
+        if step.class == Class::Smem {
+            self.access_lane(wave, instruction, access, 0)?;
+        } else {
+            for lane in ones(active) {
+                match in_lane(lane, self.access_lane(wave, instruction, access, lane))? {
+                    Place::Local(_) => local = true,
+                    _ => other = true,
+                }
+            }
+        }
+        let needed: Vec<Queue> = self.queues(step, local, other).collect();
+        for queue in self.queues(step, true, true) {
+            let results =
+                if needed.contains(&queue) { registers(instruction.defs[0]) } else { 0..0 };
+            wave.scoreboard.issue(queue, wave.current, results);
+        }
+        Ok(())
+    }
+
+    fn access_lane(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        access: Access,
+        lane: u32,
+    ) -> Outcome<Place> {
+        let dwords = usize::from(access.bytes.div_ceil(4));
+        let parts = if access.pair_stride == 0 { 1 } else { 2 };
+        let mut loaded: Data = [Bits::ZERO; 16];
+        let mut place = Place::Global(0);
+        for part in 0..parts {
+            let target = self.target(wave, instruction, access, lane, part == 1)?;
+            place = target.place;
+            let results = &mut loaded[part * dwords..][..dwords];
+            self.transfer(wave, instruction, access, (lane, part), target, results)?;
+        }
+        let width = 8 * u32::from(access.bytes.min(4));
+        match (instruction.defs[0], access.part) {
+            (Operand::Vgpr { index, .. }, RegisterPart::Low16 | RegisterPart::High16) => {
+                let low = if access.part == RegisterPart::High16 { 16 } else { 0 };
+                wave.set_vgpr_field(index, lane, low, 16, loaded[0].extend(width, access.signed));
+            }
+            (destination, _) => {
+                for (dword, bits) in (0..).zip(&loaded[..parts * dwords]) {
+                    wave.set_dword(destination, dword, lane, bits.extend(width, access.signed));
+                }
+            }
+        }
+        Ok(place)
+    }
+
+    /// Does one lane's access at one address, leaving what it reads in `results`.
+    fn transfer(
+        &mut self,
+        wave: &mut Wave,
+        instruction: &Instruction,
+        access: Access,
+        (lane, part): (u32, usize),
+        Target { place, size }: Target,
+        results: &mut [Bits],
+    ) -> Outcome {
+        let is_atomic = matches!(access.operation, MemoryOp::Atomic(_));
+        if size == 0 || is_atomic && size < access.bytes.into() {
+            return Ok(());
+        }
+        let data = match access.operation {
+            MemoryOp::Load => [Bits::ZERO; 4],
+            _ => self.data(wave, instruction, access, lane, part),
+        };
+        let (mode, current) = (wave.mode, wave.current);
+        let writer = Writer { address: current, lane: lane as u8 };
+        let mut window = self.window(wave, place, lane)?;
+        if instruction.encoding == Encoding::Smem {
+            // The hardware would silently drop the low two bits.
+            window.require_alignment(4)?;
+        }
+        match access.operation {
+            MemoryOp::Load => window.load(size, results, current),
+            MemoryOp::Store => window.store(size, &data, writer),
+            MemoryOp::Atomic(operation) => {
+                window.require_alignment(size)?;
+                window.load(size, results, current)?;
+                let join = |dwords: &[Bits]| {
+                    dwords.iter().rev().fold(Bits::ZERO, |high, &low| high << 32 | low)
+                };
+                let count = results.len();
+                let operands = [join(results), join(&data[..count]), join(&data[count..2 * count])];
+                // Only LDS atomics follow the wave's denormal mode, and none its rounding mode.
+                let mode = if matches!(place, Place::Local(_)) {
+                    Mode(mode.0 & !15)
+                } else {
+                    Mode::DEFAULT
+                };
+                let arithmetic = mode.arithmetic(if size == 8 { Format::F64 } else { Format::F32 });
+                let new = combine(operation, operands, arithmetic);
+                window.store(size, &[new, new >> 32], writer)
+            }
+        }
+    }
+
+    /// What a store writes, or an atomic's two operands one after the other.
+    fn data(
+        &self,
+        wave: &Wave,
+        instruction: &Instruction,
+        access: Access,
+        lane: u32,
+        part: usize,
+    ) -> [Bits; 4] {
+        let mut operands = [instruction.srcs[Instruction::DATA + part], Operand::None];
+        if instruction.encoding == Encoding::Ds && access.pair_stride == 0 {
+            operands[1] = instruction.srcs[Instruction::DATA1];
+            let compares = matches!(
+                access.operation,
+                MemoryOp::Atomic(AtomicOp::CmpSwap | AtomicOp::FCmpSwap)
+            );
+            if compares && self.code.processor.generation < Generation::Gfx11 {
+                operands.reverse();
+            }
+        }
+        let dwords = operands.into_iter().flat_map(|operand| {
+            (0..crate::wave::dwords(operand)).map(move |dword| wave.dword(operand, dword, lane))
+        });
+        let mut data = [Bits::ZERO; 4];
+        for (slot, bits) in data.iter_mut().zip(dwords) {
+            *slot = if access.part == RegisterPart::High16 { bits >> 16 } else { bits };
+        }
+        data
+    }
+
+    fn window<'s>(
+        &'s mut self,
+        wave: &'s mut Wave,
+        place: Place,
+        lane: u32,
+    ) -> Outcome<Window<'s>> {
+        let (bounds, storage, offset, name) = match place {
+            Place::Global(address) => return self.memory.window(address),
+            Place::Local(offset) => (0..self.lds.size(), &mut self.lds, offset.into(), "LDS"),
+            Place::Private(offset) => {
+                let [start, end] = [lane, lane + 1].map(|lane| (lane * wave.private_size) as usize);
+                (start..end, &mut wave.scratch, offset, "the lane's scratch")
+            }
+        };
+        Ok(Window { storage, bounds, offset, writable: true, name })
+    }
+}
+
+/// What an atomic leaves in memory. `f` has the access's width.
+fn combine(operation: AtomicOp, [old, data, other]: [Bits; 3], f: Arithmetic) -> Bits {
+    let one = Bits::of(1);
+    let signed = |bits: Bits| bits.sext(f.format.width());
+    let float = |function: fn(Arithmetic, f64, f64) -> f64| {
+        Bits::whole([old, data], |[old, data]| f.result(function(f, f.source(old), f.source(data))))
+    };
+    match operation {
+        AtomicOp::Swap => data,
+        AtomicOp::CmpSwap => old.equals(other).select(data, old),
+        AtomicOp::FCmpSwap => {
+            Bits::whole([old, other], |[a, b]| (f.source(a) == f.source(b)).into())
+                .select(data, old)
+        }
+        AtomicOp::Add => old + data,
+        AtomicOp::Sub => old - data,
+        AtomicOp::Rsub => data - old,
+        AtomicOp::Csub => old.below(data).select(Bits::ZERO, old - data),
+        AtomicOp::SMin => signed(old).min(signed(data)),
+        AtomicOp::SMax => signed(old).max(signed(data)),
+        AtomicOp::UMin => old.below(data).select(old, data),
+        AtomicOp::UMax => old.below(data).select(data, old),
+        AtomicOp::And => old & data,
+        AtomicOp::Or => old | data,
+        AtomicOp::Xor => old ^ data,
+        AtomicOp::MaskOr => old & !data | other,
+        AtomicOp::Inc => old.below(data).select(old + one, Bits::ZERO),
+        AtomicOp::Dec => (old.nonzero().inverse() | data.below(old)).select(data, old - one),
+        AtomicOp::Wrap => old.below(data).select(old + other, old - data),
+        AtomicOp::FAdd => float(Arithmetic::add),
+        AtomicOp::FMin => float(Arithmetic::min),
+        AtomicOp::FMax => float(Arithmetic::max),
+    }
+}

@@ -1,0 +1,198 @@
+//! Executes waves, one instruction at a time, and applies the checks that all instructions share.
+
+mod address;
+mod control;
+mod indexing;
+mod lanes;
+mod matrix;
+mod memory;
+mod scalar;
+mod vector;
+
+use crate::Counts;
+use crate::bits::{Bits, ones};
+use crate::code::{Action, Code, Step};
+use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
+use crate::loader::Image;
+use crate::memory::{GlobalMemory, Storage};
+use crate::trace::{TraceStep, Tracer};
+use crate::wave::{State, Wave, register_name};
+use gisel_amdgpu_isa::{Class, sgpr};
+pub use vector::Operation;
+
+/// How many instructions a wave executes before the next has a turn, so that one can spin on
+/// memory that another will write.
+const TURN: u32 = 1000;
+
+/// What the waves of a launch share.
+pub struct Machine<'a> {
+    code: &'a mut Code,
+    image: &'a Image,
+    pub memory: GlobalMemory<'a>,
+    lds: Storage,
+    pub counts: Counts,
+    step_limit: u64,
+    /// Results wait here until every lane has read its sources.
+    results: Vec<vector::LaneResult>,
+}
+
+impl<'a> Machine<'a> {
+    pub fn new(code: &'a mut Code, image: &'a Image, step_limit: u64) -> Self {
+        let (memory, lds) = (GlobalMemory::new(image), Storage::uninitialised(0));
+        Machine {
+            code,
+            image,
+            memory,
+            lds,
+            counts: Counts::default(),
+            step_limit,
+            results: Vec::new(),
+        }
+    }
+
+    /// Gives the next work-group its LDS.
+    pub fn allocate_lds(&mut self, size: u32) {
+        self.lds = Storage::uninitialised(size as usize);
+    }
+
+    /// Runs the waves of one work-group to their ends.
+    pub fn run_group(
+        &mut self,
+        waves: &mut [Wave],
+        tracer: &mut Option<Tracer>,
+    ) -> Result<(), Error> {
+        while waves.iter().any(|wave| wave.state != State::Ended) {
+            if waves.iter().all(|wave| wave.state != State::Running) {
+                let waiting = waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
+                waiting.for_each(|wave| wave.state = State::Running);
+            }
+            for wave in waves.iter_mut() {
+                for _ in 0..TURN {
+                    if wave.state != State::Running {
+                        break;
+                    }
+                    self.step(wave, tracer)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Executes the wave's next instruction.
+    pub fn step(&mut self, wave: &mut Wave, tracer: &mut Option<Tracer>) -> Result<(), Error> {
+        let step = self.code.fetch(self.image, wave.next).map_err(|stop| {
+            // A jump to nowhere is the fault of the instruction before.
+            if stop.kind == FaultKind::UnknownInstruction {
+                wave.current = wave.next as u32;
+            }
+            self.fault(*stop, wave, None)
+        })?;
+        wave.current = wave.next as u32;
+        wave.next += u64::from(step.size);
+        let exec = wave.mask(sgpr::EXEC);
+        let first_lane = ones(exec.value).next().filter(|_| step.is_vector());
+        let indexed =
+            self.indexed(wave, &step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
+        let step = indexed.as_ref().unwrap_or(&step);
+        self.execute(wave, step, exec).map_err(|stop| self.fault(*stop, wave, first_lane))?;
+        if let Some(tracer) = tracer {
+            tracer(&TraceStep::new(self.code.processor, wave, step, exec.value));
+        }
+        Ok(())
+    }
+
+    fn fault(&self, stop: Stop, wave: &Wave, first_lane: Option<u32>) -> Error {
+        Error::Fault(Box::new(Fault {
+            kind: stop.kind,
+            detail: stop.detail,
+            address: wave.current.into(),
+            instruction: self.code.text(self.image, wave.current),
+            group: wave.group,
+            wave: wave.number,
+            lane: stop.lane.or(first_lane),
+        }))
+    }
+
+    fn execute(&mut self, wave: &mut Wave, step: &Step, exec: Bits) -> Outcome {
+        if self.counts.instructions >= self.step_limit {
+            let detail = format!("the launch has executed {} instructions", self.step_limit);
+            return stop(FaultKind::StepLimit, detail);
+        }
+        self.counts.instructions += 1;
+        self.counts.working += u64::from(step.is_working());
+        check_register_counts(wave, step)?;
+        self.check_waits(wave, step)?;
+        if step.is_vector() && exec.undefined != 0 && !lanes::ignores_exec(step) {
+            in_lane(exec.undefined.trailing_zeros(), self.require(exec, "EXEC"))?;
+        }
+        let active = exec.value;
+        match &step.action {
+            Action::Scalar(meaning) => scalar::execute(wave, &step.instruction, *meaning),
+            Action::Vector(operations) => self.vector(wave, step, operations, active),
+            Action::Memory(access) => self.access_memory(wave, step, *access, active)?,
+            Action::Other if step.class == Class::Matrix => matrix::execute(wave, step, active)?,
+            Action::Other if step.is_vector() => self.exchange(wave, step, active)?,
+            Action::Other => self.control(wave, step)?,
+        }
+        Ok(())
+    }
+
+    fn check_waits(&self, wave: &Wave, step: &Step) -> Outcome {
+        if wave.scoreboard.is_idle() {
+            return Ok(());
+        }
+        // A load may overwrite one that it cannot overtake.
+        let own_queue = self.queues(step, false, true).next().filter(|queue| queue.ordered);
+        let reads = step.reads.iter().map(|&register| (register, "read", None));
+        let writes = step.writes.iter().map(|&register| (register, "written", own_queue));
+        for (register, used, behind) in reads.chain(writes) {
+            if let Some(load) = wave.scoreboard.outstanding(register, behind) {
+                let detail = format!(
+                    "{} is {used} while `{}` at {:#x} may be outstanding; it needs {}({})",
+                    register_name(register),
+                    self.code.text(self.image, load.address),
+                    load.address,
+                    load.counter.name(),
+                    load.count,
+                );
+                return stop(FaultKind::MissingWait, detail);
+            }
+        }
+        Ok(())
+    }
+
+    /// The value of something that decides what the machine does next.
+    fn require(&self, bits: Bits, what: &str) -> Outcome<u64> {
+        bits.get().map_or_else(
+            || {
+                let cause = self.code.describe(self.image, bits.origin);
+                stop(FaultKind::Uninitialised, format!("{what} depends on {cause}"))
+            },
+            Ok,
+        )
+    }
+}
+
+fn check_register_counts(wave: &mut Wave, step: &Step) -> Outcome {
+    let vgprs = wave.allocation.vgprs;
+    if step.vgprs > vgprs {
+        let detail = format!("it uses v{}, and the wave has {vgprs} VGPRs", step.vgprs - 1);
+        return stop(FaultKind::RegisterCount, detail);
+    }
+    let Some(sgprs) = wave.allocation.sgprs else { return Ok(()) };
+    wave.sgprs_used = [0, 1].map(|kind| wave.sgprs_used[kind].max(step.sgprs[kind]));
+    match wave.sgprs_used {
+        [ordinary, special] if ordinary + special > sgprs => stop(
+            FaultKind::RegisterCount,
+            format!(
+                "the wave uses up to s{} and {special} SGPRs for VCC and the like, and has {sgprs}",
+                ordinary - 1
+            ),
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn not_modelled<T>(what: &str) -> Outcome<T> {
+    stop(FaultKind::UnknownInstruction, format!("the simulator does not model {what}"))
+}

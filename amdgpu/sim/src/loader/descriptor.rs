@@ -1,0 +1,110 @@
+//! The 64-byte kernel descriptor.
+
+use crate::float::Mode;
+use crate::wave::Allocation;
+use gisel_amdgpu_isa::{Generation, Processor, WaveSize};
+
+/// What a kernel can ask for in its first SGPRs, in the order in which they are filled.
+#[derive(Clone, Copy)]
+pub enum UserSgpr {
+    PrivateSegmentBuffer,
+    DispatchPointer,
+    QueuePointer,
+    KernargPointer,
+    DispatchId,
+    FlatScratchInit,
+    PrivateSegmentSize,
+}
+
+impl UserSgpr {
+    const ALL: [Self; 7] = [
+        Self::PrivateSegmentBuffer,
+        Self::DispatchPointer,
+        Self::QueuePointer,
+        Self::KernargPointer,
+        Self::DispatchId,
+        Self::FlatScratchInit,
+        Self::PrivateSegmentSize,
+    ];
+
+    pub fn dwords(self) -> u32 {
+        match self {
+            Self::PrivateSegmentBuffer => 4,
+            Self::PrivateSegmentSize => 1,
+            _ => 2,
+        }
+    }
+}
+
+pub struct Descriptor {
+    pub address: u64,
+    pub entry: u64,
+    pub lds_size: u32,
+    pub private_size: u32,
+    pub dynamic_stack: bool,
+    pub scratch_enabled: bool,
+    pub allocation: Allocation,
+    pub mode: Mode,
+    pub user_sgprs: Vec<UserSgpr>,
+    /// Where the system SGPRs begin, which may be past those in `user_sgprs`.
+    pub user_sgpr_count: u32,
+    pub group_ids: [bool; 3],
+    pub group_info: bool,
+    /// How many of the three work-item ids the kernel gets.
+    pub item_ids: usize,
+}
+
+impl Descriptor {
+    pub fn read(image: &[u8], address: u64, processor: &Processor) -> Result<Self, &'static str> {
+        let bytes = image.get(address as usize..).and_then(<[u8]>::first_chunk::<64>);
+        let (dwords, _) = bytes.ok_or("is outside the segments")?.as_chunks::<4>();
+        let dword = |offset: usize| u32::from_le_bytes(dwords[offset / 4]);
+        let field = |offset, low: u32, width: u32| dword(offset) >> low & ((1 << width) - 1);
+        let flag = |offset, bit| field(offset, bit, 1) != 0;
+        const RSRC1: usize = 48;
+        const RSRC2: usize = 52;
+        const PROPERTIES: usize = 56;
+
+        let entry = address.wrapping_add(u64::from(dword(16)) | u64::from(dword(20)) << 32);
+        if !address.is_multiple_of(64) || !entry.is_multiple_of(256) {
+            return Err("must be aligned to 64 bytes, and its entry point to 256");
+        }
+        if field(PROPERTIES, 16, 7) != 0 {
+            return Err("preloads arguments, which the processor cannot do");
+        }
+        let rdna = processor.generation >= Generation::Gfx10;
+        let wave32 = flag(PROPERTIES, 10);
+        if wave32 && !rdna {
+            return Err("asks for wave32, which the processor lacks");
+        }
+        let enabled = UserSgpr::ALL.into_iter().filter(|&sgpr| flag(PROPERTIES, sgpr as u32));
+        let user_sgprs: Vec<_> = enabled.collect();
+        let user_sgpr_count = field(RSRC2, 1, 5);
+        if user_sgprs.iter().map(|sgpr| sgpr.dwords()).sum::<u32>() > user_sgpr_count {
+            return Err("enables more user SGPRs than it counts");
+        }
+        let allocation = Allocation {
+            wave: if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 },
+            vgprs: ((field(RSRC1, 0, 6) + 1) * if wave32 { 8 } else { 4 }).min(256),
+            sgprs: (!rdna).then(|| (field(RSRC1, 6, 4) + 1) * 8),
+        };
+        let mode = field(RSRC1, 12, 8)
+            | (field(RSRC1, 21, 1) * Mode::DX10_CLAMP)
+            | (field(RSRC1, 23, 1) * Mode::IEEE);
+        Ok(Descriptor {
+            address,
+            entry,
+            lds_size: dword(0),
+            private_size: dword(4),
+            dynamic_stack: flag(PROPERTIES, 11),
+            scratch_enabled: flag(RSRC2, 0),
+            allocation,
+            mode: Mode(mode),
+            user_sgprs,
+            user_sgpr_count,
+            group_ids: [7, 8, 9].map(|bit| flag(RSRC2, bit)),
+            group_info: flag(RSRC2, 10),
+            item_ids: field(RSRC2, 11, 2).min(2) as usize + 1,
+        })
+    }
+}

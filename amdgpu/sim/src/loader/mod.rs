@@ -1,0 +1,178 @@
+//! Loads an HSA code object: its segments, relocations and kernels.
+
+mod descriptor;
+mod metadata;
+
+use crate::memory::IMAGE_BASE;
+pub use descriptor::{Descriptor, UserSgpr};
+use gisel_amdgpu_isa::Processor;
+pub use metadata::{Argument, KernelMetadata};
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
+use object::{LittleEndian as LE, SymbolIndex, elf};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+type Header = elf::FileHeader64<LE>;
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+/// The most address space that a code object's segments may span.
+const MAX_IMAGE_BYTES: u64 = 256 << 20;
+const MAX_SEGMENTS: usize = 64;
+const ELFOSABI_AMDGPU_HSA: u8 = 64;
+const NT_AMDGPU_METADATA: u32 = 32;
+/// The ELF ABI versions of code objects v4 to v6.
+const ABI_VERSIONS: Range<u8> = 2..5;
+
+/// The segments as they lie in memory, from address 0.
+#[derive(Default)]
+pub struct Image {
+    pub bytes: Vec<u8>,
+    pub segments: Vec<Segment>,
+}
+
+impl Image {
+    /// The executable bytes from `address` on.
+    pub fn code_at(&self, address: u64) -> Option<&[u8]> {
+        let start = usize::try_from(address).ok().filter(|start| start.is_multiple_of(4))?;
+        let holds = |segment: &&Segment| segment.executable && segment.range.contains(&start);
+        Some(&self.bytes[start..self.segments.iter().find(holds)?.range.end])
+    }
+}
+
+pub struct Segment {
+    pub range: Range<usize>,
+    pub writable: bool,
+    pub executable: bool,
+}
+
+pub struct Kernel {
+    pub metadata: KernelMetadata,
+    pub descriptor: Descriptor,
+}
+
+pub struct CodeObject {
+    pub processor: &'static Processor,
+    pub image: Image,
+    pub kernels: Vec<Kernel>,
+}
+
+pub fn load(file: &[u8]) -> Result<CodeObject> {
+    let header = Header::parse(file).map_err(|_| "it is not a 64-bit ELF file")?;
+    let processor = processor(header)?;
+    let program_headers = header.program_headers(LE, file)?;
+    let sections = header.sections(LE, file)?;
+    let mut image = map_segments(program_headers, file)?;
+    relocate(&mut image, &sections, file)?;
+
+    let symbols = sections.symbols(LE, file, elf::SHT_DYNSYM)?;
+    let defined = symbols.iter().filter(|symbol| !symbol.is_undefined(LE));
+    let addresses = defined
+        .map(|symbol| Ok((symbols.symbol_name(LE, symbol)?, symbol.st_value(LE))))
+        .collect::<Result<BTreeMap<_, _>>>()?;
+    let mut kernels = Vec::new();
+    for metadata in metadata::kernels(metadata_note(program_headers, file)?)? {
+        let symbol = &metadata.symbol;
+        let address = addresses.get(symbol.as_bytes());
+        let address = *address.ok_or_else(|| format!("no dynamic symbol is called {symbol:?}"))?;
+        let descriptor = Descriptor::read(&image.bytes, address, processor)
+            .map_err(|cause| format!("the descriptor {symbol:?} {cause}"))?;
+        kernels.push(Kernel { metadata, descriptor });
+    }
+    Ok(CodeObject { processor, image, kernels })
+}
+
+fn processor(header: &Header) -> Result<&'static Processor> {
+    let ident = header.e_ident();
+    if header.e_machine(LE) != elf::EM_AMDGPU || ident.os_abi != ELFOSABI_AMDGPU_HSA {
+        return Err("it is not for amdgcn-amd-amdhsa".into());
+    }
+    if header.e_type(LE) != elf::ET_DYN {
+        return Err("it is not a shared object; link it with `ld.lld -shared`".into());
+    }
+    if !ABI_VERSIONS.contains(&ident.abi_version) {
+        return Err("it is not of version 4, 5 or 6".into());
+    }
+    let mach = header.e_flags(LE) as u8;
+    Ok(Processor::from_elf_mach(mach)
+        .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?)
+}
+
+fn map_segments(headers: &[elf::ProgramHeader64<LE>], file: &[u8]) -> Result<Image> {
+    let mut image = Image::default();
+    for header in headers.iter().filter(|header| header.p_type(LE) == elf::PT_LOAD) {
+        let (start, size) = (header.p_vaddr(LE), header.p_memsz(LE));
+        if start.saturating_add(size) > MAX_IMAGE_BYTES || image.segments.len() == MAX_SEGMENTS {
+            let limits = format!("{MAX_SEGMENTS} segments within {MAX_IMAGE_BYTES} bytes");
+            return Err(format!("it may have {limits}").into());
+        }
+        let range = start as usize..(start + size) as usize;
+        let data = header.data(LE, file).ok().filter(|data| data.len() <= range.len());
+        let data = data.ok_or_else(|| format!("the segment at {start:#x} is cut short"))?;
+        if range.start < image.bytes.len() {
+            return Err(format!("the segment at {start:#x} overlaps the one before it").into());
+        }
+        image.bytes.resize(range.start, 0);
+        image.bytes.extend_from_slice(data);
+        image.bytes.resize(range.end, 0);
+        let has = |flag| header.p_flags(LE) & flag != 0;
+        image.segments.push(Segment {
+            range,
+            writable: has(elf::PF_W),
+            executable: has(elf::PF_X),
+        });
+    }
+    Ok(image)
+}
+
+fn relocate(image: &mut Image, sections: &SectionTable<Header>, file: &[u8]) -> Result<()> {
+    const NONE: u32 = 0;
+    const ABS32_LO: u32 = 1;
+    const ABS32_HI: u32 = 2;
+    const ABS64: u32 = 3;
+    const RELATIVE64: u32 = 13;
+
+    let symbols = sections.symbols(LE, file, elf::SHT_DYNSYM)?;
+    let loaded =
+        |section: &&elf::SectionHeader64<LE>| section.sh_flags(LE) & u64::from(elf::SHF_ALLOC) != 0;
+    for section in sections.iter().filter(loaded) {
+        let Some((relocations, _)) = section.rela(LE, file)? else { continue };
+        for relocation in relocations {
+            let addend = relocation.r_addend.get(LE);
+            let target = || -> Result<u64> {
+                let symbol = symbols.symbol(SymbolIndex(relocation.r_sym(LE, false) as usize))?;
+                if symbol.is_undefined(LE) {
+                    let name = String::from_utf8_lossy(symbols.symbol_name(LE, symbol)?);
+                    return Err(format!("the symbol {name:?} is not defined").into());
+                }
+                let base = if symbol.st_shndx(LE) == elf::SHN_ABS { 0 } else { IMAGE_BASE };
+                Ok(base.wrapping_add(symbol.st_value(LE)).wrapping_add_signed(addend))
+            };
+            let (value, size) = match relocation.r_type(LE, false) {
+                NONE => continue,
+                ABS32_LO => (target()?, 4),
+                ABS32_HI => (target()? >> 32, 4),
+                ABS64 => (target()?, 8),
+                RELATIVE64 => (IMAGE_BASE.wrapping_add_signed(addend), 8),
+                other => return Err(format!("relocation type {other} is not supported").into()),
+            };
+            let offset = relocation.r_offset.get(LE) as usize;
+            let place = image.bytes.get_mut(offset..offset.saturating_add(size));
+            place
+                .ok_or_else(|| format!("the relocation at {offset:#x} is outside the segments"))?
+                .copy_from_slice(&value.to_le_bytes()[..size]);
+        }
+    }
+    Ok(())
+}
+
+fn metadata_note<'a>(headers: &[elf::ProgramHeader64<LE>], file: &'a [u8]) -> Result<&'a [u8]> {
+    for header in headers {
+        let Some(mut notes) = header.notes(LE, file)? else { continue };
+        while let Some(note) = notes.next()? {
+            if note.name() == b"AMDGPU" && note.n_type(LE) == NT_AMDGPU_METADATA {
+                return Ok(note.desc());
+            }
+        }
+    }
+    Err("it has no metadata note".into())
+}

@@ -1,0 +1,241 @@
+//! Memory that knows its bounds and which of its bits are defined.
+
+use crate::bits::{Bits, Holder, Origin};
+use crate::error::{FaultKind, Outcome, stop};
+use crate::loader::{Image, Segment};
+use std::ops::Range;
+
+/// Allocations lie this far apart, so that a stray address is in none of them.
+const SLOT_BITS: u32 = 34;
+const FIRST_SLOT: u64 = 16;
+pub const MAX_ALLOCATIONS: usize = 4096;
+
+pub const IMAGE_BASE: u64 = (FIRST_SLOT << SLOT_BITS) - 0x1000;
+pub const SHARED_APERTURE: u64 = 1 << 48;
+pub const PRIVATE_APERTURE: u64 = 2 << 48;
+/// Where the scratch of all waves seems to be. Only scratch accesses reach it.
+pub const SCRATCH_BASE: u64 = (8 << SLOT_BITS) - 0x100;
+
+const PAGE: usize = 128;
+
+/// The store that wrote a byte.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Writer {
+    pub address: u32,
+    pub lane: u8,
+}
+
+/// What is known of a byte besides its value.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct Shadow {
+    undefined: u8,
+    pub origin: Origin,
+    pub writer: Writer,
+}
+
+/// A run of bytes. Shadow pages appear only where a byte stops being as it began.
+pub struct Storage {
+    bytes: Vec<u8>,
+    shadows: Vec<Option<Box<[Shadow; PAGE]>>>,
+    initial: Shadow,
+}
+
+impl Storage {
+    pub fn holding(bytes: Vec<u8>) -> Self {
+        Storage { bytes, shadows: Vec::new(), initial: Shadow::default() }
+    }
+
+    pub fn uninitialised(size: usize) -> Self {
+        let initial = Shadow { undefined: 0xff, ..Shadow::default() };
+        Storage { initial, ..Storage::holding(vec![0; size]) }
+    }
+
+    pub fn size(&self) -> usize {
+        self.bytes.len()
+    }
+
+    /// Up to eight bytes, which must be in bounds.
+    pub fn read(&self, offset: usize, size: usize) -> Bits {
+        let mut bits = Bits::ZERO;
+        for (index, at) in (offset..offset + size).enumerate() {
+            let page = self.shadows.get(at / PAGE).and_then(Option::as_ref);
+            let shadow = page.map_or(&self.initial, |page| &page[at % PAGE]);
+            if shadow.undefined != 0 && bits.undefined == 0 {
+                bits.origin = shadow.origin;
+            }
+            bits.undefined |= u64::from(shadow.undefined) << (8 * index);
+            bits.value |= u64::from(self.bytes[at]) << (8 * index);
+        }
+        bits
+    }
+
+    pub fn write(&mut self, offset: usize, size: usize, bits: Bits, writer: Writer) {
+        self.bytes[offset..offset + size].copy_from_slice(&bits.value.to_le_bytes()[..size]);
+        if self.shadows.is_empty() {
+            if bits.undefined == 0 && self.initial.undefined == 0 {
+                return;
+            }
+            self.shadows = vec![None; self.size().div_ceil(PAGE)];
+        }
+        for (at, undefined) in (offset..offset + size).zip(bits.undefined.to_le_bytes()) {
+            let page =
+                self.shadows[at / PAGE].get_or_insert_with(|| Box::new([self.initial; PAGE]));
+            page[at % PAGE] = Shadow { undefined, origin: bits.origin, writer };
+        }
+    }
+
+    pub fn write_bytes(&mut self, offset: usize, bytes: &[u8]) {
+        for (at, &byte) in (offset..).zip(bytes) {
+            self.write(at, 1, Bits::of(byte.into()), Writer::default());
+        }
+    }
+
+    /// The runs of bytes to which one store wrote undefined bits.
+    pub fn undefined_runs(&self) -> Vec<(Range<usize>, Shadow)> {
+        let mut runs: Vec<(Range<usize>, Shadow)> = Vec::new();
+        let pages = self.shadows.iter().enumerate();
+        let shadows = pages.flat_map(|(number, page)| {
+            (number * PAGE..).zip(page.iter().flat_map(|page| page.iter()))
+        });
+        for (at, shadow) in shadows.filter(|(_, shadow)| shadow.undefined != 0) {
+            match runs.last_mut() {
+                Some((range, last)) if range.end == at && last == shadow => range.end += 1,
+                _ => runs.push((at..at + 1, *shadow)),
+            }
+        }
+        runs
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+}
+
+/// An access to part of a [`Storage`], not yet checked.
+pub struct Window<'s> {
+    pub storage: &'s mut Storage,
+    /// The part of the storage that the access may touch.
+    pub bounds: Range<usize>,
+    /// Where the access begins, from the start of `bounds`.
+    pub offset: i64,
+    pub writable: bool,
+    pub name: &'s str,
+}
+
+impl Window<'_> {
+    /// The storage's offset for an access of `size` bytes that must lie wholly in bounds.
+    fn check(&self, size: usize, verb: &str) -> Outcome<usize> {
+        let (offset, name, capacity) = (self.offset, self.name, self.bounds.len());
+        match usize::try_from(offset) {
+            Ok(offset) if offset + size <= capacity => Ok(self.bounds.start + offset),
+            _ => stop(
+                FaultKind::OutOfBounds,
+                format!(
+                    "it {verb} {size} bytes at offset {offset} of {name}, which has {capacity}"
+                ),
+            ),
+        }
+    }
+
+    /// Loads `size` bytes, four to each of `dwords`.
+    ///
+    /// A compiler may widen a load up to its alignment. So an aligned load that begins in bounds is
+    /// no fault, and the bytes that overhang are undefined.
+    pub fn load(&self, size: usize, dwords: &mut [Bits], reader: u32) -> Outcome {
+        let aligned =
+            (self.bounds.start as i64 + self.offset) % size.next_power_of_two() as i64 == 0;
+        let start = match self.check(1, "") {
+            Ok(start) if aligned => start,
+            _ => self.check(size, "reads")?,
+        };
+        for (at, dword) in (start..start + size).step_by(4).zip(dwords) {
+            let wanted = (start + size - at).min(4);
+            let inside = wanted.min(self.bounds.end.saturating_sub(at));
+            *dword = self.storage.read(at, inside).read_as(Holder::Memory, reader);
+            if inside < wanted {
+                let overhang = Bits::FRESH.read_as(Holder::Overhang, reader);
+                *dword = overhang.with_field(0, 8 * inside as u32, *dword).zext(8 * wanted as u32);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn store(&mut self, size: usize, dwords: &[Bits], writer: Writer) -> Outcome {
+        let start = self.check(size, "writes")?;
+        if !self.writable {
+            return stop(FaultKind::OutOfBounds, format!("{} is read-only", self.name));
+        }
+        for (at, &dword) in (start..start + size).step_by(4).zip(dwords) {
+            self.storage.write(at, (start + size - at).min(4), dword, writer);
+        }
+        Ok(())
+    }
+
+    pub fn require_alignment(&self, alignment: usize) -> Outcome {
+        if (self.bounds.start as i64 + self.offset) % alignment as i64 == 0 {
+            return Ok(());
+        }
+        let (offset, name) = (self.offset, self.name);
+        stop(
+            FaultKind::Misaligned,
+            format!("offset {offset} of {name} is no multiple of {alignment}"),
+        )
+    }
+}
+
+struct Region {
+    name: String,
+    storage: Storage,
+    writable: bool,
+}
+
+/// The global address space of one launch.
+pub struct GlobalMemory<'a> {
+    image: Storage,
+    segments: &'a [Segment],
+    regions: Vec<Region>,
+}
+
+/// Each allocation straddles a multiple of 4 GiB, so that a lost carry in an address shows.
+fn base_of(region: usize) -> u64 {
+    ((FIRST_SLOT + 1 + region as u64) << SLOT_BITS) - 0x100
+}
+
+impl<'a> GlobalMemory<'a> {
+    pub fn new(image: &'a Image) -> Self {
+        let storage = Storage::holding(image.bytes.clone());
+        GlobalMemory { image: storage, segments: &image.segments, regions: Vec::new() }
+    }
+
+    /// Gives the new allocation's address.
+    pub fn allocate(&mut self, name: String, storage: Storage, writable: bool) -> u64 {
+        self.regions.push(Region { name, storage, writable });
+        base_of(self.regions.len() - 1)
+    }
+
+    /// The allocations, in the order in which they were made.
+    pub fn into_allocations(self) -> impl Iterator<Item = Storage> + use<> {
+        self.regions.into_iter().map(|region| region.storage)
+    }
+
+    pub fn window(&mut self, address: u64) -> Outcome<Window<'_>> {
+        let slot = address.wrapping_add(1 << (SLOT_BITS - 1)) >> SLOT_BITS;
+        let index = slot.wrapping_sub(FIRST_SLOT + 1) as usize;
+        if let Some(Region { name, storage, writable }) = self.regions.get_mut(index) {
+            let offset = address.wrapping_sub(base_of(index)) as i64;
+            let bounds = 0..storage.size();
+            return Ok(Window { storage, bounds, offset, writable: *writable, name });
+        }
+        let at = address.wrapping_sub(IMAGE_BASE) as usize;
+        match self.segments.iter().find(|segment| segment.range.contains(&at)) {
+            Some(segment) => Ok(Window {
+                storage: &mut self.image,
+                bounds: segment.range.clone(),
+                offset: (at - segment.range.start) as i64,
+                writable: segment.writable,
+                name: "a segment of the code object",
+            }),
+            None => stop(FaultKind::OutOfBounds, format!("nothing is allocated at {address:#x}")),
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A loaded code object, and the launches of its kernels.
+
+use crate::code::Code;
+use crate::dispatch::Dispatch;
+use crate::execute::Machine;
+use crate::loader::{self, CodeObject};
+use crate::trace::{TraceStep, Tracer};
+use crate::{Arg, Counts, Device, DeviceError, Error, Launch, UndefinedBytes};
+use gisel_amdgpu_isa::WaveSize;
+
+/// A code object, loaded and ready to launch.
+///
+/// Launches are independent: each sees the object's variables as they were loaded.
+pub struct Simulator {
+    object: CodeObject,
+    /// For each wave size.
+    code: [Code; 2],
+    step_limit: u64,
+}
+
+impl Simulator {
+    pub(crate) const DEFAULT_STEP_LIMIT: u64 = 10_000_000;
+
+    /// Loads a linked HSA code object.
+    pub fn load(code_object: &[u8]) -> Result<Self, Error> {
+        let object = loader::load(code_object).map_err(|error| Error::Load(error.to_string()))?;
+        let code =
+            [WaveSize::Wave32, WaveSize::Wave64].map(|wave| Code::new(object.processor, wave));
+        Ok(Simulator { object, code, step_limit: Self::DEFAULT_STEP_LIMIT })
+    }
+
+    /// The processor that the object is for, such as `gfx1100`.
+    pub fn processor(&self) -> &'static str {
+        self.object.processor.name
+    }
+
+    /// Sets how many instructions a launch may execute, over all its waves. It starts at ten million.
+    pub fn set_step_limit(&mut self, instructions: u64) {
+        self.step_limit = instructions;
+    }
+
+    /// Runs a kernel to its end. After an error, the launch's buffers are as they were.
+    pub fn run(&mut self, launch: &mut Launch) -> Result<Counts, Error> {
+        self.run_with(launch, None)
+    }
+
+    /// This simulator as a device that calls `tracer` after every instruction.
+    pub fn traced(&mut self, tracer: impl FnMut(&TraceStep)) -> impl Device {
+        Traced(self, tracer)
+    }
+
+    fn run_with(
+        &mut self,
+        launch: &mut Launch,
+        mut tracer: Option<Tracer>,
+    ) -> Result<Counts, Error> {
+        let CodeObject { processor, image, kernels } = &self.object;
+        let refuse = |cause| Error::Launch(format!("{:?}: {cause}", launch.kernel));
+        let kernel = kernels.iter().find(|kernel| kernel.metadata.name == launch.kernel);
+        let kernel =
+            kernel.ok_or_else(|| refuse("the code object has no such kernel".to_owned()))?;
+        let code =
+            &mut self.code[usize::from(kernel.descriptor.allocation.wave == WaveSize::Wave64)];
+        let mut machine = Machine::new(code, image, self.step_limit);
+        let dispatch =
+            Dispatch::new(processor, kernel, launch, &mut machine.memory).map_err(refuse)?;
+        for group in dispatch.groups() {
+            machine.allocate_lds(dispatch.lds_size);
+            machine.run_group(&mut dispatch.waves(group), &mut tracer)?;
+        }
+
+        let counts = machine.counts;
+ let allocations = machine.memory.into_allocations();
+        let buffers = launch.args.iter_mut().filter_map(|arg| match arg {
+            Arg::Buffer(buffer) => Some(buffer),
+            _ => None,
+        });
+        for (buffer, storage) in buffers.zip(allocations) {
+            let explained = storage.undefined_runs().into_iter().map(|(range, shadow)| {
+                let (address, lane) = (shadow.writer.address, shadow.writer.lane);
+                let cause = format!(
+                    "`{}` at {address:#x}, lane {lane}, stored bits that depend on {}",
+                    code.text(image, address),
+                    code.describe(image, shadow.origin),
+                );
+                UndefinedBytes::new(range, cause)
+            });
+            buffer.undefined = explained.collect();
+            buffer.bytes = storage.into_bytes();
+        }
+        Ok(counts)
+    }
+}
+
+impl Device for Simulator {
+    fn launch(&mut self, launch: &mut Launch) -> Result<Counts, DeviceError> {
+        Ok(self.run(launch)?)
+    }
+}
+
+struct Traced<'a, F>(&'a mut Simulator, F);
+
+impl<F: FnMut(&TraceStep)> Device for Traced<'_, F> {
+    fn launch(&mut self, launch: &mut Launch) -> Result<Counts, DeviceError> {
+        Ok(self.0.run_with(launch, Some(&mut self.1))?)
+    }
+}

@@ -1,0 +1,104 @@
+//! Which registers may still have a load outstanding.
+//!
+//! Memory instructions take effect at once, but their results count as outstanding until a wait
+//! proves otherwise. A counter at or below N proves that an operation is done only if N operations
+//! that cannot overtake it were issued after it.
+
+/// The counters that guard registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Counter {
+    Vm,
+    Lgkm,
+}
+
+impl Counter {
+    pub fn name(self) -> &'static str {
+        ["vmcnt", "lgkmcnt"][self as usize]
+    }
+}
+
+/// Operations on one counter that finish in the order of issue, or that finish in any order.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Queue {
+    pub counter: Counter,
+    pub ordered: bool,
+}
+
+impl Queue {
+    pub const VECTOR: Queue = Queue { counter: Counter::Vm, ordered: true };
+    pub const LDS: Queue = Queue { counter: Counter::Lgkm, ordered: true };
+    pub const SCALAR: Queue = Queue { counter: Counter::Lgkm, ordered: false };
+    const ALL: [Queue; 4] =
+        [Queue { ordered: false, ..Queue::VECTOR }, Queue::VECTOR, Queue::SCALAR, Queue::LDS];
+
+    fn index(self) -> usize {
+        2 * self.counter as usize + usize::from(self.ordered)
+    }
+}
+
+/// The latest loads into one register.
+#[derive(Clone, Copy, Default)]
+struct Loads {
+    /// The number of the operation in each queue, from 1.
+    tickets: [u64; 4],
+    address: u32,
+}
+
+/// A load that no wait has yet covered.
+pub struct Outstanding {
+    pub address: u32,
+    pub counter: Counter,
+    /// The largest count that would cover it.
+    pub count: u64,
+}
+
+pub struct Scoreboard {
+    issued: [u64; 4],
+    finished: [u64; 4],
+    registers: Vec<Loads>,
+}
+
+impl Scoreboard {
+    pub fn new(registers: usize) -> Self {
+        Scoreboard {
+            issued: [0; 4],
+            finished: [0; 4],
+            registers: vec![Loads::default(); registers],
+        }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.issued == self.finished
+    }
+
+    /// Counts the instruction at `address`, which loads into `results`.
+    pub fn issue(&mut self, queue: Queue, address: u32, results: std::ops::Range<usize>) {
+        self.issued[queue.index()] += 1;
+        for loads in &mut self.registers[results] {
+            loads.tickets[queue.index()] = self.issued[queue.index()];
+            loads.address = address;
+        }
+    }
+
+    pub fn wait(&mut self, counter: Counter, count: u64) {
+        for queue in Queue::ALL {
+            if queue.counter == counter && (queue.ordered || count == 0) {
+                let proven = self.issued[queue.index()].saturating_sub(count);
+                self.finished[queue.index()] = self.finished[queue.index()].max(proven);
+            }
+        }
+    }
+
+    /// A load into `register` that may be outstanding, other than in the queue `behind`.
+    pub fn outstanding(&self, register: usize, behind: Option<Queue>) -> Option<Outstanding> {
+        let Loads { tickets, address } = *self.registers.get(register)?;
+        let pending = |queue: &Queue| tickets[queue.index()] > self.finished[queue.index()];
+        let queue = Queue::ALL.into_iter().filter(pending).find(|&queue| Some(queue) != behind)?;
+        let later = self.issued[queue.index()] - tickets[queue.index()];
+        Some(Outstanding {
+            address,
+            counter: queue.counter,
+            count: if queue.ordered { later } else { 0 },
+        })
+    }
+}

@@ -1,0 +1,225 @@
+//! The state of one wave.
+
+use crate::bits::{Bits, Holder, Origin, low_bits};
+use crate::float::Mode;
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Storage};
+use crate::waits::Scoreboard;
+use gisel_amdgpu_isa::{Operand, Special, ValueType, WaveSize, sgpr};
+
+/// Scalar register numbers, with the special ones. VGPRs follow them in the scoreboard.
+pub const SGPR_SLOTS: usize = 128;
+
+/// The registers that a kernel descriptor asks for.
+#[derive(Clone, Copy)]
+pub struct Allocation {
+    pub wave: WaveSize,
+    pub vgprs: u32,
+    /// With VCC and the like. From gfx10 on, a wave has them all.
+    pub sgprs: Option<u32>,
+}
+
+/// [`Bits`] for one register, in less space.
+#[derive(Clone, Copy)]
+struct Word {
+    value: u32,
+    undefined: u32,
+    origin: Origin,
+}
+
+impl From<Bits> for Word {
+    fn from(bits: Bits) -> Word {
+        Word { value: bits.value as u32, undefined: bits.undefined as u32, origin: bits.origin }
+    }
+}
+
+impl From<Word> for Bits {
+    fn from(word: Word) -> Bits {
+        Bits { value: word.value.into(), undefined: word.undefined.into(), origin: word.origin }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum State {
+    Running,
+    AtBarrier,
+    Ended,
+}
+
+pub struct Wave {
+    pub allocation: Allocation,
+    pub group: [u32; 3],
+    pub number: u32,
+    pub state: State,
+    /// The address in the image of the instruction that is executing.
+    pub current: u32,
+    /// The address in the image of the one to follow.
+    pub next: u64,
+    pub mode: Mode,
+    pub scc: Bits,
+    pub scoreboard: Scoreboard,
+    /// How many ordinary SGPRs, and how many special ones, the wave has needed so far.
+    pub sgprs_used: [u32; 2],
+    /// Each lane's `private_size` bytes, one lane after another.
+    pub scratch: Storage,
+    pub scratch_base: u64,
+    pub private_size: u32,
+    sgprs: [Word; SGPR_SLOTS],
+    vgprs: Vec<Word>,
+}
+
+impl Wave {
+    /// A wave with its first `active` lanes enabled and every other register undefined.
+    pub fn new(allocation: Allocation, mode: Mode, active: u32) -> Self {
+        let mut wave = Wave {
+            allocation,
+            group: [0; 3],
+            number: 0,
+            state: State::Running,
+            current: 0,
+            next: 0,
+            mode,
+            scc: Bits::FRESH.zext(1),
+            scoreboard: Scoreboard::new(SGPR_SLOTS + allocation.vgprs as usize),
+            sgprs_used: [0; 2],
+            scratch: Storage::uninitialised(0),
+            scratch_base: 0,
+            private_size: 0,
+            sgprs: [Bits::FRESH.into(); SGPR_SLOTS],
+            vgprs: vec![Bits::FRESH.into(); (allocation.vgprs * allocation.wave.lanes()) as usize],
+        };
+        wave.write(Operand::Sgpr { index: sgpr::EXEC, dwords: 2 }, 0, Bits::of(low_bits(active)));
+        wave
+    }
+
+    pub fn allocate_scratch(&mut self, base: u64, private_size: u32) {
+        self.scratch = Storage::uninitialised((private_size * self.lanes()) as usize);
+        (self.scratch_base, self.private_size) = (base, private_size);
+    }
+
+    pub fn lanes(&self) -> u32 {
+        self.allocation.wave.lanes()
+    }
+
+    pub fn sgpr(&self, index: u8) -> Bits {
+        Bits::from(self.sgprs[usize::from(index)]).read_as(Holder::Sgpr(index), self.current)
+    }
+
+    pub fn set_sgpr(&mut self, index: u8, bits: Bits) {
+        self.sgprs[usize::from(index)] = bits.into();
+    }
+
+    fn slot(&self, index: u8, lane: u32) -> usize {
+        (u32::from(index) * self.lanes() + lane) as usize
+    }
+
+    pub fn vgpr(&self, index: u8, lane: u32) -> Bits {
+        Bits::from(self.vgprs[self.slot(index, lane)]).read_as(Holder::Vgpr(index), self.current)
+    }
+
+    pub fn set_vgpr(&mut self, index: u8, lane: u32, bits: Bits) {
+        let slot = self.slot(index, lane);
+        self.vgprs[slot] = bits.into();
+    }
+
+    /// Writes part of a VGPR. Keeping the rest does not count as reading it.
+    pub fn set_vgpr_field(&mut self, index: u8, lane: u32, low: u32, width: u32, bits: Bits) {
+        let old = Bits::from(self.vgprs[self.slot(index, lane)]);
+        self.set_vgpr(index, lane, old.with_field(low, width, bits));
+    }
+
+    pub fn scc(&self) -> Bits {
+        self.scc.read_as(Holder::Scc, self.current)
+    }
+
+    /// The lane mask that begins at SGPR `index`.
+    pub fn mask_register(&self, index: u8) -> Operand {
+        Operand::Sgpr { index, dwords: self.allocation.wave.mask_dwords() }
+    }
+
+    pub fn mask(&self, index: u8) -> Bits {
+        self.read(self.mask_register(index), ValueType::Mask, 0)
+    }
+
+    /// One register of a tuple. Any other operand gives zero.
+    pub fn dword(&self, operand: Operand, dword: u8, lane: u32) -> Bits {
+        match operand {
+            Operand::Vgpr { index, .. } => self.vgpr(index + dword, lane),
+            Operand::Sgpr { index, .. } if index != sgpr::NULL => self.sgpr(index + dword),
+            _ => Bits::ZERO,
+        }
+    }
+
+    pub fn set_dword(&mut self, operand: Operand, dword: u8, lane: u32, bits: Bits) {
+        match operand {
+            Operand::Vgpr { index, .. } => self.set_vgpr(index + dword, lane, bits),
+            Operand::Sgpr { index, .. } if index != sgpr::NULL => {
+                self.set_sgpr(index + dword, bits)
+            }
+            _ => {}
+        }
+    }
+
+    /// An operand of one or two dwords. `ty` gives a constant its value.
+    pub fn read(&self, operand: Operand, ty: ValueType, lane: u32) -> Bits {
+        match operand {
+            Operand::Vgpr { dwords: 1, .. } | Operand::Sgpr { dwords: 1, .. } => {
+                self.dword(operand, 0, lane)
+            }
+            Operand::Vgpr { .. } | Operand::Sgpr { .. } => {
+                self.dword(operand, 0, lane) | self.dword(operand, 1, lane) << 32
+            }
+            Operand::Special(special) => self.special(special).zext(ty.bits().clamp(32, 64)),
+            _ => Bits::of(operand.constant_bits(ty).unwrap_or(0)),
+        }
+    }
+
+    pub fn write(&mut self, operand: Operand, lane: u32, bits: Bits) {
+        self.set_dword(operand, 0, lane, bits);
+        if dwords(operand) > 1 {
+            self.set_dword(operand, 1, lane, bits >> 32);
+        }
+    }
+
+    fn special(&self, special: Special) -> Bits {
+        match special {
+            Special::SharedBase => Bits::of(SHARED_APERTURE),
+            Special::SharedLimit => Bits::of(SHARED_APERTURE | low_bits(32)),
+            Special::PrivateBase => Bits::of(PRIVATE_APERTURE),
+            Special::PrivateLimit => Bits::of(PRIVATE_APERTURE | low_bits(32)),
+            Special::Vccz => self.mask(sgpr::VCC).nonzero().inverse(),
+            Special::Execz => self.mask(sgpr::EXEC).nonzero().inverse(),
+            Special::Scc => self.scc(),
+        }
+    }
+}
+
+/// How many registers an operand names.
+pub fn dwords(operand: Operand) -> u8 {
+    match operand {
+        Operand::Vgpr { dwords, .. } | Operand::Sgpr { dwords, .. } => dwords,
+        _ => 0,
+    }
+}
+
+/// The scoreboard's numbers for an operand's registers.
+pub fn registers(operand: Operand) -> std::ops::Range<usize> {
+    let first = match operand {
+        Operand::Vgpr { index, .. } => SGPR_SLOTS + usize::from(index),
+        Operand::Sgpr { index, .. } if index != sgpr::NULL => usize::from(index),
+        _ => return 0..0,
+    };
+    first..first + usize::from(dwords(operand))
+}
+
+pub fn register_name(register: usize) -> String {
+    if let Some(vgpr) = register.checked_sub(SGPR_SLOTS) {
+        return format!("v{vgpr}");
+    }
+    match register as u8 {
+        index if index & !1 == sgpr::VCC => format!("vcc_{}", ["lo", "hi"][register % 2]),
+        index if index & !1 == sgpr::EXEC => format!("exec_{}", ["lo", "hi"][register % 2]),
+        sgpr::M0 => "m0".to_owned(),
+        index if index >= sgpr::TTMP0 => format!("ttmp{}", index - sgpr::TTMP0),
+        index => format!("s{index}"),
+    }
+}
