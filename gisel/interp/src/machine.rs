@@ -1,0 +1,248 @@
+//! A loaded module, and the order in which the lanes of a group run.
+
+use crate::frame::{Frame, Layout};
+use crate::lane::{Lane, State};
+use crate::operation::Rules;
+use crate::{Byte, Cause, Cooperation, Fault, Host, Memory, Operation, Region, Scalar, Value};
+use gisel::ir::{Initializer, op};
+use gisel::{FuncId, GlobalId, Module, Stage, Type};
+use slotmap::SecondaryMap;
+use std::cell::OnceCell;
+use std::rc::Rc;
+
+/// Bytes of global variables and live stack slots.
+pub(crate) const MAX_MEMORY: u64 = 256 << 20;
+
+/// A verified module with its memory. After a fault, only the memory is of use.
+pub struct Machine<'m> {
+    /// What all lanes share.
+    pub memory: Memory,
+    /// Instructions executed so far, counted in each lane. Phis do not count.
+    pub steps: u64,
+    pub step_limit: u64,
+    /// Defines only what every correct compilation agrees on: a NaN's payload and what `G_FREEZE`
+    /// picks stay undefined, and an undefined bit spoils the result of any arithmetic on it. Run the
+    /// input of a pass this way, and its output must refine the results.
+    pub cautious: bool,
+    /// Gets a line for each instruction that a lane executes.
+    pub trace: Option<&'m mut dyn FnMut(&str)>,
+    pub(crate) module: &'m Module,
+    pub(crate) layouts: SecondaryMap<FuncId, OnceCell<Rc<Layout>>>,
+    globals: SecondaryMap<GlobalId, u64>,
+    pub(crate) results: Vec<Scalar>,
+    pub(crate) spare_registers: Vec<Vec<Scalar>>,
+    /// Register elements and bytes of memory in use, for the limits.
+    pub(crate) elements: usize,
+    pub(crate) reserved: u64,
+}
+
+impl<'m> Machine<'m> {
+    pub const DEFAULT_STEP_LIMIT: u64 = 500_000_000;
+
+    /// Loads the module's global variables.
+    pub fn new(module: &'m Module, host: &dyn Host) -> Result<Machine<'m>, Fault> {
+        if !(Stage::Translated..=Stage::BanksSelected).contains(&module.stage) {
+            let cause = "the interpreter runs code from the IRTranslator to RegBankSelect";
+            return Err(Cause::Unsupported(cause.into()).into());
+        }
+        let mut machine = Machine {
+            memory: Memory::default(),
+            steps: 0,
+            step_limit: Self::DEFAULT_STEP_LIMIT,
+            cautious: false,
+            trace: None,
+            module,
+            layouts: module.functions.keys().map(|id| (id, OnceCell::new())).collect(),
+            globals: SecondaryMap::new(),
+            results: Vec::new(),
+            spare_registers: Vec::new(),
+            elements: 0,
+            reserved: 0,
+        };
+        for &id in module.global_ids() {
+            machine.load_global(host, id)?;
+        }
+        for &id in module.global_ids() {
+            machine.relocate(host, id)?;
+        }
+        Ok(machine)
+    }
+
+    fn load_global(&mut self, host: &dyn Host, id: GlobalId) -> Result<(), Cause> {
+        let global = &self.module.globals[id];
+        if let Some(address) = host.place(id) {
+            self.globals.insert(id, address);
+            return Ok(());
+        }
+        let (bytes, rest) = match &global.initializer {
+            Initializer::External => return Ok(()),
+            Initializer::Undefined => (&[][..], Byte::UNDEFINED),
+            Initializer::Zero => (&[][..], Byte::default()),
+            Initializer::Data { bytes, .. } => (&bytes[..], Byte::default()),
+        };
+        self.reserve(global.bytes)?;
+        let mut region = Region::new(format!("the global {:?}", global.name), bytes);
+        region.bytes.resize(global.bytes as usize, rest);
+        region.is_constant = global.is_constant;
+        let bits = self.module.dialect.space(global.space).pointer_bits;
+        let pointer = Type::pointer(host.resolve(global.space, 0).0, bits);
+        self.globals.insert(id, self.memory.allocate(pointer, global.align, region));
+        Ok(())
+    }
+
+    fn relocate(&mut self, host: &dyn Host, id: GlobalId) -> Result<(), Cause> {
+        let global = &self.module.globals[id];
+        let Initializer::Data { relocations, .. } = &global.initializer else { return Ok(()) };
+        for relocation in relocations {
+            let from = self.module.globals[relocation.target].space;
+            let target = self.global(relocation.target)?.wrapping_add_signed(relocation.addend);
+            let to = if relocation.ty.is_pointer() { relocation.ty.space() } else { from };
+            let bytes = Value::new(relocation.ty, host.cast(from, to, target)?).to_bytes();
+            let place = host.resolve(global.space, self.global(id)? + relocation.offset);
+            let (region, offset) = self.memory.find(place, bytes.len() as u64, 1)?;
+            region.bytes[offset..][..bytes.len()].copy_from_slice(&bytes);
+        }
+        Ok(())
+    }
+
+    /// The address of a global variable.
+    pub fn global(&self, id: GlobalId) -> Result<u64, Cause> {
+        let name = &self.module.globals[id].name;
+        let missing = || Cause::Unsupported(format!("the global {name:?} is defined elsewhere"));
+        self.globals.get(id).copied().ok_or_else(missing)
+    }
+
+    /// Runs a function in one lane, and gives its results.
+    pub fn call(
+        &mut self,
+        host: &dyn Host,
+        function: FuncId,
+        arguments: &[Value],
+    ) -> Result<Vec<Value>, Fault> {
+        Ok(self.run_group(host, function, arguments, 1)?.pop().unwrap_or_default())
+    }
+
+    /// Runs a function in each lane of one group, and gives each lane's results.
+    ///
+    /// Lanes take turns in order. One runs until it ends, waits for others, or has read memory in an
+    /// atomic or volatile way.
+    pub fn run_group(
+        &mut self,
+        host: &dyn Host,
+        function: FuncId,
+        arguments: &[Value],
+        lanes: usize,
+    ) -> Result<Vec<Vec<Value>>, Fault> {
+        let arguments: Rc<[Value]> = arguments.into();
+        let new_lane = |number| Lane {
+            number,
+            state: State::Unstarted,
+            frames: Vec::new(),
+            stack: Memory::default(),
+        };
+        let mut lanes: Vec<Lane> = (0..lanes).map(new_lane).collect();
+        while !lanes.iter().all(|lane| matches!(lane.state, State::Ended(_))) {
+            for wave in lanes.chunks_mut(host.wave_size()) {
+                for lane in wave.iter_mut() {
+                    if lane.state == State::Unstarted {
+                        self.enter(host, lane, function, arguments.clone())?;
+                        lane.state = State::Running;
+                    }
+                    if lane.state == State::Running {
+                        self.advance(host, lane)?;
+                    }
+                }
+                if wave.iter().all(|lane| lane.state != State::Running) {
+                    self.cooperate(host, wave)?;
+                }
+            }
+            self.release_barrier(host, &mut lanes);
+        }
+        let results =
+            |lane: Lane| if let State::Ended(values) = lane.state { values } else { Vec::new() };
+        Ok(lanes.into_iter().map(results).collect())
+    }
+
+    /// Executes a cross-lane operation for those lanes of a wave that are furthest behind.
+    fn cooperate(&mut self, host: &dyn Host, wave: &mut [Lane<'m>]) -> Result<(), Fault> {
+        let mut waiting = Vec::new();
+        for lane in wave.iter_mut().filter(|lane| lane.state == State::Waiting(Cooperation::Wave)) {
+            let mut progress = Vec::new();
+            lane.frames.iter().for_each(|frame| frame.progress(&mut progress));
+            waiting.push((progress, lane));
+        }
+        let Some(least) = waiting.iter().map(|entry| &entry.0).min().cloned() else {
+            return Ok(());
+        };
+        waiting.retain(|entry| entry.0 == least);
+        let operations: Vec<Operation> = waiting
+            .iter()
+            .filter_map(|(_, lane)| Some(self.operation(host, lane.frames.last()?, lane.number)))
+            .collect();
+        let mut all_results = Vec::new();
+        for operation in &operations {
+            let mut results = Vec::new();
+            let located = |cause| Fault { cause, site: Some(Box::new(operation.site())) };
+            host.execute(operation, &operations, &mut results).map_err(located)?;
+            self.record(operation, &mut results);
+            all_results.push(results);
+        }
+        waiting.into_iter().zip(all_results).for_each(|((_, lane), results)| lane.resume(results));
+        Ok(())
+    }
+
+    fn release_barrier(&mut self, host: &dyn Host, lanes: &mut [Lane<'m>]) {
+        let arrived = |lane: &Lane| {
+            matches!(lane.state, State::Waiting(Cooperation::Group) | State::Ended(_))
+        };
+        if lanes.iter().all(arrived) {
+            for lane in lanes {
+                if let Some(frame) = lane.frames.last() {
+                    self.record(&self.operation(host, frame, lane.number), &mut []);
+                    lane.resume(Vec::new());
+                }
+            }
+        }
+    }
+
+    pub(crate) fn rules(&self) -> Rules {
+        Rules { is_legalized: self.module.stage >= Stage::Legalized, cautious: self.cautious }
+    }
+
+    pub(crate) fn operation<'a>(
+        &self,
+        host: &'a dyn Host,
+        frame: &'a Frame<'m>,
+        lane: usize,
+    ) -> Operation<'a> {
+        Operation { frame, host, rules: self.rules(), inst: frame.inst(), lane }
+    }
+
+    /// Gives poison the meaning that it has at this stage, and traces the instruction.
+    #[inline]
+    pub(crate) fn record(&mut self, operation: &Operation, results: &mut [Scalar]) {
+        for result in results.iter_mut().filter(|result| result.poison) {
+            if operation.rules.is_legalized {
+                result.poison = false;
+            } else {
+                *result = Scalar::poison(result.width);
+            }
+        }
+        if let Some(trace) = &mut self.trace {
+            let shown =
+                if operation.opcode() == op::G_STORE { operation.value(0) } else { results };
+            let values: String = shown.iter().map(|element| format!(" {element}")).collect();
+            let separator = if shown.is_empty() { "" } else { " ;" };
+            trace(&format!("lane {}: {}{separator}{values}", operation.lane, operation.text()));
+        }
+    }
+}
+
+impl Lane<'_> {
+    fn resume(&mut self, results: Vec<Scalar>) {
+        if let Some(frame) = self.frames.last_mut() {
+            frame.complete(&mut results.into_iter());
+            self.state = State::Running;
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! One instruction in one lane, with the values of its operands.
+
+use crate::frame::Frame;
+use crate::{Cause, Format, Host, Scalar, Site, Value};
+use gisel::Type;
+use gisel::ir::{Body, Inst, Opcode, Operand};
+use std::fmt::Write;
+
+/// What a run makes of values that are not wholly defined.
+#[derive(Clone, Copy)]
+pub(crate) struct Rules {
+    /// Several elements share a register now, so what would be poison is only undefined bits.
+    pub is_legalized: bool,
+    pub cautious: bool,
+}
+
+/// An instruction that one lane is about to execute.
+#[derive(Clone, Copy)]
+pub struct Operation<'a> {
+    pub(crate) frame: &'a Frame<'a>,
+    pub(crate) host: &'a dyn Host,
+    pub(crate) rules: Rules,
+    pub(crate) inst: Inst,
+    /// The lane's number in its group.
+    pub lane: usize,
+}
+
+impl<'a> Operation<'a> {
+    pub(crate) fn body(&self) -> &'a Body {
+        &self.frame.function.body
+    }
+
+    pub fn opcode(&self) -> Opcode {
+        self.body().opcode(self.inst)
+    }
+
+    pub fn uses(&self) -> &'a [Operand] {
+        self.body().uses(self.inst)
+    }
+
+    /// The elements of a register operand.
+    pub fn value(&self, index: usize) -> &'a [Scalar] {
+        self.frame.get(self.uses()[index].reg())
+    }
+
+    pub fn scalar(&self, index: usize) -> &'a Scalar {
+        &self.value(index)[0]
+    }
+
+    /// An operand that must be defined, because it is the `role`.
+    pub fn defined(&self, index: usize, role: &'static str) -> Result<u64, Cause> {
+        let value = self.scalar(index);
+        if value.is_defined() {
+            return Ok(value.to_u64().unwrap_or(u64::MAX));
+        }
+        Err(Cause::Undefined { role, value: value.clone() })
+    }
+
+    pub fn ty(&self, index: usize) -> Type {
+        self.body().ty(self.uses()[index].reg())
+    }
+
+    pub fn result_ty(&self, index: usize) -> Type {
+        self.body().ty(self.body().defs(self.inst)[index].reg())
+    }
+
+    /// What the running function was called with.
+    pub fn arguments(&self) -> &'a [Value] {
+        &self.frame.arguments
+    }
+
+    /// The format of a float type, in the running function's denormal mode.
+    pub fn format(&self, ty: Type) -> Format {
+        let layout = &self.frame.layout;
+        let format = Format::of(ty);
+        let is_single = format.exponent_bits == 8;
+        Format { flushes: if is_single { layout.flushes_f32 } else { layout.flushes }, ..format }
+    }
+
+    pub fn unsupported(&self) -> Cause {
+        let name = self.body().info(self.inst).name;
+        Cause::Unsupported(format!("the interpreter cannot execute this {name}"))
+    }
+
+    pub(crate) fn site(&self) -> Site {
+        Site {
+            function: self.frame.function.name.clone(),
+            instruction: self.text(),
+            loc: self.body().loc(self.inst),
+            lane: self.lane,
+        }
+    }
+
+    /// The instruction, much as MIR spells it.
+    pub(crate) fn text(&self) -> String {
+        let body = self.body();
+        let defs = body.defined_regs(self.inst).map(|reg| format!("{reg}({})", body.ty(reg)));
+        let mut text = defs.collect::<Vec<_>>().join(", ");
+        text += if text.is_empty() { "" } else { " = " };
+        text += body.info(self.inst).name;
+        let mut separator = "";
+        for operand in self.uses() {
+            let operand = match operand {
+                Operand::Reg(reg) => reg.to_string(),
+                Operand::Imm(value) => value.to_string(),
+                Operand::Block(block) => block.to_string(),
+                Operand::Slot(slot) => slot.to_string(),
+                Operand::IntPredicate(predicate) => predicate.name().to_owned(),
+                Operand::FloatPredicate(predicate) => predicate.name().to_owned(),
+                Operand::Mem(mem) => format!("({}, align {})", mem.ty, mem.align.bytes()),
+                _ => continue,
+            };
+            let _ = write!(text, "{separator} {operand}");
+            separator = ",";
+        }
+        text
+    }
+}
