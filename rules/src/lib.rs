@@ -1,1 +1,35 @@
 //! The selection rules and the instruction table of gisel's AMDGPU target, as text.
+
+/// A file of a table.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct TableFile {
+    /// The path below this crate's folder, for messages.
+    pub path: &'static str,
+    /// The file's contents.
+    pub text: &'static str,
+}
+
+macro_rules! table_files {
+    ($folder:literal: $($name:literal),* $(,)?) => {
+        &[$(TableFile {
+            path: concat!($folder, $name),
+            text: include_str!(concat!("../", $folder, $name)),
+        }),*]
+    };
+}
+
+/// The AMDGPU instruction table, a file for each family.
+pub const AMDGPU_INSTRUCTIONS: &[TableFile] = table_files!("amdgpu/instructions/":
+    "scalar.txt",
+    "program.txt",
+    "scalar_memory.txt",
+    "vector.txt",
+    "compare.txt",
+    "vop3.txt",
+    "packed.txt",
+    "lds.txt",
+    "flat.txt",
+    "buffer.txt",
+    "expanded.txt",
+);

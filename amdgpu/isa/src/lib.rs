@@ -1,1 +1,35 @@
-//! AMDGPU opcodes, operands, encoder, decoder and printer.
+//! AMDGPU opcodes, operands, encoder, decoder and printer, all from one instruction table.
+//!
+//! This crate is internal to gisel. Nothing in it is a stable interface.
+//!
+//! The table has two views. [`Opcode`] and [`Instruction`] are the hardware's, which [`encode`] and
+//! [`decode`] use. [`Pseudo`] is that of LLVM 22's MIR, which the selector emits;
+//! [`Pseudo::instruction`] leads from it to the first.
+
+#![doc(hidden)]
+
+mod decode;
+mod encode;
+mod instruction;
+mod layout;
+mod layouts;
+mod lower;
+mod opcode;
+mod operand;
+mod print;
+mod processor;
+mod pseudo;
+mod site;
+mod traits;
+mod wait;
+
+pub use decode::*;
+pub use encode::*;
+pub use instruction::*;
+pub use lower::*;
+pub use opcode::*;
+pub use operand::*;
+pub use processor::*;
+pub use pseudo::*;
+pub use traits::*;
+pub use wait::*;

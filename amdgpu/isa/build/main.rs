@@ -1,0 +1,43 @@
+//! Turns the instruction table into static Rust data.
+
+mod forms;
+mod opcodes;
+mod pseudos;
+mod table;
+#[path = "../src/traits.rs"]
+mod traits;
+
+use std::error::Error;
+use std::path::PathBuf;
+use std::{env, fs};
+
+fn main() -> Result<(), Box<dyn Error>> {
+    // Cargo sees a change to the table through the dependency on the crate that holds it.
+    println!("cargo::rerun-if-changed=build");
+    let rows = table::read(gisel_rules::AMDGPU_INSTRUCTIONS)?;
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+    fs::write(out.join("opcodes.rs"), opcodes::generate(&rows)?)?;
+    fs::write(out.join("pseudos.rs"), pseudos::generate(&rows)?)?;
+    Ok(())
+}
+
+/// `s_load_b32` as `SLoadB32`.
+fn camel_case(name: &str) -> String {
+    let capitalise = |word: &str| {
+        let mut letters = word.chars();
+        letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters).collect()
+    };
+    name.split('_').map::<String, _>(capitalise).collect()
+}
+
+/// A slice expression of the implicit registers called `names`.
+fn implicit_registers(names: &[&str]) -> String {
+    let registers: Vec<_> =
+        names.iter().map(|name| format!("ImplicitReg::{}", camel_case(name))).collect();
+    format!("&[{}]", registers.join(", "))
+}
+
+/// An expression for the processor feature called `name`, if any.
+fn features(name: Option<&str>) -> String {
+    name.map_or("Features::empty()".into(), |name| format!("Features::{}", name.to_uppercase()))
+}

@@ -1,0 +1,114 @@
+//! Writes the `Opcode` enum, its rows and the index by number.
+
+use std::collections::BTreeMap;
+
+use crate::table::{ENCODINGS, Edition, Row, Slot};
+use crate::traits::Traits;
+use crate::{camel_case, features, implicit_registers};
+
+pub fn generate(rows: &[Row]) -> Result<String, String> {
+    let rows: Vec<_> = rows.iter().filter(|row| !row.editions.is_empty()).collect();
+    let variants: String = rows.iter().map(|row| camel_case(row.name) + ",\n").collect();
+    let infos: String = rows.iter().map(|row| opcode_info(row)).collect();
+    Ok(format!(
+        "/// A hardware operation, the same in every generation and encoding.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Opcode {{\n{variants}}}
+        static OPCODES: &[OpcodeInfo] = &[\n{infos}];
+        /// Sorted.
+        static BY_NUMBER: &[(Generation, Encoding, u16, Opcode)] = &[\n{}];\n",
+        index_by_number(&rows)?,
+    ))
+}
+
+fn opcode_info(row: &Row) -> String {
+    format!(
+        "OpcodeInfo {{ opcode: Opcode::{}, name: {:?}, defs: &[{}], srcs: &[{}], \
+         implicit_uses: {}, implicit_defs: {}, class: Class::{}, \
+         traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, editions: &[{}] }},\n",
+        camel_case(row.name),
+        row.name,
+        slots(&row.defs),
+        slots(&row.srcs),
+        implicit_registers(&row.implicit_uses),
+        implicit_registers(&row.implicit_defs),
+        camel_case(row.class),
+        row.traits.bits(),
+        semantics(row),
+        row.editions.iter().map(edition).collect::<String>(),
+    )
+}
+
+fn slots(slots: &[Slot]) -> String {
+    let slot = |Slot { kind, ty }: &Slot| {
+        format!("Slot {{ kind: SlotKind::{kind:?}, ty: ValueType::{} }},", value_type(ty))
+    };
+    slots.iter().map(slot).collect()
+}
+
+pub fn value_type(name: &str) -> String {
+    camel_case(&name.replace("v2", "v2_"))
+}
+
+fn semantics(row: &Row) -> String {
+    if let Some(condition) = row.condition {
+        return format!("Compare(Condition::{})", camel_case(condition));
+    }
+    let access = &row.access;
+    if access.bytes == 0 {
+        return "Other".into();
+    }
+    let operation = match access.atomic {
+        Some(atomic) => format!("Atomic(AtomicOp::{})", camel_case(atomic)),
+        None if row.traits.contains(Traits::LOADS) => "Load".into(),
+        None => "Store".into(),
+    };
+    format!(
+        "Memory(Access {{ operation: MemoryOp::{operation}, bytes: {}, signed: {}, \
+         part: RegisterPart::{}, pair_stride: {} }})",
+        access.bytes,
+        access.signed,
+        camel_case(access.part.unwrap_or("whole")),
+        access.stride,
+    )
+}
+
+fn edition(edition: &Edition) -> String {
+    format!(
+        "Edition {{ generation: Generation::Gfx{}, needs: {}, mnemonic: {:?}, \
+         encoding: Encoding::{}, number: {:#x}, dual_number: {:?}, \
+         traits: Traits::from_bits_retain({:#x}) }},",
+        edition.generation,
+        features(edition.needs),
+        edition.mnemonic,
+        camel_case(edition.encoding),
+        edition.number,
+        edition.dual_number,
+        edition.traits.bits(),
+    )
+}
+
+/// Two rows may share a number only if different features tell them apart.
+fn index_by_number(rows: &[&Row]) -> Result<String, String> {
+    let mut index = BTreeMap::new();
+    for row in rows {
+        for edition in &row.editions {
+            let own = (edition.encoding != "vopd").then_some((edition.encoding, edition.number));
+            let dual = edition.dual_number.map(|number| ("vopd", number));
+            for (encoding, number) in own.into_iter().chain(dual) {
+                let order = ENCODINGS.split(' ').position(|name| name == encoding);
+                let key = (edition.generation, order, encoding, number, edition.needs);
+                if let Some(other) = index.insert(key, row) {
+                    return Err(format!("{}: {} has the same number", row.place, other.name));
+                }
+            }
+        }
+    }
+    let entries = index.into_iter().map(|((generation, _, encoding, number, _), row)| {
+        let (encoding, opcode) = (camel_case(encoding), camel_case(row.name));
+        format!(
+            "(Generation::Gfx{generation}, Encoding::{encoding}, {number}, Opcode::{opcode}),\n"
+        )
+    });
+    Ok(entries.collect())
+}

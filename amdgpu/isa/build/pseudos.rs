@@ -1,0 +1,178 @@
+//! Names the pseudos of every row and writes their table.
+
+use std::collections::BTreeMap;
+
+use crate::forms::{self, Form, Operand};
+use crate::opcodes::value_type;
+use crate::table::{Edition, GENERATIONS, Row};
+use crate::traits::{PseudoFlags, Traits};
+use crate::{camel_case, features, implicit_registers};
+
+const OLDEST_GENERATION: u8 = 6;
+const NEWEST_GENERATION: u8 = 12;
+/// The first generation whose LDS instructions ignore M0, and the last that has both pseudos.
+const FIRST_WITHOUT_M0: u8 = 9;
+
+struct Pseudo<'a> {
+    row: &'a Row,
+    form: Form,
+    generations: Vec<u8>,
+}
+
+#[derive(Default)]
+struct Pseudos<'a> {
+    by_name: BTreeMap<String, Pseudo<'a>>,
+    /// The name to use for a row, a suffix and a generation.
+    variants: BTreeMap<(&'a str, String, u8), String>,
+}
+
+pub fn generate(rows: &[Row]) -> Result<String, String> {
+    let mut pseudos = Pseudos::default();
+    for row in rows.iter().filter(|row| !row.traits.contains(Traits::NO_PSEUDO)) {
+        pseudos.add_row(row)?;
+    }
+    Ok(pseudos.to_rust())
+}
+
+impl<'a> Pseudos<'a> {
+    fn add_row(&mut self, row: &'a Row) -> Result<(), String> {
+        let Some(oldest) = row.editions.first() else {
+            return GENERATIONS.into_iter().try_for_each(|generation| {
+                self.add(row, row.name, forms::of_expanded(row), generation)
+            });
+        };
+        let neutral = row.llvm_name.map_or_else(|| oldest.mnemonic.to_uppercase(), str::to_owned);
+        for edition in &row.editions {
+            for form in forms::of_edition(row, edition) {
+                self.add_form(row, edition, &neutral, form)?;
+            }
+        }
+        // The neutral name leads to the variants even where no generation uses it.
+        for edition in &row.editions {
+            for form in forms::of_edition(row, edition) {
+                let name = format!("{neutral}{}", form.suffix);
+                self.by_name.entry(name).or_insert(Pseudo { row, form, generations: Vec::new() });
+            }
+        }
+        Ok(())
+    }
+
+    fn add_form(
+        &mut self,
+        row: &'a Row,
+        edition: &Edition,
+        neutral: &str,
+        form: Form,
+    ) -> Result<(), String> {
+        let mut stem = edition.llvm_name.unwrap_or(neutral).to_owned();
+        if edition.traits.contains(Traits::M0_VARIANT) {
+            if edition.generation <= FIRST_WITHOUT_M0 {
+                let mut with_m0 = form.clone();
+                with_m0.implicit_uses.insert(0, "m0");
+                self.add(row, &stem, with_m0, edition.generation)?;
+            }
+            if edition.generation < FIRST_WITHOUT_M0 {
+                return Ok(());
+            }
+            stem += "_gfx9";
+        }
+        for (flag, infix) in [(Traits::FAKE16, "_fake16"), (Traits::EXEC_ONLY, "_nosdst")] {
+            if edition.traits.contains(flag) {
+                stem += infix;
+            }
+        }
+        self.add(row, &stem, form, edition.generation)
+    }
+
+    /// The pseudo added last for a generation is that generation's variant.
+    fn add(&mut self, row: &'a Row, stem: &str, form: Form, generation: u8) -> Result<(), String> {
+        let name = format!("{stem}{}", form.suffix);
+        self.variants.insert((row.name, form.suffix.clone(), generation), name.clone());
+        let fresh = || Pseudo { row, form: form.clone(), generations: Vec::new() };
+        let pseudo = self.by_name.entry(name.clone()).or_insert_with(fresh);
+        if pseudo.row.name != row.name || pseudo.form != form {
+            return Err(format!("{}: {name} differs from that of {}", row.place, pseudo.row.place));
+        }
+        pseudo.generations.push(generation);
+        Ok(())
+    }
+
+    fn to_rust(&self) -> String {
+        let names: Vec<_> = self.by_name.keys().collect();
+        let (mut constants, mut infos, mut lists) = (String::new(), String::new(), String::new());
+        let mut list_numbers = BTreeMap::new();
+        for (index, (name, pseudo)) in self.by_name.iter().enumerate() {
+            let Pseudo { row, form, generations } = pseudo;
+            constants += &format!("pub const {name}: Self = Self({index});\n");
+
+            // Few operand lists are distinct, and sharing them keeps the crate quick to compile.
+            let fresh = list_numbers.len();
+            let list = *list_numbers.entry(operands(form)).or_insert_with_key(|operands| {
+                lists += &format!("const OPERANDS_{fresh}: &[PseudoOperand] = &[{operands}];\n");
+                fresh
+            });
+            let variants: Vec<_> = (OLDEST_GENERATION..=NEWEST_GENERATION)
+                .map(|generation| self.variants.get(&(row.name, form.suffix.clone(), generation)))
+                .map(|name| name.and_then(|name| names.binary_search(&name).ok()))
+                .map(|index| index.unwrap_or(u16::MAX.into()))
+                .collect();
+            let opcode = match row.editions.is_empty() {
+                true => "None".into(),
+                false => format!("Some(Opcode::{})", camel_case(row.name)),
+            };
+            infos += &format!(
+                "PseudoInfo {{ name: {name:?}, opcode: {opcode}, form: Form::{}, defs: {}, \
+                 operands: OPERANDS_{list}, implicit_defs: {}, implicit_uses: {}, \
+                 flags: {}, generations: {:#b}, needs: {}, variants: {variants:?} }},\n",
+                form.kind,
+                form.defs,
+                implicit_registers(&form.implicit_defs),
+                implicit_registers(&form.implicit_uses),
+                flags(row, form),
+                generations.iter().map(|number| 1 << (number - OLDEST_GENERATION)).sum::<u8>(),
+                features(form.needs),
+            );
+        }
+        let count = names.len();
+        format!(
+            "#[allow(non_upper_case_globals)]\nimpl Pseudo {{\n\
+             pub const COUNT: usize = {count};\n{constants}}}\n\
+             {lists}static PSEUDOS: [PseudoInfo; {count}] = [\n{infos}];\n"
+        )
+    }
+}
+
+fn operands(form: &Form) -> String {
+    let operand = |Operand { name, kind, ty, tied, early_clobber, place }: &Operand| {
+        format!(
+            "PseudoOperand {{ name: OperandName::{}, kind: OperandKind::{kind}, \
+             ty: ValueType::{}, tied_to: {:?}, early_clobber: {early_clobber}, \
+             place: Place::{place:?} }},",
+            camel_case(name),
+            value_type(ty),
+            tied.then_some(0),
+        )
+    };
+    form.operands.iter().map(operand).collect()
+}
+
+fn flags(row: &Row, form: &Form) -> String {
+    let has = |traits| row.traits.contains(traits);
+    let flags = [
+        (PseudoFlags::VALU, row.is_vector_alu()),
+        (PseudoFlags::SALU, !row.is_vector_alu() && !row.is_memory()),
+        (PseudoFlags::MAY_LOAD, has(Traits::LOADS)),
+        (PseudoFlags::MAY_STORE, has(Traits::STORES)),
+        (PseudoFlags::SIDE_EFFECTS, has(Traits::SIDE_EFFECTS)),
+        (PseudoFlags::TERMINATOR, has(Traits::TERMINATOR)),
+        (PseudoFlags::BRANCH, has(Traits::BRANCH)),
+        (PseudoFlags::BARRIER, has(Traits::BARRIER)),
+        (PseudoFlags::RETURN, has(Traits::RETURN)),
+        (PseudoFlags::CONVERGENT, has(Traits::CONVERGENT) || form.kind == "Dpp"),
+        (PseudoFlags::MAY_RAISE_FP_EXCEPTION, has(Traits::FP_EXCEPTION)),
+        (PseudoFlags::COMMUTABLE, has(Traits::COMMUTES) && form.kind != "Dpp"),
+        (PseudoFlags::LITERAL, form.literal),
+    ];
+    let set: PseudoFlags = flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).collect();
+    format!("PseudoFlags::from_bits_retain({:#x})", set.bits())
+}

@@ -1,0 +1,224 @@
+//! Reads the instruction table. `docs/instruction-table.md` describes its syntax.
+
+use gisel_rules::TableFile;
+
+use crate::traits::Traits;
+
+/// The generations that the table covers, oldest first.
+pub const GENERATIONS: [u8; 2] = [9, 11];
+
+/// The words that name variants of the crate's enums. `ENCODINGS` is in the enum's order.
+pub const ENCODINGS: &str =
+    "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 vop3p vopd ds flat global scratch mubuf";
+const CLASSES: &str = "salu branch wait message control valu trans matrix smem lds vmem flat";
+const TYPES: &str = "b16 i16 u16 f16 bf16 b32 i32 u32 f32 v2i16 v2u16 v2f16 v2bf16 b64 i64 u64 \
+    f64 b96 b128 b256 b512 mask acc_f32 acc_i32 acc_f16 acc_bf16";
+const REGISTERS: &str = "exec mode scc vcc m0 flat_scr";
+const CONDITIONS: &str =
+    "false lt eq le gt lg ge ordered unordered nge nlg ngt nle neq nlt true class";
+const ATOMICS: &str = "swap cmp_swap f_cmp_swap add sub rsub csub s_min u_min s_max u_max and or \
+    xor mask_or inc dec wrap f_add f_min f_max";
+
+type Word = &'static str;
+
+#[derive(Default)]
+pub struct Row {
+    /// `file:line`
+    pub place: String,
+    pub name: Word,
+    pub defs: Vec<Slot>,
+    pub srcs: Vec<Slot>,
+    pub class: Word,
+    pub traits: Traits,
+    pub implicit_uses: Vec<Word>,
+    pub implicit_defs: Vec<Word>,
+    pub condition: Option<Word>,
+    pub access: Access,
+    pub llvm_name: Option<Word>,
+    /// One for each generation that has the operation; none for a pseudo with no encoding.
+    pub editions: Vec<Edition>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Slot {
+    pub kind: Kind,
+    pub ty: Word,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Absent,
+    Vgpr,
+    Sgpr,
+    Any,
+    Scalar,
+    Tied,
+    Literal,
+    Immediate,
+    Label,
+    Symbol,
+}
+
+/// Describes a memory access if `bytes` is not zero.
+#[derive(Default)]
+pub struct Access {
+    pub atomic: Option<Word>,
+    pub bytes: u16,
+    pub signed: bool,
+    pub part: Option<Word>,
+    pub stride: u16,
+}
+
+#[derive(Clone, Default)]
+pub struct Edition {
+    pub generation: u8,
+    pub encoding: Word,
+    pub number: u16,
+    pub mnemonic: Word,
+    pub llvm_name: Option<Word>,
+    pub dual_number: Option<u16>,
+    pub needs: Option<Word>,
+    pub traits: Traits,
+}
+
+pub fn read(files: &[TableFile]) -> Result<Vec<Row>, String> {
+    let mut rows = Vec::new();
+    for file in files {
+        for (index, line) in file.text.lines().map(str::trim).enumerate() {
+            if !line.is_empty() && !line.starts_with('#') {
+                let place = format!("{}:{}", file.path, index + 1);
+                let row = Row::parse(line).map_err(|cause| format!("{place}: {cause}"))?;
+                rows.push(Row { place, ..row });
+            }
+        }
+    }
+    Ok(rows)
+}
+
+impl Row {
+    fn parse(line: Word) -> Result<Self, String> {
+        let columns: Vec<_> = line.split('|').map(str::trim).collect();
+        let [name, signature, properties, generations @ ..] = columns.as_slice() else {
+            return Err("a row needs a name, a signature and a class".into());
+        };
+        let mut row = Row { name, ..Row::default() };
+        let mut properties = properties.split_whitespace();
+        row.class = one_of(CLASSES, properties.next().unwrap_or_default())?;
+        properties.try_for_each(|property| row.add_property(property))?;
+        let (defs, srcs) = signature.split_once('=').ok_or("a signature needs `=`")?;
+        row.defs = row.parse_slots(defs)?;
+        row.srcs = row.parse_slots(srcs)?;
+        if row.defs.len() > 2 || row.srcs.len() > 4 {
+            return Err("an instruction has at most 2 results and 4 sources".into());
+        }
+        row.editions = row.parse_editions(generations)?;
+        Ok(row)
+    }
+
+    pub fn is_vector_alu(&self) -> bool {
+        matches!(self.class, "valu" | "trans" | "matrix")
+    }
+
+    pub fn is_memory(&self) -> bool {
+        matches!(self.class, "smem" | "lds" | "vmem" | "flat")
+    }
+
+    fn add_property(&mut self, property: Word) -> Result<(), String> {
+        let registers = |list: Word| -> Result<Vec<_>, _> {
+            list.split(',').map(|name| one_of(REGISTERS, name)).collect()
+        };
+        match property.split_once(':').unwrap_or((property, "")) {
+            ("uses", list) => self.implicit_uses = registers(list)?,
+            ("defs", list) => self.implicit_defs = registers(list)?,
+            ("llvm", name) => self.llvm_name = Some(name),
+            ("compare", condition) => self.condition = Some(one_of(CONDITIONS, condition)?),
+            ("atomic", operation) => {
+                self.access.atomic = Some(one_of(ATOMICS, operation)?);
+                self.traits |= Traits::LOADS | Traits::STORES;
+            }
+            ("bytes", count) => self.access.bytes = number(count)?,
+            ("stride", count) => self.access.stride = number(count)?,
+            ("part", part) => self.access.part = Some(one_of("low16 high16", part)?),
+            ("signed", "") => self.access.signed = true,
+            _ => self.traits |= parse_trait(property)?,
+        }
+        Ok(())
+    }
+
+    fn parse_slots(&self, slots: Word) -> Result<Vec<Slot>, String> {
+        let parse = |slot: Word| {
+            let (kind, ty) = match slot.split_once(':') {
+                None if slot == "-" => (Kind::Absent, "b32"),
+                None if slot == "label" => (Kind::Label, "i16"),
+                None if self.is_vector_alu() => (Kind::Any, slot),
+                None => (Kind::Scalar, slot),
+                Some(("v", ty)) => (Kind::Vgpr, ty),
+                Some(("s", ty)) => (Kind::Sgpr, ty),
+                Some(("scalar", ty)) => (Kind::Scalar, ty),
+                Some(("tied", ty)) => (Kind::Tied, ty),
+                Some(("literal", ty)) => (Kind::Literal, ty),
+                Some(("imm", ty)) => (Kind::Immediate, ty),
+                Some(("symbol", ty)) => (Kind::Symbol, ty),
+                Some((kind, _)) => return Err(format!("`{kind}` is no kind of operand")),
+            };
+            Ok(Slot { kind, ty: one_of(TYPES, ty)? })
+        };
+        slots.split_whitespace().map(parse).collect()
+    }
+
+    /// A generation with no column is as the one before it.
+    fn parse_editions(&self, columns: &[Word]) -> Result<Vec<Edition>, String> {
+        let mut columns = columns.iter().peekable();
+        let mut editions = Vec::new();
+        let mut current = None;
+        for generation in GENERATIONS {
+            let label = format!("gfx{generation} ");
+            if let Some(column) = columns.next_if(|column| column.starts_with(&label)) {
+                current = self.parse_edition(column[label.len()..].trim())?;
+            }
+            editions.extend(current.clone().map(|edition| Edition { generation, ..edition }));
+        }
+        match columns.next() {
+            Some(column) => Err(format!("`{column}`: the generation is unknown or out of order")),
+            None => Ok(editions),
+        }
+    }
+
+    fn parse_edition(&self, column: Word) -> Result<Option<Edition>, String> {
+        if column == "none" {
+            return Ok(None);
+        }
+        let mut words = column.split_whitespace();
+        let mut edition = Edition {
+            encoding: one_of(ENCODINGS, words.next().unwrap_or_default())?,
+            number: number(words.next().unwrap_or_default())?,
+            mnemonic: self.name,
+            traits: self.traits,
+            ..Edition::default()
+        };
+        for word in words {
+            match word.split_once(':') {
+                Some(("as", mnemonic)) => edition.mnemonic = mnemonic,
+                Some(("llvm", name)) => edition.llvm_name = Some(name),
+                Some(("dual", value)) => edition.dual_number = Some(number(value)?),
+                Some(("needs", feature)) => edition.needs = Some(feature),
+                _ => edition.traits |= parse_trait(word)?,
+            }
+        }
+        Ok(Some(edition))
+    }
+}
+
+fn one_of(choices: &str, word: Word) -> Result<Word, String> {
+    let known = choices.split(' ').any(|choice| choice == word);
+    if known { Ok(word) } else { Err(format!("`{word}` is not one of: {choices}")) }
+}
+
+fn parse_trait(word: &str) -> Result<Traits, String> {
+    Traits::from_name(&word.to_uppercase()).ok_or_else(|| format!("`{word}` is no property"))
+}
+
+fn number(word: &str) -> Result<u16, String> {
+    let parsed = word.strip_prefix("0x").map_or(word.parse(), |hex| u16::from_str_radix(hex, 16));
+    parsed.map_err(|_| format!("`{word}` is no number"))
+}

@@ -1,0 +1,202 @@
+//! From a pseudo with physical operands to an [`Instruction`].
+
+use crate::*;
+
+/// An explicit operand of a pseudo after register allocation. The pseudo knows how wide it is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MirOperand {
+    /// The first of some scalar registers; [`sgpr`] has the special ones.
+    Sgpr(u8),
+    Vgpr(u8),
+    Special(Special),
+    /// A constant's bits, a field, or a branch's distance in dwords from the next instruction.
+    Imm(i64),
+}
+
+/// Why a pseudo gives no instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum LowerError {
+    #[error("{0:?} has no encoding on this processor")]
+    NoEncoding(Pseudo),
+    #[error("{pseudo:?} takes {} operands, not {given}", pseudo.info().operands.len())]
+    OperandCount { pseudo: Pseudo, given: usize },
+    #[error("{} of {pseudo:?} cannot be {given:?}", name.name())]
+    Operand { pseudo: Pseudo, name: OperandName, given: MirOperand },
+}
+
+impl Pseudo {
+    /// The instruction for this pseudo with `operands`, in MIR order. Whether each register or
+    /// constant may stand where it does is for [`encode`] to say.
+    ///
+    /// As in LLVM, the `src*_modifiers` operands decide `op_sel` and the negations; the operands
+    /// named after those fields are ignored.
+    pub fn instruction(
+        self,
+        processor: &Processor,
+        wave: WaveSize,
+        operands: &[MirOperand],
+    ) -> Result<Instruction, LowerError> {
+        let mut out = self.blank(processor, wave).ok_or(LowerError::NoEncoding(self))?;
+        let expected = self.info().operands;
+        if operands.len() != expected.len() {
+            return Err(LowerError::OperandCount { pseudo: self, given: operands.len() });
+        }
+        for (operand, &given) in expected.iter().zip(operands) {
+            let keeps_tie = operand.tied_to.is_none_or(|def| operands[usize::from(def)] == given);
+            place(&mut out, wave, operand, given)
+                .filter(|()| keeps_tie)
+                .ok_or(LowerError::Operand { pseudo: self, name: operand.name, given })?;
+        }
+        Ok(out)
+    }
+
+    /// The instruction with all that the pseudo itself decides.
+    fn blank(self, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
+        let opcode = self.info().opcode.filter(|_| self.is_on(processor))?;
+        let (info, form) = (opcode.info(), self.info().form);
+        let edition = info.edition(processor)?;
+        let encoding = match form {
+            Form::E64 if edition.encoding != Encoding::Vop3p => Encoding::Vop3,
+            Form::Matrix(size) if size != wave => return None,
+            _ => edition.encoding,
+        };
+        let mut out = Instruction::new(opcode, encoding);
+        out.extension = match form {
+            Form::Sdwa => Extension::Sdwa(Sdwa::default()),
+            Form::Dpp => Extension::Dpp16(Dpp16 {
+                control: DppControl::QuadPerm(0),
+                row_mask: 0,
+                bank_mask: 0,
+                bound_ctrl: false,
+                fetch_inactive: false,
+            }),
+            Form::Buffer { offen, idxen } => {
+                Extension::Memory(MemoryFields { offen, idxen, ..MemoryFields::default() })
+            }
+            _ if encoding.is_memory() => {
+                let gds = edition.traits.contains(Traits::GDS_ONLY);
+                Extension::Memory(MemoryFields { gds, ..MemoryFields::default() })
+            }
+            _ => Extension::None,
+        };
+        // A mask for which the pseudo has no operand.
+        let index = if edition.traits.contains(Traits::EXEC_ONLY) { sgpr::EXEC } else { sgpr::VCC };
+        let slots = info.defs.iter().zip(&mut out.defs).chain(info.srcs.iter().zip(&mut out.srcs));
+        for (_, operand) in slots.filter(|(slot, _)| slot.ty == ValueType::Mask) {
+            *operand = Operand::Sgpr { index, dwords: wave.mask_dwords() };
+        }
+        Some(out)
+    }
+}
+
+fn place(
+    out: &mut Instruction,
+    wave: WaveSize,
+    operand: &PseudoOperand,
+    given: MirOperand,
+) -> Option<()> {
+    let info = out.opcode.info();
+    match (operand.place, given) {
+        (Place::Def(index), _) => {
+            // The signature's type, since a compare-and-swap writes less than its pseudo says.
+            let index = usize::from(index);
+            out.defs[index] = physical(info.defs[index], wave, given)?;
+        }
+        (Place::Source(index), _) => {
+            let index = usize::from(index);
+            out.srcs[index] = physical(Slot { ty: operand.ty, ..info.srcs[index] }, wave, given)?;
+        }
+        (Place::Named, MirOperand::Imm(value)) => set_field(out, operand.name, value)?,
+        (Place::Named, _) => return operand.tied_to.map(drop),
+    }
+    Some(())
+}
+
+fn physical(slot: Slot, wave: WaveSize, given: MirOperand) -> Option<Operand> {
+    let dwords = slot.ty.dwords(wave);
+    match given {
+        MirOperand::Sgpr(index) => Some(Operand::Sgpr { index, dwords }),
+        MirOperand::Vgpr(index) => Some(Operand::Vgpr { index, dwords }),
+        MirOperand::Special(special) => Some(Operand::Special(special)),
+        MirOperand::Imm(value) => {
+            // A value narrower than 64 bits may be written as signed or as unsigned.
+            let bits = slot.ty.bits();
+            if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
+                return None;
+            }
+            match slot.kind {
+                SlotKind::Label => {
+                    i16::try_from(value).ok().map(|by| Operand::Immediate(by.into()))
+                }
+                SlotKind::Immediate if slot.ty.is_signed() => {
+                    Some(Operand::Immediate((value as i16).into()))
+                }
+                SlotKind::Immediate => Some(Operand::Immediate((value as u16).into())),
+                SlotKind::Literal => Some(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
+                _ => Operand::constant(value, slot.ty),
+            }
+        }
+    }
+}
+
+fn set_field(out: &mut Instruction, name: OperandName, value: i64) -> Option<()> {
+    use OperandName::*;
+    let byte = u8::try_from(value).ok();
+    let flag = byte.filter(|&byte| byte <= 1).map(|byte| byte != 0);
+    let sel = byte.and_then(|byte| SdwaSel::ALL.get(usize::from(byte)).copied());
+    match (name, &mut out.extension) {
+        (Src0Modifiers, _) => set_source_modifiers(out, 0, value)?,
+        (Src1Modifiers, _) => set_source_modifiers(out, 1, value)?,
+        (Src2Modifiers, _) => set_source_modifiers(out, 2, value)?,
+        (Clamp, _) => out.modifiers.clamp = flag?,
+        (Omod, _) => out.modifiers.omod = byte?,
+        (OpSel | OpSelHi | NegLo | NegHi | Swz, _) => {}
+        (Src0Sel, Extension::Sdwa(sdwa)) => sdwa.src_sel[0] = sel?,
+        (Src1Sel, Extension::Sdwa(sdwa)) => sdwa.src_sel[1] = sel?,
+        (DstSel, Extension::Sdwa(sdwa)) => sdwa.dst_sel = sel?,
+        (DstUnused, Extension::Sdwa(sdwa)) => {
+            sdwa.dst_unused = *SdwaUnused::ALL.get(usize::from(byte?))?;
+        }
+        (DppCtrl, Extension::Dpp16(dpp)) => {
+            dpp.control = DppControl::from_code(value.try_into().ok()?)?;
+        }
+        (RowMask, Extension::Dpp16(dpp)) => dpp.row_mask = byte?,
+        (BankMask, Extension::Dpp16(dpp)) => dpp.bank_mask = byte?,
+        (BoundCtrl, Extension::Dpp16(dpp)) => dpp.bound_ctrl = flag?,
+        (Offset | Offset0, Extension::Memory(fields)) => fields.offset = value.try_into().ok()?,
+        (Offset1, Extension::Memory(fields)) => fields.offset1 = byte?,
+        (Gds, Extension::Memory(fields)) => fields.gds = flag?,
+        (Cpol, Extension::Memory(fields)) => {
+            use cache_policy::{DLC, GLC, SLC};
+            [fields.glc, fields.slc, fields.dlc] = [GLC, SLC, DLC].map(|bit| value & bit != 0);
+            return (value & !(GLC | SLC | DLC) == 0).then_some(());
+        }
+        _ => return None,
+    }
+    Some(())
+}
+
+fn set_source_modifiers(out: &mut Instruction, index: u8, value: i64) -> Option<()> {
+    use source_modifier::*;
+    let traits = out.opcode.info().traits;
+    let bit = |modifier: i64| u8::from(value & modifier != 0) << index;
+    let modifiers = &mut out.modifiers;
+    modifiers.neg |= bit(NEG);
+    modifiers.op_sel |= bit(OP_SEL);
+    if traits.contains(Traits::NEG_HALVES) {
+        modifiers.neg_hi |= bit(NEG_HI);
+    } else {
+        modifiers.abs |= bit(ABS);
+    }
+    if out.encoding == Encoding::Vop3p {
+        modifiers.op_sel_hi |= bit(OP_SEL_HI) & out.opcode.info().op_sel_hi_mask();
+    } else if index == 0 && value & DST_OP_SEL != 0 {
+        modifiers.op_sel |= Modifiers::OP_SEL_DST;
+    }
+    let mut known = NEG | ABS | OP_SEL | OP_SEL_HI;
+    if let Extension::Sdwa(sdwa) = &mut out.extension {
+        sdwa.sext |= bit(SEXT);
+        known |= SEXT;
+    }
+    (value & !known == 0).then_some(())
+}

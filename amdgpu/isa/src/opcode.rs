@@ -1,0 +1,317 @@
+//! What the instruction table says of each hardware operation.
+
+use crate::{Encoding, Features, Generation, Processor, Traits, WaveSize};
+
+include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
+
+impl Opcode {
+    pub fn info(self) -> &'static OpcodeInfo {
+        &OPCODES[self as usize]
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        OPCODES.iter().map(|info| info.opcode)
+    }
+
+    /// The operation that has `number` in its shortest encoding. VOPD has numbers of its own.
+    pub(crate) fn numbered(processor: &Processor, encoding: Encoding, number: u16) -> Option<Self> {
+        let key = (processor.generation, encoding, number);
+        let first = BY_NUMBER.partition_point(|entry| (entry.0, entry.1, entry.2) < key);
+        BY_NUMBER[first..]
+            .iter()
+            .take_while(|entry| (entry.0, entry.1, entry.2) == key)
+            .map(|entry| entry.3)
+            .find(|opcode| opcode.info().edition(processor).is_some())
+    }
+}
+
+/// A row of the instruction table.
+#[derive(Debug)]
+pub struct OpcodeInfo {
+    pub opcode: Opcode,
+    /// The mnemonic on gfx11, or on the last generation before it that has the operation.
+    pub name: &'static str,
+    /// The type of each place in [`Instruction::defs`](crate::Instruction::defs).
+    pub defs: &'static [Slot],
+    /// The type of each place in [`Instruction::srcs`](crate::Instruction::srcs).
+    pub srcs: &'static [Slot],
+    /// Registers read besides the operands.
+    pub implicit_uses: &'static [ImplicitReg],
+    pub implicit_defs: &'static [ImplicitReg],
+    pub class: Class,
+    /// The traits that hold on every generation.
+    pub traits: Traits,
+    pub semantics: Semantics,
+    pub(crate) editions: &'static [Edition],
+}
+
+impl OpcodeInfo {
+    /// The load, store or atomic that the operation is.
+    pub fn access(&self) -> Option<Access> {
+        match self.semantics {
+            Semantics::Memory(access) => Some(access),
+            _ => None,
+        }
+    }
+
+    pub fn is_atomic(&self) -> bool {
+        matches!(self.access(), Some(Access { operation: MemoryOp::Atomic(_), .. }))
+    }
+
+    /// The operation's encoding on `processor`, if it has the operation.
+    pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
+        self.editions.iter().find(|edition| {
+            edition.generation == processor.generation && processor.has(edition.needs)
+        })
+    }
+}
+
+/// An operation on one generation.
+#[derive(Debug)]
+pub struct Edition {
+    pub generation: Generation,
+    pub needs: Features,
+    pub mnemonic: &'static str,
+    /// The shortest encoding; VOP3 numbers follow from VOP1, VOP2 and VOPC numbers.
+    pub encoding: Encoding,
+    pub number: u16,
+    /// The number as a half of a VOPD pair.
+    pub dual_number: Option<u8>,
+    /// The row's traits, with this generation's additions.
+    pub traits: Traits,
+}
+
+/// One operand of a signature.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    pub kind: SlotKind,
+    pub ty: ValueType,
+}
+
+/// What an operand may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SlotKind {
+    /// A memory instruction has nothing at this place.
+    Absent,
+    Vgpr,
+    Sgpr,
+    /// A VGPR, an SGPR or a constant.
+    Any,
+    /// An SGPR or a constant.
+    Scalar,
+    /// The register of `defs[0]`, read before it is written.
+    Tied,
+    /// Always a literal.
+    Literal,
+    /// A field of the instruction word.
+    Immediate,
+    /// A signed distance in dwords from the next instruction.
+    Label,
+}
+
+/// The type of an operand's value. `B` is untyped bits, `I` signed, `U` unsigned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ValueType {
+    B16,
+    I16,
+    U16,
+    F16,
+    Bf16,
+    B32,
+    I32,
+    U32,
+    F32,
+    V2I16,
+    V2U16,
+    V2F16,
+    V2Bf16,
+    B64,
+    I64,
+    U64,
+    F64,
+    B96,
+    B128,
+    B256,
+    B512,
+    /// A bit for each lane.
+    Mask,
+    /// A lane's share of a 16 by 16 matrix: 8 registers in wave32, 4 in wave64.
+    AccF32,
+    AccI32,
+    AccF16,
+    AccBf16,
+}
+
+impl ValueType {
+    /// The width; the greater one if it depends on the wave size.
+    pub const fn bits(self) -> u32 {
+        use ValueType::*;
+        match self {
+            B16 | I16 | U16 | F16 | Bf16 => 16,
+            B32 | I32 | U32 | F32 | V2I16 | V2U16 | V2F16 | V2Bf16 => 32,
+            B64 | I64 | U64 | F64 | Mask => 64,
+            B96 => 96,
+            B128 => 128,
+            B256 | AccF32 | AccI32 | AccF16 | AccBf16 => 256,
+            B512 => 512,
+        }
+    }
+
+    /// The number of registers that hold the value.
+    pub const fn dwords(self, wave: WaveSize) -> u8 {
+        match self {
+            Self::Mask => wave.mask_dwords(),
+            Self::AccF32 | Self::AccI32 | Self::AccF16 | Self::AccBf16 => 8 / wave.mask_dwords(),
+            _ => self.bits().div_ceil(32) as u8,
+        }
+    }
+
+    pub const fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64 | Self::V2F16 | Self::V2Bf16)
+    }
+
+    pub const fn is_signed(self) -> bool {
+        matches!(self, Self::I16 | Self::I32 | Self::I64 | Self::V2I16)
+    }
+}
+
+/// A register that an instruction reads or writes without an operand for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ImplicitReg {
+    Exec,
+    Mode,
+    Scc,
+    Vcc,
+    M0,
+    FlatScr,
+}
+
+impl ImplicitReg {
+    /// The name in LLVM's MIR, without the `$`.
+    pub const fn name(self) -> &'static str {
+        ["exec", "mode", "scc", "vcc", "m0", "flat_scr"][self as usize]
+    }
+}
+
+/// The unit that runs an instruction, which decides its hazards and wait counter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Class {
+    Salu,
+    /// Changes the program counter or ends the program.
+    Branch,
+    /// Waits, no-ops and scheduling hints: no register changes.
+    Wait,
+    /// Sends a message; counted by LGKM.
+    Message,
+    /// Barriers, traps, hardware registers and other wave state.
+    Control,
+    Valu,
+    /// The transcendental unit.
+    Trans,
+    /// Matrix multiplication.
+    Matrix,
+    /// Scalar memory; counted by LGKM, and out of order.
+    Smem,
+    /// Local and region memory; counted by LGKM.
+    Lds,
+    /// Global, scratch and buffer memory; counted by VM, or from gfx10 by VS without a result.
+    Vmem,
+    /// Counted both as `Vmem` and as `Lds`, and out of order.
+    Flat,
+}
+
+/// The facts that let a family of operations share one implementation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Semantics {
+    /// The opcode says it all.
+    Other,
+    /// Compares the sources as the type of source 0. A `v_cmpx` has EXEC as an implicit def; from
+    /// gfx10 on, its `defs[0]` is EXEC too.
+    Compare(Condition),
+    Memory(Access),
+}
+
+/// A comparison. The conditions that begin with `N`, and `Unordered`, hold for a NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Condition {
+    False,
+    Lt,
+    Eq,
+    Le,
+    Gt,
+    /// Less or greater: "not equal" for integers.
+    Lg,
+    Ge,
+    Ordered,
+    Unordered,
+    Nge,
+    Nlg,
+    Ngt,
+    Nle,
+    Neq,
+    Nlt,
+    True,
+    /// Source 1 is a mask of float classes.
+    Class,
+}
+
+/// A load, store or atomic.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub operation: MemoryOp,
+    /// The size in memory at each address.
+    pub bytes: u8,
+    /// A load narrower than its destination extends the sign.
+    pub signed: bool,
+    pub part: RegisterPart,
+    /// For a DS instruction with two addresses, the bytes that each offset counts; else 0.
+    pub pair_stride: u16,
+}
+
+/// The part of the data register that an access uses. A load preserves the rest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegisterPart {
+    Whole,
+    Low16,
+    High16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemoryOp {
+    Load,
+    Store,
+    Atomic(AtomicOp),
+}
+
+/// What an atomic leaves in memory. `data0` and `data1` are the halves of the data operand, or the
+/// two data operands of a DS instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AtomicOp {
+    Swap,
+    /// `data0` if memory equals `data1`. `ds_cmpst_*`, before gfx11, exchanges the two.
+    CmpSwap,
+    /// As `CmpSwap`, with a float comparison.
+    FCmpSwap,
+    Add,
+    Sub,
+    /// `data - memory`.
+    Rsub,
+    /// Subtracts, stopping at zero.
+    Csub,
+    SMin,
+    UMin,
+    SMax,
+    UMax,
+    And,
+    Or,
+    Xor,
+    /// `(memory & !data0) | data1`.
+    MaskOr,
+    Inc,
+    Dec,
+    /// `memory - data0` if that does not wrap, else `memory + data1`.
+    Wrap,
+    FAdd,
+    FMin,
+    FMax,
+}

@@ -1,0 +1,348 @@
+//! Instructions in the syntax of LLVM's assembler.
+
+use std::fmt::{self, Display, Formatter, Result};
+
+use crate::layout::Layouts;
+use crate::*;
+
+impl Instruction {
+    /// The instruction as `llvm-mc` reads it for `processor`.
+    pub fn display(&self, processor: &Processor) -> impl Display {
+        fmt::from_fn(move |f| Printer::new(f, processor, self).instruction())
+    }
+}
+
+impl Operand {
+    /// The operand as `llvm-mc` reads it in a place of type `ty`.
+    pub fn display(self, generation: Generation, ty: ValueType) -> impl Display {
+        fmt::from_fn(move |f| match self {
+            Self::None => f.write_str("off"),
+            Self::Sgpr { index, dwords } => scalar_registers(f, generation, index, dwords),
+            Self::Vgpr { index, dwords } => registers(f, "v", index, dwords),
+            Self::Int(value) => write!(f, "{value}"),
+            Self::Float(InlineFloat::InverseTwoPi) if ty.bits() == 64 => {
+                f.write_str("0.15915494309189532")
+            }
+            Self::Float(float) => f.write_str(
+                ["0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"]
+                    [float as usize],
+            ),
+            Self::Literal(dword) => {
+                // The assembler would otherwise make an inline constant of it.
+                let value = self.constant_bits(ty).unwrap_or_default() as i64;
+                if is_inline_constant(value, ty) || is_inline_constant(dword.into(), ty) {
+                    write!(f, "lit({dword:#x})")
+                } else {
+                    write!(f, "{dword:#x}")
+                }
+            }
+            Self::Immediate(value @ ..=64) => write!(f, "{value}"),
+            Self::Immediate(value) => write!(f, "{value:#x}"),
+            Self::Special(special) => f.write_str(match special {
+                Special::SharedBase => "src_shared_base",
+                Special::SharedLimit => "src_shared_limit",
+                Special::PrivateBase => "src_private_base",
+                Special::PrivateLimit => "src_private_limit",
+                Special::Vccz => "src_vccz",
+                Special::Execz => "src_execz",
+                Special::Scc => "src_scc",
+            }),
+        })
+    }
+}
+
+fn registers(f: &mut Formatter, file: &str, index: u8, dwords: u8) -> Result {
+    match dwords {
+        ..=1 => write!(f, "{file}{index}"),
+        _ => write!(f, "{file}[{index}:{}]", u32::from(index) + u32::from(dwords) - 1),
+    }
+}
+
+fn scalar_registers(f: &mut Formatter, generation: Generation, index: u8, dwords: u8) -> Result {
+    let is_old = generation < Generation::Gfx10 && dwords <= 2;
+    let pair = match index & !1 {
+        sgpr::FLAT_SCRATCH if is_old => "flat_scratch",
+        sgpr::XNACK_MASK if is_old => "xnack_mask",
+        sgpr::VCC => "vcc",
+        sgpr::EXEC => "exec",
+        sgpr::M0 => return f.write_str(if index == sgpr::M0 { "m0" } else { "null" }),
+        sgpr::TTMP0.. => return registers(f, "ttmp", index - sgpr::TTMP0, dwords),
+        _ => return registers(f, "s", index, dwords),
+    };
+    let half = if dwords > 1 { "" } else { ["_lo", "_hi"][usize::from(index % 2)] };
+    write!(f, "{pair}{half}")
+}
+
+struct Printer<'a, 'f> {
+    f: &'a mut Formatter<'f>,
+    processor: &'a Processor,
+    instruction: &'a Instruction,
+    info: &'static OpcodeInfo,
+    edition: Option<&'static Edition>,
+    /// What comes before the next operand.
+    separator: &'static str,
+}
+
+impl<'a, 'f> Printer<'a, 'f> {
+    fn new(
+        f: &'a mut Formatter<'f>,
+        processor: &'a Processor,
+        instruction: &'a Instruction,
+    ) -> Self {
+        let info = instruction.opcode.info();
+        Self { f, processor, instruction, info, edition: info.edition(processor), separator: " " }
+    }
+
+    fn has(&self, traits: Traits) -> bool {
+        self.edition.is_some_and(|edition| edition.traits.contains(traits))
+    }
+
+    fn item(&mut self, item: impl Display) -> Result {
+        write!(self.f, "{}{item}", std::mem::replace(&mut self.separator, ", "))
+    }
+
+    fn operand(&mut self, operand: Operand, ty: ValueType) -> Result {
+        self.item(operand.display(self.processor.generation, ty))
+    }
+
+    fn source(&mut self, index: usize) -> Result {
+        self.operand(self.instruction.srcs[index], self.info.source(index).ty)
+    }
+
+    fn flag(&mut self, set: bool, text: impl Display) -> Result {
+        if set { write!(self.f, " {text}") } else { Ok(()) }
+    }
+
+    fn instruction(&mut self) -> Result {
+        self.mnemonic()?;
+        match (self.instruction.opcode, self.instruction.srcs[0]) {
+            _ if self.instruction.encoding.is_memory() => self.memory(),
+            (Opcode::SWaitcnt, Operand::Immediate(operand)) => self.wait(operand as u16),
+            (Opcode::SEndpgm, Operand::Immediate(0)) => Ok(()),
+            (Opcode::SSetregB32 | Opcode::SSetregImm32B32, _) => {
+                self.source(1)?;
+                self.alu_source(0)
+            }
+            _ => {
+                self.alu_operands()?;
+                self.modifiers()?;
+                self.extension()
+            }
+        }
+    }
+
+    fn mnemonic(&mut self) -> Result {
+        let mnemonic = self.edition.map_or(self.info.name, |edition| edition.mnemonic);
+        let encoding = self.instruction.encoding;
+        let suffix = match (encoding, self.instruction.extension) {
+            (Encoding::Vopd, _) => {
+                return write!(self.f, "v_dual_{}", mnemonic.trim_start_matches("v_"));
+            }
+            (_, Extension::Sdwa(_)) => "_sdwa",
+            (Encoding::Vop3 | Encoding::Vop3p, Extension::Dpp16(_) | Extension::Dpp8(_)) => {
+                "_e64_dpp"
+            }
+            (_, Extension::Dpp16(_) | Extension::Dpp8(_)) => "_dpp",
+            (Encoding::Vop3, _) if self.edition.is_some_and(|it| it.encoding != encoding) => "_e64",
+            _ if self.has(Traits::SHORT_ONLY) || self.info.srcs.is_empty() => "",
+            (Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc, _) => "_e32",
+            _ => "",
+        };
+        write!(self.f, "{mnemonic}{suffix}")
+    }
+
+    fn wait(&mut self, operand: u16) -> Result {
+        let generation = self.processor.generation;
+        let (counts, none) =
+            (WaitCounts::decode(generation, operand), WaitCounts::none(generation));
+        if counts == none || counts.encode(generation) != operand {
+            return self.source(0);
+        }
+        self.flag(counts.vm != none.vm, format_args!("vmcnt({})", counts.vm))?;
+        self.flag(counts.exp != none.exp, format_args!("expcnt({})", counts.exp))?;
+        self.flag(counts.lgkm != none.lgkm, format_args!("lgkmcnt({})", counts.lgkm))
+    }
+
+    /// The suffix that names a half of a 16-bit VGPR, where the syntax has one.
+    fn half(&self, operand: Operand, ty: ValueType, op_sel_bit: u8) -> &'static str {
+        let has_halves = matches!(operand, Operand::Vgpr { .. })
+            && ty.bits() == 16
+            && self.instruction.encoding != Encoding::Vop3p
+            && Layouts::of(self.processor.generation).is_some_and(|layouts| layouts.true16);
+        match (has_halves, self.instruction.modifiers.op_sel & op_sel_bit) {
+            (false, _) => "",
+            (true, 0) => ".l",
+            (true, _) => ".h",
+        }
+    }
+
+    fn alu_operands(&mut self) -> Result {
+        let Instruction { defs, encoding, .. } = *self.instruction;
+        if !self.has(Traits::EXEC_ONLY) {
+            for (slot, def) in self.info.defs.iter().zip(defs) {
+                self.operand(def, slot.ty)?;
+                self.f.write_str(self.half(def, slot.ty, Modifiers::OP_SEL_DST))?;
+            }
+        }
+        for (index, slot) in self.info.srcs.iter().enumerate() {
+            let unwritten_vcc = encoding == Encoding::Vopd && slot.ty == ValueType::Mask;
+            if slot.kind != SlotKind::Tied && !unwritten_vcc {
+                self.alu_source(index)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn alu_source(&mut self, index: usize) -> Result {
+        let Instruction { srcs, modifiers, extension, .. } = *self.instruction;
+        let (operand, slot, bit) = (srcs[index], self.info.source(index), 1 << index);
+        if let (SlotKind::Literal, Operand::Literal(dword)) = (slot.kind, operand) {
+            return self.item(format_args!("{dword:#x}"));
+        }
+        let neg = modifiers.neg & bit != 0 && !self.has(Traits::NEG_HALVES);
+        let bar = if modifiers.abs & bit != 0 { "|" } else { "" };
+        let is_register = matches!(operand, Operand::Sgpr { .. } | Operand::Vgpr { .. });
+        let (open, close) = match extension {
+            Extension::Sdwa(sdwa) if sdwa.sext & bit != 0 => ("sext(", ")"),
+            _ if neg && is_register => ("-", ""),
+            _ if neg => ("neg(", ")"),
+            _ => ("", ""),
+        };
+        let half = self.half(operand, slot.ty, bit);
+        let text = operand.display(self.processor.generation, slot.ty);
+        self.item(format_args!("{open}{bar}{text}{half}{bar}{close}"))
+    }
+
+    /// Writes `name:[..]` with `count` fields of `width` bits, lowest first.
+    fn list(&mut self, name: &str, bits: u32, count: usize, width: usize) -> Result {
+        write!(self.f, " {name}:")?;
+        for index in 0..count {
+            let value = bits >> (index * width) & ((1 << width) - 1);
+            write!(self.f, "{}{value}", if index == 0 { '[' } else { ',' })?;
+        }
+        self.f.write_str("]")
+    }
+
+    fn modifiers(&mut self) -> Result {
+        let Modifiers { neg, neg_hi, op_sel, op_sel_hi, clamp, omod, .. } =
+            self.instruction.modifiers;
+        let sources = self.info.srcs.len().min(3);
+        match self.instruction.encoding {
+            Encoding::Vop3p => {
+                let packed = self.has(Traits::NEG_HALVES);
+                let lists = [
+                    ("op_sel", op_sel, 0),
+                    ("op_sel_hi", op_sel_hi, if packed { self.info.op_sel_hi_mask() } else { 0 }),
+                    ("neg_lo", if packed { neg } else { 0 }, 0),
+                    ("neg_hi", neg_hi, 0),
+                ];
+                for (name, bits, _) in lists.into_iter().filter(|(_, bits, usual)| bits != usual) {
+                    self.list(name, bits.into(), sources, 1)?;
+                }
+            }
+            // The lane permutes keep two flags of their own here.
+            Encoding::Vop3 if op_sel != 0 && self.info.srcs.len() > sources => {
+                self.list("op_sel", op_sel.into(), 2, 1)?;
+            }
+            Encoding::Vop3
+                if op_sel != 0
+                    && self.info.defs.first().is_some_and(|def| def.kind == SlotKind::Vgpr) =>
+            {
+                let result = u32::from(op_sel & Modifiers::OP_SEL_DST != 0);
+                let bits = u32::from(op_sel & !Modifiers::OP_SEL_DST) | result << sources;
+                self.list("op_sel", bits, sources + 1, 1)?;
+            }
+            _ => {}
+        }
+        self.flag(clamp, "clamp")?;
+        self.flag(omod != 0, ["", "mul:2", "mul:4", "div:2"][usize::from(omod & 3)])
+    }
+
+    fn extension(&mut self) -> Result {
+        match self.instruction.extension {
+            Extension::Sdwa(sdwa) => self.sdwa(sdwa),
+            Extension::Dpp16(dpp) => {
+                self.dpp_control(dpp.control)?;
+                write!(self.f, " row_mask:{:#x} bank_mask:{:#x}", dpp.row_mask, dpp.bank_mask)?;
+                self.flag(dpp.bound_ctrl, "bound_ctrl:1")?;
+                self.flag(dpp.fetch_inactive, "fi:1")
+            }
+            Extension::Dpp8(dpp) => {
+                self.list("dpp8", dpp.lanes, 8, 3)?;
+                self.flag(dpp.fetch_inactive, "fi:1")
+            }
+            Extension::Dual(Dual { opcode, def, srcs: [a, b, c] }) => {
+                let (defs, srcs) = ([def, Operand::None], [a, b, c, Operand::None]);
+                let second = Instruction { defs, srcs, ..Instruction::new(opcode, Encoding::Vopd) };
+                write!(self.f, " :: {}", second.display(self.processor))
+            }
+            Extension::None | Extension::Memory(_) => Ok(()),
+        }
+    }
+
+    fn sdwa(&mut self, sdwa: Sdwa) -> Result {
+        const PARTS: [&str; 7] =
+            ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
+        if self.instruction.encoding != Encoding::Vopc {
+            let unused = ["PAD", "SEXT", "PRESERVE"][sdwa.dst_unused as usize];
+            write!(self.f, " dst_sel:{} dst_unused:UNUSED_{unused}", PARTS[sdwa.dst_sel as usize])?;
+        }
+        for (index, sel) in sdwa.src_sel.into_iter().enumerate().take(self.info.srcs.len()) {
+            write!(self.f, " src{index}_sel:{}", PARTS[sel as usize])?;
+        }
+        Ok(())
+    }
+
+    fn dpp_control(&mut self, control: DppControl) -> Result {
+        let (name, amount) = match control {
+            DppControl::QuadPerm(lanes) => return self.list("quad_perm", lanes.into(), 4, 2),
+            DppControl::RowMirror => return self.f.write_str(" row_mirror"),
+            DppControl::RowHalfMirror => return self.f.write_str(" row_half_mirror"),
+            DppControl::RowShl(amount) => ("row_shl", amount),
+            DppControl::RowShr(amount) => ("row_shr", amount),
+            DppControl::RowRor(amount) => ("row_ror", amount),
+            DppControl::WaveShl => ("wave_shl", 1),
+            DppControl::WaveRol => ("wave_rol", 1),
+            DppControl::WaveShr => ("wave_shr", 1),
+            DppControl::WaveRor => ("wave_ror", 1),
+            DppControl::RowBcast15 => ("row_bcast", 15),
+            DppControl::RowBcast31 => ("row_bcast", 31),
+            DppControl::RowShare(lane) => ("row_share", lane),
+            DppControl::RowXmask(mask) => ("row_xmask", mask),
+        };
+        write!(self.f, " {name}:{amount}")
+    }
+
+    fn memory(&mut self) -> Result {
+        use Instruction as At;
+        let (Instruction { defs, srcs, encoding, .. }, fields) =
+            (*self.instruction, self.instruction.memory());
+        let data_first = matches!(encoding, Encoding::Smem | Encoding::Mubuf);
+        if defs[0] != Operand::None && !(data_first && self.info.is_atomic()) {
+            self.operand(defs[0], ValueType::B32)?;
+        }
+        let order = if data_first { [At::DATA, At::ADDRESS] } else { [At::ADDRESS, At::DATA] };
+        let mut offset_written = fields.offset == 0;
+        for index in order.into_iter().chain([At::BASE, At::SOFFSET]) {
+            match (self.info.source(index).kind, srcs[index]) {
+                (SlotKind::Absent, _) => {}
+                (_, Operand::None) if encoding == Encoding::Smem => {
+                    let sign = if fields.offset < 0 { "-" } else { "" };
+                    self.item(format_args!("{sign}{:#x}", fields.offset.unsigned_abs()))?;
+                    offset_written = true;
+                }
+                _ => self.source(index)?,
+            }
+        }
+        self.flag(fields.idxen, "idxen")?;
+        self.flag(fields.offen, "offen")?;
+        let paired = self.info.access().is_some_and(|access| access.pair_stride != 0);
+        let name = if paired { "offset0" } else { "offset" };
+        self.flag(!offset_written, format_args!("{name}:{}", fields.offset))?;
+        self.flag(fields.offset1 != 0, format_args!("offset1:{}", fields.offset1))?;
+        self.flag(fields.gds, "gds")?;
+        self.flag(fields.glc, "glc")?;
+        self.flag(fields.slc, "slc")?;
+        self.flag(fields.dlc, "dlc")
+    }
+}

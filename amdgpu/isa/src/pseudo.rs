@@ -1,0 +1,210 @@
+//! The instruction table as LLVM 22's MIR sees it.
+
+use crate::{
+    Features, Generation, ImplicitReg, Opcode, Processor, PseudoFlags, ValueType, WaveSize,
+};
+
+/// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
+/// `Pseudo::V_ADD_U32_e64`. Indices are dense and follow the order of the names.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Pseudo(u16);
+
+include!(concat!(env!("OUT_DIR"), "/pseudos.rs"));
+
+impl Pseudo {
+    pub const fn index(self) -> u16 {
+        self.0
+    }
+
+    pub const fn from_index(index: u16) -> Option<Self> {
+        if (index as usize) < Self::COUNT { Some(Self(index)) } else { None }
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        PSEUDOS.binary_search_by_key(&name, |info| info.name).ok().map(|index| Self(index as u16))
+    }
+
+    pub fn all() -> impl Iterator<Item = Self> {
+        (0..Self::COUNT as u16).map(Self)
+    }
+
+    pub const fn info(self) -> &'static PseudoInfo {
+        &PSEUDOS[self.0 as usize]
+    }
+
+    /// Whether `processor` has this very pseudo.
+    pub fn is_on(self, processor: &Processor) -> bool {
+        let info = self.info();
+        info.generations & 1 << processor.generation as u8 != 0
+            && processor.has(info.needs)
+            && info.opcode.is_none_or(|opcode| opcode.info().edition(processor).is_some())
+    }
+
+    /// The variant of this pseudo for `processor`: `V_ADD_F16_e64` gives `V_ADD_F16_fake16_e64` on
+    /// gfx11, and `DS_READ_B32` gives `DS_READ_B32_gfx9`. Variants can differ in their modifier
+    /// operands, so fill operands in by name.
+    pub fn on(self, processor: &Processor) -> Option<Self> {
+        let variant = self.info().variants[processor.generation as usize];
+        Self::from_index(variant).filter(|variant| variant.is_on(processor))
+    }
+
+    /// Whether one source may be a literal on `processor`.
+    pub fn allows_literal(self, processor: &Processor) -> bool {
+        let info = self.info();
+        info.flags.contains(PseudoFlags::LITERAL)
+            && (info.form != Form::E64 || processor.generation >= Generation::Gfx10)
+    }
+}
+
+impl std::fmt::Debug for Pseudo {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.info().name)
+    }
+}
+
+/// What LLVM's machine verifier expects of a pseudo.
+#[derive(Debug)]
+pub struct PseudoInfo {
+    pub name: &'static str,
+    /// The hardware operation, unless later passes must expand the pseudo.
+    pub opcode: Option<Opcode>,
+    pub form: Form,
+    /// How many of `operands` are results.
+    pub defs: u8,
+    /// The explicit operands in MIR order, results first.
+    pub operands: &'static [PseudoOperand],
+    /// In MIR order, which has these after the explicit operands and before `implicit_uses`.
+    pub implicit_defs: &'static [ImplicitReg],
+    pub implicit_uses: &'static [ImplicitReg],
+    pub flags: PseudoFlags,
+    /// A bit for each [`Generation`]. None is set for a name that only leads to its variants.
+    generations: u8,
+    needs: Features,
+    /// For each generation, the index of its variant, or one out of range.
+    variants: [u16; 7],
+}
+
+impl PseudoInfo {
+    /// The position of the operand called `name`.
+    pub fn position(&self, name: OperandName) -> Option<usize> {
+        self.operands.iter().position(|operand| operand.name == name)
+    }
+}
+
+/// Which of an operation's encodings a pseudo stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A scalar or memory encoding, or the `_e32` of VOP1, VOP2 and VOPC.
+    Native,
+    /// VOP3 or VOP3P.
+    E64,
+    Sdwa,
+    /// DPP16 on an `_e32` encoding.
+    Dpp,
+    /// VOP3P, for one wave size.
+    Matrix(WaveSize),
+    /// A MUBUF form, with the parts that its `vaddr` has.
+    Buffer {
+        offen: bool,
+        idxen: bool,
+    },
+}
+
+/// An explicit operand of a pseudo.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct PseudoOperand {
+    pub name: OperandName,
+    pub kind: OperandKind,
+    /// Gives the width, and the inline constants.
+    pub ty: ValueType,
+    /// The result whose register this source must share.
+    pub tied_to: Option<u8>,
+    /// This result may share no register with a source.
+    pub early_clobber: bool,
+    pub place: Place,
+}
+
+/// Where an operand of a pseudo goes in an [`Instruction`](crate::Instruction).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Def(u8),
+    Source(u8),
+    /// The field that the operand's name says, or nowhere for a register that is only preserved.
+    Named,
+}
+
+macro_rules! operand_names {
+    ($($variant:ident $name:literal)*) => {
+        /// The role of an operand. Sources are numbered by their place in the signature.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum OperandName { $($variant),* }
+
+        impl OperandName {
+            const NAMES: &[(Self, &str)] = &[$((Self::$variant, $name)),*];
+        }
+    };
+}
+
+operand_names! {
+    Vdst "vdst" Sdst "sdst" VdstIn "vdst_in" Old "old"
+    Src0 "src0" Src1 "src1" Src2 "src2" Simm16 "simm16" Target "target"
+    Src0Modifiers "src0_modifiers" Src1Modifiers "src1_modifiers" Src2Modifiers "src2_modifiers"
+    Clamp "clamp" Omod "omod" OpSel "op_sel" OpSelHi "op_sel_hi" NegLo "neg_lo" NegHi "neg_hi"
+    DstSel "dst_sel" DstUnused "dst_unused" Src0Sel "src0_sel" Src1Sel "src1_sel"
+    DppCtrl "dpp_ctrl" RowMask "row_mask" BankMask "bank_mask" BoundCtrl "bound_ctrl"
+    Addr "addr" Data0 "data0" Data1 "data1" Offset0 "offset0" Offset1 "offset1" Gds "gds"
+    Vaddr "vaddr" Saddr "saddr" Vdata "vdata" VdataIn "vdata_in" Srsrc "srsrc" Swz "swz"
+    Sbase "sbase" Sdata "sdata" Soffset "soffset" Offset "offset" Cpol "cpol"
+}
+
+impl OperandName {
+    pub const fn name(self) -> &'static str {
+        Self::NAMES[self as usize].1
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::NAMES.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+    }
+}
+
+/// What an operand of a pseudo may be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandKind {
+    Vgpr,
+    /// Never M0 or EXEC where it is the result of a scalar load.
+    Sgpr,
+    /// A VGPR, an SGPR or a constant.
+    AnySource,
+    /// An SGPR or a constant; only an inline one unless the pseudo allows a literal.
+    ScalarSource,
+    /// SGPRs as wide as the wave.
+    LaneMask,
+    /// An immediate that every use must give.
+    Immediate,
+    /// An immediate field, with the value that leaves it without effect.
+    Field {
+        default: i16,
+    },
+    Block,
+    /// The address of a global, or an immediate.
+    Symbol,
+}
+
+/// The bits of a `src*_modifiers` operand.
+pub mod source_modifier {
+    pub const NEG: i64 = 1 << 0;
+    pub const ABS: i64 = 1 << 1;
+    pub const NEG_HI: i64 = ABS;
+    pub const OP_SEL: i64 = 1 << 2;
+    pub const OP_SEL_HI: i64 = 1 << 3;
+    /// In `src0_modifiers` of an operation that is not packed: write the high half.
+    pub const DST_OP_SEL: i64 = 1 << 3;
+    pub const SEXT: i64 = 1 << 4;
+}
+
+/// The bits of a `cpol` operand.
+pub mod cache_policy {
+    pub const GLC: i64 = 1 << 0;
+    pub const SLC: i64 = 1 << 1;
+    pub const DLC: i64 = 1 << 2;
+}

@@ -1,0 +1,200 @@
+//! Which field holds each operand, and the codes of operands. Encoder and decoder share both.
+
+use crate::layout::{Field, Layout, Layouts, Variant};
+use crate::{
+    Encoding, InlineFloat, OpcodeInfo, Operand, Slot, SlotKind, Special, Traits, ValueType, sgpr,
+};
+
+pub(crate) const LITERAL_CODE: u32 = 255;
+const ZERO_CODE: u32 = 128;
+const SIXTY_FOUR_CODE: u32 = 192;
+const HALF_CODE: u32 = 240;
+pub(crate) const FIRST_VGPR_CODE: u32 = 256;
+/// In the result field of an SDWA compare: the other bits name a register, which is otherwise VCC.
+pub(crate) const SDWA_SDST_ENABLE: u32 = 0x80;
+/// In a short encoding's 16-bit VGPR, on generations with `true16`.
+pub(crate) const HIGH_HALF: u8 = 0x80;
+
+/// How an encoding says one operand.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Site {
+    /// An operand code.
+    Code(Field),
+    /// An operand code whose ninth bit is inverted.
+    SdwaCode(Field),
+    SdwaMask,
+    /// The number of a VGPR.
+    Vgpr(Field),
+    /// The number of the Y half's result, less its lowest bit, which is opposite to that of X's.
+    DualResult {
+        odd: bool,
+    },
+    Vcc,
+    Exec,
+    Tied,
+    Literal,
+    Immediate(Field),
+}
+
+impl Layout {
+    pub(crate) fn is_short_vector(&self) -> bool {
+        matches!(self.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vopd)
+    }
+
+    /// Whether the operation has this variant of its encoding.
+    pub(crate) fn suits(&self, traits: Traits) -> bool {
+        match self.variant {
+            Variant::Plain => true,
+            Variant::Sdwa => traits.contains(Traits::SDWA),
+            Variant::Dpp16 | Variant::Dpp8 { .. } => traits.contains(Traits::DPP),
+        }
+    }
+
+    /// The site of result `index` of an ALU operation.
+    pub(crate) fn def_site(&self, index: usize, slot: Slot, traits: Traits) -> Site {
+        match slot.kind {
+            SlotKind::Vgpr => Site::Vgpr(Field::Vdst),
+            _ if traits.contains(Traits::EXEC_ONLY) => Site::Exec,
+            _ if slot.ty == ValueType::Mask && self.is_short_vector() => {
+                if self.has(Field::Sdst) {
+                    Site::SdwaMask
+                } else {
+                    Site::Vcc
+                }
+            }
+            _ if index == 0 && self.has(Field::Vdst) => Site::Code(Field::Vdst),
+            _ => Site::Code(Field::Sdst),
+        }
+    }
+
+    /// The sites of an ALU operation's sources, which take the source fields in turn.
+    pub(crate) fn source_sites(&self, info: &OpcodeInfo) -> impl Iterator<Item = (Slot, Site)> {
+        let mut fields = [Field::Src0, Field::Src1, Field::Src2].into_iter();
+        info.srcs.iter().map(move |&slot| {
+            let mut next_field = || fields.next().unwrap_or(Field::Unsupported);
+            let site = match slot.kind {
+                SlotKind::Tied => Site::Tied,
+                SlotKind::Literal => Site::Literal,
+                SlotKind::Immediate | SlotKind::Label if self.has(Field::Simm16) => {
+                    Site::Immediate(Field::Simm16)
+                }
+                SlotKind::Immediate => Site::Immediate(next_field()),
+                _ if self.encoding == Encoding::Sopk => Site::Code(Field::Sdst),
+                _ if slot.ty == ValueType::Mask && self.is_short_vector() => Site::Vcc,
+                _ => match (next_field(), self.variant) {
+                    (field, Variant::Sdwa) => Site::SdwaCode(field),
+                    (Field::Src0, Variant::Dpp16 | Variant::Dpp8 { .. }) => Site::Vgpr(Field::Src0),
+                    (Field::Src1, _) if self.is_short_vector() => Site::Vgpr(Field::Src1),
+                    (field, _) => Site::Code(field),
+                },
+            };
+            (slot, site)
+        })
+    }
+}
+
+impl Layouts {
+    pub(crate) fn allows_literal(&self, layout: &Layout, traits: Traits) -> bool {
+        layout.variant == Variant::Plain
+            && !traits.contains(Traits::NO_LITERAL)
+            && match layout.encoding {
+                Encoding::Vop3 | Encoding::Vop3p => self.vop3_literal,
+                encoding => encoding != Encoding::Mubuf,
+            }
+    }
+
+    /// Whether a VGPR in `slot` has its half in its number.
+    pub(crate) fn half_in_number(&self, layout: &Layout, slot: Slot) -> bool {
+        self.true16 && layout.is_short_vector() && slot.ty.bits() == 16
+    }
+
+    /// Whether `operand` exists on this generation and may stand in `slot`.
+    pub(crate) fn admits(&self, slot: Slot, operand: Operand) -> bool {
+        use SlotKind::*;
+        match operand {
+            Operand::Vgpr { index, dwords } => {
+                matches!(slot.kind, Vgpr | Any | Tied)
+                    && u32::from(index) + u32::from(dwords) <= 256
+            }
+            Operand::Sgpr { index, dwords } => {
+                matches!(slot.kind, Sgpr | Scalar | Any | Tied) && self.has_sgprs(index, dwords)
+            }
+            Operand::Int(value) => matches!(slot.kind, Scalar | Any) && (-16..=64).contains(&value),
+            Operand::Float(_) | Operand::Special(_) => matches!(slot.kind, Scalar | Any),
+            Operand::Literal(_) => matches!(slot.kind, Scalar | Any | Literal),
+            Operand::Immediate(_) => matches!(slot.kind, Immediate | Label),
+            Operand::None => slot.kind == Absent,
+        }
+    }
+
+    /// A tuple is aligned, and lies within one group of registers.
+    fn has_sgprs(&self, index: u8, dwords: u8) -> bool {
+        let end = match index {
+            sgpr::NULL => return self.null_code.is_some(),
+            ..sgpr::VCC => sgpr::VCC,
+            ..sgpr::TTMP0 => sgpr::TTMP0,
+            ..sgpr::M0 => sgpr::M0,
+            sgpr::M0 => sgpr::NULL,
+            _ => sgpr::EXEC + 2,
+        };
+        index.is_multiple_of(dwords.clamp(1, 4).next_power_of_two())
+            && index.saturating_add(dwords) <= end
+    }
+
+    /// The code of an operand that [`Self::admits`] has passed.
+    pub(crate) fn code(&self, operand: Operand) -> Option<u32> {
+        Some(match operand {
+            Operand::Sgpr { index: sgpr::M0, .. } => self.m0_code,
+            Operand::Sgpr { index: sgpr::NULL, .. } => self.null_code?,
+            Operand::Sgpr { index, .. } => index.into(),
+            Operand::Vgpr { index, .. } => FIRST_VGPR_CODE + u32::from(index),
+            Operand::Int(value @ 0..) => ZERO_CODE + value as u32,
+            Operand::Int(value) => SIXTY_FOUR_CODE + u32::from(value.unsigned_abs()),
+            Operand::Float(float) => HALF_CODE + float as u32,
+            Operand::Special(special) => special as u32,
+            Operand::Literal(_) => LITERAL_CODE,
+            Operand::None | Operand::Immediate(_) => return None,
+        })
+    }
+
+    /// The operand that has `code`, unless it is a literal.
+    pub(crate) fn operand(&self, code: u32, dwords: u8) -> Option<Operand> {
+        Some(match code {
+            _ if code == self.m0_code => Operand::Sgpr { index: sgpr::M0, dwords },
+            _ if Some(code) == self.null_code => Operand::Sgpr { index: sgpr::NULL, dwords },
+            ..ZERO_CODE => Operand::Sgpr { index: code as u8, dwords },
+            ..=SIXTY_FOUR_CODE => Operand::Int((code - ZERO_CODE) as i8),
+            ..=208 => Operand::Int(-((code - SIXTY_FOUR_CODE) as i8)),
+            HALF_CODE..=248 => Operand::Float(InlineFloat::ALL[(code - HALF_CODE) as usize]),
+            FIRST_VGPR_CODE.. => Operand::Vgpr { index: code as u8, dwords },
+            _ => Operand::Special(Special::ALL.into_iter().find(|&it| it as u32 == code)?),
+        })
+    }
+}
+
+impl OpcodeInfo {
+    /// The slot at `index` of the sources, which is absent past their end.
+    pub(crate) fn source(&self, index: usize) -> Slot {
+        let absent = Slot { kind: SlotKind::Absent, ty: ValueType::B32 };
+        self.srcs.get(index).copied().unwrap_or(absent)
+    }
+
+    /// The bits of VOP3P's `op_sel_hi` that mean something. The others are encoded as ones.
+    pub(crate) fn op_sel_hi_mask(&self) -> u8 {
+        if self.traits.contains(Traits::OP_SEL_HI) { (1 << self.srcs.len().min(3)) - 1 } else { 0 }
+    }
+
+    /// The `op_sel` bit of a 16-bit tied source, which must be that of the result.
+    pub(crate) fn tied_op_sel(&self) -> u8 {
+        let is_tied_half = |slot: &Slot| slot.kind == SlotKind::Tied && slot.ty.bits() == 16;
+        self.srcs.iter().position(is_tied_half).map_or(0, |index| 1 << index)
+    }
+
+    /// A scalar buffer access has an unsigned offset.
+    pub(crate) fn has_signed_offset(&self, encoding: Encoding) -> bool {
+        match encoding {
+            Encoding::Smem => self.source(crate::Instruction::BASE).ty != ValueType::B128,
+            _ => matches!(encoding, Encoding::Global | Encoding::Scratch),
+        }
+    }
+}
