@@ -15,7 +15,11 @@ pub mod ir;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
+pub mod mir;
+#[doc(hidden)]
 pub mod notes;
+#[doc(hidden)]
+pub mod select;
 #[doc(hidden)]
 pub mod ssa;
 

@@ -1,0 +1,73 @@
+//! What MIR text needs to know of a processor.
+
+use super::text::{push_attribute, push_number};
+use crate::ir::{Bank, Function, Opcode, PhysReg, RegClass, Type};
+
+/// What stands around a machine instruction's stored operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Spelling<'a> {
+    /// Whether it is marked `nofpexcept`.
+    pub is_float: bool,
+    /// Registers among the operands past this many are written as implicit.
+    pub explicit_uses: usize,
+    /// The implicit operands that it always has, such as `implicit-def $scc, implicit $exec`.
+    pub implicit: &'a str,
+}
+
+/// The names in one processor's selected code. The defaults spell everything by number.
+pub trait Machine {
+    /// Empty if the text is for no processor in particular.
+    fn processor(&self) -> &str {
+        ""
+    }
+
+    fn spelling(&self, _machine_opcode: Opcode) -> Spelling<'_> {
+        Spelling { is_float: false, explicit_uses: usize::MAX, implicit: "" }
+    }
+
+    fn push_class(&self, class: RegClass, out: &mut String) {
+        out.push_str("class");
+        push_number(out, class.0.into());
+    }
+
+    /// A class, with the type and the bank to give its registers.
+    fn class_named(&self, name: &str) -> Option<(RegClass, Type, Bank)> {
+        Some((RegClass(name.strip_prefix("class")?.parse().ok()?), Type::I32, Bank::Vector))
+    }
+
+    /// Writes a register's name, with its `$`.
+    fn push_register(&self, register: PhysReg, out: &mut String) {
+        out.push_str("$r");
+        push_number(out, register.0.into());
+    }
+
+    /// The register of that name, which has no `$`.
+    fn register_named(&self, name: &str) -> Option<PhysReg> {
+        name.strip_prefix('r')?.parse().ok().map(PhysReg)
+    }
+
+    /// The `target-flags` of each kind of relocation, by number. An empty name is not written.
+    fn relocations(&self) -> &[&str] {
+        &[]
+    }
+
+    /// The name in selected code of a memory operand's flag that nothing has written the memory.
+    fn unclobbered_flag(&self) -> &str {
+        "unclobbered"
+    }
+
+    /// Writes the attributes of a selected function, each after a space.
+    fn push_attributes(&self, function: &Function, out: &mut String) {
+        function.attributes.iter().for_each(|(key, value)| push_attribute(out, key, value));
+    }
+
+    /// Writes the lines of YAML that follow from a selected function's attributes and live-ins.
+    /// They go under `liveins`, `frameInfo` or `machineFunctionInfo`, which the parser skips.
+    fn push_function_info(&self, _function: &Function, _out: &mut String) {}
+}
+
+/// No processor in particular.
+#[derive(Clone, Copy, Debug)]
+pub struct NoMachine;
+
+impl Machine for NoMachine {}
