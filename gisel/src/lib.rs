@@ -22,6 +22,8 @@ pub mod notes;
 pub mod select;
 #[doc(hidden)]
 pub mod ssa;
+#[doc(hidden)]
+pub mod verify;
 
 pub use error::{Error, ErrorKind, Loc, Result};
 pub use ir::{FloatPredicate, FuncId, GlobalId, IntPredicate, Module, Ordering, Stage, Type};
