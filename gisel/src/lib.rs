@@ -9,9 +9,15 @@
 
 #[doc(hidden)]
 pub mod cfg;
+#[doc(hidden)]
+pub mod combine;
 mod error;
 #[doc(hidden)]
+pub mod fold;
+#[doc(hidden)]
 pub mod ir;
+#[doc(hidden)]
+pub mod legalize;
 #[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]

@@ -1,0 +1,56 @@
+//! The check that code is legal.
+
+use super::{Query, Rules, WORD_BITS};
+use crate::fold::Op;
+use crate::ir::{Body, Inst, Props, Type, op};
+use crate::{Error, Result};
+
+/// Fails at the first instruction that the Legalizer would not have left.
+pub fn check(body: &Body, rules: &Rules) -> Result<()> {
+    let mut insts = body.blocks().flat_map(|block| body.insts(block));
+    let Some(&inst) = insts.find(|&&inst| !is_legal(body, rules, inst)) else { return Ok(()) };
+    let regs = body.defined_regs(inst).chain(body.used_regs(inst));
+    let types: Vec<String> = regs.take(4).map(|reg| body.ty(reg).to_string()).collect();
+    let message = format!("{} is not legal on {}", body.info(inst).name, types.join(", "));
+    Err(Error::invalid(body.loc(inst), message))
+}
+
+fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
+    use op::*;
+    let all = |accepts: &dyn Fn(Type) -> bool| {
+        body.defined_regs(inst).chain(body.used_regs(inst)).all(|reg| accepts(body.ty(reg)))
+    };
+    let is_register = |ty| rules.is_register(ty);
+    let is_tuple = |ty: Type| ty.element() == Type::I32 && matches!(ty.lanes(), 3 | 4 | 8 | 16);
+    let is_packed_word = |ty: Type| ty.bits() == WORD_BITS && ty.element_bits() == 16;
+    let is_view = |ty| is_register(ty) || ty == Type::I16 || is_packed_word(ty);
+    let is_wide = |ty| is_register(ty) || is_tuple(ty);
+    let ty = body.defined_regs(inst).next().map_or(Type::I1, |reg| body.ty(reg));
+    let op = Op::new(body.opcode(inst), ty, body.uses(inst));
+    let query = Query::of(body, body.info(inst), &op);
+    match op.opcode {
+        PHI | G_FREEZE | G_FCONSTANT | G_RETURN => all(&is_register),
+        G_CONSTANT | G_IMPLICIT_DEF | G_BITCAST => all(&is_view),
+        // RegBankSelect adds these.
+        COPY | G_LANE_COPY => all(&|ty| is_view(ty) || is_tuple(ty)),
+        G_DIVERGE_IF | G_DIVERGE_ELSE | G_DIVERGE_BREAK | G_DIVERGE_LOOP | G_RECONVERGE
+        | G_MASK_MERGE => true,
+        G_PTRTOINT | G_INTTOPTR => all(&is_register) && ty.bits() == query.other.bits(),
+        G_TRUNC | G_ANYEXT => all(&|ty| matches!(ty, Type::I16 | Type::I32)),
+        G_MERGE_VALUES => is_wide(ty) && query.other == Type::I32,
+        G_UNMERGE_VALUES => ty == Type::I32 && is_wide(query.other),
+        G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => {
+            let value = if op.opcode == G_STORE { body.ty(op.reg(0)) } else { ty };
+            let fits = |stored: Type| match stored {
+                Type::I8 | Type::I16 => value == Type::I32,
+                _ => stored == value && value.bits() >= WORD_BITS,
+            };
+            all(&is_wide) && body.mem(inst).is_some_and(|mem| fits(mem.ty))
+        }
+        G_MEMCPY | G_MEMMOVE | G_MEMSET | G_CALL => false,
+        _ if body.props(inst).contains(Props::LOADS | Props::STORES) => {
+            all(&is_register) && ty.bits() >= WORD_BITS
+        }
+        opcode => rules.is_legal(opcode, query),
+    }
+}

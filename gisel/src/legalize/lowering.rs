@@ -1,0 +1,342 @@
+//! The builder that accepts any operation and appends only legal ones.
+
+use super::Target;
+use super::parts::{Parts, Regs, WORD_BITS};
+use super::rules::{Action, Query, Rules};
+use crate::fold::{Code, Emit, Fold, Op, Results, simplify};
+use crate::ir::{Flags, Opcode, Operand, Reg, Type, op};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS};
+use crate::notes::{Notes, Topic};
+use crate::{Error, Result};
+use smallvec::SmallVec;
+
+/// Far deeper than the generic steps nest.
+const MAX_DEPTH: u32 = 48;
+/// Operations that fold away add no code, but their time needs a bound too.
+const MAX_STEPS: usize = 4 * MAX_INSTRUCTIONS;
+
+pub(super) type Operands = SmallVec<[Operand; 4]>;
+
+/// Builds legal code. After a failure it goes on with undefined values, and the walk stops at the
+/// end of the instruction, so lowerings need no error paths.
+pub struct Lowering<'a> {
+    pub code: &'a mut Code,
+    pub(super) parts: &'a mut Parts,
+    pub(super) target: &'a dyn Target,
+    pub(super) rules: &'a Rules,
+    notes: &'a mut Notes,
+    /// The steps taken for this instruction, if anyone wants them.
+    trail: Option<Vec<String>>,
+    error: Option<Error>,
+    depth: u32,
+    steps: usize,
+}
+
+impl Emit for Lowering<'_> {
+    #[inline]
+    fn ty(&self, reg: Reg) -> Type {
+        self.code.body.ty(reg)
+    }
+
+    #[inline]
+    fn emit(&mut self, op: &Op<'_>) -> Reg {
+        self.build(op).0
+    }
+
+    fn constant(&mut self, ty: Type, value: u64) -> Reg {
+        if self.rules.is_register(ty) {
+            return self.code.constant(ty, value);
+        }
+        self.constant_by_word(ty, |word| if word == 0 { value } else { 0 })
+    }
+}
+
+impl Fold for Lowering<'_> {
+    #[inline]
+    fn code(&self) -> &Code {
+        self.code
+    }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn new(
+        code: &'a mut Code,
+        parts: &'a mut Parts,
+        target: &'a dyn Target,
+        notes: &'a mut Notes,
+    ) -> Lowering<'a> {
+        parts.clear();
+        let (rules, trail) = (target.rules(), notes.wanted().then(Vec::new));
+        Lowering { code, parts, target, rules, notes, trail, error: None, depth: 0, steps: 0 }
+    }
+
+    /// Builds an operation with any number of results up to two.
+    pub fn build(&mut self, op: &Op<'_>) -> Results {
+        if self.depth == MAX_DEPTH {
+            let message = format!("the rules for {} never reach legal code", self.describe(op));
+            return self.fail(Error::internal(self.code.loc, message), op);
+        }
+        self.steps += 1;
+        self.depth += 1;
+        let results = self.follow_rules(op);
+        self.depth -= 1;
+        results
+    }
+
+    /// Builds an operation with two results.
+    pub fn pair(&mut self, opcode: Opcode, ty: Type, uses: &[Operand]) -> (Reg, Reg) {
+        let Results(first, second) = self.build(&Op::new(opcode, ty, uses));
+        (first, second)
+    }
+
+    #[inline]
+    fn follow_rules(&mut self, op: &Op<'_>) -> Results {
+        let rules = self.rules.of(op.opcode);
+        if !rules.is_empty() {
+            let info = self.code.body.dialect.info(op.opcode);
+            let query = Query::of(&self.code.body, info, op);
+            if info.defs.len() == 1
+                && self.rules.is_register(query.ty)
+                && (query.other == query.ty || self.rules.is_register(query.other))
+                && let Some(simpler) = simplify(self, op)
+            {
+                return simpler.into();
+            }
+            for rule in rules.iter().filter(|rule| (rule.applies)(query)) {
+                let mark = self.mark_trail();
+                if let Some(results) = self.apply(rule.action, op, query) {
+                    self.note(mark, op, rule.action.description());
+                    return results;
+                }
+            }
+        }
+        let mark = self.mark_trail();
+        let Some(results) = self.restructure(op) else {
+            return self.unsupported(op, "the target has no instructions for it");
+        };
+        if self.depth == 1 {
+            self.note(mark, op, self.holding(op));
+        }
+        results
+    }
+
+    #[inline]
+    fn apply(&mut self, action: Action, op: &Op<'_>, query: Query) -> Option<Results> {
+        match action {
+            Action::Legal => Some(self.legal(op)),
+            Action::Pack => self.by_packed_word(op).map(Results::from),
+            Action::Scalarize => Some(self.by_lane(op, query.ty.lanes())),
+            Action::Bitcast => Some(self.by_word(op).into()),
+            Action::Widen if query.ty.is_float() => Some(self.widen_float(op, query.ty)),
+            Action::Widen => self.widen_int(op, query.ty).map(Results::from),
+            Action::Narrow => self.narrow(op).map(Results::from),
+            Action::NarrowIfCheap => self.narrow_if_cheap(op).map(Results::from),
+            Action::Lower => self.lower(op),
+            Action::Custom => self.target.custom(self, op),
+        }
+    }
+
+    fn lower(&mut self, op: &Op<'_>) -> Option<Results> {
+        self.lower_overflow(op).or_else(|| {
+            let value = self.lower_int(op).or_else(|| self.lower_division(op));
+            let value =
+                value.or_else(|| self.lower_float(op)).or_else(|| self.lower_conversion(op));
+            value.map(Results::from)
+        })
+    }
+
+    /// Appends an operation that is legal as it stands.
+    #[inline]
+    pub fn legal(&mut self, op: &Op<'_>) -> Results {
+        match self.code.body.dialect.info(op.opcode).defs.len() {
+            0 => {
+                self.code.inst_of(op, []);
+                Results::NONE
+            }
+            1 if op.opcode.0 < Opcode::FIRST_TARGET => {
+                self.code.value_of(op, self.code.infer(op)).into()
+            }
+            1 => self.code.value_of(op, self.target.known(self.code, op)).into(),
+            _ => {
+                let inst = self.code.inst_of(op, [op.ty, Type::I1]);
+                let defs = self.code.body.defs(inst);
+                Results(defs[0].reg(), defs[1].reg())
+            }
+        }
+    }
+
+    /// `op`'s operands, with each register replaced.
+    pub(super) fn map_operands(
+        &mut self,
+        op: &Op<'_>,
+        mut replace: impl FnMut(&mut Self, Reg) -> Reg,
+    ) -> Operands {
+        let map = |&operand| match operand {
+            Operand::Reg(reg) => Operand::Reg(replace(self, reg)),
+            other => other,
+        };
+        op.uses.iter().map(map).collect()
+    }
+
+    fn by_lane(&mut self, op: &Op<'_>, lanes: u32) -> Results {
+        let (mut firsts, mut seconds) = (Regs::new(), Regs::new());
+        for lane in 0..lanes {
+            if self.must_stop() {
+                return self.undefined_results(op);
+            }
+            let uses = self.map_operands(op, |b, reg| b.lane(reg, lane));
+            let Results(first, second) =
+                self.build(&Op { ty: op.ty.element(), uses: &uses, ..*op });
+            firsts.push(first);
+            seconds.extend((second != Reg::NONE).then_some(second));
+        }
+        let first = self.vector_of(op.ty, &firsts);
+        match seconds.first() {
+            Some(&second) => Results(first, self.vector_of(self.ty(second).times(lanes), &seconds)),
+            None => first.into(),
+        }
+    }
+
+    /// Builds the result from `each` of the operands' words in turn.
+    fn map_words(
+        &mut self,
+        op: &Op<'_>,
+        mut each: impl FnMut(&mut Self, &[Operand]) -> Reg,
+    ) -> Reg {
+        let operands: SmallVec<[Regs; 3]> = op.uses.iter().map(|x| self.words(x.reg())).collect();
+        let words: Regs = (0..operands[0].len())
+            .map(|index| {
+                let uses: Operands = operands.iter().map(|words| words[index].into()).collect();
+                each(self, &uses)
+            })
+            .collect();
+        self.value_from(op.ty, &words)
+    }
+
+    pub(super) fn by_word(&mut self, op: &Op<'_>) -> Reg {
+        self.map_words(op, |b, uses| b.op(op.opcode, Type::I32, uses))
+    }
+
+    fn by_packed_word(&mut self, op: &Op<'_>) -> Option<Reg> {
+        // Only scalars fold.
+        if op.uses.iter().all(|operand| self.is_constant(operand.reg())) {
+            return None;
+        }
+        let ty = op.ty.times(WORD_BITS / op.ty.element_bits());
+        // Padding lanes keep no promises.
+        let flags = op.flags & (Flags::CONTRACT | Flags::NSZ);
+        Some(self.map_words(op, |b, words| {
+            let view = |word: &Operand| b.view(op::G_BITCAST, ty, word.reg()).into();
+            let uses: Operands = words.iter().map(view).collect();
+            let packed = b.legal(&Op { opcode: op.opcode, flags, ty, uses: &uses }).0;
+            b.view(op::G_BITCAST, Type::I32, packed)
+        }))
+    }
+
+    /// Refuses `op`, for this reason.
+    #[cold]
+    pub fn unsupported(&mut self, op: &Op<'_>, reason: &str) -> Results {
+        let message = format!("{} is not supported: {reason}", self.describe(op));
+        self.fail(Error::unsupported(self.code.loc, message), op)
+    }
+
+    #[cold]
+    fn fail(&mut self, error: Error, op: &Op<'_>) -> Results {
+        self.error.get_or_insert(error);
+        self.undefined_results(op)
+    }
+
+    fn undefined_results(&mut self, op: &Op<'_>) -> Results {
+        let second = match self.code.body.dialect.info(op.opcode).defs.len() {
+            2 if op.opcode == op::G_FFREXP => self.undefined_value(op.ty.with_element(Type::I32)),
+            2 => self.undefined_value(op.ty.with_element(Type::I1)),
+            _ => Reg::NONE,
+        };
+        Results(self.undefined_value(op.ty), second)
+    }
+
+    /// Whether there has been a failure, or the function has grown past a limit.
+    #[inline]
+    fn must_stop(&mut self) -> bool {
+        if self.error.is_none() {
+            self.error = self.code.body.check_size(self.code.loc).err();
+        }
+        if self.steps > MAX_STEPS || self.parts.len() > 4 * MAX_OPERANDS {
+            let message =
+                format!("legalizing the function takes over {MAX_STEPS} steps, the limit");
+            self.error.get_or_insert(Error::limit(self.code.loc, message));
+        }
+        self.error.is_some()
+    }
+
+    /// Counts work that builds no operation.
+    #[inline]
+    pub(super) fn charge(&mut self, parts: usize) {
+        self.steps += parts / 8;
+    }
+
+    #[inline]
+    pub(super) fn finish_instruction(&mut self) -> Result<()> {
+        if let Some(trail) = &mut self.trail {
+            let mut seen = hashbrown::HashSet::new();
+            for step in trail.drain(..).filter(|step| seen.insert(step.clone())) {
+                self.notes.add(self.code.loc, Topic::Legalize, || step);
+            }
+        }
+        self.must_stop();
+        self.error.take().map_or(Ok(()), Err)
+    }
+
+    #[inline]
+    fn mark_trail(&self) -> usize {
+        self.trail.as_ref().map_or(0, Vec::len)
+    }
+
+    /// Records a step, before those that it led to.
+    #[inline]
+    fn note(&mut self, mark: usize, op: &Op<'_>, outcome: &str) {
+        if self.trail.is_some() {
+            let indent = "  ".repeat(self.depth as usize - 1);
+            let step = format!("{indent}{}: {outcome}", self.describe(op));
+            self.trail.iter_mut().for_each(|trail| trail.insert(mark, step.clone()));
+        }
+    }
+
+    fn holding(&self, op: &Op<'_>) -> &'static str {
+        if self.trail.is_none() {
+            return "";
+        }
+        let query = Query::of(&self.code.body, self.code.body.dialect.info(op.opcode), op);
+        let stored = op.uses.last().and_then(|operand| operand.as_mem()).map(|mem| mem.ty);
+        let is_whole = |ty| self.rules.is_register(ty);
+        match stored.unwrap_or(query.ty) {
+            ty if is_whole(ty) && is_whole(query.other) => "kept in whole registers",
+            ty if super::parts::is_packed(ty) => "kept packed in words",
+            _ => "done on the words that hold it",
+        }
+    }
+
+    /// The operation as a user knows it, such as `G_FSIN (llvm.sin) f64`.
+    #[cold]
+    fn describe(&self, op: &Op<'_>) -> String {
+        let info = self.code.body.dialect.info(op.opcode);
+        let query = Query::of(&self.code.body, info, op);
+        let mut text = info.name.to_owned();
+        if !info.intrinsic.is_empty() {
+            text += &format!(" ({})", info.intrinsic);
+        }
+        match op.uses.last().and_then(|operand| operand.as_mem()) {
+            Some(mem) => {
+                text += &format!(
+                    " {} in {} memory",
+                    mem.ty,
+                    self.code.body.dialect.space(mem.space).name
+                )
+            }
+            None if info.defs.is_empty() => {}
+            None if query.ty == query.other => text += &format!(" {}", query.ty),
+            None => text += &format!(" {}, {}", query.ty, query.other),
+        }
+        text
+    }
+}

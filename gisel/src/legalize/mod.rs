@@ -1,0 +1,220 @@
+//! The Legalizer: from any operation on any type to those that a target can execute.
+//!
+//! It is one walk that builds the function afresh. A value whose type fits no register is a
+//! handle to its parts, so merges and unmerges cancel before they exist. An illegal operation is
+//! replaced by building others, each of which is looked up in the [`Rules`] in its turn.
+//!
+//! # Termination
+//!
+//! Order operations by (vector or scalar, opcode, width). Scalarizing and packing leave the
+//! vectors. Widening goes once to a multiple of the word and narrowing once to the word, and
+//! neither applies to its own result. Lowering builds only opcodes that come earlier in the order
+//! conversions, division, saturation and overflow, minima and funnel shifts, multiplication,
+//! selects and compares, shifts and sums, bitwise operations. So the nesting is bounded by a
+//! constant, whatever the input. A target's custom steps can break that order; the walk then
+//! stops at a fixed depth with an error.
+
+mod check;
+mod convert;
+mod divide;
+mod loops;
+mod lower_float;
+mod lower_int;
+mod lowering;
+mod memory;
+mod narrow;
+mod parts;
+mod rules;
+mod structure;
+mod widen;
+
+pub use check::check;
+pub use lowering::Lowering;
+pub use parts::{Regs, WORD_BITS};
+pub use rules::{Query, RuleList, Rules};
+
+use crate::Result;
+use crate::combine::DeadCode;
+use crate::fold::{Code, Emit, Known, Op, Results};
+use crate::ir::{Align, Body, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::notes::Notes;
+use std::ops::Range;
+
+/// What the Legalizer asks of a target, for one function.
+pub trait Target {
+    fn rules(&self) -> &Rules;
+
+    /// Carries out a custom rule. `None` passes the operation to the next rule.
+    fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results>;
+
+    /// What is known about the result of one of the target's own opcodes.
+    fn known(&self, code: &Code, op: &Op<'_>) -> Known;
+
+    /// The most of `bytes` that one access can move: 1, 2, or a whole number of words.
+    fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32;
+
+    /// One word from the low `bits` of each of `lanes`, if the target beats shifts and masks.
+    fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg>;
+
+    /// Whether an atomic operation on a word or more needs no compare-and-swap loop.
+    fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool;
+
+    /// If this atomic access fails where it lands on the stack, the opcode that tests its address.
+    fn stack_test(&self, mem: &MemOperand) -> Option<Opcode>;
+}
+
+/// Needs translated code with no calls. Leaves code that passes [`check`].
+#[derive(Default)]
+pub struct Legalizer {
+    code: Code,
+    parts: parts::Parts,
+    loops: loops::Expander,
+    dead_code: DeadCode,
+    walk: Walk,
+}
+
+#[derive(Default)]
+struct Walk {
+    /// The new value of each old register.
+    values: SideTable<Reg, Reg>,
+    /// Old registers that something reads as signed numbers.
+    read_as_signed: SideTable<Reg, bool>,
+    /// Each old phi, with its new ones in `phi_parts`.
+    phis: Vec<(Inst, Range<usize>)>,
+    phi_parts: Vec<Reg>,
+    operands: Vec<Operand>,
+}
+
+impl Legalizer {
+    pub fn run(&mut self, body: &mut Body, target: &dyn Target, notes: &mut Notes) -> Result<()> {
+        let _span = tracing::debug_span!("legalizer").entered();
+        self.loops.run(body, target, notes)?;
+        self.code.begin(body);
+        self.walk.run(body, &mut Lowering::new(&mut self.code, &mut self.parts, target, notes))?;
+        self.code.finish(body);
+        self.dead_code.run(body);
+        Ok(())
+    }
+}
+
+impl Walk {
+    fn run(&mut self, old: &Body, b: &mut Lowering<'_>) -> Result<()> {
+        self.values.reset(old.reg_count(), Reg::NONE);
+        self.phis.clear();
+        self.phi_parts.clear();
+        self.find_signed_reads(old);
+        for block in old.blocks() {
+            b.code.block = block;
+            for &inst in old.insts(block) {
+                b.code.loc = old.loc(inst);
+                if old.opcode(inst) == op::PHI {
+                    self.open_phi(old, inst, b);
+                } else {
+                    self.legalize(old, inst, b);
+                }
+                b.finish_instruction()?;
+            }
+        }
+        for index in 0..self.phis.len() {
+            self.close_phi(old, index, b)?;
+        }
+        Ok(())
+    }
+
+    fn find_signed_reads(&mut self, old: &Body) {
+        use op::*;
+        self.read_as_signed.reset(old.reg_count(), false);
+        for &inst in old.blocks().flat_map(|block| old.insts(block)) {
+            let is_signed = match old.opcode(inst) {
+                G_SEXT | G_SITOFP | G_ASHR | G_SMIN | G_SMAX | G_ABS | G_SDIV | G_SREM => true,
+                G_ICMP => old.uses(inst)[0].int_predicate().is_signed(),
+                _ => false,
+            };
+            if is_signed {
+                old.used_regs(inst).for_each(|reg| self.read_as_signed[reg] = true);
+            }
+        }
+    }
+
+    fn legalize(&mut self, old: &Body, inst: Inst, b: &mut Lowering<'_>) {
+        self.operands.clear();
+        self.operands.extend(old.uses(inst).iter().map(|&operand| match operand {
+            Operand::Reg(reg) => Operand::Reg(self.values[reg]),
+            other => other,
+        }));
+        let defs = old.defs(inst);
+        let ty = defs.first().map_or(Type::I1, |def| old.ty(def.reg()));
+        let mut op =
+            Op { opcode: old.opcode(inst), flags: old.flags(inst), ty, uses: &self.operands };
+        match op.opcode {
+            op::G_UNMERGE_VALUES => {
+                let words = b.words(op.reg(0));
+                for (index, def) in (0..).zip(defs) {
+                    self.values[def.reg()] = b.field(&words, index * ty.bits(), ty);
+                }
+                return;
+            }
+            op::G_LOAD
+                if matches!(ty, Type::I8 | Type::I16) && self.read_as_signed[defs[0].reg()] =>
+            {
+                op.opcode = op::G_SEXTLOAD;
+            }
+            _ => {}
+        }
+        let Results(first, second) = b.build(&op);
+        if let Some(def) = defs.first() {
+            self.values[def.reg()] = first;
+            if ty.is_vector() && defs.len() == 1 && op.uses.len() <= 2 {
+                // In no block: it lets custom rules match whole vector expressions.
+                b.code.body.new_inst(op.opcode, op.flags, &[first.into()], op.uses, b.code.loc);
+            }
+        }
+        if let Some(def) = defs.get(1).filter(|_| second != Reg::NONE) {
+            // An exponent is made as a word, whatever its type.
+            self.values[def.reg()] = b.resize(op::G_SEXT, old.ty(def.reg()), second);
+        }
+    }
+
+    fn open_phi(&mut self, old: &Body, phi: Inst, b: &mut Lowering<'_>) {
+        let (result, first) = (old.result(phi), self.phi_parts.len());
+        let ty = old.ty(result);
+        // An input that is not there yet comes round a back edge.
+        let known_of = |reg| match self.values[reg] {
+            Reg::NONE => Known::nothing(ty),
+            value => b.code.known(value),
+        };
+        let known = old.used_regs(phi).map(known_of).reduce(Known::either);
+        let known = known.filter(|known| known.constant().is_none());
+        self.values[result] = b.assemble(ty, &mut |b, part| {
+            let known = known.filter(|_| part == ty).unwrap_or(Known::nothing(part));
+            let reg = b.code.phi(part, known);
+            self.phi_parts.push(reg);
+            reg
+        });
+        self.phis.push((phi, first..self.phi_parts.len()));
+    }
+
+    fn close_phi(&mut self, old: &Body, index: usize, b: &mut Lowering<'_>) -> Result<()> {
+        let (phi, parts) = self.phis[index].clone();
+        b.code.loc = old.loc(phi);
+        let mut inputs = Regs::new();
+        for (value, from) in old.phi_inputs(phi) {
+            // Taking a value apart may need instructions, which go before the branch.
+            b.code.block = from;
+            let terminator = b.code.body.insts_mut(from).pop();
+            b.take_apart(self.values[value], &mut inputs);
+            b.code.body.insts_mut(from).extend(terminator);
+            b.finish_instruction()?;
+        }
+        for (part, &reg) in self.phi_parts[parts.clone()].iter().enumerate() {
+            self.operands.clear();
+            for (&input, (_, from)) in
+                inputs[part..].iter().step_by(parts.len()).zip(old.phi_inputs(phi))
+            {
+                self.operands.extend([Operand::Reg(input), from.into()]);
+            }
+            b.code.body.set_uses(b.code.body.def(reg), &self.operands);
+        }
+        b.code.body.check_size(b.code.loc)
+    }
+}

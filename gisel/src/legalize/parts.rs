@@ -1,0 +1,355 @@
+//! Values as the registers that hold them.
+//!
+//! A value of a register type is that register. Any other is a handle, which nothing defines, to
+//! either the words that hold its bits or, for a vector, its elements. A vector stays in the form
+//! that it was made in, and is converted where the other is needed. Bits past the end of a value
+//! in its last word are undefined.
+
+use super::Lowering;
+use crate::fold::{Emit, Known, Op, low_mask};
+use crate::ir::{Entity, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op};
+use smallvec::{SmallVec, smallvec};
+
+/// The width of the registers that hold what fits no other.
+pub const WORD_BITS: u32 = 32;
+
+/// The words or the elements of a value, from the low end.
+pub type Regs = SmallVec<[Reg; 8]>;
+
+/// Where a handle's parts start in the pool.
+#[derive(Clone, Copy)]
+enum Form {
+    Register,
+    Words(u32),
+    Lanes(u32),
+}
+
+#[derive(Default)]
+pub(super) struct Parts {
+    forms: SideTable<Reg, Form>,
+    pool: Vec<Reg>,
+}
+
+impl Parts {
+    pub fn clear(&mut self) {
+        self.forms.clear();
+        self.pool.clear();
+    }
+
+    pub fn len(&self) -> usize {
+        self.pool.len()
+    }
+
+    #[inline]
+    fn form(&self, reg: Reg) -> Form {
+        self.forms.get(reg).copied().unwrap_or(Form::Register)
+    }
+
+    #[inline]
+    fn slice(&self, start: u32, count: u32) -> &[Reg] {
+        &self.pool[start as usize..][..count as usize]
+    }
+}
+
+/// Whether a type is a vector that travels with several elements to a word.
+#[inline]
+pub(super) fn is_packed(ty: Type) -> bool {
+    ty.lanes() > 1 && matches!(ty.element_bits(), 8 | 16)
+}
+
+#[inline]
+pub(super) fn word_count(ty: Type) -> u32 {
+    ty.bits().div_ceil(WORD_BITS)
+}
+
+impl Lowering<'_> {
+    fn handle(&mut self, ty: Type, known: Known, form: fn(u32) -> Form, parts: &[Reg]) -> Reg {
+        let reg = self.code.new_reg(ty, known);
+        self.parts.forms.grow(reg.index(), Form::Register);
+        self.parts.forms.push(form(self.parts.pool.len() as u32));
+        self.parts.pool.extend_from_slice(parts);
+        reg
+    }
+
+    /// The vector of these elements.
+    pub fn vector_of(&mut self, ty: Type, lanes: &[Reg]) -> Reg {
+        self.handle(ty, Known::nothing(ty), Form::Lanes, lanes)
+    }
+
+    /// The value of type `ty` whose bits these words start with.
+    pub fn value_from(&mut self, ty: Type, words: &[Reg]) -> Reg {
+        if ty == Type::I32 {
+            return words[0];
+        }
+        if !self.rules.is_register(ty) {
+            let word = |index: usize| self.code.known(words[index]);
+            let known = match ty.bits() {
+                _ if !Known::nothing(ty).is_tracked() => Known::nothing(ty),
+                bits @ ..=WORD_BITS => word(0).field(0, bits),
+                bits => word(1).above(word(0)).field(0, bits),
+            };
+            return self.handle(ty, known, Form::Words, &words[..word_count(ty) as usize]);
+        }
+        let int = match ty.bits() {
+            1 => {
+                let bit = self.and_imm(words[0], 1);
+                return self.icmp_imm(IntPredicate::Ne, bit, 0);
+            }
+            16 => self.view(op::G_TRUNC, Type::I16, words[0]),
+            WORD_BITS => words[0],
+            _ => self.merge(words[0], words[1]),
+        };
+        self.view(if ty.is_pointer() { op::G_INTTOPTR } else { op::G_BITCAST }, ty, int)
+    }
+
+    /// The words that hold any value's bits.
+    pub fn words(&mut self, x: Reg) -> Regs {
+        let ty = self.ty(x);
+        self.charge(word_count(ty) as usize);
+        match self.parts.form(x) {
+            Form::Words(start) => Regs::from_slice(self.parts.slice(start, word_count(ty))),
+            Form::Lanes(start) => {
+                let lanes = Regs::from_slice(self.parts.slice(start, ty.lanes()));
+                if is_packed(ty) {
+                    self.pack(&lanes, ty.element_bits())
+                } else {
+                    self.concatenate(&lanes)
+                }
+            }
+            Form::Register if ty.bits() <= WORD_BITS => smallvec![self.word(x)],
+            Form::Register => {
+                let int = self.register_bits(x);
+                Regs::from_slice(&self.halves(int))
+            }
+        }
+    }
+
+    /// The lowest word of any value.
+    pub fn word(&mut self, x: Reg) -> Reg {
+        match (self.parts.form(x), self.ty(x).bits()) {
+            (Form::Words(start), _) => self.parts.pool[start as usize],
+            (Form::Register, 1) => self.select_imm(Type::I32, x, 1, 0),
+            (Form::Register, 16) => {
+                let int = self.register_bits(x);
+                self.view(op::G_ANYEXT, Type::I32, int)
+            }
+            (Form::Register, WORD_BITS) => self.register_bits(x),
+            _ => self.words(x)[0],
+        }
+    }
+
+    fn register_bits(&mut self, x: Reg) -> Reg {
+        let ty = self.ty(x);
+        self.view(if ty.is_pointer() { op::G_PTRTOINT } else { op::G_BITCAST }, ty.as_int(), x)
+    }
+
+    /// The same register under another type, which costs no instruction.
+    pub(super) fn view(&mut self, opcode: Opcode, ty: Type, x: Reg) -> Reg {
+        if self.ty(x) == ty {
+            return x;
+        }
+        let def = self.code.body.def(x);
+        match self.code.body.opcode(def) {
+            op::G_BITCAST | op::G_PTRTOINT | op::G_INTTOPTR | op::G_TRUNC | op::G_ANYEXT => {
+                let source = self.code.body.uses(def)[0].reg();
+                if self.ty(source) == ty {
+                    return source;
+                }
+            }
+            op::G_IMPLICIT_DEF if !ty.is_vector() => return self.undefined_register(ty),
+            op::G_CONSTANT | op::G_FCONSTANT if !ty.is_vector() => {
+                return self.code.constant(ty, self.code.known(x).ones);
+            }
+            _ => {}
+        }
+        self.legal(&Op::new(opcode, ty, &[x.into()])).0
+    }
+
+    /// The low and the high word of an `i64` register.
+    pub fn halves(&mut self, x: Reg) -> [Reg; 2] {
+        if let Some((low, high)) = self.code.binary(x, op::G_MERGE_VALUES) {
+            return [low, high];
+        }
+        if self.code.is_undefined(x) {
+            return [self.undefined_register(Type::I32); 2];
+        }
+        let known = self.code.known(x);
+        [0, 1].map(|index| {
+            let known = known.field(index * WORD_BITS, WORD_BITS);
+            if let Some(value) = known.constant() {
+                return self.code.constant(Type::I32, value);
+            }
+            let half = self.unmerge(x)[index as usize];
+            self.code.set_known(half, known);
+            half
+        })
+    }
+
+    /// The words of a register that is several wide.
+    pub fn unmerge(&mut self, x: Reg) -> Regs {
+        let words = std::iter::repeat_n(Type::I32, word_count(self.ty(x)) as usize);
+        let inst = self.code.inst_of(&Op::new(op::G_UNMERGE_VALUES, Type::I32, &[x.into()]), words);
+        self.code.body.defined_regs(inst).collect()
+    }
+
+    /// The `i64` register of two words.
+    pub fn merge(&mut self, low: Reg, high: Reg) -> Reg {
+        self.merge_words(Type::I64, &[low, high])
+    }
+
+    /// A register of type `ty` that is exactly these words.
+    pub(super) fn merge_words(&mut self, ty: Type, words: &[Reg]) -> Reg {
+        let body = &self.code.body;
+        if let Some(source) = self.code.unary(words[0], op::G_UNMERGE_VALUES)
+            && body.ty(source) == ty
+            && body.defined_regs(body.def(words[0])).eq(words.iter().copied())
+        {
+            return source;
+        }
+        let known = match *words {
+            [low, high] if self.code.with_constant(high, op::G_ASHR) == Some((low, 31)) => {
+                self.code.known(low).sign_extended(64)
+            }
+            [low, high] => self.code.known(high).above(self.code.known(low)),
+            _ => Known::nothing(ty),
+        };
+        let uses: SmallVec<[Operand; 4]> = words.iter().map(|&word| word.into()).collect();
+        self.code.value_of(&Op::new(op::G_MERGE_VALUES, ty, &uses), known)
+    }
+
+    /// One element of a vector. A scalar is itself in every lane.
+    pub fn lane(&mut self, x: Reg, lane: u32) -> Reg {
+        let ty = self.ty(x);
+        match self.parts.form(x) {
+            Form::Lanes(start) => self.parts.pool[(start + lane) as usize],
+            Form::Words(start) if ty.is_vector() => {
+                let (first, bits) = (lane * ty.element_bits(), ty.element_bits());
+                let count = (first + bits).div_ceil(WORD_BITS) - first / WORD_BITS;
+                let words = Regs::from_slice(self.parts.slice(start + first / WORD_BITS, count));
+                self.field(&words, first % WORD_BITS, ty.element())
+            }
+            _ => x,
+        }
+    }
+
+    /// All elements of a vector.
+    pub fn lanes(&mut self, x: Reg) -> Regs {
+        self.charge(self.ty(x).lanes() as usize);
+        (0..self.ty(x).lanes()).map(|lane| self.lane(x, lane)).collect()
+    }
+
+    /// The value of type `ty` that starts at bit `first` of these words.
+    pub fn field(&mut self, words: &[Reg], first: u32, ty: Type) -> Reg {
+        let (words, shift) = (&words[(first / WORD_BITS) as usize..], first % WORD_BITS);
+        if shift == 0 {
+            return self.value_from(ty, words);
+        }
+        let shifted: Regs = (0..word_count(ty))
+            .map(|index| {
+                let low = words[index as usize];
+                if shift + ty.bits() - index * WORD_BITS <= WORD_BITS {
+                    return self.lshr_by(low, shift);
+                }
+                let amount = self.constant(Type::I32, shift.into());
+                self.ternary(op::G_FSHR, words[index as usize + 1], low, amount)
+            })
+            .collect();
+        self.value_from(ty, &shifted)
+    }
+
+    /// The words that hold these values end to end.
+    pub(super) fn concatenate(&mut self, values: &[Reg]) -> Regs {
+        let (mut joined, mut filled) = (Regs::new(), 0);
+        for &value in values {
+            let mut left = self.ty(value).bits();
+            for word in self.words(value) {
+                let bits = left.min(WORD_BITS);
+                let word = if bits < WORD_BITS { self.and_imm(word, low_mask(bits)) } else { word };
+                match joined.last_mut() {
+                    Some(last) if filled != 0 => {
+                        let shifted = self.shl_by(word, filled);
+                        *last = self.or(*last, shifted);
+                        if filled + bits > WORD_BITS {
+                            joined.push(self.lshr_by(word, WORD_BITS - filled));
+                        }
+                    }
+                    _ => joined.push(word),
+                }
+                (filled, left) = ((filled + bits) % WORD_BITS, left - bits);
+            }
+        }
+        joined
+    }
+
+    fn pack(&mut self, lanes: &[Reg], bits: u32) -> Regs {
+        let word_of = |lanes: &[Reg]| {
+            let words: Regs = lanes.iter().map(|&lane| self.word(lane)).collect();
+            self.target.pack(self, &words, bits).unwrap_or_else(|| self.concatenate(lanes)[0])
+        };
+        lanes.chunks((WORD_BITS / bits) as usize).map(word_of).collect()
+    }
+
+    /// Whether all of a value's bits are known.
+    pub fn is_constant(&self, x: Reg) -> bool {
+        let ty = self.ty(x);
+        let parts = match self.parts.form(x) {
+            Form::Lanes(start) => self.parts.slice(start, ty.lanes()),
+            Form::Words(start) if ty.is_vector() => self.parts.slice(start, word_count(ty)),
+            _ => &[x],
+        };
+        parts.iter().all(|&part| self.code.value(part).is_some())
+    }
+
+    /// The bits of a scalar constant, or of every element of a vector if they are all one constant.
+    pub fn uniform_constant(&mut self, x: Reg) -> Option<u64> {
+        if !self.is_constant(x) {
+            return None;
+        }
+        let lanes = self.lanes(x);
+        let value = self.code.value(lanes[0])?;
+        lanes.iter().all(|&lane| self.code.value(lane) == Some(value)).then_some(value)
+    }
+
+    /// Appends the registers in which `x` passes through a phi.
+    pub(super) fn take_apart(&mut self, x: Reg, registers: &mut Regs) {
+        let ty = self.ty(x);
+        if self.rules.is_register(ty) {
+            registers.push(x);
+        } else if ty.is_vector() && !is_packed(ty) {
+            self.lanes(x).into_iter().for_each(|lane| self.take_apart(lane, registers));
+        } else {
+            registers.extend(self.words(x));
+        }
+    }
+
+    /// The inverse of [`Lowering::take_apart`]; `register` makes each register, given its type.
+    pub(super) fn assemble(
+        &mut self,
+        ty: Type,
+        register: &mut dyn FnMut(&mut Self, Type) -> Reg,
+    ) -> Reg {
+        if self.rules.is_register(ty) {
+            register(self, ty)
+        } else if ty.is_vector() && !is_packed(ty) {
+            let lanes: Regs =
+                (0..ty.lanes()).map(|_| self.assemble(ty.element(), register)).collect();
+            self.vector_of(ty, &lanes)
+        } else {
+            let words: Regs = (0..word_count(ty)).map(|_| register(self, Type::I32)).collect();
+            self.value_from(ty, &words)
+        }
+    }
+
+    fn undefined_register(&mut self, ty: Type) -> Reg {
+        self.code.value_of(&Op::new(op::G_IMPLICIT_DEF, ty, &[]), Known::nothing(ty))
+    }
+
+    pub(super) fn undefined_value(&mut self, ty: Type) -> Reg {
+        let element = self.assemble(ty.element(), &mut Lowering::undefined_register);
+        if ty.is_vector() {
+            self.vector_of(ty, &Regs::from_elem(element, ty.lanes() as usize))
+        } else {
+            element
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Declarative legality: for each opcode, an ordered list of conditions on types, and actions.
+
+use super::WORD_BITS;
+use crate::fold::Op;
+use crate::ir::{Body, Opcode, OpcodeInfo, Shape, Type};
+use std::sync::Arc;
+
+/// The types that decide what becomes of an operation.
+#[derive(Clone, Copy, Debug)]
+pub struct Query {
+    /// The result's, or for a test the first operand's.
+    pub ty: Type,
+    /// The last register operand's: a conversion's source, a shift's amount.
+    pub other: Type,
+}
+
+impl Query {
+    #[inline]
+    pub(super) fn of(body: &Body, info: &OpcodeInfo, op: &Op<'_>) -> Query {
+        let mut types =
+            op.uses.iter().filter_map(|operand| operand.as_reg()).map(|reg| body.ty(reg));
+        let is_test = matches!(info.defs, [Shape::B]);
+        let ty = if is_test { types.clone().next().unwrap_or(op.ty) } else { op.ty };
+        Query { ty, other: types.next_back().unwrap_or(op.ty) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Action {
+    Legal,
+    /// Fewer or more elements: a vector becomes whole words of lanes, which are legal.
+    Pack,
+    /// Fewer elements, down to one.
+    Scalarize,
+    /// The same operation on the bare words that hold the value.
+    Bitcast,
+    Widen,
+    Narrow,
+    /// As `Narrow`, but only where known bits leave one word of work.
+    NarrowIfCheap,
+    Lower,
+    Custom,
+}
+
+impl Action {
+    pub(super) fn description(self) -> &'static str {
+        match self {
+            Action::Legal => "legal",
+            Action::Pack => "split into packed words",
+            Action::Scalarize => "split into elements",
+            Action::Bitcast => "bitcast to words",
+            Action::Widen => "widened",
+            Action::Narrow => "narrowed to words",
+            Action::NarrowIfCheap => "narrowed, by its known bits",
+            Action::Lower => "lowered",
+            Action::Custom => "lowered by the target",
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Rule {
+    pub applies: Arc<dyn Fn(Query) -> bool + Send + Sync>,
+    pub action: Action,
+}
+
+/// What a target can execute, and how to get there from what it cannot.
+///
+/// Constants, phis, integer resizing, bitcasts, vector construction, loads and stores need no
+/// rules: they only move the parts of values. A rule for one of them comes first.
+pub struct Rules {
+    register_types: &'static [Type],
+    by_opcode: Vec<Vec<Rule>>,
+}
+
+impl Rules {
+    /// `register_types` are the scalars, beside pointers, that one register holds. They include
+    /// `i1` and `i32`; all other values are held in `i32` words.
+    pub fn new(register_types: &'static [Type]) -> Rules {
+        Rules { register_types, by_opcode: Vec::new() }
+    }
+
+    /// Adds rules to each of `opcodes`, after those that it has.
+    pub fn for_opcodes<'a>(&'a mut self, opcodes: &'a [Opcode]) -> RuleList<'a> {
+        RuleList { rules: self, opcodes }
+    }
+
+    #[inline]
+    pub fn is_register(&self, ty: Type) -> bool {
+        self.register_types.iter().any(|&register| register == ty)
+            || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
+    }
+
+    #[inline]
+    pub(super) fn of(&self, opcode: Opcode) -> &[Rule] {
+        self.by_opcode.get(usize::from(opcode.0)).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether an operation on these types can stand in legalized code.
+    pub fn is_legal(&self, opcode: Opcode, query: Query) -> bool {
+        self.of(opcode).iter().any(|rule| match rule.action {
+            Action::Legal => (rule.applies)(query),
+            Action::Pack => (rule.applies)(query) && query.ty.bits() == WORD_BITS,
+            _ => false,
+        })
+    }
+}
+
+/// Appends rules to a set of opcodes. The first rule that applies decides.
+pub struct RuleList<'a> {
+    rules: &'a mut Rules,
+    opcodes: &'a [Opcode],
+}
+
+/// A condition on a [`Query`].
+pub trait Condition: Fn(Query) -> bool + Send + Sync + 'static {}
+
+impl<F: Fn(Query) -> bool + Send + Sync + 'static> Condition for F {}
+
+impl RuleList<'_> {
+    fn add(self, action: Action, applies: impl Condition) -> Self {
+        let rule = Rule { applies: Arc::new(applies), action };
+        for opcode in self.opcodes {
+            let (lists, index) = (&mut self.rules.by_opcode, usize::from(opcode.0));
+            lists.resize_with(lists.len().max(index + 1), Vec::new);
+            lists[index].push(rule.clone());
+        }
+        self
+    }
+
+    pub fn legal(self) -> Self {
+        self.legal_if(|_| true)
+    }
+
+    pub fn legal_if(self, applies: impl Condition) -> Self {
+        self.add(Action::Legal, applies)
+    }
+
+    pub fn legal_for(self, types: &'static [Type]) -> Self {
+        self.legal_if(|query| types.iter().any(|&ty| ty == query.ty))
+    }
+
+    /// Legal for these pairs of [`Query::ty`] and [`Query::other`].
+    pub fn legal_for_pairs(self, pairs: &'static [(Type, Type)]) -> Self {
+        self.legal_if(|query| pairs.contains(&(query.ty, query.other)))
+    }
+
+    /// Vectors of `element` are legal a word at a time.
+    pub fn packed_for(self, element: Type) -> Self {
+        self.add(Action::Pack, move |Query { ty, other }| {
+            ty.element() == element && ty.lanes() > 1 && other == ty
+        })
+    }
+
+    /// Vectors of bytes and half words are treated as the words that hold them.
+    pub fn bitcast_packed(self) -> Self {
+        self.add(Action::Bitcast, |query| super::parts::is_packed(query.ty))
+    }
+
+    pub fn scalarize(self) -> Self {
+        self.add(Action::Scalarize, |query| query.ty.is_vector())
+    }
+
+    /// Integers grow to a multiple of the word.
+    pub fn widen(self) -> Self {
+        self.add(Action::Widen, |Query { ty, .. }| {
+            ty.is_int() && !ty.is_vector() && !ty.bits().is_multiple_of(WORD_BITS)
+        })
+    }
+
+    /// These floats grow to `f32`.
+    pub fn widen_for(self, floats: &'static [Type]) -> Self {
+        self.add(Action::Widen, |query| floats.contains(&query.ty))
+    }
+
+    /// Integers of several words are worked on a word at a time.
+    pub fn narrow(self) -> Self {
+        self.add(Action::Narrow, |Query { ty, .. }| {
+            ty.is_int()
+                && !ty.is_vector()
+                && ty.bits() > WORD_BITS
+                && ty.bits().is_multiple_of(WORD_BITS)
+        })
+    }
+
+    /// An `i64` operation becomes an `i32` one where known bits allow.
+    pub fn narrow_if_cheap(self) -> Self {
+        self.add(Action::NarrowIfCheap, |query| query.ty == Type::I64)
+    }
+
+    /// It is rewritten in simpler generic operations.
+    pub fn lower(self) -> Self {
+        self.lower_if(|_| true)
+    }
+
+    pub fn lower_if(self, applies: impl Condition) -> Self {
+        self.add(Action::Lower, applies)
+    }
+
+    /// The target rewrites it, or passes it to the next rule.
+    pub fn custom(self) -> Self {
+        self.custom_if(|_| true)
+    }
+
+    pub fn custom_if(self, applies: impl Condition) -> Self {
+        self.add(Action::Custom, applies)
+    }
+
+    pub fn custom_for(self, types: &'static [Type]) -> Self {
+        self.custom_if(|query| types.contains(&query.ty))
+    }
+}
