@@ -199,7 +199,8 @@ impl<'a> Builder<'a> {
     }
 
     /// Adds the sources of a short encoding, the first `modified` of them with modifiers.
-    fn short_sources(mut self, modified: usize, in_vgpr: impl Fn(usize) -> bool) -> Self {
+    /// `any_kinds` is what the encoding leaves of a source that could be anything.
+    fn short_sources(mut self, modified: usize, any_kinds: [Word; 2]) -> Self {
         for (index, slot) in self.row.srcs.iter().enumerate() {
             if slot.ty == "mask" {
                 self.form.implicit_uses.insert(0, "vcc");
@@ -208,8 +209,8 @@ impl<'a> Builder<'a> {
             self = self
                 .when(index < modified, |this| this.field(SOURCE_MODIFIERS[index], 0))
                 .source(SOURCES[index], index)
-                .when(slot.kind == Kind::Any && in_vgpr(index), |this| {
-                    this.adjust(|last| last.kind = "Vgpr".into())
+                .when(slot.kind == Kind::Any, |this| {
+                    this.adjust(|last| last.kind = any_kinds[index].into())
                 });
         }
         self
@@ -218,7 +219,7 @@ impl<'a> Builder<'a> {
     fn e32(mut self) -> Self {
         self.form.literal = self.row.srcs.iter().any(|slot| slot.kind == Kind::Any)
             && self.row.srcs.iter().all(|slot| slot.kind != Kind::Literal);
-        self.short_defs().short_sources(0, |index| index > 0)
+        self.short_defs().short_sources(0, ["AnySource", "Vgpr"])
     }
 
     fn e64(mut self) -> Self {
@@ -252,7 +253,7 @@ impl<'a> Builder<'a> {
             this.form.implicit_defs.insert(0, "vcc");
         }
         this.kind("Sdwa")
-            .short_sources(2, |_| false)
+            .short_sources(2, ["AnyRegister"; 2])
             .field("clamp", 0)
             .when(row.defs[0].ty.starts_with('f'), |this| this.field("omod", 0))
             .when(!compares, |this| this.field("dst_sel", SDWA_DWORD).field("dst_unused", 0))
@@ -266,7 +267,7 @@ impl<'a> Builder<'a> {
         self.kind("Dpp")
             .short_defs()
             .when(!accumulates, |this| this.preserved("old"))
-            .short_sources(modified, |_| true)
+            .short_sources(modified, ["Vgpr"; 2])
             .push("dpp_ctrl", "Immediate", "i32", Place::Named)
             .field("row_mask", 0xf)
             .field("bank_mask", 0xf)
@@ -301,13 +302,14 @@ fn matrix_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
     let mut forms = Vec::new();
     for (wave, kind) in [("_w32", "Matrix(WaveSize::Wave32)"), ("_w64", "Matrix(WaveSize::Wave64)")]
     {
-        let separate = start.clone().e64().kind(kind);
-        let mut in_place = separate.clone();
-        for operand in in_place.form.operands.iter_mut().filter(|operand| operand.name == "src2") {
-            (operand.tied, operand.kind) = (true, "Vgpr".into());
+        for (suffix, tied) in [("_threeaddr", false), ("_twoaddr", true)] {
+            let mut this = start.clone().e64().kind(kind).suffix(suffix).suffix(wave);
+            for operand in this.form.operands.iter_mut().filter(|operand| operand.name == "src2") {
+                // LLVM's verifier takes the wrong type for a constant here, so none is offered.
+                (operand.tied, operand.kind) = (tied, "Vgpr".into());
+            }
+            forms.push(this);
         }
-        forms.push(separate.suffix("_threeaddr").suffix(wave));
-        forms.push(in_place.suffix("_twoaddr").suffix(wave));
     }
     forms
 }

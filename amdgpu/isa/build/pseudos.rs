@@ -28,7 +28,7 @@ struct Pseudos<'a> {
 
 pub fn generate(rows: &[Row]) -> Result<String, String> {
     let mut pseudos = Pseudos::default();
-    for row in rows.iter().filter(|row| !row.traits.contains(Traits::NO_PSEUDO)) {
+    for row in rows {
         pseudos.add_row(row)?;
     }
     Ok(pseudos.to_rust())
@@ -42,13 +42,14 @@ impl<'a> Pseudos<'a> {
             });
         };
         let neutral = row.llvm_name.map_or_else(|| oldest.mnemonic.to_uppercase(), str::to_owned);
-        for edition in &row.editions {
+        let editions = row.editions.iter().filter(|it| !it.traits.contains(Traits::NO_PSEUDO));
+        for edition in editions.clone() {
             for form in forms::of_edition(row, edition) {
                 self.add_form(row, edition, &neutral, form)?;
             }
         }
         // The neutral name leads to the variants even where no generation uses it.
-        for edition in &row.editions {
+        for edition in editions {
             for form in forms::of_edition(row, edition) {
                 let name = format!("{neutral}{}", form.suffix);
                 self.by_name.entry(name).or_insert(Pseudo { row, form, generations: Vec::new() });

@@ -181,6 +181,8 @@ pub(crate) struct Layouts {
     /// In short encodings, the top bit of a 16-bit operand's VGPR number selects the half.
     pub true16: bool,
     pub vop3_literal: bool,
+    /// VCCZ and EXECZ can be sources.
+    pub zero_flags: bool,
 }
 
 impl Layouts {

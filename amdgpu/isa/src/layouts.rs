@@ -123,6 +123,7 @@ pub(crate) static GFX9: Layouts = Layouts {
     null_code: None,
     true16: false,
     vop3_literal: false,
+    zero_flags: true,
 };
 
 const GFX11_FLAT: Fields = &[(Dlc, 13, 1), (Glc, 14, 1), (Slc, 15, 1)];
@@ -180,4 +181,5 @@ pub(crate) static GFX11: Layouts = Layouts {
     null_code: Some(124),
     true16: true,
     vop3_literal: true,
+    zero_flags: false,
 };

@@ -176,6 +176,15 @@ impl<'a, 'f> Printer<'a, 'f> {
         }
     }
 
+    /// The bits of `op_sel` that need no list, since a register's suffix says them.
+    fn named_halves(&self) -> u8 {
+        let Instruction { defs, srcs, .. } = *self.instruction;
+        let result = self.info.defs.first().map(|slot| (defs[0], slot.ty, Modifiers::OP_SEL_DST));
+        let sources = self.info.srcs.iter().zip(0..).map(|(slot, at)| (srcs[at], slot.ty, 1 << at));
+        let named = sources.chain(result).filter(|&(it, ty, bit)| self.half(it, ty, bit) == ".h");
+        named.fold(0, |bits, (_, _, bit)| bits | bit)
+    }
+
     fn alu_operands(&mut self) -> Result {
         let Instruction { defs, encoding, .. } = *self.instruction;
         if !self.has(Traits::EXEC_ONLY) {
@@ -244,10 +253,7 @@ impl<'a, 'f> Printer<'a, 'f> {
             Encoding::Vop3 if op_sel != 0 && self.info.srcs.len() > sources => {
                 self.list("op_sel", op_sel.into(), 2, 1)?;
             }
-            Encoding::Vop3
-                if op_sel != 0
-                    && self.info.defs.first().is_some_and(|def| def.kind == SlotKind::Vgpr) =>
-            {
+            Encoding::Vop3 if op_sel & !self.named_halves() != 0 => {
                 let result = u32::from(op_sel & Modifiers::OP_SEL_DST != 0);
                 let bits = u32::from(op_sel & !Modifiers::OP_SEL_DST) | result << sources;
                 self.list("op_sel", bits, sources + 1, 1)?;

@@ -173,6 +173,8 @@ pub enum OperandKind {
     Vgpr,
     /// Never M0 or EXEC where it is the result of a scalar load.
     Sgpr,
+    /// A VGPR or an SGPR. LLVM's verifier refuses the constants that SDWA could encode.
+    AnyRegister,
     /// A VGPR, an SGPR or a constant.
     AnySource,
     /// An SGPR or a constant; only an inline one unless the pseudo allows a literal.

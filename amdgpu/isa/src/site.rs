@@ -8,6 +8,8 @@ use crate::{
 pub(crate) const LITERAL_CODE: u32 = 255;
 const ZERO_CODE: u32 = 128;
 const SIXTY_FOUR_CODE: u32 = 192;
+const MINUS_ONE_CODE: u32 = 193;
+const MINUS_SIXTEEN_CODE: u32 = 208;
 const HALF_CODE: u32 = 240;
 pub(crate) const FIRST_VGPR_CODE: u32 = 256;
 /// In the result field of an SDWA compare: the other bits name a register, which is otherwise VCC.
@@ -120,6 +122,7 @@ impl Layouts {
                 matches!(slot.kind, Sgpr | Scalar | Any | Tied) && self.has_sgprs(index, dwords)
             }
             Operand::Int(value) => matches!(slot.kind, Scalar | Any) && (-16..=64).contains(&value),
+            Operand::Special(Special::Vccz | Special::Execz) if !self.zero_flags => false,
             Operand::Float(_) | Operand::Special(_) => matches!(slot.kind, Scalar | Any),
             Operand::Literal(_) => matches!(slot.kind, Scalar | Any | Literal),
             Operand::Immediate(_) => matches!(slot.kind, Immediate | Label),
@@ -132,8 +135,8 @@ impl Layouts {
         let end = match index {
             sgpr::NULL => return self.null_code.is_some(),
             ..sgpr::VCC => sgpr::VCC,
-            ..sgpr::TTMP0 => sgpr::TTMP0,
-            ..sgpr::M0 => sgpr::M0,
+            sgpr::VCC..sgpr::TTMP0 => sgpr::TTMP0,
+            sgpr::TTMP0..sgpr::M0 => sgpr::M0,
             sgpr::M0 => sgpr::NULL,
             _ => sgpr::EXEC + 2,
         };
@@ -163,8 +166,8 @@ impl Layouts {
             _ if code == self.m0_code => Operand::Sgpr { index: sgpr::M0, dwords },
             _ if Some(code) == self.null_code => Operand::Sgpr { index: sgpr::NULL, dwords },
             ..ZERO_CODE => Operand::Sgpr { index: code as u8, dwords },
-            ..=SIXTY_FOUR_CODE => Operand::Int((code - ZERO_CODE) as i8),
-            ..=208 => Operand::Int(-((code - SIXTY_FOUR_CODE) as i8)),
+            ZERO_CODE..=SIXTY_FOUR_CODE => Operand::Int((code - ZERO_CODE) as i8),
+            MINUS_ONE_CODE..=MINUS_SIXTEEN_CODE => Operand::Int(-((code - SIXTY_FOUR_CODE) as i8)),
             HALF_CODE..=248 => Operand::Float(InlineFloat::ALL[(code - HALF_CODE) as usize]),
             FIRST_VGPR_CODE.. => Operand::Vgpr { index: code as u8, dwords },
             _ => Operand::Special(Special::ALL.into_iter().find(|&it| it as u32 == code)?),
