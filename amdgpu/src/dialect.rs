@@ -63,6 +63,7 @@ pub static DIALECT: Dialect = Dialect {
         callable("fastcc"),
         Convention { name: "amdgpu_kernel", is_entry: true, uniform_arguments: true },
     ],
+    ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size"],
     banks: ["sgpr", "vgpr", "vcc"],
     generic_opcodes: crate::opcodes::TABLE,
     machine_opcodes: &[],

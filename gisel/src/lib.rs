@@ -8,6 +8,8 @@
 //! from, and change with them.
 
 #[doc(hidden)]
+pub mod banks;
+#[doc(hidden)]
 pub mod cfg;
 #[doc(hidden)]
 pub mod combine;
@@ -25,9 +27,15 @@ pub mod mir;
 #[doc(hidden)]
 pub mod notes;
 #[doc(hidden)]
+pub mod reconverge;
+#[doc(hidden)]
 pub mod select;
 #[doc(hidden)]
 pub mod ssa;
+#[doc(hidden)]
+pub mod uniformity;
+#[doc(hidden)]
+pub mod translate;
 #[doc(hidden)]
 pub mod verify;
 

@@ -41,6 +41,8 @@ pub struct Dialect {
     pub scopes: &'static [&'static str],
     /// By number; the first is the default.
     pub conventions: &'static [Convention],
+    /// Starts of the function attributes that are dropped from input, since the target derives them.
+    pub ignored_attributes: &'static [&'static str],
     /// The names of the scalar, vector and mask banks.
     pub banks: [&'static str; 3],
     /// Numbered from [`Opcode::FIRST_TARGET`].
@@ -125,6 +127,7 @@ impl Dialect {
             Convention { name: "ccc", is_entry: false, uniform_arguments: false },
             Convention { name: "spir_kernel", is_entry: true, uniform_arguments: true },
         ],
+        ignored_attributes: &[],
         banks: ["scalar", "vector", "mask"],
         generic_opcodes: &[],
         machine_opcodes: &[],

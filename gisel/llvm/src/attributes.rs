@@ -1,0 +1,322 @@
+//! Linkage, conventions, and the attributes of functions and parameters.
+
+use crate::names::unescape;
+use crate::parser::Parser;
+use gisel::ir::{Convention, Linkage, ParamFlags, Pointee};
+use gisel::{Error, FuncId, Result};
+use hashbrown::HashMap;
+
+type Strings = Vec<(String, String)>;
+
+/// Attribute groups follow the functions that use them, so they are applied at the end.
+#[derive(Default)]
+pub struct AttributeUses {
+    /// Each group's number, and where its opening brace is.
+    groups: Vec<(u64, usize)>,
+    uses: Vec<(FuncId, u64)>,
+}
+
+impl AttributeUses {
+    pub fn clear(&mut self) {
+        self.groups.clear();
+        self.uses.clear();
+    }
+}
+
+/// Starts of string attributes that change nothing on any target of ours.
+const IRRELEVANT: [&str; 5] = [
+    "frame-pointer",
+    "min-legal-vector-width",
+    "no-builtin",
+    "no-trapping-math",
+    "stack-protector",
+];
+
+/// More than any front end writes; it bounds the copies that each function gets.
+const MAX_STRING_BYTES: usize = 16 << 10;
+
+/// What the attributes of a parameter or an argument say.
+#[derive(Clone, Copy, Default)]
+pub struct ParamAttributes {
+    pub flags: ParamFlags,
+    pub pointee: Option<Pointee>,
+}
+
+/// What the keywords before a function's or a variable's type say.
+#[derive(Clone, Copy)]
+pub struct Visibility {
+    pub linkage: Linkage,
+    /// It is only declared, so a variable has no initial value.
+    pub is_external: bool,
+}
+
+fn is_function_keyword(word: &[u8]) -> bool {
+    const KEYWORDS: &str = "alignstack allockind allocsize alwaysinline argmemonly builtin cold \
+        convergent denormal_fpenv disable_sanitizer_instrumentation hot inaccessiblemem_or_argmemonly \
+        inaccessiblememonly inlinehint memory minsize mustprogress naked nobuiltin nocallback \
+        nocreateundeforpoison nodivergencesource noduplicate nofree noimplicitfloat noinline nomerge \
+        nonlazybind noprofile norecurse noredzone noreturn nosync nounwind null_pointer_is_valid \
+        optnone optsize readnone readonly returns_twice speculatable strictfp uwtable willreturn \
+        writeonly";
+    // Instructions are what usually follows a call.
+    !matches!(word, b"" | b"ret" | b"br" | b"store" | b"call" | b"tail" | b"fence")
+        && KEYWORDS.split(' ').any(|keyword| keyword.as_bytes() == word)
+}
+
+impl Parser<'_> {
+    pub fn visibility(&mut self) -> Result<Visibility> {
+        let mut visibility = Visibility { linkage: Linkage::External, is_external: false };
+        loop {
+            let word = self.lex.peek_word();
+            match word {
+                b"private"
+                | b"internal"
+                | b"linkonce"
+                | b"linkonce_odr"
+                | b"hidden"
+                | b"available_externally" => visibility.linkage = Linkage::Internal,
+                b"external" | b"extern_weak" => visibility.is_external = true,
+                b"weak"
+                | b"weak_odr"
+                | b"common"
+                | b"appending"
+                | b"default"
+                | b"protected"
+                | b"dso_local"
+                | b"dso_preemptable"
+                | b"dllimport"
+                | b"dllexport"
+                | b"unnamed_addr"
+                | b"local_unnamed_addr" => {}
+                b"thread_local" => {
+                    return Err(self.unsupported(self.lex.loc(), "a thread-local variable"));
+                }
+                _ => return Ok(visibility),
+            }
+            self.lex.advance(word.len());
+        }
+    }
+
+    #[inline]
+    pub fn convention(&mut self) -> Result<&'static Convention> {
+        let conventions = self.dialect.conventions;
+        if let [b'i', b'0'..=b'9', ..] | [b'<' | b'v' | b'n', ..] = self.lex.rest() {
+            return Ok(&conventions[0]);
+        }
+        let word = self.lex.peek_word();
+        if let Some(convention) = conventions.iter().find(|it| it.name.as_bytes() == word) {
+            self.lex.advance(word.len());
+            return Ok(convention);
+        }
+        let families: [&[u8]; 5] = [b"cc", b"amdgpu_", b"spir_", b"ptx_", b"x86_"];
+        if word.ends_with(b"cc") || families.iter().any(|family| word.starts_with(family)) {
+            let what = format!("the calling convention `{}`", self.lex.token());
+            return Err(self.unsupported(self.lex.loc(), &what));
+        }
+        Ok(&conventions[0])
+    }
+
+    /// The attributes of a parameter, an argument or a result.
+    #[inline]
+    pub fn param_attributes(&mut self) -> Result<ParamAttributes> {
+        match self.lex.rest() {
+            [b'i', b'0'..=b'9', ..] => Ok(ParamAttributes::default()),
+            [b'a'..=b'z' | b'"', ..] => self.param_attribute_words(),
+            _ => Ok(ParamAttributes::default()),
+        }
+    }
+
+    fn param_attribute_words(&mut self) -> Result<ParamAttributes> {
+        let mut flags = ParamFlags::empty();
+        let (mut align, mut pointee) = (None, None);
+        loop {
+            let word = self.lex.peek_word();
+            flags |= match word {
+                b"inreg" => ParamFlags::IN_REG,
+                b"noalias" => ParamFlags::NO_ALIAS,
+                b"readonly" | b"readnone" => ParamFlags::READ_ONLY,
+                b"zeroext" => ParamFlags::ZERO_EXT,
+                b"signext" => ParamFlags::SIGN_EXT,
+                b"byval" => ParamFlags::BY_VAL,
+                b"byref" => ParamFlags::BY_REF,
+                b"noundef"
+                | b"align"
+                | b"captures"
+                | b"nocapture"
+                | b"writeonly"
+                | b"nonnull"
+                | b"dereferenceable"
+                | b"dereferenceable_or_null"
+                | b"range"
+                | b"nofpclass"
+                | b"immarg"
+                | b"returned"
+                | b"nofree"
+                | b"sret"
+                | b"initializes"
+                | b"writable"
+                | b"dead_on_unwind"
+                | b"dead_on_return"
+                | b"noext"
+                | b"elementtype"
+                | b"allocalign"
+                | b"allocptr"
+                | b"alignstack"
+                | b"nest" => ParamFlags::empty(),
+                b"" if self.lex.peek() == b'"' => {
+                    self.string_attribute()?;
+                    continue;
+                }
+                _ => break,
+            };
+            self.lex.advance(word.len());
+            match word {
+                b"align" => align = Some(self.alignment()?),
+                b"byval" | b"byref" => {
+                    self.lex.expect(b'(')?;
+                    let ty = self.sized_type()?;
+                    crate::memory::check_object_size(self.layouts.size(ty).bytes, self.loc)?;
+                    pointee = Some(self.layouts.size(ty));
+                    self.lex.expect(b')')?;
+                }
+                _ if self.lex.peek() == b'(' => self.lex.skip_group()?,
+                _ => {}
+            }
+        }
+        let bytes = pointee.map_or(0, |size| size.bytes);
+        let align = align.or(pointee.map(|size| size.align));
+        Ok(ParamAttributes { flags, pointee: align.map(|align| Pointee { bytes, align }) })
+    }
+
+    /// `"key"` or `"key"="value"`, if it can matter.
+    fn string_attribute(&mut self) -> Result<Option<(String, String)>> {
+        let key = self.lex.string()?;
+        let value = if self.lex.eat(b'=') { self.lex.string()? } else { b"" };
+        let mut ignored = self.dialect.ignored_attributes.iter().chain(&IRRELEVANT);
+        if ignored.any(|start| key.starts_with(start.as_bytes())) {
+            return Ok(None);
+        }
+        let text = |bytes| String::from_utf8_lossy(&unescape(bytes)).into_owned();
+        Ok(Some((text(key), text(value))))
+    }
+
+    /// The attributes after a call's arguments. None of them changes what it does.
+    #[inline]
+    pub fn call_attributes(&mut self) -> Result<()> {
+        loop {
+            match self.lex.rest() {
+                [b'#', b'0'..=b'9', ..] => drop(self.lex.number_after(1)?),
+                [b'"', ..] if !self.lex.at_label() => drop(self.string_attribute()?),
+                [b'a'..=b'z', ..]
+                    if is_function_keyword(self.lex.peek_word()) && !self.lex.at_label() =>
+                {
+                    self.skip_keyword()?;
+                }
+                _ => return Ok(()),
+            }
+        }
+    }
+
+    /// A keyword and its arguments, if it has any.
+    fn skip_keyword(&mut self) -> Result<()> {
+        self.lex.word();
+        if self.lex.peek() == b'(' { self.lex.skip_group() } else { Ok(()) }
+    }
+
+    /// All between a function's parameters and its body. A declaration's attributes are not kept.
+    pub fn function_attributes(&mut self, defined: Option<FuncId>) -> Result<()> {
+        let mut strings = Strings::new();
+        loop {
+            match (self.lex.peek(), defined) {
+                (b'#', _) => {
+                    let group = self.lex.number_after(1)?;
+                    self.tables.attributes.uses.extend(defined.map(|id| (id, group)));
+                }
+                (b'"', _) => strings.extend(self.string_attribute()?),
+                (b'!', Some(id)) => self.function_attachment(id)?,
+                _ => match self.lex.peek_word() {
+                    b""
+                    | b"define"
+                    | b"declare"
+                    | b"attributes"
+                    | b"target"
+                    | b"module"
+                    | b"source_filename"
+                    | b"uselistorder"
+                    | b"uselistorder_bb"
+                    | [b'$', ..] => break,
+                    b"align" | b"section" | b"partition" => {
+                        self.lex.word();
+                        self.lex.skip_token()?;
+                    }
+                    b"personality" | b"gc" | b"prefix" | b"prologue" => {
+                        let what = format!("`{}` on a function", self.lex.token());
+                        return Err(self.unsupported(self.lex.loc(), &what));
+                    }
+                    // Keywords are hints, and each release of LLVM adds some. With no body to end
+                    // them, though, an unknown one is more likely a misspelt directive.
+                    b"unnamed_addr" | b"local_unnamed_addr" | b"addrspace" => {
+                        self.skip_keyword()?
+                    }
+                    word if defined.is_some() || is_function_keyword(word) => {
+                        self.skip_keyword()?
+                    }
+                    _ => break,
+                },
+            }
+        }
+        if let Some(id) = defined {
+            self.module.functions[id].attributes = strings;
+        }
+        Ok(())
+    }
+
+    /// `attributes #N = { ... }`, after its first word.
+    pub fn attribute_group(&mut self) -> Result<()> {
+        if self.lex.peek() != b'#' {
+            return Err(self.lex.expected("`#`"));
+        }
+        let number = self.lex.number_after(1)?;
+        self.lex.expect(b'=')?;
+        let attributes = &mut self.tables.attributes;
+        attributes.groups.push((number, self.lex.pos()));
+        self.lex.skip_group()
+    }
+
+    fn group_strings(&mut self, start: usize) -> Result<Strings> {
+        self.lex = self.lex.at(start);
+        self.lex.expect(b'{')?;
+        let mut strings = Strings::new();
+        while !self.lex.eat(b'}') {
+            if self.lex.peek() == b'"' {
+                strings.extend(self.string_attribute()?);
+            } else {
+                self.lex.skip_token()?;
+            }
+        }
+        Ok(strings)
+    }
+
+    /// Gives functions the strings of their groups. As in LLVM, a missing group is empty.
+    pub fn apply_attributes(&mut self) -> Result<()> {
+        self.tables.attributes.groups.sort_by_key(|&(number, _)| number);
+        let mut read: HashMap<u64, Strings> = HashMap::new();
+        for index in 0..self.tables.attributes.uses.len() {
+            let AttributeUses { groups, uses } = &self.tables.attributes;
+            let (id, number) = uses[index];
+            let Ok(found) = groups.binary_search_by_key(&number, |group| group.0) else { continue };
+            if !read.contains_key(&number) {
+                read.insert(number, self.group_strings(groups[found].1)?);
+            }
+            let function = &mut self.module.functions[id];
+            function.attributes.extend_from_slice(&read[&number]);
+            let bytes = function.attributes.iter().map(|(key, value)| 4 + key.len() + value.len());
+            if bytes.sum::<usize>() > MAX_STRING_BYTES {
+                let message =
+                    format!("a function has at most {MAX_STRING_BYTES} bytes of attributes");
+                return Err(Error::limit(function.loc, message));
+            }
+        }
+        Ok(())
+    }
+}

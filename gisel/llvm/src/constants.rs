@@ -1,0 +1,242 @@
+//! Constants inside functions. Each becomes instructions in the function's prologue.
+
+use crate::layout::{Member, Members, Ty};
+use crate::locals::{Regs, Value};
+use crate::names::unescape;
+use crate::parser::Parser;
+use gisel::ir::{Entity, Flags, Opcode, Operand, Reg, op};
+use gisel::{Error, Result, Type};
+use std::borrow::Cow;
+
+/// The scalar constants seen lately, by hash. A miss only costs a duplicate instruction.
+///
+/// It is never cleared. An entry is checked against the current function, and if that has the
+/// constant, then making it overwrote whatever an earlier function had left.
+pub struct ConstantCache([Reg; 256]);
+
+impl Default for ConstantCache {
+    fn default() -> ConstantCache {
+        ConstantCache([Reg::NONE; 256])
+    }
+}
+
+/// What a keyword fills a whole value with.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Fill {
+    Zero,
+    Undefined,
+}
+
+impl<'a> Parser<'a> {
+    /// The scalar of at most 64 bits that has these bits.
+    #[inline]
+    pub fn scalar_constant(&mut self, ty: Type, bits: u64) -> Reg {
+        let key = bits ^ bits >> 32 ^ u64::from(ty.code()) << 20;
+        let slot = (key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as usize;
+        let cached = self.tables.constants.0[slot];
+        if cached.index() < self.body.reg_count()
+            && self.body.ty(cached) == ty
+            && self.body.constant(cached) == Some(bits)
+        {
+            return cached;
+        }
+        let opcode = if ty.is_float() { op::G_FCONSTANT } else { op::G_CONSTANT };
+        let reg = self.hoisted(opcode, ty, &[Operand::Imm(bits as i64)]);
+        self.tables.constants.0[slot] = reg;
+        reg
+    }
+
+    /// Emits a value in the prologue.
+    #[inline]
+    pub fn hoisted(&mut self, opcode: Opcode, ty: Type, uses: &[Operand]) -> Reg {
+        let (inst, reg) = self.body.new_value(opcode, ty, uses, self.loc);
+        self.tables.prologue.push(inst);
+        reg
+    }
+
+    /// The value of any type whose every element is `value`, sign-extended or truncated.
+    pub fn uniform_constant(&mut self, ty: Type, value: i64) -> Reg {
+        let bits = ty.element_bits();
+        let scalar = if bits <= 64 {
+            self.scalar_constant(ty.element(), crate::literals::truncate(value as u64, bits))
+        } else {
+            let mut words = vec![value >> 63; bits.div_ceil(64) as usize];
+            words[0] = value;
+            words[bits as usize / 64..].iter_mut().for_each(|top| *top &= !(-1 << (bits % 64)));
+            let words: Vec<_> = words.into_iter().map(Operand::Imm).collect();
+            self.hoisted(op::G_CONSTANT, ty.element(), &words)
+        };
+        if ty.is_vector() { self.in_prologue(|parser| parser.splat(ty, scalar)) } else { scalar }
+    }
+
+    pub fn splat(&mut self, ty: Type, scalar: Reg) -> Reg {
+        let base = self.tables.operands.len();
+        self.tables.operands.resize(base + ty.lanes() as usize, scalar.into());
+        self.build_vector(ty, base)
+    }
+
+    fn build_vector(&mut self, ty: Type, base: usize) -> Reg {
+        let reg = self.body.new_reg(ty);
+        self.emit_gathered(op::G_BUILD_VECTOR, Flags::empty(), &[reg.into()], base);
+        reg
+    }
+
+    #[inline]
+    pub fn constant(&mut self, ty: Ty) -> Result<Value> {
+        if let Ty::Value(ty) = ty
+            && matches!(self.lex.peek(), b'0'..=b'9' | b'-')
+            && let Some(bits) = self.narrow_literal(ty)?
+        {
+            return Ok(Value::new(ty, self.scalar_constant(ty, bits)));
+        }
+        self.in_prologue(|parser| parser.nested(|parser| parser.other_constant(ty)))
+    }
+
+    /// The bits of a literal, if `ty` is an integer or float scalar of at most 64 bits.
+    #[inline]
+    pub fn narrow_literal(&mut self, ty: Type) -> Result<Option<u64>> {
+        if ty.is_vector() || ty.is_pointer() || ty.bits() > 64 {
+            Ok(None)
+        } else if ty.is_int() {
+            self.lex.integer(ty.bits()).map(Some)
+        } else {
+            self.lex.float(ty).map(Some)
+        }
+    }
+
+    /// Takes `zeroinitializer`, `undef` or `poison`.
+    pub fn fill_keyword(&mut self) -> Option<Fill> {
+        if self.lex.eat_word("poison") || self.lex.eat_word("undef") {
+            Some(Fill::Undefined)
+        } else {
+            self.lex.eat_word("zeroinitializer").then_some(Fill::Zero)
+        }
+    }
+
+    fn other_constant(&mut self, ty: Ty) -> Result<Value> {
+        self.body.check_size(self.loc)?;
+        if let Some(fill) = self.fill_keyword() {
+            let mut regs = Regs::new();
+            for part in self.parts(ty)? {
+                regs.push(match fill {
+                    Fill::Zero => self.uniform_constant(part.ty, 0),
+                    Fill::Undefined => self.hoisted(op::G_IMPLICIT_DEF, part.ty, &[]),
+                });
+            }
+            return self.join(ty, &regs);
+        }
+        match ty {
+            Ty::Value(ty) => Ok(Value::new(ty, self.register_constant(ty)?)),
+            _ => self.aggregate_constant(ty),
+        }
+    }
+
+    fn register_constant(&mut self, ty: Type) -> Result<Reg> {
+        let loc = self.lex.loc();
+        let is_pointer = ty.is_pointer() && !ty.is_vector();
+        if ty.is_vector() && self.lex.eat(b'<') {
+            let base = self.tables.operands.len();
+            for lane in 0..ty.lanes() {
+                if lane > 0 {
+                    self.lex.expect(b',')?;
+                }
+                let element = self.value_with_type(Ty::Value(ty.element()))?;
+                self.gather(element);
+            }
+            self.lex.expect(b'>')?;
+            return Ok(self.build_vector(ty, base));
+        }
+        if ty.is_vector() && self.lex.eat_word("splat") {
+            self.lex.expect(b'(')?;
+            let element = self.value_with_type(Ty::Value(ty.element()))?;
+            self.lex.expect(b')')?;
+            return Ok(self.splat(ty, element.reg()));
+        }
+        if is_pointer && self.lex.peek() == b'@' {
+            let global = self.global_reference(ty)?;
+            return Ok(self.hoisted(op::G_GLOBAL_VALUE, ty, &[global.into()]));
+        }
+        if is_pointer && self.lex.eat_word("null") {
+            return Ok(self.uniform_constant(ty, 0));
+        }
+        if let Some(value) = self.constant_expression()? {
+            if value.ty != Ty::Value(ty) {
+                let expected = format!("`{}`", self.layouts.describe(Ty::Value(ty)));
+                return Err(self.wrong_type(loc, &expected, value.ty));
+            }
+            return Ok(value.reg());
+        }
+        if let Some(bits) = self.narrow_literal(ty)? {
+            return Ok(self.scalar_constant(ty, bits));
+        }
+        if !ty.is_int() || ty.is_vector() {
+            return Err(self.expected_value(Ty::Value(ty)));
+        }
+        let words = self.lex.wide_integer(ty.bits())?.map(|word| Operand::Imm(word as i64));
+        Ok(self.hoisted(op::G_CONSTANT, ty, &words[..ty.bits().div_ceil(64) as usize]))
+    }
+
+    fn aggregate_constant(&mut self, ty: Ty) -> Result<Value> {
+        let mut regs = Regs::with_capacity(self.parts(ty)?.len());
+        if let Some(bytes) = self.string_constant(ty)? {
+            regs.extend(bytes.iter().map(|&byte| self.scalar_constant(Type::I8, byte.into())));
+        } else {
+            self.each_member(ty, |parser, member| {
+                let value = parser.constant(member.ty)?;
+                regs.extend(parser.split(value));
+                Ok(())
+            })?;
+        }
+        self.join(ty, &regs)
+    }
+
+    /// The bytes of `c"..."`, if that is here.
+    pub fn string_constant(&mut self, ty: Ty) -> Result<Option<Cow<'a, [u8]>>> {
+        let loc = self.lex.loc();
+        if !self.lex.eat_word("c") {
+            return Ok(None);
+        }
+        let bytes = unescape(self.lex.string()?);
+        let members = Members::Array { element: Ty::Value(Type::I8), len: bytes.len() as u64 };
+        let found = self.layouts.aggregate(members);
+        if found != ty {
+            return Err(self.wrong_type(loc, &format!("`{}`", self.layouts.describe(ty)), found));
+        }
+        Ok(Some(bytes))
+    }
+
+    /// Walks the literal of an array or struct. `read` takes each member's value.
+    pub fn each_member(
+        &mut self,
+        ty: Ty,
+        mut read: impl FnMut(&mut Self, Member) -> Result<()>,
+    ) -> Result<()> {
+        let Ty::Aggregate(id) = ty else { return Err(self.expected_value(ty)) };
+        let (open, close): (&[u8], &[u8]) = match self.layouts.members(id) {
+            Members::Array { .. } => (b"[", b"]"),
+            Members::Struct { packed: false, .. } => (b"{", b"}"),
+            Members::Struct { packed: true, .. } => (b"<{", b"}>"),
+        };
+        if !open.iter().all(|&bracket| self.lex.eat(bracket)) {
+            return Err(self.expected_value(ty));
+        }
+        let mut index = 0;
+        while let Some(member) = self.layouts.member(ty, index) {
+            if index > 0 {
+                self.lex.expect(b',')?;
+            }
+            self.expect_type(member.ty)?;
+            read(self, member)?;
+            index += 1;
+        }
+        close.iter().try_for_each(|&bracket| self.lex.expect(bracket))
+    }
+
+    #[cold]
+    fn expected_value(&self, ty: Ty) -> Error {
+        if matches!(self.lex.peek_word(), b"blockaddress" | b"dso_local_equivalent" | b"no_cfi") {
+            return self.unsupported(self.lex.loc(), &format!("`{}`", self.lex.token()));
+        }
+        self.lex.expected(&format!("a value of type `{}`", self.layouts.describe(ty)))
+    }
+}

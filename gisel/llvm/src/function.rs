@@ -1,0 +1,171 @@
+//! Function definitions and declarations.
+
+use crate::attributes::ParamAttributes;
+use crate::layout::Ty;
+use crate::locals::{Regs, Value};
+use crate::names::Name;
+use crate::parser::Parser;
+use crate::symbols::Known;
+use gisel::cfg::{Cfg, Loops};
+use gisel::ir::{
+    Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, op,
+};
+use gisel::limits::MAX_INSTRUCTIONS;
+use gisel::{Error, FuncId, Result, Type};
+
+impl Parser<'_> {
+    /// A declaration, after the word `declare`.
+    pub fn declaration(&mut self) -> Result<()> {
+        while self.lex.peek() == b'!' {
+            self.skip_attachment()?;
+        }
+        self.header(false)?;
+        self.function_attributes(None)
+    }
+
+    /// A definition, after the word `define`.
+    pub fn definition(&mut self) -> Result<()> {
+        if let Some(pooled) = self.tables.bodies.pop() {
+            self.body = pooled;
+            self.body.dialect = self.dialect;
+        }
+        self.body.clear();
+        self.tables.prologue.clear();
+        self.tables.locals.clear();
+        self.tables.late_allocas.clear();
+
+        let (id, result) = self.header(true)?;
+        self.function = id;
+        self.function_attributes(Some(id))?;
+        self.lex.expect(b'{')?;
+        self.blocks(result)?;
+        self.block = Block::NONE;
+        self.resolve_locals()?;
+        self.body.insts_mut(Block::ENTRY).splice(0..0, self.tables.prologue.drain(..));
+        self.check_late_allocas()?;
+        self.module.functions[id].body = std::mem::replace(&mut self.body, Body::new(self.dialect));
+        Ok(())
+    }
+
+    /// An alloca that can run twice makes new memory each time, which one stack slot cannot stand for.
+    fn check_late_allocas(&self) -> Result<()> {
+        if self.tables.late_allocas.is_empty() {
+            return Ok(());
+        }
+        let (mut cfg, mut loops) = (Cfg::default(), Loops::default());
+        cfg.compute(&self.body);
+        loops.compute(&cfg);
+        match self.tables.late_allocas.iter().find(|(block, _)| loops.depth(*block) > 0) {
+            Some(&(_, loc)) => Err(self.unsupported(loc, "a dynamic alloca (one inside a loop)")),
+            None => Ok(()),
+        }
+    }
+
+    /// From the linkage to the end of the parameters. It gives the function and its result type.
+    fn header(&mut self, defines: bool) -> Result<(FuncId, Ty)> {
+        let linkage = self.visibility()?.linkage;
+        let convention = self.convention()?;
+        self.param_attributes()?;
+        let result = self.ty()?;
+        let loc = self.lex.loc();
+        if self.lex.peek() != b'@' {
+            return Err(self.lex.expected("the name of a function"));
+        }
+        let name = self.lex.name_after(1)?.bytes();
+        if defines && name.starts_with(b"llvm.") {
+            return Err(Error::invalid(loc, "an intrinsic cannot be defined"));
+        }
+        if result == Ty::Metadata {
+            return Err(self.wrong_type(self.loc, "the type of a result", result));
+        }
+        let (id, known) = self.function_symbol(&name, loc, true)?;
+        let results: Vec<Type> = self.parts(result)?.iter().map(|part| part.ty).collect();
+
+        let mut params = Vec::new();
+        self.lex.expect(b'(')?;
+        let mut is_first = true;
+        while self.lex.next_item(b')', std::mem::take(&mut is_first))? {
+            let loc = self.lex.loc();
+            if !self.lex.eat_word("...") {
+                self.parameter(&mut params, defines, convention.is_entry)?;
+            } else if defines {
+                return Err(self.unsupported(loc, "a function with variable arguments"));
+            }
+        }
+
+        let function = &mut self.module.functions[id];
+        if known == Known::FromUse {
+            let used = function.params.iter().map(|param| param.ty);
+            if function.results != results || !used.eq(params.iter().map(|param| param.ty)) {
+                return Err(self.wrong_signature(loc));
+            }
+        }
+        function.loc = self.loc;
+        function.linkage =
+            if convention.is_entry || !defines { Linkage::External } else { linkage };
+        function.convention = convention;
+        function.params = params;
+        function.results = results;
+        Ok((id, result))
+    }
+
+    fn parameter(&mut self, params: &mut Vec<Param>, defines: bool, is_entry: bool) -> Result<()> {
+        let ty = if defines { self.sized_type()? } else { self.ty()? };
+        let ParamAttributes { mut flags, mut pointee } = self.param_attributes()?;
+        let loc = self.lex.loc();
+        let name = if self.lex.peek() == b'%' { Some(self.lex.name_after(1)?) } else { None };
+        if params.len() > MAX_INSTRUCTIONS {
+            return Err(Error::limit(
+                loc,
+                format!("a function has at most {MAX_INSTRUCTIONS} parameters"),
+            ));
+        }
+        if pointee.is_some() && !matches!(ty, Ty::Value(ty) if ty.is_pointer()) {
+            return Err(self.wrong_type(loc, "a pointer with these attributes", ty));
+        }
+
+        // An entry point finds an aggregate in the memory where it was passed.
+        let mut passed = ty;
+        if is_entry && let Ty::Aggregate(_) = ty {
+            let size = self.layouts.size(ty);
+            flags |= ParamFlags::BY_REF;
+            pointee = Some(Pointee { bytes: size.bytes, align: size.align });
+            passed = Ty::Value(self.argument_memory());
+        }
+        let mut regs = Regs::new();
+        for part in self.parts(passed)? {
+            if defines {
+                regs.push(self.hoisted(
+                    op::G_ARGUMENT,
+                    part.ty,
+                    &[Operand::Imm(params.len() as i64)],
+                ));
+            }
+            let name = match (name, passed) {
+                (Some(name @ (Name::Bare(_) | Name::Quoted(_))), Ty::Value(_)) if defines => {
+                    String::from_utf8_lossy(&name.bytes()).into_owned()
+                }
+                _ => String::new(),
+            };
+            params.push(Param { name, ty: part.ty, flags, pointee });
+        }
+        if !defines {
+            return Ok(());
+        }
+        let mut value: Value = self.join(passed, &regs)?;
+        if passed != ty {
+            let (space, align) = (self.argument_memory().space(), self.layouts.size(ty).align);
+            let mem = MemOperand::new(MemFlags::LOAD | MemFlags::INVARIANT, Type::I8, space, align);
+            value = self.load_parts(ty, value.reg(), mem)?;
+            self.body.check_size(loc)?;
+        }
+        self.define(name, value, loc)
+    }
+
+    /// The type of pointers to an entry point's arguments.
+    fn argument_memory(&self) -> Type {
+        let constant = self.dialect.spaces.iter().position(|space| space.is_constant);
+        let space = constant.map_or(self.dialect.entry_pointer_space, |space| space as u8);
+        Type::pointer(space, self.dialect.space(space).pointer_bits)
+    }
+}

@@ -1,0 +1,227 @@
+//! The parser's state, and the top level of a module.
+
+use crate::attributes::AttributeUses;
+use crate::constants::ConstantCache;
+use crate::control::PhiInputs;
+use crate::cursor::{Cursor, printable};
+use crate::layout::Layouts;
+use crate::locals::Locals;
+use crate::metadata::MetadataUses;
+use crate::symbols::Symbols;
+use crate::types::NamedTypes;
+use gisel::ir::{Block, Body, Dialect, Flags, Inst, Opcode, Operand, Reg};
+use gisel::{Error, FuncId, Loc, Module, Result, Type};
+
+/// What is kept from one module to the next for its memory.
+#[derive(Default)]
+pub struct Tables {
+    pub bodies: Vec<Body>,
+    pub named_types: NamedTypes,
+    pub symbols: Symbols,
+    pub locals: Locals,
+    pub constants: ConstantCache,
+    pub phi: PhiInputs,
+    pub attributes: AttributeUses,
+    pub metadata: MetadataUses,
+    /// The arguments and constants of the current function, which go first in its entry block.
+    pub prologue: Vec<Inst>,
+    /// The allocas of the current function that are outside its entry block.
+    pub late_allocas: Vec<(Block, Loc)>,
+    /// A stack of operand lists that are being gathered.
+    pub operands: Vec<Operand>,
+}
+
+pub struct Parser<'a> {
+    pub lex: Cursor<'a>,
+    pub dialect: &'static Dialect,
+    pub module: Module,
+    pub layouts: Layouts,
+    pub tables: &'a mut Tables,
+    /// The current function's code. Between functions, it holds a global's constant expressions.
+    pub body: Body,
+    pub function: FuncId,
+    /// Where instructions go; [`Block::NONE`] stands for the prologue.
+    pub block: Block,
+    /// The start of the current statement.
+    pub loc: Loc,
+    pub depth: usize,
+}
+
+impl<'a> Parser<'a> {
+    pub fn new(text: &'a [u8], dialect: &'static Dialect, tables: &'a mut Tables) -> Parser<'a> {
+        tables.named_types.clear();
+        tables.symbols.clear();
+        tables.attributes.clear();
+        tables.metadata.clear();
+        tables.operands.clear();
+        tables.prologue.clear();
+        Parser {
+            lex: Cursor::new(text),
+            dialect,
+            module: Module::new(dialect),
+            layouts: Layouts::new(dialect),
+            tables,
+            body: Body::new(dialect),
+            function: FuncId::default(),
+            block: Block::NONE,
+            loc: Loc::UNKNOWN,
+            depth: 0,
+        }
+    }
+
+    pub fn module(mut self) -> Result<Module> {
+        while !self.lex.at_end() {
+            self.loc = self.lex.loc();
+            match self.lex.peek() {
+                b'!' => self.metadata_definition()?,
+                b'@' => self.global()?,
+                b'%' => self.type_definition()?,
+                b'$' => self.comdat()?,
+                b'^' => self.summary()?,
+                _ => self.directive()?,
+            }
+        }
+        self.check_symbols()?;
+        self.apply_attributes()?;
+        self.apply_metadata()?;
+        Ok(self.module)
+    }
+
+    fn directive(&mut self) -> Result<()> {
+        let start = self.lex;
+        match self.lex.word() {
+            b"define" => self.definition(),
+            b"declare" => self.declaration(),
+            b"attributes" => self.attribute_group(),
+            b"target" if self.lex.eat_word("triple") => self.triple(),
+            b"target" if self.lex.eat_word("datalayout") => self.data_layout(),
+            b"source_filename" => self.assigned_string().map(drop),
+            b"uselistorder" | b"uselistorder_bb" => self.use_list_order(),
+            b"module" => Err(self.unsupported(self.loc, "inline assembly")),
+            _ => Err(start.expected("LLVM IR: a function, a global, a type or metadata")),
+        }
+    }
+
+    fn assigned_string(&mut self) -> Result<(Loc, &'a [u8])> {
+        self.lex.expect(b'=')?;
+        Ok((self.lex.loc(), self.lex.string()?))
+    }
+
+    fn triple(&mut self) -> Result<()> {
+        let (loc, triple) = self.assigned_string()?;
+        let is_ours = |architecture: &&str| triple.starts_with(architecture.as_bytes());
+        if triple.is_empty() || self.dialect.architectures.iter().any(is_ours) {
+            return Ok(());
+        }
+        let (theirs, ours) = (printable(triple), self.dialect.triple);
+        let message = format!("the module's target triple is `{theirs}`; compile it for `{ours}`");
+        Err(Error::unsupported(loc, message))
+    }
+
+    /// Layout follows the dialect, so one that plainly contradicts it is refused.
+    fn data_layout(&mut self) -> Result<()> {
+        let (loc, layout) = self.assigned_string()?;
+        let number = |digits: &[u8]| str::from_utf8(digits).ok()?.parse::<u32>().ok();
+        for item in layout.split(|&byte| byte == b'-') {
+            let contradicts = match item {
+                b"E" => true,
+                [b'p', rest @ ..] => {
+                    let mut fields = rest.split(|&byte| byte == b':').map(number);
+                    let (space, bits) = (fields.next().flatten().unwrap_or(0), fields.next());
+                    let ours = self.dialect.spaces.get(space as usize);
+                    ours.is_some_and(|ours| bits != Some(Some(ours.pointer_bits)))
+                }
+                _ => false,
+            };
+            if contradicts {
+                let (item, ours) = (printable(item), self.dialect.triple);
+                let message = format!("`{item}` in the data layout does not hold for `{ours}`");
+                return Err(Error::unsupported(loc, message));
+            }
+        }
+        Ok(())
+    }
+
+    /// `$name = comdat kind`, which only a linker needs.
+    fn comdat(&mut self) -> Result<()> {
+        self.lex.name_after(1)?;
+        self.lex.expect(b'=')?;
+        self.lex.expect_word("comdat")?;
+        self.lex.skip_token()
+    }
+
+    /// `^N = kind: ...`, likewise.
+    fn summary(&mut self) -> Result<()> {
+        self.lex.number_after(1)?;
+        self.lex.expect(b'=')?;
+        self.lex.word();
+        self.lex.expect(b':')?;
+        if self.lex.peek() == b'(' { self.lex.skip_group() } else { self.lex.skip_token() }
+    }
+
+    /// The rest of a `uselistorder` directive, which changes no meaning.
+    pub fn use_list_order(&mut self) -> Result<()> {
+        loop {
+            match self.lex.peek() {
+                b'(' | b'[' | b'{' => self.lex.skip_group()?,
+                b',' if self.lex.eat(b',') && self.lex.peek() == b'{' => {
+                    return self.lex.skip_group();
+                }
+                _ => self.lex.skip_token()?,
+            }
+        }
+    }
+
+    #[inline]
+    pub fn emit(&mut self, opcode: Opcode, flags: Flags, defs: &[Operand], uses: &[Operand]) {
+        let inst = self.body.new_inst(opcode, flags, defs, uses, self.loc);
+        self.place(inst);
+    }
+
+    #[inline]
+    pub fn place(&mut self, inst: Inst) {
+        if self.block == Block::NONE {
+            self.tables.prologue.push(inst);
+        } else {
+            self.body.append(self.block, inst);
+        }
+    }
+
+    #[inline]
+    pub fn emit_value(&mut self, opcode: Opcode, flags: Flags, ty: Type, uses: &[Operand]) -> Reg {
+        let reg = self.body.new_reg(ty);
+        self.emit(opcode, flags, &[reg.into()], uses);
+        reg
+    }
+
+    /// Emits an instruction whose operands are those on the stack from `base` on, and pops them.
+    pub fn emit_gathered(&mut self, opcode: Opcode, flags: Flags, defs: &[Operand], base: usize) {
+        let inst = self.body.new_inst(opcode, flags, defs, &self.tables.operands[base..], self.loc);
+        self.tables.operands.truncate(base);
+        self.place(inst);
+    }
+
+    /// Runs `build` with its instructions going to the prologue.
+    #[inline]
+    pub fn in_prologue<T>(&mut self, build: impl FnOnce(&mut Self) -> T) -> T {
+        let block = std::mem::replace(&mut self.block, Block::NONE);
+        let result = build(self);
+        self.block = block;
+        result
+    }
+
+    #[cold]
+    pub fn unsupported(&self, loc: Loc, what: &str) -> Error {
+        Error::unsupported(loc, format!("{what} is not supported"))
+    }
+
+    #[cold]
+    pub fn defined_twice(&self, loc: Loc) -> Error {
+        Error::invalid(loc, format!("`{}` is defined twice", self.lex.token_at(loc)))
+    }
+
+    #[cold]
+    pub fn not_defined(&self, loc: Loc) -> Error {
+        Error::invalid(loc, format!("`{}` is not defined", self.lex.token_at(loc)))
+    }
+}

@@ -1,0 +1,317 @@
+//! The syntax of types.
+
+use crate::cursor::Cursor;
+use crate::layout::{Members, Part, Ty};
+use crate::names::{Name, NameTable};
+use crate::parser::Parser;
+use gisel::limits::{MAX_AGGREGATE_PARTS, MAX_INT_BITS, MAX_LANES, MAX_NESTING, MAX_OPERANDS};
+use gisel::{Error, Loc, Result, Type};
+use smallvec::{SmallVec, smallvec};
+
+/// The definitions of `%name = type ...`. One is read when it is first needed, since it may use
+/// those that follow it.
+#[derive(Default)]
+pub struct NamedTypes {
+    names: NameTable,
+    definitions: Vec<Definition>,
+    /// Whether the whole text has been searched for definitions.
+    complete: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Definition {
+    /// Where its body starts.
+    start: usize,
+    state: State,
+}
+
+#[derive(Clone, Copy)]
+enum State {
+    Missing,
+    Unread,
+    Reading,
+    Read { ty: Ty, end: usize },
+}
+
+impl NamedTypes {
+    pub fn clear(&mut self) {
+        self.names.clear();
+        self.definitions.clear();
+        self.complete = false;
+    }
+
+    fn index(&mut self, name: Name) -> usize {
+        let index = self.names.index_or(&name.bytes(), self.definitions.len());
+        if index == self.definitions.len() {
+            self.definitions.push(Definition { start: 0, state: State::Missing });
+        }
+        index
+    }
+
+    fn note(&mut self, name: Name, start: usize) -> usize {
+        let index = self.index(name);
+        if let State::Missing = self.definitions[index].state {
+            self.definitions[index] = Definition { start, state: State::Unread };
+        }
+        index
+    }
+
+    fn search(&mut self, mut lex: Cursor) -> Result<()> {
+        self.complete = true;
+        while !lex.at_end() {
+            if lex.peek() != b'%' {
+                lex.skip_token()?;
+                continue;
+            }
+            let name = lex.name_after(1)?;
+            if lex.eat(b'=') && lex.eat_word("type") {
+                self.note(name, lex.pos());
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Parser<'_> {
+    /// `%name = type ...`
+    pub fn type_definition(&mut self) -> Result<()> {
+        let loc = self.lex.loc();
+        let name = self.lex.name_after(1)?;
+        self.lex.expect(b'=')?;
+        self.lex.expect_word("type")?;
+        let index = self.tables.named_types.note(name, self.lex.pos());
+        if self.tables.named_types.definitions[index].start != self.lex.pos() {
+            return Err(self.defined_twice(loc));
+        }
+        let (_, end) = self.named_type(index, loc)?;
+        self.lex = self.lex.at(end);
+        Ok(())
+    }
+
+    fn named_type(&mut self, index: usize, loc: Loc) -> Result<(Ty, usize)> {
+        let named = &mut self.tables.named_types;
+        if matches!(named.definitions[index].state, State::Missing) && !named.complete {
+            named.search(self.lex)?;
+        }
+        let definition = &mut named.definitions[index];
+        let problem = match definition.state {
+            State::Read { ty, end } => return Ok((ty, end)),
+            State::Missing => "is not defined",
+            State::Reading => "contains itself",
+            State::Unread => {
+                definition.state = State::Reading;
+                let resume = self.lex;
+                self.lex = resume.at(definition.start);
+                let ty = if self.lex.eat_word("opaque") { Ty::Opaque } else { self.ty()? };
+                let end = self.lex.pos();
+                self.tables.named_types.definitions[index].state = State::Read { ty, end };
+                self.lex = resume;
+                return Ok((ty, end));
+            }
+        };
+        Err(Error::invalid(loc, format!("the type `{}` {problem}", self.lex.token_at(loc))))
+    }
+
+    /// Any type. A function type gives its result, which is all that a call needs of it.
+    #[inline]
+    pub fn ty(&mut self) -> Result<Ty> {
+        let ty = if self.lex.peek() == b'i'
+            && let Some((bits @ 1..=64, len)) = self.lex.digits_at(1)
+        {
+            self.lex.advance(1 + len);
+            Ty::Value(Type::int(bits as u32))
+        } else if self.lex.eat_word("float") {
+            Ty::Value(Type::F32)
+        } else if self.lex.eat_word("ptr") {
+            return Ok(Ty::Value(self.pointer_type()?));
+        } else {
+            self.other_type()?
+        };
+        if matches!(self.lex.peek(), b'*' | b'a' | b'(') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    fn other_type(&mut self) -> Result<Ty> {
+        let loc = self.lex.loc();
+        if matches!(self.lex.peek(), b'<' | b'[' | b'{' | b'%') {
+            return self.nested(|parser| parser.compound_type(loc));
+        }
+        let word = self.lex.peek_word();
+        let ty = match word {
+            b"void" => Ty::Void,
+            b"half" => Ty::Value(Type::F16),
+            b"bfloat" => Ty::Value(Type::BF16),
+            b"double" => Ty::Value(Type::F64),
+            b"metadata" => Ty::Metadata,
+            b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token"
+            | b"target" | b"label" => {
+                return Err(self.unsupported(loc, &format!("the type `{}`", self.lex.token())));
+            }
+            [b'i', b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
+                let bits = self.lex.digits_at(1).and_then(|(bits, _)| u32::try_from(bits).ok());
+                Ty::Value(bits.and_then(Type::integer).ok_or_else(|| {
+                    Error::limit(loc, format!("integers have at most {MAX_INT_BITS} bits"))
+                })?)
+            }
+            _ => return Err(self.lex.expected("a type")),
+        };
+        self.lex.advance(word.len());
+        Ok(ty)
+    }
+
+    fn compound_type(&mut self, loc: Loc) -> Result<Ty> {
+        let members = if self.lex.eat(b'<') {
+            if self.lex.peek() != b'{' {
+                return self.vector_type(loc).map(Ty::Value);
+            }
+            let fields = self.struct_fields()?;
+            self.lex.expect(b'>')?;
+            Members::Struct { fields, packed: true }
+        } else if self.lex.eat(b'[') {
+            let len = self.lex.number()?;
+            self.lex.expect_word("x")?;
+            let element = self.sized_type()?;
+            self.lex.expect(b']')?;
+            Members::Array { element, len }
+        } else if self.lex.peek() == b'{' {
+            Members::Struct { fields: self.struct_fields()?, packed: false }
+        } else {
+            let name = self.lex.name_after(1)?;
+            // A typed pointer needs nothing of its pointee, which may be the struct being read.
+            if matches!(self.lex.peek(), b'*') || self.lex.peek_word() == b"addrspace" {
+                return Ok(Ty::Opaque);
+            }
+            let index = self.tables.named_types.index(name);
+            return Ok(self.named_type(index, loc)?.0);
+        };
+        let ty = self.layouts.aggregate(members);
+        if self.layouts.size(ty).depth > MAX_NESTING { Err(too_deep(loc)) } else { Ok(ty) }
+    }
+
+    fn vector_type(&mut self, loc: Loc) -> Result<Type> {
+        if self.lex.eat_word("vscale") {
+            return Err(self.unsupported(loc, "a scalable vector"));
+        }
+        let lanes = self.lex.number()?;
+        self.lex.expect_word("x")?;
+        let element = self.value_type()?;
+        self.lex.expect(b'>')?;
+        if lanes > u64::from(MAX_LANES) {
+            return Err(Error::limit(loc, format!("vectors have at most {MAX_LANES} elements")));
+        }
+        element
+            .vector(lanes as u32)
+            .ok_or_else(|| Error::invalid(loc, "a vector has one or more scalar elements"))
+    }
+
+    fn struct_fields(&mut self) -> Result<Vec<Ty>> {
+        self.lex.expect(b'{')?;
+        let mut fields = Vec::new();
+        while self.lex.next_item(b'}', fields.is_empty())? {
+            fields.push(self.sized_type()?);
+        }
+        Ok(fields)
+    }
+
+    /// The stars of typed pointers, and the parameters of function types.
+    fn type_suffixes(&mut self, mut ty: Ty) -> Result<Ty> {
+        loop {
+            let start = self.lex.pos();
+            if self.lex.peek() == b'(' {
+                self.lex.skip_group()?;
+                let is_variadic = memchr::memmem::find(self.lex.since(start), b"...").is_some();
+                if is_variadic && self.lex.peek() != b'*' {
+                    return Err(self.unsupported(Loc::at(start), "a call with variable arguments"));
+                }
+            } else if self.lex.peek() == b'*' || self.lex.peek_word() == b"addrspace" {
+                ty = Ty::Value(self.pointer_type()?);
+                self.lex.expect(b'*')?;
+            } else {
+                return Ok(ty);
+            }
+        }
+    }
+
+    /// The pointer into `addrspace(N)`, or into space 0 if that does not follow.
+    #[inline]
+    pub fn pointer_type(&mut self) -> Result<Type> {
+        let loc = self.lex.loc();
+        let space =
+            if self.lex.eat_word("addrspace") { self.lex.parenthesized_number()? } else { 0 };
+        u8::try_from(space)
+            .ok()
+            .and_then(|space| self.dialect.pointer(space))
+            .ok_or_else(|| self.unsupported(loc, &format!("address space {space}")))
+    }
+
+    /// A type that fits a register.
+    #[inline]
+    pub fn value_type(&mut self) -> Result<Type> {
+        let loc = self.lex.loc();
+        match self.ty()? {
+            Ty::Value(ty) => Ok(ty),
+            ty => Err(self.wrong_type(loc, "a scalar or vector type", ty)),
+        }
+    }
+
+    #[inline]
+    pub fn sized_type(&mut self) -> Result<Ty> {
+        let loc = self.lex.loc();
+        let ty = self.ty()?;
+        if ty.is_sized() { Ok(ty) } else { Err(self.wrong_type(loc, "a type with a size", ty)) }
+    }
+
+    /// The registers that a value of this type takes.
+    #[inline]
+    pub fn parts(&mut self, ty: Ty) -> Result<SmallVec<[Part; 2]>> {
+        match ty {
+            Ty::Value(ty) => Ok(smallvec![Part { ty, offset: 0 }]),
+            Ty::Aggregate(id) => {
+                let too_many = self.layouts.size(ty).parts > MAX_AGGREGATE_PARTS as u64;
+                if too_many || self.layouts.parts.len() > MAX_OPERANDS {
+                    let message = format!(
+                        "an aggregate value has at most {MAX_AGGREGATE_PARTS} parts, \
+                         and all kinds of them together {MAX_OPERANDS}"
+                    );
+                    return Err(Error::limit(self.loc, message));
+                }
+                let range = self.layouts.flatten(id);
+                Ok(SmallVec::from_slice(&self.layouts.parts[range]))
+            }
+            Ty::Void | Ty::Metadata => Ok(SmallVec::new()),
+            Ty::Opaque => Err(Error::invalid(self.loc, "a value cannot have an opaque type")),
+        }
+    }
+
+    /// Runs `parse` one level deeper, within the limit that keeps recursion shallow.
+    #[inline]
+    pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth >= MAX_NESTING {
+            return Err(too_deep(self.lex.loc()));
+        }
+        self.depth += 1;
+        let result = parse(self);
+        self.depth -= 1;
+        result
+    }
+
+    #[cold]
+    pub fn wrong_type(&self, loc: Loc, expected: &str, found: Ty) -> Error {
+        let found = self.layouts.describe(found);
+        Error::invalid(loc, format!("expected {expected}, but found `{found}`"))
+    }
+
+    /// A type that must be `expected`.
+    #[inline]
+    pub fn expect_type(&mut self, expected: Ty) -> Result<()> {
+        let loc = self.lex.loc();
+        let found = self.ty()?;
+        if found == expected {
+            return Ok(());
+        }
+        Err(self.wrong_type(loc, &format!("`{}`", self.layouts.describe(expected)), found))
+    }
+}
+
+fn too_deep(loc: Loc) -> Error {
+    Error::limit(loc, format!("types and constants nest at most {MAX_NESTING} deep"))
+}
