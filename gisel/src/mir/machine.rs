@@ -1,17 +1,15 @@
 //! What MIR text needs to know of a processor.
 
 use super::text::{push_attribute, push_number};
-use crate::ir::{Bank, Function, Opcode, PhysReg, RegClass, Type};
+use crate::ir::{Bank, Body, Function, Inst, Opcode, PhysReg, RegClass, Type};
 
 /// What stands around a machine instruction's stored operands.
 #[derive(Clone, Copy, Debug)]
-pub struct Spelling<'a> {
+pub struct Spelling {
     /// Whether it is marked `nofpexcept`.
     pub is_float: bool,
     /// Registers among the operands past this many are written as implicit.
     pub explicit_uses: usize,
-    /// The implicit operands that it always has, such as `implicit-def $scc, implicit $exec`.
-    pub implicit: &'a str,
 }
 
 /// The names in one processor's selected code. The defaults spell everything by number.
@@ -21,8 +19,19 @@ pub trait Machine {
         ""
     }
 
-    fn spelling(&self, _machine_opcode: Opcode) -> Spelling<'_> {
-        Spelling { is_float: false, explicit_uses: usize::MAX, implicit: "" }
+    fn spelling(&self, _machine_opcode: Opcode) -> Spelling {
+        Spelling { is_float: false, explicit_uses: usize::MAX }
+    }
+
+    /// The operands that a machine instruction always has, such as `implicit-def dead $scc`, when
+    /// the instructions in `rest` follow it in its block.
+    fn implicit_operands(
+        &self,
+        _machine_opcode: Opcode,
+        _body: &Body,
+        _rest: &[Inst],
+    ) -> impl Iterator<Item = &'static str> {
+        std::iter::empty()
     }
 
     fn push_class(&self, class: RegClass, out: &mut String) {
@@ -54,6 +63,11 @@ pub trait Machine {
     /// The name in selected code of a memory operand's flag that nothing has written the memory.
     fn unclobbered_flag(&self) -> &str {
         "unclobbered"
+    }
+
+    /// Whether a selected function names a scope by its number.
+    fn numbers_scopes(&self, _function: &Function) -> bool {
+        false
     }
 
     /// Writes the attributes of a selected function, each after a space.

@@ -1,15 +1,16 @@
 //! Parses the blocks and instructions of one function.
 
+use super::Machine;
 use super::cursor::Cursor;
 use super::parse_stub::{Symbol, Symbols};
 use super::text::{FLAGS, MEM_FLAGS, sub_register_named};
-use super::{Machine, Spelling};
 use crate::ir::{
     Align, Bank, Block, Body, Dialect, Entity, Flags, FloatPredicate, Function, IntPredicate,
     MemFlags, MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Type, op,
 };
 use crate::{Error, Result};
 use hashbrown::HashMap;
+use smallvec::SmallVec;
 
 /// Register numbers below this are always accepted; longer functions may use higher ones.
 const SMALL_REGISTER_NUMBERS: usize = 256;
@@ -228,14 +229,11 @@ impl<'a, M: Machine> Parser<'a, M> {
     }
 
     fn operands(&mut self, cursor: &mut Cursor<'a>, opcode: Opcode) -> Result<()> {
-        let spelling = opcode.machine_index().map(|_| self.machine.spelling(opcode));
-        let implied = spelling.map_or("", |Spelling { implicit, .. }| implicit);
-        let mut implied = implied.split_terminator(", ").peekable();
+        let implied = |_| self.machine.implicit_operands(opcode, self.body, &[]);
+        let implied: SmallVec<[_; 8]> =
+            opcode.machine_index().into_iter().flat_map(implied).collect();
         cursor.list(|cursor| {
-            let mut after = *cursor;
-            let is_next = |words: &&str| after.expect(words).is_ok() && after.word().is_empty();
-            if implied.next_if(is_next).is_some() {
-                *cursor = after;
+            if implied.iter().any(|operand| eat_implied(cursor, operand)) {
                 return Ok(());
             }
             cursor.eat_word("implicit");
@@ -339,6 +337,22 @@ impl<'a, M: Machine> Parser<'a, M> {
         cursor.expect(")")?;
         Ok(mem)
     }
+}
+
+/// Takes an implicit operand that follows from the opcode, whether or not it is marked dead.
+fn eat_implied(cursor: &mut Cursor, operand: &str) -> bool {
+    let mut after = *cursor;
+    let (role, rest) = operand.split_once(' ').unwrap_or_default();
+    let (_, register) = rest.split_once('$').unwrap_or_default();
+    if !after.eat_word(role) {
+        return false;
+    }
+    after.eat_word("dead");
+    let found = after.eat("$") && after.eat_word(register);
+    if found {
+        *cursor = after;
+    }
+    found
 }
 
 fn in_parentheses<T>(

@@ -284,7 +284,13 @@ fn parse_signature(
         function.required_group_size = Some(size);
     }
     if is_defined {
-        cursor.expect("{ unreachable }")?;
+        cursor.expect("{")?;
+        while cursor.eat_word("fence") {
+            cursor.expect("syncscope (")?;
+            cursor.string()?;
+            cursor.expect(") acquire")?;
+        }
+        cursor.expect("unreachable }")?;
     }
     Ok(function)
 }

@@ -68,7 +68,7 @@ pub(super) fn one_instruction(body: &Body, inst: Inst, machine: &impl Machine) -
     let mut text = String::new();
     let numbers = &SideTable::default();
     Writer { module: None, body, machine, numbers, is_selected: false, out: &mut text }
-        .instruction(inst);
+        .instruction(inst, &[]);
     text
 }
 
@@ -122,26 +122,27 @@ impl<M: Machine> Writer<'_, M> {
                 }
                 self.out.push('\n');
             }
-            for &inst in self.body.insts(block) {
+            let mut rest = self.body.insts(block);
+            while let Some(&inst) = rest.split_off_first() {
                 if in_document {
                     self.out.push_str("    ")
                 } else {
                     self.out.push_str("  ")
                 }
-                self.instruction(inst);
+                self.instruction(inst, rest);
                 self.out.push('\n');
             }
         }
     }
 
-    fn instruction(&mut self, inst: Inst) {
+    fn instruction(&mut self, inst: Inst, rest: &[Inst]) {
         let body = self.body;
         let opcode = body.opcode(inst);
         let spelling = match opcode.machine_index() {
             Some(_) => self.machine.spelling(opcode),
             None => {
                 let explicit_uses = if opcode == op::COPY { 1 } else { usize::MAX };
-                Spelling { is_float: false, explicit_uses, implicit: "" }
+                Spelling { is_float: false, explicit_uses }
             }
         };
         self.results(body.defs(inst));
@@ -168,9 +169,11 @@ impl<M: Machine> Writer<'_, M> {
             separate(self.out);
             self.operand(operand);
         }
-        if !spelling.implicit.is_empty() {
-            separate(self.out);
-            self.out.push_str(spelling.implicit);
+        if opcode.machine_index().is_some() {
+            for implicit in self.machine.implicit_operands(opcode, body, rest) {
+                separate(self.out);
+                self.out.push_str(implicit);
+            }
         }
         for &operand in extra {
             separate(self.out);

@@ -3,7 +3,7 @@
 use super::text::*;
 use super::{Machine, VERSION};
 use crate::ir::{
-    Function, Global, Initializer, Linkage, Module, Param, ParamFlags, Relocation, Stage,
+    Function, Global, Initializer, Linkage, Module, Param, ParamFlags, Relocation, Scope, Stage,
 };
 
 pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut String) {
@@ -164,7 +164,16 @@ fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out
         });
         out.push('}');
     }
-    out.push_str(" { unreachable }\n");
+    out.push_str(" {");
+    if stage == Stage::Selected && machine.numbers_scopes(function) {
+        // LLVM numbers a target's scopes in the order that it first meets them.
+        for scope in &function.body.dialect.scopes[usize::from(Scope::SYSTEM.0) + 1..] {
+            out.push_str(" fence syncscope(");
+            push_string(out, scope);
+            out.push_str(") acquire");
+        }
+    }
+    out.push_str(" unreachable }\n");
 }
 
 fn push_param(out: &mut String, param: &Param) {
