@@ -1,0 +1,240 @@
+//! The questions that decision trees ask. None of them changes the code.
+
+use super::table::{Answer, Path, Place, Probe};
+use super::{Rules, Selection};
+use crate::ir::{Bank, Flags, Inst, Opcode, Operand, Reg, Type};
+use smallvec::SmallVec;
+
+/// What a matcher binds, padded to the most that any can.
+pub type Outputs = [Operand; 4];
+
+/// The matchers that have run for this root, so that none runs twice on one register.
+pub(super) type Memo = Vec<(u16, Reg, Option<Outputs>)>;
+
+/// The search for a rule that matches one root. An operand is named by its instruction and index.
+pub struct Search<'a, T> {
+    pub target: &'a T,
+    pub cx: &'a Selection<'a>,
+    memo: &'a mut Memo,
+}
+
+impl<'a, T: Rules> Search<'a, T> {
+    #[inline]
+    pub(super) fn new(target: &'a T, cx: &'a Selection<'a>, memo: &'a mut Memo) -> Self {
+        memo.clear();
+        Search { target, cx, memo }
+    }
+
+    #[inline]
+    pub fn opcode(&self, inst: Inst) -> Opcode {
+        self.cx.body.opcode(inst)
+    }
+
+    #[inline]
+    pub fn operand_count(&self, inst: Inst) -> usize {
+        self.cx.body.uses(inst).len()
+    }
+
+    #[inline]
+    pub fn result_type(&self, inst: Inst) -> Type {
+        self.cx.body.ty(self.cx.body.result(inst))
+    }
+
+    #[inline]
+    pub fn result_bank(&self, inst: Inst) -> Option<Bank> {
+        self.cx.body.bank(self.cx.body.result(inst))
+    }
+
+    #[inline]
+    pub fn has_flag(&self, inst: Inst, flag: Flags) -> bool {
+        self.cx.body.flags(inst).contains(flag)
+    }
+
+    #[inline]
+    pub fn has_one_use(&self, inst: Inst) -> bool {
+        self.cx.use_count(self.cx.body.result(inst)) == 1
+    }
+
+    #[inline]
+    pub fn operand(&self, inst: Inst, index: usize) -> Operand {
+        self.cx.body.uses(inst)[index]
+    }
+
+    #[inline]
+    fn reg(&self, inst: Inst, index: usize) -> Option<Reg> {
+        self.operand(inst, index).as_reg()
+    }
+
+    /// The operand's definition, if it may be folded.
+    #[inline]
+    pub fn def(&self, inst: Inst, index: usize) -> Option<(Inst, Opcode)> {
+        self.cx.def(self.reg(inst, index)?).map(|def| (def, self.opcode(def)))
+    }
+
+    #[inline]
+    pub fn operand_type(&self, inst: Inst, index: usize) -> Option<Type> {
+        Some(self.cx.body.ty(self.reg(inst, index)?))
+    }
+
+    #[inline]
+    pub fn operand_bank(&self, inst: Inst, index: usize) -> Option<Bank> {
+        self.cx.body.bank(self.reg(inst, index)?)
+    }
+
+    #[inline]
+    pub fn is_uncast(&self, inst: Inst, index: usize) -> bool {
+        let ty = |reg| self.cx.body.ty(reg);
+        self.reg(inst, index).is_some_and(|reg| ty(reg) == ty(self.cx.origin(reg)))
+    }
+
+    /// An immediate, or the bits of a constant.
+    #[inline]
+    pub fn number(&self, inst: Inst, index: usize) -> Option<i64> {
+        match self.operand(inst, index) {
+            Operand::Reg(reg) => self.cx.constant(reg),
+            other => other.as_imm(),
+        }
+    }
+
+    #[inline]
+    pub fn is_constant(&self, inst: Inst, index: usize) -> bool {
+        self.number(inst, index).is_some()
+    }
+
+    #[inline]
+    pub fn is_same(&self, one: Path, other: Path) -> bool {
+        let origin = |path| self.at(path).as_reg().map(|reg| self.cx.origin(reg));
+        origin(one).is_some() && origin(one) == origin(other)
+    }
+
+    #[inline]
+    pub fn memory_type(&self) -> Option<Type> {
+        Some(self.cx.mem()?.ty)
+    }
+
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        let (body, root) = (&*self.cx.body, self.cx.root());
+        let value = body.defs(root).first().unwrap_or(&body.uses(root)[0]).reg();
+        self.memory_type().is_some_and(|ty| ty.bits() == body.ty(value).bits())
+    }
+
+    #[inline]
+    pub fn space(&self) -> Option<u8> {
+        Some(self.cx.mem()?.space)
+    }
+
+    #[inline]
+    pub fn is_aligned_to(&self, bytes: u64) -> bool {
+        self.cx.mem().is_some_and(|mem| mem.align.bytes() >= bytes)
+    }
+
+    #[inline]
+    pub fn is_atomic(&self) -> bool {
+        self.cx.mem().is_some_and(|mem| mem.is_atomic())
+    }
+
+    pub fn guard(&mut self, guard: u16, places: &[Place]) -> bool {
+        let arguments: SmallVec<[Operand; 4]> =
+            places.iter().map(|&place| self.bind(place)).collect();
+        self.target.call_guard(self.cx, guard, &arguments)
+    }
+
+    pub fn matches(&mut self, matcher: u16, path: Path) -> bool {
+        self.outputs(matcher, path).is_some()
+    }
+
+    fn outputs(&mut self, matcher: u16, path: Path) -> Option<&Outputs> {
+        let reg = self.at(path).as_reg()?;
+        let known = self.memo.iter().position(|entry| (entry.0, entry.1) == (matcher, reg));
+        let index = known.unwrap_or_else(|| {
+            self.memo.push((matcher, reg, self.target.call_matcher(self.cx, matcher, reg)));
+            self.memo.len() - 1
+        });
+        self.memo[index].2.as_ref()
+    }
+
+    /// The value at a place in a pattern that has matched that far.
+    #[inline]
+    pub(super) fn bind(&mut self, place: Place) -> Operand {
+        let value = match place {
+            Place::Operand(path) => Some(self.at(path)),
+            Place::Constant(path) => {
+                let (inst, index) = self.locate(path);
+                self.number(inst, index).map(Operand::Imm)
+            }
+            Place::Output { matcher, of, index } => {
+                self.outputs(matcher, of).map(|outputs| outputs[usize::from(index)])
+            }
+        };
+        value.expect("a pattern's checks come before its bindings")
+    }
+
+    /// The instruction and index of an operand, under instructions that have matched.
+    #[inline]
+    fn locate(&self, Path(mut digits): Path) -> (Inst, usize) {
+        let mut inst = self.cx.root();
+        while digits > 0xf {
+            let reg = self.operand(inst, (digits & 0xf) as usize - 1).reg();
+            inst = self.cx.body.def(self.cx.origin(reg));
+            digits >>= 4;
+        }
+        (inst, digits as usize - 1)
+    }
+
+    #[inline]
+    fn at(&self, path: Path) -> Operand {
+        let (inst, index) = self.locate(path);
+        self.operand(inst, index)
+    }
+
+    fn inst_at(&self, path: Path) -> Option<Inst> {
+        if path == Path(0) {
+            return Some(self.cx.root());
+        }
+        let (inst, index) = self.locate(path);
+        Some(self.def(inst, index)?.0)
+    }
+
+    /// Asks a question from the table, as a decision tree would.
+    pub(super) fn answer(&mut self, probe: Probe) -> Answer {
+        self.try_answer(probe).unwrap_or(Answer::None)
+    }
+
+    fn try_answer(&mut self, probe: Probe) -> Option<Answer> {
+        Some(match probe {
+            Probe::Opcode(path) => Answer::Opcode(self.opcode(self.inst_at(path)?)),
+            Probe::OperandCount(path) => {
+                Answer::Number(self.operand_count(self.inst_at(path)?) as i64)
+            }
+            Probe::ResultType(path) => Answer::Type(self.result_type(self.inst_at(path)?)),
+            Probe::ResultBank(path) => Answer::Bank(self.result_bank(self.inst_at(path)?)?),
+            Probe::OperandType(path) => Answer::Type(self.cx.body.ty(self.at(path).as_reg()?)),
+            Probe::OperandBank(path) => Answer::Bank(self.cx.body.bank(self.at(path).as_reg()?)?),
+            Probe::Flag(path, flag) => Answer::Bool(self.has_flag(self.inst_at(path)?, flag)),
+            Probe::OneUse(path) => Answer::Bool(self.has_one_use(self.inst_at(path)?)),
+            Probe::Uncast(path) => {
+                let (inst, index) = self.locate(path);
+                Answer::Bool(self.is_uncast(inst, index))
+            }
+            Probe::IsConstant(path) => {
+                let (inst, index) = self.locate(path);
+                Answer::Bool(self.is_constant(inst, index))
+            }
+            Probe::Literal(path) => match self.at(path) {
+                Operand::IntPredicate(condition) => Answer::Int(condition),
+                Operand::FloatPredicate(condition) => Answer::Float(condition),
+                Operand::Reg(reg) => Answer::Number(self.cx.constant(reg)?),
+                other => Answer::Number(other.as_imm()?),
+            },
+            Probe::Same(one, other) => Answer::Bool(self.is_same(one, other)),
+            Probe::MemoryType => Answer::Type(self.memory_type()?),
+            Probe::Whole => Answer::Bool(self.is_whole()),
+            Probe::Space => Answer::Number(self.space()?.into()),
+            Probe::AlignedTo(bytes) => Answer::Bool(self.is_aligned_to(bytes)),
+            Probe::Atomic => Answer::Bool(self.is_atomic()),
+            Probe::Guard(guard, places) => Answer::Bool(self.guard(guard, places)),
+            Probe::Matcher(matcher, path) => Answer::Bool(self.matches(matcher, path)),
+        })
+    }
+}

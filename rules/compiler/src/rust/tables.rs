@@ -1,0 +1,148 @@
+//! The static tables: rules with their steps, forms, checks and examples.
+
+use super::{Writer, condition, flags, list, path, place};
+use crate::check::{Answer, Check, Probe};
+use crate::example::{Argument, Memory, Node};
+use crate::order::Root;
+use crate::result::{Action, Source, Step};
+use std::collections::BTreeMap;
+
+fn step(step: &Step) -> String {
+    let action = match step.action {
+        Action::Machine(index) => format!("Emit(Opcode::machine({index}))"),
+        Action::Builtin(name) => format!("Emit(op::{name})"),
+        Action::Call(function) => format!("Call({function})"),
+    };
+    let operands = list(&step.operands, |source| match source {
+        Source::Value(index) => format!("Source::Value({index})"),
+        Source::Imm(number) => format!("Source::Imm({number})"),
+        Source::Memory => "Source::Memory".into(),
+    });
+    format!(
+        "Step {{ action: Action::{action}, results: &{:?}, operands: &[{operands}] }}",
+        step.results
+    )
+}
+
+fn probe(probe: &Probe) -> String {
+    match probe {
+        Probe::Opcode(of) => format!("Opcode({})", path(of)),
+        Probe::OperandCount(of) => format!("OperandCount({})", path(of)),
+        Probe::ResultType(of) => format!("ResultType({})", path(of)),
+        Probe::ResultBank(of) => format!("ResultBank({})", path(of)),
+        Probe::OperandType(of) => format!("OperandType({})", path(of)),
+        Probe::OperandBank(of) => format!("OperandBank({})", path(of)),
+        Probe::Flag(of, flag) => format!("Flag({}, Flags::{})", path(of), flag.to_uppercase()),
+        Probe::OneUse(of) => format!("OneUse({})", path(of)),
+        Probe::Uncast(of) => format!("Uncast({})", path(of)),
+        Probe::IsConstant(of) => format!("IsConstant({})", path(of)),
+        Probe::Literal(of) => format!("Literal({})", path(of)),
+        Probe::Same(one, other) => format!("Same({}, {})", path(one), path(other)),
+        Probe::Guard(guard, places) => format!("Guard({guard}, &[{}])", list(places, place)),
+        Probe::Matcher(matcher, of) => format!("Matcher({matcher}, {})", path(of)),
+        Probe::MemoryType | Probe::Whole | Probe::Space | Probe::AlignedTo(_) | Probe::Atomic => {
+            format!("{probe:?}")
+        }
+    }
+}
+
+impl Writer<'_> {
+    pub(super) fn table(&mut self, roots: &[Root]) {
+        self.line("static RULE_TABLE: Table = Table {\nrules: &[");
+        for rule in self.rules {
+            let (name, file, line) = (&rule.name, &rule.site.file, rule.site.line);
+            let steps = list(&rule.steps, step);
+            self.line(format!(
+                "Rule {{ name: {name:?}, file: {file:?}, line: {line}, steps: &[{steps}] }},"
+            ));
+        }
+        self.line("],\nforms: &[");
+        let (mut checks, mut numbers) = (Vec::new(), BTreeMap::new());
+        for candidate in roots.iter().flat_map(|root| &root.candidates) {
+            let (rule, form) = (candidate.rule, candidate.form);
+            let own = list(&form.checks, |check| {
+                let number = numbers.entry(check).or_insert_with(|| {
+                    checks.push(check);
+                    checks.len() - 1
+                });
+                number.to_string()
+            });
+            let (root, places) = (self.opcode(&form.root), list(&form.places, place));
+            self.line(format!(
+                "Form {{ rule: {rule}, root: {root}, checks: &[{own}], bindings: &[{places}] }},"
+            ));
+        }
+        self.line("],\nchecks: &[");
+        checks.into_iter().for_each(|check| self.check(check));
+        self.line("],\n};");
+    }
+
+    fn check(&mut self, check: &Check) {
+        let accepts = list(&check.accepts, |answer| match answer {
+            Answer::Bool(_) | Answer::Number(_) => format!("Answer::{answer:?}"),
+            Answer::Opcode(name) => format!("Answer::Opcode({})", self.opcode(name)),
+            Answer::Type(ty) => format!("Answer::Type({})", self.ty(*ty)),
+            Answer::Bank(bank) => format!("Answer::Bank(Bank::{bank:?})"),
+            Answer::Int(name) => format!("Answer::Int({})", condition("Int", name)),
+            Answer::Float(name) => format!("Answer::Float({})", condition("Float", name)),
+        });
+        let (probe, text) = (probe(&check.probe), check.describe(self.scope));
+        self.line(format!(
+            "Check {{ probe: Probe::{probe}, accepts: &[{accepts}], text: {text:?} }},"
+        ));
+    }
+
+    pub(super) fn examples(&mut self) {
+        // Most nodes are the same in many examples, and rustc's time grows with the text.
+        let mut numbers = BTreeMap::new();
+        self.line(
+            "/// The examples beside the rules, for tests.\npub static EXAMPLES: &[Example] = &[",
+        );
+        for (index, rule) in self.rules.iter().enumerate() {
+            for example in &rule.examples {
+                let nodes = list(&example.nodes, |node| {
+                    let next = numbers.len();
+                    format!("N{}", numbers.entry(self.node(node)).or_insert(next))
+                });
+                self.line(format!(
+                    "Example {{ rule: {index}, is_miss: {}, text: {:?}, attributes: &{:?}, nodes: &[{nodes}] }},",
+                    example.is_miss, example.text, example.attributes
+                ));
+            }
+        }
+        self.line("];");
+        for (node, number) in numbers {
+            self.line(format!("const N{number}: Node = {node};"));
+        }
+    }
+
+    fn node(&mut self, node: &Node) -> String {
+        let results =
+            list(&node.results, |&(ty, bank)| format!("({}, Bank::{bank:?})", self.ty(ty)));
+        let is = |operand: String| format!("Argument::Is(Operand::{operand})");
+        let operands = list(&node.operands, |argument| match argument {
+            Argument::Node(index) => format!("Argument::Node({index})"),
+            Argument::Imm(number) => is(format!("Imm({number})")),
+            Argument::Int(name) => is(format!("IntPredicate({})", condition("Int", name))),
+            Argument::Float(name) => is(format!("FloatPredicate({})", condition("Float", name))),
+            Argument::Memory(memory) => is(format!("Mem({})", self.memory(&node.opcode, memory))),
+            Argument::Block => "Argument::Block".into(),
+            Argument::Slot => "Argument::Slot".into(),
+            Argument::Global => "Argument::Global".into(),
+        });
+        let (opcode, flags) = (self.opcode(&node.opcode), flags("Flags", &node.flags));
+        format!(
+            "Node {{ opcode: {opcode}, flags: {flags}, results: &[{results}], operands: &[{operands}] }}"
+        )
+    }
+
+    fn memory(&mut self, opcode: &str, memory: &Memory) -> String {
+        let (flags, ty) = (flags("MemFlags", &memory.flags), self.ty(memory.ty));
+        let (space, align) = (memory.space, memory.align.ilog2());
+        let plain = format!("MemOperand::new({flags}, {ty}, {space}, Align::from_log2({align}))");
+        let failure = if opcode == "G_ATOMIC_CMPXCHG" { "Monotonic" } else { "NotAtomic" };
+        let orderings =
+            format!("ordering: Ordering::Monotonic, failure_ordering: Ordering::{failure}");
+        if memory.is_atomic { format!("MemOperand {{ {orderings}, ..{plain} }}") } else { plain }
+    }
+}
