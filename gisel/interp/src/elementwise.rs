@@ -10,8 +10,7 @@ use smallvec::SmallVec;
 impl Operation<'_> {
     pub(crate) fn elementwise(&self, results: &mut Vec<Scalar>) -> Result<(), Cause> {
         let (body, opcode, ty) = (self.body(), self.opcode(), self.result_ty(0));
-        let values: SmallVec<[&[Scalar]; 3]> =
-            body.used_regs(self.inst).map(|reg| self.frame.get(reg)).collect();
+        let values: SmallVec<[&[Scalar]; 3]> = self.registers().collect();
         let has_second = body.defs(self.inst).len() == 2;
         let mut seconds = SmallVec::<[Scalar; 1]>::new();
         for lane in 0..ty.lanes() as usize {

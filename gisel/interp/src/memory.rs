@@ -67,10 +67,10 @@ impl Memory {
         address
     }
 
-    /// The region that starts at an address.
-    pub fn region(&self, space: u8, address: u64) -> Option<&Region> {
-        let (key, region) = &self.regions[self.before(space, address)?];
-        (key.1 == address).then_some(region)
+    /// Takes out the region that starts at an address.
+    pub fn remove(&mut self, space: u8, address: u64) -> Option<Region> {
+        let index = self.regions.binary_search_by_key(&(space, address), |entry| entry.0).ok()?;
+        Some(self.regions.remove(index).1)
     }
 
     pub(crate) fn len(&self) -> usize {

@@ -4,7 +4,6 @@ use crate::frame::Frame;
 use crate::{Cause, Format, Host, Scalar, Site, Value};
 use gisel::Type;
 use gisel::ir::{Body, Inst, Opcode, Operand};
-use std::fmt::Write;
 
 /// What a run makes of values that are not wholly defined.
 #[derive(Clone, Copy)]
@@ -41,6 +40,12 @@ impl<'a> Operation<'a> {
     /// The elements of a register operand.
     pub fn value(&self, index: usize) -> &'a [Scalar] {
         self.frame.get(self.uses()[index].reg())
+    }
+
+    /// The elements of each register operand.
+    pub fn registers(&self) -> impl Iterator<Item = &'a [Scalar]> {
+        let frame = self.frame;
+        self.body().used_regs(self.inst).map(|reg| frame.get(reg))
     }
 
     pub fn scalar(&self, index: usize) -> &'a Scalar {
@@ -91,28 +96,7 @@ impl<'a> Operation<'a> {
         }
     }
 
-    /// The instruction, much as MIR spells it.
     pub(crate) fn text(&self) -> String {
-        let body = self.body();
-        let defs = body.defined_regs(self.inst).map(|reg| format!("{reg}({})", body.ty(reg)));
-        let mut text = defs.collect::<Vec<_>>().join(", ");
-        text += if text.is_empty() { "" } else { " = " };
-        text += body.info(self.inst).name;
-        let mut separator = "";
-        for operand in self.uses() {
-            let operand = match operand {
-                Operand::Reg(reg) => reg.to_string(),
-                Operand::Imm(value) => value.to_string(),
-                Operand::Block(block) => block.to_string(),
-                Operand::Slot(slot) => slot.to_string(),
-                Operand::IntPredicate(predicate) => predicate.name().to_owned(),
-                Operand::FloatPredicate(predicate) => predicate.name().to_owned(),
-                Operand::Mem(mem) => format!("({}, align {})", mem.ty, mem.align.bytes()),
-                _ => continue,
-            };
-            let _ = write!(text, "{separator} {operand}");
-            separator = ",";
-        }
-        text
+        gisel::mir::print_inst(self.body(), self.inst)
     }
 }

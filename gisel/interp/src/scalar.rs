@@ -80,11 +80,6 @@ impl Scalar {
         Scalar::partial(width, wrap(low, width), UBig::ones(differing.unsigned_abs().bit_len()))
     }
 
-    /// Some number from zero to `high`.
-    pub fn at_most(width: u32, high: u64) -> Scalar {
-        Scalar::between(width, IBig::ZERO, high.into())
-    }
-
     pub fn width(&self) -> u32 {
         self.width
     }
@@ -127,6 +122,11 @@ impl Scalar {
         }
         let sign = &self.undefined & (UBig::ONE << (self.width as usize - 1));
         (signed(&(&self.bits | &sign), self.width), signed(&(self.highest() ^ sign), self.width))
+    }
+
+    /// Undefined bits in place of poison.
+    pub fn unpoisoned(&self) -> Scalar {
+        Scalar { poison: false, ..self.clone() }
     }
 
     pub(crate) fn poisoned_if(mut self, poison: bool) -> Scalar {

@@ -31,7 +31,7 @@ impl Operation<'_> {
         }
         let ty = self.result_ty(0);
         let width = ty.element_bits();
-        let mut elements = body.used_regs(self.inst).flat_map(|reg| self.frame.get(reg));
+        let mut elements = self.registers().flatten();
         match opcode {
             op::G_BUILD_VECTOR | op::G_BITCAST | op::G_MERGE_VALUES | op::G_UNMERGE_VALUES => {
                 if self.ty(0).element_bits() == width {

@@ -1,0 +1,170 @@
+//! AMDGPU's float operations.
+//!
+//! The hardware's approximations are within about an ulp, and here they are the nearest number.
+//! Its `f64` reciprocals and roots have single precision only, and so have these.
+
+use gisel::ir::op;
+use gisel_amdgpu::opcodes::*;
+use gisel_amdgpu_isa::{Generation, Processor};
+use gisel_interp::{Cause, Format, Operation, Scalar, frexp};
+use std::f64::consts::TAU;
+
+/// The fraction bits that an `f64` estimate leaves wrong.
+const ESTIMATE_ERROR: u64 = (1 << 29) - 1;
+
+pub(crate) fn execute(
+    operation: &Operation,
+    processor: &Processor,
+    results: &mut Vec<Scalar>,
+) -> Result<(), Cause> {
+    let opcode = operation.opcode();
+    if operation.registers().next().is_none() || !operation.ty(0).is_float() {
+        return Err(operation.unsupported());
+    }
+    let (ty, width) = (operation.ty(0), operation.result_ty(0).bits());
+    let bits: Option<Vec<u64>> = operation.registers().map(|value| value[0].to_u64()).collect();
+    let Some(bits) = bits else {
+        results.push(Scalar::undefined(width));
+        results.extend((opcode == G_AMDGPU_DIV_SCALE).then(|| Scalar::undefined(1)));
+        return Ok(());
+    };
+    let format = operation.format(ty);
+    let arg = |index: usize| format.decode(bits[index]);
+    // The f32 approximations flush denormals in every mode, and the steps of a division in none.
+    let estimate = |function: fn(f64) -> f64| {
+        let format = Format { flushes: format.flushes || width == 32, ..format };
+        let result = format.encode(function(format.decode(bits[0])));
+        if width == 64 && format.exponent(result) != 0 { result & !ESTIMATE_ERROR } else { result }
+    };
+    let division = Division(Format::of(ty));
+    let result = match opcode {
+        G_AMDGPU_RCP => estimate(f64::recip),
+        G_AMDGPU_RSQ => estimate(|x| x.sqrt().recip()),
+        G_AMDGPU_SQRT => estimate(f64::sqrt),
+        G_AMDGPU_EXP2 => estimate(f64::exp2),
+        G_AMDGPU_LOG2 => estimate(f64::log2),
+        G_AMDGPU_SIN | G_AMDGPU_COS => {
+            let out_of_range = processor.generation < Generation::Gfx10 && arg(0).abs() > 256.0;
+            let turns = if out_of_range && arg(0).is_finite() { 0.0 } else { arg(0) };
+            format.encode(if opcode == G_AMDGPU_SIN {
+                sine(turns)
+            } else {
+                sine(0.25 - (turns % 1.0).abs())
+            })
+        }
+        G_AMDGPU_FRACT => match format.encode(arg(0) - arg(0).floor()) {
+            one if one == format.encode(1.0) => one - 1,
+            fraction => fraction,
+        },
+        G_AMDGPU_FREXP_MANT => format.encode(frexp(arg(0)).0),
+        G_AMDGPU_FREXP_EXP => frexp(arg(0)).1 as u64,
+        G_AMDGPU_CLASS => (format.class(bits[0]) & bits[1] != 0).into(),
+        G_AMDGPU_FMED3 if (0..3).any(|index| arg(index).is_nan()) => {
+            let least =
+                |a: &Scalar, b| operation.apply(op::G_FMINNUM_IEEE, ty, &[a, operation.scalar(b)]);
+            results.push(least(&least(operation.scalar(0), 1)?, 2)?);
+            return Ok(());
+        }
+        G_AMDGPU_FMED3 => {
+            let mut values = [0, 1, 2].map(arg);
+            values.sort_by(f64::total_cmp);
+            format.encode(values[1])
+        }
+        G_AMDGPU_FMUL_LEGACY if arg(0) == 0.0 || arg(1) == 0.0 => 0,
+        G_AMDGPU_FMUL_LEGACY => format.encode(arg(0) * arg(1)),
+        G_AMDGPU_DIV_SCALE => {
+            let (scaled, rescale) =
+                division.scale(bits[0], bits[1], operation.uses()[2].imm() != 0);
+            results.extend([Scalar::new(width, scaled), Scalar::truth(rescale)]);
+            return Ok(());
+        }
+        G_AMDGPU_DIV_FMAS => division.fmas(bits[0], bits[1], bits[2], bits[3] == 1),
+        G_AMDGPU_DIV_FIXUP => format.encode(division.fixup(arg(0), arg(1), arg(2))),
+        G_AMDGPU_CVT_U32 => (arg(0) as u32).into(),
+        G_AMDGPU_CVT_I32 => arg(0) as i32 as u64,
+        _ => return Err(operation.unsupported()),
+    };
+    results.push(Scalar::new(width, result));
+    Ok(())
+}
+
+/// The sine of an angle in turns. It is exact at every quarter.
+fn sine(turns: f64) -> f64 {
+    let near_zero = if turns.abs() <= 0.5 { turns } else { turns - turns.round() };
+    let folded =
+        if near_zero.abs() > 0.25 { 0.5f64.copysign(near_zero) - near_zero } else { near_zero };
+    (folded * TAU).sin()
+}
+
+/// The three helpers of a correctly rounded division, for one format.
+#[derive(Clone, Copy)]
+struct Division(Format);
+
+impl Division {
+    /// The power of two by which operands are scaled.
+    fn step(self) -> i64 {
+        if self.0.width() == 64 { 128 } else { 64 }
+    }
+
+    /// One operand, scaled so that no step underflows, and whether the quotient is scaled by that.
+    fn scale(self, numerator: u64, denominator: u64, wants_numerator: bool) -> (u64, bool) {
+        let format = self.0;
+        let (n, d) = (format.decode(numerator), format.decode(denominator));
+        if n == 0.0 || d == 0.0 {
+            return (format.encode(f64::NAN), false);
+        }
+        let (huge_ratio, tiny) = if format.width() == 64 { (768, 53) } else { (96, 23) };
+        let is_denormal = |value: f64| format.exponent(format.encode(value)) == 0;
+        let (up, down) = (self.step(), -self.step());
+        let (of_numerator, of_denominator) = match (is_denormal(1.0 / d), is_denormal(n / d)) {
+            _ if format.exponent(numerator) - format.exponent(denominator) >= huge_ratio => (0, up),
+            _ if is_denormal(d) => (up, up),
+            (true, true) => (0, down),
+            (true, false) => (down, down),
+            (false, true) => (up, 0),
+            _ if format.exponent(numerator) <= tiny => (up, up),
+            _ => (0, 0),
+        };
+        let (value, scale) = if wants_numerator { (n, of_numerator) } else { (d, of_denominator) };
+        (format.encode_scaled(value, scale), of_numerator != of_denominator)
+    }
+
+    /// `a * b + c`, scaled back if `rescale` says so, and rounded once.
+    fn fmas(self, a: u64, b: u64, c: u64, rescale: bool) -> u64 {
+        let format = self.0;
+        let is_large = format.exponent(c) > format.bias();
+        let [a, b, c] = [a, b, c].map(|bits| format.decode(bits));
+        let sum = format.fma(a, b, c);
+        if !rescale || is_large {
+            return format.encode_scaled(sum, if rescale { self.step() } else { 0 });
+        }
+        // A sum that lies half way between two denormals may have been rounded to there.
+        let rounded = format.encode_scaled(sum, -self.step());
+        let unscaled = |bits| format.decode(bits) * 2f64.powi(self.step() as i32);
+        let (half_gap, error) = (unscaled(1) / 2.0, a.mul_add(b, c - sum));
+        if (sum - unscaled(rounded)).abs() == half_gap && error != 0.0 {
+            return format.encode_scaled(sum + half_gap.copysign(error), -self.step());
+        }
+        rounded
+    }
+
+    /// The quotient with its sign, or what IEEE 754 says of special operands.
+    fn fixup(self, quotient: f64, denominator: f64, numerator: f64) -> f64 {
+        let format = self.0;
+        let is_ordinary = |value: f64| value.is_finite() && value != 0.0;
+        let exponent = |value| format.exponent(format.encode(value));
+        let least_exponent = -format.bias() - i64::from(format.fraction_bits);
+        let exact = numerator / denominator;
+        if !is_ordinary(numerator) || !is_ordinary(denominator) {
+            exact
+        } else if format.width() > 16
+            && exponent(numerator) - exponent(denominator) < least_exponent
+        {
+            0f64.copysign(exact)
+        } else if quotient.is_nan() {
+            f64::INFINITY.copysign(exact)
+        } else {
+            quotient.copysign(exact)
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! AMDGPU as the interpreter sees it: address spaces, what a lane is told, and cross-lane operations.
+
+use crate::{float, integer};
+use gisel::GlobalId;
+use gisel::ir::Opcode;
+use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::opcodes::*;
+use gisel_amdgpu_isa::Processor;
+use gisel_interp::{Cause, Cooperation, Host, Operation, Scalar};
+
+/// The upper halves of flat addresses in LDS and on the stack.
+pub(crate) const LOCAL_APERTURE: u64 = 0x1_0000;
+pub(crate) const PRIVATE_APERTURE: u64 = 0x2_0000;
+/// Zero is an address in LDS and on the stack, so their null pointer is all ones.
+const SEGMENT_NULL: u64 = 0xffff_ffff;
+
+/// The addresses that a kernel starts with.
+#[derive(Default)]
+pub(crate) struct Pointers {
+    pub packet: u64,
+    pub queue: u64,
+    pub kernarg: u64,
+    pub hidden: u64,
+}
+
+pub(crate) struct Amdgpu {
+    pub processor: &'static Processor,
+    pub pointers: Pointers,
+    pub lds_variables: Vec<(GlobalId, u64)>,
+    pub group_id: [u32; 3],
+    /// Of the running group, which is smaller than the others at the edge of the grid.
+    pub group_size: [u32; 3],
+}
+
+fn aperture(space: u8) -> Option<u64> {
+    match space {
+        space::LOCAL => Some(LOCAL_APERTURE),
+        space::PRIVATE => Some(PRIVATE_APERTURE),
+        _ => None,
+    }
+}
+
+/// The place of number `index` in a box of that size, with x running fastest.
+pub(crate) fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {
+    [index % width, index / width % height, index / width / height]
+}
+
+impl Amdgpu {
+    pub fn new(processor: &'static Processor) -> Amdgpu {
+        Amdgpu {
+            processor,
+            pointers: Pointers::default(),
+            lds_variables: Vec::new(),
+            group_id: [0; 3],
+            group_size: [1; 3],
+        }
+    }
+
+    /// The result of an opcode that only reads the launch, if this is one.
+    fn input(&self, operation: &Operation) -> Option<u64> {
+        let item_id =
+            |axis: usize| coordinates(operation.lane as u32, self.group_size)[axis].into();
+        Some(match operation.opcode() {
+            G_AMDGPU_WORKITEM_ID_X => item_id(0),
+            G_AMDGPU_WORKITEM_ID_Y => item_id(1),
+            G_AMDGPU_WORKITEM_ID_Z => item_id(2),
+            G_AMDGPU_WORKGROUP_ID_X => self.group_id[0].into(),
+            G_AMDGPU_WORKGROUP_ID_Y => self.group_id[1].into(),
+            G_AMDGPU_WORKGROUP_ID_Z => self.group_id[2].into(),
+            G_AMDGPU_DISPATCH_PTR => self.pointers.packet,
+            G_AMDGPU_QUEUE_PTR => self.pointers.queue,
+            G_AMDGPU_DISPATCH_ID => 0,
+            G_AMDGPU_KERNARG_SEGMENT_PTR => self.pointers.kernarg,
+            G_AMDGPU_IMPLICITARG_PTR => self.pointers.hidden,
+            G_AMDGPU_WAVEFRONTSIZE => self.wave_size() as u64,
+            G_AMDGPU_APERTURE => aperture(u8::try_from(operation.uses()[0].imm()).ok()?)?,
+            _ => return None,
+        })
+    }
+
+    fn across_lanes(
+        &self,
+        operation: &Operation,
+        wave: &[Operation],
+        results: &mut Vec<Scalar>,
+    ) -> Result<(), Cause> {
+        let size = self.wave_size() as u64;
+        let number = |lane: &Operation| lane.lane as u64 % size;
+        let active = |wanted: u64| wave.iter().find(|&lane| number(lane) == wanted % size);
+        // The permutes address lanes as 32-bit words.
+        let addressed = |lane: &Operation| lane.scalar(0).field(2, size.ilog2()).to_u64();
+        let data = |lane: Option<&Operation>| {
+            lane.map_or(Scalar::new(32, 0), |lane| lane.scalar(1).clone())
+        };
+        match operation.opcode() {
+            G_AMDGPU_READFIRSTLANE => results.extend_from_slice(wave[0].value(0)),
+            G_AMDGPU_READLANE => match active(wave[0].defined(1, "lane number")?) {
+                Some(lane) => results.extend_from_slice(lane.value(0)),
+                None => results
+                    .extend(operation.value(0).iter().map(|old| Scalar::undefined(old.width()))),
+            },
+            G_AMDGPU_BALLOT => {
+                let bit = |lane| {
+                    active(lane).map_or(Scalar::truth(false), |lane| lane.scalar(0).unpoisoned())
+                };
+                let mask = (1..size).fold(bit(0), |mask, lane| mask.concat(&bit(lane)));
+                results.push(mask.resize(operation.result_ty(0).bits()));
+            }
+            G_AMDGPU_DS_BPERMUTE => {
+                results.push(
+                    addressed(operation).map_or(Scalar::undefined(32), |lane| data(active(lane))),
+                );
+            }
+            G_AMDGPU_DS_PERMUTE if wave.iter().any(|lane| addressed(lane).is_none()) => {
+                results.push(Scalar::undefined(32));
+            }
+            G_AMDGPU_DS_PERMUTE => {
+                results.push(data(
+                    wave.iter().rfind(|lane| addressed(lane) == Some(number(operation))),
+                ));
+            }
+            G_AMDGPU_WAVE_BARRIER => {}
+            _ => return Err(operation.unsupported()),
+        }
+        Ok(())
+    }
+}
+
+impl Host for Amdgpu {
+    fn resolve(&self, space: u8, address: u64) -> (u8, u64) {
+        match (space, address >> 32) {
+            (space::FLAT, LOCAL_APERTURE) => (space::LOCAL, address & 0xffff_ffff),
+            (space::FLAT, PRIVATE_APERTURE) => (space::PRIVATE, address & 0xffff_ffff),
+            (space::FLAT | space::CONSTANT | space::CONSTANT_32BIT, _) => (space::GLOBAL, address),
+            _ => (space, address),
+        }
+    }
+
+    fn cast(&self, from: u8, to: u8, address: u64) -> Result<u64, Cause> {
+        let is_global = |space| self.resolve(space, 0).0 == space::GLOBAL;
+        match (aperture(from), aperture(to)) {
+            _ if from == to || is_global(from) && is_global(to) => Ok(address),
+            (Some(_), _) if to == space::FLAT && address == SEGMENT_NULL => Ok(0),
+            (Some(upper), _) if to == space::FLAT => Ok(upper << 32 | address),
+            (_, Some(_)) if from == space::FLAT => {
+                Ok(if address == 0 { SEGMENT_NULL } else { address })
+            }
+            _ => Err(Cause::Unsupported(format!("address space {from} cannot be cast to {to}"))),
+        }
+    }
+
+    fn place(&self, global: GlobalId) -> Option<u64> {
+        self.lds_variables.iter().find(|variable| variable.0 == global).map(|variable| variable.1)
+    }
+
+    fn wave_size(&self) -> usize {
+        self.processor.default_wave.lanes() as usize
+    }
+
+    fn cooperation(&self, opcode: Opcode) -> Cooperation {
+        match opcode {
+            G_AMDGPU_S_BARRIER => Cooperation::Group,
+            G_AMDGPU_WAVE_BARRIER
+            | G_AMDGPU_READFIRSTLANE
+            | G_AMDGPU_READLANE
+            | G_AMDGPU_BALLOT
+            | G_AMDGPU_DS_BPERMUTE
+            | G_AMDGPU_DS_PERMUTE => Cooperation::Wave,
+            _ => Cooperation::Lane,
+        }
+    }
+
+    fn execute(
+        &self,
+        operation: &Operation,
+        wave: &[Operation],
+        results: &mut Vec<Scalar>,
+    ) -> Result<(), Cause> {
+        if !wave.is_empty() {
+            return self.across_lanes(operation, wave, results);
+        }
+        let opcode = operation.opcode();
+        if let Some(input) = self.input(operation) {
+            results.push(Scalar::new(operation.result_ty(0).bits(), input));
+        } else if opcode == G_AMDGPU_ARGUMENT_WORD {
+            let word = operation.arguments().get(operation.uses()[0].imm() as usize);
+            results
+                .push(word.map_or(Scalar::undefined(32), |word| word.elements()[0].any_extend(32)));
+        } else if opcode == G_AMDGPU_IS_SHARED || opcode == G_AMDGPU_IS_PRIVATE {
+            let wanted =
+                if opcode == G_AMDGPU_IS_SHARED { LOCAL_APERTURE } else { PRIVATE_APERTURE };
+            let upper = operation.scalar(0).field(32, 32).to_u64();
+            results
+                .push(upper.map_or(Scalar::undefined(1), |upper| Scalar::truth(upper == wanted)));
+        } else if let Some(result) = integer::execute(operation, operation.lane % self.wave_size())?
+        {
+            results.push(result);
+        } else {
+            float::execute(operation, self.processor, results)?;
+        }
+        if operation.registers().any(|value| value[0].is_poison()) {
+            results.iter_mut().for_each(|result| *result = Scalar::poison(result.width()));
+        }
+        Ok(())
+    }
+}
