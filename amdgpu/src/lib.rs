@@ -1,6 +1,43 @@
 //! An AMDGPU back end for JIT compilers.
+//!
+//! A [`Target`] names a processor, and threads may share it. Each thread compiles with a
+//! [`Context`] of its own, which keeps its memory from one module to the next.
+//!
+//! ```
+//! use gisel_amdgpu::{Context, Stage, Target};
+//!
+//! let kernel = "
+//!     define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
+//!       store i32 42, ptr addrspace(1) %out
+//!       ret void
+//!     }";
+//! let mut context = Context::new(&Target::new("gfx1100")?);
+//! let module = context.compile(kernel, Stage::Selected)?;
+//! assert!(context.print_mir(&module).contains("GLOBAL_STORE_DWORD"));
+//! # Ok::<(), gisel_amdgpu::Error>(())
+//! ```
+//!
+//! The documented items are the stable interface. The hidden modules change without notice.
 
 #[doc(hidden)]
+pub mod abi;
+#[doc(hidden)]
+pub mod banks;
+mod context;
+#[doc(hidden)]
 pub mod dialect;
+mod explain;
+#[doc(hidden)]
+pub mod mir;
 #[doc(hidden)]
 pub mod opcodes;
+#[doc(hidden)]
+pub mod registers;
+mod target;
+
+pub use context::{Context, PassTimes};
+pub use explain::Explanation;
+pub use gisel::{Error, ErrorKind, Loc, Module, Result, Stage};
+pub use target::Target;
+#[doc(hidden)]
+pub mod select;

@@ -74,19 +74,35 @@ impl Cfg {
     }
 }
 
-/// Follows `links` to a block that links to itself, and shortens the path on the way.
-pub(crate) fn find_root(links: &mut SideTable<Block, Block>, mut block: Block) -> Block {
-    while links[block] != block {
-        links[block] = links[links[block]];
-        block = links[block];
-    }
-    block
+/// A body's graph with its dominators and loops.
+#[derive(Debug, Default)]
+pub struct Structure {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
 }
 
-/// Makes each of `count` blocks link to itself.
-pub(crate) fn reset_roots(links: &mut SideTable<Block, Block>, count: usize) {
+impl Structure {
+    pub fn compute(&mut self, body: &Body) {
+        self.cfg.compute(body);
+        self.dominators.compute(&self.cfg);
+        self.loops.compute(&self.cfg);
+    }
+}
+
+/// Follows `links` to a member that links to itself, and shortens the path on the way.
+pub(crate) fn find_root<K: Entity + PartialEq>(links: &mut SideTable<K, K>, mut member: K) -> K {
+    while links[member] != member {
+        links[member] = links[links[member]];
+        member = links[member];
+    }
+    member
+}
+
+/// Makes each of `count` members link to itself.
+pub(crate) fn reset_roots<K: Entity>(links: &mut SideTable<K, K>, count: usize) {
     links.clear();
     for index in 0..count {
-        links.push(Block::new(index));
+        links.push(K::new(index));
     }
 }

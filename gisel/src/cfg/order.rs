@@ -14,17 +14,12 @@ pub struct BlockSorter {
     /// The blocks that must come after each one, and how many each still waits for.
     later: Groups<Block, Block>,
     waits_for: SideTable<Block, u32>,
-    ready: BinaryHeap<(u32, Reverse<(u32, Block)>)>,
+    ready: BinaryHeap<(u32, Reverse<Block>)>,
     order: Vec<Block>,
 }
 
 impl BlockSorter {
     pub fn run(&mut self, body: &mut Body) {
-        self.run_ranked(body, |_| 0);
-    }
-
-    /// Like `run`, but where there is a choice the block of lower rank comes first.
-    pub fn run_ranked(&mut self, body: &mut Body, rank: impl Fn(Block) -> u32) {
         self.order.clear();
         if body.block_count() <= 1 {
             self.order.extend(body.blocks());
@@ -33,15 +28,15 @@ impl BlockSorter {
         self.cfg.compute(body);
         self.loops.compute(&self.cfg);
         self.find_constraints();
-        self.ready.push((0, Reverse((0, Block::ENTRY))));
-        while let Some((_, Reverse((_, block)))) = self.ready.pop() {
+        self.ready.push((0, Reverse(Block::ENTRY)));
+        while let Some((_, Reverse(block))) = self.ready.pop() {
             self.order.push(block);
             for &next in self.later.get(block) {
                 self.waits_for[next] -= 1;
                 if self.waits_for[next] == 0 {
                     // The deepest first, so that a loop is finished before anything outside it.
                     let depth = self.loops.depth(next) - u32::from(self.loops.is_header(next));
-                    self.ready.push((depth, Reverse((rank(next), next))));
+                    self.ready.push((depth, Reverse(next)));
                 }
             }
         }

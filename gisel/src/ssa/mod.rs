@@ -6,7 +6,7 @@
 mod frontiers;
 
 use crate::cfg::{Cfg, Dominators, Groups};
-use crate::ir::{Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
+use crate::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::{Loc, Result};
 use frontiers::Frontiers;
 use hashbrown::HashMap;
@@ -30,6 +30,7 @@ struct VariableData {
     ty: Type,
     loc: Loc,
     is_local: bool,
+    bank: Option<Bank>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -79,13 +80,23 @@ pub struct SsaBuilder {
 impl SsaBuilder {
     /// A variable that keeps its value until it is written again. Its phis get `loc`.
     pub fn variable(&mut self, ty: Type, loc: Loc) -> Variable {
-        self.variables.push(VariableData { ty, loc, is_local: false })
+        self.variables.push(VariableData { ty, loc, is_local: false, bank: None })
     }
 
     /// A variable that becomes undefined each time control enters the nearest block that dominates
     /// all its accesses, so it needs no phis in the loops around that block.
     pub fn local_variable(&mut self, ty: Type, loc: Loc) -> Variable {
-        self.variables.push(VariableData { ty, loc, is_local: true })
+        self.variables.push(VariableData { ty, loc, is_local: true, bank: None })
+    }
+
+    /// Puts the variable's phis in a bank.
+    pub fn set_bank(&mut self, variable: Variable, bank: Bank) {
+        self.variables[variable].bank = Some(bank);
+    }
+
+    /// Writes undefined bits.
+    pub fn forget(&mut self, variable: Variable, block: Block, position: u32) {
+        self.write(variable, block, position, Reg::NONE);
     }
 
     /// `value` may be the result of a read.
@@ -121,10 +132,13 @@ impl SsaBuilder {
     }
 
     fn connect(&mut self, variable: Variable, body: &mut Body, cfg: &Cfg, tree: &Dominators) {
-        let VariableData { ty, loc, is_local } = self.variables[variable];
+        let VariableData { ty, loc, is_local, bank } = self.variables[variable];
         self.sorted.clear();
         for index in 0..self.accesses.get(variable).len() {
-            let access = self.accesses.get(variable)[index];
+            let mut access = self.accesses.get(variable)[index];
+            if access.reg == Reg::NONE {
+                access.reg = self.undefined(body, ty);
+            }
             if tree.is_reachable(access.block) {
                 self.sorted.push(access);
             } else if !access.is_write {
@@ -152,6 +166,9 @@ impl SsaBuilder {
             }
             let inst = body.new_inst(op::PHI, Flags::empty(), &[phi.into()], &self.operands, loc);
             self.new_insts.push((block, inst));
+            if let Some(bank) = bank {
+                body.set_bank(phi, bank);
+            }
         }
     }
 

@@ -1,0 +1,167 @@
+//! RegBankSelect: makes divergent control flow explicit, and gives each value a register bank.
+
+mod balance;
+mod check;
+mod explain;
+
+pub use check::BankChecker;
+
+use crate::Result;
+use crate::cfg::Structure;
+use crate::ir::{Bank, Block, Body, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op};
+use crate::notes::{Notes, Topic};
+use crate::reconverge::{Constants, Reconverger, insert_value};
+use crate::uniformity::Uniformity;
+
+/// What RegBankSelect needs to know of a machine.
+pub trait BankTarget {
+    /// The opcode that makes a scalar of the first active lane's `i32`.
+    const READ_FIRST_LANE: Opcode;
+
+    /// Whether the scalar unit can do this instruction, given scalar operands.
+    fn has_scalar_form(&self, body: &Body, inst: Inst) -> bool;
+
+    /// The index of an `i32` operand that only a scalar register can supply.
+    fn scalar_operand(&self, opcode: Opcode) -> Option<usize>;
+}
+
+/// Needs a legalized function. Leaves it reconverged, with a bank for every register: scalar where
+/// the value is uniform, its operands are scalar and the operation has a scalar form.
+#[derive(Debug, Default)]
+pub struct BankSelector {
+    structure: Structure,
+    uniformity: Uniformity,
+    reconverger: Reconverger,
+    constants: Constants,
+    demoted: Vec<Inst>,
+    /// Instructions that may have an operand in the wrong bank.
+    constrained: Vec<(Block, Inst)>,
+    rebuilt: Vec<Inst>,
+}
+
+fn is_scalar(body: &Body, reg: Reg) -> bool {
+    // A register has no bank yet only if it comes round a loop, and the guess is checked later.
+    matches!(body.bank(reg), None | Some(Bank::Scalar))
+}
+
+#[inline]
+fn assign(body: &mut Body, inst: Inst, is_scalar: bool) {
+    for index in 0..body.defs(inst).len() {
+        let reg = body.defs(inst)[index].reg();
+        let per_lane = if body.ty(reg) == Type::I1 { Bank::Mask } else { Bank::Vector };
+        body.set_bank(reg, if is_scalar { Bank::Scalar } else { per_lane });
+    }
+}
+
+impl BankSelector {
+    pub fn run<T: BankTarget>(
+        &mut self,
+        function: &mut Function,
+        target: &T,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let _span = tracing::debug_span!("regbankselect").entered();
+        self.reconverger.run(function, &mut self.structure, &mut self.uniformity)?;
+        let body = &mut function.body;
+        self.assign_in_order(body, target);
+        if body.block_count() > 1 && self.structure.loops.has_loops() {
+            self.demote_round_loops(body);
+        }
+        if notes.wanted() {
+            for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+                if let Some(text) = explain::explain(body, &self.uniformity, target, inst) {
+                    notes.add(body.loc(inst), Topic::Bank, || text);
+                }
+            }
+        }
+        self.satisfy_constraints(body, target);
+        body.check_size(function.loc)
+    }
+
+    fn assign_in_order(&mut self, body: &mut Body, target: &impl BankTarget) {
+        self.constrained.clear();
+        for block in body.blocks() {
+            for position in 0..body.insts(block).len() {
+                let inst = body.insts(block)[position];
+                let (opcode, is_uniform) =
+                    (body.opcode(inst), self.uniformity.divergence(inst).is_none());
+                let is_scalar = is_uniform
+                    && (body.props(inst).contains(Props::UNIFORM)
+                        || body.used_regs(inst).all(|reg| is_scalar(body, reg))
+                            && target.has_scalar_form(body, inst));
+                assign(body, inst, is_scalar);
+                if target.scalar_operand(opcode).is_some() || opcode == op::G_BRCOND && !is_uniform
+                {
+                    self.constrained.push((block, inst));
+                }
+            }
+        }
+    }
+
+    /// Takes out of the scalar bank all that depends on a phi whose later input is not in it.
+    fn demote_round_loops(&mut self, body: &mut Body) {
+        for header in body.blocks().filter(|&block| self.structure.loops.is_header(block)) {
+            let is_fed_per_lane =
+                |&&phi: &&Inst| !body.used_regs(phi).all(|reg| is_scalar(body, reg));
+            self.demoted.extend(body.phis(header).iter().filter(is_fed_per_lane));
+        }
+        while let Some(inst) = self.demoted.pop() {
+            if body.defined_regs(inst).any(|reg| is_scalar(body, reg))
+                && !body.props(inst).contains(Props::UNIFORM)
+            {
+                assign(body, inst, false);
+                self.demoted
+                    .extend(body.defined_regs(inst).flat_map(|reg| self.uniformity.users(reg)));
+            }
+        }
+    }
+
+    fn satisfy_constraints<T: BankTarget>(&mut self, body: &mut Body, target: &T) {
+        let constrained = std::mem::take(&mut self.constrained);
+        for group in constrained.chunk_by(|a, b| a.0 == b.0) {
+            let block = group[0].0;
+            std::mem::swap(&mut self.rebuilt, body.insts_mut(block));
+            body.insts_mut(block).clear();
+            for index in 0..self.rebuilt.len() {
+                let inst = self.rebuilt[index];
+                body.append(block, inst);
+                if let Some(operand) = target.scalar_operand(body.opcode(inst)) {
+                    let value = body.uses(inst)[operand].reg();
+                    body.uses_mut(inst)[operand] = read_first_lane::<T>(body, block, value).into();
+                }
+            }
+            let branch = body.terminator(block);
+            if body.opcode(branch) == op::G_BRCOND && self.uniformity.divergence(branch).is_some() {
+                self.show_uniformity::<T>(body, block, branch);
+            }
+        }
+        self.constrained = constrained;
+        self.constants.place(body);
+    }
+
+    /// The branch was found uniform before lanes were rerouted, and still is, but now its condition
+    /// passes through joins that hide it.
+    fn show_uniformity<T: BankTarget>(&mut self, body: &mut Body, block: Block, branch: Inst) {
+        let (condition, loc) = (body.uses(branch)[0], body.loc(branch));
+        let [zero, one] = [0, 1].map(|value| self.constants.int(body, Type::I32, value));
+        let uses = [condition, one.into(), zero.into()];
+        let word = insert_value(body, block, op::G_SELECT, Type::I32, &uses, loc);
+        body.set_bank(word, Bank::Vector);
+        let uses =
+            [IntPredicate::Ne.into(), read_first_lane::<T>(body, block, word).into(), zero.into()];
+        let holds = insert_value(body, block, op::G_ICMP, Type::I1, &uses, loc);
+        [zero, one, holds].into_iter().for_each(|reg| body.set_bank(reg, Bank::Scalar));
+        body.uses_mut(branch)[0] = holds.into();
+    }
+}
+
+/// `value` as a scalar, for the last instruction of `block`.
+fn read_first_lane<T: BankTarget>(body: &mut Body, block: Block, value: Reg) -> Reg {
+    if is_scalar(body, value) {
+        return value;
+    }
+    let loc = body.loc(body.terminator(block));
+    let scalar = insert_value(body, block, T::READ_FIRST_LANE, Type::I32, &[value.into()], loc);
+    body.set_bank(scalar, Bank::Scalar);
+    scalar
+}

@@ -1,0 +1,81 @@
+//! The small edits that the steps of reconvergence share.
+
+use crate::Loc;
+use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, Type, op};
+
+/// Makes values that have no operands, and puts them in the entry block all at once.
+#[derive(Debug, Default)]
+pub(crate) struct Constants {
+    made: Vec<Inst>,
+}
+
+impl Constants {
+    pub fn int(&mut self, body: &mut Body, ty: Type, value: usize) -> Reg {
+        self.make(body, op::G_CONSTANT, ty, &[Operand::Imm(value as i64)])
+    }
+
+    pub fn undefined(&mut self, body: &mut Body, ty: Type) -> Reg {
+        self.make(body, op::G_IMPLICIT_DEF, ty, &[])
+    }
+
+    fn make(&mut self, body: &mut Body, opcode: Opcode, ty: Type, uses: &[Operand]) -> Reg {
+        let is_same = |&&inst: &&Inst| {
+            body.opcode(inst) == opcode
+                && body.ty(body.result(inst)) == ty
+                && body.uses(inst) == uses
+        };
+        // The few that are asked for again and again are always among the last.
+        if let Some(&inst) = self.made.iter().rev().take(8).find(is_same) {
+            return body.result(inst);
+        }
+        let (inst, reg) = body.new_value(opcode, ty, uses, Loc::UNKNOWN);
+        self.made.push(inst);
+        reg
+    }
+
+    pub fn place(&mut self, body: &mut Body) {
+        body.insts_mut(Block::ENTRY).splice(..0, self.made.drain(..));
+    }
+}
+
+/// Appends an instruction that has no result.
+pub(super) fn append(body: &mut Body, block: Block, opcode: Opcode, uses: &[Operand], loc: Loc) {
+    let inst = body.new_inst(opcode, Flags::empty(), &[], uses, loc);
+    body.append(block, inst);
+}
+
+pub(super) fn append_value(
+    body: &mut Body,
+    block: Block,
+    opcode: Opcode,
+    uses: &[Operand],
+    loc: Loc,
+) -> Reg {
+    let (inst, reg) = body.new_value(opcode, Type::I1, uses, loc);
+    body.append(block, inst);
+    reg
+}
+
+/// Computes a value just before a block's terminator.
+pub(crate) fn insert_value(
+    body: &mut Body,
+    block: Block,
+    opcode: Opcode,
+    ty: Type,
+    uses: &[Operand],
+    loc: Loc,
+) -> Reg {
+    let (inst, reg) = body.new_value(opcode, ty, uses, loc);
+    let insts = body.insts_mut(block);
+    insts.insert(insts.len() - 1, inst);
+    reg
+}
+
+/// Sends the edges from `from` to `old` to `new` instead. Phis are left alone.
+pub(super) fn redirect(body: &mut Body, from: Block, old: Block, new: Block) {
+    for operand in body.uses_mut(body.terminator(from)) {
+        if *operand == old.into() {
+            *operand = new.into();
+        }
+    }
+}

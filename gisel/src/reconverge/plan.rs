@@ -1,0 +1,425 @@
+//! Decides the path of the wave.
+//!
+//! Blocks are placed in a preorder of the dominator tree. The edges that have left a placed block
+//! and not reached their target yet are kept in *bundles*: the wave stands at the source of one
+//! bundle, and each lane is on any of its edges. A uniform branch starts a bundle for each edge, and
+//! a divergent one a single bundle for both.
+//!
+//! A block whose bundles hold no other edges is simply branched to. Otherwise only some lanes want
+//! it, so it runs under a mask, with all that it dominates, and then a join merges what leaves that
+//! region with the edges that waited.
+
+use crate::cfg::{Groups, Structure, find_root, reset_roots};
+use crate::ir::{Block, Body, Entity, SideTable};
+
+/// How a block is to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// It keeps its return.
+    Exit,
+    /// On the block's own condition, if the targets differ.
+    Uniform([Block; 2]),
+    /// The lanes that are heading for `wanted` go to `taken`: that block, or one in front of it.
+    If {
+        wanted: Block,
+        taken: Block,
+        join: Block,
+    },
+    Else {
+        taken: Block,
+        join: Block,
+    },
+    Loop {
+        header: Block,
+        exit: Block,
+    },
+}
+
+/// How the end of a divergent loop learns which lanes are done.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Leaving {
+    /// Each exit adds its lanes to the loop's mask.
+    AtExits,
+    /// They are those that took no back edge. An exit from a nest then need not tell every loop.
+    AtLatches,
+}
+
+/// What is planned for an old or a new block.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step {
+    pub ending: Ending,
+    /// The block whose waiting lanes run again from here.
+    pub resumes: Option<Block>,
+    /// An old block that takes the place of this new one.
+    pub replaced_by: Option<Block>,
+    /// The edges to it must record their lanes in a mask.
+    pub needs_mask: bool,
+    /// For the header of a divergent loop.
+    pub leaving: Option<Leaving>,
+    /// The parent in the tree that was followed.
+    pub parent: Block,
+    /// It lies outside the loop that its parent heads.
+    pub follows_loop: bool,
+    /// For a header: the edges that leave its loop from outside any inner one.
+    direct_exits: u32,
+}
+
+const NEW_STEP: Step = Step {
+    ending: Ending::Exit,
+    resumes: None,
+    replaced_by: None,
+    needs_mask: false,
+    leaving: None,
+    parent: Block::NONE,
+    follows_loop: false,
+    direct_exits: 0,
+};
+
+/// An edge of the old graph: a block, and which of its two successors. A bundle is named by one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Edge(u32);
+
+impl Entity for Edge {
+    fn new(index: usize) -> Edge {
+        Edge(index as u32)
+    }
+
+    fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+impl Edge {
+    fn of(block: Block, slot: usize) -> Edge {
+        Edge::new(2 * block.index() + slot)
+    }
+}
+
+/// Where the wave stands when its lanes are on a bundle's edges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Source {
+    /// On one side of a block's uniform branch.
+    Side(Block, usize),
+    /// At the end of an old block, whose ending is still open.
+    Branch(Block),
+    /// At the end of a new one.
+    Join(Block),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Bundle {
+    /// `None` once it has been taken.
+    source: Option<Source>,
+    /// How many of its edges have not reached their target.
+    edges: u32,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Task {
+    /// Lead the wave to a block, and place it.
+    Enter(Block),
+    Place(Block),
+    /// Each of these ends something that began when there were `height` open bundles.
+    EndLoop {
+        header: Block,
+        height: usize,
+    },
+    EndRegion {
+        opener: Block,
+        waiting: Edge,
+        height: usize,
+    },
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Plan {
+    pub steps: SideTable<Block, Step>,
+    pub layout: Vec<Block>,
+    children: Groups<Block, Block>,
+    /// The outermost finished loop around each block, while the tree is built.
+    loop_roots: SideTable<Block, Block>,
+    unfinished: Vec<Block>,
+    bundle_roots: SideTable<Edge, Edge>,
+    bundles: SideTable<Edge, Bundle>,
+    open: Vec<Edge>,
+    /// The bundles in hand.
+    found: Vec<Edge>,
+    tasks: Vec<Task>,
+}
+
+/// Whether an edge leaves the innermost loop around its source.
+pub(super) fn exited_loop(
+    Structure { loops, .. }: &Structure,
+    from: Block,
+    to: Block,
+) -> Option<Block> {
+    loops.innermost(from).filter(|&header| to != header && loops.outer(to) != Some(header))
+}
+
+impl Plan {
+    /// Needs sorted blocks, reducible loops and at most one return. Adds empty blocks to the body.
+    pub fn make(
+        &mut self,
+        body: &mut Body,
+        structure: &Structure,
+        is_divergent: impl Fn(&Body, Block) -> bool,
+    ) {
+        let count = structure.cfg.block_count();
+        self.steps.reset(count, NEW_STEP);
+        self.bundles.reset(2 * count, Bundle { source: None, edges: 0 });
+        reset_roots(&mut self.bundle_roots, 2 * count);
+        self.layout.clear();
+        self.open.clear();
+        self.build_tree(structure);
+        self.tasks.push(Task::Place(Block::ENTRY));
+        while let Some(task) = self.tasks.pop() {
+            match task {
+                Task::Enter(block) => {
+                    self.enter(body, structure, block);
+                    self.tasks.push(Task::Place(block));
+                }
+                Task::Place(block) => self.place(structure, block, is_divergent(body, block)),
+                Task::EndLoop { header, height } => self.end_loop(body, structure, header, height),
+                Task::EndRegion { opener, waiting, height } => {
+                    self.end_region(body, structure, opener, waiting, height);
+                }
+            }
+        }
+    }
+
+    /// The dominator tree, except that what follows a loop hangs from its header, and the return
+    /// comes last of all, where no lanes can still be waiting.
+    fn build_tree(&mut self, structure: &Structure) {
+        let Structure { cfg, dominators, loops } = structure;
+        reset_roots(&mut self.loop_roots, cfg.block_count());
+        self.unfinished.clear();
+        let mut exit = None;
+        let mut current_loop = None;
+        for block in cfg.blocks() {
+            while let Some(header) = current_loop.filter(|_| current_loop != loops.outer(block)) {
+                while let Some(member) = self.unfinished.pop_if(|member| *member > header) {
+                    self.loop_roots[member] = header;
+                }
+                current_loop = loops.outer(header);
+            }
+            current_loop = loops.innermost(block);
+            self.unfinished.push(block);
+            for &succ in cfg.succs(block) {
+                if let Some(header) = exited_loop(structure, block, succ) {
+                    self.steps[header].direct_exits += 1;
+                }
+            }
+            let Some(idom) = dominators.idom(block) else { continue };
+            if cfg.succs(block).is_empty() {
+                exit = Some(block);
+                continue;
+            }
+            let parent = find_root(&mut self.loop_roots, idom);
+            self.children.add(parent, block);
+            self.steps[block].parent = parent;
+            self.steps[block].follows_loop =
+                loops.is_header(parent) && loops.outer(block) != Some(parent);
+        }
+        if let Some(exit) = exit {
+            self.children.add(Block::ENTRY, exit);
+        }
+        self.children.finish(cfg.block_count());
+    }
+
+    fn new_block(&mut self, body: &mut Body) -> Block {
+        self.steps.push(NEW_STEP);
+        let block = body.new_block();
+        self.layout.push(block);
+        block
+    }
+
+    fn open_bundle(&mut self, bundle: Edge, source: Source) {
+        self.bundles[bundle].source = Some(source);
+        self.open.push(bundle);
+    }
+
+    fn place(&mut self, structure: &Structure, block: Block, is_divergent: bool) {
+        self.layout.push(block);
+        let height = self.open.len();
+        let (first, second) = (Edge::of(block, 0), Edge::of(block, 1));
+        match *structure.cfg.succs(block) {
+            [] => {}
+            [_] => {
+                self.bundles[first].edges = 1;
+                self.open_bundle(first, Source::Branch(block));
+            }
+            _ if is_divergent => {
+                self.bundle_roots[second] = first;
+                self.bundles[first].edges = 2;
+                self.open_bundle(first, Source::Branch(block));
+            }
+            _ => {
+                self.steps[block].ending = Ending::Uniform([Block::NONE; 2]);
+                for (slot, edge) in [first, second].into_iter().enumerate() {
+                    self.bundles[edge].edges = 1;
+                    self.open_bundle(edge, Source::Side(block, slot));
+                }
+            }
+        }
+        let children = self.children.get(block);
+        let inside = children.partition_point(|&child| !self.steps[child].follows_loop);
+        self.tasks.extend(children[inside..].iter().rev().copied().map(Task::Enter));
+        if structure.loops.is_header(block) {
+            self.tasks.push(Task::EndLoop { header: block, height });
+        }
+        self.tasks.extend(children[..inside].iter().rev().copied().map(Task::Enter));
+    }
+
+    /// Finds the bundles of the forward, or else the back, edges to `block`. Gives the number of
+    /// those edges, and whether the bundles hold no others.
+    fn find_edges(&mut self, structure: &Structure, block: Block, back: bool) -> (u32, bool) {
+        let cfg = &structure.cfg;
+        self.found.clear();
+        for &pred in cfg.preds(block).iter().filter(|&&pred| (block <= pred) == back) {
+            let edge = Edge::of(pred, usize::from(cfg.succs(pred)[0] != block));
+            self.found.push(find_root(&mut self.bundle_roots, edge));
+        }
+        let count = self.found.len() as u32;
+        self.found.sort_unstable_by_key(|bundle| bundle.index());
+        self.found.dedup();
+        (count, self.found.iter().map(|&bundle| self.bundles[bundle].edges).sum::<u32>() == count)
+    }
+
+    /// Finds the bundles that were opened since there were `height`, and are still open.
+    fn find_open(&mut self, height: usize) {
+        self.found.clear();
+        self.found.extend(self.open.drain(height..));
+        self.found.retain(|&bundle| self.bundles[bundle].source.is_some());
+        self.found.sort_unstable_by_key(|bundle| bundle.index());
+        self.found.dedup();
+    }
+
+    /// The source of the only bundle in hand, if it is the end of the last block placed.
+    fn sole_source(&self) -> Option<Source> {
+        let [bundle] = self.found[..] else { return None };
+        self.bundles[bundle].source.filter(|source| match source {
+            Source::Branch(block) | Source::Join(block) => self.layout.last() == Some(block),
+            Source::Side(..) => false,
+        })
+    }
+
+    /// Sends the wave from each bundle in hand to `to`, and makes them one.
+    fn merge_found(&mut self, to: Block) -> Edge {
+        let merged = self.found[0];
+        for &bundle in &self.found {
+            match self.bundles[bundle].source.take() {
+                Some(Source::Side(block, slot)) => {
+                    if let Ending::Uniform(targets) = &mut self.steps[block].ending {
+                        targets[slot] = to;
+                    }
+                }
+                Some(Source::Branch(block) | Source::Join(block)) => {
+                    self.steps[block].ending = Ending::Uniform([to; 2]);
+                }
+                None => {}
+            }
+            if bundle != merged {
+                self.bundle_roots[bundle] = merged;
+                self.bundles[merged].edges += self.bundles[bundle].edges;
+            }
+        }
+        merged
+    }
+
+    /// Gives a block, last in the layout and with its ending open, where all bundles in hand have
+    /// arrived, and the bundle of their edges without the `arrived` that go no further.
+    fn funnel(&mut self, body: &mut Body, arrived: u32) -> (Block, Edge) {
+        let block = match self.sole_source() {
+            Some(Source::Branch(block) | Source::Join(block)) => block,
+            _ => self.new_block(body),
+        };
+        let rest = self.merge_found(block);
+        self.bundles[rest].edges -= arrived;
+        (block, rest)
+    }
+
+    fn enter(&mut self, body: &mut Body, structure: &Structure, block: Block) {
+        let (count, is_wanted_by_all) = self.find_edges(structure, block, false);
+        let source = self.sole_source();
+        if is_wanted_by_all {
+            if let Some(Source::Join(join)) = source
+                && !structure.loops.is_header(block)
+            {
+                self.layout.pop();
+                self.steps[join].replaced_by = Some(block);
+                self.steps[block].resumes = self.steps[join].resumes;
+            }
+            self.merge_found(block);
+            return;
+        }
+        let (opener, waiting) = self.funnel(body, count);
+        self.steps[block].needs_mask = !matches!(source, Some(Source::Branch(_)));
+        let taken = self.entrance(body, structure, block);
+        self.steps[opener].ending = Ending::If { wanted: block, taken, join: Block::NONE };
+        self.tasks.push(Task::EndRegion { opener, waiting, height: self.open.len() });
+    }
+
+    /// Where a masked branch to `block` goes. A loop keeps a preheader to hoist code into.
+    fn entrance(&mut self, body: &mut Body, structure: &Structure, block: Block) -> Block {
+        if !structure.loops.is_header(block) {
+            return block;
+        }
+        let preheader = self.new_block(body);
+        self.steps[preheader].ending = Ending::Uniform([block; 2]);
+        preheader
+    }
+
+    fn end_region(
+        &mut self,
+        body: &mut Body,
+        structure: &Structure,
+        opener: Block,
+        waiting: Edge,
+        height: usize,
+    ) {
+        let end = self.new_block(body);
+        self.steps[end].resumes = Some(opener);
+        let is_if = matches!(self.steps[opener].ending, Ending::If { .. });
+        if let Ending::If { join, .. } | Ending::Else { join, .. } = &mut self.steps[opener].ending
+        {
+            *join = end;
+        }
+        // If the next block is for exactly the lanes that waited, the two sets change places.
+        let other_side = match self.tasks.last() {
+            Some(&Task::Enter(next)) if is_if => (self.find_edges(structure, next, false).1
+                && self.found == [waiting])
+            .then_some(next),
+            _ => None,
+        };
+        self.find_open(height);
+        if let Some(next) = other_side.filter(|_| !self.found.is_empty()) {
+            let waiting = self.merge_found(end);
+            let taken = self.entrance(body, structure, next);
+            self.steps[end].ending = Ending::Else { taken, join: Block::NONE };
+            self.tasks.pop();
+            self.tasks.push(Task::EndRegion { opener: end, waiting, height });
+            self.tasks.push(Task::Place(next));
+        } else {
+            self.found.push(waiting);
+            let merged = self.merge_found(end);
+            self.open_bundle(merged, Source::Join(end));
+        }
+    }
+
+    fn end_loop(&mut self, body: &mut Body, structure: &Structure, header: Block, height: usize) {
+        let (count, is_uniform) = self.find_edges(structure, header, true);
+        if is_uniform {
+            self.merge_found(header);
+            return;
+        }
+        self.find_open(height);
+        let (latch, exits) = self.funnel(body, count);
+        let are_direct = self.bundles[exits].edges == self.steps[header].direct_exits;
+        self.steps[header].leaving =
+            Some(if are_direct { Leaving::AtExits } else { Leaving::AtLatches });
+        let exit = self.new_block(body);
+        self.steps[latch].ending = Ending::Loop { header, exit };
+        self.steps[exit].resumes = Some(latch);
+        self.open_bundle(exits, Source::Join(exit));
+    }
+}

@@ -1,0 +1,114 @@
+//! Restores SSA form after edges have been redirected through new blocks.
+
+use crate::Result;
+use crate::cfg::{Cfg, Dominators};
+use crate::ir::{Block, Body, Inst, Operand, Reg, SideTable};
+use crate::ssa::{SsaBuilder, Variable};
+
+/// The position of what a block does last.
+pub(super) const END: u32 = u32::MAX;
+
+/// Needs each lane to pass the old blocks in the order that it did before, and phis to name their
+/// old predecessors still.
+#[derive(Debug, Default)]
+pub(super) struct Repair {
+    /// The caller may add variables of its own.
+    pub ssa: SsaBuilder,
+    cfg: Cfg,
+    dominators: Dominators,
+    homes: SideTable<Reg, Block>,
+    variables: SideTable<Reg, Option<Variable>>,
+    inputs: Vec<(Reg, Block)>,
+}
+
+impl Repair {
+    /// Looks at the new edges. This comes before `finish`.
+    pub fn survey(&mut self, body: &Body) {
+        self.cfg.compute(body);
+        self.dominators.compute(&self.cfg);
+    }
+
+    pub fn dominators(&self) -> &Dominators {
+        &self.dominators
+    }
+
+    /// `is_header` tells the blocks whose phis may be needed again in a later iteration.
+    pub fn finish(&mut self, body: &mut Body, is_header: impl Fn(Block) -> bool) -> Result<()> {
+        self.homes.reset(body.reg_count(), Block::NONE);
+        self.variables.reset(body.reg_count(), None);
+        for block in body.blocks() {
+            for &inst in body.insts(block) {
+                body.defined_regs(inst).for_each(|reg| self.homes[reg] = block);
+            }
+        }
+        for block in body.blocks() {
+            let phi_count = body.phis(block).len();
+            for position in phi_count..body.insts(block).len() {
+                let inst = body.insts(block)[position];
+                for index in 0..body.uses(inst).len() {
+                    self.repair_operand(body, inst, index, block);
+                }
+            }
+            if phi_count > 0 && self.has_new_preds(body, block) {
+                for position in 0..phi_count {
+                    self.demote(body, body.insts(block)[position], block, is_header(block));
+                }
+                body.insts_mut(block).drain(..phi_count);
+                continue;
+            }
+            for position in 0..phi_count {
+                let phi = body.insts(block)[position];
+                for index in (0..body.uses(phi).len()).step_by(2) {
+                    self.repair_operand(body, phi, index, body.uses(phi)[index + 1].block());
+                }
+            }
+        }
+        self.ssa.finish(body, &self.cfg, &self.dominators)
+    }
+
+    fn has_new_preds(&self, body: &Body, block: Block) -> bool {
+        let old_preds = || body.phi_inputs(body.insts(block)[0]).map(|(_, pred)| pred);
+        old_preds().count() != self.cfg.preds(block).len()
+            || old_preds().any(|pred| !self.cfg.succs(pred).contains(&block))
+    }
+
+    fn demote(&mut self, body: &mut Body, phi: Inst, block: Block, is_header: bool) {
+        let result = body.result(phi);
+        let variable = self.ssa.local_variable(body.ty(result), body.loc(phi));
+        self.ssa.read(variable, block, 0, result);
+        if is_header {
+            // Lanes that skip the latch must not seem to carry the old value round the loop.
+            self.ssa.forget(variable, block, 0);
+        }
+        self.inputs.extend(body.phi_inputs(phi));
+        while let Some((value, pred)) = self.inputs.pop() {
+            let value = self.available(body, value, pred);
+            self.ssa.write(variable, pred, END, value);
+        }
+    }
+
+    #[inline]
+    fn repair_operand(&mut self, body: &mut Body, inst: Inst, index: usize, block: Block) {
+        if let Operand::Reg(value) = body.uses(inst)[index] {
+            body.uses_mut(inst)[index] = self.available(body, value, block).into();
+        }
+    }
+
+    /// A register that holds `value` in `block`, which its definition may no longer dominate.
+    #[inline]
+    fn available(&mut self, body: &mut Body, value: Reg, block: Block) -> Reg {
+        let home = self.homes[value];
+        if home == Block::NONE || self.dominators.dominates(home, block) {
+            return value;
+        }
+        let ty = body.ty(value);
+        let variable = *self.variables[value].get_or_insert_with(|| {
+            let variable = self.ssa.local_variable(ty, body.loc(body.def(value)));
+            self.ssa.write(variable, home, 0, value);
+            variable
+        });
+        let copy = body.new_reg(ty);
+        self.ssa.read(variable, block, 0, copy);
+        copy
+    }
+}
