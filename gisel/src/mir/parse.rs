@@ -9,9 +9,11 @@ use crate::limits::MAX_INPUT_BYTES;
 use crate::{Error, Loc, Result};
 
 /// Whether `text` starts as MIR does, and so as LLVM IR cannot.
-pub fn is_mir(text: &str) -> bool {
-    let mut cursor = Cursor::new(text);
-    cursor.skip_blank_lines() && cursor.eat("---")
+pub fn is_mir(text: &[u8]) -> bool {
+    let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+    let first = lines.find(|line| !matches!(line, [] | [b'#', ..]));
+    first.is_some_and(|line| line.starts_with(b"---"))
 }
 
 /// Parses a whole file for one processor.

@@ -60,7 +60,7 @@ fn a_file_prints_as_it_was_parsed() {
 fn a_file_as_users_save_it_means_the_same() {
     let spaced = FILE.replace(", %", " ,\t%").replace("bb.2:", "bb.2.exit:  ; the end\n");
     let saved = format!("\u{feff}# comment\n\n{}", spaced.replace('\n', " \r\n").trim_end());
-    assert!(is_mir(&saved));
+    assert!(is_mir(saved.as_bytes()));
     assert_eq!(print(&parse(&saved, &PLAIN).unwrap()), FILE);
 }
 

@@ -1,0 +1,144 @@
+//! The order of the passes.
+
+use super::times::{Step, Stopwatch};
+use crate::Target;
+use crate::banks::Banks;
+use crate::dialect::DIALECT;
+use crate::mir::check_selected;
+use gisel::banks::{BankChecker, BankSelector};
+use gisel::ir::Function;
+use gisel::mir::stage_name;
+use gisel::notes::Notes;
+use gisel::translate::Translator;
+use gisel::verify::Verifier;
+use gisel::{Error, FuncId, Loc, Module, Result, Stage};
+
+/// Every pass, with the memory that it keeps.
+#[derive(Default)]
+pub(super) struct Passes {
+    pub stopwatch: Stopwatch,
+    pub notes: Notes,
+    pub verifies_each: bool,
+    verifier: Verifier,
+    bank_checker: BankChecker,
+    translator: Translator,
+    bank_selector: BankSelector,
+}
+
+impl Passes {
+    /// Checks a module that comes from outside.
+    pub fn verify(&mut self, target: &Target, module: &Module) -> Result<()> {
+        if !std::ptr::eq(module.dialect, &DIALECT) {
+            return Err(Error::invalid(Loc::UNKNOWN, "the module is for another target"));
+        }
+        self.stopwatch.time(Step::Verify, || {
+            self.verifier.run(module)?;
+            let functions = module.function_ids().iter().map(|&id| &module.functions[id]);
+            functions.filter(|function| !function.is_declaration()).try_for_each(|function| {
+                check_wave_size(target, function)?;
+                check_for_target(&mut self.bank_checker, target, function, module.stage)
+            })
+        })
+    }
+
+    /// Takes a verified module to the stage `last`.
+    pub fn run(&mut self, target: &Target, mut module: Module, last: Stage) -> Result<Module> {
+        if module.stage > last {
+            let (now, last) = (stage_name(module.stage), stage_name(last));
+            let message = format!("the module is at the stage {now}, which comes after {last}");
+            return Err(Error::invalid(Loc::UNKNOWN, message));
+        }
+        if module.stage == Stage::Input && last > Stage::Input {
+            self.stopwatch.time(Step::Translate, || self.translator.run(&mut module))?;
+            self.recheck_all(target, &module, "the IRTranslator")?;
+        }
+        // From here on a function goes through all passes while it is in the cache.
+        for index in 0..module.function_ids().len() {
+            let id = module.function_ids()[index];
+            if !module.functions[id].is_declaration() {
+                self.run_on_function(target, &mut module, id, last)?;
+            }
+        }
+        module.stage = last;
+        Ok(module)
+    }
+
+    fn run_on_function(
+        &mut self,
+        target: &Target,
+        module: &mut Module,
+        id: FuncId,
+        last: Stage,
+    ) -> Result<()> {
+        let first = module.stage;
+        let must_reach = |stage: Stage| first < stage && stage <= last;
+        if must_reach(Stage::Legalized) {
+            return Err(Error::unsupported(Loc::UNKNOWN, "the Legalizer is not wired in"));
+        }
+        if must_reach(Stage::BanksSelected) {
+            let function = &mut module.functions[id];
+            self.stopwatch.time(Step::SelectBanks, || {
+                self.bank_selector.run(function, &Banks, &mut self.notes)
+            })?;
+            self.recheck(target, module, id, Stage::BanksSelected, "RegBankSelect")?;
+        }
+        if must_reach(Stage::Selected) {
+            return Err(Error::unsupported(Loc::UNKNOWN, "InstructionSelect is not wired in"));
+        }
+        Ok(())
+    }
+
+    fn recheck_all(&mut self, target: &Target, module: &Module, pass: &str) -> Result<()> {
+        let mut ids = module.function_ids().iter();
+        ids.try_for_each(|&id| self.recheck(target, module, id, module.stage, pass))
+    }
+
+    /// Checks what a pass has left, if that was asked for.
+    fn recheck(
+        &mut self,
+        target: &Target,
+        module: &Module,
+        id: FuncId,
+        stage: Stage,
+        pass: &str,
+    ) -> Result<()> {
+        let function = &module.functions[id];
+        if !self.verifies_each || function.is_declaration() {
+            return Ok(());
+        }
+        let checked = self.stopwatch.time(Step::Verify, || {
+            self.verifier.function(module, id, stage)?;
+            check_for_target(&mut self.bank_checker, target, function, stage)
+        });
+        checked.map_err(|error| {
+            let message = format!("{pass} left ill-formed code in {:?}: {error}", function.name);
+            Error::internal(error.loc(), message)
+        })
+    }
+}
+
+/// The part of a stage's contract that the [`Verifier`] leaves to the target.
+fn check_for_target(
+    bank_checker: &mut BankChecker,
+    target: &Target,
+    function: &Function,
+    stage: Stage,
+) -> Result<()> {
+    match stage {
+        Stage::BanksSelected => bank_checker.run(function),
+        Stage::Selected => check_selected(&function.body, &target.syntax()),
+        _ => Ok(()),
+    }
+}
+
+/// Code that was written for one wave size would give other results in the other.
+fn check_wave_size(target: &Target, function: &Function) -> Result<()> {
+    let other = if target.wave_size() == 32 { "+wavefrontsize64" } else { "+wavefrontsize32" };
+    if function.attribute("target-features").is_some_and(|features| features.contains(other)) {
+        let (name, lanes) = (target.processor(), target.wave_size());
+        let message =
+            format!("the function asks for {other}, and {name} has waves of {lanes} here");
+        return Err(Error::unsupported(function.loc, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! Checks selected code against the instruction table.
+
+use super::Syntax;
+use crate::registers::{self, class_info};
+use gisel::ir::{Bank, Body, Inst, Operand, op};
+use gisel::mir::print_inst_for;
+use gisel::{Error, Result};
+use gisel_amdgpu_isa::{OperandKind, Pseudo, PseudoOperand, ValueType};
+
+/// Checks the operands of selected code that has passed the verifier.
+pub fn check_selected(body: &Body, syntax: &Syntax) -> Result<()> {
+    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+        check(body, inst, syntax).map_err(|fault| {
+            let (name, text) = (body.info(inst).name, print_inst_for(body, inst, syntax));
+            Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
+        })?;
+    }
+    Ok(())
+}
+
+/// The bank and the width in words of a register that has them.
+fn shape(body: &Body, operand: Operand) -> Option<(Bank, u8)> {
+    if let Operand::Phys(register) = operand {
+        return registers::numbers(register).map(|(bank, numbers)| (bank, numbers.len() as u8));
+    }
+    let class = class_info(body.class(operand.as_reg()?)?);
+    Some((class.bank, if let Operand::Part(_, part) = operand { part.words } else { class.words }))
+}
+
+fn check(body: &Body, inst: Inst, syntax: &Syntax) -> Result<(), String> {
+    for &operand in body.uses(inst) {
+        let (whole, part) = match operand {
+            Operand::Part(reg, part) => (reg.into(), part),
+            Operand::SubReg(part) if body.opcode(inst) == op::REG_SEQUENCE => {
+                (body.defs(inst)[0], part)
+            }
+            _ => continue,
+        };
+        let end = usize::from(part.first) + usize::from(part.words);
+        if shape(body, whole).is_some_and(|(_, words)| end > words.into()) {
+            return Err("names a part that its register does not have".into());
+        }
+    }
+    match body.opcode(inst).machine_index().and_then(Pseudo::from_index) {
+        Some(pseudo) => check_pseudo(body, inst, pseudo, syntax),
+        None => check_move(body, inst),
+    }
+}
+
+/// Checks a copy, a phi or a sequence.
+fn check_move(body: &Body, inst: Inst) -> Result<(), String> {
+    let Some((bank, words)) = shape(body, body.defs(inst)[0]) else { return Ok(()) };
+    let uses = body.uses(inst);
+    for (index, &source) in uses.iter().enumerate().step_by(2) {
+        let Some((source_bank, source_words)) = shape(body, source) else { continue };
+        if source_bank == Bank::Vector && bank != Bank::Vector {
+            return Err("moves a VGPR to an SGPR".into());
+        }
+        let wanted =
+            if let Some(Operand::SubReg(part)) = uses.get(index + 1) { part.words } else { words };
+        if source_words != wanted {
+            return Err(format!("moves {source_words} words to {wanted}"));
+        }
+    }
+    Ok(())
+}
+
+fn check_pseudo(body: &Body, inst: Inst, pseudo: Pseudo, syntax: &Syntax) -> Result<(), String> {
+    if !pseudo.is_on(syntax.processor) {
+        return Err(format!("is not an instruction of {}", syntax.processor.name));
+    }
+    let (defs, uses) = (body.defs(inst), body.uses(inst));
+    let (results, sources) = pseudo.info().operands.split_at(pseudo.info().defs.into());
+    let is_extra = |operand: &Operand| matches!(operand, Operand::Mem(_) | Operand::Phys(_));
+    let has_sources = uses.get(sources.len()..).is_some_and(|rest| rest.iter().all(is_extra));
+    if defs.len() != results.len() || !has_sources {
+        return Err(format!("needs {} results and {} operands", results.len(), sources.len()));
+    }
+    for (wanted, &operand) in results.iter().zip(defs).chain(sources.iter().zip(uses)) {
+        if !fits(body, wanted, operand, syntax) {
+            let (name, kind, ty) = (wanted.name.name(), wanted.kind, wanted.ty);
+            return Err(format!("needs {name} to be {kind:?} {ty:?}"));
+        }
+    }
+    Ok(())
+}
+
+fn fits(body: &Body, wanted: &PseudoOperand, operand: Operand, syntax: &Syntax) -> bool {
+    use OperandKind::*;
+    let takes_register =
+        matches!(wanted.kind, Vgpr | Sgpr | AnySource | AnyRegister | ScalarSource | LaneMask);
+    if let Some((bank, words)) = shape(body, operand) {
+        let is_vector = bank == Bank::Vector;
+        let has_bank =
+            matches!(wanted.kind, AnySource | AnyRegister) || is_vector == (wanted.kind == Vgpr);
+        let wanted_words = match wanted.ty {
+            ValueType::Mask => syntax.wave.mask_dwords().into(),
+            ty => ty.bits().div_ceil(32),
+        };
+        return takes_register && has_bank && u32::from(words) == wanted_words;
+    }
+    match operand {
+        Operand::Phys(_) => takes_register && wanted.kind != Vgpr,
+        Operand::Slot(_) => takes_register,
+        Operand::Imm(_) => !matches!(wanted.kind, Vgpr | Sgpr | AnyRegister | Block),
+        Operand::Block(_) => wanted.kind == Block,
+        Operand::Relocated { .. } => wanted.kind == Symbol,
+        _ => false,
+    }
+}

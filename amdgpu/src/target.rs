@@ -1,0 +1,50 @@
+//! The processor that code is compiled for.
+
+use crate::mir::Syntax;
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{PROCESSORS, Processor, WaveSize};
+use std::fmt;
+
+/// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
+#[derive(Clone)]
+pub struct Target {
+    pub(crate) processor: &'static Processor,
+    pub(crate) wave: WaveSize,
+}
+
+impl Target {
+    /// The target for a processor such as `gfx1100`, with its usual wave size.
+    pub fn new(processor: &str) -> Result<Target> {
+        let Some(processor) = Processor::from_name(processor) else {
+            let known = Target::processors().collect::<Vec<_>>().join(", ");
+            let message = format!("unknown processor {processor:?}; the known ones are {known}");
+            return Err(Error::unsupported(Loc::UNKNOWN, message));
+        };
+        Ok(Target { processor, wave: processor.default_wave })
+    }
+
+    /// The names that [`Target::new`] accepts.
+    pub fn processors() -> impl Iterator<Item = &'static str> {
+        PROCESSORS.iter().map(|processor| processor.name)
+    }
+
+    /// The processor's name.
+    pub fn processor(&self) -> &'static str {
+        self.processor.name
+    }
+
+    /// The number of lanes in a wave: 32 or 64.
+    pub fn wave_size(&self) -> u32 {
+        self.wave.lanes()
+    }
+
+    pub(crate) fn syntax(&self) -> Syntax {
+        Syntax::new(self.processor, self.wave)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Target({}, wave{})", self.processor(), self.wave_size())
+    }
+}
