@@ -1,6 +1,7 @@
 //! AMDGPU's address spaces, scopes and calling conventions.
 
-use gisel::ir::{AddressSpace, Convention, Dialect};
+use gisel::ir::{AddressSpace, Convention, Dialect, OpcodeInfo, Props, Shape};
+use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 
 /// The numbers of the address spaces.
 pub mod space {
@@ -28,6 +29,36 @@ const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
 const fn callable(name: &'static str) -> Convention {
     Convention { name, is_entry: false, uniform_arguments: false }
 }
+
+/// What the IR knows of a machine instruction. The instruction table has its operands.
+const fn machine_opcode(name: &'static str, flags: PseudoFlags) -> OpcodeInfo {
+    const MEANINGS: [(PseudoFlags, Props); 5] = [
+        (PseudoFlags::MAY_LOAD, Props::LOADS),
+        (PseudoFlags::MAY_STORE, Props::STORES),
+        (PseudoFlags::SIDE_EFFECTS, Props::EFFECTS),
+        (PseudoFlags::TERMINATOR, Props::TERMINATOR),
+        (PseudoFlags::CONVERGENT, Props::CONVERGENT),
+    ];
+    let (mut props, mut index) = (Props::empty(), 0);
+    while index < MEANINGS.len() {
+        if flags.contains(MEANINGS[index].0) {
+            props = props.union(MEANINGS[index].1);
+        }
+        index += 1;
+    }
+    OpcodeInfo { name, props, defs: &[Shape::Rest], uses: &[Shape::Rest], intrinsic: "" }
+}
+
+/// By the index of the pseudo.
+static MACHINE_OPCODES: [OpcodeInfo; Pseudo::COUNT] = {
+    let mut table = [machine_opcode("", PseudoFlags::empty()); Pseudo::COUNT];
+    let mut index = 0;
+    while let Some(pseudo) = Pseudo::from_index(index) {
+        table[index as usize] = machine_opcode(pseudo.info().name, pseudo.info().flags);
+        index += 1;
+    }
+    table
+};
 
 pub static DIALECT: Dialect = Dialect {
     triple: "amdgcn-amd-amdhsa",
@@ -66,5 +97,5 @@ pub static DIALECT: Dialect = Dialect {
     ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size"],
     banks: ["sgpr", "vgpr", "vcc"],
     generic_opcodes: crate::opcodes::TABLE,
-    machine_opcodes: &[],
+    machine_opcodes: &MACHINE_OPCODES,
 };

@@ -33,3 +33,17 @@ pub const AMDGPU_INSTRUCTIONS: &[TableFile] = table_files!("amdgpu/instructions/
     "buffer.txt",
     "expanded.txt",
 );
+
+/// AMDGPU's selection rules, a file for each family. Tables and fragments come before their uses.
+pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
+    "common.rules",
+    "integer.rules",
+    "bits.rules",
+    "compare.rules",
+    "float.rules",
+    "packed.rules",
+    "control.rules",
+    "fragments.rules",
+    "memory.rules",
+    "atomic.rules",
+);

@@ -1,0 +1,321 @@
+//! Where a function finds what the hardware, or its caller, gives it.
+//!
+//! The hardware packs the inputs that a kernel's descriptor enables into the first SGPRs and VGPRs.
+//! LLVM writes that descriptor from the function's attributes and counts its user SGPRs from
+//! `argumentInfo`, so the code, the attributes and `argumentInfo` all come from one [`Abi`].
+
+use crate::registers::{SCRATCH_RESOURCE, sgprs, vgprs, write_name};
+use gisel::ir::{Function, PhysReg};
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+
+/// A value that is in a register on entry. Those in SGPRs are in the hardware's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    ScratchResource,
+    DispatchPtr,
+    QueuePtr,
+    KernargPtr,
+    DispatchId,
+    FlatScratchInit,
+    WorkgroupIdX,
+    WorkgroupIdY,
+    WorkgroupIdZ,
+    ScratchWaveOffset,
+    ImplicitArgPtr,
+    WorkitemIdX,
+    WorkitemIdY,
+    WorkitemIdZ,
+}
+
+struct Row {
+    input: Input,
+    /// Its key in `argumentInfo`.
+    key: &'static str,
+    words: u8,
+    /// Where a callable function finds it.
+    in_callee: Option<PhysReg>,
+    /// The attributes that together tell LLVM that a function does without it.
+    declined_by: &'static [&'static str],
+}
+
+const fn row(
+    input: Input,
+    key: &'static str,
+    words: u8,
+    in_callee: Option<PhysReg>,
+    declined_by: &'static [&'static str],
+) -> Row {
+    Row { input, key, words, in_callee, declined_by }
+}
+
+#[rustfmt::skip]
+const ROWS: [Row; Input::COUNT] = {
+    use Input::*;
+    [
+        row(ScratchResource, "privateSegmentBuffer", 4, Some(sgprs(0, 4)), &[]),
+        row(DispatchPtr, "dispatchPtr", 2, Some(sgprs(4, 2)), &["amdgpu-no-dispatch-ptr"]),
+        row(QueuePtr, "queuePtr", 2, Some(sgprs(6, 2)), &["amdgpu-no-queue-ptr"]),
+        row(KernargPtr, "kernargSegmentPtr", 2, None, &[]),
+        row(DispatchId, "dispatchID", 2, Some(sgprs(10, 2)), &["amdgpu-no-dispatch-id"]),
+        row(FlatScratchInit, "flatScratchInit", 2, None, &["amdgpu-no-flat-scratch-init"]),
+        row(WorkgroupIdX, "workGroupIDX", 1, Some(sgprs(12, 1)), &["amdgpu-no-workgroup-id-x", "amdgpu-no-cluster-id-x"]),
+        row(WorkgroupIdY, "workGroupIDY", 1, Some(sgprs(13, 1)), &["amdgpu-no-workgroup-id-y", "amdgpu-no-cluster-id-y"]),
+        row(WorkgroupIdZ, "workGroupIDZ", 1, Some(sgprs(14, 1)), &["amdgpu-no-workgroup-id-z", "amdgpu-no-cluster-id-z"]),
+        row(ScratchWaveOffset, "privateSegmentWaveByteOffset", 1, None, &[]),
+        row(ImplicitArgPtr, "implicitArgPtr", 2, Some(sgprs(8, 2)), &[]),
+        row(WorkitemIdX, "workItemIDX", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-x"]),
+        row(WorkitemIdY, "workItemIDY", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-y"]),
+        row(WorkitemIdZ, "workItemIDZ", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-z"]),
+    ]
+};
+
+/// No code reads this input: LDS variables have fixed addresses by now.
+const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
+const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
+/// The width of each work-item id where they share a register.
+pub const WORKITEM_ID_BITS: u32 = 10;
+/// How many SGPRs the hardware must initialise where it has [`Features::USER_SGPR_INIT16_BUG`].
+const LEAST_INITIALISED_SGPRS: u16 = 16;
+/// How many words of arguments, and of results, a callable function has in VGPRs.
+pub const VGPR_WORDS: usize = 32;
+
+impl Input {
+    pub const COUNT: usize = Input::WorkitemIdZ as usize + 1;
+
+    /// Its bit in `Function::inputs`.
+    pub const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+
+    pub const fn words(self) -> u8 {
+        ROWS[self as usize].words
+    }
+}
+
+/// Whether selection decides this attribute, so that what the input said of it counts for nothing.
+pub fn decides_attribute(key: &str) -> bool {
+    key.starts_with("amdgpu-no-")
+        && (key == NO_LDS_KERNEL_ID || ROWS.iter().any(|row| row.declined_by.contains(&key)))
+}
+
+/// `Function::inputs` for selected code that was read back with the attributes of
+/// [`Abi::attributes`].
+pub fn inputs_from_attributes(function: &Function) -> u32 {
+    let is_declined =
+        |row: &Row| row.declined_by.iter().all(|&key| function.attribute(key).is_some());
+    ROWS.iter().filter(|row| !is_declined(row)).fold(0, |bits, row| bits | row.input.bit())
+}
+
+/// Whether the input can only be zero in `function`, which then does not receive it.
+pub fn is_always_zero(input: Input, function: &Function) -> bool {
+    if let Some(axis) = WORKITEM_IDS.iter().position(|&id| id == input) {
+        return match function.required_group_size {
+            Some(size) => size[axis] == 1,
+            None => function.attribute("amdgpu-flat-work-group-size") == Some("1,1"),
+        };
+    }
+    input == Input::KernargPtr && !has_kernarg_segment(function)
+}
+
+fn uses_hidden_arguments(function: &Function) -> bool {
+    function.attribute("amdgpu-no-implicitarg-ptr").is_none()
+}
+
+fn has_kernarg_segment(function: &Function) -> bool {
+    function.convention.is_entry && (!function.params.is_empty() || uses_hidden_arguments(function))
+}
+
+/// Where one input is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub reg: PhysReg,
+    /// Where its [`WORKITEM_ID_BITS`] start, if it shares the register.
+    pub field: Option<u32>,
+}
+
+/// The places of one function's inputs.
+#[derive(Clone, Debug)]
+pub struct Abi {
+    places: [Option<Place>; Input::COUNT],
+    is_kernel: bool,
+    /// The user SGPRs that hold nothing, and follow those that do.
+    pub padding_sgprs: u16,
+    /// The count in the kernel descriptor, with the padding.
+    pub user_sgprs: u16,
+}
+
+impl Abi {
+    /// For a function whose code reads the inputs in `Function::inputs`.
+    pub fn new(function: &Function, processor: &Processor, wave: WaveSize) -> Abi {
+        let is_kernel = function.convention.is_entry;
+        let mut abi =
+            Abi { places: [None; Input::COUNT], is_kernel, padding_sgprs: 0, user_sgprs: 0 };
+        let mut inputs = function.inputs;
+        if processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
+            inputs &= !Input::FlatScratchInit.bit();
+        } else {
+            inputs |= Input::ScratchResource.bit() | Input::ScratchWaveOffset.bit();
+        }
+        if is_kernel {
+            if has_kernarg_segment(function) {
+                inputs |= Input::KernargPtr.bit();
+            }
+            abi.place_in_kernel(inputs, processor, wave);
+        } else {
+            if uses_hidden_arguments(function) {
+                inputs |= Input::ImplicitArgPtr.bit();
+            }
+            abi.place_in_callee(inputs);
+        }
+        abi
+    }
+
+    fn place_in_callee(&mut self, inputs: u32) {
+        for row in ROWS.iter().filter(|row| inputs & row.input.bit() != 0) {
+            let axis = WORKITEM_IDS.iter().position(|&id| id == row.input);
+            let field = axis.map(|axis| axis as u32 * WORKITEM_ID_BITS);
+            self.places[row.input as usize] = row.in_callee.map(|reg| Place { reg, field });
+        }
+    }
+
+    fn place_in_kernel(&mut self, inputs: u32, processor: &Processor, wave: WaveSize) {
+        let inputs = inputs | Input::WorkgroupIdX.bit();
+        let enabled =
+            |rows: &'static [Row]| rows.iter().filter(|row| inputs & row.input.bit() != 0);
+        let user = &ROWS[..Input::WorkgroupIdX as usize];
+        let system = &ROWS[Input::WorkgroupIdX as usize..=Input::ScratchWaveOffset as usize];
+
+        self.user_sgprs = self.place_sgprs(enabled(user), 0);
+        if processor.has(Features::USER_SGPR_INIT16_BUG) && wave == WaveSize::Wave32 {
+            let initialised = self.user_sgprs + enabled(system).count() as u16;
+            self.padding_sgprs = LEAST_INITIALISED_SGPRS.saturating_sub(initialised);
+            self.user_sgprs += self.padding_sgprs;
+        }
+        self.place_sgprs(enabled(system), self.user_sgprs);
+
+        // The hardware gives X, X and Y, or all three.
+        let last_axis = WORKITEM_IDS.iter().rposition(|id| inputs & id.bit() != 0).unwrap_or(0);
+        let is_packed = processor.has(Features::PACKED_WORKITEM_IDS) && last_axis > 0;
+        for (axis, &id) in (0..).zip(&WORKITEM_IDS[..=last_axis]) {
+            self.places[id as usize] = Some(match is_packed {
+                true => Place { reg: vgprs(0, 1), field: Some(u32::from(axis) * WORKITEM_ID_BITS) },
+                false => Place { reg: vgprs(axis, 1), field: None },
+            });
+        }
+    }
+
+    /// Returns the next free SGPR.
+    fn place_sgprs(&mut self, rows: impl Iterator<Item = &'static Row>, mut next: u16) -> u16 {
+        for row in rows {
+            self.places[row.input as usize] =
+                Some(Place { reg: sgprs(next, row.words), field: None });
+            next += u16::from(row.words);
+        }
+        next
+    }
+
+    pub fn place(&self, input: Input) -> Option<Place> {
+        self.places[input as usize]
+    }
+
+    /// The descriptor that buffer instructions name to reach private memory.
+    pub fn scratch_resource(is_kernel: bool) -> PhysReg {
+        if is_kernel { SCRATCH_RESOURCE } else { sgprs(0, 4) }
+    }
+
+    /// The keys of the attributes that make LLVM enable these inputs and no others. They replace
+    /// those that [`decides_attribute`] accepts.
+    pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
+        let declined = ROWS.iter().filter(|row| self.place(row.input).is_none());
+        declined.flat_map(|row| row.declined_by).copied().chain([NO_LDS_KERNEL_ID])
+    }
+
+    /// Appends the lines of `machineFunctionInfo` that say where registers are.
+    pub fn write_function_info(&self, out: &mut String) {
+        let mut number = itoa::Buffer::new();
+        if self.is_kernel {
+            out.push_str("  isEntryFunction: true\n");
+        } else {
+            if self.place(Input::ScratchResource).is_some() {
+                out.push_str("  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'\n");
+            }
+            out.push_str("  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'\n");
+        }
+        // LLVM adds this to the descriptor's count of user SGPRs, and preloads nothing for it.
+        if self.padding_sgprs != 0 {
+            out.push_str("  numKernargPreloadSGPRs: ");
+            out.push_str(number.format(self.padding_sgprs));
+            out.push('\n');
+        }
+        if self.places.iter().any(Option::is_some) {
+            out.push_str("  argumentInfo:\n");
+        }
+        for row in &ROWS {
+            let Some(place) = self.place(row.input) else { continue };
+            out.push_str("    ");
+            out.push_str(row.key);
+            out.push_str(": { reg: '$");
+            write_name(place.reg, out);
+            out.push('\'');
+            if let Some(shift) = place.field {
+                out.push_str(", mask: ");
+                out.push_str(number.format(((1u32 << WORKITEM_ID_BITS) - 1) << shift));
+            }
+            out.push_str(" }\n");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::dialect::DIALECT;
+    use gisel::Type;
+    use gisel::ir::Param;
+    use gisel_amdgpu_isa::{GFX900, GFX1100};
+
+    fn kernel(inputs: &[Input]) -> Function {
+        let mut function = Function::new("k".into(), &DIALECT);
+        function.convention = DIALECT.convention("amdgpu_kernel").unwrap();
+        function.params.push(Param::new(Type::I32));
+        function.inputs = inputs.iter().map(|input| input.bit()).sum();
+        function
+    }
+
+    #[test]
+    fn gfx900_kernel_inputs_follow_the_scratch_descriptor() {
+        let function = kernel(&[Input::DispatchPtr, Input::WorkgroupIdZ, Input::WorkitemIdZ]);
+        let abi = Abi::new(&function, GFX900, WaveSize::Wave64);
+        let reg = |input| abi.place(input).map(|place| place.reg);
+        assert_eq!(reg(Input::DispatchPtr), Some(sgprs(4, 2)));
+        assert_eq!(reg(Input::KernargPtr), Some(sgprs(6, 2)));
+        assert_eq!(reg(Input::WorkgroupIdY), None);
+        assert_eq!(reg(Input::WorkgroupIdZ), Some(sgprs(9, 1)));
+        assert_eq!(reg(Input::WorkitemIdY), Some(vgprs(1, 1)));
+        assert_eq!((abi.user_sgprs, abi.padding_sgprs), (8, 0));
+    }
+
+    #[test]
+    fn gfx1100_initialises_sixteen_sgprs() {
+        let function = kernel(&[Input::WorkgroupIdY, Input::WorkitemIdY]);
+        let abi = Abi::new(&function, GFX1100, WaveSize::Wave32);
+        assert_eq!((abi.user_sgprs, abi.padding_sgprs), (14, 12));
+        assert_eq!(abi.place(Input::WorkgroupIdY).unwrap().reg, sgprs(15, 1));
+        assert_eq!(
+            abi.place(Input::WorkitemIdY),
+            Some(Place { reg: vgprs(0, 1), field: Some(10) })
+        );
+    }
+
+    #[test]
+    fn attributes_give_the_same_places_back() {
+        for processor in [GFX900, GFX1100] {
+            let mut function =
+                kernel(&[Input::QueuePtr, Input::FlatScratchInit, Input::WorkitemIdZ]);
+            let abi = Abi::new(&function, processor, processor.default_wave);
+            function.attributes = abi.attributes().map(|key| (key.into(), String::new())).collect();
+            function.inputs = inputs_from_attributes(&function);
+            assert_eq!(Abi::new(&function, processor, processor.default_wave).places, abi.places);
+        }
+    }
+}

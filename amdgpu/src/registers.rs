@@ -1,0 +1,207 @@
+//! Register classes and physical registers, under the names that LLVM's MIR gives them.
+
+use gisel::ir::{Bank, PhysReg, RegClass, Type};
+use gisel_amdgpu_isa::WaveSize;
+
+/// One class of virtual registers.
+#[derive(Debug)]
+pub struct ClassInfo {
+    pub name: &'static str,
+    pub bank: Bank,
+    pub words: u8,
+}
+
+const fn row(name: &'static str, bank: Bank, words: u8) -> ClassInfo {
+    ClassInfo { name, bank, words }
+}
+
+/// By [`RegClass`]. Each is the narrowest of LLVM's classes of its size, so it suits every operand.
+/// Only lane masks may be given VCC, which the short encodings of compares and selects need.
+pub const CLASSES: &[ClassInfo] = &[
+    row("sgpr_32", Bank::Scalar, 1),
+    row("sgpr_64", Bank::Scalar, 2),
+    row("sgpr_96", Bank::Scalar, 3),
+    row("sgpr_128", Bank::Scalar, 4),
+    row("sgpr_256", Bank::Scalar, 8),
+    row("sgpr_512", Bank::Scalar, 16),
+    row("vgpr_32", Bank::Vector, 1),
+    row("vreg_64", Bank::Vector, 2),
+    row("vreg_96", Bank::Vector, 3),
+    row("vreg_128", Bank::Vector, 4),
+    row("vreg_256", Bank::Vector, 8),
+    row("vreg_512", Bank::Vector, 16),
+    row("sreg_32_xm0_xexec", Bank::Mask, 1),
+    row("sreg_64_xexec", Bank::Mask, 2),
+];
+
+pub const VGPR_32: RegClass = RegClass(6);
+
+#[inline]
+pub fn class_info(class: RegClass) -> &'static ClassInfo {
+    &CLASSES[usize::from(class.0)]
+}
+
+pub fn class_named(name: &str) -> Option<RegClass> {
+    CLASSES.iter().position(|class| class.name == name).map(|index| RegClass(index as u8))
+}
+
+/// The class of `words` registers of `bank`, if there is one.
+#[inline]
+pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
+    let size = match words {
+        1..=4 => words as u8 - 1,
+        8 => 4,
+        16 => 5,
+        _ => return None,
+    };
+    match bank {
+        Bank::Scalar => Some(RegClass(size)),
+        Bank::Vector => Some(RegClass(VGPR_32.0 + size)),
+        Bank::Mask => (words <= 2).then_some(RegClass(12 + size)),
+    }
+}
+
+/// The class that holds a legal value. An `i1` is a lane mask in either of its banks.
+#[inline]
+pub fn class_of(ty: Type, bank: Bank, wave: WaveSize) -> Option<RegClass> {
+    if ty == Type::I1 {
+        class(Bank::Mask, wave.mask_dwords().into())
+    } else {
+        class(bank, ty.bits().div_ceil(32))
+    }
+}
+
+// A physical register is its file, its width in words and its first number.
+const SGPR_FILE: u32 = 1 << 24;
+const VGPR_FILE: u32 = 2 << 24;
+const WORDS_SHIFT: u32 = 16;
+
+pub const fn sgprs(first: u16, words: u8) -> PhysReg {
+    PhysReg(SGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+}
+
+pub const fn vgprs(first: u16, words: u8) -> PhysReg {
+    PhysReg(VGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+}
+
+pub const EXEC: PhysReg = PhysReg(0);
+pub const EXEC_LO: PhysReg = PhysReg(1);
+pub const VCC: PhysReg = PhysReg(2);
+pub const VCC_LO: PhysReg = PhysReg(3);
+pub const SCC: PhysReg = PhysReg(4);
+pub const M0: PhysReg = PhysReg(5);
+pub const SHARED_BASE: PhysReg = PhysReg(6);
+pub const PRIVATE_BASE: PhysReg = PhysReg(7);
+/// Stands for the four SGPRs that register allocation gives a kernel's scratch descriptor.
+pub const SCRATCH_RESOURCE: PhysReg = PhysReg(8);
+
+const SPECIAL_NAMES: [&str; 9] = [
+    "exec",
+    "exec_lo",
+    "vcc",
+    "vcc_lo",
+    "scc",
+    "m0",
+    "src_shared_base",
+    "src_private_base",
+    "private_rsrc_reg",
+];
+
+/// The part of EXEC that a wave uses.
+pub const fn exec(wave: WaveSize) -> PhysReg {
+    match wave {
+        WaveSize::Wave32 => EXEC_LO,
+        WaveSize::Wave64 => EXEC,
+    }
+}
+
+/// The part of VCC that a wave uses.
+pub const fn vcc(wave: WaveSize) -> PhysReg {
+    match wave {
+        WaveSize::Wave32 => VCC_LO,
+        WaveSize::Wave64 => VCC,
+    }
+}
+
+/// The bank and the numbers of a run of SGPRs or VGPRs; `None` for a special register.
+pub fn numbers(reg: PhysReg) -> Option<(Bank, std::ops::Range<u32>)> {
+    let bank = match reg.0 & (SGPR_FILE | VGPR_FILE) {
+        SGPR_FILE => Bank::Scalar,
+        VGPR_FILE => Bank::Vector,
+        _ => return None,
+    };
+    let (first, words) = (reg.0 & 0xffff, reg.0 >> WORDS_SHIFT & 0xff);
+    Some((bank, first..first + words))
+}
+
+/// Appends a name such as `sgpr4_sgpr5`, without the `$`.
+pub fn write_name(reg: PhysReg, out: &mut String) {
+    let Some((bank, numbers)) = numbers(reg) else {
+        return out.push_str(SPECIAL_NAMES[reg.0 as usize]);
+    };
+    for number in numbers.clone() {
+        if number != numbers.start {
+            out.push('_');
+        }
+        out.push_str(if bank == Bank::Scalar { "sgpr" } else { "vgpr" });
+        out.push_str(itoa::Buffer::new().format(number));
+    }
+}
+
+/// The inverse of [`write_name`].
+pub fn from_name(name: &str) -> Option<PhysReg> {
+    if let Some(index) = SPECIAL_NAMES.iter().position(|special| *special == name) {
+        return Some(PhysReg(index as u32));
+    }
+    let file = if name.starts_with("sgpr") { "sgpr" } else { "vgpr" };
+    let mut numbers = name.split('_').map(|part| part.strip_prefix(file)?.parse::<u8>().ok());
+    let first = u16::from(numbers.next()??);
+    let mut words = 1;
+    for number in numbers {
+        if u16::from(number?) != first + u16::from(words) || words == 32 {
+            return None;
+        }
+        words += 1;
+    }
+    Some(if file == "sgpr" { sgprs(first, words) } else { vgprs(first, words) })
+}
+
+/// The kinds of `Operand::Relocated`: halves of the distance to a global, or to its GOT entry.
+pub mod relocation {
+    pub const REL32_LO: u8 = 0;
+    pub const REL32_HI: u8 = 1;
+    pub const GOTPCREL32_LO: u8 = 2;
+    pub const GOTPCREL32_HI: u8 = 3;
+
+    /// By kind, as `target-flags(...)` spells them.
+    pub const NAMES: [&str; 4] =
+        ["amdgpu-rel32-lo", "amdgpu-rel32-hi", "amdgpu-gotprel32-lo", "amdgpu-gotprel32-hi"];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn classes_are_found_by_bank_and_size() {
+        for (index, info) in CLASSES.iter().enumerate() {
+            assert_eq!(class(info.bank, info.words.into()), Some(RegClass(index as u8)));
+            assert_eq!(class_named(info.name), Some(RegClass(index as u8)));
+        }
+        assert_eq!(class(Bank::Vector, 5), None);
+        assert_eq!(class(Bank::Mask, 3), None);
+    }
+
+    #[test]
+    fn names_read_back() {
+        for (reg, name) in [(sgprs(4, 2), "sgpr4_sgpr5"), (vgprs(31, 1), "vgpr31"), (M0, "m0")] {
+            let mut text = String::new();
+            write_name(reg, &mut text);
+            assert_eq!(text, name);
+            assert_eq!(from_name(name), Some(reg));
+        }
+        for name in ["", "sgpr4_sgpr6", "sgpr4_vgpr5", "vgpr256", "agpr0"] {
+            assert_eq!(from_name(name), None, "{name}");
+        }
+    }
+}

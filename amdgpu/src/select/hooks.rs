@@ -1,0 +1,214 @@
+//! The predicates, guards, matchers and functions that `rules/amdgpu/common.rules` declares and
+//! describes.
+
+use super::rules::Hooks;
+use super::source::{Source, part_of};
+use super::{Amdgpu, modifiers, opcode};
+use crate::abi::Abi;
+use crate::registers;
+use gisel::ir::{Flags, Operand, Reg, op};
+use gisel::select::Selection;
+use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};
+use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
+
+impl Amdgpu<'_> {
+    fn has(&self, pseudo: Pseudo) -> bool {
+        pseudo.on(self.processor).is_some()
+    }
+}
+
+impl Hooks for Amdgpu<'_> {
+    fn wave32(&self) -> bool {
+        self.wave == WaveSize::Wave32
+    }
+
+    fn scratch_instructions(&self) -> bool {
+        self.processor.has(Features::ARCHITECTED_FLAT_SCRATCH)
+    }
+
+    fn simulated_trap(&self) -> bool {
+        self.processor.generation == Generation::Gfx11
+    }
+
+    fn xnack(&self) -> bool {
+        self.processor.has(Features::XNACK)
+    }
+
+    fn fast_fma_f32(&self) -> bool {
+        self.processor.has(Features::FAST_FMA_F32)
+    }
+
+    fn has_xor3(&self) -> bool {
+        self.has(Pseudo::V_XOR3_B32_e64)
+    }
+
+    fn has_xnor(&self) -> bool {
+        self.has(Pseudo::V_XNOR_B32_e64)
+    }
+
+    fn has_minmax(&self) -> bool {
+        self.has(Pseudo::V_MINMAX_I32_e64)
+    }
+
+    fn has_dot4(&self) -> bool {
+        self.has(Pseudo::V_DOT4_U32_U8)
+    }
+
+    fn has_mixed_sign_dot4(&self) -> bool {
+        self.has(Pseudo::V_DOT4_I32_IU8)
+    }
+
+    fn has_cmpstore(&self) -> bool {
+        self.has(Pseudo::DS_CMPSTORE_RTN_B32)
+    }
+
+    fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
+        Source::of(cx, reg.into()) == Source::Undefined
+    }
+
+    fn is_between(&self, _: &Selection, value: i64, least: i64, most: i64) -> bool {
+        (least..=most).contains(&value)
+    }
+
+    fn is_at_most(&self, _: &Selection, a: i64, b: i64) -> bool {
+        a <= b
+    }
+
+    fn is_at_most_unsigned(&self, _: &Selection, a: i64, b: i64) -> bool {
+        a as u64 <= b as u64
+    }
+
+    fn are_complements(&self, _: &Selection, a: i64, b: i64) -> bool {
+        a == !b
+    }
+
+    fn is_funnel(&self, _: &Selection, left: i64, right: i64) -> bool {
+        (1..32).contains(&left) && left + right == 32
+    }
+
+    fn is_low_mask(&self, _: &Selection, mask: i64) -> bool {
+        mask > 0 && (mask as u64 + 1).is_power_of_two()
+    }
+
+    fn is_field(&self, _: &Selection, offset: i64, width: i64) -> bool {
+        (0..32).contains(&offset) && (1..32).contains(&width) && offset + width <= 32
+    }
+
+    fn fmods(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
+        modifiers::float(cx, reg)
+    }
+
+    fn pkmods(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
+        modifiers::packed(cx, reg)
+    }
+
+    fn amount32(&self, cx: &Selection, reg: Reg) -> Operand {
+        modifiers::shift_amount(cx, reg, 32)
+    }
+
+    fn amount64(&self, cx: &Selection, reg: Reg) -> Operand {
+        modifiers::shift_amount(cx, reg, 64)
+    }
+
+    fn flat_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_flat(cx, address)
+    }
+
+    fn global_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_global(cx, address)
+    }
+
+    fn global_saddr(&self, cx: &Selection, address: Reg) -> Option<(Operand, Operand, i64)> {
+        self.match_global_scalar_base(cx, address)
+    }
+
+    fn scalar_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        let (base, offset) = self.match_scalar(cx, address);
+        (base.into(), offset)
+    }
+
+    fn scalar_indexed(&self, cx: &Selection, address: Reg) -> Option<(Operand, Operand, i64)> {
+        self.match_scalar_indexed(cx, address)
+    }
+
+    fn local_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_local(cx, address)
+    }
+
+    fn local_pair32(&self, cx: &Selection, address: Reg) -> (Operand, i64, i64) {
+        self.match_local_pair(cx, address, 4)
+    }
+
+    fn local_pair64(&self, cx: &Selection, address: Reg) -> (Operand, i64, i64) {
+        self.match_local_pair(cx, address, 8)
+    }
+
+    fn buffer_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_private_buffer(cx, address)
+    }
+
+    fn scratch_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_scratch(cx, address)
+    }
+
+    fn lo(&mut self, _: &mut Selection, value: Operand) -> Operand {
+        part_of(value, 0, 1)
+    }
+
+    fn hi(&mut self, _: &mut Selection, value: Operand) -> Operand {
+        part_of(value, 1, 1)
+    }
+
+    fn pair(&mut self, _: &mut Selection, value: Operand, first: i64) -> Operand {
+        part_of(value, first as u8, 2)
+    }
+
+    fn exec(&mut self, _: &mut Selection) -> Operand {
+        Operand::Phys(registers::exec(self.wave))
+    }
+
+    fn scratch_resource(&mut self, _: &mut Selection) -> Operand {
+        Operand::Phys(Abi::scratch_resource(self.is_kernel))
+    }
+
+    fn set_vcc(&mut self, cx: &mut Selection, mask: Operand) {
+        let (opcode, from) = match (Source::of(cx, mask).defined(), self.wave) {
+            (Source::Constant(value), WaveSize::Wave32) => {
+                (opcode(Pseudo::S_MOV_B32), value.into())
+            }
+            (Source::Constant(value), WaveSize::Wave64) => {
+                (opcode(Pseudo::S_MOV_B64), value.into())
+            }
+            _ => (op::COPY, mask),
+        };
+        cx.push(opcode, Flags::empty(), &[Operand::Phys(registers::vcc(self.wave))], &[from]);
+    }
+
+    fn negated(&mut self, _: &mut Selection, modifiers: i64) -> i64 {
+        modifiers ^ NEG
+    }
+
+    fn both_negated(&mut self, _: &mut Selection, modifiers: i64) -> i64 {
+        modifiers ^ (NEG | NEG_HI)
+    }
+
+    fn plus(&mut self, _: &mut Selection, a: i64, b: i64) -> i64 {
+        a.wrapping_add(b)
+    }
+
+    fn minus(&mut self, _: &mut Selection, a: i64, b: i64) -> i64 {
+        a.wrapping_sub(b)
+    }
+
+    fn low5(&mut self, _: &mut Selection, value: i64) -> i64 {
+        value & 31
+    }
+
+    fn count_ones(&mut self, _: &mut Selection, mask: i64) -> i64 {
+        mask.count_ones().into()
+    }
+
+    fn field(&mut self, _: &mut Selection, offset: i64, width: i64) -> i64 {
+        (width & 31) << 16 | offset & 31
+    }
+}

@@ -1,0 +1,149 @@
+//! InstructionSelect for AMDGPU: what the rules in `rules/amdgpu` call on, and the few things that
+//! no rule can say.
+
+mod address;
+mod by_hand;
+mod emit;
+mod generations;
+mod hooks;
+mod inputs;
+mod modifiers;
+mod moves;
+mod source;
+
+pub use rules::EXAMPLES;
+
+use crate::registers;
+use generations::Limits;
+use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, Reg, Type};
+use gisel::notes::Notes;
+use gisel::select::{Selection, Selector, Target};
+use gisel::{Error, Result};
+use gisel_amdgpu_isa::{Processor, Pseudo, WaveSize};
+use inputs::Wanted;
+use moves::Moves;
+use slotmap::SlotMap;
+use smallvec::SmallVec;
+use source::Source;
+
+mod rules {
+    use super::Amdgpu;
+    use crate::opcodes::*;
+
+    include!(concat!(env!("OUT_DIR"), "/rules.rs"));
+}
+
+/// InstructionSelect, for one function at a time.
+///
+/// It needs legal generic code with banks. It leaves LLVM's pseudo instructions with operands that
+/// their encodings allow, a class on every register, and the function's inputs and live-ins.
+#[derive(Default)]
+pub struct InstructionSelector {
+    selector: Selector,
+}
+
+impl InstructionSelector {
+    pub fn run(
+        &mut self,
+        processor: &'static Processor,
+        wave: WaveSize,
+        globals: &SlotMap<GlobalId, Global>,
+        function: &mut Function,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let mut target = Amdgpu::new(processor, wave, function, globals);
+        self.selector.run(&mut target, &mut function.body, notes)?;
+        target.finish(function)
+    }
+}
+
+/// The target's side of selecting one function.
+pub struct Amdgpu<'a> {
+    processor: &'static Processor,
+    limits: &'static Limits,
+    wave: WaveSize,
+    globals: &'a SlotMap<GlobalId, Global>,
+    is_kernel: bool,
+    moves: Moves,
+    /// The registers that hold inputs, which are defined once all of them are known.
+    wanted: SmallVec<[(Wanted, Reg); 8]>,
+    uses_flat_scratch: bool,
+}
+
+impl<'a> Amdgpu<'a> {
+    pub fn new(
+        processor: &'static Processor,
+        wave: WaveSize,
+        function: &Function,
+        globals: &'a SlotMap<GlobalId, Global>,
+    ) -> Self {
+        Amdgpu {
+            processor,
+            limits: Limits::of(processor.generation),
+            wave,
+            globals,
+            is_kernel: function.convention.is_entry,
+            moves: Moves::default(),
+            wanted: SmallVec::new(),
+            uses_flat_scratch: false,
+        }
+    }
+
+    /// Completes a function that the [`Selector`] has run on.
+    pub fn finish(self, function: &mut Function) -> Result<()> {
+        self.moves.remove_superseded(&mut function.body);
+        self.define_inputs(function)?;
+        function.body.check_size(function.loc)
+    }
+
+    /// Gives a register of the generic code the class of its type and bank.
+    fn classify(&self, cx: &mut Selection, reg: Reg) -> Result<()> {
+        let ty = cx.body.ty(reg);
+        let class = cx.body.bank(reg).and_then(|bank| registers::class_of(ty, bank, self.wave));
+        let no_class = || Error::unsupported(cx.loc(), format!("no register holds a {ty}"));
+        let class = class.ok_or_else(no_class)?;
+        cx.body.set_class(reg, class);
+        Ok(())
+    }
+
+    /// How many 32-bit registers hold a value.
+    #[inline]
+    fn words(&self, ty: Type) -> u8 {
+        if ty == Type::I1 { self.wave.mask_dwords() } else { ty.bits().div_ceil(32) as u8 }
+    }
+}
+
+/// The IR's opcode for a pseudo.
+#[inline]
+pub const fn opcode(pseudo: Pseudo) -> Opcode {
+    Opcode::machine(pseudo.index())
+}
+
+impl Target for Amdgpu<'_> {
+    fn emit(
+        &mut self,
+        cx: &mut Selection,
+        opcode: Opcode,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        match opcode.machine_index().and_then(Pseudo::from_index) {
+            Some(pseudo) => self.emit_pseudo(cx, pseudo, results, operands),
+            None => self.emit_common(cx, opcode, &mut results[0], operands),
+        }
+    }
+
+    fn select(&mut self, cx: &mut Selection, inst: Inst) -> Result<bool> {
+        self.select_by_hand(cx, inst)
+    }
+
+    fn is_free_cast(&self, body: &Body, inst: Inst) -> bool {
+        let fits_a_word = |reg: Reg| (2..=32).contains(&body.ty(reg).bits());
+        fits_a_word(body.result(inst)) && body.used_regs(inst).all(fits_a_word)
+    }
+
+    fn phi_accepts(&self, cx: &Selection, result: Reg, input: Reg) -> bool {
+        matches!(Source::of(cx, input.into()), Source::Register(_))
+            && source::is_vector(cx, input) == source::is_vector(cx, result)
+    }
+}

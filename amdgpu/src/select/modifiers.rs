@@ -1,0 +1,81 @@
+//! Work that an instruction does to a source for nothing: negation, absolute value, choosing
+//! halves, and masking a shift amount.
+
+use super::source::Source;
+use crate::opcodes::G_AMDGPU_PERM;
+use gisel::Type;
+use gisel::ir::{Operand, Reg, op};
+use gisel::select::Selection;
+use gisel_amdgpu_isa::source_modifier::{ABS, NEG, NEG_HI, OP_SEL, OP_SEL_HI};
+use gisel_amdgpu_isa::{ValueType, is_inline_constant};
+
+fn operand_of(cx: &Selection, reg: Reg, opcode: gisel::ir::Opcode) -> Option<Reg> {
+    cx.defined_by(reg, opcode).map(|operands| operands[0].reg())
+}
+
+/// The hardware takes the absolute value first, and then negates.
+pub fn float(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
+    let mut modifiers = 0;
+    for (opcode, modifier) in [(op::G_FNEG, NEG), (op::G_FABS, ABS)] {
+        if let Some(inner) = operand_of(cx, reg, opcode) {
+            (reg, modifiers) = (inner, modifiers | modifier);
+        }
+    }
+    (reg.into(), modifiers)
+}
+
+/// `OP_SEL` gives the low lane the high half, and `OP_SEL_HI` gives the high lane the high half.
+pub fn packed(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
+    let mut negation = 0;
+    if let Some(inner) = operand_of(cx, reg, op::G_FNEG) {
+        (reg, negation) = (inner, NEG | NEG_HI);
+    }
+    if let Source::Constant(bits) = Source::of(cx, reg.into()) {
+        let half = i64::from(bits as i16);
+        let ty = if cx.body.ty(reg).is_float() { ValueType::F16 } else { ValueType::I16 };
+        if (bits >> 16) as i16 == bits as i16 && is_inline_constant(half, ty) {
+            let is_inline_integer = is_inline_constant(half, ValueType::I16);
+            return (Operand::Imm(if is_inline_integer { half } else { half & 0xffff }), negation);
+        }
+    }
+    match shuffled_halves(cx, reg) {
+        Some((word, [low, high])) => {
+            (word.into(), negation | (OP_SEL * i64::from(low)) | (OP_SEL_HI * i64::from(high)))
+        }
+        None => (reg.into(), negation | OP_SEL_HI),
+    }
+}
+
+/// The one word that both halves of `reg` come from, and whether each is that word's high half.
+fn shuffled_halves(cx: &Selection, reg: Reg) -> Option<(Reg, [bool; 2])> {
+    let inst = cx.def(reg)?;
+    let &[Operand::Reg(high), Operand::Reg(low), Operand::Reg(control)] = cx.body.uses(inst) else {
+        return None;
+    };
+    let selector = match (cx.body.opcode(inst), cx.constant(control)?) {
+        (G_AMDGPU_PERM, selector) => selector,
+        (op::G_FSHR, 16) if cx.body.ty(low) == Type::I32 => 0x0504_0302,
+        _ => return None,
+    };
+    let half = |selector: i64| match selector & 0xffff {
+        0x0100 => Some((low, false)),
+        0x0302 => Some((low, true)),
+        0x0504 => Some((high, false)),
+        0x0706 => Some((high, true)),
+        _ => None,
+    };
+    let (first, second) = (half(selector)?, half(selector >> 16)?);
+    (cx.origin(first.0) == cx.origin(second.0)).then_some((first.0, [first.1, second.1]))
+}
+
+/// A shift of `bits` bits reads only as much of its amount as can be below that.
+pub fn shift_amount(cx: &Selection, reg: Reg, bits: i64) -> Operand {
+    match cx.defined_by(reg, op::G_AND) {
+        Some(&[amount, mask])
+            if cx.constant(mask.reg()).is_some_and(|mask| !mask & (bits - 1) == 0) =>
+        {
+            amount
+        }
+        _ => reg.into(),
+    }
+}
