@@ -28,16 +28,18 @@ mod context;
 pub mod dialect;
 mod explain;
 #[doc(hidden)]
+pub mod legalize;
+#[doc(hidden)]
 pub mod mir;
 #[doc(hidden)]
 pub mod opcodes;
 #[doc(hidden)]
 pub mod registers;
+#[doc(hidden)]
+pub mod select;
 mod target;
 
 pub use context::{Context, PassTimes};
 pub use explain::Explanation;
 pub use gisel::{Error, ErrorKind, Loc, Module, Result, Stage};
 pub use target::Target;
-#[doc(hidden)]
-pub mod select;

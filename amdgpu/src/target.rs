@@ -1,15 +1,18 @@
 //! The processor that code is compiled for.
 
+use crate::legalize::LegalRules;
 use crate::mir::Syntax;
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{PROCESSORS, Processor, WaveSize};
 use std::fmt;
+use std::sync::Arc;
 
 /// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
 #[derive(Clone)]
 pub struct Target {
     pub(crate) processor: &'static Processor,
     pub(crate) wave: WaveSize,
+    pub(crate) legal_rules: Arc<LegalRules>,
 }
 
 impl Target {
@@ -20,7 +23,8 @@ impl Target {
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
-        Ok(Target { processor, wave: processor.default_wave })
+        let legal_rules = Arc::new(LegalRules::new(processor));
+        Ok(Target { processor, wave: processor.default_wave, legal_rules })
     }
 
     /// The names that [`Target::new`] accepts.

@@ -57,6 +57,8 @@ bitflags! {
         const MAD_INTRA_FORWARDING_BUG = 1 << 7;
         /// A scratch access may have both address registers, or neither.
         const SCRATCH_SVS_AND_ST = 1 << 8;
+        /// Dot products of four bytes, signed and unsigned.
+        const DOT4 = 1 << 9;
     }
 }
 
@@ -90,7 +92,8 @@ pub const GFX1100: &Processor = &Processor {
         .union(Features::PACKED_WORKITEM_IDS)
         .union(Features::USER_SGPR_INIT16_BUG)
         .union(Features::MAD_INTRA_FORWARDING_BUG)
-        .union(Features::SCRATCH_SVS_AND_ST),
+        .union(Features::SCRATCH_SVS_AND_ST)
+        .union(Features::DOT4),
 };
 
 /// Every processor that the instruction table covers.

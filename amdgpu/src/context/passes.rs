@@ -4,7 +4,9 @@ use super::times::{Step, Stopwatch};
 use crate::Target;
 use crate::banks::Banks;
 use crate::dialect::DIALECT;
+use crate::legalize::Legalizer;
 use crate::mir::check_selected;
+use crate::select::InstructionSelector;
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::Function;
 use gisel::mir::stage_name;
@@ -22,7 +24,9 @@ pub(super) struct Passes {
     verifier: Verifier,
     bank_checker: BankChecker,
     translator: Translator,
+    legalizer: Legalizer,
     bank_selector: BankSelector,
+    selector: InstructionSelector,
 }
 
 impl Passes {
@@ -73,7 +77,14 @@ impl Passes {
         let first = module.stage;
         let must_reach = |stage: Stage| first < stage && stage <= last;
         if must_reach(Stage::Legalized) {
-            return Err(Error::unsupported(Loc::UNKNOWN, "the Legalizer is not wired in"));
+            let function = &mut module.functions[id];
+            self.stopwatch.time(Step::Combine, || self.legalizer.combine(function))?;
+            self.recheck(target, module, id, Stage::Translated, "the combiner")?;
+            let (globals, function) = (&module.globals, &mut module.functions[id]);
+            self.stopwatch.time(Step::Legalize, || {
+                self.legalizer.run(&target.legal_rules, globals, function, &mut self.notes)
+            })?;
+            self.recheck(target, module, id, Stage::Legalized, "the Legalizer")?;
         }
         if must_reach(Stage::BanksSelected) {
             let function = &mut module.functions[id];
@@ -83,7 +94,12 @@ impl Passes {
             self.recheck(target, module, id, Stage::BanksSelected, "RegBankSelect")?;
         }
         if must_reach(Stage::Selected) {
-            return Err(Error::unsupported(Loc::UNKNOWN, "InstructionSelect is not wired in"));
+            let (globals, function) = (&module.globals, &mut module.functions[id]);
+            self.stopwatch.time(Step::SelectInstructions, || {
+                let Target { processor, wave, .. } = *target;
+                self.selector.run(processor, wave, globals, function, &mut self.notes)
+            })?;
+            self.recheck(target, module, id, Stage::Selected, "InstructionSelect")?;
         }
         Ok(())
     }
@@ -125,7 +141,11 @@ fn check_for_target(
     stage: Stage,
 ) -> Result<()> {
     match stage {
-        Stage::BanksSelected => bank_checker.run(function),
+        Stage::Legalized => target.legal_rules.check(&function.body),
+        Stage::BanksSelected => {
+            target.legal_rules.check(&function.body)?;
+            bank_checker.run(function)
+        }
         Stage::Selected => check_selected(&function.body, &target.syntax()),
         _ => Ok(()),
     }

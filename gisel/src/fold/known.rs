@@ -145,7 +145,7 @@ impl Known {
 
     /// The low `width` bits of the product of two unsigned values.
     pub fn product(self, other: Known, width: u32) -> Known {
-        let limit = self.max().checked_mul(other.max()).unwrap_or(u64::MAX);
+        let limit = self.max().saturating_mul(other.max());
         let trailing = self.zeros.trailing_ones() + other.zeros.trailing_ones();
         Known::new(width, Known::at_most(width, limit).zeros | low_mask(trailing), 0)
     }

@@ -9,6 +9,7 @@ mod known;
 mod simplify;
 
 pub use emit::{Emit, Op, Results};
+pub use evaluate::decode;
 pub use known::{Known, low_mask, sign_extend};
 pub use simplify::{Fold, simplify};
 

@@ -17,8 +17,8 @@ pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
 pub use generic::op;
 pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
-    FuncId, Function, Global, GlobalId, Initializer, Linkage, Module, Param, ParamFlags, Pointee,
-    Relocation, Stage,
+    FuncId, Function, Global, GlobalId, Globals, Initializer, Linkage, Module, Param, ParamFlags,
+    Pointee, Relocation, Stage,
 };
 pub use opcode::{Opcode, OpcodeInfo, Props, Shape};
 pub use operand::{Operand, PhysReg, SubReg};

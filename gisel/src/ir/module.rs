@@ -11,6 +11,8 @@ slotmap::new_key_type! {
     pub struct GlobalId;
 }
 
+pub type Globals = SlotMap<GlobalId, Global>;
+
 /// How far a module has come: the last of the four passes that has run on it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -165,7 +167,7 @@ pub struct Module {
     #[doc(hidden)]
     pub functions: SlotMap<FuncId, Function>,
     #[doc(hidden)]
-    pub globals: SlotMap<GlobalId, Global>,
+    pub globals: Globals,
     // Output follows these orders, never that of the keys.
     function_order: Vec<FuncId>,
     global_order: Vec<GlobalId>,

@@ -87,7 +87,7 @@ impl Rules {
 
     #[inline]
     pub fn is_register(&self, ty: Type) -> bool {
-        self.register_types.iter().any(|&register| register == ty)
+        self.register_types.contains(&ty)
             || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
     }
 
@@ -137,7 +137,7 @@ impl RuleList<'_> {
     }
 
     pub fn legal_for(self, types: &'static [Type]) -> Self {
-        self.legal_if(|query| types.iter().any(|&ty| ty == query.ty))
+        self.legal_if(|query| types.contains(&query.ty))
     }
 
     /// Legal for these pairs of [`Query::ty`] and [`Query::other`].

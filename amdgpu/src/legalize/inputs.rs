@@ -1,0 +1,233 @@
+//! Arguments, the segments that a launch provides, and addresses in the flat space.
+
+use crate::abi::VGPR_WORDS;
+use crate::dialect::space;
+use crate::opcodes::*;
+use gisel::fold::{Emit, Op};
+use gisel::ir::op::*;
+use gisel::ir::{Align, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg};
+use gisel::legalize::{Lowering, Regs};
+use gisel::{Error, IntPredicate, Result, Type};
+use std::ops::Range;
+
+const NO_HIDDEN_ARGUMENTS: &str = "amdgpu-no-implicitarg-ptr";
+const MAX_GROUP_SIZE: u32 = 1024;
+/// Far above what runtimes accept, and within a scalar load's offset.
+const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
+/// Of both the argument segment and the dispatch packet.
+const SEGMENT_ALIGN: Align = Align::from_log2(4);
+const CONSTANT_POINTER: Type = Type::pointer(space::CONSTANT, 64);
+
+#[derive(Clone, Copy)]
+struct Argument {
+    /// In the argument segment, or for a callable function in its argument registers.
+    offset: u32,
+    /// The parameter is the address of the argument.
+    is_reference: bool,
+}
+
+/// What one function is given.
+#[derive(Default)]
+pub struct Inputs {
+    is_kernel: bool,
+    arguments: Vec<Argument>,
+    hidden_offset: u32,
+    /// For each word of the explicit arguments, the words that are loaded with it; none if unread.
+    loads: Vec<Range<u32>>,
+    pub last_workitem: [u32; 3],
+}
+
+impl Inputs {
+    pub fn survey(&mut self, function: &mut Function) -> Result<()> {
+        self.is_kernel = function.convention.is_entry;
+        let flat_limit = function
+            .attribute("amdgpu-flat-work-group-size")
+            .and_then(|range| range.split_once(','));
+        let flat_limit =
+            flat_limit.and_then(|(_, most)| most.trim().parse().ok()).unwrap_or(MAX_GROUP_SIZE);
+        let sizes = function.required_group_size.unwrap_or([flat_limit; 3]);
+        self.last_workitem = sizes.map(|size| size.clamp(1, MAX_GROUP_SIZE) - 1);
+
+        let bytes = self.place_arguments(function)?;
+        self.hidden_offset = bytes.next_multiple_of(8);
+        self.loads.clear();
+        self.loads.resize(bytes.div_ceil(4) as usize, 0..0);
+        let (body, mut reads_hidden) = (&function.body, false);
+        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+            match body.opcode(inst) {
+                G_AMDGPU_IMPLICITARG_PTR => reads_hidden = true,
+                G_ARGUMENT => {
+                    let Argument { offset, is_reference } =
+                        self.arguments[body.uses(inst)[0].imm() as usize];
+                    let words = words_around(offset, body.ty(body.result(inst)).bytes());
+                    words
+                        .filter(|_| !is_reference)
+                        .for_each(|word| self.loads[word as usize] = word..word + 1);
+                }
+                _ => {}
+            }
+        }
+        self.group_loads();
+        function.attributes.retain(|(key, _)| key != NO_HIDDEN_ARGUMENTS);
+        if !reads_hidden {
+            function.attributes.push((NO_HIDDEN_ARGUMENTS.into(), String::new()));
+        }
+        Ok(())
+    }
+
+    /// Returns the size of all the arguments.
+    fn place_arguments(&mut self, function: &Function) -> Result<u32> {
+        self.arguments.clear();
+        let mut end = 0u64;
+        for param in &function.params {
+            let reference = param
+                .pointee
+                .filter(|_| self.is_kernel && param.flags.contains(ParamFlags::BY_REF));
+            let align =
+                if self.is_kernel { function.body.dialect.abi_align(param.ty).bytes() } else { 4 };
+            let by_value = (u64::from(param.ty.bytes()).next_multiple_of(align), align);
+            let (bytes, align) =
+                reference.map_or(by_value, |pointee| (pointee.bytes, pointee.align.bytes()));
+            let offset = end.next_multiple_of(align);
+            end = offset.saturating_add(bytes);
+            if end > MAX_ARGUMENT_BYTES {
+                let message =
+                    format!("the arguments take over {MAX_ARGUMENT_BYTES} bytes, the limit");
+                return Err(Error::limit(function.loc, message));
+            }
+            self.arguments
+                .push(Argument { offset: offset as u32, is_reference: reference.is_some() });
+        }
+        let result_words: u64 =
+            function.results.iter().map(|ty| u64::from(ty.bytes().div_ceil(4))).sum();
+        if !self.is_kernel && (end / 4).max(result_words) > VGPR_WORDS as u64 {
+            let message = format!(
+                "a callable function with over {VGPR_WORDS} words of arguments or results is not supported"
+            );
+            return Err(Error::unsupported(function.loc, message));
+        }
+        Ok(end as u32)
+    }
+
+    /// Covers the words that are read with the widest scalar loads that are mostly of use.
+    fn group_loads(&mut self) {
+        let mut first = 0;
+        while first < self.loads.len() {
+            let is_worthwhile = |&length: &usize| {
+                let words = self.loads.get(first..first + length).unwrap_or_default();
+                let read = words.iter().filter(|load| !load.is_empty()).count();
+                !self.loads[first].is_empty() && 4 * read >= 3 * length
+            };
+            let length = [16, 8, 4, 2].into_iter().find(is_worthwhile).unwrap_or(1);
+            self.loads[first..first + length].fill(first as u32..(first + length) as u32);
+            first += length;
+        }
+    }
+
+    pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
+        let Argument { offset, is_reference } = self.arguments[op.uses[0].imm() as usize];
+        let wanted = words_around(offset, op.ty.bytes());
+        if !self.is_kernel {
+            let word =
+                |index: u32| b.op(G_AMDGPU_ARGUMENT_WORD, Type::I32, &[Operand::Imm(index.into())]);
+            let words: Regs = wanted.map(word).collect();
+            return b.value_from(op.ty, &words);
+        }
+        let segment = b.op(G_AMDGPU_KERNARG_SEGMENT_PTR, CONSTANT_POINTER, &[]);
+        if is_reference {
+            let address = b.offset(segment, offset.into());
+            return b.cast(G_ADDRSPACE_CAST, op.ty, address);
+        }
+        let mut words = Regs::new();
+        while words.len() < wanted.len() {
+            let next = wanted.start + words.len() as u32;
+            let load = self.loads[next as usize].clone();
+            let loaded = load_words(b, segment, load.clone());
+            words.extend_from_slice(&loaded[(next - load.start) as usize..]);
+        }
+        b.field(&words, offset % 4 * 8, op.ty)
+    }
+
+    pub fn hidden_arguments(&self, b: &mut Lowering<'_>) -> Option<Reg> {
+        self.is_kernel.then(|| {
+            let segment = b.op(G_AMDGPU_KERNARG_SEGMENT_PTR, CONSTANT_POINTER, &[]);
+            b.offset(segment, self.hidden_offset.into())
+        })
+    }
+
+    /// A load from constant memory, if it is better done another way.
+    pub fn load(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+        let (pointer, mem) = (op.reg(0), op.uses[1].mem());
+        if mem.space == space::CONSTANT_32BIT {
+            let pointer = b.cast(G_ADDRSPACE_CAST, CONSTANT_POINTER, pointer);
+            let uses = [pointer.into(), MemOperand { space: space::CONSTANT, ..mem }.into()];
+            return Some(b.emit(&Op { uses: &uses, ..*op }));
+        }
+        // Both segments are whole words, so the scalar unit can load the one around a small field.
+        let (base, offset) = b.code.with_constant(pointer, G_PTR_ADD).unwrap_or((pointer, 0));
+        let is_from = |opcode| b.code.body.defined_by(base, opcode).is_some();
+        let is_segment = is_from(G_AMDGPU_KERNARG_SEGMENT_PTR) || is_from(G_AMDGPU_DISPATCH_PTR);
+        let is_small = offset % 4 + u64::from(mem.ty.bytes()) <= 4;
+        if !is_segment
+            || !is_small
+            || !mem.is_simple()
+            || op.ty != mem.ty
+            || offset > 2 * MAX_ARGUMENT_BYTES
+        {
+            return None;
+        }
+        let words = load_words(b, base, words_around(offset as u32, 1));
+        Some(b.field(&words, offset as u32 % 4 * 8, op.ty))
+    }
+}
+
+fn words_around(offset: u32, bytes: u32) -> Range<u32> {
+    offset / 4..(offset + bytes).div_ceil(4)
+}
+
+/// One scalar load. Value numbering makes all requests for it the same instruction.
+fn load_words(b: &mut Lowering<'_>, segment: Reg, words: Range<u32>) -> Regs {
+    let (offset, count) = (u64::from(words.start) * 4, words.len() as u32);
+    let ty = if count <= 2 { Type::int(32 * count) } else { Type::I32.times(count) };
+    let flags = MemFlags::LOAD | MemFlags::INVARIANT;
+    let mem = MemOperand::new(flags, ty, space::CONSTANT, SEGMENT_ALIGN.at_offset(offset));
+    let uses = [b.offset(segment, offset).into(), mem.into()];
+    let loaded = b.legal(&Op::new(G_LOAD, ty, &uses)).0;
+    if count == 1 { Regs::from_elem(loaded, 1) } else { b.unmerge(loaded) }
+}
+
+/// Casts between address spaces, and tests of which one a flat address is in.
+pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+    use space::*;
+    // Zero is a valid local or private address.
+    const SEGMENT_NULL: u64 = u32::MAX as u64;
+    let pointer = op.reg(0);
+    let address = b.to_int(pointer);
+    let from = b.ty(pointer).space();
+    let aperture = |b: &mut Lowering<'_>, space: u8| {
+        b.op(G_AMDGPU_APERTURE, Type::I32, &[Operand::Imm(space.into())])
+    };
+    if op.opcode != G_ADDRSPACE_CAST {
+        let expected = aperture(b, if op.opcode == G_AMDGPU_IS_SHARED { LOCAL } else { PRIVATE });
+        let high = *b.words(address).get(1)?;
+        return Some(b.icmp(IntPredicate::Eq, high, expected));
+    }
+    let converted = match (from, op.ty.space()) {
+        (FLAT | GLOBAL | CONSTANT | CONSTANT_32BIT, FLAT | GLOBAL | CONSTANT | CONSTANT_32BIT) => {
+            b.resize(G_ZEXT, op.ty.as_int(), address)
+        }
+        (LOCAL | PRIVATE, FLAT) => {
+            let high = aperture(b, from);
+            let (flat, null) = (b.merge(address, high), b.constant(Type::I64, 0));
+            let is_null = b.icmp_imm(IntPredicate::Eq, address, SEGMENT_NULL);
+            b.select(is_null, null, flat)
+        }
+        (FLAT, LOCAL | PRIVATE) => {
+            let (low, null) = (b.word(address), b.constant(Type::I32, SEGMENT_NULL));
+            let is_null = b.icmp_imm(IntPredicate::Eq, address, 0);
+            b.select(is_null, null, low)
+        }
+        _ => return None,
+    };
+    Some(b.int_as(op.ty, converted))
+}

@@ -1,0 +1,165 @@
+//! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
+
+mod bytes;
+mod elementary;
+mod float;
+mod idioms;
+mod inputs;
+mod integer;
+mod lds;
+mod permute;
+mod rules;
+
+pub use rules::LegalRules;
+
+use crate::dialect::space;
+use crate::opcodes::*;
+use gisel::combine::Combiner;
+use gisel::fold::{Code, Known, Op, Results};
+use gisel::ir::op::*;
+use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
+use gisel::legalize::{Lowering, Rules, Target};
+use gisel::notes::Notes;
+use gisel::{Result, Type};
+use gisel_amdgpu_isa::Features;
+
+/// Keeps the memory of the combiner and the Legalizer between functions.
+#[derive(Default)]
+pub struct Legalizer {
+    combiner: Combiner,
+    legalizer: gisel::legalize::Legalizer,
+    inputs: inputs::Inputs,
+    lds: lds::Layout,
+}
+
+impl Legalizer {
+    pub fn combine(&mut self, function: &mut Function) -> Result<()> {
+        self.combiner.run(&mut function.body)
+    }
+
+    pub fn run(
+        &mut self,
+        rules: &LegalRules,
+        globals: &Globals,
+        function: &mut Function,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        self.inputs.survey(function)?;
+        self.lds.place(globals, function)?;
+        let denormals =
+            function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
+        let flushes_f32 = denormals.is_some_and(|mode| !mode.split(',').all(|half| half == "ieee"));
+        let target = Amdgpu { rules, inputs: &self.inputs, lds: &self.lds, flushes_f32 };
+        self.legalizer.run(&mut function.body, &target, notes)
+    }
+}
+
+/// The target, as one function sees it.
+struct Amdgpu<'a> {
+    rules: &'a LegalRules,
+    inputs: &'a inputs::Inputs,
+    lds: &'a lds::Layout,
+    /// The hardware may be set to treat subnormal `f32`s as zero.
+    flushes_f32: bool,
+}
+
+impl Target for Amdgpu<'_> {
+    fn rules(&self) -> &Rules {
+        &self.rules.table
+    }
+
+    fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
+        let value = match op.opcode {
+            G_TRUNC => idioms::average(b, op),
+            G_VECREDUCE_ADD => idioms::sum(b, op, self.rules.processor.has(Features::DOT4)),
+            G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => self.inputs.load(b, op),
+            G_ARGUMENT => Some(self.inputs.argument(b, op)),
+            G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
+            G_GLOBAL_VALUE => self.lds.address(b, op),
+            G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
+                inputs::convert_address(b, op)
+            }
+            G_AMDGPU_READFIRSTLANE
+            | G_AMDGPU_READLANE
+            | G_AMDGPU_BALLOT
+            | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.rules.wave)),
+            G_FFREXP => return Some(float::split(b, op.reg(0))),
+            G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS
+            | G_AMDGPU_FREXP_EXP => float::lower(b, op, self.flushes_f32),
+            _ if op.ty.is_float() => elementary::lower(b, op, self.flushes_f32),
+            _ if op.ty.is_vector() => bytes::lower(b, op),
+            _ => integer::lower(b, op),
+        };
+        value.map(Results::from)
+    }
+
+    fn known(&self, code: &Code, op: &Op<'_>) -> Known {
+        let known = |index| code.known(op.reg(index));
+        let at_most = |limit: u32| Known::at_most(32, limit.into());
+        match op.opcode {
+            G_AMDGPU_WORKITEM_ID_X => at_most(self.inputs.last_workitem[0]),
+            G_AMDGPU_WORKITEM_ID_Y => at_most(self.inputs.last_workitem[1]),
+            G_AMDGPU_WORKITEM_ID_Z => at_most(self.inputs.last_workitem[2]),
+            G_AMDGPU_MBCNT_LO | G_AMDGPU_MBCNT_HI => at_most(32).sum(known(1)),
+            G_AMDGPU_MUL_FITS_U24 | G_AMDGPU_MUL_FITS_I24 => known(0).wrapping_product(known(1)),
+            G_AMDGPU_MAD_U64_U32 => known(0).product(known(1), 64).sum(known(2)),
+            G_AMDGPU_MAD_I64_I32 => known(0)
+                .sign_extended(64)
+                .wrapping_product(known(1).sign_extended(64))
+                .sum(known(2)),
+            G_AMDGPU_PERM => permute::known(known(0), known(1), known(2)),
+            _ => Known::nothing(op.ty),
+        }
+    }
+
+    fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32 {
+        let widest = match (space, align.bytes()) {
+            (space::LOCAL | space::REGION | space::PRIVATE, align @ ..4) => align as u32,
+            // Two-address forms move twice the alignment; nothing moves 12 bytes but at 16.
+            (space::LOCAL | space::REGION, 8) if bytes >= 16 => 16,
+            (space::LOCAL | space::REGION, ..16) => 8,
+            // Buffer instructions interleave the lanes' words.
+            (space::PRIVATE, _)
+                if !self.rules.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) =>
+            {
+                4
+            }
+            _ => 16,
+        };
+        match bytes.min(widest) {
+            3 => 2,
+            bytes @ ..3 => bytes,
+            bytes => bytes / 4 * 4,
+        }
+    }
+
+    fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg> {
+        Some(permute::pack(b, lanes, bits))
+    }
+
+    fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
+        match opcode {
+            G_ATOMIC_CMPXCHG
+            | G_ATOMICRMW_XCHG
+            | G_ATOMICRMW_ADD
+            | G_ATOMICRMW_SUB
+            | G_ATOMICRMW_AND
+            | G_ATOMICRMW_OR
+            | G_ATOMICRMW_XOR
+            | G_ATOMICRMW_MAX
+            | G_ATOMICRMW_MIN
+            | G_ATOMICRMW_UMAX
+            | G_ATOMICRMW_UMIN
+            | G_ATOMICRMW_UINC_WRAP
+            | G_ATOMICRMW_UDEC_WRAP => true,
+            // The global form does nothing on fine-grained memory, and flushes subnormals.
+            G_ATOMICRMW_FADD => mem.space == space::LOCAL && mem.ty == Type::F32,
+            _ => false,
+        }
+    }
+
+    fn stack_test(&self, mem: &MemOperand) -> Option<Opcode> {
+        // The hardware drops a 64-bit flat atomic that lands in private memory.
+        (mem.space == space::FLAT && mem.ty.bits() == 64).then_some(G_AMDGPU_IS_PRIVATE)
+    }
+}

@@ -1,0 +1,167 @@
+//! What a processor can execute, and what becomes of everything else.
+
+use crate::dialect::space;
+use crate::opcodes::*;
+use gisel::ir::Body;
+use gisel::ir::op::*;
+use gisel::legalize::{Query, Rules};
+use gisel::{Result, Type};
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+
+const I1: Type = Type::I1;
+const I8: Type = Type::I8;
+const I16: Type = Type::I16;
+const I32: Type = Type::I32;
+const I64: Type = Type::I64;
+const F16: Type = Type::F16;
+const BF16: Type = Type::BF16;
+const F32: Type = Type::F32;
+const F64: Type = Type::F64;
+const FLOATS: &[Type] = &[F32, F64, F16];
+
+/// The Legalizer's rules for one processor. Threads can share them.
+pub struct LegalRules {
+    pub(super) processor: &'static Processor,
+    pub(super) wave: WaveSize,
+    pub(super) table: Rules,
+}
+
+impl LegalRules {
+    pub fn new(processor: &'static Processor) -> LegalRules {
+        let wave = processor.default_wave;
+        let mut table = Rules::new(&[I32, I64, F32, I1, F64, F16]);
+        integers(&mut table);
+        floats(&mut table);
+        conversions(&mut table);
+        addresses_and_control(&mut table);
+        intrinsics(&mut table, processor, wave);
+        LegalRules { processor, wave, table }
+    }
+
+    /// Fails at the first instruction that is not legal.
+    pub fn check(&self, body: &Body) -> Result<()> {
+        gisel::legalize::check(body, &self.table)
+    }
+}
+
+fn is_bytes(query: Query) -> bool {
+    query.ty.element() == I8 && query.ty.lanes() > 1 && query.other == query.ty
+}
+
+fn is_packed(query: Query) -> bool {
+    is_bytes(query) || query.ty.element() == I16 && query.ty.lanes() > 1
+}
+
+fn is_scalar_pointer(query: Query) -> bool {
+    query.ty.is_pointer() && !query.ty.is_vector() && query.ty.bits() <= 64
+}
+
+#[rustfmt::skip]
+fn integers(rules: &mut Rules) {
+    rules.for_opcodes(&[G_ADD, G_SUB])
+        .narrow_if_cheap().legal_for(&[I32, I64]).packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_MUL])
+        .narrow_if_cheap().custom_for(&[I32, I64, I16, I8]).legal_for(&[I32])
+        .packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_UMULH]).legal_for(&[I32]).custom_for(&[I64]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_SMULH]).legal_for(&[I32]).scalarize().widen().lower();
+    rules.for_opcodes(&[G_UDIV, G_UREM, G_SDIV, G_SREM]).scalarize().widen().narrow_if_cheap().lower().custom();
+    rules.for_opcodes(&[G_AND, G_OR, G_XOR])
+        .narrow_if_cheap().legal_for(&[I32, I64, I1]).bitcast_packed().scalarize().widen().narrow();
+    rules.for_opcodes(&[G_SHL, G_LSHR, G_ASHR])
+        .lower_if(|query| !query.ty.is_vector() && query.other != I32)
+        .narrow_if_cheap().legal_for_pairs(&[(I32, I32), (I64, I32)])
+        .packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_FSHR]).legal_for(&[I32]);
+    rules.for_opcodes(&[G_FSHL, G_FSHR]).lower_if(is_packed).scalarize().lower();
+    rules.for_opcodes(&[G_SMIN, G_SMAX, G_UMIN, G_UMAX])
+        .legal_for(&[I32]).packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow_if_cheap().lower();
+    rules.for_opcodes(&[G_ABS]).legal_for(&[I32]).lower_if(is_packed).scalarize().widen().narrow_if_cheap().lower();
+    rules.for_opcodes(&[G_UADDSAT, G_USUBSAT, G_SADDSAT, G_SSUBSAT])
+        .legal_for(&[I32]).packed_for(I16).custom_if(is_bytes).scalarize().widen().lower();
+    rules.for_opcodes(&[G_UADDO, G_USUBO, G_UADDE, G_USUBE, G_SEXT_INREG]).legal_for(&[I32]).scalarize().lower();
+    rules.for_opcodes(&[G_SADDO, G_SSUBO, G_UMULO, G_SMULO, G_USHLSAT, G_SSHLSAT, G_SCMP, G_UCMP]).scalarize().lower();
+    rules.for_opcodes(&[G_CTPOP, G_BITREVERSE]).legal_for(&[I32]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_CTLZ, G_CTTZ, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF, G_BSWAP])
+        .custom_for(&[I32]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_ICMP])
+        .narrow_if_cheap().legal_for(&[I32, I64]).scalarize().lower_if(|query| query.ty.is_pointer()).widen().narrow();
+    rules.for_opcodes(&[G_SELECT])
+        .narrow_if_cheap().legal_for(&[I32, F32, I64, F64, F16]).legal_if(is_scalar_pointer).lower_if(|query| query.ty == I1);
+    rules.for_opcodes(&[G_TRUNC]).custom_if(|query| query.ty.is_vector() && query.ty.element() == I8);
+    rules.for_opcodes(&[G_VECREDUCE_ADD]).custom_if(|query| query.ty.bits() <= 32);
+}
+
+#[rustfmt::skip]
+fn floats(rules: &mut Rules) {
+    rules.for_opcodes(&[G_FADD, G_FSUB, G_FMUL, G_FCANONICALIZE, G_FMINNUM_IEEE, G_FMAXNUM_IEEE])
+        .legal_for(FLOATS).packed_for(F16).scalarize().widen_for(&[BF16]);
+    rules.for_opcodes(&[G_FMA]).legal_for(FLOATS).packed_for(F16).scalarize().lower();
+    rules.for_opcodes(&[G_FNEG]).legal_for(FLOATS).packed_for(F16);
+    rules.for_opcodes(&[G_FABS]).legal_for(FLOATS);
+    rules.for_opcodes(&[G_FNEG, G_FABS, G_FCOPYSIGN]).lower_if(|query| query.ty.element_bits() == 16).scalarize().lower();
+    rules.for_opcodes(&[G_FMULADD, G_FMINNUM, G_FMAXNUM, G_FMINIMUMNUM, G_FMAXIMUMNUM, G_FPOWI]).lower();
+    rules.for_opcodes(&[G_FMINIMUM, G_FMAXIMUM, G_INTRINSIC_ROUND]).scalarize().widen_for(&[BF16]).lower();
+    rules.for_opcodes(&[G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN, G_FCMP])
+        .legal_for(FLOATS).scalarize().widen_for(&[BF16]);
+    rules.for_opcodes(&[G_FLDEXP])
+        .legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().widen_for(&[F16, BF16]).lower();
+    rules.for_opcodes(&[G_FDIV, G_FSQRT, G_IS_FPCLASS]).custom_for(FLOATS).scalarize().widen_for(&[BF16]);
+    rules.for_opcodes(&[G_FFREXP]).custom_for(&[F32, F64]).scalarize().widen_for(&[F16, BF16]);
+    // The hardware has these for `f32` alone, and so has LLVM.
+    rules.for_opcodes(&[G_FEXP, G_FEXP2, G_FEXP10, G_FLOG, G_FLOG2, G_FLOG10, G_FSIN, G_FCOS, G_FPOW])
+        .custom_for(&[F32]).scalarize().widen_for(&[F16, BF16]);
+}
+
+#[rustfmt::skip]
+fn conversions(rules: &mut Rules) {
+    rules.for_opcodes(&[G_FPEXT]).legal_for_pairs(&[(F32, F16), (F64, F32)]).scalarize().lower();
+    rules.for_opcodes(&[G_FPTRUNC]).legal_for_pairs(&[(F16, F32), (F32, F64)]).scalarize().lower();
+    rules.for_opcodes(&[G_SITOFP, G_UITOFP]).legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().lower();
+    rules.for_opcodes(&[G_FPTOSI, G_FPTOUI, G_FPTOSI_SAT, G_FPTOUI_SAT])
+        .custom_if(|query| query.ty == I32 && matches!(query.other, F32 | F64)).scalarize().lower();
+}
+
+#[rustfmt::skip]
+fn addresses_and_control(rules: &mut Rules) {
+    rules.for_opcodes(&[G_PTR_ADD]).legal_if(is_scalar_pointer).scalarize();
+    rules.for_opcodes(&[G_PTRMASK]).scalarize().lower();
+    rules.for_opcodes(&[G_ADDRSPACE_CAST]).scalarize().custom();
+    rules.for_opcodes(&[G_GLOBAL_VALUE])
+        .custom().legal_if(|query| matches!(query.ty.space(), space::GLOBAL | space::CONSTANT));
+    rules.for_opcodes(&[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD])
+        .custom_if(|query| matches!(query.other.space(), space::CONSTANT | space::CONSTANT_32BIT));
+    rules.for_opcodes(&[G_ARGUMENT]).custom();
+    rules.for_opcodes(&[G_FRAME_INDEX, G_FENCE, G_TRAP, G_BR, G_BRCOND, G_UNREACHABLE]).legal();
+}
+
+#[rustfmt::skip]
+fn intrinsics(rules: &mut Rules, processor: &Processor, wave: WaveSize) {
+    rules.for_opcodes(&[
+        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_WAVEFRONTSIZE, G_AMDGPU_IS_SHARED, G_AMDGPU_IS_PRIVATE,
+    ]).custom();
+    rules.for_opcodes(&[
+        G_AMDGPU_WORKITEM_ID_X, G_AMDGPU_WORKITEM_ID_Y, G_AMDGPU_WORKITEM_ID_Z,
+        G_AMDGPU_WORKGROUP_ID_X, G_AMDGPU_WORKGROUP_ID_Y, G_AMDGPU_WORKGROUP_ID_Z,
+        G_AMDGPU_DISPATCH_PTR, G_AMDGPU_QUEUE_PTR, G_AMDGPU_DISPATCH_ID, G_AMDGPU_KERNARG_SEGMENT_PTR,
+        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_ARGUMENT_WORD, G_AMDGPU_APERTURE,
+        G_AMDGPU_S_BARRIER, G_AMDGPU_WAVE_BARRIER, G_AMDGPU_MBCNT_LO, G_AMDGPU_MBCNT_HI,
+        G_AMDGPU_DS_BPERMUTE, G_AMDGPU_DS_PERMUTE,
+        G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32, G_AMDGPU_MUL_U24, G_AMDGPU_MUL_I24,
+        G_AMDGPU_MUL_FITS_U24, G_AMDGPU_MUL_FITS_I24, G_AMDGPU_FFBH_U32, G_AMDGPU_FFBL_B32,
+        G_AMDGPU_UBFE, G_AMDGPU_SBFE, G_AMDGPU_PERM, G_AMDGPU_SAD_U8, G_AMDGPU_LERP_U8, G_AMDGPU_FMUL_LEGACY,
+    ]).legal();
+    if processor.has(Features::DOT4) {
+        rules.for_opcodes(&[G_AMDGPU_UDOT4, G_AMDGPU_SDOT4]).legal();
+    }
+    rules.for_opcodes(&[G_AMDGPU_READFIRSTLANE, G_AMDGPU_READLANE]).legal_for(&[I32]).custom();
+    rules.for_opcodes(&[G_AMDGPU_BALLOT]).legal_if(move |query| query.ty.bits() == wave.lanes()).custom();
+    rules.for_opcodes(&[
+        G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT, G_AMDGPU_FRACT, G_AMDGPU_FREXP_MANT,
+        G_AMDGPU_CLASS, G_AMDGPU_DIV_FIXUP,
+    ]).legal_for(FLOATS);
+    rules.for_opcodes(&[G_AMDGPU_EXP2, G_AMDGPU_LOG2, G_AMDGPU_SIN, G_AMDGPU_COS, G_AMDGPU_FMED3]).legal_for(&[F32, F16]);
+    rules.for_opcodes(&[G_AMDGPU_DIV_SCALE, G_AMDGPU_DIV_FMAS]).legal_for(&[F32, F64]);
+    rules.for_opcodes(&[G_AMDGPU_FREXP_EXP, G_AMDGPU_CVT_U32, G_AMDGPU_CVT_I32]).legal_for_pairs(&[(I32, F32), (I32, F64)]);
+    rules.for_opcodes(&[G_AMDGPU_FREXP_EXP]).custom();
+}
