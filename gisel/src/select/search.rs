@@ -159,6 +159,7 @@ impl<'a, T: Rules> Search<'a, T> {
     pub(super) fn bind(&mut self, place: Place) -> Operand {
         let value = match place {
             Place::Operand(path) => Some(self.at(path)),
+            Place::Imm(number) => Some(Operand::Imm(number)),
             Place::Constant(path) => {
                 let (inst, index) = self.locate(path);
                 self.number(inst, index).map(Operand::Imm)

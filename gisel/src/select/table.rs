@@ -59,6 +59,7 @@ pub enum Place {
     Operand(Path),
     /// The bits of a constant, as an immediate.
     Constant(Path),
+    Imm(i64),
     Output {
         matcher: u16,
         of: Path,

@@ -11,6 +11,7 @@ pub(crate) type Path = Vec<u8>;
 pub(crate) enum Place {
     Operand(Path),
     Constant(Path),
+    Imm(i64),
     Output { matcher: usize, of: Path, index: usize },
 }
 

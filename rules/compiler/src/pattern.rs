@@ -4,7 +4,7 @@ use crate::check::{Answer, Check, Path, Place, Probe};
 use crate::error::Result;
 use crate::opcodes::Shape;
 use crate::scope::{Access, Scope};
-use crate::syntax::{Expr, Kind, Number, Role};
+use crate::syntax::{Expr, Head, Kind, Number, Role};
 use crate::term::{Inst, Term, Tree, What, bits_of};
 use crate::types::{Bank, Banks, Type, Types, Var, alternatives};
 
@@ -266,18 +266,25 @@ impl<'a> Walk<'_, 'a> {
         }
         let mut places = Vec::new();
         for (argument, &wanted) in arguments.into_iter().zip(&hook.parameters) {
-            let argument = argument.bare_name()?;
-            let index = self.bindings.iter().position(|bound| bound.name == argument);
-            let index = index.ok_or_else(|| format!("the pattern does not bind `{argument}`"))?;
-            let given = self.bindings[index].kind;
+            let (given, place) = self.argument(argument)?;
             if !wanted.accepts(given) {
-                let (wanted, given) = (wanted.name(), given.name());
+                let (argument, wanted, given) = (&argument.head, wanted.name(), given.name());
                 return Err(format!("`{name}` takes `{wanted}`, but `{argument}` is `{given}`"));
             }
-            places.push(self.form.places[index].clone());
+            places.push(place);
         }
         self.form.checks.push(Check::is(Probe::Guard(guard, places), holds));
         Ok(())
+    }
+
+    fn argument(&self, argument: &Expr) -> Result<(Kind, Place)> {
+        if let Head::Number(Number::Int(number)) = argument.head {
+            return Ok((Kind::Imm, Place::Imm(number)));
+        }
+        let name = argument.bare_name()?;
+        let index = self.bindings.iter().position(|bound| bound.name == name);
+        let index = index.ok_or_else(|| format!("the pattern does not bind `{name}`"))?;
+        Ok((self.bindings[index].kind, self.form.places[index].clone()))
     }
 
     fn access(&mut self, access: &Access) -> Result<()> {

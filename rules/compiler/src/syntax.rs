@@ -349,9 +349,9 @@ impl Parser<'_> {
 
     fn rule(&mut self) -> Result<Rule> {
         let name = self.name()?;
-        let mut priority = None;
-        if self.eat("[") {
-            priority = self.at_name().then(|| self.name()).transpose()?;
+        let is_bracketed = self.eat("[");
+        let priority = self.at_name().then(|| self.name()).transpose()?;
+        if is_bracketed {
             self.expect("]")?;
         }
         self.expect(":")?;
@@ -411,6 +411,10 @@ impl Parser<'_> {
         let argument =
             |parser: &mut Self| Ok((parser.assigned(Self::name), parser.expr(depth + 1)?));
         let arguments = self.eat("(").then(|| self.until(")", argument)).transpose()?;
+        let (ty, banks) = match (ty, banks) {
+            (None, None) => (self.name_after(":")?, self.name_after("@")?),
+            given => given,
+        };
         Ok(Expr { head, flags, ty, banks, arguments })
     }
 }

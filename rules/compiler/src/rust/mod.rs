@@ -94,6 +94,7 @@ fn place(place: &Place) -> String {
     match place {
         Place::Operand(of) => format!("Place::Operand({})", path(of)),
         Place::Constant(of) => format!("Place::Constant({})", path(of)),
+        Place::Imm(number) => format!("Place::Imm({number})"),
         Place::Output { matcher, of, index } => {
             format!("Place::Output {{ matcher: {matcher}, of: {}, index: {index} }}", path(of))
         }
