@@ -1,0 +1,72 @@
+//! LLVM's machine verifier accepts what every rule makes of its examples.
+
+use gisel::Stage;
+use gisel::ir::{Block, Entity, Flags, Function, Module, Operand, Props, op};
+use gisel::notes::Notes;
+use gisel::select::Rules;
+use gisel::select::example::Example;
+use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::select::{Amdgpu, EXAMPLES, opcode};
+use gisel_amdgpu::{Context, Target, registers};
+use gisel_amdgpu_isa::{PROCESSORS, Processor, Pseudo};
+use gisel_tests::llvm::Llvm;
+
+/// The example as a whole function, unless its rule is not for this processor.
+fn selected(example: &Example, processor: &'static Processor) -> Option<Function> {
+    let (built, wave) = (example.build(&DIALECT), processor.default_wave);
+    let mut function = built.function().clone();
+    let mut target = Amdgpu::new(processor, wave, &function, &built.module.globals);
+    let own = Amdgpu::table().rules[usize::from(example.rule)].name;
+    built.choice(&target).unwrap().filter(|chosen| chosen.name == own)?;
+    let selected = built.select(&mut target, &mut Notes::default());
+    function.body = selected.unwrap_or_else(|error| panic!("{}: {error}", example.text));
+    target.finish(&mut function).unwrap();
+
+    let (body, loc) = (&mut function.body, function.loc);
+    for &input in &built.inputs {
+        let class = registers::class_of(body.ty(input), body.bank(input).unwrap(), wave);
+        body.set_class(input, class.unwrap());
+        let inst =
+            body.new_inst(op::IMPLICIT_DEF, Flags::empty(), &[Operand::Reg(input)], &[], loc);
+        body.insts_mut(Block::new(0)).insert(0, inst);
+    }
+    for block in body.blocks() {
+        let ends = body
+            .insts(block)
+            .last()
+            .is_some_and(|&last| body.props(last).contains(Props::TERMINATOR));
+        if !ends {
+            let inst = body.new_inst(opcode(Pseudo::SI_RETURN), Flags::empty(), &[], &[], loc);
+            body.append(block, inst);
+        }
+    }
+    function.params.clear();
+    function.results.clear();
+    Some(function)
+}
+
+#[test]
+fn llvm_verifies_every_example() {
+    let Some(llvm) = Llvm::find() else { return };
+    for &processor in PROCESSORS {
+        let mut module = Module::new(&DIALECT);
+        module.stage = Stage::Selected;
+        for (number, example) in EXAMPLES.iter().enumerate() {
+            if let Some(function) = selected(example, processor) {
+                module.add_function(Function {
+                    name: format!("{number} {}", example.text),
+                    ..function
+                });
+            }
+        }
+        assert!(module.function_ids().len() > EXAMPLES.len() * 3 / 4);
+        let mut context = Context::new(&Target::new(processor.name).unwrap());
+        let cpu = format!("-mcpu={}", processor.name);
+        let flags = ["-mtriple=amdgcn-amd-amdhsa", &cpu, "-run-pass=machineverifier"];
+        if let Err(complaint) =
+            llvm.run("llc", &flags, context.print_mir(&module).as_bytes(), "mir")
+        {
+            panic!("{}: {complaint}", processor.name);
+        }
+    }
+}
