@@ -1,0 +1,112 @@
+//! The command line. Scripts depend on these spellings.
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use gisel_amdgpu::{Stage, Target};
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+/// Selects AMDGPU instructions for LLVM IR, and runs kernels without a GPU.
+#[derive(Parser)]
+#[command(name = "gisel", version)]
+#[command(after_help = "The status is 0 on success, 1 for bad or unsupported input \
+                        or a case that fails, and 2 for a wrong call.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile LLVM IR, or MIR of any stage
+    Compile(Compile),
+    /// Show how each instruction is legalized, given a bank and selected
+    Explain(Explain),
+    /// Run kernels against a case file
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Processor {
+    /// The processor, such as gfx1100
+    #[arg(long = "mcpu", value_name = "CPU", value_parser = Target::new)]
+    pub target: Target,
+}
+
+#[derive(Args)]
+pub struct Compile {
+    /// .ll or .mir files, or - for standard input
+    #[arg(required = true, value_name = "INPUT")]
+    pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub processor: Processor,
+    /// What to write
+    #[arg(long, value_enum, default_value_t = Emit::Mir)]
+    pub emit: Emit,
+    /// The last pass to run
+    #[arg(long, value_enum, value_name = "PASS", default_value_t = Pass::InstructionSelect)]
+    pub stop_after: Pass,
+    /// Write to FILE instead of standard output
+    #[arg(short, value_name = "FILE", conflicts_with = "out_dir")]
+    pub output: Option<PathBuf>,
+    /// Write DIR/STEM.mir for each input, and go on past those that fail
+    #[arg(long, value_name = "DIR")]
+    pub out_dir: Option<PathBuf>,
+    /// How many inputs to compile at once [default: the number of cores]
+    #[arg(long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub struct Explain {
+    /// An .ll or .mir file, or - for standard input
+    pub input: PathBuf,
+    #[command(flatten)]
+    pub processor: Processor,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A code object, an .ll file or a .mir file, or - for standard input
+    pub input: PathBuf,
+    #[command(flatten)]
+    pub processor: Processor,
+    /// The launches and their expected results
+    #[arg(long, value_name = "FILE.json")]
+    pub cases: PathBuf,
+    /// Show every instruction that is executed
+    #[arg(long)]
+    pub trace: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Emit {
+    Mir,
+}
+
+impl Emit {
+    pub fn extension(self) -> &'static str {
+        match self {
+            Emit::Mir => "mir",
+        }
+    }
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Pass {
+    Irtranslator,
+    Legalizer,
+    Regbankselect,
+    InstructionSelect,
+}
+
+impl Pass {
+    /// The stage that it leaves.
+    pub fn stage(self) -> Stage {
+        match self {
+            Pass::Irtranslator => Stage::Translated,
+            Pass::Legalizer => Stage::Legalized,
+            Pass::Regbankselect => Stage::BanksSelected,
+            Pass::InstructionSelect => Stage::Selected,
+        }
+    }
+}

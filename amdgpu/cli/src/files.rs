@@ -1,0 +1,53 @@
+//! Reading inputs and writing outputs.
+
+use crate::report::Failure;
+use gisel::limits::MAX_INPUT_BYTES;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+
+/// Whether `path` stands for standard input or output.
+pub fn is_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Replaces `bytes` by what a file or standard input holds.
+pub fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Failure> {
+    bytes.clear();
+    let limit = MAX_INPUT_BYTES as u64 + 1;
+    let result = if is_stream(path) {
+        io::stdin().take(limit).read_to_end(bytes)
+    } else {
+        File::open(path).and_then(|file| file.take(limit).read_to_end(bytes))
+    };
+    if result.map_err(|error| Failure::in_file(path, error))? > MAX_INPUT_BYTES {
+        let cause = format!("the input is longer than the limit of {MAX_INPUT_BYTES} bytes");
+        return Err(Failure::in_file(path, cause));
+    }
+    Ok(())
+}
+
+/// Writes a file or standard output. A file that cannot be finished is removed.
+pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+    if is_stream(path) {
+        let mut stdout = io::stdout().lock();
+        return finish_stream(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+    }
+    let mut file = File::create(path).map_err(|error| Failure::in_file(path, error))?;
+    file.write_all(text.as_bytes()).map_err(|error| {
+        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
+            let _ = fs::remove_file(path);
+        }
+        Failure::in_file(path, error)
+    })
+}
+
+/// Judges a write to standard output. A reader that has seen enough, such as `head`, is no failure.
+pub fn finish_stream(written: io::Result<()>) -> Result<(), Failure> {
+    match written {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::in_file(Path::new("<stdout>"), error))
+        }
+        _ => Ok(()),
+    }
+}

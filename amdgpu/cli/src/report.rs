@@ -1,0 +1,67 @@
+//! Failures, as the user sees them.
+
+use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use std::fmt::Display;
+use std::io::Write;
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Why the command ends with a status other than 0.
+pub enum Failure {
+    /// Bad or unsupported input, with all there is to say of it.
+    Input(String),
+    /// A wrong call.
+    Usage(String),
+}
+
+impl Failure {
+    /// A failure of a whole file.
+    pub fn in_file(path: &Path, cause: impl Display) -> Failure {
+        Failure::Input(render(Group::with_title(
+            Level::ERROR.primary_title(format!("{}: {cause}", name_of(path))),
+        )))
+    }
+
+    /// A failure at a byte of `text`, shown under its line.
+    pub fn at(path: &Path, text: &[u8], offset: Option<usize>, cause: impl Display) -> Failure {
+        let Some((before, after)) = offset.and_then(|offset| text.split_at_checked(offset)) else {
+            return Failure::in_file(path, cause);
+        };
+        let is_newline = |byte: &u8| *byte == b'\n';
+        let head = String::from_utf8_lossy(before.rsplit(is_newline).next().unwrap_or_default());
+        let head = head.trim_start_matches('\u{feff}');
+        let tail = String::from_utf8_lossy(after.split(is_newline).next().unwrap_or_default());
+        let tail = tail.trim_end();
+        let token = tail.find([' ', '\t', ',', '(', ')']).unwrap_or(tail.len());
+        // The space gives the end of a line something to point at.
+        let snippet = Snippet::source(format!("{head}{tail} "))
+            .path(name_of(path))
+            .line_start(1 + before.iter().filter(|byte| is_newline(byte)).count())
+            .annotation(AnnotationKind::Primary.span(head.len()..head.len() + token));
+        Failure::Input(render(Level::ERROR.primary_title(cause.to_string()).element(snippet)))
+    }
+
+    /// A failure of the compiler on `text`.
+    pub fn compiling(path: &Path, text: &[u8], error: &gisel_amdgpu::Error) -> Failure {
+        Failure::at(path, text, error.loc().offset(), error)
+    }
+
+    /// Tells the user, and gives the status.
+    pub fn report(self) -> ExitCode {
+        let (text, status) = match self {
+            Failure::Input(text) => (text, 1),
+            Failure::Usage(text) => (format!("error: {text}"), 2),
+        };
+        // If even this stream is closed, the status is all that is left.
+        let _ = writeln!(std::io::stderr(), "{text}");
+        ExitCode::from(status)
+    }
+}
+
+fn name_of(path: &Path) -> String {
+    if crate::files::is_stream(path) { "<stdin>".into() } else { path.display().to_string() }
+}
+
+fn render(group: Group) -> String {
+    Renderer::plain().render(&[group])
+}

@@ -1,0 +1,71 @@
+//! `gisel run`.
+
+use crate::args::Run;
+use crate::files;
+use crate::report::Failure;
+use gisel_amdgpu::Error;
+use gisel_amdgpu_run::{CaseFile, Runner, Verdict};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+pub fn run(call: &Run) -> Result<(), Failure> {
+    if files::is_stream(&call.input) && files::is_stream(&call.cases) {
+        return Err(Failure::Usage("the input and the cases cannot both be standard input".into()));
+    }
+    let mut source = Vec::new();
+    files::read(&call.input, &mut source)?;
+    let file = read_cases(&call.cases)?;
+    let mut runner = Runner::load(&source, &call.processor.target)
+        .map_err(|error| Failure::compiling(&call.input, &source, &error))?;
+    runner.check_suits(&file).map_err(|error| Failure::in_file(&call.cases, error))?;
+
+    // The cases go on after a write fails, since the status must still tell how they went.
+    let mut out = BufWriter::new(io::stdout().lock());
+    let mut written = Ok(());
+    let mut say = |line: &str, is_urgent: bool| {
+        if written.is_ok() {
+            written =
+                writeln!(out, "{line}").and_then(|()| if is_urgent { out.flush() } else { Ok(()) });
+        }
+    };
+    let mut failed = 0;
+    for case in &file.cases {
+        let verdict = match call.trace {
+            true => runner.trace(case, |step| say(step, false)),
+            false => case.run(&mut runner),
+        };
+        say(&verdict.to_string(), true);
+        if let Some(error) = stop_in_source(&verdict) {
+            Failure::compiling(&call.input, &source, error).report();
+        }
+        failed += usize::from(!verdict.passed());
+    }
+    files::finish_stream(written)?;
+    match failed {
+        0 => Ok(()),
+        _ => Err(Failure::in_file(
+            &call.cases,
+            format!("{failed} of {} cases failed", file.cases.len()),
+        )),
+    }
+}
+
+fn read_cases(path: &Path) -> Result<CaseFile, Failure> {
+    let mut bytes = Vec::new();
+    files::read(path, &mut bytes)?;
+    let text = str::from_utf8(&bytes)
+        .map_err(|error| Failure::at(path, &bytes, Some(error.valid_up_to()), "expected UTF-8"))?;
+    let text = text.trim_start_matches('\u{feff}');
+    CaseFile::parse(text).map_err(|error| {
+        let line: usize =
+            text.split_inclusive('\n').take(error.line.saturating_sub(1)).map(str::len).sum();
+        let offset = (line + error.column - 1).min(text.len());
+        Failure::at(path, text.as_bytes(), Some(offset), error.message)
+    })
+}
+
+/// Why the interpreter stopped a kernel, if that was at an instruction of the source.
+fn stop_in_source(verdict: &Verdict) -> Option<&Error> {
+    let Some(gisel_amdgpu_run::Failure::Stopped(error)) = &verdict.failure else { return None };
+    error.downcast_ref().filter(|error: &&Error| error.loc().offset().is_some())
+}

@@ -1,0 +1,224 @@
+//! The command, as a script sees it.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use tempfile::TempDir;
+
+const KERNEL: &str = "\
+define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+  %id = call i32 @llvm.amdgcn.workitem.id.x()
+  %sum = add i32 %id, %n
+  store i32 %sum, ptr addrspace(1) %out
+  ret void
+}
+";
+
+const CASES: &str = r#"{"cases": [{
+  "name": "seven", "kernel": "k", "grid": [1, 1, 1], "group": [1, 1, 1],
+  "args": [
+    {"kind": "buffer", "size": 4, "expect": {"type": "i32", "hex": "07000000"}},
+    {"kind": "value", "hex": "07000000"}
+  ]
+}]}"#;
+
+struct Outcome {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+/// A folder with `k.ll`, `k.json`, and `bad.ll`, which uses a value that it never defines.
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(TempDir::new().unwrap());
+        folder.write("k.ll", KERNEL);
+        folder.write("k.json", CASES);
+        folder.write("bad.ll", KERNEL.replace("%id, %n", "%id, %m"));
+        folder
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path().join(name), contents).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Option<String> {
+        fs::read_to_string(self.path().join(name)).ok()
+    }
+
+    fn start(&self, arguments: &str) -> Child {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+        command.args(arguments.split(' ')).current_dir(self.path());
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    fn gisel(&self, arguments: &str) -> Outcome {
+        finish(self.start(arguments), "")
+    }
+
+    /// What a call that must succeed prints.
+    fn output(&self, arguments: &str) -> String {
+        let outcome = self.gisel(arguments);
+        assert_eq!((outcome.status, &*outcome.stderr), (0, ""), "{arguments}");
+        outcome.stdout
+    }
+}
+
+fn finish(mut child: Child, stdin: &str) -> Outcome {
+    child.stdin.take().unwrap().write_all(stdin.as_bytes()).unwrap();
+    let output = child.wait_with_output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    let status = output.status.code().unwrap();
+    Outcome { status, stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+#[track_caller]
+fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "no {part:?} in:\n{text}");
+}
+
+#[test]
+fn every_way_in_and_out_gives_the_same_mir() {
+    let folder = Folder::new();
+    let mir = folder.output("compile k.ll --mcpu gfx1100");
+    assert_has(&mir, "V_ADD_U32_e64");
+    assert_eq!(finish(folder.start("compile - --mcpu=gfx1100 -o -"), KERNEL).stdout, mir);
+    assert_eq!(folder.output("compile k.ll --mcpu gfx1100 --emit mir -o out.mir"), "");
+    assert_eq!(folder.read("out.mir").unwrap(), mir);
+    assert_eq!(folder.output("compile out.mir --mcpu gfx1100"), mir);
+    folder.write("saved.v2.ll", format!("\u{feff}{}", KERNEL.replace('\n', " \r\n").trim_end()));
+    folder.output("compile saved.v2.ll --mcpu gfx1100 --out-dir new/folder");
+    assert_eq!(folder.read("new/folder/saved.v2.mir").unwrap(), mir);
+}
+
+#[test]
+fn a_compile_stops_after_any_pass_and_goes_on_from_there() {
+    let folder = Folder::new();
+    let selected = folder.output("compile k.ll --mcpu gfx900");
+    for (pass, sign) in [
+        ("irtranslator", "G_ARGUMENT"),
+        ("legalizer", ":_(p4) = G_AMDGPU_KERNARG_SEGMENT_PTR"),
+        ("regbankselect", ":vgpr(i32) = G_ADD"),
+        ("instruction-select", "S_ENDPGM"),
+    ] {
+        folder.output(&format!("compile k.ll --mcpu gfx900 --stop-after {pass} -o k.mir"));
+        assert_has(&folder.read("k.mir").unwrap(), sign);
+        assert_eq!(folder.output("compile k.mir --mcpu gfx900"), selected, "{pass}");
+    }
+    let backwards = folder.gisel("compile k.mir --mcpu gfx900 --stop-after legalizer");
+    assert_eq!(backwards.status, 1);
+    assert_has(&backwards.stderr, "at the stage selected, which comes after legalized");
+}
+
+#[test]
+fn bad_input_is_shown_in_its_place_and_writes_nothing() {
+    let folder = Folder::new();
+    let outcome = folder.gisel("compile bad.ll --mcpu gfx1100 -o out.mir");
+    assert_eq!((outcome.status, &*outcome.stdout), (1, ""));
+    assert_has(&outcome.stderr, "bad.ll:3:23");
+    assert_has(&outcome.stderr, "%sum = add i32 %id, %m");
+    assert_eq!(folder.read("out.mir"), None);
+
+    folder.write("cut.ll", KERNEL.trim_end_matches("}\n"));
+    folder.write("code.bc", b"BC\xc0\xde\xff");
+    folder.write("accent.ll", "@\"é\" = global i32 ?");
+    for (input, cause) in [
+        ("cut.ll", "cut.ll:5:11"),
+        ("code.bc", "llvm-dis"),
+        ("accent.ll", "accent.ll:1:19"),
+        ("absent.ll", "absent.ll: "),
+    ] {
+        let outcome = folder.gisel(&format!("compile {input} --mcpu gfx1100"));
+        assert_eq!(outcome.status, 1, "{input}");
+        assert_has(&outcome.stderr, cause);
+    }
+}
+
+#[test]
+fn a_batch_goes_on_past_failures_and_reports_them_in_order() {
+    let folder = Folder::new();
+    let mir = folder.output("compile k.ll --mcpu gfx900");
+    for jobs in [1, 3] {
+        let call =
+            format!("compile bad.ll k.ll absent.ll --mcpu gfx900 --out-dir {jobs} --jobs {jobs}");
+        let outcome = folder.gisel(&call);
+        assert_eq!(outcome.status, 1);
+        assert!(outcome.stderr.find("bad.ll").unwrap() < outcome.stderr.find("absent.ll").unwrap());
+        assert_eq!(folder.read(&format!("{jobs}/k.mir")).unwrap(), mir);
+        assert_eq!(folder.path().join(jobs.to_string()).read_dir().unwrap().count(), 1);
+    }
+}
+
+#[test]
+fn a_wrong_call_has_status_2() {
+    let folder = Folder::new();
+    for (call, cause) in [
+        ("compile k.ll", "--mcpu"),
+        ("compile k.ll --mcpu gfx1", "the known ones are"),
+        ("compile k.ll --mcpu gfx900 --stop-after isel", "instruction-select"),
+        ("compile k.ll --mcpu gfx900 --jobs 0", "--jobs"),
+        ("compile k.ll --mcpu gfx900 -o a --out-dir out", "cannot be used with"),
+        ("compile k.ll bad.ll --mcpu gfx900", "several inputs need --out-dir"),
+        ("compile k.ll other/k.mir --mcpu gfx900 --out-dir out", "would both be written"),
+        ("compile k.ll --mcpu gfx900 -o ./k.ll", "overwritten by its own result"),
+        ("run k.ll --mcpu gfx900", "--cases"),
+    ] {
+        let outcome = folder.gisel(call);
+        assert_eq!((outcome.status, &*outcome.stdout), (2, ""), "{call}");
+        assert_has(&outcome.stderr, cause);
+    }
+    assert!(!folder.path().join("out").exists());
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let folder = Folder::new();
+    for call in ["compile -", "explain -", "run - --cases k.json --trace"] {
+        let mut child = folder.start(&format!("{call} --mcpu gfx1100"));
+        drop(child.stdout.take());
+        let outcome = finish(child, KERNEL);
+        assert_eq!((outcome.status, &*outcome.stderr), (0, ""), "{call}");
+    }
+}
+
+#[test]
+fn explain_gives_each_instruction_its_bank_and_rule() {
+    let folder = Folder::new();
+    let text = folder.output("explain k.ll --mcpu gfx1100");
+    let (_, from_add) = text.split_once("line 3: %sum = add i32 %id, %n\n").expect(&text);
+    let (add, _) = from_add.split_once("line 4: store").expect(&text);
+    for part in ["  bank  ", "divergent", "  select    G_ADD", "rule"] {
+        assert_has(add, part);
+    }
+    assert_eq!(folder.gisel("explain bad.ll --mcpu gfx1100").status, 1);
+}
+
+#[test]
+fn run_gives_a_verdict_for_each_case() {
+    let folder = Folder::new();
+    assert_has(&folder.output("run k.ll --mcpu gfx900 --cases k.json"), "pass \"seven\" (");
+    assert_has(&folder.output("run k.ll --mcpu gfx900 --cases k.json --trace"), "G_STORE");
+
+    folder.write("wrong.json", CASES.replacen("07", "08", 1));
+    let wrong = folder.gisel("run k.ll --mcpu gfx900 --cases wrong.json");
+    assert_eq!(wrong.status, 1);
+    assert_has(&wrong.stdout, "FAIL \"seven\"");
+    assert_has(&wrong.stderr, "1 of 1 cases failed");
+
+    folder.write("wide.ll", KERNEL.replace("store i32 %sum", "store i64 0"));
+    let stopped = folder.gisel("run wide.ll --mcpu gfx900 --cases k.json");
+    assert_eq!(stopped.status, 1);
+    assert_has(&stopped.stderr, "wide.ll:4:3");
+
+    folder.write("cut.json", "{\n\"cases\": ?");
+    let unreadable = folder.gisel("run k.ll --mcpu gfx900 --cases cut.json");
+    assert_eq!(unreadable.status, 1);
+    assert_has(&unreadable.stderr, "cut.json:2:10");
+}
