@@ -179,6 +179,8 @@ fn shift(b: &mut impl Fold, opcode: Opcode, x: Reg, amount: u64) -> Option<Reg> 
     let opposite = if opcode == op::G_SHL { op::G_LSHR } else { op::G_SHL };
     let kept = bits - amount;
     match code.with_constant(x, opposite) {
+        // A wider extension is lowered to these very shifts.
+        Some(_) if opcode == op::G_ASHR && ty != Type::I32 => None,
         Some((x, first)) if first == amount.into() => Some(match opcode {
             op::G_SHL => b.and_imm(x, !low_mask(amount)),
             op::G_LSHR => b.and_imm(x, low_mask(kept)),
