@@ -241,7 +241,8 @@ impl Abi {
             }
             out.push_str("  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'\n");
         }
-        // LLVM adds this to the descriptor's count of user SGPRs, and preloads nothing for it.
+        // LLVM has no field for padding. It counts SGPRs that are set aside for preloading arguments
+        // as user SGPRs, and preloads nothing into them unless a parameter asks for it.
         if self.padding_sgprs != 0 {
             out.push_str("  numKernargPreloadSGPRs: ");
             out.push_str(number.format(self.padding_sgprs));
@@ -249,6 +250,11 @@ impl Abi {
         }
         if self.places.iter().any(Option::is_some) {
             out.push_str("  argumentInfo:\n");
+        }
+        if self.padding_sgprs != 0 {
+            out.push_str("    firstKernArgPreloadReg: { reg: '$");
+            write_name(sgprs(self.user_sgprs - self.padding_sgprs, 1), out);
+            out.push_str("' }\n");
         }
         for row in &ROWS {
             let Some(place) = self.place(row.input) else { continue };
