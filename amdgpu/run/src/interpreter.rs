@@ -6,7 +6,7 @@ use gisel::{FuncId, Module};
 use gisel_amdgpu::dialect::space;
 use gisel_amdgpu_isa::Processor;
 use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
-use gisel_interp::{Cause, Fault, Machine, Region, Value};
+use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
 
 /// Runs a verified module of generic code. Each launch sees its variables as they were loaded.
 pub struct Interpreter<'a> {
@@ -14,7 +14,7 @@ pub struct Interpreter<'a> {
     processor: &'static Processor,
     /// These three are as in [`Machine`].
     pub step_limit: u64,
-    pub cautious: bool,
+    pub strictness: Strictness,
     pub trace: Option<&'a mut dyn FnMut(&str)>,
 }
 
@@ -24,7 +24,7 @@ impl<'a> Interpreter<'a> {
             module,
             processor,
             step_limit: Machine::DEFAULT_STEP_LIMIT,
-            cautious: false,
+            strictness: Strictness::default(),
             trace: None,
         }
     }
@@ -78,7 +78,7 @@ impl<'a> Interpreter<'a> {
 
     fn machine(&mut self, host: &Amdgpu) -> Result<Machine<'_>, Fault> {
         let mut machine = Machine::new(self.module, host)?;
-        (machine.step_limit, machine.cautious) = (self.step_limit, self.cautious);
+        (machine.step_limit, machine.strictness) = (self.step_limit, self.strictness);
         if let Some(trace) = &mut self.trace {
             machine.trace = Some(&mut **trace);
         }

@@ -5,6 +5,9 @@ use crate::{Byte, Cause, Memory, Operation, Region, Scalar};
 use gisel::ir::{MemOperand, Opcode, op};
 use gisel::{IntPredicate, Type};
 
+/// How many bytes past the end of an object a tolerant run may read.
+const TOLERATED_OVERRUN: u64 = 64;
+
 /// All the memory that one lane sees.
 pub(crate) struct Access<'a> {
     pub operation: &'a Operation<'a>,
@@ -126,7 +129,7 @@ impl Access<'_> {
             return Ok(());
         }
         let to = self.locate(0, destination)?;
-        self.find(to, length, 1)?;
+        self.memory(to.0).find(to, length)?;
         let bytes = if operation.opcode() == op::G_MEMSET {
             Bytes::from_elem(pack([&operation.scalar(1).resize(8)])[0], length as usize)
         } else {
@@ -150,29 +153,26 @@ impl Access<'_> {
         Ok(self.operation.host.resolve(self.operation.ty(pointer).space(), address))
     }
 
-    pub fn find(
-        &mut self,
-        place: (u8, u64),
-        bytes: u64,
-        granule: u64,
-    ) -> Result<(&mut Region, usize), Cause> {
-        let on_stack = place.0 == self.operation.body().dialect.stack_space;
-        if on_stack { &mut *self.stack } else { &mut *self.shared }.find(place, bytes, granule)
+    fn memory(&mut self, space: u8) -> &mut Memory {
+        if space == self.operation.body().dialect.stack_space { self.stack } else { self.shared }
     }
 
     fn read(&mut self, pointer: usize, mem: MemOperand, count: u64) -> Result<Bytes, Cause> {
+        let (rules, place) = (self.operation.rules, self.locate(pointer, mem)?);
         // The Legalizer may widen a load as far as its alignment, since that cannot fault.
-        let granule = if self.operation.rules.is_legalized { mem.align.bytes() } else { 1 };
-        let (region, offset) = self.find(self.locate(pointer, mem)?, count, granule)?;
-        let end = region.bytes.len().min(offset + count as usize);
-        let mut bytes = Bytes::from_slice(&region.bytes[offset..end]);
+        let granule = if rules.is_legalized { mem.align.bytes() } else { 1 };
+        let slack = if rules.tolerant { TOLERATED_OVERRUN } else { 0 };
+        let reach = |end: u64| end.next_multiple_of(granule) + slack;
+        let (region, offset) = self.memory(place.0).find_within(place, count, reach)?;
+        let present = region.bytes.get(offset..).unwrap_or_default();
+        let mut bytes = Bytes::from_slice(&present[..present.len().min(count as usize)]);
         bytes.resize(count as usize, Byte::UNDEFINED);
         Ok(bytes)
     }
 
     fn write(&mut self, pointer: usize, mem: MemOperand, bytes: &[Byte]) -> Result<(), Cause> {
         let (operation, place) = (self.operation, self.locate(pointer, mem)?);
-        let (region, offset) = self.find(place, bytes.len() as u64, 1)?;
+        let (region, offset) = self.memory(place.0).find(place, bytes.len() as u64)?;
         if region.is_constant {
             return Err(Cause::ReadOnly(region.name.clone()));
         }

@@ -11,6 +11,8 @@ impl Operation<'_> {
     pub(crate) fn elementwise(&self, results: &mut Vec<Scalar>) -> Result<(), Cause> {
         let (body, opcode, ty) = (self.body(), self.opcode(), self.result_ty(0));
         let values: SmallVec<[&[Scalar]; 3]> = self.registers().collect();
+        let ignored = if self.rules.tolerant { Flags::NUW | Flags::NSW } else { Flags::empty() };
+        let flags = body.flags(self.inst) - ignored;
         let has_second = body.defs(self.inst).len() == 2;
         let mut seconds = SmallVec::<[Scalar; 1]>::new();
         for lane in 0..ty.lanes() as usize {
@@ -22,7 +24,7 @@ impl Operation<'_> {
                 results.push(first);
                 seconds.push(second);
             } else {
-                results.push(self.element(opcode, body.flags(self.inst), ty, &args)?);
+                results.push(self.element(opcode, flags, ty, &args)?);
             }
         }
         results.extend(seconds);
@@ -145,7 +147,12 @@ impl Operation<'_> {
             op::G_IS_FPCLASS => {
                 Scalar::truth(Format::of(from).class(bits) & self.uses()[1].imm() as u64 != 0)
             }
-            _ => self.floats(from, flags).to_integer(opcode, bits, width),
+            _ => {
+                let signed = matches!(opcode, op::G_FPTOSI | op::G_FPTOSI_SAT);
+                let saturates =
+                    self.rules.tolerant || matches!(opcode, op::G_FPTOSI_SAT | op::G_FPTOUI_SAT);
+                self.floats(from, flags).to_integer(bits, width, signed, saturates)
+            }
         })
     }
 }

@@ -174,9 +174,7 @@ impl Floats {
         Scalar::new(self.format.width(), sign | self.format.round(leading, dropped as i64))
     }
 
-    pub fn to_integer(self, opcode: Opcode, bits: u64, width: u32) -> Scalar {
-        let signed = matches!(opcode, op::G_FPTOSI | op::G_FPTOSI_SAT);
-        let saturates = matches!(opcode, op::G_FPTOSI_SAT | op::G_FPTOUI_SAT);
+    pub fn to_integer(self, bits: u64, width: u32, signed: bool, saturates: bool) -> Scalar {
         let value = self.format.decode(bits);
         if value.is_nan() {
             return if saturates { Scalar::new(width, 0) } else { Scalar::poison(width) };

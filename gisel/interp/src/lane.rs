@@ -234,7 +234,7 @@ impl<'m> Machine<'m> {
                 let place = host.resolve(param.ty.space(), address);
                 let memory =
                     if place.0 == stack_space { &mut lane.stack } else { &mut self.memory };
-                let (region, offset) = memory.find(place, pointee.bytes, 1)?;
+                let (region, offset) = memory.find(place, pointee.bytes)?;
                 copy.bytes = region.bytes[offset..][..pointee.bytes as usize].to_vec();
             }
             let address = lane.stack.allocate(pointer, pointee.align, copy);

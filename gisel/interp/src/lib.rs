@@ -29,7 +29,7 @@ pub use format::{Format, frexp};
 pub use host::{Cooperation, Host, PlainHost};
 pub use machine::Machine;
 pub use memory::{Memory, Region};
-pub use operation::Operation;
+pub use operation::{Operation, Strictness};
 pub use scalar::Scalar;
 pub use value::{Byte, Value};
 

@@ -3,7 +3,9 @@
 use crate::frame::{Frame, Layout};
 use crate::lane::{Lane, State};
 use crate::operation::Rules;
-use crate::{Byte, Cause, Cooperation, Fault, Host, Memory, Operation, Region, Scalar, Value};
+use crate::{
+    Byte, Cause, Cooperation, Fault, Host, Memory, Operation, Region, Scalar, Strictness, Value,
+};
 use gisel::ir::{Initializer, op};
 use gisel::{FuncId, GlobalId, Module, Stage, Type};
 use slotmap::SecondaryMap;
@@ -20,10 +22,7 @@ pub struct Machine<'m> {
     /// Instructions executed so far, counted in each lane. Phis do not count.
     pub steps: u64,
     pub step_limit: u64,
-    /// Defines only what every correct compilation agrees on: a NaN's payload and what `G_FREEZE`
-    /// picks stay undefined, and an undefined bit spoils the result of any arithmetic on it. Run the
-    /// input of a pass this way, and its output must refine the results.
-    pub cautious: bool,
+    pub strictness: Strictness,
     /// Gets a line for each instruction that a lane executes.
     pub trace: Option<&'m mut dyn FnMut(&str)>,
     pub(crate) module: &'m Module,
@@ -49,7 +48,7 @@ impl<'m> Machine<'m> {
             memory: Memory::default(),
             steps: 0,
             step_limit: Self::DEFAULT_STEP_LIMIT,
-            cautious: false,
+            strictness: Strictness::default(),
             trace: None,
             module,
             layouts: module.functions.keys().map(|id| (id, OnceCell::new())).collect(),
@@ -99,7 +98,7 @@ impl<'m> Machine<'m> {
             let to = if relocation.ty.is_pointer() { relocation.ty.space() } else { from };
             let bytes = Value::new(relocation.ty, host.cast(from, to, target)?).to_bytes();
             let place = host.resolve(global.space, self.global(id)? + relocation.offset);
-            let (region, offset) = self.memory.find(place, bytes.len() as u64, 1)?;
+            let (region, offset) = self.memory.find(place, bytes.len() as u64)?;
             region.bytes[offset..][..bytes.len()].copy_from_slice(&bytes);
         }
         Ok(())
@@ -206,7 +205,11 @@ impl<'m> Machine<'m> {
     }
 
     pub(crate) fn rules(&self) -> Rules {
-        Rules { is_legalized: self.module.stage >= Stage::Legalized, cautious: self.cautious }
+        Rules {
+            is_legalized: self.module.stage >= Stage::Legalized,
+            cautious: self.strictness == Strictness::Cautious,
+            tolerant: self.strictness == Strictness::Tolerant,
+        }
     }
 
     pub(crate) fn operation<'a>(

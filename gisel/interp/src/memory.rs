@@ -87,19 +87,27 @@ impl Memory {
         after.checked_sub(1).filter(|&index| self.regions[index].0.0 == space)
     }
 
-    /// The region that holds an access, and the offset in it. The access may run past the end as far
-    /// as the next multiple of `granule`.
+    /// The region that holds an access, and the offset in it.
     pub(crate) fn find(
+        &mut self,
+        place: (u8, u64),
+        bytes: u64,
+    ) -> Result<(&mut Region, usize), Cause> {
+        self.find_within(place, bytes, |end| end)
+    }
+
+    /// The same for an access that may run on to the address that `reach` gives for the region's end.
+    pub(crate) fn find_within(
         &mut self,
         (space, address): (u8, u64),
         bytes: u64,
-        granule: u64,
+        reach: impl Fn(u64) -> u64,
     ) -> Result<(&mut Region, usize), Cause> {
         let out_of_bounds = |nearest| Cause::OutOfBounds { address, bytes, nearest };
         let index = self.before(space, address).ok_or_else(|| out_of_bounds(String::new()))?;
         let ((_, start), region) = &mut self.regions[index];
         let (offset, size) = (address - *start, region.bytes.len() as u64);
-        if offset < size && bytes <= (*start + size).next_multiple_of(granule) - address {
+        if address.saturating_add(bytes) <= reach(*start + size) {
             return Ok((region, offset as usize));
         }
         Err(out_of_bounds(format!(": offset {offset} in {}, which has {size}", region.name)))

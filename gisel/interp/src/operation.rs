@@ -5,12 +5,28 @@ use crate::{Cause, Format, Host, Scalar, Site, Value};
 use gisel::Type;
 use gisel::ir::{Body, Inst, Opcode, Operand};
 
+/// How much of a program's meaning is taken to be defined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Strictness {
+    /// Only what every correct compilation agrees on. A NaN's payload and what `G_FREEZE` picks stay
+    /// undefined, and an undefined bit spoils the result of any arithmetic on it. Run the input of a
+    /// pass this way, and its output must refine the results.
+    Cautious,
+    /// What LLVM defines.
+    #[default]
+    Strict,
+    /// Also what real code counts on: `nuw` and `nsw` results wrap, conversions to integers
+    /// saturate, and a load just past the end of an object gives undefined bits.
+    Tolerant,
+}
+
 /// What a run makes of values that are not wholly defined.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules {
     /// Several elements share a register now, so what would be poison is only undefined bits.
     pub is_legalized: bool,
     pub cautious: bool,
+    pub tolerant: bool,
 }
 
 /// An instruction that one lane is about to execute.

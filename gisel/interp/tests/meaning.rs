@@ -2,7 +2,8 @@
 
 use gisel::ir::Dialect;
 use gisel::{Module, Stage, mir};
-use gisel_interp::{Cause, Fault, Machine, PlainHost, Value};
+use gisel_interp::Strictness::{Cautious, Strict, Tolerant};
+use gisel_interp::{Cause, Fault, Machine, PlainHost, Strictness, Value};
 
 static PLAIN: Dialect = Dialect::PLAIN;
 const SLOT: &str = "- { id: 0, size: 6, alignment: 4 }; %p:_(p2) = G_FRAME_INDEX %stack.0";
@@ -13,20 +14,20 @@ fn parse(body: &str, stage: Stage) -> Module {
         .unwrap_or_else(|error| panic!("{body}: {error}"))
 }
 
-fn run(body: &str, stage: Stage, cautious: bool) -> Result<String, Fault> {
+fn run(body: &str, stage: Stage, strictness: Strictness) -> Result<String, Fault> {
     let (module, host) = (parse(body, stage), PlainHost(&PLAIN));
     let mut machine = Machine::new(&module, &host)?;
-    (machine.step_limit, machine.cautious) = (1000, cautious);
+    (machine.step_limit, machine.strictness) = (1000, strictness);
     let results = machine.call(&host, module.function_ids()[0], &[])?;
     Ok(results.iter().map(Value::to_string).collect::<Vec<_>>().join(" "))
 }
 
 fn results(body: &str) -> String {
-    run(body, Stage::Translated, false).unwrap()
+    run(body, Stage::Translated, Strict).unwrap()
 }
 
 fn cause(body: &str) -> Cause {
-    run(body, Stage::Translated, false).unwrap_err().cause
+    run(body, Stage::Translated, Strict).unwrap_err().cause
 }
 
 /// One instruction on the constants `%a` and `%b`.
@@ -80,7 +81,7 @@ fn poison_spoils_its_element_until_the_legalizer_and_only_its_bits_after() {
         %v:_(<2 x i16>) = G_BUILD_VECTOR %a, %x; %w:_(i32) = G_BITCAST %v;
         %m:_(i32) = G_CONSTANT 255; %r:_(i32) = G_AND %w, %m; G_RETURN %v, %r";
     assert_eq!(results(body), "[0x0003, poison] poison");
-    assert_eq!(run(body, Stage::Legalized, false).unwrap(), "[0x0003, 0x????] 0x00000003");
+    assert_eq!(run(body, Stage::Legalized, Strict).unwrap(), "[0x0003, 0x????] 0x00000003");
 }
 
 #[test]
@@ -88,7 +89,7 @@ fn a_cautious_run_defines_only_what_every_compilation_agrees_on() {
     let body = "%u:_(i8) = G_IMPLICIT_DEF; %f:_(i8) = G_FREEZE %u; %z:_(f32) = G_FCONSTANT 0x0;
         %n:_(f32) = G_FDIV %z, %z; G_RETURN %f, %n";
     assert_eq!(results(body), "0xa7 0x7fc00000");
-    assert_eq!(run(body, Stage::Translated, true).unwrap(), "0x?? 0x?f??????");
+    assert_eq!(run(body, Stage::Translated, Cautious).unwrap(), "0x?? 0x?f??????");
 }
 
 #[test]
@@ -102,20 +103,21 @@ fn memory_packs_elements_and_keeps_undefined_bits() {
 }
 
 #[test]
-fn only_legalized_loads_may_run_on_to_their_alignment() {
+fn only_legalized_or_tolerated_loads_may_run_past_the_end() {
     let body = format!(
         "{SLOT}; %o:_(i32) = G_CONSTANT 4; %q:_(p2) = G_PTR_ADD %p, %o;
         %r:_(i32) = G_LOAD %q :: (load (i32), align 4, addrspace 2); G_RETURN %r"
     );
     assert!(matches!(cause(&body), Cause::OutOfBounds { bytes: 4, .. }));
-    assert_eq!(run(&body, Stage::Legalized, false).unwrap(), "0x????????");
+    assert_eq!(run(&body, Stage::Legalized, Strict).unwrap(), "0x????????");
+    assert_eq!(run(&body, Stage::Translated, Tolerant).unwrap(), "0x????????");
 }
 
 #[test]
 fn undefined_behaviour_is_a_located_fault() {
     let divide = |a, b| binary("i8", a, b, "i8", "G_SDIV %a, %b");
     assert_eq!(cause(&divide("-128", "-1")), Cause::DivisionOverflow);
-    let fault = run(&divide("1", "0"), Stage::Translated, false).unwrap_err();
+    let fault = run(&divide("1", "0"), Stage::Translated, Strict).unwrap_err();
     assert_eq!(fault.cause, Cause::DivisionByZero);
     assert_eq!(fault.site.unwrap().loc.offset(), divide("1", "0").find("%r"));
 
@@ -145,4 +147,12 @@ fn phis_are_assigned_at_once_and_a_switch_picks_its_case() {
         bb.1:; %a:_(i8) = PHI %one, %bb.0, %b, %bb.1; %b:_(i8) = PHI %four, %bb.0, %a, %bb.1;
         G_SWITCH %a, %bb.1, %four, %bb.2; bb.2:; G_RETURN %a, %b";
     assert_eq!(results(body), "0x04 0x01");
+}
+
+#[test]
+fn a_tolerant_run_wraps_and_saturates_but_keeps_other_poison() {
+    let tolerant = |body: String| run(&body, Stage::Translated, Tolerant).unwrap();
+    assert_eq!(tolerant(binary("i8", "127", "1", "i8", "nsw G_ADD %a, %b")), "0x80");
+    assert_eq!(tolerant(binary("f32", "0x43800000", "0x0", "i8", "G_FPTOUI %a")), "0xff");
+    assert_eq!(tolerant(binary("i8", "1", "8", "i8", "G_SHL %a, %b")), "poison");
 }
