@@ -27,6 +27,8 @@ pub mod mir;
 #[doc(hidden)]
 pub mod notes;
 #[doc(hidden)]
+pub mod prepare;
+#[doc(hidden)]
 pub mod reconverge;
 #[doc(hidden)]
 pub mod select;

@@ -11,6 +11,7 @@ use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::Function;
 use gisel::mir::stage_name;
 use gisel::notes::Notes;
+use gisel::prepare::Preparer;
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Error, FuncId, Loc, Module, Result, Stage};
@@ -24,6 +25,7 @@ pub(super) struct Passes {
     verifier: Verifier,
     bank_checker: BankChecker,
     translator: Translator,
+    preparer: Preparer,
     legalizer: Legalizer,
     bank_selector: BankSelector,
     selector: InstructionSelector,
@@ -56,6 +58,10 @@ impl Passes {
             self.stopwatch.time(Step::Translate, || self.translator.run(&mut module))?;
             self.recheck_all(target, &module, "the IRTranslator")?;
         }
+        if module.stage < Stage::Legalized && last >= Stage::Legalized {
+            self.stopwatch.time(Step::Prepare, || self.preparer.inline(&mut module))?;
+            self.recheck_all(target, &module, "the inliner")?;
+        }
         // From here on a function goes through all passes while it is in the cache.
         for index in 0..module.function_ids().len() {
             let id = module.function_ids()[index];
@@ -78,7 +84,13 @@ impl Passes {
         let must_reach = |stage: Stage| first < stage && stage <= last;
         if must_reach(Stage::Legalized) {
             let function = &mut module.functions[id];
+            self.stopwatch.time(Step::Prepare, || self.preparer.function(function))?;
+            self.recheck(target, module, id, Stage::Translated, "preparation")?;
+            let function = &mut module.functions[id];
             self.stopwatch.time(Step::Combine, || self.legalizer.combine(function))?;
+            if self.stopwatch.time(Step::Prepare, || self.preparer.revisit(function))? {
+                self.stopwatch.time(Step::Combine, || self.legalizer.combine(function))?;
+            }
             self.recheck(target, module, id, Stage::Translated, "the combiner")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::Legalize, || {

@@ -1,0 +1,289 @@
+//! Inlines every call.
+//!
+//! Sizes are summed bottom-up, so growth past the limit is refused before anything is copied. The
+//! copying is top-down, into the functions that stay: a chain of calls then costs its length, where
+//! inlining each link into the next would cost the square.
+
+use super::rewrite::Lists;
+use crate::cfg::BlockSorter;
+use crate::ir::{
+    Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
+    Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
+};
+use crate::limits::MAX_INSTRUCTIONS;
+use crate::{Error, Loc, Result};
+use slotmap::SecondaryMap;
+
+#[derive(Clone, Copy)]
+enum Size {
+    /// It is on the current path of calls.
+    Open,
+    /// Its instructions, with all that it calls.
+    Known(usize),
+}
+
+struct Frame {
+    id: FuncId,
+    size: usize,
+    calls: Vec<(FuncId, Loc)>,
+}
+
+#[derive(Default)]
+pub(super) struct Inliner {
+    lists: Lists,
+    /// The block that now holds the terminator of each one that was split.
+    tails: SideTable<Block, Block>,
+    /// The caller's register for each of the callee's.
+    copies: SideTable<Reg, Reg>,
+    /// The callee's returns, each with the caller's copy of its block.
+    returns: Vec<(Inst, Block)>,
+    operands: Vec<Operand>,
+    sorter: BlockSorter,
+}
+
+fn stays(function: &Function) -> bool {
+    !function.is_declaration()
+        && (function.linkage == Linkage::External || function.convention.is_entry)
+}
+
+fn calls(body: &Body) -> impl Iterator<Item = (FuncId, Loc)> {
+    let insts = body.blocks().flat_map(|block| body.insts(block));
+    let calls = insts.filter(|&&inst| body.opcode(inst) == op::G_CALL);
+    calls.map(|&call| (body.uses(call)[0].function(), body.loc(call)))
+}
+
+/// The functions that stay and have calls, once it is sure that these can all be inlined.
+fn plan(module: &Module) -> Result<Vec<FuncId>> {
+    let open = |id: FuncId| {
+        let body = &module.functions[id].body;
+        let mut calls: Vec<_> = calls(body).collect();
+        calls.reverse();
+        Frame { id, size: body.inst_count(), calls }
+    };
+    let mut sizes = SecondaryMap::new();
+    let (mut callers, mut path, mut growth) = (Vec::new(), Vec::new(), 0);
+    for &root in module.function_ids().iter().filter(|&&id| stays(&module.functions[id])) {
+        if !sizes.contains_key(root) {
+            sizes.insert(root, Size::Open);
+            path.push(open(root));
+        }
+        while let Some(frame) = path.last_mut() {
+            let Some(&(id, loc)) = frame.calls.last() else {
+                sizes.insert(frame.id, Size::Known(frame.size));
+                path.pop();
+                continue;
+            };
+            let refuse = |problem: &str| {
+                let name = module.functions[id].name.escape_debug();
+                Err(Error::unsupported(loc, format!("`{name}` {problem}")))
+            };
+            match sizes.get(id) {
+                Some(&Size::Known(size)) => {
+                    frame.size += size;
+                    frame.calls.pop();
+                    if frame.size > MAX_INSTRUCTIONS {
+                        return Err(too_large(loc));
+                    }
+                }
+                Some(Size::Open) => return refuse("calls itself, and recursion is not supported"),
+                None if module.functions[id].is_declaration() => {
+                    return refuse(
+                        "is called but not defined; link its definition into the module",
+                    );
+                }
+                None => {
+                    sizes.insert(id, Size::Open);
+                    path.push(open(id));
+                }
+            }
+        }
+        let function = &module.functions[root];
+        if let Size::Known(size) = sizes[root]
+            && size > function.body.inst_count()
+        {
+            callers.push(root);
+            growth += size - function.body.inst_count();
+            if growth > MAX_INSTRUCTIONS {
+                return Err(too_large(function.loc));
+            }
+        }
+    }
+    Ok(callers)
+}
+
+fn too_large(loc: Loc) -> Error {
+    Error::limit(loc, format!("inlining would make more than {MAX_INSTRUCTIONS} instructions"))
+}
+
+impl Inliner {
+    pub(super) fn run(&mut self, module: &mut Module) -> Result<()> {
+        // Nothing may call an entry point.
+        if !module.functions.values().all(|function| function.convention.is_entry) {
+            let _span = tracing::debug_span!("inline").entered();
+            for id in plan(module)? {
+                let empty = Body::new(module.dialect);
+                let mut body = std::mem::replace(&mut module.functions[id].body, empty);
+                let outcome = self.inline_into(&mut body, module);
+                module.functions[id].body = body;
+                outcome?;
+            }
+        }
+        module.retain_functions(|_, function| stays(function));
+        Ok(())
+    }
+
+    fn inline_into(&mut self, body: &mut Body, module: &Module) -> Result<()> {
+        self.lists.clear();
+        self.tails.reset(body.block_count(), Block::NONE);
+        // The copies of callees go last, so this walk meets their calls too.
+        let mut next = 0;
+        while next < body.block_count() {
+            let block = Block::new(next);
+            next += 1;
+            if !body.insts(block).iter().any(|&inst| body.opcode(inst) == op::G_CALL) {
+                continue;
+            }
+            let mut piece = block;
+            for inst in std::mem::take(body.insts_mut(block)) {
+                if body.opcode(inst) == op::G_CALL {
+                    let callee = &module.functions[body.uses(inst)[0].function()];
+                    piece = self.inline_call(body, piece, inst, callee)?;
+                    body.check_size(body.loc(inst))?;
+                } else {
+                    self.lists.block.push(inst);
+                }
+            }
+            self.lists.finish_block(body, piece);
+            self.tails.grow(body.block_count(), Block::NONE);
+            self.tails[block] = piece;
+        }
+        self.lists.finish(body);
+        for block in body.blocks() {
+            for position in 0..body.phis(block).len() {
+                let tail = |from| Some(self.tails[from]).filter(|&tail| tail != Block::NONE);
+                body.rename_phi_inputs(body.insts(block)[position], |from| {
+                    tail(from).or(Some(from))
+                });
+            }
+        }
+        self.sorter.run(body);
+        Ok(())
+    }
+
+    /// Ends `block` with a branch to a copy of the callee, and starts the block that this returns to.
+    fn inline_call(
+        &mut self,
+        body: &mut Body,
+        block: Block,
+        call: Inst,
+        callee: &Function,
+    ) -> Result<Block> {
+        let mut arguments: Vec<Reg> = body.used_regs(call).collect();
+        for (argument, param) in arguments.iter_mut().zip(&callee.params) {
+            if param.flags.contains(ParamFlags::BY_VAL) {
+                *argument = self.copy_by_value(body, call, *argument, param)?;
+            }
+        }
+        let entry = Block::new(body.block_count());
+        self.lists.at(body, call).inst(op::G_BR, Flags::empty(), &[], &[entry.into()]);
+        self.lists.finish_block(body, block);
+
+        let after = self.copy_body(body, &callee.body, &arguments);
+        for index in 0..body.defs(call).len() {
+            self.operands.clear();
+            for &(inst, from) in &self.returns {
+                let value = self.copies[callee.body.uses(inst)[index].reg()];
+                self.operands.extend([Operand::Reg(value), from.into()]);
+            }
+            let result = body.defs(call)[index];
+            self.lists.at(body, call).inst(op::PHI, Flags::empty(), &[result], &self.operands);
+        }
+        Ok(after)
+    }
+
+    fn copy_by_value(
+        &mut self,
+        body: &mut Body,
+        call: Inst,
+        source: Reg,
+        param: &Param,
+    ) -> Result<Reg> {
+        let (dialect, space) = (body.dialect, param.ty.space());
+        let is_reachable = space == dialect.stack_space || Some(space) == dialect.flat_space;
+        let (Some(pointee), Some(stack), true) =
+            (param.pointee, dialect.pointer(dialect.stack_space), is_reachable)
+        else {
+            let message = format!("a `byval` argument in address space {space} is not supported");
+            return Err(Error::unsupported(body.loc(call), message));
+        };
+        let slot = body.slots.push(StackSlot { bytes: pointee.bytes, align: pointee.align });
+        let mut emit = self.lists.at(body, call);
+        let copy = emit.hoisted(op::G_FRAME_INDEX, stack, &[slot.into()]);
+        let length = emit.constant(Type::I32, pointee.bytes);
+        let mem = |flags, space| MemOperand::new(flags, Type::I8, space, pointee.align).into();
+        let (written, read) = (mem(MemFlags::STORE, stack.space()), mem(MemFlags::LOAD, space));
+        let uses = [copy.into(), source.into(), length.into(), written, read];
+        emit.inst(op::G_MEMCPY, Flags::empty(), &[], &uses);
+        if param.ty == stack {
+            return Ok(copy);
+        }
+        Ok(emit.value(op::G_ADDRSPACE_CAST, param.ty, &[copy.into()]))
+    }
+
+    /// Appends the callee's blocks, and then the empty one that its returns branch to.
+    fn copy_body(&mut self, body: &mut Body, callee: &Body, arguments: &[Reg]) -> Block {
+        let (first_block, first_slot) = (body.block_count(), body.slots.len());
+        for &slot in callee.slots.values() {
+            body.slots.push(slot);
+        }
+        self.copies.reset(callee.reg_count(), Reg::NONE);
+        for block in callee.blocks() {
+            body.new_block();
+            for &inst in callee.insts(block) {
+                for reg in callee.defined_regs(inst) {
+                    self.copies[reg] = match callee.defined_by(reg, op::G_ARGUMENT) {
+                        Some(number) => arguments[number[0].imm() as usize],
+                        None => body.new_reg(callee.ty(reg)),
+                    };
+                }
+            }
+        }
+        let after = body.new_block();
+
+        self.returns.clear();
+        let moved = |block: Block| Block::new(first_block + block.index());
+        for block in callee.blocks() {
+            for &inst in callee.insts(block) {
+                let (mut opcode, defs) = (callee.opcode(inst), callee.defs(inst));
+                self.operands.clear();
+                match opcode {
+                    op::G_ARGUMENT => continue,
+                    op::G_RETURN => {
+                        self.returns.push((inst, moved(block)));
+                        self.operands.push(after.into());
+                        opcode = op::G_BR;
+                    }
+                    _ => {
+                        self.operands.extend(defs.iter().chain(callee.uses(inst)).map(
+                            |&it| match it {
+                                Operand::Reg(reg) => self.copies[reg].into(),
+                                Operand::Block(target) => moved(target).into(),
+                                Operand::Slot(slot) => Slot::new(first_slot + slot.index()).into(),
+                                other => other,
+                            },
+                        ))
+                    }
+                }
+                let (defs, uses) = self.operands.split_at(defs.len());
+                let copy = body.new_inst(opcode, callee.flags(inst), defs, uses, callee.loc(inst));
+                match opcode {
+                    op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF => {
+                        self.lists.prologue.push(copy)
+                    }
+                    _ => body.append(moved(block), copy),
+                }
+            }
+        }
+        after
+    }
+}
