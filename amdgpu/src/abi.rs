@@ -4,7 +4,7 @@
 //! LLVM writes that descriptor from the function's attributes and counts its user SGPRs from
 //! `argumentInfo`, so the code, the attributes and `argumentInfo` all come from one [`Abi`].
 
-use crate::registers::{SCRATCH_RESOURCE, sgprs, vgprs, write_name};
+use crate::registers::{sgprs, vgprs, write_name};
 use gisel::ir::{Function, PhysReg};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 
@@ -52,7 +52,7 @@ const fn row(
 const ROWS: [Row; Input::COUNT] = {
     use Input::*;
     [
-        row(ScratchResource, "privateSegmentBuffer", 4, Some(sgprs(0, 4)), &[]),
+        row(ScratchResource, "privateSegmentBuffer", 4, Some(SCRATCH_RESOURCE), &[]),
         row(DispatchPtr, "dispatchPtr", 2, Some(sgprs(4, 2)), &["amdgpu-no-dispatch-ptr"]),
         row(QueuePtr, "queuePtr", 2, Some(sgprs(6, 2)), &["amdgpu-no-queue-ptr"]),
         row(KernargPtr, "kernargSegmentPtr", 2, None, &[]),
@@ -69,6 +69,8 @@ const ROWS: [Row; Input::COUNT] = {
     ]
 };
 
+/// The descriptor that buffer instructions name to reach private memory, in every function.
+pub const SCRATCH_RESOURCE: PhysReg = sgprs(0, 4);
 /// No code reads this input: LDS variables have fixed addresses by now.
 const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
@@ -218,11 +220,6 @@ impl Abi {
         self.places[input as usize]
     }
 
-    /// The descriptor that buffer instructions name to reach private memory.
-    pub fn scratch_resource(is_kernel: bool) -> PhysReg {
-        if is_kernel { SCRATCH_RESOURCE } else { sgprs(0, 4) }
-    }
-
     /// The keys of the attributes that make LLVM enable these inputs and no others. They replace
     /// those that [`decides_attribute`] accepts.
     pub fn attributes(&self) -> impl Iterator<Item = &'static str> {
@@ -236,10 +233,10 @@ impl Abi {
         if self.is_kernel {
             out.push_str("  isEntryFunction: true\n");
         } else {
-            if self.place(Input::ScratchResource).is_some() {
-                out.push_str("  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'\n");
-            }
             out.push_str("  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'\n");
+        }
+        if self.place(Input::ScratchResource).is_some() {
+            out.push_str("  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'\n");
         }
         // LLVM has no field for padding. It counts SGPRs that are set aside for preloading arguments
         // as user SGPRs, and preloads nothing into them unless a parameter asks for it.

@@ -92,20 +92,9 @@ pub const SCC: PhysReg = PhysReg(4);
 pub const M0: PhysReg = PhysReg(5);
 pub const SHARED_BASE: PhysReg = PhysReg(6);
 pub const PRIVATE_BASE: PhysReg = PhysReg(7);
-/// Stands for the four SGPRs that register allocation gives a kernel's scratch descriptor.
-pub const SCRATCH_RESOURCE: PhysReg = PhysReg(8);
 
-const SPECIAL_NAMES: [&str; 9] = [
-    "exec",
-    "exec_lo",
-    "vcc",
-    "vcc_lo",
-    "scc",
-    "m0",
-    "src_shared_base",
-    "src_private_base",
-    "private_rsrc_reg",
-];
+const SPECIAL_NAMES: [&str; 8] =
+    ["exec", "exec_lo", "vcc", "vcc_lo", "scc", "m0", "src_shared_base", "src_private_base"];
 
 /// The part of EXEC that a wave uses.
 pub const fn exec(wave: WaveSize) -> PhysReg {

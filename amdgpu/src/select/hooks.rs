@@ -4,9 +4,9 @@
 use super::rules::Hooks;
 use super::source::{Source, part_of};
 use super::{Amdgpu, modifiers, opcode};
-use crate::abi::Abi;
+use crate::abi::SCRATCH_RESOURCE;
 use crate::registers;
-use gisel::ir::{Flags, Operand, Reg, op};
+use gisel::ir::{Align, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};
 use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
@@ -167,8 +167,12 @@ impl Hooks for Amdgpu<'_> {
         Operand::Phys(registers::exec(self.wave))
     }
 
-    fn scratch_resource(&mut self, _: &mut Selection) -> Operand {
-        Operand::Phys(Abi::scratch_resource(self.is_kernel))
+    fn scratch_resource(&mut self, cx: &mut Selection) -> Operand {
+        // LLVM sets the descriptor up only in a kernel that has a stack.
+        if cx.body.slots.is_empty() && self.is_kernel {
+            cx.body.slots.push(StackSlot { bytes: 4, align: Align::from_log2(2) });
+        }
+        Operand::Phys(SCRATCH_RESOURCE)
     }
 
     fn set_vcc(&mut self, cx: &mut Selection, mask: Operand) {
