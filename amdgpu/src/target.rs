@@ -3,9 +3,12 @@
 use crate::legalize::LegalRules;
 use crate::mir::Syntax;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{PROCESSORS, Processor, WaveSize};
+use gisel_amdgpu_isa::{GFX900, GFX1100, Processor, WaveSize};
 use std::fmt;
 use std::sync::Arc;
+
+/// The processors that there are selection rules for.
+const SUPPORTED: &[&Processor] = &[GFX900, GFX1100];
 
 /// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
 #[derive(Clone)]
@@ -18,7 +21,8 @@ pub struct Target {
 impl Target {
     /// The target for a processor such as `gfx1100`, with its usual wave size.
     pub fn new(processor: &str) -> Result<Target> {
-        let Some(processor) = Processor::from_name(processor) else {
+        let found = Processor::from_name(processor).filter(|found| SUPPORTED.contains(found));
+        let Some(processor) = found else {
             let known = Target::processors().collect::<Vec<_>>().join(", ");
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
@@ -29,7 +33,7 @@ impl Target {
 
     /// The names that [`Target::new`] accepts.
     pub fn processors() -> impl Iterator<Item = &'static str> {
-        PROCESSORS.iter().map(|processor| processor.name)
+        SUPPORTED.iter().map(|processor| processor.name)
     }
 
     /// The processor's name.

@@ -8,7 +8,7 @@ use gisel::select::example::Example;
 use gisel_amdgpu::dialect::DIALECT;
 use gisel_amdgpu::select::{Amdgpu, EXAMPLES, opcode};
 use gisel_amdgpu::{Context, Target, registers};
-use gisel_amdgpu_isa::{PROCESSORS, Processor, Pseudo};
+use gisel_amdgpu_isa::{Processor, Pseudo};
 use gisel_tests::llvm::Llvm;
 
 /// The example as a whole function, unless its rule is not for this processor.
@@ -48,7 +48,7 @@ fn selected(example: &Example, processor: &'static Processor) -> Option<Function
 #[test]
 fn llvm_verifies_every_example() {
     let Some(llvm) = Llvm::find() else { return };
-    for &processor in PROCESSORS {
+    for processor in gisel_amdgpu::Target::processors().filter_map(Processor::from_name) {
         let mut module = Module::new(&DIALECT);
         module.stage = Stage::Selected;
         for (number, example) in EXAMPLES.iter().enumerate() {

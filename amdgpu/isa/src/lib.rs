@@ -10,6 +10,7 @@
 
 mod decode;
 mod encode;
+mod features;
 mod instruction;
 mod layout;
 mod layouts;
@@ -18,6 +19,7 @@ mod opcode;
 mod operand;
 mod print;
 mod processor;
+mod processors;
 mod pseudo;
 mod site;
 mod traits;
@@ -25,11 +27,13 @@ mod wait;
 
 pub use decode::*;
 pub use encode::*;
+pub use features::*;
 pub use instruction::*;
 pub use lower::*;
 pub use opcode::*;
 pub use operand::*;
 pub use processor::*;
+pub use processors::*;
 pub use pseudo::*;
 pub use traits::*;
 pub use wait::*;

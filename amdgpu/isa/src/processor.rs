@@ -1,8 +1,8 @@
-//! Generations, wave sizes and the table of processors.
+//! Generations, wave sizes, and what is known of a processor.
 
-use bitflags::bitflags;
+use crate::{Features, PROCESSORS};
 
-/// A family of processors that share their encodings.
+/// The major version of an instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Generation {
     Gfx6,
@@ -12,6 +12,25 @@ pub enum Generation {
     Gfx10,
     Gfx11,
     Gfx12,
+}
+
+/// The processors that share their encodings and a column of the instruction table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    Gfx6,
+    Gfx7,
+    Gfx8,
+    Gfx9,
+    Gfx90a,
+    Gfx942,
+    /// gfx1030 and its siblings, but not gfx101x.
+    Gfx10,
+    Gfx11,
+    Gfx12,
+}
+
+impl Family {
+    pub const COUNT: usize = Self::Gfx12 as usize + 1;
 }
 
 /// The number of lanes in a wave.
@@ -35,73 +54,44 @@ impl WaveSize {
     }
 }
 
-bitflags! {
-    /// What a processor has beyond what its generation implies.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Features: u64 {
-        /// Waves may have 32 lanes.
-        const WAVE32 = 1 << 0;
-        /// `v_mad_mix_*`, whose numbers other gfx9 processors give to `v_fma_mix_*`.
-        const MAD_MIX = 1 << 1;
-        /// `v_fma_f32` runs at the full rate.
-        const FAST_FMA_F32 = 1 << 2;
-        /// The hardware sets up the scratch base of each wave.
-        const ARCHITECTED_FLAT_SCRATCH = 1 << 3;
-        /// The three work-item ids arrive in v0, ten bits each.
-        const PACKED_WORKITEM_IDS = 1 << 4;
-        /// A wave32 kernel must have at least 16 SGPRs initialised.
-        const USER_SGPR_INIT16_BUG = 1 << 5;
-        /// Memory instructions may be replayed after a page fault.
-        const XNACK = 1 << 6;
-        /// The result of `v_mad_u64_u32` must not overlap its sources.
-        const MAD_INTRA_FORWARDING_BUG = 1 << 7;
-        /// A scratch access may have both address registers, or neither.
-        const SCRATCH_SVS_AND_ST = 1 << 8;
-        /// Dot products of four bytes, signed and unsigned.
-        const DOT4 = 1 << 9;
-    }
-}
-
 /// A row of [`PROCESSORS`].
 #[derive(Debug, PartialEq, Eq)]
 pub struct Processor {
     pub name: &'static str,
+    /// The older names that LLVM accepts.
+    pub aliases: &'static [&'static str],
+    pub family: Family,
     pub generation: Generation,
     /// The `EF_AMDGPU_MACH` field of a code object's ELF flags.
     pub elf_mach: u8,
     pub default_wave: WaveSize,
     pub features: Features,
+    pub resources: Resources,
 }
 
-pub const GFX900: &Processor = &Processor {
-    name: "gfx900",
-    generation: Generation::Gfx9,
-    elf_mach: 0x2c,
-    default_wave: WaveSize::Wave64,
-    features: Features::MAD_MIX.union(Features::FAST_FMA_F32).union(Features::XNACK),
-};
-
-pub const GFX1100: &Processor = &Processor {
-    name: "gfx1100",
-    generation: Generation::Gfx11,
-    elf_mach: 0x41,
-    default_wave: WaveSize::Wave32,
-    features: Features::WAVE32
-        .union(Features::FAST_FMA_F32)
-        .union(Features::ARCHITECTED_FLAT_SCRATCH)
-        .union(Features::PACKED_WORKITEM_IDS)
-        .union(Features::USER_SGPR_INIT16_BUG)
-        .union(Features::MAD_INTRA_FORWARDING_BUG)
-        .union(Features::SCRATCH_SVS_AND_ST)
-        .union(Features::DOT4),
-};
-
-/// Every processor that the instruction table covers.
-pub const PROCESSORS: &[&Processor] = &[GFX900, GFX1100];
+/// The sizes that limit a kernel and its occupancy.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Resources {
+    pub waves_per_simd: u32,
+    /// The numbered SGPRs that a wave can have.
+    pub sgprs: u32,
+    /// The SGPRs of a SIMD and the unit that waves get them in, where they limit occupancy.
+    pub sgpr_file: Option<(u32, u32)>,
+    /// The VGPRs of a SIMD, at 64 lanes each.
+    pub vgpr_file: u32,
+    /// The unit that a wave of 64 lanes gets VGPRs in.
+    pub vgpr_granule: u32,
+    /// The local memory of a compute unit, which is also the most that a work-group can have.
+    pub lds_bytes: u32,
+    pub lds_granule: u32,
+    /// How many separate address operands an image instruction can have.
+    pub image_addresses: u8,
+}
 
 impl Processor {
+    /// The processor with this name or alias.
     pub fn from_name(name: &str) -> Option<&'static Self> {
-        PROCESSORS.iter().copied().find(|processor| processor.name == name)
+        PROCESSORS.iter().copied().find(|it| it.name == name || it.aliases.contains(&name))
     }
 
     pub fn from_elf_mach(mach: u8) -> Option<&'static Self> {
@@ -110,5 +100,22 @@ impl Processor {
 
     pub const fn has(&self, features: Features) -> bool {
         self.features.contains(features)
+    }
+
+    /// How many SGPRs and literals a vector instruction may read. A 64-bit shift may read only one.
+    pub const fn constant_bus_limit(&self) -> u32 {
+        if self.has(Features::VOP3_LITERAL) { 2 } else { 1 }
+    }
+
+    /// The unit of the VGPR count in a kernel descriptor.
+    pub const fn vgpr_encoding_granule(&self, wave: WaveSize) -> u32 {
+        if self.has(Features::UNIFIED_VGPRS) || wave.lanes() == 32 { 8 } else { 4 }
+    }
+
+    /// How many waves fit on a SIMD if each has `vgprs` VGPRs, with its AGPRs in a unified file.
+    pub fn waves_with_vgprs(&self, wave: WaveSize, vgprs: u32) -> u32 {
+        let Resources { vgpr_file, vgpr_granule, waves_per_simd, .. } = self.resources;
+        let granules = vgprs.max(1).div_ceil(vgpr_granule * 64 / wave.lanes());
+        (vgpr_file / vgpr_granule / granules).min(waves_per_simd)
     }
 }

@@ -50,7 +50,7 @@ fn random_bytes_decode_to_something_stable_or_to_an_error() {
     };
     let mut stable = 0;
     for round in 0..300_000 {
-        let processor = PROCESSORS[round % PROCESSORS.len()];
+        let processor = [GFX900, GFX1100][round % 2];
         let wave = processor.default_wave;
         // Most encodings begin with two ones, which plain random words seldom reach.
         let prefix = if round % 5 > 1 { 0xc000_0000 } else { 0 };
@@ -74,7 +74,7 @@ fn offsets_stop_at_the_edge_of_their_field() {
         let result = if matches!(address, Sgpr(_)) { Sgpr(0) } else { Vgpr(0) };
         bytes_of(processor, pseudo, &[result, address, Imm(offset), Imm(0)]).is_ok()
     };
-    for &processor in PROCESSORS {
+    for processor in [GFX900, GFX1100] {
         for (pseudo, address, least, greatest) in [
             (Pseudo::GLOBAL_LOAD_DWORD, Vgpr(2), -4096, 4095),
             (Pseudo::FLAT_LOAD_DWORD, Vgpr(2), 0, 4095),

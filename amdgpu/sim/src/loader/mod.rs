@@ -94,6 +94,7 @@ fn processor(header: &Header) -> Result<&'static Processor> {
     }
     let mach = header.e_flags(LE) as u8;
     Ok(Processor::from_elf_mach(mach)
+        .filter(|processor| matches!(processor.name, "gfx900" | "gfx1100"))
         .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?)
 }
 

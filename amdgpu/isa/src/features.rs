@@ -1,0 +1,129 @@
+//! What tells processors apart.
+
+use bitflags::bitflags;
+
+bitflags! {
+    /// What a processor has. Whether it has one instruction is for `Pseudo::on` to say.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Features: u128 {
+        // Waves, registers and the ABI.
+
+        /// Waves may have 32 lanes, and a work-group may spread over two compute units.
+        const WAVE32 = 1 << 0;
+        /// The hardware sets up the scratch base of each wave.
+        const ARCHITECTED_FLAT_SCRATCH = 1 << 1;
+        /// The work-group ids arrive in `ttmp9` (x) and `ttmp7` (y below z).
+        const ARCHITECTED_SGPRS = 1 << 2;
+        /// The three work-item ids arrive in v0, ten bits each.
+        const PACKED_WORKITEM_IDS = 1 << 3;
+        /// Kernel arguments can arrive in SGPRs.
+        const KERNARG_PRELOAD = 1 << 4;
+        /// `src_shared_base` and its kin; without them the apertures are read from memory.
+        const APERTURE_REGISTERS = 1 << 5;
+        /// Memory instructions may be replayed after a page fault.
+        const XNACK = 1 << 6;
+        /// Error correction may be on, and a 16-bit load then clears the register's other half.
+        const SRAMECC = 1 << 7;
+        /// A tuple of vector registers begins at an even one.
+        const ALIGNED_VGPRS = 1 << 8;
+        /// Accumulation registers and the MFMA instructions.
+        const AGPRS = 1 << 9;
+        /// VGPRs and AGPRs share one file of 512 registers.
+        const UNIFIED_VGPRS = 1 << 10;
+        /// The MODE register has the IEEE and DX10_CLAMP bits.
+        const IEEE_MODE = 1 << 11;
+
+        // Arithmetic.
+
+        /// Operations on 16-bit integers and halves, besides conversions.
+        const INSTS_16BIT = 1 << 16;
+        /// Operations on pairs of 16-bit values.
+        const PACKED_16BIT = 1 << 17;
+        const PACKED_F32 = 1 << 18;
+        /// A 32-bit vector addition that writes no carry.
+        const ADD_NO_CARRY = 1 << 19;
+        /// The clamp bit saturates integer operations.
+        const INT_CLAMP = 1 << 20;
+        /// 1 / 2π is an inline constant.
+        const INV_TWO_PI = 1 << 21;
+        /// VOP3 takes a literal, and the constant bus carries two values.
+        const VOP3_LITERAL = 1 << 22;
+        const SDWA = 1 << 23;
+        /// SDWA has scalar sources, output modifiers and a choice of the compare's result.
+        const SDWA_SCALAR = 1 << 24;
+        const DPP = 1 << 25;
+        const DPP8 = 1 << 26;
+        const VOPD = 1 << 27;
+        /// `v_fma_f32` runs at the full rate.
+        const FAST_FMA_F32 = 1 << 28;
+        /// `v_mad_f32` and `v_mac_f32`, which flush denormals.
+        const MAD_F32 = 1 << 29;
+        /// `v_fmac_f32` and `v_xnor_b32`.
+        const FMAC_F32 = 1 << 30;
+        /// `v_mad_mix_*`, whose numbers other processors give to `v_fma_mix_*`.
+        const MAD_MIX = 1 << 31;
+        const FMA_MIX = 1 << 32;
+        /// Dot products of four bytes, signed and unsigned; also of eight nibbles and two halves.
+        const DOT4 = 1 << 33;
+        /// `v_dot*c_*`, which accumulate in place.
+        const DOT_ACCUMULATE = 1 << 34;
+        /// The scalar unit has f32 and f16 arithmetic.
+        const SCALAR_FLOAT = 1 << 35;
+        /// `v_sin` and `v_cos` need their argument reduced to one turn.
+        const TRIG_REDUCED_RANGE = 1 << 36;
+        /// Registers are indexed by `v_movrel*`, not by a mode.
+        const MOVREL = 1 << 37;
+        const WMMA = 1 << 38;
+
+        // Memory.
+
+        const FLAT = 1 << 48;
+        /// GLOBAL and SCRATCH instructions, and offsets in FLAT ones.
+        const FLAT_SEGMENTS = 1 << 49;
+        /// A scratch access may have no address register.
+        const SCRATCH_ST = 1 << 50;
+        /// A scratch access may have both address registers, or neither.
+        const SCRATCH_SVS_AND_ST = 1 << 51;
+        /// A buffer access may have a 64-bit address in VGPRs.
+        const ADDR64 = 1 << 52;
+        /// A buffer's scalar offset is a register, never a constant.
+        const RESTRICTED_SOFFSET = 1 << 53;
+        /// DS instructions check their address against M0.
+        const LDS_NEEDS_M0 = 1 << 54;
+        const GDS = 1 << 55;
+        const IMAGES = 1 << 56;
+        /// Global and buffer accesses need no alignment, if the runtime allows it, as HSA does.
+        const UNALIGNED_BUFFER = 1 << 57;
+        const UNALIGNED_LDS = 1 << 58;
+        const UNALIGNED_SCRATCH = 1 << 59;
+        /// A global atomic f32 addition; on gfx908 it cannot return the old value.
+        const ATOMIC_FADD = 1 << 60;
+        /// Stores have a counter of their own.
+        const STORE_COUNTER = 1 << 61;
+        /// Each counter has its own `s_wait_*`, and a barrier is a signal and a wait.
+        const SPLIT_WAITS = 1 << 62;
+        /// A barrier needs no wait for memory before it.
+        const BACK_OFF_BARRIER = 1 << 63;
+        /// `s_getreg_b32` can read a cycle counter.
+        const SHADER_CYCLES = 1 << 64;
+
+        // Errata.
+
+        /// A wave32 kernel must have at least 16 SGPRs initialised.
+        const USER_SGPR_INIT16_BUG = 1 << 80;
+        /// Every kernel must declare 96 SGPRs.
+        const SGPR_INIT_BUG = 1 << 81;
+        /// The result of `v_mad_u64_u32` must not overlap its sources.
+        const MAD_INTRA_FORWARDING_BUG = 1 << 82;
+        /// A scratch access with an SGPR address faults on a negative offset.
+        const NEGATIVE_SCRATCH_OFFSET_BUG = 1 << 83;
+        /// A DS offset is not added rightly to a negative address.
+        const NEGATIVE_LDS_BASE_BUG = 1 << 84;
+        /// `s_trap 2` does nothing in privileged mode.
+        const TRAP_NOP_BUG = 1 << 85;
+        /// The vector unit may read a transcendental result too early.
+        const TRANS_USE_HAZARD = 1 << 86;
+        /// The accumulator of an MFMA cannot be a constant.
+        const MFMA_CONSTANT_BUG = 1 << 87;
+    }
+}

@@ -1,0 +1,163 @@
+//! The table of processors.
+
+use crate::{Family, Features, Generation, Processor, Resources, WaveSize};
+
+/// The features of some sets, with more added and then some taken away.
+macro_rules! features {
+    ($($set:ident),* ; $($added:ident)* $(- $($removed:ident)+)?) => {
+        Features::empty()$(.union($set))*$(.union(Features::$added))*
+            $($(.difference(Features::$removed))+)?
+    };
+}
+
+const NONE: Features = Features::empty();
+const FAST_FMA: Features = Features::FAST_FMA_F32;
+
+const GFX6: Features = features!(; IEEE_MODE MAD_F32 TRIG_REDUCED_RANGE MOVREL ADDR64 LDS_NEEDS_M0
+    GDS IMAGES NEGATIVE_LDS_BASE_BUG);
+const GFX7: Features = features!(GFX6; FLAT UNALIGNED_BUFFER - NEGATIVE_LDS_BASE_BUG);
+const GFX8: Features = features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP - ADDR64);
+const GFX9: Features = features!(GFX8; APERTURE_REGISTERS XNACK PACKED_16BIT ADD_NO_CARRY
+    SDWA_SCALAR FAST_FMA_F32 FLAT_SEGMENTS UNALIGNED_LDS UNALIGNED_SCRATCH
+    NEGATIVE_SCRATCH_OFFSET_BUG - TRIG_REDUCED_RANGE MOVREL LDS_NEEDS_M0);
+const VEGA20: Features = features!(; FMA_MIX FMAC_F32 DOT4 SRAMECC);
+const CDNA1: Features = features!(VEGA20; AGPRS DOT_ACCUMULATE ATOMIC_FADD);
+const CDNA2: Features = features!(GFX9, CDNA1; ALIGNED_VGPRS UNIFIED_VGPRS PACKED_F32
+    PACKED_WORKITEM_IDS KERNARG_PRELOAD BACK_OFF_BARRIER - GDS);
+const CDNA3: Features =
+    features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCRATCH_SVS_AND_ST - MAD_F32 IMAGES);
+const GFX10: Features = features!(GFX9, VEGA20; WAVE32 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
+    SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES
+    - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG);
+const GFX11: Features = features!(GFX10; ARCHITECTED_FLAT_SCRATCH PACKED_WORKITEM_IDS VOPD WMMA
+    SCRATCH_SVS_AND_ST ATOMIC_FADD - SDWA SDWA_SCALAR);
+const GFX12: Features = features!(GFX11; ARCHITECTED_SGPRS SCALAR_FLOAT RESTRICTED_SOFFSET
+    SPLIT_WAITS - IEEE_MODE DOT_ACCUMULATE GDS);
+const GFX110X: Features = features!(; MAD_INTRA_FORWARDING_BUG TRAP_NOP_BUG TRANS_USE_HAZARD);
+const GFX110X_INIT16: Features = features!(GFX110X; USER_SGPR_INIT16_BUG);
+
+const GCN1_SIZES: Resources = Resources {
+    waves_per_simd: 10,
+    sgprs: 104,
+    sgpr_file: Some((512, 8)),
+    vgpr_file: 256,
+    vgpr_granule: 4,
+    lds_bytes: 32 << 10,
+    lds_granule: 256,
+    image_addresses: 1,
+};
+const GCN2_SIZES: Resources = Resources { lds_bytes: 64 << 10, lds_granule: 512, ..GCN1_SIZES };
+const GCN3_SIZES: Resources = Resources { sgprs: 102, sgpr_file: Some((800, 16)), ..GCN2_SIZES };
+const CDNA2_SIZES: Resources =
+    Resources { waves_per_simd: 8, vgpr_file: 512, vgpr_granule: 8, ..GCN3_SIZES };
+const RDNA2_SIZES: Resources = Resources {
+    waves_per_simd: 16,
+    sgprs: 106,
+    sgpr_file: None,
+    image_addresses: 13,
+    ..CDNA2_SIZES
+};
+const RDNA3_SIZES: Resources = Resources { image_addresses: 5, ..RDNA2_SIZES };
+
+/// A processor with what its family has, and `extra`.
+const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) -> Processor {
+    let (generation, features, resources) = match family {
+        Family::Gfx6 => (Generation::Gfx6, GFX6, GCN1_SIZES),
+        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES),
+        Family::Gfx8 => (Generation::Gfx8, GFX8, GCN3_SIZES),
+        Family::Gfx9 => (Generation::Gfx9, GFX9, GCN3_SIZES),
+        Family::Gfx90a => (Generation::Gfx9, CDNA2, CDNA2_SIZES),
+        Family::Gfx942 => (Generation::Gfx9, CDNA3, CDNA2_SIZES),
+        Family::Gfx10 => (Generation::Gfx10, GFX10, RDNA2_SIZES),
+        Family::Gfx11 => (Generation::Gfx11, GFX11, RDNA3_SIZES),
+        Family::Gfx12 => (Generation::Gfx12, GFX12, RDNA3_SIZES),
+    };
+    let features = features.union(extra);
+    let default_wave =
+        if features.contains(Features::WAVE32) { WaveSize::Wave32 } else { WaveSize::Wave64 };
+    Processor {
+        name,
+        aliases: &[],
+        family,
+        generation,
+        elf_mach,
+        default_wave,
+        features,
+        resources,
+    }
+}
+
+impl Processor {
+    const fn alias(self, aliases: &'static [&'static str]) -> Self {
+        Self { aliases, ..self }
+    }
+
+    /// With half as many VGPRs again.
+    const fn large(self) -> Self {
+        Self { resources: Resources { vgpr_file: 768, vgpr_granule: 12, ..self.resources }, ..self }
+    }
+
+    const fn with_sgpr_init_bug(self) -> Self {
+        let features = self.features.union(Features::SGPR_INIT_BUG);
+        Self { features, resources: Resources { sgprs: 96, ..self.resources }, ..self }
+    }
+}
+
+pub const GFX600: &Processor = &row("gfx600", Family::Gfx6, 0x20, FAST_FMA).alias(&["tahiti"]);
+pub const GFX700: &Processor = &row("gfx700", Family::Gfx7, 0x22, NONE).alias(&["kaveri"]);
+pub const GFX803: &Processor =
+    &row("gfx803", Family::Gfx8, 0x2a, NONE).alias(&["fiji", "polaris10", "polaris11"]);
+pub const GFX900: &Processor = &row("gfx900", Family::Gfx9, 0x2c, Features::MAD_MIX);
+pub const GFX90A: &Processor = &row("gfx90a", Family::Gfx90a, 0x3f, NONE);
+pub const GFX942: &Processor = &row("gfx942", Family::Gfx942, 0x4c, NONE);
+pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
+pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();
+pub const GFX1200: &Processor = &row("gfx1200", Family::Gfx12, 0x48, NONE).large();
+
+/// One processor of each [`Family`], in its order.
+pub const MAIN_PROCESSORS: [&Processor; Family::COUNT] =
+    [GFX600, GFX700, GFX803, GFX900, GFX90A, GFX942, GFX1030, GFX1100, GFX1200];
+
+/// Every processor that the instruction table covers.
+pub const PROCESSORS: &[&Processor] = &[
+    GFX600,
+    &row("gfx601", Family::Gfx6, 0x21, NONE).alias(&["pitcairn", "verde"]),
+    &row("gfx602", Family::Gfx6, 0x3a, NONE).alias(&["hainan", "oland"]),
+    GFX700,
+    &row("gfx701", Family::Gfx7, 0x23, FAST_FMA).alias(&["hawaii"]),
+    &row("gfx702", Family::Gfx7, 0x24, FAST_FMA),
+    &row("gfx703", Family::Gfx7, 0x25, NONE).alias(&["kabini", "mullins"]),
+    &row("gfx704", Family::Gfx7, 0x26, NONE).alias(&["bonaire"]),
+    &row("gfx705", Family::Gfx7, 0x3b, NONE),
+    &row("gfx801", Family::Gfx8, 0x28, features!(FAST_FMA; XNACK)).alias(&["carrizo"]),
+    &row("gfx802", Family::Gfx8, 0x29, NONE).with_sgpr_init_bug().alias(&["iceland", "tonga"]),
+    GFX803,
+    &row("gfx805", Family::Gfx8, 0x3c, NONE).with_sgpr_init_bug().alias(&["tongapro"]),
+    &row("gfx810", Family::Gfx8, 0x2b, Features::XNACK).alias(&["stoney"]),
+    GFX900,
+    &row("gfx902", Family::Gfx9, 0x2d, Features::MAD_MIX),
+    &row("gfx904", Family::Gfx9, 0x2e, Features::FMA_MIX),
+    &row("gfx906", Family::Gfx9, 0x2f, VEGA20),
+    &row("gfx908", Family::Gfx9, 0x30, features!(CDNA1; MFMA_CONSTANT_BUG)),
+    &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX),
+    GFX90A,
+    &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX),
+    GFX942,
+    GFX1030,
+    &row("gfx1031", Family::Gfx10, 0x37, NONE),
+    &row("gfx1032", Family::Gfx10, 0x38, NONE),
+    &row("gfx1033", Family::Gfx10, 0x39, NONE),
+    &row("gfx1034", Family::Gfx10, 0x3e, NONE),
+    &row("gfx1035", Family::Gfx10, 0x3d, NONE),
+    &row("gfx1036", Family::Gfx10, 0x45, NONE),
+    GFX1100,
+    &row("gfx1101", Family::Gfx11, 0x46, GFX110X).large(),
+    &row("gfx1102", Family::Gfx11, 0x47, GFX110X_INIT16),
+    &row("gfx1103", Family::Gfx11, 0x44, GFX110X),
+    &row("gfx1150", Family::Gfx11, 0x43, Features::SCALAR_FLOAT),
+    &row("gfx1151", Family::Gfx11, 0x4a, Features::SCALAR_FLOAT).large(),
+    &row("gfx1152", Family::Gfx11, 0x55, Features::SCALAR_FLOAT),
+    &row("gfx1153", Family::Gfx11, 0x58, Features::SCALAR_FLOAT),
+    GFX1200,
+    &row("gfx1201", Family::Gfx12, 0x4e, NONE).large(),
+];
