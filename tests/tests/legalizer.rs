@@ -1,0 +1,231 @@
+//! Legalized arithmetic against Rust's own, and the shape of legalized code.
+//!
+//! The interpreter only models `v_rcp_f32` and its kin, whose exact results AMD does not publish, so
+//! the bounds here are those of the sequences around them.
+
+use gisel::{ErrorKind, Stage, Type};
+use gisel_amdgpu::{Context, Module, Target};
+use gisel_amdgpu_isa::GFX1100;
+use gisel_amdgpu_run::Interpreter;
+use gisel_interp::Value;
+
+const SAMPLES: usize = 1500;
+
+fn legalize(text: &str) -> gisel::Result<Module> {
+    Context::new(&Target::new("gfx1100").unwrap()).compile(text, Stage::Legalized)
+}
+
+/// A legalized function of `%x` and `%y` that returns `expression`.
+struct Binary {
+    module: Module,
+    words: usize,
+}
+
+impl Binary {
+    fn new(ty: &str, expression: &str) -> Binary {
+        let text = format!("define {ty} @f({ty} %x, {ty} %y) {{ %r = {expression} ret {ty} %r }}");
+        let words = if matches!(ty, "i64" | "double") { 2 } else { 1 };
+        Binary { module: legalize(&text).unwrap(), words }
+    }
+
+    fn call(&self, x: u64, y: u64) -> u64 {
+        let words = |bits: u64| (0..self.words).map(move |word| (bits >> (32 * word)) as u32);
+        let arguments = words(x).chain(words(y)).map(|word| Value::new(Type::I32, word.into()));
+        let arguments: Vec<Value> = arguments.collect();
+        let results = Interpreter::new(&self.module, GFX1100).call("f", &arguments).unwrap();
+        results.iter().rev().fold(0, |bits, word| bits << 32 | word.to_u64().unwrap())
+    }
+}
+
+/// Numbers of every length, and the neighbours of powers of two.
+fn integer(random: &mut fastrand::Rng, bits: u32) -> u64 {
+    let shift = random.u32(..bits);
+    let value = match random.u8(..3) {
+        0 => (1u64 << shift).wrapping_add_signed(random.i64(-2..3)),
+        1 => !(random.u64(..) >> (64 - bits) >> shift),
+        _ => random.u64(..) >> (64 - bits) >> shift,
+    };
+    value & (u64::MAX >> (64 - bits))
+}
+
+#[test]
+fn division_is_exact_by_variables_and_by_constants() {
+    let random = &mut fastrand::Rng::with_seed(1);
+    for bits in [32, 64] {
+        let (ty, unused) = (format!("i{bits}"), 64 - bits);
+        let signed = |value: u64| i128::from((value << unused) as i64 >> unused);
+        for name in ["udiv", "urem", "sdiv", "srem"] {
+            let by_variable = Binary::new(&ty, &format!("{name} {ty} %x, %y"));
+            for _ in 0..SAMPLES / 10 {
+                let y = integer(random, bits).max(1);
+                let by_constant = Binary::new(&ty, &format!("{name} {ty} %x, {}", signed(y)));
+                for _ in 0..10 {
+                    let near_multiple = integer(random, bits) / y * y;
+                    let x = near_multiple.saturating_sub(random.u64(..2));
+                    let expected = match name {
+                        "udiv" => x / y,
+                        "urem" => x % y,
+                        _ if signed(y) == -1 && x == 1 << (bits - 1) => continue,
+                        "sdiv" => (signed(x) / signed(y)) as u64,
+                        _ => (signed(x) % signed(y)) as u64,
+                    } << unused
+                        >> unused;
+                    assert_eq!(by_variable.call(x, y), expected, "{name} {ty} {x}, {y}");
+                    assert_eq!(by_constant.call(x, y), expected, "{name} {ty} {x}, constant {y}");
+                }
+            }
+        }
+    }
+}
+
+fn single(random: &mut fastrand::Rng) -> f32 {
+    const EDGES: [f32; 10] =
+        [0.0, 1.0, 2.0, 3.0, 0.5, f32::MAX, f32::MIN_POSITIVE, 1e-45, f32::INFINITY, f32::NAN];
+    let magnitude = match random.u8(..4) {
+        0 => EDGES[random.usize(..EDGES.len())],
+        1 => f32::from_bits(random.u32(..1 << 31)),
+        2 => random.f32() * 2.0,
+        _ => random.f32() * 160.0,
+    };
+    if random.bool() { magnitude } else { -magnitude }
+}
+
+/// Checks an `f32` expression; `allowed` gives the error in ulps for the exact result.
+fn check_single(expression: &str, exact: fn(f64, f64) -> f64, allowed: impl Fn(f64, f64) -> f64) {
+    let (function, random) = (Binary::new("float", expression), &mut fastrand::Rng::with_seed(2));
+    for _ in 0..SAMPLES {
+        let (x, y) = (single(random), single(random));
+        let got = f32::from_bits(function.call(x.to_bits().into(), y.to_bits().into()) as u32);
+        let exact = exact(x.into(), y.into());
+        let nearest = exact as f32;
+        let ulp = f64::from(nearest.abs()) - f64::from(nearest.abs().next_down());
+        let is_close = (f64::from(got) - exact).abs() < allowed(x.into(), exact) * ulp;
+        let is_same = got.to_bits() == nearest.to_bits() || got.is_nan() && nearest.is_nan();
+        assert!(
+            is_same || is_close && nearest.is_finite(),
+            "{expression} of {x:e}, {y:e}: {got:e}, not {exact:e}"
+        );
+    }
+}
+
+fn call(name: &str) -> String {
+    format!("call float @llvm.{name}.f32(float %x)")
+}
+
+#[test]
+fn exact_operations_are_correctly_rounded() {
+    check_single("fdiv float %x, %y", |x, y| x / y, |_, _| 0.0);
+    check_single("frem float %x, %y", |x, y| x % y, |_, _| 0.0);
+    check_single(&call("sqrt"), |x, _| x.sqrt(), |_, _| 0.0);
+    check_single(&call("round"), |x, _| x.round(), |_, _| 0.0);
+}
+
+#[test]
+fn exact_operations_on_doubles_are_correctly_rounded() {
+    type Exact = fn(f64, f64) -> f64;
+    let operations: [(&str, Exact); 3] = [
+        ("fdiv double %x, %y", |x, y| x / y),
+        ("frem double %x, %y", |x, y| x % y),
+        ("call double @llvm.sqrt.f64(double %x)", |x, _| x.sqrt()),
+    ];
+    let random = &mut fastrand::Rng::with_seed(3);
+    for (expression, exact) in operations {
+        let function = Binary::new("double", expression);
+        for _ in 0..SAMPLES {
+            let mut double = || {
+                if random.bool() {
+                    f64::from_bits(integer(random, 64))
+                } else {
+                    single(random).into()
+                }
+            };
+            let (x, y) = (double(), double());
+            let (got, exact) =
+                (f64::from_bits(function.call(x.to_bits(), y.to_bits())), exact(x, y));
+            let is_same = got.to_bits() == exact.to_bits() || got.is_nan() && exact.is_nan();
+            // Markstein's exception: here the last bit rests on the hardware's first estimate.
+            let is_all_ones = expression.starts_with("fdiv") && y.to_bits().trailing_ones() >= 52;
+            let is_allowed = is_same || is_all_ones && got.to_bits().abs_diff(exact.to_bits()) == 1;
+            assert!(is_allowed, "{expression} of {x:e}, {y:e}: {got:e}, not {exact:e}");
+        }
+    }
+}
+
+#[test]
+fn exponentials_and_logarithms_are_within_two_ulps() {
+    check_single(&call("exp2"), |x, _| x.exp2(), |_, _| 1.0);
+    check_single(&call("log2"), |x, _| x.log2(), |_, _| 1.0);
+    check_single(&call("exp"), |x, _| x.exp(), |_, _| 2.0);
+    check_single(&call("exp10"), |x, _| 10f64.powf(x), |_, _| 2.0);
+    check_single(&call("log"), |x, _| x.ln(), |_, _| 2.0);
+    check_single(&call("log10"), |x, _| x.log10(), |_, _| 2.0);
+}
+
+#[test]
+fn powers_lose_an_ulp_for_each_binade_of_the_result() {
+    let allowed = |_, exact: f64| 2.0 + 1.5 * exact.abs().log2().abs();
+    check_single("call float @llvm.pow.f32(float %x, float %y)", f64::powf, allowed);
+}
+
+#[test]
+fn sines_have_a_small_absolute_error() {
+    // 2^-22 in all, for angles up to 2^20.
+    let allowed =
+        |x: f64, exact: f64| if x.abs() < 1e6 { 4.0 / exact.abs() } else { f64::INFINITY };
+    check_single(&call("sin"), |x, _| x.sin(), allowed);
+    check_single(&call("cos"), |x, _| x.cos(), allowed);
+}
+
+#[test]
+fn an_operation_without_instructions_is_named() {
+    let text = "define double @f(double %x) {\n  %r = call double @llvm.sin.f64(double %x)\n  ret double %r\n}";
+    let error = legalize(text).unwrap_err();
+    assert_eq!((error.kind(), error.loc().offset()), (ErrorKind::Unsupported, text.find("%r =")));
+    assert!(error.message().starts_with("G_FSIN (llvm.sin) f64 is not supported"), "{error}");
+}
+
+/// The opcodes that legalized code has, beside those that cost nothing.
+fn work(ty: &str, result: &str, body: &str) -> Vec<String> {
+    let text = format!("define {result} @f({ty} %x, {ty} %y) {{ {body} ret {result} %r }}");
+    let mir = Context::new(&Target::new("gfx1100").unwrap()).print_mir(&legalize(&text).unwrap());
+    let free = ["G_BITCAST", "G_CONSTANT", "G_RETURN", "G_AMDGPU_ARGUMENT_WORD"];
+    let opcodes =
+        mir.split_whitespace().filter(|word| word.starts_with("G_") && !free.contains(word));
+    opcodes.map(str::to_owned).collect()
+}
+
+#[test]
+fn bytes_stay_packed() {
+    const V4: &str = "<4 x i8>";
+    assert!(work(V4, "i32", "%r = bitcast <4 x i8> %x to i32").is_empty());
+    assert!(work(V4, "<2 x i16>", "%r = bitcast <4 x i8> %x to <2 x i16>").is_empty());
+    assert!(work("<2 x i8>", "i16", "%r = bitcast <2 x i8> %x to i16").is_empty());
+    assert_eq!(work("<11 x i8>", "<11 x i8>", "%r = xor <11 x i8> %x, %y"), ["G_XOR"; 3]);
+    assert_eq!(
+        work(V4, V4, "%r = add <4 x i8> %x, %y"),
+        ["G_AND", "G_ADD", "G_ADD", "G_AMDGPU_PERM"]
+    );
+    let shuffle = |mask| format!("%r = shufflevector <4 x i8> %x, <4 x i8> %y, {mask}");
+    assert_eq!(work(V4, V4, &shuffle("<4 x i32> <i32 7, i32 0, i32 5, i32 2>")), ["G_AMDGPU_PERM"]);
+    assert_eq!(work(V4, "<2 x i8>", &shuffle("<2 x i32> <i32 2, i32 3>")), ["G_LSHR"]);
+    let concatenate = "<8 x i32> <i32 0, i32 1, i32 2, i32 3, i32 4, i32 5, i32 6, i32 7>";
+    assert!(work(V4, "<8 x i8>", &shuffle(concatenate)).is_empty());
+    assert_eq!(work("<4 x i16>", V4, "%r = trunc <4 x i16> %x to <4 x i8>"), ["G_AMDGPU_PERM"]);
+}
+
+#[test]
+fn byte_idioms_take_one_instruction_for_each_word() {
+    let widen =
+        |how| format!("%a = {how} <8 x i8> %x to <8 x i16> %b = {how} <8 x i8> %y to <8 x i16>");
+    let reduce = "%r = call i16 @llvm.vector.reduce.add.v8i16(<8 x i16> %t)";
+    let dot = format!("{} %t = mul <8 x i16> %a, %b {reduce}", widen("sext"));
+    assert_eq!(work("<8 x i8>", "i16", &dot), ["G_AMDGPU_SDOT4"; 2]);
+    let distance =
+        "%d = sub <8 x i16> %a, %b %t = call <8 x i16> @llvm.abs.v8i16(<8 x i16> %d, i1 0)";
+    let distance = format!("{} {distance} {reduce}", widen("zext"));
+    assert_eq!(work("<8 x i8>", "i16", &distance), ["G_AMDGPU_SAD_U8"; 2]);
+    let average = "%s = add <8 x i16> %a, %b %u = add <8 x i16> %s, splat (i16 1)
+        %h = lshr <8 x i16> %u, splat (i16 1) %r = trunc <8 x i16> %h to <8 x i8>";
+    let average = format!("{} {average}", widen("zext"));
+    assert_eq!(work("<8 x i8>", "<8 x i8>", &average), ["G_AMDGPU_LERP_U8"; 2]);
+}
