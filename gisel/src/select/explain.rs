@@ -12,7 +12,8 @@ pub(super) struct Attempt {
     pub rule: &'static Rule,
     /// The first check that fails, with what it found.
     pub failure: Option<(&'static Check, Answer)>,
-    failed: usize,
+    /// The sum of the weights of the checks that fail.
+    distance: usize,
     passed: usize,
 }
 
@@ -25,7 +26,7 @@ pub(super) fn attempts<T: Rules>(search: &mut Search<'_, T>) -> Vec<Attempt> {
 
 fn attempt<T: Rules>(search: &mut Search<'_, T>, form: &Form) -> Attempt {
     let mut attempt =
-        Attempt { rule: T::table().rule_of(form), failure: None, failed: 0, passed: 0 };
+        Attempt { rule: T::table().rule_of(form), failure: None, distance: 0, passed: 0 };
     for (position, check) in T::table().checks_of(form).enumerate() {
         // The target's code comes last, and may assume that all before it holds.
         let asks_target = matches!(check.probe, Probe::Matcher(..) | Probe::Guard(_, [_, ..]));
@@ -38,21 +39,29 @@ fn attempt<T: Rules>(search: &mut Search<'_, T>, form: &Form) -> Attempt {
             continue;
         }
         attempt.failure.get_or_insert((check, answer));
-        attempt.failed += 1;
+        attempt.distance += weight(check.probe);
         // Later checks may read what these would have found.
         if matches!(check.probe, Probe::Opcode(_) | Probe::OperandCount(_)) {
-            attempt.failed += form.checks.len() - position - 1;
+            attempt.distance += form.checks.len() - position - 1;
             break;
         }
     }
     attempt
 }
 
+/// A rule that wants a little more of the same code is nearer than a rule for other code.
+fn weight(probe: Probe) -> usize {
+    match probe {
+        Probe::AlignedTo(_) | Probe::Flag(..) | Probe::OneUse(_) | Probe::Guard(..) => 1,
+        _ => 2,
+    }
+}
+
 /// The root, then the nearest rules, each with the first check that it fails.
 #[cold]
 pub(super) fn failure<T: Rules>(search: &mut Search<'_, T>) -> String {
     let mut attempts = attempts(search);
-    attempts.sort_by_key(|attempt| (attempt.failed, std::cmp::Reverse(attempt.passed)));
+    attempts.sort_by_key(|attempt| (attempt.distance, std::cmp::Reverse(attempt.passed)));
     let body = &*search.cx.body;
     let mut text = format!("no rule selects {}", describe(body, search.cx.root()));
     let mut named = Vec::new();

@@ -349,11 +349,7 @@ impl Parser<'_> {
 
     fn rule(&mut self) -> Result<Rule> {
         let name = self.name()?;
-        let is_bracketed = self.eat("[");
         let priority = self.at_name().then(|| self.name()).transpose()?;
-        if is_bracketed {
-            self.expect("]")?;
-        }
         self.expect(":")?;
         let pattern = self.expr(0)?;
         let mut conditions = Vec::new();

@@ -227,7 +227,7 @@ impl<'a> Checker<'a> {
             _ if opcode.defs.is_empty() => Some("has no result"),
             "G_CONSTANT" | "G_FCONSTANT" => Some("is written as a number, or as `const(k)`"),
             _ if self.usage == Use::Example => None,
-            _ if opcode.is_pinned() => Some("must not be moved or repeated"),
+            _ if opcode.is_pinned() || name == "G_FREEZE" => Some("must not be moved or repeated"),
             "COPY" | "G_BITCAST" => Some("is looked through"),
             _ => None,
         };

@@ -115,7 +115,9 @@ fn a_mistyped_rule_fails() {
 
 #[test]
 fn what_must_not_move_cannot_be_nested() {
-    for nested in ["G_LOAD(a)", "G_LANE_COPY(a)", "G_TOY_FIRST(a)", "G_ATOMICRMW_ADD(a, b)"] {
+    for nested in
+        ["G_LOAD(a)", "G_LANE_COPY(a)", "G_FREEZE(a)", "G_TOY_FIRST(a)", "G_ATOMICRMW_ADD(a, b)"]
+    {
         let rule = format!("rule r: G_ADD:i32@v({nested}, b) => V_ADD(b, b)");
         assert_fails(&with_examples(&rule), 2, "must not be moved or repeated");
     }
@@ -131,13 +133,13 @@ fn an_ambiguous_rule_fails() {
         ("a: G_SUB(a@s, b)", "b: G_SUB(a, const(k))", "neither is narrower"),
         ("a: G_SUB(a, b) if fast", "b: G_SUB(a, b) if slow", "neither is narrower"),
         ("a: G_ADD(a, 1)", "b: G_ADD(a, 1)", "they match the very same code"),
-        ("a [x]: G_SUB(a@s, b)", "b [y]: G_SUB(a, b@s)", "no `priority` line orders"),
+        ("a x: G_SUB(a@s, b)", "b y: G_SUB(a, b@s)", "no `priority` line orders"),
     ] {
         let cause = format!("rule `b` is ambiguous with `a` at t.rules:6: {cause}");
         assert_fails(&pair(one, other), 8, &cause);
     }
     for (one, other) in [
-        ("a [x]: G_SUB(a@s, b)", "b: G_SUB(a, const(k))"),
+        ("a x: G_SUB(a@s, b)", "b: G_SUB(a, const(k))"),
         ("a: G_SUB(a@s, b) if fast", "b: G_SUB(a, b@s) if !fast"),
         ("a: G_ADD(a, 1)", "b: G_ADD(a, 2)"),
     ] {
@@ -148,7 +150,7 @@ fn an_ambiguous_rule_fails() {
 #[test]
 fn an_unreachable_rule_fails() {
     let shadowed = "priority high > default
-        rule all [high]: G_ADD:i32(a, b) => COPY(a)
+        rule all high: G_ADD:i32(a, b) => COPY(a)
         rule some: G_ADD:i32(a, 0) => COPY(a)";
     assert_fails(
         &with_examples(shadowed),
@@ -212,7 +214,7 @@ fn input_past_the_limits_is_refused() {
 #[test]
 fn priority_then_size_then_narrowness_decide_whatever_the_order_in_the_file() {
     let mut rules = [
-        "rule high [top]: G_SUB(a, b) if fast => COPY(a)",
+        "rule high top: G_SUB(a, b) if fast => COPY(a)",
         "rule nested: G_SUB(G_ABS(a), b) => COPY(a)",
         "rule one: G_SUB(a, 1) => COPY(a)",
         "rule constant: G_SUB(a, const(k)) => COPY(a)",

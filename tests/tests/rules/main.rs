@@ -1,0 +1,98 @@
+//! Tests that are generated from AMDGPU's rules. `cargo test --test rules -- NAME` runs one rule's.
+
+mod assemble;
+mod driver;
+mod execute;
+mod fire;
+mod values;
+mod vary;
+
+use gisel::ir::Body;
+use gisel::notes::Notes;
+use gisel::select::Rules;
+use gisel::select::example::{Built, Example};
+use gisel::select::table::Rule;
+use gisel_amdgpu::Target;
+use gisel_amdgpu::registers::class_of;
+use gisel_amdgpu::select::{Amdgpu, EXAMPLES};
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+use libtest_mimic::{Arguments, Failed, Trial};
+use std::fmt;
+
+type Outcome<T = ()> = Result<T, Failed>;
+
+fn main() {
+    let mut trials = Vec::new();
+    for examples in EXAMPLES.chunk_by(|one, other| one.rule == other.rule) {
+        let name = rule_of(&examples[0]).name;
+        trials.push(Trial::test(format!("fires::{name}"), move || fire::check(examples)));
+        if examples.iter().any(execute::is_arithmetic) {
+            let test = move || execute::check(examples, &|_| {});
+            trials.push(Trial::test(format!("executes::{name}"), test));
+        }
+    }
+    for (name, test) in driver::TESTS.iter().chain(execute::TESTS) {
+        trials.push(Trial::test(*name, || {
+            test();
+            Ok(())
+        }));
+    }
+    let mut arguments = Arguments::from_args();
+    arguments.quiet |= arguments.filter.is_none() && arguments.format.is_none();
+    libtest_mimic::run(&arguments, trials).exit();
+}
+
+fn rule_of(example: &Example) -> &'static Rule {
+    &Amdgpu::table().rules[usize::from(example.rule)]
+}
+
+/// A processor, and one of its wave sizes.
+#[derive(Clone, Copy)]
+struct Machine {
+    processor: &'static Processor,
+    wave: WaveSize,
+}
+
+impl Machine {
+    fn all() -> impl Iterator<Item = Machine> {
+        Target::processors().filter_map(Processor::from_name).flat_map(|processor| {
+            let narrow = processor.has(Features::WAVE32).then_some(WaveSize::Wave32);
+            narrow
+                .into_iter()
+                .chain([WaveSize::Wave64])
+                .map(move |wave| Machine { processor, wave })
+        })
+    }
+
+    fn target(self, built: &Built) -> Amdgpu<'_> {
+        Amdgpu::new(self.processor, self.wave, built.function(), &built.module.globals)
+    }
+
+    /// The name of the rule that is chosen for the root.
+    fn choice(self, built: &Built) -> Outcome<Option<&'static str>> {
+        Ok(built.choice(&self.target(built))?.map(|rule| rule.name))
+    }
+
+    fn select(self, built: &Built) -> Outcome<Body> {
+        let (mut target, mut function) = (self.target(built), built.function().clone());
+        function.body = built.select(&mut target, &mut Notes::default())?;
+        target.finish(&mut function)?;
+        let mut body = function.body;
+        for &input in &built.inputs {
+            let class = body.bank(input).and_then(|bank| class_of(body.ty(input), bank, self.wave));
+            body.set_class(input, class.ok_or("no register holds an input")?);
+        }
+        Ok(body)
+    }
+}
+
+impl fmt::Display for Machine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} wave{}", self.processor.name, self.wave.lanes())
+    }
+}
+
+/// Says where a failure happened.
+fn within<T>(outcome: Outcome<T>, place: impl FnOnce() -> String) -> Outcome<T> {
+    outcome.map_err(|why| format!("{}\n{}", place(), why.message().unwrap_or_default()).into())
+}
