@@ -1,7 +1,7 @@
 //! Values whose bits may each be undefined.
 //!
-//! An operation leaves a result bit undefined only if some choice of its sources' undefined bits
-//! could change it. So garbage in unused bits is harmless until it reaches something that counts.
+//! A result bit is defined only if no choice of the sources' undefined bits could change it, and
+//! most such bits are. So garbage in unused bits is harmless until it reaches something that counts.
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
@@ -15,7 +15,7 @@ pub enum Holder {
     Vgpr(u8),
     Scc,
     Memory,
-    /// The part of a widened load that lies beyond its allocation.
+    /// The part of a load that lies beyond its allocation.
     Overhang,
     /// The hardware gives the instruction's result no fixed value.
     Hardware,

@@ -178,7 +178,7 @@ fn place_arguments(
     if explicit.len() != launch.args.len() {
         return Err(format!("it takes {} arguments, not {}", explicit.len(), launch.args.len()));
     }
-    let mut segment = Storage::uninitialised(size.next_multiple_of(16) as usize);
+    let mut segment = Storage::uninitialised(size as usize);
     let mut lds_size = u64::from(kernel.descriptor.lds_size) + u64::from(launch.lds);
     for (index, (slot, arg)) in explicit.into_iter().zip(&launch.args).enumerate() {
         let bytes = match (arg, slot.kind.as_str()) {

@@ -16,6 +16,9 @@ pub const PRIVATE_APERTURE: u64 = 2 << 48;
 /// Where the scratch of all waves seems to be. Only scratch accesses reach it.
 pub const SCRATCH_BASE: u64 = (8 << SLOT_BITS) - 0x100;
 
+/// Allocations are padded to this. Real kernels read the fourth element of a last `float3`.
+const GRANULE: usize = 16;
+
 const PAGE: usize = 128;
 
 /// The store that wrote a byte.
@@ -118,6 +121,10 @@ pub struct Window<'s> {
     pub bounds: Range<usize>,
     /// Where the access begins, from the start of `bounds`.
     pub offset: i64,
+    /// The address that the kernel gave, which decides the alignment.
+    pub address: u64,
+    /// How many bytes after `bounds` can be read.
+    pub padding: usize,
     pub writable: bool,
     pub name: &'s str,
 }
@@ -139,14 +146,15 @@ impl Window<'_> {
 
     /// Loads `size` bytes, four to each of `dwords`.
     ///
-    /// A compiler may widen a load up to its alignment. So an aligned load that begins in bounds is
-    /// no fault, and the bytes that overhang are undefined.
+    /// Two kinds of load may reach beyond the bounds, where they get undefined bits, since neither
+    /// can fault on hardware: one that a compiler has widened up to its alignment, and one that
+    /// stays in the padding.
     pub fn load(&self, size: usize, dwords: &mut [Bits], reader: u32) -> Outcome {
-        let aligned =
-            (self.bounds.start as i64 + self.offset) % size.next_power_of_two() as i64 == 0;
-        let start = match self.check(1, "") {
-            Ok(start) if aligned => start,
-            _ => self.check(size, "reads")?,
+        let (capacity, offset) = (self.bounds.len(), self.offset as usize);
+        let widened = offset < capacity && self.is_aligned(size.next_power_of_two());
+        let start = match widened || offset.saturating_add(size) <= capacity + self.padding {
+            true => self.bounds.start + offset,
+            false => self.check(size, "reads")?,
         };
         for (at, dword) in (start..start + size).step_by(4).zip(dwords) {
             let wanted = (start + size - at).min(4);
@@ -171,8 +179,12 @@ impl Window<'_> {
         Ok(())
     }
 
+    fn is_aligned(&self, alignment: usize) -> bool {
+        self.address.is_multiple_of(alignment as u64)
+    }
+
     pub fn require_alignment(&self, alignment: usize) -> Outcome {
-        if (self.bounds.start as i64 + self.offset) % alignment as i64 == 0 {
+        if self.is_aligned(alignment) {
             return Ok(());
         }
         let (offset, name) = (self.offset, self.name);
@@ -224,7 +236,16 @@ impl<'a> GlobalMemory<'a> {
         if let Some(Region { name, storage, writable }) = self.regions.get_mut(index) {
             let offset = address.wrapping_sub(base_of(index)) as i64;
             let bounds = 0..storage.size();
-            return Ok(Window { storage, bounds, offset, writable: *writable, name });
+            let padding = bounds.end.next_multiple_of(GRANULE) - bounds.end;
+            return Ok(Window {
+                storage,
+                bounds,
+                offset,
+                address,
+                padding,
+                writable: *writable,
+                name,
+            });
         }
         let at = address.wrapping_sub(IMAGE_BASE) as usize;
         match self.segments.iter().find(|segment| segment.range.contains(&at)) {
@@ -232,6 +253,8 @@ impl<'a> GlobalMemory<'a> {
                 storage: &mut self.image,
                 bounds: segment.range.clone(),
                 offset: (at - segment.range.start) as i64,
+                address,
+                padding: 0,
                 writable: segment.writable,
                 name: "a segment of the code object",
             }),

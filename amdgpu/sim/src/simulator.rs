@@ -70,7 +70,7 @@ impl Simulator {
         }
 
         let counts = machine.counts;
- let allocations = machine.memory.into_allocations();
+        let allocations = machine.memory.into_allocations();
         let buffers = launch.args.iter_mut().filter_map(|arg| match arg {
             Arg::Buffer(buffer) => Some(buffer),
             _ => None,

@@ -168,6 +168,7 @@ pub fn div_fixup(f: Arithmetic, quotient: f64, denominator: f64, numerator: f64)
         (0.0, 0.0) | (f64::INFINITY, f64::INFINITY) => return -f64::NAN,
         (_, 0.0) | (f64::INFINITY, _) => f64::INFINITY,
         (0.0, _) | (_, f64::INFINITY) => 0.0,
+        _ if format == Format::F16 => quotient.abs(),
         _ if gap < -format.bias() - format.fraction_bits() as i32 => 0.0,
         // The refinement of a quotient that overflowed leaves a NaN.
         _ if quotient.is_nan() => f64::INFINITY,

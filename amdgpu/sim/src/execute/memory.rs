@@ -194,7 +194,15 @@ impl Machine<'_> {
                 (start..end, &mut wave.scratch, offset, "the lane's scratch")
             }
         };
-        Ok(Window { storage, bounds, offset, writable: true, name })
+        Ok(Window {
+            storage,
+            bounds,
+            offset,
+            address: offset as u64,
+            padding: 0,
+            writable: true,
+            name,
+        })
     }
 }
 
