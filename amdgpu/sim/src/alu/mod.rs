@@ -164,3 +164,27 @@ fn compare_floats(condition: Condition, arithmetic: Arithmetic, a: Bits, b: Bits
     };
     Bits::whole([a, b], outcome).bit(0)
 }
+
+#[cfg(test)]
+mod tests {
+    use gisel_amdgpu_isa::{Class, Generation, Opcode};
+
+    #[test]
+    fn all_arithmetic_has_a_meaning() {
+        // These move data between lanes or registers, or do nothing; the executor has them.
+        let elsewhere = ["lane", "movrel", "swap", "v_nop", "v_pipeflush", "v_clrexcp", "s_getpc"];
+        let not_modelled = ["v_screen_partition_4se_b32", "v_mqsad_u32_u8", "v_cvt_pkaccum_u8_f32"];
+        for opcode in Opcode::all() {
+            let info = opcode.info();
+            let known = match info.class {
+                Class::Salu => super::scalar::meaning(opcode).is_some(),
+                Class::Valu | Class::Trans => {
+                    super::vector::meaning(opcode, Generation::Gfx9).is_some()
+                }
+                _ => continue,
+            };
+            let listed = elsewhere.iter().chain(&not_modelled).any(|part| info.name.contains(part));
+            assert!(known != listed, "{}", info.name);
+        }
+    }
+}
