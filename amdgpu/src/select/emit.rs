@@ -7,8 +7,8 @@ use gisel::ir::{Bank, Flags, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{
-    Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo, PseudoOperand,
-    ValueType, is_inline_constant,
+    self as isa, Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
+    PseudoOperand, ValueType, is_inline_constant,
 };
 use smallvec::SmallVec;
 
@@ -163,7 +163,8 @@ impl Amdgpu<'_> {
         let is_vector_alu = info.flags.contains(PseudoFlags::VALU);
         let mut reads = ScalarReads {
             free_slots: if is_vector_alu { self.bus_slots(pseudo) } else { usize::MAX },
-            may_take_literal: pseudo.allows_literal(self.processor),
+            may_take_literal: pseudo.allows_literal(self.processor)
+                && !is_fma_of_two_literals(cx, info, operands),
             taken: SmallVec::new(),
         };
         for (slot, operand) in sources(info).iter().zip(operands) {
@@ -273,6 +274,16 @@ impl Amdgpu<'_> {
         cx.push(op::REG_SEQUENCE, Flags::empty(), &[(*result).into()], &uses);
         Ok(())
     }
+}
+
+/// LLVM 22 folds a moved constant into a fused multiply-add even if that has a literal already.
+fn is_fma_of_two_literals(cx: &Selection, info: &PseudoInfo, operands: &[Operand]) -> bool {
+    let is_literal = |&(slot, &operand): &(&PseudoOperand, &Operand)| {
+        slot.kind == OperandKind::AnySource
+            && matches!(Source::of(cx, operand), Source::Constant(value) if !is_inline_constant(value, slot.ty))
+    };
+    matches!(info.opcode, Some(isa::Opcode::VFmaF32 | isa::Opcode::VFmaF16))
+        && sources(info).iter().zip(operands).filter(is_literal).count() > 1
 }
 
 /// The form of an atomic operation that does not return the old value, and so needs no wait.

@@ -8,7 +8,7 @@ use crate::abi::SCRATCH_RESOURCE;
 use crate::registers;
 use gisel::ir::{Align, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
-use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};
+use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI, OP_SEL_HI};
 use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
 
 impl Amdgpu<'_> {
@@ -62,6 +62,10 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::DS_CMPSTORE_RTN_B32)
     }
 
+    fn has_fma_mix(&self) -> bool {
+        self.has(Pseudo::V_FMA_MIX_F32)
+    }
+
     fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
         Source::of(cx, reg.into()) == Source::Undefined
     }
@@ -76,6 +80,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn is_at_most_unsigned(&self, _: &Selection, a: i64, b: i64) -> bool {
         a as u64 <= b as u64
+    }
+
+    fn is_power_of_two_plus_one(&self, _: &Selection, value: i64) -> bool {
+        value > 2 && (value as u64 - 1).is_power_of_two()
     }
 
     fn are_complements(&self, _: &Selection, a: i64, b: i64) -> bool {
@@ -100,6 +108,14 @@ impl Hooks for Amdgpu<'_> {
 
     fn pkmods(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
         modifiers::packed(cx, reg)
+    }
+
+    fn mixed_half(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        modifiers::mixed(cx, reg).filter(|(_, modifiers)| modifiers & OP_SEL_HI != 0)
+    }
+
+    fn mixed(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        modifiers::mixed(cx, reg)
     }
 
     fn amount32(&self, cx: &Selection, reg: Reg) -> Operand {

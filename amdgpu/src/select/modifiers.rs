@@ -24,6 +24,23 @@ pub fn float(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
     (reg.into(), modifiers)
 }
 
+/// In a mixed-precision instruction, `OP_SEL_HI` marks an f16 and `OP_SEL` takes it from the high
+/// half. Constants are refused, because the table types these operands as f16 whatever they are.
+pub fn mixed(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+    let (source, mut modifiers) = float(cx, reg);
+    let mut reg = source.reg();
+    if let Some(half) = operand_of(cx, reg, op::G_FPEXT) {
+        (reg, modifiers) = (cx.storage(half), modifiers | OP_SEL_HI);
+        if let Some(&[word, amount]) = cx.defined_by(reg, op::G_LSHR)
+            && cx.body.ty(reg) == Type::I32
+            && cx.constant(amount.reg()) == Some(16)
+        {
+            (reg, modifiers) = (word.reg(), modifiers | OP_SEL);
+        }
+    }
+    matches!(Source::of(cx, reg.into()), Source::Register(_)).then_some((reg.into(), modifiers))
+}
+
 /// `OP_SEL` gives the low lane the high half, and `OP_SEL_HI` gives the high lane the high half.
 pub fn packed(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
     let mut negation = 0;
