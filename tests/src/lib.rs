@@ -1,5 +1,7 @@
 //! What the corpus runs, the checks against LLVM and the benchmarks share.
 
+pub mod control_flow;
+pub mod fuzz;
 pub mod llvm;
 
 use std::path::{Path, PathBuf};
@@ -33,6 +35,17 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     }
     modules.sort();
     modules
+}
+
+/// Whether a case of a corpus module went as it should on the simulator. One case launches 24
+/// work-items on buffers of 8 elements, and must be stopped.
+pub fn is_as_expected(module: &Path, verdict: &gisel_amdgpu_sim::Verdict) -> bool {
+    use gisel_amdgpu_sim::{Error, Failure, FaultKind};
+    if !module.ends_with("bswap.ll") || verdict.case != "v_bswap_v2u16" {
+        return verdict.passed();
+    }
+    let Some(Failure::Stopped(error)) = &verdict.failure else { return false };
+    matches!(error.downcast_ref(), Some(Error::Fault(fault)) if fault.kind == FaultKind::OutOfBounds)
 }
 
 fn require(found: bool, what: &str) -> bool {

@@ -138,6 +138,10 @@ impl Division {
         if !rescale || is_large {
             return format.encode_scaled(sum, if rescale { self.step() } else { 0 });
         }
+        if sum.is_infinite() {
+            let down = 2f64.powi(-self.step() as i32);
+            return format.encode(format.fma(a * down, b, c * down));
+        }
         // A sum that lies half way between two denormals may have been rounded to there.
         let rounded = format.encode_scaled(sum, -self.step());
         let unscaled = |bits| format.decode(bits) * 2f64.powi(self.step() as i32);

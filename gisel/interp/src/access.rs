@@ -1,7 +1,7 @@
 //! Loads, stores, atomics and block operations.
 
 use crate::value::{Bytes, pack, unpack};
-use crate::{Byte, Cause, Memory, Operation, Region, Scalar};
+use crate::{Byte, Cause, Memory, Operation, Scalar};
 use gisel::ir::{MemOperand, Opcode, op};
 use gisel::{IntPredicate, Type};
 

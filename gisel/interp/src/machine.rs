@@ -38,10 +38,10 @@ pub struct Machine<'m> {
 impl<'m> Machine<'m> {
     pub const DEFAULT_STEP_LIMIT: u64 = 500_000_000;
 
-    /// Loads the module's global variables.
+    /// Loads the module's global variables. It may be at [`Stage::Input`] if it calls no intrinsics.
     pub fn new(module: &'m Module, host: &dyn Host) -> Result<Machine<'m>, Fault> {
-        if !(Stage::Translated..=Stage::BanksSelected).contains(&module.stage) {
-            let cause = "the interpreter runs code from the IRTranslator to RegBankSelect";
+        if module.stage > Stage::BanksSelected {
+            let cause = "selected code cannot be interpreted";
             return Err(Cause::Unsupported(cause.into()).into());
         }
         let mut machine = Machine {

@@ -1,0 +1,148 @@
+//! The bodies of the fuzz targets, which the ordinary tests also run. Each gives a [`Finding`] or
+//! panics where the compiler is wrong.
+
+mod program;
+mod refine;
+mod rules;
+mod text;
+
+pub use program::Program;
+pub use rules::{compile_rules, rule_seeds};
+pub use text::{ir_seeds, mir_seeds, mutate};
+
+use crate::control_flow;
+use crate::llvm::Llvm;
+use gisel::{ErrorKind, Module, Stage};
+use gisel_amdgpu::{Context, Target};
+use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_run::Interpreter;
+use gisel_amdgpu_sim::{Launch, Simulator};
+use gisel_interp::{Byte, Fault, Strictness};
+use std::sync::LazyLock;
+
+/// What went wrong. The first line is the same for most findings of one cause.
+pub type Finding = String;
+
+/// Far more than any generated program needs.
+const STEP_LIMIT: u64 = 20_000_000;
+
+/// Those that code can be compiled for.
+static PROCESSORS: LazyLock<Vec<&Processor>> =
+    LazyLock::new(|| Target::processors().filter_map(Processor::from_name).collect());
+
+/// A context for each processor. They are reused, so that state left by one input shows in the next.
+pub struct Fuzzer {
+    contexts: Vec<Context>,
+}
+
+impl Default for Fuzzer {
+    fn default() -> Fuzzer {
+        let context = |processor: &&Processor| {
+            let mut context =
+                Context::new(&Target::new(processor.name).expect("a known processor"));
+            context.set_verify_each(true);
+            context
+        };
+        Fuzzer { contexts: PROCESSORS.iter().map(context).collect() }
+    }
+}
+
+impl Fuzzer {
+    fn context(&mut self, processor: &Processor) -> &mut Context {
+        let is_for = |context: &&mut Context| context.target().processor() == processor.name;
+        self.contexts.iter_mut().find(is_for).expect("a context for each processor")
+    }
+
+    /// The Legalizer must end, leave only legal code, and keep every value that was defined.
+    pub fn legalize(&mut self, program: &Program) -> Result<(), Finding> {
+        let expected = program.expected()?;
+        let module = self.compile(program, Stage::Legalized)?;
+        match interpret(&module, program.processor, &program.launch, Strictness::Strict) {
+            Ok(found) => program.compare(&expected, &found),
+            Err(fault) => Err(format!("legalized code stops: {fault}")),
+        }
+    }
+
+    /// Every program must reach the end of the pipeline.
+    pub fn select(&mut self, program: &Program) -> Result<String, Finding> {
+        let module = self.compile(program, Stage::Selected)?;
+        Ok(self.context(program.processor).print_mir(&module))
+    }
+
+    /// The selected code, finished by LLVM, must keep every defined value on the simulator.
+    pub fn execute(&mut self, llvm: &Llvm, program: &Program) -> Result<(), Finding> {
+        let expected = program.expected()?;
+        let object = llvm.finish_mir(&self.select(program)?, program.processor.name)?;
+        let mut launch = program.launch.clone();
+        let run = Simulator::load(&object).and_then(|mut simulator| simulator.run(&mut launch));
+        run.map_err(|error| format!("the simulator stops: {error}"))?;
+        let output = launch.buffer(0).expect("the first argument is the output");
+        let mut found: Vec<Byte> = output.bytes.iter().map(|&bits| bits.into()).collect();
+        // The simulator tells only which bytes have undefined bits, not which bits.
+        for offset in output.undefined.iter().flat_map(|bytes| bytes.range.clone()) {
+            found[offset] =
+                if expected[offset].undefined == 0 { Byte::UNDEFINED } else { expected[offset] };
+        }
+        program.compare(&expected, &found)
+    }
+
+    /// Random control flow must give the interpreter's results after RegBankSelect and, given LLVM, on
+    /// the simulator.
+    pub fn control_flow(&mut self, llvm: Option<&Llvm>, data: &[u8]) -> Result<(), Finding> {
+        let mut choices = arbitrary::Unstructured::new(data);
+        let Ok(&processor) = choices.choose(&PROCESSORS) else { return Ok(()) };
+        let Ok(program) = control_flow::Program::generate(&mut choices) else { return Ok(()) };
+        let checked = program.check(self.context(processor), llvm);
+        checked.map_err(|finding| format!("{finding}\n; {}\n{}", processor.name, program.text))
+    }
+
+    fn compile(&mut self, program: &Program, stage: Stage) -> Result<Module, Finding> {
+        let compiled = self.context(program.processor).run_until(program.module.clone(), stage);
+        compiled.map_err(|error| error.to_string())
+    }
+
+    /// Text may be refused. What is accepted must print and parse back after every pass, and no pass
+    /// may leave ill-formed code. Gives the last stage that it reached.
+    pub fn read(&mut self, text: &[u8]) -> Result<Option<Stage>, Finding> {
+        let processor = text::processor_of(text);
+        let context = self.context(processor);
+        let (mut next, mut reached) = (context.read(text), None);
+        loop {
+            let module = match next {
+                Ok(module) => module,
+                Err(error) if error.kind() == ErrorKind::Internal => return Err(error.to_string()),
+                Err(error) if error.loc().offset().is_some_and(|offset| offset > text.len()) => {
+                    return Err(format!("the place of an error is past the end: {error}"));
+                }
+                Err(_) => return Ok(reached),
+            };
+            let printed = context.print_mir(&module);
+            let parsed = context
+                .read(&printed)
+                .map_err(|error| format!("printed MIR is refused: {error}\n{printed}"))?;
+            if context.print_mir(&parsed) != printed {
+                return Err(format!("MIR prints differently once it is parsed\n{printed}"));
+            }
+            text::run_each_function(&module, processor);
+            reached = Some(module.stage());
+            let later =
+                [Stage::Translated, Stage::Legalized, Stage::BanksSelected, Stage::Selected];
+            let Some(stage) = later.into_iter().find(|&stage| stage > module.stage()) else {
+                return Ok(reached);
+            };
+            next = context.run_until(module, stage);
+        }
+    }
+}
+
+/// What a launch leaves in its first buffer.
+fn interpret(
+    module: &Module,
+    processor: &'static Processor,
+    launch: &Launch,
+    strictness: Strictness,
+) -> Result<Vec<Byte>, Fault> {
+    let mut interpreter = Interpreter::new(module, processor);
+    (interpreter.step_limit, interpreter.strictness) = (STEP_LIMIT, strictness);
+    Ok(interpreter.run(launch)?.0.swap_remove(0).bytes)
+}
