@@ -57,3 +57,8 @@ fn require(found: bool, what: &str) -> bool {
     }
     found
 }
+
+/// Runs the examples in the manual's page on the builder.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/builder.md")]
+struct BuilderPage;

@@ -29,7 +29,7 @@ pub(super) fn cause(body: &Body, inst: Inst, Divergence { reason, origin }: Dive
     }
 }
 
-/// `None` for an instruction that neither has a result nor chooses a way.
+/// `None` for constants, and for an instruction that neither has a result nor chooses a way.
 pub(super) fn explain(
     body: &Body,
     uniformity: &Uniformity,
@@ -44,6 +44,7 @@ pub(super) fn explain(
         }
         // These only keep track of lanes, for a branch that has its own note.
         (op::G_DIVERGE_ELSE | op::G_DIVERGE_BREAK | op::G_MASK_MERGE, _) => return None,
+        (op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF, _) => return None,
         _ => {}
     }
     let bank = body.bank(body.defined_regs(inst).next()?)?;
@@ -51,7 +52,7 @@ pub(super) fn explain(
         Some(divergence) => format!("divergent, because {}", cause(body, inst, divergence)),
         None if bank == Bank::Scalar => "uniform".to_owned(),
         None if !target.has_scalar_form(body, inst) => {
-            format!("uniform, but this {} has no scalar form", body.info(inst).name)
+            "uniform, but it has no scalar form".to_owned()
         }
         None => {
             let operand = body.used_regs(inst).find(|&reg| !is_scalar(body, reg))?;
@@ -59,5 +60,5 @@ pub(super) fn explain(
             format!("uniform, but its operand from {name} is not scalar")
         }
     };
-    Some(format!("{}: {why}", body.dialect.banks[bank as usize]))
+    Some(format!("{} in {}: {why}", body.info(inst).name, body.dialect.banks[bank as usize]))
 }

@@ -1,86 +1,167 @@
-//! Gives each irreducible loop one entry.
+//! Gives each irreducible loop one entry, without duplicating code.
 //!
-//! A new header takes every edge into the loop and back to the old header, and passes each lane on
-//! by the number of the block that it was heading for. No code is duplicated. Loops are contiguous,
-//! so one number serves a whole nest: an inner loop is a range of numbers.
+//! A nest of irreducible loops becomes a single loop. Its new header takes every edge into the nest
+//! and every back edge to one of its headers, and sends each lane on by the number of its target.
+//! A lane has one target at a time, so the phis of all the targets share the header's registers.
 
 use super::edit::{Constants, append, append_value, redirect};
-use super::repair::{END, Repair};
-use crate::Result;
+use super::repair::{Repair, Rerouted};
 use crate::cfg::{Groups, Structure};
-use crate::ir::{Block, Body, Entity, IntPredicate, SideTable, Type, op};
-use crate::ssa::Variable;
+use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
+use crate::{Loc, Result};
+use hashbrown::HashMap;
+
+/// An edge that is to pass through a new header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    to: Block,
+    from: Block,
+}
 
 /// Needs sorted blocks, and leaves them unsorted.
 pub(super) fn make_reducible(
     body: &mut Body,
-    Structure { cfg, loops, .. }: &Structure,
+    structure: &Structure,
     repair: &mut Repair,
     constants: &mut Constants,
 ) -> Result<()> {
-    let count = cfg.block_count();
-    let mut entries = loops.side_entries().to_vec();
-    // The farthest-reaching first, so that a walk outwards can stop where another has been.
-    entries.sort_by_key(|entry| entry.outermost);
-    let mut is_way_in = SideTable::filled(count, false);
-    let mut dispatchers = SideTable::filled(count, Block::NONE);
-    // Each nest of dispatchers has a variable of its own.
-    let mut selectors: SideTable<Block, Option<Variable>> = SideTable::filled(count, None);
-    for entry in &entries {
-        let mut way = entry.to;
-        while way != entry.outermost && !std::mem::replace(&mut is_way_in[way], true) {
-            let Some(header) = loops.outer(way) else { break };
-            if dispatchers[header] == Block::NONE {
-                dispatchers[header] = body.new_block();
-            }
-            way = header;
-        }
-    }
-    let mut ways = Groups::default();
-    for block in cfg.blocks() {
-        let loc = body.loc(body.terminator(block));
-        if let Some(header) = loops.outer(block).filter(|_| is_way_in[block]) {
-            ways.add(header, block);
-            selectors[block] = selectors[header];
-        }
-        if dispatchers[block] != Block::NONE && selectors[block].is_none() {
-            selectors[block] = Some(repair.ssa.local_variable(Type::I32, loc));
-        }
-    }
-    ways.finish(count);
-
-    let mut edges: Vec<_> = entries.iter().map(|e| (e.from, e.to, e.outermost)).collect();
-    for header in cfg.blocks().filter(|&block| dispatchers[block] != Block::NONE) {
-        edges.extend(cfg.preds(header).iter().map(|&pred| (pred, header, header)));
-    }
-    for (from, to, header) in edges {
-        let Some(selector) = selectors[header] else { continue };
-        // A side entry to an inner header is listed twice, and the first time is the right one.
-        if body.successors(from).any(|succ| succ == to) {
-            let (split, loc) = (body.new_block(), body.loc(body.terminator(from)));
-            redirect(body, from, to, split);
-            append(body, split, op::G_BR, &[dispatchers[header].into()], loc);
-            repair.ssa.write(selector, split, END, constants.int(body, Type::I32, to.index()));
-        }
-    }
-
-    for header in cfg.blocks().filter(|&block| dispatchers[block] != Block::NONE) {
-        let Some(selector) = selectors[header] else { continue };
-        let (mut test, mut below) = (dispatchers[header], header);
-        let (wanted, loc) = (body.new_reg(Type::I32), body.loc(body.terminator(header)));
-        repair.ssa.read(selector, test, 0, wanted);
-        for (index, &way) in ways.get(header).iter().enumerate() {
-            let entrance = if dispatchers[way] == Block::NONE { way } else { dispatchers[way] };
-            let is_last = index + 1 == ways.get(header).len();
-            let next = if is_last { entrance } else { body.new_block() };
-            let bound = constants.int(body, Type::I32, way.index());
-            let uses = [IntPredicate::Ult.into(), wanted.into(), bound.into()];
-            let is_below = append_value(body, test, op::G_ICMP, &uses, loc);
-            append(body, test, op::G_BRCOND, &[is_below.into(), below.into(), next.into()], loc);
-            (test, below) = (next, entrance);
-        }
+    let edges = edges_by_nest(structure);
+    for root in structure.cfg.blocks().filter(|&root| !edges.get(root).is_empty()) {
+        let mut edges = edges.get(root).to_vec();
+        edges.sort_unstable();
+        edges.dedup();
+        let loc = body.loc(body.terminator(root));
+        let header = body.new_block();
+        Nest { body, constants, header, phis: Vec::new(), loc }.build(&edges)?;
     }
     constants.place(body);
     repair.survey(body);
-    repair.finish(body, |block| block.index() < count && loops.is_header(block))
+    repair.finish(body, Rerouted::RoundNewCycles)
+}
+
+/// The edges to reroute, for the outermost header of each nest.
+fn edges_by_nest(Structure { cfg, loops, .. }: &Structure) -> Groups<Block, Edge> {
+    let mut entries = loops.side_entries().to_vec();
+    // The farthest-reaching first, so that a walk outwards can stop where another has been.
+    entries.sort_by_key(|entry| entry.outermost);
+    let mut is_irreducible = SideTable::filled(cfg.block_count(), false);
+    for entry in &entries {
+        let mut around = loops.outer(entry.to);
+        while let Some(header) = around.filter(|&header| header >= entry.outermost)
+            && !std::mem::replace(&mut is_irreducible[header], true)
+        {
+            around = loops.outer(header);
+        }
+    }
+    let mut roots = SideTable::filled(cfg.block_count(), Block::NONE);
+    let mut edges = Groups::default();
+    for to in cfg.blocks().filter(|&block| is_irreducible[block]) {
+        let outer = loops.outer(to).filter(|&outer| is_irreducible[outer]);
+        roots[to] = outer.map_or(to, |outer| roots[outer]);
+        for &from in cfg.preds(to).iter().filter(|&&from| outer.is_none() || to <= from) {
+            edges.add(roots[to], Edge { to, from });
+        }
+    }
+    for entry in entries.iter().filter(|entry| roots[entry.outermost] == entry.outermost) {
+        edges.add(entry.outermost, Edge { to: entry.to, from: entry.from });
+    }
+    edges.finish(cfg.block_count());
+    edges
+}
+
+struct Nest<'a> {
+    body: &'a mut Body,
+    constants: &'a mut Constants,
+    header: Block,
+    phis: Vec<Inst>,
+    loc: Loc,
+}
+
+impl Nest<'_> {
+    /// `edges` are sorted by target, and have at least two.
+    fn build(&mut self, edges: &[Edge]) -> Result<()> {
+        let sources: Vec<Block> = edges.iter().map(|&edge| self.reroute(edge)).collect();
+        let selector = self.new_phi(Type::I32, &sources)?;
+        let mut targets: Vec<Block> = edges.iter().map(|edge| edge.to).collect();
+        for (row, target) in targets.iter().enumerate() {
+            let number = self.constants.int(self.body, Type::I32, target.index());
+            self.body.uses_mut(selector)[2 * row] = number.into();
+        }
+        targets.dedup();
+        let tests = self.dispatch(self.body.result(selector), &targets);
+
+        let mut shared: HashMap<(Type, usize), Inst> = HashMap::new();
+        let mut used: HashMap<Type, usize> = HashMap::new();
+        for (&to, &test) in targets.iter().zip(&tests) {
+            used.clear();
+            for position in 0..self.body.phis(to).len() {
+                let phi = self.body.insts(to)[position];
+                let ty = self.body.ty(self.body.result(phi));
+                let key = (ty, *used.entry(ty).and_modify(|count| *count += 1).or_default());
+                let carrier = match shared.get(&key) {
+                    Some(&carrier) => carrier,
+                    None => *shared.entry(key).or_insert(self.new_phi(ty, &sources)?),
+                };
+                self.carry(phi, Edge { to, from: test }, carrier, edges);
+            }
+        }
+        self.body.insts_mut(self.header).splice(..0, self.phis.drain(..));
+        Ok(())
+    }
+
+    /// Ends the header in a binary search, and gives the block that branches to each target.
+    fn dispatch(&mut self, wanted: Reg, targets: &[Block]) -> Vec<Block> {
+        let mut tests = vec![Block::NONE; targets.len()];
+        let mut unsplit = vec![(self.header, 0..targets.len())];
+        while let Some((test, range)) = unsplit.pop() {
+            let middle = range.start.midpoint(range.end);
+            let [below, above] = [range.start..middle, middle..range.end].map(|half| {
+                if half.len() == 1 {
+                    tests[half.start] = test;
+                    return Operand::Block(targets[half.start]);
+                }
+                let next = self.body.new_block();
+                unsplit.push((next, half));
+                Operand::Block(next)
+            });
+            let bound = self.constants.int(self.body, Type::I32, targets[middle].index());
+            let uses = [IntPredicate::Ult.into(), wanted.into(), bound.into()];
+            let is_below = append_value(self.body, test, op::G_ICMP, &uses, self.loc);
+            append(self.body, test, op::G_BRCOND, &[is_below.into(), below, above], self.loc);
+        }
+        tests
+    }
+
+    /// Gives the block from which the edge now reaches the header.
+    fn reroute(&mut self, Edge { to, from }: Edge) -> Block {
+        if self.body.opcode(self.body.terminator(from)) == op::G_BR {
+            redirect(self.body, from, to, self.header);
+            return from;
+        }
+        let split = self.body.new_block();
+        redirect(self.body, from, to, split);
+        append(self.body, split, op::G_BR, &[self.header.into()], self.loc);
+        split
+    }
+
+    /// A phi of the header, undefined so far.
+    fn new_phi(&mut self, ty: Type, sources: &[Block]) -> Result<Inst> {
+        let none = Operand::Reg(self.constants.undefined(self.body, ty));
+        let inputs: Vec<_> = sources.iter().flat_map(|&from| [none, from.into()]).collect();
+        let (phi, _) = self.body.new_value(op::PHI, ty, &inputs, self.loc);
+        self.phis.push(phi);
+        self.body.check_size(self.loc).map(|()| phi)
+    }
+
+    /// Moves a phi's rerouted inputs to `carrier`, which then reaches it along `arrival`.
+    fn carry(&mut self, phi: Inst, arrival: Edge, carrier: Inst, edges: &[Edge]) {
+        let mut kept = vec![self.body.result(carrier).into(), Operand::Block(arrival.from)];
+        for (value, from) in self.body.phi_inputs(phi).collect::<Vec<_>>() {
+            match edges.binary_search(&Edge { from, ..arrival }) {
+                Ok(row) => self.body.uses_mut(carrier)[2 * row] = value.into(),
+                Err(_) => kept.extend([Operand::Reg(value), Operand::Block(from)]),
+            }
+        }
+        self.body.set_uses(phi, &kept);
+    }
 }

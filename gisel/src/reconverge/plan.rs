@@ -12,6 +12,10 @@
 use crate::cfg::{Groups, Structure, find_root, reset_roots};
 use crate::ir::{Block, Body, Entity, SideTable};
 
+/// How deep regions nest within one loop. Each holds a mask in a register, and each value that
+/// leaves it needs a phi, so past this depth all are closed and what is left follows them.
+const MAX_DEPTH: usize = 16;
+
 /// How a block is to end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
@@ -52,8 +56,8 @@ pub(super) struct Step {
     pub resumes: Option<Block>,
     /// An old block that takes the place of this new one.
     pub replaced_by: Option<Block>,
-    /// The edges to it must record their lanes in a mask.
-    pub needs_mask: bool,
+    /// The edges to it must record their lanes in a mask, which that block branches on.
+    pub tested_in: Option<Block>,
     /// For the header of a divergent loop.
     pub leaving: Option<Leaving>,
     /// The parent in the tree that was followed.
@@ -68,7 +72,7 @@ const NEW_STEP: Step = Step {
     ending: Ending::Exit,
     resumes: None,
     replaced_by: None,
-    needs_mask: false,
+    tested_in: None,
     leaving: None,
     parent: Block::NONE,
     follows_loop: false,
@@ -119,16 +123,22 @@ enum Task {
     /// Lead the wave to a block, and place it.
     Enter(Block),
     Place(Block),
-    /// Each of these ends something that began when there were `height` open bundles.
+    /// The loop began when there were `height` open bundles.
     EndLoop {
         header: Block,
         height: usize,
     },
-    EndRegion {
-        opener: Block,
-        waiting: Edge,
-        height: usize,
-    },
+    /// Ends the region that this block opened, unless that has been done.
+    EndRegion(Block),
+}
+
+/// Blocks that run under a mask.
+#[derive(Clone, Copy, Debug)]
+struct Region {
+    opener: Block,
+    waiting: Edge,
+    /// How many bundles were open before it.
+    height: usize,
 }
 
 #[derive(Debug, Default)]
@@ -145,6 +155,9 @@ pub(super) struct Plan {
     /// The bundles in hand.
     found: Vec<Edge>,
     tasks: Vec<Task>,
+    /// The open regions, and how many of them lie outside each open loop.
+    regions: Vec<Region>,
+    loop_depths: Vec<usize>,
 }
 
 /// Whether an edge leaves the innermost loop around its source.
@@ -180,8 +193,11 @@ impl Plan {
                 }
                 Task::Place(block) => self.place(structure, block, is_divergent(body, block)),
                 Task::EndLoop { header, height } => self.end_loop(body, structure, header, height),
-                Task::EndRegion { opener, waiting, height } => {
-                    self.end_region(body, structure, opener, waiting, height);
+                Task::EndRegion(opener) => {
+                    if let Some(region) = self.regions.pop_if(|region| region.opener == opener) {
+                        let other_side = self.other_side(structure, region);
+                        self.end_region(body, structure, region, other_side);
+                    }
                 }
             }
         }
@@ -266,6 +282,7 @@ impl Plan {
         self.tasks.extend(children[inside..].iter().rev().copied().map(Task::Enter));
         if structure.loops.is_header(block) {
             self.tasks.push(Task::EndLoop { header: block, height });
+            self.loop_depths.push(self.regions.len());
         }
         self.tasks.extend(children[..inside].iter().rev().copied().map(Task::Enter));
     }
@@ -340,9 +357,8 @@ impl Plan {
 
     fn enter(&mut self, body: &mut Body, structure: &Structure, block: Block) {
         let (count, is_wanted_by_all) = self.find_edges(structure, block, false);
-        let source = self.sole_source();
         if is_wanted_by_all {
-            if let Some(Source::Join(join)) = source
+            if let Some(Source::Join(join)) = self.sole_source()
                 && !structure.loops.is_header(block)
             {
                 self.layout.pop();
@@ -352,11 +368,35 @@ impl Plan {
             self.merge_found(block);
             return;
         }
+        let outside = self.loop_depths.last().copied().unwrap_or(0);
+        if self.regions.len() - outside >= MAX_DEPTH {
+            while self.regions.len() > outside
+                && let Some(region) = self.regions.pop()
+            {
+                self.end_region(body, structure, region, None);
+            }
+            self.find_edges(structure, block, false);
+        }
+        let has_own_condition = matches!(self.sole_source(), Some(Source::Branch(_)));
         let (opener, waiting) = self.funnel(body, count);
-        self.steps[block].needs_mask = !matches!(source, Some(Source::Branch(_)));
+        self.steps[block].tested_in = (!has_own_condition).then_some(opener);
         let taken = self.entrance(body, structure, block);
         self.steps[opener].ending = Ending::If { wanted: block, taken, join: Block::NONE };
-        self.tasks.push(Task::EndRegion { opener, waiting, height: self.open.len() });
+        self.begin_region(opener, waiting);
+    }
+
+    fn begin_region(&mut self, opener: Block, waiting: Edge) {
+        self.regions.push(Region { opener, waiting, height: self.open.len() });
+        self.tasks.push(Task::EndRegion(opener));
+    }
+
+    /// The next block, if it is for exactly the lanes that have waited at an `If`.
+    fn other_side(&mut self, structure: &Structure, region: Region) -> Option<Block> {
+        let Some(&Task::Enter(next)) = self.tasks.last() else { return None };
+        let is_for_them = matches!(self.steps[region.opener].ending, Ending::If { .. })
+            && self.find_edges(structure, next, false).1
+            && self.found == [region.waiting];
+        is_for_them.then_some(next)
     }
 
     /// Where a masked branch to `block` goes. A loop keeps a preheader to hoist code into.
@@ -373,31 +413,22 @@ impl Plan {
         &mut self,
         body: &mut Body,
         structure: &Structure,
-        opener: Block,
-        waiting: Edge,
-        height: usize,
+        Region { opener, waiting, height }: Region,
+        other_side: Option<Block>,
     ) {
         let end = self.new_block(body);
         self.steps[end].resumes = Some(opener);
-        let is_if = matches!(self.steps[opener].ending, Ending::If { .. });
         if let Ending::If { join, .. } | Ending::Else { join, .. } = &mut self.steps[opener].ending
         {
             *join = end;
         }
-        // If the next block is for exactly the lanes that waited, the two sets change places.
-        let other_side = match self.tasks.last() {
-            Some(&Task::Enter(next)) if is_if => (self.find_edges(structure, next, false).1
-                && self.found == [waiting])
-            .then_some(next),
-            _ => None,
-        };
         self.find_open(height);
         if let Some(next) = other_side.filter(|_| !self.found.is_empty()) {
             let waiting = self.merge_found(end);
             let taken = self.entrance(body, structure, next);
             self.steps[end].ending = Ending::Else { taken, join: Block::NONE };
             self.tasks.pop();
-            self.tasks.push(Task::EndRegion { opener: end, waiting, height });
+            self.begin_region(end, waiting);
             self.tasks.push(Task::Place(next));
         } else {
             self.found.push(waiting);
@@ -407,6 +438,7 @@ impl Plan {
     }
 
     fn end_loop(&mut self, body: &mut Body, structure: &Structure, header: Block, height: usize) {
+        self.loop_depths.pop();
         let (count, is_uniform) = self.find_edges(structure, header, true);
         if is_uniform {
             self.merge_found(header);

@@ -8,12 +8,22 @@ use crate::ssa::{SsaBuilder, Variable};
 /// The position of what a block does last.
 pub(super) const END: u32 = u32::MAX;
 
+/// Where the new edges lead.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Rerouted {
+    /// Only onwards, so no value has to live through a later iteration than before.
+    #[default]
+    Forwards,
+    RoundNewCycles,
+}
+
 /// Needs each lane to pass the old blocks in the order that it did before, and phis to name their
 /// old predecessors still.
 #[derive(Debug, Default)]
 pub(super) struct Repair {
     /// The caller may add variables of its own.
     pub ssa: SsaBuilder,
+    rerouted: Rerouted,
     cfg: Cfg,
     dominators: Dominators,
     homes: SideTable<Reg, Block>,
@@ -32,8 +42,8 @@ impl Repair {
         &self.dominators
     }
 
-    /// `is_header` tells the blocks whose phis may be needed again in a later iteration.
-    pub fn finish(&mut self, body: &mut Body, is_header: impl Fn(Block) -> bool) -> Result<()> {
+    pub fn finish(&mut self, body: &mut Body, rerouted: Rerouted) -> Result<()> {
+        self.rerouted = rerouted;
         self.homes.reset(body.reg_count(), Block::NONE);
         self.variables.reset(body.reg_count(), None);
         for block in body.blocks() {
@@ -50,8 +60,10 @@ impl Repair {
                 }
             }
             if phi_count > 0 && self.has_new_preds(body, block) {
+                let is_latch = |&pred: &Block| self.dominators.dominates(block, pred);
+                let is_header = self.cfg.preds(block).iter().any(is_latch);
                 for position in 0..phi_count {
-                    self.demote(body, body.insts(block)[position], block, is_header(block));
+                    self.demote(body, body.insts(block)[position], block, is_header);
                 }
                 body.insts_mut(block).drain(..phi_count);
                 continue;
@@ -103,7 +115,11 @@ impl Repair {
         }
         let ty = body.ty(value);
         let variable = *self.variables[value].get_or_insert_with(|| {
-            let variable = self.ssa.local_variable(ty, body.loc(body.def(value)));
+            let loc = body.loc(body.def(value));
+            let variable = match self.rerouted {
+                Rerouted::Forwards => self.ssa.local_variable(ty, loc),
+                Rerouted::RoundNewCycles => self.ssa.variable(ty, loc),
+            };
             self.ssa.write(variable, home, 0, value);
             variable
         });

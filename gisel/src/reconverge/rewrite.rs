@@ -5,7 +5,7 @@
 
 use super::edit::{Constants, append, append_value};
 use super::plan::{Ending, Leaving, Plan, exited_loop};
-use super::repair::{END, Repair};
+use super::repair::{END, Repair, Rerouted};
 use crate::cfg::Structure;
 use crate::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::ssa::{SsaBuilder, Variable};
@@ -57,7 +57,7 @@ impl Rewriter {
         repair: &mut Repair,
         constants: &mut Constants,
     ) -> Result<()> {
-        let Structure { cfg, loops, .. } = structure;
+        let cfg = &structure.cfg;
         self.masks.reset(cfg.block_count(), Masks::default());
         self.waiting.reset(body.block_count(), Reg::NONE);
         self.locs.reset(body.block_count(), Loc::UNKNOWN);
@@ -72,11 +72,15 @@ impl Rewriter {
         repair.survey(body);
         for block in cfg.blocks() {
             let (step, masks) = (&plan.steps[block], self.masks[block]);
-            let before = |header| (repair.dominators().idom(header).unwrap_or(Block::ENTRY), END);
+            let tree = repair.dominators();
+            let before = |header| (tree.idom(header).unwrap_or(Block::ENTRY), END);
+            // All the edges to a block start below its parent.
+            let above_edges = |test| match tree.common(step.parent, test) {
+                top if top == step.parent && step.follows_loop => before(top),
+                top => (top, 0),
+            };
             let starts = [
-                masks.arriving.map(|mask| {
-                    (mask, if step.follows_loop { before(step.parent) } else { (step.parent, 0) })
-                }),
+                masks.arriving.zip(step.tested_in.map(above_edges)),
                 masks.left.map(|mask| (mask, before(block))),
                 masks.repeating.map(|mask| (mask, (block, 0))),
             ];
@@ -85,7 +89,7 @@ impl Rewriter {
             }
         }
         constants.place(body);
-        repair.finish(body, |block| block.index() < cfg.block_count() && loops.is_header(block))?;
+        repair.finish(body, Rerouted::Forwards)?;
         body.reorder_blocks(&plan.layout);
         Ok(())
     }
@@ -102,7 +106,7 @@ impl Rewrite<'_> {
             })
         };
         self.tables.masks[block] = Masks {
-            arriving: mask(step.needs_mask),
+            arriving: mask(step.tested_in.is_some()),
             left: mask(step.leaving.is_some()),
             repeating: mask(step.leaving == Some(Leaving::AtLatches)),
         };

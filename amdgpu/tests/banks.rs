@@ -1,0 +1,383 @@
+//! RegBankSelect on small programs, and its checker on programs that are wrong.
+
+use gisel::banks::{BankChecker, BankSelector};
+use gisel::ir::{Function, op};
+use gisel::mir::{parse_body, print_body};
+use gisel::notes::Notes;
+use gisel::verify::Verifier;
+use gisel::{Module, Stage};
+use gisel_amdgpu::banks::Banks;
+use gisel_amdgpu::dialect::DIALECT;
+use std::fmt::Write;
+
+/// `%u` and `%uniform` are the same in all lanes, and `%lane` and `%divergent` are not.
+const ENTRY: &str = "bb.0:
+    %zero:_(i32) = G_CONSTANT 0
+    %one:_(i32) = G_CONSTANT 1
+    %u:_(i32) = G_AMDGPU_WORKGROUP_ID_X
+    %lane:_(i32) = G_AMDGPU_WORKITEM_ID_X
+    %uniform:_(i1) = G_ICMP intpred(eq), %u, %one
+    %divergent:_(i1) = G_ICMP intpred(ult), %lane, %u
+";
+
+fn function(module: &mut Module) -> &mut Function {
+    let id = module.function_ids()[0];
+    &mut module.functions[id]
+}
+
+fn select_with_notes(code: &str, notes: &mut Notes) -> Module {
+    let mut module = parse_body(&format!("{ENTRY}{code}"), &DIALECT, Stage::Legalized).unwrap();
+    Verifier::default().run(&module).unwrap();
+    BankSelector::default().run(function(&mut module), &Banks, notes).unwrap();
+    module.stage = Stage::BanksSelected;
+    Verifier::default().run(&module).unwrap();
+    BankChecker::default().run(function(&mut module)).unwrap();
+    module
+}
+
+/// The selected code from the first branch on, with one space between words.
+fn select(code: &str) -> String {
+    let text = print_body(&function(&mut select_with_notes(code, &mut Notes::default())).body);
+    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let lines = lines.skip_while(|line| !line.contains("intpred(ult)")).skip(1);
+    lines.filter(|line| !line.starts_with("successors")).collect::<Vec<_>>().join("\n")
+}
+
+#[track_caller]
+fn assert_selects(code: &str, expected: &str) {
+    let (actual, expected) = (select(code), expected.lines().map(str::trim).collect::<Vec<_>>());
+    assert!(actual == expected.join("\n").trim(), "the result is:\n{actual}\n");
+}
+
+#[test]
+fn a_divergent_if_needs_no_new_block() {
+    assert_selects(
+        "G_BRCOND %divergent, %bb.1, %bb.2
+        bb.1:
+        %sum:_(i32) = G_ADD %u, %one
+        G_BR %bb.2
+        bb.2:
+        %joined:_(i32) = PHI %u, %bb.0, %sum, %bb.1
+        G_RETURN %joined",
+        "%6:vcc(i1) = G_DIVERGE_IF %5, %bb.1, %bb.2
+        bb.1:
+        %7:sgpr(i32) = G_ADD %2, %1
+        G_BR %bb.2
+        bb.2:
+        %8:vgpr(i32) = PHI %2, %bb.0, %7, %bb.1
+        G_RECONVERGE %6
+        G_RETURN %8",
+    );
+}
+
+const DIAMOND: &str = "G_BRCOND %CONDITION, %bb.1, %bb.2
+    bb.1:
+    %sum:_(i32) = G_ADD %u, %one
+    G_BR %bb.3
+    bb.2:
+    %product:_(i32) = G_MUL %u, %u
+    G_BR %bb.3
+    bb.3:
+    %joined:_(i32) = PHI %sum, %bb.1, %product, %bb.2
+    G_RETURN %joined";
+
+#[test]
+fn a_divergent_diamond_swaps_the_lanes() {
+    assert_selects(
+        &DIAMOND.replace("CONDITION", "divergent"),
+        "%7:vcc(i1) = G_DIVERGE_IF %6, %bb.1, %bb.2
+        bb.1:
+        %8:sgpr(i32) = G_ADD %3, %2
+        G_BR %bb.2
+        bb.2:
+        %9:sgpr(i32) = PHI %0, %bb.0, %8, %bb.1
+        %10:vcc(i1) = G_DIVERGE_ELSE %7, %bb.3, %bb.4
+        bb.3:
+        %11:sgpr(i32) = G_MUL %3, %3
+        G_BR %bb.4
+        bb.4:
+        %12:vgpr(i32) = PHI %11, %bb.3, %9, %bb.2
+        G_RECONVERGE %10
+        G_RETURN %12",
+    );
+}
+
+#[test]
+fn a_uniform_diamond_stays_scalar() {
+    assert_selects(
+        &DIAMOND.replace("CONDITION", "uniform"),
+        "G_BRCOND %4, %bb.1, %bb.2
+        bb.1:
+        %6:sgpr(i32) = G_ADD %2, %1
+        G_BR %bb.3
+        bb.2:
+        %7:sgpr(i32) = G_MUL %2, %2
+        G_BR %bb.3
+        bb.3:
+        %8:sgpr(i32) = PHI %6, %bb.1, %7, %bb.2
+        G_RETURN %8",
+    );
+}
+
+const DO_WHILE: &str = "G_BR %bb.1
+    bb.1:
+    %count:_(i32) = PHI %zero, %bb.0, %next, %bb.1
+    %next:_(i32) = G_ADD %count, %one
+    %odd:_(i1) = G_ICMP intpred(eq), %next, %u
+    %done:_(i1) = G_ICMP intpred(ugt), %next, %lane
+    G_BRCOND %done, %bb.2, %bb.1
+    bb.2:
+    %result:_(i32) = G_SELECT %odd, %next, %zero
+    G_RETURN %result";
+
+#[test]
+fn what_outlives_a_divergent_loop_is_kept_for_each_lane() {
+    assert_selects(
+        DO_WHILE,
+        "G_BR %bb.1
+        bb.1:
+        %8:vcc(i1) = PHI %0, %bb.0, %15, %bb.1
+        %9:vcc(i1) = PHI %1, %bb.0, %14, %bb.1
+        %10:sgpr(i32) = PHI %2, %bb.0, %11, %bb.1
+        %11:sgpr(i32) = G_ADD %10, %3
+        %12:sgpr(i1) = G_ICMP intpred(eq), %11, %4
+        %13:vcc(i1) = G_ICMP intpred(ugt), %11, %5
+        %14:vcc(i1) = G_DIVERGE_BREAK %13, %9
+        %15:vcc(i1) = G_MASK_MERGE %8, %12
+        %16:vgpr(i32) = G_LANE_COPY %11
+        G_DIVERGE_LOOP %14, %bb.1, %bb.2
+        bb.2:
+        G_RECONVERGE %14
+        %17:vgpr(i32) = G_SELECT %15, %16, %2
+        G_RETURN %17",
+    );
+}
+
+#[test]
+fn a_counter_stays_scalar_past_a_divergent_break() {
+    assert_selects(
+        "G_BR %bb.1
+        bb.1:
+        %count:_(i32) = PHI %zero, %bb.0, %next, %bb.2
+        %found:_(i1) = G_ICMP intpred(eq), %count, %lane
+        G_BRCOND %found, %bb.3, %bb.2
+        bb.2:
+        %next:_(i32) = G_ADD %count, %one
+        %done:_(i1) = G_ICMP intpred(eq), %next, %u
+        G_BRCOND %done, %bb.3, %bb.1
+        bb.3:
+        %result:_(i32) = PHI %count, %bb.1, %zero, %bb.2
+        G_RETURN %result",
+        "G_BR %bb.1
+        bb.1:
+        %8:vcc(i1) = PHI %1, %bb.0, %17, %bb.3
+        %9:sgpr(i32) = PHI %2, %bb.0, %18, %bb.3
+        %10:vcc(i1) = G_ICMP intpred(eq), %9, %5
+        %11:vcc(i1) = G_DIVERGE_BREAK %10, %8
+        %12:vcc(i1) = G_ICMP intpred(ne), %9, %5
+        %13:vcc(i1) = G_DIVERGE_IF %12, %bb.2, %bb.3
+        bb.2:
+        %14:sgpr(i32) = G_ADD %9, %3
+        %15:sgpr(i1) = G_ICMP intpred(eq), %14, %4
+        %16:vcc(i1) = G_DIVERGE_BREAK %15, %11
+        G_BR %bb.3
+        bb.3:
+        %17:vcc(i1) = PHI %11, %bb.1, %16, %bb.2
+        %18:sgpr(i32) = PHI %0, %bb.1, %14, %bb.2
+        %19:vgpr(i32) = PHI %9, %bb.1, %2, %bb.2
+        G_RECONVERGE %13
+        %20:vgpr(i32) = G_LANE_COPY %19
+        G_DIVERGE_LOOP %17, %bb.1, %bb.4
+        bb.4:
+        G_RECONVERGE %17
+        G_RETURN %20",
+    );
+}
+
+#[test]
+fn a_uniform_loop_around_a_divergent_branch_keeps_its_barrier_unmasked() {
+    assert_selects(
+        "G_BR %bb.1
+        bb.1:
+        %count:_(i32) = PHI %zero, %bb.0, %next, %bb.3
+        G_BRCOND %divergent, %bb.2, %bb.3
+        bb.2:
+        G_BR %bb.3
+        bb.3:
+        %flag:_(i1) = PHI %divergent, %bb.1, %uniform, %bb.2
+        G_AMDGPU_S_BARRIER
+        %next:_(i32) = G_ADD %count, %one
+        %done:_(i1) = G_ICMP intpred(eq), %next, %u
+        G_BRCOND %done, %bb.4, %bb.1
+        bb.4:
+        G_RETURN %next",
+        "G_BR %bb.1
+        bb.1:
+        %6:sgpr(i32) = PHI %0, %bb.0, %10, %bb.3
+        %7:vcc(i1) = G_DIVERGE_IF %5, %bb.2, %bb.3
+        bb.2:
+        %8:vcc(i1) = G_MASK_MERGE %5, %4
+        G_BR %bb.3
+        bb.3:
+        %9:vcc(i1) = PHI %5, %bb.1, %8, %bb.2
+        G_RECONVERGE %7
+        G_AMDGPU_S_BARRIER
+        %10:sgpr(i32) = G_ADD %6, %1
+        %11:sgpr(i1) = G_ICMP intpred(eq), %10, %2
+        G_BRCOND %11, %bb.4, %bb.1
+        bb.4:
+        G_RETURN %10",
+    );
+}
+
+#[test]
+fn a_uniform_value_is_scalar_only_if_all_that_feeds_it_is() {
+    assert_selects(
+        "G_BR %bb.1
+        bb.1:
+        %old:_(i32) = PHI %zero, %bb.0, %new, %bb.1
+        %sum:_(i32) = G_ADD %old, %one
+        %new:_(i32) = G_SADDSAT %sum, %u
+        G_BRCOND %uniform, %bb.2, %bb.1
+        bb.2:
+        %picked:_(i32) = G_AMDGPU_READLANE %lane, %new
+        G_RETURN %picked",
+        "G_BR %bb.1
+        bb.1:
+        %6:vgpr(i32) = PHI %0, %bb.0, %8, %bb.1
+        %7:vgpr(i32) = G_ADD %6, %1
+        %8:vgpr(i32) = G_SADDSAT %7, %2
+        G_BRCOND %4, %bb.2, %bb.1
+        bb.2:
+        %9:sgpr(i32) = G_AMDGPU_READFIRSTLANE %8
+        %10:sgpr(i32) = G_AMDGPU_READLANE %3, %9
+        G_RETURN %10",
+    );
+}
+
+#[test]
+fn a_load_is_scalar_if_it_is_aligned_and_nothing_writes_its_memory() {
+    for (space, access, bank) in [
+        (4, "load (i32), align 4", "sgpr"),
+        (4, "load (i32), align 2", "vgpr"),
+        (4, "load (i16), align 4", "vgpr"),
+        (4, "volatile load (i32), align 4", "vgpr"),
+        (1, "load (i32), align 4", "vgpr"),
+        (1, "invariant load (i32), align 4", "sgpr"),
+        (0, "invariant load (i32), align 4", "vgpr"),
+    ] {
+        let selected = select(&format!(
+            "%bits:_(i64) = G_MERGE_VALUES %u, %zero
+            %pointer:_(p{space}) = G_INTTOPTR %bits
+            %word:_(i32) = G_LOAD %pointer :: ({access}, addrspace {space})
+            G_RETURN %word"
+        ));
+        assert!(selected.contains(&format!(":{bank}(i32) = G_LOAD")), "{selected}");
+    }
+}
+
+#[test]
+fn notes_name_what_made_a_value_divergent() {
+    let notes_of = |code: &str| {
+        let mut notes = Notes::keeping();
+        select_with_notes(code, &mut notes);
+        notes.take().into_iter().map(|note| note.text).collect::<Vec<_>>().join("\n")
+    };
+    let diamond = notes_of(&DIAMOND.replace("CONDITION", "divergent"));
+    let paths = "PHI in vgpr: divergent, because lanes arrive by different paths, which depend on ";
+    assert!(diamond.contains(&format!("{paths}llvm.amdgcn.workitem.id.x")), "{diamond}");
+    assert!(diamond.contains("divergent branch: it depends on llvm.amdgcn.workitem.id.x"));
+    let looping = notes_of(DO_WHILE);
+    assert!(looping.contains("out of its loop at different iterations"), "{looping}");
+}
+
+/// What the checker says of a correct program once `old` is replaced by `new` in its selected text.
+fn complaint(code: &str, old: &str, new: &str) -> String {
+    let text = print_body(&function(&mut select_with_notes(code, &mut Notes::default())).body);
+    assert!(text.contains(old), "{text}");
+    let mut module = parse_body(&text.replace(old, new), &DIALECT, Stage::BanksSelected).unwrap();
+    BankChecker::default().run(function(&mut module)).unwrap_err().to_string()
+}
+
+#[test]
+fn the_checker_finds_what_only_the_wave_would_show() {
+    let diamond = &*DIAMOND.replace("CONDITION", "divergent");
+    let uniform = &*DIAMOND.replace("CONDITION", "uniform");
+    for (code, old, new, expected) in [
+        (diamond, "%12:vgpr", "%12:sgpr", "divergent: lanes arrive by different paths"),
+        (diamond, "PHI %0, %bb.0", "PHI %3, %bb.0", "%9 is in the sgpr bank but is divergent"),
+        (diamond, "G_MUL %3, %3", "G_MUL %3, %4", "it depends on llvm.amdgcn.workitem.id.x"),
+        (diamond, "G_RECONVERGE %10", "", "must start by resuming the lanes in %10"),
+        (diamond, "G_RECONVERGE %10", "G_RECONVERGE %7", "resuming the lanes in %10"),
+        (diamond, "G_BR %bb.4", "G_RETURN %11", "lanes still wait"),
+        (uniform, "G_BRCOND %4", "G_BRCOND %5", "G_BRCOND needs a uniform condition"),
+        (uniform, "G_RETURN", "G_RECONVERGE %5\nG_RETURN", "no lanes wait for this"),
+        (uniform, "%6:sgpr", "%6:vgpr", "its operand %6 is not"),
+        (DO_WHILE, "%15, %16, %2", "%15, %11, %2", "without a G_LANE_COPY"),
+        (DO_WHILE, "%15, %16, %2", "%13, %16, %2", "without a G_MASK_MERGE"),
+        (DO_WHILE, "%16:vgpr", "%16:sgpr", "at different iterations"),
+        (DO_WHILE, "PHI %1, %bb.0, %14", "PHI %0, %bb.0, %14", "does not gather the lanes"),
+        (DO_WHILE, "G_DIVERGE_BREAK %13, %9", "G_OR %13, %9", "does not gather the lanes"),
+    ] {
+        let complaint = complaint(code, old, new);
+        assert!(complaint.contains(expected), "{old} -> {new}: {complaint}");
+    }
+}
+
+/// How many instructions there are after selection, for each block that there was.
+fn growth(code: &str) -> usize {
+    let mut module = select_with_notes(code, &mut Notes::default());
+    let body = &function(&mut module).body;
+    let insts = || body.blocks().flat_map(|block| body.insts(block));
+    assert!(insts().any(|&inst| body.opcode(inst) == op::G_RECONVERGE));
+    insts().count() / code.matches(":\n").count()
+}
+
+/// Blocks 1 to `count`, each of which counts and then may go to the block that `target` names.
+fn chain(count: usize, target: impl Fn(usize) -> Option<usize>) -> String {
+    let mut preds = vec![Vec::new(); count + 1];
+    for block in 0..count {
+        preds[block + 1].push(block);
+        if let Some(target) = target(block).filter(|&target| block > 0 && target != block + 1) {
+            preds[target].push(block);
+        }
+    }
+    let mut code = "%n0:_(i32) = G_ADD %u, %one\nG_BR %bb.1\n".to_owned();
+    for block in 1..=count {
+        let inputs: Vec<_> =
+            preds[block].iter().map(|pred| format!("%n{pred}, %bb.{pred}")).collect();
+        writeln!(code, "bb.{block}:\n%p{block}:_(i32) = PHI {}", inputs.join(", ")).unwrap();
+        writeln!(code, "%n{block}:_(i32) = G_ADD %p{block}, %one").unwrap();
+        writeln!(code, "%c{block}:_(i1) = G_ICMP intpred(eq), %n{block}, %lane").unwrap();
+        match target(block) {
+            _ if block == count => writeln!(code, "G_RETURN %n{block}"),
+            Some(target) => writeln!(code, "G_BRCOND %c{block}, %bb.{target}, %bb.{}", block + 1),
+            None => writeln!(code, "G_BR %bb.{}", block + 1),
+        }
+        .unwrap();
+    }
+    code
+}
+
+#[test]
+fn code_grows_in_proportion_however_long_or_deep() {
+    let n = 1000;
+    type Target<'a> = &'a dyn Fn(usize) -> Option<usize>;
+    let shapes: [(&str, Target); 9] = [
+        ("ifs in a row", &|b| (b % 2 == 1).then_some(n.min(b + 2))),
+        ("overlapping ifs", &|b| Some(n.min(b + 2))),
+        ("early exits", &|_| Some(n)),
+        ("nested ifs", &|b| (b < n / 2).then_some(n - b)),
+        ("nested loops", &|b| (b > n / 2).then_some(n - b)),
+        ("exits from a nest", &|b| Some(if b > n / 2 { n - b } else { n })),
+        ("a tangle", &|b| Some(1 + b * 7919 % n)),
+        ("crossing jumps", &|b| (b < n / 2).then_some(b + n / 2)),
+        ("entries to a nest", &|b| {
+            (b < n / 3).then_some(b + n / 3).or((b > 2 * n / 3).then(|| n + n / 3 - b))
+        }),
+    ];
+    for (name, target) in shapes {
+        let growth = growth(&chain(n, target));
+        assert!(growth < 40, "{name}: {growth} instructions for each block");
+    }
+}
