@@ -41,5 +41,8 @@ mod target;
 
 pub use context::{Context, PassTimes};
 pub use explain::Explanation;
-pub use gisel::{Error, ErrorKind, Loc, Module, Result, Stage};
+pub use gisel::{
+    Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,
+    build,
+};
 pub use target::Target;

@@ -2,6 +2,7 @@
 
 use crate::legalize::LegalRules;
 use crate::mir::Syntax;
+use gisel::build::ModuleBuilder;
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{GFX900, GFX1100, Processor, WaveSize};
 use std::fmt;
@@ -44,6 +45,11 @@ impl Target {
     /// The number of lanes in a wave: 32 or 64.
     pub fn wave_size(&self) -> u32 {
         self.wave.lanes()
+    }
+
+    /// An empty module to build by calls, for [`Context::run_until`](crate::Context::run_until).
+    pub fn builder(&self) -> ModuleBuilder {
+        ModuleBuilder::new(&crate::dialect::DIALECT)
     }
 
     pub(crate) fn syntax(&self) -> Syntax {

@@ -9,6 +9,7 @@
 
 #[doc(hidden)]
 pub mod banks;
+pub mod build;
 #[doc(hidden)]
 pub mod cfg;
 #[doc(hidden)]

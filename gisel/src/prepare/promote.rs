@@ -277,7 +277,7 @@ impl Cells<'_> {
 /// A type with the bytes of `ty`, which fills them and is no pointer.
 fn filled(ty: Type) -> Type {
     match ty {
-        _ if ty.bits() % 8 != 0 => Type::int(8 * ty.bytes()),
+        _ if !ty.bits().is_multiple_of(8) => Type::int(8 * ty.bytes()),
         _ if ty.is_pointer() => ty.as_int(),
         _ => ty,
     }

@@ -142,7 +142,7 @@ impl SlotUses {
         };
         // One that does not fill its bytes is converted through an integer.
         let is_convertible = |ty: Type| {
-            ty.bits() == mem.ty.bits() && (ty.bits() % 8 == 0 || ty.bits() < MAX_INT_BITS)
+            ty.bits() == mem.ty.bits() && (ty.bits().is_multiple_of(8) || ty.bits() < MAX_INT_BITS)
         };
         let slot = body.slots[address.slot];
         let start = if address.is_dynamic { 0 } else { address.offset as u64 };

@@ -1,0 +1,42 @@
+//! The ways in, and the passes before the Legalizer.
+
+mod builder;
+mod corpus;
+mod prepare;
+mod programs;
+mod reader;
+mod refusals;
+
+use gisel::prepare::Preparer;
+use gisel::translate::Translator;
+use gisel::verify::Verifier;
+use gisel::{Module, Result, Type};
+use gisel_amdgpu::dialect::DIALECT;
+use gisel_interp::Value;
+use gisel_llvm::Reader;
+
+fn read(text: impl AsRef<[u8]>) -> Result<Module> {
+    verified(Reader::default().read(text, &DIALECT)?)
+}
+
+fn translate(mut module: Module) -> Result<Module> {
+    Translator::default().run(&mut module)?;
+    verified(module)
+}
+
+fn prepare(text: impl AsRef<[u8]>) -> Result<Module> {
+    let mut module = translate(read(text)?)?;
+    Preparer::default().run(&mut module)?;
+    verified(module)
+}
+
+fn verified(module: Module) -> Result<Module> {
+    Verifier::default().run(&module).map(|()| module)
+}
+
+/// What `@f` gives for some `i32` arguments.
+fn run(module: &Module, arguments: &[u32]) -> u64 {
+    let arguments: Vec<_> = arguments.iter().map(|&it| Value::new(Type::I32, it.into())).collect();
+    let results = gisel_interp::call(module, "f", &arguments).unwrap();
+    results[0].to_u64().expect("a defined result")
+}
