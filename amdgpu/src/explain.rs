@@ -28,14 +28,18 @@ impl Explanation {
                 }
                 None => text.push_str("code that no line asked for:\n"),
             }
-            for note in notes {
+            for repeats in notes.chunk_by(|a, b| a.topic == b.topic && a.text == b.text) {
+                let note = &repeats[0];
                 let topic = match note.topic {
                     Topic::Legalize => "legalize",
                     Topic::Bank => "bank",
                     Topic::Rule => "select",
                 };
-                let _ =
-                    writeln!(text, "  {topic:<9} {}", note.text.replace('\n', "\n            "));
+                let _ = write!(text, "  {topic:<9} {}", note.text.replace('\n', "\n            "));
+                if repeats.len() > 1 {
+                    let _ = write!(text, " ({} times)", repeats.len());
+                }
+                text.push('\n');
             }
         }
         Explanation { text, error }

@@ -4,7 +4,7 @@
 use gisel_amdgpu::{Context, Error, Stage, Target};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::{corpus, modules_in};
+use gisel_tests::{corpus, is_as_expected, modules_in};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -46,7 +46,6 @@ fn main() -> std::process::ExitCode {
 
 fn check(path: &Path, processor: &'static str, llvm: Option<&Llvm>) -> Result<(), Failed> {
     let source = fs::read_to_string(path)?;
-    let cases = CaseFile::parse(&fs::read_to_string(path.with_extension("json"))?)?;
     // A context that panics is not put back.
     let context = CONTEXTS.with_borrow_mut(|contexts| contexts.remove(processor));
     let mut context = context.unwrap_or(Context::new(&Target::new(processor)?));
@@ -58,9 +57,9 @@ fn check(path: &Path, processor: &'static str, llvm: Option<&Llvm>) -> Result<()
     CONTEXTS.with_borrow_mut(|contexts| contexts.insert(processor, context));
 
     let Some(llvm) = llvm else { return Ok(()) };
-    finish_and_run(llvm, &direct, processor, &cases)?;
+    finish_and_run(llvm, &direct, processor, path)?;
     if in_steps != direct {
-        let result = finish_and_run(llvm, &in_steps, processor, &cases);
+        let result = finish_and_run(llvm, &in_steps, processor, path);
         result.map_err(|failure| format!("compiled through MIR text: {failure}"))?;
     }
     Ok(())
@@ -82,16 +81,22 @@ fn select_through_text(context: &mut Context, mut text: String) -> Result<String
     Ok(text)
 }
 
-fn finish_and_run(llvm: &Llvm, mir: &str, processor: &str, cases: &CaseFile) -> Result<(), String> {
+fn finish_and_run(llvm: &Llvm, mir: &str, processor: &str, path: &Path) -> Result<(), String> {
     // LLVM's verifier prints the whole function before it says what is wrong.
     let gist = |log: String| {
         let start = log.find("*** Bad machine code").unwrap_or(0);
-        log[start..].lines().take(12).collect::<Vec<_>>().join("\n")
+        log[start..]
+            .lines()
+            .take_while(|line| !line.starts_with("PLEASE"))
+            .take(12)
+            .collect::<Vec<_>>()
+            .join("\n")
     };
     let code_object = llvm.finish_mir(mir, processor).map_err(gist)?;
     let mut simulator = Simulator::load(&code_object).map_err(|error| error.to_string())?;
+    let cases = CaseFile::parse(&fs::read_to_string(path.with_extension("json")).unwrap()).unwrap();
     let verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
-    let failures: Vec<_> = verdicts.filter(|verdict| !verdict.passed()).collect();
+    let failures: Vec<_> = verdicts.filter(|verdict| !is_as_expected(path, verdict)).collect();
     match failures.first() {
         Some(first) => Err(format!("{} cases fail, the first: {first}", failures.len())),
         None => Ok(()),

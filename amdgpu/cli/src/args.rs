@@ -76,6 +76,12 @@ pub struct Run {
     /// Show every instruction that is executed
     #[arg(long)]
     pub trace: bool,
+    /// On the interpreter, stop at all that LLVM IR leaves undefined, even where hardware goes on
+    #[arg(long)]
+    pub strict: bool,
+    /// Stop a launch after N instructions
+    #[arg(long, value_name = "N")]
+    pub step_limit: Option<u64>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

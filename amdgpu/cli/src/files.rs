@@ -33,13 +33,20 @@ pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
         let mut stdout = io::stdout().lock();
         return finish_stream(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
     }
+    // Truncating a file makes ext4 flush its new contents on close, which takes as long as a compile.
+    remove_plain_file(path);
     let mut file = File::create(path).map_err(|error| Failure::in_file(path, error))?;
     file.write_all(text.as_bytes()).map_err(|error| {
-        if path.symlink_metadata().is_ok_and(|metadata| metadata.is_file()) {
-            let _ = fs::remove_file(path);
-        }
+        remove_plain_file(path);
         Failure::in_file(path, error)
     })
+}
+
+/// Devices, pipes and links stay, and so does a file that may not be written.
+fn remove_plain_file(path: &Path) {
+    if path.symlink_metadata().is_ok_and(|it| it.is_file() && !it.permissions().readonly()) {
+        let _ = fs::remove_file(path);
+    }
 }
 
 /// Judges a write to standard output. A reader that has seen enough, such as `head`, is no failure.

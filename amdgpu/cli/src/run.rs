@@ -18,6 +18,10 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     let mut runner = Runner::load(&source, &call.processor.target)
         .map_err(|error| Failure::compiling(&call.input, &source, &error))?;
     runner.check_suits(&file).map_err(|error| Failure::in_file(&call.cases, error))?;
+    runner.set_strict(call.strict);
+    if let Some(instructions) = call.step_limit {
+        runner.set_step_limit(instructions);
+    }
 
     // The cases go on after a write fails, since the status must still tell how they went.
     let mut out = BufWriter::new(io::stdout().lock());

@@ -217,6 +217,15 @@ fn run_gives_a_verdict_for_each_case() {
     assert_eq!(stopped.status, 1);
     assert_has(&stopped.stderr, "wide.ll:4:3");
 
+    let limited = folder.gisel("run k.ll --mcpu gfx900 --cases k.json --step-limit 2");
+    assert_eq!(limited.status, 1);
+    assert_has(&limited.stdout, "limit");
+
+    folder.write("wraps.ll", KERNEL.replace("add i32 %id, %n", "sub nuw i32 %id, %n"));
+    folder.write("wraps.json", CASES.replacen("07000000", "f9ffffff", 1));
+    folder.output("run wraps.ll --mcpu gfx900 --cases wraps.json");
+    assert_eq!(folder.gisel("run wraps.ll --mcpu gfx900 --cases wraps.json --strict").status, 1);
+
     folder.write("cut.json", "{\n\"cases\": ?");
     let unreadable = folder.gisel("run k.ll --mcpu gfx900 --cases cut.json");
     assert_eq!(unreadable.status, 1);
