@@ -224,6 +224,10 @@ impl Hooks for Amdgpu<'_> {
         value & 31
     }
 
+    fn power_of_two(&mut self, _: &mut Selection, exponent: i64) -> i64 {
+        1 << exponent
+    }
+
     fn count_ones(&mut self, _: &mut Selection, mask: i64) -> i64 {
         mask.count_ones().into()
     }

@@ -69,7 +69,7 @@ impl Amdgpu<'_> {
         }
         let abi = Abi::new(function, self.processor, self.wave);
         function.live_ins.clear();
-        let mut prologue = Prologue { function, insts: SmallVec::new() };
+        let mut prologue = Prologue { function, insts: SmallVec::new(), packed_ids: None };
         for &(wanted, result) in self.wanted.iter().rev() {
             match wanted {
                 Wanted::ArgumentWord(number) => {
@@ -86,7 +86,7 @@ impl Amdgpu<'_> {
                 }
             }
         }
-        let Prologue { function, insts } = prologue;
+        let Prologue { function, insts, .. } = prologue;
         function.body.insts_mut(Block::ENTRY).splice(..0, insts);
         Ok(())
     }
@@ -95,6 +95,8 @@ impl Amdgpu<'_> {
 struct Prologue<'a> {
     function: &'a mut Function,
     insts: SmallVec<[Inst; 16]>,
+    /// The copy of the one register that holds all three work-item ids.
+    packed_ids: Option<Reg>,
 }
 
 impl Prologue<'_> {
@@ -124,10 +126,14 @@ impl Prologue<'_> {
         let Some(shift) = place.field else {
             return self.push(op::COPY, result, &physical, result);
         };
-        let packed = self.function.body.new_reg(Type::I32);
-        self.function.body.set_bank(packed, Bank::Vector);
-        self.function.body.set_class(packed, registers::VGPR_32);
-        self.push(op::COPY, packed, &physical, result);
+        let packed = self.packed_ids.unwrap_or_else(|| {
+            let packed = self.function.body.new_reg(Type::I32);
+            self.function.body.set_bank(packed, Bank::Vector);
+            self.function.body.set_class(packed, registers::VGPR_32);
+            self.push(op::COPY, packed, &physical, result);
+            packed
+        });
+        self.packed_ids = Some(packed);
         let uses =
             [packed.into(), Operand::Imm(shift.into()), Operand::Imm(WORKITEM_ID_BITS.into())];
         self.push(opcode(Pseudo::V_BFE_U32_e64), result, &uses, result);
