@@ -1,6 +1,6 @@
 //! Where an operand's bits really are, once views, merges and unmerges are seen through.
 
-use gisel::ir::{Bank, Inst, Operand, Reg, SubReg, op};
+use gisel::ir::{Bank, Inst, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 
 /// How many definitions one question looks through. Any that are left become copies.
@@ -40,7 +40,7 @@ impl Source {
     pub fn of(cx: &Selection, operand: Operand) -> Source {
         match operand {
             Operand::Reg(reg) => whole(cx, reg, DEPTH),
-            Operand::Part(reg, part) => piece(cx, whole(cx, reg, DEPTH), part, DEPTH),
+            Operand::Part(reg, part) => piece(cx, reg, part, DEPTH),
             Operand::Imm(value) => Source::Constant(value),
             _ => Source::Fixed(operand),
         }
@@ -75,14 +75,36 @@ fn constant_part(value: i64, part: SubReg) -> i64 {
     if part.words == 1 { i64::from(shifted as i32) } else { shifted }
 }
 
+#[inline]
 fn whole(cx: &Selection, reg: Reg, depth: u32) -> Source {
     let reg = cx.storage(reg);
-    let itself = Source::Register(reg.into());
     let inst = cx.body.def(reg);
     // A register with a class was made by selection, or is the result of the root.
-    if inst == Inst::NONE || cx.body.class(reg).is_some() {
-        return itself;
+    if inst != Inst::NONE && cx.body.class(reg).is_none() && only_moves_bits(cx.body.opcode(inst)) {
+        return look_through(cx, reg, inst, depth);
     }
+    Source::Register(reg.into())
+}
+
+#[inline]
+fn only_moves_bits(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        op::G_CONSTANT
+            | op::G_FCONSTANT
+            | op::G_IMPLICIT_DEF
+            | op::G_BITCAST
+            | op::G_PTRTOINT
+            | op::G_INTTOPTR
+            | op::G_TRUNC
+            | op::G_ANYEXT
+            | op::G_UNMERGE_VALUES
+            | op::G_MERGE_VALUES
+    )
+}
+
+fn look_through(cx: &Selection, reg: Reg, inst: Inst, depth: u32) -> Source {
+    let itself = Source::Register(reg.into());
     let first = || cx.body.uses(inst)[0].reg();
     match cx.body.opcode(inst) {
         op::G_CONSTANT | op::G_FCONSTANT => cx.constant(reg).map_or(itself, Source::Constant),
@@ -97,28 +119,28 @@ fn whole(cx: &Selection, reg: Reg, depth: u32) -> Source {
         op::G_UNMERGE_VALUES if cx.body.ty(reg).bits().is_multiple_of(32) => {
             let index = cx.body.defined_regs(inst).take_while(|&result| result != reg).count();
             let part = SubReg { first: index as u8 * words(cx, reg), words: words(cx, reg) };
-            piece(cx, whole(cx, first(), depth - 1), part, depth - 1)
+            piece(cx, first(), part, depth - 1)
         }
         op::G_MERGE_VALUES => rejoined(cx, cx.body.uses(inst), depth - 1).unwrap_or(itself),
         _ => itself,
     }
 }
 
-fn piece(cx: &Selection, source: Source, part: SubReg, depth: u32) -> Source {
-    match source {
+fn piece(cx: &Selection, reg: Reg, part: SubReg, depth: u32) -> Source {
+    let reg = cx.storage(reg);
+    if let Some(pieces) = cx.body.defined_by(reg, op::G_MERGE_VALUES)
+        && pieces.len() == usize::from(words(cx, reg))
+        && part.words == 1
+        && depth > 0
+    {
+        return whole(cx, pieces[usize::from(part.first)].reg(), depth - 1);
+    }
+    match whole(cx, reg, depth) {
         Source::Constant(value) => Source::Constant(constant_part(value, part)),
-        Source::Register(Operand::Reg(reg)) if part.words == words(cx, reg) => source,
-        Source::Register(operand @ Operand::Reg(reg)) => {
-            let merged = cx.body.defined_by(reg, op::G_MERGE_VALUES);
-            match merged.filter(|pieces| pieces.len() == usize::from(words(cx, reg))) {
-                Some(pieces) if part.words == 1 && depth > 0 => {
-                    whole(cx, pieces[usize::from(part.first)].reg(), depth - 1)
-                }
-                _ => Source::Register(part_of(operand, part.first, part.words)),
-            }
+        Source::Register(operand) if part.words != width(cx, operand) => {
+            Source::Register(part_of(operand, part.first, part.words))
         }
-        Source::Register(operand) => Source::Register(part_of(operand, part.first, part.words)),
-        Source::Undefined | Source::Fixed(_) => source,
+        source => source,
     }
 }
 
