@@ -14,9 +14,9 @@ pub use selection::Selection;
 use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, SideTable, op};
 use crate::notes::{Notes, Topic};
 use crate::{Error, Result};
-use search::Memo;
+use search::{MAX_VALUES, Memo};
 use selection::Facts;
-use table::{Action, Form, Source, Table};
+use table::{Action, Step, Table};
 
 /// A target's compiled rules. `gisel-rulegen` writes the implementation.
 pub trait Rules: Sized {
@@ -74,13 +74,20 @@ pub struct Selector {
     scratch: Scratch,
 }
 
-#[derive(Default)]
 struct Scratch {
     memo: Memo,
     /// What a rule's pattern bound, then what its steps made.
-    values: Vec<Operand>,
-    operands: Vec<Operand>,
-    results: Vec<Reg>,
+    values: Box<[Operand; MAX_VALUES]>,
+    operands: Box<[Operand; MAX_VALUES]>,
+    results: Box<[Reg; MAX_VALUES]>,
+}
+
+impl Default for Scratch {
+    fn default() -> Scratch {
+        let operands = Box::new([Operand::Imm(0); MAX_VALUES]);
+        let results = Box::new([Reg::NONE; MAX_VALUES]);
+        Scratch { memo: Memo::new(), values: operands.clone(), operands, results }
+    }
 }
 
 impl Selector {
@@ -156,11 +163,13 @@ impl Scratch {
         let mut search = Search::new(target, cx, &mut self.memo);
         if let Some(form) = T::decide(&mut search) {
             let form = &T::table().forms[usize::from(form)];
-            self.values.clear();
-            self.values.extend(form.bindings.iter().map(|&place| search.bind(place)));
+            let mut count = search.bind(form.bindings, &mut self.values);
             let rule = T::table().rule_of(form);
             notes.add(loc, Topic::Rule, || format!("{}: rule {rule}", name(cx)));
-            return self.apply(target, cx, form);
+            for step in rule.steps {
+                count += self.apply(target, cx, step, count)?;
+            }
+            return Ok(());
         }
         if target.select(cx, root)? {
             notes.add(loc, Topic::Rule, || format!("{}: selected by hand", name(cx)));
@@ -171,29 +180,38 @@ impl Scratch {
         Err(Error::unsupported(loc, why))
     }
 
-    fn apply<T: Target>(&mut self, target: &mut T, cx: &mut Selection, form: &Form) -> Result<()> {
-        let root = cx.root();
-        for step in T::table().rule_of(form).steps {
-            self.operands.clear();
-            self.operands.extend(step.operands.iter().map(|&source| match source {
-                Source::Value(index) => cx.stored(self.values[usize::from(index)]),
-                Source::Imm(value) => Operand::Imm(value),
-                Source::Memory => cx.body.uses(root)[cx.body.uses(root).len() - 1],
-            }));
-            match step.action {
-                Action::Emit(opcode) => {
-                    self.results.clear();
-                    self.results.extend(step.results.iter().map(|result| {
-                        result.map_or(Reg::NONE, |index| cx.body.defs(root)[index as usize].reg())
-                    }));
-                    target.emit(cx, opcode, &mut self.results, &mut self.operands)?;
-                    self.values.extend(self.results.iter().map(|&reg| Operand::Reg(reg)));
+    /// Carries out a step. Returns how many values it has added, from `first` on.
+    #[inline]
+    fn apply(
+        &mut self,
+        target: &mut impl Target,
+        cx: &mut Selection,
+        step: &Step,
+        first: usize,
+    ) -> Result<usize> {
+        self.operands[..step.operands.len()].copy_from_slice(step.operands);
+        for &(position, value) in step.holes {
+            self.operands[usize::from(position)] = self.values[usize::from(value)];
+        }
+        let operands = &mut self.operands[..step.operands.len()];
+        match step.action {
+            Action::Emit(opcode) => {
+                let results = &mut self.results[..step.results.len()];
+                for (result, of_root) in results.iter_mut().zip(step.results) {
+                    *result =
+                        of_root.map_or(Reg::NONE, |at| cx.body.defs(cx.root())[at as usize].reg());
                 }
-                Action::Call(function) => {
-                    self.values.push(target.call_function(cx, function, &self.operands));
+                target.emit(cx, opcode, results, operands)?;
+                for (value, &result) in self.values[first..].iter_mut().zip(&*results) {
+                    *value = result.into();
                 }
+                Ok(results.len())
+            }
+            Action::Call(function) => {
+                let value = target.call_function(cx, function, operands);
+                self.values[first] = cx.stored(value);
+                Ok(1)
             }
         }
-        Ok(())
     }
 }

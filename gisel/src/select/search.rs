@@ -1,12 +1,17 @@
 //! The questions that decision trees ask. None of them changes the code.
 
-use super::table::{Answer, Path, Place, Probe};
+use super::table::{Answer, Binding, Path, Place, Probe};
 use super::{Rules, Selection};
 use crate::ir::{Bank, Flags, Inst, Opcode, Operand, Reg, Type};
 use smallvec::SmallVec;
 
 /// What a matcher binds, padded to the most that any can.
 pub type Outputs = [Operand; 4];
+
+/// Steps name values, and their own operands, by a byte.
+pub(super) const MAX_VALUES: usize = 256;
+
+const CHECKED: &str = "a pattern's checks come before the uses of what they find";
 
 /// The matchers that have run for this root, so that none runs twice on one register.
 pub(super) type Memo = Vec<(u16, Reg, Option<Outputs>)>;
@@ -65,10 +70,10 @@ impl<'a, T: Rules> Search<'a, T> {
         self.operand(inst, index).as_reg()
     }
 
-    /// The operand's definition, if it may be folded.
+    /// The operand's definition. The rule compiler lets trees accept only opcodes that may be folded.
     #[inline]
     pub fn def(&self, inst: Inst, index: usize) -> Option<(Inst, Opcode)> {
-        self.cx.def(self.reg(inst, index)?).map(|def| (def, self.opcode(def)))
+        self.cx.first_result_of(self.reg(inst, index)?).map(|def| (def, self.opcode(def)))
     }
 
     #[inline]
@@ -136,7 +141,7 @@ impl<'a, T: Rules> Search<'a, T> {
 
     pub fn guard(&mut self, guard: u16, places: &[Place]) -> bool {
         let arguments: SmallVec<[Operand; 4]> =
-            places.iter().map(|&place| self.bind(place)).collect();
+            places.iter().map(|&place| self.argument(place)).collect();
         self.target.call_guard(self.cx, guard, &arguments)
     }
 
@@ -146,33 +151,62 @@ impl<'a, T: Rules> Search<'a, T> {
 
     fn outputs(&mut self, matcher: u16, path: Path) -> Option<&Outputs> {
         let reg = self.at(path).as_reg()?;
-        let known = self.memo.iter().position(|entry| (entry.0, entry.1) == (matcher, reg));
-        let index = known.unwrap_or_else(|| {
+        let index = self.remembered(matcher, reg).unwrap_or_else(|| {
             self.memo.push((matcher, reg, self.target.call_matcher(self.cx, matcher, reg)));
             self.memo.len() - 1
         });
         self.memo[index].2.as_ref()
     }
 
-    /// The value at a place in a pattern that has matched that far.
+    /// Writes the values of a form that has matched, and returns how many there are.
     #[inline]
-    pub(super) fn bind(&mut self, place: Place) -> Operand {
-        let value = match place {
-            Place::Operand(path) => Some(self.at(path)),
-            Place::Imm(number) => Some(Operand::Imm(number)),
-            Place::Constant(path) => {
-                let (inst, index) = self.locate(path);
-                self.number(inst, index).map(Operand::Imm)
+    pub(super) fn bind(&self, bindings: &[Binding], values: &mut [Operand; MAX_VALUES]) -> usize {
+        let mut count = 0;
+        for &binding in bindings {
+            let mut add = |value| {
+                values[count] = self.cx.stored(value);
+                count += 1;
+            };
+            match binding {
+                Binding::Operand(path) => add(self.at(path)),
+                Binding::Constant(path) => add(self.constant_at(path).expect(CHECKED)),
+                Binding::Outputs { matcher, of, count } => {
+                    let reg = self.at(of).reg();
+                    let outputs = match self.remembered(matcher, reg) {
+                        Some(index) => self.memo[index].2,
+                        None => self.target.call_matcher(self.cx, matcher, reg),
+                    };
+                    outputs.as_ref().expect(CHECKED)[..count.into()].iter().copied().for_each(add);
+                }
+                Binding::Memory => add(self.cx.mem().expect(CHECKED).into()),
             }
+        }
+        count
+    }
+
+    fn argument(&mut self, place: Place) -> Operand {
+        match place {
+            Place::Operand(path) => self.at(path),
+            Place::Imm(number) => Operand::Imm(number),
+            Place::Constant(path) => self.constant_at(path).expect(CHECKED),
             Place::Output { matcher, of, index } => {
-                self.outputs(matcher, of).map(|outputs| outputs[usize::from(index)])
+                self.outputs(matcher, of).expect(CHECKED)[usize::from(index)]
             }
-        };
-        value.expect("a pattern's checks come before its bindings")
+        }
+    }
+
+    #[inline]
+    fn remembered(&self, matcher: u16, reg: Reg) -> Option<usize> {
+        self.memo.iter().position(|entry| (entry.0, entry.1) == (matcher, reg))
+    }
+
+    fn constant_at(&self, path: Path) -> Option<Operand> {
+        let (inst, index) = self.locate(path);
+        self.number(inst, index).map(Operand::Imm)
     }
 
     /// The instruction and index of an operand, under instructions that have matched.
-    #[inline]
+    #[inline(always)]
     fn locate(&self, Path(mut digits): Path) -> (Inst, usize) {
         let mut inst = self.cx.root();
         while digits > 0xf {

@@ -3,18 +3,37 @@
 use super::Target;
 use crate::Loc;
 use crate::ir::{
-    Block, Body, Entity, Flags, Inst, MemOperand, Opcode, Operand, Props, Reg, SideTable, Type, op,
+    Block, Body, Flags, Inst, MemOperand, Opcode, Operand, Props, Reg, SideTable, Type, op,
 };
 
 /// What is known of one register of the generic code.
 #[derive(Clone, Copy)]
 pub(super) struct Facts {
+    /// These two are `NONE` unless it is the result of a view, so that the table is quick to fill.
     origin: Reg,
     storage: Reg,
+    first_result_of: Inst,
     /// Counted on origins, and without the copies and casts that lead to them.
-    uses: u32,
+    uses: u16,
     /// A selected instruction reads it.
     is_needed: bool,
+}
+
+impl Facts {
+    const BLANK: Facts = Facts {
+        origin: Reg::NONE,
+        storage: Reg::NONE,
+        first_result_of: Inst::NONE,
+        uses: 0,
+        is_needed: false,
+    };
+}
+
+const _: () = assert!(size_of::<Facts>() == 16);
+
+#[inline]
+fn or(reg: Reg, default: Reg) -> Reg {
+    if reg == Reg::NONE { default } else { reg }
 }
 
 /// An instruction with one of these must run where it stands, and once.
@@ -62,26 +81,28 @@ impl Selection<'_> {
     /// Its type may differ.
     #[inline]
     pub fn origin(&self, reg: Reg) -> Reg {
-        self.facts.get(reg).map_or(reg, |facts| facts.origin)
+        self.facts.get(reg).map_or(reg, |facts| or(facts.origin, reg))
     }
 
     /// The register that holds `reg` in selected code: its origin, through freezes and free casts too.
     #[inline]
     pub fn storage(&self, reg: Reg) -> Reg {
-        self.facts.get(reg).map_or(reg, |facts| facts.storage)
+        self.facts.get(reg).map_or(reg, |facts| or(facts.storage, reg))
     }
 
     /// The instruction whose first result is the origin of `reg`, if it may be folded into a user.
     /// Check the type of its result: a cast may lie between.
     #[inline]
     pub fn def(&self, reg: Reg) -> Option<Inst> {
-        let origin = self.origin(reg);
-        let inst = self.body.def(origin);
-        let is_foldable = inst != Inst::NONE
-            && self.body.opcode(inst) != op::PHI
-            && !self.body.props(inst).intersects(PINNED)
-            && self.body.defs(inst)[0] == Operand::Reg(origin);
-        is_foldable.then_some(inst)
+        self.first_result_of(reg).filter(|&inst| {
+            self.body.opcode(inst) != op::PHI && !self.body.props(inst).intersects(PINNED)
+        })
+    }
+
+    #[inline]
+    pub(super) fn first_result_of(&self, reg: Reg) -> Option<Inst> {
+        let facts = self.facts.get(self.origin(reg))?;
+        (facts.first_result_of != Inst::NONE).then_some(facts.first_result_of)
     }
 
     /// The operands of [`Selection::def`], if it has this opcode and gives the type of `reg`.
@@ -100,10 +121,10 @@ impl Selection<'_> {
         Some((bits as i64) << unused >> unused)
     }
 
-    /// How many operands of the generic code read the origin of `reg`.
+    /// How many operands of the generic code read the origin of `reg`, up to 65,535.
     #[inline]
     pub fn use_count(&self, reg: Reg) -> u32 {
-        self.facts.get(self.origin(reg)).map_or(0, |facts| facts.uses)
+        self.facts.get(self.origin(reg)).map_or(0, |facts| facts.uses.into())
     }
 
     /// Whether a selected instruction reads `reg`. For the root's results the answer is final.
@@ -145,6 +166,7 @@ impl Selection<'_> {
 #[inline]
 fn need(facts: &mut SideTable<Reg, Facts>, reg: Reg) -> Reg {
     let Some(&Facts { storage, .. }) = facts.get(reg) else { return reg };
+    let storage = or(storage, reg);
     facts[storage].is_needed = true;
     storage
 }
@@ -158,25 +180,10 @@ impl<'a> Selection<'a> {
         emitted: &'a mut Vec<Inst>,
     ) -> Self {
         emitted.clear();
-        facts.clear();
-        for reg in (0..body.reg_count()).map(Reg::new) {
-            facts.push(Facts { origin: reg, storage: reg, uses: 0, is_needed: false });
-        }
-        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-            let view = View::of(target, body, facts, inst);
-            if view != View::None {
-                let (result, source) = (body.result(inst), facts[body.uses(inst)[0].reg()]);
-                facts[result].storage = source.storage;
-                if view == View::Transparent {
-                    // A phi earlier in the layout may have counted a use of the view.
-                    facts[source.origin].uses += facts[result].uses;
-                    facts[result].origin = source.origin;
-                    continue;
-                }
-            }
-            for reg in body.used_regs(inst) {
-                let origin = facts[reg].origin;
-                facts[origin].uses += 1;
+        facts.reset(body.reg_count(), Facts::BLANK);
+        for block in body.blocks() {
+            for &inst in body.insts(block) {
+                record(target, body, facts, inst);
             }
         }
         Selection { body, facts, emitted, block: Block::ENTRY, root: Inst::NONE }
@@ -188,16 +195,15 @@ impl<'a> Selection<'a> {
         if let Some(bank) = self.body.bank(model) {
             self.body.set_bank(reg, bank);
         }
-        self.facts.push(Facts { origin: reg, storage: reg, uses: 1, is_needed: false })
+        self.facts.push(Facts::BLANK)
     }
 
     #[inline]
-    pub(super) fn stored(&self, operand: Operand) -> Operand {
-        match operand {
-            Operand::Reg(reg) => Operand::Reg(self.storage(reg)),
-            Operand::Part(reg, part) => Operand::Part(self.storage(reg), part),
-            _ => operand,
+    pub(super) fn stored(&self, mut operand: Operand) -> Operand {
+        if let Operand::Reg(reg) | Operand::Part(reg, _) = &mut operand {
+            *reg = self.storage(*reg);
         }
+        operand
     }
 
     #[inline]
@@ -224,6 +230,32 @@ impl<'a> Selection<'a> {
     }
 }
 
+/// Notes what `inst` defines and uses. All that it uses is recorded already, unless it is a phi.
+#[inline]
+fn record(target: &impl Target, body: &Body, facts: &mut SideTable<Reg, Facts>, inst: Inst) {
+    if let Some(&Operand::Reg(result)) = body.defs(inst).first() {
+        facts[result].first_result_of = inst;
+    }
+    let view = View::of(target, body, facts, inst);
+    if view != View::None {
+        let (result, source) = (body.result(inst), body.uses(inst)[0].reg());
+        facts[result].storage = or(facts[source].storage, source);
+        if view == View::Transparent {
+            let origin = or(facts[source].origin, source);
+            facts[result].origin = origin;
+            // A phi earlier in the layout may have counted a use of the view.
+            facts[origin].uses = facts[origin].uses.saturating_add(facts[result].uses);
+            return;
+        }
+    }
+    for &operand in body.uses(inst) {
+        if let Operand::Reg(reg) = operand {
+            let origin = or(facts[reg].origin, reg);
+            facts[origin].uses = facts[origin].uses.saturating_add(1);
+        }
+    }
+}
+
 /// How an instruction's result shares its operand's register.
 #[derive(Clone, Copy, PartialEq)]
 enum View {
@@ -242,7 +274,7 @@ impl View {
         let keeps_size = |(to, from)| Type::bits(body.ty(to)) == Type::bits(body.ty(from));
         // Each reader of an undefined register may see other bits, which a freeze must prevent.
         let is_undefined =
-            |reg: Reg| body.defined_by(facts[reg].storage, op::G_IMPLICIT_DEF).is_some();
+            |reg: Reg| body.defined_by(or(facts[reg].storage, reg), op::G_IMPLICIT_DEF).is_some();
         match body.opcode(inst) {
             op::COPY | op::G_BITCAST | op::G_PTRTOINT | op::G_INTTOPTR
                 if keeps_bank(pair()) && keeps_size(pair()) =>

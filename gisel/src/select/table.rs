@@ -1,6 +1,6 @@
 //! Compiled rules as data: what each checks, binds and emits.
 
-use crate::ir::{Bank, Flags, FloatPredicate, IntPredicate, Opcode, Type};
+use crate::ir::{Bank, Flags, FloatPredicate, IntPredicate, Opcode, Operand, Type};
 use std::fmt;
 
 #[derive(Debug)]
@@ -45,7 +45,23 @@ pub struct Form {
     /// Indices into [`Table::checks`]. Each may assume that those before it hold.
     pub checks: &'static [u16],
     /// The first values that the rule's steps can name.
-    pub bindings: &'static [Place],
+    pub bindings: &'static [Binding],
+}
+
+/// Values that a pattern hands to its rule's steps.
+#[derive(Clone, Copy, Debug)]
+pub enum Binding {
+    Operand(Path),
+    /// The bits of a constant, as an immediate.
+    Constant(Path),
+    /// All that a matcher gives.
+    Outputs {
+        matcher: u16,
+        of: Path,
+        count: u8,
+    },
+    /// The root's memory operand.
+    Memory,
 }
 
 /// The way from the root to an operand, or to the instruction that defines it. Each hexadecimal
@@ -53,7 +69,7 @@ pub struct Form {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Path(pub u32);
 
-/// Where a bound value comes from.
+/// Where a guard's argument comes from.
 #[derive(Clone, Copy, Debug)]
 pub enum Place {
     Operand(Path),
@@ -124,19 +140,14 @@ pub struct Step {
     pub action: Action,
     /// For each result of an instruction, which of the root's it is, if any.
     pub results: &'static [Option<u8>],
-    pub operands: &'static [Source],
+    /// Its constant operands, and placeholders for the others.
+    pub operands: &'static [Operand],
+    /// The position of each other operand, and the value that fills it.
+    pub holes: &'static [(u8, u8)],
 }
 
 #[derive(Clone, Copy, Debug)]
 pub enum Action {
     Emit(Opcode),
     Call(u16),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Source {
-    Value(u8),
-    Imm(i64),
-    /// The root's memory operand.
-    Memory,
 }

@@ -235,8 +235,10 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn bind(&mut self, binding: Binding<'a>, place: Place) -> Result<()> {
-        let Some(first) = self.bindings.iter().position(|bound| bound.name == binding.name) else {
-            if binding.name != "_" {
+        let first = self.bindings.iter().position(|bound| bound.name == binding.name);
+        let Some(first) = first.filter(|_| binding.name != "_") else {
+            // A matcher's outputs are handed over together, even those that have no name.
+            if binding.name != "_" || matches!(place, Place::Output { .. }) {
                 self.bindings.push(binding);
                 self.form.places.push(place);
             }
@@ -282,7 +284,7 @@ impl<'a> Walk<'_, 'a> {
             return Ok((Kind::Imm, Place::Imm(number)));
         }
         let name = argument.bare_name()?;
-        let index = self.bindings.iter().position(|bound| bound.name == name);
+        let index = self.bindings.iter().position(|bound| bound.name == name && name != "_");
         let index = index.ok_or_else(|| format!("the pattern does not bind `{name}`"))?;
         Ok((self.bindings[index].kind, self.form.places[index].clone()))
     }

@@ -9,7 +9,7 @@ use crate::types::{Bank, Type, Var};
 use crate::{Instruction, Operand, OperandKind};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Steps name values by a byte.
+/// Steps name values, and their own operands, by a byte.
 const MAX_VALUES: usize = 256;
 
 /// Mirrors `gisel::select::table::Step`.
@@ -25,11 +25,10 @@ pub(crate) enum Action {
     Call(usize),
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Source {
     Value(usize),
     Imm(i64),
-    Memory,
 }
 
 /// What is known of an operand that a rule computes.
@@ -73,9 +72,11 @@ pub(crate) fn check(
     bindings: &[Binding],
     steps: &[syntax::Step],
 ) -> Result<Vec<Step>> {
-    let mut builder =
-        Builder { scope, tree, names: BTreeMap::new(), count: bindings.len(), steps: Vec::new() };
-    for (index, binding) in bindings.iter().enumerate() {
+    // The root's memory operand is the value after those of the pattern.
+    let memory = tree.root.opcode.accesses_memory().then_some(Source::Value(bindings.len()));
+    let count = bindings.len() + usize::from(memory.is_some());
+    let mut builder = Builder { scope, tree, names: BTreeMap::new(), memory, count, steps: vec![] };
+    for (index, binding) in bindings.iter().enumerate().filter(|(_, bound)| bound.name != "_") {
         let mut value = Value::new(Source::Value(index), binding.kind);
         value.words = words_of(tree, binding.ty);
         value.is_vector = binding.may_be_vector.then_some(true);
@@ -86,16 +87,15 @@ pub(crate) fn check(
         last = builder.step(step, index + 1 == steps.len())?;
     }
     builder.define_root(last)?;
-    let has_memory =
-        |step: &Step| step.operands.iter().any(|source| matches!(source, Source::Memory));
-    let is_opaque = |step: &Step| matches!(step.action, Action::Call(_));
-    if tree.root.opcode.accesses_memory()
-        && !builder.steps.iter().any(|s| has_memory(s) || is_opaque(s))
-    {
+    let may_access = |step: &Step| {
+        matches!(step.action, Action::Call(_)) || step.operands.last() == memory.as_ref()
+    };
+    if memory.is_some() && !builder.steps.iter().any(may_access) {
         return Err("no instruction of the result accesses memory".into());
     }
-    if builder.count > MAX_VALUES {
-        return Err(format!("a rule has at most {MAX_VALUES} values"));
+    let operands = builder.steps.iter().map(|step| step.operands.len());
+    if operands.chain([builder.count]).any(|count| count > MAX_VALUES) {
+        return Err(format!("a rule has at most {MAX_VALUES} values, and a step as many operands"));
     }
     Ok(builder.steps)
 }
@@ -104,6 +104,7 @@ struct Builder<'a> {
     scope: &'a Scope<'a>,
     tree: &'a Tree<'a>,
     names: BTreeMap<&'a str, Value>,
+    memory: Option<Source>,
     /// How many values there are so far.
     count: usize,
     steps: Vec<Step>,
@@ -295,9 +296,8 @@ impl<'a> Builder<'a> {
             (None, operand) => Err(format!("{} lacks `{}`", describe(instruction), operand.name)),
         });
         let mut operands = operands.collect::<Result<Vec<_>>>()?;
-        if instruction.accesses_memory && self.tree.root.opcode.accesses_memory() {
-            operands.push(Value::new(Source::Memory, Kind::Value));
-        }
+        let memory = self.memory.filter(|_| instruction.accesses_memory);
+        operands.extend(memory.map(|memory| Value::new(memory, Kind::Value)));
         let results = instruction.results.iter().enumerate().map(|(index, result)| Value {
             words: words_in(result.kind),
             is_vector: Some(matches!(result.kind, OperandKind::Vector { .. })),

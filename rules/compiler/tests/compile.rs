@@ -4,12 +4,15 @@ use gisel_rulegen::{Errors, File, Instruction, Operand, OperandKind, Target, com
 
 const TOY: &str = include_str!("toy.rules");
 
+/// A name, results, and named operands.
+type Row<'a> = (&'a str, &'a [OperandKind], &'a [(&'a str, OperandKind)]);
+
 fn target() -> Target {
     use OperandKind::*;
     let (v, s, mask) =
         (Vector { bits: Some(32) }, Scalar { bits: Some(32) }, Scalar { bits: None });
     let (clamp, offset) = (("clamp", Field { default: 0 }), ("offset", Field { default: 0 }));
-    let rows: [(&str, &[OperandKind], &[(&str, OperandKind)]); 9] = [
+    let rows: [Row; 9] = [
         ("V_ADD", &[v], &[("a", v), ("b", v), clamp]),
         ("V_SUB", &[v], &[("a", v), ("b", v), clamp]),
         ("S_ADD", &[s], &[("a", s), ("b", s)]),

@@ -23,8 +23,9 @@ use gisel::ir::{
     Ordering, Reg, Type, op,
 };
 use gisel::select::example::{Argument, Example, Node};
-use gisel::select::table::{Action, Answer, Check, Form, Path, Place, Probe, Rule, Source, Step, Table};
+use gisel::select::table::{Action, Answer, Binding, Check, Form, Path, Place, Probe, Rule, Step, Table};
 use gisel::select::{Outputs, Rules, Search, Selection};
+const HOLE: Operand = Operand::Imm(0);
 ";
 
 pub(crate) fn generate(scope: &Scope, rules: &[Rule], roots: &[Root]) -> String {

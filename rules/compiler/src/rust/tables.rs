@@ -1,10 +1,12 @@
 //! The static tables: rules with their steps, forms, checks and examples.
 
 use super::{Writer, condition, flags, list, path, place};
-use crate::check::{Answer, Check, Probe};
+use crate::check::{Answer, Check, Place, Probe};
 use crate::example::{Argument, Memory, Node};
 use crate::order::Root;
+use crate::pattern::Form;
 use crate::result::{Action, Source, Step};
+use crate::scope::Scope;
 use std::collections::BTreeMap;
 
 fn step(step: &Step) -> String {
@@ -14,14 +16,30 @@ fn step(step: &Step) -> String {
         Action::Call(function) => format!("Call({function})"),
     };
     let operands = list(&step.operands, |source| match source {
-        Source::Value(index) => format!("Source::Value({index})"),
-        Source::Imm(number) => format!("Source::Imm({number})"),
-        Source::Memory => "Source::Memory".into(),
+        Source::Value(_) => "HOLE".into(),
+        Source::Imm(number) => format!("Operand::Imm({number})"),
     });
-    format!(
-        "Step {{ action: Action::{action}, results: &{:?}, operands: &[{operands}] }}",
-        step.results
-    )
+    let holes = step.operands.iter().enumerate().filter_map(|(position, source)| match source {
+        Source::Value(value) => Some((position, value)),
+        Source::Imm(_) => None,
+    });
+    let (results, holes) = (&step.results, holes.collect::<Vec<_>>());
+    let fields = format!("results: &{results:?}, operands: &[{operands}], holes: &{holes:?}");
+    format!("Step {{ action: Action::{action}, {fields} }}")
+}
+
+fn bindings(scope: &Scope, form: &Form) -> String {
+    let bindings = form.places.iter().filter_map(|place| match place {
+        Place::Operand(of) => Some(format!("Operand({})", path(of))),
+        Place::Constant(of) => Some(format!("Constant({})", path(of))),
+        &Place::Output { matcher, ref of, index: 0 } => {
+            let (of, count) = (path(of), scope.hooks[matcher].results.len());
+            Some(format!("Outputs {{ matcher: {matcher}, of: {of}, count: {count} }}"))
+        }
+        Place::Output { .. } | Place::Imm(_) => None,
+    });
+    let memory = scope.opcodes[&form.root].accesses_memory().then(|| "Memory".into());
+    list(bindings.chain(memory), |binding| format!("Binding::{binding}"))
 }
 
 fn probe(probe: &Probe) -> String {
@@ -67,7 +85,7 @@ impl Writer<'_> {
                 });
                 number.to_string()
             });
-            let (root, places) = (self.opcode(&form.root), list(&form.places, place));
+            let (root, places) = (self.opcode(&form.root), bindings(self.scope, form));
             self.line(format!(
                 "Form {{ rule: {rule}, root: {root}, checks: &[{own}], bindings: &[{places}] }},"
             ));
