@@ -3,7 +3,7 @@
 //! `v_rcp_f32`, `v_sqrt_f32` and their kin are within one ulp, but take subnormals for zero.
 
 use crate::opcodes::*;
-use gisel::fold::{Emit, Op, Results, decode};
+use gisel::fold::{Emit, Op, Results, decode, power_of_two};
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Operand, Reg};
 use gisel::legalize::Lowering;
@@ -130,7 +130,7 @@ pub fn scale_if(b: &mut Lowering<'_>, condition: Reg, x: Reg, power: i32) -> Reg
 
 fn square_root_32(b: &mut Lowering<'_>, x: Reg, allows_one_ulp: bool) -> Reg {
     // Far enough from the subnormals that the residuals below are not among them.
-    let is_small = b.fcmp_float(FloatPredicate::Olt, x, 2f64.powi(-64));
+    let is_small = b.fcmp_float(FloatPredicate::Olt, x, power_of_two(-64));
     let x = scale_if(b, is_small, x, 64);
     let estimate = b.unary(G_AMDGPU_SQRT, x);
     if allows_one_ulp {
@@ -152,7 +152,7 @@ fn square_root_32(b: &mut Lowering<'_>, x: Reg, allows_one_ulp: bool) -> Reg {
 
 /// Goldschmidt's iteration on the root and on half its reciprocal, then two corrections.
 fn square_root_64(b: &mut Lowering<'_>, x: Reg) -> Reg {
-    let is_small = b.fcmp_float(FloatPredicate::Olt, x, 2f64.powi(-767));
+    let is_small = b.fcmp_float(FloatPredicate::Olt, x, power_of_two(-767));
     let x = scale_if(b, is_small, x, 256);
     let (inverse, half) = (b.unary(G_AMDGPU_RSQ, x), b.float(Type::F64, 0.5));
     let (root, half_inverse) = (b.fmul(x, inverse), b.fmul(inverse, half));

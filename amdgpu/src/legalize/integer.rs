@@ -2,14 +2,14 @@
 
 use super::permute;
 use crate::opcodes::*;
-use gisel::fold::{Emit, Known, Op};
+use gisel::fold::{Emit, Known, Op, power_of_two};
 use gisel::ir::op::*;
 use gisel::ir::{Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
 use gisel::{IntPredicate, Type};
 use gisel_amdgpu_isa::WaveSize;
 
-const TWO_TO_32: f64 = 4_294_967_296.0;
+const TWO_TO_32: f64 = power_of_two(32);
 
 pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
     let x = op.reg(0);
@@ -129,7 +129,7 @@ fn divide_small(b: &mut Lowering<'_>, x: Reg, y: Reg) -> (Reg, Reg) {
 
 /// `scale / y`, less enough to outweigh every rounding on the way.
 fn inverse_from_below(b: &mut Lowering<'_>, y: Reg, scale: f64) -> Reg {
-    const MARGIN: f64 = 1.0 - 1.0 / (1 << 21) as f64;
+    const MARGIN: f64 = 1.0 - power_of_two(-21);
     let inverse = b.unary(G_AMDGPU_RCP, y);
     b.binary_float(G_FMUL, inverse, scale * MARGIN)
 }

@@ -85,6 +85,11 @@ fn float_binary(opcode: Opcode, ty: Type, x: u64, y: u64) -> Option<u64> {
     encode(ty, result)
 }
 
+/// `2^exponent`, for an exponent from -1022 up; infinity past the largest float.
+pub const fn power_of_two(exponent: i32) -> f64 {
+    if exponent > 1023 { f64::INFINITY } else { f64::from_bits(((exponent + 1023) as u64) << 52) }
+}
+
 /// A float's value, unless it is a NaN or subnormal: what those give depends on the machine's mode.
 pub fn decode(ty: Type, bits: u64) -> Option<f64> {
     let (value, least_normal) = match ty {

@@ -9,7 +9,7 @@ mod known;
 mod simplify;
 
 pub use emit::{Emit, Op, Results};
-pub use evaluate::decode;
+pub use evaluate::{decode, power_of_two};
 pub use known::{Known, low_mask, sign_extend};
 pub use simplify::{Fold, simplify};
 
@@ -21,6 +21,8 @@ use crate::ir::{
 };
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+
+const RECENT_CONSTANTS: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Numbered {
@@ -40,6 +42,8 @@ pub struct Code {
     numbered: HashTable<Numbered>,
     /// They open the entry block, so that they dominate every use.
     constants: Vec<Inst>,
+    /// The last constant of each hash: a third of all requests are for these few.
+    recent_constants: [Reg; RECENT_CONSTANTS],
     cfg: Cfg,
     dominators: Dominators,
 }
@@ -53,6 +57,7 @@ impl Default for Code {
             known: SideTable::default(),
             numbered: HashTable::new(),
             constants: Vec::new(),
+            recent_constants: [Reg::NONE; RECENT_CONSTANTS],
             cfg: Cfg::default(),
             dominators: Dominators::default(),
         }
@@ -71,6 +76,7 @@ impl Code {
         self.block = Block::ENTRY;
         self.known.clear();
         self.constants.clear();
+        self.recent_constants.fill(Reg::NONE);
         // Clearing costs the table's capacity, which one large function must not charge to all.
         if self.numbered.capacity() > 4096 + 64 * old.inst_count() {
             self.numbered = HashTable::new();
@@ -137,10 +143,19 @@ impl Code {
     /// A scalar of at most 64 bits, with the low bits of `value`.
     pub fn constant(&mut self, ty: Type, value: u64) -> Reg {
         let value = value & low_mask(ty.bits());
+        let hash = (value ^ u64::from(ty.code())).wrapping_mul(GOLDEN_RATIO);
+        let slot = (hash >> (64 - RECENT_CONSTANTS.ilog2())) as usize;
+        let recent = self.recent_constants[slot];
+        if self.known.get(recent).is_some_and(|known| known.ones == value)
+            && self.body.ty(recent) == ty
+        {
+            return recent;
+        }
         let opcode = if ty.is_float() { op::G_FCONSTANT } else { op::G_CONSTANT };
         let uses = [Operand::Imm(value as i64)];
         let op = Op { opcode, flags: Flags::empty(), ty, uses: &uses };
-        self.single(&op, Known::exactly(ty.bits(), value))
+        self.recent_constants[slot] = self.single(&op, Known::exactly(ty.bits(), value));
+        self.recent_constants[slot]
     }
 
     /// Appends an operation with one result as it is, unless it is constant or already there.
@@ -191,7 +206,7 @@ impl Code {
 
     /// An equal instruction that dominates this point. If there is none, the next instruction to
     /// be made is recorded as the one.
-    #[inline]
+    #[inline(always)]
     fn find_or_claim(&mut self, op: &Op<'_>) -> Option<Inst> {
         if !self.can_be_shared(op) {
             return None;

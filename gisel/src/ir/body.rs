@@ -194,7 +194,7 @@ impl Body {
 /// Instructions.
 impl Body {
     /// An instruction that is in no block yet. It becomes the definition of its results.
-    #[inline]
+    #[inline(always)]
     pub fn new_inst(
         &mut self,
         opcode: Opcode,
@@ -211,7 +211,12 @@ impl Body {
             }
             self.operands.push(def);
         }
-        self.operands.extend_from_slice(uses);
+        match *uses {
+            // For so few, a call to `memcpy` costs more than the copy.
+            [x] => self.operands.push(x),
+            [x, y] => self.operands.extend([x, y]),
+            _ => self.operands.extend_from_slice(uses),
+        }
         let end = self.operands.len() as u32;
         self.insts.push(InstData {
             opcode,

@@ -1,10 +1,10 @@
 //! Conversions between any floats and integers, from those on `i32`, `f32` and `f64`.
 
 use super::Lowering;
-use crate::fold::{Emit, Op};
+use crate::fold::{Emit, Op, power_of_two};
 use crate::ir::{FloatPredicate, IntPredicate, Reg, Type, op};
 
-const TWO_TO_32: f64 = 4_294_967_296.0;
+const TWO_TO_32: f64 = power_of_two(32);
 
 impl Lowering<'_> {
     pub(super) fn lower_conversion(&mut self, op: &Op<'_>) -> Option<Reg> {
@@ -170,7 +170,7 @@ impl Lowering<'_> {
         let x = self.at_least_single(x);
         let value_bits = ty.bits() - u32::from(is_signed);
         // Past the float's range this is infinity, which is the right bound there.
-        let bound = 2f64.powi(value_bits as i32);
+        let bound = power_of_two(value_bits as i32);
         let (zero, greatest) = (self.constant(ty, 0), self.bit_range(ty, 0..value_bits));
         let mut result = self.float_to_int(ty, x, is_signed);
         let is_high = self.fcmp_float(FloatPredicate::Oge, x, bound);

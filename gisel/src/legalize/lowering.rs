@@ -104,8 +104,14 @@ impl<'a> Lowering<'a> {
             }
             for rule in rules.iter().filter(|rule| (rule.applies)(query)) {
                 let mark = self.mark_trail();
-                if let Some(results) = self.apply(rule.action, op, query) {
-                    self.note(mark, op, rule.action.description());
+                let results = match rule.action {
+                    Action::Legal => Some(self.legal(op)),
+                    action => self.apply(action, op, query),
+                };
+                if let Some(results) = results {
+                    if let Some(mark) = mark {
+                        self.note(mark, op, rule.action.description());
+                    }
                     return results;
                 }
             }
@@ -114,13 +120,14 @@ impl<'a> Lowering<'a> {
         let Some(results) = self.restructure(op) else {
             return self.unsupported(op, "the target has no instructions for it");
         };
-        if self.depth == 1 {
+        if let Some(mark) = mark.filter(|_| self.depth == 1) {
             self.note(mark, op, self.holding(op));
         }
         results
     }
 
-    #[inline]
+    // Out of line, so that the path of a legal operation stays short.
+    #[inline(never)]
     fn apply(&mut self, action: Action, op: &Op<'_>, query: Query) -> Option<Results> {
         match action {
             Action::Legal => Some(self.legal(op)),
@@ -288,24 +295,21 @@ impl<'a> Lowering<'a> {
     }
 
     #[inline]
-    fn mark_trail(&self) -> usize {
-        self.trail.as_ref().map_or(0, Vec::len)
+    fn mark_trail(&self) -> Option<usize> {
+        self.trail.as_ref().map(Vec::len)
     }
 
     /// Records a step, before those that it led to.
-    #[inline]
+    #[cold]
     fn note(&mut self, mark: usize, op: &Op<'_>, outcome: &str) {
-        if self.trail.is_some() {
-            let indent = "  ".repeat(self.depth as usize - 1);
-            let step = format!("{indent}{}: {outcome}", self.describe(op));
-            self.trail.iter_mut().for_each(|trail| trail.insert(mark, step.clone()));
+        let indent = "  ".repeat(self.depth as usize - 1);
+        let step = format!("{indent}{}: {outcome}", self.describe(op));
+        if let Some(trail) = &mut self.trail {
+            trail.insert(mark, step);
         }
     }
 
     fn holding(&self, op: &Op<'_>) -> &'static str {
-        if self.trail.is_none() {
-            return "";
-        }
         let query = Query::of(&self.code.body, self.code.body.dialect.info(op.opcode), op);
         let stored = op.uses.last().and_then(|operand| operand.as_mem()).map(|mem| mem.ty);
         let is_whole = |ty| self.rules.is_register(ty);

@@ -87,8 +87,7 @@ impl Rules {
 
     #[inline]
     pub fn is_register(&self, ty: Type) -> bool {
-        self.register_types.contains(&ty)
-            || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
+        self.register_types.contains(&ty) || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
     }
 
     #[inline]

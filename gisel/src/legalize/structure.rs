@@ -7,6 +7,7 @@ use crate::ir::{IntPredicate, Opcode, Operand, Reg, Type, op};
 
 impl Lowering<'_> {
     /// Builds `op` if it needs no rule.
+    #[inline(never)]
     pub(super) fn restructure(&mut self, op: &Op<'_>) -> Option<Results> {
         let ty = op.ty;
         let all_regs = || op.uses.iter().map(|operand| operand.reg());
