@@ -120,7 +120,7 @@ impl Parser<'_> {
     #[inline]
     pub fn param_attributes(&mut self) -> Result<ParamAttributes> {
         match self.lex.rest() {
-            [b'i', b'0'..=b'9', ..] => Ok(ParamAttributes::default()),
+            [b'i', b'0'..=b'9', ..] | [b'p' | b'v' | b'f', ..] => Ok(ParamAttributes::default()),
             [b'a'..=b'z' | b'"', ..] => self.param_attribute_words(),
             _ => Ok(ParamAttributes::default()),
         }
@@ -130,6 +130,9 @@ impl Parser<'_> {
         let mut flags = ParamFlags::empty();
         let (mut align, mut pointee) = (None, None);
         loop {
+            // The commonest ones say nothing that matters here.
+            self.lex.eat_word("noundef");
+            self.lex.eat_exactly("captures(none)");
             let word = self.lex.peek_word();
             flags |= match word {
                 b"inreg" => ParamFlags::IN_REG,

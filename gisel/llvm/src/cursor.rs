@@ -7,6 +7,8 @@ const WORD: u8 = 1;
 const SPACE: u8 = 2;
 /// Bytes that matter while a bracketed group is skipped.
 const STRUCTURE: u8 = 4;
+/// Bytes that may start a comment.
+const COMMENT: u8 = 8;
 
 static CLASSES: [u8; 256] = {
     let mut classes = [0; 256];
@@ -15,7 +17,8 @@ static CLASSES: [u8; 256] = {
         classes[byte] = match byte as u8 {
             b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.' | b'$' | b'-' => WORD,
             b' ' | b'\t' | b'\n' | b'\r' | 0x0B | 0x0C => SPACE,
-            b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'"' | b';' | b'/' => STRUCTURE,
+            b'(' | b')' | b'[' | b']' | b'{' | b'}' | b'"' => STRUCTURE,
+            b';' | b'/' => STRUCTURE | COMMENT,
             _ => 0,
         };
         byte += 1;
@@ -86,18 +89,44 @@ impl<'a> Cursor<'a> {
     }
 
     /// Moves past a token of `len` bytes and the space after it.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, len: usize) {
-        let mut pos = self.pos + len;
-        let mut next = self.byte(pos);
-        while is(next, SPACE) {
-            pos += 1;
-            next = self.byte(pos);
+        self.pos += len;
+        // Nearly every token is followed by one space or none.
+        if let Some(&[first, second]) = self.text.get(self.pos..self.pos + 2) {
+            if !is(first, SPACE | COMMENT) {
+                return;
+            } else if first == b' ' && !is(second, SPACE | COMMENT) {
+                self.pos += 1;
+                return;
+            }
         }
-        self.pos = pos;
-        if next == b';' || next == b'/' {
+        self.skip_space();
+    }
+
+    #[inline(never)]
+    fn skip_space(&mut self) {
+        let rest = self.rest();
+        self.pos += rest.iter().position(|&byte| !is(byte, SPACE)).unwrap_or(rest.len());
+        if is(self.peek(), COMMENT) {
             self.skip_comments();
         }
+    }
+
+    /// The next `N` bytes, unless the text ends sooner.
+    #[inline(always)]
+    pub fn window<const N: usize>(&self) -> Option<&'a [u8; N]> {
+        self.text.get(self.pos..self.pos + N)?.try_into().ok()
+    }
+
+    /// Takes tokens that are spelt exactly so and end in punctuation.
+    #[inline(always)]
+    pub fn eat_exactly(&mut self, spelling: &str) -> bool {
+        let found = self.text.get(self.pos..self.pos + spelling.len()) == Some(spelling.as_bytes());
+        if found {
+            self.advance(spelling.len());
+        }
+        found
     }
 
     #[inline(never)]
@@ -169,8 +198,10 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found =
-            self.rest().starts_with(word.as_bytes()) && !is(self.byte(self.pos + word.len()), WORD);
+        let found = match self.text.get(self.pos..self.pos + word.len() + 1) {
+            Some([spelling @ .., after]) => spelling == word.as_bytes() && !is(*after, WORD),
+            _ => self.rest() == word.as_bytes(),
+        };
         if found {
             self.advance(word.len());
         }
@@ -192,8 +223,23 @@ impl<'a> Cursor<'a> {
     }
 
     /// The value and length of a word `skip` bytes ahead, if it is at most 19 digits.
-    #[inline]
+    #[inline(always)]
     pub fn digits_at(&self, skip: usize) -> Option<(u64, usize)> {
+        // Of a fixed length, so that it unrolls with no checks of bounds.
+        if let Some(bytes) = self.text.get(self.pos + skip..self.pos + skip + 4) {
+            let mut value = 0;
+            for (len, &byte) in bytes.iter().enumerate() {
+                if !byte.is_ascii_digit() {
+                    return (len > 0 && !is(byte, WORD)).then_some((value, len));
+                }
+                value = value * 10 + u64::from(byte - b'0');
+            }
+        }
+        self.many_digits_at(skip)
+    }
+
+    #[inline(never)]
+    fn many_digits_at(&self, skip: usize) -> Option<(u64, usize)> {
         let start = self.pos + skip;
         let (mut pos, mut value) = (start, 0u64);
         while let digit @ b'0'..=b'9' = self.byte(pos) {
@@ -235,12 +281,16 @@ impl<'a> Cursor<'a> {
     }
 
     /// The name after a sigil of `skip` bytes.
-    #[inline]
+    #[inline(always)]
     pub fn name_after(&mut self, skip: usize) -> Result<Name<'a>> {
         if let Some((number, len)) = self.digits_at(skip) {
             self.advance(skip + len);
             return Ok(Name::Number(number));
         }
+        self.spelt_name_after(skip)
+    }
+
+    fn spelt_name_after(&mut self, skip: usize) -> Result<Name<'a>> {
         let word = self.word_at(self.pos + skip);
         if !word.is_empty() {
             self.advance(skip + word.len());

@@ -81,35 +81,34 @@ impl Parser<'_> {
     #[inline]
     pub fn flags(&mut self) -> Flags {
         // Most instructions have none, and go on with a type such as `i32`, `<2 x i8>` or `float`.
-        match self.lex.rest() {
-            [b'i', b'0'..=b'9', ..] | [b'<', ..] | [b'f', b'l', ..] => Flags::empty(),
+        match self.lex.window() {
+            Some([b'i', b'0'..=b'9'] | [b'<' | b'p' | b'v', _] | [b'f', b'l']) => Flags::empty(),
             _ => self.flag_words(),
         }
     }
 
     fn flag_words(&mut self) -> Flags {
-        let mut flags = Flags::empty();
+        let (lex, mut flags) = (&mut self.lex, Flags::empty());
         loop {
-            let word = self.lex.peek_word();
-            flags |= match word {
-                b"nuw" => Flags::NUW,
-                b"nsw" => Flags::NSW,
-                b"exact" => Flags::EXACT,
-                b"disjoint" => Flags::DISJOINT,
-                b"nneg" => Flags::NNEG,
-                b"inbounds" => Flags::INBOUNDS,
-                b"nnan" => Flags::NNAN,
-                b"ninf" => Flags::NINF,
-                b"nsz" => Flags::NSZ,
-                b"arcp" => Flags::ARCP,
-                b"contract" => Flags::CONTRACT,
-                b"afn" => Flags::AFN,
-                b"reassoc" => Flags::REASSOC,
-                b"fast" => FAST,
-                b"samesign" | b"nusw" => Flags::empty(),
+            flags |= match lex.peek() {
+                b'n' if lex.eat_word("nuw") => Flags::NUW,
+                b'n' if lex.eat_word("nsw") => Flags::NSW,
+                b'n' if lex.eat_word("nneg") => Flags::NNEG,
+                b'n' if lex.eat_word("nsz") => Flags::NSZ,
+                b'n' if lex.eat_word("nnan") => Flags::NNAN,
+                b'n' if lex.eat_word("ninf") => Flags::NINF,
+                b'n' if lex.eat_word("nusw") => Flags::empty(),
+                b'i' if lex.eat_word("inbounds") => Flags::INBOUNDS,
+                b'e' if lex.eat_word("exact") => Flags::EXACT,
+                b'd' if lex.eat_word("disjoint") => Flags::DISJOINT,
+                b'a' if lex.eat_word("arcp") => Flags::ARCP,
+                b'a' if lex.eat_word("afn") => Flags::AFN,
+                b'c' if lex.eat_word("contract") => Flags::CONTRACT,
+                b'r' if lex.eat_word("reassoc") => Flags::REASSOC,
+                b'f' if lex.eat_word("fast") => FAST,
+                b's' if lex.eat_word("samesign") => Flags::empty(),
                 _ => return flags,
             };
-            self.lex.advance(word.len());
         }
     }
 

@@ -76,7 +76,7 @@ impl Locals {
         self.placeholders.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     fn index(&mut self, name: Name, dense_limit: usize) -> usize {
         if let Name::Number(number) = name
             && let Some(&index) = self.numbered.get(number as usize)
@@ -84,6 +84,10 @@ impl Locals {
         {
             return index as usize;
         }
+        self.search_or_add(name, dense_limit)
+    }
+
+    fn search_or_add(&mut self, name: Name, dense_limit: usize) -> usize {
         let fresh = self.all.len();
         let mut local = Local { meaning: Meaning::Unknown, number: u32::MAX, awaited_at: None };
         let index = match name {
@@ -107,7 +111,7 @@ impl Locals {
 }
 
 impl Parser<'_> {
-    #[inline]
+    #[inline(always)]
     fn local_index(&mut self, name: Name) -> usize {
         self.tables.locals.index(name, self.lex.text_len() / 4)
     }

@@ -63,10 +63,12 @@ impl<'a> Parser<'a> {
         self.lex.skip_group()
     }
 
-    /// `!kind !node`
+    /// `!kind !node`. A kind that is known not to matter may come back empty.
     #[inline]
     fn attachment(&mut self) -> Result<(&'a [u8], Node)> {
-        let kind = if let Name::Bare(kind) = self.metadata_name()? { kind } else { b"" };
+        let is_common = self.lex.eat_word("!tbaa") || self.lex.eat_word("!dbg");
+        let name = if is_common { None } else { Some(self.metadata_name()?) };
+        let kind = if let Some(Name::Bare(kind)) = name { kind } else { b"" };
         let (pos, loc) = (self.lex.pos(), self.lex.loc());
         if self.lex.peek() == b'!'
             && let Some((number, len)) = self.lex.digits_at(1)
@@ -98,7 +100,7 @@ impl<'a> Parser<'a> {
         while self.lex.eat(b',') || self.lex.peek() == b'!' {
             let (kind, node) = self.attachment()?;
             let flags = match kind {
-                b"dbg" | b"tbaa" => continue,
+                b"" => continue,
                 b"nontemporal" => MemFlags::NON_TEMPORAL,
                 b"invariant.load" => MemFlags::INVARIANT,
                 b"fpmath" if self.body.inst_count() > first => {

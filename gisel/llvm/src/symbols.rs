@@ -60,7 +60,9 @@ impl Parser<'_> {
         let name = match str::from_utf8(name) {
             Ok(name) if !name.is_empty() && !name.contains('\0') => name.to_owned(),
             _ => {
-                return Err(self.unsupported(loc, "a name that is empty, has a NUL or is not UTF-8"));
+                return Err(
+                    self.unsupported(loc, "a name that is empty, has a NUL or is not UTF-8")
+                );
             }
         };
         let entity = create(self, name);

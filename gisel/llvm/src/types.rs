@@ -120,6 +120,12 @@ impl Parser<'_> {
         {
             self.lex.advance(1 + len);
             Ty::Value(Type::int(bits as u32))
+        } else if let Some([spelling @ .., digit @ b'0'..=b'9', b')']) = self.lex.window::<16>()
+            && spelling == b"ptr addrspace("
+            && let Some(pointer) = self.dialect.pointer(digit - b'0')
+        {
+            self.lex.advance(16);
+            return Ok(Ty::Value(pointer));
         } else if self.lex.eat_word("float") {
             Ty::Value(Type::F32)
         } else if self.lex.eat_word("ptr") {
@@ -130,8 +136,13 @@ impl Parser<'_> {
         if matches!(self.lex.peek(), b'*' | b'a' | b'(') { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
+    #[inline(never)]
     fn other_type(&mut self) -> Result<Ty> {
         let loc = self.lex.loc();
+        if let Some([b'<', b'1'..=b'9']) = self.lex.window() {
+            self.lex.advance(1);
+            return self.nested(|parser| parser.vector_type(loc)).map(Ty::Value);
+        }
         if matches!(self.lex.peek(), b'<' | b'[' | b'{' | b'%') {
             return self.nested(|parser| parser.compound_type(loc));
         }
@@ -213,6 +224,7 @@ impl Parser<'_> {
     }
 
     /// The stars of typed pointers, and the parameters of function types.
+    #[inline(never)]
     fn type_suffixes(&mut self, mut ty: Ty) -> Result<Ty> {
         loop {
             let start = self.lex.pos();
