@@ -34,7 +34,10 @@ pub(crate) fn execute(
     let estimate = |function: fn(f64) -> f64| {
         let format = Format { flushes: format.flushes || width == 32, ..format };
         let result = format.encode(function(format.decode(bits[0])));
-        if width == 64 && format.exponent(result) != 0 { result & !ESTIMATE_ERROR } else { result }
+        // Just above a power of two, Newton's method cannot get the last bit back.
+        let coarse = result & !ESTIMATE_ERROR;
+        let has_fraction = coarse.trailing_zeros() < format.fraction_bits;
+        if width == 64 && format.exponent(result) != 0 && has_fraction { coarse } else { result }
     };
     let division = Division(Format::of(ty));
     let result = match opcode {
@@ -165,7 +168,7 @@ impl Division {
             && exponent(numerator) - exponent(denominator) < least_exponent
         {
             0f64.copysign(exact)
-        } else if quotient.is_nan() {
+        } else if format.width() > 16 && quotient.is_nan() {
             f64::INFINITY.copysign(exact)
         } else {
             quotient.copysign(exact)

@@ -2,11 +2,14 @@
 
 use crate::value::{Bytes, pack, unpack};
 use crate::{Byte, Cause, Memory, Operation, Scalar};
-use gisel::ir::{MemOperand, Opcode, op};
+use gisel::ir::{Align, MemOperand, Opcode, op};
 use gisel::{IntPredicate, Type};
 
 /// How many bytes past the end of an object a tolerant run may read.
 const TOLERATED_OVERRUN: u64 = 64;
+
+/// The least that a legalized atomic can swap.
+pub(crate) const WORD: Align = Align::from_log2(2);
 
 /// All the memory that one lane sees.
 pub(crate) struct Access<'a> {
@@ -167,16 +170,25 @@ impl Access<'_> {
         let present = region.bytes.get(offset..).unwrap_or_default();
         let mut bytes = Bytes::from_slice(&present[..present.len().min(count as usize)]);
         bytes.resize(count as usize, Byte::UNDEFINED);
+        // A narrow atomic becomes a loop on its word, which needs the neighbours to be stable and no more.
+        if rules.is_legalized && mem.is_atomic() && bytes.iter().any(|byte| byte.undefined == 0) {
+            let frozen: Vec<Scalar> =
+                unpack(&bytes, 8, count as u32).map(|byte| byte.frozen()).collect();
+            return Ok(pack(&frozen));
+        }
         Ok(bytes)
     }
 
     fn write(&mut self, pointer: usize, mem: MemOperand, bytes: &[Byte]) -> Result<(), Cause> {
         let (operation, place) = (self.operation, self.locate(pointer, mem)?);
-        let (region, offset) = self.memory(place.0).find(place, bytes.len() as u64)?;
+        let swaps_word = operation.rules.is_legalized && operation.opcode() == op::G_ATOMIC_CMPXCHG;
+        let reach = |end: u64| if swaps_word { end.next_multiple_of(WORD.bytes()) } else { end };
+        let (region, offset) =
+            self.memory(place.0).find_within(place, bytes.len() as u64, reach)?;
         if region.is_constant {
             return Err(Cause::ReadOnly(region.name.clone()));
         }
-        region.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+        region.bytes.iter_mut().skip(offset).zip(bytes).for_each(|(to, from)| *to = *from);
         if place.0 != operation.body().dialect.stack_space
             && bytes.iter().any(|byte| byte.undefined != 0)
         {

@@ -1,5 +1,6 @@
 //! A loaded module, and the order in which the lanes of a group run.
 
+use crate::access::WORD;
 use crate::frame::{Frame, Layout};
 use crate::lane::{Lane, State};
 use crate::operation::Rules;
@@ -85,7 +86,9 @@ impl<'m> Machine<'m> {
         region.is_constant = global.is_constant;
         let bits = self.module.dialect.space(global.space).pointer_bits;
         let pointer = Type::pointer(host.resolve(global.space, 0).0, bits);
-        self.globals.insert(id, self.memory.allocate(pointer, global.align, region));
+        let may_swap_words = self.rules().is_legalized && !global.is_constant;
+        let align = if may_swap_words { global.align.max(WORD) } else { global.align };
+        self.globals.insert(id, self.memory.allocate(pointer, align, region));
         Ok(())
     }
 

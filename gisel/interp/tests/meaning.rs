@@ -156,3 +156,15 @@ fn a_tolerant_run_wraps_and_saturates_but_keeps_other_poison() {
     assert_eq!(tolerant(binary("f32", "0x43800000", "0x0", "i8", "G_FPTOUI %a")), "0xff");
     assert_eq!(tolerant(binary("i8", "1", "8", "i8", "G_SHL %a, %b")), "poison");
 }
+
+#[test]
+fn a_legalized_swap_may_include_undefined_neighbours_and_pass_the_end() {
+    let body = format!(
+        "{SLOT}; %o:_(i32) = G_CONSTANT 4; %q:_(p2) = G_PTR_ADD %p, %o;
+        G_STORE %o, %q :: (store (i8), align 4, addrspace 2);
+        %a:_(i32) = G_LOAD %q :: (load monotonic (i32), align 4, addrspace 2);
+        %b:_(i32) = G_ATOMIC_CMPXCHG %q, %a, %a :: (load store monotonic monotonic (i32), align 4, addrspace 2);
+        %r:_(i1) = G_ICMP intpred(eq), %a, %b; G_RETURN %r"
+    );
+    assert_eq!(run(&body, Stage::Legalized, Strict).unwrap(), "0x1");
+}

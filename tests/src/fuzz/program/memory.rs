@@ -225,6 +225,12 @@ impl Generator<'_, '_> {
         };
         let align = if matches!(kind, 4 | 5) { Align::natural(ty) } else { self.alignment(ty) };
         let area = self.scratch_area(ty.bytes(), align);
+        if matches!(kind, 4 | 5) && ty.bytes() < 4 {
+            // A narrow atomic swaps its whole word, and the simulator wants all of that initialised.
+            let (word, zero) = (area.start / 4 * 4, self.splat(Type::I32, &[0]));
+            self.output.size = self.output.size.next_multiple_of(4);
+            self.store(Area { start: word, ..area }, 0, zero);
+        }
         let around = Area { start: area.start - 1, ..area };
         let (guards, guard) = ([0, ty.bytes() as usize + 1], self.splat(Type::I8, &[0x5a]));
         guards.into_iter().for_each(|offset| self.store(around, offset, guard));

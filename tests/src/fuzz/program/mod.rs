@@ -259,7 +259,11 @@ impl<'a, 'u> Generator<'a, 'u> {
             6 => self.random_constant(ty),
             7 if self.one_in(2) => self.random_constant(ty),
             7 if ty.bytes() <= 64 && self.value_arguments.len() < 8 => {
-                let bytes = types::data(ty, &mut self.rng);
+                let mut bytes = types::data(ty, &mut self.rng);
+                bytes.resize(
+                    bytes.len().next_multiple_of(DIALECT.abi_align(ty).bytes() as usize),
+                    0,
+                );
                 self.value_arguments.push(Arg::Value(bytes));
                 self.argument(ty)
             }
