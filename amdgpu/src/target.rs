@@ -28,7 +28,7 @@ impl Target {
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
-        let legal_rules = Arc::new(LegalRules::new(processor));
+        let legal_rules = Arc::new(LegalRules::new(processor, processor.default_wave));
         Ok(Target { processor, wave: processor.default_wave, legal_rules })
     }
 

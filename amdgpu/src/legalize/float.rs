@@ -7,37 +7,149 @@ use gisel::fold::{Emit, Op, Results, decode, power_of_two};
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Operand, Reg};
 use gisel::legalize::Lowering;
-use gisel::{FloatPredicate, Type};
+use gisel::{FloatPredicate, IntPredicate, Type};
 
 /// Both zeros and positive infinity, as a mask of `llvm.is.fpclass`.
 const ZERO_OR_INFINITY: u64 = 0x260;
 
-pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, flushes_f32: bool) -> Option<Reg> {
-    let x = op.reg(0);
-    Some(match op.opcode {
-        G_FDIV => divide(b, op.flags, x, op.reg(1), flushes_f32),
-        G_FSQRT if op.ty == Type::F64 => square_root_64(b, x),
-        G_FSQRT if op.ty == Type::F16 || op.flags.contains(Flags::AFN) => b.unary(G_AMDGPU_SQRT, x),
-        G_FSQRT => square_root_32(b, x, op.flags.intersects(Flags::ULP1 | Flags::ULP2_5)),
-        G_FPTOSI | G_FPTOSI_SAT => b.op(G_AMDGPU_CVT_I32, op.ty, op.uses),
-        G_FPTOUI | G_FPTOUI_SAT => b.op(G_AMDGPU_CVT_U32, op.ty, op.uses),
-        G_IS_FPCLASS => is_in_class(b, x, op.uses[1].imm() as u64),
-        G_AMDGPU_FREXP_EXP => {
-            let exponent = b.pair(G_FFREXP, b.ty(x), op.uses).1;
-            b.resize(G_SEXT, op.ty, exponent)
+/// How one function's float instructions behave.
+#[derive(Clone, Copy)]
+pub struct Floats {
+    /// The hardware may be set to treat subnormal `f32`s as zero.
+    pub flushes_f32: bool,
+    /// It has the errata of the first generation.
+    pub has_first_bugs: bool,
+}
+
+impl Floats {
+    pub fn lower(self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+        let x = op.reg(0);
+        Some(match op.opcode {
+            G_FDIV => self.divide(b, op.flags, x, op.reg(1)),
+            // Here two operations are faster than a fused one.
+            G_FMULADD => {
+                let product = b.fmul(x, op.reg(1));
+                b.fadd(product, op.reg(2))
+            }
+            G_FSQRT if op.ty == Type::F64 => square_root_64(b, x),
+            G_FSQRT if op.ty == Type::F16 || op.flags.contains(Flags::AFN) => {
+                b.unary(G_AMDGPU_SQRT, x)
+            }
+            G_FSQRT => square_root_32(b, x, op.flags.intersects(Flags::ULP1 | Flags::ULP2_5)),
+            G_FPTOSI | G_FPTOSI_SAT => b.op(G_AMDGPU_CVT_I32, op.ty, op.uses),
+            G_FPTOUI | G_FPTOUI_SAT => b.op(G_AMDGPU_CVT_U32, op.ty, op.uses),
+            G_IS_FPCLASS => is_in_class(b, x, op.uses[1].imm() as u64),
+            G_AMDGPU_FREXP_EXP => {
+                let exponent = b.pair(G_FFREXP, b.ty(x), op.uses).1;
+                b.resize(G_SEXT, op.ty, exponent)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The fraction and the exponent.
+    pub fn split(self, b: &mut Lowering<'_>, x: Reg) -> Results {
+        let (fraction, exponent) =
+            (b.unary(G_AMDGPU_FREXP_MANT, x), b.op(G_AMDGPU_FREXP_EXP, Type::I32, &[x.into()]));
+        if !self.has_first_bugs {
+            return Results(fraction, exponent);
         }
-        _ => return None,
-    })
+        let (magnitude, zero) = (b.fabs(x), b.constant(Type::I32, 0));
+        let is_finite = b.fcmp_float(FloatPredicate::Olt, magnitude, f64::INFINITY);
+        Results(b.select(is_finite, fraction, x), b.select(is_finite, exponent, zero))
+    }
+
+    fn divide(self, b: &mut Lowering<'_>, flags: Flags, x: Reg, y: Reg) -> Reg {
+        let ty = b.ty(x);
+        let one = b.float(ty, 1.0);
+        if let Some(divisor) =
+            b.code.value(y).and_then(|bits| decode(ty, bits)).filter(|divisor| divisor.is_normal())
+        {
+            let inverse = b.float(ty, 1.0 / divisor);
+            let rounded = b
+                .code
+                .value(inverse)
+                .and_then(|bits| decode(ty, bits))
+                .filter(|inverse| inverse.is_normal());
+            let is_exact = |inverse: f64| inverse.mul_add(divisor, -1.0) == 0.0;
+            if rounded.is_some_and(|inverse| flags.contains(Flags::ARCP) || is_exact(inverse)) {
+                return b.emit(&Op {
+                    opcode: G_FMUL,
+                    flags,
+                    ty,
+                    uses: &[x.into(), inverse.into()],
+                });
+            }
+        }
+        match ty {
+            Type::F16 | Type::F32 if flags.contains(Flags::AFN) => {
+                let inverse = b.unary(G_AMDGPU_RCP, y);
+                b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] })
+            }
+            Type::F16 => {
+                let [wide_x, wide_y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F32, x));
+                let inverse = b.unary(G_AMDGPU_RCP, wide_y);
+                let estimate = b.fmul(wide_x, inverse);
+                let quotient = refine(b, estimate, wide_x, wide_y, inverse);
+                let quotient = b.cast(G_FPTRUNC, ty, quotient);
+                b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
+            }
+            // On the fractions alone, nothing is subnormal or overflows.
+            Type::F32
+                if flags.contains(Flags::ULP2_5) || flags.contains(Flags::ULP1) && x == one =>
+            {
+                let Results(y_fraction, y_exponent) = self.split(b, y);
+                let Results(x_fraction, x_exponent) =
+                    if x == one { Results(x, b.constant(Type::I32, 0)) } else { self.split(b, x) };
+                let inverse = b.unary(G_AMDGPU_RCP, y_fraction);
+                let (fraction, exponent) =
+                    (b.fmul(x_fraction, inverse), b.sub(x_exponent, y_exponent));
+                b.binary(G_FLDEXP, fraction, exponent)
+            }
+            // The exact sequence needs subnormal residuals. An `f64` has digits enough to round twice.
+            Type::F32 if self.flushes_f32 => {
+                let [x, y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F64, x));
+                let quotient = self.divide_exactly(b, x, y);
+                b.cast(G_FPTRUNC, ty, quotient)
+            }
+            _ => self.divide_exactly(b, x, y),
+        }
+    }
+
+    /// The correctly rounded quotient, by the three division helpers of the ISA.
+    fn divide_exactly(self, b: &mut Lowering<'_>, x: Reg, y: Reg) -> Reg {
+        let ty = b.ty(x);
+        let scale = |numerator| {
+            b.pair(G_AMDGPU_DIV_SCALE, ty, &[x.into(), y.into(), Operand::Imm(numerator)])
+        };
+        let [(scaled_y, _), (scaled_x, mut is_scaled)] = [0, 1].map(scale);
+        if self.has_first_bugs && ty == Type::F64 {
+            // The quotient needs scaling back if just one operand's exponent was changed.
+            let [x_is_kept, y_is_kept] = [(x, scaled_x), (y, scaled_y)].map(|(before, after)| {
+                let (before, after) = (b.words(before)[1], b.words(after)[1]);
+                b.icmp(IntPredicate::Eq, before, after)
+            });
+            is_scaled = b.xor(x_is_kept, y_is_kept);
+        }
+        // An `f32` needs its second step on the quotient, an `f64` on the reciprocal.
+        let (one, mut inverse) = (b.float(ty, 1.0), b.unary(G_AMDGPU_RCP, scaled_y));
+        for _ in 0..ty.bits() / 32 {
+            inverse = refine(b, inverse, one, scaled_y, inverse);
+        }
+        let mut estimate = b.fmul(scaled_x, inverse);
+        if ty == Type::F32 {
+            estimate = refine(b, estimate, scaled_x, scaled_y, inverse);
+        }
+        let error = residual(b, scaled_x, scaled_y, estimate);
+        let quotient =
+            b.op(G_AMDGPU_DIV_FMAS, ty, &[error, inverse, estimate, is_scaled].map(Operand::Reg));
+        b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
+    }
 }
 
 fn is_in_class(b: &mut Lowering<'_>, x: Reg, mask: u64) -> Reg {
     let mask = b.constant(Type::I32, mask);
     b.op(G_AMDGPU_CLASS, Type::I1, &[x.into(), mask.into()])
-}
-
-/// The fraction and the exponent.
-pub fn split(b: &mut Lowering<'_>, x: Reg) -> Results {
-    Results(b.unary(G_AMDGPU_FREXP_MANT, x), b.op(G_AMDGPU_FREXP_EXP, Type::I32, &[x.into()]))
 }
 
 /// `z - x * y`, rounded once.
@@ -50,76 +162,6 @@ fn residual(b: &mut Lowering<'_>, z: Reg, x: Reg, y: Reg) -> Reg {
 fn refine(b: &mut Lowering<'_>, estimate: Reg, x: Reg, y: Reg, inverse: Reg) -> Reg {
     let error = residual(b, x, y, estimate);
     b.fma(error, inverse, estimate)
-}
-
-fn divide(b: &mut Lowering<'_>, flags: Flags, x: Reg, y: Reg, flushes_f32: bool) -> Reg {
-    let ty = b.ty(x);
-    let one = b.float(ty, 1.0);
-    if let Some(divisor) =
-        b.code.value(y).and_then(|bits| decode(ty, bits)).filter(|divisor| divisor.is_normal())
-    {
-        let inverse = b.float(ty, 1.0 / divisor);
-        let rounded = b
-            .code
-            .value(inverse)
-            .and_then(|bits| decode(ty, bits))
-            .filter(|inverse| inverse.is_normal());
-        let is_exact = |inverse: f64| inverse.mul_add(divisor, -1.0) == 0.0;
-        if rounded.is_some_and(|inverse| flags.contains(Flags::ARCP) || is_exact(inverse)) {
-            return b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] });
-        }
-    }
-    match ty {
-        Type::F16 | Type::F32 if flags.contains(Flags::AFN) => {
-            let inverse = b.unary(G_AMDGPU_RCP, y);
-            b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] })
-        }
-        Type::F16 => {
-            let [wide_x, wide_y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F32, x));
-            let inverse = b.unary(G_AMDGPU_RCP, wide_y);
-            let estimate = b.fmul(wide_x, inverse);
-            let quotient = refine(b, estimate, wide_x, wide_y, inverse);
-            let quotient = b.cast(G_FPTRUNC, ty, quotient);
-            b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
-        }
-        // On the fractions alone, nothing is subnormal or overflows.
-        Type::F32 if flags.contains(Flags::ULP2_5) || flags.contains(Flags::ULP1) && x == one => {
-            let Results(y_fraction, y_exponent) = split(b, y);
-            let Results(x_fraction, x_exponent) =
-                if x == one { Results(x, b.constant(Type::I32, 0)) } else { split(b, x) };
-            let inverse = b.unary(G_AMDGPU_RCP, y_fraction);
-            let (fraction, exponent) = (b.fmul(x_fraction, inverse), b.sub(x_exponent, y_exponent));
-            b.binary(G_FLDEXP, fraction, exponent)
-        }
-        // The exact sequence needs subnormal residuals. An `f64` has digits enough to round twice.
-        Type::F32 if flushes_f32 => {
-            let [x, y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F64, x));
-            let quotient = divide_exactly(b, x, y);
-            b.cast(G_FPTRUNC, ty, quotient)
-        }
-        _ => divide_exactly(b, x, y),
-    }
-}
-
-/// The correctly rounded quotient, by the three division helpers of the ISA.
-fn divide_exactly(b: &mut Lowering<'_>, x: Reg, y: Reg) -> Reg {
-    let ty = b.ty(x);
-    let scale =
-        |numerator| b.pair(G_AMDGPU_DIV_SCALE, ty, &[x.into(), y.into(), Operand::Imm(numerator)]);
-    let [(scaled_y, _), (scaled_x, is_scaled)] = [0, 1].map(scale);
-    // An `f32` needs its second step on the quotient, an `f64` on the reciprocal.
-    let (one, mut inverse) = (b.float(ty, 1.0), b.unary(G_AMDGPU_RCP, scaled_y));
-    for _ in 0..ty.bits() / 32 {
-        inverse = refine(b, inverse, one, scaled_y, inverse);
-    }
-    let mut estimate = b.fmul(scaled_x, inverse);
-    if ty == Type::F32 {
-        estimate = refine(b, estimate, scaled_x, scaled_y, inverse);
-    }
-    let error = residual(b, scaled_x, scaled_y, estimate);
-    let quotient =
-        b.op(G_AMDGPU_DIV_FMAS, ty, &[error, inverse, estimate, is_scaled].map(Operand::Reg));
-    b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
 }
 
 /// `x * 2^power` where the condition holds, and else `x`.

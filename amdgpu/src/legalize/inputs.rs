@@ -5,9 +5,13 @@ use crate::dialect::space;
 use crate::opcodes::*;
 use gisel::fold::{Emit, Op};
 use gisel::ir::op::*;
-use gisel::ir::{Align, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg};
+use gisel::ir::{
+    Align, Block, Body, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg,
+};
 use gisel::legalize::{Lowering, Regs};
 use gisel::{Error, IntPredicate, Result, Type};
+use gisel_amdgpu_isa::Processor;
+use std::cell::Cell;
 use std::ops::Range;
 
 const NO_HIDDEN_ARGUMENTS: &str = "amdgpu-no-implicitarg-ptr";
@@ -32,6 +36,7 @@ pub struct Inputs {
     is_kernel: bool,
     arguments: Vec<Argument>,
     hidden_offset: u32,
+    reads_hidden: Cell<bool>,
     /// For each word of the explicit arguments, the words that are loaded with it; none if unread.
     loads: Vec<Range<u32>>,
     pub last_workitem: [u32; 3],
@@ -52,27 +57,29 @@ impl Inputs {
         self.hidden_offset = bytes.next_multiple_of(8);
         self.loads.clear();
         self.loads.resize(bytes.div_ceil(4) as usize, 0..0);
-        let (body, mut reads_hidden) = (&function.body, false);
-        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-            match body.opcode(inst) {
-                G_AMDGPU_IMPLICITARG_PTR => reads_hidden = true,
-                G_ARGUMENT => {
-                    let Argument { offset, is_reference } =
-                        self.arguments[body.uses(inst)[0].imm() as usize];
-                    let words = words_around(offset, body.ty(body.result(inst)).bytes());
-                    words
-                        .filter(|_| !is_reference)
-                        .for_each(|word| self.loads[word as usize] = word..word + 1);
-                }
-                _ => {}
-            }
+        self.reads_hidden.set(false);
+        let body = &function.body;
+        // Arguments stand only in the entry block.
+        for &inst in
+            body.insts(Block::ENTRY).iter().filter(|&&inst| body.opcode(inst) == G_ARGUMENT)
+        {
+            let Argument { offset, is_reference } =
+                self.arguments[body.uses(inst)[0].imm() as usize];
+            let words = words_around(offset, body.ty(body.result(inst)).bytes());
+            words
+                .filter(|_| !is_reference)
+                .for_each(|word| self.loads[word as usize] = word..word + 1);
         }
         self.group_loads();
+        Ok(())
+    }
+
+    /// Says in the attributes of a legalized function whether it needs hidden arguments.
+    pub fn record_hidden_arguments(&self, function: &mut Function) {
         function.attributes.retain(|(key, _)| key != NO_HIDDEN_ARGUMENTS);
-        if !reads_hidden {
+        if !self.reads_hidden.get() {
             function.attributes.push((NO_HIDDEN_ARGUMENTS.into(), String::new()));
         }
-        Ok(())
     }
 
     /// Returns the size of all the arguments.
@@ -149,6 +156,7 @@ impl Inputs {
     }
 
     pub fn hidden_arguments(&self, b: &mut Lowering<'_>) -> Option<Reg> {
+        self.reads_hidden.set(true);
         self.is_kernel.then(|| {
             let segment = b.op(G_AMDGPU_KERNARG_SEGMENT_PTR, CONSTANT_POINTER, &[]);
             b.offset(segment, self.hidden_offset.into())
@@ -194,6 +202,38 @@ fn load_words(b: &mut Lowering<'_>, segment: Reg, words: Range<u32>) -> Regs {
     let uses = [b.offset(segment, offset).into(), mem.into()];
     let loaded = b.legal(&Op::new(G_LOAD, ty, &uses)).0;
     if count == 1 { Regs::from_elem(loaded, 1) } else { b.unmerge(loaded) }
+}
+
+/// An aperture from the hidden arguments, where no register holds it.
+pub fn load_aperture(b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
+    const PRIVATE_BASE: u64 = 192;
+    const SHARED_BASE: u64 = 196;
+    let hidden = b.op(G_AMDGPU_IMPLICITARG_PTR, CONSTANT_POINTER, &[]);
+    let address = b.offset(
+        hidden,
+        if op.uses[0].imm() == space::LOCAL.into() { SHARED_BASE } else { PRIVATE_BASE },
+    );
+    let flags = MemFlags::LOAD | MemFlags::INVARIANT;
+    b.load(address, MemOperand::new(flags, op.ty, space::CONSTANT, Align::natural(op.ty)))
+}
+
+/// Fails at the first access through a flat pointer, or use of an aperture.
+pub fn refuse_flat_memory(body: &Body, processor: &Processor) -> Result<()> {
+    let needs_flat = |&&inst: &&Inst| match body.opcode(inst) {
+        G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => true,
+        G_ADDRSPACE_CAST => {
+            matches!(body.ty(body.uses(inst)[0].reg()).space(), space::LOCAL | space::PRIVATE)
+        }
+        _ => body
+            .uses(inst)
+            .iter()
+            .filter_map(|operand| operand.as_mem())
+            .any(|mem| mem.space == space::FLAT),
+    };
+    let Some(&inst) = body.blocks().flat_map(|block| body.insts(block)).find(needs_flat) else {
+        return Ok(());
+    };
+    Err(Error::unsupported(body.loc(inst), format!("{} has no flat address space", processor.name)))
 }
 
 /// Casts between address spaces, and tests of which one a flat address is in.

@@ -16,6 +16,12 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
     Some(match op.opcode {
         G_MUL if op.ty == Type::I64 => multiply_64(b, x, op.reg(1)),
         G_MUL => multiply_24(b, x, op.reg(1))?,
+        G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => {
+            let high = if op.opcode == G_AMDGPU_MAD_U64_U32 { G_UMULH } else { G_SMULH };
+            let (low, high) = (b.mul(x, op.reg(1)), b.binary(high, x, op.reg(1)));
+            let product = b.merge(low, high);
+            b.add(product, op.reg(2))
+        }
         G_UMULH => high_product_64(b, x, op.reg(1)),
         G_UDIV => divide(b, x, op.reg(1))?.0,
         G_UREM => divide(b, x, op.reg(1))?.1,

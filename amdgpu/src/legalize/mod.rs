@@ -1,5 +1,6 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
+mod abilities;
 mod bytes;
 mod elementary;
 mod float;
@@ -44,13 +45,20 @@ impl Legalizer {
         function: &mut Function,
         notes: &mut Notes,
     ) -> Result<()> {
+        if !rules.has.flat {
+            inputs::refuse_flat_memory(&function.body, rules.processor)?;
+        }
         self.inputs.survey(function)?;
         self.lds.place(globals, function)?;
         let denormals =
             function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
         let flushes_f32 = denormals.is_some_and(|mode| !mode.split(',').all(|half| half == "ieee"));
-        let target = Amdgpu { rules, inputs: &self.inputs, lds: &self.lds, flushes_f32 };
-        self.legalizer.run(&mut function.body, &target, notes)
+        let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
+        let floats = float::Floats { flushes_f32, has_first_bugs: rules.has.first_float_bugs };
+        let target = Amdgpu { rules, inputs: &self.inputs, lds: &self.lds, floats, may_have_stack };
+        self.legalizer.run(&mut function.body, &target, notes)?;
+        self.inputs.record_hidden_arguments(function);
+        Ok(())
     }
 }
 
@@ -59,8 +67,9 @@ struct Amdgpu<'a> {
     rules: &'a LegalRules,
     inputs: &'a inputs::Inputs,
     lds: &'a lds::Layout,
-    /// The hardware may be set to treat subnormal `f32`s as zero.
-    flushes_f32: bool,
+    floats: float::Floats,
+    /// A flat pointer may point at private memory.
+    may_have_stack: bool,
 }
 
 impl Target for Amdgpu<'_> {
@@ -71,10 +80,11 @@ impl Target for Amdgpu<'_> {
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
         let value = match op.opcode {
             G_TRUNC => idioms::average(b, op),
-            G_VECREDUCE_ADD => idioms::sum(b, op, self.rules.processor.has(Features::DOT4)),
+            G_VECREDUCE_ADD => idioms::sum(b, op, self.rules.has.dot4),
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => self.inputs.load(b, op),
             G_ARGUMENT => Some(self.inputs.argument(b, op)),
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
+            G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
                 inputs::convert_address(b, op)
@@ -83,10 +93,10 @@ impl Target for Amdgpu<'_> {
             | G_AMDGPU_READLANE
             | G_AMDGPU_BALLOT
             | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.rules.wave)),
-            G_FFREXP => return Some(float::split(b, op.reg(0))),
+            G_FFREXP => return Some(self.floats.split(b, op.reg(0))),
             G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS
-            | G_AMDGPU_FREXP_EXP => float::lower(b, op, self.flushes_f32),
-            _ if op.ty.is_float() => elementary::lower(b, op, self.flushes_f32),
+            | G_FMULADD | G_AMDGPU_FREXP_EXP => self.floats.lower(b, op),
+            _ if op.ty.is_float() => elementary::lower(b, op, self.floats.flushes_f32),
             _ if op.ty.is_vector() => bytes::lower(b, op),
             _ => integer::lower(b, op),
         };
@@ -113,28 +123,33 @@ impl Target for Amdgpu<'_> {
     }
 
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32 {
-        let widest = match (space, align.bytes()) {
-            (space::LOCAL | space::REGION | space::PRIVATE, align @ ..4) => align as u32,
+        let (processor, align) = (self.rules.processor, align.bytes().min(16) as u32);
+        let allows_misalignment = match space {
+            space::LOCAL | space::REGION | space::PRIVATE => false,
+            space::FLAT => processor.has(Features::UNALIGNED_SCRATCH | Features::UNALIGNED_LDS),
+            _ => processor.has(Features::UNALIGNED_BUFFER),
+        };
+        let widest = match space {
+            _ if align < 4 && !allows_misalignment => align,
+            space::LOCAL | space::REGION if !self.rules.has.wide_accesses => align.min(8),
             // Two-address forms move twice the alignment; nothing moves 12 bytes but at 16.
-            (space::LOCAL | space::REGION, 8) if bytes >= 16 => 16,
-            (space::LOCAL | space::REGION, ..16) => 8,
-            // Buffer instructions interleave the lanes' words.
-            (space::PRIVATE, _)
-                if !self.rules.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) =>
-            {
-                4
-            }
+            space::LOCAL | space::REGION if align == 8 && bytes >= 16 => 16,
+            space::LOCAL | space::REGION if align < 16 => 8,
+            // Private memory interleaves the lanes' words, which only newer instructions allow for.
+            space::PRIVATE if !processor.has(Features::ARCHITECTED_FLAT_SCRATCH) => 4,
+            space::FLAT if self.may_have_stack && !processor.has(Features::FLAT_SEGMENTS) => 4,
             _ => 16,
         };
         match bytes.min(widest) {
             3 => 2,
             bytes @ ..3 => bytes,
+            12..16 if !self.rules.has.wide_accesses => 8,
             bytes => bytes / 4 * 4,
         }
     }
 
     fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg> {
-        Some(permute::pack(b, lanes, bits))
+        self.rules.has.permute.then(|| permute::pack(b, lanes, bits))
     }
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
@@ -153,7 +168,9 @@ impl Target for Amdgpu<'_> {
             | G_ATOMICRMW_UINC_WRAP
             | G_ATOMICRMW_UDEC_WRAP => true,
             // The global form does nothing on fine-grained memory, and flushes subnormals.
-            G_ATOMICRMW_FADD => mem.space == space::LOCAL && mem.ty == Type::F32,
+            G_ATOMICRMW_FADD => {
+                mem.space == space::LOCAL && mem.ty == Type::F32 && self.rules.has.local_float_add
+            }
             _ => false,
         }
     }

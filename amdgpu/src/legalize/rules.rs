@@ -1,12 +1,13 @@
 //! What a processor can execute, and what becomes of everything else.
 
+use super::abilities::Abilities;
 use crate::dialect::space;
 use crate::opcodes::*;
 use gisel::ir::Body;
 use gisel::ir::op::*;
 use gisel::legalize::{Query, Rules};
 use gisel::{Result, Type};
-use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+use gisel_amdgpu_isa::{Processor, WaveSize};
 
 const I1: Type = Type::I1;
 const I8: Type = Type::I8;
@@ -23,25 +24,31 @@ const FLOATS: &[Type] = &[F32, F64, F16];
 pub struct LegalRules {
     pub(super) processor: &'static Processor,
     pub(super) wave: WaveSize,
+    pub(super) has: Abilities,
     pub(super) table: Rules,
 }
 
 impl LegalRules {
-    pub fn new(processor: &'static Processor) -> LegalRules {
-        let wave = processor.default_wave;
+    pub fn new(processor: &'static Processor, wave: WaveSize) -> LegalRules {
+        let has = Abilities::of(processor);
         let mut table = Rules::new(&[I32, I64, F32, I1, F64, F16]);
-        integers(&mut table);
-        floats(&mut table);
+        integers(&mut table, has);
+        floats(&mut table, has);
         conversions(&mut table);
         addresses_and_control(&mut table);
-        intrinsics(&mut table, processor, wave);
-        LegalRules { processor, wave, table }
+        intrinsics(&mut table, has, wave);
+        LegalRules { processor, wave, has, table }
     }
 
     /// Fails at the first instruction that is not legal.
     pub fn check(&self, body: &Body) -> Result<()> {
         gisel::legalize::check(body, &self.table)
     }
+}
+
+/// The floats that have arithmetic instructions.
+fn native_floats(has: Abilities) -> &'static [Type] {
+    if has.half_floats { FLOATS } else { &[F32, F64] }
 }
 
 fn is_bytes(query: Query) -> bool {
@@ -57,12 +64,13 @@ fn is_scalar_pointer(query: Query) -> bool {
 }
 
 #[rustfmt::skip]
-fn integers(rules: &mut Rules) {
+fn integers(rules: &mut Rules, has: Abilities) {
+    let packed = has.packed_halves;
     rules.for_opcodes(&[G_ADD, G_SUB])
-        .narrow_if_cheap().legal_for(&[I32, I64]).packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+        .narrow_if_cheap().legal_for(&[I32, I64]).when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
     rules.for_opcodes(&[G_MUL])
         .narrow_if_cheap().custom_for(&[I32, I64, I16, I8]).legal_for(&[I32])
-        .packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+        .when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
     rules.for_opcodes(&[G_UMULH]).legal_for(&[I32]).custom_for(&[I64]).scalarize().widen().narrow();
     rules.for_opcodes(&[G_SMULH]).legal_for(&[I32]).scalarize().widen().lower();
     rules.for_opcodes(&[G_UDIV, G_UREM, G_SDIV, G_SREM]).scalarize().widen().narrow_if_cheap().lower().custom();
@@ -71,19 +79,21 @@ fn integers(rules: &mut Rules) {
     rules.for_opcodes(&[G_SHL, G_LSHR, G_ASHR])
         .lower_if(|query| !query.ty.is_vector() && query.other != I32)
         .narrow_if_cheap().legal_for_pairs(&[(I32, I32), (I64, I32)])
-        .packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow();
+        .when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
     rules.for_opcodes(&[G_FSHR]).legal_for(&[I32]);
-    rules.for_opcodes(&[G_FSHL, G_FSHR]).lower_if(is_packed).scalarize().lower();
+    rules.for_opcodes(&[G_FSHL, G_FSHR]).when(packed).lower_if(is_packed).scalarize().lower();
     rules.for_opcodes(&[G_SMIN, G_SMAX, G_UMIN, G_UMAX])
-        .legal_for(&[I32]).packed_for(I16).custom_if(is_bytes).scalarize().widen().narrow_if_cheap().lower();
-    rules.for_opcodes(&[G_ABS]).legal_for(&[I32]).lower_if(is_packed).scalarize().widen().narrow_if_cheap().lower();
+        .legal_for(&[I32]).when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow_if_cheap().lower();
+    rules.for_opcodes(&[G_ABS]).legal_for(&[I32]).when(packed).lower_if(is_packed).scalarize().widen().narrow_if_cheap().lower();
+    rules.for_opcodes(&[G_UADDSAT, G_USUBSAT]).when(has.unsigned_clamp).legal_for(&[I32]);
+    rules.for_opcodes(&[G_SADDSAT, G_SSUBSAT]).when(has.signed_clamp).legal_for(&[I32]);
     rules.for_opcodes(&[G_UADDSAT, G_USUBSAT, G_SADDSAT, G_SSUBSAT])
-        .legal_for(&[I32]).packed_for(I16).custom_if(is_bytes).scalarize().widen().lower();
+        .when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().lower();
     rules.for_opcodes(&[G_UADDO, G_USUBO, G_UADDE, G_USUBE, G_SEXT_INREG]).legal_for(&[I32]).scalarize().lower();
     rules.for_opcodes(&[G_SADDO, G_SSUBO, G_UMULO, G_SMULO, G_USHLSAT, G_SSHLSAT, G_SCMP, G_UCMP]).scalarize().lower();
     rules.for_opcodes(&[G_CTPOP, G_BITREVERSE]).legal_for(&[I32]).scalarize().widen().narrow();
-    rules.for_opcodes(&[G_CTLZ, G_CTTZ, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF, G_BSWAP])
-        .custom_for(&[I32]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_CTLZ, G_CTTZ, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF]).custom_for(&[I32]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_BSWAP]).when(has.permute).custom_for(&[I32]).scalarize().widen().narrow().lower();
     rules.for_opcodes(&[G_ICMP])
         .narrow_if_cheap().legal_for(&[I32, I64]).scalarize().lower_if(|query| query.ty.is_pointer()).widen().narrow();
     rules.for_opcodes(&[G_SELECT])
@@ -93,20 +103,28 @@ fn integers(rules: &mut Rules) {
 }
 
 #[rustfmt::skip]
-fn floats(rules: &mut Rules) {
+fn floats(rules: &mut Rules, has: Abilities) {
+    let (native, packed) = (native_floats(has), has.packed_halves);
     rules.for_opcodes(&[G_FADD, G_FSUB, G_FMUL, G_FCANONICALIZE, G_FMINNUM_IEEE, G_FMAXNUM_IEEE])
-        .legal_for(FLOATS).packed_for(F16).scalarize().widen_for(&[BF16]);
-    rules.for_opcodes(&[G_FMA]).legal_for(FLOATS).packed_for(F16).scalarize().lower();
-    rules.for_opcodes(&[G_FNEG]).legal_for(FLOATS).packed_for(F16);
+        .legal_for(native).when(packed).packed_for(F16).scalarize().widen_for(&[F16, BF16]);
+    rules.for_opcodes(&[G_FMA]).legal_for(native).when(packed).packed_for(F16).scalarize().lower();
+    rules.for_opcodes(&[G_FNEG]).legal_for(FLOATS).when(packed).packed_for(F16);
     rules.for_opcodes(&[G_FABS]).legal_for(FLOATS);
     rules.for_opcodes(&[G_FNEG, G_FABS, G_FCOPYSIGN]).lower_if(|query| query.ty.element_bits() == 16).scalarize().lower();
+    rules.for_opcodes(&[G_FMULADD]).custom_if(move |Query { ty, .. }| match ty.element() {
+        F16 => !has.half_floats,
+        F32 => !has.fast_fma,
+        element => element == BF16,
+    });
     rules.for_opcodes(&[G_FMULADD, G_FMINNUM, G_FMAXNUM, G_FMINIMUMNUM, G_FMAXIMUMNUM, G_FPOWI]).lower();
     rules.for_opcodes(&[G_FMINIMUM, G_FMAXIMUM, G_INTRINSIC_ROUND]).scalarize().widen_for(&[BF16]).lower();
-    rules.for_opcodes(&[G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN, G_FCMP])
-        .legal_for(FLOATS).scalarize().widen_for(&[BF16]);
+    rules.for_opcodes(&[G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN])
+        .legal_for(if has.double_rounding { native } else { &[F32] }).scalarize().widen_for(&[F16, BF16]).lower();
+    rules.for_opcodes(&[G_FCMP]).legal_for(native).scalarize().widen_for(&[F16, BF16]);
     rules.for_opcodes(&[G_FLDEXP])
         .legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().widen_for(&[F16, BF16]).lower();
-    rules.for_opcodes(&[G_FDIV, G_FSQRT, G_IS_FPCLASS]).custom_for(FLOATS).scalarize().widen_for(&[BF16]);
+    rules.for_opcodes(&[G_FDIV, G_FSQRT]).custom_for(native).scalarize().widen_for(&[F16, BF16]);
+    rules.for_opcodes(&[G_IS_FPCLASS]).custom_for(native).scalarize().widen_for(&[BF16]).lower();
     rules.for_opcodes(&[G_FFREXP]).custom_for(&[F32, F64]).scalarize().widen_for(&[F16, BF16]);
     // The hardware has these for `f32` alone, and so has LLVM.
     rules.for_opcodes(&[G_FEXP, G_FEXP2, G_FEXP10, G_FLOG, G_FLOG2, G_FLOG10, G_FSIN, G_FCOS, G_FPOW])
@@ -136,7 +154,7 @@ fn addresses_and_control(rules: &mut Rules) {
 }
 
 #[rustfmt::skip]
-fn intrinsics(rules: &mut Rules, processor: &Processor, wave: WaveSize) {
+fn intrinsics(rules: &mut Rules, has: Abilities, wave: WaveSize) {
     rules.for_opcodes(&[
         G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_WAVEFRONTSIZE, G_AMDGPU_IS_SHARED, G_AMDGPU_IS_PRIVATE,
     ]).custom();
@@ -144,23 +162,26 @@ fn intrinsics(rules: &mut Rules, processor: &Processor, wave: WaveSize) {
         G_AMDGPU_WORKITEM_ID_X, G_AMDGPU_WORKITEM_ID_Y, G_AMDGPU_WORKITEM_ID_Z,
         G_AMDGPU_WORKGROUP_ID_X, G_AMDGPU_WORKGROUP_ID_Y, G_AMDGPU_WORKGROUP_ID_Z,
         G_AMDGPU_DISPATCH_PTR, G_AMDGPU_QUEUE_PTR, G_AMDGPU_DISPATCH_ID, G_AMDGPU_KERNARG_SEGMENT_PTR,
-        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_ARGUMENT_WORD, G_AMDGPU_APERTURE,
+        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_ARGUMENT_WORD,
         G_AMDGPU_S_BARRIER, G_AMDGPU_WAVE_BARRIER, G_AMDGPU_MBCNT_LO, G_AMDGPU_MBCNT_HI,
         G_AMDGPU_DS_BPERMUTE, G_AMDGPU_DS_PERMUTE,
-        G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32, G_AMDGPU_MUL_U24, G_AMDGPU_MUL_I24,
+        G_AMDGPU_MUL_U24, G_AMDGPU_MUL_I24,
         G_AMDGPU_MUL_FITS_U24, G_AMDGPU_MUL_FITS_I24, G_AMDGPU_FFBH_U32, G_AMDGPU_FFBL_B32,
-        G_AMDGPU_UBFE, G_AMDGPU_SBFE, G_AMDGPU_PERM, G_AMDGPU_SAD_U8, G_AMDGPU_LERP_U8, G_AMDGPU_FMUL_LEGACY,
+        G_AMDGPU_UBFE, G_AMDGPU_SBFE, G_AMDGPU_SAD_U8, G_AMDGPU_LERP_U8, G_AMDGPU_FMUL_LEGACY,
     ]).legal();
-    if processor.has(Features::DOT4) {
-        rules.for_opcodes(&[G_AMDGPU_UDOT4, G_AMDGPU_SDOT4]).legal();
-    }
+    rules.for_opcodes(&[G_AMDGPU_APERTURE]).when(has.aperture_registers).legal().custom();
+    rules.for_opcodes(&[G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32]).when(has.wide_multiply_add).legal().custom();
+    rules.for_opcodes(&[G_AMDGPU_PERM]).when(has.permute).legal();
+    rules.for_opcodes(&[G_AMDGPU_UDOT4, G_AMDGPU_SDOT4]).when(has.dot4).legal();
     rules.for_opcodes(&[G_AMDGPU_READFIRSTLANE, G_AMDGPU_READLANE]).legal_for(&[I32]).custom();
     rules.for_opcodes(&[G_AMDGPU_BALLOT]).legal_if(move |query| query.ty.bits() == wave.lanes()).custom();
     rules.for_opcodes(&[
         G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT, G_AMDGPU_FRACT, G_AMDGPU_FREXP_MANT,
         G_AMDGPU_CLASS, G_AMDGPU_DIV_FIXUP,
-    ]).legal_for(FLOATS);
-    rules.for_opcodes(&[G_AMDGPU_EXP2, G_AMDGPU_LOG2, G_AMDGPU_SIN, G_AMDGPU_COS, G_AMDGPU_FMED3]).legal_for(&[F32, F16]);
+    ]).legal_for(native_floats(has));
+    rules.for_opcodes(&[G_AMDGPU_EXP2, G_AMDGPU_LOG2, G_AMDGPU_SIN, G_AMDGPU_COS])
+        .legal_for(&[F32]).when(has.half_floats).legal_for(&[F16]);
+    rules.for_opcodes(&[G_AMDGPU_FMED3]).legal_for(&[F32]).when(has.half_median).legal_for(&[F16]);
     rules.for_opcodes(&[G_AMDGPU_DIV_SCALE, G_AMDGPU_DIV_FMAS]).legal_for(&[F32, F64]);
     rules.for_opcodes(&[G_AMDGPU_FREXP_EXP, G_AMDGPU_CVT_U32, G_AMDGPU_CVT_I32]).legal_for_pairs(&[(I32, F32), (I32, F64)]);
     rules.for_opcodes(&[G_AMDGPU_FREXP_EXP]).custom();

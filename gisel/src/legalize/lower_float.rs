@@ -1,8 +1,9 @@
 //! Float operations in terms of simpler ones.
 
 use super::Lowering;
-use crate::fold::{Emit, Op, sign_extend};
+use crate::fold::{Emit, Op, power_of_two, sign_extend};
 use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Reg, Type, op};
+use std::ops::Range;
 
 impl Lowering<'_> {
     pub(super) fn lower_float(&mut self, op: &Op<'_>) -> Option<Reg> {
@@ -47,6 +48,10 @@ impl Lowering<'_> {
                 let step = self.binary(G_FCOPYSIGN, step, x);
                 self.fadd(whole, step)
             }
+            G_INTRINSIC_ROUNDEVEN | G_FFLOOR | G_FCEIL | G_INTRINSIC_TRUNC if ty == Type::F64 => {
+                self.round_double(opcode, x)
+            }
+            G_IS_FPCLASS if self.ty(x) == Type::F16 => self.classify(x, op.uses[1].imm()),
             G_FLDEXP => {
                 let exponent = self.clamp_to_word(op.reg(1));
                 self.binary(G_FLDEXP, x, exponent)
@@ -54,6 +59,56 @@ impl Lowering<'_> {
             G_FPOWI => self.integer_power(op, x, op.reg(1)),
             _ => return None,
         })
+    }
+
+    /// Adding 2^52 leaves no room for a fraction, and so rounds it away.
+    fn round_double(&mut self, opcode: Opcode, x: Reg) -> Reg {
+        const FIRST_WITHOUT_FRACTION: f64 = power_of_two(52);
+        let magnitude = self.fabs(x);
+        let raised = self.binary_float(op::G_FADD, magnitude, FIRST_WITHOUT_FRACTION);
+        let nearest = self.binary_float(op::G_FSUB, raised, FIRST_WITHOUT_FRACTION);
+        let signed = self.binary(op::G_FCOPYSIGN, nearest, x);
+        let correction = match opcode {
+            op::G_FFLOOR => Some((signed, x, FloatPredicate::Ogt, -1.0)),
+            op::G_FCEIL => Some((signed, x, FloatPredicate::Olt, 1.0)),
+            op::G_INTRINSIC_TRUNC => Some((nearest, magnitude, FloatPredicate::Ogt, -1.0)),
+            _ => None,
+        };
+        let rounded = correction.map_or(signed, |(rounded, exact, is_past, step)| {
+            let (is_past, back) =
+                (self.fcmp(is_past, rounded, exact), self.binary_float(op::G_FADD, rounded, step));
+            let rounded = self.select(is_past, back, rounded);
+            self.binary(op::G_FCOPYSIGN, rounded, x)
+        });
+        let is_whole = self.fcmp_float(FloatPredicate::Oge, magnitude, FIRST_WITHOUT_FRACTION);
+        self.select(is_whole, x, rounded)
+    }
+
+    /// `llvm.is.fpclass` of an `f16`, in which each class is a range of bit patterns.
+    fn classify(&mut self, x: Reg, classes: i64) -> Reg {
+        const SIGN: u64 = 0x8000;
+        // For each class: its bit in the mask when negative and when positive, and its magnitudes.
+        const RANGES: [(u32, u32, Range<u64>); 6] = [
+            (0, 0, 0x7c01..0x7e00),
+            (1, 1, 0x7e00..SIGN),
+            (2, 9, 0x7c00..0x7c01),
+            (3, 8, 0x0400..0x7c00),
+            (4, 7, 1..0x0400),
+            (5, 6, 0..1),
+        ];
+        let (bits, mut result) = (self.to_int(x), self.constant(Type::I1, 0));
+        for (negative, positive, magnitudes) in RANGES {
+            for (_, sign) in [(negative, SIGN), (positive, 0)]
+                .into_iter()
+                .filter(|(bit, _)| classes >> bit & 1 != 0)
+            {
+                let above = self.binary_imm(op::G_SUB, bits, sign | magnitudes.start);
+                let is_within =
+                    self.icmp_imm(IntPredicate::Ult, above, magnitudes.end - magnitudes.start);
+                result = self.or(result, is_within);
+            }
+        }
+        result
     }
 
     fn clamp_to_word(&mut self, mut x: Reg) -> Reg {

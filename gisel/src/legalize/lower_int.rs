@@ -1,6 +1,6 @@
 //! Integer operations in terms of simpler ones, on any width.
 
-use super::{Lowering, Query, WORD_BITS};
+use super::{Lowering, Query, Regs, WORD_BITS};
 use crate::fold::{Emit, Op, Results};
 use crate::ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::ir::{Reg, Type, op};
@@ -70,6 +70,12 @@ impl Lowering<'_> {
             }
             G_UADDSAT | G_USUBSAT | G_SADDSAT | G_SSUBSAT | G_USHLSAT | G_SSHLSAT => {
                 self.saturate(op, x, y)
+            }
+            G_BSWAP => {
+                let bytes = self.bitcast(Type::I8.times(ty.bytes()), x);
+                let reversed: Regs = self.lanes(bytes).into_iter().rev().collect();
+                let words = self.concatenate(&reversed);
+                self.value_from(ty, &words)
             }
             G_PTRMASK => {
                 let (address, mask) = (self.to_int(x), self.resize(G_SEXT, ty.as_int(), y));

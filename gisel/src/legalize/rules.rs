@@ -82,7 +82,7 @@ impl Rules {
 
     /// Adds rules to each of `opcodes`, after those that it has.
     pub fn for_opcodes<'a>(&'a mut self, opcodes: &'a [Opcode]) -> RuleList<'a> {
-        RuleList { rules: self, opcodes }
+        RuleList { rules: self, opcodes, takes_next: true }
     }
 
     #[inline]
@@ -109,6 +109,7 @@ impl Rules {
 pub struct RuleList<'a> {
     rules: &'a mut Rules,
     opcodes: &'a [Opcode],
+    takes_next: bool,
 }
 
 /// A condition on a [`Query`].
@@ -117,7 +118,15 @@ pub trait Condition: Fn(Query) -> bool + Send + Sync + 'static {}
 impl<F: Fn(Query) -> bool + Send + Sync + 'static> Condition for F {}
 
 impl RuleList<'_> {
+    /// Leaves out the next rule unless the processor has something.
+    pub fn when(self, has_it: bool) -> Self {
+        RuleList { takes_next: has_it, ..self }
+    }
+
     fn add(self, action: Action, applies: impl Condition) -> Self {
+        if !self.takes_next {
+            return self.when(true);
+        }
         let rule = Rule { applies: Arc::new(applies), action };
         for opcode in self.opcodes {
             let (lists, index) = (&mut self.rules.by_opcode, usize::from(opcode.0));

@@ -1,7 +1,7 @@
 //! Operations on narrow scalars, done on wider ones.
 
-use super::Lowering;
 use super::parts::WORD_BITS;
+use super::{Lowering, Query};
 use crate::fold::{Emit, Op, Results};
 use crate::ir::{Opcode, Reg, Type, op};
 
@@ -58,6 +58,24 @@ impl Lowering<'_> {
                 } else {
                     let x = self.shl_by(x, spare);
                     self.binary(opcode, x, y)
+                }
+            }
+            G_UADDSAT | G_SADDSAT | G_SSUBSAT
+                if !self.rules.is_legal(opcode, Query { ty: wide, other: wide }) =>
+            {
+                let extend = if opcode == G_UADDSAT { G_ZEXT } else { G_SEXT };
+                let (x, y) = (extended(self, extend, 0), extended(self, extend, 1));
+                let exact = self.binary(if opcode == G_SSUBSAT { G_SUB } else { G_ADD }, x, y);
+                if opcode == G_UADDSAT {
+                    let greatest = self.bit_range(wide, 0..bits);
+                    self.binary(G_UMIN, exact, greatest)
+                } else {
+                    let (greatest, least) = (
+                        self.bit_range(wide, 0..bits - 1),
+                        self.bit_range(wide, bits - 1..wide.bits()),
+                    );
+                    let capped = self.binary(G_SMIN, exact, greatest);
+                    self.binary(G_SMAX, capped, least)
                 }
             }
             // At the top of the word, the numbers overflow where the narrow ones would.
