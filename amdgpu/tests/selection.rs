@@ -243,3 +243,33 @@ fn a_lane_copy_of_a_scalar_is_a_move_that_reads_exec() {
          %5 = GLOBAL_LOAD_DWORD %4, 0, 0",
     );
 }
+
+#[test]
+fn a_wide_scalar_constant_is_two_moves() {
+    let code = "%4:sgpr(p1) = G_CONSTANT 4294967298
+                G_STORE %0, %4 :: (store (i32), align 4, addrspace 1)
+                G_RETURN";
+    let lines = select(GFX900, code).join("\n");
+    assert!(lines.contains("S_MOV_B32 2\n") && lines.contains("S_MOV_B32 1\n"), "{lines}");
+}
+
+#[test]
+fn opposite_tests_of_one_bit_do_not_share_an_and() {
+    let code = "%4:sgpr(i32) = G_CONSTANT 0
+                %5:sgpr(i32) = G_CONSTANT 4
+                %6:sgpr(i32) = G_AND %1, %5
+                %7:sgpr(i32) = G_FREEZE %6
+                %8:sgpr(i1) = G_ICMP intpred(ne), %7, %4
+                %9:sgpr(i1) = G_ICMP intpred(eq), %7, %4
+                %10:sgpr(i32) = G_SELECT %8, %1, %2
+                %11:sgpr(i32) = G_SELECT %9, %10, %2
+                G_RETURN %11";
+    check(
+        GFX1100,
+        code,
+        "S_BITCMP1_B32 %1, 2
+         %10 = S_CSELECT_B32 %1, %2
+         S_BITCMP0_B32 %1, 2
+         %11 = S_CSELECT_B32 %10, %2",
+    );
+}

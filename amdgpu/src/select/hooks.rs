@@ -86,6 +86,10 @@ impl Hooks for Amdgpu<'_> {
         value > 2 && (value as u64 - 1).is_power_of_two()
     }
 
+    fn is_bit(&self, _: &Selection, mask: i64, bit: i64) -> bool {
+        mask == 1 << bit || (mask, bit) == (i32::MIN.into(), 31)
+    }
+
     fn are_complements(&self, _: &Selection, a: i64, b: i64) -> bool {
         a == !b
     }
@@ -116,6 +120,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn mixed(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
         modifiers::mixed(cx, reg)
+    }
+
+    fn one_bit(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        modifiers::one_bit(cx, reg)
     }
 
     fn amount32(&self, cx: &Selection, reg: Reg) -> Operand {

@@ -96,3 +96,12 @@ pub fn shift_amount(cx: &Selection, reg: Reg, bits: i64) -> Operand {
         _ => reg.into(),
     }
 }
+
+/// A bit test does its own masking. This sees through all that selection makes no instruction of.
+pub fn one_bit(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+    let Source::Register(Operand::Reg(masked)) = Source::of(cx, reg.into()) else { return None };
+    let &[value, mask] = cx.defined_by(masked, op::G_AND)? else { return None };
+    let Source::Constant(mask) = Source::of(cx, mask) else { return None };
+    let mask = if cx.body.ty(masked).bits() == 32 { u64::from(mask as u32) } else { mask as u64 };
+    mask.is_power_of_two().then(|| (value, mask.trailing_zeros().into()))
+}

@@ -1,9 +1,9 @@
 //! Moves that bring a constant or an SGPR to where an instruction can read it.
 
-use super::source::Source;
+use super::source::{Source, part_of};
 use super::{Amdgpu, opcode};
 use crate::registers;
-use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, Type, op};
+use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, SubReg, Type, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Pseudo, ValueType, is_inline_constant};
@@ -83,7 +83,7 @@ impl Amdgpu<'_> {
                 later.result
             }
             None => {
-                if self.moves.recent.len() == REMEMBERED {
+                if self.moves.recent.len() >= REMEMBERED {
                     self.moves.recent.remove(0);
                 }
                 self.temporary(cx, bank, words)?
@@ -95,7 +95,12 @@ impl Amdgpu<'_> {
     }
 
     /// Defines `result`, which has its class, as `source`.
-    pub(super) fn move_to(&self, cx: &mut Selection, result: Reg, source: Source) -> Result<Inst> {
+    pub(super) fn move_to(
+        &mut self,
+        cx: &mut Selection,
+        result: Reg,
+        source: Source,
+    ) -> Result<Inst> {
         let to_vector = cx.body.bank(result) == Some(Bank::Vector);
         let defs = [result.into()];
         let value = match source {
@@ -118,10 +123,20 @@ impl Amdgpu<'_> {
             ),
             (2, true) => (Pseudo::V_MOV_B64_PSEUDO, value),
             (2, false) if value.as_imm().is_some_and(is_one_move) => (Pseudo::S_MOV_B64, value),
-            (2, false) => (Pseudo::S_MOV_B64_IMM_PSEUDO, value),
+            (2, false) => return self.move_halves(cx, result, value),
             // Only undefined bits, taken as zeros, make a constant this wide.
             _ => return self.move_to(cx, result, Source::Undefined),
         };
         Ok(cx.push(opcode(pseudo), Flags::empty(), &defs, &[value]))
+    }
+
+    /// Not `S_MOV_B64_IMM_PSEUDO`, whose operand LLVM 22 can mistake for an inline constant.
+    fn move_halves(&mut self, cx: &mut Selection, result: Reg, value: Operand) -> Result<Inst> {
+        let mut uses = [value; 4];
+        for (first, pair) in (0..).zip(uses.chunks_exact_mut(2)) {
+            pair[0] = self.moved(cx, Source::of(cx, part_of(value, first, 1)), Bank::Scalar, 1)?;
+            pair[1] = Operand::SubReg(SubReg { first, words: 1 });
+        }
+        Ok(cx.push(op::REG_SEQUENCE, Flags::empty(), &[result.into()], &uses))
     }
 }
