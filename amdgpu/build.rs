@@ -29,7 +29,7 @@ fn instruction(pseudo: Pseudo) -> Instruction {
             Kind::Vgpr | Kind::AnySource | Kind::AnyRegister => OperandKind::Vector { bits },
             Kind::Immediate => OperandKind::Immediate,
             Kind::Field { default } => OperandKind::Field { default: default.into() },
-            Kind::Block | Kind::Symbol => OperandKind::Other,
+            Kind::Agpr | Kind::Block | Kind::Symbol => OperandKind::Other,
         };
         Operand { name: operand.name.name().into(), kind }
     };

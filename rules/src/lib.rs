@@ -31,6 +31,8 @@ pub const AMDGPU_INSTRUCTIONS: &[TableFile] = table_files!("amdgpu/instructions/
     "lds.txt",
     "flat.txt",
     "buffer.txt",
+    "image.txt",
+    "matrix.txt",
     "expanded.txt",
 );
 

@@ -1,5 +1,6 @@
 //! Turns the instruction table into static Rust data.
 
+mod family;
 mod forms;
 mod opcodes;
 mod pseudos;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::table::{ENCODINGS, Edition, Row, Slot};
+use crate::table::{ENCODINGS, Edition, Kind, Row, Slot};
 use crate::traits::Traits;
 use crate::{camel_case, features, implicit_registers};
 
@@ -16,7 +16,7 @@ pub fn generate(rows: &[Row]) -> Result<String, String> {
         pub enum Opcode {{\n{variants}}}
         static OPCODES: &[OpcodeInfo] = &[\n{infos}];
         /// Sorted.
-        static BY_NUMBER: &[(Generation, Encoding, u16, Opcode)] = &[\n{}];\n",
+        static BY_NUMBER: &[(Family, Encoding, u16, Opcode)] = &[\n{}];\n",
         index_by_number(&rows)?,
     ))
 }
@@ -33,7 +33,7 @@ fn opcode_info(row: &Row) -> String {
         implicit_registers(&row.implicit_uses),
         implicit_registers(&row.implicit_defs),
         camel_case(row.class),
-        row.traits.bits(),
+        (row.traits - Traits::SDWA - Traits::EXEC_ONLY - Traits::FAKE16).bits(),
         semantics(row),
         row.editions.iter().map(edition).collect::<String>(),
     )
@@ -41,6 +41,7 @@ fn opcode_info(row: &Row) -> String {
 
 fn slots(slots: &[Slot]) -> String {
     let slot = |Slot { kind, ty }: &Slot| {
+        let kind = if *kind == Kind::Inline { Kind::Scalar } else { *kind };
         format!("Slot {{ kind: SlotKind::{kind:?}, ty: ValueType::{} }},", value_type(ty))
     };
     slots.iter().map(slot).collect()
@@ -75,10 +76,10 @@ fn semantics(row: &Row) -> String {
 
 fn edition(edition: &Edition) -> String {
     format!(
-        "Edition {{ generation: Generation::Gfx{}, needs: {}, mnemonic: {:?}, \
+        "Edition {{ family: Family::{:?}, needs: {}, mnemonic: {:?}, \
          encoding: Encoding::{}, number: {:#x}, dual_number: {:?}, \
          traits: Traits::from_bits_retain({:#x}) }},",
-        edition.generation,
+        edition.family,
         features(edition.needs),
         edition.mnemonic,
         camel_case(edition.encoding),
@@ -97,18 +98,16 @@ fn index_by_number(rows: &[&Row]) -> Result<String, String> {
             let dual = edition.dual_number.map(|number| ("vopd", number));
             for (encoding, number) in own.into_iter().chain(dual) {
                 let order = ENCODINGS.split(' ').position(|name| name == encoding);
-                let key = (edition.generation, order, encoding, number, edition.needs);
+                let key = (edition.family, order, encoding, number, edition.needs);
                 if let Some(other) = index.insert(key, row) {
                     return Err(format!("{}: {} has the same number", row.place, other.name));
                 }
             }
         }
     }
-    let entries = index.into_iter().map(|((generation, _, encoding, number, _), row)| {
+    let entries = index.into_iter().map(|((family, _, encoding, number, _), row)| {
         let (encoding, opcode) = (camel_case(encoding), camel_case(row.name));
-        format!(
-            "(Generation::Gfx{generation}, Encoding::{encoding}, {number}, Opcode::{opcode}),\n"
-        )
+        format!("(Family::{family:?}, Encoding::{encoding}, {number}, Opcode::{opcode}),\n")
     });
     Ok(entries.collect())
 }

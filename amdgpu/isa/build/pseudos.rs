@@ -2,28 +2,24 @@
 
 use std::collections::BTreeMap;
 
+use crate::family::Family;
 use crate::forms::{self, Form, Operand};
 use crate::opcodes::value_type;
-use crate::table::{Edition, GENERATIONS, Row};
+use crate::table::{Edition, Row};
 use crate::traits::{PseudoFlags, Traits};
 use crate::{camel_case, features, implicit_registers};
-
-const OLDEST_GENERATION: u8 = 6;
-const NEWEST_GENERATION: u8 = 12;
-/// The first generation whose LDS instructions ignore M0, and the last that has both pseudos.
-const FIRST_WITHOUT_M0: u8 = 9;
 
 struct Pseudo<'a> {
     row: &'a Row,
     form: Form,
-    generations: Vec<u8>,
+    families: Vec<Family>,
 }
 
 #[derive(Default)]
 struct Pseudos<'a> {
     by_name: BTreeMap<String, Pseudo<'a>>,
-    /// The name to use for a row, a suffix and a generation.
-    variants: BTreeMap<(&'a str, String, u8), String>,
+    /// The name to use for a row, a suffix and a family.
+    variants: BTreeMap<(&'a str, String, Family), String>,
 }
 
 pub fn generate(rows: &[Row]) -> Result<String, String> {
@@ -37,9 +33,9 @@ pub fn generate(rows: &[Row]) -> Result<String, String> {
 impl<'a> Pseudos<'a> {
     fn add_row(&mut self, row: &'a Row) -> Result<(), String> {
         let Some(oldest) = row.editions.first() else {
-            return GENERATIONS.into_iter().try_for_each(|generation| {
-                self.add(row, row.name, forms::of_expanded(row), generation)
-            });
+            return Family::ALL
+                .into_iter()
+                .try_for_each(|family| self.add(row, row.name, forms::of_expanded(row), family));
         };
         let neutral = row.llvm_name.map_or_else(|| oldest.mnemonic.to_uppercase(), str::to_owned);
         let editions = row.editions.iter().filter(|it| !it.traits.contains(Traits::NO_PSEUDO));
@@ -48,11 +44,11 @@ impl<'a> Pseudos<'a> {
                 self.add_form(row, edition, &neutral, form)?;
             }
         }
-        // The neutral name leads to the variants even where no generation uses it.
+        // The neutral name leads to the variants even where no family uses it.
         for edition in editions {
             for form in forms::of_edition(row, edition) {
                 let name = format!("{neutral}{}", form.suffix);
-                self.by_name.entry(name).or_insert(Pseudo { row, form, generations: Vec::new() });
+                self.by_name.entry(name).or_insert(Pseudo { row, form, families: Vec::new() });
             }
         }
         Ok(())
@@ -67,12 +63,13 @@ impl<'a> Pseudos<'a> {
     ) -> Result<(), String> {
         let mut stem = edition.llvm_name.unwrap_or(neutral).to_owned();
         if edition.traits.contains(Traits::M0_VARIANT) {
-            if edition.generation <= FIRST_WITHOUT_M0 {
+            // LLVM has both pseudos on gfx9, the first generation to ignore M0.
+            if edition.family < Family::Gfx10 {
                 let mut with_m0 = form.clone();
                 with_m0.implicit_uses.insert(0, "m0");
-                self.add(row, &stem, with_m0, edition.generation)?;
+                self.add(row, &stem, with_m0, edition.family)?;
             }
-            if edition.generation < FIRST_WITHOUT_M0 {
+            if edition.family < Family::Gfx9 {
                 return Ok(());
             }
             stem += "_gfx9";
@@ -82,19 +79,19 @@ impl<'a> Pseudos<'a> {
                 stem += infix;
             }
         }
-        self.add(row, &stem, form, edition.generation)
+        self.add(row, &stem, form, edition.family)
     }
 
-    /// The pseudo added last for a generation is that generation's variant.
-    fn add(&mut self, row: &'a Row, stem: &str, form: Form, generation: u8) -> Result<(), String> {
-        let name = format!("{stem}{}", form.suffix);
-        self.variants.insert((row.name, form.suffix.clone(), generation), name.clone());
-        let fresh = || Pseudo { row, form: form.clone(), generations: Vec::new() };
+    /// The pseudo added last for a family is that family's variant.
+    fn add(&mut self, row: &'a Row, stem: &str, form: Form, family: Family) -> Result<(), String> {
+        let name = format!("{stem}{}", form.spelling.as_ref().unwrap_or(&form.suffix));
+        self.variants.insert((row.name, form.suffix.clone(), family), name.clone());
+        let fresh = || Pseudo { row, form: form.clone(), families: Vec::new() };
         let pseudo = self.by_name.entry(name.clone()).or_insert_with(fresh);
         if pseudo.row.name != row.name || pseudo.form != form {
             return Err(format!("{}: {name} differs from that of {}", row.place, pseudo.row.place));
         }
-        pseudo.generations.push(generation);
+        pseudo.families.push(family);
         Ok(())
     }
 
@@ -103,7 +100,7 @@ impl<'a> Pseudos<'a> {
         let (mut constants, mut infos, mut lists) = (String::new(), String::new(), String::new());
         let mut list_numbers = BTreeMap::new();
         for (index, (name, pseudo)) in self.by_name.iter().enumerate() {
-            let Pseudo { row, form, generations } = pseudo;
+            let Pseudo { row, form, families } = pseudo;
             constants += &format!("pub const {name}: Self = Self({index});\n");
 
             // Few operand lists are distinct, and sharing them keeps the crate quick to compile.
@@ -112,8 +109,9 @@ impl<'a> Pseudos<'a> {
                 lists += &format!("const OPERANDS_{fresh}: &[PseudoOperand] = &[{operands}];\n");
                 fresh
             });
-            let variants: Vec<_> = (OLDEST_GENERATION..=NEWEST_GENERATION)
-                .map(|generation| self.variants.get(&(row.name, form.suffix.clone(), generation)))
+            let variants: Vec<_> = Family::ALL
+                .into_iter()
+                .map(|family| self.variants.get(&(row.name, form.suffix.clone(), family)))
                 .map(|name| name.and_then(|name| names.binary_search(&name).ok()))
                 .map(|index| index.unwrap_or(u16::MAX.into()))
                 .collect();
@@ -124,13 +122,13 @@ impl<'a> Pseudos<'a> {
             infos += &format!(
                 "PseudoInfo {{ name: {name:?}, opcode: {opcode}, form: Form::{}, defs: {}, \
                  operands: OPERANDS_{list}, implicit_defs: {}, implicit_uses: {}, \
-                 flags: {}, generations: {:#b}, needs: {}, variants: {variants:?} }},\n",
+                 flags: {}, families: {:#b}, needs: {}, variants: {variants:?} }},\n",
                 form.kind,
                 form.defs,
                 implicit_registers(&form.implicit_defs),
                 implicit_registers(&form.implicit_uses),
                 flags(row, form),
-                generations.iter().map(|number| 1 << (number - OLDEST_GENERATION)).sum::<u8>(),
+                families.iter().fold(0, |bits, &family| bits | 1 << family as u16),
                 features(form.needs),
             );
         }

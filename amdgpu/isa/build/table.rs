@@ -2,17 +2,15 @@
 
 use gisel_rules::TableFile;
 
+use crate::family::Family;
 use crate::traits::Traits;
 
-/// The generations that the table covers, oldest first.
-pub const GENERATIONS: [u8; 2] = [9, 11];
-
 /// The words that name variants of the crate's enums. `ENCODINGS` is in the enum's order.
-pub const ENCODINGS: &str =
-    "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 vop3p vopd ds flat global scratch mubuf";
+pub const ENCODINGS: &str = "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 vop3p vopd ds flat global scratch \
+    mubuf mimg vsample";
 const CLASSES: &str = "salu branch wait message control valu trans matrix smem lds vmem flat";
 const TYPES: &str = "b16 i16 u16 f16 bf16 b32 i32 u32 f32 v2i16 v2u16 v2f16 v2bf16 b64 i64 u64 \
-    f64 b96 b128 b256 b512 mask acc_f32 acc_i32 acc_f16 acc_bf16";
+    f64 v2b32 v2f32 b96 b128 b256 b512 b1024 mask tile acc_f32 acc_i32 acc_f16 acc_bf16";
 const REGISTERS: &str = "exec mode scc vcc m0 flat_scr";
 const CONDITIONS: &str =
     "false lt eq le gt lg ge ordered unordered nge nlg ngt nle neq nlt true class";
@@ -35,7 +33,7 @@ pub struct Row {
     pub condition: Option<Word>,
     pub access: Access,
     pub llvm_name: Option<Word>,
-    /// One for each generation that has the operation; none for a pseudo with no encoding.
+    /// One for each family that has the operation; none for a pseudo with no encoding.
     pub editions: Vec<Edition>,
 }
 
@@ -49,11 +47,14 @@ pub struct Slot {
 pub enum Kind {
     Absent,
     Vgpr,
+    Agpr,
     Sgpr,
     Any,
     Scalar,
     Tied,
     Literal,
+    /// A scalar source that the pseudo fixes to an inline constant.
+    Inline,
     Immediate,
     Label,
     Symbol,
@@ -71,7 +72,7 @@ pub struct Access {
 
 #[derive(Clone, Default)]
 pub struct Edition {
-    pub generation: u8,
+    pub family: Family,
     pub encoding: Word,
     pub number: u16,
     pub mnemonic: Word,
@@ -98,7 +99,7 @@ pub fn read(files: &[TableFile]) -> Result<Vec<Row>, String> {
 impl Row {
     fn parse(line: Word) -> Result<Self, String> {
         let columns: Vec<_> = line.split('|').map(str::trim).collect();
-        let [name, signature, properties, generations @ ..] = columns.as_slice() else {
+        let [name, signature, properties, families @ ..] = columns.as_slice() else {
             return Err("a row needs a name, a signature and a class".into());
         };
         let mut row = Row { name, ..Row::default() };
@@ -111,7 +112,7 @@ impl Row {
         if row.defs.len() > 2 || row.srcs.len() > 4 {
             return Err("an instruction has at most 2 results and 4 sources".into());
         }
-        row.editions = row.parse_editions(generations)?;
+        row.editions = row.parse_editions(families)?;
         Ok(row)
     }
 
@@ -153,6 +154,8 @@ impl Row {
                 None if self.is_vector_alu() => (Kind::Any, slot),
                 None => (Kind::Scalar, slot),
                 Some(("v", ty)) => (Kind::Vgpr, ty),
+                Some(("a", ty)) => (Kind::Agpr, ty),
+                Some(("inline", ty)) => (Kind::Inline, ty),
                 Some(("s", ty)) => (Kind::Sgpr, ty),
                 Some(("scalar", ty)) => (Kind::Scalar, ty),
                 Some(("tied", ty)) => (Kind::Tied, ty),
@@ -166,22 +169,26 @@ impl Row {
         slots.split_whitespace().map(parse).collect()
     }
 
-    /// A generation with no column is as the one before it.
+    /// A family with no column is as its parent.
     fn parse_editions(&self, columns: &[Word]) -> Result<Vec<Edition>, String> {
         let mut columns = columns.iter().peekable();
-        let mut editions = Vec::new();
-        let mut current = None;
-        for generation in GENERATIONS {
-            let label = format!("gfx{generation} ");
-            if let Some(column) = columns.next_if(|column| column.starts_with(&label)) {
-                current = self.parse_edition(column[label.len()..].trim())?;
-            }
-            editions.extend(current.clone().map(|edition| Edition { generation, ..edition }));
+        let mut stated: Vec<Option<Edition>> = Vec::new();
+        for family in Family::ALL {
+            let label = family.name() + " ";
+            stated.push(match columns.next_if(|column| column.starts_with(&label)) {
+                Some(column) => self.parse_edition(column[label.len()..].trim())?,
+                None => family.parent().and_then(|parent| stated[parent as usize].clone()),
+            });
         }
-        match columns.next() {
-            Some(column) => Err(format!("`{column}`: the generation is unknown or out of order")),
-            None => Ok(editions),
+        if let Some(column) = columns.next() {
+            return Err(format!("`{column}`: the family is unknown or out of order"));
         }
+        let complete = |(family, edition): (Family, Option<Edition>)| {
+            let edition = edition?;
+            let traits = edition.traits - family.ignored_traits(edition.encoding);
+            Some(Edition { family, traits, ..edition })
+        };
+        Ok(Family::ALL.into_iter().zip(stated).filter_map(complete).collect())
     }
 
     fn parse_edition(&self, column: Word) -> Result<Option<Edition>, String> {
@@ -202,7 +209,10 @@ impl Row {
                 Some(("llvm", name)) => edition.llvm_name = Some(name),
                 Some(("dual", value)) => edition.dual_number = Some(number(value)?),
                 Some(("needs", feature)) => edition.needs = Some(feature),
-                _ => edition.traits |= parse_trait(word)?,
+                _ => match word.strip_prefix('-') {
+                    Some(lacking) => edition.traits -= parse_trait(lacking)?,
+                    None => edition.traits |= parse_trait(word)?,
+                },
             }
         }
         Ok(Some(edition))

@@ -65,7 +65,7 @@ bitflags! {
         const FMA_MIX = 1 << 32;
         /// Dot products of four bytes, signed and unsigned; also of eight nibbles and two halves.
         const DOT4 = 1 << 33;
-        /// `v_dot*c_*`, which accumulate in place.
+        /// `v_dot*c_*` and their kin, which accumulate in place.
         const DOT_ACCUMULATE = 1 << 34;
         /// The scalar unit has f32 and f16 arithmetic.
         const SCALAR_FLOAT = 1 << 35;

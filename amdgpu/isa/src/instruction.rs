@@ -1,6 +1,6 @@
 //! A machine instruction, in one form for every generation and encoding.
 
-use crate::{Generation, Opcode, Operand};
+use crate::{Family, ImageFields, Opcode, Operand};
 
 /// One instruction with physical operands.
 ///
@@ -26,11 +26,11 @@ impl Instruction {
     pub const ADDRESS: usize = 0;
     /// The source that holds what is stored or combined.
     pub const DATA: usize = 1;
-    /// The source that holds the scalar base address or the buffer descriptor.
+    /// The source that holds the scalar base address or the descriptor of a buffer or image.
     pub const BASE: usize = 2;
     /// The source that holds the second datum of a DS instruction, which has no base.
     pub const DATA1: usize = 2;
-    /// The source that holds the scalar offset.
+    /// The source that holds the scalar offset, or the sampler of an image.
     pub const SOFFSET: usize = 3;
 
     /// An instruction with no operands or modifiers yet.
@@ -49,6 +49,7 @@ impl Instruction {
     pub fn memory(&self) -> MemoryFields {
         match self.extension {
             Extension::Memory(fields) => fields,
+            Extension::Image(image) => image.policy,
             _ => MemoryFields::default(),
         }
     }
@@ -73,13 +74,21 @@ pub enum Encoding {
     Flat,
     Global,
     Scratch,
+    /// On gfx12, VBUFFER.
     Mubuf,
+    /// On gfx12, VIMAGE.
+    Mimg,
+    Vsample,
 }
 
 impl Encoding {
     pub fn is_memory(self) -> bool {
         use Encoding::*;
-        matches!(self, Smem | Ds | Flat | Global | Scratch | Mubuf)
+        matches!(self, Smem | Ds | Flat | Global | Scratch | Mubuf | Mimg | Vsample)
+    }
+
+    pub fn is_image(self) -> bool {
+        matches!(self, Self::Mimg | Self::Vsample)
     }
 }
 
@@ -114,8 +123,18 @@ pub enum Extension {
     Dpp16(Dpp16),
     Dpp8(Dpp8),
     Memory(MemoryFields),
+    Image(ImageFields),
+    Mfma(Mfma),
     /// The Y half of a VOPD pair. Both halves read their sources before either writes.
     Dual(Dual),
+}
+
+/// Which lanes supply the first two sources of an MFMA.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Mfma {
+    pub cbsz: u8,
+    pub abid: u8,
+    pub blgp: u8,
 }
 
 /// Sub-dword addressing.
@@ -234,13 +253,14 @@ impl DppControl {
     }
 
     /// gfx10 replaced the patterns that cross rows.
-    pub fn is_on(self, generation: Generation) -> bool {
+    pub fn is_on(self, family: Family) -> bool {
         use DppControl::*;
         match self {
             WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31 => {
-                generation < Generation::Gfx10
+                family < Family::Gfx10
             }
-            RowShare(_) | RowXmask(_) => generation >= Generation::Gfx10,
+            RowShare(_) => family >= Family::Gfx90a,
+            RowXmask(_) => family >= Family::Gfx10,
             _ => true,
         }
     }
@@ -261,12 +281,20 @@ pub struct MemoryFields {
     pub offset: i32,
     /// The second offset of a DS instruction with two addresses, in elements.
     pub offset1: u8,
+    /// gfx942 calls this bit `sc0` and the next `nt`. On gfx12, these three are the temporal hint,
+    /// lowest first. Everywhere, this one makes an atomic return.
     pub glc: bool,
     pub slc: bool,
     pub dlc: bool,
+    /// gfx90a calls it `scc`.
+    pub sc1: bool,
+    /// gfx12: the compute unit, the shader engine, the device or the system.
+    pub scope: u8,
     pub gds: bool,
     pub offen: bool,
     pub idxen: bool,
+    /// The address is 64 bits, added to the base of the descriptor.
+    pub addr64: bool,
 }
 
 /// The second operation of a VOPD pair, with operands as in its own signature.

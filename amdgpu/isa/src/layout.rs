@@ -1,6 +1,6 @@
 //! Where the fields of each encoding lie, and how to read and write them.
 
-use crate::{Encoding, Generation};
+use crate::{Encoding, Family, Features, Processor};
 
 /// A field of an instruction word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,9 +44,28 @@ pub(crate) enum Field {
     Glc,
     Slc,
     Dlc,
+    Sc1,
+    Scope,
+    Addr64,
+    /// The data of a memory instruction, or the result and accumulator of an MFMA, are AGPRs.
+    Acc,
+    /// A bit for each of the first two sources of an MFMA that is in AGPRs.
+    AccSources,
+    Cbsz,
+    Abid,
+    Blgp,
+    Dmask,
+    Dim,
+    Unorm,
+    Da,
+    /// A byte for each register of an image's address after the first.
+    MoreAddresses,
     /// Bits that ask for something that [`Instruction`](crate::Instruction) cannot say.
     Unsupported,
 }
+
+/// In a flat instruction's scalar address: there is none, and on gfx10 no vector address either.
+pub(crate) const NO_ADDRESS_CODE: u32 = 0x7f;
 
 const FIELD_COUNT: usize = Field::Unsupported as usize + 1;
 
@@ -56,7 +75,11 @@ pub(crate) enum Variant {
     Plain,
     Sdwa,
     Dpp16,
-    Dpp8 { fetch_inactive: bool },
+    Dpp8 {
+        fetch_inactive: bool,
+    },
+    /// An image address in separate registers.
+    Nsa,
 }
 
 /// A field with its lowest bit and width. A field that is listed again continues with higher bits.
@@ -102,7 +125,7 @@ impl Layout {
     /// This encoding with an extra dword, which a code in place of source 0 announces.
     pub const fn extended(mut self, variant: Variant, fields: &[Fields]) -> Self {
         let code = match variant {
-            Variant::Plain => return self,
+            Variant::Plain | Variant::Nsa => return self,
             Variant::Sdwa => 0xf9,
             Variant::Dpp16 => 0xfa,
             Variant::Dpp8 { fetch_inactive } => 0xe9 + fetch_inactive as u32,
@@ -116,6 +139,12 @@ impl Layout {
             group += 1;
         }
         Self { variant, bytes: self.bytes + 4, ..self }
+    }
+
+    /// This image encoding with an extra dword of addresses, which the bit at `flag` announces.
+    pub const fn with_nsa(self, flag: u8) -> Self {
+        let longer = self.fixed(flag, 1, 1).with(&[(Field::MoreAddresses, 64, 24)]);
+        Self { variant: Variant::Nsa, bytes: self.bytes + 4, ..longer }
     }
 
     const fn with_shifted(mut self, mut fields: Fields, by: u8) -> Self {
@@ -168,10 +197,11 @@ impl Layout {
     }
 }
 
-/// The facts of one generation's encodings.
+/// The facts of one family's encodings.
+#[derive(Clone, Copy)]
 pub(crate) struct Layouts {
     /// Where the fixed bits of two layouts overlap, the later one is the more specific.
-    pub all: &'static [Layout],
+    pub all: &'static [&'static [Layout]],
     /// The Y half of VOPD; `all` has the X half.
     pub dual_y: Option<&'static Layout>,
     /// What is added to the number of a short encoding to give its VOP3 number.
@@ -180,22 +210,41 @@ pub(crate) struct Layouts {
     pub null_code: Option<u32>,
     /// In short encodings, the top bit of a 16-bit operand's VGPR number selects the half.
     pub true16: bool,
-    pub vop3_literal: bool,
+    /// Those of the family's main processor; none that an encoding needs differs within a family.
+    pub features: Features,
+    /// The code of `ttmp0`.
+    pub ttmp_code: u32,
     /// VCCZ and EXECZ can be sources.
     pub zero_flags: bool,
 }
 
 impl Layouts {
-    pub fn of(generation: Generation) -> Option<&'static Self> {
-        match generation {
-            Generation::Gfx9 => Some(&crate::layouts::GFX9),
-            Generation::Gfx11 => Some(&crate::layouts::GFX11),
-            _ => None,
+    pub fn of(processor: &Processor) -> &'static Self {
+        use crate::layouts::*;
+        match processor.family {
+            Family::Gfx6 => &GFX6,
+            Family::Gfx7 => &GFX7,
+            Family::Gfx8 => &GFX8,
+            Family::Gfx9 => &GFX9,
+            Family::Gfx90a => &GFX90A,
+            Family::Gfx942 => &GFX942,
+            Family::Gfx10 => &GFX10,
+            Family::Gfx11 => &GFX11,
+            Family::Gfx12 => &GFX12,
         }
+    }
+
+    pub fn find(&self, encoding: Encoding, variant: Variant) -> Option<&'static Layout> {
+        let mut all = self.all.iter().copied().flatten();
+        all.find(|layout| layout.encoding == encoding && layout.variant == variant)
+    }
+
+    pub fn has(&self, features: Features) -> bool {
+        self.features.contains(features)
     }
 
     /// The code in a flat instruction's scalar address that says there is none.
     pub fn no_base_code(&self) -> u32 {
-        self.null_code.unwrap_or(0x7f)
+        self.null_code.unwrap_or(NO_ADDRESS_CODE)
     }
 }

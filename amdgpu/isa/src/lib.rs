@@ -11,6 +11,7 @@
 mod decode;
 mod encode;
 mod features;
+mod image;
 mod instruction;
 mod layout;
 mod layouts;
@@ -28,6 +29,7 @@ mod wait;
 pub use decode::*;
 pub use encode::*;
 pub use features::*;
+pub use image::*;
 pub use instruction::*;
 pub use lower::*;
 pub use opcode::*;

@@ -8,6 +8,7 @@ pub enum MirOperand {
     /// The first of some scalar registers; [`sgpr`] has the special ones.
     Sgpr(u8),
     Vgpr(u8),
+    Agpr(u8),
     Special(Special),
     /// A constant's bits, a field, or a branch's distance in dwords from the next instruction.
     Imm(i64),
@@ -43,7 +44,7 @@ impl Pseudo {
         }
         for (operand, &given) in expected.iter().zip(operands) {
             let keeps_tie = operand.tied_to.is_none_or(|def| operands[usize::from(def)] == given);
-            place(&mut out, wave, operand, given)
+            place(&mut out, processor, wave, operand, given)
                 .filter(|()| keeps_tie)
                 .ok_or(LowerError::Operand { pseudo: self, name: operand.name, given })?;
         }
@@ -56,7 +57,12 @@ impl Pseudo {
         let (info, form) = (opcode.info(), self.info().form);
         let edition = info.edition(processor)?;
         let encoding = match form {
-            Form::E64 if edition.encoding != Encoding::Vop3p => Encoding::Vop3,
+            Form::E64
+                if edition.encoding != Encoding::Vop3p
+                    && !edition.traits.contains(Traits::SHORT_ONLY) =>
+            {
+                Encoding::Vop3
+            }
             Form::Matrix(size) if size != wave => return None,
             _ => edition.encoding,
         };
@@ -73,6 +79,11 @@ impl Pseudo {
             Form::Buffer { offen, idxen } => {
                 Extension::Memory(MemoryFields { offen, idxen, ..MemoryFields::default() })
             }
+            Form::Addr64 => {
+                Extension::Memory(MemoryFields { addr64: true, ..MemoryFields::default() })
+            }
+            _ if edition.traits.contains(Traits::MFMA) => Extension::Mfma(Mfma::default()),
+            _ if encoding.is_image() => Extension::Image(ImageFields::default()),
             _ if encoding.is_memory() => {
                 let gds = edition.traits.contains(Traits::GDS_ONLY);
                 Extension::Memory(MemoryFields { gds, ..MemoryFields::default() })
@@ -91,6 +102,7 @@ impl Pseudo {
 
 fn place(
     out: &mut Instruction,
+    processor: &Processor,
     wave: WaveSize,
     operand: &PseudoOperand,
     given: MirOperand,
@@ -100,23 +112,37 @@ fn place(
         (Place::Def(index), _) => {
             // The signature's type, since a compare-and-swap writes less than its pseudo says.
             let index = usize::from(index);
-            out.defs[index] = physical(info.defs[index], wave, given)?;
+            let ty = if out.encoding.is_image() { operand.ty } else { info.defs[index].ty };
+            out.defs[index] = physical(Slot { ty, ..info.defs[index] }, processor, wave, given)?;
         }
         (Place::Source(index), _) => {
             let index = usize::from(index);
-            out.srcs[index] = physical(Slot { ty: operand.ty, ..info.srcs[index] }, wave, given)?;
+            out.srcs[index] =
+                physical(Slot { ty: operand.ty, ..info.srcs[index] }, processor, wave, given)?;
         }
-        (Place::Named, MirOperand::Imm(value)) => set_field(out, operand.name, value)?,
+        (Place::Named, MirOperand::Imm(value)) => set_field(out, processor, operand.name, value)?,
+        (Place::Named, MirOperand::Vgpr(index)) if operand.tied_to.is_none() => {
+            let Extension::Image(image) = &mut out.extension else { return None };
+            let later = [OperandName::Vaddr1, OperandName::Vaddr2, OperandName::Vaddr3];
+            let position = later.iter().position(|&name| name == operand.name)?;
+            image.more_addresses.get_or_insert_default()[position] = index;
+        }
         (Place::Named, _) => return operand.tied_to.map(drop),
     }
     Some(())
 }
 
-fn physical(slot: Slot, wave: WaveSize, given: MirOperand) -> Option<Operand> {
+fn physical(
+    slot: Slot,
+    processor: &Processor,
+    wave: WaveSize,
+    given: MirOperand,
+) -> Option<Operand> {
     let dwords = slot.ty.dwords(wave);
     match given {
         MirOperand::Sgpr(index) => Some(Operand::Sgpr { index, dwords }),
         MirOperand::Vgpr(index) => Some(Operand::Vgpr { index, dwords }),
+        MirOperand::Agpr(index) => Some(Operand::Agpr { index, dwords }),
         MirOperand::Special(special) => Some(Operand::Special(special)),
         MirOperand::Imm(value) => {
             // A value narrower than 64 bits may be written as signed or as unsigned.
@@ -133,13 +159,23 @@ fn physical(slot: Slot, wave: WaveSize, given: MirOperand) -> Option<Operand> {
                 }
                 SlotKind::Immediate => Some(Operand::Immediate((value as u16).into())),
                 SlotKind::Literal => Some(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
-                _ => Operand::constant(value, slot.ty),
+                _ => match Operand::constant(value, slot.ty)? {
+                    Operand::Float(float) if !float.is_in(processor.features, slot.ty) => {
+                        (bits < 64).then_some(Operand::Literal(float.bits(slot.ty) as u32))
+                    }
+                    operand => Some(operand),
+                },
             }
         }
     }
 }
 
-fn set_field(out: &mut Instruction, name: OperandName, value: i64) -> Option<()> {
+fn set_field(
+    out: &mut Instruction,
+    processor: &Processor,
+    name: OperandName,
+    value: i64,
+) -> Option<()> {
     use OperandName::*;
     let byte = u8::try_from(value).ok();
     let flag = byte.filter(|&byte| byte <= 1).map(|byte| byte != 0);
@@ -163,17 +199,45 @@ fn set_field(out: &mut Instruction, name: OperandName, value: i64) -> Option<()>
         (RowMask, Extension::Dpp16(dpp)) => dpp.row_mask = byte?,
         (BankMask, Extension::Dpp16(dpp)) => dpp.bank_mask = byte?,
         (BoundCtrl, Extension::Dpp16(dpp)) => dpp.bound_ctrl = flag?,
-        (Offset | Offset0, Extension::Memory(fields)) => fields.offset = value.try_into().ok()?,
+        (Offset | Offset0, Extension::Memory(fields)) => {
+            let in_dwords =
+                out.encoding == Encoding::Smem && processor.generation < Generation::Gfx8;
+            fields.offset =
+                i32::try_from(value).ok()?.checked_mul(if in_dwords { 4 } else { 1 })?;
+        }
         (Offset1, Extension::Memory(fields)) => fields.offset1 = byte?,
         (Gds, Extension::Memory(fields)) => fields.gds = flag?,
-        (Cpol, Extension::Memory(fields)) => {
-            use cache_policy::{DLC, GLC, SLC};
-            [fields.glc, fields.slc, fields.dlc] = [GLC, SLC, DLC].map(|bit| value & bit != 0);
-            return (value & !(GLC | SLC | DLC) == 0).then_some(());
+        (
+            Cpol,
+            Extension::Memory(fields) | Extension::Image(ImageFields { policy: fields, .. }),
+        ) => {
+            set_policy(fields, processor, value)?;
         }
+        (Dmask, Extension::Image(image)) => image.dmask = byte?,
+        (Dim, Extension::Image(image)) => image.dim = *ImageDim::ALL.get(usize::from(byte?))?,
+        // LLVM itself writes -1 for these two.
+        (Unorm, Extension::Image(image)) => image.unorm = value != 0,
+        (Da, Extension::Image(image)) => image.da = value != 0,
+        (R128 | A16 | Tfe | Lwe | D16, _) if value == 0 => {}
+        (Cbsz, Extension::Mfma(mfma)) => mfma.cbsz = byte?,
+        (Abid, Extension::Mfma(mfma)) => mfma.abid = byte?,
+        (Blgp, Extension::Mfma(mfma)) => mfma.blgp = byte?,
         _ => return None,
     }
     Some(())
+}
+
+fn set_policy(fields: &mut MemoryFields, processor: &Processor, value: i64) -> Option<()> {
+    use cache_policy::*;
+    [fields.glc, fields.slc, fields.dlc] = [GLC, SLC, DLC].map(|bit| value & bit != 0);
+    let reach = if processor.generation == Generation::Gfx12 {
+        fields.scope = ((value & SCOPE) >> SCOPE.trailing_zeros()) as u8;
+        SCOPE
+    } else {
+        fields.sc1 = value & SC1 != 0;
+        SC1
+    };
+    (value & !(GLC | SLC | DLC | reach) == 0).then_some(())
 }
 
 fn set_source_modifiers(out: &mut Instruction, index: u8, value: i64) -> Option<()> {

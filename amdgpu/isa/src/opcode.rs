@@ -1,6 +1,6 @@
 //! What the instruction table says of each hardware operation.
 
-use crate::{Encoding, Features, Generation, Processor, Traits, WaveSize};
+use crate::{Encoding, Family, Features, Processor, Traits, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
@@ -15,7 +15,7 @@ impl Opcode {
 
     /// The operation that has `number` in its shortest encoding. VOPD has numbers of its own.
     pub(crate) fn numbered(processor: &Processor, encoding: Encoding, number: u16) -> Option<Self> {
-        let key = (processor.generation, encoding, number);
+        let key = (processor.family, encoding, number);
         let first = BY_NUMBER.partition_point(|entry| (entry.0, entry.1, entry.2) < key);
         BY_NUMBER[first..]
             .iter()
@@ -29,7 +29,7 @@ impl Opcode {
 #[derive(Debug)]
 pub struct OpcodeInfo {
     pub opcode: Opcode,
-    /// The mnemonic on gfx11, or on the last generation before it that has the operation.
+    /// The mnemonic on gfx11, or on another family if gfx11 lacks the operation.
     pub name: &'static str,
     /// The type of each place in [`Instruction::defs`](crate::Instruction::defs).
     pub defs: &'static [Slot],
@@ -39,7 +39,7 @@ pub struct OpcodeInfo {
     pub implicit_uses: &'static [ImplicitReg],
     pub implicit_defs: &'static [ImplicitReg],
     pub class: Class,
-    /// The traits that hold on every generation.
+    /// The traits of the row. An [`Edition`] has those that hold on a processor.
     pub traits: Traits,
     pub semantics: Semantics,
     pub(crate) editions: &'static [Edition],
@@ -60,16 +60,16 @@ impl OpcodeInfo {
 
     /// The operation's encoding on `processor`, if it has the operation.
     pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
-        self.editions.iter().find(|edition| {
-            edition.generation == processor.generation && processor.has(edition.needs)
-        })
+        self.editions
+            .iter()
+            .find(|edition| edition.family == processor.family && processor.has(edition.needs))
     }
 }
 
-/// An operation on one generation.
+/// An operation on one family.
 #[derive(Debug)]
 pub struct Edition {
-    pub generation: Generation,
+    pub family: Family,
     pub needs: Features,
     pub mnemonic: &'static str,
     /// The shortest encoding; VOP3 numbers follow from VOP1, VOP2 and VOPC numbers.
@@ -77,7 +77,7 @@ pub struct Edition {
     pub number: u16,
     /// The number as a half of a VOPD pair.
     pub dual_number: Option<u8>,
-    /// The row's traits, with this generation's additions.
+    /// The row's traits, with this family's changes.
     pub traits: Traits,
 }
 
@@ -93,7 +93,9 @@ pub struct Slot {
 pub enum SlotKind {
     /// A memory instruction has nothing at this place.
     Absent,
+    /// In memory data and MFMA, AGPRs too where the processor has a bit for it.
     Vgpr,
+    Agpr,
     Sgpr,
     /// A VGPR, an SGPR or a constant.
     Any,
@@ -129,10 +131,13 @@ pub enum ValueType {
     I64,
     U64,
     F64,
+    V2B32,
+    V2F32,
     B96,
     B128,
     B256,
     B512,
+    B1024,
     /// A bit for each lane.
     Mask,
     /// A lane's share of a 16 by 16 matrix: 8 registers in wave32, 4 in wave64.
@@ -140,6 +145,8 @@ pub enum ValueType {
     AccI32,
     AccF16,
     AccBf16,
+    /// As those, with two 16-bit elements to a register: 4 registers in wave32, 2 in wave64.
+    Tile,
 }
 
 impl ValueType {
@@ -149,11 +156,12 @@ impl ValueType {
         match self {
             B16 | I16 | U16 | F16 | Bf16 => 16,
             B32 | I32 | U32 | F32 | V2I16 | V2U16 | V2F16 | V2Bf16 => 32,
-            B64 | I64 | U64 | F64 | Mask => 64,
+            B64 | I64 | U64 | F64 | V2B32 | V2F32 | Mask => 64,
             B96 => 96,
-            B128 => 128,
+            B128 | Tile => 128,
             B256 | AccF32 | AccI32 | AccF16 | AccBf16 => 256,
             B512 => 512,
+            B1024 => 1024,
         }
     }
 
@@ -162,12 +170,22 @@ impl ValueType {
         match self {
             Self::Mask => wave.mask_dwords(),
             Self::AccF32 | Self::AccI32 | Self::AccF16 | Self::AccBf16 => 8 / wave.mask_dwords(),
+            Self::Tile => 4 / wave.mask_dwords(),
             _ => self.bits().div_ceil(32) as u8,
         }
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F16 | Self::Bf16 | Self::F32 | Self::F64 | Self::V2F16 | Self::V2Bf16)
+        matches!(
+            self,
+            Self::F16
+                | Self::Bf16
+                | Self::F32
+                | Self::F64
+                | Self::V2F16
+                | Self::V2Bf16
+                | Self::V2F32
+        )
     }
 
     pub const fn is_signed(self) -> bool {
@@ -214,7 +232,7 @@ pub enum Class {
     Smem,
     /// Local and region memory; counted by LGKM.
     Lds,
-    /// Global, scratch and buffer memory; counted by VM, or from gfx10 by VS without a result.
+    /// Global, scratch, buffer and image memory; counted by VM, or from gfx10 by VS without a result.
     Vmem,
     /// Counted both as `Vmem` and as `Lds`, and out of order.
     Flat,
@@ -311,6 +329,7 @@ pub enum AtomicOp {
     Dec,
     /// `memory - data0` if that does not wrap, else `memory + data1`.
     Wrap,
+    /// As the type of the data, which may be a pair of 16-bit floats.
     FAdd,
     FMin,
     FMax,

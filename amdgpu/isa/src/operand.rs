@@ -1,6 +1,6 @@
 //! Physical operands and inline constants.
 
-use crate::ValueType;
+use crate::{Features, Processor, ValueType};
 
 /// A physical operand.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -11,6 +11,8 @@ pub enum Operand {
     Sgpr { index: u8, dwords: u8 },
     /// Consecutive vector registers.
     Vgpr { index: u8, dwords: u8 },
+    /// Consecutive accumulation registers.
+    Agpr { index: u8, dwords: u8 },
     /// An inline integer, from -16 to 64.
     Int(i8),
     /// An inline float.
@@ -23,11 +25,12 @@ pub enum Operand {
     Special(Special),
 }
 
-/// Indices of special scalar registers, the same on every generation.
+/// Indices of special scalar registers. The encoder knows where a generation has moved them.
 pub mod sgpr {
-    /// gfx9 only; later generations have ordinary SGPRs here.
+    /// gfx8 and gfx9 only; other generations have ordinary SGPRs here.
     pub const FLAT_SCRATCH: u8 = 102;
-    /// gfx9 only; later generations have ordinary SGPRs here.
+    pub const GFX7_FLAT_SCRATCH: u8 = 104;
+    /// gfx8 and gfx9 only.
     pub const XNACK_MASK: u8 = 104;
     pub const VCC: u8 = 106;
     pub const TTMP0: u8 = 108;
@@ -88,6 +91,11 @@ impl InlineFloat {
         Self::InverseTwoPi,
     ];
 
+    pub(crate) fn is_in(self, features: Features, ty: ValueType) -> bool {
+        (self != Self::InverseTwoPi || features.contains(Features::INV_TWO_PI))
+            && (ty != ValueType::F16 || features.contains(Features::INSTS_16BIT))
+    }
+
     /// The bits that an operand of type `ty` reads. A 16-bit integer operand gets the f32's bits,
     /// and a packed float operand gets the 16-bit float below a zero.
     pub const fn bits(self, ty: ValueType) -> u64 {
@@ -95,7 +103,7 @@ impl InlineFloat {
         let (half, inverse_two_pi, exponent_step, sign): (u64, u64, u64, u64) = match ty {
             F16 | V2F16 | AccF16 => (0x3800, 0x3118, 1 << 10, 1 << 15),
             Bf16 | V2Bf16 | AccBf16 => (0x3f00, 0x3e22, 1 << 7, 1 << 15),
-            _ if ty.bits() == 64 => (0x3fe0 << 48, 0x3fc4_5f30_6dc9_c882, 1 << 52, 1 << 63),
+            B64 | I64 | U64 | F64 | Mask => (0x3fe0 << 48, 0x3fc4_5f30_6dc9_c882, 1 << 52, 1 << 63),
             _ => (0x3f00_0000, 0x3e22_f983, 1 << 23, 1 << 31),
         };
         match self {
@@ -149,4 +157,14 @@ impl Operand {
 /// Whether an operand of type `ty` can hold the low bits of `value` without a literal.
 pub fn is_inline_constant(value: i64, ty: ValueType) -> bool {
     Operand::inline(value, ty).is_some()
+}
+
+impl Processor {
+    /// As [`is_inline_constant`], less what gfx6 and gfx7 lack: 1 / 2π, and any for a half.
+    pub fn is_inline_constant(&self, value: i64, ty: ValueType) -> bool {
+        Operand::inline(value, ty).is_some_and(|operand| match operand {
+            Operand::Float(float) => float.is_in(self.features, ty),
+            _ => ty != ValueType::F16 || self.has(Features::INSTS_16BIT),
+        })
+    }
 }

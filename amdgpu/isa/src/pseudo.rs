@@ -1,8 +1,6 @@
 //! The instruction table as LLVM 22's MIR sees it.
 
-use crate::{
-    Features, Generation, ImplicitReg, Opcode, Processor, PseudoFlags, ValueType, WaveSize,
-};
+use crate::{Family, Features, ImplicitReg, Opcode, Processor, PseudoFlags, ValueType, WaveSize};
 
 /// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
 /// `Pseudo::V_ADD_U32_e64`. Indices are dense and follow the order of the names.
@@ -35,7 +33,7 @@ impl Pseudo {
     /// Whether `processor` has this very pseudo.
     pub fn is_on(self, processor: &Processor) -> bool {
         let info = self.info();
-        info.generations & 1 << processor.generation as u8 != 0
+        info.families & 1 << processor.family as u8 != 0
             && processor.has(info.needs)
             && info.opcode.is_none_or(|opcode| opcode.info().edition(processor).is_some())
     }
@@ -44,7 +42,7 @@ impl Pseudo {
     /// gfx11, and `DS_READ_B32` gives `DS_READ_B32_gfx9`. Variants can differ in their modifier
     /// operands, so fill operands in by name.
     pub fn on(self, processor: &Processor) -> Option<Self> {
-        let variant = self.info().variants[processor.generation as usize];
+        let variant = self.info().variants[processor.family as usize];
         Self::from_index(variant).filter(|variant| variant.is_on(processor))
     }
 
@@ -52,7 +50,7 @@ impl Pseudo {
     pub fn allows_literal(self, processor: &Processor) -> bool {
         let info = self.info();
         info.flags.contains(PseudoFlags::LITERAL)
-            && (info.form != Form::E64 || processor.generation >= Generation::Gfx10)
+            && (info.form != Form::E64 || processor.has(Features::VOP3_LITERAL))
     }
 }
 
@@ -77,11 +75,11 @@ pub struct PseudoInfo {
     pub implicit_defs: &'static [ImplicitReg],
     pub implicit_uses: &'static [ImplicitReg],
     pub flags: PseudoFlags,
-    /// A bit for each [`Generation`]. None is set for a name that only leads to its variants.
-    generations: u8,
+    /// A bit for each [`Family`]. None is set for a name that only leads to its variants.
+    families: u16,
     needs: Features,
-    /// For each generation, the index of its variant, or one out of range.
-    variants: [u16; 7],
+    /// For each family, the index of its variant, or one out of range.
+    variants: [u16; Family::COUNT],
 }
 
 impl PseudoInfo {
@@ -108,6 +106,8 @@ pub enum Form {
         offen: bool,
         idxen: bool,
     },
+    /// The MUBUF form with a 64-bit `vaddr`.
+    Addr64,
 }
 
 /// An explicit operand of a pseudo.
@@ -155,6 +155,9 @@ operand_names! {
     Addr "addr" Data0 "data0" Data1 "data1" Offset0 "offset0" Offset1 "offset1" Gds "gds"
     Vaddr "vaddr" Saddr "saddr" Vdata "vdata" VdataIn "vdata_in" Srsrc "srsrc" Swz "swz"
     Sbase "sbase" Sdata "sdata" Soffset "soffset" Offset "offset" Cpol "cpol"
+    Vaddr0 "vaddr0" Vaddr1 "vaddr1" Vaddr2 "vaddr2" Vaddr3 "vaddr3" Ssamp "ssamp" Dmask "dmask"
+    Dim "dim" Unorm "unorm" Da "da" R128 "r128" A16 "a16" Tfe "tfe" Lwe "lwe" D16 "d16"
+    Cbsz "cbsz" Abid "abid" Blgp "blgp"
 }
 
 impl OperandName {
@@ -171,9 +174,11 @@ impl OperandName {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OperandKind {
     Vgpr,
+    Agpr,
     /// Never M0 or EXEC where it is the result of a scalar load.
     Sgpr,
-    /// A VGPR or an SGPR. LLVM's verifier refuses the constants that SDWA could encode.
+    /// A VGPR or, with `Features::SDWA_SCALAR`, an SGPR. LLVM's verifier refuses the constants that
+    /// SDWA could encode.
     AnyRegister,
     /// A VGPR, an SGPR or a constant.
     AnySource,
@@ -209,4 +214,8 @@ pub mod cache_policy {
     pub const GLC: i64 = 1 << 0;
     pub const SLC: i64 = 1 << 1;
     pub const DLC: i64 = 1 << 2;
+    /// gfx90a and gfx942.
+    pub const SC1: i64 = 1 << 4;
+    /// gfx12, where the three bits below it are the temporal hint.
+    pub const SCOPE: i64 = 0b11 << 3;
 }

@@ -1,9 +1,9 @@
 //! Which field holds each operand, and the codes of operands. Encoder and decoder share both.
 
+use std::ops::Range;
+
 use crate::layout::{Field, Layout, Layouts, Variant};
-use crate::{
-    Encoding, InlineFloat, OpcodeInfo, Operand, Slot, SlotKind, Special, Traits, ValueType, sgpr,
-};
+use crate::*;
 
 pub(crate) const LITERAL_CODE: u32 = 255;
 const ZERO_CODE: u32 = 128;
@@ -46,7 +46,7 @@ impl Layout {
     /// Whether the operation has this variant of its encoding.
     pub(crate) fn suits(&self, traits: Traits) -> bool {
         match self.variant {
-            Variant::Plain => true,
+            Variant::Plain | Variant::Nsa => true,
             Variant::Sdwa => traits.contains(Traits::SDWA),
             Variant::Dpp16 | Variant::Dpp8 { .. } => traits.contains(Traits::DPP),
         }
@@ -55,7 +55,7 @@ impl Layout {
     /// The site of result `index` of an ALU operation.
     pub(crate) fn def_site(&self, index: usize, slot: Slot, traits: Traits) -> Site {
         match slot.kind {
-            SlotKind::Vgpr => Site::Vgpr(Field::Vdst),
+            SlotKind::Vgpr | SlotKind::Agpr => Site::Vgpr(Field::Vdst),
             _ if traits.contains(Traits::EXEC_ONLY) => Site::Exec,
             _ if slot.ty == ValueType::Mask && self.is_short_vector() => {
                 if self.has(Field::Sdst) {
@@ -86,7 +86,9 @@ impl Layout {
                 _ => match (next_field(), self.variant) {
                     (field, Variant::Sdwa) => Site::SdwaCode(field),
                     (Field::Src0, Variant::Dpp16 | Variant::Dpp8 { .. }) => Site::Vgpr(Field::Src0),
-                    (Field::Src1, _) if self.is_short_vector() => Site::Vgpr(Field::Src1),
+                    (Field::Src1, _) if self.is_short_vector() && slot.kind != SlotKind::Scalar => {
+                        Site::Vgpr(Field::Src1)
+                    }
                     (field, _) => Site::Code(field),
                 },
             };
@@ -100,7 +102,7 @@ impl Layouts {
         layout.variant == Variant::Plain
             && !traits.contains(Traits::NO_LITERAL)
             && match layout.encoding {
-                Encoding::Vop3 | Encoding::Vop3p => self.vop3_literal,
+                Encoding::Vop3 | Encoding::Vop3p => self.has(Features::VOP3_LITERAL),
                 encoding => encoding != Encoding::Mubuf,
             }
     }
@@ -115,19 +117,41 @@ impl Layouts {
         use SlotKind::*;
         match operand {
             Operand::Vgpr { index, dwords } => {
-                matches!(slot.kind, Vgpr | Any | Tied)
-                    && u32::from(index) + u32::from(dwords) <= 256
+                matches!(slot.kind, Vgpr | Any | Tied) && self.has_vgprs(index, dwords)
             }
+            Operand::Agpr { index, dwords } => slot.kind == Agpr && self.has_vgprs(index, dwords),
             Operand::Sgpr { index, dwords } => {
                 matches!(slot.kind, Sgpr | Scalar | Any | Tied) && self.has_sgprs(index, dwords)
             }
             Operand::Int(value) => matches!(slot.kind, Scalar | Any) && (-16..=64).contains(&value),
-            Operand::Special(Special::Vccz | Special::Execz) if !self.zero_flags => false,
-            Operand::Float(_) | Operand::Special(_) => matches!(slot.kind, Scalar | Any),
+            Operand::Float(float) => {
+                matches!(slot.kind, Scalar | Any) && float.is_in(self.features, slot.ty)
+            }
+            Operand::Special(special) => {
+                matches!(slot.kind, Scalar | Any) && self.has_special(special)
+            }
             Operand::Literal(_) => matches!(slot.kind, Scalar | Any | Literal),
             Operand::Immediate(_) => matches!(slot.kind, Immediate | Label),
             Operand::None => slot.kind == Absent,
         }
+    }
+
+    fn has_special(&self, special: Special) -> bool {
+        match special {
+            Special::Scc => true,
+            Special::Vccz | Special::Execz => self.zero_flags,
+            _ => self.has(Features::APERTURE_REGISTERS),
+        }
+    }
+
+    fn has_vgprs(&self, index: u8, dwords: u8) -> bool {
+        u32::from(index) + u32::from(dwords) <= 256
+            && (dwords == 1 || index.is_multiple_of(2) || !self.has(Features::ALIGNED_VGPRS))
+    }
+
+    /// How far the trap registers lie above their indices, which leaves fewer of them.
+    fn ttmp_shift(&self) -> u8 {
+        self.ttmp_code as u8 - sgpr::TTMP0
     }
 
     /// A tuple is aligned, and lies within one group of registers.
@@ -136,7 +160,7 @@ impl Layouts {
             sgpr::NULL => return self.null_code.is_some(),
             ..sgpr::VCC => sgpr::VCC,
             sgpr::VCC..sgpr::TTMP0 => sgpr::TTMP0,
-            sgpr::TTMP0..sgpr::M0 => sgpr::M0,
+            sgpr::TTMP0..sgpr::M0 => sgpr::M0 - self.ttmp_shift(),
             sgpr::M0 => sgpr::NULL,
             _ => sgpr::EXEC + 2,
         };
@@ -149,8 +173,13 @@ impl Layouts {
         Some(match operand {
             Operand::Sgpr { index: sgpr::M0, .. } => self.m0_code,
             Operand::Sgpr { index: sgpr::NULL, .. } => self.null_code?,
+            Operand::Sgpr { index: index @ sgpr::TTMP0..sgpr::M0, .. } => {
+                (index + self.ttmp_shift()).into()
+            }
             Operand::Sgpr { index, .. } => index.into(),
-            Operand::Vgpr { index, .. } => FIRST_VGPR_CODE + u32::from(index),
+            Operand::Vgpr { index, .. } | Operand::Agpr { index, .. } => {
+                FIRST_VGPR_CODE + u32::from(index)
+            }
             Operand::Int(value @ 0..) => ZERO_CODE + value as u32,
             Operand::Int(value) => SIXTY_FOUR_CODE + u32::from(value.unsigned_abs()),
             Operand::Float(float) => HALF_CODE + float as u32,
@@ -165,6 +194,10 @@ impl Layouts {
         Some(match code {
             _ if code == self.m0_code => Operand::Sgpr { index: sgpr::M0, dwords },
             _ if Some(code) == self.null_code => Operand::Sgpr { index: sgpr::NULL, dwords },
+            _ if (sgpr::TTMP0.into()..sgpr::M0.into()).contains(&code) => Operand::Sgpr {
+                index: sgpr::TTMP0 + code.checked_sub(self.ttmp_code)? as u8,
+                dwords,
+            },
             ..ZERO_CODE => Operand::Sgpr { index: code as u8, dwords },
             ZERO_CODE..=SIXTY_FOUR_CODE => Operand::Int((code - ZERO_CODE) as i8),
             MINUS_ONE_CODE..=MINUS_SIXTEEN_CODE => Operand::Int(-((code - SIXTY_FOUR_CODE) as i8)),
@@ -178,8 +211,7 @@ impl Layouts {
 impl OpcodeInfo {
     /// The slot at `index` of the sources, which is absent past their end.
     pub(crate) fn source(&self, index: usize) -> Slot {
-        let absent = Slot { kind: SlotKind::Absent, ty: ValueType::B32 };
-        self.srcs.get(index).copied().unwrap_or(absent)
+        self.srcs.get(index).copied().unwrap_or(Slot::ABSENT)
     }
 
     /// The bits of VOP3P's `op_sel_hi` that mean something. The others are encoded as ones.
@@ -193,11 +225,71 @@ impl OpcodeInfo {
         self.srcs.iter().position(is_tied_half).map_or(0, |index| 1 << index)
     }
 
-    /// A scalar buffer access has an unsigned offset.
-    pub(crate) fn has_signed_offset(&self, encoding: Encoding) -> bool {
-        match encoding {
-            Encoding::Smem => self.source(crate::Instruction::BASE).ty != ValueType::B128,
-            _ => matches!(encoding, Encoding::Global | Encoding::Scratch),
+    /// The offsets that a memory operation can have on `processor`, in bytes; for a DS operation
+    /// with two addresses, in elements. Before gfx8, a scalar offset is also a multiple of 4.
+    pub fn offsets(&self, processor: &Processor) -> Range<i32> {
+        let find =
+            |edition: &Edition| Layouts::of(processor).find(edition.encoding, Variant::Plain);
+        let Some(layout) = self.edition(processor).and_then(find) else { return 0..0 };
+        let span = 1 << layout.width(Field::Offset);
+        match (layout.encoding, processor.generation) {
+            (encoding, _) if self.srcs.is_empty() && encoding != Encoding::Ds => 0..1,
+            (Encoding::Smem, Generation::Gfx6) => 0..span * 4,
+            // A literal follows if the field is too small.
+            (Encoding::Smem, Generation::Gfx7) => 0..i32::MAX,
+            (Encoding::Smem, Generation::Gfx8) => 0..span,
+            (Encoding::Smem, _) if self.source(Instruction::BASE).ty == ValueType::B128 => {
+                0..span / 2
+            }
+            (Encoding::Smem | Encoding::Global | Encoding::Scratch, _)
+            | (Encoding::Flat, Generation::Gfx12) => -span / 2..span / 2,
+            _ if self.access().is_some_and(|access| access.pair_stride != 0) => 0..256,
+            _ => 0..span,
         }
+    }
+}
+
+impl Operand {
+    /// The same register numbers in the other vector file, if it is a vector register.
+    pub(crate) fn in_other_file(self) -> Self {
+        match self {
+            Self::Vgpr { index, dwords } => Self::Agpr { index, dwords },
+            Self::Agpr { index, dwords } => Self::Vgpr { index, dwords },
+            _ => self,
+        }
+    }
+}
+
+impl Instruction {
+    /// The operands that [`Field::Acc`] moves to AGPRs.
+    pub(crate) fn accumulators(&mut self) -> impl Iterator<Item = &mut Operand> {
+        let sources = match self.encoding {
+            Encoding::Vop3p => 2..3,
+            Encoding::Ds => Self::DATA..Self::DATA1 + 1,
+            _ => Self::DATA..Self::DATA + 1,
+        };
+        self.defs.iter_mut().chain(&mut self.srcs[sources])
+    }
+}
+
+impl MemoryFields {
+    /// The slot of a buffer's vector address.
+    pub(crate) fn buffer_address(self) -> Slot {
+        let (kind, ty) = match (self.addr64, self.offen, self.idxen) {
+            (false, false, false) => (SlotKind::Absent, ValueType::U32),
+            (true, ..) | (_, true, true) => (SlotKind::Vgpr, ValueType::B64),
+            _ => (SlotKind::Vgpr, ValueType::U32),
+        };
+        Slot { kind, ty }
+    }
+}
+
+impl Slot {
+    pub(crate) const ABSENT: Self = Self { kind: SlotKind::Absent, ty: ValueType::B32 };
+
+    /// This slot with the type of a tuple of one to four registers.
+    pub(crate) fn resized(self, dwords: u8) -> Option<Self> {
+        use ValueType::*;
+        Some(Self { ty: *[B32, B64, B96, B128].get(usize::from(dwords).checked_sub(1)?)?, ..self })
     }
 }

@@ -48,6 +48,12 @@ bitflags! {
         /// The pseudo's name has no `_e32` or `_e64`.
         const BARE = 1 << 29;
         const NO_PSEUDO = 1 << 30;
+        /// A matrix operation whose registers may be AGPRs.
+        const MFMA = 1 << 31;
+        /// An atomic that cannot return the old value.
+        const NO_RETURN = 1 << 32;
+        /// A cache control whose policy bits say how far it reaches.
+        const SCOPED = 1 << 33;
     }
 }
 

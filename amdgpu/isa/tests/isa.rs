@@ -26,6 +26,13 @@ fn known_words_decode_and_print() {
         (GFX1100, &[0x4a00_0501], "v_add_nc_u32_e32 v0, v1, v2"),
         (GFX1100, &[0x6500_0581], "v_add_f16_e32 v0.h, v1.h, v2.l"),
         (GFX1100, &[0xbefd_00ff, 0x1234_5678], "s_mov_b32 m0, 0x12345678"),
+        (GFX600, &[0xc040_0504], "s_load_dwordx2 s[0:1], s[4:5], 0x4"),
+        (GFX700, &[0xc000_82ff, 0x100], "s_load_dword s1, s[2:3], 0x100"),
+        (GFX700, &[0xbee8_0470], "s_mov_b64 flat_scratch, ttmp[0:1]"),
+        (GFX803, &[0x3200_0501], "v_add_u32_e32 v0, vcc, v1, v2"),
+        (GFX942, &[0xde50_8000, 0x01ff_0002], "global_load_dword a1, v[2:3], off sc1"),
+        (GFX1030, &[0xdc30_4000, 0x017f_0000], "scratch_load_dword v1, off, off"),
+        (GFX1200, &[0xee0a_c07c, 0x8_0000, 0], "global_inv scope:SCOPE_DEV"),
     ];
     for &(processor, words, text) in cases {
         let bytes: Vec<_> = words.iter().flat_map(|word| word.to_le_bytes()).collect();
@@ -50,7 +57,7 @@ fn random_bytes_decode_to_something_stable_or_to_an_error() {
     };
     let mut stable = 0;
     for round in 0..300_000 {
-        let processor = [GFX900, GFX1100][round % 2];
+        let processor = MAIN_PROCESSORS[round % Family::COUNT];
         let wave = processor.default_wave;
         // Most encodings begin with two ones, which plain random words seldom reach.
         let prefix = if round % 5 > 1 { 0xc000_0000 } else { 0 };
@@ -74,17 +81,30 @@ fn offsets_stop_at_the_edge_of_their_field() {
         let result = if matches!(address, Sgpr(_)) { Sgpr(0) } else { Vgpr(0) };
         bytes_of(processor, pseudo, &[result, address, Imm(offset), Imm(0)]).is_ok()
     };
-    for processor in [GFX900, GFX1100] {
-        for (pseudo, address, least, greatest) in [
-            (Pseudo::GLOBAL_LOAD_DWORD, Vgpr(2), -4096, 4095),
-            (Pseudo::FLAT_LOAD_DWORD, Vgpr(2), 0, 4095),
-            (Pseudo::DS_READ_B32_gfx9, Vgpr(2), 0, 65535),
-            (Pseudo::S_LOAD_DWORD_IMM, Sgpr(4), -(1 << 20), (1 << 20) - 1),
-            (Pseudo::S_BUFFER_LOAD_DWORD_IMM, Sgpr(4), 0, (1 << 20) - 1),
-        ] {
-            let accepted = [least - 1, least, greatest, greatest + 1]
+    let (global, flat) = (Pseudo::GLOBAL_LOAD_DWORD, Pseudo::FLAT_LOAD_DWORD);
+    let (scalar, buffer) = (Pseudo::S_LOAD_DWORD_IMM, Pseudo::S_BUFFER_LOAD_DWORD_IMM);
+    let cases: &[(&[&Processor], _, _, _)] = &[
+        (&[GFX900, GFX942, GFX1100], global, Vgpr(2), -4096..4096),
+        (&[GFX1030], global, Vgpr(2), -2048..2048),
+        (&[GFX1200], global, Vgpr(2), -(1 << 23)..1 << 23),
+        (&[GFX700, GFX803], flat, Vgpr(2), 0..1),
+        (&[GFX900, GFX942, GFX1100], flat, Vgpr(2), 0..4096),
+        (&[GFX1030], flat, Vgpr(2), 0..2048),
+        (&[GFX1200], flat, Vgpr(2), -(1 << 23)..1 << 23),
+        (&[GFX600, GFX803, GFX900], Pseudo::DS_READ_B32, Vgpr(2), 0..1 << 16),
+        // In dwords.
+        (&[GFX600], scalar, Sgpr(4), 0..256),
+        (&[GFX803], scalar, Sgpr(4), 0..1 << 20),
+        (&[GFX900, GFX1030, GFX1100], scalar, Sgpr(4), -(1 << 20)..1 << 20),
+        (&[GFX1200], scalar, Sgpr(4), -(1 << 23)..1 << 23),
+        (&[GFX803, GFX900, GFX1030, GFX1100], buffer, Sgpr(4), 0..1 << 20),
+        (&[GFX1200], buffer, Sgpr(4), 0..1 << 23),
+    ];
+    for (processors, pseudo, address, range) in cases.iter().cloned() {
+        for &processor in processors {
+            let accepted = [range.start - 1, range.start, range.end - 1, range.end]
                 .map(|offset| load(processor, pseudo, address, offset));
-            assert_eq!(accepted, [false, true, true, false], "{pseudo:?}");
+            assert_eq!(accepted, [false, true, true, false], "{pseudo:?} on {}", processor.name);
         }
     }
 }
@@ -107,6 +127,24 @@ fn what_has_no_encoding_is_an_error() {
         (GFX1100, Pseudo::S_MOV_B32, &[Sgpr(0)], "takes 2 operands"),
         (GFX1100, Pseudo::V_MAC_F32_e32, &[], "no encoding"),
         (GFX1100, Pseudo::SI_END_CF, &[Sgpr(0)], "no encoding"),
+        (GFX600, Pseudo::FLAT_LOAD_DWORD, &[], "no encoding"),
+        (GFX803, Pseudo::V_ADD_U32_e32, &[], "no encoding"),
+        (GFX700, Pseudo::V_AND_B32_e64, &[Vgpr(0), Imm(0x3e22_f983), Vgpr(1)], "more literals"),
+        (
+            GFX700,
+            Pseudo::V_MAD_U32_U24_e64,
+            &[Vgpr(0), Vgpr(0), Vgpr(0), Vgpr(0), Imm(1)],
+            "no such form",
+        ),
+        (
+            GFX803,
+            Pseudo::V_MOV_B32_sdwa,
+            &[Vgpr(0), Imm(0), Sgpr(1), Imm(0), Imm(6), Imm(0), Imm(6)],
+            "Src0",
+        ),
+        (GFX90A, Pseudo::V_LSHLREV_B64_e64, &[Vgpr(1), Imm(1), Vgpr(2)], "index: 1"),
+        (GFX942, Pseudo::DS_READ_B32_gfx9, &[Vgpr(0), Vgpr(1), Imm(0), Imm(1)], "no such form"),
+        (GFX900, Pseudo::DS_READ_B32_gfx9, &[MirOperand::Agpr(0), Vgpr(1), Imm(0), Imm(0)], "Acc"),
         // Without GLC the hardware would return nothing.
         (
             GFX900,
@@ -137,6 +175,15 @@ fn a_neutral_name_leads_to_each_processors_variant() {
         let pseudo = Pseudo::from_name(neutral).unwrap();
         let variants = [GFX900, GFX1100].map(|it| pseudo.on(it).map(|found| found.info().name));
         assert_eq!(variants, [gfx9, gfx11]);
+    }
+    for (neutral, processor, variant) in [
+        (Pseudo::DS_READ_B32, GFX803, Pseudo::DS_READ_B32),
+        (Pseudo::V_MAX_F64_e64, GFX1200, Pseudo::V_MAX_NUM_F64_e64),
+        (Pseudo::BUFFER_LOAD_DWORD_OFFEN, GFX1200, Pseudo::BUFFER_LOAD_DWORD_VBUFFER_OFFEN),
+        (Pseudo::IMAGE_LOAD_V4_V2, GFX1030, Pseudo::IMAGE_LOAD_V4_V2_gfx10),
+        (Pseudo::IMAGE_LOAD_V4_V2_nsa, GFX1200, Pseudo::IMAGE_LOAD_V4_V2_gfx12),
+    ] {
+        assert_eq!(neutral.on(processor), Some(variant));
     }
     assert!(Pseudo::all().all(|pseudo| Pseudo::from_name(pseudo.info().name) == Some(pseudo)));
 }

@@ -102,7 +102,7 @@ fn fits(body: &Body, wanted: &PseudoOperand, operand: Operand, syntax: &Syntax) 
     match operand {
         Operand::Phys(_) => takes_register && wanted.kind != Vgpr,
         Operand::Slot(_) => takes_register,
-        Operand::Imm(_) => !matches!(wanted.kind, Vgpr | Sgpr | AnyRegister | Block),
+        Operand::Imm(_) => !matches!(wanted.kind, Vgpr | Agpr | Sgpr | AnyRegister | Block),
         Operand::Block(_) => wanted.kind == Block,
         Operand::Relocated { .. } => wanted.kind == Symbol,
         _ => false,

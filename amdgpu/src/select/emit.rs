@@ -131,6 +131,7 @@ impl Amdgpu<'_> {
         let [first, _] = sources(short_info) else { return None };
         if (short_info.opcode, short_info.form, short_info.defs)
             != (info.opcode, Form::Native, info.defs)
+            || !short.is_on(self.processor)
             || short_info.implicit_uses.contains(&ImplicitReg::Vcc)
         {
             return None;

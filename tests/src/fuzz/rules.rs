@@ -13,7 +13,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
         let kind = match operand.kind {
             Kind::Field { default } => OperandKind::Field { default: default.into() },
             Kind::Immediate => OperandKind::Immediate,
-            Kind::Block | Kind::Symbol => OperandKind::Other,
+            Kind::Agpr | Kind::Block | Kind::Symbol => OperandKind::Other,
             Kind::LaneMask | Kind::Sgpr | Kind::ScalarSource => OperandKind::Scalar { bits: None },
             _ => OperandKind::Vector { bits: None },
         };

@@ -20,7 +20,7 @@ pub fn word(operand: MirOperand, count: u8) -> MirOperand {
         MirOperand::Sgpr(first) => MirOperand::Sgpr(first + count),
         MirOperand::Vgpr(first) => MirOperand::Vgpr(first + count),
         MirOperand::Imm(bits) => MirOperand::Imm(i64::from((bits >> (32 * count)) as i32)),
-        MirOperand::Special(_) => operand,
+        MirOperand::Agpr(_) | MirOperand::Special(_) => operand,
     }
 }
 

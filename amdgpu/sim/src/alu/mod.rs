@@ -167,14 +167,16 @@ fn compare_floats(condition: Condition, arithmetic: Arithmetic, a: Bits, b: Bits
 
 #[cfg(test)]
 mod tests {
-    use gisel_amdgpu_isa::{Class, Generation, Opcode};
+    use gisel_amdgpu_isa::{Class, GFX900, GFX1100, Generation, Opcode};
 
     #[test]
     fn all_arithmetic_has_a_meaning() {
         // These move data between lanes or registers, or do nothing; the executor has them.
         let elsewhere = ["lane", "movrel", "swap", "v_nop", "v_pipeflush", "v_clrexcp", "s_getpc"];
         let not_modelled = ["v_screen_partition_4se_b32", "v_mqsad_u32_u8", "v_cvt_pkaccum_u8_f32"];
-        for opcode in Opcode::all() {
+        let is_simulated =
+            |it: &Opcode| [GFX900, GFX1100].iter().any(|cpu| it.info().edition(cpu).is_some());
+        for opcode in Opcode::all().filter(is_simulated) {
             let info = opcode.info();
             let known = match info.class {
                 Class::Salu => super::scalar::meaning(opcode).is_some(),

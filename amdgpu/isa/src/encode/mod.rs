@@ -1,5 +1,7 @@
 //! From an [`Instruction`] to bytes.
 
+mod memory;
+
 use crate::layout::{Field, Layout, Layouts, Variant};
 use crate::site::{FIRST_VGPR_CODE, HIGH_HALF, SDWA_SDST_ENABLE, Site};
 use crate::*;
@@ -65,19 +67,27 @@ struct Encoder<'a> {
 
 impl<'a> Encoder<'a> {
     fn new(processor: &'a Processor, instruction: &Instruction) -> Outcome<Self> {
-        let layouts = Layouts::of(processor.generation).ok_or(EncodeCause::NotOnProcessor)?;
+        let layouts = Layouts::of(processor);
+        instruction.opcode.info().edition(processor).ok_or(EncodeCause::NotOnProcessor)?;
         let encoding = instruction.encoding;
         let variant = match instruction.extension {
             Extension::Sdwa(_) => Variant::Sdwa,
             Extension::Dpp16(_) => Variant::Dpp16,
             Extension::Dpp8(Dpp8 { fetch_inactive, .. }) => Variant::Dpp8 { fetch_inactive },
+            Extension::Image(image) if encoding.is_image() => match image.more_addresses {
+                Some(_) if processor.generation < Generation::Gfx12 => Variant::Nsa,
+                _ => Variant::Plain,
+            },
+            _ if encoding.is_image() => return Err(EncodeCause::NoSuchForm),
             Extension::None if encoding != Encoding::Vopd => Variant::Plain,
+            Extension::Mfma(_) if instruction.opcode.info().traits.contains(Traits::MFMA) => {
+                Variant::Plain
+            }
             Extension::Memory(_) if encoding.is_memory() => Variant::Plain,
             Extension::Dual(_) if encoding == Encoding::Vopd => Variant::Plain,
             _ => return Err(EncodeCause::NoSuchForm),
         };
-        let is_wanted = |layout: &&Layout| layout.encoding == encoding && layout.variant == variant;
-        let layout = layouts.all.iter().find(is_wanted).ok_or(EncodeCause::NoSuchForm)?;
+        let layout = layouts.find(encoding, variant).ok_or(EncodeCause::NoSuchForm)?;
         Ok(Self { processor, layouts, layout, bits: layout.fixed_bits, literal: None })
     }
 
@@ -115,15 +125,44 @@ impl<'a> Encoder<'a> {
             return Err(EncodeCause::Operand(operand));
         }
         let mut modifiers = instruction.modifiers;
+        let is_mfma = info.traits.contains(Traits::MFMA);
         if instruction.encoding.is_memory() {
-            self.memory(instruction)?;
+            self.memory(instruction, edition.traits)?;
+        } else if is_mfma {
+            require(modifiers == Modifiers::default(), EncodeCause::NoSuchForm)?;
+            let instruction = self.mfma_files(*instruction)?;
+            self.alu(&instruction, edition.traits, result, &mut modifiers)?;
         } else {
             self.alu(instruction, edition.traits, result, &mut modifiers)?;
         }
-        self.modifiers(info, modifiers)?;
+        if !is_mfma {
+            self.modifiers(info, modifiers)?;
+        }
         let allowed =
             self.literal.is_none() || self.layouts.allows_literal(self.layout, edition.traits);
         require(allowed, EncodeCause::Literal)
+    }
+
+    /// Says which of an MFMA's operands are AGPRs, and gives it with VGPRs in their place.
+    fn mfma_files(&mut self, mut instruction: Instruction) -> Outcome<Instruction> {
+        for (index, source) in instruction.srcs[..2].iter_mut().enumerate() {
+            if let Operand::Agpr { .. } = source {
+                *source = source.in_other_file();
+                self.put(Field::AccSources, 1_u32 << index)?;
+            }
+        }
+        let in_agprs = matches!(instruction.defs[0], Operand::Agpr { .. });
+        if self.layout.has(Field::Acc) {
+            self.put(Field::Acc, in_agprs)?;
+        } else {
+            require(in_agprs, EncodeCause::Operand(instruction.defs[0]))?;
+        }
+        let accumulator = instruction.srcs[2];
+        require(!matches!(accumulator, Operand::Sgpr { .. }), EncodeCause::Operand(accumulator))?;
+        if in_agprs {
+            instruction.accumulators().for_each(|operand| *operand = operand.in_other_file());
+        }
+        Ok(instruction)
     }
 
     fn number(&self, edition: &Edition) -> Option<u16> {
@@ -188,6 +227,10 @@ impl<'a> Encoder<'a> {
 
     fn modifiers(&mut self, info: &OpcodeInfo, modifiers: Modifiers) -> Outcome {
         let Modifiers { neg, abs, neg_hi, op_sel, mut op_sel_hi, clamp, omod } = modifiers;
+        if clamp && !self.layouts.has(Features::INT_CLAMP) {
+            let clamps_floats = matches!(info.defs, [result] if result.ty.is_float());
+            require(clamps_floats, EncodeCause::NoSuchForm)?;
+        }
         let mut abs_field = Field::Abs;
         match self.layout.encoding {
             Encoding::Vop3 if info.defs.len() > 1 => {
@@ -225,8 +268,7 @@ impl<'a> Encoder<'a> {
                 self.put(Field::Sext, sdwa.sext)
             }
             Extension::Dpp16(dpp) => {
-                let code =
-                    dpp.control.code().filter(|_| dpp.control.is_on(self.processor.generation));
+                let code = dpp.control.code().filter(|_| dpp.control.is_on(self.processor.family));
                 self.put(Field::DppControl, code.ok_or(EncodeCause::NoSuchForm)?)?;
                 self.put(Field::RowMask, dpp.row_mask)?;
                 self.put(Field::BankMask, dpp.bank_mask)?;
@@ -234,18 +276,23 @@ impl<'a> Encoder<'a> {
                 self.put(Field::FetchInactive, dpp.fetch_inactive)
             }
             Extension::Dpp8(dpp) => self.put(Field::DppControl, dpp.lanes),
-            Extension::None | Extension::Memory(_) | Extension::Dual(_) => Ok(()),
+            Extension::Mfma(Mfma { cbsz, abid, blgp }) => {
+                self.put(Field::Cbsz, cbsz)?;
+                self.put(Field::Abid, abid)?;
+                self.put(Field::Blgp, blgp)
+            }
+            _ => Ok(()),
         }
     }
 
     /// Checks `operand` against `slot` and gives its code.
     fn code(&mut self, slot: Slot, operand: Operand) -> Outcome<u32> {
         let fits = match operand {
-            Operand::Sgpr { dwords, .. } | Operand::Vgpr { dwords, .. } => {
-                [WaveSize::Wave32, WaveSize::Wave64]
-                    .iter()
-                    .any(|&wave| slot.ty.dwords(wave) == dwords)
-            }
+            Operand::Sgpr { dwords, .. }
+            | Operand::Vgpr { dwords, .. }
+            | Operand::Agpr { dwords, .. } => [WaveSize::Wave32, WaveSize::Wave64]
+                .iter()
+                .any(|&wave| slot.ty.dwords(wave) == dwords),
             Operand::Literal(value) => {
                 require(*self.literal.get_or_insert(value) == value, EncodeCause::Literal)?;
                 true
@@ -281,140 +328,5 @@ impl<'a> Encoder<'a> {
             (Site::Literal, _) => Ok(()),
             _ => Err(EncodeCause::Operand(operand)),
         }
-    }
-
-    /// Puts the operand of a memory instruction in `field`.
-    fn register(&mut self, slot: Slot, field: Field, operand: Operand) -> Outcome {
-        match slot.kind {
-            SlotKind::Absent => require(operand == Operand::None, EncodeCause::Operand(operand)),
-            SlotKind::Vgpr => self.operand(slot, Site::Vgpr(field), operand),
-            SlotKind::Immediate => self.operand(slot, Site::Immediate(field), operand),
-            _ => self.operand(slot, Site::Code(field), operand),
-        }
-    }
-
-    /// Puts a scalar base in its field, which counts in units of `unit` registers.
-    fn base(&mut self, instruction: &Instruction, unit: u32) -> Outcome {
-        let base = instruction.srcs[Instruction::BASE];
-        let code = self.code(instruction.opcode.info().source(Instruction::BASE), base)?;
-        self.put(Field::Base, code / unit)
-    }
-
-    fn memory(&mut self, instruction: &Instruction) -> Outcome {
-        let (info, fields) = (instruction.opcode.info(), instruction.memory());
-        self.put(Field::Glc, fields.glc)?;
-        self.put(Field::Slc, fields.slc)?;
-        self.put(Field::Dlc, fields.dlc)?;
-        self.put(Field::Gds, fields.gds)?;
-        self.put(Field::Offen, fields.offen)?;
-        self.put(Field::Idxen, fields.idxen)?;
-        self.offset(instruction)?;
-        self.result_and_data(instruction)?;
-        let [address, _, data1, _] = instruction.srcs;
-        match instruction.encoding {
-            Encoding::Ds => {
-                let wrong_space = if fields.gds { Traits::LDS_ONLY } else { Traits::GDS_ONLY };
-                require(!info.traits.contains(wrong_space), EncodeCause::NoSuchForm)?;
-                self.register(info.source(Instruction::ADDRESS), Field::Address, address)?;
-                self.register(info.source(Instruction::DATA1), Field::Base, data1)
-            }
-            _ if info.srcs.is_empty() => Ok(()),
-            Encoding::Smem => self.scalar_address(instruction),
-            Encoding::Mubuf => self.buffer_address(instruction),
-            _ => self.flat_address(instruction),
-        }
-    }
-
-    fn offset(&mut self, instruction: &Instruction) -> Outcome {
-        let (info, MemoryFields { offset, offset1, .. }) =
-            (instruction.opcode.info(), instruction.memory());
-        let paired = info.access().is_some_and(|access| access.pair_stride != 0);
-        let span = 1 << self.layout.width(Field::Offset);
-        let range = match instruction.encoding {
-            encoding if info.has_signed_offset(encoding) => -span / 2..span / 2,
-            Encoding::Smem => 0..span / 2,
-            _ if paired => 0..256,
-            _ => 0..span,
-        };
-        if !range.contains(&offset) {
-            return Err(out_of_range(Field::Offset, offset));
-        }
-        require(paired || offset1 == 0, EncodeCause::NoSuchForm)?;
-        self.put(Field::Offset, (offset & (span - 1)) as u32 | u32::from(offset1) << 8)
-    }
-
-    fn result_and_data(&mut self, instruction: &Instruction) -> Outcome {
-        let info = instruction.opcode.info();
-        let (result, data) = (instruction.defs[0], instruction.srcs[Instruction::DATA]);
-        self.register(info.source(Instruction::DATA), Field::Data, data)?;
-        let returns =
-            instruction.memory().glc || !info.is_atomic() || instruction.encoding == Encoding::Ds;
-        match info.defs.first().filter(|_| returns) {
-            None => require(result == Operand::None, EncodeCause::Operand(result)),
-            Some(&slot) if self.layout.has(Field::Vdst) => self.register(slot, Field::Vdst, result),
-            Some(&slot) if info.is_atomic() => {
-                let shared = Some(self.code(slot, result)?) == self.layouts.code(data);
-                require(shared, EncodeCause::Operand(result))
-            }
-            Some(&slot) => self.register(slot, Field::Data, result),
-        }
-    }
-
-    fn scalar_address(&mut self, instruction: &Instruction) -> Outcome {
-        let [address, _, _, soffset] = instruction.srcs;
-        require(address == Operand::None, EncodeCause::Operand(address))?;
-        self.base(instruction, 2)?;
-        let code = match soffset {
-            Operand::None => self.layouts.null_code,
-            _ => Some(self.code(instruction.opcode.info().source(Instruction::SOFFSET), soffset)?),
-        };
-        match code {
-            None => self.put(Field::OffsetIsImmediate, true),
-            Some(code) if !self.layout.has(Field::SoffsetEnable) => self.put(Field::Soffset, code),
-            Some(code) if instruction.memory().offset == 0 => self.put(Field::Offset, code),
-            Some(code) => {
-                self.put(Field::OffsetIsImmediate, true)?;
-                self.put(Field::SoffsetEnable, true)?;
-                self.put(Field::Soffset, code)
-            }
-        }
-    }
-
-    fn buffer_address(&mut self, instruction: &Instruction) -> Outcome {
-        let (info, fields) = (instruction.opcode.info(), instruction.memory());
-        let [address, _, _, soffset] = instruction.srcs;
-        let slot = Slot {
-            kind: if fields.offen || fields.idxen { SlotKind::Vgpr } else { SlotKind::Absent },
-            ty: if fields.offen && fields.idxen { ValueType::B64 } else { ValueType::U32 },
-        };
-        self.register(slot, Field::Address, address)?;
-        self.base(instruction, 4)?;
-        self.register(info.source(Instruction::SOFFSET), Field::Soffset, soffset)
-    }
-
-    fn flat_address(&mut self, instruction: &Instruction) -> Outcome {
-        let [address, _, base, _] = instruction.srcs;
-        let mut slot = instruction.opcode.info().source(Instruction::ADDRESS);
-        let has_base = base != Operand::None;
-        if has_base {
-            let means_none = self.layouts.code(base) == Some(self.layouts.no_base_code());
-            require(!means_none, EncodeCause::Operand(base))?;
-            self.base(instruction, 1)?;
-            slot.ty = ValueType::U32;
-        } else if instruction.encoding != Encoding::Flat || self.layouts.null_code.is_some() {
-            self.put(Field::Base, self.layouts.no_base_code())?;
-        }
-        if instruction.encoding == Encoding::Scratch {
-            let has_address = address != Operand::None;
-            if self.layout.has(Field::AddressEnable) {
-                self.put(Field::AddressEnable, has_address)?;
-            } else {
-                require(has_address != has_base, EncodeCause::NoSuchForm)?;
-            }
-            if !has_address {
-                return Ok(());
-            }
-        }
-        self.register(slot, Field::Address, address)
     }
 }

@@ -1,5 +1,7 @@
 //! From bytes to an [`Instruction`].
 
+mod memory;
+
 use crate::layout::{Field, Layout, Layouts, Variant};
 use crate::site::{FIRST_VGPR_CODE, HIGH_HALF, LITERAL_CODE, SDWA_SDST_ENABLE, Site};
 use crate::*;
@@ -29,8 +31,14 @@ pub fn decode(
     let bits = u128::from_le_bytes(window);
 
     let unknown = DecodeError::UnknownEncoding(bits as u32);
-    let layouts = Layouts::of(processor.generation).ok_or(unknown)?;
-    let layout = layouts.all.iter().rfind(|layout| layout.matches(bits)).ok_or(unknown)?;
+    let layouts = Layouts::of(processor);
+    let layout = layouts
+        .all
+        .iter()
+        .copied()
+        .flatten()
+        .rfind(|layout| layout.matches(bits))
+        .ok_or(unknown)?;
     if available < layout.bytes {
         return Err(DecodeError::Truncated);
     }
@@ -78,7 +86,7 @@ impl Decoder<'_> {
         let decoded = if self.flag(Field::Unsupported) || !self.layout.suits(traits) {
             None
         } else if encoding.is_memory() {
-            self.memory(&mut instruction)
+            self.memory(&mut instruction, traits)
         } else {
             self.alu(&mut instruction, traits, result)
         };
@@ -101,7 +109,10 @@ impl Decoder<'_> {
 
     fn alu(&mut self, out: &mut Instruction, traits: Traits, result: Option<Site>) -> Option<()> {
         let (info, layout) = (out.opcode.info(), self.layout);
-        out.modifiers = self.modifiers(info);
+        let is_mfma = traits.contains(Traits::MFMA);
+        if !is_mfma {
+            out.modifiers = self.modifiers(info);
+        }
         for (index, &slot) in info.defs.iter().enumerate() {
             let site = result.unwrap_or_else(|| layout.def_site(index, slot, traits));
             let operand = self.operand(slot, site)?;
@@ -119,8 +130,23 @@ impl Decoder<'_> {
         if out.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 {
             out.modifiers.op_sel |= info.tied_op_sel();
         }
-        out.extension = self.extension(info)?;
+        out.extension = if is_mfma { self.mfma(out) } else { self.extension(info)? };
         (!self.has_literal || self.layouts.allows_literal(layout, traits)).then_some(())
+    }
+
+    /// Moves the operands to the files that their bits say, and gives the other fields.
+    fn mfma(&self, out: &mut Instruction) -> Extension {
+        if self.flag(Field::Acc) || !self.layout.has(Field::Acc) {
+            out.accumulators().for_each(|operand| *operand = operand.in_other_file());
+        }
+        for (index, source) in out.srcs[..2].iter_mut().enumerate() {
+            if self.get(Field::AccSources) >> index & 1 != 0 {
+                *source = source.in_other_file();
+            }
+        }
+        let [cbsz, abid, blgp] =
+            [Field::Cbsz, Field::Abid, Field::Blgp].map(|field| self.get(field) as u8);
+        Extension::Mfma(Mfma { cbsz, abid, blgp })
     }
 
     /// Moves the choice of a half from a register's number to `op_sel`.
@@ -147,6 +173,9 @@ impl Decoder<'_> {
         };
         if self.layout.encoding != Encoding::Vop3 || info.defs.len() < 2 {
             (modifiers.abs, modifiers.op_sel) = (get(Field::Abs), get(Field::OpSel));
+        } else if !self.layouts.has(Features::INT_CLAMP) {
+            // The second result lies over this bit too.
+            modifiers.clamp = false;
         }
         if info.traits.contains(Traits::NEG_HALVES) {
             modifiers.neg_hi = get(Field::NegHi);
@@ -162,7 +191,7 @@ impl Decoder<'_> {
             false => Some(SdwaSel::Dword),
         };
         Some(match self.layout.variant {
-            Variant::Plain => Extension::None,
+            Variant::Plain | Variant::Nsa => Extension::None,
             Variant::Sdwa => Extension::Sdwa(Sdwa {
                 src_sel: [sel(Field::Src0Sel, true)?, sel(Field::Src1Sel, info.srcs.len() > 1)?],
                 sext: self.get(Field::Sext) as u8,
@@ -171,7 +200,7 @@ impl Decoder<'_> {
             }),
             Variant::Dpp16 => Extension::Dpp16(Dpp16 {
                 control: DppControl::from_code(self.get(Field::DppControl))
-                    .filter(|control| control.is_on(self.processor.generation))?,
+                    .filter(|control| control.is_on(self.processor.family))?,
                 row_mask: self.get(Field::RowMask) as u8,
                 bank_mask: self.get(Field::BankMask) as u8,
                 bound_ctrl: self.flag(Field::BoundCtrl),
@@ -213,122 +242,7 @@ impl Decoder<'_> {
         } else {
             self.layouts.operand(code, slot.ty.dwords(self.wave))?
         };
+        let operand = if slot.kind == SlotKind::Agpr { operand.in_other_file() } else { operand };
         self.layouts.admits(slot, operand).then_some(operand)
-    }
-
-    /// The operand of a memory instruction that `field` holds.
-    fn register(&mut self, slot: Slot, field: Field) -> Option<Operand> {
-        match slot.kind {
-            SlotKind::Absent => Some(Operand::None),
-            SlotKind::Vgpr => self.operand(slot, Site::Vgpr(field)),
-            SlotKind::Immediate => self.operand(slot, Site::Immediate(field)),
-            _ => self.operand(slot, Site::Code(field)),
-        }
-    }
-
-    fn memory(&mut self, out: &mut Instruction) -> Option<()> {
-        let info = out.opcode.info();
-        let unused = 32 - self.layout.width(Field::Offset);
-        let offset = self.get(Field::Offset) as i32;
-        let mut fields = MemoryFields {
-            offset: match info.has_signed_offset(out.encoding) {
-                true => offset << unused >> unused,
-                false => offset,
-            },
-            offset1: 0,
-            glc: self.flag(Field::Glc),
-            slc: self.flag(Field::Slc),
-            dlc: self.flag(Field::Dlc),
-            gds: self.flag(Field::Gds),
-            offen: self.flag(Field::Offen),
-            idxen: self.flag(Field::Idxen),
-        };
-        if let Some(&slot) = info.defs.first()
-            && (fields.glc || !info.is_atomic() || out.encoding == Encoding::Ds)
-        {
-            let field = if self.layout.has(Field::Vdst) { Field::Vdst } else { Field::Data };
-            out.defs[0] = self.register(slot, field)?;
-        }
-        out.srcs[Instruction::DATA] = self.register(info.source(Instruction::DATA), Field::Data)?;
-        match out.encoding {
-            Encoding::Ds => self.ds_addresses(out, &mut fields)?,
-            _ if info.srcs.is_empty() => {}
-            Encoding::Smem => self.scalar_address(out, &mut fields)?,
-            Encoding::Mubuf => self.buffer_address(out, fields)?,
-            _ => self.flat_address(out)?,
-        }
-        out.extension = Extension::Memory(fields);
-        (!self.has_literal).then_some(())
-    }
-
-    fn ds_addresses(&mut self, out: &mut Instruction, fields: &mut MemoryFields) -> Option<()> {
-        let info = out.opcode.info();
-        if info.access().is_some_and(|access| access.pair_stride != 0) {
-            (fields.offset, fields.offset1) = (fields.offset & 0xff, (fields.offset >> 8) as u8);
-        }
-        for (index, field) in
-            [(Instruction::ADDRESS, Field::Address), (Instruction::DATA1, Field::Base)]
-        {
-            out.srcs[index] = self.register(info.source(index), field)?;
-        }
-        Some(())
-    }
-
-    fn scalar_address(&mut self, out: &mut Instruction, fields: &mut MemoryFields) -> Option<()> {
-        let info = out.opcode.info();
-        out.srcs[Instruction::BASE] =
-            self.coded(info.source(Instruction::BASE), self.get(Field::Base) * 2)?;
-        let offset_is_register =
-            self.layout.has(Field::OffsetIsImmediate) && !self.flag(Field::OffsetIsImmediate);
-        let soffset = if self.flag(Field::SoffsetEnable) || !self.layout.has(Field::SoffsetEnable) {
-            Some(self.get(Field::Soffset)).filter(|&code| Some(code) != self.layouts.null_code)
-        } else {
-            offset_is_register.then(|| self.get(Field::Offset) & 0x7f)
-        };
-        if offset_is_register {
-            fields.offset = 0;
-        }
-        if let Some(code) = soffset {
-            out.srcs[Instruction::SOFFSET] = self.coded(info.source(Instruction::SOFFSET), code)?;
-        }
-        // A buffer's offset has a bit less than its field.
-        (fields.offset < 1 << (self.layout.width(Field::Offset) - 1)).then_some(())
-    }
-
-    fn buffer_address(&mut self, out: &mut Instruction, fields: MemoryFields) -> Option<()> {
-        let info = out.opcode.info();
-        if fields.offen || fields.idxen {
-            let ty = if fields.offen && fields.idxen { ValueType::B64 } else { ValueType::U32 };
-            out.srcs[Instruction::ADDRESS] =
-                self.register(Slot { kind: SlotKind::Vgpr, ty }, Field::Address)?;
-        }
-        out.srcs[Instruction::BASE] =
-            self.coded(info.source(Instruction::BASE), self.get(Field::Base) * 4)?;
-        out.srcs[Instruction::SOFFSET] =
-            self.register(info.source(Instruction::SOFFSET), Field::Soffset)?;
-        Some(())
-    }
-
-    fn flat_address(&mut self, out: &mut Instruction) -> Option<()> {
-        let info = out.opcode.info();
-        let mut address = info.source(Instruction::ADDRESS);
-        let has_base =
-            out.encoding != Encoding::Flat && self.get(Field::Base) != self.layouts.no_base_code();
-        if has_base {
-            out.srcs[Instruction::BASE] =
-                self.register(info.source(Instruction::BASE), Field::Base)?;
-            address.ty = ValueType::U32;
-        }
-        let has_address = match out.encoding {
-            Encoding::Scratch if self.layout.has(Field::AddressEnable) => {
-                self.flag(Field::AddressEnable)
-            }
-            Encoding::Scratch => !has_base,
-            _ => true,
-        };
-        if has_address {
-            out.srcs[Instruction::ADDRESS] = self.register(address, Field::Address)?;
-        }
-        Some(())
     }
 }

@@ -1,5 +1,7 @@
 //! Instructions in the syntax of LLVM's assembler.
 
+mod memory;
+
 use std::fmt::{self, Display, Formatter, Result};
 
 use crate::layout::Layouts;
@@ -19,6 +21,7 @@ impl Operand {
             Self::None => f.write_str("off"),
             Self::Sgpr { index, dwords } => scalar_registers(f, generation, index, dwords),
             Self::Vgpr { index, dwords } => registers(f, "v", index, dwords),
+            Self::Agpr { index, dwords } => registers(f, "a", index, dwords),
             Self::Int(value) => write!(f, "{value}"),
             Self::Float(InlineFloat::InverseTwoPi) if ty.bits() == 64 => {
                 f.write_str("0.15915494309189532")
@@ -59,8 +62,9 @@ fn registers(f: &mut Formatter, file: &str, index: u8, dwords: u8) -> Result {
 }
 
 fn scalar_registers(f: &mut Formatter, generation: Generation, index: u8, dwords: u8) -> Result {
-    let is_old = generation < Generation::Gfx10 && dwords <= 2;
+    let is_old = matches!(generation, Generation::Gfx8 | Generation::Gfx9) && dwords <= 2;
     let pair = match index & !1 {
+        sgpr::GFX7_FLAT_SCRATCH if generation == Generation::Gfx7 => "flat_scratch",
         sgpr::FLAT_SCRATCH if is_old => "flat_scratch",
         sgpr::XNACK_MASK if is_old => "xnack_mask",
         sgpr::VCC => "vcc",
@@ -163,12 +167,21 @@ impl<'a, 'f> Printer<'a, 'f> {
         self.flag(counts.lgkm != none.lgkm, format_args!("lgkmcnt({})", counts.lgkm))
     }
 
+    /// For gfx12, LLVM reads halves only with `+real-true16`, so they are named only if need be.
+    fn names_halves(&self) -> bool {
+        let has_list = self.instruction.encoding == Encoding::Vop3 && self.has(Traits::OP_SEL);
+        let needs_names =
+            !self.has(Traits::FAKE16) || self.instruction.modifiers.op_sel != 0 && !has_list;
+        Layouts::of(self.processor).true16
+            && (self.processor.generation == Generation::Gfx11 || needs_names)
+    }
+
     /// The suffix that names a half of a 16-bit VGPR, where the syntax has one.
     fn half(&self, operand: Operand, ty: ValueType, op_sel_bit: u8) -> &'static str {
         let has_halves = matches!(operand, Operand::Vgpr { .. })
             && ty.bits() == 16
             && self.instruction.encoding != Encoding::Vop3p
-            && Layouts::of(self.processor.generation).is_some_and(|layouts| layouts.true16);
+            && self.names_halves();
         match (has_halves, self.instruction.modifiers.op_sel & op_sel_bit) {
             (false, _) => "",
             (true, 0) => ".l",
@@ -282,7 +295,19 @@ impl<'a, 'f> Printer<'a, 'f> {
                 let second = Instruction { defs, srcs, ..Instruction::new(opcode, Encoding::Vopd) };
                 write!(self.f, " :: {}", second.display(self.processor))
             }
-            Extension::None | Extension::Memory(_) => Ok(()),
+            Extension::Mfma(Mfma { cbsz, abid, blgp }) => {
+                self.flag(cbsz != 0, format_args!("cbsz:{cbsz}"))?;
+                self.flag(abid != 0, format_args!("abid:{abid}"))?;
+                // gfx942 negates the f64 sources by these bits.
+                if blgp != 0
+                    && self.processor.family == Family::Gfx942
+                    && self.info.name.ends_with("f64")
+                {
+                    return self.list("neg", blgp.into(), 3, 1);
+                }
+                self.flag(blgp != 0, format_args!("blgp:{blgp}"))
+            }
+            Extension::None | Extension::Memory(_) | Extension::Image(_) => Ok(()),
         }
     }
 
@@ -313,42 +338,12 @@ impl<'a, 'f> Printer<'a, 'f> {
             DppControl::WaveRor => ("wave_ror", 1),
             DppControl::RowBcast15 => ("row_bcast", 15),
             DppControl::RowBcast31 => ("row_bcast", 31),
+            DppControl::RowShare(lane) if self.processor.generation == Generation::Gfx9 => {
+                ("row_newbcast", lane)
+            }
             DppControl::RowShare(lane) => ("row_share", lane),
             DppControl::RowXmask(mask) => ("row_xmask", mask),
         };
         write!(self.f, " {name}:{amount}")
-    }
-
-    fn memory(&mut self) -> Result {
-        use Instruction as At;
-        let (Instruction { defs, srcs, encoding, .. }, fields) =
-            (*self.instruction, self.instruction.memory());
-        let data_first = matches!(encoding, Encoding::Smem | Encoding::Mubuf);
-        if defs[0] != Operand::None && !(data_first && self.info.is_atomic()) {
-            self.operand(defs[0], ValueType::B32)?;
-        }
-        let order = if data_first { [At::DATA, At::ADDRESS] } else { [At::ADDRESS, At::DATA] };
-        let mut offset_written = fields.offset == 0;
-        for index in order.into_iter().chain([At::BASE, At::SOFFSET]) {
-            match (self.info.source(index).kind, srcs[index]) {
-                (SlotKind::Absent, _) => {}
-                (_, Operand::None) if encoding == Encoding::Smem => {
-                    let sign = if fields.offset < 0 { "-" } else { "" };
-                    self.item(format_args!("{sign}{:#x}", fields.offset.unsigned_abs()))?;
-                    offset_written = true;
-                }
-                _ => self.source(index)?,
-            }
-        }
-        self.flag(fields.idxen, "idxen")?;
-        self.flag(fields.offen, "offen")?;
-        let paired = self.info.access().is_some_and(|access| access.pair_stride != 0);
-        let name = if paired { "offset0" } else { "offset" };
-        self.flag(!offset_written, format_args!("{name}:{}", fields.offset))?;
-        self.flag(fields.offset1 != 0, format_args!("offset1:{}", fields.offset1))?;
-        self.flag(fields.gds, "gds")?;
-        self.flag(fields.glc, "glc")?;
-        self.flag(fields.slc, "slc")?;
-        self.flag(fields.dlc, "dlc")
     }
 }

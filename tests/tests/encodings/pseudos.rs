@@ -6,52 +6,56 @@ use std::process::Command;
 use gisel_amdgpu_isa::*;
 use gisel_tests::llvm_tool;
 
-const TARGETS: [(&Processor, WaveSize); 3] =
-    [(GFX900, WaveSize::Wave64), (GFX1100, WaveSize::Wave32), (GFX1100, WaveSize::Wave64)];
+use crate::Target;
 
+/// Those that the next test leaves out, which runs the verifier too.
 #[test]
-fn the_verifier_accepts_every_pseudo() {
-    for (processor, wave) in TARGETS {
-        let Some(mut llc) = llvm_tool("llc") else { return };
+fn the_verifier_accepts_terminators_and_expanded_pseudos() {
+    Target::check_all(|target| {
+        let Some(mut llc) = llvm_tool("llc") else { return String::new() };
         llc.arg("-run-pass=none");
-        let uses = uses(processor, wave);
-        let printed = run(llc, processor, wave, &uses);
-        let functions = printed.lines().filter(|line| line.starts_with("name:")).count();
-        assert_eq!(functions, functions_of(&uses).count());
-    }
+        let mut uses = uses(target);
+        uses.retain(|it| !it.is_emitted());
+        let check = |printed: String| {
+            let functions = printed.lines().filter(|line| line.starts_with("name:")).count();
+            assert_eq!(functions, functions_of(&uses).count());
+        };
+        run(llc, target, &uses).map(check).err().unwrap_or_default()
+    });
 }
 
 #[test]
-fn every_pseudo_encodes_as_llvm_does() {
-    for (processor, wave) in TARGETS {
-        let Some(mut llc) = llvm_tool("llc") else { return };
+fn every_pseudo_verifies_and_encodes_as_llvm_does() {
+    Target::check_all(|target @ Target { processor, wave }| {
+        let Some(mut llc) = llvm_tool("llc") else { return String::new() };
         llc.args(["-start-after=branch-relaxation", "-show-mc-encoding"]);
-        let mut uses = uses(processor, wave);
-        uses.retain(|it| it.pseudo.info().opcode.is_some() && !it.ends_block());
-        let listing = run(llc, processor, wave, &uses);
+        let mut uses = uses(target);
+        uses.retain(Use::is_emitted);
+        let listing = match run(llc, target, &uses) {
+            Ok(listing) => listing,
+            Err(errors) => return errors,
+        };
         let theirs: Vec<_> =
             listing.lines().filter_map(|line| line.split_once("; encoding: ")).collect();
 
         let mut faults = String::new();
         for (ours, (text, bytes)) in uses.iter().zip(&theirs) {
-            let instruction = ours.pseudo.instruction(processor, wave, &ours.operands).unwrap();
-            let mut code = Vec::new();
-            encode(processor, &instruction, &mut code).unwrap();
-            let code: Vec<_> = code.iter().map(|byte| format!("{byte:#04x}")).collect();
-            let code = format!("[{}]", code.join(","));
+            let code = ours.encoding(target).unwrap_or_else(|error| error.to_string());
             if code != *bytes {
-                let shown = instruction.display(processor);
-                faults +=
-                    &format!("{:?}: ours {shown} {code}, LLVM's {text} {bytes}\n", ours.pseudo);
+                faults += &format!("{}: ours {code}, LLVM's {text} {bytes}\n", ours.mir(wave));
             }
         }
-        assert!(faults.is_empty(), "{} {wave:?}:\n{faults}", processor.name);
         assert!(theirs.len() >= uses.len());
-        println!("{} {wave:?}: {} uses agree", processor.name, uses.len());
-    }
+        println!("{} {wave:?}: {} uses", processor.name, uses.len());
+        faults
+    });
 }
 
-fn run(mut llc: Command, processor: &Processor, wave: WaveSize, uses: &[Use]) -> String {
+fn run(
+    mut llc: Command,
+    Target { processor, wave }: Target,
+    uses: &[Use],
+) -> Result<String, String> {
     let mut source = tempfile::NamedTempFile::with_suffix(".mir").unwrap();
     for (index, uses) in functions_of(uses).enumerate() {
         let body: String = uses.iter().map(|it| format!("    {}\n", it.mir(wave))).collect();
@@ -61,7 +65,7 @@ fn run(mut llc: Command, processor: &Processor, wave: WaveSize, uses: &[Use]) ->
         write!(source, "---\nname: f{index}\nbody: |\n  bb.0:\n{body}{next}...\n").unwrap();
     }
     let output = llc
-        .args(["-mtriple=amdgcn-amd-amdhsa", "-verify-machineinstrs", "-o", "-"])
+        .args(["-mtriple=amdgcn-amd-amdpal", "-verify-machineinstrs", "-o", "-"])
         .arg(format!("-mcpu={}", processor.name))
         .arg(format!("-mattr=+wavefrontsize{},-real-true16", wave.lanes()))
         .arg(source.path())
@@ -70,8 +74,10 @@ fn run(mut llc: Command, processor: &Processor, wave: WaveSize, uses: &[Use]) ->
     let errors = String::from_utf8_lossy(&output.stderr);
     // Without the dump of the function, which is long.
     let errors: Vec<_> = errors.lines().filter(|line| !line.starts_with([' ', '#'])).collect();
-    assert!(output.status.success(), "{} {wave:?}:\n{}", processor.name, errors.join("\n"));
-    String::from_utf8(output.stdout).unwrap()
+    match output.status.success() {
+        true => Ok(String::from_utf8(output.stdout).unwrap()),
+        false => Err(format!("llc failed\n{}", errors.join("\n"))),
+    }
 }
 
 /// A terminator has a function of its own.
@@ -87,14 +93,14 @@ struct Use {
 }
 
 /// Each pseudo with its defaults, and then with one operand changed at a time.
-fn uses(processor: &Processor, wave: WaveSize) -> Vec<Use> {
+fn uses(target @ Target { processor, wave }: Target) -> Vec<Use> {
     let mut uses = Vec::new();
-    for pseudo in Pseudo::all().filter(|pseudo| pseudo.is_on(processor)) {
+    for pseudo in Pseudo::all().filter(|pseudo| target.checks(|it| pseudo.is_on(it))) {
         let info = pseudo.info();
         if matches!(info.form, Form::Matrix(size) if size != wave) {
             continue;
         }
-        let usual = |(index, operand)| usual_operand(info, index, operand);
+        let usual = |(index, operand)| usual_operand(processor, info, index, operand);
         let basic = Use { pseudo, operands: info.operands.iter().enumerate().map(usual).collect() };
         uses.push(basic.clone());
         for (index, operand) in info.operands.iter().enumerate() {
@@ -108,7 +114,12 @@ fn uses(processor: &Processor, wave: WaveSize) -> Vec<Use> {
     uses
 }
 
-fn usual_operand(info: &PseudoInfo, index: usize, operand: &PseudoOperand) -> MirOperand {
+fn usual_operand(
+    processor: &Processor,
+    info: &PseudoInfo,
+    index: usize,
+    operand: &PseudoOperand,
+) -> MirOperand {
     // The value that a division scales must be one of its other two sources.
     let is_scaled = info.name.starts_with("V_DIV_SCALE") && operand.name == OperandName::Src0;
     let index = if is_scaled { info.position(OperandName::Src1).unwrap() } else { index };
@@ -117,11 +128,28 @@ fn usual_operand(info: &PseudoInfo, index: usize, operand: &PseudoOperand) -> Mi
         OperandKind::Vgpr | OperandKind::AnyRegister | OperandKind::AnySource => {
             MirOperand::Vgpr(register)
         }
+        OperandKind::Agpr => MirOperand::Agpr(2 * register),
+        OperandKind::LaneMask
+            if info.form == Form::Sdwa && !processor.has(Features::SDWA_SCALAR) =>
+        {
+            MirOperand::Sgpr(sgpr::VCC)
+        }
+        // A scalar store on gfx8 can have no other.
+        _ if operand.name == OperandName::Soffset && processor.family == Family::Gfx8 => {
+            MirOperand::Sgpr(sgpr::M0)
+        }
         // One register for all, to stay within the constant bus.
         OperandKind::ScalarSource if info.flags.contains(PseudoFlags::VALU) => MirOperand::Sgpr(8),
         OperandKind::Sgpr | OperandKind::ScalarSource | OperandKind::LaneMask => {
             MirOperand::Sgpr(register)
         }
+        _ if operand.name == OperandName::Offset && info.name.ends_with("_ci") => {
+            MirOperand::Imm(0x1234)
+        }
+        _ if operand.name == OperandName::Offset && !has_offset(processor, info) => {
+            MirOperand::Imm(0)
+        }
+        _ if operand.name == OperandName::Dim => MirOperand::Imm(dim_of(info) as i64),
         // gfx9 has two encodings of an SGPR offset with no immediate; we always use that of `_SGPR`.
         _ if operand.name == OperandName::Offset => MirOperand::Imm(16),
         OperandKind::Field { default } => MirOperand::Imm(default.into()),
@@ -129,11 +157,28 @@ fn usual_operand(info: &PseudoInfo, index: usize, operand: &PseudoOperand) -> Mi
     }
 }
 
+fn has_offset(processor: &Processor, info: &PseudoInfo) -> bool {
+    info.opcode.is_some_and(|opcode| opcode.info().offsets(processor).len() > 1)
+}
+
+/// The first shape whose address has the size that the pseudo's has.
+fn dim_of(info: &PseudoInfo) -> ImageDim {
+    let addresses = info.operands.iter().filter(|it| it.name.name().starts_with("vaddr"));
+    let dwords: u8 = addresses.map(|it| it.ty.dwords(WaveSize::Wave32)).sum();
+    let needed = |dim| {
+        ImageFields { dim, ..ImageFields::default() }.address_dwords(info.opcode.unwrap().info())
+    };
+    ImageDim::ALL.into_iter().find(|&dim| needed(dim) == dwords).unwrap()
+}
+
 fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) -> Vec<i64> {
     use OperandName::*;
     use source_modifier::*;
     let info = pseudo.info();
-    let traits = info.opcode.map_or(Traits::empty(), |opcode| opcode.info().traits);
+    let traits = info
+        .opcode
+        .and_then(|it| it.info().edition(processor))
+        .map_or(Traits::empty(), |it| it.traits);
     let default = match operand.kind {
         OperandKind::Field { default } => i64::from(default),
         OperandKind::AnySource | OperandKind::ScalarSource => {
@@ -158,7 +203,23 @@ fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) 
             }
         }
         Clamp if info.form == Form::Sdwa && info.position(DstSel).is_none() => &[],
-        Clamp | BoundCtrl | Gds => &[1],
+        Clamp
+            if !processor.has(Features::INT_CLAMP)
+                && (info.defs > 1 || !info.operands[0].ty.is_float()) =>
+        {
+            &[]
+        }
+        Omod if info.form == Form::Sdwa && !processor.has(Features::SDWA_SCALAR) => &[],
+        Gds if !processor.has(Features::GDS) => &[],
+        Offset if !has_offset(processor, info) || info.name.ends_with("_ci") => &[],
+        Cpol if info.operands.len() == 1 => &[cache_policy::GLC],
+        Cpol if info.position(Sbase).is_none() && processor.family == Family::Gfx12 => {
+            &[cache_policy::SLC, cache_policy::SCOPE]
+        }
+        Cpol if info.position(Sbase).is_none() && processor.family == Family::Gfx942 => {
+            &[cache_policy::SLC, cache_policy::SC1]
+        }
+        Clamp | BoundCtrl | Gds | Unorm | Da | Cbsz | Abid | Blgp => &[1],
         Omod | RowMask | BankMask | Src0Sel | Src1Sel | DstSel => &[2],
         Offset | Offset0 | Offset1 => &[0x84],
         Cpol if info.position(Sbase).is_none() => &[cache_policy::SLC],
@@ -171,10 +232,13 @@ fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) 
 fn constants(processor: &Processor, pseudo: Pseudo, ty: ValueType) -> Vec<i64> {
     let info = pseudo.info();
     let mut values = vec![-16];
+    // `llc` spends a literal on 2.0 in some scalar operations on halves.
+    let is_scalar_half = ty == ValueType::F16 && info.flags.contains(PseudoFlags::SALU);
     let two = InlineFloat::Two.bits(ty) as i64;
-    if Operand::inline(two, ty) == Some(Operand::Float(InlineFloat::Two)) {
+    if Operand::inline(two, ty) == Some(Operand::Float(InlineFloat::Two)) && !is_scalar_half {
         values.push(two);
     }
+    values.retain(|&value| processor.is_inline_constant(value, ty));
     let uses_bus = info.flags.contains(PseudoFlags::VALU)
         && (info.implicit_uses.iter().any(|it| matches!(it, ImplicitReg::Vcc | ImplicitReg::M0))
             || info.operands[info.defs.into()..].iter().any(|it| it.kind == OperandKind::LaneMask));
@@ -185,6 +249,21 @@ fn constants(processor: &Processor, pseudo: Pseudo, ty: ValueType) -> Vec<i64> {
 }
 
 impl Use {
+    fn is_emitted(&self) -> bool {
+        self.pseudo.info().opcode.is_some() && !self.ends_block()
+    }
+
+    /// The bytes as `llc` lists them.
+    fn encoding(
+        &self,
+        Target { processor, wave }: Target,
+    ) -> Result<String, Box<dyn std::error::Error>> {
+        let mut code = Vec::new();
+        encode(processor, &self.pseudo.instruction(processor, wave, &self.operands)?, &mut code)?;
+        let code: Vec<_> = code.iter().map(|byte| format!("{byte:#04x}")).collect();
+        Ok(format!("[{}]", code.join(",")))
+    }
+
     fn ends_block(&self) -> bool {
         self.pseudo.info().flags.contains(PseudoFlags::TERMINATOR)
     }
@@ -200,8 +279,11 @@ impl Use {
                 format!("{flag}${}", names.join("_"))
             };
             match given {
+                MirOperand::Sgpr(sgpr::M0) => "$m0".into(),
+                MirOperand::Sgpr(sgpr::VCC) => "$vcc".into(),
                 MirOperand::Sgpr(first) => tuple("sgpr", first),
                 MirOperand::Vgpr(first) => tuple("vgpr", first),
+                MirOperand::Agpr(first) => tuple("agpr", first),
                 MirOperand::Imm(value) if operand.kind != OperandKind::Block => value.to_string(),
                 _ => "%bb.1".into(),
             }
@@ -211,6 +293,11 @@ impl Use {
         rest.extend(info.implicit_defs.iter().map(|it| format!("implicit-def ${}", it.name())));
         rest.extend(info.implicit_uses.iter().map(|it| format!("implicit ${}", it.name())));
         let assign = if defs.is_empty() { "" } else { " = " };
-        format!("{}{assign}{} {}", defs.join(", "), info.name, rest.join(", "))
+        let access = match info.position(OperandName::Dmask) {
+            Some(_) if info.flags.contains(PseudoFlags::MAY_LOAD) => " :: (load (s32))",
+            Some(_) if info.flags.contains(PseudoFlags::MAY_STORE) => " :: (store (s32))",
+            _ => "",
+        };
+        format!("{}{assign}{} {}{access}", defs.join(", "), info.name, rest.join(", "))
     }
 }

@@ -1,0 +1,239 @@
+//! The pseudos of memory operations.
+
+use super::{Builder, Place, Word};
+use crate::family::Family;
+use crate::table::Kind;
+use crate::traits::Traits;
+
+// The places of a memory instruction's sources.
+const ADDRESS: usize = 0;
+const DATA: usize = 1;
+const BASE: usize = 2;
+const SOFFSET: usize = 3;
+
+pub fn forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
+    match encoding {
+        "ds" => vec![ds_form(start)],
+        _ if start.row.srcs.is_empty() => vec![start.plain().field_if(Traits::SCOPED, "cpol")],
+        "smem" => scalar_memory_forms(start),
+        "mubuf" => buffer_forms(start),
+        "mimg" | "vsample" => image_forms(&start),
+        _ => flat_forms(start, encoding),
+    }
+}
+
+/// The forms with and without a result, for an atomic; else the one that the row describes.
+fn with_and_without_result<'a>(
+    start: &Builder<'a>,
+    operands: impl Fn(Builder<'a>, bool) -> Builder<'a>,
+) -> Vec<Builder<'a>> {
+    if start.row.access.atomic.is_none() {
+        return vec![operands(start.clone(), !start.row.defs.is_empty())];
+    }
+    if start.has(Traits::NO_RETURN) {
+        return vec![operands(start.clone(), false)];
+    }
+    let mut returning = operands(start.clone(), true).suffix("_RTN");
+    for operand in returning.form.operands.iter_mut().filter(|operand| operand.name == "cpol") {
+        // GLC is what makes the hardware return the old value.
+        operand.kind = "Field { default: 1 }".into();
+    }
+    vec![operands(start.clone(), false), returning]
+}
+
+impl Builder<'_> {
+    /// Adds the result and data of a scalar or buffer access. An atomic's share their registers.
+    fn shared_data(self, returns: bool, result: Word, data: Word, tied_data: Word) -> Self {
+        let row = self.row;
+        let this = self.when(returns, |this| this.def(0).adjust(|last| last.name = result));
+        match row.access.atomic {
+            Some(_) if returns => this
+                .adjust(|last| last.ty = row.srcs[DATA].ty)
+                .source(tied_data, DATA)
+                .adjust(|last| last.tied = true),
+            _ => this.source(data, DATA),
+        }
+    }
+}
+
+fn scalar_memory_forms<'a>(start: Builder<'a>) -> Vec<Builder<'a>> {
+    let family = start.family;
+    // The suffix, whether there is a register and an immediate offset, and whether it exists.
+    let modes = [
+        ("_IMM", false, true, true),
+        ("_IMM_ci", false, true, family == Family::Gfx7),
+        ("_SGPR", true, false, !matches!(family, Family::Gfx90a | Family::Gfx942 | Family::Gfx12)),
+        ("_SGPR_IMM", true, true, family >= Family::Gfx9),
+    ];
+    let mut forms = Vec::new();
+    for (suffix, soffset, offset, _) in modes.into_iter().filter(|mode| mode.3) {
+        let operands = |this: Builder<'a>, returns| {
+            this.suffix(suffix)
+                .shared_data(returns, "sdst", "sdata", "sdata")
+                .source("sbase", BASE)
+                .when(soffset, |this| this.source("soffset", SOFFSET))
+                .when(offset, |this| this.field("offset", 0))
+                .field("cpol", 0)
+        };
+        forms.extend(with_and_without_result(&start, operands));
+        if !start.has(Traits::STORES) && start.row.defs[0].ty != "b32" && suffix != "_IMM_ci" {
+            // A load that may be replayed must leave its address intact.
+            let traits = start.traits | Traits::EARLY_CLOBBER;
+            forms.push(operands(Builder { traits, ..start.clone() }, true).suffix("_ec"));
+        }
+    }
+    forms
+}
+
+fn ds_form(start: Builder<'_>) -> Builder<'_> {
+    let paired = start.row.access.stride != 0;
+    let has_offset = !paired && !start.has(Traits::NO_OFFSET);
+    let has_gds = !start.has(Traits::NO_OFFSET | Traits::LDS_ONLY | Traits::GDS_ONLY);
+    start
+        .def(0)
+        .source("addr", ADDRESS)
+        .source("data0", DATA)
+        .source("data1", BASE)
+        .when(paired, |this| this.field("offset0", 0).field("offset1", 0))
+        .when(has_offset, |this| this.field("offset", 0))
+        .when(has_gds, |this| this.field("gds", 0))
+        .preserved_half("vdst_in")
+}
+
+fn flat_forms<'a>(start: Builder<'a>, segment: &str) -> Vec<Builder<'a>> {
+    // The suffix, and whether there is a vector and a scalar address.
+    let modes: &[_] = match segment {
+        "flat" => &[("", true, false)],
+        "global" => &[("", true, false), ("_SADDR", true, true)],
+        _ => &[
+            ("", true, false),
+            ("_SADDR", false, true),
+            ("_SVS", true, true),
+            ("_ST", false, false),
+        ],
+    };
+    let stores = start.has(Traits::STORES);
+    let has_address = start.row.srcs[ADDRESS].kind != Kind::Absent;
+    let mut forms = Vec::new();
+    for &(suffix, has_vaddr, has_saddr) in modes {
+        let vdata = |this: Builder<'a>| this.source("vdata", DATA);
+        let saddr = |this: Builder<'a>| this.when(has_saddr, |this| this.source("saddr", BASE));
+        let vaddr = |this: Builder<'a>| {
+            this.when(has_vaddr && has_address, |this| {
+                // Beside a scalar base it is only an offset.
+                this.source("vaddr", ADDRESS)
+                    .when(has_saddr, |this| this.adjust(|last| last.ty = "u32"))
+            })
+        };
+        forms.extend(with_and_without_result(&start, |this, returns| {
+            let mut this = this.suffix(suffix).when(returns, |this| this.def(0));
+            this = match segment {
+                "scratch" => saddr(vaddr(vdata(this))),
+                _ if stores => saddr(vdata(vaddr(this))),
+                _ => vaddr(saddr(this)),
+            };
+            if segment == "scratch" && has_vaddr == has_saddr {
+                this.form.needs = Some(if has_vaddr { "scratch_svs_and_st" } else { "scratch_st" });
+            }
+            this.field("offset", 0).field("cpol", 0).preserved_half("vdst_in")
+        }));
+    }
+    forms
+}
+
+fn buffer_forms(start: Builder<'_>) -> Vec<Builder<'_>> {
+    let modes = [
+        ("_OFFSET", None, "Buffer { offen: false, idxen: false }"),
+        ("_OFFEN", Some("u32"), "Buffer { offen: true, idxen: false }"),
+        ("_IDXEN", Some("u32"), "Buffer { offen: false, idxen: true }"),
+        ("_BOTHEN", Some("b64"), "Buffer { offen: true, idxen: true }"),
+    ];
+    let addr64 = (start.family < Family::Gfx8).then_some(("_ADDR64", Some("u64"), "Addr64"));
+    let swizzles = start.row.access.atomic.is_none();
+    let forms = modes.into_iter().chain(addr64).flat_map(|(suffix, address, kind)| {
+        with_and_without_result(&start, |this, returns| {
+            let mut this =
+                this.suffix(suffix).kind(kind).shared_data(returns, "vdata", "vdata", "vdata_in");
+            if let Some(ty) = address {
+                this = this.source("vaddr", ADDRESS).adjust(|last| last.ty = ty);
+            }
+            this.source("srsrc", BASE)
+                .source("soffset", SOFFSET)
+                .when(start.family == Family::Gfx12, |this| {
+                    this.adjust(|last| last.kind = "Sgpr".into())
+                })
+                .field("offset", 0)
+                .field("cpol", 0)
+                .when(swizzles, |this| this.field("swz", 0))
+                .preserved_half("vdata_in")
+        })
+    });
+    let mut forms: Vec<_> = forms.collect();
+    if start.family == Family::Gfx12 {
+        for Builder { form, .. } in &mut forms {
+            form.spelling = Some(format!("_VBUFFER{}", form.suffix));
+        }
+    }
+    forms
+}
+
+const TUPLES: [Word; 4] = ["b32", "b64", "b96", "b128"];
+const ADDRESSES: [Word; 4] = ["vaddr0", "vaddr1", "vaddr2", "vaddr3"];
+
+/// A form for each size of data and of address. In the `_nsa` ones, an address is several operands.
+fn image_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
+    let (row, family) = (start.row, start.family);
+    let least = if row.srcs[ADDRESS].ty == "b32" { 1 } else { 2 };
+    let most = match row.srcs.get(SOFFSET) {
+        _ if !start.has(Traits::LOADS | Traits::STORES) => least,
+        Some(_) => least + 2,
+        None => TUPLES.len(),
+    };
+    let mut forms = Vec::new();
+    for data in 1..=TUPLES.len() {
+        for address in least..=most {
+            if address == 1 || family < Family::Gfx12 {
+                forms.push(image_form(start.clone(), data, address, false));
+            }
+            if address > 1 && family >= Family::Gfx10 {
+                forms.push(image_form(start.clone(), data, address, true));
+            }
+        }
+    }
+    forms
+}
+
+fn image_form(start: Builder<'_>, data: usize, address: usize, separate: bool) -> Builder<'_> {
+    let (family, samples) = (start.family, start.row.srcs.len() > SOFFSET);
+    let sizes = format!("_V{data}_V{address}");
+    let mut this = start.suffix(&sizes).when(separate, |this| this.suffix("_nsa"));
+    this.form.spelling = match family {
+        Family::Gfx12 => Some(sizes + "_gfx12"),
+        Family::Gfx90a | Family::Gfx10 | Family::Gfx11 => {
+            Some(format!("{}_{}", this.form.suffix, family.name()))
+        }
+        _ => None,
+    };
+    this = this.def(0).source("vdata", DATA);
+    this = this.adjust(|last| (last.name, last.ty) = ("vdata", TUPLES[data - 1]));
+    if separate {
+        this = this.source(ADDRESSES[0], ADDRESS).adjust(|last| last.ty = "b32");
+        for name in &ADDRESSES[1..address] {
+            this = this.push(name, "Vgpr", "b32", Place::Named);
+        }
+    } else {
+        this = this.source("vaddr", ADDRESS).adjust(|last| last.ty = TUPLES[address - 1]);
+    }
+    let fields = match family {
+        Family::Gfx12 if !samples => "dim cpol r128 a16 tfe d16",
+        Family::Gfx10 | Family::Gfx11 | Family::Gfx12 => "dim unorm cpol r128 a16 tfe lwe d16",
+        Family::Gfx90a => "unorm cpol r128 lwe da d16",
+        _ => "unorm cpol r128 tfe lwe da d16",
+    };
+    this = this.source("srsrc", BASE).source("ssamp", SOFFSET).field("dmask", (1 << data) - 1);
+    let moves_texels = this.has(Traits::LOADS | Traits::STORES);
+    fields
+        .split(' ')
+        .filter(|&name| name != "d16" || moves_texels)
+        .fold(this, |this, name| this.field(name, 0))
+}

@@ -1,0 +1,215 @@
+//! The fields of memory instructions.
+
+use super::{Encoder, Outcome, out_of_range, require};
+use crate::layout::{Field, NO_ADDRESS_CODE};
+use crate::site::{LITERAL_CODE, Site};
+use crate::*;
+
+impl Encoder<'_> {
+    /// Puts the operand of a memory instruction in `field`.
+    fn register(&mut self, slot: Slot, field: Field, operand: Operand) -> Outcome {
+        match slot.kind {
+            SlotKind::Absent => require(operand == Operand::None, EncodeCause::Operand(operand)),
+            SlotKind::Vgpr => self.operand(slot, Site::Vgpr(field), operand),
+            SlotKind::Immediate => self.operand(slot, Site::Immediate(field), operand),
+            _ => self.operand(slot, Site::Code(field), operand),
+        }
+    }
+
+    /// Puts a scalar base in its field, which counts in units of `unit` registers.
+    fn base(&mut self, instruction: &Instruction, unit: u32) -> Outcome {
+        let base = instruction.srcs[Instruction::BASE];
+        let code = self.code(instruction.opcode.info().source(Instruction::BASE), base)?;
+        self.put(Field::Base, code / unit)
+    }
+
+    pub(super) fn memory(&mut self, instruction: &Instruction, traits: Traits) -> Outcome {
+        let (info, fields) = (instruction.opcode.info(), instruction.memory());
+        let mut instruction = *instruction;
+        let has_agprs = instruction.accumulators().any(|it| matches!(it, Operand::Agpr { .. }));
+        if has_agprs {
+            self.put(Field::Acc, true)?;
+            instruction.accumulators().for_each(|operand| *operand = operand.in_other_file());
+        }
+        let instruction = &instruction;
+        require(!(fields.glc && traits.contains(Traits::NO_RETURN)), EncodeCause::NoSuchForm)?;
+        self.put(Field::Glc, fields.glc)?;
+        self.put(Field::Slc, fields.slc)?;
+        self.put(Field::Dlc, fields.dlc)?;
+        self.put(Field::Sc1, fields.sc1)?;
+        self.put(Field::Scope, fields.scope)?;
+        self.put(Field::Addr64, fields.addr64)?;
+        self.put(Field::Gds, fields.gds)?;
+        self.put(Field::Offen, fields.offen)?;
+        self.put(Field::Idxen, fields.idxen)?;
+        self.offset(instruction)?;
+        if let Extension::Image(image) = instruction.extension {
+            return self.image(instruction, image);
+        }
+        self.result_and_data(instruction)?;
+        let [address, _, data1, _] = instruction.srcs;
+        match instruction.encoding {
+            Encoding::Ds => {
+                let wrong_space = if fields.gds { Traits::LDS_ONLY } else { Traits::GDS_ONLY };
+                require(!info.traits.contains(wrong_space), EncodeCause::NoSuchForm)?;
+                let has_gds = self.layouts.has(Features::GDS) || traits.contains(Traits::GDS_ONLY);
+                require(has_gds || !fields.gds, EncodeCause::NoSuchForm)?;
+                self.register(info.source(Instruction::ADDRESS), Field::Address, address)?;
+                self.register(info.source(Instruction::DATA1), Field::Base, data1)
+            }
+            Encoding::Global if info.srcs.is_empty() => {
+                self.put(Field::Base, self.layouts.no_base_code())
+            }
+            _ if info.srcs.is_empty() => Ok(()),
+            Encoding::Smem => self.scalar_address(instruction),
+            Encoding::Mubuf => self.buffer_address(instruction),
+            _ => self.flat_address(instruction),
+        }
+    }
+
+    fn offset(&mut self, instruction: &Instruction) -> Outcome {
+        let (info, MemoryFields { offset, offset1, .. }) =
+            (instruction.opcode.info(), instruction.memory());
+        let paired = info.access().is_some_and(|access| access.pair_stride != 0);
+        let in_dwords =
+            instruction.encoding == Encoding::Smem && self.processor.generation < Generation::Gfx8;
+        if !info.offsets(self.processor).contains(&offset) || in_dwords && offset % 4 != 0 {
+            return Err(out_of_range(Field::Offset, offset));
+        }
+        require(paired || offset1 == 0, EncodeCause::NoSuchForm)?;
+        let mask = (1 << self.layout.width(Field::Offset)) - 1;
+        let value = if in_dwords { offset / 4 } else { offset } as u32;
+        if in_dwords && value > mask {
+            self.literal = Some(value);
+            return self.put(Field::Offset, LITERAL_CODE);
+        }
+        self.put(Field::Offset, value & mask | u32::from(offset1) << 8)
+    }
+
+    fn result_and_data(&mut self, instruction: &Instruction) -> Outcome {
+        let info = instruction.opcode.info();
+        let (result, data) = (instruction.defs[0], instruction.srcs[Instruction::DATA]);
+        self.register(info.source(Instruction::DATA), Field::Data, data)?;
+        let returns =
+            instruction.memory().glc || !info.is_atomic() || instruction.encoding == Encoding::Ds;
+        match info.defs.first().filter(|_| returns) {
+            None => require(result == Operand::None, EncodeCause::Operand(result)),
+            Some(&slot) if self.layout.has(Field::Vdst) => self.register(slot, Field::Vdst, result),
+            Some(&slot) if info.is_atomic() => {
+                let shared = Some(self.code(slot, result)?) == self.layouts.code(data);
+                require(shared, EncodeCause::Operand(result))
+            }
+            Some(&slot) => self.register(slot, Field::Data, result),
+        }
+    }
+
+    fn scalar_address(&mut self, instruction: &Instruction) -> Outcome {
+        let [address, _, _, soffset] = instruction.srcs;
+        require(address == Operand::None, EncodeCause::Operand(address))?;
+        self.base(instruction, 2)?;
+        let code = match soffset {
+            Operand::None => self.layouts.null_code,
+            _ => Some(self.code(instruction.opcode.info().source(Instruction::SOFFSET), soffset)?),
+        };
+        match code {
+            None => self.put(Field::OffsetIsImmediate, self.literal.is_none()),
+            Some(code) if !self.layout.has(Field::OffsetIsImmediate) => {
+                self.put(Field::Soffset, code)
+            }
+            Some(code) if instruction.memory().offset == 0 => self.put(Field::Offset, code),
+            Some(code) => {
+                self.put(Field::OffsetIsImmediate, true)?;
+                self.put(Field::SoffsetEnable, true)?;
+                self.put(Field::Soffset, code)
+            }
+        }
+    }
+
+    fn buffer_address(&mut self, instruction: &Instruction) -> Outcome {
+        let (info, fields) = (instruction.opcode.info(), instruction.memory());
+        let [address, _, _, soffset] = instruction.srcs;
+        require(!(fields.addr64 && (fields.offen || fields.idxen)), EncodeCause::NoSuchForm)?;
+        self.register(fields.buffer_address(), Field::Address, address)?;
+        self.base(instruction, 4)?;
+        self.register(info.source(Instruction::SOFFSET), Field::Soffset, soffset)
+    }
+
+    fn flat_address(&mut self, instruction: &Instruction) -> Outcome {
+        let [address, _, base, _] = instruction.srcs;
+        let mut slot = instruction.opcode.info().source(Instruction::ADDRESS);
+        let has_base = base != Operand::None;
+        let has_address = address != Operand::None;
+        let is_scratch = instruction.encoding == Encoding::Scratch;
+        if is_scratch && !has_address && !has_base && !self.layout.has(Field::AddressEnable) {
+            require(self.layouts.has(Features::SCRATCH_ST), EncodeCause::NoSuchForm)?;
+            return self.put(Field::Base, NO_ADDRESS_CODE);
+        }
+        if has_base {
+            let code = self.layouts.code(base);
+            let means_none =
+                code == Some(self.layouts.no_base_code()) || code == Some(NO_ADDRESS_CODE);
+            require(!means_none, EncodeCause::Operand(base))?;
+            self.base(instruction, 1)?;
+            slot.ty = ValueType::U32;
+        } else if instruction.encoding != Encoding::Flat || self.layouts.null_code.is_some() {
+            self.put(Field::Base, self.layouts.no_base_code())?;
+        }
+        if is_scratch {
+            if self.layout.has(Field::AddressEnable) {
+                self.put(Field::AddressEnable, has_address)?;
+            } else {
+                require(has_address != has_base, EncodeCause::NoSuchForm)?;
+            }
+            if !has_address {
+                return Ok(());
+            }
+        }
+        self.register(slot, Field::Address, address)
+    }
+
+    fn image(&mut self, instruction: &Instruction, image: ImageFields) -> Outcome {
+        let (info, [address, data, _, sampler]) = (instruction.opcode.info(), instruction.srcs);
+        self.put(Field::Dmask, image.dmask)?;
+        self.put(Field::Dim, image.dim as u8)?;
+        self.put(Field::Unorm, image.unorm)?;
+        self.put(Field::Da, image.da)?;
+        let mut tuple = |slot: Slot, dwords, field, operand| {
+            self.register(slot.resized(dwords).ok_or(EncodeCause::NoSuchForm)?, field, operand)
+        };
+        let result = info.defs.first().copied().unwrap_or(Slot::ABSENT);
+        tuple(result, image.data_dwords(), Field::Data, instruction.defs[0])?;
+        tuple(info.source(Instruction::DATA), image.data_dwords(), Field::Data, data)?;
+
+        let (slot, needed) = (info.source(Instruction::ADDRESS), image.address_dwords(info));
+        let dwords = match (image.more_addresses, address) {
+            (Some(more), _) => {
+                let unused = more.get(usize::from(needed) - 1..).filter(|_| needed > 1);
+                let fits = unused.is_some_and(|unused| unused.iter().all(|&index| index == 0));
+                require(fits, EncodeCause::NoSuchForm)?;
+                self.put(Field::MoreAddresses, u32::from_le_bytes([more[0], more[1], more[2], 0]))?;
+                1
+            }
+            (None, Operand::Vgpr { dwords, .. }) if !self.layout.has(Field::Dim) => {
+                dwords.max(needed)
+            }
+            _ => {
+                require(
+                    needed == 1 || !self.layout.has(Field::MoreAddresses),
+                    EncodeCause::NoSuchForm,
+                )?;
+                needed
+            }
+        };
+        self.register(
+            slot.resized(dwords).ok_or(EncodeCause::NoSuchForm)?,
+            Field::Address,
+            address,
+        )?;
+        self.base(instruction, 4)?;
+        if info.srcs.len() > Instruction::SOFFSET {
+            let code = self.code(info.source(Instruction::SOFFSET), sampler)?;
+            self.put(Field::Soffset, code / 4)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,115 @@
+//! The operands and fields of memory instructions.
+
+use std::fmt::Result;
+
+use super::Printer;
+use crate::*;
+
+const SYSTEM_SCOPE: u8 = 3;
+
+impl Printer<'_, '_> {
+    pub(super) fn memory(&mut self) -> Result {
+        use Instruction as At;
+        if let Extension::Image(image) = self.instruction.extension {
+            return self.image(image);
+        }
+        let (Instruction { defs, srcs, encoding, .. }, fields) =
+            (*self.instruction, self.instruction.memory());
+        let data_first = matches!(encoding, Encoding::Smem | Encoding::Mubuf);
+        if defs[0] != Operand::None && !(data_first && self.info.is_atomic()) {
+            self.operand(defs[0], ValueType::B32)?;
+        }
+        let order = if data_first { [At::DATA, At::ADDRESS] } else { [At::ADDRESS, At::DATA] };
+        let mut offset_written = fields.offset == 0;
+        for index in order.into_iter().chain([At::BASE, At::SOFFSET]) {
+            match (self.info.source(index).kind, srcs[index]) {
+                (SlotKind::Absent, _) => {}
+                (_, Operand::None) if encoding == Encoding::Smem => {
+                    let sign = if fields.offset < 0 { "-" } else { "" };
+                    let unit = if self.processor.generation < Generation::Gfx8 { 4 } else { 1 };
+                    self.item(format_args!("{sign}{:#x}", fields.offset.unsigned_abs() / unit))?;
+                    offset_written = true;
+                }
+                _ => self.source(index)?,
+            }
+        }
+        self.flag(fields.idxen, "idxen")?;
+        self.flag(fields.offen, "offen")?;
+        self.flag(fields.addr64, "addr64")?;
+        let paired = self.info.access().is_some_and(|access| access.pair_stride != 0);
+        let name = if paired { "offset0" } else { "offset" };
+        self.flag(!offset_written, format_args!("{name}:{}", fields.offset))?;
+        self.flag(fields.offset1 != 0, format_args!("offset1:{}", fields.offset1))?;
+        self.flag(fields.gds, "gds")?;
+        self.policy(fields)
+    }
+
+    fn policy(&mut self, fields: MemoryFields) -> Result {
+        let names = match self.processor.family {
+            Family::Gfx12 => return self.hint_and_scope(fields),
+            Family::Gfx942 if self.instruction.encoding != Encoding::Smem => {
+                ["sc0", "nt", "dlc", "sc1"]
+            }
+            _ => ["glc", "slc", "dlc", "scc"],
+        };
+        let bits = [fields.glc, fields.slc, fields.dlc, fields.sc1];
+        bits.into_iter().zip(names).try_for_each(|(set, name)| self.flag(set, name))
+    }
+
+    fn hint_and_scope(&mut self, fields: MemoryFields) -> Result {
+        let hint =
+            usize::from(fields.glc) | usize::from(fields.slc) << 1 | usize::from(fields.dlc) << 2;
+        let (kind, names) = if self.info.is_atomic() {
+            (
+                "ATOMIC",
+                [
+                    "RT",
+                    "RETURN",
+                    "NT",
+                    "NT_RETURN",
+                    "CASCADE_RT",
+                    "CASCADE_RT_RETURN",
+                    "CASCADE_NT",
+                    "CASCADE_NT_RETURN",
+                ],
+            )
+        } else if self.has(Traits::STORES) {
+            ("STORE", ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
+        } else {
+            ("LOAD", ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "RESERVED"])
+        };
+        let bypasses = hint == 3 && fields.scope == SYSTEM_SCOPE && !self.info.is_atomic();
+        let name = if bypasses { "BYPASS" } else { names[hint] };
+        self.flag(hint != 0, format_args!("th:TH_{kind}_{name}"))?;
+        let scope = ["CU", "SE", "DEV", "SYS"][usize::from(fields.scope & SYSTEM_SCOPE)];
+        self.flag(fields.scope != 0, format_args!("scope:SCOPE_{scope}"))
+    }
+
+    fn image(&mut self, image: ImageFields) -> Result {
+        let Instruction { defs: [result, _], srcs: [address, data, ..], .. } = *self.instruction;
+        self.operand(if self.info.defs.is_empty() { data } else { result }, ValueType::B32)?;
+        if let Some(more) = image.more_addresses {
+            self.item(format_args!(
+                "[{}",
+                address.display(self.processor.generation, ValueType::B32)
+            ))?;
+            for index in more.into_iter().take(usize::from(image.address_dwords(self.info)) - 1) {
+                self.item(format_args!("v{index}"))?;
+            }
+            self.f.write_str("]")?;
+        } else {
+            self.source(Instruction::ADDRESS)?;
+        }
+        (Instruction::BASE..self.info.srcs.len()).try_for_each(|index| self.source(index))?;
+        self.flag(image.dmask != 0, format_args!("dmask:{:#x}", image.dmask))?;
+        let dim = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"]
+            [image.dim as usize];
+        self.flag(
+            self.processor.generation >= Generation::Gfx10,
+            format_args!("dim:SQ_RSRC_IMG_{dim}"),
+        )?;
+        self.flag(image.unorm, "unorm")?;
+        self.policy(image.policy)?;
+        self.flag(image.da, "da")
+    }
+}
