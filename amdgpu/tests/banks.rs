@@ -194,6 +194,7 @@ fn a_counter_stays_scalar_past_a_divergent_break() {
     );
 }
 
+/// The bank that the input gives `%flag` must not keep it from being merged.
 #[test]
 fn a_uniform_loop_around_a_divergent_branch_keeps_its_barrier_unmasked() {
     assert_selects(
@@ -204,7 +205,7 @@ fn a_uniform_loop_around_a_divergent_branch_keeps_its_barrier_unmasked() {
         bb.2:
         G_BR %bb.3
         bb.3:
-        %flag:_(i1) = PHI %divergent, %bb.1, %uniform, %bb.2
+        %flag:vcc(i1) = PHI %divergent, %bb.1, %uniform, %bb.2
         G_AMDGPU_S_BARRIER
         %next:_(i32) = G_ADD %count, %one
         %done:_(i1) = G_ICMP intpred(eq), %next, %u
@@ -333,8 +334,9 @@ fn growth(code: &str) -> usize {
     insts().count() / code.matches(":\n").count()
 }
 
-/// Blocks 1 to `count`, each of which counts and then may go to the block that `target` names.
-fn chain(count: usize, target: impl Fn(usize) -> Option<usize>) -> String {
+/// Blocks 1 to `count`, each of which counts and then may go to the block that `target` names. The
+/// branches of the first `uniform` blocks are uniform.
+fn chain(count: usize, uniform: usize, target: impl Fn(usize) -> Option<usize>) -> String {
     let mut preds = vec![Vec::new(); count + 1];
     for block in 0..count {
         preds[block + 1].push(block);
@@ -348,7 +350,8 @@ fn chain(count: usize, target: impl Fn(usize) -> Option<usize>) -> String {
             preds[block].iter().map(|pred| format!("%n{pred}, %bb.{pred}")).collect();
         writeln!(code, "bb.{block}:\n%p{block}:_(i32) = PHI {}", inputs.join(", ")).unwrap();
         writeln!(code, "%n{block}:_(i32) = G_ADD %p{block}, %one").unwrap();
-        writeln!(code, "%c{block}:_(i1) = G_ICMP intpred(eq), %n{block}, %lane").unwrap();
+        let bound = if block <= uniform { "%u" } else { "%lane" };
+        writeln!(code, "%c{block}:_(i1) = G_ICMP intpred(eq), %n{block}, {bound}").unwrap();
         match target(block) {
             _ if block == count => writeln!(code, "G_RETURN %n{block}"),
             Some(target) => writeln!(code, "G_BRCOND %c{block}, %bb.{target}, %bb.{}", block + 1),
@@ -377,7 +380,9 @@ fn code_grows_in_proportion_however_long_or_deep() {
         }),
     ];
     for (name, target) in shapes {
-        let growth = growth(&chain(n, target));
+        let growth = growth(&chain(n, 0, target));
         assert!(growth < 40, "{name}: {growth} instructions for each block");
     }
+    let falling_through = chain(n, n / 2 - 2, |b| (b < n / 2).then_some(b + n / 2));
+    assert!(growth(&falling_through) < 40, "a uniform switch whose cases fall through");
 }

@@ -39,6 +39,8 @@ struct Generator<'a, 'b> {
     is_irreducible: bool,
     /// Nearly all branches jump far, so they nest.
     is_deep: bool,
+    /// The targets of the branches so far.
+    targets: Vec<String>,
     /// Out of eight.
     divergence: u8,
 }
@@ -46,17 +48,18 @@ struct Generator<'a, 'b> {
 impl Program {
     pub fn generate(input: &mut Unstructured) -> Result<Program> {
         let seeds = [input.arbitrary::<u32>()?, input.arbitrary()?];
-        let most = *input.choose(&[4, 8, 12, 20, 32])?;
-        let is_deep = input.ratio(1, 10)?;
+        let most = *input.choose(&[6, 10, 16, 24, 32])?;
+        let is_deep = input.ratio(1, 8)?;
         let mut generator = Generator {
-            blocks: input.int_in_range(2..=most)? + if is_deep { 36 } else { 0 },
+            blocks: input.int_in_range(2..=most)? + if is_deep { 44 } else { 0 },
             is_deep,
             is_irreducible: input.ratio(1, 3)?,
-            divergence: input.int_in_range(0..=8)?,
+            divergence: input.int_in_range(if is_deep { 7 } else { 0 }..=8)?,
             input,
             text: String::new(),
             values: 0,
             loops: Vec::new(),
+            targets: Vec::new(),
         };
         generator.kernel()?;
         let mut args = vec![Arg::Buffer(Buffer::new(vec![0; (4 * WORDS * LANES) as usize]))];
@@ -137,7 +140,8 @@ impl Generator<'_, '_> {
     }
 
     fn kernel(&mut self) -> Result<()> {
-        for _ in 0..self.input.int_in_range(0..=5.min(self.blocks / 2))? {
+        let most_loops = if self.is_deep { 2 } else { 7.min(self.blocks - 1) };
+        for _ in 0..self.input.int_in_range(0..=most_loops)? {
             let first = self.input.int_in_range(1..=self.blocks - 1)?;
             let range = first..=self.input.int_in_range(first..=self.blocks - 1)?;
             let crosses = |a: &RangeInclusive<usize>, b: &RangeInclusive<usize>| {
@@ -174,6 +178,10 @@ impl Generator<'_, '_> {
                     self.store("i32", "0", &format!("trips{index}"));
                 }
             }
+            if self.is_deep {
+                // Without effects, the blocks would be merged into few.
+                self.output(WORDS - 1, &block.to_string());
+            }
             for _ in 0..self.input.int_in_range(0..=3)? {
                 self.statement()?;
             }
@@ -200,16 +208,20 @@ impl Generator<'_, '_> {
     }
 
     fn condition(&mut self) -> Result<String> {
-        let may_diverge = self.input.ratio(self.divergence.max(1), 8)? && self.divergence > 0;
-        let kind = self.input.int_in_range(0..=7)?;
+        let may_diverge = self.input.int_in_range(0..=7)? < self.divergence;
+        let kind = self.input.int_in_range(u8::from(self.is_deep)..=7)?;
         if kind == 0 {
             let flag = self.input.choose(&FLAGS)?;
             return Ok(self.load("i1", flag));
         }
-        let (word, shift) = (self.word(may_diverge)?, self.input.int_in_range(0..=12)?);
+        let word =
+            if self.is_deep && may_diverge { "%noise".to_owned() } else { self.word(may_diverge)? };
+        let shift = self.input.int_in_range(0..=if self.is_deep { 27 } else { 12 })?;
         let shifted = self.value(format!("lshr i32 {word}, {shift}"));
-        let (bits, bound) =
-            (self.value(format!("and i32 {shifted}, 7")), self.input.int_in_range(1..=7)?);
+        // Few lanes may leave at each level, or none would reach the last.
+        let (mask, bound) =
+            if self.is_deep { (31, 1) } else { (7, self.input.int_in_range(1..=7)?) };
+        let bits = self.value(format!("and i32 {shifted}, {mask}"));
         Ok(if kind == 1 {
             // Only the vector unit compares floats, so this is a mask even where it is uniform.
             let float = self.value(format!("uitofp i32 {bits} to float"));
@@ -269,7 +281,7 @@ impl Generator<'_, '_> {
 
     /// A later block, which in reducible code is in no loop that `block` is outside.
     fn forward_target(&mut self, block: usize) -> Result<String> {
-        let reach = *self.input.choose(&[1, 2, 3, 5, self.blocks])?;
+        let reach = *self.input.choose(&[2, 2, 3, 5, self.blocks])?;
         let mut target = self.input.int_in_range(block + 1..=self.blocks.min(block + reach))?;
         if self.is_deep {
             target = target.max(self.blocks - self.input.int_in_range(0..=5)?);
@@ -307,8 +319,12 @@ impl Generator<'_, '_> {
             return self.back_edge(index, &next);
         }
         let target = self.forward_target(block)?;
+        // Jumping over a block that has another way in makes it an `else`.
+        let may_skip = self.targets.contains(&next) && target != next;
+        self.targets.push(target.clone());
         match kind {
-            0 | 4..=7 if self.is_deep && block < 30 => self.line(format!("br label %{next}")),
+            8..=19 if may_skip && !self.is_deep => self.line(format!("br label %{target}")),
+            0 | 4 | 5 if self.is_deep && block < 40 => self.line(format!("br label %{next}")),
             0 if block > 1 => return self.finish(),
             1 => {
                 let (word, nowhere) = (self.word(true)?, self.input.choose(&["dead", "spin"])?);
@@ -323,7 +339,7 @@ impl Generator<'_, '_> {
                     format!("i32 0, label %{target} i32 1, label %{other} i32 2, label %{last}");
                 self.line(format!("switch i32 {key}, label %{next} [ {cases} ]"));
             }
-            4..=7 => self.line(format!("br label %{target}")),
+            4 | 5 => self.line(format!("br label %{target}")),
             _ => {
                 let condition = self.condition()?;
                 return self.branch(&condition, &target, &next);

@@ -164,6 +164,10 @@ impl Body {
         self.regs[reg].bank = Some(bank);
     }
 
+    pub fn clear_banks(&mut self) {
+        self.regs.keys().for_each(|reg| self.regs[reg].bank = None);
+    }
+
     #[inline]
     pub fn class(&self, reg: Reg) -> Option<RegClass> {
         self.regs[reg].class
@@ -286,6 +290,13 @@ impl Body {
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
         &self.operands[data.start as usize..data.uses as usize]
+    }
+
+    /// For giving the results physical registers. It leaves [`Body::def`] as it is.
+    #[inline]
+    pub fn defs_mut(&mut self, inst: Inst) -> &mut [Operand] {
+        let data = &self.insts[inst];
+        &mut self.operands[data.start as usize..data.uses as usize]
     }
 
     /// The first result of an instruction that has one.

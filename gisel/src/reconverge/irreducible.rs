@@ -36,7 +36,7 @@ pub(super) fn make_reducible(
     }
     constants.place(body);
     repair.survey(body);
-    repair.finish(body, Rerouted::RoundNewCycles)
+    repair.finish(body, Rerouted::RoundNewCycles, |from, _| from)
 }
 
 /// The edges to reroute, for the outermost header of each nest.

@@ -19,7 +19,7 @@ use crate::cfg::{BlockSorter, Structure};
 use crate::ir::Function;
 use crate::uniformity::{Branches, Uniformity};
 
-/// Needs generic code without switches or banks. Leaves each divergent branch as a `G_DIVERGE_*`
+/// Needs generic code without switches. Leaves each divergent branch as a `G_DIVERGE_*`
 /// instruction, in reducible and contiguous loops, with each lane's meaning unchanged.
 #[derive(Debug, Default)]
 pub struct Reconverger {
@@ -42,6 +42,7 @@ impl Reconverger {
         let Self { sorter, plan, rewriter, repair, lanes, constants } = self;
         let body = &mut function.body;
         if body.block_count() > 1 {
+            body.clear_banks();
             sorter.run(body);
             structure.compute(body);
             if !structure.loops.side_entries().is_empty() {

@@ -58,6 +58,8 @@ pub(super) struct Step {
     pub replaced_by: Option<Block>,
     /// The edges to it must record their lanes in a mask, which that block branches on.
     pub tested_in: Option<Block>,
+    /// For each side of a uniform branch that is rerouted, the new block that only it leads to.
+    pub detours: [Option<Block>; 2],
     /// For the header of a divergent loop.
     pub leaving: Option<Leaving>,
     /// The parent in the tree that was followed.
@@ -73,6 +75,7 @@ const NEW_STEP: Step = Step {
     resumes: None,
     replaced_by: None,
     tested_in: None,
+    detours: [None; 2],
     leaving: None,
     parent: Block::NONE,
     follows_loop: false,
@@ -80,7 +83,7 @@ const NEW_STEP: Step = Step {
 };
 
 /// An edge of the old graph: a block, and which of its two successors. A bundle is named by one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Edge(u32);
 
 impl Entity for Edge {
@@ -297,7 +300,7 @@ impl Plan {
             self.found.push(find_root(&mut self.bundle_roots, edge));
         }
         let count = self.found.len() as u32;
-        self.found.sort_unstable_by_key(|bundle| bundle.index());
+        self.found.sort_unstable();
         self.found.dedup();
         (count, self.found.iter().map(|&bundle| self.bundles[bundle].edges).sum::<u32>() == count)
     }
@@ -307,7 +310,7 @@ impl Plan {
         self.found.clear();
         self.found.extend(self.open.drain(height..));
         self.found.retain(|&bundle| self.bundles[bundle].source.is_some());
-        self.found.sort_unstable_by_key(|bundle| bundle.index());
+        self.found.sort_unstable();
         self.found.dedup();
     }
 
@@ -320,20 +323,26 @@ impl Plan {
         })
     }
 
+    fn lead(&mut self, source: Source, to: Block) {
+        match source {
+            Source::Side(block, slot) => {
+                if let Ending::Uniform(targets) = &mut self.steps[block].ending {
+                    targets[slot] = to;
+                }
+            }
+            Source::Branch(block) | Source::Join(block) => {
+                self.steps[block].ending = Ending::Uniform([to; 2]);
+            }
+        }
+    }
+
     /// Sends the wave from each bundle in hand to `to`, and makes them one.
     fn merge_found(&mut self, to: Block) -> Edge {
         let merged = self.found[0];
-        for &bundle in &self.found {
-            match self.bundles[bundle].source.take() {
-                Some(Source::Side(block, slot)) => {
-                    if let Ending::Uniform(targets) = &mut self.steps[block].ending {
-                        targets[slot] = to;
-                    }
-                }
-                Some(Source::Branch(block) | Source::Join(block)) => {
-                    self.steps[block].ending = Ending::Uniform([to; 2]);
-                }
-                None => {}
+        for index in 0..self.found.len() {
+            let bundle = self.found[index];
+            if let Some(source) = self.bundles[bundle].source.take() {
+                self.lead(source, to);
             }
             if bundle != merged {
                 self.bundle_roots[bundle] = merged;
@@ -343,12 +352,34 @@ impl Plan {
         merged
     }
 
+    /// Puts a block on each uniform edge in hand, unless its other side is in hand too. What must be
+    /// noted about its lanes then costs nothing, in time or in registers, where it is not taken.
+    fn add_detours(&mut self, body: &mut Body) {
+        for index in 0..self.found.len() {
+            let bundle = self.found[index];
+            let Some(Source::Side(block, slot)) = self.bundles[bundle].source else { continue };
+            let other = Edge::of(block, 1 - slot);
+            if self.bundles[other].source == Some(Source::Side(block, 1 - slot))
+                && self.found.binary_search(&other).is_ok()
+            {
+                continue;
+            }
+            let detour = self.new_block(body);
+            self.steps[block].detours[slot] = Some(detour);
+            self.lead(Source::Side(block, slot), detour);
+            self.bundles[bundle].source = Some(Source::Join(detour));
+        }
+    }
+
     /// Gives a block, last in the layout and with its ending open, where all bundles in hand have
     /// arrived, and the bundle of their edges without the `arrived` that go no further.
     fn funnel(&mut self, body: &mut Body, arrived: u32) -> (Block, Edge) {
         let block = match self.sole_source() {
             Some(Source::Branch(block) | Source::Join(block)) => block,
-            _ => self.new_block(body),
+            _ => {
+                self.add_detours(body);
+                self.new_block(body)
+            }
         };
         let rest = self.merge_found(block);
         self.bundles[rest].edges -= arrived;
@@ -416,13 +447,14 @@ impl Plan {
         Region { opener, waiting, height }: Region,
         other_side: Option<Block>,
     ) {
+        self.find_open(height);
+        self.add_detours(body);
         let end = self.new_block(body);
         self.steps[end].resumes = Some(opener);
         if let Ending::If { join, .. } | Ending::Else { join, .. } = &mut self.steps[opener].ending
         {
             *join = end;
         }
-        self.find_open(height);
         if let Some(next) = other_side.filter(|_| !self.found.is_empty()) {
             let waiting = self.merge_found(end);
             let taken = self.entrance(body, structure, next);

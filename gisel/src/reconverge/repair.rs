@@ -42,7 +42,13 @@ impl Repair {
         &self.dominators
     }
 
-    pub fn finish(&mut self, body: &mut Body, rerouted: Rerouted) -> Result<()> {
+    /// `last_on` gives the last block that all the lanes on an old edge pass before they meet others.
+    pub fn finish(
+        &mut self,
+        body: &mut Body,
+        rerouted: Rerouted,
+        last_on: impl Fn(Block, Block) -> Block,
+    ) -> Result<()> {
         self.rerouted = rerouted;
         self.homes.reset(body.reg_count(), Block::NONE);
         self.variables.reset(body.reg_count(), None);
@@ -63,7 +69,10 @@ impl Repair {
                 let is_latch = |&pred: &Block| self.dominators.dominates(block, pred);
                 let is_header = self.cfg.preds(block).iter().any(is_latch);
                 for position in 0..phi_count {
-                    self.demote(body, body.insts(block)[position], block, is_header);
+                    let phi = body.insts(block)[position];
+                    let moved = |(value, pred)| (value, last_on(pred, block));
+                    self.inputs.extend(body.phi_inputs(phi).map(moved));
+                    self.demote(body, phi, block, is_header);
                 }
                 body.insts_mut(block).drain(..phi_count);
                 continue;
@@ -84,6 +93,7 @@ impl Repair {
             || old_preds().any(|pred| !self.cfg.succs(pred).contains(&block))
     }
 
+    /// Makes a variable of a phi whose inputs are in hand.
     fn demote(&mut self, body: &mut Body, phi: Inst, block: Block, is_header: bool) {
         let result = body.result(phi);
         let variable = self.ssa.local_variable(body.ty(result), body.loc(phi));
@@ -92,7 +102,6 @@ impl Repair {
             // Lanes that skip the latch must not seem to carry the old value round the loop.
             self.ssa.forget(variable, block, 0);
         }
-        self.inputs.extend(body.phi_inputs(phi));
         while let Some((value, pred)) = self.inputs.pop() {
             let value = self.available(body, value, pred);
             self.ssa.write(variable, pred, END, value);

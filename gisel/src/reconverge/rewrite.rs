@@ -89,7 +89,10 @@ impl Rewriter {
             }
         }
         constants.place(body);
-        repair.finish(body, Rerouted::Forwards)?;
+        repair.finish(body, Rerouted::Forwards, |from, to| {
+            let side = usize::from(cfg.succs(from)[0] != to);
+            plan.steps[from].detours[side].unwrap_or(from)
+        })?;
         body.reorder_blocks(&plan.layout);
         Ok(())
     }
@@ -185,7 +188,10 @@ impl Rewrite<'_> {
                 .filter(|&header| self.plan.steps[header].leaving == Some(Leaving::AtExits))
                 .and_then(|header| masks[header].left);
             for mask in heading.into_iter().chain(leaving) {
-                let lanes = self.condition(old, side);
+                let (lanes, block) = match self.plan.steps[block].detours[side] {
+                    Some(detour) => (self.constants.int(self.body, Type::I1, 1), detour),
+                    None => (self.condition(old, side), block),
+                };
                 self.add_lanes(mask, lanes, block, loc);
             }
         }
