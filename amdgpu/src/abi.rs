@@ -220,6 +220,11 @@ impl Abi {
         self.places[input as usize]
     }
 
+    /// The registers that hold inputs.
+    pub fn registers(&self) -> impl Iterator<Item = PhysReg> {
+        self.places.iter().flatten().map(|place| place.reg)
+    }
+
     /// The keys of the attributes that make LLVM enable these inputs and no others. They replace
     /// those that [`decides_attribute`] accepts.
     pub fn attributes(&self) -> impl Iterator<Item = &'static str> {

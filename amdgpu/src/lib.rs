@@ -22,6 +22,8 @@
 #[doc(hidden)]
 pub mod abi;
 #[doc(hidden)]
+pub mod allocate;
+#[doc(hidden)]
 pub mod banks;
 mod context;
 #[doc(hidden)]

@@ -1,0 +1,114 @@
+//! How many registers a function may have, and how many waves then fit on a SIMD.
+
+use super::code::{File, PerFile, Pressure};
+use super::set::{FILE_SIZE, RegSet};
+use gisel::ir::Function;
+use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+
+/// The SIMDs that share a work-group's local memory.
+const SIMDS: u32 = 4;
+const LARGEST_GROUP: u32 = 1024;
+/// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of a wave's SGPRs.
+const SPECIAL_SGPRS: u32 = 6;
+/// What a callable function may overwrite: these first registers, then every other eight from 40
+/// (SGPRs) or 48 (VGPRs).
+const CALLER_SAVED: PerFile<(u16, u16)> = PerFile([(30, 40), (40, 48)]);
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    processor: &'static Processor,
+    wave: WaveSize,
+    is_kernel: bool,
+    /// Registers are spilled so that this many waves fit.
+    least_waves: u32,
+    /// More than this many would not run anyway.
+    most_waves: u32,
+}
+
+/// The numbers of an attribute such as `"64,256"`.
+fn bounds(function: &Function, key: &str) -> [Option<u32>; 2] {
+    let mut numbers = function.attribute(key).into_iter().flat_map(|text| text.split(','));
+    [(); 2].map(|()| numbers.next()?.trim().parse().ok().filter(|&number| number != 0))
+}
+
+impl Budget {
+    pub fn new(processor: &'static Processor, wave: WaveSize, function: &Function) -> Budget {
+        let resources = &processor.resources;
+        let group = match function.required_group_size {
+            Some(size) => size.into_iter().fold(1, u32::saturating_mul),
+            None => bounds(function, "amdgpu-flat-work-group-size")[1].unwrap_or(LARGEST_GROUP),
+        };
+        let group_waves = group.clamp(1, LARGEST_GROUP).div_ceil(wave.lanes());
+        let mut least_waves = group_waves.div_ceil(SIMDS);
+        let mut most_waves = resources.waves_per_simd;
+        let [least, most] = bounds(function, "amdgpu-waves-per-eu");
+        // A request that no work-group of this size could meet counts for nothing, as in LLVM.
+        if let Some(least) = least.filter(|least| (least_waves..=most_waves).contains(least)) {
+            least_waves = least;
+        }
+        most_waves = most_waves.min(most.unwrap_or(u32::MAX).max(least_waves));
+        if let [Some(bytes), _] = bounds(function, "amdgpu-lds-size") {
+            // From gfx10 on, those SIMDs are two compute units.
+            let shared = resources.lds_bytes << u32::from(processor.has(Features::WAVE32));
+            let granules = bytes.div_ceil(resources.lds_granule);
+            let groups = (shared / resources.lds_granule / granules).max(1);
+            most_waves = most_waves.min((groups * group_waves).div_ceil(SIMDS));
+        }
+        least_waves = least_waves.min(most_waves);
+        Budget { processor, wave, is_kernel: function.convention.is_entry, least_waves, most_waves }
+    }
+
+    /// The most registers that each of `waves` waves can have.
+    fn registers(&self, file: File, waves: u32) -> u32 {
+        let resources = &self.processor.resources;
+        match (file, resources.sgpr_file) {
+            (File::Scalar, None) => resources.sgprs,
+            (File::Scalar, Some(_)) if self.processor.has(Features::SGPR_INIT_BUG) => {
+                resources.sgprs - SPECIAL_SGPRS
+            }
+            (File::Scalar, Some((size, _))) => {
+                (size / waves - self.special_sgprs()).min(resources.sgprs)
+            }
+            (File::Vector, _) => {
+                let granules = resources.vgpr_file / resources.vgpr_granule / waves;
+                (granules * resources.vgpr_granule * 64 / self.wave.lanes()).min(FILE_SIZE as u32)
+            }
+        }
+    }
+
+    fn special_sgprs(&self) -> u32 {
+        if self.processor.generation >= Generation::Gfx8 { SPECIAL_SGPRS } else { 4 }
+    }
+
+    /// The registers that the function may use at all.
+    pub fn allowed(&self, file: File) -> RegSet {
+        let all = RegSet::below(self.registers(file, self.least_waves) as u16);
+        if self.is_kernel {
+            return all;
+        }
+        let (low, stripes) = CALLER_SAVED[file];
+        let stripes = (stripes..FILE_SIZE as u16).step_by(16);
+        all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))
+    }
+
+    fn waves(&self, file: File, count: u32) -> u32 {
+        let waves = match (file, self.processor.resources.sgpr_file) {
+            (File::Scalar, None) => u32::MAX,
+            (File::Scalar, Some((size, _))) => size / (count + self.special_sgprs()),
+            (File::Vector, _) => self.processor.waves_with_vgprs(self.wave, count),
+        };
+        waves.clamp(1, self.most_waves)
+    }
+
+    /// How many waves fit on a SIMD with these registers each.
+    pub fn occupancy(&self, counts: Pressure) -> u32 {
+        let waves = |file| self.waves(file, counts[file]);
+        waves(File::Scalar).min(waves(File::Vector))
+    }
+
+    /// The most registers that allow as many waves as `counts` do.
+    pub fn room(&self, counts: Pressure) -> Pressure {
+        let waves = self.occupancy(counts).max(self.least_waves);
+        PerFile([self.registers(File::Scalar, waves), self.registers(File::Vector, waves)])
+    }
+}

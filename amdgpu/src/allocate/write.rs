@@ -1,0 +1,147 @@
+//! Writes the instructions that the allocator adds: moves, constants and spill code.
+
+use super::code::{File, Origin, physical, pseudo_of};
+use super::frame::{Frame, build};
+use crate::dialect::space;
+use crate::select::opcode;
+use gisel::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Operand, PhysReg, Type};
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{OperandName, Pseudo};
+use smallvec::SmallVec;
+
+/// The registers that are set aside for spill code. No value ever has them, so the VGPRs whose lanes
+/// hold SGPRs are never moved or spilled, whichever lanes are active.
+#[derive(Debug, Default)]
+pub struct Reserved {
+    pub lanes: SmallVec<[u16; 4]>,
+    pub offset: u16,
+    pub arguments: Option<PhysReg>,
+}
+
+/// One move of a parallel copy.
+#[derive(Clone, Copy, Debug)]
+pub struct Move {
+    pub file: File,
+    pub to: u16,
+    pub from: u16,
+}
+
+pub struct Writer<'a> {
+    pub body: &'a mut Body,
+    pub list: &'a mut Vec<Inst>,
+    pub frame: Frame,
+    pub reserved: &'a Reserved,
+    pub loc: Loc,
+    /// Instructions before this one were there before allocation.
+    pub first_added: Inst,
+}
+
+fn register(file: File, at: u16) -> Operand {
+    Operand::Phys(physical(file, at, 1))
+}
+
+impl Writer<'_> {
+    pub fn push(&mut self, pseudo: Pseudo, defs: &[Operand], uses: &[Operand]) {
+        self.list.push(self.body.new_inst(opcode(pseudo), Flags::empty(), defs, uses, self.loc));
+    }
+
+    fn push_move(&mut self, file: File, to: u16, from: Operand) {
+        let pseudo = if file == File::Vector { Pseudo::V_MOV_B32_e32 } else { Pseudo::S_MOV_B32 };
+        self.push(pseudo, &[register(file, to)], &[from]);
+    }
+
+    /// No move touches SCC, so one may stand between a compare and its branch.
+    pub fn copy(&mut self, (file, to): (File, u16), (from_file, from): (File, u16)) {
+        if (file, to) == (from_file, from) {
+            return;
+        }
+        if (file, from_file, to % 2) == (File::Scalar, File::Scalar, from % 2)
+            && let Some(&last) = self.list.last()
+            && pseudo_of(self.body, last) == Some(Pseudo::S_MOV_B32)
+            && self.body.defs(last) == [register(file, to ^ 1)]
+            && self.body.uses(last) == [register(file, from ^ 1)]
+            && last >= self.first_added
+        {
+            let [to, from] = [to, from].map(|at| [Operand::Phys(physical(file, at & !1, 2))]);
+            self.list.pop();
+            return self.push(Pseudo::S_MOV_B64, &to, &from);
+        }
+        self.push_move(file, to, register(from_file, from));
+    }
+
+    /// Makes all `moves` as if at once, and leaves the list empty. `spare` gives a register that is
+    /// free once they are made.
+    pub fn parallel_copy(
+        &mut self,
+        moves: &mut Vec<Move>,
+        mut spare: impl FnMut(File) -> Option<u16>,
+    ) -> Result<()> {
+        moves.retain(|it| it.to != it.from);
+        moves.sort_unstable_by_key(|it| (it.file as u8, it.to));
+        let slot = |file: File, at: u16| file as usize * super::set::FILE_SIZE + usize::from(at);
+        let mut readers = [0u16; 2 * super::set::FILE_SIZE];
+        moves.iter().for_each(|it| readers[slot(it.file, it.from)] += 1);
+        while let Some(&Move { file, to, .. }) = moves.first() {
+            let before = moves.len();
+            moves.retain(|it| {
+                let is_ready = readers[slot(it.file, it.to)] == 0;
+                if is_ready {
+                    self.copy((it.file, it.to), (it.file, it.from));
+                    readers[slot(it.file, it.from)] -= 1;
+                }
+                !is_ready
+            });
+            if moves.len() == before {
+                // Only cycles are left, so the spare register has no reader either.
+                let no_spare = || Error::internal(self.loc, "no register is free to break a cycle");
+                let spare = spare(file).ok_or_else(no_spare)?;
+                self.copy((file, spare), (file, to));
+                readers[slot(file, spare)] = std::mem::take(&mut readers[slot(file, to)]);
+                let reader = moves.iter_mut().filter(|it| (it.file, it.from) == (file, to));
+                reader.for_each(|it| it.from = spare);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn remake(&mut self, file: File, to: u16, origin: Origin) -> Result<()> {
+        match (origin, self.reserved.arguments) {
+            (Origin::Constant(bits), _) => {
+                self.push_move(file, to, Operand::Imm(bits.into()));
+                Ok(())
+            }
+            (Origin::Argument(offset), Some(pointer)) => {
+                let (flags, ty) = (MemFlags::LOAD | MemFlags::INVARIANT, Type::I32);
+                let mem = MemOperand::new(flags, ty, space::CONSTANT, Align::natural(ty));
+                let uses = [Operand::Phys(pointer), i64::from(offset).into(), 0.into(), mem.into()];
+                self.push(Pseudo::S_LOAD_DWORD_IMM, &[register(file, to)], &uses);
+                Ok(())
+            }
+            _ => Err(Error::internal(self.loc, "a value cannot be made again")),
+        }
+    }
+
+    /// Stores or loads a spill slot: a word of scratch for a VGPR, and a lane for an SGPR.
+    pub fn spill(&mut self, direction: MemFlags, slot: u32, file: File, at: u16) -> Result<()> {
+        let Writer { body, list, frame, reserved, loc, .. } = self;
+        if file == File::Vector {
+            let spare = physical(File::Scalar, reserved.offset, 1);
+            return frame.access(body, (direction, slot), physical(file, at, 1), spare, *loc, list);
+        }
+        let lanes = frame.wave.lanes();
+        let holder = register(File::Vector, reserved.lanes[(slot / lanes) as usize]);
+        let (pseudo, from) = match direction {
+            MemFlags::LOAD => (Pseudo::V_READLANE_B32, holder),
+            _ => (Pseudo::V_WRITELANE_B32, register(file, at)),
+        };
+        let named = [
+            (OperandName::Sdst, register(file, at)),
+            (OperandName::Vdst, holder),
+            (OperandName::Src0, from),
+            (OperandName::Src1, Operand::Imm((slot % lanes).into())),
+            (OperandName::Src2, holder),
+        ];
+        list.push(build(body, frame.processor, pseudo, &named, None, *loc)?);
+        Ok(())
+    }
+}
