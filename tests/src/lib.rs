@@ -37,6 +37,20 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     modules
 }
 
+/// The processors whose code the simulator runs.
+pub const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
+
+/// Whether `GISEL_FULL` asks for the checks that are too slow for every run.
+pub fn is_full_run() -> bool {
+    std::env::var_os("GISEL_FULL").is_some()
+}
+
+/// Whether LLVM is given this module. A few large ones take most of its time, and wait for a full run.
+pub fn is_for_llvm(module: &Path) -> bool {
+    const LARGE: u64 = 60_000;
+    is_full_run() || module.metadata().is_ok_and(|file| file.len() < LARGE)
+}
+
 /// Whether a case of a corpus module went as it should on the simulator. One case launches 24
 /// work-items on buffers of 8 elements, and must be stopped.
 pub fn is_as_expected(module: &Path, verdict: &gisel_amdgpu_sim::Verdict) -> bool {

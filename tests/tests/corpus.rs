@@ -4,7 +4,7 @@
 use gisel_amdgpu::{Context, Error, Stage, Target};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::{corpus, is_as_expected, modules_in};
+use gisel_tests::{SIMULATED, corpus, is_as_expected, is_for_llvm, is_full_run, modules_in};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -34,7 +34,7 @@ fn main() -> std::process::ExitCode {
                 continue;
             }
             let name = path.strip_prefix(&root).unwrap().with_extension("");
-            for processor in Target::processors() {
+            for processor in SIMULATED {
                 let (path, llvm) = (path.clone(), llvm.clone());
                 let run = move || check(&path, processor, Option::as_ref(&llvm));
                 trials.push(Trial::test(format!("{processor}/{}", name.display()), run));
@@ -56,9 +56,11 @@ fn check(path: &Path, processor: &'static str, llvm: Option<&Llvm>) -> Result<()
     let in_steps = select_through_text(&mut context, source)?;
     CONTEXTS.with_borrow_mut(|contexts| contexts.insert(processor, context));
 
-    let Some(llvm) = llvm else { return Ok(()) };
+    let Some(llvm) = llvm.filter(|_| is_for_llvm(path)) else { return Ok(()) };
     finish_and_run(llvm, &direct, processor, path)?;
-    if in_steps != direct {
+    if in_steps != direct
+        && (is_full_run() || !path.components().any(|part| part.as_os_str() == "piglit"))
+    {
         let result = finish_and_run(llvm, &in_steps, processor, path);
         result.map_err(|failure| format!("compiled through MIR text: {failure}"))?;
     }

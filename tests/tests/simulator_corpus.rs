@@ -2,13 +2,10 @@
 
 use gisel_amdgpu_sim::{CaseFile, Error, Failure, FaultKind, Simulator, Verdict};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::{corpus, modules_in};
+use gisel_tests::{corpus, is_as_expected, is_for_llvm, modules_in};
 use std::fs::read_to_string;
 use std::path::Path;
 use std::time::{Duration, Instant};
-
-/// This case launches 24 work-items on buffers of 8 elements, so the alarm is true.
-const OVERRUNS: (&str, &str) = ("bswap.ll", "v_bswap_v2u16");
 
 fn cases(module: &Path) -> CaseFile {
     CaseFile::parse(&read_to_string(module.with_extension("json")).unwrap()).unwrap()
@@ -31,7 +28,7 @@ fn passes_on(cpu: &str) {
         let (mut count, mut instructions, mut time) = (0, 0, Duration::ZERO);
         for module in modules {
             let file = cases(&module);
-            if !file.suits(cpu) {
+            if !file.suits(cpu) || !is_for_llvm(&module) {
                 continue;
             }
             let object = llvm.compile(&read_to_string(&module).unwrap(), cpu).unwrap();
@@ -39,11 +36,7 @@ fn passes_on(cpu: &str) {
             let mut simulator = Simulator::load(&object).unwrap();
             for case in &file.cases {
                 let verdict = case.run(&mut simulator);
-                let as_expected = match module.ends_with(OVERRUNS.0) && case.name() == OVERRUNS.1 {
-                    true => fault_kind(&verdict) == Some(FaultKind::OutOfBounds),
-                    false => verdict.passed(),
-                };
-                if !as_expected {
+                if !is_as_expected(&module, &verdict) {
                     failures.push(format!("{}: {verdict}", module.display()));
                 }
                 count += 1;
