@@ -45,10 +45,12 @@ pub fn is_full_run() -> bool {
     std::env::var_os("GISEL_FULL").is_some()
 }
 
-/// Whether LLVM is given this module. A few large ones take most of its time, and wait for a full run.
+/// Whether LLVM is given this module. A few large ones of piglit take most of its time, and wait for
+/// a full run.
 pub fn is_for_llvm(module: &Path) -> bool {
     const LARGE: u64 = 60_000;
-    is_full_run() || module.metadata().is_ok_and(|file| file.len() < LARGE)
+    let is_piglit = module.components().any(|part| part.as_os_str() == "piglit");
+    is_full_run() || !is_piglit || module.metadata().is_ok_and(|file| file.len() < LARGE)
 }
 
 /// Whether a case of a corpus module went as it should on the simulator. One case launches 24
