@@ -166,7 +166,7 @@ pub enum Kind {
     Machine,
     /// A machine instruction that wakes lanes up. No VGPR may be touched before it in its block.
     Widen,
-    /// One that puts lanes to sleep. It is the last operation of its block.
+    /// One that puts lanes to sleep. No VGPR may be touched after it in its block.
     Narrow,
     /// Defines what is in registers on entry.
     Inputs,
@@ -354,6 +354,16 @@ impl Code {
         self.live_ins[self.blocks[block].live_ins.clone()].iter().map(|live| live.value)
     }
 
+    pub fn retain_live_ins(&mut self, block: Block, mut keep: impl FnMut(Value) -> bool) {
+        let all = self.blocks[block].live_ins.clone();
+        let mut end = all.start;
+        for index in all {
+            self.live_ins[end] = self.live_ins[index];
+            end += usize::from(keep(self.live_ins[index].value));
+        }
+        self.blocks[block].live_ins.end = end;
+    }
+
     /// Calls `fill` with each block's operations, for it to push the new ones on [`Code::ops`].
     pub fn rebuild(&mut self, mut fill: impl FnMut(&mut Code, Block, &[Op])) {
         let old = std::mem::replace(&mut self.ops, std::mem::take(&mut self.spare_ops));
@@ -370,7 +380,7 @@ impl Code {
 /// The operations of a block that all its lanes run, so that VGPRs may be moved among them.
 pub fn full_span(ops: &[Op], phis: usize) -> Range<usize> {
     let start = ops.iter().rposition(|op| op.kind == Kind::Widen).map_or(phis, |widen| widen + 1);
-    start..ops.len() - usize::from(ops.last().is_some_and(|op| op.kind == Kind::Narrow))
+    start..ops.iter().position(|op| op.kind == Kind::Narrow).unwrap_or(ops.len())
 }
 
 /// The index of `pred` among `preds`, which are in layout order.

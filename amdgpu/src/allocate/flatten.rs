@@ -193,7 +193,7 @@ impl Flattener {
             let is_vector =
                 |op: &&Op| code.words[op.words()].iter().any(|it| it.file == File::Vector);
             let early = ops[data.phis..span.start].iter().find(is_vector);
-            let late = ops[..span.end].iter().find(|op| op.kind == Kind::Narrow);
+            let late = ops.get(span.end + 1);
             if let Some(op) = early.or(late) {
                 return unsupported(body, op.inst, "EXEC changes in the middle of its block");
             }

@@ -186,13 +186,7 @@ impl Liveness {
             self.most.raise(most);
 
             // What only dead code read is not live after all.
-            let all = code.blocks[block].live_ins.clone();
-            let mut end = all.start;
-            for index in all {
-                code.live_ins[end] = code.live_ins[index];
-                end += usize::from(self.stamps[code.live_ins[index].value] == self.stamp);
-            }
-            code.blocks[block].live_ins.end = end;
+            code.retain_live_ins(block, |value| self.stamps[value] == self.stamp);
         }
     }
 

@@ -2,31 +2,34 @@
 
 mod assign;
 mod budget;
+mod check;
 mod code;
+mod demand;
 mod edges;
 mod exec;
 mod flatten;
 mod frame;
 mod liveness;
 mod place;
+mod plan;
+mod schedule;
 mod set;
+mod spill;
 mod write;
 
 use crate::Target;
-use crate::abi::{Abi, Input, SCRATCH_RESOURCE};
+use crate::abi::{Abi, Input};
 use assign::Assigner;
 use budget::Budget;
 use code::{Code, FILES, File, PerFile, Pressure, VCC, allocatable};
 use frame::Frame;
+use gisel::Result;
 use gisel::cfg::Cfg;
 use gisel::ir::{Block, Body, Entity, Function, Inst, PhysReg};
-use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, Generation};
+use plan::Plan;
 use set::RegSet;
-use write::{Reserved, Writer};
-
-/// With fewer operations than this, even 40 bytes for each keep every branch within its reach.
-const SHORT_FUNCTION: usize = (128 << 10) / 40;
+use write::Writer;
 
 /// What a function needs of the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -63,37 +66,10 @@ pub struct Allocator {
     exec: exec::ExecLowering,
     flattener: flatten::Flattener,
     liveness: liveness::Liveness,
+    scheduler: schedule::Scheduler,
+    spiller: spill::Spiller,
     assignment: assign::Memory,
     list: Vec<Inst>,
-}
-
-/// Which registers go to values, and which are set aside.
-struct Plan {
-    allowed: PerFile<RegSet>,
-    /// Those that count as used whatever values get.
-    fixed: PerFile<RegSet>,
-    /// Those that hold something when the function starts.
-    inputs: PerFile<RegSet>,
-    reserved: Reserved,
-    loc: Loc,
-}
-
-impl Plan {
-    fn keep(&mut self, reg: PhysReg) {
-        if let Some((file, regs)) = allocatable(reg) {
-            self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
-            self.fixed[file] = self.fixed[file] | RegSet::range(regs);
-        }
-    }
-
-    /// Takes `width` aligned registers away from the values.
-    fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
-        let mut runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
-        let none = || Error::limit(self.loc, "the function has too many values live at once");
-        let first = runs.next().ok_or_else(none)?;
-        self.keep(code::physical(file, first, width));
-        Ok(first)
-    }
 }
 
 impl Allocator {
@@ -106,44 +82,38 @@ impl Allocator {
         let body = &mut function.body;
         self.order_blocks(body);
         self.exec.lower(body, wave)?;
+        let before = self.checks.then(|| body.clone());
 
         // Before gfx8 the offset of a scalar load counts words.
         let arguments = abi.place(Input::KernargPtr).map(|place| place.reg);
         let arguments = arguments.filter(|_| processor.generation >= Generation::Gfx8);
-        let Allocator { cfg, code, exec, flattener, liveness, .. } = self;
+        let Allocator { cfg, code, exec, flattener, liveness, scheduler, spiller, .. } = self;
         code.clear();
         code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
         flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments })?;
         liveness.find_live_ins(code, cfg);
         liveness.annotate(code, cfg);
-
-        let mut plan = Plan {
-            allowed: PerFile(FILES.map(|file| budget.allowed(file) - flattener.named[file])),
-            fixed: flattener.named,
-            inputs: flattener.inputs,
-            reserved: Reserved::default(),
-            loc,
-        };
-        let mut allocation = Allocation { scratch_bytes: frame.object_bytes, ..Default::default() };
-        if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
-            plan.keep(SCRATCH_RESOURCE);
-        }
-        if code.blocks.len() > 1 && code.ops.len() > SHORT_FUNCTION {
-            let first = plan.reserve(File::Scalar, 2)?;
-            allocation.long_branch_pair = Some(code::physical(File::Scalar, first, 2));
-        }
-        if FILES.into_iter().any(|file| liveness.most[file] >= plan.allowed[file].len()) {
-            return Err(Error::unsupported(loc, "the function needs registers to be spilled"));
+        if liveness.crowded_out.is_empty() && scheduler.run(code, body, cfg, &budget) {
+            liveness.annotate(code, cfg);
         }
 
+        let mut plan = Plan::new(&budget, frame, flattener, loc);
+        plan.fit(code, cfg, liveness, spiller, arguments, self.starves)?;
+        let mut allocation = plan.allocation;
         self.list.clear();
         if frame.is_kernel && allocation.scratch_bytes != 0 {
             allocation.uses_flat_scratch = frame.set_up(body, &abi, loc, &mut self.list);
         }
         self.assign(body, &budget, frame, &plan)?;
-        self.exec.tidy(body, wave, &self.assignment.splits);
+        let splits = &self.assignment.splits;
+        if let Some(before) = &before {
+            check::Checker { before, after: body, exec: &self.exec, frame, arguments, splits }
+                .run()?;
+        }
+        self.exec.tidy(body, wave, splits);
         body.check_size(loc)?;
         self.count(&mut allocation, &plan, &abi, &budget);
+        tracing::debug!(?allocation);
         Ok(allocation)
     }
 

@@ -1,0 +1,465 @@
+//! Proves an allocation right, by following symbols through the finished code.
+//!
+//! It shares no analysis with the allocator. A symbol is a word of a virtual register, and the state
+//! says which symbols each register and spill slot holds on every path. Each instruction must find
+//! the symbols that it read before allocation. Lanes that go to sleep keep their VGPRs and scratch
+//! as they were, so the edge that they take gets those from before EXEC changed.
+
+use super::code::{File, VCC, allocatable, pseudo_of};
+use super::exec::{Change, ExecLowering};
+use super::frame::Frame;
+use crate::registers::class_info;
+use gisel::ir::{Block, Body, Entity, Inst, Operand, PhysReg, Reg, SideTable, op};
+use gisel::{Error, Result};
+use gisel_amdgpu_isa::{self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags};
+use hashbrown::HashMap;
+use smallvec::{SmallVec, smallvec};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Symbol {
+    Word(Reg, u8),
+    Constant(i32),
+    Input(Place),
+    Argument(i64),
+    Undefined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Place {
+    /// Holds the phis that are undefined on every path so far: any register will do for them.
+    Anywhere,
+    Sgpr(u16),
+    Vgpr(u16),
+    Lane(u16, i64),
+    Scratch(i64),
+}
+
+type Symbols = SmallVec<[Symbol; 2]>;
+/// Sorted.
+type Facts = Vec<(Symbol, Place)>;
+
+#[derive(Clone, Default)]
+struct State(HashMap<Place, Symbols>);
+
+impl State {
+    fn holds(&self, place: Place, symbol: Symbol) -> bool {
+        let is_in = |place| self.0.get(&place).is_some_and(|held| held.contains(&symbol));
+        symbol == Symbol::Undefined || is_in(place) || is_in(Place::Anywhere)
+    }
+
+    fn get(&self, place: Place) -> Symbols {
+        self.0.get(&place).cloned().unwrap_or_default()
+    }
+
+    fn set(&mut self, place: Place, symbols: Symbols) {
+        if let Place::Vgpr(number) = place
+            && self.0.remove(&Place::Lane(number, ANY_LANE)).is_some()
+        {
+            self.0.retain(|place, _| !matches!(*place, Place::Lane(holder, _) if holder == number));
+        }
+        if let Place::Lane(holder, _) = place {
+            self.0.remove(&Place::Vgpr(holder));
+            self.0.insert(Place::Lane(holder, ANY_LANE), smallvec![Symbol::Undefined]);
+        }
+        self.0.insert(place, symbols);
+    }
+
+    fn facts(&self) -> impl Iterator<Item = (Symbol, Place)> {
+        self.0.iter().flat_map(|(&place, held)| held.iter().map(move |&symbol| (symbol, place)))
+    }
+}
+
+/// Marks a VGPR that has SGPRs in its lanes.
+const ANY_LANE: i64 = -1;
+
+fn places(operand: Operand) -> impl Iterator<Item = Place> + Clone {
+    let regs = if let Operand::Phys(reg) = operand { allocatable(reg) } else { None };
+    let (file, numbers) = regs.unwrap_or((File::Scalar, 0..0));
+    numbers.map(if file == File::Vector { Place::Vgpr } else { Place::Sgpr })
+}
+
+fn places_of(facts: &[(Symbol, Place)], symbol: Symbol) -> impl Iterator<Item = Place> {
+    let from = &facts[facts.partition_point(|fact| fact.0 < symbol)..];
+    from.iter().take_while(move |fact| fact.0 == symbol).map(|fact| fact.1)
+}
+
+/// What is true on both of two paths.
+fn meet(a: &Facts, b: &Facts) -> Facts {
+    let kept = |these: &Facts, other: &Facts| {
+        let has = |fact| other.binary_search(&fact).is_ok();
+        let is_shared =
+            |&(symbol, place): &_| has((symbol, place)) || has((symbol, Place::Anywhere));
+        these.iter().copied().filter(is_shared).collect::<Facts>()
+    };
+    let mut facts = [kept(a, b), kept(b, a)].concat();
+    facts.sort_unstable();
+    facts.dedup();
+    facts
+}
+
+pub struct Checker<'a> {
+    /// The code before and after allocation. An instruction has the same number in both.
+    pub before: &'a Body,
+    pub after: &'a Body,
+    pub exec: &'a ExecLowering,
+    pub frame: Frame,
+    pub arguments: Option<PhysReg>,
+    /// The blocks that were made for edges, each after the block that its edge leaves.
+    pub splits: &'a [(Block, Block)],
+}
+
+/// What each virtual register's words are, through copies and sequences.
+struct Meanings {
+    words: SideTable<Reg, Symbols>,
+    /// What an instruction must find in registers that are not its operands.
+    expected: HashMap<Inst, Vec<(Place, Symbol)>>,
+    inputs: Facts,
+}
+
+impl Meanings {
+    fn of(&self, operand: Operand) -> &[Symbol] {
+        match operand {
+            Operand::Reg(reg) => &self.words[reg],
+            Operand::Part(reg, part) => &self.words[reg][part.first.into()..][..part.words.into()],
+            _ => &[],
+        }
+    }
+}
+
+impl Checker<'_> {
+    pub fn run(&self) -> Result<()> {
+        let meanings = self.meanings();
+        self.before.blocks().try_for_each(|block| self.check_order(block, &meanings))?;
+        let mut order: Vec<_> = self.before.blocks().map(|block| (block, block)).collect();
+        order.extend(self.splits);
+        order.sort_unstable();
+        let mut entries = SideTable::<Block, Option<Facts>>::filled(order.len(), None);
+        let mut is_stale = SideTable::filled(order.len(), false);
+        (entries[Block::ENTRY], is_stale[Block::ENTRY]) = (Some(meanings.inputs.clone()), true);
+        while is_stale.values().contains(&true) {
+            for &(origin, block) in &order {
+                if !std::mem::take(&mut is_stale[block]) {
+                    continue;
+                }
+                let entry = entries[block].iter().flatten().copied();
+                for (next, facts) in self.follow(block, entry, &meanings)? {
+                    let facts = self.enter(origin, next, facts, &meanings);
+                    let merged =
+                        entries[next].as_ref().map(|old| meet(old, &facts)).or(Some(facts));
+                    is_stale[next] |= merged != entries[next];
+                    entries[next] = merged;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fail<T>(&self, inst: Inst, fault: impl std::fmt::Display) -> Result<T> {
+        let syntax = crate::mir::Syntax::new(self.frame.processor, self.frame.wave);
+        let text = gisel::mir::print_inst_for(self.after, inst, &syntax);
+        Err(Error::internal(self.after.loc(inst), format!("wrong allocation: `{text}` {fault}")))
+    }
+
+    fn meanings(&self) -> Meanings {
+        let body = self.before;
+        let words = SideTable::filled(body.reg_count(), Symbols::new());
+        let mut meanings = Meanings { words, expected: HashMap::new(), inputs: Facts::new() };
+        let mut pending = Vec::new();
+        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+            let (defs, uses) = (body.defs(inst), body.uses(inst));
+            if let Some(info) = pseudo_of(body, inst).map(Pseudo::info) {
+                let is_vcc = |&operand| places(operand).any(|place| place == Place::Sgpr(VCC));
+                if info.flags.contains(PseudoFlags::RETURN) {
+                    meanings.expected.insert(inst, std::mem::take(&mut pending));
+                } else if info.implicit_uses.contains(&ImplicitReg::Vcc) || uses.iter().any(is_vcc)
+                {
+                    let masks = pending.extract_if(.., |it| matches!(it.0, Place::Sgpr(VCC..)));
+                    meanings.expected.insert(inst, masks.collect());
+                }
+            } else if let (&[to @ Operand::Phys(_)], &[from, ..]) = (defs, uses) {
+                pending.retain(|(place, _)| places(to).all(|other| other != *place));
+                pending.extend(places(to).zip(meanings.of(from).iter().copied()));
+            }
+            for reg in body.defined_regs(inst) {
+                let width = body.class(reg).map_or(1, |class| class_info(class).words);
+                let words = self.made_by(inst, width, &mut meanings);
+                meanings.words[reg] = words
+                    .unwrap_or_else(|| (0..width).map(|word| Symbol::Word(reg, word)).collect());
+            }
+        }
+        meanings.inputs.sort_unstable();
+        meanings
+    }
+
+    /// The result of an instruction that computes nothing new.
+    fn made_by(&self, inst: Inst, width: u8, meanings: &mut Meanings) -> Option<Symbols> {
+        use isa::Opcode::*;
+        let (body, uses) = (self.before, self.before.uses(inst));
+        let pseudo = pseudo_of(body, inst);
+        let operation = pseudo.and_then(|pseudo| pseudo.info().opcode);
+        let is_wide_move =
+            matches!(pseudo, Some(Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO));
+        let is_move = is_wide_move || matches!(operation, Some(SMovB32 | SMovB64 | VMovB32));
+        let is_load =
+            matches!(operation, Some(SLoadB32 | SLoadB64 | SLoadB128 | SLoadB256 | SLoadB512));
+        match (body.opcode(inst), uses) {
+            (_, &[Operand::Imm(bits)]) if is_move => Some(
+                (0..width).map(|word| Symbol::Constant((bits >> (32 * word)) as i32)).collect(),
+            ),
+            (_, &[base, Operand::Imm(offset), Operand::Imm(0), Operand::Mem(mem)]) if is_load => {
+                let pointer = places(Operand::Phys(self.arguments?)).map(Symbol::Input);
+                let words = (0..width.into()).map(|word: i64| Symbol::Argument(offset + 4 * word));
+                let is_pointer = pointer.eq(meanings.of(base).iter().copied());
+                (is_pointer && mem.is_simple()).then(|| words.collect())
+            }
+            (op::COPY, &[from @ Operand::Phys(_), ..]) => {
+                let inputs = places(from).filter(|place| !matches!(place, Place::Sgpr(VCC..)));
+                meanings.inputs.extend(inputs.clone().map(|place| (Symbol::Input(place), place)));
+                Some(inputs.map(Symbol::Input).collect::<Symbols>()).filter(|it| !it.is_empty())
+            }
+            (opcode, _)
+                if is_wide_move
+                    || matches!(opcode, op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF) =>
+            {
+                let mut words = smallvec![Symbol::Undefined; width.into()];
+                for pair in uses.chunks(2) {
+                    let first =
+                        if let Some(Operand::SubReg(it)) = pair.get(1) { it.first } else { 0 };
+                    let from = meanings.of(pair[0]);
+                    words[first.into()..][..from.len()].copy_from_slice(from);
+                }
+                Some(words)
+            }
+            _ => None,
+        }
+    }
+
+    /// Every instruction that does something is still there once, those with effects are in their
+    /// old order, and each reader of SCC follows the same writer.
+    fn check_order(&self, block: Block, meanings: &Meanings) -> Result<()> {
+        let trace = |body: &Body| {
+            let (mut writer, mut effects, mut all) = (Inst::NONE, 0, Vec::new());
+            for &inst in body.insts(block) {
+                let Some(info) = pseudo_of(body, inst).map(Pseudo::info) else { continue };
+                let is_new =
+                    |reg| matches!(meanings.words[reg][0], Symbol::Word(own, _) if own == reg);
+                if inst.index() < self.before.inst_count() && pseudo_of(self.before, inst).is_some()
+                {
+                    let has_effects = self.before.has_effects(inst);
+                    effects += u32::from(has_effects);
+                    let read = info.implicit_uses.contains(&ImplicitReg::Scc).then_some(writer);
+                    if self.before.defined_regs(inst).all(is_new) {
+                        all.push((inst, has_effects.then_some(effects), read));
+                    }
+                }
+                if info.implicit_defs.contains(&ImplicitReg::Scc) {
+                    writer = inst;
+                }
+            }
+            all.sort_unstable();
+            all
+        };
+        let (before, after) = (trace(self.before), trace(self.after));
+        let mut pairs =
+            before.iter().map(Some).chain([None]).zip(after.iter().map(Some).chain([None]));
+        match pairs.find(|(a, b)| a != b).and_then(|(a, b)| a.or(b)) {
+            Some(&(inst, ..)) => self.fail(inst, "is lost, repeated or out of order"),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs a block, and returns what holds on each edge out of it.
+    fn follow(
+        &self,
+        block: Block,
+        entry: impl Iterator<Item = (Symbol, Place)>,
+        meanings: &Meanings,
+    ) -> Result<Vec<(Block, Facts)>> {
+        let mut state = State::default();
+        entry.for_each(|(symbol, place)| state.0.entry(place).or_default().push(symbol));
+        let (body, insts) = (self.after, self.after.insts(block));
+        let widening = insts.iter().rposition(|&it| self.exec.change(it) == Some(Change::Widen));
+        let (mut asleep, mut sleepers_go_to) = (None, None);
+        for (position, &inst) in insts.iter().enumerate() {
+            let Some(pseudo) = pseudo_of(body, inst) else { return self.fail(inst, "is left") };
+            let obeys_exec = pseudo.info().implicit_uses.contains(&ImplicitReg::Exec);
+            if Some(position) < widening && obeys_exec && self.exec.change(inst).is_none() {
+                return self.fail(inst, "runs before the waiting lanes are back");
+            }
+            if self.exec.change(inst) == Some(Change::Narrow) {
+                asleep = Some(state.clone());
+            }
+            match pseudo {
+                Pseudo::S_CBRANCH_EXECZ => sleepers_go_to = body.uses(inst)[0].as_block(),
+                Pseudo::S_BRANCH if sleepers_go_to.is_none() => {
+                    sleepers_go_to = body.uses(inst)[0].as_block();
+                }
+                _ => {}
+            }
+            match inst.index() < self.before.inst_count() {
+                true => self.follow_old(inst, pseudo, &mut state, meanings)?,
+                false => self.follow_added(inst, pseudo, &mut state)?,
+            }
+        }
+        let is_per_lane =
+            |fact: &(Symbol, Place)| matches!(fact.1, Place::Vgpr(_) | Place::Scratch(_));
+        let edge = |next: Block| match asleep.as_ref().filter(|_| Some(next) == sleepers_go_to) {
+            Some(_) if next.index() >= self.before.block_count() => {
+                self.fail(body.terminator(block), "has copies that no lane runs")
+            }
+            Some(asleep) => {
+                let of_wave = state.facts().filter(|fact| !is_per_lane(fact));
+                Ok((next, of_wave.chain(asleep.facts().filter(is_per_lane)).collect()))
+            }
+            None => Ok((next, state.facts().collect())),
+        };
+        body.successors(block).map(edge).collect()
+    }
+
+    /// Gives the phis of `block` the places of their inputs from `pred`.
+    fn enter(&self, pred: Block, block: Block, mut facts: Facts, meanings: &Meanings) -> Facts {
+        facts.sort_unstable();
+        if block.index() >= self.before.block_count() {
+            return facts;
+        }
+        let (mut results, mut added) = (Vec::new(), Facts::new());
+        for &phi in self.before.phis(block) {
+            let pair = self.before.uses(phi).chunks_exact(2).find(|pair| pair[1] == pred.into());
+            let inputs = pair.map_or(&[][..], |pair| meanings.of(pair[0]));
+            for (&result, &input) in meanings.of(self.before.defs(phi)[0]).iter().zip(inputs) {
+                results.push(result);
+                match input {
+                    Symbol::Undefined => added.push((result, Place::Anywhere)),
+                    _ => added.extend(places_of(&facts, input).map(|place| (result, place))),
+                }
+            }
+        }
+        results.sort_unstable();
+        facts.retain(|fact| results.binary_search(&fact.0).is_err());
+        facts.extend(added);
+        facts.sort_unstable();
+        facts.dedup();
+        facts
+    }
+
+    fn follow_old(
+        &self,
+        inst: Inst,
+        pseudo: Pseudo,
+        state: &mut State,
+        meanings: &Meanings,
+    ) -> Result<()> {
+        let (before, after, info) = (self.before, self.after, pseudo.info());
+        let (defs, uses) = (after.defs(inst), after.uses(inst));
+        let old = before.defs(inst).iter().chain(before.uses(inst));
+        for ((&old, &new), slot) in old.zip(defs.iter().chain(uses)).zip(info.operands) {
+            let Some(reg) = old.as_reg() else { continue };
+            let is_vector =
+                before.class(reg).is_some_and(|it| File::of(class_info(it).bank) == File::Vector);
+            let (width, first) = (meanings.of(old).len(), places(new).next());
+            let is_aligned = match first {
+                Some(Place::Sgpr(first)) => {
+                    !is_vector && usize::from(first) % width.next_power_of_two().min(4) == 0
+                }
+                Some(Place::Vgpr(first)) => {
+                    let must_be_even =
+                        self.frame.processor.has(Features::ALIGNED_VGPRS) && width > 1;
+                    is_vector && !(must_be_even && first % 2 == 1)
+                }
+                _ => false,
+            };
+            if !is_aligned || places(new).count() != width {
+                return self.fail(inst, format_args!("has unfit registers for {reg}"));
+            }
+            if slot.tied_to.is_some_and(|def| defs[usize::from(def)] != new) {
+                return self.fail(inst, "breaks a tie");
+            }
+        }
+        let read = before.uses(inst).iter().zip(uses);
+        let read = read.flat_map(|(&old, &new)| places(new).zip(meanings.of(old).iter().copied()));
+        for (place, symbol) in
+            read.chain(meanings.expected.get(&inst).into_iter().flatten().copied())
+        {
+            if !state.holds(place, symbol) {
+                let held = state.get(place);
+                return self
+                    .fail(inst, format_args!("needs {symbol:?} in {place:?}, not {held:?}"));
+            }
+        }
+        for (index, (&old, &new)) in before.defs(inst).iter().zip(defs).enumerate() {
+            let sources = uses.iter().zip(&info.operands[defs.len()..]);
+            let sources =
+                sources.filter(|it| info.operands[index].early_clobber && it.1.tied_to.is_none());
+            let mut others =
+                defs[..index].iter().chain(sources.map(|it| it.0)).flat_map(|&it| places(it));
+            if others.any(|other| places(new).any(|place| place == other)) {
+                return self.fail(inst, "has a result that overlaps another operand");
+            }
+            for (word, place) in places(new).enumerate() {
+                state.set(place, meanings.of(old).get(word).copied().into_iter().collect());
+            }
+        }
+        if info.implicit_defs.contains(&ImplicitReg::Vcc) {
+            [VCC, VCC + 1].into_iter().for_each(|at| state.set(Place::Sgpr(at), Symbols::new()));
+        }
+        Ok(())
+    }
+
+    fn follow_added(&self, inst: Inst, pseudo: Pseudo, state: &mut State) -> Result<()> {
+        let (defs, uses, info) = (self.after.defs(inst), self.after.uses(inst), pseudo.info());
+        let named = |name| defs.iter().chain(uses).nth(info.position(name)?).copied();
+        let first = |operand| places(operand).next().unwrap_or(Place::Anywhere);
+        let lane = |holder, lane: Operand| match (first(holder), lane) {
+            (Place::Vgpr(holder), Operand::Imm(lane)) if lane < self.frame.wave.lanes().into() => {
+                Ok(Place::Lane(holder, lane))
+            }
+            _ => self.fail(inst, "names no lane"),
+        };
+        let (to, from) = match (info.opcode, uses) {
+            (Some(isa::Opcode::VReadlaneB32), _) => (first(defs[0]), lane(uses[0], uses[1])?),
+            (Some(isa::Opcode::VWritelaneB32), _) => (lane(defs[0], uses[1])?, first(uses[0])),
+            (Some(isa::Opcode::SMovB32 | isa::Opcode::VMovB32), &[Operand::Imm(bits)]) => {
+                state.set(first(defs[0]), smallvec![Symbol::Constant(bits as i32)]);
+                return Ok(());
+            }
+            (Some(isa::Opcode::SMovB32 | isa::Opcode::SMovB64 | isa::Opcode::VMovB32), &[from]) => {
+                let held: Vec<_> = places(from).map(|place| state.get(place)).collect();
+                places(defs[0]).zip(held).for_each(|(place, held)| state.set(place, held));
+                return Ok(());
+            }
+            (Some(isa::Opcode::SLoadB32), &[base, Operand::Imm(offset), ..]) => {
+                let is_intact = places(base).all(|place| state.holds(place, Symbol::Input(place)));
+                if !is_intact || self.arguments.map(Operand::Phys) != Some(base) {
+                    return self.fail(inst, "has lost the pointer to the arguments");
+                }
+                state.set(first(defs[0]), smallvec![Symbol::Argument(offset)]);
+                return Ok(());
+            }
+            (_, [.., Operand::Mem(_)]) => {
+                let base = named(OperandName::Soffset).or(named(OperandName::Saddr));
+                let scale = if self.frame.uses_buffer() { self.frame.wave.lanes() } else { 1 };
+                let far = match base.map(|base| state.get(first(base))).as_deref() {
+                    Some(&[Symbol::Constant(far)]) if base != Some(0.into()) => far as u32 / scale,
+                    _ => 0,
+                };
+                let near = named(OperandName::Offset).and_then(Operand::as_imm).unwrap_or(0);
+                let offset = i64::from(far) + near;
+                if offset < self.frame.object_bytes.into() {
+                    return self.fail(inst, "reaches into a stack object");
+                }
+                match defs {
+                    &[to] => (first(to), Place::Scratch(offset)),
+                    _ => (Place::Scratch(offset), first(uses[0])),
+                }
+            }
+            _ => {
+                defs.iter()
+                    .flat_map(|&def| places(def))
+                    .for_each(|it| state.set(it, Symbols::new()));
+                return Ok(());
+            }
+        };
+        state.set(to, state.get(from));
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! Decides which registers go to values and which are set aside, and spills until the values fit.
+
+use super::Allocation;
+use super::budget::Budget;
+use super::code::{Code, FILES, File, Origin, PerFile, allocatable, physical};
+use super::flatten::Flattener;
+use super::frame::{Frame, IMMEDIATE_OFFSETS};
+use super::liveness::Liveness;
+use super::set::RegSet;
+use super::spill::Spiller;
+use super::write::Reserved;
+use crate::abi::SCRATCH_RESOURCE;
+use gisel::cfg::Cfg;
+use gisel::ir::PhysReg;
+use gisel::{Error, Loc, Result};
+
+/// With fewer words of operands than this, no branch can be out of reach: a word costs at most an
+/// instruction with a literal, a wait, a no-op and a copy.
+const SHORT_FUNCTION: usize = (128 << 10) / 32;
+/// Spill code for a word is at most this many times longer.
+const SPILL_GROWTH: usize = 3;
+
+pub struct Plan {
+    pub allowed: PerFile<RegSet>,
+    /// The registers that count as used whatever values get.
+    pub fixed: PerFile<RegSet>,
+    /// Those that hold something when the function starts.
+    inputs: PerFile<RegSet>,
+    pub reserved: Reserved,
+    /// All but the counts of registers.
+    pub allocation: Allocation,
+    frame: Frame,
+    loc: Loc,
+}
+
+/// The most registers of `file` that one operation needs, if each operand is padded by `pad`.
+fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
+    let need = |op: &super::code::Op| {
+        let words = if op.kind == super::code::Kind::Phi { op.defs() } else { op.words() };
+        let operands = code.words[words].chunk_by(|word, _| word.width > 1);
+        operands.filter(|it| it[0].file == file).map(|it| pad(it.len() as u32)).sum()
+    };
+    code.ops.iter().map(need).max().unwrap_or(0)
+}
+
+impl Plan {
+    pub fn new(budget: &Budget, frame: Frame, flattener: &Flattener, loc: Loc) -> Plan {
+        Plan {
+            allowed: PerFile(FILES.map(|file| budget.allowed(file) - flattener.named[file])),
+            fixed: flattener.named,
+            inputs: flattener.inputs,
+            reserved: Reserved::default(),
+            allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
+            frame,
+            loc,
+        }
+    }
+
+    fn keep(&mut self, reg: PhysReg) {
+        if let Some((file, regs)) = allocatable(reg) {
+            self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
+            self.fixed[file] = self.fixed[file] | RegSet::range(regs);
+        }
+    }
+
+    /// Takes `width` aligned registers away from the values.
+    fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
+        let mut runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
+        let none = || Error::limit(self.loc, "the function has too many scalars live at once");
+        let first = runs.next().ok_or_else(none)?;
+        self.keep(physical(file, first, width));
+        Ok(first)
+    }
+
+    /// Needs annotated code, and leaves it so.
+    pub fn fit(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        liveness: &mut Liveness,
+        spiller: &mut Spiller,
+        arguments: Option<PhysReg>,
+        starves: bool,
+    ) -> Result<()> {
+        let frame = self.frame;
+        if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
+            self.keep(SCRATCH_RESOURCE);
+        }
+        // One register of each file stays free to break cycles of copies, and two SGPRs may go to
+        // long branches.
+        let is_tight = |file| {
+            liveness.most[file] + if file == File::Scalar { 2 } else { 0 }
+                >= self.allowed[file].len()
+        };
+        let spills = starves || !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
+        let size =
+            (code.words.len() + code.live_ins.len() / 4) * if spills { SPILL_GROWTH } else { 1 };
+        if code.blocks.len() > 1 && size > SHORT_FUNCTION {
+            let first = self.reserve(File::Scalar, 2)?;
+            self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
+        }
+        if !spills {
+            return Ok(());
+        }
+
+        if frame.uses_buffer() {
+            self.keep(SCRATCH_RESOURCE);
+        }
+        let is_argument =
+            |value: &super::code::ValueData| matches!(value.origin, Origin::Argument(_));
+        if let Some(pointer) = arguments.filter(|_| code.values.values().iter().any(is_argument)) {
+            self.keep(pointer);
+            self.reserved.arguments = Some(pointer);
+        }
+        // Each value has at most two slots.
+        if frame.object_bytes as usize + 8 * code.values.len() >= IMMEDIATE_OFFSETS as usize {
+            self.reserved.offset = self.reserve(File::Scalar, 1)?;
+        }
+        let crowded_out = std::mem::take(&mut liveness.crowded_out);
+        for file in FILES {
+            let mut limit = self.allowed[file].len().saturating_sub(1);
+            // A callable function has nowhere to put SGPRs.
+            if starves && (frame.is_kernel || file == File::Vector) {
+                limit = limit.min(self.starve(code, file));
+            }
+            if liveness.most[file] <= limit && crowded_out.is_empty() {
+                continue;
+            }
+            let spills = spiller.run(code, cfg, (file, limit), &crowded_out);
+            match file {
+                File::Scalar => {
+                    self.allocation.sgpr_spills = spills.stores;
+                    self.reserve_lanes(spills.slots)?;
+                }
+                File::Vector => {
+                    self.allocation.vgpr_spills = spills.stores;
+                    let bytes = u64::from(frame.object_bytes) + 4 * u64::from(spills.slots);
+                    self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
+                }
+            }
+        }
+        liveness.annotate(code, cfg);
+        Ok(())
+    }
+
+    fn reserve_lanes(&mut self, slots: u32) -> Result<()> {
+        // Writing a lane would destroy what the caller keeps in lanes that are not active.
+        if slots != 0 && !self.frame.is_kernel {
+            let cause = "a callable function needs more SGPRs than it may overwrite";
+            return Err(Error::unsupported(self.loc, cause));
+        }
+        for _ in 0..slots.div_ceil(self.frame.wave.lanes()) {
+            let holder = self.reserve(File::Vector, 1)?;
+            self.reserved.lanes.push(holder);
+        }
+        Ok(())
+    }
+
+    /// Leaves only the registers that the widest operation needs, with room to align its operands.
+    /// Returns the lowest limit that the spiller can meet.
+    fn starve(&mut self, code: &Code, file: File) -> u32 {
+        let padded =
+            widest(code, file, |width| if width > 2 { width.next_multiple_of(4) } else { width });
+        let gaps = self.fixed[file].len().min(8) + 2;
+        if let Some(end) = self.allowed[file].iter().nth((padded + gaps) as usize) {
+            self.allowed[file] = self.allowed[file] & RegSet::below(end);
+        }
+        widest(code, file, |width| width).max(1)
+    }
+}

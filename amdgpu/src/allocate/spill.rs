@@ -1,0 +1,379 @@
+//! Lowers the pressure in one register file to a limit, after Braun and Hack.
+//!
+//! First it demotes values: a demoted value crosses between blocks only in its spill slot. Then, in
+//! each block, it evicts whatever is read farthest ahead. Unlike in the paper, a value is stored once,
+//! where it is defined, and what is not demoted is back in a register at the end of every block. So
+//! edges need no spill code, and a store runs with all the lanes that have the value.
+
+use super::code::*;
+use super::liveness::{Nesting, find_nesting, for_live_outs, is_dead};
+use gisel::cfg::Cfg;
+use gisel::ir::{Block, Entity, Inst, SideTable};
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+const NEVER: u32 = u32::MAX;
+/// A use in a loop counts as eight outside it, down to this depth.
+const DEEPEST: u32 = 8;
+
+#[derive(Clone, Copy, Default)]
+struct State {
+    /// What reloading it at each use would cost.
+    weight: u32,
+    next_use: u32,
+    /// The last set that it was put in.
+    stamp: u32,
+    is_demoted: bool,
+    is_resident: bool,
+    is_reloaded: bool,
+}
+
+/// What spilling one file took.
+#[derive(Clone, Copy, Default)]
+pub struct Spills {
+    pub slots: u32,
+    pub stores: u32,
+}
+
+#[derive(Default)]
+pub struct Spiller {
+    states: SideTable<Value, State>,
+    nesting: SideTable<Block, Nesting>,
+    stamp: u32,
+    set: Vec<Value>,
+    residents: Vec<Value>,
+    /// For each word, the next use of its value after its own operation.
+    next_uses: Vec<u32>,
+}
+
+// Until they are numbered, slots are named after values. A demoted phi gets its inputs through a
+// second slot, so that a store for one phi cannot overwrite what another still has to read.
+fn own_slot(value: Value) -> u32 {
+    2 * value.index() as u32
+}
+
+fn arrival_slot(phi: Value) -> u32 {
+    own_slot(phi) + 1
+}
+
+fn can_be_remade(code: &Code, value: Value) -> bool {
+    matches!(code.values[value].origin, Origin::Constant(_) | Origin::Argument(_))
+}
+
+/// Where in a block the code for `file` may go. SGPRs do not care which lanes are active.
+fn span(file: File, ops: &[Op], phis: usize) -> std::ops::Range<usize> {
+    if file == File::Vector { full_span(ops, phis) } else { phis..ops.len() }
+}
+
+fn live_phis(code: &Code, block: Block) -> impl Iterator<Item = Value> {
+    let results = code.phis(block).map(|phi| code.words[code.ops[phi].start as usize]);
+    results.filter(|word| !word.role.contains(Role::DIES)).map(|word| word.value)
+}
+
+impl Spiller {
+    /// Needs annotated code, and leaves it to be annotated again.
+    pub fn run(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        (file, limit): (File, u32),
+        crowded_out: &[Value],
+    ) -> Spills {
+        self.states.reset(code.values.len(), State { next_use: NEVER, ..State::default() });
+        self.stamp = 0;
+        find_nesting(cfg, &mut self.nesting);
+        if code.blocks.len() > 1 {
+            for &value in crowded_out {
+                self.states[value].is_demoted = code.values[value].file == file;
+            }
+            self.demote(code, cfg, file, limit);
+            self.move_demoted_to_slots(code, cfg, file);
+        }
+        self.next_uses.resize(code.words.len(), NEVER);
+        // Positions change as blocks are rebuilt, so their ends are read beforehand.
+        let mut exits = gisel::cfg::Groups::<Block, Value>::default();
+        for block in code.block_ids() {
+            for_live_outs(code, cfg, block, |value| {
+                if code.values[value].file == file {
+                    exits.add(block, value);
+                }
+            });
+        }
+        exits.finish(code.blocks.len());
+        code.rebuild(|code, block, ops| {
+            self.evict_within(code, block, ops, exits.get(block), (file, limit as usize));
+        });
+        self.store_at_definitions(code, file);
+        self.number_slots(code, file)
+    }
+
+    fn demote(&mut self, code: &Code, cfg: &Cfg, file: File, limit: u32) {
+        for block in code.block_ids() {
+            let weight = 1 << (3 * self.nesting[block].depth.min(DEEPEST));
+            for op in &code.ops[code.blocks[block].ops.clone()] {
+                for word in code.words[op.words()].iter().filter(|word| word.value != Value::NONE) {
+                    let cost = if can_be_remade(code, word.value) { weight } else { 4 * weight };
+                    let state = &mut self.states[word.value];
+                    state.weight = state.weight.saturating_add(cost);
+                }
+            }
+        }
+        for block in code.block_ids().filter(|&block| code.blocks[block].pressure[file] > limit) {
+            // What only passes through makes room at no cost to this block.
+            let excess = (code.blocks[block].pressure[file] - limit) as usize;
+            self.stamp += 1;
+            for op in &code.ops[code.blocks[block].ops.clone()][code.blocks[block].phis..] {
+                code.words[op.uses()]
+                    .iter()
+                    .for_each(|it| self.states[it.value].stamp = self.stamp);
+            }
+            let passing = self.collect(code, file, code.live_into(block));
+            self.keep_only(passing.saturating_sub(excess));
+
+            // The rest of the registers are for the block's own work.
+            let most = (limit - limit / 8) as usize;
+            self.stamp += 1;
+            self.collect(code, file, code.live_into(block).chain(live_phis(code, block)));
+            self.keep_only(most);
+            self.stamp += 1;
+            let entering = |&next: &Block| code.live_into(next).chain(live_phis(code, next));
+            self.collect(code, file, cfg.succs(block).iter().flat_map(entering));
+            self.keep_only(most);
+        }
+    }
+
+    /// Makes a set of those `values` that have no stamp yet and are not demoted. Returns how many
+    /// there are, with the demoted ones.
+    fn collect(&mut self, code: &Code, file: File, values: impl Iterator<Item = Value>) -> usize {
+        self.set.clear();
+        let mut count = 0;
+        for value in values.filter(|&value| code.values[value].file == file) {
+            let state = &mut self.states[value];
+            if std::mem::replace(&mut state.stamp, self.stamp) != self.stamp {
+                count += 1;
+                self.set.extend((!state.is_demoted).then_some(value));
+            }
+        }
+        count
+    }
+
+    /// Demotes all of the set but the `count` that are used most.
+    fn keep_only(&mut self, count: usize) {
+        if count < self.set.len() {
+            self.set.select_nth_unstable_by_key(count, |&it| (Reverse(self.states[it].weight), it));
+            self.set[count..].iter().for_each(|&value| self.states[value].is_demoted = true);
+        }
+    }
+
+    /// Takes demoted values out of the live-ins, and turns demoted phis into stores and a load.
+    fn move_demoted_to_slots(&mut self, code: &mut Code, cfg: &Cfg, file: File) {
+        let mut stores = gisel::cfg::Groups::<Block, Op>::default();
+        for block in code.block_ids() {
+            code.retain_live_ins(block, |value| !self.states[value].is_demoted);
+            for phi in code.phis(block) {
+                for (index, &pred) in cfg.preds(block).iter().enumerate() {
+                    let (result, input) = code.phi(phi, index);
+                    if self.states[result.value].is_demoted && input != Value::NONE {
+                        let kind = Kind::Store(arrival_slot(result.value));
+                        stores.add(pred, code.new_op(kind, code.ops[phi].inst, None, Some(input)));
+                    }
+                }
+            }
+        }
+        stores.finish(code.blocks.len());
+        code.rebuild(|code, block, ops| {
+            let (phis, start) = (code.blocks[block].phis, code.ops.len());
+            let span = span(file, ops, phis);
+            let result = |code: &Code, phi: &Op| code.words[phi.start as usize].value;
+            for phi in &ops[..phis] {
+                if !self.states[result(code, phi)].is_demoted {
+                    code.ops.push(*phi);
+                }
+            }
+            code.blocks[block].phis = code.ops.len() - start;
+            code.ops.extend_from_slice(&ops[phis..span.start]);
+            for phi in &ops[..phis] {
+                let value = result(code, phi);
+                if self.states[value].is_demoted {
+                    let load =
+                        code.new_op(Kind::Load(arrival_slot(value)), phi.inst, Some(value), None);
+                    code.ops.push(load);
+                }
+            }
+            code.ops.extend_from_slice(&ops[span.clone()]);
+            code.ops.extend_from_slice(stores.get(block));
+            code.ops.extend_from_slice(&ops[span.end..]);
+        });
+    }
+
+    fn evict_within(
+        &mut self,
+        code: &mut Code,
+        block: Block,
+        ops: &[Op],
+        exits: &[Value],
+        (file, limit): (File, usize),
+    ) {
+        let phis = code.blocks[block].phis;
+        let end = span(file, ops, phis).end;
+        exits.iter().for_each(|&value| self.states[value].next_use = end as u32);
+        for (position, op) in ops.iter().enumerate().skip(phis).rev() {
+            if is_dead(code, op) {
+                continue;
+            }
+            for index in op.words().filter(|&index| code.words[index].file == file) {
+                self.next_uses[index] = self.states[code.words[index].value].next_use;
+            }
+            for (range, next_use) in [(op.defs(), NEVER), (op.uses(), position as u32)] {
+                for word in code.words[range].iter().filter(|word| word.file == file) {
+                    self.states[word.value].next_use = next_use;
+                }
+            }
+        }
+        let results = ops[..phis].iter().map(|phi| code.words[phi.start as usize].value);
+        for value in code.live_into(block).chain(results) {
+            if code.values[value].file == file {
+                self.set_next_use(value, self.states[value].next_use);
+            }
+        }
+
+        code.ops.extend_from_slice(&ops[..phis]);
+        for (position, op) in ops[..end].iter().enumerate().skip(phis) {
+            if is_dead(code, op) {
+                continue;
+            }
+            let is_ours = |word: &&Word| word.file == file;
+            self.set.clear();
+            self.set.extend(code.words[op.uses()].iter().filter(is_ours).map(|word| word.value));
+            let results = code.words[op.defs()].iter().filter(is_ours).count();
+            self.bring_in(code, op.inst, position, limit.saturating_sub(results));
+            for index in op.words().rev().filter(|&index| code.words[index].file == file) {
+                self.set_next_use(code.words[index].value, self.next_uses[index]);
+            }
+            code.ops.push(*op);
+        }
+        self.set.clear();
+        self.set.extend_from_slice(exits);
+        let last = ops.last().map_or(code.ops[0].inst, |op| op.inst);
+        self.bring_in(code, last, end, limit);
+        code.ops.extend_from_slice(&ops[end..]);
+        for value in self.residents.drain(..) {
+            (self.states[value].is_resident, self.states[value].next_use) = (false, NEVER);
+        }
+    }
+
+    /// A value that is in a register stays there if it is read again.
+    fn set_next_use(&mut self, value: Value, next_use: u32) {
+        let state = &mut self.states[value];
+        state.next_use = next_use;
+        let stays = next_use != NEVER;
+        match (std::mem::replace(&mut state.is_resident, stays), stays) {
+            (true, false) => self.residents.retain(|&other| other != value),
+            (false, true) => self.residents.push(value),
+            _ => {}
+        }
+    }
+
+    /// Reloads the values of the set, and leaves at most `room` values in registers.
+    fn bring_in(&mut self, code: &mut Code, inst: Inst, position: usize, room: usize) {
+        for &value in &self.set {
+            let state = &mut self.states[value];
+            state.next_use = position as u32;
+            if !std::mem::replace(&mut state.is_resident, true) {
+                state.is_reloaded = !can_be_remade(code, value);
+                let kind =
+                    if state.is_reloaded { Kind::Load(own_slot(value)) } else { Kind::Remake };
+                let reload = code.new_op(kind, inst, Some(value), None);
+                code.ops.push(reload);
+                self.residents.push(value);
+            }
+        }
+        while self.residents.len() > room {
+            let gain = |&index: &usize| {
+                let value = self.residents[index];
+                let distance = u64::from(self.states[value].next_use - position as u32);
+                distance * if can_be_remade(code, value) { 4 } else { 1 }
+            };
+            let Some(index) = (0..self.residents.len()).max_by_key(gain).filter(|it| gain(it) > 0)
+            else {
+                break;
+            };
+            self.states[self.residents.swap_remove(index)].is_resident = false;
+        }
+    }
+
+    fn store_at_definitions(&mut self, code: &mut Code, file: File) {
+        let store = |code: &mut Code, op: &Op| {
+            for index in op.defs() {
+                let value = code.words[index].value;
+                if self.states[value].is_reloaded && op.kind != Kind::Load(own_slot(value)) {
+                    let store =
+                        code.new_op(Kind::Store(own_slot(value)), op.inst, None, Some(value));
+                    code.ops.push(store);
+                }
+            }
+        };
+        code.rebuild(|code, block, ops| {
+            let phis = code.blocks[block].phis;
+            let start = span(file, ops, phis).start;
+            code.ops.extend_from_slice(&ops[..start]);
+            ops[..phis].iter().for_each(|phi| store(code, phi));
+            for op in &ops[start..] {
+                code.ops.push(*op);
+                store(code, op);
+            }
+        });
+    }
+
+    /// Lets slots share a number if one is done with before the other starts. A slot that several
+    /// blocks use is kept for the whole of the loops that it starts and ends in.
+    fn number_slots(&mut self, code: &mut Code, file: File) -> Spills {
+        let mut spills = Spills::default();
+        let mut accesses = Vec::new();
+        for block in code.block_ids() {
+            for position in code.blocks[block].ops.clone() {
+                let op = &code.ops[position];
+                if let Kind::Store(slot) | Kind::Load(slot) = op.kind
+                    && code.words[op.start as usize].file == file
+                {
+                    spills.stores += u32::from(op.defs().is_empty());
+                    accesses.push((slot, position, block));
+                }
+            }
+        }
+        accesses.sort_unstable();
+        let mut lives: Vec<_> = (accesses.chunk_by(|a, b| a.0 == b.0))
+            .map(|uses| {
+                let ((slot, mut start, first), (_, mut end, last)) =
+                    (uses[0], uses[uses.len() - 1]);
+                if first != last || slot % 2 == 1 {
+                    if self.nesting[first].depth > 0 {
+                        start = code.blocks[self.nesting[first].first].ops.start;
+                    }
+                    if self.nesting[last].depth > 0 {
+                        end = code.blocks[self.nesting[last].last].ops.end;
+                    }
+                }
+                (start, end, uses)
+            })
+            .collect();
+        lives.sort_unstable_by_key(|&(start, _, uses)| (start, uses[0].0));
+        let mut in_use = BinaryHeap::new();
+        for (start, end, uses) in lives {
+            let number = match in_use.peek() {
+                Some(&Reverse((free_after, number))) if free_after < start => {
+                    in_use.pop();
+                    number
+                }
+                _ => in_use.len() as u32,
+            };
+            in_use.push(Reverse((end, number)));
+            for &(_, position, _) in uses {
+                if let Kind::Store(slot) | Kind::Load(slot) = &mut code.ops[position].kind {
+                    *slot = number;
+                }
+            }
+        }
+        Spills { slots: in_use.len() as u32, ..spills }
+    }
+}
