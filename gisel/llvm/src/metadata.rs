@@ -18,6 +18,7 @@ pub struct MetadataUses {
     nodes: Vec<(u64, usize)>,
     accuracies: Vec<(FuncId, Inst, Node)>,
     group_sizes: Vec<(FuncId, Node)>,
+    module_flags: Option<Node>,
     /// The highest node that is attached to anything. A file that is cut short lacks it.
     highest: Option<(u64, Loc)>,
 }
@@ -27,6 +28,7 @@ impl MetadataUses {
         self.nodes.clear();
         self.accuracies.clear();
         self.group_sizes.clear();
+        self.module_flags = None;
         self.highest = None;
     }
 }
@@ -37,8 +39,11 @@ impl<'a> Parser<'a> {
         let name = self.metadata_name()?;
         self.lex.expect(b'=')?;
         self.lex.eat_word("distinct");
-        if let Name::Number(number) = name {
-            self.tables.metadata.nodes.push((number, self.lex.pos()));
+        let (metadata, pos) = (&mut self.tables.metadata, self.lex.pos());
+        match name {
+            Name::Number(number) => metadata.nodes.push((number, pos)),
+            Name::Bare(b"llvm.module.flags") => metadata.module_flags = Some(Node::Inline(pos)),
+            _ => {}
         }
         self.skip_node()
     }
@@ -194,6 +199,37 @@ impl<'a> Parser<'a> {
                 self.lex.expect(after)?;
             }
             self.module.functions[id].required_group_size = Some(sizes);
+        }
+        self.check_code_object_version()
+    }
+
+    /// Hidden arguments lay elsewhere before version 5, so code that reads them would get others.
+    fn check_code_object_version(&mut self) -> Result<()> {
+        let reads_hidden = || self.module.function_named("llvm.amdgcn.implicitarg.ptr").is_some();
+        let Some(flags) = self.tables.metadata.module_flags.filter(|_| reads_hidden()) else {
+            return Ok(());
+        };
+        self.enter_node(flags)?;
+        let mut list = self.lex;
+        while list.peek() == b'!' && list.digits_at(1).is_some() {
+            let loc = list.loc();
+            self.enter_node(Node::Numbered(list.number_after(1)?, loc))?;
+            list.eat(b',');
+            self.value_type()?;
+            self.lex.number()?;
+            self.lex.expect(b',')?;
+            self.lex.expect(b'!')?;
+            let loc = self.lex.loc();
+            if !self.lex.string()?.ends_with(b"_code_object_version") {
+                continue;
+            }
+            self.lex.expect(b',')?;
+            self.value_type()?;
+            if self.lex.number()? < 500 {
+                let message = "the module reads the hidden arguments of a code object version \
+                               before 5; compile it with -mcode-object-version=5";
+                return Err(Error::unsupported(loc, message));
+            }
         }
         Ok(())
     }

@@ -178,7 +178,11 @@ impl Code {
 
     /// Appends an operation with any number of results, unless it is already there.
     pub fn inst_of(&mut self, op: &Op<'_>, results: impl IntoIterator<Item = Type>) -> Inst {
-        if let Some(inst) = self.find_or_claim(op) {
+        let results: smallvec::SmallVec<[Type; 4]> = results.into_iter().collect();
+        // Numbering sees only the first result's type, and that of `G_FFREXP`'s second is free.
+        if let Some(inst) = self.find_or_claim(op)
+            && self.body.defined_regs(inst).map(|reg| self.body.ty(reg)).eq(results.iter().copied())
+        {
             return inst;
         }
         let new_result = |ty| Operand::Reg(self.new_reg(ty, Known::nothing(ty)));
