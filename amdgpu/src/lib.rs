@@ -4,7 +4,7 @@
 //! [`Context`] of its own, which keeps its memory from one module to the next.
 //!
 //! ```
-//! use gisel_amdgpu::{Context, Stage, Target};
+//! use gisel_amdgpu::{Context, Target};
 //!
 //! let kernel = "
 //!     define amdgpu_kernel void @answer(ptr addrspace(1) %out) {
@@ -12,8 +12,9 @@
 //!       ret void
 //!     }";
 //! let mut context = Context::new(&Target::new("gfx1100")?);
-//! let module = context.compile(kernel, Stage::Selected)?;
-//! assert!(context.print_mir(&module).contains("GLOBAL_STORE_DWORD"));
+//! let object = context.compile_object(kernel)?;
+//! assert!(object.bytes.starts_with(b"\x7fELF"));
+//! assert_eq!(object.kernels[0].name, "answer");
 //! # Ok::<(), gisel_amdgpu::Error>(())
 //! ```
 //!
@@ -27,8 +28,12 @@ pub mod allocate;
 pub mod banks;
 mod context;
 #[doc(hidden)]
+pub mod convention;
+#[doc(hidden)]
 pub mod dialect;
+mod emit;
 mod explain;
+mod intrinsics;
 #[doc(hidden)]
 pub mod legalize;
 #[doc(hidden)]
@@ -42,6 +47,7 @@ pub mod select;
 mod target;
 
 pub use context::{Context, PassTimes};
+pub use emit::{Assembly, CodeObject, KernelStats};
 pub use explain::Explanation;
 pub use gisel::{
     Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,

@@ -5,7 +5,6 @@ use gisel::ir::{Opcode, op};
 use gisel_tests::fuzz::{
     Finding, Fuzzer, Program, compile_rules, ir_seeds, mir_seeds, mutate, rule_seeds,
 };
-use gisel_tests::llvm::Llvm;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::ops::Range;
@@ -116,8 +115,7 @@ fn select() {
 
 #[test]
 fn execute() {
-    let Some(llvm) = Llvm::find() else { return };
-    check(100, Program::from_seed, |fuzzer, program| fuzzer.execute(&llvm, program));
+    check(400, Program::from_seed, Fuzzer::execute);
 }
 
 #[test]

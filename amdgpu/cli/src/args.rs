@@ -1,11 +1,12 @@
 //! The command line. Scripts depend on these spellings.
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use gisel_amdgpu::{Stage, Target};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-/// Selects AMDGPU instructions for LLVM IR, and runs kernels without a GPU.
+/// Compiles LLVM IR to AMDGPU code objects, and runs kernels without a GPU.
 #[derive(Parser)]
 #[command(name = "gisel", version)]
 #[command(after_help = "The status is 0 on success, 1 for bad or unsupported input \
@@ -30,6 +31,27 @@ pub struct Processor {
     /// The processor, such as gfx1100
     #[arg(long = "mcpu", value_name = "CPU", value_parser = Target::new)]
     pub target: Target,
+    /// Features as llc spells them: +wavefrontsize32, +wavefrontsize64, +cumode, +xnack, -xnack
+    #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
+    mattr: Vec<String>,
+    /// Pass and return each byte of a vector in a register of its own, as LLVM 22 does
+    #[arg(long)]
+    unpacked_bytes: bool,
+}
+
+impl Arguments {
+    /// Parses the command line, and exits if the call is wrong.
+    pub fn read() -> Arguments {
+        let mut arguments = Arguments::parse();
+        let (Command::Compile(Compile { processor, .. })
+        | Command::Explain(Explain { processor, .. })
+        | Command::Run(Run { processor, .. })) = &mut arguments.command;
+        match processor.target.clone().with_features(&processor.mattr.join(",")) {
+            Ok(target) => processor.target = target.with_unpacked_bytes(processor.unpacked_bytes),
+            Err(error) => Arguments::command().error(ErrorKind::InvalidValue, error).exit(),
+        }
+        arguments
+    }
 }
 
 #[derive(Args)]
@@ -39,21 +61,30 @@ pub struct Compile {
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub processor: Processor,
-    /// What to write
-    #[arg(long, value_enum, default_value_t = Emit::Mir)]
-    pub emit: Emit,
-    /// The last pass to run
-    #[arg(long, value_enum, value_name = "PASS", default_value_t = Pass::InstructionSelect)]
-    pub stop_after: Pass,
+    /// What to write [default: hsaco, or mir with --stop-after]
+    #[arg(long, value_enum)]
+    emit: Option<Emit>,
+    /// Write MIR as this pass leaves it
+    #[arg(long, value_enum, value_name = "PASS")]
+    pub stop_after: Option<Pass>,
+    /// Tell on standard error what each kernel needs, and the time that each pass took
+    #[arg(long)]
+    pub stats: bool,
     /// Write to FILE instead of standard output
     #[arg(short, value_name = "FILE", conflicts_with = "out_dir")]
     pub output: Option<PathBuf>,
-    /// Write DIR/STEM.mir for each input, and go on past those that fail
+    /// Write DIR/STEM.hsaco, .s or .mir for each input, and go on past those that fail
     #[arg(long, value_name = "DIR")]
     pub out_dir: Option<PathBuf>,
     /// How many inputs to compile at once [default: the number of cores]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
+}
+
+impl Compile {
+    pub fn emit(&self) -> Emit {
+        self.emit.unwrap_or(if self.stop_after.is_some() { Emit::Mir } else { Emit::Hsaco })
+    }
 }
 
 #[derive(Args)]
@@ -73,6 +104,9 @@ pub struct Run {
     /// The launches and their expected results
     #[arg(long, value_name = "FILE.json")]
     pub cases: PathBuf,
+    /// Run the input on the interpreter, instead of its code object on the simulator
+    #[arg(long)]
+    pub interpret: bool,
     /// Show every instruction that is executed
     #[arg(long)]
     pub trace: bool,
@@ -84,14 +118,18 @@ pub struct Run {
     pub step_limit: Option<u64>,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Emit {
+    Hsaco,
+    Asm,
     Mir,
 }
 
 impl Emit {
     pub fn extension(self) -> &'static str {
         match self {
+            Emit::Hsaco => "hsaco",
+            Emit::Asm => "s",
             Emit::Mir => "mir",
         }
     }

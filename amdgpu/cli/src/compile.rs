@@ -1,31 +1,39 @@
 //! `gisel compile`.
 
-use crate::args::Compile;
-use crate::files;
+use crate::args::{Compile, Emit, Pass};
 use crate::report::Failure;
-use gisel_amdgpu::Context;
+use crate::{files, stats};
+use gisel_amdgpu::{Context, Stage};
 use std::collections::HashMap;
+use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{fs, thread};
 
 pub fn compile(call: &Compile) -> Result<(), Failure> {
+    if call.stop_after.is_some() && call.emit() != Emit::Mir {
+        return Err(Failure::Usage("--stop-after writes only MIR".into()));
+    }
     let outputs = outputs(call)?;
+    if call.emit() == Emit::Hsaco && files::is_stream(&outputs[0]) && io::stdout().is_terminal() {
+        let advice = "a code object is no text: use -o, --out-dir or --emit asm";
+        return Err(Failure::Usage(advice.into()));
+    }
     if let Some(folder) = &call.out_dir {
         fs::create_dir_all(folder).map_err(|error| Failure::in_file(folder, error))?;
     }
     let jobs = call.jobs.or_else(|| thread::available_parallelism().ok());
     let jobs = jobs.map_or(1, NonZeroUsize::get).min(outputs.len());
     let next = AtomicUsize::new(0);
-    let (sender, failures) = std::sync::mpsc::channel();
+    let (sender, outcomes) = std::sync::mpsc::channel();
     let work = || {
         let mut worker = Worker::new(call);
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(output) = outputs.get(index) else { break };
-            if let Err(failure) = worker.compile(&call.inputs[index], output) {
-                let _ = sender.send((index, failure));
+            if let Some(outcome) = worker.compile(&call.inputs[index], output).transpose() {
+                let _ = sender.send((index, outcome));
             }
         }
     };
@@ -38,13 +46,20 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
     });
 
     // In the order of the inputs, however the threads ran.
-    let mut failures: Vec<_> = failures.try_iter().collect();
-    failures.sort_by_key(|&(index, _)| index);
+    let mut outcomes: Vec<_> = outcomes.try_iter().collect();
+    outcomes.sort_by_key(|&(index, _)| index);
+    let mut failures = Vec::new();
+    for (_, outcome) in outcomes {
+        match outcome {
+            Ok(stats) => drop(io::stderr().write_all(stats.as_bytes())),
+            Err(failure) => failures.push(failure),
+        }
+    }
     let last = failures.pop();
-    for (_, failure) in failures {
+    for failure in failures {
         failure.report();
     }
-    last.map_or(Ok(()), |(_, failure)| Err(failure))
+    last.map_or(Ok(()), Err)
 }
 
 /// Where each input's result goes.
@@ -55,7 +70,7 @@ fn outputs(call: &Compile) -> Result<Vec<PathBuf>, Failure> {
                 let stem = input.file_stem().filter(|_| !files::is_stream(input));
                 folder
                     .join(stem.unwrap_or("stdin".as_ref()))
-                    .with_added_extension(call.emit.extension())
+                    .with_added_extension(call.emit().extension())
             };
             inputs.iter().map(|input| name(input)).collect()
         }
@@ -92,14 +107,33 @@ impl Worker<'_> {
         Worker { call, context, source: Vec::new(), result: String::new() }
     }
 
-    fn compile(&mut self, input: &Path, output: &Path) -> Result<(), Failure> {
+    /// Gives the statistics, if they were asked for.
+    fn compile(&mut self, input: &Path, output: &Path) -> Result<Option<String>, Failure> {
         files::read(input, &mut self.source)?;
-        let text = &self.source;
-        let module = self.context.compile(text, self.call.stop_after.stage());
-        let module = module.map_err(|error| Failure::compiling(input, text, &error))?;
-        self.result.clear();
-        self.context.append_mir(&module, &mut self.result);
-        self.context.recycle(module);
-        files::write(output, &self.result)
+        let (text, context) = (&self.source, &mut self.context);
+        let failed = |error| Failure::compiling(input, text, &error);
+        context.set_timing(self.call.stats);
+        let kernels = match self.call.emit() {
+            Emit::Hsaco => {
+                let object = context.compile_object(text).map_err(failed)?;
+                files::write(output, &object.bytes)?;
+                object.kernels
+            }
+            Emit::Asm => {
+                let assembly = context.compile_assembly(text).map_err(failed)?;
+                files::write(output, &assembly.text)?;
+                assembly.kernels
+            }
+            Emit::Mir => {
+                let stage = self.call.stop_after.map_or(Stage::Selected, Pass::stage);
+                let module = context.compile(text, stage).map_err(failed)?;
+                self.result.clear();
+                context.append_mir(&module, &mut self.result);
+                context.recycle(module);
+                files::write(output, &self.result)?;
+                Vec::new()
+            }
+        };
+        Ok(context.times().map(|times| stats::report(input, &kernels, times)))
     }
 }

@@ -28,15 +28,15 @@ pub fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Failure> {
 }
 
 /// Writes a file or standard output. A file that cannot be finished is removed.
-pub fn write(path: &Path, text: &str) -> Result<(), Failure> {
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
     if is_stream(path) {
         let mut stdout = io::stdout().lock();
-        return finish_stream(stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()));
+        return finish_stream(stdout.write_all(contents.as_ref()).and_then(|()| stdout.flush()));
     }
     // Truncating a file makes ext4 flush its new contents on close, which takes as long as a compile.
     remove_plain_file(path);
     let mut file = File::create(path).map_err(|error| Failure::in_file(path, error))?;
-    file.write_all(text.as_bytes()).map_err(|error| {
+    file.write_all(contents.as_ref()).map_err(|error| {
         remove_plain_file(path);
         Failure::in_file(path, error)
     })

@@ -3,7 +3,7 @@
 use crate::args::Run;
 use crate::files;
 use crate::report::Failure;
-use gisel_amdgpu::Error;
+use gisel_amdgpu::{Context, Error};
 use gisel_amdgpu_run::{CaseFile, Runner, Verdict};
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -15,8 +15,12 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     let mut source = Vec::new();
     files::read(&call.input, &mut source)?;
     let file = read_cases(&call.cases)?;
-    let mut runner = Runner::load(&source, &call.processor.target)
-        .map_err(|error| Failure::compiling(&call.input, &source, &error))?;
+    let target = &call.processor.target;
+    let runner = match call.interpret {
+        true => Context::new(target).read(&source).and_then(|it| Runner::interpret(it, target)),
+        false => Runner::load(&source, target),
+    };
+    let mut runner = runner.map_err(|error| Failure::compiling(&call.input, &source, &error))?;
     runner.check_suits(&file).map_err(|error| Failure::in_file(&call.cases, error))?;
     runner.set_strict(call.strict);
     if let Some(instructions) = call.step_limit {

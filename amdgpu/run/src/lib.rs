@@ -1,6 +1,6 @@
 //! Runs AMDGPU kernels, as IR or as code objects, against case files. It needs no GPU.
 //!
-//! A [`Runner`] puts a code object on the simulator, and LLVM IR or MIR on the interpreter. Both
+//! A [`Runner`] puts a code object or LLVM IR on the simulator, or a module on the interpreter. Both
 //! are stricter than hardware: they stop at an access out of bounds, and report results that depend
 //! on undefined values.
 //!

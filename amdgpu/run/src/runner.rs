@@ -3,11 +3,13 @@
 use crate::Interpreter;
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_amdgpu::{Context, Target};
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_sim::{Case, CaseFile, Counts, Device, DeviceError, Launch, Simulator, Verdict};
 use gisel_interp::{Fault, Strictness};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
+
+const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
 
 type Trace<'a> = &'a mut dyn FnMut(&str);
 
@@ -17,6 +19,7 @@ type Trace<'a> = &'a mut dyn FnMut(&str);
 /// of the instruction in the input. When the simulator does, it is a [`gisel_amdgpu_sim::Error`].
 pub struct Runner {
     processor: &'static Processor,
+    wave: WaveSize,
     program: Program,
     strictness: Strictness,
 }
@@ -27,12 +30,27 @@ enum Program {
 }
 
 impl Runner {
-    /// Loads a code object for the simulator, or LLVM IR or MIR text for the interpreter.
+    /// Loads a code object for the simulator, or compiles LLVM IR or selected MIR for it. MIR of an
+    /// earlier stage goes to the interpreter.
     pub fn load(input: &[u8], target: &Target) -> Result<Runner> {
-        if !input.starts_with(ELF_MAGIC) {
-            return Runner::interpret(Context::new(target).read(input)?, target);
+        if input.starts_with(ELF_MAGIC) {
+            return Runner::simulate(input, target);
         }
-        let simulator = Simulator::load(input)
+        let mut context = Context::new(target);
+        let module = context.read(input)?;
+        if gisel::mir::is_mir(input) && module.stage() < Stage::Selected {
+            return Runner::interpret(module, target);
+        }
+        if !SIMULATED.contains(&target.processor()) {
+            let message =
+                format!("the simulator has no {} yet; use --interpret", target.processor());
+            return Err(Error::unsupported(Loc::UNKNOWN, message));
+        }
+        Runner::simulate(&context.emit_object(module)?.bytes, target)
+    }
+
+    fn simulate(object: &[u8], target: &Target) -> Result<Runner> {
+        let simulator = Simulator::load(object)
             .map_err(|error| Error::invalid(Loc::UNKNOWN, error.to_string()))?;
         if simulator.processor() != target.processor() {
             let message = format!(
@@ -61,7 +79,8 @@ impl Runner {
     fn new(target: &Target, program: Program) -> Runner {
         let processor =
             Processor::from_name(target.processor()).expect("a target's processor is known");
-        Runner { processor, program, strictness: Strictness::Tolerant }
+        let wave = if target.wave_size() == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        Runner { processor, wave, program, strictness: Strictness::Tolerant }
     }
 
     /// Sets how many instructions a launch may execute. The simulator counts one for a wave and
@@ -114,6 +133,7 @@ impl Runner {
             }
             (Program::Generic { module, step_limit }, trace) => {
                 let mut interpreter = Interpreter::new(module, self.processor);
+                interpreter.wave = self.wave;
                 (interpreter.step_limit, interpreter.strictness) = (*step_limit, self.strictness);
                 interpreter.trace = trace.map(|trace| trace as Trace);
                 interpreter.launch(launch).map_err(|error| {

@@ -6,7 +6,8 @@ mod times;
 pub use times::PassTimes;
 
 use crate::dialect::DIALECT;
-use crate::{Explanation, Target};
+use crate::emit::Emitter;
+use crate::{Assembly, CodeObject, Explanation, Target};
 use gisel::mir::{Printer, is_mir};
 use gisel::notes::Notes;
 use gisel::{Error, Loc, Module, Result, Stage};
@@ -62,6 +63,46 @@ impl Context {
         })?;
         self.passes.verify(&self.target, &module)?;
         Ok(module)
+    }
+
+    /// Compiles LLVM IR, or MIR of any stage, to the bytes that HIP and the HSA loader take.
+    pub fn compile_object(&mut self, text: impl AsRef<[u8]>) -> Result<CodeObject> {
+        let module = self.read(text)?;
+        self.finish(module, false, Emitter::code_object)
+    }
+
+    /// [`Context::compile_object`], for a module that was built, or read, or partly compiled.
+    pub fn emit_object(&mut self, module: Module) -> Result<CodeObject> {
+        self.passes.verify(&self.target, &module)?;
+        self.finish(module, false, Emitter::code_object)
+    }
+
+    /// The code that [`Context::compile_object`] gives, as assembly.
+    pub fn compile_assembly(&mut self, text: impl AsRef<[u8]>) -> Result<Assembly> {
+        let module = self.read(text)?;
+        self.finish(module, true, Emitter::assembly)
+    }
+
+    /// The code that [`Context::emit_object`] gives, as assembly.
+    pub fn emit_assembly(&mut self, module: Module) -> Result<Assembly> {
+        self.passes.verify(&self.target, &module)?;
+        self.finish(module, true, Emitter::assembly)
+    }
+
+    fn finish<T>(
+        &mut self,
+        module: Module,
+        lists: bool,
+        write: fn(&mut Emitter, &Target, &Module) -> Result<T>,
+    ) -> Result<T> {
+        let Context { target, passes, .. } = self;
+        passes.emitter.start(target, lists)?;
+        let mut module = passes.run(target, module, Stage::Selected)?;
+        passes.encode(target, &mut module)?;
+        let written =
+            passes.stopwatch.time(Step::Write, || write(&mut passes.emitter, target, &module));
+        self.recycle(module);
+        written
     }
 
     /// Reads `text` and runs the passes up to `stage`.
@@ -128,6 +169,12 @@ impl Context {
     /// Whether to verify what each pass leaves, as well as the input. Debug builds start with it on.
     pub fn set_verify_each(&mut self, verify: bool) {
         self.passes.verifies_each = verify;
+    }
+
+    /// Whether the allocator gets as few registers as it can work with, so that tests see spills.
+    #[doc(hidden)]
+    pub fn set_starved(&mut self, starved: bool) {
+        self.passes.allocator.starves = starved;
     }
 
     /// Starts timing the passes from zero, or stops.

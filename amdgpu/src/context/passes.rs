@@ -2,8 +2,10 @@
 
 use super::times::{Step, Stopwatch};
 use crate::Target;
+use crate::allocate::Allocator;
 use crate::banks::Banks;
 use crate::dialect::DIALECT;
+use crate::emit::Emitter;
 use crate::legalize::Legalizer;
 use crate::mir::check_selected;
 use crate::select::InstructionSelector;
@@ -22,6 +24,8 @@ pub(super) struct Passes {
     pub stopwatch: Stopwatch,
     pub notes: Notes,
     pub verifies_each: bool,
+    pub allocator: Allocator,
+    pub emitter: Emitter,
     verifier: Verifier,
     bank_checker: BankChecker,
     translator: Translator,
@@ -59,6 +63,7 @@ impl Passes {
             self.recheck_all(target, &module, "the IRTranslator")?;
         }
         if module.stage < Stage::Legalized && last >= Stage::Legalized {
+            crate::convention::annotate(&mut module, target.unpacks_bytes)?;
             self.stopwatch.time(Step::Prepare, || self.preparer.inline(&mut module))?;
             self.recheck_all(target, &module, "the inliner")?;
         }
@@ -71,6 +76,26 @@ impl Passes {
         }
         module.stage = last;
         Ok(module)
+    }
+
+    /// Leaves the machine code of a selected module in the emitter.
+    pub fn encode(&mut self, target: &Target, module: &mut Module) -> Result<()> {
+        let Passes { stopwatch, allocator, emitter, .. } = self;
+        allocator.checks = self.verifies_each;
+        for index in 0..module.function_ids().len() {
+            let id = module.function_ids()[index];
+            let function = &mut module.functions[id];
+            if function.is_declaration() {
+                continue;
+            }
+            crate::convention::check_for_code_object(function)?;
+            let allocation = stopwatch.time(Step::Allocate, || allocator.run(target, function))?;
+            stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
+            stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
+            stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
+            stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))?;
+        }
+        Ok(())
     }
 
     fn run_on_function(
@@ -101,14 +126,16 @@ impl Passes {
         if must_reach(Stage::BanksSelected) {
             let function = &mut module.functions[id];
             self.stopwatch.time(Step::SelectBanks, || {
-                self.bank_selector.run(function, &Banks, &mut self.notes)
+                self.bank_selector.run(function, &Banks::new(target.processor), &mut self.notes)
             })?;
+            crate::banks::split_vector_loads(&mut module.functions[id].body);
             self.recheck(target, module, id, Stage::BanksSelected, "RegBankSelect")?;
         }
         if must_reach(Stage::Selected) {
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::SelectInstructions, || {
                 let Target { processor, wave, .. } = *target;
+                self.selector.xnack_is_off = target.xnack == Some(false);
                 self.selector.run(processor, wave, globals, function, &mut self.notes)
             })?;
             self.recheck(target, module, id, Stage::Selected, "InstructionSelect")?;

@@ -13,6 +13,12 @@ pub(super) enum Step {
     Legalize,
     SelectBanks,
     SelectInstructions,
+    Allocate,
+    Lower,
+    Waits,
+    Hazards,
+    Encode,
+    Write,
     Print,
 }
 
@@ -25,6 +31,12 @@ const NAMES: [&str; Step::Print as usize + 1] = [
     "legalizer",
     "regbankselect",
     "instruction-select",
+    "allocate",
+    "lower",
+    "waits",
+    "hazards",
+    "encode",
+    "write",
     "print",
 ];
 

@@ -26,9 +26,8 @@ pub type Finding = String;
 /// Far more than any generated program needs.
 const STEP_LIMIT: u64 = 20_000_000;
 
-/// Those that code can be compiled for.
 static PROCESSORS: LazyLock<Vec<&Processor>> =
-    LazyLock::new(|| Target::processors().filter_map(Processor::from_name).collect());
+    LazyLock::new(|| crate::SIMULATED.into_iter().filter_map(Processor::from_name).collect());
 
 /// A context for each processor. They are reused, so that state left by one input shows in the next.
 pub struct Fuzzer {
@@ -69,10 +68,23 @@ impl Fuzzer {
         Ok(self.context(program.processor).print_mir(&module))
     }
 
-    /// The selected code, finished by LLVM, must keep every defined value on the simulator.
-    pub fn execute(&mut self, llvm: &Llvm, program: &Program) -> Result<(), Finding> {
+    /// The code object must keep every defined value on the simulator, with spills or without.
+    pub fn execute(&mut self, program: &Program) -> Result<(), Finding> {
         let expected = program.expected()?;
-        let object = llvm.finish_mir(&self.select(program)?, program.processor.name)?;
+        [false, true].into_iter().try_for_each(|starves| self.simulate(program, &expected, starves))
+    }
+
+    fn simulate(
+        &mut self,
+        program: &Program,
+        expected: &[Byte],
+        starves: bool,
+    ) -> Result<(), Finding> {
+        let context = self.context(program.processor);
+        context.set_starved(starves);
+        let object = context.emit_object(program.module.clone());
+        context.set_starved(false);
+        let object = object.map_err(|error| error.to_string())?.bytes;
         let mut launch = program.launch.clone();
         let run = Simulator::load(&object).and_then(|mut simulator| simulator.run(&mut launch));
         run.map_err(|error| format!("the simulator stops: {error}"))?;
@@ -83,7 +95,7 @@ impl Fuzzer {
             found[offset] =
                 if expected[offset].undefined == 0 { Byte::UNDEFINED } else { expected[offset] };
         }
-        program.compare(&expected, &found)
+        program.compare(expected, &found)
     }
 
     /// Random control flow must give the interpreter's results after RegBankSelect and, given LLVM, on

@@ -1,0 +1,222 @@
+//! Encodes a function with its waits and cures, and resolves its branches.
+
+use super::code::{Code, Link, Op, Symbol, instruction, program, sgprs};
+use super::hazards::{Cures, SA_SDST, wait_for};
+use super::lower::{add_literal, program_counter};
+use super::waits::Wait;
+use crate::Target;
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, encode};
+
+/// How many bytes a long branch can take.
+const LONG_BRANCH_BYTES: usize = 36;
+const BRANCH_REACH: usize = 4 * i16::MAX as usize;
+
+/// A literal that holds half of the distance to a global.
+#[derive(Clone, Copy)]
+pub struct Fixup {
+    pub literal: usize,
+    /// Where the distance is measured from.
+    pub origin: usize,
+    pub symbol: Symbol,
+    pub loc: Loc,
+}
+
+/// The code of a module. Places are offsets in `bytes`.
+#[derive(Default)]
+pub struct Text {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
+    /// Kept only when assembly is wanted.
+    pub listing: Option<Vec<Line>>,
+}
+
+pub enum Line {
+    /// The place of a block's start.
+    Label(usize),
+    Instruction(Instruction),
+    /// A short branch, with its own place.
+    Branch(Opcode, usize),
+    /// An instruction whose literal is the fixup with this index.
+    Linked(Instruction, usize),
+}
+
+#[derive(Clone, Copy)]
+struct Branch {
+    /// The place after it, or for a long one after its `s_getpc_b64`.
+    origin: usize,
+    /// For a long one, the places after its two literals and the first of their lines.
+    long: Option<([usize; 2], [usize; 2])>,
+    target: usize,
+}
+
+#[derive(Default)]
+pub struct Assembler {
+    /// For each block, its place and how many branches come before it.
+    blocks: Vec<(usize, usize)>,
+    branches: Vec<Branch>,
+    /// By branch; empty while all are short.
+    is_long: Vec<bool>,
+}
+
+fn opposite(branch: Opcode) -> Option<Opcode> {
+    use Opcode::*;
+    let pairs = [
+        [SCbranchScc0, SCbranchScc1],
+        [SCbranchVccz, SCbranchVccnz],
+        [SCbranchExecz, SCbranchExecnz],
+    ];
+    let [one, other] = pairs.into_iter().find(|pair| pair.contains(&branch))?;
+    Some(if branch == one { other } else { one })
+}
+
+struct Writer<'a> {
+    target: &'a Target,
+    text: &'a mut Text,
+    loc: Loc,
+    /// The place after the latest `s_getpc_b64`.
+    program_counter: usize,
+}
+
+impl Writer<'_> {
+    fn put_as(&mut self, instruction: &Instruction, line: impl FnOnce() -> Line) -> Result<()> {
+        encode(self.target.processor, instruction, &mut self.text.bytes)
+            .map_err(|error| Error::invalid(self.loc, error.to_string()))?;
+        if instruction.opcode == Opcode::SGetpcB64 {
+            self.program_counter = self.text.bytes.len();
+        }
+        if let Some(listing) = &mut self.text.listing {
+            listing.push(line());
+        }
+        Ok(())
+    }
+
+    fn put(&mut self, instruction: Instruction) -> Result<()> {
+        self.put_as(&instruction, || Line::Instruction(instruction))
+    }
+
+    fn long_branch(&mut self, opcode: Opcode, pair: u8, target: usize) -> Result<Branch> {
+        let jump = instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[sgprs(pair, 2)]);
+        // In wave64, a caller may have read the pair as a mask.
+        let wait =
+            (self.target.processor.generation >= Generation::Gfx11).then(|| wait_for(SA_SDST));
+        let mut sequence: Vec<_> = [program_counter(pair)].into_iter().chain(wait).collect();
+        let first_add = sequence.len();
+        sequence.extend(add_literal(pair, 0).into_iter().chain(wait).chain([jump]));
+        if opcode != Opcode::SBranch {
+            let none = || Error::limit(self.loc, "the branch is too far from its target");
+            let skip = program(opposite(opcode).ok_or_else(none)?, sequence.len() as i32 + 2);
+            self.put(skip)?;
+        }
+        let (mut ends, mut lines) = ([0; 2], [0; 2]);
+        for (index, instruction) in sequence.into_iter().enumerate() {
+            let line = self.text.listing.as_ref().map_or(0, Vec::len);
+            self.put(instruction)?;
+            if let Some(half @ ..2) = index.checked_sub(first_add) {
+                (ends[half], lines[half]) = (self.text.bytes.len(), line);
+            }
+        }
+        Ok(Branch { origin: self.program_counter, long: Some((ends, lines)), target })
+    }
+}
+
+impl Assembler {
+    /// Appends the function to `text`. `pair` is the first of two SGPRs that long branches may use.
+    pub fn run(
+        &mut self,
+        target: &Target,
+        code: &Code,
+        pair: Option<u8>,
+        text: &mut Text,
+    ) -> Result<()> {
+        let (bytes, fixups) = (text.bytes.len(), text.fixups.len());
+        let lines = text.listing.as_ref().map_or(0, Vec::len);
+        self.is_long.clear();
+        self.write(target, code, 0, text)?;
+        let distance = |branch: &Branch| self.blocks[branch.target].0.abs_diff(branch.origin);
+        if self.branches.iter().any(|branch| distance(branch) > BRANCH_REACH) {
+            // Those stay short that would reach even if all between were long, so once is enough.
+            self.is_long.extend(self.branches.iter().enumerate().map(|(index, branch)| {
+                let between = self.blocks[branch.target].1.abs_diff(index) + 1;
+                distance(branch) + between * LONG_BRANCH_BYTES > BRANCH_REACH
+            }));
+            let none =
+                || Error::limit(code.ops[0].loc, "the function is too long for its branches");
+            text.bytes.truncate(bytes);
+            text.fixups.truncate(fixups);
+            text.listing.iter_mut().for_each(|listing| listing.truncate(lines));
+            self.write(target, code, pair.ok_or_else(none)?, text)?;
+        }
+        self.resolve(text);
+        Ok(())
+    }
+
+    fn write(&mut self, target: &Target, code: &Code, pair: u8, text: &mut Text) -> Result<()> {
+        self.blocks.clear();
+        self.branches.clear();
+        let mut writer = Writer { target, text, loc: Loc::UNKNOWN, program_counter: 0 };
+        for block in &code.blocks {
+            let place = writer.text.bytes.len();
+            self.blocks.push((place, self.branches.len()));
+            writer.text.listing.iter_mut().for_each(|listing| listing.push(Line::Label(place)));
+            code.ops[block.clone()].iter().try_for_each(|op| self.op(&mut writer, op, pair))?;
+        }
+        Ok(())
+    }
+
+    fn op(&mut self, writer: &mut Writer, op: &Op, pair: u8) -> Result<()> {
+        writer.loc = op.loc;
+        if op.wait != Wait::NONE {
+            op.wait.instructions(writer.target.processor).try_for_each(|it| writer.put(it))?;
+        }
+        if op.cures != Cures::default() {
+            op.cures.instructions().try_for_each(|it| writer.put(it))?;
+        }
+        let (instruction, place) = (&op.instruction, writer.text.bytes.len());
+        match op.link {
+            Link::None => writer.put_as(instruction, || Line::Instruction(*instruction))?,
+            Link::Next => {}
+            Link::Block(target) if self.is_long.get(self.branches.len()) == Some(&true) => {
+                self.branches.push(writer.long_branch(
+                    instruction.opcode,
+                    pair,
+                    target as usize,
+                )?);
+            }
+            Link::Block(target) => {
+                writer.put_as(instruction, || Line::Branch(instruction.opcode, place))?;
+                self.branches.push(Branch {
+                    origin: place + 4,
+                    long: None,
+                    target: target as usize,
+                });
+            }
+            Link::Symbol(symbol) => {
+                let (index, origin) = (writer.text.fixups.len(), writer.program_counter);
+                writer.put_as(instruction, || Line::Linked(*instruction, index))?;
+                writer.text.fixups.push(Fixup { literal: place + 4, origin, symbol, loc: op.loc });
+            }
+        }
+        Ok(())
+    }
+
+    fn resolve(&self, text: &mut Text) {
+        for &Branch { origin, long, target } in &self.branches {
+            let distance = self.blocks[target].0 as i64 - origin as i64;
+            let Some((ends, lines)) = long else {
+                let dwords = (distance / 4) as i16;
+                text.bytes[origin - 4..][..2].copy_from_slice(&dwords.to_le_bytes());
+                continue;
+            };
+            for half in 0..2 {
+                let literal = (distance >> (32 * half)) as u32;
+                text.bytes[ends[half] - 4..][..4].copy_from_slice(&literal.to_le_bytes());
+                if let Some(Line::Instruction(add)) =
+                    text.listing.as_mut().map(|listing| &mut listing[lines[half]])
+                {
+                    add.srcs[1] = gisel_amdgpu_isa::Operand::Literal(literal);
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! Cures the hazards of the table, across branches too.
+
+mod table;
+
+use super::code::{Code, Link, Op, Span, program, reads, writes};
+use super::flow::{self, Analysis};
+use super::waits::Wait;
+use crate::Target;
+use gisel_amdgpu_isa::{Class, Encoding, Features, Instruction, Opcode};
+pub use table::SA_SDST;
+use table::{Cure, HAZARDS, Part, Roles, VA_VDST};
+
+const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
+/// The operand of `s_waitcnt_depctr` that waits for nothing.
+const NO_DEPENDENCY: u16 = 0xff9f;
+
+/// What stands before an instruction, after its wait.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cures {
+    slots: u8,
+    vector_nop: bool,
+    /// The fields of `s_waitcnt_depctr` that must be zero.
+    counters: u16,
+}
+
+pub fn wait_for(counters: u16) -> Instruction {
+    program(Opcode::SWaitcntDepctr, (NO_DEPENDENCY & !counters).into())
+}
+
+impl Cures {
+    pub fn instructions(self) -> impl Iterator<Item = Instruction> {
+        let slots = (self.slots != 0).then(|| program(Opcode::SNop, i32::from(self.slots) - 1));
+        let vector = self.vector_nop.then(|| Instruction::new(Opcode::VNop, Encoding::Vop1));
+        [slots, vector, (self.counters != 0).then(|| wait_for(self.counters))].into_iter().flatten()
+    }
+}
+
+/// The first half of a hazard.
+#[derive(Clone, Copy)]
+struct Threat {
+    row: u8,
+    /// How many more instructions must pass, of those that its cure counts.
+    left: u8,
+    registers: Span,
+}
+
+#[derive(Clone, Default)]
+pub struct Entry {
+    threats: Vec<Threat>,
+    /// A bit for each pair of SGPRs that the vector ALU may have read.
+    exposed: u64,
+}
+
+impl Entry {
+    /// Tells whether the threat is new.
+    fn add(&mut self, threat: Threat) -> bool {
+        let mut known = self.threats.iter_mut();
+        match known.find(|it| it.row == threat.row && it.registers == threat.registers) {
+            Some(known) if known.left >= threat.left => return false,
+            Some(known) => known.left = threat.left,
+            None => self.threats.push(threat),
+        }
+        true
+    }
+}
+
+#[derive(Default)]
+pub struct Hazards {
+    /// The rows whose second half occurs in the function.
+    rows: Vec<u8>,
+    now: Entry,
+}
+
+/// Whether `visit` accepts any of the registers that take part.
+fn any(part: Part, instruction: &Instruction, mut visit: impl FnMut(Span) -> bool) -> bool {
+    match part {
+        Part::Writes(among) => writes(instruction).any(|span| span.overlaps(among) && visit(span)),
+        Part::Reads => reads(instruction).any(visit),
+        Part::Touches => reads(instruction).chain(writes(instruction)).any(visit),
+        Part::Sources(bits) => {
+            let sources = (0..).zip(instruction.srcs).filter(|(index, _)| bits >> index & 1 != 0);
+            sources.filter_map(|(_, operand)| Span::of(operand)).any(visit)
+        }
+        Part::Always => visit(EVERYTHING),
+    }
+}
+
+fn sgpr_pairs(span: Span) -> u64 {
+    let numbers = span.start..span.end.min(Span::SGPRS.end);
+    numbers.fold(0, |pairs, number| pairs | 1 << (number / 2))
+}
+
+impl Hazards {
+    pub fn run(&mut self, target: &Target, is_kernel: bool, code: &mut Code) {
+        self.rows.clear();
+        self.rows.extend((0..).zip(HAZARDS).filter(|row| (row.1.applies)(target)).map(|row| row.0));
+        if !self.rows.is_empty() {
+            let present: Roles = code.ops.iter().map(|op| Roles::of(&op.instruction)).collect();
+            self.rows.retain(|&row| {
+                let hazard = &HAZARDS[usize::from(row)];
+                present.intersects(hazard.first.0) && present.intersects(hazard.second.0)
+                    || !is_kernel
+            });
+        }
+        if !self.rows.is_empty() {
+            let exposed = if is_kernel { 0 } else { u64::MAX };
+            flow::solve(self, code, Entry { threats: Vec::new(), exposed });
+        }
+        if target.processor.has(Features::XNACK) && target.xnack != Some(false) {
+            break_clauses(code);
+        }
+    }
+
+    /// Finds what `op` needs before it, and retires the threats that this and `op` itself end.
+    fn cure(&mut self, op: &Op, roles: Roles, settles: bool) -> Cures {
+        let (mut cures, waited) = (Cures::default(), u8::from(op.wait != Wait::NONE));
+        let is_vector = roles.contains(Roles::VALU);
+        let is_access = roles.intersects(Roles::VMEM | Roles::LDS);
+        for threat in &self.now.threats {
+            let hazard = &HAZARDS[usize::from(threat.row)];
+            let (second, part) = hazard.second;
+            let meets = |span: Span| span.overlaps(threat.registers);
+            if settles || roles.intersects(second) && any(part, &op.instruction, meets) {
+                match hazard.cure {
+                    Cure::Slots(_) => cures.slots = cures.slots.max(threat.left - waited),
+                    Cure::VectorNop => cures.vector_nop = true,
+                    Cure::VectorResults(_) if is_access => {}
+                    Cure::VectorResults(_) => cures.counters |= VA_VDST,
+                    Cure::Counter(field) => cures.counters |= field,
+                }
+            }
+        }
+        self.now.threats.retain_mut(|threat| {
+            let passed = match HAZARDS[usize::from(threat.row)].cure {
+                Cure::Slots(_) => waited + cures.slots + u8::from(op.link != Link::Next),
+                Cure::VectorNop => u8::from(is_vector || cures.vector_nop),
+                Cure::VectorResults(_) if is_access || cures.counters & VA_VDST != 0 => u8::MAX,
+                Cure::VectorResults(_) => is_vector.into(),
+                Cure::Counter(field) => u8::from(cures.counters & field != 0),
+            };
+            threat.left = threat.left.saturating_sub(passed);
+            threat.left != 0
+        });
+        cures
+    }
+}
+
+impl Analysis for Hazards {
+    type Entry = Entry;
+
+    fn enter(&mut self, entry: &Entry) {
+        self.now.threats.clone_from(&entry.threats);
+        self.now.exposed = entry.exposed;
+    }
+
+    fn step(&mut self, op: &mut Op, settles: bool) {
+        let roles = Roles::of(&op.instruction);
+        // Nothing is known of the code that a function returns to.
+        let returns = op.instruction.opcode == Opcode::SSetpcB64;
+        op.cures = self.cure(op, roles, settles || returns);
+        let now = &mut self.now;
+        if settles {
+            now.exposed = u64::MAX;
+        }
+        for &row in &self.rows {
+            let hazard = &HAZARDS[usize::from(row)];
+            let (left, needs_exposure) = match hazard.cure {
+                Cure::Slots(count) | Cure::VectorResults(count) => (count, false),
+                Cure::VectorNop => (1, false),
+                Cure::Counter(_) => (1, true),
+            };
+            if needs_exposure && roles.contains(Roles::VALU) {
+                now.exposed |= reads(&op.instruction).map(sgpr_pairs).fold(0, |all, it| all | it);
+            }
+            if roles.intersects(hazard.first.0) {
+                any(hazard.first.1, &op.instruction, |registers| {
+                    if !needs_exposure || now.exposed & sgpr_pairs(registers) != 0 {
+                        now.add(Threat { row, left, registers });
+                    }
+                    false
+                });
+            }
+        }
+    }
+
+    fn merge_into(&mut self, entry: &mut Entry) -> bool {
+        let is_new = self.now.exposed & !entry.exposed != 0;
+        entry.exposed |= self.now.exposed;
+        self.now.threats.iter().fold(is_new, |is_new, &threat| entry.add(threat) | is_new)
+    }
+}
+
+/// After a page fault, a whole run of scalar or of vector memory instructions is replayed. So none of
+/// a run may overwrite what another reads, and no store may follow a load.
+fn break_clauses(code: &mut Code) {
+    type Set = [u64; Span::LIMIT / 64];
+    fn insert(set: &mut Set, spans: impl Iterator<Item = Span>) {
+        spans.flat_map(Span::numbers).for_each(|number| set[number / 64] |= 1 << (number % 64));
+    }
+    let (mut unit, mut read, mut written) = (None, Set::default(), Set::default());
+    for op in &mut code.ops {
+        let own = match op.class() {
+            Class::Smem => Some(Class::Smem),
+            Class::Vmem | Class::Flat => Some(Class::Vmem),
+            _ if op.link == Link::Next => continue,
+            _ => None,
+        };
+        let continues = std::mem::replace(&mut unit, own) == own;
+        if own.is_none() {
+            continue;
+        }
+        let mut add = |is_first: bool| {
+            if is_first {
+                (read, written) = Default::default();
+            }
+            let follows_a_load = written != Set::default();
+            insert(&mut read, reads(&op.instruction));
+            insert(&mut written, writes(&op.instruction));
+            let stores =
+                op.instruction.opcode.info().traits.contains(gisel_amdgpu_isa::Traits::STORES);
+            follows_a_load && (stores || read.iter().zip(&written).any(|(a, b)| a & b != 0))
+        };
+        if add(!continues || op.wait != Wait::NONE || op.cures != Cures::default()) {
+            add(true);
+            op.cures.slots = 1;
+        }
+    }
+}

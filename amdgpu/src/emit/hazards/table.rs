@@ -1,0 +1,178 @@
+//! The dependencies that the hardware does not check.
+//!
+//! The manual's rows are from "Manually Inserted Wait States" in AMD's Vega instruction set reference.
+//! The other sources are the functions of LLVM 22's `GCNHazardRecognizer` that know the erratum.
+
+use super::super::code::Span;
+use crate::Target;
+use bitflags::bitflags;
+use gisel_amdgpu_isa::{
+    Class, Extension, Family, Features, ImplicitReg, Instruction, Opcode, Operand, WaveSize,
+};
+
+bitflags! {
+    /// The parts that an instruction can play in a hazard.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Roles: u32 {
+        /// Any instruction of the scalar ALU, branches among them.
+        const SALU = 1 << 0;
+        /// Any instruction of the vector ALU.
+        const VALU = 1 << 1;
+        const TRANS = 1 << 2;
+        const SMEM = 1 << 3;
+        const VMEM = 1 << 4;
+        const LDS = 1 << 5;
+        const DPP = 1 << 6;
+        const DIV_FMAS = 1 << 7;
+        /// It reads or writes the lane that its second source names.
+        const LANE_SELECT = 1 << 8;
+        const SET_REG = 1 << 9;
+        const GET_REG = 1 << 10;
+        /// It reads M0 without waiting for the scalar ALU.
+        const EARLY_M0 = 1 << 11;
+        /// It stores more than 64 bits.
+        const WIDE_STORE = 1 << 12;
+        const WMMA = 1 << 13;
+        /// It reads two different VGPRs.
+        const TWO_VGPRS = 1 << 14;
+    }
+}
+
+impl Roles {
+    pub fn of(instruction: &Instruction) -> Roles {
+        use Opcode::*;
+        let info = instruction.opcode.info();
+        let mut roles = match info.class {
+            Class::Valu => Roles::VALU,
+            Class::Trans => Roles::VALU | Roles::TRANS,
+            Class::Matrix => Roles::VALU | Roles::WMMA,
+            Class::Smem => Roles::SMEM,
+            Class::Vmem | Class::Flat => Roles::VMEM,
+            Class::Lds => Roles::LDS,
+            _ => Roles::SALU,
+        };
+        roles |= match instruction.opcode {
+            VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
+            VReadlaneB32 | VWritelaneB32 => Roles::LANE_SELECT,
+            SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
+            SGetregB32 => Roles::GET_REG,
+            DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
+            _ if roles == Roles::SALU && info.implicit_uses.contains(&ImplicitReg::M0) => {
+                Roles::EARLY_M0
+            }
+            _ => Roles::empty(),
+        };
+        roles |= match instruction.extension {
+            Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
+            Extension::Memory(fields) if fields.gds => Roles::EARLY_M0,
+            _ => Roles::empty(),
+        };
+        let mut vgprs = instruction.srcs.iter().filter(|it| matches!(it, Operand::Vgpr { .. }));
+        if vgprs.next().is_some_and(|first| vgprs.any(|other| other != first)) {
+            roles |= Roles::TWO_VGPRS;
+        }
+        if roles.contains(Roles::VMEM)
+            && matches!(instruction.srcs[Instruction::DATA], Operand::Vgpr { dwords: 3.., .. })
+        {
+            roles |= Roles::WIDE_STORE;
+        }
+        roles
+    }
+}
+
+/// Which of an instruction's registers take part.
+#[derive(Clone, Copy)]
+pub enum Part {
+    /// Those of these that it writes.
+    Writes(Span),
+    Reads,
+    Touches,
+    /// The sources whose bits are set.
+    Sources(u8),
+    /// It takes part whatever its operands.
+    Always,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cure {
+    /// `s_nop`, until this many instructions stand between the two.
+    Slots(u8),
+    /// `v_nop`, unless a vector instruction stands between them.
+    VectorNop,
+    /// A wait for the vector ALU's VGPR results, unless this many of its instructions, or a memory
+    /// access of the vector unit, stand between them.
+    VectorResults(u8),
+    /// A wait on these fields of `s_waitcnt_depctr`, however far apart they are. Only the SGPRs that
+    /// the vector ALU has read before are at risk.
+    Counter(u16),
+}
+
+// The fields of `s_waitcnt_depctr`.
+pub const VA_VDST: u16 = 0xf000;
+pub const VA_SDST: u16 = 0x0e00;
+pub const VA_VCC: u16 = 0x0002;
+pub const SA_SDST: u16 = 0x0001;
+
+/// `first`, then `second` on one of the same registers, needs the `cure`.
+pub struct Hazard {
+    pub applies: fn(&Target) -> bool,
+    pub first: (Roles, Part),
+    pub second: (Roles, Part),
+    pub cure: Cure,
+}
+
+const fn row(
+    applies: fn(&Target) -> bool,
+    first: (Roles, Part),
+    second: (Roles, Part),
+    cure: Cure,
+) -> Hazard {
+    Hazard { applies, first, second, cure }
+}
+
+fn gcn(target: &Target) -> bool {
+    target.processor.family < Family::Gfx10
+}
+
+fn trans_use(target: &Target) -> bool {
+    target.processor.has(Features::TRANS_USE_HAZARD)
+}
+
+fn wmma(target: &Target) -> bool {
+    target.processor.has(Features::WMMA)
+}
+
+fn gfx11_wave64(target: &Target) -> bool {
+    target.processor.family == Family::Gfx11 && target.wave == WaveSize::Wave64
+}
+
+/// The SGPRs below VCC.
+const NUMBERED: Span = Span::new(0, Span::VCC.start);
+const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
+
+#[rustfmt::skip]
+pub static HAZARDS: &[Hazard] = {
+    use {Cure::*, Part::*, Roles as R};
+    const DATA: u8 = 1 << Instruction::DATA;
+    &[
+        // The manual of Vega.
+        row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads), Slots(5)),
+        row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)), Slots(4)),
+        row(gcn, (R::VALU, Writes(Span::VCC)), (R::DIV_FMAS, Always), Slots(4)),
+        row(gcn, (R::VALU, Writes(Span::VGPRS)), (R::DPP, Touches), Slots(2)),
+        row(gcn, (R::VALU, Writes(Span::EXEC)), (R::DPP, Always), Slots(5)),
+        row(gcn, (R::SET_REG, Always), (R::SET_REG.union(R::GET_REG), Always), Slots(2)),
+        row(gcn, (R::SALU, Writes(Span::M0)), (R::EARLY_M0, Always), Slots(1)),
+        row(gcn, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VGPRS)), Slots(1)),
+        // `fixVALUTransUseHazard`.
+        row(trans_use, (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads), VectorResults(6)),
+        // `fixWMMAHazards`.
+        row(wmma, (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b11)), VectorNop),
+        // `fixVALUPartialForwardingHazard`, for any two VGPRs and not only those written around it.
+        row(gfx11_wave64, (R::SALU, Writes(Span::EXEC)), (R::TWO_VGPRS, Always), VectorResults(8)),
+        // `fixVALUMaskWriteHazard`, for any SGPR that the vector ALU has read and not only masks.
+        row(gfx11_wave64, (R::SALU, Writes(NUMBERED_AND_VCC)), (R::all(), Reads), Counter(SA_SDST)),
+        row(gfx11_wave64, (R::VALU, Writes(NUMBERED)), (R::all(), Reads), Counter(VA_SDST)),
+        row(gfx11_wave64, (R::VALU, Writes(Span::VCC)), (R::all(), Reads), Counter(VA_VCC)),
+    ]
+};

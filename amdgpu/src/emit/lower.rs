@@ -1,0 +1,301 @@
+//! From allocated pseudos to machine instructions, with what the memory model adds.
+
+use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc, writes};
+use super::model::{Model, Sequence};
+use super::shrink::shrink;
+use super::waits::{Counters, Wait};
+use crate::Target;
+use crate::dialect::space;
+use crate::registers::{self, relocation};
+use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
+use gisel::{Error, Loc, Ordering, Result};
+use gisel_amdgpu_isa::{
+    Class, Encoding, Features, Generation, ImplicitReg, Instruction, MirOperand, Opcode, Operand,
+    OperandName, Pseudo, Special, Traits, sgpr,
+};
+use smallvec::SmallVec;
+
+const RETURN_ADDRESS: Operand = sgprs(30, 2);
+/// The number that tells HSA's trap handler of `llvm.trap`.
+const ABORT_TRAP: i32 = 2;
+
+pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code) -> Result<()> {
+    code.ops.clear();
+    code.blocks.clear();
+    let (body, loc) = (&function.body, function.loc);
+    let mut this =
+        Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
+    if !function.convention.is_entry {
+        // A caller may leave loads outstanding.
+        this.push(program(Opcode::SWaitcnt, 0));
+    }
+    for block in body.blocks() {
+        for &inst in body.insts(block) {
+            this.loc = body.loc(inst);
+            this.inst(inst)?;
+        }
+        this.end_block();
+    }
+    if this.has_trap {
+        this.abort_queue();
+    }
+    for (next, block) in (1..).zip(&code.blocks) {
+        let last = &mut code.ops[block.end - 1];
+        if last.instruction.opcode == Opcode::SBranch && last.link == Link::Block(next) {
+            last.link = Link::Next;
+        }
+    }
+    Ok(())
+}
+
+struct Lowering<'a> {
+    target: &'a Target,
+    model: Model,
+    body: &'a Body,
+    code: &'a mut Code,
+    loc: Loc,
+    /// What the next instruction must wait for.
+    drains: Counters,
+    has_trap: bool,
+}
+
+fn register(reg: PhysReg) -> Option<MirOperand> {
+    Some(match (registers::numbers(reg), reg) {
+        (Some((Bank::Vector, numbers)), _) => MirOperand::Vgpr(numbers.start.try_into().ok()?),
+        (Some((_, numbers)), _) => MirOperand::Sgpr(numbers.start.try_into().ok()?),
+        (_, registers::EXEC | registers::EXEC_LO) => MirOperand::Sgpr(sgpr::EXEC),
+        (_, registers::VCC | registers::VCC_LO) => MirOperand::Sgpr(sgpr::VCC),
+        (_, registers::M0) => MirOperand::Sgpr(sgpr::M0),
+        (_, registers::SCC) => MirOperand::Special(Special::Scc),
+        (_, registers::SHARED_BASE) => MirOperand::Special(Special::SharedBase),
+        (_, registers::PRIVATE_BASE) => MirOperand::Special(Special::PrivateBase),
+        _ => return None,
+    })
+}
+
+impl Lowering<'_> {
+    fn push(&mut self, instruction: Instruction) -> &mut Op {
+        self.code.ops.push_mut(Op {
+            instruction,
+            loc: self.loc,
+            link: Link::None,
+            drains: std::mem::take(&mut self.drains),
+            shares_memory: false,
+            wait: Wait::NONE,
+            cures: Default::default(),
+        })
+    }
+
+    fn block_start(&self) -> usize {
+        self.code.blocks.last().map_or(0, |block| block.end)
+    }
+
+    fn end_block(&mut self) {
+        let start = self.block_start();
+        let is_final = |op: &Op| op.instruction.opcode.info().traits.contains(Traits::BARRIER);
+        // Only a block that is never finished has no branch or return.
+        if !self.code.ops[start..].last().is_some_and(is_final) {
+            self.push(program(Opcode::SEndpgm, 0));
+        }
+        self.code.blocks.push(start..self.code.ops.len());
+    }
+
+    fn refuse<T>(&self, what: impl std::fmt::Display) -> Result<T> {
+        let processor = self.target.processor.name;
+        let cause = format!("no code objects for {processor} with {what} yet; use --emit mir");
+        Err(Error::unsupported(self.loc, cause))
+    }
+
+    fn inst(&mut self, inst: Inst) -> Result<()> {
+        let body = self.body;
+        let Some(pseudo) = body.opcode(inst).machine_index().and_then(Pseudo::from_index) else {
+            let name = body.info(inst).name;
+            return Err(Error::internal(self.loc, format!("{name} is left after allocation")));
+        };
+        if pseudo.info().opcode.is_some() {
+            return self.machine(inst, pseudo);
+        }
+        match (pseudo, body.defs(inst), body.uses(inst)) {
+            (Pseudo::ATOMIC_FENCE, _, &[ir::Operand::Imm(ordering), ir::Operand::Imm(scope)]) => {
+                let ordering = Ordering::ATOMIC.into_iter().find(|&it| it as i64 == ordering);
+                let invalid = || Error::invalid(self.loc, "the fence has no known ordering");
+                let fence = self.model.fence(ordering.ok_or_else(invalid)?, Scope(scope as u8));
+                self.drains |= fence.wait_before;
+                self.after(&fence)?;
+            }
+            (Pseudo::SI_PC_ADD_REL_OFFSET, &[ir::Operand::Phys(result)], &[low, high]) => {
+                self.address(result, [low, high])?;
+            }
+            (Pseudo::SI_RETURN, ..) => {
+                self.drains |= Counters::all() - Counters::STORE;
+                self.push(instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[RETURN_ADDRESS]));
+            }
+            (Pseudo::SIMULATED_TRAP, ..) => {
+                self.has_trap = true;
+                let trap = Link::Block(body.block_count() as u32);
+                self.push(program(Opcode::SCbranchExecnz, 0)).link = trap;
+            }
+            (
+                Pseudo::WAVE_BARRIER
+                | Pseudo::SCHED_BARRIER
+                | Pseudo::SCHED_GROUP_BARRIER
+                | Pseudo::IGLP_OPT
+                | Pseudo::SI_MASKED_UNREACHABLE,
+                ..,
+            ) => {}
+            _ => return self.refuse(format_args!("{pseudo:?}")),
+        }
+        Ok(())
+    }
+
+    fn machine(&mut self, inst: Inst, pseudo: Pseudo) -> Result<()> {
+        let Target { processor, wave, .. } = *self.target;
+        let (body, info) = (self.body, pseudo.info());
+        let (mut operands, mut link) = (SmallVec::<[MirOperand; 16]>::new(), Link::None);
+        for &operand in body.defs(inst).iter().chain(body.uses(inst)).take(info.operands.len()) {
+            let lowered = match operand {
+                ir::Operand::Phys(reg) => register(reg),
+                ir::Operand::Imm(value) => Some(MirOperand::Imm(value)),
+                ir::Operand::Block(block) => {
+                    link = Link::Block(block.index() as u32);
+                    Some(MirOperand::Imm(0))
+                }
+                _ => None,
+            };
+            let Some(lowered) = lowered else {
+                return self.refuse(format_args!("the operand {operand:?} of {pseudo:?}"));
+            };
+            operands.push(lowered);
+        }
+        let class = info.opcode.map(|opcode| opcode.info().class);
+        let mem = body.mem(inst);
+        let ordered = mem.filter(|_| class != Some(Class::Smem));
+        let sequence = ordered.map(|mem| self.model.access(&mem, info.defs != 0));
+        if let Some(sequence) = &sequence {
+            self.drains |= sequence.wait_before;
+            if sequence.policy != 0
+                && let Some(position) = info.position(OperandName::Cpol)
+                && let Some(MirOperand::Imm(policy)) = operands.get_mut(position)
+            {
+                *policy |= sequence.policy;
+            }
+        }
+        let lowered = pseudo.instruction(processor, wave, &operands);
+        let mut lowered = lowered.map_err(|error| Error::invalid(self.loc, error.to_string()))?;
+        shrink(&mut lowered, processor, wave);
+        self.prepare_for(&lowered)?;
+
+        let op = self.push(lowered);
+        op.link = link;
+        op.shares_memory = match (class, mem) {
+            (Some(Class::Smem), Some(mem)) => {
+                mem.space == space::GLOBAL && !mem.flags.contains(MemFlags::INVARIANT)
+            }
+            (Some(Class::Vmem | Class::Flat), Some(mem)) => {
+                mem.space != space::PRIVATE && mem.flags.contains(MemFlags::STORE)
+            }
+            _ => false,
+        };
+        // The global data share reads its operands late, and answers out of order.
+        if class == Some(Class::Lds) && lowered.memory().gds {
+            self.push(program(Opcode::SWaitcnt, 0));
+        }
+        sequence.map_or(Ok(()), |sequence| self.after(&sequence))
+    }
+
+    /// Adds what single instructions need before them, and refuses those with unknown hazards.
+    fn prepare_for(&mut self, next: &Instruction) -> Result<()> {
+        let (processor, info) = (self.target.processor, next.opcode.info());
+        let is_gcn = processor.generation < Generation::Gfx10;
+        match (info.class, next.opcode) {
+            (_, Opcode::SBarrier) if !processor.has(Features::BACK_OFF_BARRIER) => {
+                self.drains |= Counters::all();
+            }
+            (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz) if is_gcn => self.refresh_vccz(),
+            (Class::Valu, _) if !is_gcn && info.implicit_defs.contains(&ImplicitReg::Exec) => {
+                return self.refuse(info.name);
+            }
+            (Class::Smem, _) if info.traits.contains(Traits::STORES) => {
+                return self.refuse(info.name);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Before gfx10, VCCZ follows only those writes that cover all of VCC.
+    fn refresh_vccz(&mut self) {
+        let whole = vcc(self.target.wave);
+        let mut earlier = self.code.ops[self.block_start()..].iter().rev();
+        let writer = earlier.find(|op| {
+            op.link != Link::None || writes(&op.instruction).any(|span| span.overlaps(Span::VCC))
+        });
+        if !writer.is_some_and(|op| op.instruction.defs.contains(&whole)) {
+            self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &[whole], &[whole]));
+        }
+    }
+
+    fn after(&mut self, sequence: &Sequence) -> Result<()> {
+        let Target { processor, wave, .. } = *self.target;
+        self.drains |= sequence.wait_after;
+        for pseudo in sequence.invalidate {
+            let lowered = pseudo.instruction(processor, wave, &[]);
+            self.push(lowered.map_err(|error| Error::internal(self.loc, error.to_string()))?);
+        }
+        Ok(())
+    }
+
+    fn address(&mut self, result: PhysReg, halves: [ir::Operand; 2]) -> Result<()> {
+        let Some(MirOperand::Sgpr(first @ ..=sgpr::VCC)) = register(result) else {
+            return self.refuse("an address outside the SGPRs");
+        };
+        self.push(program_counter(first));
+        for (instruction, half) in add_literal(first, 0).into_iter().zip(halves) {
+            let ir::Operand::Relocated { global, offset, kind } = half else {
+                return self.refuse("a fixed distance from the program counter");
+            };
+            use relocation::*;
+            let is_indirect = matches!(kind, GOTPCREL32_LO | GOTPCREL32_HI);
+            let is_high = matches!(kind, REL32_HI | GOTPCREL32_HI);
+            self.push(instruction).link =
+                Link::Symbol(Symbol { global, offset, is_indirect, is_high });
+        }
+        Ok(())
+    }
+
+    /// Where `s_trap` may do nothing, the wave interrupts the host as the trap handler would, and halts.
+    fn abort_queue(&mut self) {
+        const GET_DOORBELL: i32 = 128;
+        const DOORBELL_BITS: Operand = Operand::Literal(0x3ff);
+        const WAVE_ABORT: Operand = Operand::Literal(0x400);
+        const INTERRUPT: i32 = 1;
+        const FATAL_HALT: i32 = 5;
+        let (id, m0) = (sgprs(0, 1), sgprs(sgpr::M0, 1));
+        let request = [Operand::Immediate(GET_DOORBELL)];
+        let halt = Link::Block(self.code.blocks.len() as u32 + 1);
+        self.push(program(Opcode::STrap, ABORT_TRAP));
+        self.push(instruction(Opcode::SSendmsgRtnB32, Encoding::Sop1, &[id], &request));
+        self.push(instruction(Opcode::SAndB32, Encoding::Sop2, &[id], &[id, DOORBELL_BITS]));
+        self.push(instruction(Opcode::SOrB32, Encoding::Sop2, &[m0], &[id, WAVE_ABORT]));
+        self.push(program(Opcode::SSendmsg, INTERRUPT));
+        self.push(program(Opcode::SBranch, 0)).link = halt;
+        self.end_block();
+        self.push(program(Opcode::SSethalt, FATAL_HALT));
+        self.push(program(Opcode::SBranch, 0)).link = halt;
+        self.end_block();
+    }
+}
+
+pub fn program_counter(first: u8) -> Instruction {
+    instruction(Opcode::SGetpcB64, Encoding::Sop1, &[sgprs(first, 2)], &[])
+}
+
+/// Adds two literals to a pair of SGPRs.
+pub fn add_literal(first: u8, value: i64) -> [Instruction; 2] {
+    [(Opcode::SAddU32, first, value), (Opcode::SAddcU32, first + 1, value >> 32)].map(
+        |(opcode, index, half)| {
+            let half = [sgprs(index, 1), Operand::Literal(half as u32)];
+            instruction(opcode, Encoding::Sop2, &half[..1], &half)
+        },
+    )
+}

@@ -1,0 +1,255 @@
+//! Wait counts.
+//!
+//! A counter at or below N proves that an operation is done only if N operations that cannot overtake
+//! it were issued after it. That N is the operation's age; where paths join, the least age holds.
+
+use super::code::{Code, Op, Span, instruction, program, reads, sgprs, writes};
+use super::flow::{self, Analysis};
+use bitflags::bitflags;
+use gisel_amdgpu_isa::{
+    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, RegisterPart,
+    WaitCounts, sgpr,
+};
+
+// The counters vmcnt, vscnt and lgkmcnt. Before gfx10, the first counts stores too.
+const LOAD: usize = 0;
+const STORE: usize = 1;
+const LOCAL: usize = 2;
+const COUNTERS: usize = 3;
+
+/// Stands for global memory, which a store must not change under a scalar load.
+const MEMORY: Span = Span::new(Span::SGPRS.end + 64, 1);
+
+bitflags! {
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Counters: u8 {
+        const LOAD = 1 << LOAD;
+        const STORE = 1 << STORE;
+        const LOCAL = 1 << LOCAL;
+        const VECTOR = 1 << LOAD | 1 << STORE;
+    }
+}
+
+/// For each counter, how many operations may stay outstanding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Wait([u8; COUNTERS]);
+
+const ANY: u8 = u8::MAX;
+
+impl Wait {
+    pub const NONE: Wait = Wait([ANY; COUNTERS]);
+
+    pub fn instructions(self, processor: &Processor) -> impl Iterator<Item = Instruction> + use<> {
+        let [vm, stores, lgkm] = self.0;
+        let loads = (vm != ANY || lgkm != ANY).then(|| {
+            let counts = WaitCounts { vm, exp: ANY, lgkm }.encode(processor.generation);
+            program(Opcode::SWaitcnt, counts.into())
+        });
+        let stores = (stores != ANY).then(|| {
+            let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(stores.into())];
+            instruction(Opcode::SWaitcntVscnt, Encoding::Sopk, &[], &srcs)
+        });
+        loads.into_iter().chain(stores)
+    }
+}
+
+/// A load into one register.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Pending {
+    register: u16,
+    counter: u8,
+    is_ordered: bool,
+    /// In an [`Entry`], its age. In the scoreboard, how many were issued up to and with it.
+    count: u32,
+}
+
+#[derive(Default)]
+pub struct Entry {
+    /// In order of register and counter.
+    loads: Vec<Pending>,
+    /// The counters that may not be zero, a bit for each.
+    busy: u8,
+}
+
+pub struct Waits {
+    processor: &'static Processor,
+    /// The counter that does the work of each.
+    counter: [usize; COUNTERS],
+    /// The greatest count that is a wait.
+    oldest: [u32; COUNTERS],
+    /// Of those that finish in order.
+    issued: [u32; COUNTERS],
+    loads: Vec<Pending>,
+    /// A bit for each register in `loads`, so that most operands need no search.
+    loaded: [u64; Span::LIMIT / 64],
+    busy: u8,
+    merged: Vec<Pending>,
+}
+
+impl Default for Waits {
+    fn default() -> Waits {
+        Waits {
+            processor: GFX900,
+            counter: [0; COUNTERS],
+            oldest: [0; COUNTERS],
+            issued: [0; COUNTERS],
+            loads: Vec::new(),
+            loaded: Default::default(),
+            busy: 0,
+            merged: Vec::new(),
+        }
+    }
+}
+
+impl Waits {
+    pub fn run(&mut self, processor: &'static Processor, is_kernel: bool, code: &mut Code) {
+        self.processor = processor;
+        let most = WaitCounts::none(processor.generation);
+        self.oldest = [most.vm, most.vm, most.lgkm].map(|count| u32::from(count) - 1);
+        let counts_stores = processor.has(Features::STORE_COUNTER);
+        self.counter = [LOAD, if counts_stores { STORE } else { LOAD }, LOCAL];
+        // A caller's stores have been waited for only where loads are counted with them.
+        let stores = !is_kernel && counts_stores;
+        flow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
+    }
+
+    fn age(&self, load: &Pending) -> u32 {
+        let counter = usize::from(load.counter);
+        match load.is_ordered {
+            true => self.issued[counter].wrapping_sub(load.count).min(self.oldest[counter]),
+            false => 0,
+        }
+    }
+
+    fn is_loaded(&self, span: Span) -> bool {
+        span.numbers().any(|number| self.loaded[number / 64] >> (number % 64) & 1 != 0)
+    }
+
+    fn mark_loaded(&mut self) {
+        self.loaded.fill(0);
+        for load in &self.loads {
+            self.loaded[usize::from(load.register / 64)] |= 1 << (load.register % 64);
+        }
+    }
+
+    /// Waits for the loads into `span`, other than those that are sure to finish `behind` a counter.
+    fn require(&self, span: Span, behind: Option<usize>, wait: &mut Wait) {
+        if !self.is_loaded(span) {
+            return;
+        }
+        for load in self.loads.iter().filter(|it| (span.start..span.end).contains(&it.register)) {
+            let counter = usize::from(load.counter);
+            if !load.is_ordered || behind != Some(counter) {
+                wait.0[counter] = wait.0[counter].min(self.age(load) as u8);
+            }
+        }
+    }
+
+    fn apply(&mut self, wait: Wait) {
+        let mut loads = std::mem::take(&mut self.loads);
+        loads.retain(|load| self.age(load) < wait.0[usize::from(load.counter)].into());
+        self.loads = loads;
+        self.mark_loaded();
+        for counter in (0..COUNTERS).filter(|&counter| wait.0[counter] == 0) {
+            self.busy &= !(1 << counter);
+        }
+    }
+
+    fn issue(&mut self, op: &Op, kind: usize, is_ordered: bool) {
+        let counter = self.counter[kind];
+        self.busy |= 1 << counter;
+        self.issued[counter] += u32::from(is_ordered);
+        let memory = (op.shares_memory && op.class() == Class::Smem).then_some(MEMORY);
+        for span in Span::of(op.instruction.defs[0]).into_iter().chain(memory) {
+            let (counter, count) = (counter as u8, self.issued[counter]);
+            if self.is_loaded(span) {
+                let registers = span.start..span.end;
+                self.loads.retain(|it| it.counter != counter || !registers.contains(&it.register));
+            }
+            for register in span.start..span.end {
+                self.loads.push(Pending { register, counter, is_ordered, count });
+                self.loaded[usize::from(register / 64)] |= 1 << (register % 64);
+            }
+        }
+    }
+}
+
+/// Whether its result replaces that of any earlier vector load without a wait.
+fn overwrites_in_order(op: &Op) -> bool {
+    let access = op.instruction.opcode.info().access();
+    op.class() == Class::Vmem
+        && !op.instruction.encoding.is_image()
+        && access.is_some_and(|access| access.part == RegisterPart::Whole)
+}
+
+impl Analysis for Waits {
+    type Entry = Entry;
+
+    fn enter(&mut self, entry: &Entry) {
+        (self.issued, self.busy) = ([0; COUNTERS], entry.busy);
+        self.loads.clear();
+        let issue = |load: &Pending| Pending { count: load.count.wrapping_neg(), ..*load };
+        self.loads.extend(entry.loads.iter().map(issue));
+        self.mark_loaded();
+    }
+
+    fn step(&mut self, op: &mut Op, settles: bool) {
+        let (mut wait, class) = (Wait::NONE, op.class());
+        let drains = if settles { Counters::all() } else { op.drains };
+        if !drains.is_empty() {
+            for kind in (0..COUNTERS).filter(|kind| drains.bits() >> kind & 1 != 0) {
+                if self.busy >> self.counter[kind] & 1 != 0 {
+                    wait.0[self.counter[kind]] = 0;
+                }
+            }
+        }
+        if !self.loads.is_empty() {
+            reads(&op.instruction).for_each(|span| self.require(span, None, &mut wait));
+            let behind = overwrites_in_order(op).then_some(LOAD);
+            writes(&op.instruction).for_each(|span| self.require(span, behind, &mut wait));
+            // After a release, the store may be another wave's.
+            if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
+                self.require(MEMORY, None, &mut wait);
+            }
+        }
+        op.wait = wait;
+        if wait != Wait::NONE {
+            self.apply(wait);
+        }
+
+        let Instruction { opcode, encoding, defs, .. } = op.instruction;
+        let vector = if defs[0] == Operand::None { STORE } else { LOAD };
+        match class {
+            Class::Smem | Class::Message => self.issue(op, LOCAL, false),
+            Class::Lds => self.issue(op, LOCAL, true),
+            // A cache operation.
+            Class::Vmem if opcode.info().srcs.is_empty() && vector == STORE => {}
+            Class::Vmem => self.issue(op, vector, !encoding.is_image()),
+            Class::Flat => {
+                self.issue(op, vector, false);
+                self.issue(op, LOCAL, false);
+            }
+            _ => {}
+        }
+    }
+
+    fn merge_into(&mut self, entry: &mut Entry) -> bool {
+        let mut is_new = self.busy & !entry.busy != 0;
+        entry.busy |= self.busy;
+        if self.loads.is_empty() {
+            return is_new;
+        }
+        let mut merged = std::mem::take(&mut self.merged);
+        merged.clone_from(&entry.loads);
+        merged.extend(self.loads.iter().map(|load| Pending { count: self.age(load), ..*load }));
+        // The strictest for each register and counter comes first, and stays.
+        merged.sort_unstable_by_key(|it| (it.register, it.counter, it.is_ordered, it.count));
+        merged.dedup_by_key(|it| (it.register, it.counter));
+        if merged != entry.loads {
+            entry.loads.clone_from(&merged);
+            is_new = true;
+        }
+        self.merged = merged;
+        is_new
+    }
+}

@@ -1,0 +1,118 @@
+//! Compiles every module of the corpus and of `kernels/` to a code object, and runs it on the
+//! simulator against its case file. A trial is called `PROCESSOR[+MODE]/FOLDER/MODULE`.
+
+use gisel_amdgpu::{Context, Target};
+use gisel_amdgpu_sim::{CaseFile, Simulator};
+use gisel_tests::llvm::Llvm;
+use gisel_tests::{corpus, is_as_expected, modules_in, sample_in};
+use libtest_mimic::{Arguments, Failed, Trial};
+use object::{Object, ObjectSymbol};
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+const FOLDERS: [&str; 5] = ["bytes", "piglit", "reports", "tinygrad", "vectors"];
+
+/// The processors, and the modes besides their usual one.
+const SETTINGS: [&str; 5] =
+    ["gfx900", "gfx1100", "gfx900+starved", "gfx1100+starved", "gfx1100+wavefrontsize64"];
+
+thread_local! {
+    /// Trials share contexts, so that state left by one module shows in the next.
+    static CONTEXTS: RefCell<HashMap<&'static str, Context>> = RefCell::default();
+}
+
+fn main() -> std::process::ExitCode {
+    let own = Path::new(env!("CARGO_MANIFEST_DIR")).to_owned();
+    let mut folders = vec![(own, "kernels")];
+    folders.extend(corpus().iter().flat_map(|root| FOLDERS.map(|folder| (root.clone(), folder))));
+    let llvm = Arc::new(Llvm::find());
+    let mut trials = Vec::new();
+    for (root, folder) in folders {
+        // The other modes and the assembler see only these.
+        let sample = sample_in(&root.join(folder));
+        for path in modules_in(&root.join(folder)) {
+            // These are written for one wave size of one processor, and have tests of their own.
+            if fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.") {
+                continue;
+            }
+            let name = path.strip_prefix(&root).unwrap().with_extension("");
+            let is_sampled = sample.contains(&path);
+            for setting in SETTINGS.into_iter().filter(|it| is_sampled || !it.contains('+')) {
+                let (path, llvm) = (path.clone(), llvm.clone());
+                let assembles = is_sampled && !setting.contains('+');
+                let run =
+                    move || check(&path, setting, Option::as_ref(&llvm).filter(|_| assembles));
+                trials.push(Trial::test(format!("{setting}/{}", name.display()), run));
+            }
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn new_context(setting: &str) -> Context {
+    let (processor, mode) = setting.split_once('+').unwrap_or((setting, ""));
+    let features = if mode == "starved" { "" } else { mode };
+    let mut context =
+        Context::new(&Target::new(processor).unwrap().with_features(features).unwrap());
+    context.set_verify_each(true);
+    context.set_starved(mode == "starved");
+    context
+}
+
+fn check(path: &Path, setting: &'static str, llvm: Option<&Llvm>) -> Result<(), Failed> {
+    let source = fs::read_to_string(path)?;
+    // A context that panics is not put back.
+    let context = CONTEXTS.with_borrow_mut(|contexts| contexts.remove(setting));
+    let mut context = context.unwrap_or_else(|| new_context(setting));
+    let object = context.compile_object(&source)?.bytes;
+    let assembly = llvm.map(|_| context.compile_assembly(&source)).transpose()?;
+    CONTEXTS.with_borrow_mut(|contexts| contexts.insert(setting, context));
+
+    let mut simulator = Simulator::load(&object)?;
+    let cases = CaseFile::parse(&fs::read_to_string(path.with_extension("json"))?).unwrap();
+    let mut verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
+    if let Some(verdict) = verdicts.find(|verdict| !is_as_expected(path, verdict)) {
+        return Err(verdict.into());
+    }
+    let Some((llvm, assembly)) = llvm.zip(assembly) else { return Ok(()) };
+    let assembled = llvm.assemble(&assembly.text, setting)?;
+    let (ours, theirs) = (contents(&object)?, contents(&assembled)?);
+    // The linker puts variables at other distances from the code.
+    let distances = assembly.text.matches("rel32@").count();
+    let mut differences = 0;
+    for (name, ours) in ours {
+        let theirs = theirs.get(name).filter(|it| it.len() == ours.len());
+        let theirs = theirs.ok_or(format!("{name} has another size, or is missing"))?;
+        let differing =
+            ours.chunks(4).zip(theirs.chunks(4)).enumerate().filter(|(_, (a, b))| a != b);
+        let is_entry = |dword: usize| name.ends_with(".kd") && dword / 2 == 2;
+        for (dword, (ours, theirs)) in differing.filter(|&(dword, _)| !is_entry(dword)) {
+            differences += 1;
+            if differences > distances {
+                return Err(format!("{name}, dword {dword}: {ours:x?}, not {theirs:x?}").into());
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The bytes of each function and descriptor.
+fn contents(file: &[u8]) -> Result<HashMap<&str, &[u8]>, Failed> {
+    use object::ObjectSection;
+    let file = object::read::elf::ElfFile64::<object::LittleEndian>::parse(file)?;
+    let mut contents = HashMap::new();
+    for symbol in file.dynamic_symbols() {
+        let name = symbol.name()?;
+        if let Some(section) = symbol.section_index()
+            && (symbol.kind() == object::SymbolKind::Text || name.ends_with(".kd"))
+        {
+            let bytes =
+                file.section_by_index(section)?.data_range(symbol.address(), symbol.size())?;
+            contents.insert(name, bytes.ok_or("a symbol is outside its section")?);
+        }
+    }
+    Ok(contents)
+}
