@@ -229,3 +229,11 @@ fn byte_idioms_take_one_instruction_for_each_word() {
     let average = format!("{} {average}", widen("zext"));
     assert_eq!(work("<8 x i8>", "<8 x i8>", &average), ["G_AMDGPU_LERP_U8"; 2]);
 }
+
+#[test]
+fn the_remainder_of_an_undefined_float_branches_on_nothing_undefined() {
+    let function = Binary::new("float", "frem float %x, undef");
+    let arguments = [0, 0].map(|bits| Value::new(Type::I32, bits));
+    let outcome = Interpreter::new(&function.module, GFX1100).call("f", &arguments);
+    assert!(outcome.is_ok(), "{outcome:?}");
+}

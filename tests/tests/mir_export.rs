@@ -91,3 +91,13 @@ fn the_descriptor_has_the_float_mode_and_the_lds_size() {
         assert_eq!((ours.len(), &ours), (3, &theirs), "{attributes}");
     }
 }
+
+#[test]
+fn an_extra_operand_must_be_marked_implicit() {
+    let mir = select(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) { store i32 1, ptr addrspace(1) %p ret void }",
+    );
+    let changed = mir.replacen("implicit $exec", "$exec", 1);
+    let error = Context::new(&Target::new("gfx1100").unwrap()).read(changed).unwrap_err();
+    assert_eq!(error.message(), "expected an `implicit` operand here");
+}

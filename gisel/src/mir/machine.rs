@@ -1,7 +1,7 @@
 //! What MIR text needs to know of a processor.
 
 use super::text::{push_attribute, push_number};
-use crate::ir::{Bank, Body, Function, Inst, Opcode, PhysReg, RegClass, Type};
+use crate::ir::{Bank, Body, Function, Inst, Opcode, PhysReg, RegClass, Type, op};
 
 /// What stands around a machine instruction's stored operands.
 #[derive(Clone, Copy, Debug)]
@@ -10,6 +10,15 @@ pub struct Spelling {
     pub is_float: bool,
     /// Registers among the operands past this many are written as implicit.
     pub explicit_uses: usize,
+}
+
+/// How any instruction is spelled, generic or not.
+#[inline]
+pub(super) fn spelling(machine: &impl Machine, opcode: Opcode) -> Spelling {
+    if opcode.machine_index().is_some() {
+        return machine.spelling(opcode);
+    }
+    Spelling { is_float: false, explicit_uses: if opcode == op::COPY { 1 } else { usize::MAX } }
 }
 
 /// The names in one processor's selected code. The defaults spell everything by number.

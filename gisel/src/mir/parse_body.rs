@@ -2,6 +2,7 @@
 
 use super::Machine;
 use super::cursor::Cursor;
+use super::machine::spelling;
 use super::parse_stub::{Symbol, Symbols};
 use super::text::{FLAGS, MEM_FLAGS, sub_register_named};
 use crate::ir::{
@@ -232,11 +233,16 @@ impl<'a, M: Machine> Parser<'a, M> {
         let implied = |_| self.machine.implicit_operands(opcode, self.body, &[]);
         let implied: SmallVec<[_; 8]> =
             opcode.machine_index().into_iter().flat_map(implied).collect();
+        let explicit_uses = spelling(self.machine, opcode).explicit_uses;
         cursor.list(|cursor| {
             if implied.iter().any(|operand| eat_implied(cursor, operand)) {
                 return Ok(());
             }
-            cursor.eat_word("implicit");
+            let (loc, is_explicit) = (cursor.loc(), self.uses.len() < explicit_uses);
+            if cursor.eat_word("implicit") == is_explicit {
+                let expected = if is_explicit { "an explicit" } else { "an `implicit`" };
+                return Err(Error::invalid(loc, format!("expected {expected} operand here")));
+            }
             self.operand(cursor, opcode).map(|operand| self.uses.push(operand))
         })
     }

@@ -1,8 +1,9 @@
 //! Prints each function's document. This is on the path of every compile, so it formats nothing.
 
+use super::Machine;
+use super::machine::spelling;
 use super::print_stub::push_stub;
 use super::text::*;
-use super::{Machine, Spelling};
 use crate::ir::{
     Align, Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Module, Operand, Ordering,
     PhysReg, Reg, Scope, SideTable, Stage, op,
@@ -138,13 +139,7 @@ impl<M: Machine> Writer<'_, M> {
     fn instruction(&mut self, inst: Inst, rest: &[Inst]) {
         let body = self.body;
         let opcode = body.opcode(inst);
-        let spelling = match opcode.machine_index() {
-            Some(_) => self.machine.spelling(opcode),
-            None => {
-                let explicit_uses = if opcode == op::COPY { 1 } else { usize::MAX };
-                Spelling { is_float: false, explicit_uses }
-            }
-        };
+        let spelling = spelling(self.machine, opcode);
         self.results(body.defs(inst));
         self.flags(body.flags(inst));
         if spelling.is_float {

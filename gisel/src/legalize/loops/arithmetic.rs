@@ -57,6 +57,8 @@ impl Builder<'_> {
             let remainder = self.float_remainder(x, y);
             return self.cast(op::G_FPTRUNC, ty, remainder);
         }
+        // An undefined operand gives an undefined result, but must not decide a branch.
+        let [x, y] = [x, y].map(|x| self.unary(op::G_FREEZE, x));
         let (abs_x, abs_y, nan) = (self.fabs(x), self.fabs(y), self.float(ty, f64::NAN));
         let (is_finite, can_divide) =
             (self.fcmp_float(Olt, abs_x, f64::INFINITY), self.fcmp_float(Ogt, abs_y, 0.0));
