@@ -21,6 +21,7 @@ enum Symbol {
     Constant(i32),
     Input(Place),
     Argument(i64),
+    Exec,
     Undefined,
 }
 
@@ -32,6 +33,8 @@ enum Place {
     Vgpr(u16),
     Lane(u16, i64),
     Scratch(i64),
+    /// A word of lane 0's scratch that holds an SGPR, whichever lanes are active.
+    WaveScratch(i64),
 }
 
 type Symbols = SmallVec<[Symbol; 2]>;
@@ -60,6 +63,11 @@ impl State {
         if let Place::Lane(holder, _) = place {
             self.0.remove(&Place::Vgpr(holder));
             self.0.insert(Place::Lane(holder, ANY_LANE), smallvec![Symbol::Undefined]);
+        }
+        match place {
+            Place::Scratch(offset) => _ = self.0.remove(&Place::WaveScratch(offset)),
+            Place::WaveScratch(offset) => _ = self.0.remove(&Place::Scratch(offset)),
+            _ => {}
         }
         self.0.insert(place, symbols);
     }
@@ -279,10 +287,27 @@ impl Checker<'_> {
         entry.for_each(|(symbol, place)| state.0.entry(place).or_default().push(symbol));
         let (body, insts) = (self.after, self.after.insts(block));
         let widening = insts.iter().rposition(|&it| self.exec.change(it) == Some(Change::Widen));
-        let (mut asleep, mut sleepers_go_to) = (None, None);
+        let (mut asleep, mut sleepers_go_to, mut is_lane_zero) = (None, None, false);
+        let exec = [Operand::Phys(crate::registers::exec(self.frame.wave))];
         for (position, &inst) in insts.iter().enumerate() {
             let Some(pseudo) = pseudo_of(body, inst) else { return self.fail(inst, "is left") };
-            let obeys_exec = pseudo.info().implicit_uses.contains(&ImplicitReg::Exec);
+            let is_old = inst.index() < self.before.inst_count();
+            if !is_old && body.defs(inst) == exec {
+                is_lane_zero = body.uses(inst) == [Operand::Imm(1)];
+                if !is_lane_zero
+                    && !places(body.uses(inst)[0]).all(|it| state.holds(it, Symbol::Exec))
+                {
+                    return self.fail(inst, "does not restore EXEC");
+                }
+                continue;
+            } else if !is_old && body.uses(inst) == exec {
+                places(body.defs(inst)[0]).for_each(|it| state.set(it, smallvec![Symbol::Exec]));
+                continue;
+            } else if is_old && is_lane_zero {
+                return self.fail(inst, "runs with lane 0 alone");
+            }
+            let obeys_exec =
+                pseudo.info().implicit_uses.contains(&ImplicitReg::Exec) && !is_lane_zero;
             if Some(position) < widening && obeys_exec && self.exec.change(inst).is_none() {
                 return self.fail(inst, "runs before the waiting lanes are back");
             }
@@ -296,9 +321,9 @@ impl Checker<'_> {
                 }
                 _ => {}
             }
-            match inst.index() < self.before.inst_count() {
+            match is_old {
                 true => self.follow_old(inst, pseudo, &mut state, meanings)?,
-                false => self.follow_added(inst, pseudo, &mut state)?,
+                false => self.follow_added(inst, pseudo, &mut state, is_lane_zero)?,
             }
         }
         let is_per_lane =
@@ -405,7 +430,13 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn follow_added(&self, inst: Inst, pseudo: Pseudo, state: &mut State) -> Result<()> {
+    fn follow_added(
+        &self,
+        inst: Inst,
+        pseudo: Pseudo,
+        state: &mut State,
+        is_lane_zero: bool,
+    ) -> Result<()> {
         let (defs, uses, info) = (self.after.defs(inst), self.after.uses(inst), pseudo.info());
         let named = |name| defs.iter().chain(uses).nth(info.position(name)?).copied();
         let first = |operand| places(operand).next().unwrap_or(Place::Anywhere);
@@ -448,6 +479,8 @@ impl Checker<'_> {
                     return self.fail(inst, "reaches into a stack object");
                 }
                 match defs {
+                    &[to] if is_lane_zero => (lane(to, 0.into())?, Place::WaveScratch(offset)),
+                    _ if is_lane_zero => (Place::WaveScratch(offset), lane(uses[0], 0.into())?),
                     &[to] => (first(to), Place::Scratch(offset)),
                     _ => (Place::Scratch(offset), first(uses[0])),
                 }

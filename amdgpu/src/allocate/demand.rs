@@ -64,26 +64,33 @@ impl<'a> OnDemand<'a> {
             candidates,
             horizon,
         };
-        let (mut settled, mut loads) = (0, Vec::new());
+        let (mut settled, mut used_up, mut loads) = (0, 0, Vec::new());
         for (index, node) in nodes.iter().enumerate() {
             match node.freedom {
                 Freedom::Free | Freedom::Load(_, 0) => {}
                 Freedom::Load(..) => loads.push(index),
                 Freedom::Store(memories) => {
                     walk.demand_sources(index);
-                    let overlaps = |&mut load: &mut usize| matches!(nodes[load].freedom, Freedom::Load(_, read) if read & memories != 0);
-                    // Other loads are settled too once they are many, so this search stays short.
-                    let is_crowded = loads.len() > WAITING_LOADS;
-                    loads
-                        .extract_if(.., |it| is_crowded || overlaps(it))
-                        .for_each(|it| walk.demand(it));
+                    let overlaps = |&load: &usize| match nodes[load].freedom {
+                        Freedom::Load(_, read) => read & memories != 0 && !walk.is_done[load],
+                        _ => false,
+                    };
+                    // Loads that must come before it take fewer registers once they are used up.
+                    if loads.len() > WAITING_LOADS || loads.iter().any(overlaps) {
+                        walk.demand_roots(used_up..index, |node| {
+                            node.uses(code).count() > 0 && node.freedom == Freedom::Free
+                        });
+                        loads.drain(..).for_each(|load| walk.demand(load));
+                        used_up = index;
+                    }
+                    loads.retain(|&load| !walk.is_done[load]);
                     walk.demand(index);
                 }
                 Freedom::Barrier => {
                     walk.finish(settled..index);
                     walk.horizon = barrier_from(index + 1);
                     walk.demand(index);
-                    settled = index;
+                    (settled, used_up) = (index, index);
                     loads.clear();
                 }
             }
@@ -96,15 +103,19 @@ impl<'a> OnDemand<'a> {
         self.numbers.get(&value.index()).map_or(&[], |&number| self.readers.get(number))
     }
 
-    /// Demands the nodes of `range` that no other one there reads.
-    fn finish(&mut self, range: Range<usize>) {
-        for index in range.clone() {
+    /// Demands the nodes of `range` that `is_wanted` accepts and that no other one there reads.
+    fn demand_roots(&mut self, range: Range<usize>, is_wanted: impl Fn(&Node) -> bool) {
+        for index in range.clone().filter(|&index| is_wanted(&self.nodes[index])) {
             let is_inner = |&reader: &usize| reader != index && range.contains(&reader);
             let mut defs = self.nodes[index].defs(self.code);
             if !defs.any(|word| self.readers(word.value).iter().any(is_inner)) {
                 self.demand(index);
             }
         }
+    }
+
+    fn finish(&mut self, range: Range<usize>) {
+        self.demand_roots(range.clone(), |_| true);
         range.for_each(|index| self.demand(index));
     }
 

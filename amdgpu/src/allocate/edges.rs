@@ -64,7 +64,12 @@ impl Assigner<'_> {
     /// predecessor numbered `pred`, or all.
     fn settle_phis(&mut self, block: Block, pred: Option<usize>) -> Result<()> {
         let mut taken = None;
-        for position in self.code.phis(block) {
+        // Phis that can stay where their input is have the first choice.
+        let rounds = if pred > Some(0) { &[false, true][..] } else { &[true] };
+        let phis = self.code.phis(block);
+        for (may_move, position) in
+            rounds.iter().flat_map(|&it| phis.clone().map(move |at| (it, at)))
+        {
             let (Word { value, file, role, .. }, input) =
                 self.code.phi(position, pred.unwrap_or(0));
             let input = pred.and(self.code.values.get(input)).map(|input| input.at);
@@ -76,6 +81,9 @@ impl Assigner<'_> {
                 Some(at) if pred == Some(0) => at,
                 _ => {
                     let taken = &mut taken.get_or_insert_with(|| self.taken_at(block))[file];
+                    if !may_move && input.is_some_and(|at| taken.contains(at)) {
+                        continue;
+                    }
                     let home = self.choose_home(value, input, *taken)?;
                     taken.insert(home);
                     home

@@ -186,6 +186,7 @@ impl ExecLowering {
         }
         self.leads_to.reset(body.block_count(), Block::NONE);
         for block in body.blocks().rev() {
+            self.drop_last_widening(body, block);
             // Only blocks that are settled are followed, so an empty endless loop stays.
             self.leads_to[block] = match *body.insts(block) {
                 [only] if block != Block::ENTRY && is(body, only, Pseudo::S_BRANCH) => {
@@ -214,11 +215,48 @@ impl ExecLowering {
                 }
             }
         }
+        self.rotate_loops(body);
         body.reorder_blocks(&self.order);
         for block in body.blocks() {
             self.fuse_else(body, block, MaskOps::of(wave));
             tidy_branch(body, block);
         }
+    }
+
+    /// Lanes need not wake up only to end.
+    fn drop_last_widening(&self, body: &mut Body, block: Block) {
+        let &[widen, mut last] = body.insts(block) else { return };
+        if let &[Operand::Block(next)] = body.uses(last)
+            && self.leads_to[next] != Block::NONE
+        {
+            last = body.insts(self.leads_to[next])[0];
+        }
+        if self.change(widen) == Some(Change::Widen) && is(body, last, Pseudo::S_ENDPGM) {
+            body.insts_mut(block).remove(0);
+        }
+    }
+
+    /// Puts a header that tests for the exit after its loop, so that an iteration has one branch.
+    fn rotate_loops(&mut self, body: &Body) {
+        // The latch that each header follows.
+        let latches = &mut self.leads_to;
+        latches.reset(body.block_count(), Block::NONE);
+        let header_of = |latch: Block| match *body.terminators(latch) {
+            [jump] => body.uses(jump).first()?.as_block().filter(|&header| header < latch),
+            _ => None,
+        };
+        for pair in self.order.windows(2) {
+            if let Some(header) = header_of(pair[0])
+                && pair[0] < pair[1]
+                && body.terminators(header).len() == 2
+                && body.successors(header).any(|exit| exit == pair[1])
+            {
+                latches[header] = pair[0];
+            }
+        }
+        let stays = self.order.iter().copied().filter(|&block| latches[block] == Block::NONE);
+        let follower = |block| header_of(block).filter(|&header| latches[header] == block);
+        self.order = stays.flat_map(|block| [Some(block), follower(block)]).flatten().collect();
     }
 
     fn fuse_else(&self, body: &mut Body, block: Block, ops: &MaskOps) {

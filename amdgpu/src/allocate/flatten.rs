@@ -108,6 +108,8 @@ fn join(code: &mut Code, inst: Inst, file: File, values: &mut [Value]) {
         let value = values[index];
         let joining = match code.values.get(value) {
             Some(data) if data.file != file || values[..index].contains(&value) => 0,
+            // Its register is given, and seldom suits the tuple.
+            Some(data) if data.origin == Origin::ScalarInput => 0,
             Some(data) if data.group == NO_GROUP => 1,
             Some(data) => {
                 let members = code.members(data.group);

@@ -4,6 +4,7 @@ mod assign;
 mod budget;
 mod check;
 mod code;
+mod counters;
 mod demand;
 mod edges;
 mod exec;
@@ -15,6 +16,8 @@ mod plan;
 mod schedule;
 mod set;
 mod spill;
+#[cfg(test)]
+mod tests;
 mod write;
 
 use crate::Target;
@@ -63,6 +66,7 @@ pub struct Allocator {
     pub starves: bool,
     cfg: Cfg,
     code: Code,
+    counters: counters::Counters,
     exec: exec::ExecLowering,
     flattener: flatten::Flattener,
     liveness: liveness::Liveness,
@@ -81,6 +85,7 @@ impl Allocator {
         let frame = Frame::new(processor, wave, function)?;
         let body = &mut function.body;
         self.order_blocks(body);
+        self.counters.sink_steps(body, &self.cfg);
         self.exec.lower(body, wave)?;
         let before = self.checks.then(|| body.clone());
 

@@ -20,6 +20,9 @@ const SHORT_FUNCTION: usize = (128 << 10) / 32;
 /// Spill code for a word is at most this many times longer.
 const SPILL_GROWTH: usize = 3;
 
+/// So few that the SGPRs of a starved function also overflow to scratch.
+const STARVED_LANE_SLOTS: u32 = 12;
+
 pub struct Plan {
     pub allowed: PerFile<RegSet>,
     /// The registers that count as used whatever values get.
@@ -66,7 +69,7 @@ impl Plan {
     /// Takes `width` aligned registers away from the values.
     fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
         let mut runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
-        let none = || Error::limit(self.loc, "the function has too many scalars live at once");
+        let none = || Error::limit(self.loc, "the function has too many values live at once");
         let first = runs.next().ok_or_else(none)?;
         self.keep(physical(file, first, width));
         Ok(first)
@@ -93,6 +96,9 @@ impl Plan {
                 >= self.allowed[file].len()
         };
         let spills = starves || !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
+        if spills && frame.uses_buffer() {
+            self.keep(SCRATCH_RESOURCE);
+        }
         let size =
             (code.words.len() + code.live_ins.len() / 4) * if spills { SPILL_GROWTH } else { 1 };
         if code.blocks.len() > 1 && size > SHORT_FUNCTION {
@@ -103,9 +109,6 @@ impl Plan {
             return Ok(());
         }
 
-        if frame.uses_buffer() {
-            self.keep(SCRATCH_RESOURCE);
-        }
         let is_argument =
             |value: &super::code::ValueData| matches!(value.origin, Origin::Argument(_));
         if let Some(pointer) = arguments.filter(|_| code.values.values().iter().any(is_argument)) {
@@ -116,6 +119,14 @@ impl Plan {
         if frame.object_bytes as usize + 8 * code.values.len() >= IMMEDIATE_OFFSETS as usize {
             self.reserved.offset = self.reserve(File::Scalar, 1)?;
         }
+        // Lanes take at most a quarter of the VGPRs.
+        let lane_slots = self.allowed[File::Vector].len() / 4 * frame.wave.lanes();
+        self.reserved.lane_slots = if starves { STARVED_LANE_SLOTS } else { lane_slots };
+        let scalars = code.values.values().iter().filter(|it| it.file == File::Scalar).count();
+        if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
+            self.reserved.saved_exec = self.reserve(File::Scalar, frame.wave.mask_dwords())?;
+        }
+        let mut scratch_slots = 0;
         let crowded_out = std::mem::take(&mut liveness.crowded_out);
         for file in FILES {
             let mut limit = self.allowed[file].len().saturating_sub(1);
@@ -134,11 +145,13 @@ impl Plan {
                 }
                 File::Vector => {
                     self.allocation.vgpr_spills = spills.stores;
-                    let bytes = u64::from(frame.object_bytes) + 4 * u64::from(spills.slots);
-                    self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
+                    scratch_slots = spills.slots;
                 }
             }
         }
+        scratch_slots += self.reserved.scratch_slots;
+        let bytes = u64::from(frame.object_bytes) + 4 * u64::from(scratch_slots);
+        self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
         liveness.annotate(code, cfg);
         Ok(())
     }
@@ -149,7 +162,9 @@ impl Plan {
             let cause = "a callable function needs more SGPRs than it may overwrite";
             return Err(Error::unsupported(self.loc, cause));
         }
-        for _ in 0..slots.div_ceil(self.frame.wave.lanes()) {
+        let in_lanes = slots.min(self.reserved.lane_slots);
+        self.reserved.scratch_slots = slots - in_lanes;
+        for _ in 0..in_lanes.div_ceil(self.frame.wave.lanes()) + u32::from(slots > in_lanes) {
             let holder = self.reserve(File::Vector, 1)?;
             self.reserved.lanes.push(holder);
         }
@@ -160,8 +175,8 @@ impl Plan {
     /// Returns the lowest limit that the spiller can meet.
     fn starve(&mut self, code: &Code, file: File) -> u32 {
         let padded =
-            widest(code, file, |width| if width > 2 { width.next_multiple_of(4) } else { width });
-        let gaps = self.fixed[file].len().min(8) + 2;
+            widest(code, file, |width| if width > 1 { width.next_multiple_of(4) } else { width });
+        let gaps = self.fixed[file].len().min(12) + 4;
         if let Some(end) = self.allowed[file].iter().nth((padded + gaps) as usize) {
             self.allowed[file] = self.allowed[file] & RegSet::below(end);
         }

@@ -18,6 +18,9 @@ use std::ops::Range;
 const REACH: usize = 48;
 /// Registers that are left for the gaps between tuples.
 const SLACK: u32 = 4;
+/// A load that moves must not cause a spill. The spiller counts a result beside the sources that it
+/// could replace, and sets some SGPRs aside.
+const SPILL_SLACK: Pressure = PerFile([24, 6]);
 const NO_NODE: u32 = u32::MAX;
 
 /// Memories that do not overlap, a bit for each.
@@ -149,12 +152,16 @@ impl Scheduler {
         for block in code.block_ids() {
             self.find_nodes(code, body, block);
             let mut pressure = code.blocks[block].pressure;
-            if pressure[File::Vector] > best[File::Vector] {
+            if FILES.into_iter().any(|file| pressure[file] > best[file]) {
                 pressure = self.lower_pressure(code, cfg, block, best);
             }
             peak.raise(pressure);
         }
-        let room = PerFile(budget.room(peak).0.map(|room| room.saturating_sub(SLACK)));
+        let room = budget.room(peak);
+        let room = PerFile(FILES.map(|file| {
+            let unspilled = budget.allowed(file).len().saturating_sub(SPILL_SLACK[file]);
+            room[file].saturating_sub(SLACK).min(unspilled)
+        }));
         let mut has_moved = false;
         for block in code.block_ids() {
             self.hoist_loads(code, cfg, block, room);
@@ -284,11 +291,11 @@ impl Scheduler {
         peak
     }
 
-    /// Keeps the order that needs fewer VGPRs, and returns its pressure.
+    /// Keeps the order that needs fewer registers, and returns its pressure.
     fn lower_pressure(&mut self, code: &Code, cfg: &Cfg, block: Block, best: Pressure) -> Pressure {
         self.count_reads(code, cfg, block);
         let old = self.measure(code, cfg, block);
-        if old[File::Vector] <= best[File::Vector] {
+        if FILES.into_iter().all(|file| old[file] <= best[file]) {
             return old;
         }
         let range = self.blocks[block].0.clone();
@@ -299,8 +306,8 @@ impl Scheduler {
             *node = self.spare_nodes[index];
         }
         let new = self.measure(code, cfg, block);
-        if new[File::Vector] < old[File::Vector]
-            && new[File::Scalar] <= old[File::Scalar].max(best[File::Scalar])
+        if FILES.into_iter().any(|file| best[file] < old[file] && new[file] < old[file])
+            && FILES.into_iter().all(|file| new[file] <= old[file].max(best[file]))
         {
             return new;
         }

@@ -14,6 +14,12 @@ use smallvec::SmallVec;
 #[derive(Debug, Default)]
 pub struct Reserved {
     pub lanes: SmallVec<[u16; 4]>,
+    /// How many slots for SGPRs are lanes, and how many more are words of scratch. Those pass through
+    /// lane 0 of the last VGPR in `lanes`, while `saved_exec` keeps EXEC.
+    pub lane_slots: u32,
+    pub scratch_slots: u32,
+    pub saved_exec: u16,
+    /// For the offsets of scratch that no immediate reaches.
     pub offset: u16,
     pub arguments: Option<PhysReg>,
 }
@@ -123,13 +129,40 @@ impl Writer<'_> {
 
     /// Stores or loads a spill slot: a word of scratch for a VGPR, and a lane for an SGPR.
     pub fn spill(&mut self, direction: MemFlags, slot: u32, file: File, at: u16) -> Result<()> {
-        let Writer { body, list, frame, reserved, loc, .. } = self;
+        let (reserved, wave) = (self.reserved, self.frame.wave);
         if file == File::Vector {
-            let spare = physical(File::Scalar, reserved.offset, 1);
-            return frame.access(body, (direction, slot), physical(file, at, 1), spare, *loc, list);
+            return self.access(direction, reserved.scratch_slots + slot, at);
         }
-        let lanes = frame.wave.lanes();
-        let holder = register(File::Vector, reserved.lanes[(slot / lanes) as usize]);
+        let Some(slot) = slot.checked_sub(reserved.lane_slots) else {
+            let holder = reserved.lanes[(slot / wave.lanes()) as usize];
+            return self.lane(direction, holder, slot % wave.lanes(), at);
+        };
+        let holder = reserved.lanes[reserved.lanes.len() - 1];
+        let exec = [Operand::Phys(crate::registers::exec(wave))];
+        let saved = [Operand::Phys(physical(file, reserved.saved_exec, wave.mask_dwords()))];
+        let mov = if wave.mask_dwords() == 1 { Pseudo::S_MOV_B32 } else { Pseudo::S_MOV_B64 };
+        if direction == MemFlags::STORE {
+            self.lane(direction, holder, 0, at)?;
+        }
+        self.push(mov, &saved, &exec);
+        self.push(mov, &exec, &[Operand::Imm(1)]);
+        self.access(direction, slot, holder)?;
+        self.push(mov, &exec, &saved);
+        if direction == MemFlags::LOAD {
+            self.lane(direction, holder, 0, at)?;
+        }
+        Ok(())
+    }
+
+    fn access(&mut self, direction: MemFlags, slot: u32, vgpr: u16) -> Result<()> {
+        let data = physical(File::Vector, vgpr, 1);
+        let spare = physical(File::Scalar, self.reserved.offset, 1);
+        self.frame.access(self.body, (direction, slot), data, spare, self.loc, self.list)
+    }
+
+    fn lane(&mut self, direction: MemFlags, holder: u16, lane: u32, at: u16) -> Result<()> {
+        let Writer { body, list, frame, loc, .. } = self;
+        let (file, holder) = (File::Scalar, register(File::Vector, holder));
         let (pseudo, from) = match direction {
             MemFlags::LOAD => (Pseudo::V_READLANE_B32, holder),
             _ => (Pseudo::V_WRITELANE_B32, register(file, at)),
@@ -138,7 +171,7 @@ impl Writer<'_> {
             (OperandName::Sdst, register(file, at)),
             (OperandName::Vdst, holder),
             (OperandName::Src0, from),
-            (OperandName::Src1, Operand::Imm((slot % lanes).into())),
+            (OperandName::Src1, Operand::Imm(lane.into())),
             (OperandName::Src2, holder),
         ];
         list.push(build(body, frame.processor, pseudo, &named, None, *loc)?);
