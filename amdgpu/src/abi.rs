@@ -4,9 +4,10 @@
 //! LLVM writes that descriptor from the function's attributes and counts its user SGPRs from
 //! `argumentInfo`, so the code, the attributes and `argumentInfo` all come from one [`Abi`].
 
-use crate::registers::{sgprs, vgprs, write_name};
+use crate::convention::{self, Kind, PAL_ENTRY};
+use crate::registers::{TTMP7, TTMP9, sgprs, vgprs, write_name};
 use gisel::ir::{Function, PhysReg};
-use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
 
 /// A value that is in a register on entry. Those in SGPRs are in the hardware's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,10 +77,16 @@ const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
 const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
 /// The width of each work-item id where they share a register.
 pub const WORKITEM_ID_BITS: u32 = 10;
+/// The width of the work-group ids Y and Z where they share `ttmp7`.
+pub const WORKGROUP_ID_BITS: u32 = 16;
+/// Where the work-group ids are, in every function, with [`Features::ARCHITECTED_SGPRS`].
+const ARCHITECTED_IDS: [(Input, Place); 3] = [
+    (Input::WorkgroupIdX, Place { reg: TTMP9, field: None }),
+    (Input::WorkgroupIdY, Place { reg: TTMP7, field: Some(0) }),
+    (Input::WorkgroupIdZ, Place { reg: TTMP7, field: Some(WORKGROUP_ID_BITS) }),
+];
 /// How many SGPRs the hardware must initialise where it has [`Features::USER_SGPR_INIT16_BUG`].
 const LEAST_INITIALISED_SGPRS: u16 = 16;
-/// How many words of arguments, and of results, a callable function has in VGPRs.
-pub const VGPR_WORDS: usize = 32;
 
 impl Input {
     pub const COUNT: usize = Input::WorkitemIdZ as usize + 1;
@@ -110,6 +117,9 @@ pub fn inputs_from_attributes(function: &Function) -> u32 {
 
 /// Whether the input can only be zero in `function`, which then does not receive it.
 pub fn is_always_zero(input: Input, function: &Function) -> bool {
+    if matches!(Kind::of(function), Kind::Shader | Kind::Graphics) {
+        return false;
+    }
     if let Some(axis) = WORKITEM_IDS.iter().position(|&id| id == input) {
         return match function.required_group_size {
             Some(size) => size[axis] == 1,
@@ -124,15 +134,22 @@ fn uses_hidden_arguments(function: &Function) -> bool {
 }
 
 fn has_kernarg_segment(function: &Function) -> bool {
-    function.convention.is_entry && (!function.params.is_empty() || uses_hidden_arguments(function))
+    function.convention.is_kernel()
+        && (!function.params.is_empty() || uses_hidden_arguments(function))
 }
 
 /// Where one input is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place {
     pub reg: PhysReg,
-    /// Where its [`WORKITEM_ID_BITS`] start, if it shares the register.
+    /// Where its bits start, if it shares the register.
     pub field: Option<u32>,
+}
+
+impl Place {
+    fn is_architected(&self) -> bool {
+        matches!(self.reg, TTMP7 | TTMP9)
+    }
 }
 
 /// The places of one function's inputs.
@@ -158,7 +175,15 @@ impl Abi {
         } else {
             inputs |= Input::ScratchResource.bit() | Input::ScratchWaveOffset.bit();
         }
-        if is_kernel {
+        let kind = Kind::of(function);
+        if kind == Kind::Shader {
+            abi.place_in_shader(inputs, function, processor);
+        } else if kind == Kind::Graphics {
+            abi.place_in_callee(inputs & Input::ScratchResource.bit());
+        } else if is_kernel {
+            if function.attribute(PAL_ENTRY).is_some() {
+                inputs &= !(Input::ScratchResource.bit() | Input::FlatScratchInit.bit());
+            }
             if has_kernarg_segment(function) {
                 inputs |= Input::KernargPtr.bit();
             }
@@ -169,7 +194,23 @@ impl Abi {
             }
             abi.place_in_callee(inputs);
         }
+        if processor.has(Features::ARCHITECTED_SGPRS) {
+            for (input, place) in ARCHITECTED_IDS {
+                abi.places[input as usize] = abi.place(input).and(Some(place));
+            }
+        }
         abi
+    }
+
+    /// All that a shader gets beside its arguments is the offset that spilling needs.
+    fn place_in_shader(&mut self, inputs: u32, function: &Function, processor: &Processor) {
+        let is_merged = processor.generation >= Generation::Gfx9
+            && matches!(function.convention.name, "amdgpu_hs" | "amdgpu_gs");
+        let number =
+            if is_merged { 5 } else { convention::shader_registers(function, processor)[0] };
+        if inputs & Input::ScratchWaveOffset.bit() != 0 {
+            self.place_sgprs([&ROWS[Input::ScratchWaveOffset as usize]].into_iter(), number);
+        }
     }
 
     fn place_in_callee(&mut self, inputs: u32) {
@@ -220,9 +261,9 @@ impl Abi {
         self.places[input as usize]
     }
 
-    /// The registers that hold inputs.
+    /// The SGPRs and VGPRs that hold inputs.
     pub fn registers(&self) -> impl Iterator<Item = PhysReg> {
-        self.places.iter().flatten().map(|place| place.reg)
+        self.places.iter().flatten().filter(|place| !place.is_architected()).map(|place| place.reg)
     }
 
     /// The keys of the attributes that make LLVM enable these inputs and no others. They replace
@@ -250,7 +291,7 @@ impl Abi {
             out.push_str(number.format(self.padding_sgprs));
             out.push('\n');
         }
-        if self.places.iter().any(Option::is_some) {
+        if self.registers().next().is_some() {
             out.push_str("  argumentInfo:\n");
         }
         if self.padding_sgprs != 0 {
@@ -259,7 +300,9 @@ impl Abi {
             out.push_str("' }\n");
         }
         for row in &ROWS {
-            let Some(place) = self.place(row.input) else { continue };
+            let Some(place) = self.place(row.input).filter(|it| !it.is_architected()) else {
+                continue;
+            };
             out.push_str("    ");
             out.push_str(row.key);
             out.push_str(": { reg: '$");

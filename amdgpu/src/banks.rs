@@ -3,14 +3,27 @@
 use crate::opcodes::*;
 use gisel::Type;
 use gisel::banks::BankTarget;
-use gisel::ir::{Body, Inst, MemFlags, MemOperand, Opcode, op::*};
+use gisel::ir::{Bank, Body, Flags, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*};
+use gisel_amdgpu_isa::{Processor, Pseudo};
 
 /// AMDGPU's answers to RegBankSelect. The selection rules have a scalar form for each.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Banks;
+#[derive(Clone, Copy, Debug)]
+pub struct Banks {
+    has_high_product: bool,
+    has_wide_compare: bool,
+}
+
+impl Banks {
+    pub fn new(processor: &Processor) -> Banks {
+        Banks {
+            has_high_product: Pseudo::S_MUL_HI_U32.is_on(processor),
+            has_wide_compare: Pseudo::S_CMP_EQ_U64.is_on(processor),
+        }
+    }
+}
 
 /// Scalar loads go through a cache that stores do not update, and ignore an address's low two bits.
-fn is_scalar_access(body: &Body, mem: MemOperand) -> bool {
+pub(crate) fn is_scalar_access(body: &Body, mem: MemOperand) -> bool {
     let is_unwritten = body.dialect.space(mem.space).is_constant
         || mem.space == crate::dialect::space::GLOBAL
             && mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED);
@@ -32,17 +45,22 @@ impl BankTarget for Banks {
             G_AMDGPU_WORKGROUP_ID_X | G_AMDGPU_WORKGROUP_ID_Y | G_AMDGPU_WORKGROUP_ID_Z => true,
             G_AMDGPU_DISPATCH_PTR | G_AMDGPU_QUEUE_PTR | G_AMDGPU_DISPATCH_ID => true,
             G_AMDGPU_KERNARG_SEGMENT_PTR | G_AMDGPU_IMPLICITARG_PTR => true,
+            G_AMDGPU_ARGUMENT_SGPR | G_AMDGPU_STACK_ARGUMENTS | G_AMDGPU_S_BUFFER_LOAD => true,
             // Integer arithmetic, but not on packed halves.
-            G_ADD | G_SUB | G_MUL | G_UMULH | G_SMULH | G_AND | G_OR | G_XOR | G_SHL | G_LSHR
-            | G_ASHR | G_FSHR | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT
-            | G_USUBSAT | G_UADDO | G_USUBO | G_UADDE | G_USUBE | G_CTPOP | G_BITREVERSE
-            | G_SEXT_INREG => !body.ty(body.result(inst)).is_vector(),
+            G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR | G_FSHR
+            | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT | G_USUBSAT | G_UADDO
+            | G_USUBO | G_UADDE | G_USUBE | G_CTPOP | G_BITREVERSE | G_SEXT_INREG => {
+                !body.ty(body.result(inst)).is_vector()
+            }
             G_AMDGPU_MUL_FITS_U24 | G_AMDGPU_MUL_FITS_I24 => true,
-            G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => true,
+            G_UMULH | G_SMULH | G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => {
+                self.has_high_product
+            }
             G_AMDGPU_FFBH_U32 | G_AMDGPU_FFBL_B32 | G_AMDGPU_UBFE | G_AMDGPU_SBFE => true,
             G_ICMP => {
                 let uses = body.uses(inst);
-                body.ty(uses[1].reg()) == Type::I32 || uses[0].int_predicate().is_equality()
+                body.ty(uses[1].reg()) == Type::I32
+                    || self.has_wide_compare && uses[0].int_predicate().is_equality()
             }
             G_LOAD => body.mem(inst).is_some_and(|mem| is_scalar_access(body, mem)),
             _ => false,
@@ -53,4 +71,62 @@ impl BankTarget for Banks {
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize> {
         (opcode == G_AMDGPU_READLANE).then_some(1)
     }
+
+    #[inline]
+    fn shared_operands(&self, opcode: Opcode) -> usize {
+        match opcode {
+            G_AMDGPU_S_BUFFER_LOAD | G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_STORE => 1,
+            G_AMDGPU_BUFFER_LOAD | G_AMDGPU_BUFFER_STORE | G_AMDGPU_BUFFER_ATOMIC => 2,
+            G_AMDGPU_IMAGE_SAMPLE => 2,
+            _ => 0,
+        }
+    }
+}
+
+/// Only the scalar unit loads over four words at once, and only banks tell which unit will load.
+pub fn split_vector_loads(body: &mut Body) {
+    let is_too_wide = |body: &Body, inst| {
+        body.opcode(inst) == G_LOAD
+            && body.ty(body.result(inst)).bits() > 128
+            && body.bank(body.result(inst)) == Some(Bank::Vector)
+    };
+    for block in body.blocks() {
+        if body.insts(block).iter().any(|&inst| is_too_wide(body, inst)) {
+            let mut list = Vec::new();
+            for inst in std::mem::take(body.insts_mut(block)) {
+                if is_too_wide(body, inst) {
+                    split_load(body, inst, &mut list);
+                } else {
+                    list.push(inst);
+                }
+            }
+            *body.insts_mut(block) = list;
+        }
+    }
+}
+
+fn split_load(body: &mut Body, load: Inst, list: &mut Vec<Inst>) {
+    let (result, loc) = (body.result(load), body.loc(load));
+    let (pointer, mem) = (body.uses(load)[0].reg(), body.uses(load)[1].mem());
+    let mut push = |body: &mut Body, opcode, (ty, bank), count, uses: &[Operand]| -> Vec<Operand> {
+        let regs: Vec<Reg> = (0..count).map(|_| body.new_reg(ty)).collect();
+        regs.iter().for_each(|&reg| body.set_bank(reg, bank));
+        let defs: Vec<Operand> = regs.into_iter().map(Operand::Reg).collect();
+        list.push(body.new_inst(opcode, Flags::empty(), &defs, uses, loc));
+        defs
+    };
+    let address = (body.ty(pointer), body.bank(pointer).unwrap_or(Bank::Vector));
+    let (quarter, mut words) = (Type::I32.times(4), Vec::new());
+    for offset in (0..body.ty(result).bytes()).step_by(16) {
+        let mut at = pointer.into();
+        if offset != 0 {
+            let bytes = [Operand::Imm(offset.into())];
+            let bytes = push(body, G_CONSTANT, (Type::I64, Bank::Scalar), 1, &bytes)[0];
+            at = push(body, G_PTR_ADD, address, 1, &[at, bytes])[0];
+        }
+        let uses = [at, mem.part(quarter, offset.into()).into()];
+        let loaded = push(body, G_LOAD, (quarter, Bank::Vector), 1, &uses);
+        words.extend(push(body, G_UNMERGE_VALUES, (Type::I32, Bank::Vector), 4, &loaded));
+    }
+    list.push(body.new_inst(G_MERGE_VALUES, Flags::empty(), &[result.into()], &words, loc));
 }

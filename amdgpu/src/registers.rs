@@ -93,6 +93,11 @@ pub const M0: PhysReg = PhysReg(5);
 pub const SHARED_BASE: PhysReg = PhysReg(6);
 pub const PRIVATE_BASE: PhysReg = PhysReg(7);
 
+/// The trap handler's registers, under the numbers that follow those of the SGPRs from gfx9 on.
+pub const TTMP7: PhysReg = sgprs(115, 1);
+pub const TTMP9: PhysReg = sgprs(117, 1);
+const TRAP_NAMES: [(PhysReg, &str); 2] = [(TTMP7, "ttmp7"), (TTMP9, "ttmp9")];
+
 const SPECIAL_NAMES: [&str; 8] =
     ["exec", "exec_lo", "vcc", "vcc_lo", "scc", "m0", "src_shared_base", "src_private_base"];
 
@@ -125,6 +130,9 @@ pub fn numbers(reg: PhysReg) -> Option<(Bank, std::ops::Range<u32>)> {
 
 /// Appends a name such as `sgpr4_sgpr5`, without the `$`.
 pub fn write_name(reg: PhysReg, out: &mut String) {
+    if let Some((_, name)) = TRAP_NAMES.iter().find(|entry| entry.0 == reg) {
+        return out.push_str(name);
+    }
     let Some((bank, numbers)) = numbers(reg) else {
         return out.push_str(SPECIAL_NAMES[reg.0 as usize]);
     };
@@ -141,6 +149,9 @@ pub fn write_name(reg: PhysReg, out: &mut String) {
 pub fn from_name(name: &str) -> Option<PhysReg> {
     if let Some(index) = SPECIAL_NAMES.iter().position(|special| *special == name) {
         return Some(PhysReg(index as u32));
+    }
+    if let Some(&(reg, _)) = TRAP_NAMES.iter().find(|entry| entry.1 == name) {
+        return Some(reg);
     }
     let file = if name.starts_with("sgpr") { "sgpr" } else { "vgpr" };
     let mut numbers = name.split('_').map(|part| part.strip_prefix(file)?.parse::<u8>().ok());

@@ -4,37 +4,97 @@ use crate::legalize::LegalRules;
 use crate::mir::Syntax;
 use gisel::build::ModuleBuilder;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{GFX900, GFX1100, Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, PROCESSORS, Processor, WaveSize};
 use std::fmt;
 use std::sync::Arc;
-
-/// The processors that there are selection rules for.
-const SUPPORTED: &[&Processor] = &[GFX900, GFX1100];
 
 /// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
 #[derive(Clone)]
 pub struct Target {
     pub(crate) processor: &'static Processor,
     pub(crate) wave: WaveSize,
+    /// A work-group stays on one compute unit, where it could otherwise spread over two.
+    pub(crate) cu_mode: bool,
+    /// Whether memory instructions are replayed after a page fault. `None` suits both settings.
+    pub(crate) xnack: Option<bool>,
+    pub(crate) unpacks_bytes: bool,
     pub(crate) legal_rules: Arc<LegalRules>,
 }
 
 impl Target {
-    /// The target for a processor such as `gfx1100`, with its usual wave size.
+    /// The target for a processor such as `gfx1100`, with its usual wave size. LLVM's older names,
+    /// such as `fiji`, are accepted too.
     pub fn new(processor: &str) -> Result<Target> {
-        let found = Processor::from_name(processor).filter(|found| SUPPORTED.contains(found));
-        let Some(processor) = found else {
+        let Some(processor) = Processor::from_name(processor) else {
             let known = Target::processors().collect::<Vec<_>>().join(", ");
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
         let legal_rules = Arc::new(LegalRules::new(processor, processor.default_wave));
-        Ok(Target { processor, wave: processor.default_wave, legal_rules })
+        let wave = processor.default_wave;
+        Ok(Target {
+            processor,
+            wave,
+            cu_mode: false,
+            xnack: None,
+            unpacks_bytes: false,
+            legal_rules,
+        })
+    }
+
+    /// This target with features set as by `llc -mattr`, such as `+wavefrontsize64,-xnack`.
+    ///
+    /// The features are `wavefrontsize32`, `wavefrontsize64`, `cumode` and `xnack`. A later one
+    /// overrides an earlier one. Asking for what the processor lacks is an error.
+    pub fn with_features(mut self, features: &str) -> Result<Target> {
+        let Target { processor, wave, .. } = self;
+        let refuse = |message: String| Err(Error::unsupported(Loc::UNKNOWN, message));
+        for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
+            let is_on = !feature.starts_with('-');
+            let needs = match (feature.strip_prefix(['+', '-']).unwrap_or(feature), is_on) {
+                ("wavefrontsize32", true) | ("wavefrontsize64", false) => {
+                    self.wave = WaveSize::Wave32;
+                    Features::WAVE32
+                }
+                ("wavefrontsize32" | "wavefrontsize64", _) => {
+                    self.wave = WaveSize::Wave64;
+                    Features::empty()
+                }
+                // The older processors have no other mode, and LLVM ignores the request.
+                ("cumode", _) => {
+                    self.cu_mode = is_on && processor.has(Features::WAVE32);
+                    Features::empty()
+                }
+                ("xnack", _) => {
+                    self.xnack = processor.has(Features::XNACK).then_some(is_on);
+                    if is_on { Features::XNACK } else { Features::empty() }
+                }
+                _ => {
+                    return refuse(format!(
+                        "unknown feature {feature:?}; the known ones are wavefrontsize32, \
+                         wavefrontsize64, cumode and xnack"
+                    ));
+                }
+            };
+            if !processor.has(needs) {
+                return refuse(format!("{} cannot have {feature}", processor.name));
+            }
+        }
+        if self.wave != wave {
+            self.legal_rules = Arc::new(LegalRules::new(processor, self.wave));
+        }
+        Ok(self)
+    }
+
+    /// This target with a register for each byte of a vector argument or result, as LLVM 22 has
+    /// it. Otherwise four bytes share a register, from gfx8 on.
+    pub fn with_unpacked_bytes(self, unpacks_bytes: bool) -> Target {
+        Target { unpacks_bytes, ..self }
     }
 
     /// The names that [`Target::new`] accepts.
     pub fn processors() -> impl Iterator<Item = &'static str> {
-        SUPPORTED.iter().map(|processor| processor.name)
+        PROCESSORS.iter().map(|processor| processor.name)
     }
 
     /// The processor's name.
@@ -53,7 +113,7 @@ impl Target {
     }
 
     pub(crate) fn syntax(&self) -> Syntax {
-        Syntax::new(self.processor, self.wave)
+        Syntax::new(self.processor, self.wave).with_modes(self.cu_mode, self.xnack)
     }
 }
 

@@ -1,11 +1,26 @@
 //! What the corpus runs, the checks against LLVM and the benchmarks share.
 
 pub mod control_flow;
+pub mod examples;
 pub mod fuzz;
 pub mod llvm;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+/// The modules below a corpus folder that a slow check takes: all in a full run, and otherwise a few
+/// of the small ones, spread evenly.
+pub fn sample_in(folder: &Path) -> Vec<PathBuf> {
+    const MOST_BYTES: u64 = 12_000;
+    const COUNT: usize = 4;
+    let mut modules = modules_in(folder);
+    if is_full_run() {
+        return modules;
+    }
+    modules.retain(|path| path.metadata().is_ok_and(|file| file.len() <= MOST_BYTES));
+    let step = modules.len().div_ceil(COUNT).max(1);
+    modules.into_iter().step_by(step).collect()
+}
 
 /// A command for one of LLVM 22's tools, such as `llc`, or `None` where it is not installed.
 pub fn llvm_tool(name: &str) -> Option<Command> {

@@ -6,7 +6,7 @@ use gisel::Stage;
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_run::Runner;
 use gisel_amdgpu_sim::{Case, CaseFile};
-use gisel_tests::{corpus, modules_in};
+use gisel_tests::{corpus, modules_in, sample_in};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::fs;
 use std::path::Path;
@@ -20,6 +20,9 @@ const RUNS: [(&str, Stage, &str); 5] = [
     ("regbankselect", Stage::BanksSelected, "gfx900"),
     ("regbankselect", Stage::BanksSelected, "gfx1100"),
 ];
+/// These are legalized differently. Only a sample is run, unless `GISEL_FULL` is set.
+const SAMPLED_RUNS: [(&str, Stage, &str); 2] =
+    [("legalizer", Stage::Legalized, "gfx700"), ("legalizer", Stage::Legalized, "gfx803")];
 /// This case launches 24 work-items on buffers of 8 elements, so it must be stopped.
 const OVERRUNS: &str = "v_bswap_v2u16";
 const TRACE_LINES: usize = 50_000;
@@ -27,12 +30,14 @@ const TRACE_LINES: usize = 50_000;
 fn main() {
     let mut trials = Vec::new();
     if let Some(corpus) = corpus() {
+        let sample: Vec<_> = FOLDERS.iter().flat_map(|it| sample_in(&corpus.join(it))).collect();
         for module in FOLDERS.iter().flat_map(|folder| modules_in(&corpus.join(folder))) {
             if fs::read_to_string(&module).unwrap().contains("@llvm.amdgcn.wmma") {
                 continue;
             }
             let stem = module.strip_prefix(&corpus).unwrap().with_extension("");
-            for (pass, stage, cpu) in RUNS {
+            let sampled = SAMPLED_RUNS.into_iter().filter(|_| sample.contains(&module));
+            for (pass, stage, cpu) in RUNS.into_iter().chain(sampled) {
                 let (name, module) = (format!("{pass}/{cpu}/{}", stem.display()), module.clone());
                 trials.push(Trial::test(name.clone(), move || check(&name, &module, stage, cpu)));
             }
@@ -44,6 +49,9 @@ fn main() {
 fn check(name: &str, path: &Path, stage: Stage, cpu: &str) -> Result<(), Failed> {
     let (text, target) = (fs::read_to_string(path)?, Target::new(cpu)?);
     let file = CaseFile::parse(&fs::read_to_string(path.with_extension("json"))?)?;
+    if !file.suits(cpu) {
+        return Ok(());
+    }
     let compile = |stage| {
         Context::new(&target).compile(&text, stage).map_err(|error| {
             let before = &text[..error.loc().offset().unwrap_or(0)];

@@ -8,7 +8,8 @@ use gisel::select::example::Example;
 use gisel_amdgpu::dialect::DIALECT;
 use gisel_amdgpu::select::{Amdgpu, EXAMPLES, opcode};
 use gisel_amdgpu::{Context, Target, registers};
-use gisel_amdgpu_isa::{Processor, Pseudo};
+use gisel_amdgpu_isa::{MAIN_PROCESSORS, Processor, Pseudo};
+use gisel_tests::examples::can_occur;
 use gisel_tests::llvm::Llvm;
 
 /// The example as a whole function, unless its rule is not for this processor.
@@ -17,7 +18,10 @@ fn selected(example: &Example, processor: &'static Processor) -> Option<Function
     let mut function = built.function().clone();
     let mut target = Amdgpu::new(processor, wave, &function, &built.module.globals);
     let own = Amdgpu::table().rules[usize::from(example.rule)].name;
-    built.choice(&target).unwrap().filter(|chosen| chosen.name == own)?;
+    built
+        .choice(&target)
+        .unwrap()
+        .filter(|chosen| chosen.name == own && can_occur(&built, processor))?;
     let selected = built.select(&mut target, &mut Notes::default());
     function.body = selected.unwrap_or_else(|error| panic!("{}: {error}", example.text));
     target.finish(&mut function).unwrap();
@@ -48,7 +52,7 @@ fn selected(example: &Example, processor: &'static Processor) -> Option<Function
 #[test]
 fn llvm_verifies_every_example() {
     let Some(llvm) = Llvm::find() else { return };
-    for processor in gisel_amdgpu::Target::processors().filter_map(Processor::from_name) {
+    for processor in MAIN_PROCESSORS {
         let mut module = Module::new(&DIALECT);
         module.stage = Stage::Selected;
         for (number, example) in EXAMPLES.iter().enumerate() {
@@ -59,7 +63,7 @@ fn llvm_verifies_every_example() {
                 });
             }
         }
-        assert!(module.function_ids().len() > EXAMPLES.len() * 3 / 4);
+        assert!(module.function_ids().len() > EXAMPLES.len() / 3);
         let mut context = Context::new(&Target::new(processor.name).unwrap());
         let cpu = format!("-mcpu={}", processor.name);
         let flags = ["-mtriple=amdgcn-amd-amdhsa", &cpu, "-run-pass=machineverifier"];

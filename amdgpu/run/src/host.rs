@@ -5,7 +5,7 @@ use gisel::GlobalId;
 use gisel::ir::Opcode;
 use gisel_amdgpu::dialect::space;
 use gisel_amdgpu::opcodes::*;
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_interp::{Cause, Cooperation, Host, Operation, Scalar};
 
 /// The upper halves of flat addresses in LDS and on the stack.
@@ -25,6 +25,7 @@ pub(crate) struct Pointers {
 
 pub(crate) struct Amdgpu {
     pub processor: &'static Processor,
+    pub wave: WaveSize,
     pub pointers: Pointers,
     pub lds_variables: Vec<(GlobalId, u64)>,
     pub group_id: [u32; 3],
@@ -46,9 +47,10 @@ pub(crate) fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] 
 }
 
 impl Amdgpu {
-    pub fn new(processor: &'static Processor) -> Amdgpu {
+    pub fn new(processor: &'static Processor, wave: WaveSize) -> Amdgpu {
         Amdgpu {
             processor,
+            wave,
             pointers: Pointers::default(),
             lds_variables: Vec::new(),
             group_id: [0; 3],
@@ -154,7 +156,7 @@ impl Host for Amdgpu {
     }
 
     fn wave_size(&self) -> usize {
-        self.processor.default_wave.lanes() as usize
+        self.wave.lanes() as usize
     }
 
     fn cooperation(&self, opcode: Opcode) -> Cooperation {

@@ -4,7 +4,7 @@ use crate::dispatch::{Arguments, Lds, check_shape};
 use crate::host::{Amdgpu, coordinates};
 use gisel::{FuncId, Module};
 use gisel_amdgpu::dialect::space;
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
 use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
 
@@ -12,6 +12,7 @@ use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
 pub struct Interpreter<'a> {
     module: &'a Module,
     processor: &'static Processor,
+    pub(crate) wave: WaveSize,
     /// These three are as in [`Machine`].
     pub step_limit: u64,
     pub strictness: Strictness,
@@ -23,6 +24,7 @@ impl<'a> Interpreter<'a> {
         Interpreter {
             module,
             processor,
+            wave: processor.default_wave,
             step_limit: Machine::DEFAULT_STEP_LIMIT,
             strictness: Strictness::default(),
             trace: None,
@@ -32,7 +34,7 @@ impl<'a> Interpreter<'a> {
     /// Runs any function in one lane, outside a launch. Once it is legalized, its arguments and
     /// results are 32-bit words.
     pub fn call(&mut self, name: &str, arguments: &[Value]) -> Result<Vec<Value>, Fault> {
-        let (function, host) = (self.function(name)?, Amdgpu::new(self.processor));
+        let (function, host) = (self.function(name)?, Amdgpu::new(self.processor, self.wave));
         self.machine(&host)?.call(&host, function, arguments)
     }
 
@@ -47,8 +49,10 @@ impl<'a> Interpreter<'a> {
         }
         check_shape(kernel, launch).map_err(refuse)?;
         let mut lds = Lds::new(module, kernel, launch.lds).map_err(refuse)?;
-        let mut host =
-            Amdgpu { lds_variables: lds.variables.clone(), ..Amdgpu::new(self.processor) };
+        let mut host = Amdgpu {
+            lds_variables: lds.variables.clone(),
+            ..Amdgpu::new(self.processor, self.wave)
+        };
         let mut machine = self.machine(&host)?;
         let arguments =
             Arguments::new(kernel, launch, &mut lds, &mut machine.memory).map_err(refuse)?;

@@ -24,6 +24,7 @@ pub(super) struct Passes {
     pub stopwatch: Stopwatch,
     pub notes: Notes,
     pub verifies_each: bool,
+    pub skips_allocation: bool,
     pub allocator: Allocator,
     pub emitter: Emitter,
     verifier: Verifier,
@@ -80,7 +81,7 @@ impl Passes {
 
     /// Leaves the machine code of a selected module in the emitter.
     pub fn encode(&mut self, target: &Target, module: &mut Module) -> Result<()> {
-        let Passes { stopwatch, allocator, emitter, .. } = self;
+        let (stopwatch, allocator, emitter) = (&mut self.stopwatch, &mut self.allocator, &mut self.emitter);
         allocator.checks = self.verifies_each;
         for index in 0..module.function_ids().len() {
             let id = module.function_ids()[index];
@@ -89,7 +90,10 @@ impl Passes {
                 continue;
             }
             crate::convention::check_for_code_object(function)?;
-            let allocation = stopwatch.time(Step::Allocate, || allocator.run(target, function))?;
+            let allocation = match self.skips_allocation {
+                true => Default::default(),
+                false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,
+            };
             stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
             stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
             stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));

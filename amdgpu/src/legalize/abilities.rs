@@ -18,6 +18,7 @@ pub struct Abilities {
     /// Accesses of 96 bits, and of 128 bits in local memory.
     pub wide_accesses: bool,
     pub flat: bool,
+    pub lane_permutes: bool,
     pub aperture_registers: bool,
     /// `v_frexp_*` mishandle infinities, and the flag from `v_div_scale_f64` is unusable.
     pub first_float_bugs: bool,
@@ -40,6 +41,7 @@ impl Abilities {
             local_float_add: has(Pseudo::DS_ADD_RTN_F32),
             wide_accesses: has(Pseudo::DS_READ_B128),
             flat: processor.has(Features::FLAT),
+            lane_permutes: has(Pseudo::DS_BPERMUTE_B32),
             aperture_registers: processor.has(Features::APERTURE_REGISTERS),
             first_float_bugs: processor.generation == Generation::Gfx6,
         }

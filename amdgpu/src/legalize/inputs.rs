@@ -1,6 +1,5 @@
 //! Arguments, the segments that a launch provides, and addresses in the flat space.
 
-use crate::abi::VGPR_WORDS;
 use crate::dialect::space;
 use crate::opcodes::*;
 use gisel::fold::{Emit, Op};
@@ -24,7 +23,7 @@ const CONSTANT_POINTER: Type = Type::pointer(space::CONSTANT, 64);
 
 #[derive(Clone, Copy)]
 struct Argument {
-    /// In the argument segment, or for a callable function in its argument registers.
+    /// In the argument segment.
     offset: u32,
     /// The parameter is the address of the argument.
     is_reference: bool,
@@ -44,7 +43,7 @@ pub struct Inputs {
 
 impl Inputs {
     pub fn survey(&mut self, function: &mut Function) -> Result<()> {
-        self.is_kernel = function.convention.is_entry;
+        self.is_kernel = function.convention.is_kernel();
         let flat_limit = function
             .attribute("amdgpu-flat-work-group-size")
             .and_then(|range| range.split_once(','));
@@ -53,11 +52,14 @@ impl Inputs {
         let sizes = function.required_group_size.unwrap_or([flat_limit; 3]);
         self.last_workitem = sizes.map(|size| size.clamp(1, MAX_GROUP_SIZE) - 1);
 
+        self.reads_hidden.set(false);
+        if !self.is_kernel {
+            return Ok(());
+        }
         let bytes = self.place_arguments(function)?;
         self.hidden_offset = bytes.next_multiple_of(8);
         self.loads.clear();
         self.loads.resize(bytes.div_ceil(4) as usize, 0..0);
-        self.reads_hidden.set(false);
         let body = &function.body;
         // Arguments stand only in the entry block.
         for &inst in
@@ -87,11 +89,8 @@ impl Inputs {
         self.arguments.clear();
         let mut end = 0u64;
         for param in &function.params {
-            let reference = param
-                .pointee
-                .filter(|_| self.is_kernel && param.flags.contains(ParamFlags::BY_REF));
-            let align =
-                if self.is_kernel { function.body.dialect.abi_align(param.ty).bytes() } else { 4 };
+            let reference = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
+            let align = function.body.dialect.abi_align(param.ty).bytes();
             let by_value = (u64::from(param.ty.bytes()).next_multiple_of(align), align);
             let (bytes, align) =
                 reference.map_or(by_value, |pointee| (pointee.bytes, pointee.align.bytes()));
@@ -104,14 +103,6 @@ impl Inputs {
             }
             self.arguments
                 .push(Argument { offset: offset as u32, is_reference: reference.is_some() });
-        }
-        let result_words: u64 =
-            function.results.iter().map(|ty| u64::from(ty.bytes().div_ceil(4))).sum();
-        if !self.is_kernel && (end / 4).max(result_words) > VGPR_WORDS as u64 {
-            let message = format!(
-                "a callable function with over {VGPR_WORDS} words of arguments or results is not supported"
-            );
-            return Err(Error::unsupported(function.loc, message));
         }
         Ok(end as u32)
     }
@@ -134,12 +125,6 @@ impl Inputs {
     pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
         let Argument { offset, is_reference } = self.arguments[op.uses[0].imm() as usize];
         let wanted = words_around(offset, op.ty.bytes());
-        if !self.is_kernel {
-            let word =
-                |index: u32| b.op(G_AMDGPU_ARGUMENT_WORD, Type::I32, &[Operand::Imm(index.into())]);
-            let words: Regs = wanted.map(word).collect();
-            return b.value_from(op.ty, &words);
-        }
         let segment = b.op(G_AMDGPU_KERNARG_SEGMENT_PTR, CONSTANT_POINTER, &[]);
         if is_reference {
             let address = b.offset(segment, offset.into());
@@ -169,6 +154,12 @@ impl Inputs {
         if mem.space == space::CONSTANT_32BIT {
             let pointer = b.cast(G_ADDRSPACE_CAST, CONSTANT_POINTER, pointer);
             let uses = [pointer.into(), MemOperand { space: space::CONSTANT, ..mem }.into()];
+            return Some(b.emit(&Op { uses: &uses, ..*op }));
+        }
+        // LLVM's memory model has no code for an atomic load of constant memory.
+        if mem.is_atomic() && mem.space == space::CONSTANT {
+            let pointer = b.cast(G_ADDRSPACE_CAST, Type::pointer(space::GLOBAL, 64), pointer);
+            let uses = [pointer.into(), MemOperand { space: space::GLOBAL, ..mem }.into()];
             return Some(b.emit(&Op { uses: &uses, ..*op }));
         }
         // Both segments are whole words, so the scalar unit can load the one around a small field.

@@ -1,15 +1,20 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
 mod abilities;
+mod buffers;
 mod bytes;
+mod call;
 mod elementary;
 mod float;
 mod idioms;
+mod images;
 mod inputs;
 mod integer;
 mod lds;
+mod passing;
 mod permute;
 mod rules;
+mod waves;
 
 pub use rules::LegalRules;
 
@@ -30,6 +35,7 @@ pub struct Legalizer {
     combiner: Combiner,
     legalizer: gisel::legalize::Legalizer,
     inputs: inputs::Inputs,
+    passing: passing::Passing,
     lds: lds::Layout,
 }
 
@@ -49,13 +55,24 @@ impl Legalizer {
             inputs::refuse_flat_memory(&function.body, rules.processor)?;
         }
         self.inputs.survey(function)?;
-        self.lds.place(globals, function)?;
+        self.passing.survey(function, rules.processor)?;
+        let passing = (!function.convention.is_kernel()).then_some(&self.passing);
+        self.lds.place(globals, function, rules.processor)?;
         let denormals =
             function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
         let flushes_f32 = denormals.is_some_and(|mode| !mode.split(',').all(|half| half == "ieee"));
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
+        let may_be_misaligned = function.attribute(crate::convention::PAL_ENTRY).is_none();
         let floats = float::Floats { flushes_f32, has_first_bugs: rules.has.first_float_bugs };
-        let target = Amdgpu { rules, inputs: &self.inputs, lds: &self.lds, floats, may_have_stack };
+        let target = Amdgpu {
+            rules,
+            inputs: &self.inputs,
+            passing,
+            lds: &self.lds,
+            floats,
+            may_have_stack,
+            may_be_misaligned,
+        };
         self.legalizer.run(&mut function.body, &target, notes)?;
         self.inputs.record_hidden_arguments(function);
         Ok(())
@@ -66,10 +83,33 @@ impl Legalizer {
 struct Amdgpu<'a> {
     rules: &'a LegalRules,
     inputs: &'a inputs::Inputs,
+    /// `None` in a kernel.
+    passing: Option<&'a passing::Passing>,
     lds: &'a lds::Layout,
     floats: float::Floats,
     /// A flat pointer may point at private memory.
     may_have_stack: bool,
+    /// The runtime sets the hardware to allow misaligned accesses, as HSA does and PAL need not.
+    may_be_misaligned: bool,
+}
+
+impl Amdgpu<'_> {
+    /// The intrinsics that say why they cannot be legalized.
+    fn intrinsic(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> call::Outcome<Results> {
+        let processor = self.rules.processor;
+        match op.opcode {
+            G_AMDGPU_MAKE_BUFFER_RSRC => buffers::make_resource(b, op),
+            G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
+            G_AMDGPU_CALL_BUFFER_STORE => buffers::store(b, op, processor),
+            G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
+            G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
+            G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
+            G_AMDGPU_CALL_WMMA => waves::matrix_product(b, op, processor, self.rules.wave),
+            G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
+            G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
+            _ => waves::exchange(b, op, processor),
+        }
+    }
 }
 
 impl Target for Amdgpu<'_> {
@@ -81,8 +121,17 @@ impl Target for Amdgpu<'_> {
         let value = match op.opcode {
             G_TRUNC => idioms::average(b, op),
             G_VECREDUCE_ADD => idioms::sum(b, op, self.rules.has.dot4),
-            G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => self.inputs.load(b, op),
-            G_ARGUMENT => Some(self.inputs.argument(b, op)),
+            G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => {
+                buffers::wide_load(b, op).or_else(|| self.inputs.load(b, op))
+            }
+            G_ARGUMENT => Some(match self.passing {
+                Some(passing) => passing.argument(b, op),
+                None => self.inputs.argument(b, op),
+            }),
+            G_RETURN => return self.passing?.give_results(b, op),
+            opcode if (G_AMDGPU_READCYCLECOUNTER..=G_AMDGPU_CALL_WMMA).contains(&opcode) => {
+                return Some(self.intrinsic(b, op).unwrap_or_else(|why| b.unsupported(op, why)));
+            }
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
@@ -117,6 +166,10 @@ impl Target for Amdgpu<'_> {
                 .sign_extended(64)
                 .wrapping_product(known(1).sign_extended(64))
                 .sum(known(2)),
+            G_AMDGPU_BUFFER_LOAD => match op.uses[7].mem().ty.bits() {
+                bits @ ..32 => at_most((1 << bits) - 1),
+                _ => Known::nothing(op.ty),
+            },
             G_AMDGPU_PERM => permute::known(known(0), known(1), known(2)),
             _ => Known::nothing(op.ty),
         }
@@ -126,6 +179,7 @@ impl Target for Amdgpu<'_> {
         let (processor, align) = (self.rules.processor, align.bytes().min(16) as u32);
         let allows_misalignment = match space {
             space::LOCAL | space::REGION | space::PRIVATE => false,
+            _ if !self.may_be_misaligned => false,
             space::FLAT => processor.has(Features::UNALIGNED_SCRATCH | Features::UNALIGNED_LDS),
             _ => processor.has(Features::UNALIGNED_BUFFER),
         };

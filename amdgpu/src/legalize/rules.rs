@@ -149,7 +149,8 @@ fn addresses_and_control(rules: &mut Rules) {
         .custom().legal_if(|query| matches!(query.ty.space(), space::GLOBAL | space::CONSTANT));
     rules.for_opcodes(&[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD])
         .custom_if(|query| matches!(query.other.space(), space::CONSTANT | space::CONSTANT_32BIT));
-    rules.for_opcodes(&[G_ARGUMENT]).custom();
+    rules.for_opcodes(&[G_LOAD]).custom_if(|query| query.ty.bits() >= 256);
+    rules.for_opcodes(&[G_ARGUMENT, G_RETURN]).custom();
     rules.for_opcodes(&[G_FRAME_INDEX, G_FENCE, G_TRAP, G_BR, G_BRCOND, G_UNREACHABLE]).legal();
 }
 
@@ -164,13 +165,26 @@ fn intrinsics(rules: &mut Rules, has: Abilities, wave: WaveSize) {
         G_AMDGPU_DISPATCH_PTR, G_AMDGPU_QUEUE_PTR, G_AMDGPU_DISPATCH_ID, G_AMDGPU_KERNARG_SEGMENT_PTR,
         G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_ARGUMENT_WORD,
         G_AMDGPU_S_BARRIER, G_AMDGPU_WAVE_BARRIER, G_AMDGPU_MBCNT_LO, G_AMDGPU_MBCNT_HI,
-        G_AMDGPU_DS_BPERMUTE, G_AMDGPU_DS_PERMUTE,
         G_AMDGPU_MUL_U24, G_AMDGPU_MUL_I24,
         G_AMDGPU_MUL_FITS_U24, G_AMDGPU_MUL_FITS_I24, G_AMDGPU_FFBH_U32, G_AMDGPU_FFBL_B32,
         G_AMDGPU_UBFE, G_AMDGPU_SBFE, G_AMDGPU_SAD_U8, G_AMDGPU_LERP_U8, G_AMDGPU_FMUL_LEGACY,
     ]).legal();
+    rules.for_opcodes(&[
+        G_AMDGPU_READCYCLECOUNTER, G_AMDGPU_S_GET_WAVEID, G_AMDGPU_MAKE_BUFFER_RSRC,
+        G_AMDGPU_CALL_BUFFER_LOAD, G_AMDGPU_CALL_BUFFER_STORE, G_AMDGPU_CALL_BUFFER_ATOMIC,
+        G_AMDGPU_CALL_S_BUFFER_LOAD, G_AMDGPU_CALL_IMAGE_LOAD, G_AMDGPU_CALL_IMAGE_STORE, G_AMDGPU_CALL_WMMA,
+    ]).custom();
+    rules.for_opcodes(&[G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16]).custom().legal_for(&[I32]);
+    rules.for_opcodes(&[
+        G_AMDGPU_ARGUMENT_SGPR, G_AMDGPU_STACK_ARGUMENTS,
+        G_AMDGPU_S_MEMTIME, G_AMDGPU_S_MEMREALTIME, G_AMDGPU_S_GETREG, G_AMDGPU_S_DCACHE_INV,
+        G_AMDGPU_S_DCACHE_INV_VOL, G_AMDGPU_S_DCACHE_WB, G_AMDGPU_S_DCACHE_WB_VOL,
+        G_AMDGPU_BUFFER_LOAD, G_AMDGPU_BUFFER_STORE, G_AMDGPU_BUFFER_ATOMIC, G_AMDGPU_S_BUFFER_LOAD,
+        G_AMDGPU_IMAGE_LOAD, G_AMDGPU_IMAGE_SAMPLE, G_AMDGPU_IMAGE_STORE, G_AMDGPU_WMMA,
+    ]).legal();
     rules.for_opcodes(&[G_AMDGPU_APERTURE]).when(has.aperture_registers).legal().custom();
     rules.for_opcodes(&[G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32]).when(has.wide_multiply_add).legal().custom();
+    rules.for_opcodes(&[G_AMDGPU_DS_BPERMUTE, G_AMDGPU_DS_PERMUTE]).when(has.lane_permutes).legal();
     rules.for_opcodes(&[G_AMDGPU_PERM]).when(has.permute).legal();
     rules.for_opcodes(&[G_AMDGPU_UDOT4, G_AMDGPU_SDOT4]).when(has.dot4).legal();
     rules.for_opcodes(&[G_AMDGPU_READFIRSTLANE, G_AMDGPU_READLANE]).legal_for(&[I32]).custom();

@@ -7,25 +7,54 @@ mod tests;
 pub use check::check_selected;
 
 use crate::abi::{self, Abi};
+use crate::convention::{self, Kind};
 use crate::dialect::DIALECT;
 use crate::registers::{self, relocation};
-use gisel::ir::{Bank, Body, Function, Inst, Opcode, PhysReg, RegClass};
+use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass};
 use gisel::mir::{Machine, Spelling, push_attribute, push_number};
 use gisel::{Module, Result, Stage, Type};
 use gisel_amdgpu_isa::{
-    Generation, ImplicitReg, Processor, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
+    Features, Generation, ImplicitReg, Processor, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
 };
+
+/// Ends the name of a class whose tuples start at even registers.
+const ALIGNED_SUFFIX: &str = "_align2";
 
 /// The MIR of one processor.
 #[derive(Clone, Copy, Debug)]
 pub struct Syntax {
     processor: &'static Processor,
     wave: WaveSize,
+    cu_mode: bool,
+    xnack: Option<bool>,
 }
 
 impl Syntax {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Syntax {
-        Syntax { processor, wave }
+        Syntax { processor, wave, cu_mode: false, xnack: None }
+    }
+
+    pub fn with_modes(self, cu_mode: bool, xnack: Option<bool>) -> Syntax {
+        Syntax { cu_mode, xnack, ..self }
+    }
+
+    /// The features that the code relies on, so that `llc` needs no `-mattr`.
+    fn push_features(&self, out: &mut String) {
+        let features = [
+            // We keep 16-bit values in whole registers.
+            ("-real-true16", self.processor.generation >= Generation::Gfx11),
+            ("+wavefrontsize64", self.wave != self.processor.default_wave),
+            ("+cumode", self.cu_mode),
+            ("+xnack", self.xnack == Some(true)),
+            ("-xnack", self.xnack == Some(false)),
+        ];
+        let mut separator = " \"target-features\"=\"";
+        for (feature, _) in features.into_iter().filter(|&(_, is_set)| is_set) {
+            out.extend([std::mem::replace(&mut separator, ","), feature]);
+        }
+        if separator == "," {
+            out.push('"');
+        }
     }
 
     /// Parses a file of any stage. It is not verified yet.
@@ -99,11 +128,18 @@ impl Machine for Syntax {
 
     #[inline]
     fn push_class(&self, class: RegClass, out: &mut String) {
-        out.push_str(registers::class_info(class).name);
+        let info = registers::class_info(class);
+        out.push_str(info.name);
+        if info.bank == Bank::Vector
+            && info.words > 1
+            && self.processor.has(Features::ALIGNED_VGPRS)
+        {
+            out.push_str(ALIGNED_SUFFIX);
+        }
     }
 
     fn class_named(&self, name: &str) -> Option<(RegClass, Type, Bank)> {
-        let class = registers::class_named(name)?;
+        let class = registers::class_named(name.strip_suffix(ALIGNED_SUFFIX).unwrap_or(name))?;
         let info = registers::class_info(class);
         let is_mask = info.bank == Bank::Mask;
         Some((class, Type::int(if is_mask { 1 } else { 32 * u32::from(info.words) }), info.bank))
@@ -144,23 +180,47 @@ impl Machine for Syntax {
             out.push_str(key);
             out.push('"');
         }
-        if self.processor.generation >= Generation::Gfx11 {
-            // We keep 16-bit values in whole registers.
-            out.push_str(" \"target-features\"=\"-real-true16\"");
-        }
+        self.push_features(out);
     }
 
     fn push_function_info(&self, function: &Function, out: &mut String) {
+        if let bytes @ 1.. = convention::stack_argument_bytes(function) {
+            out.push_str("fixedStack:\n  - { id: 0, offset: 0, alignment: 16, size: ");
+            push_number(out, bytes.into());
+            out.push_str(" }\n");
+        }
         out.push_str("machineFunctionInfo:\n");
+        if Kind::of(function) == Kind::Shader {
+            push_shader_inputs(function, self.processor, out);
+        }
         // Reading MIR, LLVM takes these from here and not from the attributes.
-        let lds = function.attribute("amdgpu-lds-size").and_then(|size| size.parse().ok());
-        if let Some(bytes @ 1..) = lds {
-            out.push_str("  ldsSize: ");
-            push_number(out, bytes);
-            out.push('\n');
+        for (key, field) in [("amdgpu-lds-size", "  ldsSize: "), ("amdgpu-gds-size", "  gdsSize: ")]
+        {
+            if let Some(bytes @ 1..) = function.attribute(key).and_then(|size| size.parse().ok()) {
+                out.push_str(field);
+                push_number(out, bytes);
+                out.push('\n');
+            }
         }
         push_float_mode(function, out);
         Abi::new(function, self.processor, self.wave).write_function_info(out);
+    }
+}
+
+/// Every argument has its registers, whether or not it is used.
+fn push_shader_inputs(function: &Function, processor: &Processor, out: &mut String) {
+    let [sgprs, vgprs] = convention::shader_registers(function, processor);
+    let mut fields = vec![("numWaveDispatchSGPRs", sgprs), ("numWaveDispatchVGPRs", vgprs)];
+    if function.convention.name == "amdgpu_ps" {
+        let per_lane = function.params.iter().filter(|it| !it.flags.contains(ParamFlags::IN_REG));
+        // The hardware hangs unless it interpolates something.
+        let enabled = u16::MAX >> (16 - per_lane.count().clamp(1, 16));
+        fields.extend([("psInputAddr", enabled), ("psInputEnable", enabled)]);
+    }
+    for (key, value) in fields {
+        out.extend(["  ", key, ": "]);
+        push_number(out, value.into());
+        out.push('\n');
     }
 }
 
@@ -171,6 +231,9 @@ fn push_float_mode(function: &Function, out: &mut String) {
         ("fp64-fp16", any_type),
     ];
     let mut heading = "  mode:\n";
+    if Kind::of(function) == Kind::Shader {
+        out.extend([std::mem::take(&mut heading), "    ieee: false\n"]);
+    }
     for (types, mode) in modes {
         let Some(mode) = mode else { continue };
         let (results, operands) = mode.split_once(',').unwrap_or((mode, mode));

@@ -4,7 +4,8 @@
 //! to give the same address.
 
 use super::Amdgpu;
-use super::generations::{LOCAL_OFFSETS, LOCAL_PAIR_OFFSETS};
+use super::generations::{FAR_SCALAR_OFFSETS, LOCAL_OFFSETS, LOCAL_PAIR_OFFSETS};
+use super::rules::Hooks;
 use super::source::{Source, is_vector, part_of};
 use gisel::ir::{Flags, Operand, Reg, op};
 use gisel::select::Selection;
@@ -47,6 +48,13 @@ fn split(cx: &Selection, address: Reg, range: &Range<i64>, needed: Flags) -> (Re
         }
     }
     best
+}
+
+/// A scalar load ignores the low two bits of each part, and not just those of the sum.
+fn split_scalar(cx: &Selection, address: Reg, range: &Range<i64>) -> (Reg, i64) {
+    Some(split(cx, address, range, Flags::empty()))
+        .filter(|(_, offset)| offset % 4 == 0)
+        .unwrap_or((address, 0))
 }
 
 fn slot(cx: &Selection, reg: Reg) -> Option<Operand> {
@@ -116,22 +124,53 @@ impl Amdgpu<'_> {
         Some((base.into(), index, offset))
     }
 
-    /// A scalar load ignores the low two bits of each part, and not just those of the sum.
-    pub(super) fn match_scalar(&self, cx: &Selection, address: Reg) -> (Reg, i64) {
-        let offsets = 0..self.limits.scalar_offsets.end - SCALAR_OFFSET_SLACK;
-        Some(split(cx, address, &offsets, Flags::empty()))
-            .filter(|(_, offset)| offset % 4 == 0)
-            .unwrap_or((address, 0))
+    /// A base for a buffer descriptor, and an offset.
+    pub(super) fn match_descriptor(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        let (base, offset) = split(cx, address, &self.limits.buffer_offsets, Flags::empty());
+        (base.into(), offset)
     }
 
+    /// A descriptor holds only 48 bits of its base, so that must be the address of an object.
+    pub(super) fn match_addr64(&self, cx: &Selection, address: Reg) -> (Operand, Operand, i64) {
+        let (rest, offset) = split(cx, address, &self.limits.buffer_offsets, Flags::empty());
+        match addends(cx, rest) {
+            Some((base, index, flags))
+                if flags.contains(Flags::INBOUNDS) && !is_vector(cx, base) =>
+            {
+                (base.into(), index.into(), offset)
+            }
+            _ => (Operand::Imm(0), rest.into(), offset),
+        }
+    }
+
+    fn scalar_offsets(&self, cx: &Selection) -> Range<i64> {
+        let is_two_loads = cx.mem().is_some_and(|mem| mem.ty.bits() == 96);
+        0..self.limits.scalar_offsets.end - if is_two_loads { SCALAR_OFFSET_SLACK } else { 0 }
+    }
+
+    pub(super) fn match_scalar(&self, cx: &Selection, address: Reg) -> (Reg, i64) {
+        split_scalar(cx, address, &self.scalar_offsets(cx))
+    }
+
+    /// A base, and an offset that is too large for the immediate.
+    pub(super) fn match_scalar_far(&self, cx: &Selection, address: Reg) -> Option<(Reg, i64)> {
+        Some(split_scalar(cx, address, &FAR_SCALAR_OFFSETS))
+            .filter(|(_, offset)| !self.scalar_offsets(cx).contains(offset))
+    }
+
+    /// A base, an index in an SGPR, and an offset, which before gfx9 is zero.
     pub(super) fn match_scalar_indexed(
         &self,
         cx: &Selection,
         address: Reg,
     ) -> Option<(Operand, Operand, i64)> {
-        let (rest, offset) = self.match_scalar(cx, address);
+        let (rest, offset) = split_scalar(cx, address, &FAR_SCALAR_OFFSETS);
+        if !self.scalar_offsets(cx).contains(&offset) {
+            return Some((rest.into(), Operand::Imm((offset as i32).into()), 0));
+        }
         let (base, index) = scalar_base_and_index(cx, rest)?;
-        is_multiple_of_4(cx, index, DEPTH).then_some((base.into(), index, offset))
+        let has_room = offset == 0 || self.has_scalar_sgpr_imm();
+        (has_room && is_multiple_of_4(cx, index, DEPTH)).then_some((base.into(), index, offset))
     }
 
     fn split_local(&self, cx: &Selection, address: Reg, offsets: &Range<i64>) -> (Operand, i64) {

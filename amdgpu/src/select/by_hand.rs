@@ -1,18 +1,21 @@
 //! The instructions that no rule can describe: they have any number of operands or results, or
 //! name registers and symbols.
 
+use super::inputs::Wanted;
+use super::rules::Hooks;
 use super::source::{self, Source, part_of};
 use super::{Amdgpu, opcode};
-use crate::abi::VGPR_WORDS;
+use crate::abi::Input;
+use crate::convention::{MOST_VGPRS, STACK_POINTER};
 use crate::dialect::space;
-use crate::opcodes::G_AMDGPU_APERTURE;
-use crate::registers::{PRIVATE_BASE, SHARED_BASE, relocation, vgprs};
+use crate::opcodes::*;
+use crate::registers::{PRIVATE_BASE, SHARED_BASE, numbers, relocation, sgprs, vgprs};
 use gisel::ir::{
     Align, Bank, Flags, Initializer, Inst, MemFlags, MemOperand, Operand, Reg, Type, op,
 };
 use gisel::select::Selection;
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::Pseudo;
+use gisel_amdgpu_isa::{Features, Pseudo};
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 8]>;
@@ -60,8 +63,22 @@ impl Amdgpu<'_> {
                 self.select_global(cx, result, uses[0])?
             }
             G_AMDGPU_APERTURE => self.select_aperture(cx, result, uses[0].imm())?,
+            op::G_TRAP => self.select_trap_with_queue(cx)?,
             op::G_RETURN | op::G_UNREACHABLE => self.select_return(cx, &uses)?,
-            _ => return Ok(false),
+            _ if cx.mem().is_some_and(|mem| mem.space == space::REGION) && !self.has_region() => {
+                let cause = format!("{} has no region address space", self.processor.name);
+                return Err(Error::unsupported(cx.loc(), cause));
+            }
+            G_AMDGPU_STACK_ARGUMENTS => self.select_stack_arguments(cx, result)?,
+            G_AMDGPU_BUFFER_LOAD | G_AMDGPU_BUFFER_STORE | G_AMDGPU_BUFFER_ATOMIC => {
+                self.select_buffer(cx, result, &uses)?
+            }
+            G_AMDGPU_S_BUFFER_LOAD => self.select_scalar_buffer(cx, result, &uses)?,
+            G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_SAMPLE | G_AMDGPU_IMAGE_STORE => {
+                self.select_image(cx, &uses)?
+            }
+            G_AMDGPU_WMMA => self.select_matrix_product(cx, result, &uses)?,
+            _ => return self.select_direct(cx, result, &uses),
         }
         Ok(true)
     }
@@ -163,25 +180,59 @@ impl Amdgpu<'_> {
         self.emit_common(cx, op::COPY, &mut result, &[part_of(whole.into(), 1, 1)])
     }
 
+    /// Before gfx9 the trap handler is told the queue in `s[0:1]`.
+    fn select_trap_with_queue(&mut self, cx: &mut Selection) -> Result<()> {
+        let (queue, place) = (self.temporary(cx, Bank::Scalar, 2)?, Operand::Phys(sgprs(0, 2)));
+        self.wanted.push((Wanted::Input(Input::QueuePtr), queue));
+        cx.push(op::COPY, Flags::empty(), &[place], &[queue.into()]);
+        cx.push(opcode(Pseudo::S_TRAP), Flags::empty(), &[], &[Operand::Imm(2), place]);
+        Ok(())
+    }
+
+    /// With buffer instructions, the stack pointer counts the bytes of a whole wave.
+    fn select_stack_arguments(&mut self, cx: &mut Selection, result: Reg) -> Result<()> {
+        let pointer = Operand::Phys(STACK_POINTER);
+        if self.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
+            return self.emit_pseudo(cx, Pseudo::S_MOV_B32, &mut [result], &mut [pointer]);
+        }
+        let shift = Operand::Imm(self.wave.lanes().ilog2().into());
+        self.emit_pseudo(cx, Pseudo::S_LSHR_B32, &mut [result], &mut [pointer, shift])
+    }
+
     fn select_return(&mut self, cx: &mut Selection, words: &[Operand]) -> Result<()> {
-        if self.is_kernel {
+        if self.is_kernel && (words.is_empty() || self.shader_results.is_empty()) {
             return self.emit_pseudo(cx, Pseudo::S_ENDPGM, &mut [], &mut [Operand::Imm(0)]);
         }
-        if words.len() > VGPR_WORDS {
-            let cause = format!("a function can return at most {VGPR_WORDS} 32-bit words");
+        let (pseudo, places): (_, Operands) = if self.is_kernel {
+            let places = self.shader_results.iter().take(words.len());
+            (Pseudo::SI_RETURN_TO_EPILOG, places.map(|&place| Operand::Phys(place)).collect())
+        } else {
+            let numbers = (0..MOST_VGPRS).take(words.len());
+            (Pseudo::SI_RETURN, numbers.map(|number| Operand::Phys(vgprs(number, 1))).collect())
+        };
+        if places.len() < words.len() {
+            let cause = format!("this function can return at most {} 32-bit words", places.len());
             return Err(Error::unsupported(cx.loc(), cause));
         }
-        let mut places = Operands::new();
-        for (number, &word) in (0..).zip(words) {
-            let place = Operand::Phys(vgprs(number, 1));
+        for (&place, &word) in places.iter().zip(words) {
+            let is_scalar = matches!(place, Operand::Phys(reg) if matches!(numbers(reg), Some((Bank::Scalar, _))));
             let value = match Source::of(cx, word).defined() {
+                source if is_scalar && source.is_vector(cx) => {
+                    let mut first = [Reg::NONE];
+                    self.emit_pseudo(cx, Pseudo::V_READFIRSTLANE_B32, &mut first, &mut [word])?;
+                    first[0].into()
+                }
                 Source::Register(register) => register,
-                constant => self.moved(cx, constant, Bank::Vector, 1)?,
+                constant => self.moved(
+                    cx,
+                    constant,
+                    if is_scalar { Bank::Scalar } else { Bank::Vector },
+                    1,
+                )?,
             };
             cx.push(op::COPY, Flags::empty(), &[place], &[value]);
-            places.push(place);
         }
-        cx.push(opcode(Pseudo::SI_RETURN), Flags::empty(), &[], &places);
+        cx.push(opcode(pseudo), Flags::empty(), &[], &places);
         Ok(())
     }
 }

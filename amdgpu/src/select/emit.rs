@@ -15,8 +15,12 @@ use smallvec::SmallVec;
 type Operands = SmallVec<[Operand; 16]>;
 
 /// These read one scalar at most, even where other instructions may read two.
-const NARROW_BUS: [Pseudo; 3] =
-    [Pseudo::V_LSHLREV_B64_e64, Pseudo::V_LSHRREV_B64_e64, Pseudo::V_ASHRREV_I64_e64];
+const NARROW_BUS: [Pseudo; 4] = [
+    Pseudo::V_LSHLREV_B64_e64,
+    Pseudo::V_LSHLREV_B64_pseudo_e64,
+    Pseudo::V_LSHRREV_B64_e64,
+    Pseudo::V_ASHRREV_I64_e64,
+];
 
 /// The scalar values that one instruction reads: its share of the constant bus, and its literal.
 struct ScalarReads {
@@ -52,6 +56,9 @@ impl Amdgpu<'_> {
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
+        if self.defer_to_operand(cx, results)? {
+            return Ok(());
+        }
         if let Some(value) = trivial_value(cx, named, operands) {
             results[0] = self.result(cx, results[0], Bank::Vector, 1)?;
             return self.move_to(cx, results[0], value).map(drop);
@@ -70,6 +77,10 @@ impl Amdgpu<'_> {
             let cause = format!("{} has no {named:?}", self.processor.name);
             return Err(Error::unsupported(cx.loc(), cause));
         };
+        let reads_m0 = self.set_data_share_limit(cx, named, pseudo, operands);
+        if reads_m0 && named.is_on(self.processor) {
+            pseudo = named;
+        }
         let info = pseudo.info();
         // A carry that nothing reads need not leave SCC.
         if matches!(pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64)
@@ -84,8 +95,19 @@ impl Amdgpu<'_> {
             rearranged = by_name(named, pseudo, operands);
             operands = &mut rearranged;
         }
-        let mut pair;
-        if let Some(short) = self.short_form_for_literal(cx, pseudo, operands) {
+        // From gfx10 on, LLVM has no pseudo for region memory that names M0 by itself.
+        let mut with_m0;
+        if reads_m0 && pseudo != named {
+            with_m0 = Operands::from_slice(operands);
+            with_m0.insert(sources(info).len(), Operand::Phys(crate::registers::M0));
+            operands = &mut with_m0;
+        }
+        self.modify_output(cx, pseudo, results, operands)?;
+        let (mut pair, mut with_fields);
+        if let Some(sdwa) = self.sdwa_form(cx, pseudo, operands)? {
+            (pseudo, with_fields) = sdwa;
+            operands = &mut with_fields;
+        } else if let Some(short) = self.short_form_for_literal(cx, pseudo, operands) {
             (pseudo, pair) = short;
             operands = &mut pair;
         }
@@ -132,6 +154,7 @@ impl Amdgpu<'_> {
         if (short_info.opcode, short_info.form, short_info.defs)
             != (info.opcode, Form::Native, info.defs)
             || !short.is_on(self.processor)
+            || !short.is_on(self.processor)
             || short_info.implicit_uses.contains(&ImplicitReg::Vcc)
         {
             return None;
@@ -146,7 +169,7 @@ impl Amdgpu<'_> {
         }
         let [a, b] = values.into_inner().ok()?;
         let (a_source, b_source) = (Source::of(cx, a), Source::of(cx, b));
-        let is_literal = |source| matches!(source, Source::Constant(value) if !is_inline_constant(value, first.ty));
+        let is_literal = |source| matches!(source, Source::Constant(value) if !self.processor.is_inline_constant(value, first.ty));
         if is_literal(a_source) && b_source.is_vector(cx) {
             return Some((short, [a, b]));
         }
@@ -187,7 +210,7 @@ impl Amdgpu<'_> {
                 }
                 Source::Fixed(fixed) => fixed,
                 Source::Constant(value)
-                    if takes_constants && is_inline_constant(value, slot.ty) =>
+                    if takes_constants && self.processor.is_inline_constant(value, slot.ty) =>
                 {
                     Operand::Imm(as_read(value, slot.ty))
                 }

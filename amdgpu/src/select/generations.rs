@@ -13,6 +13,8 @@ pub struct Limits {
     pub buffer_offsets: Range<i64>,
     /// A negative one is allowed only where an SGPR offset makes up for it, so none is used.
     pub scalar_offsets: Range<i64>,
+    /// The bytes that one step of a scalar load's immediate stands for.
+    pub scalar_offset_unit: i64,
     /// Whether a local access works if its register is negative before the offset is added.
     pub local_base_wraps: bool,
     /// Likewise for a private access through a buffer instruction.
@@ -22,6 +24,8 @@ pub struct Limits {
 }
 
 pub const LOCAL_OFFSETS: Range<i64> = unsigned(16);
+/// What a scalar load can add from an SGPR or a literal.
+pub const FAR_SCALAR_OFFSETS: Range<i64> = unsigned(32);
 /// The two offsets of a paired local access, which count elements.
 pub const LOCAL_PAIR_OFFSETS: Range<i64> = unsigned(8);
 
@@ -40,12 +44,13 @@ const GFX6: Limits = Limits {
     scratch_offsets: unsigned(0),
     buffer_offsets: unsigned(12),
     scalar_offsets: unsigned(10),
+    scalar_offset_unit: 4,
     local_base_wraps: false,
     buffer_base_wraps: false,
     scratch_base_wraps: false,
 };
 const GFX7: Limits = Limits { local_base_wraps: true, ..GFX6 };
-const GFX8: Limits = Limits { scalar_offsets: unsigned(20), ..GFX7 };
+const GFX8: Limits = Limits { scalar_offsets: unsigned(20), scalar_offset_unit: 1, ..GFX7 };
 const GFX9: Limits = Limits {
     flat_offsets: unsigned(12),
     global_offsets: signed(13),
@@ -55,8 +60,7 @@ const GFX9: Limits = Limits {
 };
 const GFX10: Limits = Limits {
     constant_bus: 2,
-    // gfx101x drops the offset of a flat access to global memory.
-    flat_offsets: unsigned(0),
+    flat_offsets: unsigned(11),
     global_offsets: signed(12),
     scratch_offsets: unsigned(11),
     ..GFX9

@@ -27,11 +27,11 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn simulated_trap(&self) -> bool {
-        self.processor.generation == Generation::Gfx11
+        self.processor.has(Features::TRAP_NOP_BUG)
     }
 
     fn xnack(&self) -> bool {
-        self.processor.has(Features::XNACK)
+        self.xnack
     }
 
     fn fast_fma_f32(&self) -> bool {
@@ -64,6 +64,86 @@ impl Hooks for Amdgpu<'_> {
 
     fn has_fma_mix(&self) -> bool {
         self.has(Pseudo::V_FMA_MIX_F32)
+    }
+
+    fn has_carryless_add(&self) -> bool {
+        self.processor.has(Features::ADD_NO_CARRY)
+    }
+
+    fn has_fused_pairs(&self) -> bool {
+        self.has(Pseudo::V_ADD3_U32_e64)
+    }
+
+    fn has_scalar_lshl_add(&self) -> bool {
+        self.has(Pseudo::S_LSHL1_ADD_U32)
+    }
+
+    fn has_scalar_pack(&self) -> bool {
+        self.has(Pseudo::S_PACK_LL_B32_B16)
+    }
+
+    fn has_scalar_compare64(&self) -> bool {
+        self.has(Pseudo::S_CMP_LG_U64)
+    }
+
+    fn has_perm(&self) -> bool {
+        self.has(Pseudo::V_PERM_B32_e64)
+    }
+
+    fn has_reversed_shift64(&self) -> bool {
+        self.has(Pseudo::V_LSHLREV_B64_e64)
+    }
+
+    fn has_half_select(&self) -> bool {
+        self.has(Pseudo::V_FMA_F16_gfx9_e64)
+    }
+
+    fn max_flushes(&self) -> bool {
+        self.processor.generation >= Generation::Gfx9
+    }
+
+    fn split_barriers(&self) -> bool {
+        self.processor.has(Features::SPLIT_WAITS)
+    }
+
+    fn trap_finds_queue(&self) -> bool {
+        self.processor.generation >= Generation::Gfx9
+    }
+
+    fn has_flat(&self) -> bool {
+        self.processor.has(Features::FLAT)
+    }
+
+    fn has_global(&self) -> bool {
+        self.processor.has(Features::FLAT_SEGMENTS)
+    }
+
+    fn has_addr64(&self) -> bool {
+        self.processor.has(Features::ADDR64)
+    }
+
+    fn has_region(&self) -> bool {
+        self.processor.has(Features::GDS)
+    }
+
+    fn has_high_stores(&self) -> bool {
+        self.processor.generation >= Generation::Gfx9
+    }
+
+    fn has_wide_local(&self) -> bool {
+        self.has(Pseudo::DS_READ_B128)
+    }
+
+    fn has_local_fadd(&self) -> bool {
+        self.has(Pseudo::DS_ADD_RTN_F32)
+    }
+
+    fn has_scalar_literal(&self) -> bool {
+        self.has(Pseudo::S_LOAD_DWORD_IMM_ci)
+    }
+
+    fn has_scalar_sgpr_imm(&self) -> bool {
+        self.processor.generation >= Generation::Gfx9
     }
 
     fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
@@ -155,6 +235,18 @@ impl Hooks for Amdgpu<'_> {
         self.match_scalar_indexed(cx, address)
     }
 
+    fn scalar_literal(&self, cx: &Selection, address: Reg) -> Option<(Operand, i64)> {
+        self.match_scalar_far(cx, address).map(|(base, offset)| (base.into(), offset))
+    }
+
+    fn descriptor_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_descriptor(cx, address)
+    }
+
+    fn addr64_address(&self, cx: &Selection, address: Reg) -> (Operand, Operand, i64) {
+        self.match_addr64(cx, address)
+    }
+
     fn local_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
         self.match_local(cx, address)
     }
@@ -210,6 +302,17 @@ impl Hooks for Amdgpu<'_> {
             _ => (op::COPY, mask),
         };
         cx.push(opcode, Flags::empty(), &[Operand::Phys(registers::vcc(self.wave))], &[from]);
+    }
+
+    fn memory_format(&mut self, _: &mut Selection) -> i64 {
+        // The format only has to be valid. HSA's addresses also need translating, by the ATC.
+        const ANY_FORMAT: i64 = 0xf000;
+        const ATC: i64 = 1 << 24;
+        if self.is_for_pal { ANY_FORMAT } else { ANY_FORMAT | ATC }
+    }
+
+    fn scalar_offset(&mut self, _: &mut Selection, bytes: i64) -> i64 {
+        bytes / self.limits.scalar_offset_unit
     }
 
     fn negated(&mut self, _: &mut Selection, modifiers: i64) -> i64 {

@@ -1,19 +1,21 @@
 //! Reads a function's inputs. Their places depend on which are used, so this comes last.
 
 use super::{Amdgpu, opcode};
-use crate::abi::{self, Abi, Input, Place, VGPR_WORDS, WORKITEM_ID_BITS};
+use crate::abi::{self, Abi, Input, Place, WORKGROUP_ID_BITS, WORKITEM_ID_BITS};
+use crate::convention::{MOST_VGPRS, SHADER_SGPRS};
+use crate::dialect::space;
 use crate::opcodes::*;
-use crate::registers::{self, vgprs};
-use gisel::ir::{Bank, Block, Flags, Function, Inst, Opcode, Operand, Reg, Type, op};
+use crate::registers::{self, sgprs, vgprs};
+use gisel::ir::{Bank, Block, Flags, Function, Inst, Opcode, Operand, PhysReg, Reg, Type, op};
 use gisel::select::Selection;
-use gisel::{Error, Result};
-use gisel_amdgpu_isa::Pseudo;
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{Features, Pseudo};
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy)]
 pub enum Wanted {
     Input(Input),
-    ArgumentWord(u16),
+    Argument(PhysReg),
 }
 
 fn input_of(opcode: Opcode) -> Option<Input> {
@@ -37,15 +39,14 @@ impl Amdgpu<'_> {
     /// Notes the result of `inst` for [`Amdgpu::define_inputs`], if it is an input.
     pub(super) fn want_input(&mut self, cx: &mut Selection, inst: Inst) -> Result<bool> {
         let wanted = match cx.body.opcode(inst) {
-            G_AMDGPU_ARGUMENT_WORD => match cx.body.uses(inst)[0].imm() {
-                number if !self.is_kernel && (0..VGPR_WORDS as i64).contains(&number) => {
-                    Wanted::ArgumentWord(number as u16)
+            opcode @ (G_AMDGPU_ARGUMENT_WORD | G_AMDGPU_ARGUMENT_SGPR) => {
+                let is_scalar = opcode == G_AMDGPU_ARGUMENT_SGPR;
+                match u16::try_from(cx.body.uses(inst)[0].imm()) {
+                    Ok(number @ ..SHADER_SGPRS) if is_scalar => Wanted::Argument(sgprs(number, 1)),
+                    Ok(number @ ..MOST_VGPRS) if !is_scalar => Wanted::Argument(vgprs(number, 1)),
+                    _ => return Err(Error::unsupported(cx.loc(), "no argument is passed there")),
                 }
-                number => {
-                    let cause = format!("word {number} of the arguments is not passed in a VGPR");
-                    return Err(Error::unsupported(cx.loc(), cause));
-                }
-            },
+            }
             opcode => match input_of(opcode) {
                 Some(input) => Wanted::Input(input),
                 None => return Ok(false),
@@ -57,9 +58,20 @@ impl Amdgpu<'_> {
         Ok(true)
     }
 
+    /// Where the aperture is loaded from memory, any flat access may be one to the stack.
+    fn needs_flat_scratch(&self, function: &Function) -> bool {
+        let body = &function.body;
+        if self.processor.has(Features::APERTURE_REGISTERS) || body.slots.is_empty() {
+            return self.uses_flat_scratch;
+        }
+        let mut insts = body.blocks().flat_map(|block| body.insts(block));
+        insts.any(|&inst| body.mem(inst).is_some_and(|mem| mem.space == space::FLAT))
+    }
+
     /// Starts the function with the definitions of the inputs that it reads.
     pub(super) fn define_inputs(&self, function: &mut Function) -> Result<()> {
-        function.inputs = if self.uses_flat_scratch { Input::FlatScratchInit.bit() } else { 0 };
+        function.inputs =
+            if self.needs_flat_scratch(function) { Input::FlatScratchInit.bit() } else { 0 };
         for &(wanted, _) in &self.wanted {
             if let Wanted::Input(input) = wanted
                 && !abi::is_always_zero(input, function)
@@ -72,14 +84,16 @@ impl Amdgpu<'_> {
         let mut prologue = Prologue { function, insts: SmallVec::new(), packed_ids: None };
         for &(wanted, result) in self.wanted.iter().rev() {
             match wanted {
-                Wanted::ArgumentWord(number) => {
-                    prologue.read(result, Place { reg: vgprs(number, 1), field: None });
+                Wanted::Argument(_) if prologue.function.convention.is_kernel() => {
+                    let cause = "a kernel has no arguments in registers";
+                    return Err(Error::unsupported(prologue.loc_of(result), cause));
                 }
+                Wanted::Argument(reg) => prologue.read(result, Place { reg, field: None }),
                 Wanted::Input(input) if abi::is_always_zero(input, prologue.function) => {
                     prologue.zero(result)
                 }
                 Wanted::Input(input) => {
-                    let loc = prologue.function.body.loc(prologue.function.body.def(result));
+                    let loc = prologue.loc_of(result);
                     let missing =
                         || Error::unsupported(loc, format!("this function has no {input:?} input"));
                     prologue.read(result, abi.place(input).ok_or_else(missing)?);
@@ -100,10 +114,16 @@ struct Prologue<'a> {
 }
 
 impl Prologue<'_> {
+    fn loc_of(&self, original: Reg) -> Loc {
+        match self.function.body.def(original) {
+            Inst::NONE => self.function.loc,
+            inst => self.function.body.loc(inst),
+        }
+    }
+
     /// The new instruction has the place in the source of the one that defined `original`.
     fn push(&mut self, opcode: Opcode, result: Reg, uses: &[Operand], original: Reg) {
-        let body = &mut self.function.body;
-        let loc = body.loc(body.def(original));
+        let (loc, body) = (self.loc_of(original), &mut self.function.body);
         self.insts.push(body.new_inst(opcode, Flags::empty(), &[result.into()], uses, loc));
     }
 
@@ -118,6 +138,16 @@ impl Prologue<'_> {
         self.push(opcode(pseudo), result, &[Operand::Imm(0)], result);
     }
 
+    /// A copy of a register that several inputs share.
+    fn copy(&mut self, place: Place, bank: Bank, original: Reg) -> Reg {
+        let body = &mut self.function.body;
+        let copy = body.new_reg(Type::I32);
+        body.set_bank(copy, bank);
+        registers::class(bank, 1).into_iter().for_each(|class| body.set_class(copy, class));
+        self.push(op::COPY, copy, &[Operand::Phys(place.reg)], original);
+        copy
+    }
+
     fn read(&mut self, result: Reg, place: Place) {
         if !self.function.live_ins.contains(&place.reg) {
             self.function.live_ins.push(place.reg);
@@ -126,13 +156,12 @@ impl Prologue<'_> {
         let Some(shift) = place.field else {
             return self.push(op::COPY, result, &physical, result);
         };
-        let packed = self.packed_ids.unwrap_or_else(|| {
-            let packed = self.function.body.new_reg(Type::I32);
-            self.function.body.set_bank(packed, Bank::Vector);
-            self.function.body.set_class(packed, registers::VGPR_32);
-            self.push(op::COPY, packed, &physical, result);
-            packed
-        });
+        if place.reg == registers::TTMP7 {
+            let both = self.copy(place, Bank::Scalar, result).into();
+            let field = Operand::Imm((WORKGROUP_ID_BITS << 16 | shift).into());
+            return self.push(opcode(Pseudo::S_BFE_U32), result, &[both, field], result);
+        }
+        let packed = self.packed_ids.unwrap_or_else(|| self.copy(place, Bank::Vector, result));
         self.packed_ids = Some(packed);
         let uses =
             [packed.into(), Operand::Imm(shift.into()), Operand::Imm(WORKITEM_ID_BITS.into())];

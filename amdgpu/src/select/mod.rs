@@ -2,24 +2,32 @@
 //! no rule can say.
 
 mod address;
+mod buffers;
 mod by_hand;
+mod data_share;
 mod emit;
 mod generations;
 mod hooks;
+mod images;
 mod inputs;
 mod modifiers;
 mod moves;
+mod named;
+mod output;
+mod sdwa;
 mod source;
+mod waves;
 
 pub use rules::EXAMPLES;
 
+use crate::convention::{self, Kind};
 use crate::registers;
 use generations::Limits;
-use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, Reg, Type};
+use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, PhysReg, Reg, Type};
 use gisel::notes::Notes;
 use gisel::select::{Selection, Selector, Target};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Processor, Pseudo, WaveSize};
+use gisel_amdgpu_isa::{Features, Processor, Pseudo, WaveSize};
 use inputs::Wanted;
 use moves::Moves;
 use slotmap::SlotMap;
@@ -40,6 +48,8 @@ mod rules {
 #[derive(Default)]
 pub struct InstructionSelector {
     selector: Selector,
+    /// The code will not run with XNACK on, even if the processor has it.
+    pub xnack_is_off: bool,
 }
 
 impl InstructionSelector {
@@ -52,6 +62,7 @@ impl InstructionSelector {
         notes: &mut Notes,
     ) -> Result<()> {
         let mut target = Amdgpu::new(processor, wave, function, globals);
+        target.xnack &= !self.xnack_is_off;
         self.selector.run(&mut target, &mut function.body, notes)?;
         target.finish(function)
     }
@@ -64,10 +75,18 @@ pub struct Amdgpu<'a> {
     wave: WaveSize,
     globals: &'a SlotMap<GlobalId, Global>,
     is_kernel: bool,
+    is_for_pal: bool,
+    xnack: bool,
     moves: Moves,
+    hoisted: sdwa::Hoisted,
+    outputs: output::Outputs,
+    /// The register of each word of a shader's results.
+    shader_results: Vec<PhysReg>,
     /// The registers that hold inputs, which are defined once all of them are known.
     wanted: SmallVec<[(Wanted, Reg); 8]>,
     uses_flat_scratch: bool,
+    region_bytes: u16,
+    sets_m0: bool,
 }
 
 impl<'a> Amdgpu<'a> {
@@ -83,16 +102,30 @@ impl<'a> Amdgpu<'a> {
             wave,
             globals,
             is_kernel: function.convention.is_entry,
+            is_for_pal: function.attribute(crate::convention::PAL_ENTRY).is_some(),
+            xnack: processor.has(Features::XNACK),
             moves: Moves::default(),
+            hoisted: sdwa::Hoisted::default(),
+            outputs: output::Outputs::new(function),
+            shader_results: match Kind::of(function) {
+                Kind::Shader => convention::shader_results(function, processor),
+                _ => Vec::new(),
+            },
             wanted: SmallVec::new(),
             uses_flat_scratch: false,
+            region_bytes: data_share::region_bytes(function),
+            sets_m0: false,
         }
     }
 
     /// Completes a function that the [`Selector`] has run on.
     pub fn finish(self, function: &mut Function) -> Result<()> {
         self.moves.remove_superseded(&mut function.body);
+        if self.sets_m0 {
+            data_share::remove_repeated_limits(&mut function.body);
+        }
         self.define_inputs(function)?;
+        self.hoisted.place(&mut function.body);
         function.body.check_size(function.loc)
     }
 

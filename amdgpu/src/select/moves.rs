@@ -6,7 +6,7 @@ use crate::registers;
 use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, SubReg, Type, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Pseudo, ValueType, is_inline_constant};
+use gisel_amdgpu_isa::{Pseudo, ValueType};
 use smallvec::SmallVec;
 
 /// How many moves are remembered. It bounds the search, and the registers that sharing keeps live.
@@ -114,8 +114,9 @@ impl Amdgpu<'_> {
             Source::Fixed(address) => address,
             Source::Constant(value) => Operand::Imm(value),
         };
-        let is_one_move =
-            |value| is_short_literal(value) || is_inline_constant(value, ValueType::B64);
+        let is_one_move = |value| {
+            is_short_literal(value) || self.processor.is_inline_constant(value, ValueType::B64)
+        };
         let (pseudo, value) = match (self.words(cx.body.ty(result)), to_vector) {
             (1, _) => (
                 if to_vector { Pseudo::V_MOV_B32_e32 } else { Pseudo::S_MOV_B32 },

@@ -26,11 +26,12 @@ pub fn word(operand: MirOperand, count: u8) -> MirOperand {
 
 impl Program {
     pub fn new(machine: Machine, body: &Body) -> Outcome<Program> {
-        let (mut sgprs, mut vgprs) = (0u8, 0);
+        let (mut sgprs, mut vgprs) = (0u8, 0u8);
         let mut assign = |reg| {
             let class = class_info(body.class(reg)?);
             let first = if class.bank == Bank::Vector {
-                vgprs += class.words;
+                // Some processors want tuples to start at an even register.
+                vgprs = vgprs.next_multiple_of(class.words.min(2)) + class.words;
                 MirOperand::Vgpr(vgprs - class.words)
             } else {
                 sgprs = sgprs.next_multiple_of(class.words.next_power_of_two()) + class.words;

@@ -13,6 +13,7 @@ use gisel_amdgpu_isa::{MirOperand, OperandName, Pseudo};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::bench::{Bench, Register};
 use gisel_interp::{Byte, Format, Strictness, Value};
+use gisel_tests::{SIMULATED, is_full_run};
 
 /// How many sets of inputs an example is run on, for each processor.
 const SAMPLES: usize = 192;
@@ -47,6 +48,10 @@ pub fn check(examples: &[Example], damage: &dyn Fn(&mut Body)) -> Outcome {
             let processor = Some(machine.processor.name);
             if previous == processor || machine.choice(&built)? != Some(rule.name) {
                 continue;
+            }
+            // The other processors share most of their rules with the simulated ones.
+            if compared > 0 && !SIMULATED.contains(&machine.processor.name) && !is_full_run() {
+                break;
             }
             previous = processor;
             let place = || format!("{rule}: {}, on {machine}", example.text);

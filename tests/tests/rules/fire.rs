@@ -4,7 +4,7 @@ use crate::{Machine, Outcome, rule_of, within};
 use gisel::ir::{Align, Block, Body, MemOperand, Ordering, Props, Type, op};
 use gisel::select::example::{Built, Example};
 use gisel_amdgpu::dialect::DIALECT;
-use gisel_amdgpu::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE};
+use gisel_amdgpu::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
 use gisel_amdgpu::mir::{Syntax, check_selected};
 use gisel_amdgpu_isa::{Access, Pseudo};
 
@@ -13,9 +13,9 @@ const REACH: [(&str, &[u8], &[u8]); 6] = [
     ("FLAT_", &[FLAT, GLOBAL, CONSTANT], &[FLAT, GLOBAL]),
     ("GLOBAL_", &[GLOBAL, CONSTANT], &[GLOBAL]),
     ("S_LOAD_", &[GLOBAL, CONSTANT], &[]),
-    ("DS_", &[LOCAL], &[LOCAL]),
+    ("DS_", &[LOCAL, REGION], &[LOCAL, REGION]),
     ("SCRATCH_", &[PRIVATE], &[PRIVATE]),
-    ("BUFFER_", &[PRIVATE], &[PRIVATE]),
+    ("BUFFER_", &[PRIVATE, GLOBAL, CONSTANT], &[PRIVATE, GLOBAL]),
 ];
 
 pub fn check(examples: &[Example]) -> Outcome {
@@ -95,7 +95,13 @@ fn near_misses(built: &Built, mem: MemOperand, first: (Pseudo, Access)) -> Vec<(
         *body.uses_mut(miss.root).last_mut().unwrap() = mem.into();
         misses.push((what, miss));
     };
-    for space in (0..DIALECT.spaces.len() as u8).filter(|s| !reach(built, pseudo).contains(s)) {
+    // An operand chooses among the memories that a DS or a buffer instruction can reach.
+    let is_apart = |space| {
+        space != mem.space && [space, mem.space].iter().any(|it| [PRIVATE, REGION].contains(it))
+    };
+    for space in (0..DIALECT.spaces.len() as u8)
+        .filter(|&s| is_apart(s) || !reach(built, pseudo).contains(&s))
+    {
         add(format!("address space {space}"), opcode, MemOperand { space, ..mem });
     }
     if !matches!(opcode, op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD | op::G_STORE) {

@@ -12,7 +12,6 @@ use gisel::notes::Notes;
 use gisel::select::Rules;
 use gisel::select::example::{Built, Example};
 use gisel::select::table::Rule;
-use gisel_amdgpu::Target;
 use gisel_amdgpu::registers::class_of;
 use gisel_amdgpu::select::{Amdgpu, EXAMPLES};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
@@ -20,6 +19,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use std::fmt;
 
 type Outcome<T = ()> = Result<T, Failed>;
+
+/// One of each family, gfx801 for its XNACK, and gfx906 for its dot products.
+const PROCESSORS: [&str; 11] = [
+    "gfx900", "gfx1100", "gfx803", "gfx700", "gfx600", "gfx801", "gfx906", "gfx90a", "gfx942",
+    "gfx1030", "gfx1200",
+];
 
 fn main() {
     let mut trials = Vec::new();
@@ -55,7 +60,7 @@ struct Machine {
 
 impl Machine {
     fn all() -> impl Iterator<Item = Machine> {
-        Target::processors().filter_map(Processor::from_name).flat_map(|processor| {
+        PROCESSORS.into_iter().filter_map(Processor::from_name).flat_map(|processor| {
             let narrow = processor.has(Features::WAVE32).then_some(WaveSize::Wave32);
             narrow
                 .into_iter()
@@ -70,6 +75,9 @@ impl Machine {
 
     /// The name of the rule that is chosen for the root.
     fn choice(self, built: &Built) -> Outcome<Option<&'static str>> {
+        if !gisel_tests::examples::can_occur(built, self.processor) {
+            return Ok(None);
+        }
         Ok(built.choice(&self.target(built))?.map(|rule| rule.name))
     }
 

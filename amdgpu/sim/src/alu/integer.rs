@@ -106,6 +106,11 @@ pub fn dot(inputs: &Inputs, width: u32) -> Bits {
     inputs.clamp_integer(products + inputs.sources[2])
 }
 
+pub fn signed_dot4(inputs: &Inputs) -> Bits {
+    let part = |source: usize, low| (inputs.sources[source] >> low).extend(8, true);
+    inputs.clamp_integer(sum_of_parts(8, |low| part(0, low) * part(1, low)) + inputs.sources[2])
+}
+
 /// `v_mbcnt` over the half of the wave that begins at lane `first`.
 pub fn count_lanes_below(inputs: &Inputs, first: u32) -> Bits {
     let [mask, start, _] = inputs.sources;
