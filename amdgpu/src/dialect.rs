@@ -1,5 +1,6 @@
 //! AMDGPU's address spaces, scopes and calling conventions.
 
+use crate::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
 use gisel::ir::{AddressSpace, Convention, Dialect, OpcodeInfo, Props, Shape};
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 
@@ -28,6 +29,10 @@ const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
 
 const fn callable(name: &'static str) -> Convention {
     Convention { name, is_entry: false, uniform_arguments: false }
+}
+
+const fn shader(name: &'static str) -> Convention {
+    Convention { name, is_entry: true, uniform_arguments: false }
 }
 
 /// What the IR knows of a machine instruction. The instruction table has its operands.
@@ -62,6 +67,7 @@ static MACHINE_OPCODES: [OpcodeInfo; Pseudo::COUNT] = {
 
 pub static DIALECT: Dialect = Dialect {
     triple: "amdgcn-amd-amdhsa",
+    shader_triple: "amdgcn-amd-amdpal",
     architectures: &["amdgcn", "amdgpu"],
     spaces: &[
         per_lane("flat", 64),
@@ -93,9 +99,18 @@ pub static DIALECT: Dialect = Dialect {
         callable("ccc"),
         callable("fastcc"),
         Convention { name: "amdgpu_kernel", is_entry: true, uniform_arguments: true },
+        callable("amdgpu_gfx"),
+        shader("amdgpu_cs"),
+        shader("amdgpu_ps"),
+        shader("amdgpu_vs"),
+        shader("amdgpu_gs"),
+        shader("amdgpu_hs"),
+        shader("amdgpu_es"),
+        shader("amdgpu_ls"),
     ],
-    ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size"],
+    ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size", PAL_ENTRY, STACK_ARGUMENT_BYTES],
     banks: ["sgpr", "vgpr", "vcc"],
     generic_opcodes: crate::opcodes::TABLE,
+    family_member: crate::intrinsics::member,
     machine_opcodes: &MACHINE_OPCODES,
 };

@@ -6,9 +6,13 @@ use crate::dialect::space;
 use gisel::Type;
 use gisel::ir::Shape::{self, *};
 
+const I16: Shape = Is(Type::I16);
 const I32: Shape = Is(Type::I32);
 const I64: Shape = Is(Type::I64);
 const F32: Shape = Is(Type::F32);
+const V4I32: Shape = Is(Type::I32.times(4));
+const V8I32: Shape = Is(Type::I32.times(8));
+const PRIVATE_PTR: Shape = Is(Type::pointer(space::PRIVATE, 32));
 const CONSTANT_PTR: Shape = Is(Type::pointer(space::CONSTANT, 64));
 
 gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
@@ -24,8 +28,12 @@ gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
     G_AMDGPU_KERNARG_SEGMENT_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.kernarg.segment.ptr";
     /// The hidden arguments, which follow the explicit ones.
     G_AMDGPU_IMPLICITARG_PTR: [CONSTANT_PTR] = [], "llvm.amdgcn.implicitarg.ptr";
-    /// The 32-bit word of that number among a callable function's arguments.
+    /// What the VGPR of that number holds on entry to a shader or a callable function.
     G_AMDGPU_ARGUMENT_WORD: [I32] = [Imm] DIVERGENT;
+    /// Likewise for an SGPR.
+    G_AMDGPU_ARGUMENT_SGPR: [I32] = [Imm];
+    /// The address of the arguments that are passed on the stack.
+    G_AMDGPU_STACK_ARGUMENTS: [PRIVATE_PTR] = [];
     G_AMDGPU_WAVEFRONTSIZE: [I32] = [], "llvm.amdgcn.wavefrontsize";
     /// The upper half of the flat addresses of that address space: local or private.
     G_AMDGPU_APERTURE: [I32] = [Imm];
@@ -88,4 +96,45 @@ gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
     /// `G_FPTOUI` and `G_FPTOSI` that saturate, and give zero for NaN.
     G_AMDGPU_CVT_U32: [I32] = [F];
     G_AMDGPU_CVT_I32: [I32] = [F];
+
+    G_AMDGPU_READCYCLECOUNTER: [I64] = [] EFFECTS UNIFORM, "llvm.readcyclecounter";
+    G_AMDGPU_S_MEMTIME: [I64] = [] EFFECTS UNIFORM, "llvm.amdgcn.s.memtime";
+    G_AMDGPU_S_MEMREALTIME: [I64] = [] EFFECTS UNIFORM, "llvm.amdgcn.s.memrealtime";
+    G_AMDGPU_S_GETREG: [I32] = [Imm] EFFECTS UNIFORM, "llvm.amdgcn.s.getreg";
+    G_AMDGPU_S_GET_WAVEID: [I32] = [] EFFECTS UNIFORM, "llvm.amdgcn.s.get.waveid.in.workgroup";
+    G_AMDGPU_S_DCACHE_INV: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.inv";
+    G_AMDGPU_S_DCACHE_INV_VOL: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.inv.vol";
+    G_AMDGPU_S_DCACHE_WB: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.wb";
+    G_AMDGPU_S_DCACHE_WB_VOL: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.wb.vol";
+
+    /// The old value, the new one, the pattern, masks of rows and banks, and whether to read zeros.
+    G_AMDGPU_UPDATE_DPP: [X] = [X, X, Imm, Imm, Imm, Imm] CONVERGENT DIVERGENT, "llvm.amdgcn.update.dpp";
+    /// The old value, the new one, two words of lane numbers, and what inactive lanes give.
+    G_AMDGPU_PERMLANE16: [X] = [X, X, I32, I32, Imm, Imm] CONVERGENT DIVERGENT, "llvm.amdgcn.permlane16";
+    G_AMDGPU_PERMLANEX16: [X] = [X, X, I32, I32, Imm, Imm] CONVERGENT DIVERGENT, "llvm.amdgcn.permlanex16";
+
+    G_AMDGPU_MAKE_BUFFER_RSRC: [P] = [Q, I16, I, I32], "llvm.amdgcn.make.buffer.rsrc";
+    G_AMDGPU_CALL_S_BUFFER_LOAD: [X] = [V4I32, I32, Imm], "llvm.amdgcn.s.buffer.load";
+    /// These have a member's number in its family, then the arguments of the call.
+    G_AMDGPU_CALL_BUFFER_LOAD: [X] = [Imm, Rest] LOADS EFFECTS;
+    G_AMDGPU_CALL_BUFFER_STORE: [] = [Imm, Rest] STORES;
+    G_AMDGPU_CALL_BUFFER_ATOMIC: [X] = [Imm, Rest] STORES EFFECTS;
+    G_AMDGPU_CALL_IMAGE_LOAD: [X] = [Imm, Rest] LOADS EFFECTS CONVERGENT;
+    G_AMDGPU_CALL_IMAGE_STORE: [] = [Imm, Rest] STORES;
+    G_AMDGPU_CALL_WMMA: [X] = [Imm, Rest] CONVERGENT;
+
+    /// A descriptor, a scalar offset, an index, a vector offset, an immediate one, the member's
+    /// number, the cache policy, and any data. A descriptor can add the lane's number to the index.
+    G_AMDGPU_BUFFER_LOAD: [X] = [V4I32, I32, I32, I32, Imm, Imm, Imm, Mem] LOADS DIVERGENT;
+    G_AMDGPU_BUFFER_STORE: [] = [V4I32, I32, I32, I32, Imm, Imm, Imm, X, Mem] STORES;
+    G_AMDGPU_BUFFER_ATOMIC: [X] = [V4I32, I32, I32, I32, Imm, Imm, Imm, Y, Mem] STORES DIVERGENT;
+    /// A descriptor, an offset and the cache policy.
+    G_AMDGPU_S_BUFFER_LOAD: [X] = [V4I32, I32, Imm, Mem] LOADS;
+    /// Descriptors, the member's number, the mask, whether coordinates count texels, the cache
+    /// policy, any data, the words of the address and the access. Each component is a result.
+    G_AMDGPU_IMAGE_LOAD: [I32, Rest] = [V8I32, Imm, Imm, Imm, Imm, I32, Rest] LOADS DIVERGENT;
+    G_AMDGPU_IMAGE_SAMPLE: [I32, Rest] = [V8I32, V4I32, Imm, Imm, Imm, Imm, I32, Rest] LOADS CONVERGENT DIVERGENT;
+    G_AMDGPU_IMAGE_STORE: [] = [V8I32, Imm, Imm, Imm, Imm, X, I32, Rest] STORES;
+    /// Two factors and a sum, the member's number, the three's modifiers, and whether to saturate.
+    G_AMDGPU_WMMA: [X] = [Y, Y, X, Imm, Imm, Imm, Imm, Imm] CONVERGENT DIVERGENT;
 }

@@ -29,7 +29,7 @@ fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     for (root, folder) in folders {
         for path in modules_in(&root.join(folder)) {
-            // Matrix instructions are not selected yet.
+            // These are written for one processor, and have tests of their own.
             if fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.") {
                 continue;
             }

@@ -89,6 +89,10 @@ impl Inputs {
         self.arguments.clear();
         let mut end = 0u64;
         for param in &function.params {
+            if param.ty.is_pointer() && param.ty.element_bits() > 128 {
+                let message = "a kernel cannot take a pointer of address space 7";
+                return Err(Error::unsupported(function.loc, message));
+            }
             let reference = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
             let align = function.body.dialect.abi_align(param.ty).bytes();
             let by_value = (u64::from(param.ty.bytes()).next_multiple_of(align), align);

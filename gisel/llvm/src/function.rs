@@ -65,7 +65,7 @@ impl Parser<'_> {
     fn header(&mut self, defines: bool) -> Result<(FuncId, Ty)> {
         let linkage = self.visibility()?.linkage;
         let convention = self.convention()?;
-        self.param_attributes()?;
+        let result_flags = self.param_attributes()?.flags;
         let result = self.ty()?;
         let loc = self.lex.loc();
         if self.lex.peek() != b'@' {
@@ -87,7 +87,7 @@ impl Parser<'_> {
         while self.lex.next_item(b')', std::mem::take(&mut is_first))? {
             let loc = self.lex.loc();
             if !self.lex.eat_word("...") {
-                self.parameter(&mut params, defines, convention.is_entry)?;
+                self.parameter(&mut params, defines, convention.is_kernel())?;
             } else if defines {
                 return Err(self.unsupported(loc, "a function with variable arguments"));
             }
@@ -105,11 +105,18 @@ impl Parser<'_> {
             if convention.is_entry || !defines { Linkage::External } else { linkage };
         function.convention = convention;
         function.params = params;
+        function.result_flags = match result {
+            Ty::Value(ty) if ty.is_int() && !ty.is_vector() => {
+                let mut extensions = [ParamFlags::SIGN_EXT, ParamFlags::ZERO_EXT].into_iter();
+                extensions.find(|&flag| result_flags.contains(flag)).unwrap_or_default()
+            }
+            _ => ParamFlags::empty(),
+        };
         function.results = results;
         Ok((id, result))
     }
 
-    fn parameter(&mut self, params: &mut Vec<Param>, defines: bool, is_entry: bool) -> Result<()> {
+    fn parameter(&mut self, params: &mut Vec<Param>, defines: bool, is_kernel: bool) -> Result<()> {
         let ty = if defines { self.sized_type()? } else { self.ty()? };
         let ParamAttributes { mut flags, mut pointee } = self.param_attributes()?;
         let loc = self.lex.loc();
@@ -124,9 +131,9 @@ impl Parser<'_> {
             return Err(self.wrong_type(loc, "a pointer with these attributes", ty));
         }
 
-        // An entry point finds an aggregate in the memory where it was passed.
+        // A kernel finds an aggregate in the memory where it was passed.
         let mut passed = ty;
-        if is_entry && let Ty::Aggregate(_) = ty {
+        if is_kernel && let Ty::Aggregate(_) = ty {
             let size = self.layouts.size(ty);
             flags |= ParamFlags::BY_REF;
             pointee = Some(Pointee { bytes: size.bytes, align: size.align });

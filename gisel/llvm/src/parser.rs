@@ -111,6 +111,11 @@ impl<'a> Parser<'a> {
         let (loc, triple) = self.assigned_string()?;
         let is_ours = |architecture: &&str| triple.starts_with(architecture.as_bytes());
         if triple.is_empty() || self.dialect.architectures.iter().any(is_ours) {
+            let system = self.dialect.shader_triple.rsplit('-').next().unwrap_or_default();
+            let is_for_shaders = triple.split(|&c| c == b'-').any(|it| it == system.as_bytes());
+            let ours =
+                if is_for_shaders { self.dialect.shader_triple } else { self.dialect.triple };
+            self.module.stated_triple = (!triple.is_empty()).then_some(ours);
             return Ok(());
         }
         let (theirs, ours) = (printable(triple), self.dialect.triple);

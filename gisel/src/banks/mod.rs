@@ -10,7 +10,7 @@ use crate::Result;
 use crate::cfg::Structure;
 use crate::ir::{Bank, Block, Body, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op};
 use crate::notes::{Notes, Topic};
-use crate::reconverge::{Constants, Reconverger, insert_value};
+use crate::reconverge::{Constants, Reconverger, insert_value, make_scalar};
 use crate::uniformity::Uniformity;
 
 /// What RegBankSelect needs to know of a machine.
@@ -23,6 +23,10 @@ pub trait BankTarget {
 
     /// The index of an `i32` operand that only a scalar register can supply.
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize>;
+
+    /// How many of its first operands, each of whole words, must be in scalar registers even if they
+    /// differ between lanes. The instruction then runs once for each distinct value.
+    fn shared_operands(&self, opcode: Opcode) -> usize;
 }
 
 /// Needs a legalized function. Leaves it reconverged, with a bank for every register: scalar where
@@ -61,7 +65,7 @@ impl BankSelector {
         notes: &mut Notes,
     ) -> Result<()> {
         let _span = tracing::debug_span!("regbankselect").entered();
-        self.reconverger.run(function, &mut self.structure, &mut self.uniformity)?;
+        self.reconverger.run(function, target, &mut self.structure, &mut self.uniformity)?;
         let body = &mut function.body;
         self.assign_in_order(body, target);
         if body.block_count() > 1 && self.structure.loops.has_loops() {
@@ -90,7 +94,9 @@ impl BankSelector {
                         || body.used_regs(inst).all(|reg| is_scalar(body, reg))
                             && target.has_scalar_form(body, inst));
                 assign(body, inst, is_scalar);
-                if target.scalar_operand(opcode).is_some() || opcode == op::G_BRCOND && !is_uniform
+                if target.scalar_operand(opcode).is_some()
+                    || target.shared_operands(opcode) != 0
+                    || opcode == op::G_BRCOND && !is_uniform
                 {
                     self.constrained.push((block, inst));
                 }
@@ -124,6 +130,10 @@ impl BankSelector {
             body.insts_mut(block).clear();
             for index in 0..self.rebuilt.len() {
                 let inst = self.rebuilt[index];
+                for operand in 0..target.shared_operands(body.opcode(inst)) {
+                    let (value, loc) = (body.uses(inst)[operand].reg(), body.loc(inst));
+                    body.uses_mut(inst)[operand] = make_scalar::<T>(body, block, value, loc).into();
+                }
                 body.append(block, inst);
                 if let Some(operand) = target.scalar_operand(body.opcode(inst)) {
                     let value = body.uses(inst)[operand].reg();

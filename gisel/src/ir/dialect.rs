@@ -23,10 +23,19 @@ pub struct Convention {
     pub uniform_arguments: bool,
 }
 
+impl Convention {
+    /// An entry point that is not a kernel is a shader, which has its arguments in registers.
+    pub fn is_kernel(&self) -> bool {
+        self.is_entry && self.uniform_arguments
+    }
+}
+
 /// The names and numbers that one target's modules use. It is the same for all its processors.
 #[derive(Debug)]
 pub struct Dialect {
     pub triple: &'static str,
+    /// The triple of modules that have shaders.
+    pub shader_triple: &'static str,
     /// What the first part of an acceptable triple starts with.
     pub architectures: &'static [&'static str],
     /// By number.
@@ -47,6 +56,9 @@ pub struct Dialect {
     pub banks: [&'static str; 3],
     /// Numbered from [`Opcode::FIRST_TARGET`].
     pub generic_opcodes: &'static [OpcodeInfo],
+    /// For an intrinsic whose family shares one opcode: that, and the number that goes before its
+    /// arguments.
+    pub family_member: fn(&str) -> Option<(Opcode, i64)>,
     /// Numbered from [`Opcode::FIRST_MACHINE`].
     pub machine_opcodes: &'static [OpcodeInfo],
 }
@@ -98,6 +110,7 @@ impl Dialect {
     /// A dialect of no real machine, for testing what is the same on all.
     pub const PLAIN: Dialect = Dialect {
         triple: "unknown",
+        shader_triple: "unknown",
         architectures: &["unknown"],
         spaces: &[
             AddressSpace {
@@ -130,6 +143,7 @@ impl Dialect {
         ignored_attributes: &[],
         banks: ["scalar", "vector", "mask"],
         generic_opcodes: &[],
+        family_member: |_| None,
         machine_opcodes: &[],
     };
 }

@@ -84,6 +84,8 @@ pub struct Function {
     pub convention: &'static Convention,
     pub params: Vec<Param>,
     pub results: Vec<Type>,
+    /// How a narrow integer result is extended.
+    pub result_flags: ParamFlags,
     /// LLVM's string attributes, as keys and values.
     pub attributes: Vec<(String, String)>,
     /// The work-group size that every launch must have.
@@ -106,6 +108,7 @@ impl Function {
             convention: &dialect.conventions[0],
             params: Vec::new(),
             results: Vec::new(),
+            result_flags: ParamFlags::empty(),
             attributes: Vec::new(),
             required_group_size: None,
             live_ins: Vec::new(),
@@ -164,6 +167,9 @@ pub struct Module {
     pub dialect: &'static Dialect,
     #[doc(hidden)]
     pub stage: Stage,
+    /// Which of the dialect's triples the input asked for, if any.
+    #[doc(hidden)]
+    pub stated_triple: Option<&'static str>,
     #[doc(hidden)]
     pub functions: SlotMap<FuncId, Function>,
     #[doc(hidden)]
@@ -186,11 +192,20 @@ impl Module {
         Module {
             dialect,
             stage: Stage::Input,
+            stated_triple: None,
             functions: SlotMap::with_key(),
             globals: SlotMap::with_key(),
             function_order: Vec::new(),
             global_order: Vec::new(),
         }
+    }
+
+    pub fn triple(&self) -> &'static str {
+        let is_shader = |it: &Function| it.convention.is_entry && !it.convention.is_kernel();
+        self.stated_triple.unwrap_or_else(|| match self.functions.values().any(is_shader) {
+            true => self.dialect.shader_triple,
+            false => self.dialect.triple,
+        })
     }
 
     pub fn add_function(&mut self, function: Function) -> FuncId {

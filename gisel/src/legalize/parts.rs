@@ -198,7 +198,7 @@ impl Lowering<'_> {
     }
 
     /// A register of type `ty` that is exactly these words.
-    pub(super) fn merge_words(&mut self, ty: Type, words: &[Reg]) -> Reg {
+    pub fn merge_words(&mut self, ty: Type, words: &[Reg]) -> Reg {
         let body = &self.code.body;
         if let Some(source) = self.code.unary(words[0], op::G_UNMERGE_VALUES)
             && body.ty(source) == ty

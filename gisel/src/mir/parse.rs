@@ -89,6 +89,7 @@ fn parse_document(
                 | "tracksRegLiveness"
                 | "liveins"
                 | "frameInfo"
+                | "fixedStack"
                 | "machineFunctionInfo",
                 true,
             ) => {

@@ -78,7 +78,10 @@ pub(super) fn parse_stub(
         }
         if cursor.eat_word("target") {
             cursor.expect("triple =")?;
-            if cursor.string()? != dialect.triple {
+            let triple = cursor.string()?;
+            module.stated_triple =
+                [dialect.triple, dialect.shader_triple].into_iter().find(|&ours| ours == triple);
+            if module.stated_triple.is_none() {
                 return Err(Error::unsupported(
                     loc,
                     format!("the triple is not {}", dialect.triple),
@@ -256,6 +259,8 @@ fn parse_signature(
     if let Some(convention) = cursor.try_word(|word| dialect.convention(word)) {
         function.convention = convention;
     }
+    let extensions = [(ParamFlags::ZERO_EXT, "zeroext"), (ParamFlags::SIGN_EXT, "signext")];
+    function.result_flags = cursor.try_keyword(&extensions).unwrap_or_default();
     if cursor.eat("{") {
         cursor.list(|cursor| cursor.ty(dialect).map(|ty| function.results.push(ty)))?;
         cursor.expect("}")?;

@@ -16,7 +16,7 @@ pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut Strin
         out.push_str(machine.processor());
     }
     out.push_str("\n  target triple = ");
-    push_string(out, module.dialect.triple);
+    push_string(out, module.triple());
     out.push('\n');
     for &id in module.global_ids() {
         push_global(module, &module.globals[id], out);
@@ -134,6 +134,9 @@ fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out
     });
     out.push_str(function.convention.name);
     out.push(' ');
+    for (_, name) in PARAM_FLAGS.iter().filter(|it| function.result_flags.contains(it.0)) {
+        out.extend([name, " "]);
+    }
     match function.results[..] {
         [] => out.push_str("void"),
         [only] => push_ir_type(out, only),

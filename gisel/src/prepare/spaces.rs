@@ -248,7 +248,7 @@ fn origin(function: &Function, inst: Inst, flat: Type) -> Space {
         }
         op::G_ARGUMENT => {
             let flags = function.params[uses[0].imm() as usize].flags;
-            function.convention.is_entry
+            function.convention.is_kernel()
                 && !flags.intersects(ParamFlags::BY_REF | ParamFlags::BY_VAL)
         }
         // Only the host writes constant memory, and it cannot point into a work-group's own.

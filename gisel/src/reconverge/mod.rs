@@ -4,6 +4,7 @@
 //! post-dominates it, and uniform branches stay as they are. Here the branch also dominates that
 //! successor, which is its alone, so masks nest like brackets and the waiting lanes need no phis.
 
+mod distinct;
 mod edit;
 mod irreducible;
 mod lanes;
@@ -12,9 +13,11 @@ mod repair;
 mod returns;
 mod rewrite;
 
+pub(crate) use distinct::make_scalar;
 pub(crate) use edit::{Constants, insert_value};
 
 use crate::Result;
+use crate::banks::BankTarget;
 use crate::cfg::{BlockSorter, Structure};
 use crate::ir::Function;
 use crate::uniformity::{Branches, Uniformity};
@@ -36,6 +39,7 @@ impl Reconverger {
     pub fn run(
         &mut self,
         function: &mut Function,
+        target: &impl BankTarget,
         structure: &mut Structure,
         uniformity: &mut Uniformity,
     ) -> Result<()> {
@@ -52,6 +56,12 @@ impl Reconverger {
             }
         }
         uniformity.compute(function, structure, Branches::Inferred)?;
+        if distinct::make_loops(&mut function.body, target, uniformity, constants)? {
+            function.body.clear_banks();
+            sorter.run(&mut function.body);
+            structure.compute(&function.body);
+            uniformity.compute(function, structure, Branches::Inferred)?;
+        }
         if !uniformity.has_divergent_branch() {
             return Ok(());
         }

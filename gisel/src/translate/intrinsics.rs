@@ -20,6 +20,8 @@ pub(crate) struct Meaning {
 enum Effect {
     /// The arguments are the opcode's operands.
     Operation(Opcode),
+    /// The same, after the intrinsic's number in its family.
+    Member(Opcode, i64),
     /// A last argument chooses the first opcode if it is zero, and else the second.
     Flagged(Opcode, Opcode),
     Memory(MemoryIntrinsic),
@@ -88,7 +90,11 @@ impl Intrinsics {
             self.dialect = Some(dialect);
         }
         let found = stems(name).find_map(|stem| self.by_name.get_key_value(stem));
-        found.map(|(&name, &effect)| Meaning { name, effect })
+        found.map(|(&name, &effect)| Meaning { name, effect }).or_else(|| {
+            let (opcode, number) = stems(name).find_map(dialect.family_member)?;
+            let name = dialect.info(opcode).name;
+            Some(Meaning { name, effect: Effect::Member(opcode, number) })
+        })
     }
 }
 
@@ -135,6 +141,10 @@ impl Meaning {
                 for (argument, _) in uses.iter_mut().zip(shapes).filter(|it| *it.1 == Shape::Imm) {
                     *argument = Operand::Imm(constant(Some(argument))? as i64);
                 }
+                opcode
+            }
+            Effect::Member(opcode, number) => {
+                uses.insert(0, Operand::Imm(number));
                 opcode
             }
             Effect::Flagged(clear, set) => {

@@ -83,8 +83,8 @@ fn check_signature<'a>(
 ) -> Check {
     let mut types = function.params.iter().map(|it| it.ty).chain(function.results.iter().copied());
     require!(types.all(|ty| is_type_of(dialect, ty)), "has a type that the target lacks");
-    let is_entry = function.convention.is_entry;
-    require!(!is_entry || function.results.is_empty(), "is an entry point, so it has no result");
+    let is_kernel = function.convention.is_kernel();
+    require!(!is_kernel || function.results.is_empty(), "is an entry point, so it has no result");
     let is_possible = function.required_group_size.is_none_or(|size| !size.contains(&0));
     require!(is_possible, "requires an empty work-group");
     names.clear();

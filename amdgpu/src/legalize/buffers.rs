@@ -1,0 +1,215 @@
+//! Buffer descriptors and accesses, and scalar loads of more than four words.
+
+use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, spread, tuple};
+use crate::dialect::space;
+use crate::intrinsics::Buffer;
+use crate::opcodes::*;
+use gisel::Type;
+use gisel::fold::{Emit, Op, Results};
+use gisel::ir::op::*;
+use gisel::ir::{Align, Flags, MemFlags, MemOperand, Operand, Reg};
+use gisel::legalize::{Lowering, Regs};
+use gisel_amdgpu_isa::{Generation, Processor};
+
+const NOT_WHOLE_BYTES: &str = "a buffer is accessed in whole bytes";
+
+/// The stride replaces the top of the address, which has only 48 bits.
+pub fn make_resource(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
+    if op.ty.bits() != 128 || b.ty(op.reg(0)).bits() != 64 {
+        return Err("it must make a pointer of address space 8 from one of 64 bits");
+    }
+    let address = b.words(op.reg(0));
+    let (high, stride) = (b.and_imm(address[1], 0xffff), b.word(op.reg(1)));
+    let stride = b.shl_by(stride, 16);
+    let records = b.resize(G_ZEXT, Type::I32, op.reg(2));
+    let words = [address[0], b.or(high, stride), records, op.reg(3)];
+    Ok(b.value_from(op.ty, &words).into())
+}
+
+/// The arguments that every buffer intrinsic ends with.
+struct Address {
+    member: Buffer,
+    resource: Reg,
+    index: Reg,
+    /// The vector offset is the sum of these two.
+    base: Reg,
+    constant: u32,
+    scalar_offset: Reg,
+    policy: i64,
+    generation: Generation,
+}
+
+impl Address {
+    fn read(
+        b: &mut Lowering<'_>,
+        member: Buffer,
+        mut arguments: Arguments<'_>,
+        processor: &Processor,
+    ) -> Outcome<Address> {
+        let (resource, zero) = (arguments.words(b, 4)?, b.constant(Type::I32, 0));
+        let index = if member.is_structured() { arguments.words(b, 1)? } else { zero };
+        let (offset, scalar_offset) = (arguments.words(b, 1)?, arguments.words(b, 1)?);
+        let policy = arguments.constant(b)?;
+        arguments.end()?;
+        let generation = processor.generation;
+        let (base, constant) = match b.code.value(offset) {
+            Some(constant) => (zero, constant),
+            None => without_constant(b, offset).unwrap_or((offset, 0)),
+        };
+        let constant = constant as u32;
+        Ok(Address { member, resource, index, base, constant, scalar_offset, policy, generation })
+    }
+
+    /// The operands of a legal access that is `skip` bytes further on, up to its data.
+    fn operands(&self, b: &mut Lowering<'_>, skip: u32) -> Vec<Operand> {
+        let bits = if self.generation == Generation::Gfx12 { 23 } else { 12 };
+        let total = self.constant.wrapping_add(skip);
+        // Accesses that are near each other then share the rest.
+        let immediate = total % (1 << bits);
+        let offset = b.binary_imm(G_ADD, self.base, (total - immediate).into());
+        let registers = [self.resource, self.scalar_offset, self.index, offset].map(Operand::Reg);
+        let fields = [immediate.into(), self.member.0, self.policy].map(Operand::Imm);
+        [&registers[..], &fields].concat()
+    }
+}
+
+/// The range check may see a sum that has not wrapped, so only one that cannot is taken apart.
+fn without_constant(b: &Lowering<'_>, offset: Reg) -> Option<(Reg, u64)> {
+    if let Some((base, constant)) = b.code.with_constant(offset, G_OR) {
+        return (constant & !b.code.known(base).zeros == 0).then_some((base, constant));
+    }
+    let (base, constant) = b.code.with_constant(offset, G_ADD)?;
+    let is_promised = b.code.body.flags(b.code.body.def(offset)).contains(Flags::NUW);
+    let is_proved = b.code.known(base).max() + constant <= u32::MAX.into();
+    (is_promised || is_proved).then_some((base, constant))
+}
+
+/// The offset and the size of each access that moves a part of a `ty`.
+fn pieces(ty: Type, processor: &Processor) -> Outcome<impl Iterator<Item = (u32, u32)>> {
+    if !ty.bits().is_multiple_of(8) {
+        return Err(NOT_WHOLE_BYTES);
+    }
+    let has_triples = processor.generation > Generation::Gfx6;
+    let piece = move |offset: u32| {
+        let fits = |&size: &u32| size <= ty.bytes() - offset && (size != 12 || has_triples);
+        [16, 12, 8, 4, 2, 1].into_iter().find(fits).map(|size| (offset, size))
+    };
+    Ok(std::iter::successors(piece(0), move |&(offset, size)| piece(offset + size)))
+}
+
+fn stored_type(bytes: u32) -> Type {
+    if bytes < 4 { Type::int(8 * bytes) } else { tuple(bytes as usize / 4) }
+}
+
+pub fn load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let address = Address::read(b, Buffer(op.uses[0].imm()), Arguments::of(op), processor)?;
+    load_at(b, op.ty, &address, processor)
+}
+
+fn load_at(
+    b: &mut Lowering<'_>,
+    ty: Type,
+    address: &Address,
+    processor: &Processor,
+) -> Outcome<Results> {
+    let mut words = Regs::new();
+    for (offset, bytes) in pieces(ty, processor)? {
+        let mut uses = address.operands(b, offset);
+        uses.push(access(MemFlags::LOAD, stored_type(bytes), address.policy).into());
+        let register = tuple(bytes.div_ceil(4) as usize);
+        let loaded = b.legal(&Op::new(G_AMDGPU_BUFFER_LOAD, register, &uses)).0;
+        match words.last_mut() {
+            Some(word) if offset % 4 != 0 => {
+                let shifted = b.shl_by(loaded, offset % 4 * 8);
+                *word = b.or(*word, shifted);
+            }
+            _ => words.extend(spread(b, loaded)),
+        }
+    }
+    Ok(b.value_from(ty, &words).into())
+}
+
+pub fn store(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let mut arguments = Arguments::of(op);
+    let value = arguments.value()?;
+    let address = Address::read(b, Buffer(op.uses[0].imm()), arguments, processor)?;
+    let words = b.words(value);
+    for (offset, bytes) in pieces(b.ty(value), processor)? {
+        let data = join(b, &words[offset as usize / 4..][..bytes.div_ceil(4) as usize]);
+        let data = if bytes < 4 { b.lshr_by(data, offset % 4 * 8) } else { data };
+        let mut uses = address.operands(b, offset);
+        let mem = access(MemFlags::STORE, stored_type(bytes), address.policy);
+        uses.extend([data.into(), Operand::Mem(mem)]);
+        b.legal(&Op::new(G_AMDGPU_BUFFER_STORE, Type::I1, &uses));
+    }
+    Ok(Results::NONE)
+}
+
+pub fn atomic(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let (member, mut arguments) = (Buffer(op.uses[0].imm()), Arguments::of(op));
+    let atomic = member.atomic().ok_or(WRONG_ARGUMENTS)?;
+    let ty = if atomic.name.ends_with("swap") { Type::int(op.ty.bits()) } else { op.ty };
+    if !atomic.forms.iter().any(|form| form.0 == ty) {
+        return Err("no atomic instruction takes that type");
+    }
+    let (count, mut data) = (ty.bits() as usize / 32, Regs::new());
+    for _ in 0..if atomic.name == "cmpswap" { 2 } else { 1 } {
+        let value = arguments.words(b, count)?;
+        data.extend(spread(b, value));
+    }
+    let address = Address::read(b, member, arguments, processor)?;
+    let mut uses = address.operands(b, 0);
+    uses.push(join(b, &data).into());
+    uses.push(access(MemFlags::LOAD | MemFlags::STORE, ty, 0).into());
+    let old = b.legal(&Op::new(G_AMDGPU_BUFFER_ATOMIC, tuple(count), &uses)).0;
+    let words = spread(b, old);
+    Ok(b.value_from(op.ty, &words).into())
+}
+
+pub fn scalar_load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let (resource, offset, policy) = (op.reg(0), op.reg(1), op.uses[2].imm());
+    let resource = b.words(resource);
+    let (resource, zero) = (join(b, &resource), b.constant(Type::I32, 0));
+    // The scalar unit reads whole words, and ignores the low bits of the offset.
+    if op.ty.bits() < 32 {
+        let (member, generation) = (Buffer(0), processor.generation);
+        let (index, base, constant, scalar_offset) = (zero, offset, 0, zero);
+        let address =
+            Address { member, resource, index, base, constant, scalar_offset, policy, generation };
+        return load_at(b, op.ty, &address, processor);
+    }
+    let (count, mut words) = (op.ty.bits().div_ceil(32) as usize, Regs::new());
+    while words.len() < count {
+        // What lies past the end of the buffer reads as zero, so a load may be too wide.
+        let ty = tuple((count - words.len()).next_power_of_two().min(16));
+        let uses = [offset.into(), b.constant(Type::I32, 4 * words.len() as u64).into()];
+        let offset = b.emit(&Op { opcode: G_ADD, flags: Flags::NUW, ty: Type::I32, uses: &uses });
+        let mem = access(MemFlags::LOAD | MemFlags::INVARIANT, ty, 0);
+        let mem = MemOperand { align: Align::from_log2(2), ..mem };
+        let uses = [resource.into(), offset.into(), Operand::Imm(policy), mem.into()];
+        let loaded = b.legal(&Op::new(G_AMDGPU_S_BUFFER_LOAD, ty, &uses)).0;
+        words.extend(spread(b, loaded));
+    }
+    Ok(b.value_from(op.ty, &words).into())
+}
+
+/// Keeps a load that may turn out to be scalar in pieces of 8 or 16 words. If it does not,
+/// [`split_vector_loads`](crate::banks::split_vector_loads) takes them apart.
+pub fn wide_load(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+    let mem = op.uses[1].mem();
+    if !mem.ty.bits().is_multiple_of(256)
+        || mem.ty.bits() != op.ty.bits()
+        || !matches!(mem.space, space::GLOBAL | space::CONSTANT)
+        || !crate::banks::is_scalar_access(&b.code.body, mem)
+    {
+        return None;
+    }
+    let (count, mut words) = (op.ty.bits() as usize / 32, Regs::new());
+    while words.len() < count {
+        let (ty, offset) = (tuple((count - words.len()).min(16)), 4 * words.len() as u64);
+        let uses = [b.offset(op.reg(0), offset).into(), mem.part(ty, offset).into()];
+        let loaded = b.legal(&Op::new(G_LOAD, ty, &uses)).0;
+        words.extend(b.unmerge(loaded));
+    }
+    Some(b.value_from(op.ty, &words))
+}

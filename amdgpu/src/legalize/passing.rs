@@ -1,0 +1,200 @@
+//! The arguments and results of shaders and callable functions, as words.
+
+use crate::convention::{self, Kind, PAL_ENTRY, Packing, Place, Places, STACK_ARGUMENT_BYTES};
+use crate::dialect::space;
+use crate::opcodes::*;
+use gisel::fold::{Emit, Op, Results};
+use gisel::ir::op::*;
+use gisel::ir::{Align, Flags, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg};
+use gisel::legalize::{Lowering, Regs};
+use gisel::{Error, Result, Type};
+use gisel_amdgpu_isa::{Features, Processor};
+
+const MAX_STACK_BYTES: u32 = 1 << 16;
+const STACK_ALIGN: Align = Align::from_log2(4);
+const PRIVATE_POINTER: Type = Type::pointer(space::PRIVATE, 32);
+
+#[derive(Clone, Copy)]
+enum Passed {
+    /// The index of its first word's place.
+    Words(usize),
+    /// The parameter points at a copy that is this far into the stack.
+    Copy(u32),
+}
+
+#[derive(Default)]
+pub struct Passing {
+    packing: Packing,
+    params: Vec<Passed>,
+    places: Vec<Place>,
+    result_flags: ParamFlags,
+}
+
+impl Passing {
+    pub fn survey(&mut self, function: &mut Function, processor: &Processor) -> Result<()> {
+        let kind = Kind::of(function);
+        if function.attribute(PAL_ENTRY).is_some() {
+            refuse_private_memory(function, processor)?;
+        }
+        if kind == Kind::Kernel {
+            return Ok(());
+        }
+        self.packing = Packing::of(function, processor);
+        self.result_flags = function.result_flags;
+        self.check_results(function, kind, processor)?;
+        let stack_bytes = self.place_arguments(function, kind, processor)?;
+        function.attributes.retain(|(key, _)| key != STACK_ARGUMENT_BYTES);
+        if stack_bytes != 0 {
+            // The arguments are found from the stack pointer, so LLVM must have no cause to move it.
+            if function.body.slots.keys().any(|it| function.body.slots[it].align > STACK_ALIGN) {
+                let message = "with arguments on the stack, objects can be aligned to 16 at most";
+                return Err(Error::unsupported(function.loc, message));
+            }
+            function.attributes.retain(|(key, _)| key != "frame-pointer" && key != "stackrealign");
+            function.attributes.push((STACK_ARGUMENT_BYTES.into(), stack_bytes.to_string()));
+        }
+        Ok(())
+    }
+
+    fn check_results(&self, function: &Function, kind: Kind, processor: &Processor) -> Result<()> {
+        let words: usize = function.results.iter().map(|&ty| self.packing.words(ty) as usize).sum();
+        let room = match kind {
+            Kind::Shader => convention::shader_results(function, processor).len(),
+            _ => kind.result_vgprs().into(),
+        };
+        let cause = if words > room {
+            format!("the results take {words} registers, more than their convention has")
+        } else if kind == Kind::Shader
+            && function.results.iter().any(|ty| ty.element() == Type::BF16)
+        {
+            "a shader cannot return bfloat".into()
+        } else {
+            return Ok(());
+        };
+        Err(Error::unsupported(function.loc, cause))
+    }
+
+    /// Returns the size of those on the stack.
+    fn place_arguments(
+        &mut self,
+        function: &Function,
+        kind: Kind,
+        processor: &Processor,
+    ) -> Result<u32> {
+        self.params.clear();
+        self.places.clear();
+        let mut places = Places::new(kind, processor);
+        let refuse = |cause: &str| Error::unsupported(function.loc, cause.to_owned());
+        for param in &function.params {
+            if let Some(copy) = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL)) {
+                if kind == Kind::Shader || param.ty != PRIVATE_POINTER || copy.align > STACK_ALIGN {
+                    return Err(refuse(
+                        "byval needs a callable function, and the stack's alignment and space",
+                    ));
+                }
+                let bytes = copy.bytes.min(2 * u64::from(MAX_STACK_BYTES)) as u32;
+                self.params.push(Passed::Copy(places.stack(bytes, copy.align.bytes() as u32)));
+            } else {
+                self.params.push(Passed::Words(self.places.len()));
+                for _ in 0..self.packing.words(param.ty) {
+                    let full = || refuse("the arguments take more registers than a shader has");
+                    self.places.push(places.word(param.flags).ok_or_else(full)?);
+                }
+            }
+            if places.stack_bytes > MAX_STACK_BYTES {
+                let message = format!("the arguments take over {MAX_STACK_BYTES} bytes, the limit");
+                return Err(Error::limit(function.loc, message));
+            }
+        }
+        Ok(places.stack_bytes)
+    }
+
+    pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
+        let first = match self.params[op.uses[0].imm() as usize] {
+            Passed::Copy(offset) => return stack_address(b, offset),
+            Passed::Words(first) => first,
+        };
+        let (ty, count) = self.packing.parts(op.ty);
+        let places = self.places[first..].chunks(ty.bits().div_ceil(32) as usize);
+        let part = |places: &[Place]| {
+            let mut words: Regs = places.iter().map(|&place| read_word(b, place)).collect();
+            match ty {
+                Type::F16 if !self.packing.halves => {
+                    let wide = b.value_from(Type::F32, &words);
+                    return b.cast(G_FPTRUNC, ty, wide);
+                }
+                Type::BF16 if !self.packing.halves => words[0] = b.lshr_by(words[0], 16),
+                _ => {}
+            }
+            b.value_from(ty, &words)
+        };
+        let parts: Regs = places.take(count as usize).map(part).collect();
+        if ty == op.ty { parts[0] } else { b.vector_of(op.ty, &parts) }
+    }
+
+    pub fn give_results(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
+        if op.uses.is_empty() {
+            return None;
+        }
+        let mut words = Vec::new();
+        for value in op.uses.iter().map(|operand| operand.reg()) {
+            let is_whole = self.packing.parts(b.ty(value)).0 == b.ty(value);
+            for part in if is_whole { Regs::from_elem(value, 1) } else { b.lanes(value) } {
+                let part = self.widened(b, part);
+                words.extend(b.words(part).into_iter().map(Operand::Reg));
+            }
+        }
+        Some(b.legal(&Op { uses: &words, ..*op }))
+    }
+
+    fn widened(&self, b: &mut Lowering<'_>, part: Reg) -> Reg {
+        let ty = b.ty(part);
+        if matches!(ty, Type::F16 | Type::BF16) && !self.packing.halves {
+            return b.cast(G_FPEXT, Type::F32, part);
+        }
+        let extend = match self.result_flags {
+            _ if !ty.is_int() || ty.is_vector() => return part,
+            flags if flags.contains(ParamFlags::SIGN_EXT) => G_SEXT,
+            flags if flags.contains(ParamFlags::ZERO_EXT) => G_ZEXT,
+            _ => return part,
+        };
+        b.resize(extend, Type::int(ty.bits().next_multiple_of(32)), part)
+    }
+}
+
+fn read_word(b: &mut Lowering<'_>, place: Place) -> Reg {
+    let (opcode, number) = match place {
+        Place::Sgpr(number) => (G_AMDGPU_ARGUMENT_SGPR, number),
+        Place::Vgpr(number) => (G_AMDGPU_ARGUMENT_WORD, number),
+        Place::Stack(offset) => {
+            let (address, align) = (stack_address(b, offset), Align::natural(Type::I32));
+            let flags = MemFlags::LOAD | MemFlags::INVARIANT;
+            return b.load(address, MemOperand::new(flags, Type::I32, space::PRIVATE, align));
+        }
+    };
+    b.op(opcode, Type::I32, &[Operand::Imm(number.into())])
+}
+
+fn stack_address(b: &mut Lowering<'_>, offset: u32) -> Reg {
+    let start = b.op(G_AMDGPU_STACK_ARGUMENTS, PRIVATE_POINTER, &[]);
+    let uses = [start.into(), b.constant(Type::I32, offset.into()).into()];
+    let flags = Flags::NUW | Flags::INBOUNDS;
+    b.emit(&Op { opcode: G_PTR_ADD, flags, ty: PRIVATE_POINTER, uses: &uses })
+}
+
+/// Under `amdpal`, an entry point is not given a descriptor of its private memory.
+fn refuse_private_memory(function: &Function, processor: &Processor) -> Result<()> {
+    let body = &function.body;
+    let is_private = |&&inst: &&_| {
+        let mut accesses = body.uses(inst).iter().filter_map(|operand| operand.as_mem());
+        body.opcode(inst) == G_FRAME_INDEX || accesses.any(|mem| mem.space == space::PRIVATE)
+    };
+    match body.blocks().flat_map(|block| body.insts(block)).find(is_private) {
+        Some(&inst) if !processor.has(Features::ARCHITECTED_FLAT_SCRATCH) => {
+            let cause =
+                format!("private memory under amdpal is not supported on {}", processor.name);
+            Err(Error::unsupported(body.loc(inst), cause))
+        }
+        _ => Ok(()),
+    }
+}
