@@ -168,3 +168,10 @@ fn a_legalized_swap_may_include_undefined_neighbours_and_pass_the_end() {
     );
     assert_eq!(run(&body, Stage::Legalized, Strict).unwrap(), "0x1");
 }
+
+#[test]
+fn the_padding_of_an_undefined_value_is_undefined() {
+    let ty = Type::integer(7).unwrap();
+    assert_eq!(Value::new(ty, 0x7f).to_bytes()[0].undefined, 0);
+    assert_eq!(Value::from_bytes::<u8>(ty, &[]).to_bytes()[0].undefined, 0xff);
+}
