@@ -1,5 +1,6 @@
 //! Inputs that once gave wrong code, and that no single operation shows.
 
+use gisel::ir::op;
 use gisel::{ErrorKind, Stage, Type};
 use gisel_amdgpu::{Context, Module, Target};
 use gisel_amdgpu_isa::GFX1100;
@@ -54,4 +55,63 @@ fn hidden_arguments_of_an_old_layout_are_refused() {
     assert_eq!(compile("implicitarg", 500), Ok(()));
     assert_eq!(compile("implicitarg", 600), Ok(()));
     assert_eq!(compile("dispatch", 400), Ok(()));
+}
+
+#[test]
+fn an_empty_local_array_follows_the_others() {
+    for definition in
+        ["external addrspace(3) global [0 x i32]", "addrspace(3) global [0 x i32] undef"]
+    {
+        let module = legalize(&format!(
+            "@fixed = addrspace(3) global [3 x i8] undef
+             @sized_at_launch = {definition}, align 16
+             define amdgpu_kernel void @k() {{
+               store i8 1, ptr addrspace(3) @fixed
+               store i32 2, ptr addrspace(3) @sized_at_launch
+               ret void
+             }}"
+        ))
+        .unwrap();
+        let kernel = &module.functions[module.function_ids()[0]];
+        assert_eq!(kernel.attribute("amdgpu-lds-size"), Some("16"), "{definition}");
+    }
+}
+
+#[test]
+fn short_constant_pointers_take_their_high_bits_from_the_attribute() {
+    let widen = |bits: &str| {
+        legalize(&format!(
+            r#"define ptr addrspace(4) @f(ptr addrspace(6) %short)
+                   "amdgpu-32bit-address-high-bits"="{bits}" {{
+                 %long = addrspacecast ptr addrspace(6) %short to ptr addrspace(4)
+                 ret ptr addrspace(4) %long
+               }}"#
+        ))
+    };
+    assert_eq!(call(&widen("0xffff8000").unwrap(), 64), [64, 0xffff_8000]);
+    assert_eq!(call(&widen("10").unwrap(), 64), [64, 10]);
+    assert_eq!(widen("high").map(drop).map_err(|error| error.kind()), Err(ErrorKind::Invalid));
+}
+
+#[test]
+fn atomics_that_may_cross_pcie_use_what_it_carries() {
+    let rows = [
+        ("or", 1, "", true),
+        ("umax", 0, r#"syncscope("one-as")"#, true),
+        ("add", 1, "", false),
+        ("or", 3, "", false),
+        ("or", 1, r#"syncscope("agent")"#, false),
+    ];
+    for (operation, space, scope, swaps) in rows {
+        let text = format!(
+            "define void @f(ptr addrspace({space}) %p) {{
+               atomicrmw {operation} ptr addrspace({space}) %p, i32 4 {scope} monotonic
+               ret void
+             }}"
+        );
+        let module = legalize(&text).unwrap();
+        let body = &module.functions[module.function_ids()[0]].body;
+        let mut insts = body.blocks().flat_map(|block| body.insts(block));
+        assert_eq!(insts.any(|&inst| body.opcode(inst) == op::G_ATOMIC_CMPXCHG), swaps, "{text}");
+    }
 }

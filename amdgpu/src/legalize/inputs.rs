@@ -39,11 +39,14 @@ pub struct Inputs {
     /// For each word of the explicit arguments, the words that are loaded with it; none if unread.
     loads: Vec<Range<u32>>,
     pub last_workitem: [u32; 3],
+    /// The upper half of the addresses that 32-bit constant pointers stand for.
+    pub high_bits: u32,
 }
 
 impl Inputs {
     pub fn survey(&mut self, function: &mut Function) -> Result<()> {
         self.is_kernel = function.convention.is_kernel();
+        self.high_bits = address_high_bits(function)?;
         let flat_limit = function
             .attribute("amdgpu-flat-work-group-size")
             .and_then(|range| range.split_once(','));
@@ -184,6 +187,13 @@ impl Inputs {
     }
 }
 
+fn address_high_bits(function: &Function) -> Result<u32> {
+    const KEY: &str = "amdgpu-32bit-address-high-bits";
+    let Some(text) = function.attribute(KEY) else { return Ok(0) };
+    let bits = text.strip_prefix("0x").map_or(text.parse(), |hex| u32::from_str_radix(hex, 16));
+    bits.map_err(|_| Error::invalid(function.loc, format!("`{KEY}` must be a 32-bit number")))
+}
+
 fn words_around(offset: u32, bytes: u32) -> Range<u32> {
     offset / 4..(offset + bytes).div_ceil(4)
 }
@@ -232,7 +242,7 @@ pub fn refuse_flat_memory(body: &Body, processor: &Processor) -> Result<()> {
 }
 
 /// Casts between address spaces, and tests of which one a flat address is in.
-pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>, high_bits: u32) -> Option<Reg> {
     use space::*;
     // Zero is a valid local or private address.
     const SEGMENT_NULL: u64 = u32::MAX as u64;
@@ -248,7 +258,11 @@ pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
         return Some(b.icmp(IntPredicate::Eq, high, expected));
     }
     let converted = match (from, op.ty.space()) {
-        (FLAT | GLOBAL | CONSTANT | CONSTANT_32BIT, FLAT | GLOBAL | CONSTANT | CONSTANT_32BIT) => {
+        (CONSTANT_32BIT, FLAT | GLOBAL | CONSTANT) => {
+            let high = b.constant(Type::I32, high_bits.into());
+            b.merge(address, high)
+        }
+        (FLAT | GLOBAL | CONSTANT, FLAT | GLOBAL | CONSTANT | CONSTANT_32BIT) => {
             b.resize(G_ZEXT, op.ty.as_int(), address)
         }
         (LOCAL | PRIVATE, FLAT) => {

@@ -18,7 +18,7 @@ mod waves;
 
 pub use rules::LegalRules;
 
-use crate::dialect::space;
+use crate::dialect::{DIALECT, space};
 use crate::opcodes::*;
 use gisel::combine::Combiner;
 use gisel::fold::{Code, Known, Op, Results};
@@ -136,7 +136,7 @@ impl Target for Amdgpu<'_> {
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
-                inputs::convert_address(b, op)
+                inputs::convert_address(b, op, self.inputs.high_bits)
             }
             G_AMDGPU_READFIRSTLANE
             | G_AMDGPU_READLANE
@@ -208,10 +208,14 @@ impl Target for Amdgpu<'_> {
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
         match opcode {
-            G_ATOMIC_CMPXCHG
-            | G_ATOMICRMW_XCHG
-            | G_ATOMICRMW_ADD
-            | G_ATOMICRMW_SUB
+            G_ATOMIC_CMPXCHG | G_ATOMICRMW_XCHG | G_ATOMICRMW_ADD => true,
+            // PCIe carries only those three to the host's memory.
+            _ if matches!(mem.space, space::FLAT | space::GLOBAL)
+                && matches!(DIALECT.scopes[usize::from(mem.scope.0)], "" | "one-as") =>
+            {
+                false
+            }
+            G_ATOMICRMW_SUB
             | G_ATOMICRMW_AND
             | G_ATOMICRMW_OR
             | G_ATOMICRMW_XOR
