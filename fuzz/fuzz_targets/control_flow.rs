@@ -1,6 +1,4 @@
 //! Random control flow gives the same results on the interpreter and the simulator.
 #![no_main]
 
-use gisel_fuzz::{LLVM, check};
-
-libfuzzer_sys::fuzz_target!(|data: &[u8]| check(|fuzzer| fuzzer.control_flow(Some(&LLVM), data)));
+libfuzzer_sys::fuzz_target!(|data: &[u8]| gisel_fuzz::check(|fuzzer| fuzzer.control_flow(data)));

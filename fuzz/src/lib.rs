@@ -1,11 +1,7 @@
 //! What the targets share. Their bodies are in `gisel_tests::fuzz`.
 
 use gisel_tests::fuzz::{Finding, Fuzzer, mutate};
-use gisel_tests::llvm::Llvm;
 use std::cell::RefCell;
-use std::sync::LazyLock;
-
-pub static LLVM: LazyLock<Llvm> = LazyLock::new(|| Llvm::find().expect("LLVM 22's tools"));
 
 thread_local! {
     static FUZZER: RefCell<Fuzzer> = RefCell::default();

@@ -69,8 +69,8 @@ impl Program {
         Ok(Program { text: generator.text, launch })
     }
 
-    /// Compares the interpreter's results for the input with those after RegBankSelect and, given
-    /// LLVM to finish the selected code, with the simulator's.
+    /// Compares the interpreter's results for the input with those after RegBankSelect, and with
+    /// the simulator's for our code object and, given LLVM, for the one that it finishes.
     pub fn check(&self, context: &mut Context, llvm: Option<&Llvm>) -> Result<(), String> {
         let target: Target = context.target().clone();
         let processor = Processor::from_name(target.processor()).ok_or("an unknown processor")?;
@@ -92,6 +92,8 @@ impl Program {
         context.set_verify_each(true);
         let banked = context.run_until(input, Stage::BanksSelected).map_err(|e| e.to_string())?;
         compare(&mut Interpreter::new(&banked, processor), "after RegBankSelect")?;
+        let own = context.emit_object(banked.clone()).map_err(|error| error.to_string())?.bytes;
+        compare(&mut Simulator::load(&own).map_err(|error| error.to_string())?, "our code object")?;
         let Some(llvm) = llvm else { return Ok(()) };
         let selected = context.select_instructions(banked).map_err(|error| error.to_string())?;
         let object = llvm.finish_mir(&context.print_mir(&selected), target.processor())?;

@@ -2,6 +2,7 @@
 
 use gisel::Stage;
 use gisel::ir::{Opcode, op};
+use gisel_amdgpu_isa::{GFX700, GFX803};
 use gisel_tests::fuzz::{
     Finding, Fuzzer, Program, compile_rules, ir_seeds, mir_seeds, mutate, rule_seeds,
 };
@@ -108,6 +109,20 @@ fn legalize() {
     check(3000, Program::from_seed, Fuzzer::legalize);
 }
 
+/// The generations without packed, 16-bit or permute instructions legalize differently.
+#[test]
+fn older_generations() {
+    let program = |seed| {
+        let mut program = Program::from_seed(seed);
+        program.processor = [GFX700, GFX803][seed as usize % 2];
+        program
+    };
+    check(2000, program, |fuzzer, program| {
+        fuzzer.legalize(program)?;
+        fuzzer.select(program).map(drop)
+    });
+}
+
 #[test]
 fn select() {
     check(1000, Program::from_seed, |fuzzer, program| fuzzer.select(program).map(drop));
@@ -150,5 +165,5 @@ fn control_flow() {
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
         bytes
     };
-    check(40, bytes, |fuzzer, data| fuzzer.control_flow(None, data));
+    check(40, bytes, |fuzzer, data| fuzzer.control_flow(data));
 }

@@ -11,13 +11,13 @@ pub use rules::{compile_rules, rule_seeds};
 pub use text::{ir_seeds, mir_seeds, mutate};
 
 use crate::control_flow;
-use crate::llvm::Llvm;
 use gisel::{ErrorKind, Module, Stage};
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_isa::Processor;
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::{Launch, Simulator};
 use gisel_interp::{Byte, Fault, Strictness};
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 /// What went wrong. The first line is the same for most findings of one cause.
@@ -30,26 +30,19 @@ static PROCESSORS: LazyLock<Vec<&Processor>> =
     LazyLock::new(|| crate::SIMULATED.into_iter().filter_map(Processor::from_name).collect());
 
 /// A context for each processor. They are reused, so that state left by one input shows in the next.
+#[derive(Default)]
 pub struct Fuzzer {
-    contexts: Vec<Context>,
-}
-
-impl Default for Fuzzer {
-    fn default() -> Fuzzer {
-        let context = |processor: &&Processor| {
-            let mut context =
-                Context::new(&Target::new(processor.name).expect("a known processor"));
-            context.set_verify_each(true);
-            context
-        };
-        Fuzzer { contexts: PROCESSORS.iter().map(context).collect() }
-    }
+    contexts: HashMap<&'static str, Context>,
 }
 
 impl Fuzzer {
     fn context(&mut self, processor: &Processor) -> &mut Context {
-        let is_for = |context: &&mut Context| context.target().processor() == processor.name;
-        self.contexts.iter_mut().find(is_for).expect("a context for each processor")
+        self.contexts.entry(processor.name).or_insert_with(|| {
+            let mut context =
+                Context::new(&Target::new(processor.name).expect("a known processor"));
+            context.set_verify_each(true);
+            context
+        })
     }
 
     /// The Legalizer must end, leave only legal code, and keep every value that was defined.
@@ -98,13 +91,13 @@ impl Fuzzer {
         program.compare(expected, &found)
     }
 
-    /// Random control flow must give the interpreter's results after RegBankSelect and, given LLVM, on
-    /// the simulator.
-    pub fn control_flow(&mut self, llvm: Option<&Llvm>, data: &[u8]) -> Result<(), Finding> {
+    /// Random control flow must give the interpreter's results after RegBankSelect, and on the
+    /// simulator.
+    pub fn control_flow(&mut self, data: &[u8]) -> Result<(), Finding> {
         let mut choices = arbitrary::Unstructured::new(data);
         let Ok(&processor) = choices.choose(&PROCESSORS) else { return Ok(()) };
         let Ok(program) = control_flow::Program::generate(&mut choices) else { return Ok(()) };
-        let checked = program.check(self.context(processor), llvm);
+        let checked = program.check(self.context(processor), None);
         checked.map_err(|finding| format!("{finding}\n; {}\n{}", processor.name, program.text))
     }
 
