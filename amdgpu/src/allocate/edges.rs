@@ -145,7 +145,13 @@ impl Assigner<'_> {
         moves: &mut Vec<Move>,
     ) -> Result<PerFile<RegSet>> {
         let pred = pred_index(self.cfg.preds(to), from);
-        self.settle_phis_after_live_ins(to, pred)?;
+        if pred == 0 {
+            let code = &mut *self.code;
+            for live in &mut code.live_ins[code.blocks[to].live_ins.clone()] {
+                live.at = code.values[live.value].at;
+            }
+        }
+        self.settle_phis(to, Some(pred))?;
         let (code, mut read) = (&*self.code, PerFile::<RegSet>::default());
         let lives = code.live_ins[code.blocks[to].live_ins.clone()].iter();
         let phis = self.live_phis(to).map(|(at, it)| (code.phi(at, pred).1, code.values[it].home));
@@ -159,16 +165,6 @@ impl Assigner<'_> {
             }
         }
         Ok(read)
-    }
-
-    fn settle_phis_after_live_ins(&mut self, block: Block, pred: usize) -> Result<()> {
-        if pred == 0 {
-            let code = &mut *self.code;
-            for live in &mut code.live_ins[code.blocks[block].live_ins.clone()] {
-                live.at = code.values[live.value].at;
-            }
-        }
-        self.settle_phis(block, Some(pred))
     }
 
     /// Ends a block with its branches. The copies of an edge go before them where the other edge
@@ -192,6 +188,10 @@ impl Assigner<'_> {
             self.plan_edge(block, to, &mut moves)?;
             if moves.is_empty() {
                 continue;
+            }
+            if self.is_waiting_edge(block, to, &branches) {
+                let cause = "lanes wait for a block that their branch does not dominate";
+                return Err(Error::unsupported(self.writer.loc, cause));
             }
             let (mut busy, mut kept) = (self.taken_at(to), PerFile::<RegSet>::default());
             if let Some(&other) = succs.iter().find(|&&other| other != to) {
@@ -228,6 +228,14 @@ impl Assigner<'_> {
         std::mem::swap(self.writer.body.insts_mut(block), self.writer.list);
         self.writer.list.clear();
         Ok(())
+    }
+
+    /// Whether the lanes that `from` puts to sleep wake up in `to`.
+    fn is_waiting_edge(&self, from: Block, to: Block, branches: &[Inst]) -> bool {
+        let (body, ops) = (&*self.writer.body, &self.code.ops[self.code.blocks[from].ops.clone()]);
+        let awake = |&&it: &&Inst| pseudo_of(body, it) == Some(Pseudo::S_CBRANCH_EXECNZ);
+        ops.iter().any(|op| op.kind == Kind::Narrow)
+            && branches.iter().find(|it| !awake(it)).is_some_and(|&it| body.uses(it) == [to.into()])
     }
 
     /// Moves what was written from `start` on into a new block on the edge.

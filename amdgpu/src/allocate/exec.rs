@@ -123,6 +123,13 @@ impl ExecLowering {
             let cause = "only SI_ELSE and SI_END_CF may read the mask of SI_IF or SI_ELSE";
             return Err(Error::unsupported(loc, cause));
         }
+        if pseudo == Some(Pseudo::SI_ELSE)
+            && (!body.used_regs(inst).any(is_saved)
+                || self.list.iter().any(|&earlier| self.change(earlier).is_some()))
+        {
+            let cause = "SI_ELSE must read the mask of an SI_IF, and be alone in changing EXEC";
+            return Err(Error::unsupported(loc, cause));
+        }
         let def = body.defs(inst).first().copied().unwrap_or(exec);
         let [first, second] = [0, 1].map(|at| body.uses(inst).get(at).copied().unwrap_or(exec));
         match pseudo {

@@ -153,8 +153,7 @@ impl Flattener {
             self.check_block(walk, block, &data)?;
             walk.code.blocks.push(data);
         }
-        walk.code.block_ids().for_each(|block| self.fill_phis(walk, block));
-        Ok(())
+        walk.code.block_ids().try_for_each(|block| self.fill_phis(walk, block))
     }
 
     /// Sequences that are only taken apart again need no group.
@@ -271,10 +270,18 @@ impl Flattener {
         self.sources.len()
     }
 
-    fn fill_phis(&self, walk: &mut Walk, block: Block) {
+    fn fill_phis(&self, walk: &mut Walk, block: Block) -> Result<()> {
         let mut position = walk.code.blocks[block].ops.start;
         for &phi in walk.body.phis(block) {
             for pair in walk.body.uses(phi).chunks_exact(2) {
+                let file = |reg| File::of(shape(walk.body, reg).0);
+                if pair[0].as_reg().map(file) != Some(file(walk.body.result(phi))) {
+                    return unsupported(
+                        walk.body,
+                        phi,
+                        "an input is not in the file of its result",
+                    );
+                }
                 let pred = pred_index(walk.cfg.preds(block), pair[1].block());
                 for (word, &value) in self.names.values(walk.body, pair[0]).iter().enumerate() {
                     let inputs = walk.code.ops[position + word].middle as usize;
@@ -283,6 +290,7 @@ impl Flattener {
             }
             position += shape(walk.body, walk.body.result(phi)).1;
         }
+        Ok(())
     }
 
     /// A `COPY`, a `REG_SEQUENCE` or an `IMPLICIT_DEF`.

@@ -67,7 +67,8 @@ impl Frame {
         function: &mut Function,
     ) -> Result<Frame> {
         let is_kernel = function.convention.is_entry;
-        let mut frame = Frame { processor, wave, is_kernel, object_bytes: 0 };
+        let object_bytes = crate::convention::stack_argument_bytes(function);
+        let mut frame = Frame { processor, wave, is_kernel, object_bytes };
         let body = &mut function.body;
         if body.slots.is_empty() {
             return Ok(frame);
@@ -83,7 +84,8 @@ impl Frame {
         // Small objects come first, so that as many as can be are within an immediate's reach.
         let mut order: Vec<Slot> = body.slots.keys().filter(|&slot| is_used[slot]).collect();
         order.sort_by_key(|&slot| body.slots[slot].bytes);
-        let (mut offsets, mut end) = (SideTable::filled(body.slots.len(), 0), 0u64);
+        let (mut offsets, mut end) =
+            (SideTable::filled(body.slots.len(), 0), u64::from(object_bytes));
         for slot in order {
             let align = body.slots[slot].align.bytes().max(4);
             if !is_kernel && align > STACK_ALIGNMENT {

@@ -7,16 +7,16 @@ use super::code::*;
 use gisel::cfg::{Cfg, Groups};
 use gisel::ir::{Block, Entity, SideTable};
 
-/// A block with this many values live into it takes no more. They could not all have registers, and
-/// the bound keeps the sets linear in the size of the function.
-const MOST_LIVE_INS: u16 = 768;
+/// A block with this many values of a file live into it takes no more. They could not all have
+/// registers, and the bound keeps the sets linear in the size of the function.
+const MOST_LIVE_INS: PerFile<u16> = PerFile([160, 320]);
 
 #[derive(Default)]
 pub struct Liveness {
     readers: Groups<Value, Block>,
     live_ins: Groups<Block, Value>,
     /// The last value that was found live into each block, and how many were.
-    found: SideTable<Block, (Value, u16)>,
+    found: SideTable<Block, (Value, PerFile<u16>)>,
     stack: Vec<Block>,
     /// The values that the bound left out. They must cross blocks in memory.
     pub crowded_out: Vec<Value>,
@@ -81,21 +81,21 @@ impl Liveness {
             }
         }
         self.readers.finish(code.values.len());
-        self.found.reset(code.blocks.len(), (Value::NONE, 0));
+        self.found.reset(code.blocks.len(), (Value::NONE, PerFile::default()));
         // Later values belong to deeper loops, so they have the first call on the room.
         for value in code.values.keys().rev() {
             self.stack.extend_from_slice(self.readers.get(value));
             while let Some(block) = self.stack.pop() {
-                let (last, count) = self.found[block];
-                if last == value || block == code.values[value].block {
+                let (file, (last, counts)) = (code.values[value].file, &mut self.found[block]);
+                if *last == value || block == code.values[value].block {
                     continue;
                 }
-                if count == MOST_LIVE_INS {
+                if counts[file] == MOST_LIVE_INS[file] {
                     self.crowded_out.push(value);
                     self.stack.clear();
                     break;
                 }
-                self.found[block] = (value, count + 1);
+                (*last, counts[file]) = (value, counts[file] + 1);
                 self.live_ins.add(block, value);
                 self.stack.extend_from_slice(cfg.preds(block));
             }

@@ -2,7 +2,7 @@
 
 use super::Allocation;
 use super::budget::Budget;
-use super::code::{Code, FILES, File, Origin, PerFile, allocatable, physical};
+use super::code::{Code, FILES, File, Kind, Op, Origin, PerFile, ValueData, allocatable, physical};
 use super::flatten::Flattener;
 use super::frame::{Frame, IMMEDIATE_OFFSETS};
 use super::liveness::Liveness;
@@ -38,8 +38,8 @@ pub struct Plan {
 
 /// The most registers of `file` that one operation needs, if each operand is padded by `pad`.
 fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
-    let need = |op: &super::code::Op| {
-        let words = if op.kind == super::code::Kind::Phi { op.defs() } else { op.words() };
+    let need = |op: &Op| {
+        let words = if op.kind == Kind::Phi { op.defs() } else { op.words() };
         let operands = code.words[words].chunk_by(|word, _| word.width > 1);
         operands.filter(|it| it[0].file == file).map(|it| pad(it.len() as u32)).sum()
     };
@@ -109,8 +109,7 @@ impl Plan {
             return Ok(());
         }
 
-        let is_argument =
-            |value: &super::code::ValueData| matches!(value.origin, Origin::Argument(_));
+        let is_argument = |value: &ValueData| matches!(value.origin, Origin::Argument(_));
         if let Some(pointer) = arguments.filter(|_| code.values.values().iter().any(is_argument)) {
             self.keep(pointer);
             self.reserved.arguments = Some(pointer);
