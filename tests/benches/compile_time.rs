@@ -1,7 +1,7 @@
 //! Compile time by pass, and that of the `gisel` command beside LLVM's in the same run.
 
 use clap::Parser;
-use gisel_amdgpu::{Context, PassTimes, Stage, Target};
+use gisel_amdgpu::{Context, PassTimes, Target};
 use gisel_tests::{corpus, llvm_tool, modules_in};
 use nix::sys::resource::{UsageWho, getrusage};
 use nix::sys::time::TimeValLike;
@@ -47,13 +47,19 @@ fn main() {
     let times = time_passes(target, &sources);
     times.iter().for_each(|(pass, time)| row(pass, time));
     row("all passes, in a warm context", times.total());
-    let ours = time_command(target, &files);
-    row("gisel compile, user and system", ours);
+    let ours = ["mir", "hsaco"].map(|format| (format, time_command(target, format, &files)));
+    ours.iter().for_each(|(format, time)| row(&format!("gisel compile --emit {format}"), *time));
 
     let peer = corpus.filter(|_| !arguments.no_llvm).map(|it| it.join("../peers/llvm_time.c"));
     if let Some(theirs) = peer.and_then(|source| time_llvm(&source, target, &files)) {
         row("LLVM dag-O2", theirs);
-        println!("\nThe command takes 1/{:.1} of LLVM's time.", theirs.div_duration_f64(ours));
+        println!();
+        for (format, time) in ours {
+            println!(
+                "--emit {format} takes 1/{:.1} of LLVM's time.",
+                theirs.div_duration_f64(time)
+            );
+        }
     }
 }
 
@@ -64,14 +70,11 @@ fn count_instructions(source: &str) -> usize {
 }
 
 fn time_passes(target: &Target, sources: &[String]) -> PassTimes {
-    let (mut context, mut mir) = (Context::new(target), String::new());
+    let mut context = Context::new(target);
     let runs = (0..RUNS).map(|_| {
         context.set_timing(true);
         for source in sources {
-            let module = context.compile(source, Stage::Selected).unwrap();
-            mir.clear();
-            context.append_mir(&module, &mut mir);
-            context.recycle(module);
+            context.compile_object(source).unwrap();
         }
         context.times().unwrap().clone()
     });
@@ -79,14 +82,14 @@ fn time_passes(target: &Target, sources: &[String]) -> PassTimes {
 }
 
 /// The CPU time of one whole process, from its start to its last file.
-fn time_command(target: &Target, files: &[PathBuf]) -> Duration {
+fn time_command(target: &Target, format: &str, files: &[PathBuf]) -> Duration {
     let build = ["build", "--quiet", "--release", "--package=gisel-cli"];
     output_of(Command::new(env!("CARGO")).args(build));
     let program = Path::new(env!("CARGO_TARGET_TMPDIR")).join("../release/gisel");
     let runs = (0..RUNS).map(|_| {
         let folder = tempfile::tempdir().unwrap();
         let mut command = Command::new(&program);
-        command.args(["compile", "--jobs", "1", "--emit", "mir", "--mcpu", target.processor()]);
+        command.args(["compile", "--jobs", "1", "--emit", format, "--mcpu", target.processor()]);
         let before = time_of_children();
         output_of(command.arg("--out-dir").arg(folder.path()).args(files));
         time_of_children() - before

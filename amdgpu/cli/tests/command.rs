@@ -87,21 +87,40 @@ fn assert_has(text: &str, part: &str) {
 #[test]
 fn every_way_in_and_out_gives_the_same_mir() {
     let folder = Folder::new();
-    let mir = folder.output("compile k.ll --mcpu gfx1100");
+    let mir = folder.output("compile k.ll --mcpu gfx1100 --emit mir");
     assert_has(&mir, "V_ADD_U32_e64");
-    assert_eq!(finish(folder.start("compile - --mcpu=gfx1100 -o -"), KERNEL).stdout, mir);
+    assert_eq!(
+        finish(folder.start("compile - --mcpu=gfx1100 --emit mir -o -"), KERNEL).stdout,
+        mir
+    );
     assert_eq!(folder.output("compile k.ll --mcpu gfx1100 --emit mir -o out.mir"), "");
     assert_eq!(folder.read("out.mir").unwrap(), mir);
-    assert_eq!(folder.output("compile out.mir --mcpu gfx1100"), mir);
+    assert_eq!(folder.output("compile out.mir --mcpu gfx1100 --emit mir"), mir);
     folder.write("saved.v2.ll", format!("\u{feff}{}", KERNEL.replace('\n', " \r\n").trim_end()));
-    folder.output("compile saved.v2.ll --mcpu gfx1100 --out-dir new/folder");
+    folder.output("compile saved.v2.ll --mcpu gfx1100 --emit mir --out-dir new/folder");
     assert_eq!(folder.read("new/folder/saved.v2.mir").unwrap(), mir);
+}
+
+#[test]
+fn the_default_is_a_code_object_that_runs() {
+    let folder = Folder::new();
+    let outcome = folder.gisel("compile k.ll --mcpu gfx1100 --out-dir . --stats");
+    assert_eq!((outcome.status, &*outcome.stdout), (0, ""));
+    for part in ["kernel \"k\"", "VGPRs", "occupancy", "allocate"] {
+        assert_has(&outcome.stderr, part);
+    }
+    assert_has(&folder.output("run k.hsaco --mcpu gfx1100 --cases k.json"), "pass \"seven\"");
+
+    let unfinished = folder.gisel("compile k.ll --mcpu gfx1030 -o other.hsaco");
+    assert_eq!(unfinished.status, 1);
+    assert_has(&unfinished.stderr, "no code objects for gfx1030 yet; use --emit mir");
+    assert!(!folder.path().join("other.hsaco").exists());
 }
 
 #[test]
 fn a_compile_stops_after_any_pass_and_goes_on_from_there() {
     let folder = Folder::new();
-    let selected = folder.output("compile k.ll --mcpu gfx900");
+    let selected = folder.output("compile k.ll --mcpu gfx900 --emit mir");
     for (pass, sign) in [
         ("irtranslator", "G_ARGUMENT"),
         ("legalizer", ":_(p4) = G_AMDGPU_KERNARG_SEGMENT_PTR"),
@@ -110,7 +129,7 @@ fn a_compile_stops_after_any_pass_and_goes_on_from_there() {
     ] {
         folder.output(&format!("compile k.ll --mcpu gfx900 --stop-after {pass} -o k.mir"));
         assert_has(&folder.read("k.mir").unwrap(), sign);
-        assert_eq!(folder.output("compile k.mir --mcpu gfx900"), selected, "{pass}");
+        assert_eq!(folder.output("compile k.mir --mcpu gfx900 --emit mir"), selected, "{pass}");
     }
     let backwards = folder.gisel("compile k.mir --mcpu gfx900 --stop-after legalizer");
     assert_eq!(backwards.status, 1);
@@ -144,14 +163,15 @@ fn bad_input_is_shown_in_its_place_and_writes_nothing() {
 #[test]
 fn a_batch_goes_on_past_failures_and_reports_them_in_order() {
     let folder = Folder::new();
-    let mir = folder.output("compile k.ll --mcpu gfx900");
+    let assembly = folder.output("compile k.ll --mcpu gfx900 --emit asm");
     for jobs in [1, 3] {
-        let call =
-            format!("compile bad.ll k.ll absent.ll --mcpu gfx900 --out-dir {jobs} --jobs {jobs}");
+        let call = format!(
+            "compile bad.ll k.ll absent.ll --mcpu gfx900 --emit asm --out-dir {jobs} --jobs {jobs}"
+        );
         let outcome = folder.gisel(&call);
         assert_eq!(outcome.status, 1);
         assert!(outcome.stderr.find("bad.ll").unwrap() < outcome.stderr.find("absent.ll").unwrap());
-        assert_eq!(folder.read(&format!("{jobs}/k.mir")).unwrap(), mir);
+        assert_eq!(folder.read(&format!("{jobs}/k.s")).unwrap(), assembly);
         assert_eq!(folder.path().join(jobs.to_string()).read_dir().unwrap().count(), 1);
     }
 }
@@ -168,6 +188,7 @@ fn a_wrong_call_has_status_2() {
         ("compile k.ll bad.ll --mcpu gfx900", "several inputs need --out-dir"),
         ("compile k.ll other/k.mir --mcpu gfx900 --out-dir out", "would both be written"),
         ("compile k.ll --mcpu gfx900 -o ./k.ll", "overwritten by its own result"),
+        ("compile k.ll --mcpu gfx900 --emit asm --stop-after legalizer", "writes only MIR"),
         ("run k.ll --mcpu gfx900", "--cases"),
     ] {
         let outcome = folder.gisel(call);
@@ -204,7 +225,13 @@ fn explain_gives_each_instruction_its_bank_and_rule() {
 fn run_gives_a_verdict_for_each_case() {
     let folder = Folder::new();
     assert_has(&folder.output("run k.ll --mcpu gfx900 --cases k.json"), "pass \"seven\" (");
-    assert_has(&folder.output("run k.ll --mcpu gfx900 --cases k.json --trace"), "G_STORE");
+    let trace = |input| folder.output(&format!("run {input} --mcpu gfx900 --cases k.json --trace"));
+    folder.output("compile k.ll --mcpu gfx900 --stop-after legalizer -o early.mir");
+    folder.output("compile k.ll --mcpu gfx900 --emit mir -o selected.mir");
+    assert_has(&trace("k.ll"), "global_store_dword");
+    assert_has(&trace("selected.mir"), "global_store_dword");
+    assert_has(&trace("k.ll --interpret"), "G_STORE");
+    assert_has(&trace("early.mir"), "G_STORE");
 
     folder.write("wrong.json", CASES.replacen("07", "08", 1));
     let wrong = folder.gisel("run k.ll --mcpu gfx900 --cases wrong.json");
@@ -213,7 +240,7 @@ fn run_gives_a_verdict_for_each_case() {
     assert_has(&wrong.stderr, "1 of 1 cases failed");
 
     folder.write("wide.ll", KERNEL.replace("store i32 %sum", "store i64 0"));
-    let stopped = folder.gisel("run wide.ll --mcpu gfx900 --cases k.json");
+    let stopped = folder.gisel("run wide.ll --mcpu gfx900 --cases k.json --interpret");
     assert_eq!(stopped.status, 1);
     assert_has(&stopped.stderr, "wide.ll:4:3");
 
@@ -223,8 +250,11 @@ fn run_gives_a_verdict_for_each_case() {
 
     folder.write("wraps.ll", KERNEL.replace("add i32 %id, %n", "sub nuw i32 %id, %n"));
     folder.write("wraps.json", CASES.replacen("07000000", "f9ffffff", 1));
-    folder.output("run wraps.ll --mcpu gfx900 --cases wraps.json");
-    assert_eq!(folder.gisel("run wraps.ll --mcpu gfx900 --cases wraps.json --strict").status, 1);
+    folder.output("run wraps.ll --mcpu gfx900 --cases wraps.json --interpret");
+    assert_eq!(
+        folder.gisel("run wraps.ll --mcpu gfx900 --cases wraps.json --interpret --strict").status,
+        1
+    );
 
     folder.write("cut.json", "{\n\"cases\": ?");
     let unreadable = folder.gisel("run k.ll --mcpu gfx900 --cases cut.json");

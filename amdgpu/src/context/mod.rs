@@ -177,6 +177,12 @@ impl Context {
         self.passes.allocator.starves = starved;
     }
 
+    /// Whether selected code is taken to have its physical registers, so that tests can choose them.
+    #[doc(hidden)]
+    pub fn set_already_allocated(&mut self, allocated: bool) {
+        self.passes.skips_allocation = allocated;
+    }
+
     /// Starts timing the passes from zero, or stops.
     pub fn set_timing(&mut self, timing: bool) {
         self.passes.stopwatch.0 = timing.then(PassTimes::default);

@@ -81,7 +81,8 @@ impl Passes {
 
     /// Leaves the machine code of a selected module in the emitter.
     pub fn encode(&mut self, target: &Target, module: &mut Module) -> Result<()> {
-        let (stopwatch, allocator, emitter) = (&mut self.stopwatch, &mut self.allocator, &mut self.emitter);
+        let (stopwatch, allocator, emitter) =
+            (&mut self.stopwatch, &mut self.allocator, &mut self.emitter);
         allocator.checks = self.verifies_each;
         for index in 0..module.function_ids().len() {
             let id = module.function_ids()[index];

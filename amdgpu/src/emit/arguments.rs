@@ -1,6 +1,7 @@
 //! The layout of a kernel's argument segment in code object version 5.
 
 use crate::abi::{Abi, Input};
+use crate::dialect::space;
 use gisel::ir::{Function, Param, ParamFlags};
 
 const HIDDEN_BYTES: u32 = 256;
@@ -80,6 +81,8 @@ impl<'a> Segment<'a> {
         if function.attribute("amdgpu-no-implicitarg-ptr").is_none() {
             let first = end.checked_next_multiple_of(8)?;
             (end, most_aligned) = (first.checked_add(HIDDEN_BYTES)?, most_aligned.max(8));
+            let is_local = |it: &Argument| matches!(it.kind, Kind::Pointer(_, space::LOCAL));
+            let has_dynamic_lds = has_dynamic_lds || arguments.iter().any(is_local);
             let listed = HIDDEN.iter().filter(|row| match row.3 {
                 Listed::Always => true,
                 Listed::WithDynamicLds => has_dynamic_lds,

@@ -6,7 +6,7 @@ use super::lower::{add_literal, program_counter};
 use super::waits::Wait;
 use crate::Target;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, encode};
+use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, Operand, encode};
 
 /// How many bytes a long branch can take.
 const LONG_BRANCH_BYTES: usize = 36;
@@ -214,7 +214,7 @@ impl Assembler {
                 if let Some(Line::Instruction(add)) =
                     text.listing.as_mut().map(|listing| &mut listing[lines[half]])
                 {
-                    add.srcs[1] = gisel_amdgpu_isa::Operand::Literal(literal);
+                    add.srcs[1] = Operand::Literal(literal);
                 }
             }
         }

@@ -4,7 +4,8 @@ use super::hazards::Cures;
 use super::waits::{Counters, Wait};
 use gisel::{GlobalId, Loc};
 use gisel_amdgpu_isa::{
-    Class, Encoding, ImplicitReg, Instruction, Opcode, Operand, Special, WaveSize, sgpr,
+    Class, Encoding, Extension, ImplicitReg, Instruction, Opcode, Operand, SdwaUnused, Special,
+    WaveSize, sgpr,
 };
 use std::ops::Range;
 
@@ -117,11 +118,17 @@ impl Span {
 pub fn reads(instruction: &Instruction) -> impl Iterator<Item = Span> {
     let implicit = instruction.opcode.info().implicit_uses.iter().filter_map(Span::implicit);
     let more = match &instruction.extension {
-        gisel_amdgpu_isa::Extension::Image(image) => image.more_addresses.as_ref(),
+        Extension::Image(image) => image.more_addresses.as_ref(),
         _ => None,
     };
     let more = more.into_iter().flatten().map(|&index| Operand::Vgpr { index, dwords: 1 });
-    instruction.srcs.iter().copied().chain(more).filter_map(Span::of).chain(implicit)
+    // What these do not write of their result, they keep.
+    let kept = match instruction.extension {
+        Extension::Dpp16(_) | Extension::Dpp8(_) => instruction.defs[0],
+        Extension::Sdwa(sdwa) if sdwa.dst_unused == SdwaUnused::Preserve => instruction.defs[0],
+        _ => Operand::None,
+    };
+    instruction.srcs.iter().copied().chain([kept]).chain(more).filter_map(Span::of).chain(implicit)
 }
 
 /// The registers that an instruction writes, named or not.

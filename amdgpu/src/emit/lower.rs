@@ -239,6 +239,8 @@ impl Lowering<'_> {
         let Target { processor, wave, .. } = *self.target;
         self.drains |= sequence.wait_after;
         for pseudo in sequence.invalidate {
+            // A load that is still on its way would fill the cache again with what is stale.
+            self.drains |= Counters::LOAD;
             let lowered = pseudo.instruction(processor, wave, &[]);
             self.push(lowered.map_err(|error| Error::internal(self.loc, error.to_string()))?);
         }

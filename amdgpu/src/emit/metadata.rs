@@ -10,7 +10,6 @@ use rmp::encode::{self, ByteBuf};
 use std::borrow::Cow;
 use std::fmt::{self, Display};
 
-const LARGEST_GROUP: u32 = 1024;
 /// By address space.
 const SPACE_NAMES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
 
@@ -47,12 +46,7 @@ pub fn metadata<'a>(target: &Target, kernels: &[Kernel<'a>]) -> Value<'a> {
 
 fn kernel<'a>(kernel: &Kernel<'a>) -> Value<'a> {
     let &Kernel { target, function, ref allocation, ref segment, .. } = kernel;
-    let range = function.attribute("amdgpu-flat-work-group-size");
-    let largest = range.and_then(|range| range.split_once(',')?.1.trim().parse().ok());
-    let required = function.required_group_size;
-    // The allocator's budget counts on this size.
-    let largest = required.map(|size| size.into_iter().fold(1, u32::saturating_mul)).or(largest);
-    let largest = largest.filter(|size| (1..LARGEST_GROUP).contains(size)).unwrap_or(LARGEST_GROUP);
+    let (required, largest) = (function.required_group_size, crate::abi::largest_group(function));
     let is_uniform = function.attribute("uniform-work-group-size") == Some("true");
     let has = |feature| target.processor.has(feature);
     Value::Map(vec![

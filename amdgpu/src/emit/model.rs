@@ -120,8 +120,18 @@ impl Model {
     }
 
     /// The counters that show that `vector` accesses, and local ones if asked, are visible.
-    fn counters(&self, extent: Extent, vector: Counters, local: bool) -> Counters {
-        let least = if self.waits_in_group { Reach::Group } else { Reach::Agent };
+    fn counters(
+        &self,
+        extent: Extent,
+        vector: Counters,
+        local: bool,
+        is_release: bool,
+    ) -> Counters {
+        let least = if self.waits_in_group && (is_release || !self.cu_mode) {
+            Reach::Group
+        } else {
+            Reach::Agent
+        };
         let mut counters = if extent.reach >= least { vector } else { Counters::empty() };
         // Local accesses are in one order for all waves, so only other spaces can overtake them.
         counters.set(Counters::LOCAL, local && extent.orders_all && extent.reach >= Reach::Group);
@@ -131,7 +141,7 @@ impl Model {
     pub fn fence(&self, ordering: Ordering, scope: Scope) -> Sequence {
         let extent = Extent::of(scope);
         let mut sequence = Sequence {
-            wait_before: self.counters(extent, Counters::VECTOR, true),
+            wait_before: self.counters(extent, Counters::VECTOR, true, releases(ordering)),
             ..Sequence::default()
         };
         if acquires(ordering) {
@@ -185,11 +195,11 @@ impl Model {
         let orders_global = extent.orders_all || !own.is_empty();
         let either = |test: fn(Ordering) -> bool| test(mem.ordering) || test(mem.failure_ordering);
         if either(releases) && orders_global {
-            sequence.wait_before = self.counters(extent, Counters::VECTOR, true);
+            sequence.wait_before = self.counters(extent, Counters::VECTOR, true, true);
         }
         if either(acquires) && loads {
             let may_be_local = matches!(mem.space, space::FLAT | space::LOCAL | space::REGION);
-            sequence.wait_after = self.counters(extent, own, may_be_local);
+            sequence.wait_after = self.counters(extent, own, may_be_local, releases(mem.ordering));
             if orders_global {
                 sequence.invalidate = self.pick(caches.invalidate, reach);
             }

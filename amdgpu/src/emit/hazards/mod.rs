@@ -6,7 +6,9 @@ use super::code::{Code, Link, Op, Span, program, reads, writes};
 use super::flow::{self, Analysis};
 use super::waits::Wait;
 use crate::Target;
-use gisel_amdgpu_isa::{Class, Encoding, Features, Instruction, Opcode};
+use gisel_amdgpu_isa::{
+    Class, Encoding, Features, ImplicitReg, Instruction, Opcode, Traits, ValueType,
+};
 pub use table::SA_SDST;
 use table::{Cure, HAZARDS, Part, Roles, VA_VDST};
 
@@ -47,7 +49,7 @@ struct Threat {
 #[derive(Clone, Default)]
 pub struct Entry {
     threats: Vec<Threat>,
-    /// A bit for each pair of SGPRs that the vector ALU may have read.
+    /// A bit for each pair of SGPRs that the vector ALU may have read as a lane mask.
     exposed: u64,
 }
 
@@ -76,7 +78,6 @@ fn any(part: Part, instruction: &Instruction, mut visit: impl FnMut(Span) -> boo
     match part {
         Part::Writes(among) => writes(instruction).any(|span| span.overlaps(among) && visit(span)),
         Part::Reads => reads(instruction).any(visit),
-        Part::Touches => reads(instruction).chain(writes(instruction)).any(visit),
         Part::Sources(bits) => {
             let sources = (0..).zip(instruction.srcs).filter(|(index, _)| bits >> index & 1 != 0);
             sources.filter_map(|(_, operand)| Span::of(operand)).any(visit)
@@ -90,6 +91,16 @@ fn sgpr_pairs(span: Span) -> u64 {
     numbers.fold(0, |pairs, number| pairs | 1 << (number / 2))
 }
 
+/// The pairs of SGPRs that an instruction of the vector ALU reads as lane masks.
+fn masks_read(instruction: &Instruction) -> u64 {
+    let info = instruction.opcode.info();
+    let named =
+        info.srcs.iter().zip(instruction.srcs).filter(|(slot, _)| slot.ty == ValueType::Mask);
+    let vcc = info.implicit_uses.contains(&ImplicitReg::Vcc).then_some(Span::VCC);
+    let masks = named.filter_map(|(_, operand)| Span::of(operand)).chain(vcc);
+    masks.fold(0, |pairs, mask| pairs | sgpr_pairs(mask))
+}
+
 impl Hazards {
     pub fn run(&mut self, target: &Target, is_kernel: bool, code: &mut Code) {
         self.rows.clear();
@@ -99,7 +110,6 @@ impl Hazards {
             self.rows.retain(|&row| {
                 let hazard = &HAZARDS[usize::from(row)];
                 present.intersects(hazard.first.0) && present.intersects(hazard.second.0)
-                    || !is_kernel
             });
         }
         if !self.rows.is_empty() {
@@ -155,9 +165,7 @@ impl Analysis for Hazards {
 
     fn step(&mut self, op: &mut Op, settles: bool) {
         let roles = Roles::of(&op.instruction);
-        // Nothing is known of the code that a function returns to.
-        let returns = op.instruction.opcode == Opcode::SSetpcB64;
-        op.cures = self.cure(op, roles, settles || returns);
+        op.cures = self.cure(op, roles, settles);
         let now = &mut self.now;
         if settles {
             now.exposed = u64::MAX;
@@ -170,7 +178,7 @@ impl Analysis for Hazards {
                 Cure::Counter(_) => (1, true),
             };
             if needs_exposure && roles.contains(Roles::VALU) {
-                now.exposed |= reads(&op.instruction).map(sgpr_pairs).fold(0, |all, it| all | it);
+                now.exposed |= masks_read(&op.instruction);
             }
             if roles.intersects(hazard.first.0) {
                 any(hazard.first.1, &op.instruction, |registers| {
@@ -216,8 +224,7 @@ fn break_clauses(code: &mut Code) {
             let follows_a_load = written != Set::default();
             insert(&mut read, reads(&op.instruction));
             insert(&mut written, writes(&op.instruction));
-            let stores =
-                op.instruction.opcode.info().traits.contains(gisel_amdgpu_isa::Traits::STORES);
+            let stores = op.instruction.opcode.info().traits.contains(Traits::STORES);
             follows_a_load && (stores || read.iter().zip(&written).any(|(a, b)| a & b != 0))
         };
         if add(!continues || op.wait != Wait::NONE || op.cures != Cures::default()) {

@@ -86,7 +86,6 @@ pub enum Part {
     /// Those of these that it writes.
     Writes(Span),
     Reads,
-    Touches,
     /// The sources whose bits are set.
     Sources(u8),
     /// It takes part whatever its operands.
@@ -102,8 +101,8 @@ pub enum Cure {
     /// A wait for the vector ALU's VGPR results, unless this many of its instructions, or a memory
     /// access of the vector unit, stand between them.
     VectorResults(u8),
-    /// A wait on these fields of `s_waitcnt_depctr`, however far apart they are. Only the SGPRs that
-    /// the vector ALU has read before are at risk.
+    /// A wait on these fields of `s_waitcnt_depctr`, right after the first. Only the SGPRs that the
+    /// vector ALU has read as a lane mask are at risk.
     Counter(u16),
 }
 
@@ -159,7 +158,7 @@ pub static HAZARDS: &[Hazard] = {
         row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads), Slots(5)),
         row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)), Slots(4)),
         row(gcn, (R::VALU, Writes(Span::VCC)), (R::DIV_FMAS, Always), Slots(4)),
-        row(gcn, (R::VALU, Writes(Span::VGPRS)), (R::DPP, Touches), Slots(2)),
+        row(gcn, (R::all(), Writes(Span::VGPRS)), (R::DPP, Reads), Slots(2)),
         row(gcn, (R::VALU, Writes(Span::EXEC)), (R::DPP, Always), Slots(5)),
         row(gcn, (R::SET_REG, Always), (R::SET_REG.union(R::GET_REG), Always), Slots(2)),
         row(gcn, (R::SALU, Writes(Span::M0)), (R::EARLY_M0, Always), Slots(1)),
@@ -170,9 +169,9 @@ pub static HAZARDS: &[Hazard] = {
         row(wmma, (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b11)), VectorNop),
         // `fixVALUPartialForwardingHazard`, for any two VGPRs and not only those written around it.
         row(gfx11_wave64, (R::SALU, Writes(Span::EXEC)), (R::TWO_VGPRS, Always), VectorResults(8)),
-        // `fixVALUMaskWriteHazard`, for any SGPR that the vector ALU has read and not only masks.
-        row(gfx11_wave64, (R::SALU, Writes(NUMBERED_AND_VCC)), (R::all(), Reads), Counter(SA_SDST)),
-        row(gfx11_wave64, (R::VALU, Writes(NUMBERED)), (R::all(), Reads), Counter(VA_SDST)),
-        row(gfx11_wave64, (R::VALU, Writes(Span::VCC)), (R::all(), Reads), Counter(VA_VCC)),
+        // `fixVALUMaskWriteHazard`.
+        row(gfx11_wave64, (R::SALU, Writes(NUMBERED_AND_VCC)), (R::all(), Always), Counter(SA_SDST)),
+        row(gfx11_wave64, (R::VALU, Writes(NUMBERED)), (R::all(), Always), Counter(VA_SDST)),
+        row(gfx11_wave64, (R::VALU, Writes(Span::VCC)), (R::all(), Always), Counter(VA_VCC)),
     ]
 };

@@ -1,0 +1,235 @@
+//! The steps from allocated code to a code object, on small cases.
+
+use gisel_amdgpu::{Context, ErrorKind, Stage, Target};
+use gisel_amdgpu_sim::{CaseFile, Simulator};
+use gisel_tests::SIMULATED;
+use gisel_tests::llvm::Llvm;
+use object::read::elf::ElfFile64;
+use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
+
+fn context(processor: &str) -> Context {
+    Context::new(&Target::new(processor).unwrap())
+}
+
+/// The instructions whose mnemonics start with one of `prefixes`; only waits keep their operands.
+fn outline(processor: &str, ir: &str, prefixes: &[&str]) -> Vec<String> {
+    let text = context(processor).compile_assembly(ir).unwrap().text;
+    let lines = text.lines().map(str::trim);
+    let lines = lines.filter(|line| prefixes.iter().any(|prefix| line.starts_with(prefix)));
+    let shorten = |line: &str| match line.split_once(' ') {
+        Some((mnemonic, _)) if !mnemonic.starts_with("s_wait") => mnemonic.into(),
+        _ => line.into(),
+    };
+    lines.map(shorten).collect()
+}
+
+/// Runs one work-item of `kernel` for each number and the word that it should write, as our code object
+/// and as LLVM assembles our assembly. Gives that assembly.
+#[track_caller]
+fn assert_writes(processor: &str, ir: &str, kernel: &str, runs: [(u32, u32); 2]) -> String {
+    let mut context = context(processor);
+    context.set_verify_each(false);
+    let module = context.compile(ir, Stage::Selected).unwrap();
+    let assembly = context.emit_assembly(module.clone()).unwrap().text;
+    let assembled = Llvm::find().map(|llvm| llvm.assemble(&assembly, processor).unwrap());
+    for object in [context.emit_object(module).unwrap().bytes].into_iter().chain(assembled) {
+        let mut simulator = Simulator::load(&object).unwrap();
+        for (number, expected) in runs.map(|run| (run.0.swap_bytes(), run.1.swap_bytes())) {
+            let cases = format!(
+                r#"{{"cases": [{{
+                    "name": "one", "kernel": {kernel:?}, "grid": [1, 1, 1], "group": [1, 1, 1],
+                    "args": [
+                      {{"kind": "buffer", "size": 4, "expect": {{"type": "i32", "hex": "{expected:08x}"}}}},
+                      {{"kind": "value", "hex": "{number:08x}"}}]}}]}}"#
+            );
+            let verdict = CaseFile::parse(&cases).unwrap().cases[0].run(&mut simulator);
+            assert!(verdict.passed(), "{processor}: {verdict}");
+        }
+    }
+    assembly
+}
+
+#[test]
+fn a_wait_leaves_later_loads_outstanding_around_a_loop() {
+    let ir = "
+        define i32 @f(ptr addrspace(1) %p, ptr addrspace(1) %q, i32 %n) {
+        entry:
+          br label %loop
+        loop:
+          %i = phi i32 [0, %entry], [%next, %loop]
+          %a = load atomic i32, ptr addrspace(1) %p monotonic, align 4
+          %b = load atomic i32, ptr addrspace(1) %q monotonic, align 4
+          %next = add i32 %i, %a
+          %more = icmp ult i32 %next, %n
+          br i1 %more, label %loop, label %end
+        end:
+          ret i32 %b
+        }";
+    for processor in SIMULATED {
+        let waits = outline(processor, ir, &["s_waitcnt vm"]);
+        assert_eq!(waits[1..], ["s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)"], "{processor}");
+    }
+}
+
+#[test]
+fn a_store_waits_for_a_scalar_load_that_it_could_overtake() {
+    let ir = "
+        define amdgpu_kernel void @k(ptr addrspace(1) %p, ptr addrspace(1) %q) {
+          %old = load i32, ptr addrspace(1) %p
+          store i32 0, ptr addrspace(1) %p
+          store i32 %old, ptr addrspace(1) %q
+          ret void
+        }";
+    let lines = outline("gfx1100", ir, &["s_load_b32", "s_waitcnt", "global_store"]);
+    assert_eq!(lines[1..4], ["s_load_b32", "s_waitcnt lgkmcnt(0)", "global_store_b32"]);
+}
+
+#[test]
+fn instructions_take_their_shortest_encodings() {
+    let ir = "
+        define float @literal_addend(float %x, float %y) {
+          %v = call float @llvm.fma.f32(float %x, float %y, float 10.0)
+          ret float %v
+        }
+        define float @in_place(float %z, float %x, float %y) {
+          %v = call float @llvm.fma.f32(float %x, float %y, float %z)
+          ret float %v
+        }
+        define float @reversed(float %x) {
+          %v = fsub float 10.0, %x
+          ret float %v
+        }
+        define i32 @sign() {
+          ret i32 -2147483648
+        }";
+    let expected = ["v_fmaak_f32", "v_fmac_f32_e32", "v_sub_f32_e32", "v_bfrev_b32_e32"];
+    assert_eq!(outline("gfx1100", ir, &["v_"]), expected);
+}
+
+#[test]
+fn a_trap_is_passed_by_where_no_lane_takes_it() {
+    let ir = "
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %fails = icmp eq i32 %id, %n
+          br i1 %fails, label %trap, label %end
+        trap:
+          call void @llvm.trap()
+          br label %end
+        end:
+          store i32 %n, ptr addrspace(1) %out
+          ret void
+        }";
+    for processor in SIMULATED {
+        let assembly = assert_writes(processor, ir, "k", [(1, 1), (5, 5)]);
+        assert!(assembly.contains("s_trap 2"));
+        assert_eq!(assembly.contains("s_sethalt 5"), processor == "gfx1100");
+    }
+}
+
+#[test]
+fn branches_reach_over_more_than_128_kilobytes() {
+    const STEPS: u32 = 9000;
+    let mut ir = String::from(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+         entry:
+           %skips = icmp eq i32 %n, 0
+           br i1 %skips, label %end, label %loop
+         loop:
+           %i = phi i32 [0, %entry], [%next, %loop]
+           %x0 = phi i32 [1, %entry], [%x9000, %loop]\n",
+    );
+    for step in 0..STEPS {
+        ir += &format!("%m{step} = mul i32 %x{step}, 1000003\n");
+        ir += &format!("%x{} = xor i32 %m{step}, {}\n", step + 1, 100_000 + step);
+    }
+    ir += "%next = add i32 %i, 1
+           %more = icmp ult i32 %next, %n
+           br i1 %more, label %loop, label %end
+         end:
+           %v = phi i32 [7, %entry], [%x9000, %loop]
+           store i32 %v, ptr addrspace(1) %out
+           ret void
+         }";
+    let round = |x: u32| (0..STEPS).fold(x, |x, step| x.wrapping_mul(1000003) ^ (100_000 + step));
+    for processor in SIMULATED {
+        let assembly = assert_writes(processor, &ir, "k", [(0, 7), (2, round(round(1)))]);
+        assert!(assembly.matches("s_setpc").count() >= 2);
+    }
+}
+
+const VARIABLES: &str = r#"
+    @table = internal addrspace(1) constant [3 x i32] [i32 10, i32 20, i32 30], align 8192
+    @"odd \22name; #1" = addrspace(1) global i32 400
+    @zeros = addrspace(1) global [100000 x i32] zeroinitializer
+    @unused = internal addrspace(1) global [100000 x i8] zeroinitializer
+    @pointers = internal addrspace(1) constant [2 x ptr addrspace(1)] [
+      ptr addrspace(1) getelementptr (i32, ptr addrspace(1) @table, i64 2),
+      ptr addrspace(1) @"odd \22name; #1"]
+    define amdgpu_kernel void @"1 k"(ptr addrspace(1) %out, i32 %"n: #") {
+      %slot = getelementptr ptr addrspace(1), ptr addrspace(1) @pointers, i32 %"n: #"
+      %pointer = load ptr addrspace(1), ptr addrspace(1) %slot
+      %a = load i32, ptr addrspace(1) %pointer
+      %b = load i32, ptr addrspace(1) getelementptr (i32, ptr addrspace(1) @zeros, i64 99999)
+      store i32 1, ptr addrspace(1) @zeros
+      %sum = add i32 %a, %b
+      store i32 %sum, ptr addrspace(1) %out
+      ret void
+    }"#;
+
+#[test]
+fn variables_keep_their_values_pointers_and_names() {
+    for processor in SIMULATED {
+        assert_writes(processor, VARIABLES, "1 k", [(0, 30), (1, 400)]);
+    }
+}
+
+#[test]
+fn rodata_starts_with_the_descriptor_and_zeros_take_no_room() {
+    let object = context("gfx1100").compile_object(VARIABLES).unwrap().bytes;
+    let file = ElfFile64::<LittleEndian>::parse(&*object).unwrap();
+    let descriptor = file.symbol_by_name("1 k.kd").unwrap().address();
+    assert_eq!(descriptor, file.section_by_name(".rodata").unwrap().address());
+    assert_eq!(file.section_by_name(".bss").unwrap().size(), 400_000);
+    assert!(object.len() < 20_000);
+}
+
+#[test]
+fn statistics_tell_of_local_and_private_memory() {
+    let ir = "
+        @shared = internal addrspace(3) global [8192 x i32] poison
+        define amdgpu_kernel void @k(i32 %n) \"amdgpu-flat-work-group-size\"=\"1,256\" {
+          %array = alloca [100 x i32], addrspace(5)
+          %at = getelementptr i32, ptr addrspace(5) %array, i32 %n
+          store volatile i32 %n, ptr addrspace(5) %at
+          store volatile i32 %n, ptr addrspace(3) @shared
+          ret void
+        }";
+    let kernel = context("gfx900").compile_object(ir).unwrap().kernels.remove(0);
+    assert_eq!((kernel.lds_bytes, kernel.scratch_bytes, kernel.occupancy), (32768, 400, 2));
+}
+
+#[test]
+fn a_reused_context_gives_the_same_bytes() {
+    let mut context = context("gfx900");
+    let first = context.compile_object(VARIABLES).unwrap();
+    context.compile_assembly(include_str!("../kernels/collatz.ll")).unwrap();
+    assert_eq!(context.compile_object(VARIABLES).unwrap(), first);
+}
+
+#[test]
+fn what_no_code_object_can_hold_is_an_error() {
+    let kernel = "define amdgpu_kernel void @k() { ret void }\n";
+    for (processor, more, cause) in [
+        ("gfx803", "", "no code objects for gfx803 yet; use --emit mir"),
+        ("gfx908", "", "no code objects for gfx908"),
+        ("gfx1200", "", "no code objects for gfx1200"),
+        ("gfx900", "@k.kd = addrspace(1) global i32 0", "is also a kernel descriptor's name"),
+        ("gfx900", "@\"a\\0Ab\" = addrspace(1) global i32 0", "cannot be written in assembly"),
+        ("gfx900", "define amdgpu_ps void @shader() { ret void }", "are not supported"),
+    ] {
+        let error = context(processor).compile_assembly([kernel, more].concat()).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        assert!(error.message().contains(cause), "{error}");
+    }
+}

@@ -1,0 +1,232 @@
+//! Random code on a few physical registers gets its cures from us. LLVM 22's hazard recognizer must
+//! then find nothing left to cure.
+
+use fastrand::Rng;
+use gisel_amdgpu::{Context, Stage, Target};
+use gisel_amdgpu_isa::Pseudo;
+use gisel_tests::llvm::Llvm;
+
+const FUNCTIONS: u64 = 150;
+const BLOCKS: usize = 4;
+
+/// `{v}` and `{s}` are a VGPR and an SGPR, a digit makes a tuple, and `{m}` is a lane mask.
+const ANYWHERE: &[&str] = &[
+    "{v} = V_ADD_F32_e64 0, {v}, 0, {v}, 0, 0",
+    "{v} = V_ADD_F32_e64 0, {s}, 0, {v}, 0, 0",
+    "{v} = V_RCP_F32_e32 {v}",
+    "{v} = V_DIV_FMAS_F32_e64 0, {v}, 0, {v}, 0, {v}, 0, 0",
+    "{m} = V_CMP_LT_F32_e64 0, {v}, 0, {v}, 0",
+    "{v} = V_CNDMASK_B32_e64 0, {v}, 0, {v}, {m}",
+    "{v}, {m} = V_ADDC_U32_e64 {v}, {v}, {m}, 0",
+    "{s} = V_READFIRSTLANE_B32 {v}",
+    "{s} = V_READLANE_B32 {v}, {s}",
+    "$vgpr1 = V_WRITELANE_B32 0, {s}, $vgpr1",
+    "$vgpr2 = V_MOV_B32_dpp $vgpr2, {v}, 273, 15, 15, 0",
+    "{s} = S_ADD_U32 {s}, {s}",
+    "{m} = S_AND_B{w} {m}, {m}",
+    "{exec} = S_MOV_B{w} {m}",
+    "$m0 = S_MOV_B32 {s}",
+    "S_SENDMSG 1",
+    "S_SETREG_B32 {s}, 1",
+    "{s} = S_GETREG_B32 1",
+    "{s} = S_LOAD_DWORD_IMM {s2}, 0, 0",
+    "{v} = GLOBAL_LOAD_DWORD_SADDR {s2}, {v}, 0, 0",
+    "{v} = GLOBAL_LOAD_DWORD {v2}, 0, 0",
+    "GLOBAL_STORE_DWORDX4 {v2}, {v4}, 0, 0",
+    "{v} = DS_READ_B32_gfx9 {v}, 0, 0",
+];
+const GFX9: &[&str] = &["{m} = V_CMPX_LT_F32_e64 0, {v}, 0, {v}, 0"];
+const WAVE32: &[&str] =
+    &["early-clobber {v8} = V_WMMA_F32_16X16X16_F16_threeaddr_w32 8, {v8}, 8, {v8}, 8, {v8}, 0, 0"];
+
+fn tuple(file: &str, width: u32, rng: &mut Rng) -> String {
+    let first = rng.u32(0..(6 / width).max(2)) * width;
+    let names: Vec<_> = (first..first + width).map(|number| format!("{file}gpr{number}")).collect();
+    format!("${}", names.join("_"))
+}
+
+fn instruction(template: &str, lanes: u32, rng: &mut Rng) -> String {
+    let low = if lanes == 32 { "_lo" } else { "" };
+    let mut text = String::new();
+    for (index, piece) in template.split(['{', '}']).enumerate() {
+        text += &match piece {
+            _ if index % 2 == 0 => piece.into(),
+            "w" => lanes.to_string(),
+            "exec" => format!("$exec{low}"),
+            "m" if rng.bool() => format!("$vcc{low}"),
+            "m" => tuple("s", lanes / 32, rng),
+            _ => tuple(&piece[..1], piece[1..].parse().unwrap_or(1), rng),
+        };
+    }
+    let info = text.split(' ').find_map(Pseudo::from_name).expect(template).info();
+    let defs = info.implicit_defs.iter().map(|it| format!(", implicit-def ${}", it.name()));
+    let uses = info.implicit_uses.iter().map(|it| format!(", implicit ${}", it.name()));
+    text + &defs.chain(uses).collect::<String>()
+}
+
+/// The lines of a body. Only a branch to the next block gives no machine instruction.
+fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
+    // A few kinds at a time meet each other more often.
+    let kinds: Vec<_> = (0..rng.usize(2..8)).map(|_| *rng.choice(templates).unwrap()).collect();
+    let mut lines = Vec::new();
+    for block in 0..BLOCKS {
+        lines.push(format!("bb.{block}:"));
+        for _ in 0..rng.u32(1..10) {
+            lines.push(instruction(rng.choice(&kinds).unwrap(), lanes, rng));
+        }
+        if rng.bool() {
+            lines.push(format!("S_CBRANCH_SCC1 %bb.{}, implicit $scc", rng.usize(1..=BLOCKS)));
+        }
+        lines.push(format!("S_BRANCH %bb.{}", block + 1));
+    }
+    lines.extend([format!("bb.{BLOCKS}:"), "S_ENDPGM 0".into()]);
+    lines
+}
+
+/// `lines` with the waits and cures of their `assembly`.
+fn with_cures(lines: &[String], assembly: &str) -> Vec<String> {
+    let mut machine = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
+    let mut cured = Vec::new();
+    for line in lines.iter().filter(|line| !line.starts_with("S_BRANCH")) {
+        while !line.starts_with("bb.") {
+            let next = machine.next().unwrap();
+            let number = |text: &str| match text.strip_prefix("0x") {
+                Some(digits) => u16::from_str_radix(digits, 16).unwrap(),
+                None => text.parse().unwrap(),
+            };
+            cured.push(match next.split_once(' ').unwrap_or((next, "")) {
+                (directive, _) if directive.starts_with('.') => continue,
+                ("s_waitcnt", _) => "S_WAITCNT 0".into(),
+                ("s_nop", count) => format!("S_NOP {count}"),
+                ("s_waitcnt_depctr", fields) => format!("S_WAITCNT_DEPCTR {}", number(fields)),
+                ("v_nop" | "v_nop_e32", _) => "V_NOP_e32 implicit $exec".into(),
+                _ => break,
+            });
+        }
+        cured.push(line.clone());
+    }
+    cured
+}
+
+/// `empty` with the bodies of its functions replaced.
+fn module(empty: &str, bodies: &[Vec<String>]) -> String {
+    let mut pieces = empty.split("  bb.0:\n    S_ENDPGM 0\n");
+    let mut text = String::from(pieces.next().unwrap());
+    for (lines, rest) in bodies.iter().zip(pieces) {
+        for line in lines {
+            text.extend([if line.starts_with("bb.") { "  " } else { "    " }, line, "\n"]);
+        }
+        text += rest;
+    }
+    text
+}
+
+/// What stands between two instructions.
+#[derive(Clone, Copy, Default)]
+struct Gap {
+    nops: u32,
+    /// The bits of `s_waitcnt_depctr` that are waited for.
+    counters: u16,
+}
+
+impl Gap {
+    /// LLVM gathers earlier waits for SGPRs into later ones, so one of those fields is enough.
+    fn covers(self, other: Gap) -> bool {
+        const VA_VDST: u16 = 0xf000;
+        self.nops >= other.nops
+            && other.counters & VA_VDST & !self.counters == 0
+            && (other.counters == 0 || other.counters & self.counters != 0)
+    }
+}
+
+/// Each function's gaps and text after one of LLVM's passes.
+fn gaps(llvm: &Llvm, processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, String)> {
+    let mir = mir.replace("tracksRegLiveness: true", "tracksRegLiveness: false");
+    let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), pass];
+    let text = String::from_utf8(llvm.run("llc", &flags, mir.as_bytes(), "mir").unwrap()).unwrap();
+    let gaps_of = |body: &str| {
+        let (mut gaps, mut gap) = (Vec::new(), Gap::default());
+        for line in body.lines().filter(|line| !line.contains(':')) {
+            match line.split_whitespace().collect::<Vec<_>>()[..] {
+                ["S_NOP", count] => gap.nops += count.parse::<u32>().unwrap() + 1,
+                ["V_NOP_e32", ..] => gap.nops += 1,
+                ["S_WAITCNT_DEPCTR", bits] => {
+                    gap.counters |= 0xff9f & !bits.parse::<u16>().unwrap()
+                }
+                [] | ["S_WAITCNT", _] => {}
+                _ => gaps.push(std::mem::take(&mut gap)),
+            }
+        }
+        gaps
+    };
+    let bodies = text.split("\nbody:").skip(1).map(|it| it.split("\n...").next().unwrap());
+    bodies.map(|body| (gaps_of(body), body.into())).collect()
+}
+
+/// Gives how many cures we add, and how many LLVM adds to the same code.
+fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&str]) -> [u32; 2] {
+    const RECOGNIZER: &str = "-run-pass=post-RA-hazard-rec";
+    let target = Target::new(processor).unwrap().with_features(features).unwrap();
+    let (mut context, templates) = (Context::new(&target), [ANYWHERE, more].concat());
+    let kernel = |index| format!("define amdgpu_kernel void @k{index}() {{ ret void }}\n");
+    let empty = context.compile((0..FUNCTIONS).map(kernel).collect::<String>(), Stage::Selected);
+    let empty = context.print_mir(&empty.unwrap());
+    let generate = |seed| body(&templates, target.wave_size(), &mut Rng::with_seed(seed));
+    let bodies: Vec<_> = (0..FUNCTIONS).map(generate).collect();
+
+    context.set_already_allocated(true);
+    let assembly = context
+        .compile_assembly(module(&empty, &bodies).replace("early-clobber ", ""))
+        .unwrap()
+        .text;
+    let functions = bodies.iter().zip(assembly.split("\t.protected").skip(1));
+    let cured: Vec<_> = functions.map(|(lines, assembly)| with_cures(lines, assembly)).collect();
+    let ours = gaps(llvm, processor, &module(&empty, &cured), "-run-pass=none");
+    let checked = gaps(llvm, processor, &module(&empty, &cured), RECOGNIZER);
+    assert_eq!(ours.len(), FUNCTIONS as usize);
+    let missed = ours.iter().zip(&checked).filter(|(ours, checked)| {
+        ours.0.len() != checked.0.len() || !ours.0.iter().zip(&checked.0).all(|(a, &b)| a.covers(b))
+    });
+    if let Some((ours, checked)) = missed.clone().min_by_key(|(ours, _)| ours.1.len()) {
+        let count = missed.count();
+        panic!("{processor} {features}: LLVM adds to {count}, such as{}\nin{}", checked.1, ours.1);
+    }
+
+    let is_cure = |line: &String| {
+        ["S_NOP", "S_WAITCNT_DEPCTR", "V_NOP"].iter().any(|it| line.starts_with(it))
+    };
+    let mut bare = cured;
+    bare.iter_mut().for_each(|lines| lines.retain(|line| !is_cure(line)));
+    let theirs = gaps(llvm, processor, &module(&empty, &bare), RECOGNIZER);
+    [ours, theirs].map(|functions| {
+        functions
+            .iter()
+            .flat_map(|it| &it.0)
+            .map(|gap| gap.nops + u32::from(gap.counters != 0))
+            .sum()
+    })
+}
+
+/// Also asks that we add at most `percent` of what LLVM does.
+fn assert_cured(processor: &str, features: &str, more: &[&str], percent: u32) {
+    let Some(llvm) = Llvm::find() else { return };
+    let [ours, theirs] = check(&llvm, processor, features, more);
+    println!("{processor} {features}: {ours} cures beside {theirs}");
+    assert!(theirs > 20 && 100 * ours <= percent * theirs, "{ours} cures, and LLVM has {theirs}");
+}
+
+#[test]
+fn gfx900() {
+    assert_cured("gfx900", "", GFX9, 110);
+    assert_cured("gfx906", "-xnack", GFX9, 110);
+}
+
+#[test]
+fn gfx1100() {
+    assert_cured("gfx1100", "", WAVE32, 120);
+}
+
+#[test]
+fn gfx1100_in_wave64() {
+    assert_cured("gfx1100", "+wavefrontsize64", &[], 200);
+}
