@@ -115,6 +115,20 @@ pub fn inputs_from_attributes(function: &Function) -> u32 {
     ROWS.iter().filter(|row| !is_declined(row)).fold(0, |bits, row| bits | row.input.bit())
 }
 
+/// The most work-items that a work-group of `function` can have.
+pub fn largest_group(function: &Function) -> u32 {
+    const LIMIT: u32 = 1024;
+    let stated = || {
+        let (least, most) = function.attribute("amdgpu-flat-work-group-size")?.split_once(',')?;
+        let [least, most] = [least, most].map(|number| number.trim().parse::<u32>().ok());
+        // As in LLVM, a range that is empty counts for nothing.
+        most.filter(|&most| least.is_some_and(|least| (1..=most).contains(&least)))
+    };
+    let required =
+        function.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
+    required.or_else(stated).filter(|size| (1..=LIMIT).contains(size)).unwrap_or(LIMIT)
+}
+
 /// Whether the input can only be zero in `function`, which then does not receive it.
 pub fn is_always_zero(input: Input, function: &Function) -> bool {
     if matches!(Kind::of(function), Kind::Shader | Kind::Graphics) {
@@ -123,7 +137,7 @@ pub fn is_always_zero(input: Input, function: &Function) -> bool {
     if let Some(axis) = WORKITEM_IDS.iter().position(|&id| id == input) {
         return match function.required_group_size {
             Some(size) => size[axis] == 1,
-            None => function.attribute("amdgpu-flat-work-group-size") == Some("1,1"),
+            None => largest_group(function) == 1,
         };
     }
     input == Input::KernargPtr && !has_kernarg_segment(function)

@@ -115,3 +115,19 @@ fn atomics_that_may_cross_pcie_use_what_it_carries() {
         assert_eq!(insts.any(|&inst| body.opcode(inst) == op::G_ATOMIC_CMPXCHG), swaps, "{text}");
     }
 }
+
+#[test]
+fn an_empty_range_of_group_sizes_bounds_no_id() {
+    let reads_id = |range: &str| {
+        let text = format!(
+            "define i32 @f() \"amdgpu-flat-work-group-size\"=\"{range}\" {{
+               %id = call i32 @llvm.amdgcn.workitem.id.x()
+               ret i32 %id
+             }}"
+        );
+        let mut context = Context::new(&Target::new("gfx1100").unwrap());
+        context.print_mir(&legalize(&text).unwrap()).contains("WORKITEM_ID_X")
+    };
+    assert!(!reads_id("1,1"));
+    assert!(reads_id("256,1"));
+}

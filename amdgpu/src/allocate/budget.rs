@@ -7,7 +7,6 @@ use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
 
 /// The SIMDs that share a work-group's local memory.
 const SIMDS: u32 = 4;
-const LARGEST_GROUP: u32 = 1024;
 /// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of a wave's SGPRs.
 const SPECIAL_SGPRS: u32 = 6;
 /// What a callable function may overwrite: these first registers, then every other eight from 40
@@ -34,11 +33,7 @@ fn bounds(function: &Function, key: &str) -> [Option<u32>; 2] {
 impl Budget {
     pub fn new(processor: &'static Processor, wave: WaveSize, function: &Function) -> Budget {
         let resources = &processor.resources;
-        let group = match function.required_group_size {
-            Some(size) => size.into_iter().fold(1, u32::saturating_mul),
-            None => bounds(function, "amdgpu-flat-work-group-size")[1].unwrap_or(LARGEST_GROUP),
-        };
-        let group_waves = group.clamp(1, LARGEST_GROUP).div_ceil(wave.lanes());
+        let group_waves = crate::abi::largest_group(function).div_ceil(wave.lanes());
         let mut least_waves = group_waves.div_ceil(SIMDS);
         let mut most_waves = resources.waves_per_simd;
         let [least, most] = bounds(function, "amdgpu-waves-per-eu");

@@ -1,5 +1,6 @@
 //! Arguments, the segments that a launch provides, and addresses in the flat space.
 
+use crate::abi;
 use crate::dialect::space;
 use crate::opcodes::*;
 use gisel::fold::{Emit, Op};
@@ -14,7 +15,6 @@ use std::cell::Cell;
 use std::ops::Range;
 
 const NO_HIDDEN_ARGUMENTS: &str = "amdgpu-no-implicitarg-ptr";
-const MAX_GROUP_SIZE: u32 = 1024;
 /// Far above what runtimes accept, and within a scalar load's offset.
 const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 /// Of both the argument segment and the dispatch packet.
@@ -47,13 +47,9 @@ impl Inputs {
     pub fn survey(&mut self, function: &mut Function) -> Result<()> {
         self.is_kernel = function.convention.is_kernel();
         self.high_bits = address_high_bits(function)?;
-        let flat_limit = function
-            .attribute("amdgpu-flat-work-group-size")
-            .and_then(|range| range.split_once(','));
-        let flat_limit =
-            flat_limit.and_then(|(_, most)| most.trim().parse().ok()).unwrap_or(MAX_GROUP_SIZE);
-        let sizes = function.required_group_size.unwrap_or([flat_limit; 3]);
-        self.last_workitem = sizes.map(|size| size.clamp(1, MAX_GROUP_SIZE) - 1);
+        let largest = abi::largest_group(function);
+        let sizes = function.required_group_size.unwrap_or([largest; 3]);
+        self.last_workitem = sizes.map(|size| size.clamp(1, largest) - 1);
 
         self.reads_hidden.set(false);
         if !self.is_kernel {
