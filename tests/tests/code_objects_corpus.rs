@@ -34,13 +34,14 @@ fn main() -> std::process::ExitCode {
         // The other modes and the assembler see only these.
         let sample = sample_in(&root.join(folder));
         for path in modules_in(&root.join(folder)) {
-            // These are written for one wave size of one processor, and have tests of their own.
-            if fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.") {
-                continue;
-            }
+            let has_matrices = fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.");
             let name = path.strip_prefix(&root).unwrap().with_extension("");
             let is_sampled = sample.contains(&path);
             for setting in SETTINGS.into_iter().filter(|it| is_sampled || !it.contains('+')) {
+                // Those are written for one wave size of one processor.
+                if has_matrices && !matches!(setting, "gfx1100" | "gfx1100+starved") {
+                    continue;
+                }
                 let (path, llvm) = (path.clone(), llvm.clone());
                 let assembles = is_sampled && !setting.contains('+');
                 let run =

@@ -180,7 +180,8 @@ impl Image<'_> {
         names.extend(named.map(|it| (it.global.name.as_str(), it.global.loc)));
         names.sort_by_key(|&(name, _)| name);
         for (index, &(name, loc)) in names.iter().enumerate() {
-            let is_unspeakable = name.starts_with(".L") || name.contains(char::is_control);
+            // The assembler keeps names with a leading dot for its labels and sections.
+            let is_unspeakable = name.starts_with('.') || name.contains(char::is_control);
             let why = match () {
                 () if name.is_empty() || name.contains('\0') => "cannot be the name of a symbol",
                 () if self.text.listing.is_some() && is_unspeakable => {
