@@ -11,6 +11,8 @@ use std::ops::Range;
 pub const UNPACKED_BYTES: &str = "gisel-unpacked-bytes";
 /// The attribute of a legalized entry point whose module is for `amdpal`.
 pub const PAL_ENTRY: &str = "gisel-amdpal";
+/// The attribute of every legalized function of such a module, whose memory PAL sets up.
+pub const PAL_MEMORY: &str = "gisel-amdpal-memory";
 /// The attribute of a legalized function that gives the size of its arguments on the stack.
 pub const STACK_ARGUMENT_BYTES: &str = "gisel-stack-argument-bytes";
 
@@ -158,6 +160,7 @@ pub fn annotate(module: &mut Module, unpacks_bytes: bool) -> Result<()> {
         }
         let keys = [
             (PAL_ENTRY, is_pal && function.convention.is_entry),
+            (PAL_MEMORY, is_pal),
             (UNPACKED_BYTES, unpacks_bytes && kind != Kind::Kernel),
         ];
         for (key, holds) in keys {

@@ -474,3 +474,21 @@ fn region_variables_follow_the_reserved_bytes_and_bound_m0() {
         bench.verify();
     }
 }
+
+#[test]
+fn only_hsa_translates_addresses_and_allows_misalignment() {
+    for (system, format, loads) in [("amdhsa", 0x100_f000, 1), ("amdpal", 0xf000, 2)] {
+        let text = format!(
+            "target triple = \"amdgcn-amd-{system}\"
+            define i32 @f(ptr addrspace(1) %p) {{
+              %v = load i32, ptr addrspace(1) %p, align 2
+              ret i32 %v
+            }}"
+        );
+        let mut context = Bench::new("gfx700").context;
+        let module = context.compile(text, Stage::Selected).unwrap();
+        let mir = context.print_mir(&module);
+        assert!(mir.contains(&format!("S_MOV_B32 {format}\n")), "{mir}");
+        assert_eq!(mir.matches("BUFFER_LOAD_").count(), loads, "{mir}");
+    }
+}

@@ -62,7 +62,7 @@ impl Legalizer {
             function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
         let flushes_f32 = denormals.is_some_and(|mode| !mode.split(',').all(|half| half == "ieee"));
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
-        let may_be_misaligned = function.attribute(crate::convention::PAL_ENTRY).is_none();
+        let may_be_misaligned = function.attribute(crate::convention::PAL_MEMORY).is_none();
         let floats = float::Floats { flushes_f32, has_first_bugs: rules.has.first_float_bugs };
         let target = Amdgpu {
             rules,

@@ -102,7 +102,7 @@ impl<'a> Amdgpu<'a> {
             wave,
             globals,
             is_kernel: function.convention.is_entry,
-            is_for_pal: function.attribute(crate::convention::PAL_ENTRY).is_some(),
+            is_for_pal: function.attribute(crate::convention::PAL_MEMORY).is_some(),
             xnack: processor.has(Features::XNACK),
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
@@ -124,6 +124,7 @@ impl<'a> Amdgpu<'a> {
         if self.sets_m0 {
             data_share::remove_repeated_limits(&mut function.body);
         }
+        self.outputs.check_applied(function.loc)?;
         self.define_inputs(function)?;
         self.hoisted.place(&mut function.body);
         function.body.check_size(function.loc)
