@@ -478,10 +478,10 @@ impl Checker<'_> {
                 if offset < self.frame.object_bytes.into() {
                     return self.fail(inst, "reaches into a stack object");
                 }
-                match defs {
-                    &[to] if is_lane_zero => (lane(to, 0.into())?, Place::WaveScratch(offset)),
+                match *defs {
+                    [to] if is_lane_zero => (lane(to, 0.into())?, Place::WaveScratch(offset)),
                     _ if is_lane_zero => (Place::WaveScratch(offset), lane(uses[0], 0.into())?),
-                    &[to] => (first(to), Place::Scratch(offset)),
+                    [to] => (first(to), Place::Scratch(offset)),
                     _ => (Place::Scratch(offset), first(uses[0])),
                 }
             }

@@ -127,12 +127,23 @@ impl Registers {
             return None;
         }
         let (offset, align) = (u16::from(offset), code.alignment(file, members.len() as u16));
+        // A member that copies a dying value costs nothing if it gets that value's register.
+        let inherited = |member: Value| {
+            let op = code.ops.get(code.values[member].born as usize)?;
+            let source = code.words.get(op.middle as usize).filter(|_| op.kind == Kind::Copy)?;
+            let at = code.values[source.value].at;
+            (source.file == file && source.role.contains(Role::DIES) && self.open.contains(at))
+                .then_some(at)
+        };
         let suits = |at: &u16| {
             let Some(base) = at.checked_sub(offset).filter(|base| base % align == 0) else {
                 return false;
             };
             fits(at)
                 && members.iter().zip(base..).all(|(&member, at)| {
+                    if inherited(member) == Some(at) {
+                        return true;
+                    }
                     let member = &code.values[member];
                     // The inputs of a phi come at any time before it.
                     let born = if anchor_born > now { now } else { member.born.max(now) };
@@ -143,14 +154,8 @@ impl Registers {
                     member.end < now || is_free_then && self.is_unclaimed(at, born, member.end)
                 })
         };
-        // A member that copies a dying value costs nothing if it gets that value's register.
-        let copied = members.iter().zip(0..).filter_map(|(&member, index)| {
-            let op = code.ops.get(code.values[member].born as usize)?;
-            let source = code.words.get(op.middle as usize).filter(|_| op.kind == Kind::Copy)?;
-            let at = code.values[source.value].at;
-            let is_there = source.file == file && source.role.contains(Role::DIES) && at != NOWHERE;
-            is_there.then(|| (at + offset).checked_sub(index))?
-        });
+        let copied = members.iter().zip(0..);
+        let copied = copied.filter_map(|(&it, index)| (inherited(it)? + offset).checked_sub(index));
         copied.chain(reuse).chain(free.iter()).find(suits)
     }
 

@@ -357,7 +357,8 @@ impl Scheduler {
                 Freedom::Free if is_needed => {}
                 _ if is_needed => break,
                 Freedom::Barrier => break,
-                Freedom::Load(unit, _) if unit == load.0 => break,
+                // Scalar loads stay together, since a wait for one is a wait for all.
+                Freedom::Load(unit, _) if unit == load.0 || unit == Unit::Scalar => break,
                 Freedom::Store(memories) if memories & load.1 != 0 => break,
                 _ => {
                     let is_over =

@@ -41,7 +41,9 @@ fn the_checker_refuses_each_wrong_source_and_each_lost_instruction() {
         for (position, &inst) in good.insts(Block::ENTRY).iter().enumerate() {
             let mut wrong = good.clone();
             wrong.insts_mut(Block::ENTRY).remove(position);
-            assert!(!passes(&wrong), "{processor}: without instruction {position}");
+            // A reload may find its value in the register still.
+            let may_be_idle = starves && inst.index() >= before.inst_count();
+            assert!(may_be_idle || !passes(&wrong), "{processor}: without instruction {position}");
             for (index, &operand) in good.uses(inst).iter().enumerate() {
                 let Operand::Phys(reg) = operand else { continue };
                 let Some((bank, regs)) = numbers(reg) else { continue };
