@@ -1,7 +1,7 @@
 //! Small programs whose results and faults are known.
 
 use gisel::ir::Dialect;
-use gisel::{Module, Stage, mir};
+use gisel::{Module, Stage, Type, mir};
 use gisel_interp::Strictness::{Cautious, Strict, Tolerant};
 use gisel_interp::{Cause, Fault, Machine, PlainHost, Strictness, Value};
 
