@@ -69,9 +69,14 @@ pub(crate) fn execute(
             return Ok(());
         }
         G_AMDGPU_FMED3 => {
-            let mut values = [0, 1, 2].map(arg);
-            values.sort_by(f64::total_cmp);
-            format.encode(values[1])
+            // The manuals drop the first source that equals the largest, and the zeros are equal.
+            let max = |x: f64, y: f64| if x.total_cmp(&y).is_ge() { x } else { y };
+            let [a, b, c] = [0, 1, 2].map(arg);
+            format.encode(match max(max(a, b), c) {
+                largest if largest == a => max(b, c),
+                largest if largest == b => max(a, c),
+                _ => max(a, b),
+            })
         }
         G_AMDGPU_FMUL_LEGACY if arg(0) == 0.0 || arg(1) == 0.0 => 0,
         G_AMDGPU_FMUL_LEGACY => format.encode(arg(0) * arg(1)),
