@@ -28,7 +28,9 @@ fn function(module: &mut Module) -> &mut Function {
 fn select_with_notes(code: &str, notes: &mut Notes) -> Module {
     let mut module = parse_body(&format!("{ENTRY}{code}"), &DIALECT, Stage::Legalized).unwrap();
     Verifier::default().run(&module).unwrap();
-    BankSelector::default().run(function(&mut module), &Banks::new(gisel_amdgpu_isa::GFX1100), notes).unwrap();
+    BankSelector::default()
+        .run(function(&mut module), &Banks::new(gisel_amdgpu_isa::GFX1100), notes)
+        .unwrap();
     module.stage = Stage::BanksSelected;
     Verifier::default().run(&module).unwrap();
     BankChecker::default().run(function(&mut module)).unwrap();

@@ -36,9 +36,9 @@ pub mod select;
 #[doc(hidden)]
 pub mod ssa;
 #[doc(hidden)]
-pub mod uniformity;
-#[doc(hidden)]
 pub mod translate;
+#[doc(hidden)]
+pub mod uniformity;
 #[doc(hidden)]
 pub mod verify;
 
