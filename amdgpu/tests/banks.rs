@@ -347,9 +347,8 @@ fn chain(count: usize, uniform: usize, target: impl Fn(usize) -> Option<usize>) 
         }
     }
     let mut code = "%n0:_(i32) = G_ADD %u, %one\nG_BR %bb.1\n".to_owned();
-    for block in 1..=count {
-        let inputs: Vec<_> =
-            preds[block].iter().map(|pred| format!("%n{pred}, %bb.{pred}")).collect();
+    for (block, preds) in preds.iter().enumerate().take(count + 1).skip(1) {
+        let inputs: Vec<_> = preds.iter().map(|pred| format!("%n{pred}, %bb.{pred}")).collect();
         writeln!(code, "bb.{block}:\n%p{block}:_(i32) = PHI {}", inputs.join(", ")).unwrap();
         writeln!(code, "%n{block}:_(i32) = G_ADD %p{block}, %one").unwrap();
         let bound = if block <= uniform { "%u" } else { "%lane" };

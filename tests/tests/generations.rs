@@ -23,13 +23,13 @@ fn main() -> std::process::ExitCode {
     let mut trials = Vec::new();
     for cpu in MAIN_PROCESSORS.map(|it| it.name).into_iter().filter(|it| !SIMULATED.contains(it)) {
         for (modules, root) in &folders {
-            for path in modules.iter().cloned() {
+            for path in modules {
                 let cases = fs::read_to_string(path.with_extension("json")).unwrap();
                 if !CaseFile::parse(&cases).unwrap().suits(cpu) {
                     continue;
                 }
-                let (name, llvm) =
-                    (path.strip_prefix(root).unwrap().with_extension(""), llvm.clone());
+                let name = path.strip_prefix(root).unwrap().with_extension("");
+                let (path, llvm) = (path.clone(), llvm.clone());
                 let run = move || check(&path, cpu, Option::as_ref(&llvm));
                 trials.push(Trial::test(format!("{cpu}/{}", name.display()), run));
             }

@@ -66,7 +66,7 @@ fn operands_are_checked_against_the_table() {
         ("%4, %subreg", "%2, %subreg", "REG_SEQUENCE moves 2 words to 1"),
         ("V_ADD_F32_e64", "V_ADD_F16_fake16_e64", "is not an instruction of gfx900"),
     ] {
-        let error = context("gfx900").read(&SELECTED.replace(from, to)).unwrap_err();
+        let error = context("gfx900").read(SELECTED.replace(from, to)).unwrap_err();
         assert!(error.message().contains(fault), "{to}: {error}");
     }
 }
