@@ -17,6 +17,7 @@ machineFunctionInfo:
   mode:
     fp32-output-denormals: false
   isEntryFunction: true
+  scratchRSrcReg: '$sgpr0_sgpr1_sgpr2_sgpr3'
   argumentInfo:
     privateSegmentBuffer: { reg: '$sgpr0_sgpr1_sgpr2_sgpr3' }
     kernargSegmentPtr: { reg: '$sgpr4_sgpr5' }
