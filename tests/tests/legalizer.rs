@@ -237,3 +237,19 @@ fn the_remainder_of_an_undefined_float_branches_on_nothing_undefined() {
     let outcome = Interpreter::new(&function.module, GFX1100).call("f", &arguments);
     assert!(outcome.is_ok(), "{outcome:?}");
 }
+
+#[test]
+fn an_undefined_lane_does_not_spread_to_its_neighbour() {
+    let text = "define i32 @f(i32 %x) {
+        %lane = trunc i32 %x to i5
+        %v = insertelement <2 x i5> undef, i5 %lane, i32 1
+        %a = call <2 x i5> @llvm.abs.v2i5(<2 x i5> %v, i1 0)
+        %bits = bitcast <2 x i5> %a to i10
+        %high = lshr i10 %bits, 5
+        %r = zext i10 %high to i32
+        ret i32 %r
+    }";
+    let module = legalize(text).unwrap();
+    let results = Interpreter::new(&module, GFX1100).call("f", &[Value::new(Type::I32, 0x1d)]);
+    assert_eq!(results.unwrap()[0].to_u64(), Some(3));
+}

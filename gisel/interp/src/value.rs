@@ -32,11 +32,10 @@ impl From<u8> for Byte {
 
 pub(crate) type Bytes = SmallVec<[Byte; 64]>;
 
-/// Elements laid end to end from the low bit, and zeros up to a whole byte. LLVM leaves that padding
-/// unspecified, so after an element that is not defined, it is not either.
+/// Elements laid end to end from the low bit, and zeros up to a whole byte.
 pub(crate) fn pack<'a>(elements: impl IntoIterator<Item = &'a Scalar>) -> Bytes {
     let mut bytes = Bytes::new();
-    let (mut position, mut ends_undefined) = (0, false);
+    let mut position = 0;
     for element in elements {
         let end = position + element.width as usize;
         bytes.resize(end.div_ceil(8), Byte::default());
@@ -53,10 +52,6 @@ pub(crate) fn pack<'a>(elements: impl IntoIterator<Item = &'a Scalar>) -> Bytes 
             put(&ones(element.width), |byte| &mut byte.poison);
         }
         position = end;
-        ends_undefined = !element.is_defined();
-    }
-    if let Some(last) = bytes.last_mut().filter(|_| ends_undefined && position % 8 != 0) {
-        last.undefined |= 0xff << (position % 8);
     }
     bytes
 }

@@ -1,7 +1,7 @@
 //! Small programs whose results and faults are known.
 
 use gisel::ir::Dialect;
-use gisel::{Module, Stage, Type, mir};
+use gisel::{Module, Stage, mir};
 use gisel_interp::Strictness::{Cautious, Strict, Tolerant};
 use gisel_interp::{Cause, Fault, Machine, PlainHost, Strictness, Value};
 
@@ -167,11 +167,4 @@ fn a_legalized_swap_may_include_undefined_neighbours_and_pass_the_end() {
         %r:_(i1) = G_ICMP intpred(eq), %a, %b; G_RETURN %r"
     );
     assert_eq!(run(&body, Stage::Legalized, Strict).unwrap(), "0x1");
-}
-
-#[test]
-fn the_padding_of_an_undefined_value_is_undefined() {
-    let ty = Type::integer(7).unwrap();
-    assert_eq!(Value::new(ty, 0x7f).to_bytes()[0].undefined, 0);
-    assert_eq!(Value::from_bytes::<u8>(ty, &[]).to_bytes()[0].undefined, 0xff);
 }

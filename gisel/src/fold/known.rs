@@ -1,7 +1,8 @@
 //! What is known about the bits of a value.
 //!
 //! Facts never rest on flags such as `nsw`, so they hold in the machine even for poison. Packed
-//! lanes depend on that: a poison lane must not spoil its neighbours.
+//! lanes depend on that: a poison lane must not spoil its neighbours. Nor do zeros rest on
+//! equal sign bits, as those of `G_ABS` would: the simulator cannot see that undefined bits are equal.
 
 use super::{Code, Op};
 use crate::ir::{Type, op};
@@ -212,7 +213,6 @@ impl Code {
             op::G_UREM => Known::at_most(width, known(0).max().min(known(1).max().wrapping_sub(1))),
             op::G_UMIN => Known::at_most(width, known(0).max().min(known(1).max())),
             op::G_UMAX | op::G_SMIN | op::G_SMAX => known(0).either(known(1)),
-            op::G_ABS => Known::at_most(width, 1 << (width - known(0).sign_bits())),
             op::G_SELECT => known(1).either(known(2)),
             op::G_CTPOP | op::G_CTLZ | op::G_CTTZ => Known::at_most(width, width.into()),
             op::G_SEXT_INREG => known(0).field(0, op.uses[1].imm() as u32).sign_extended(width),

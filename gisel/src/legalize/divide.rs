@@ -4,7 +4,7 @@
 //! multiplication" (1994), with the dividend's known range in place of its width.
 
 use super::Lowering;
-use crate::fold::{Emit, Op, sign_extend};
+use crate::fold::{Emit, Op, low_mask, sign_extend};
 use crate::ir::{Reg, op};
 
 /// `2^power / divisor` rounded up, if `x * that >> power` is `x / divisor` for all `x` up to `limit`.
@@ -38,6 +38,10 @@ impl Lowering<'_> {
             (G_SDIV | G_SREM, None) => {
                 let is_quotient = op.opcode == G_SDIV;
                 let (abs_x, abs_y) = (self.unary(G_ABS, x), self.unary(G_ABS, y));
+                // The mask changes no bit, but tells the target that the dividend is small.
+                let digits = op.ty.bits() + 1 - self.code.known(x).sign_bits();
+                let abs_x =
+                    if digits <= 16 { self.and_imm(abs_x, low_mask(digits)) } else { abs_x };
                 let magnitude =
                     self.binary(if is_quotient { G_UDIV } else { G_UREM }, abs_x, abs_y);
                 let signs = if is_quotient { self.xor(x, y) } else { x };
