@@ -28,7 +28,7 @@ fn main() -> std::process::ExitCode {
     let llvm = Arc::new(Llvm::find());
     let mut trials = Vec::new();
     for (root, folder) in folders {
-        for path in modules_in(&root.join(folder)) {
+        for path in modules_in(&root.join(folder)).into_iter().filter(|path| is_for_llvm(path)) {
             // These are written for one processor, and have tests of their own.
             if fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.") {
                 continue;
@@ -56,7 +56,7 @@ fn check(path: &Path, processor: &'static str, llvm: Option<&Llvm>) -> Result<()
     let in_steps = select_through_text(&mut context, source)?;
     CONTEXTS.with_borrow_mut(|contexts| contexts.insert(processor, context));
 
-    let Some(llvm) = llvm.filter(|_| is_for_llvm(path)) else { return Ok(()) };
+    let Some(llvm) = llvm else { return Ok(()) };
     finish_and_run(llvm, &direct, processor, path)?;
     if in_steps != direct
         && (is_full_run() || !path.components().any(|part| part.as_os_str() == "piglit"))
