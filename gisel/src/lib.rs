@@ -43,4 +43,6 @@ pub mod uniformity;
 pub mod verify;
 
 pub use error::{Error, ErrorKind, Loc, Result};
-pub use ir::{FloatPredicate, FuncId, GlobalId, IntPredicate, Module, Ordering, Stage, Type};
+pub use ir::{FloatPredicate, IntPredicate, Module, Ordering, Stage, Type};
+#[doc(hidden)]
+pub use ir::{FuncId, GlobalId};

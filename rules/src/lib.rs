@@ -1,4 +1,7 @@
 //! The selection rules and the instruction table of gisel's AMDGPU target, as text.
+//!
+//! This crate serves gisel's other crates, and changes with them.
+#![doc(hidden)]
 
 /// A file of a table.
 #[derive(Clone, Copy, Debug)]

@@ -7,6 +7,9 @@
 //! [`call`] runs one function. A [`Machine`] also gives access to memory, runs groups of lanes, and
 //! leaves a target's opcodes to its [`Host`]. Like the IR that it works on, this crate is for
 //! testing targets and changes with them.
+//!
+//! This crate serves gisel's other crates, and changes with them.
+#![doc(hidden)]
 
 mod access;
 mod elementwise;

@@ -6,6 +6,9 @@
 //!
 //! The reader checks that each use of a value agrees with its definition. Operand shapes and
 //! dominance are left to the verifier, which must run before any pass.
+//!
+//! This crate serves gisel's other crates, and changes with them.
+#![doc(hidden)]
 
 mod attributes;
 mod calls;

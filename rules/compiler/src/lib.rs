@@ -1,6 +1,9 @@
 //! Checks gisel's selection rules and compiles them to Rust, for a target's build script.
 //!
 //! `docs/rules.md` describes the language. The output implements `gisel::select::Rules`.
+//!
+//! This crate serves gisel's other crates, and changes with them.
+#![doc(hidden)]
 
 mod check;
 mod error;
