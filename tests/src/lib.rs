@@ -4,6 +4,8 @@ pub mod control_flow;
 pub mod examples;
 pub mod fuzz;
 pub mod llvm;
+pub mod quality;
+pub mod shapes;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

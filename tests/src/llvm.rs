@@ -53,16 +53,20 @@ impl Llvm {
         self.link(&self.run("llc", &flags, mir.as_bytes(), "mir")?)
     }
 
+    /// IR as `llc` is given it. tinygrad writes no triple, and IR that only passes the verifier once
+    /// it is optimised, so that goes through `opt -O2` as it does in tinygrad.
+    pub fn optimised(&self, ir: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        if ir.contains("target triple") {
+            return Ok(ir.into());
+        }
+        let flags =
+            [TRIPLE, &format!("-mcpu={cpu}"), "-disable-verify", "-passes=default<O2>", "-S"];
+        self.run("opt", &flags, ir.as_bytes(), "ll")
+    }
+
     fn llc(&self, ir: &str, cpu: &str, file_type: &str) -> Result<Vec<u8>, String> {
-        let cpu = format!("-mcpu={cpu}");
-        // tinygrad writes no triple, and IR that only passes the verifier once it is optimised.
-        let ir = if ir.contains("target triple") {
-            ir.as_bytes().to_vec()
-        } else {
-            let flags = [TRIPLE, &cpu, "-disable-verify", "-passes=default<O2>", "-S"];
-            self.run("opt", &flags, ir.as_bytes(), "ll")?
-        };
-        self.run("llc", &[TRIPLE, &cpu, "-O2", file_type], &ir, "ll")
+        let flags = [TRIPLE, &format!("-mcpu={cpu}"), "-O2", file_type];
+        self.run("llc", &flags, &self.optimised(ir, cpu)?, "ll")
     }
 
     fn link(&self, object: &[u8]) -> Result<Vec<u8>, String> {
