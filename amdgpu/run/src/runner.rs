@@ -3,13 +3,11 @@
 use crate::Interpreter;
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_amdgpu::{Context, Target};
-use gisel_amdgpu_isa::{Processor, WaveSize};
+use gisel_amdgpu_isa::{Generation, Processor, WaveSize};
 use gisel_amdgpu_sim::{Case, CaseFile, Counts, Device, DeviceError, Launch, Simulator, Verdict};
 use gisel_interp::{Fault, Strictness};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
-
-const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
 
 type Trace<'a> = &'a mut dyn FnMut(&str);
 
@@ -41,9 +39,8 @@ impl Runner {
         if gisel::mir::is_mir(input) && module.stage() < Stage::Selected {
             return Runner::interpret(module, target);
         }
-        if !SIMULATED.contains(&target.processor()) {
-            let message =
-                format!("the simulator has no {} yet; use --interpret", target.processor());
+        if processor_of(target).generation < Generation::Gfx8 {
+            let message = format!("the simulator has no {}; use --interpret", target.processor());
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         }
         Runner::simulate(&context.emit_object(module)?.bytes, target)
@@ -77,8 +74,7 @@ impl Runner {
     }
 
     fn new(target: &Target, program: Program) -> Runner {
-        let processor =
-            Processor::from_name(target.processor()).expect("a target's processor is known");
+        let processor = processor_of(target);
         let wave = if target.wave_size() == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
         Runner { processor, wave, program, strictness: Strictness::Tolerant }
     }
@@ -144,6 +140,10 @@ impl Runner {
             }
         }
     }
+}
+
+fn processor_of(target: &Target) -> &'static Processor {
+    Processor::from_name(target.processor()).expect("a target's processor is known")
 }
 
 impl Device for Runner {

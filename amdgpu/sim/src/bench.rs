@@ -7,7 +7,7 @@ use crate::float::Mode;
 use crate::loader::{Image, Segment};
 use crate::wave::{Allocation, State, Wave};
 use crate::{Counts, Error, Simulator};
-use gisel_amdgpu_isa::{Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 
 /// One register of one lane. `value` is zero wherever `defined` is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Self {
-        let allocation = Allocation { wave, vgprs: 256, sgprs: None };
+        let agprs = if processor.has(Features::AGPRS) { 256 } else { 0 };
+        let allocation = Allocation { wave, vgprs: 256, agprs, sgprs: None };
         Bench { processor, wave: Wave::new(allocation, Mode::DEFAULT, wave.lanes()) }
     }
 
@@ -60,6 +61,10 @@ impl Bench {
         self.wave.set_vgpr(index, lane, value.into().into());
     }
 
+    pub fn set_agpr(&mut self, index: u8, lane: u32, value: impl Into<Register>) {
+        self.wave.set_agpr(index, lane, value.into().into());
+    }
+
     pub fn set_scc(&mut self, value: bool) {
         self.wave.scc = value.into();
     }
@@ -72,6 +77,10 @@ impl Bench {
         self.wave.vgpr(index, lane).into()
     }
 
+    pub fn agpr(&self, index: u8, lane: u32) -> Register {
+        self.wave.agpr(index, lane).into()
+    }
+
     /// `None` if it is undefined.
     pub fn scc(&self) -> Option<bool> {
         self.wave.scc.get().map(|bit| bit != 0)
@@ -80,7 +89,7 @@ impl Bench {
     /// Runs `code` until it ends or reaches its last byte. Registers carry over to the next run.
     pub fn run(&mut self, code: &[u8]) -> Result<Counts, Error> {
         let segment = Segment { range: 0..code.len(), writable: false, executable: true };
-        let image = Image { bytes: code.to_vec(), segments: vec![segment] };
+        let image = Image { bytes: code.to_vec(), segments: vec![segment], ..Image::default() };
         let mut decoded = Code::new(self.processor, self.wave.allocation.wave);
         let mut machine = Machine::new(&mut decoded, &image, Simulator::DEFAULT_STEP_LIMIT);
         machine.allocate_lds(64 << 10);

@@ -13,7 +13,9 @@ pub enum Holder {
     Unread,
     Sgpr(u8),
     Vgpr(u8),
+    Agpr(u8),
     Scc,
+    FlatScratch,
     Memory,
     /// The part of a load that lies beyond its allocation.
     Overhang,

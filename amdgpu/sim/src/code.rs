@@ -4,11 +4,12 @@ use crate::alu::{scalar, vector};
 use crate::bits::{Holder, Origin};
 use crate::error::{FaultKind, Outcome, stop};
 use crate::execute::Operation;
+use crate::legality;
 use crate::loader::Image;
-use crate::wave::{SGPR_SLOTS, register_name, registers};
+use crate::wave::{FIRST_AGPR, SGPR_SLOTS, register_name, registers};
 use gisel_amdgpu_isa::{
-    Access, Class, Encoding, Extension, Generation, ImplicitReg, Instruction, Opcode, Operand,
-    Processor, Semantics, WaveSize, decode, sgpr,
+    Access, Class, Encoding, Extension, Features, Generation, ImplicitReg, Instruction, Opcode,
+    Operand, Processor, Semantics, WaveSize, decode, sgpr,
 };
 use hashbrown::HashMap;
 use std::sync::Arc;
@@ -16,7 +17,7 @@ use std::sync::Arc;
 /// The part of the simulator that executes an instruction.
 pub enum Action {
     Scalar(scalar::Meaning),
-    /// One operation, or the two of a VOPD pair.
+    /// One operation, or the two of a VOPD pair. Scalar floats are computed as one lane.
     Vector(Vec<Operation>),
     Memory(Access),
     /// Branches, waits, lane exchanges and the rest, told apart by opcode.
@@ -32,10 +33,12 @@ pub struct Step {
     /// Registers, as the scoreboard numbers them.
     pub reads: Vec<usize>,
     pub writes: Vec<usize>,
-    /// How many VGPRs the instruction needs the wave to have.
-    pub vgprs: u32,
+    /// How many VGPRs and AGPRs the instruction needs the wave to have.
+    pub vgprs: [u32; 2],
     /// Likewise ordinary SGPRs, and the special ones that gfx9 allocates after them.
     pub sgprs: [u32; 2],
+    /// The rule of the instruction set that its operands break.
+    pub illegal: Option<&'static str>,
 }
 
 impl Step {
@@ -63,14 +66,17 @@ impl Step {
         };
         let action = match (info.semantics, info.class) {
             (Semantics::Memory(access), _) => Some(Action::Memory(access)),
-            (_, Class::Salu) => scalar::meaning(instruction.opcode).map(Action::Scalar),
-            (_, Class::Valu | Class::Trans) => {
+            (_, Class::Salu) if !scalar::is_float(instruction.opcode) => {
+                scalar::meaning(instruction.opcode).map(Action::Scalar)
+            }
+            (_, Class::Salu | Class::Valu | Class::Trans) => {
                 parts.iter().map(operation).collect::<Option<_>>().map(Action::Vector)
             }
             _ => None,
         };
         let action = action.unwrap_or(Action::Other);
-        Step { instruction, size, class: info.class, action, reads, writes, vgprs, sgprs }
+        let illegal = legality::broken_rule(&parts, processor, wave);
+        Step { instruction, size, class: info.class, action, reads, writes, vgprs, sgprs, illegal }
     }
 
     /// Whether it is more than a wait, a delay, a no-op or a clause mark.
@@ -85,11 +91,14 @@ impl Step {
     }
 }
 
-fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> (u32, [u32; 2]) {
-    let (mut vgprs, mut ordinary, mut special) = (0, 0, 0);
+fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> ([u32; 2], [u32; 2]) {
     let old = processor.generation < Generation::Gfx10;
+    // Where the hardware sets FLAT_SCRATCH up, it does so for every wave.
+    let mut special = if old && processor.has(Features::ARCHITECTED_FLAT_SCRATCH) { 6 } else { 0 };
+    let (mut vgprs, mut agprs, mut ordinary) = (0, 0, 0);
     for register in registers {
         match (register.checked_sub(SGPR_SLOTS), register as u8 & !1) {
+            _ if register >= FIRST_AGPR => agprs = agprs.max((register - FIRST_AGPR) as u32 + 1),
             (Some(vgpr), _) => vgprs = vgprs.max(vgpr as u32 + 1),
             (_, sgpr::VCC) => special = special.max(2),
             (_, sgpr::XNACK_MASK) if old => special = special.max(4),
@@ -98,7 +107,7 @@ fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> (u32
             _ => {}
         }
     }
-    (vgprs, [ordinary, special])
+    ([vgprs, agprs], [ordinary, special])
 }
 
 /// The instructions of an image, for one wave size.
@@ -146,7 +155,9 @@ impl Code {
             Holder::Hardware => return format!("the unspecified result of {reader}"),
             Holder::Sgpr(index) => format!("register {}", register_name(index.into())),
             Holder::Vgpr(index) => format!("register v{index}"),
+            Holder::Agpr(index) => format!("register a{index}"),
             Holder::Scc => "register scc".to_owned(),
+            Holder::FlatScratch => "register flat_scratch".to_owned(),
             Holder::Memory => "memory".to_owned(),
         };
         format!("uninitialised {holder}, which {reader} read")

@@ -3,12 +3,12 @@
 use crate::bits::Bits;
 use crate::loader::{Argument, Kernel, UserSgpr};
 use crate::memory::{
-    GlobalMemory, IMAGE_BASE, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SHARED_APERTURE,
-    Storage,
+    GlobalMemory, IMAGE_BASE, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET,
+    SHARED_APERTURE, Storage,
 };
 use crate::wave::Wave;
 use crate::{Arg, Launch};
-use gisel_amdgpu_isa::{Features, Generation, Processor};
+use gisel_amdgpu_isa::{Features, Generation, Processor, sgpr};
 
 const MAX_GROUP_ITEMS: u64 = 1024;
 const MAX_GRID_ITEMS: u128 = 1 << 24;
@@ -27,6 +27,7 @@ pub struct Dispatch<'a> {
     pub lds_size: u32,
     private_size: u32,
     kernarg: u64,
+    preloaded: Vec<Bits>,
     packet: u64,
     queue: u64,
 }
@@ -47,6 +48,12 @@ impl<'a> Dispatch<'a> {
         let stack = if descriptor.dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
         let private_size = descriptor.private_size.next_multiple_of(4) + stack;
         let (kernarg, lds_size) = place_arguments(kernel, launch, memory)?;
+        let preload = |dword: u32| {
+            let start = kernarg.size().min(4 * dword as usize);
+            let size = 4.min(kernarg.size() - start);
+            Bits::FRESH.with_field(0, 8 * size as u32, kernarg.read(start, size))
+        };
+        let preloaded = descriptor.preloaded.clone().map(preload).collect();
         let kernarg = memory.allocate("the kernel's arguments".into(), kernarg, false);
         let packet = packet(launch, [private_size, lds_size], descriptor.address, kernarg);
         Ok(Dispatch {
@@ -57,6 +64,7 @@ impl<'a> Dispatch<'a> {
             lds_size,
             private_size: if descriptor.scratch_enabled { private_size } else { 0 },
             kernarg,
+            preloaded,
             packet: memory.allocate("the dispatch packet".into(), packet, false),
             queue: memory.allocate("the queue".into(), queue(), false),
         })
@@ -101,14 +109,22 @@ impl<'a> Dispatch<'a> {
                 UserSgpr::QueuePointer => self.queue.into(),
                 UserSgpr::KernargPointer => self.kernarg.into(),
                 UserSgpr::DispatchId => 0,
+                UserSgpr::FlatScratchInit if self.processor.generation == Generation::Gfx8 => {
+                    u128::from(self.private_size) << 32 | u128::from(SCRATCH_OFFSET)
+                }
                 UserSgpr::FlatScratchInit => SCRATCH_BASE.into(),
                 UserSgpr::PrivateSegmentSize => self.private_size.into(),
             };
             values.extend((0..sgpr.dwords()).map(|dword| Bits::of((value >> (32 * dword)) as u64)));
         }
+        values.extend(&self.preloaded);
         values.resize(descriptor.user_sgpr_count as usize, Bits::FRESH);
-        let ids = (0..3).filter(|&axis| descriptor.group_ids[axis]);
-        values.extend(ids.map(|axis| Bits::of(wave.group[axis].into())));
+        if self.processor.has(Features::ARCHITECTED_SGPRS) {
+            set_trap_registers(wave, descriptor.group_ids);
+        } else {
+            let ids = (0..3).filter(|&axis| descriptor.group_ids[axis]);
+            values.extend(ids.map(|axis| Bits::of(wave.group[axis].into())));
+        }
         if descriptor.group_info {
             let has_number = self.processor.generation >= Generation::Gfx10;
             let number = if has_number { wave.number << 20 } else { 0 };
@@ -133,6 +149,16 @@ impl<'a> Dispatch<'a> {
             }
         }
     }
+}
+
+/// From gfx12 on, the work-group's id and the wave's number arrive in the trap handler's registers.
+fn set_trap_registers(wave: &mut Wave, [_, has_y, has_z]: [bool; 3]) {
+    let [x, y, z] = wave.group.map(|id| Bits::of(id.into()));
+    if has_y || has_z {
+        wave.set_sgpr(sgpr::TTMP0 + 7, y.with_field(16, 16, if has_z { z } else { Bits::ZERO }));
+    }
+    wave.set_sgpr(sgpr::TTMP0 + 8, Bits::FRESH.with_field(25, 5, Bits::of(wave.number.into())));
+    wave.set_sgpr(sgpr::TTMP0 + 9, x);
 }
 
 fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] {

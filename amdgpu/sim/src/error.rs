@@ -58,7 +58,7 @@ pub enum FaultKind {
     /// An access leaves its allocation or writes read-only memory, or a jump leaves the code.
     #[error("out of bounds")]
     OutOfBounds,
-    /// An atomic or a scalar load is not aligned.
+    /// An access lacks the alignment that the processor needs.
     #[error("misaligned access")]
     Misaligned,
     /// An address, a branch or EXEC depends on something uninitialised.
@@ -76,6 +76,12 @@ pub enum FaultKind {
     /// The kernel trapped.
     #[error("trap")]
     Trap,
+    /// The instruction decodes, but the instruction set forbids its operands or its place.
+    #[error("illegal instruction")]
+    Illegal,
+    /// The instruction follows another too closely, where the hardware does not wait by itself.
+    #[error("hardware hazard")]
+    Hazard,
 }
 
 /// A fault that does not yet know its instruction and wave.

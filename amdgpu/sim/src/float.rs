@@ -3,6 +3,7 @@
 //! Values of every format are held as `f64`, which loses nothing, not even a NaN's payload.
 
 use crate::bits::low_bits;
+use gisel_amdgpu_isa::{Features, Processor};
 use half::f16;
 use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
@@ -22,6 +23,15 @@ impl Mode {
 
     pub fn has(self, bit: u32) -> bool {
         self.0 & bit != 0
+    }
+
+    /// The mode that is in effect. gfx12 has lost two bits: it always clamps a NaN to zero, and its
+    /// minimum and maximum always prefer a number.
+    pub fn on(self, processor: &Processor) -> Mode {
+        match processor.has(Features::IEEE_MODE) {
+            true => self,
+            false => Mode(self.0 & !Mode::IEEE | Mode::DX10_CLAMP),
+        }
     }
 
     pub fn arithmetic(self, format: Format) -> Arithmetic {
@@ -138,6 +148,12 @@ fn is_signalling(value: f64) -> bool {
 
 fn quiet(nan: f64) -> f64 {
     f64::from_bits(nan.to_bits() | QUIET)
+}
+
+/// A signalling NaN comes before a quiet one.
+fn first_nan(a: f64, b: f64) -> Option<f64> {
+    let signalling = [a, b].into_iter().filter(|&source| is_signalling(source));
+    signalling.chain([a, b]).find(|source| source.is_nan()).map(quiet)
 }
 
 /// One format with the modes that apply to it.
@@ -261,6 +277,15 @@ impl Arithmetic {
 
     pub fn max(self, a: f64, b: f64) -> f64 {
         self.choose(a, b, a.total_cmp(&b).is_ge())
+    }
+
+    /// IEEE 754's `minimum`, in which a NaN wins.
+    pub fn minimum(self, a: f64, b: f64) -> f64 {
+        first_nan(a, b).unwrap_or_else(|| self.min(a, b))
+    }
+
+    pub fn maximum(self, a: f64, b: f64) -> f64 {
+        first_nan(a, b).unwrap_or_else(|| self.max(a, b))
     }
 
     /// A number wins over a NaN, unless the NaN signals in IEEE mode.

@@ -26,6 +26,7 @@ mod error;
 mod execute;
 mod float;
 mod launch;
+mod legality;
 mod loader;
 mod memory;
 mod simulator;

@@ -16,6 +16,9 @@ pub const PRIVATE_APERTURE: u64 = 2 << 48;
 /// Where the scratch of all waves seems to be. Only scratch accesses reach it.
 pub const SCRATCH_BASE: u64 = (8 << SLOT_BITS) - 0x100;
 
+/// On gfx8, FLAT_SCRATCH counts from a hidden base, this far below [`SCRATCH_BASE`].
+pub const SCRATCH_OFFSET: u64 = 0x1_0000;
+
 /// Allocations are padded to this. Real kernels read the fourth element of a last `float3`.
 const GRANULE: usize = 16;
 

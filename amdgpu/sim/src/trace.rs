@@ -2,7 +2,7 @@
 
 use crate::bits::{Bits, ones};
 use crate::code::Step;
-use crate::wave::{SGPR_SLOTS, Wave, register_name};
+use crate::wave::{FIRST_AGPR, SGPR_SLOTS, Wave, register_name};
 use gisel_amdgpu_isa::{ImplicitReg, Processor, sgpr};
 use std::fmt;
 
@@ -74,12 +74,17 @@ impl fmt::Display for TraceStep<'_> {
             self.instruction()
         )?;
         for &register in &self.step.writes {
-            let mut values: Vec<String> = match register.checked_sub(SGPR_SLOTS) {
-                Some(vgpr) => ones(self.exec)
-                    .map(|lane| hexadecimal(wave.vgpr(vgpr as u8, lane), 8))
-                    .collect(),
-                None => vec![hexadecimal(wave.sgpr(register as u8), 8)],
+            let lanes = ones(self.exec);
+            let values: Vec<Bits> = match register {
+                FIRST_AGPR.. => {
+                    lanes.map(|lane| wave.agpr((register - FIRST_AGPR) as u8, lane)).collect()
+                }
+                SGPR_SLOTS.. => {
+                    lanes.map(|lane| wave.vgpr((register - SGPR_SLOTS) as u8, lane)).collect()
+                }
+                _ => vec![wave.sgpr(register as u8)],
             };
+            let mut values: Vec<_> = values.into_iter().map(|bits| hexadecimal(bits, 8)).collect();
             if values.windows(2).all(|pair| pair[0] == pair[1]) {
                 values.truncate(1);
             }

@@ -4,16 +4,24 @@
 //! proves otherwise. A counter at or below N proves that an operation is done only if N operations
 //! that cannot overtake it were issued after it.
 
-/// The counters that guard registers.
+use gisel_amdgpu_isa::{Features, Processor};
+
+/// The counters that guard registers. Before gfx12, the last two are one.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Counter {
-    Vm,
-    Lgkm,
+    Vector,
+    Lds,
+    Scalar,
 }
 
 impl Counter {
-    pub fn name(self) -> &'static str {
-        ["vmcnt", "lgkmcnt"][self as usize]
+    pub const ALL: [Counter; 3] = [Counter::Vector, Counter::Lds, Counter::Scalar];
+
+    pub fn name(self, processor: &Processor) -> &'static str {
+        match processor.has(Features::SPLIT_WAITS) {
+            true => ["loadcnt", "dscnt", "kmcnt"][self as usize],
+            false => ["vmcnt", "lgkmcnt", "lgkmcnt"][self as usize],
+        }
     }
 }
 
@@ -24,12 +32,19 @@ pub struct Queue {
     pub ordered: bool,
 }
 
+const QUEUES: usize = 5;
+
 impl Queue {
-    pub const VECTOR: Queue = Queue { counter: Counter::Vm, ordered: true };
-    pub const LDS: Queue = Queue { counter: Counter::Lgkm, ordered: true };
-    pub const SCALAR: Queue = Queue { counter: Counter::Lgkm, ordered: false };
-    const ALL: [Queue; 4] =
-        [Queue { ordered: false, ..Queue::VECTOR }, Queue::VECTOR, Queue::SCALAR, Queue::LDS];
+    pub const VECTOR: Queue = Queue { counter: Counter::Vector, ordered: true };
+    pub const LDS: Queue = Queue { counter: Counter::Lds, ordered: true };
+    pub const SCALAR: Queue = Queue { counter: Counter::Scalar, ordered: false };
+    const ALL: [Queue; QUEUES] = [
+        Queue { ordered: false, ..Queue::VECTOR },
+        Queue::VECTOR,
+        Queue { ordered: false, ..Queue::LDS },
+        Queue::SCALAR,
+        Queue::LDS,
+    ];
 
     fn index(self) -> usize {
         2 * self.counter as usize + usize::from(self.ordered)
@@ -40,7 +55,7 @@ impl Queue {
 #[derive(Clone, Copy, Default)]
 struct Loads {
     /// The number of the operation in each queue, from 1.
-    tickets: [u64; 4],
+    tickets: [u64; QUEUES],
     address: u32,
 }
 
@@ -52,21 +67,14 @@ pub struct Outstanding {
     pub count: u64,
 }
 
+#[derive(Default)]
 pub struct Scoreboard {
-    issued: [u64; 4],
-    finished: [u64; 4],
+    issued: [u64; QUEUES],
+    finished: [u64; QUEUES],
     registers: Vec<Loads>,
 }
 
 impl Scoreboard {
-    pub fn new(registers: usize) -> Self {
-        Scoreboard {
-            issued: [0; 4],
-            finished: [0; 4],
-            registers: vec![Loads::default(); registers],
-        }
-    }
-
     pub fn is_idle(&self) -> bool {
         self.issued == self.finished
     }
@@ -74,6 +82,9 @@ impl Scoreboard {
     /// Counts the instruction at `address`, which loads into `results`.
     pub fn issue(&mut self, queue: Queue, address: u32, results: std::ops::Range<usize>) {
         self.issued[queue.index()] += 1;
+        if self.registers.len() < results.end {
+            self.registers.resize(results.end, Loads::default());
+        }
         for loads in &mut self.registers[results] {
             loads.tickets[queue.index()] = self.issued[queue.index()];
             loads.address = address;

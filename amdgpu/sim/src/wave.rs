@@ -8,12 +8,15 @@ use gisel_amdgpu_isa::{Operand, Special, ValueType, WaveSize, sgpr};
 
 /// Scalar register numbers, with the special ones. VGPRs follow them in the scoreboard.
 pub const SGPR_SLOTS: usize = 128;
+/// The scoreboard's number for the first AGPR.
+pub const FIRST_AGPR: usize = SGPR_SLOTS + 256;
 
 /// The registers that a kernel descriptor asks for.
 #[derive(Clone, Copy)]
 pub struct Allocation {
     pub wave: WaveSize,
     pub vgprs: u32,
+    pub agprs: u32,
     /// With VCC and the like. From gfx10 on, a wave has them all.
     pub sgprs: Option<u32>,
 }
@@ -45,11 +48,21 @@ pub enum State {
     Ended,
 }
 
+/// How far a wave has come with its work-group's barrier.
+#[derive(Clone, Copy, Default)]
+pub struct Barrier {
+    /// It has arrived, and others have not.
+    pub signalled: bool,
+    /// All have arrived, and it has not yet waited for that.
+    pub complete: bool,
+}
+
 pub struct Wave {
     pub allocation: Allocation,
     pub group: [u32; 3],
     pub number: u32,
     pub state: State,
+    pub barrier: Barrier,
     /// The address in the image of the instruction that is executing.
     pub current: u32,
     /// The address in the image of the one to follow.
@@ -63,29 +76,36 @@ pub struct Wave {
     pub scratch: Storage,
     pub scratch_base: u64,
     pub private_size: u32,
+    /// gfx10's FLAT_SCRATCH, which is a hardware register.
+    pub flat_scratch: Bits,
     sgprs: [Word; SGPR_SLOTS],
     vgprs: Vec<Word>,
+    agprs: Vec<Word>,
 }
 
 impl Wave {
     /// A wave with its first `active` lanes enabled and every other register undefined.
     pub fn new(allocation: Allocation, mode: Mode, active: u32) -> Self {
+        let file = |count| vec![Bits::FRESH.into(); (count * allocation.wave.lanes()) as usize];
         let mut wave = Wave {
             allocation,
             group: [0; 3],
             number: 0,
             state: State::Running,
+            barrier: Barrier::default(),
             current: 0,
             next: 0,
             mode,
             scc: Bits::FRESH.zext(1),
-            scoreboard: Scoreboard::new(SGPR_SLOTS + allocation.vgprs as usize),
+            scoreboard: Scoreboard::default(),
             sgprs_used: [0; 2],
             scratch: Storage::uninitialised(0),
             scratch_base: 0,
             private_size: 0,
             sgprs: [Bits::FRESH.into(); SGPR_SLOTS],
-            vgprs: vec![Bits::FRESH.into(); (allocation.vgprs * allocation.wave.lanes()) as usize],
+            vgprs: file(allocation.vgprs),
+            agprs: file(allocation.agprs),
+            flat_scratch: Bits::FRESH,
         };
         wave.write(Operand::Sgpr { index: sgpr::EXEC, dwords: 2 }, 0, Bits::of(low_bits(active)));
         wave
@@ -127,6 +147,15 @@ impl Wave {
         self.set_vgpr(index, lane, old.with_field(low, width, bits));
     }
 
+    pub fn agpr(&self, index: u8, lane: u32) -> Bits {
+        Bits::from(self.agprs[self.slot(index, lane)]).read_as(Holder::Agpr(index), self.current)
+    }
+
+    pub fn set_agpr(&mut self, index: u8, lane: u32, bits: Bits) {
+        let slot = self.slot(index, lane);
+        self.agprs[slot] = bits.into();
+    }
+
     pub fn scc(&self) -> Bits {
         self.scc.read_as(Holder::Scc, self.current)
     }
@@ -144,6 +173,7 @@ impl Wave {
     pub fn dword(&self, operand: Operand, dword: u8, lane: u32) -> Bits {
         match operand {
             Operand::Vgpr { index, .. } => self.vgpr(index + dword, lane),
+            Operand::Agpr { index, .. } => self.agpr(index + dword, lane),
             Operand::Sgpr { index, .. } if index != sgpr::NULL => self.sgpr(index + dword),
             _ => Bits::ZERO,
         }
@@ -152,6 +182,7 @@ impl Wave {
     pub fn set_dword(&mut self, operand: Operand, dword: u8, lane: u32, bits: Bits) {
         match operand {
             Operand::Vgpr { index, .. } => self.set_vgpr(index + dword, lane, bits),
+            Operand::Agpr { index, .. } => self.set_agpr(index + dword, lane, bits),
             Operand::Sgpr { index, .. } if index != sgpr::NULL => {
                 self.set_sgpr(index + dword, bits)
             }
@@ -162,10 +193,10 @@ impl Wave {
     /// An operand of one or two dwords. `ty` gives a constant its value.
     pub fn read(&self, operand: Operand, ty: ValueType, lane: u32) -> Bits {
         match operand {
-            Operand::Vgpr { dwords: 1, .. } | Operand::Sgpr { dwords: 1, .. } => {
-                self.dword(operand, 0, lane)
-            }
-            Operand::Vgpr { .. } | Operand::Sgpr { .. } => {
+            Operand::Vgpr { dwords: 1, .. }
+            | Operand::Agpr { dwords: 1, .. }
+            | Operand::Sgpr { dwords: 1, .. } => self.dword(operand, 0, lane),
+            Operand::Vgpr { .. } | Operand::Agpr { .. } | Operand::Sgpr { .. } => {
                 self.dword(operand, 0, lane) | self.dword(operand, 1, lane) << 32
             }
             Operand::Special(special) => self.special(special).zext(ty.bits().clamp(32, 64)),
@@ -196,7 +227,9 @@ impl Wave {
 /// How many registers an operand names.
 pub fn dwords(operand: Operand) -> u8 {
     match operand {
-        Operand::Vgpr { dwords, .. } | Operand::Sgpr { dwords, .. } => dwords,
+        Operand::Vgpr { dwords, .. }
+        | Operand::Agpr { dwords, .. }
+        | Operand::Sgpr { dwords, .. } => dwords,
         _ => 0,
     }
 }
@@ -205,6 +238,7 @@ pub fn dwords(operand: Operand) -> u8 {
 pub fn registers(operand: Operand) -> std::ops::Range<usize> {
     let first = match operand {
         Operand::Vgpr { index, .. } => SGPR_SLOTS + usize::from(index),
+        Operand::Agpr { index, .. } => FIRST_AGPR + usize::from(index),
         Operand::Sgpr { index, .. } if index != sgpr::NULL => usize::from(index),
         _ => return 0..0,
     };
@@ -212,6 +246,9 @@ pub fn registers(operand: Operand) -> std::ops::Range<usize> {
 }
 
 pub fn register_name(register: usize) -> String {
+    if let Some(agpr) = register.checked_sub(FIRST_AGPR) {
+        return format!("a{agpr}");
+    }
     if let Some(vgpr) = register.checked_sub(SGPR_SLOTS) {
         return format!("v{vgpr}");
     }

@@ -106,9 +106,14 @@ pub fn dot(inputs: &Inputs, width: u32) -> Bits {
     inputs.clamp_integer(products + inputs.sources[2])
 }
 
-pub fn signed_dot4(inputs: &Inputs) -> Bits {
-    let part = |source: usize, low| (inputs.sources[source] >> low).extend(8, true);
-    inputs.clamp_integer(sum_of_parts(8, |low| part(0, low) * part(1, low)) + inputs.sources[2])
+pub fn signed_dot(inputs: &Inputs, width: u32) -> Bits {
+    let part = |source: usize, low| (inputs.sources[source] >> low).sext(width);
+    inputs.clamp_integer(sum_of_parts(width, |low| part(0, low) * part(1, low)) + inputs.sources[2])
+}
+
+/// A shift by more than four counts as none.
+pub fn shift_and_add_wide(a: Bits, amount: Bits, c: Bits) -> Bits {
+    amount.zext(3).then(|amount| if amount > 4 { a } else { a << amount as u32 }) + c
 }
 
 /// `v_mbcnt` over the half of the wave that begins at lane `first`.

@@ -17,6 +17,8 @@ pub struct Inputs {
     pub result: ValueType,
     pub modifiers: Modifiers,
     pub mode: Mode,
+    /// From gfx12 on, the output modifier applies in any mode.
+    pub always_scales: bool,
     pub lane: u32,
     /// The lane's bit of VCC, where that is an implicit source.
     pub vcc: Bits,
@@ -54,6 +56,7 @@ pub fn half_of(ty: ValueType) -> Option<ValueType> {
         ValueType::V2I16 => Some(ValueType::I16),
         ValueType::V2U16 => Some(ValueType::U16),
         ValueType::V2F16 => Some(ValueType::F16),
+        ValueType::V2F32 => Some(ValueType::F32),
         ValueType::V2Bf16 => Some(ValueType::Bf16),
         _ => None,
     }
@@ -110,9 +113,10 @@ impl Inputs {
         }
         let mut value = value;
         // The hardware ignores the scale in IEEE mode, and where results may be denormal.
-        if self.modifiers.omod != 0 && arithmetic.flush_result && !arithmetic.ieee {
+        let may_scale = self.always_scales || arithmetic.flush_result && !arithmetic.ieee;
+        if self.modifiers.omod != 0 && may_scale {
             let scale = [1.0, 2.0, 4.0, 0.5][usize::from(self.modifiers.omod & 3)];
-            value = arithmetic.mul(arithmetic.round(value), scale) + 0.0;
+            value = arithmetic.flushing().mul(arithmetic.round(value), scale) + 0.0;
         }
         if self.modifiers.clamp && (!value.is_nan() || self.mode.has(Mode::DX10_CLAMP)) {
             value = if value > 0.0 { value.min(1.0) } else { 0.0 };
@@ -167,20 +171,22 @@ fn compare_floats(condition: Condition, arithmetic: Arithmetic, a: Bits, b: Bits
 
 #[cfg(test)]
 mod tests {
-    use gisel_amdgpu_isa::{Class, GFX900, GFX1100, Generation, Opcode};
+    use gisel_amdgpu_isa::{Class, Generation, Opcode, PROCESSORS};
 
     #[test]
     fn all_arithmetic_has_a_meaning() {
         // These move data between lanes or registers, or do nothing; the executor has them.
         let elsewhere = ["lane", "movrel", "swap", "v_nop", "v_pipeflush", "v_clrexcp", "s_getpc"];
         let not_modelled = ["v_screen_partition_4se_b32", "v_mqsad_u32_u8", "v_cvt_pkaccum_u8_f32"];
-        let is_simulated =
-            |it: &Opcode| [GFX900, GFX1100].iter().any(|cpu| it.info().edition(cpu).is_some());
+        let simulated = || PROCESSORS.iter().filter(|cpu| cpu.generation >= Generation::Gfx8);
+        let is_simulated = |it: &Opcode| simulated().any(|cpu| it.info().edition(cpu).is_some());
         for opcode in Opcode::all().filter(is_simulated) {
             let info = opcode.info();
             let known = match info.class {
-                Class::Salu => super::scalar::meaning(opcode).is_some(),
-                Class::Valu | Class::Trans => {
+                Class::Salu if !super::scalar::is_float(opcode) => {
+                    super::scalar::meaning(opcode).is_some()
+                }
+                Class::Salu | Class::Valu | Class::Trans => {
                     super::vector::meaning(opcode, Generation::Gfx9).is_some()
                 }
                 _ => continue,

@@ -38,6 +38,12 @@ pub enum Meaning {
     WriteExec(fn(Bits, Bits) -> Bits),
 }
 
+/// Whether it is a scalar float instruction, which means what a vector one does.
+pub fn is_float(opcode: Opcode) -> bool {
+    let info = opcode.info();
+    info.defs.iter().chain(info.srcs).any(|slot| slot.ty.is_float())
+}
+
 pub fn meaning(opcode: Opcode) -> Option<Meaning> {
     use Meaning::*;
     if let Semantics::Compare(condition) = opcode.info().semantics {
@@ -56,7 +62,9 @@ pub fn meaning(opcode: Opcode) -> Option<Meaning> {
         SLshl2AddU32 => Overflow(|s| (s.a << 2) + s.b),
         SLshl3AddU32 => Overflow(|s| (s.a << 3) + s.b),
         SLshl4AddU32 => Overflow(|s| (s.a << 4) + s.b),
-        SMulI32 | SMulkI32 => Plain(|s| s.a * s.b),
+        SAddNcU64 => Plain(|s| s.a + s.b),
+        SSubNcU64 => Plain(|s| s.a - s.b),
+        SMulI32 | SMulkI32 | SMulU64 => Plain(|s| s.a * s.b),
         SMulHiU32 | SMulHiI32 => Plain(|s| (s.a * s.b) >> 32),
         SMinI32 | SMinU32 => Choose(Condition::Lt),
         SMaxI32 | SMaxU32 => Choose(Condition::Ge),

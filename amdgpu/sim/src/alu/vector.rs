@@ -34,7 +34,9 @@ pub fn flag(meaning: Meaning, opcode: Opcode, inputs: &Inputs) -> Bits {
 
 fn bitwise(opcode: Opcode) -> Option<Meaning> {
     Some(Integer(match opcode {
-        VMovB32 | VMovB16 | VCvtI32I16 | VCvtU32U16 => |a, _, _| a,
+        VMovB32 | VMovB16 | VMovB64 | VCvtI32I16 | VCvtU32U16 => |a, _, _| a,
+        VAccvgprReadB32 | VAccvgprWriteB32 | VAccvgprMovB32 => |a, _, _| a,
+        VPkMovB32 => |a, b, _| a | b << 32,
         VCndmaskB32 | VCndmaskB16 => |a, b, mask| mask.select(b, a),
         VNotB32 | VNotB16 => |a, _, _| !a,
         VAndB32 | VAndB16 => |a, b, _| a & b,
@@ -81,6 +83,7 @@ fn integer_arithmetic(opcode: Opcode) -> Option<Meaning> {
             Integer(|a, b, borrow| b - a - borrow)
         }
         VLshlAddU32 => Integer(|a, b, c| int::shift_left(a, b, 32) + c),
+        VLshlAddU64 => Integer(int::shift_and_add_wide),
         VAddLshlU32 => Integer(|a, b, c| int::shift_left(a + b, c, 32)),
         VXadU32 => Integer(|a, b, c| (a ^ b) + c),
         VMulLoU16 | VPkMulLoU16 => Integer(|a, b, _| (a * b).zext(16)),
@@ -113,7 +116,10 @@ fn integer_arithmetic(opcode: Opcode) -> Option<Meaning> {
         VQsadPkU16U8 => Custom(|i| int::sliding_sums(i, |a, b| int::sum_of_distances(a, b, 8))),
         VMqsadPkU16U8 => Custom(|i| int::sliding_sums(i, int::masked_sum_of_distances)),
         VDot4U32U8 | VDot4I32Iu8 => Custom(|i| int::dot(i, 8)),
-        VDot4I32I8 => Custom(int::signed_dot4),
+        VDot4I32I8 | VDot4cI32I8 => Custom(|i| int::signed_dot(i, 8)),
+        VDot8I32I4 | VDot8cI32I4 => Custom(|i| int::signed_dot(i, 4)),
+        VDot2I32I16 | VDot2cI32I16 => Custom(|i| int::signed_dot(i, 16)),
+        VDot2U32U16 => Custom(|i| int::dot(i, 16)),
         VDot8U32U4 | VDot8I32Iu4 => Custom(|i| int::dot(i, 4)),
         VMbcntLoU32B32 => Custom(|i| int::count_lanes_below(i, 0)),
         VMbcntHiU32B32 => Custom(|i| int::count_lanes_below(i, 32)),
@@ -123,12 +129,17 @@ fn integer_arithmetic(opcode: Opcode) -> Option<Meaning> {
 
 fn float_arithmetic(opcode: Opcode) -> Option<Meaning> {
     Some(match opcode {
-        VAddF16 | VAddF32 | VAddF64 | VPkAddF16 => Real(|f, a, b, _| f.add(a, b)),
-        VSubF16 | VSubF32 => Real(|f, a, b, _| f.add(a, -b)),
+        VAddF16 | VAddF32 | VAddF64 | VPkAddF16 | VPkAddF32 | SAddF16 | SAddF32 => {
+            Real(|f, a, b, _| f.add(a, b))
+        }
+        VSubF16 | VSubF32 | SSubF16 | SSubF32 => Real(|f, a, b, _| f.add(a, -b)),
         VSubrevF16 | VSubrevF32 => Real(|f, a, b, _| f.add(b, -a)),
-        VMulF16 | VMulF32 | VMulF64 | VPkMulF16 => Real(|f, a, b, _| f.mul(a, b)),
+        VMulF16 | VMulF32 | VMulF64 | VPkMulF16 | VPkMulF32 | SMulF16 | SMulF32 => {
+            Real(|f, a, b, _| f.mul(a, b))
+        }
         VFmaF16 | VFmaF32 | VFmaF64 | VFmaLegacyF16 | VFmacF16 | VFmacF32 | VFmaakF16
-        | VFmaakF32 | VFmamkF16 | VFmamkF32 | VPkFmaF16 | VPkFmacF16 => Real(Arithmetic::fma),
+        | VFmaakF32 | VFmamkF16 | VFmamkF32 | VPkFmaF16 | VPkFmacF16 | VFmacF64 | VPkFmaF32
+        | SFmacF16 | SFmacF32 | SFmaakF32 | SFmamkF32 => Real(Arithmetic::fma),
         VMadF16 | VMadF32 | VMadLegacyF16 | VMacF16 | VMacF32 | VMadakF16 | VMadakF32
         | VMadmkF16 | VMadmkF32 => Flushing(Arithmetic::mad),
         VMulDx9ZeroF32 => Real(|f, a, b, _| real::legacy_mul(f, a, b)),
@@ -139,12 +150,26 @@ fn float_arithmetic(opcode: Opcode) -> Option<Meaning> {
         VFmaMixF32 | VFmaMixloF16 | VFmaMixhiF16 => Custom(|i| real::mix(i, true)),
         VDot2F32F16 | VDot2accF32F16 | VDot2F16F16 => Custom(|i| real::dot2(i, Format::F16)),
         VDot2F32Bf16 | VDot2accF32Bf16 | VDot2Bf16Bf16 => Custom(|i| real::dot2(i, Format::Bf16)),
-        VMinF16 | VMinF32 | VMinF64 | VPkMinF16 => Real(|f, a, b, _| f.min(a, b)),
-        VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 => Real(|f, a, b, _| f.max(a, b)),
+        VMinF16 | VMinF32 | VMinF64 | VPkMinF16 | SMinF16 | SMinF32 => {
+            Real(|f, a, b, _| f.min(a, b))
+        }
+        VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 | SMaxF16 | SMaxF32 => {
+            Real(|f, a, b, _| f.max(a, b))
+        }
         VMin3F16 | VMin3F32 => Real(|f, a, b, c| f.min(f.min(a, b), c)),
         VMax3F16 | VMax3F32 => Real(|f, a, b, c| f.max(f.max(a, b), c)),
         VMinmaxF16 | VMinmaxF32 => Real(|f, a, b, c| f.max(f.min(a, b), c)),
         VMaxminF16 | VMaxminF32 => Real(|f, a, b, c| f.min(f.max(a, b), c)),
+        VMinimumF16 | VMinimumF32 | VMinimumF64 | VPkMinimumF16 | SMinimumF16 | SMinimumF32 => {
+            Real(|f, a, b, _| f.minimum(a, b))
+        }
+        VMaximumF16 | VMaximumF32 | VMaximumF64 | VPkMaximumF16 | SMaximumF16 | SMaximumF32 => {
+            Real(|f, a, b, _| f.maximum(a, b))
+        }
+        VMinimum3F16 | VMinimum3F32 => Real(|f, a, b, c| f.minimum(f.minimum(a, b), c)),
+        VMaximum3F16 | VMaximum3F32 => Real(|f, a, b, c| f.maximum(f.maximum(a, b), c)),
+        VMinimummaximumF16 | VMinimummaximumF32 => Real(|f, a, b, c| f.maximum(f.minimum(a, b), c)),
+        VMaximumminimumF16 | VMaximumminimumF32 => Real(|f, a, b, c| f.minimum(f.maximum(a, b), c)),
         VMed3F16 | VMed3F32 => Real(Arithmetic::median),
         VLdexpF16 | VLdexpF32 | VLdexpF64 => Real(|f, a, b, _| f.ldexp(a, b as i32)),
         VDivScaleF32 | VDivScaleF64 => Real(real::div_scale),
@@ -163,10 +188,16 @@ fn float_function(opcode: Opcode, generation: Generation) -> Option<Meaning> {
     use real::{cosine, sine, unary, within_256_turns};
     let any_angle = generation >= Generation::Gfx10;
     let function: super::RealFunction = match opcode {
-        VTruncF16 | VTruncF32 | VTruncF64 => |_, a, _, _| unary(a, f64::trunc),
-        VCeilF16 | VCeilF32 | VCeilF64 => |_, a, _, _| unary(a, f64::ceil),
-        VFloorF16 | VFloorF32 | VFloorF64 => |_, a, _, _| unary(a, f64::floor),
-        VRndneF16 | VRndneF32 | VRndneF64 => |_, a, _, _| unary(a, f64::round_ties_even),
+        VTruncF16 | VTruncF32 | VTruncF64 | STruncF16 | STruncF32 => {
+            |_, a, _, _| unary(a, f64::trunc)
+        }
+        VCeilF16 | VCeilF32 | VCeilF64 | SCeilF16 | SCeilF32 => |_, a, _, _| unary(a, f64::ceil),
+        VFloorF16 | VFloorF32 | VFloorF64 | SFloorF16 | SFloorF32 => {
+            |_, a, _, _| unary(a, f64::floor)
+        }
+        VRndneF16 | VRndneF32 | VRndneF64 | SRndneF16 | SRndneF32 => {
+            |_, a, _, _| unary(a, f64::round_ties_even)
+        }
         VFractF16 | VFractF32 | VFractF64 => |f, a, _, _| real::fract(f, a),
         VFrexpMantF16 | VFrexpMantF32 | VFrexpMantF64 => |_, a, _, _| real::frexp(a).0,
         VFrexpExpI16F16 | VFrexpExpI32F32 | VFrexpExpI32F64 => |_, a, _, _| real::frexp(a).1,
@@ -183,11 +214,15 @@ fn float_function(opcode: Opcode, generation: Generation) -> Option<Meaning> {
 fn approximation(opcode: Opcode) -> Option<Meaning> {
     use real::unary;
     let function: super::RealFunction = match opcode {
-        VRcpF16 | VRcpF32 | VRcpIflagF32 | VRcpF64 => |_, a, _, _| unary(a, f64::recip),
-        VSqrtF16 | VSqrtF32 | VSqrtF64 => |_, a, _, _| unary(a, f64::sqrt),
-        VRsqF16 | VRsqF32 | VRsqF64 => |_, a, _, _| unary(a, |a| a.sqrt().recip()),
-        VExpF16 | VExpF32 | VExpLegacyF32 => |_, a, _, _| unary(a, f64::exp2),
-        VLogF16 | VLogF32 | VLogLegacyF32 => |_, a, _, _| unary(a, f64::log2),
+        VRcpF16 | VRcpF32 | VRcpIflagF32 | VRcpF64 | VSRcpF16 | VSRcpF32 => {
+            |_, a, _, _| unary(a, f64::recip)
+        }
+        VSqrtF16 | VSqrtF32 | VSqrtF64 | VSSqrtF16 | VSSqrtF32 => |_, a, _, _| unary(a, f64::sqrt),
+        VRsqF16 | VRsqF32 | VRsqF64 | VSRsqF16 | VSRsqF32 => {
+            |_, a, _, _| unary(a, |a| a.sqrt().recip())
+        }
+        VExpF16 | VExpF32 | VExpLegacyF32 | VSExpF16 | VSExpF32 => |_, a, _, _| unary(a, f64::exp2),
+        VLogF16 | VLogF32 | VLogLegacyF32 | VSLogF16 | VSLogF32 => |_, a, _, _| unary(a, f64::log2),
         _ => return None,
     };
     let single = opcode.info().defs[0].ty.bits() == 32;
@@ -201,7 +236,9 @@ fn conversion(opcode: Opcode) -> Option<Meaning> {
         | VCvtF32I32 | VCvtF32U32 | VCvtF64I32 | VCvtF64U32 | VCvtI16F16 | VCvtU16F16
         | VCvtI32F32 | VCvtU32F32 | VCvtI32F64 | VCvtU32F64 | VCvtPkI16F32 | VCvtPkU16F32
         | VPackB32F16 => Real(|_, a, _, _| a),
-        VCvtPkRtzF16F32 => {
+        SCvtF16F32 | SCvtF32F16 | SCvtHiF32F16 | SCvtF32I32 | SCvtF32U32 | SCvtI32F32
+        | SCvtU32F32 => Real(|_, a, _, _| a),
+        VCvtPkRtzF16F32 | SCvtPkRtzF16F32 => {
             Real(|f, a, _, _| Arithmetic { rounding: Round::TowardZero, ..f }.round(a))
         }
         VCvtNearestI32F32 => Real(|_, a, _, _| (a + 0.5).floor()),

@@ -1,9 +1,9 @@
 //! Where each lane of a memory instruction points.
 
 use super::{Machine, not_modelled};
-use crate::bits::Bits;
+use crate::bits::{Bits, Holder};
 use crate::error::{FaultKind, Outcome, stop};
-use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::memory::{PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET, SHARED_APERTURE};
 use crate::wave::{Wave, dwords};
 use gisel_amdgpu_isa::{
     Access, Encoding, Features, Generation, Instruction, Operand, ValueType, sgpr,
@@ -59,12 +59,18 @@ impl Machine<'_> {
             Encoding::Ds => {
                 let offset = if second { fields.offset1.into() } else { offset as u64 };
                 let offset = offset * u64::from(access.pair_stride.max(1));
-                Place::Local(read(Instruction::ADDRESS, ValueType::U32)?.wrapping_add(offset) as u32)
+                let address =
+                    read(Instruction::ADDRESS, ValueType::U32)?.wrapping_add(offset) as u32;
+                self.check_lds_limit(wave, u64::from(address) + size as u64)?;
+                Place::Local(address)
             }
             Encoding::Scratch => {
                 let sum = read(Instruction::ADDRESS, ValueType::U32)?
                     + read(Instruction::BASE, ValueType::U32)?;
-                self.flat_private(wave, sum as i64 + offset)?
+                // The parts of the address are signed from gfx12 on.
+                let signed = self.code.processor.generation >= Generation::Gfx12;
+                let sum = if signed { (sum as i32).into() } else { sum as i64 };
+                self.flat_private(wave, sum + offset)?
             }
             Encoding::Global => {
                 let base = read(Instruction::BASE, ValueType::U64)?;
@@ -85,13 +91,43 @@ impl Machine<'_> {
         Ok(Target { place, size })
     }
 
+    /// Before gfx9, DS instructions reach only the addresses below M0.
+    fn check_lds_limit(&self, wave: &Wave, end: u64) -> Outcome {
+        if !self.code.processor.has(Features::LDS_NEEDS_M0) {
+            return Ok(());
+        }
+        match self.require(wave.sgpr(sgpr::M0), "the limit of LDS")? {
+            limit if end > limit => stop(
+                FaultKind::OutOfBounds,
+                format!("it needs {end} bytes of LDS, and M0 is {limit}"),
+            ),
+            _ => Ok(()),
+        }
+    }
+
     fn flat_private(&self, wave: &Wave, offset: i64) -> Outcome<Place> {
         if self.code.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
             return Ok(Place::Private(offset));
         }
-        let base =
-            wave.read(Operand::Sgpr { index: sgpr::FLAT_SCRATCH, dwords: 2 }, ValueType::U64, 0);
-        private(wave, self.require(base, "FLAT_SCRATCH")?, offset)
+        let generation = self.code.processor.generation;
+        let register = match generation {
+            Generation::Gfx10 => wave.flat_scratch.read_as(Holder::FlatScratch, wave.current),
+            _ => {
+                wave.read(Operand::Sgpr { index: sgpr::FLAT_SCRATCH, dwords: 2 }, ValueType::U64, 0)
+            }
+        };
+        let register = self.require(register, "FLAT_SCRATCH")?;
+        if generation > Generation::Gfx8 {
+            return private(wave, register, offset);
+        }
+        // gfx8 has a lane's size below the wave's offset, which counts 256 bytes.
+        let size = register as u32;
+        if offset >= size.into() {
+            let detail =
+                format!("the offset is {offset}, and FLAT_SCRATCH gives a lane {size} bytes");
+            return stop(FaultKind::OutOfBounds, detail);
+        }
+        private(wave, SCRATCH_BASE - SCRATCH_OFFSET + (register >> 32 << 8), offset)
     }
 
     fn buffer_descriptor(&self, wave: &Wave, operand: Operand) -> Outcome<BufferDescriptor> {
@@ -151,20 +187,26 @@ impl Machine<'_> {
             self.require(bits, "the address")
         };
         let index = part(fields.idxen, false)? + if buffer.adds_lane { lane.into() } else { 0 };
-        let offset = u64::from(
-            (part(fields.offen, fields.idxen)? as u32).wrapping_add_signed(fields.offset),
-        );
+        let (offset, wrapped) =
+            (part(fields.offen, fields.idxen)? as u32).overflowing_add_signed(fields.offset);
+        let offset = u64::from(offset);
+        let is_gfx8 = self.code.processor.generation == Generation::Gfx8;
         let scalar_offset = wave.read(instruction.srcs[Instruction::SOFFSET], ValueType::U32, 0);
         let base = buffer.base + self.require(scalar_offset, "the address")?;
         if buffer.swizzled {
             if !buffer.adds_lane || fields.idxen {
                 return not_modelled("swizzled buffers other than scratch");
             }
+            if wrapped && is_gfx8 {
+                return stop(FaultKind::OutOfBounds, "a negative address fails gfx8's range check");
+            }
             return Ok(Target { place: private(wave, base, offset as i64)?, size });
         }
         let by_index = |room| if index < buffer.records { room } else { 0 };
         let by_offset = buffer.records.saturating_sub(offset);
         let room = match (self.code.processor.generation >= Generation::Gfx10, buffer.check) {
+            // gfx8 counts bytes, whatever the stride.
+            _ if is_gfx8 => by_offset.saturating_sub(index * buffer.stride),
             (false, _) if fields.idxen && buffer.stride != 0 => by_index(u64::MAX),
             (false, _) | (true, 3) => by_offset,
             (true, 0) => by_index(buffer.stride.saturating_sub(offset)),

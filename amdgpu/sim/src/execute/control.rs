@@ -13,6 +13,12 @@ use gisel_amdgpu_isa::{Class, Generation, Opcode, ValueType, WaitCounts, sgpr};
 const DEALLOCATE_VGPRS: u64 = 3;
 const GET_REAL_TIME: u64 = 0x83;
 const DEBUG_TRAP: u64 = 3;
+const WORK_GROUP_BARRIER: u64 = 0xffff;
+
+// Hardware registers.
+const MODE: u64 = 1;
+const FLAT_SCRATCH_LOW: u64 = 20;
+const FLAT_SCRATCH_HIGH: u64 = 21;
 
 /// The register, first bit and width that `s_getreg` and `s_setreg` name.
 fn hardware_field(immediate: u64) -> (u64, u32, u32) {
@@ -37,21 +43,11 @@ impl Machine<'_> {
         match instruction.opcode {
             _ if step.class == Class::Branch => self.branch(wave, step, a)?,
             SGetpcB64 => wave.write(destination, 0, Bits::of(IMAGE_BASE + wave.next)),
-            SWaitcnt => {
-                let counts = WaitCounts::decode(generation, a.value as u16);
-                wave.scoreboard.wait(Counter::Vm, counts.vm.into());
-                wave.scoreboard.wait(Counter::Lgkm, counts.lgkm.into());
+            _ if step.class == Class::Wait => self.wait(wave, instruction.opcode, a, b)?,
+            SBarrier => (wave.barrier.signalled, wave.state) = (true, State::AtBarrier),
+            SBarrierSignal | SBarrierSignalIsfirst | SBarrierWait => {
+                self.split_barrier(wave, instruction.opcode, a)?;
             }
-            SWaitcntVmcnt | SWaitcntLgkmcnt => {
-                let counter =
-                    if instruction.opcode == SWaitcntVmcnt { Counter::Vm } else { Counter::Lgkm };
-                wave.scoreboard.wait(counter, self.require(a.zext(6) + b.zext(6), "the count")?);
-            }
-            SWaitIdle => [Counter::Vm, Counter::Lgkm]
-                .into_iter()
-                .for_each(|counter| wave.scoreboard.wait(counter, 0)),
-            _ if step.class == Class::Wait => {}
-            SBarrier => wave.state = State::AtBarrier,
             SSetprio | SWakeup | SIcacheInv | SIncperflevel | SDecperflevel | STtracedata
             | STtracedataImm | SDcacheInv | SDcacheInvVol | SDcacheWb | SDcacheWbVol | SGl1Inv
             | SAtcProbe | SAtcProbeBuffer => {}
@@ -76,7 +72,15 @@ impl Machine<'_> {
                 );
             }
             SSetregB32 | SSetregImm32B32 => match hardware_field(b.value) {
-                (1, low, width) => set_mode(wave, low, width, self.require(a.zext(width), "MODE")?),
+                (MODE, low, width) => {
+                    set_mode(wave, low, width, self.require(a.zext(width), "MODE")?)
+                }
+                (register @ (FLAT_SCRATCH_LOW | FLAT_SCRATCH_HIGH), 0, 32)
+                    if generation == Generation::Gfx10 =>
+                {
+                    let low = if register == FLAT_SCRATCH_HIGH { 32 } else { 0 };
+                    wave.flat_scratch = wave.flat_scratch.with_field(low, 32, a);
+                }
                 _ => return not_modelled("writes to this hardware register"),
             },
             SRoundMode => set_mode(wave, 0, 4, a.value),
@@ -94,14 +98,71 @@ impl Machine<'_> {
         Ok(())
     }
 
+    fn wait(&self, wave: &mut Wave, opcode: Opcode, a: Bits, b: Bits) -> Outcome {
+        use Opcode::*;
+        let generation = self.code.processor.generation;
+        let sum = || self.require(a.zext(6) + b.zext(6), "the count").map(Some);
+        let field = |low, width| Some(a.field(low, width).value);
+        let counts = match opcode {
+            SWaitcnt if generation < Generation::Gfx12 => {
+                let WaitCounts { vm, lgkm, .. } = WaitCounts::decode(generation, a.value as u16);
+                [vm, lgkm, lgkm].map(|count| Some(count.into()))
+            }
+            SWaitcnt | SWaitIdle => [Some(0); 3],
+            SWaitcntVmcnt => [sum()?, None, None],
+            SWaitcntLgkmcnt => [None, sum()?, sum()?],
+            SWaitLoadcnt => [field(0, 6), None, None],
+            SWaitDscnt | SWaitStorecntDscnt => [None, field(0, 6), None],
+            SWaitLoadcntDscnt => [field(8, 6), field(0, 6), None],
+            SWaitKmcnt => [None, None, field(0, 5)],
+            _ => return Ok(()),
+        };
+        for (counter, count) in Counter::ALL.into_iter().zip(counts) {
+            if let Some(count) = count {
+                wave.scoreboard.wait(counter, count);
+            }
+        }
+        Ok(())
+    }
+
+    /// gfx12's barrier, at which a wave first says that it has arrived and later waits.
+    fn split_barrier(&mut self, wave: &mut Wave, opcode: Opcode, barrier: Bits) -> Outcome {
+        if barrier.zext(16).get() != Some(WORK_GROUP_BARRIER) {
+            return not_modelled("named barriers");
+        }
+        match opcode {
+            Opcode::SBarrierWait if wave.barrier.complete => wave.barrier.complete = false,
+            Opcode::SBarrierWait if wave.barrier.signalled => wave.state = State::AtBarrier,
+            Opcode::SBarrierWait => {
+                return stop(
+                    FaultKind::Illegal,
+                    "the wave waits for a barrier before signalling it",
+                );
+            }
+            _ => {
+                if opcode == Opcode::SBarrierSignalIsfirst {
+                    wave.scc = (!self.barrier_signalled).into();
+                }
+                (wave.barrier.signalled, self.barrier_signalled) = (true, true);
+            }
+        }
+        Ok(())
+    }
+
     fn hardware_register(&self, wave: &Wave, register: u64) -> Bits {
-        const MODE: u64 = 1;
         const SH_MEM_BASES: u64 = 15;
         const SHADER_CYCLES: u64 = 29;
+        const SHADER_CYCLES_HIGH: u64 = 30;
+        let generation = self.code.processor.generation;
+        let cycles = Bits::of(self.counts.instructions);
         match register {
             MODE => Bits::of(wave.mode.0.into()),
             SH_MEM_BASES => Bits::of(SHARED_APERTURE >> 48 << 16 | PRIVATE_APERTURE >> 48),
-            SHADER_CYCLES => Bits::of(self.counts.instructions).zext(20),
+            FLAT_SCRATCH_LOW if generation == Generation::Gfx10 => wave.flat_scratch.zext(32),
+            FLAT_SCRATCH_HIGH if generation == Generation::Gfx10 => wave.flat_scratch >> 32,
+            SHADER_CYCLES if generation < Generation::Gfx12 => cycles.zext(20),
+            SHADER_CYCLES => cycles.zext(32),
+            SHADER_CYCLES_HIGH if generation >= Generation::Gfx12 => cycles >> 32,
             _ => Bits::FRESH.read_as(Holder::Hardware, wave.current),
         }
     }

@@ -125,7 +125,12 @@ impl Machine<'_> {
         let results = match instruction.opcode {
             VNop | VPipeflush | VClrexcp | DsNop => Vec::new(),
             // Memory is always coherent here.
-            BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv | BufferGl1Inv => Vec::new(),
+            BufferWbinvl1 | BufferWbinvl1Vol | BufferGl0Inv | BufferGl1Inv | BufferInvl2
+            | BufferWbl2 | BufferInv | GlobalWb | GlobalWbinv => Vec::new(),
+            GlobalInv => {
+                wave.scoreboard.issue(Queue::VECTOR, wave.current, 0..0);
+                Vec::new()
+            }
             VReadfirstlaneB32 => vec![(0, wave.dword(source, 0, ones(active).next().unwrap_or(0)))],
             VReadlaneB32 => {
                 vec![(0, lane_number(1).then(|from| wave.dword(source, 0, from as u32)))]
@@ -182,11 +187,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// The lane that a permute's byte address names. From gfx10 on, it is in the same 32 lanes.
+    /// The lane that a permute's byte address names. On gfx10 and gfx11, it is in the same 32 lanes.
     fn addressed_lane(&self, wave: &Wave, instruction: &Instruction, lane: u32) -> Bits {
         let offset = Bits::of(instruction.memory().offset as u64);
         let address = wave.dword(instruction.srcs[Instruction::ADDRESS], 0, lane) + offset;
-        let width = if self.code.processor.generation >= Generation::Gfx10 { 5 } else { 6 };
+        let width = match self.code.processor.generation {
+            Generation::Gfx10 | Generation::Gfx11 => 5,
+            _ => wave.lanes().ilog2(),
+        };
         Bits::of(lane.into()).with_field(0, width, address >> 2)
     }
 }

@@ -2,7 +2,8 @@
 
 use super::Machine;
 use super::address::{Place, Target};
-use crate::bits::{Bits, ones};
+use crate::alu::{format_of, half_of};
+use crate::bits::{Bits, Holder, ones};
 use crate::code::Step;
 use crate::error::{Outcome, in_lane};
 use crate::float::{Arithmetic, Format, Mode};
@@ -10,35 +11,33 @@ use crate::memory::{Window, Writer};
 use crate::waits::Queue;
 use crate::wave::{Wave, registers};
 use gisel_amdgpu_isa::{
-    Access, AtomicOp, Class, Encoding, Generation, Instruction, MemoryOp, Operand, RegisterPart,
+    Access, AtomicOp, Class, Encoding, Features, Generation, Instruction, MemoryOp, Operand,
+    RegisterPart,
 };
 
 /// The dwords of one lane's access.
 type Data = [Bits; 16];
 
 impl Machine<'_> {
-    /// The queues that count a memory instruction. For a flat one, those that its result waits in
-    /// depend on whether its lanes reach `local` memory and `other` memory.
-    pub(super) fn queues(
-        &self,
-        step: &Step,
-        local: bool,
-        other: bool,
-    ) -> impl Iterator<Item = Queue> + use<> {
-        let new = self.code.processor.generation >= Generation::Gfx10;
+    /// The queues that count a memory instruction. A flat one has a second, for LDS; `local` says
+    /// whether any of its lanes goes there.
+    pub(super) fn queues(&self, step: &Step, local: bool) -> [Option<Queue>; 2] {
+        let generation = self.code.processor.generation;
+        let new = generation >= Generation::Gfx10;
         // From gfx10 on, stores have a counter of their own.
         let counted = !new || !step.writes.is_empty();
-        let queues = match step.class {
+        // gfx8 has no other instructions for global memory.
+        let ordered = new || generation == Generation::Gfx8 && !local;
+        match step.class {
             Class::Smem => [Some(Queue::SCALAR), None],
             Class::Lds => [Some(Queue::LDS), None],
             Class::Vmem => [counted.then_some(Queue::VECTOR), None],
             Class::Flat => [
-                (counted && other).then_some(Queue { ordered: new, ..Queue::VECTOR }),
-                local.then_some(Queue { ordered: new, ..Queue::LDS }),
+                counted.then_some(Queue { ordered, ..Queue::VECTOR }),
+                Some(Queue { ordered: new, ..Queue::LDS }),
             ],
             _ => [None, None],
-        };
-        queues.into_iter().flatten()
+        }
     }
 
     pub(super) fn access_memory(
@@ -60,11 +59,12 @@ impl Machine<'_> {
                 }
             }
         }
-        let needed: Vec<Queue> = self.queues(step, local, other).collect();
-        for queue in self.queues(step, true, true) {
-            let results =
-                if needed.contains(&queue) { registers(instruction.defs[0]) } else { 0..0 };
-            wave.scoreboard.issue(queue, wave.current, results);
+        let reached = [other || step.class != Class::Flat, local];
+        for (queue, reached) in self.queues(step, local).into_iter().zip(reached) {
+            let results = if reached { registers(instruction.defs[0]) } else { 0..0 };
+            if let Some(queue) = queue {
+                wave.scoreboard.issue(queue, wave.current, results);
+            }
         }
         Ok(())
     }
@@ -88,9 +88,21 @@ impl Machine<'_> {
         }
         let width = 8 * u32::from(access.bytes.min(4));
         match (instruction.defs[0], access.part) {
-            (Operand::Vgpr { index, .. }, RegisterPart::Low16 | RegisterPart::High16) => {
+            (destination, RegisterPart::Low16 | RegisterPart::High16) => {
                 let low = if access.part == RegisterPart::High16 { 16 } else { 0 };
-                wave.set_vgpr_field(index, lane, low, 16, loaded[0].extend(width, access.signed));
+                let half = loaded[0].extend(width, access.signed);
+                match destination {
+                    // With error correction, the load writes all of the register.
+                    _ if self.image.sramecc => {
+                        let rest = Bits::FRESH.read_as(Holder::Hardware, wave.current);
+                        wave.set_dword(destination, 0, lane, rest.with_field(low, 16, half));
+                    }
+                    Operand::Vgpr { index, .. } => wave.set_vgpr_field(index, lane, low, 16, half),
+                    _ => {
+                        let old = wave.dword(destination, 0, lane);
+                        wave.set_dword(destination, 0, lane, old.with_field(low, 16, half));
+                    }
+                }
             }
             (destination, _) => {
                 for (dword, bits) in (0..).zip(&loaded[..parts * dwords]) {
@@ -121,11 +133,21 @@ impl Machine<'_> {
         };
         let (mode, current) = (wave.mode, wave.current);
         let writer = Writer { address: current, lane: lane as u8 };
+        let processor = self.code.processor;
+        let alignment = match place {
+            // The hardware would silently drop the low bits.
+            _ if instruction.encoding == Encoding::Smem => usize::from(access.bytes).min(4),
+            Place::Local(_) if !processor.has(Features::UNALIGNED_LDS) => {
+                match instruction.encoding {
+                    Encoding::Ds => size.next_power_of_two(),
+                    _ => size.min(4),
+                }
+            }
+            Place::Private(_) if !processor.has(Features::UNALIGNED_SCRATCH) => size.min(4),
+            _ => 1,
+        };
         let mut window = self.window(wave, place, lane)?;
-        if instruction.encoding == Encoding::Smem {
-            // The hardware would silently drop the low two bits.
-            window.require_alignment(4)?;
-        }
+        window.require_alignment(alignment)?;
         match access.operation {
             MemoryOp::Load => window.load(size, results, current),
             MemoryOp::Store => window.store(size, &data, writer),
@@ -143,8 +165,21 @@ impl Machine<'_> {
                 } else {
                     Mode::DEFAULT
                 };
-                let arithmetic = mode.arithmetic(if size == 8 { Format::F64 } else { Format::F32 });
-                let new = combine(operation, operands, arithmetic);
+                let mode = mode.on(processor);
+                let ty = instruction.opcode.info().srcs[Instruction::DATA].ty;
+                let new = match half_of(ty).and_then(format_of) {
+                    Some(format) => {
+                        let [low, high] = [0, 16].map(|low| {
+                            let halves = operands.map(|operand| operand.field(low, 16));
+                            combine(operation, halves, mode.arithmetic(format))
+                        });
+                        low.with_field(16, 16, high)
+                    }
+                    None => {
+                        let format = if size == 8 { Format::F64 } else { Format::F32 };
+                        combine(operation, operands, mode.arithmetic(format))
+                    }
+                };
                 window.store(size, &[new, new >> 32], writer)
             }
         }

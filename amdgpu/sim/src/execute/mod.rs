@@ -16,8 +16,8 @@ use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
 use crate::loader::Image;
 use crate::memory::{GlobalMemory, Storage};
 use crate::trace::{TraceStep, Tracer};
-use crate::wave::{State, Wave, register_name};
-use gisel_amdgpu_isa::{Class, sgpr};
+use crate::wave::{Barrier, State, Wave, register_name};
+use gisel_amdgpu_isa::{Class, Features, sgpr};
 pub use vector::Operation;
 
 /// How many instructions a wave executes before the next has a turn, so that one can spin on
@@ -32,6 +32,8 @@ pub struct Machine<'a> {
     lds: Storage,
     pub counts: Counts,
     step_limit: u64,
+    /// Whether any wave of the work-group has signalled the barrier that is now open.
+    barrier_signalled: bool,
     /// Results wait here until every lane has read its sources.
     results: Vec<vector::LaneResult>,
 }
@@ -46,6 +48,7 @@ impl<'a> Machine<'a> {
             lds,
             counts: Counts::default(),
             step_limit,
+            barrier_signalled: false,
             results: Vec::new(),
         }
     }
@@ -53,6 +56,7 @@ impl<'a> Machine<'a> {
     /// Gives the next work-group its LDS.
     pub fn allocate_lds(&mut self, size: u32) {
         self.lds = Storage::uninitialised(size as usize);
+        self.barrier_signalled = false;
     }
 
     /// Runs the waves of one work-group to their ends.
@@ -62,9 +66,13 @@ impl<'a> Machine<'a> {
         tracer: &mut Option<Tracer>,
     ) -> Result<(), Error> {
         while waves.iter().any(|wave| wave.state != State::Ended) {
-            if waves.iter().all(|wave| wave.state != State::Running) {
-                let waiting = waves.iter_mut().filter(|wave| wave.state == State::AtBarrier);
-                waiting.for_each(|wave| wave.state = State::Running);
+            if waves.iter().all(|wave| wave.barrier.signalled || wave.state == State::Ended) {
+                self.barrier_signalled = false;
+                for wave in waves.iter_mut().filter(|wave| wave.state != State::Ended) {
+                    wave.barrier =
+                        Barrier { signalled: false, complete: wave.state == State::Running };
+                    wave.state = State::Running;
+                }
             }
             for wave in waves.iter_mut() {
                 for _ in 0..TURN {
@@ -120,6 +128,9 @@ impl<'a> Machine<'a> {
         }
         self.counts.instructions += 1;
         self.counts.working += u64::from(step.is_working());
+        if let Some(rule) = step.illegal {
+            return stop(FaultKind::Illegal, rule);
+        }
         check_register_counts(wave, step)?;
         self.check_waits(wave, step)?;
         if step.is_vector() && exec.undefined != 0 && !lanes::ignores_exec(step) {
@@ -142,7 +153,9 @@ impl<'a> Machine<'a> {
             return Ok(());
         }
         // A load may overwrite one that it cannot overtake.
-        let own_queue = self.queues(step, false, true).next().filter(|queue| queue.ordered);
+        // gfx12 counts vector loads in order, but may write their results in any.
+        let any_order = self.code.processor.has(Features::SPLIT_WAITS) && step.class != Class::Lds;
+        let own_queue = self.queues(step, false)[0].filter(|queue| queue.ordered && !any_order);
         let reads = step.reads.iter().map(|&register| (register, "read", None));
         let writes = step.writes.iter().map(|&register| (register, "written", own_queue));
         for (register, used, behind) in reads.chain(writes) {
@@ -152,7 +165,7 @@ impl<'a> Machine<'a> {
                     register_name(register),
                     self.code.text(self.image, load.address),
                     load.address,
-                    load.counter.name(),
+                    load.counter.name(self.code.processor),
                     load.count,
                 );
                 return stop(FaultKind::MissingWait, detail);
@@ -174,10 +187,12 @@ impl<'a> Machine<'a> {
 }
 
 fn check_register_counts(wave: &mut Wave, step: &Step) -> Outcome {
-    let vgprs = wave.allocation.vgprs;
-    if step.vgprs > vgprs {
-        let detail = format!("it uses v{}, and the wave has {vgprs} VGPRs", step.vgprs - 1);
-        return stop(FaultKind::RegisterCount, detail);
+    let files = [(wave.allocation.vgprs, 'v', "VGPRs"), (wave.allocation.agprs, 'a', "AGPRs")];
+    for (needed, (count, letter, name)) in step.vgprs.into_iter().zip(files) {
+        if needed > count {
+            let detail = format!("it uses {letter}{}, and the wave has {count} {name}", needed - 1);
+            return stop(FaultKind::RegisterCount, detail);
+        }
     }
     let Some(sgprs) = wave.allocation.sgprs else { return Ok(()) };
     wave.sgprs_used = [0, 1].map(|kind| wave.sgprs_used[kind].max(step.sgprs[kind]));

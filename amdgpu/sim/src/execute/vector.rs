@@ -6,8 +6,8 @@ use crate::bits::{Bits, ones};
 use crate::code::Step;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
-    Encoding, Extension, Generation, ImplicitReg, Instruction, Modifiers, Opcode, Operand,
-    Processor, SdwaSel, SdwaUnused, ValueType, sgpr,
+    Class, Encoding, Extension, Features, Generation, ImplicitReg, Instruction, Modifiers, Opcode,
+    Operand, Processor, SdwaSel, SdwaUnused, ValueType, sgpr,
 };
 
 /// The part of an operand that is used.
@@ -18,8 +18,8 @@ enum Selection {
         width: u32,
         signed: bool,
     },
-    /// Where each half of a packed value begins.
-    Halves([u32; 2]),
+    /// Where each half of a packed value begins, and how wide they are.
+    Halves([u32; 2], u32),
     /// The lane's bit of a mask.
     LaneBit,
 }
@@ -45,6 +45,7 @@ enum Placement {
     },
     /// The result is one bit of a lane mask.
     LaneBit,
+    Scc,
 }
 
 /// One vector operation, with its encoding's variations resolved.
@@ -58,6 +59,8 @@ pub struct Operation {
     modifiers: Modifiers,
     reads_vcc: bool,
     writes_exec: bool,
+    /// It runs once, whatever EXEC holds.
+    is_scalar: bool,
 }
 
 pub struct LaneResult {
@@ -81,15 +84,25 @@ impl Source {
         if vop3p && ty == ValueType::F16 && has(modifiers.op_sel_hi) == 0 {
             ty = ValueType::F32;
         }
+        let reads_high_half = instruction.opcode == Opcode::SCvtHiF32F16 && index == 0;
+        if reads_high_half {
+            ty = ValueType::F16;
+        }
+        let half = ty.bits() / 2;
         let selection = match instruction.extension {
+            _ if reads_high_half => Selection::Field { low: 16, width: 16, signed: false },
+            _ if ty == ValueType::V2B32 => {
+                Selection::Field { low: 32 * has(modifiers.op_sel), width: 32, signed: false }
+            }
             _ if ty == ValueType::Mask => Selection::LaneBit,
             Extension::Sdwa(sdwa) if index < 2 => {
                 let (low, width) = sdwa_field(sdwa.src_sel[index]);
                 Selection::Field { low, width, signed: has(sdwa.sext) != 0 }
             }
-            _ if vop3p && half_of(ty).is_some() => {
-                Selection::Halves([16 * has(modifiers.op_sel), 16 * has(modifiers.op_sel_hi)])
-            }
+            _ if vop3p && half_of(ty).is_some() => Selection::Halves(
+                [half * has(modifiers.op_sel), half * has(modifiers.op_sel_hi)],
+                half,
+            ),
             _ => {
                 let low = if ty.bits() == 16 { 16 * has(modifiers.op_sel) } else { 0 };
                 Selection::Field { low, width: ty.bits(), signed: false }
@@ -97,7 +110,9 @@ impl Source {
         };
         let sign = |mask, width: u32| u64::from(has(mask)) << (width - 1);
         let (abs, neg) = match selection {
-            Selection::Halves(_) => (0, sign(modifiers.neg, 16) | sign(modifiers.neg_hi, 32)),
+            Selection::Halves(..) => {
+                (0, sign(modifiers.neg, half) | sign(modifiers.neg_hi, 2 * half))
+            }
             // In the integer dot products, `neg` says that the source is signed.
             _ if vop3p && !ty.is_float() => (0, 0),
             _ if half_of(ty).is_some() => {
@@ -113,7 +128,9 @@ impl Source {
     fn value(&self, raw: Bits, lane: u32) -> Bits {
         let selected = match self.selection {
             Selection::Field { low, width, signed } => (raw >> low).extend(width, signed),
-            Selection::Halves([low, high]) => (raw >> low).with_field(16, 16, raw >> high),
+            Selection::Halves([low, high], half) => {
+                (raw >> low).with_field(half, half, raw >> high)
+            }
             Selection::LaneBit => return raw.bit(lane),
         };
         let modified = (selected & Bits::of(!self.abs)) ^ Bits::of(self.neg);
@@ -139,8 +156,12 @@ impl Operation {
     pub fn new(instruction: &Instruction, meaning: Meaning, processor: &Processor) -> Operation {
         let Instruction { opcode, defs, modifiers, .. } = *instruction;
         let info = opcode.info();
-        let result = info.defs[0].ty;
+        let result = info.defs.first().map_or(ValueType::B32, |slot| slot.ty);
+        let is_scalar = info.class == Class::Salu
+            || info.class == Class::Trans && matches!(defs[0], Operand::Sgpr { .. });
         let placement = match instruction.extension {
+            _ if info.defs.is_empty() => Placement::Scc,
+            _ if is_scalar => Placement::Whole,
             _ if result == ValueType::Mask => Placement::LaneBit,
             Extension::Sdwa(sdwa) => {
                 let (low, width) = sdwa_field(sdwa.dst_sel);
@@ -167,6 +188,7 @@ impl Operation {
             modifiers,
             reads_vcc: matches!(opcode, Opcode::VDivFmasF32 | Opcode::VDivFmasF64),
             writes_exec: info.implicit_defs.contains(&ImplicitReg::Exec),
+            is_scalar,
         }
     }
 
@@ -174,20 +196,21 @@ impl Operation {
         let Some(result) = half_of(self.result) else {
             return self.meaning.evaluate(inputs).zext(self.result.bits());
         };
+        let width = result.bits();
         let [low, high] = [0, 1].map(|half| {
             let mut part = Inputs { result, ..*inputs };
             if half_of(inputs.types[0]).is_some() {
                 part.types = inputs.types.map(|ty| half_of(ty).unwrap_or(ty));
                 part.sources = [0, 1, 2].map(|index| {
-                    let shifted = inputs.sources[index] >> (16 * half as u32);
-                    shifted.extend(16, part.types[index].is_signed())
+                    let shifted = inputs.sources[index] >> (width * half as u32);
+                    shifted.extend(width, part.types[index].is_signed())
                 });
             } else {
                 part.sources = [inputs.sources[half], Bits::ZERO, Bits::ZERO];
             }
-            self.meaning.evaluate(&part).zext(16)
+            self.meaning.evaluate(&part).zext(width)
         });
-        low | high << 16
+        low | high << width
     }
 
     fn place(&self, wave: &mut Wave, lane: u32, bits: Bits) {
@@ -198,6 +221,7 @@ impl Operation {
                     wave.set_vgpr(index, lane, bits.extend(width, rest == SdwaUnused::Sext) << low)
                 }
             },
+            (Placement::Scc, _) => wave.scc = bits,
             (_, destination) => wave.write(destination, lane, bits),
         }
     }
@@ -211,13 +235,14 @@ impl Machine<'_> {
         operations: &[Operation],
         active: u64,
     ) {
+        let active = if operations[0].is_scalar { 1 } else { active };
         // Inactive lanes give a zero to a mask. No instruction has more than one mask result.
         let mut mask = Bits::ZERO;
         self.results.clear();
         for (index, operation) in operations.iter().enumerate() {
             let sources = &operation.sources;
             let uniform = sources.each_ref().map(|source| match source.operand {
-                Operand::Vgpr { .. } => None,
+                Operand::Vgpr { .. } | Operand::Agpr { .. } => None,
                 operand => Some(wave.read(operand, source.ty, 0)),
             });
             let vcc = if operation.reads_vcc { wave.mask(sgpr::VCC) } else { Bits::ZERO };
@@ -226,7 +251,8 @@ impl Machine<'_> {
                 types: sources.each_ref().map(|source| source.ty),
                 result: operation.result,
                 modifiers: operation.modifiers,
-                mode: wave.mode,
+                mode: wave.mode.on(self.code.processor),
+                always_scales: !self.code.processor.has(Features::IEEE_MODE),
                 lane: 0,
                 vcc,
             };

@@ -2,7 +2,8 @@
 
 use crate::float::Mode;
 use crate::wave::Allocation;
-use gisel_amdgpu_isa::{Generation, Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use std::ops::Range;
 
 /// What a kernel can ask for in its first SGPRs, in the order in which they are filled.
 #[derive(Clone, Copy)]
@@ -46,6 +47,8 @@ pub struct Descriptor {
     pub allocation: Allocation,
     pub mode: Mode,
     pub user_sgprs: Vec<UserSgpr>,
+    /// The dwords of the arguments that follow those in SGPRs.
+    pub preloaded: Range<u32>,
     /// Where the system SGPRs begin, which may be past those in `user_sgprs`.
     pub user_sgpr_count: u32,
     pub group_ids: [bool; 3],
@@ -61,6 +64,7 @@ impl Descriptor {
         let dword = |offset: usize| u32::from_le_bytes(dwords[offset / 4]);
         let field = |offset, low: u32, width: u32| dword(offset) >> low & ((1 << width) - 1);
         let flag = |offset, bit| field(offset, bit, 1) != 0;
+        const RSRC3: usize = 44;
         const RSRC1: usize = 48;
         const RSRC2: usize = 52;
         const PROPERTIES: usize = 56;
@@ -69,7 +73,8 @@ impl Descriptor {
         if !address.is_multiple_of(64) || !entry.is_multiple_of(256) {
             return Err("must be aligned to 64 bytes, and its entry point to 256");
         }
-        if field(PROPERTIES, 16, 7) != 0 {
+        let (preload_count, first_preloaded) = (field(PROPERTIES, 16, 7), field(PROPERTIES, 23, 9));
+        if preload_count != 0 && !processor.has(Features::KERNARG_PRELOAD) {
             return Err("preloads arguments, which the processor cannot do");
         }
         let rdna = processor.generation >= Generation::Gfx10;
@@ -80,20 +85,39 @@ impl Descriptor {
         let enabled = UserSgpr::ALL.into_iter().filter(|&sgpr| flag(PROPERTIES, sgpr as u32));
         let user_sgprs: Vec<_> = enabled.collect();
         let user_sgpr_count = field(RSRC2, 1, 5);
-        if user_sgprs.iter().map(|sgpr| sgpr.dwords()).sum::<u32>() > user_sgpr_count {
+        if user_sgprs.iter().map(|sgpr| sgpr.dwords()).sum::<u32>() + preload_count
+            > user_sgpr_count
+        {
             return Err("enables more user SGPRs than it counts");
         }
-        let allocation = Allocation {
-            wave: if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 },
-            vgprs: ((field(RSRC1, 0, 6) + 1) * if wave32 { 8 } else { 4 }).min(256),
-            sgprs: (!rdna).then(|| (field(RSRC1, 6, 4) + 1) * 8),
+        let needs_setup = |sgpr: &UserSgpr| {
+            matches!(sgpr, UserSgpr::PrivateSegmentBuffer | UserSgpr::FlatScratchInit)
         };
-        let mode = field(RSRC1, 12, 8)
-            | (field(RSRC1, 21, 1) * Mode::DX10_CLAMP)
-            | (field(RSRC1, 23, 1) * Mode::IEEE);
+        if processor.has(Features::ARCHITECTED_FLAT_SCRATCH) && user_sgprs.iter().any(needs_setup) {
+            return Err("asks for SGPRs to set up scratch, which the processor does itself");
+        }
+        let wave = if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+        let total = (field(RSRC1, 0, 6) + 1) * processor.vgpr_encoding_granule(wave);
+        let (vgprs, agprs) = if processor.has(Features::UNIFIED_VGPRS) {
+            let first_agpr = (field(RSRC3, 0, 6) + 1) * 4;
+            (first_agpr, total.checked_sub(first_agpr).ok_or("puts AGPRs beyond its registers")?)
+        } else {
+            (total, if processor.has(Features::AGPRS) { total } else { 0 })
+        };
+        let sgprs = (!rdna).then(|| (field(RSRC1, 6, 4) + 1) * 8);
+        if processor.has(Features::SGPR_INIT_BUG) && sgprs != Some(processor.resources.sgprs) {
+            return Err("must ask for 96 SGPRs on this processor");
+        }
+        let allocation = Allocation { wave, vgprs: vgprs.min(256), agprs: agprs.min(256), sgprs };
+        let mut mode = field(RSRC1, 12, 8);
+        if processor.has(Features::IEEE_MODE) {
+            mode |= (field(RSRC1, 21, 1) * Mode::DX10_CLAMP) | (field(RSRC1, 23, 1) * Mode::IEEE);
+        }
         Ok(Descriptor {
             address,
-            entry,
+            // Firmware that preloads skips the code that would load the same arguments.
+            entry: entry.wrapping_add(if preload_count == 0 { 0 } else { 256 }),
+            preloaded: first_preloaded..first_preloaded + preload_count,
             lds_size: dword(0),
             private_size: dword(4),
             dynamic_stack: flag(PROPERTIES, 11),

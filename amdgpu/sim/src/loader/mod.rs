@@ -5,7 +5,7 @@ mod metadata;
 
 use crate::memory::IMAGE_BASE;
 pub use descriptor::{Descriptor, UserSgpr};
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Generation, Processor};
 pub use metadata::{Argument, KernelMetadata};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
@@ -28,6 +28,10 @@ const ABI_VERSIONS: Range<u8> = 2..5;
 pub struct Image {
     pub bytes: Vec<u8>,
     pub segments: Vec<Segment>,
+    /// Whether the object may run with XNACK on, which replays memory instructions.
+    pub xnack: bool,
+    /// Whether it may run with error correction on.
+    pub sramecc: bool,
 }
 
 impl Image {
@@ -63,6 +67,8 @@ pub fn load(file: &[u8]) -> Result<CodeObject> {
     let sections = header.sections(LE, file)?;
     let mut image = map_segments(program_headers, file)?;
     relocate(&mut image, &sections, file)?;
+    // Two bits each, for unsupported, any, off and on.
+    [image.xnack, image.sramecc] = [8, 10].map(|low| header.e_flags(LE) >> low & 1 != 0);
 
     let symbols = sections.symbols(LE, file, elf::SHT_DYNSYM)?;
     let defined = symbols.iter().filter(|symbol| !symbol.is_undefined(LE));
@@ -94,7 +100,7 @@ fn processor(header: &Header) -> Result<&'static Processor> {
     }
     let mach = header.e_flags(LE) as u8;
     Ok(Processor::from_elf_mach(mach)
-        .filter(|processor| matches!(processor.name, "gfx900" | "gfx1100"))
+        .filter(|processor| processor.generation >= Generation::Gfx8)
         .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?)
 }
 
