@@ -20,6 +20,15 @@ impl Loc {
     pub fn offset(self) -> Option<usize> {
         (self != Loc::UNKNOWN).then_some(self.0 as usize)
     }
+
+    /// The line and the character in it, both from 1, if this is a place in `text`.
+    pub fn line_and_column(self, text: impl AsRef<[u8]>) -> Option<(usize, usize)> {
+        let before = text.as_ref().get(..self.offset()?)?;
+        let before = before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before);
+        let (earlier, line) = before.split(|&byte| byte == b'\n').enumerate().last()?;
+        let is_continuation = |byte: u8| byte & 0xC0 == 0x80;
+        Some((earlier + 1, line.iter().filter(|&&byte| !is_continuation(byte)).count() + 1))
+    }
 }
 
 impl Default for Loc {
@@ -60,12 +69,12 @@ impl Error {
         Error(Box::new(Details { kind, loc, message }))
     }
 
-    #[doc(hidden)]
+    /// An error of the kind [`ErrorKind::Invalid`], for a custom pass or a target to give.
     pub fn invalid(loc: Loc, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Invalid, loc, message.into())
     }
 
-    #[doc(hidden)]
+    /// Likewise, of the kind [`ErrorKind::Unsupported`].
     pub fn unsupported(loc: Loc, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Unsupported, loc, message.into())
     }
@@ -78,6 +87,15 @@ impl Error {
     #[doc(hidden)]
     pub fn internal(loc: Loc, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Internal, loc, message.into())
+    }
+
+    /// This error, at `loc` if it has no place of its own.
+    #[doc(hidden)]
+    pub fn or_at(mut self, loc: Loc) -> Error {
+        if self.0.loc == Loc::UNKNOWN {
+            self.0.loc = loc;
+        }
+        self
     }
 
     /// Whose fault it is.
