@@ -22,7 +22,7 @@ pub fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Failure> {
     };
     if result.map_err(|error| Failure::in_file(path, error))? > MAX_INPUT_BYTES {
         let cause = format!("the input is longer than the limit of {MAX_INPUT_BYTES} bytes");
-        return Err(Failure::in_file(path, cause));
+        return Err(Failure::at(path, bytes, Some(0), cause));
     }
     Ok(())
 }

@@ -1,10 +1,14 @@
 //! Failures, as the user sees them.
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
+use gisel_amdgpu::Loc;
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
+
+/// Laying out a line of megabytes would take seconds.
+const SHOWN_COLUMNS: usize = 4096;
 
 /// Why the command ends with a status other than 0.
 pub enum Failure {
@@ -24,9 +28,15 @@ impl Failure {
 
     /// A failure at a byte of `text`, shown under its line.
     pub fn at(path: &Path, text: &[u8], offset: Option<usize>, cause: impl Display) -> Failure {
-        let Some((before, after)) = offset.and_then(|offset| text.split_at_checked(offset)) else {
-            return Failure::in_file(path, cause);
-        };
+        let place = offset.and_then(|at| Some((at, Loc::at(at).line_and_column(text)?)));
+        let Some((offset, (line, column))) = place else { return Failure::in_file(path, cause) };
+        let title = Level::ERROR.primary_title(cause.to_string());
+        if column > SHOWN_COLUMNS {
+            let origin = Origin::path(name_of(path)).line(line).char_column(column);
+            return Failure::Input(render(title.element(origin)));
+        }
+        let (before, after) = text.split_at(offset);
+        let after = after.get(..SHOWN_COLUMNS).unwrap_or(after);
         let is_newline = |byte: &u8| *byte == b'\n';
         let head = String::from_utf8_lossy(before.rsplit(is_newline).next().unwrap_or_default());
         let head = head.trim_start_matches('\u{feff}');
@@ -36,9 +46,9 @@ impl Failure {
         // The space gives the end of a line something to point at.
         let snippet = Snippet::source(format!("{head}{tail} "))
             .path(name_of(path))
-            .line_start(1 + before.iter().filter(|byte| is_newline(byte)).count())
+            .line_start(line)
             .annotation(AnnotationKind::Primary.span(head.len()..head.len() + token));
-        Failure::Input(render(Level::ERROR.primary_title(cause.to_string()).element(snippet)))
+        Failure::Input(render(title.element(snippet)))
     }
 
     /// A failure of the compiler on `text`.

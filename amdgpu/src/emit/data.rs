@@ -3,7 +3,7 @@
 use super::assemble::Fixup;
 use crate::dialect::space;
 use gisel::ir::{Global, Initializer, Linkage};
-use gisel::limits::MAX_OBJECT_BYTES;
+use gisel::limits::{MAX_DATA_BYTES, MAX_OBJECT_BYTES};
 use gisel::{Error, GlobalId, Module, Result};
 use slotmap::SecondaryMap;
 
@@ -82,9 +82,11 @@ impl<'a> Data<'a> {
             data.sizes[index] = offset.saturating_add(global.bytes);
             data.aligns[index] = data.aligns[index].max(align);
             variable.place = Some((section, offset));
-            if align > MAX_ALIGN || data.sizes[index] > MAX_OBJECT_BYTES {
+            let is_in_file = !matches!(section, Section::Zeroed);
+            let most = if is_in_file { MAX_DATA_BYTES } else { MAX_OBJECT_BYTES };
+            if align > MAX_ALIGN || data.sizes[index] > most {
                 let cause = format!(
-                    "a section holds at most {MAX_OBJECT_BYTES} bytes, aligned to at most {MAX_ALIGN}"
+                    "a section holds at most {most} bytes, aligned to at most {MAX_ALIGN}"
                 );
                 return Err(Error::limit(global.loc, cause));
             }

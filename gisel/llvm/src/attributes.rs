@@ -3,6 +3,7 @@
 use crate::names::unescape;
 use crate::parser::Parser;
 use gisel::ir::{Convention, Linkage, ParamFlags, Pointee};
+use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, Result};
 use hashbrown::HashMap;
 
@@ -203,6 +204,37 @@ impl Parser<'_> {
         Ok(Some((text(key), text(value))))
     }
 
+    /// `denormal_fpenv(RESULTS|OPERANDS, float: RESULTS|OPERANDS)`, as the strings that it replaces.
+    fn denormal_environment(&mut self, strings: &mut Strings) -> Result<()> {
+        self.lex.word();
+        self.lex.expect(b'(')?;
+        loop {
+            let is_single = self.lex.eat_word("float");
+            if is_single {
+                self.lex.expect(b':')?;
+            }
+            let results = self.denormal_treatment()?;
+            let operands = if self.lex.eat(b'|') { self.denormal_treatment()? } else { results };
+            let key = if is_single { "denormal-fp-math-f32" } else { "denormal-fp-math" };
+            strings.push((key.into(), [results, operands].join(",")));
+            if is_single || !self.lex.eat(b',') {
+                return self.lex.expect(b')');
+            }
+        }
+    }
+
+    fn denormal_treatment(&mut self) -> Result<&'static str> {
+        let treatment = match self.lex.peek_word() {
+            b"ieee" => "ieee",
+            b"dynamic" => "dynamic",
+            b"preservesign" => "preserve-sign",
+            b"positivezero" => "positive-zero",
+            _ => return Err(self.lex.expected("a denormal mode")),
+        };
+        self.lex.word();
+        Ok(treatment)
+    }
+
     /// The attributes after a call's arguments. None of them changes what it does.
     #[inline]
     pub fn call_attributes(&mut self) -> Result<()> {
@@ -256,6 +288,7 @@ impl Parser<'_> {
                         let what = format!("`{}` on a function", self.lex.token());
                         return Err(self.unsupported(self.lex.loc(), &what));
                     }
+                    b"denormal_fpenv" => self.denormal_environment(&mut strings)?,
                     // Keywords are hints, and each release of LLVM adds some. With no body to end
                     // them, though, an unknown one is more likely a misspelt directive.
                     b"unnamed_addr" | b"local_unnamed_addr" | b"addrspace" => {
@@ -293,6 +326,8 @@ impl Parser<'_> {
         while !self.lex.eat(b'}') {
             if self.lex.peek() == b'"' {
                 strings.extend(self.string_attribute()?);
+            } else if self.lex.peek_word() == b"denormal_fpenv" {
+                self.denormal_environment(&mut strings)?;
             } else {
                 self.lex.skip_token()?;
             }
@@ -304,6 +339,7 @@ impl Parser<'_> {
     pub fn apply_attributes(&mut self) -> Result<()> {
         self.tables.attributes.groups.sort_by_key(|&(number, _)| number);
         let mut read: HashMap<u64, Strings> = HashMap::new();
+        let mut total = 0;
         for index in 0..self.tables.attributes.uses.len() {
             let AttributeUses { groups, uses } = &self.tables.attributes;
             let (id, number) = uses[index];
@@ -314,9 +350,13 @@ impl Parser<'_> {
             let function = &mut self.module.functions[id];
             function.attributes.extend_from_slice(&read[&number]);
             let bytes = function.attributes.iter().map(|(key, value)| 4 + key.len() + value.len());
-            if bytes.sum::<usize>() > MAX_STRING_BYTES {
-                let message =
-                    format!("a function has at most {MAX_STRING_BYTES} bytes of attributes");
+            let bytes: usize = bytes.sum();
+            total += bytes;
+            if bytes > MAX_STRING_BYTES || total > MAX_IR_BYTES {
+                let message = format!(
+                    "a function has at most {MAX_STRING_BYTES} bytes of attributes, \
+                     and all together {MAX_IR_BYTES}"
+                );
                 return Err(Error::limit(function.loc, message));
             }
         }

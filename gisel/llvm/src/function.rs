@@ -10,7 +10,7 @@ use gisel::cfg::{Cfg, Loops};
 use gisel::ir::{
     Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, op,
 };
-use gisel::limits::MAX_INSTRUCTIONS;
+use gisel::limits::{MOVES_PER_OPERATION, check_weight};
 use gisel::{Error, FuncId, Result, Type};
 
 impl Parser<'_> {
@@ -19,7 +19,9 @@ impl Parser<'_> {
         while self.lex.peek() == b'!' {
             self.skip_attachment()?;
         }
-        self.header(false)?;
+        let (id, _) = self.header(false)?;
+        let function = &self.module.functions[id];
+        self.add_weight(id, function.params.len() + function.results.len())?;
         self.function_attributes(None)
     }
 
@@ -43,8 +45,16 @@ impl Parser<'_> {
         self.resolve_locals()?;
         self.body.insts_mut(Block::ENTRY).splice(0..0, self.tables.prologue.drain(..));
         self.check_late_allocas()?;
+        let (insts, operands) = (self.body.inst_count(), self.body.operand_count());
+        self.add_weight(id, insts.max(operands / MOVES_PER_OPERATION))?;
         self.module.functions[id].body = std::mem::replace(&mut self.body, Body::new(self.dialect));
         Ok(())
+    }
+
+    /// Aggregates make short text into long code, so this cannot wait until the module is whole.
+    fn add_weight(&mut self, id: FuncId, weight: usize) -> Result<()> {
+        self.tables.symbols.weight += weight;
+        check_weight(self.tables.symbols.weight, self.module.functions[id].loc)
     }
 
     /// An alloca that can run twice makes new memory each time, which one stack slot cannot stand for.
@@ -121,12 +131,7 @@ impl Parser<'_> {
         let ParamAttributes { mut flags, mut pointee } = self.param_attributes()?;
         let loc = self.lex.loc();
         let name = if self.lex.peek() == b'%' { Some(self.lex.name_after(1)?) } else { None };
-        if params.len() > MAX_INSTRUCTIONS {
-            return Err(Error::limit(
-                loc,
-                format!("a function has at most {MAX_INSTRUCTIONS} parameters"),
-            ));
-        }
+        check_weight(params.len(), loc)?;
         if pointee.is_some() && !matches!(ty, Ty::Value(ty) if ty.is_pointer()) {
             return Err(self.wrong_type(loc, "a pointer with these attributes", ty));
         }

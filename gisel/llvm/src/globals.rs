@@ -6,7 +6,7 @@ use crate::literals::{sign_extend, truncate};
 use crate::memory::check_object_size;
 use crate::parser::Parser;
 use gisel::ir::{Body, Initializer, Inst, Linkage, Reg, Relocation, op};
-use gisel::limits::MAX_OBJECT_BYTES;
+use gisel::limits::MAX_DATA_BYTES;
 use gisel::{Error, GlobalId, Result, Type};
 
 /// An initial value, while it is read.
@@ -107,9 +107,9 @@ impl Parser<'_> {
         }
         let bytes = self.layouts.size(ty).bytes;
         self.tables.symbols.data_bytes += bytes;
-        if self.tables.symbols.data_bytes > MAX_OBJECT_BYTES {
+        if self.tables.symbols.data_bytes > MAX_DATA_BYTES {
             let message =
-                format!("a module has at most {MAX_OBJECT_BYTES} bytes of initial values");
+                format!("a module has at most {MAX_DATA_BYTES} bytes of initial values");
             return Err(Error::limit(self.loc, message));
         }
         let mut data = Data { bytes: vec![0; bytes as usize], relocations: Vec::new() };

@@ -7,8 +7,7 @@
 //! The reader checks that each use of a value agrees with its definition. Operand shapes and
 //! dominance are left to the verifier, which must run before any pass.
 //!
-//! This crate serves gisel's other crates, and changes with them.
-#![doc(hidden)]
+//! [`read`] is the stable interface. The hidden items serve gisel's other crates.
 
 mod attributes;
 mod calls;
@@ -29,12 +28,21 @@ mod symbols;
 mod types;
 
 use gisel::ir::Dialect;
-use gisel::limits::MAX_INPUT_BYTES;
+use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, Loc, Module, Result};
 use parser::{Parser, Tables};
 
+/// Reads and verifies a module of LLVM IR text for the target `T`.
+///
+/// The [`Loc`] of an error, here and in later passes, is a byte offset into `text`.
+pub fn read<T: gisel::target::Generated>(text: impl AsRef<[u8]>) -> Result<Module> {
+    let module = Reader::default().read(text, T::dialect())?;
+    gisel::verify::Verifier::default().run(&module).map(|()| module)
+}
+
 /// Reads modules one after another, and keeps its memory between them.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Reader {
     tables: Tables,
 }
@@ -74,8 +82,8 @@ fn check_encoding(text: &[u8]) -> Result<()> {
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
             Err(Error::unsupported(start, "this is UTF-16 text; save it as UTF-8"))
         }
-        _ if text.len() > MAX_INPUT_BYTES => {
-            Err(Error::limit(start, format!("the input is longer than {MAX_INPUT_BYTES} bytes")))
+        _ if text.len() > MAX_IR_BYTES => {
+            Err(Error::limit(start, format!("LLVM IR has at most {MAX_IR_BYTES} bytes")))
         }
         _ => Ok(()),
     }

@@ -3,6 +3,7 @@
 use crate::names::NameTable;
 use crate::parser::Parser;
 use gisel::ir::{Align, Function, Global, Initializer, Linkage};
+use gisel::limits::MAX_SYMBOLS;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
 
 #[derive(Clone, Copy)]
@@ -24,13 +25,15 @@ pub struct Symbols {
     all: Vec<Symbol>,
     /// The size of all initial values so far.
     pub data_bytes: u64,
+    /// The least that the functions so far weigh.
+    pub weight: usize,
 }
 
 impl Symbols {
     pub fn clear(&mut self) {
         self.names.clear();
         self.all.clear();
-        self.data_bytes = 0;
+        (self.data_bytes, self.weight) = (0, 0);
     }
 }
 
@@ -56,6 +59,10 @@ impl Parser<'_> {
         if let Some(symbol) = symbols.all.get(index) {
             let is_awaited = symbol.awaited_at.is_some();
             return Ok((index, if is_awaited { Known::FromUse } else { Known::FromDeclaration }));
+        }
+        if index == MAX_SYMBOLS {
+            let message = format!("a module has at most {MAX_SYMBOLS} functions and variables");
+            return Err(Error::limit(loc, message));
         }
         let name = match str::from_utf8(name) {
             Ok(name) if !name.is_empty() && !name.contains('\0') => name.to_owned(),

@@ -115,6 +115,11 @@ impl Body {
         self.block_count = 0;
     }
 
+    /// The operands of all instructions that were made.
+    pub fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
     /// Fails once the code has grown past the limits.
     pub fn check_size(&self, loc: Loc) -> Result<()> {
         if self.insts.len() <= MAX_INSTRUCTIONS && self.operands.len() <= MAX_OPERANDS {
@@ -268,7 +273,7 @@ impl Body {
 
     #[inline]
     pub fn props(&self, inst: Inst) -> Props {
-        self.info(inst).props
+        self.dialect.props(self.opcode(inst))
     }
 
     #[inline]

@@ -10,7 +10,7 @@ use crate::ir::{
     Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
     Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
 };
-use crate::limits::MAX_INSTRUCTIONS;
+use crate::limits::{check_weight, weigh};
 use crate::{Error, Loc, Result};
 use slotmap::SecondaryMap;
 
@@ -18,7 +18,7 @@ use slotmap::SecondaryMap;
 enum Size {
     /// It is on the current path of calls.
     Open,
-    /// Its instructions, with all that it calls.
+    /// Its weight, with all that it calls.
     Known(usize),
 }
 
@@ -58,14 +58,14 @@ fn plan(module: &Module) -> Result<Vec<FuncId>> {
         let body = &module.functions[id].body;
         let mut calls: Vec<_> = calls(body).collect();
         calls.reverse();
-        Frame { id, size: body.inst_count(), calls }
+        weigh(body).map(|size| Frame { id, size, calls })
     };
     let mut sizes = SecondaryMap::new();
-    let (mut callers, mut path, mut growth) = (Vec::new(), Vec::new(), 0);
+    let (mut callers, mut path, mut total) = (Vec::new(), Vec::new(), 0);
     for &root in module.function_ids().iter().filter(|&&id| stays(&module.functions[id])) {
         if !sizes.contains_key(root) {
             sizes.insert(root, Size::Open);
-            path.push(open(root));
+            path.push(open(root)?);
         }
         while let Some(frame) = path.last_mut() {
             let Some(&(id, loc)) = frame.calls.last() else {
@@ -81,9 +81,7 @@ fn plan(module: &Module) -> Result<Vec<FuncId>> {
                 Some(&Size::Known(size)) => {
                     frame.size += size;
                     frame.calls.pop();
-                    if frame.size > MAX_INSTRUCTIONS {
-                        return Err(too_large(loc));
-                    }
+                    check_weight(frame.size, loc)?;
                 }
                 Some(Size::Open) => return refuse("calls itself, and recursion is not supported"),
                 None if module.functions[id].is_declaration() => {
@@ -93,32 +91,30 @@ fn plan(module: &Module) -> Result<Vec<FuncId>> {
                 }
                 None => {
                     sizes.insert(id, Size::Open);
-                    path.push(open(id));
+                    path.push(open(id)?);
                 }
             }
         }
         let function = &module.functions[root];
-        if let Size::Known(size) = sizes[root]
-            && size > function.body.inst_count()
-        {
-            callers.push(root);
-            growth += size - function.body.inst_count();
-            if growth > MAX_INSTRUCTIONS {
-                return Err(too_large(function.loc));
-            }
+        if let Size::Known(size) = sizes[root] {
+            total += size;
+            check_weight(total, function.loc)?;
         }
+        callers.extend(calls(&function.body).next().map(|_| root));
     }
     Ok(callers)
-}
-
-fn too_large(loc: Loc) -> Error {
-    Error::limit(loc, format!("inlining would make more than {MAX_INSTRUCTIONS} instructions"))
 }
 
 impl Inliner {
     pub(super) fn run(&mut self, module: &mut Module) -> Result<()> {
         // Nothing may call an entry point.
-        if !module.functions.values().all(|function| function.convention.is_entry) {
+        if module.functions.values().all(|function| function.convention.is_entry) {
+            let mut total = 0;
+            for function in module.function_ids().iter().map(|&id| &module.functions[id]) {
+                total += weigh(&function.body)?;
+                check_weight(total, function.loc)?;
+            }
+        } else {
             let _span = tracing::debug_span!("inline").entered();
             for id in plan(module)? {
                 let empty = Body::new(module.dialect);
