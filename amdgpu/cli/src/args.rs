@@ -76,7 +76,7 @@ pub struct Compile {
     /// Write DIR/STEM.hsaco, .s or .mir for each input, and go on past those that fail
     #[arg(long, value_name = "DIR")]
     pub out_dir: Option<PathBuf>,
-    /// How many inputs to compile at once [default: the number of cores]
+    /// How many threads share the inputs and their functions [default: the number of cores]
     #[arg(long, value_name = "N")]
     pub jobs: Option<NonZeroUsize>,
 }
@@ -116,6 +116,9 @@ pub struct Run {
     /// Stop a launch after N instructions
     #[arg(long, value_name = "N")]
     pub step_limit: Option<u64>,
+    /// Write each buffer as its launch leaves it to DIR/CASE.ARGUMENT.bin, counting from 0
+    #[arg(long, value_name = "DIR", conflicts_with = "trace")]
+    pub save_buffers: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

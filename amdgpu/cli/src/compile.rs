@@ -24,11 +24,15 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
         fs::create_dir_all(folder).map_err(|error| Failure::in_file(folder, error))?;
     }
     let jobs = call.jobs.or_else(|| thread::available_parallelism().ok());
-    let jobs = jobs.map_or(1, NonZeroUsize::get).min(outputs.len());
+    let jobs = jobs.map_or(1, NonZeroUsize::get);
+    // Threads that no input is left for share the functions of one.
+    let workers = jobs.min(outputs.len());
+    let jobs_each = NonZeroUsize::new(jobs / workers).unwrap_or(NonZeroUsize::MIN);
     let next = AtomicUsize::new(0);
     let (sender, outcomes) = std::sync::mpsc::channel();
     let work = || {
         let mut worker = Worker::new(call);
+        worker.context.set_jobs(jobs_each);
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(output) = outputs.get(index) else { break };
@@ -38,7 +42,7 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
         }
     };
     thread::scope(|scope| {
-        for _ in 1..jobs {
+        for _ in 1..workers {
             // Where the system refuses a thread, the others do its share.
             let _ = thread::Builder::new().spawn_scoped(scope, work);
         }

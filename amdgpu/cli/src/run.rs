@@ -4,7 +4,8 @@ use crate::args::Run;
 use crate::files;
 use crate::report::Failure;
 use gisel_amdgpu::{Context, Error};
-use gisel_amdgpu_run::{CaseFile, Runner, Verdict};
+use gisel_amdgpu_run::{CaseFile, Counts, Device, Launch, Runner, Verdict};
+use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
@@ -37,10 +38,16 @@ pub fn run(call: &Run) -> Result<(), Failure> {
         }
     };
     let mut failed = 0;
-    for case in &file.cases {
-        let verdict = match call.trace {
-            true => runner.trace(case, |step| say(step, false)),
-            false => case.run(&mut runner),
+    for (index, case) in file.cases.iter().enumerate() {
+        let verdict = if let Some(folder) = &call.save_buffers {
+            let mut keeper = Keeper { runner: &mut runner, finished: None };
+            let verdict = case.run(&mut keeper);
+            keeper.finished.map_or(Ok(()), |launch| save_buffers(&launch, folder, index))?;
+            verdict
+        } else if call.trace {
+            runner.trace(case, |step| say(step, false))
+        } else {
+            case.run(&mut runner)
         };
         say(&verdict.to_string(), true);
         if let Some(error) = stop_in_source(&verdict) {
@@ -56,6 +63,36 @@ pub fn run(call: &Run) -> Result<(), Failure> {
             format!("{failed} of {} cases failed", file.cases.len()),
         )),
     }
+}
+
+/// Keeps a launch that ran to its end.
+struct Keeper<'a> {
+    runner: &'a mut Runner,
+    finished: Option<Launch>,
+}
+
+impl Device for Keeper<'_> {
+    fn launch(
+        &mut self,
+        launch: &mut Launch,
+    ) -> Result<Counts, Box<dyn std::error::Error + Send + Sync>> {
+        self.runner.launch(launch).inspect(|_| self.finished = Some(launch.clone()))
+    }
+}
+
+fn save_buffers(launch: &Launch, folder: &Path, case: usize) -> Result<(), Failure> {
+    fs::create_dir_all(folder).map_err(|error| Failure::in_file(folder, error))?;
+    for argument in 0..launch.args.len() {
+        let Some(buffer) = launch.buffer(argument) else { continue };
+        let path = folder.join(format!("{case}.{argument}.bin"));
+        files::write(&path, &buffer.bytes)?;
+        if let Some(first) = buffer.undefined.first() {
+            let (range, cause) = (&first.range, &first.cause);
+            let _ =
+                writeln!(io::stderr(), "warning: {path:?}: bytes {range:?} are undefined: {cause}");
+        }
+    }
+    Ok(())
 }
 
 fn read_cases(path: &Path) -> Result<CaseFile, Failure> {

@@ -111,9 +111,9 @@ fn the_default_is_a_code_object_that_runs() {
     }
     assert_has(&folder.output("run k.hsaco --mcpu gfx1100 --cases k.json"), "pass \"seven\"");
 
-    let unfinished = folder.gisel("compile k.ll --mcpu gfx1030 -o other.hsaco");
+    let unfinished = folder.gisel("compile k.ll --mcpu gfx700 -o other.hsaco");
     assert_eq!(unfinished.status, 1);
-    assert_has(&unfinished.stderr, "no code objects for gfx1030 yet; use --emit mir");
+    assert_has(&unfinished.stderr, "none for gfx700; use --emit mir");
     assert!(!folder.path().join("other.hsaco").exists());
 }
 
@@ -260,4 +260,17 @@ fn run_gives_a_verdict_for_each_case() {
     let unreadable = folder.gisel("run k.ll --mcpu gfx900 --cases cut.json");
     assert_eq!(unreadable.status, 1);
     assert_has(&unreadable.stderr, "cut.json:2:10");
+}
+
+#[test]
+fn saved_buffers_hold_what_the_kernel_wrote() {
+    let folder = Folder::new();
+    let options = "--mcpu gfx1100 --cases k.json --save-buffers out";
+    folder.output(&format!("run k.ll {options}"));
+    assert_eq!(folder.read("out/0.0.bin").unwrap(), "\x07\0\0\0");
+    assert_eq!(folder.read("out/0.1.bin"), None);
+
+    folder.write("undefined.ll", KERNEL.replace("store i32 %sum", "store i32 undef"));
+    let outcome = folder.gisel(&format!("run undefined.ll --interpret {options}"));
+    assert!(outcome.stderr.contains("bytes 0..4 are undefined"), "{}", outcome.stderr);
 }
