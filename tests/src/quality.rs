@@ -82,6 +82,15 @@ impl Quality {
         kernels.iter_mut().for_each(|kernel| kernel.occupancy = kernel.waves(processor));
         Ok(Quality { executed, code_bytes: functions.map(|symbol| symbol.size()).sum(), kernels })
     }
+
+    /// Each kernel, with the one of its name in `other`.
+    pub fn kernels_beside<'a>(
+        &'a self,
+        other: &'a Quality,
+    ) -> impl Iterator<Item = (&'a Kernel, &'a Kernel)> {
+        let named = |name: &str| other.kernels.iter().find(|kernel| kernel.name == name);
+        self.kernels.iter().map(move |kernel| (kernel, named(&kernel.name).expect("both have it")))
+    }
 }
 
 pub fn geometric_mean(ratios: impl Iterator<Item = f64>) -> f64 {

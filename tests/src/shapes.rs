@@ -1,7 +1,6 @@
 //! Kernels of any size, in the shapes that make a compiler's time grow faster than its input.
 //!
-//! Each is `@k(ptr %out, ptr %in, i32 %n)`, reads below `%in + 2 MiB` and writes below
-//! `%out + 2 MiB` for 64 work-items, and ends quickly when `%n` is 1 and `%in` holds small numbers.
+//! Each is `@k(ptr %out, ptr %in, i32 %n)`, for 64 work-items. It ends quickly when `%n` is 1.
 
 use std::fmt::Write;
 
@@ -39,6 +38,7 @@ b0:
   %to = getelementptr i32, ptr addrspace(1) %out, i32 %id
   %v0 = load i32, ptr addrspace(1) %from
   %trips = and i32 %v0, %n
+  %odd = or i32 %v0, 1
 ",
         ))
     }
@@ -51,8 +51,8 @@ b0:
                 if step + 1 == count { format!("%{name}") } else { format!("%{name}.{step}") };
             match step % 4 {
                 0 => line!(self, "  {next} = xor i32 {last}, {}", salt + step + 1),
-                1 => line!(self, "  {next} = mul i32 {last}, {from}"),
-                2 => line!(self, "  {next} = add i32 {last}, %n"),
+                1 => line!(self, "  {next} = mul i32 {last}, %odd"),
+                2 => line!(self, "  {next} = add i32 {last}, {from}"),
                 _ => line!(self, "  {next} = call i32 @llvm.fshl.i32(i32 {last}, i32 %v0, i32 7)"),
             }
             last = next;
@@ -60,13 +60,13 @@ b0:
     }
 
     fn load(&mut self, name: &str, slot: usize) {
-        let offset = slot % 4096 * 64;
+        let offset = slot * 64;
         line!(self, "  %{name}.at = getelementptr i32, ptr addrspace(1) %from, i32 {offset}");
         line!(self, "  %{name} = load i32, ptr addrspace(1) %{name}.at");
     }
 
     fn store(&mut self, name: &str, slot: usize) {
-        let offset = slot % 4096 * 64;
+        let offset = slot * 64;
         line!(self, "  %{name}.to = getelementptr i32, ptr addrspace(1) %to, i32 {offset}");
         line!(self, "  store i32 %{name}, ptr addrspace(1) %{name}.to");
     }
@@ -195,9 +195,8 @@ fn vectors(lanes: usize, count: usize) -> String {
             _ => line!(kernel, "  %w{i} = sub {last}, %w{}", i - 2),
         }
     }
-    line!(kernel, "  %low = bitcast {ty} %w{count} to <{} x i8>", 2 * lanes);
-    line!(kernel, "  %byte = extractelement <{} x i8> %low, i32 1", 2 * lanes);
-    line!(kernel, "  %result = zext i8 %byte to i32");
+    line!(kernel, "  %lane = extractelement {ty} %w{count}, i32 1");
+    line!(kernel, "  %result = zext i16 %lane to i32");
     line!(kernel, "  %apart = getelementptr i32, ptr addrspace(1) %wide.to, i32 4096");
     line!(kernel, "  store {ty} %w{count}, ptr addrspace(1) %apart, align 4");
     kernel.finish("result")

@@ -1,5 +1,6 @@
 //! The embedder's handle on the compiler.
 
+mod jobs;
 mod passes;
 mod times;
 
@@ -12,7 +13,9 @@ use gisel::mir::{Printer, is_mir};
 use gisel::notes::Notes;
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_llvm::Reader;
-use passes::Passes;
+use jobs::Jobs;
+use passes::{Goal, Passes};
+use std::num::NonZeroUsize;
 use times::Step;
 
 /// Compiles modules for one [`Target`], and keeps its memory between them. Give each thread one.
@@ -23,6 +26,7 @@ pub struct Context {
     target: Target,
     reader: Reader,
     passes: Passes,
+    jobs: Jobs,
     printer: Printer,
 }
 
@@ -35,6 +39,7 @@ impl Context {
             target: target.clone(),
             reader: Reader::default(),
             passes,
+            jobs: Jobs::default(),
             printer: Printer::default(),
         }
     }
@@ -95,10 +100,8 @@ impl Context {
         lists: bool,
         write: fn(&mut Emitter, &Target, &Module) -> Result<T>,
     ) -> Result<T> {
-        let Context { target, passes, .. } = self;
-        passes.emitter.start(target, lists)?;
-        let mut module = passes.run(target, module, Stage::Selected)?;
-        passes.encode(target, &mut module)?;
+        let Context { target, passes, jobs, .. } = self;
+        let module = jobs.run(passes, target, module, Goal::Code { lists })?;
         let written =
             passes.stopwatch.time(Step::Write, || write(&mut passes.emitter, target, &module));
         self.recycle(module);
@@ -108,13 +111,13 @@ impl Context {
     /// Reads `text` and runs the passes up to `stage`.
     pub fn compile(&mut self, text: impl AsRef<[u8]>, stage: Stage) -> Result<Module> {
         let module = self.read(text)?;
-        self.passes.run(&self.target, module, stage)
+        self.jobs.run(&mut self.passes, &self.target, module, Goal::Stage(stage))
     }
 
     /// Runs the passes that a module needs to reach `stage`. One that is past it is an error.
     pub fn run_until(&mut self, module: Module, stage: Stage) -> Result<Module> {
         self.passes.verify(&self.target, &module)?;
-        self.passes.run(&self.target, module, stage)
+        self.jobs.run(&mut self.passes, &self.target, module, Goal::Stage(stage))
     }
 
     /// The IRTranslator: turns intrinsics and switches into generic opcodes.
@@ -164,6 +167,12 @@ impl Context {
         self.passes.notes = Notes::keeping();
         let error = self.compile(text, Stage::Selected).err();
         Explanation::new(text, std::mem::take(&mut self.passes.notes).take(), error)
+    }
+
+    /// How many threads may share the functions of a large module. It starts at one, the caller's.
+    /// The output is the same for every number.
+    pub fn set_jobs(&mut self, jobs: NonZeroUsize) {
+        self.jobs.extra_threads = jobs.get() - 1;
     }
 
     /// Whether to verify what each pass leaves, as well as the input. Debug builds start with it on.

@@ -6,17 +6,37 @@ use crate::allocate::Allocator;
 use crate::banks::Banks;
 use crate::dialect::DIALECT;
 use crate::emit::Emitter;
-use crate::legalize::Legalizer;
+use crate::legalize::{Legalizer, known_input};
 use crate::mir::check_selected;
 use crate::select::InstructionSelector;
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::Function;
 use gisel::mir::stage_name;
 use gisel::notes::Notes;
+use gisel::optimize::Optimizer;
 use gisel::prepare::Preparer;
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Error, FuncId, Loc, Module, Result, Stage};
+
+/// How far a module is to be taken.
+#[derive(Clone, Copy)]
+pub(super) enum Goal {
+    Stage(Stage),
+    /// Machine code in the emitter, which also keeps the instructions if it `lists`.
+    Code {
+        lists: bool,
+    },
+}
+
+impl Goal {
+    pub fn stage(self) -> Stage {
+        match self {
+            Goal::Stage(stage) => stage,
+            Goal::Code { .. } => Stage::Selected,
+        }
+    }
+}
 
 /// Every pass, with the memory that it keeps.
 #[derive(Default)]
@@ -31,6 +51,7 @@ pub(super) struct Passes {
     bank_checker: BankChecker,
     translator: Translator,
     preparer: Preparer,
+    optimizer: Optimizer,
     legalizer: Legalizer,
     bank_selector: BankSelector,
     selector: InstructionSelector,
@@ -52,55 +73,75 @@ impl Passes {
         })
     }
 
-    /// Takes a verified module to the stage `last`.
-    pub fn run(&mut self, target: &Target, mut module: Module, last: Stage) -> Result<Module> {
+    /// Makes these passes act as `other`'s do, and starts their times from zero.
+    pub fn take_settings(&mut self, other: &Passes) {
+        self.stopwatch.0 = other.stopwatch.0.as_ref().map(|_| Default::default());
+        self.verifies_each = other.verifies_each;
+        self.skips_allocation = other.skips_allocation;
+        self.allocator.starves = other.allocator.starves;
+    }
+
+    /// The steps on a verified module's way to `last` that see all of its functions.
+    pub fn run_on_module(
+        &mut self,
+        target: &Target,
+        module: &mut Module,
+        last: Stage,
+    ) -> Result<()> {
         if module.stage > last {
             let (now, last) = (stage_name(module.stage), stage_name(last));
             let message = format!("the module is at the stage {now}, which comes after {last}");
             return Err(Error::invalid(Loc::UNKNOWN, message));
         }
         if module.stage == Stage::Input && last > Stage::Input {
-            self.stopwatch.time(Step::Translate, || self.translator.run(&mut module))?;
-            self.recheck_all(target, &module, "the IRTranslator")?;
+            self.stopwatch.time(Step::Translate, || self.translator.run(module))?;
+            self.recheck_all(target, module, "the IRTranslator")?;
         }
         if module.stage < Stage::Legalized && last >= Stage::Legalized {
-            crate::convention::annotate(&mut module, target.unpacks_bytes)?;
-            self.stopwatch.time(Step::Prepare, || self.preparer.inline(&mut module))?;
-            self.recheck_all(target, &module, "the inliner")?;
-        }
-        // From here on a function goes through all passes while it is in the cache.
-        for index in 0..module.function_ids().len() {
-            let id = module.function_ids()[index];
-            if !module.functions[id].is_declaration() {
-                self.run_on_function(target, &mut module, id, last)?;
-            }
-        }
-        module.stage = last;
-        Ok(module)
-    }
-
-    /// Leaves the machine code of a selected module in the emitter.
-    pub fn encode(&mut self, target: &Target, module: &mut Module) -> Result<()> {
-        let (stopwatch, allocator, emitter) =
-            (&mut self.stopwatch, &mut self.allocator, &mut self.emitter);
-        allocator.checks = self.verifies_each;
-        for index in 0..module.function_ids().len() {
-            let id = module.function_ids()[index];
-            let function = &mut module.functions[id];
-            if function.is_declaration() {
-                continue;
-            }
-            crate::convention::check_for_code_object(function)?;
-            let allocation = match self.skips_allocation {
-                true => Default::default(),
-                false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,
-            };
-            stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
-            stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
-            stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
-            stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))?;
+            crate::convention::annotate(module, target.unpacks_bytes)?;
+            self.stopwatch.time(Step::Prepare, || self.preparer.inline(module))?;
+            self.recheck_all(target, module, "the inliner")?;
         }
         Ok(())
+    }
+
+    /// The other steps. A function goes through all of them while it is in the cache.
+    pub fn run_on_functions(
+        &mut self,
+        target: &Target,
+        module: &mut Module,
+        goal: Goal,
+    ) -> Result<()> {
+        if let Goal::Code { lists } = goal {
+            self.emitter.start(target, lists)?;
+        }
+        for index in 0..module.function_ids().len() {
+            let id = module.function_ids()[index];
+            if module.functions[id].is_declaration() {
+                continue;
+            }
+            self.run_on_function(target, module, id, goal.stage())?;
+            if let Goal::Code { .. } = goal {
+                self.encode(target, id, &mut module.functions[id])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Leaves the machine code of a selected function in the emitter.
+    fn encode(&mut self, target: &Target, id: FuncId, function: &mut Function) -> Result<()> {
+        let Passes { stopwatch, allocator, emitter, .. } = self;
+        allocator.checks = self.verifies_each;
+        emitter.is_literal = self.skips_allocation;
+        crate::convention::check_for_code_object(function)?;
+        let allocation = match self.skips_allocation {
+            true => Default::default(),
+            false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,
+        };
+        stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
+        stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
+        stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
+        stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))
     }
 
     fn run_on_function(
@@ -116,17 +157,20 @@ impl Passes {
             let function = &mut module.functions[id];
             self.stopwatch.time(Step::Prepare, || self.preparer.function(function))?;
             self.recheck(target, module, id, Stage::Translated, "preparation")?;
-            let function = &mut module.functions[id];
-            self.stopwatch.time(Step::Combine, || self.legalizer.combine(function))?;
-            if self.stopwatch.time(Step::Prepare, || self.preparer.revisit(function))? {
-                self.stopwatch.time(Step::Combine, || self.legalizer.combine(function))?;
-            }
+            let (globals, function) = (&module.globals, &mut module.functions[id]);
+            self.stopwatch.time(Step::Combine, || {
+                let known = known_input(function);
+                self.optimizer.before_legalizer(function, globals, &known, &mut self.preparer)
+            })?;
             self.recheck(target, module, id, Stage::Translated, "the combiner")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::Legalize, || {
                 self.legalizer.run(&target.legal_rules, globals, function, &mut self.notes)
             })?;
             self.recheck(target, module, id, Stage::Legalized, "the Legalizer")?;
+            let body = &mut module.functions[id].body;
+            self.stopwatch.time(Step::Hoist, || self.optimizer.after_legalizer(body));
+            self.recheck(target, module, id, Stage::Legalized, "hoisting")?;
         }
         if must_reach(Stage::BanksSelected) {
             let function = &mut module.functions[id];
@@ -140,7 +184,7 @@ impl Passes {
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::SelectInstructions, || {
                 let Target { processor, wave, .. } = *target;
-                self.selector.xnack_is_off = target.xnack == Some(false);
+                self.selector.xnack_is_off = target.modes.xnack == Some(false);
                 self.selector.run(processor, wave, globals, function, &mut self.notes)
             })?;
             self.recheck(target, module, id, Stage::Selected, "InstructionSelect")?;

@@ -11,6 +11,7 @@ pub(super) enum Step {
     Prepare,
     Combine,
     Legalize,
+    Hoist,
     SelectBanks,
     SelectInstructions,
     Allocate,
@@ -29,6 +30,7 @@ const NAMES: [&str; Step::Print as usize + 1] = [
     "prepare",
     "combine",
     "legalizer",
+    "hoist",
     "regbankselect",
     "instruction-select",
     "allocate",
@@ -61,6 +63,12 @@ impl PassTimes {
 pub(super) struct Stopwatch(pub Option<PassTimes>);
 
 impl Stopwatch {
+    pub fn add(&mut self, other: &Stopwatch) {
+        if let (Some(times), Some(more)) = (&mut self.0, &other.0) {
+            times.0.iter_mut().zip(more.0).for_each(|(time, more)| *time += more);
+        }
+    }
+
     #[inline]
     pub fn time<T>(&mut self, step: Step, work: impl FnOnce() -> T) -> T {
         let start = self.0.is_some().then(Instant::now);

@@ -18,8 +18,7 @@ impl Pair<'_> {
     }
 
     fn kernels(&self) -> impl Iterator<Item = (&Kernel, &Kernel)> {
-        let theirs = |name: &str| self.theirs.kernels.iter().find(|it| it.name == name).unwrap();
-        self.ours.kernels.iter().map(move |ours| (ours, theirs(&ours.name)))
+        self.ours.kernels_beside(&self.theirs)
     }
 }
 
