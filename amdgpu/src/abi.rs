@@ -74,6 +74,14 @@ const ROWS: [Row; Input::COUNT] = {
 pub const SCRATCH_RESOURCE: PhysReg = sgprs(0, 4);
 /// No code reads this input: LDS variables have fixed addresses by now.
 const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
+/// The offsets of the hidden arguments that a kernel can decline, and the attributes that do so.
+pub const OPTIONAL_HIDDEN: [(i64, &str); 5] = [
+    (80, "amdgpu-no-hostcall-ptr"),
+    (88, "amdgpu-no-multigrid-sync-arg"),
+    (96, "amdgpu-no-heap-ptr"),
+    (104, "amdgpu-no-default-queue"),
+    (112, "amdgpu-no-completion-action"),
+];
 const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
 /// The width of each work-item id where they share a register.
 pub const WORKITEM_ID_BITS: u32 = 10;
@@ -127,6 +135,16 @@ pub fn largest_group(function: &Function) -> u32 {
     let required =
         function.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
     required.or_else(stated).filter(|size| (1..=LIMIT).contains(size)).unwrap_or(LIMIT)
+}
+
+/// What a function does with denormal results and operands: of `f32`, and of the other types. The
+/// hardware flushes them only for `preserve-sign`.
+pub fn denormal_modes(function: &Function) -> [[&str; 2]; 2] {
+    let any_type = function.attribute("denormal-fp-math");
+    [function.attribute("denormal-fp-math-f32").or(any_type), any_type].map(|mode| {
+        let mode = mode.unwrap_or("ieee");
+        mode.split_once(',').unwrap_or((mode, mode)).into()
+    })
 }
 
 /// Whether the input can only be zero in `function`, which then does not receive it.

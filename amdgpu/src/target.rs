@@ -13,12 +13,21 @@ use std::sync::Arc;
 pub struct Target {
     pub(crate) processor: &'static Processor,
     pub(crate) wave: WaveSize,
-    /// A work-group stays on one compute unit, where it could otherwise spread over two.
-    pub(crate) cu_mode: bool,
-    /// Whether memory instructions are replayed after a page fault. `None` suits both settings.
-    pub(crate) xnack: Option<bool>,
+    pub(crate) modes: Modes,
     pub(crate) unpacks_bytes: bool,
     pub(crate) legal_rules: Arc<LegalRules>,
+}
+
+/// The settings of a processor that code depends on. `None` suits both.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Modes {
+    /// A work-group stays on one compute unit, where it could otherwise spread over two.
+    pub cu_mode: bool,
+    /// The waves of a work-group may run on any compute units.
+    pub tg_split: bool,
+    /// Whether memory instructions are replayed after a page fault.
+    pub xnack: Option<bool>,
+    pub sramecc: Option<bool>,
 }
 
 impl Target {
@@ -32,20 +41,13 @@ impl Target {
         };
         let legal_rules = Arc::new(LegalRules::new(processor, processor.default_wave));
         let wave = processor.default_wave;
-        Ok(Target {
-            processor,
-            wave,
-            cu_mode: false,
-            xnack: None,
-            unpacks_bytes: false,
-            legal_rules,
-        })
+        Ok(Target { processor, wave, modes: Modes::default(), unpacks_bytes: false, legal_rules })
     }
 
     /// This target with features set as by `llc -mattr`, such as `+wavefrontsize64,-xnack`.
     ///
-    /// The features are `wavefrontsize32`, `wavefrontsize64`, `cumode` and `xnack`. A later one
-    /// overrides an earlier one. Asking for what the processor lacks is an error.
+    /// The features are `wavefrontsize32`, `wavefrontsize64`, `cumode`, `tgsplit`, `xnack` and
+    /// `sramecc`. A later one overrides an earlier one. Asking for what the processor lacks is an error.
     pub fn with_features(mut self, features: &str) -> Result<Target> {
         let Target { processor, wave, .. } = self;
         let refuse = |message: String| Err(Error::unsupported(Loc::UNKNOWN, message));
@@ -62,17 +64,25 @@ impl Target {
                 }
                 // The older processors have no other mode, and LLVM ignores the request.
                 ("cumode", _) => {
-                    self.cu_mode = is_on && processor.has(Features::WAVE32);
+                    self.modes.cu_mode = is_on && processor.has(Features::WAVE32);
                     Features::empty()
                 }
                 ("xnack", _) => {
-                    self.xnack = processor.has(Features::XNACK).then_some(is_on);
+                    self.modes.xnack = processor.has(Features::XNACK).then_some(is_on);
                     if is_on { Features::XNACK } else { Features::empty() }
+                }
+                ("sramecc", _) => {
+                    self.modes.sramecc = processor.has(Features::SRAMECC).then_some(is_on);
+                    if is_on { Features::SRAMECC } else { Features::empty() }
+                }
+                ("tgsplit", _) => {
+                    self.modes.tg_split = is_on;
+                    if is_on { Features::UNIFIED_VGPRS } else { Features::empty() }
                 }
                 _ => {
                     return refuse(format!(
                         "unknown feature {feature:?}; the known ones are wavefrontsize32, \
-                         wavefrontsize64, cumode and xnack"
+                         wavefrontsize64, cumode, tgsplit, xnack and sramecc"
                     ));
                 }
             };
@@ -112,8 +122,13 @@ impl Target {
         ModuleBuilder::new(&crate::dialect::DIALECT)
     }
 
+    /// Whether a memory instruction may be run again after a page fault.
+    pub(crate) fn replays(&self) -> bool {
+        self.processor.has(Features::XNACK) && self.modes.xnack != Some(false)
+    }
+
     pub(crate) fn syntax(&self) -> Syntax {
-        Syntax::new(self.processor, self.wave).with_modes(self.cu_mode, self.xnack)
+        Syntax::new(self.processor, self.wave).with_modes(self.modes)
     }
 }
 

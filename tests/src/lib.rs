@@ -26,10 +26,14 @@ pub fn sample_in(folder: &Path) -> Vec<PathBuf> {
 
 /// A command for one of LLVM 22's tools, such as `llc`, or `None` where it is not installed.
 pub fn llvm_tool(name: &str) -> Option<Command> {
-    let program = format!("{name}-22");
+    tool(&format!("{name}-22"))
+}
+
+/// A command for a program that serves as an oracle, or `None` where it is not installed.
+pub fn tool(program: &str) -> Option<Command> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();
-    let found = std::env::split_paths(&search_path).any(|dir| dir.join(&program).is_file());
-    require(found, &program).then(|| Command::new(program))
+    let found = std::env::split_paths(&search_path).any(|dir| dir.join(program).is_file());
+    require(found, program).then(|| Command::new(program))
 }
 
 /// The corpus folder: `GISEL_CORPUS`, or `shared/corpus` beside the checkout.
@@ -56,6 +60,9 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
 
 /// The processors whose code the simulator runs.
 pub const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
+
+/// A processor of each kind that our own code objects are run for.
+pub const EXECUTED: [&str; 6] = ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"];
 
 /// Whether `GISEL_FULL` asks for the checks that are too slow for every run.
 pub fn is_full_run() -> bool {

@@ -2,7 +2,7 @@
 
 use gisel_amdgpu::{Context, ErrorKind, Stage, Target};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
-use gisel_tests::SIMULATED;
+use gisel_tests::EXECUTED;
 use gisel_tests::llvm::Llvm;
 use object::read::elf::ElfFile64;
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol};
@@ -65,10 +65,13 @@ fn a_wait_leaves_later_loads_outstanding_around_a_loop() {
         end:
           ret i32 %b
         }";
-    for processor in SIMULATED {
+    for processor in ["gfx803", "gfx900", "gfx1100"] {
         let waits = outline(processor, ir, &["s_waitcnt vm"]);
         assert_eq!(waits[1..], ["s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)"], "{processor}");
     }
+    // There a load must also wait for the last one into its register.
+    let waits = outline("gfx1200", ir, &["s_wait_loadcnt "]);
+    assert_eq!(waits, ["s_wait_loadcnt 1", "s_wait_loadcnt 1", "s_wait_loadcnt 0"]);
 }
 
 #[test]
@@ -120,7 +123,7 @@ fn a_trap_is_passed_by_where_no_lane_takes_it() {
           store i32 %n, ptr addrspace(1) %out
           ret void
         }";
-    for processor in SIMULATED {
+    for processor in EXECUTED {
         let assembly = assert_writes(processor, ir, "k", [(1, 1), (5, 5)]);
         assert!(assembly.contains("s_trap 2"));
         assert_eq!(assembly.contains("s_sethalt 5"), processor == "gfx1100");
@@ -152,7 +155,7 @@ fn branches_reach_over_more_than_128_kilobytes() {
            ret void
          }";
     let round = |x: u32| (0..STEPS).fold(x, |x, step| x.wrapping_mul(1000003) ^ (100_000 + step));
-    for processor in SIMULATED {
+    for processor in ["gfx900", "gfx1100", "gfx1200"] {
         let assembly = assert_writes(processor, &ir, "k", [(0, 7), (2, round(round(1)))]);
         assert!(assembly.matches("s_setpc").count() >= 2);
     }
@@ -179,7 +182,7 @@ const VARIABLES: &str = r#"
 
 #[test]
 fn variables_keep_their_values_pointers_and_names() {
-    for processor in SIMULATED {
+    for processor in EXECUTED {
         assert_writes(processor, VARIABLES, "1 k", [(0, 30), (1, 400)]);
     }
 }
@@ -221,9 +224,12 @@ fn a_reused_context_gives_the_same_bytes() {
 fn what_no_code_object_can_hold_is_an_error() {
     let kernel = "define amdgpu_kernel void @k() { ret void }\n";
     for (processor, more, cause) in [
-        ("gfx803", "", "no code objects for gfx803 yet; use --emit mir"),
-        ("gfx908", "", "no code objects for gfx908"),
-        ("gfx1200", "", "no code objects for gfx1200"),
+        ("gfx700", "", "no code objects before gfx8, and so none for gfx700; use --emit mir"),
+        (
+            "gfx900",
+            "define amdgpu_kernel void @z() denormal_fpenv(positivezero) { ret void }",
+            "positive zeros",
+        ),
         ("gfx900", "@k.kd = addrspace(1) global i32 0", "is also a kernel descriptor's name"),
         ("gfx900", "@\"a\\0Ab\" = addrspace(1) global i32 0", "cannot be written in assembly"),
         ("gfx900", "define amdgpu_ps void @shader() { ret void }", "are not supported"),

@@ -4,7 +4,7 @@
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::{corpus, is_as_expected, modules_in, sample_in};
+use gisel_tests::{EXECUTED, corpus, is_as_expected, modules_in, sample_in};
 use libtest_mimic::{Arguments, Failed, Trial};
 use object::{Object, ObjectSymbol};
 use std::cell::RefCell;
@@ -13,11 +13,27 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-const FOLDERS: [&str; 5] = ["bytes", "piglit", "reports", "tinygrad", "vectors"];
+const FOLDERS: [&str; 6] = ["bytes", "piglit", "reports", "tinygrad", "triton-verbatim", "vectors"];
 
-/// The processors, and the modes besides their usual one.
-const SETTINGS: [&str; 5] =
-    ["gfx900", "gfx1100", "gfx900+starved", "gfx1100+starved", "gfx1100+wavefrontsize64"];
+/// The settings besides the usual one of each of [`EXECUTED`].
+const MORE_SETTINGS: [&str; 16] = [
+    "gfx803+starved",
+    "gfx900+starved",
+    "gfx942+starved",
+    "gfx1030+starved",
+    "gfx1100+starved",
+    "gfx1200+starved",
+    "gfx1030+wavefrontsize64",
+    "gfx1100+wavefrontsize64",
+    "gfx1200+wavefrontsize64",
+    "gfx1100+cumode",
+    "gfx801",
+    "gfx802",
+    "gfx906",
+    "gfx908",
+    "gfx90a",
+    "gfx1151",
+];
 
 thread_local! {
     /// Trials share contexts, so that state left by one module shows in the next.
@@ -31,19 +47,19 @@ fn main() -> std::process::ExitCode {
     let llvm = Arc::new(Llvm::find());
     let mut trials = Vec::new();
     for (root, folder) in folders {
-        // The other modes and the assembler see only these.
         let sample = sample_in(&root.join(folder));
-        for path in modules_in(&root.join(folder)) {
-            let has_matrices = fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.");
+        for (index, path) in modules_in(&root.join(folder)).into_iter().enumerate() {
             let name = path.strip_prefix(&root).unwrap().with_extension("");
-            let is_sampled = sample.contains(&path);
-            for setting in SETTINGS.into_iter().filter(|it| is_sampled || !it.contains('+')) {
-                // Those are written for one wave size of one processor.
-                if has_matrices && !matches!(setting, "gfx1100" | "gfx1100+starved") {
-                    continue;
-                }
+            let (needs, is_sampled) = (cases_of(&path).needs, sample.contains(&path));
+            // The other processors take turns at what is not in the sample.
+            let in_turn = EXECUTED[index % EXECUTED.len()];
+            let is_wanted = |&setting: &&str| match needs.is_empty() {
+                true => is_sampled || setting == "gfx1100" || setting == in_turn,
+                false => needs.iter().any(|it| it == setting.trim_end_matches("+starved")),
+            };
+            for setting in EXECUTED.into_iter().chain(MORE_SETTINGS).filter(is_wanted) {
                 let (path, llvm) = (path.clone(), llvm.clone());
-                let assembles = is_sampled && !setting.contains('+');
+                let assembles = is_sampled && EXECUTED.contains(&setting);
                 let run =
                     move || check(&path, setting, Option::as_ref(&llvm).filter(|_| assembles));
                 trials.push(Trial::test(format!("{setting}/{}", name.display()), run));
@@ -51,6 +67,10 @@ fn main() -> std::process::ExitCode {
         }
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+fn cases_of(module: &Path) -> CaseFile {
+    CaseFile::parse(&fs::read_to_string(module.with_extension("json")).unwrap()).unwrap()
 }
 
 fn new_context(setting: &str) -> Context {
@@ -73,7 +93,7 @@ fn check(path: &Path, setting: &'static str, llvm: Option<&Llvm>) -> Result<(), 
     CONTEXTS.with_borrow_mut(|contexts| contexts.insert(setting, context));
 
     let mut simulator = Simulator::load(&object)?;
-    let cases = CaseFile::parse(&fs::read_to_string(path.with_extension("json"))?).unwrap();
+    let cases = cases_of(path);
     let mut verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
     if let Some(verdict) = verdicts.find(|verdict| !is_as_expected(path, verdict)) {
         return Err(verdict.into());

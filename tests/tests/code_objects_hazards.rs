@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 use gisel_amdgpu::{Context, Stage, Target};
-use gisel_amdgpu_isa::Pseudo;
+use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 use gisel_tests::llvm::Llvm;
 
 const FUNCTIONS: u64 = 150;
@@ -30,14 +30,40 @@ const ANYWHERE: &[&str] = &[
     "S_SETREG_B32 {s}, 1",
     "{s} = S_GETREG_B32 1",
     "{s} = S_LOAD_DWORD_IMM {s2}, 0, 0",
+    "{v} = FLAT_LOAD_DWORD {v2}, 0, 0",
+    "FLAT_STORE_DWORDX4 {v2}, {v4}, 0, 0",
+];
+const GFX8: &[&str] = &[
+    "{v} = BUFFER_LOAD_DWORD_OFFSET {s4}, {s}, 0, 0, 0",
+    "{v} = DS_READ_B32 {v}, 0, 0",
+    "{v} = DS_READ_B32 {v}, 0, 1",
+];
+const GFX9_ON: &[&str] = &[
     "{v} = GLOBAL_LOAD_DWORD_SADDR {s2}, {v}, 0, 0",
     "{v} = GLOBAL_LOAD_DWORD {v2}, 0, 0",
     "GLOBAL_STORE_DWORDX4 {v2}, {v4}, 0, 0",
     "{v} = DS_READ_B32_gfx9 {v}, 0, 0",
+    "{v} = V_PK_ADD_F16 8, {v}, 8, {v}, 0, 0, 0, 0, 0",
 ];
-const GFX9: &[&str] = &["{m} = V_CMPX_LT_F32_e64 0, {v}, 0, {v}, 0"];
-const WAVE32: &[&str] =
+const GCN: &[&str] =
+    &["{m} = V_CMPX_LT_F32_e64 0, {v}, 0, {v}, 0", "{v} = V_MOV_B32_sdwa 0, {v}, 0, 5, 0, 4"];
+const CDNA: &[&str] = &[
+    "{v} = V_DOT4_U32_U8 8, {v}, 8, {v}, 8, {v}, 0, 0, 0",
+    "{v} = V_DOT2_I32_I16 8, {v}, 8, {v}, 8, {v}, 0, 0, 0, 0, 0",
+    "{v} = V_FMA_F16_gfx9_e64 8, {v}, 0, {v}, 0, {v}, 0, 0, 0",
+    "{v2} = V_FMA_F64_e64 0, {v2}, 0, {v2}, 0, {v2}, 0, 0",
+    "{v2} = V_PK_ADD_F32 8, {v2}, 8, {v2}, 0, 0, 0, 0, 0",
+];
+const RDNA: &[&str] = &[
+    "V_CMPX_LT_F32_nosdst_e64 0, {v}, 0, {v}, 0",
+    "$vgpr3 = V_PERMLANE16_B32_e64 0, {v}, 0, {s}, 0, {s}, $vgpr3, 0",
+];
+const WMMA: &[&str] =
     &["early-clobber {v8} = V_WMMA_F32_16X16X16_F16_threeaddr_w32 8, {v8}, 8, {v8}, 8, {v8}, 0, 0"];
+const GFX12: &[&str] = &[
+    "early-clobber {v8} = V_WMMA_F32_16X16X16_F16_w32_threeaddr 8, {v4}, 8, {v4}, 8, {v8}, 0, 0",
+    "{v} = BUFFER_LOAD_DWORD_VBUFFER_OFFSET {s4}, {s}, 0, 0, 0",
+];
 
 fn tuple(file: &str, width: u32, rng: &mut Rng) -> String {
     let first = rng.u32(0..(6 / width).max(2)) * width;
@@ -75,7 +101,7 @@ fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
             lines.push(instruction(rng.choice(&kinds).unwrap(), lanes, rng));
         }
         if rng.bool() {
-            lines.push(format!("S_CBRANCH_SCC1 %bb.{}, implicit $scc", rng.usize(1..=BLOCKS)));
+            lines.push(format!("S_CBRANCH_EXECZ %bb.{}, implicit $exec", rng.usize(1..=BLOCKS)));
         }
         lines.push(format!("S_BRANCH %bb.{}", block + 1));
     }
@@ -96,10 +122,17 @@ fn with_cures(lines: &[String], assembly: &str) -> Vec<String> {
             };
             cured.push(match next.split_once(' ').unwrap_or((next, "")) {
                 (directive, _) if directive.starts_with('.') => continue,
-                ("s_waitcnt", _) => "S_WAITCNT 0".into(),
+                ("s_clause" | "s_delay_alu", _) => continue,
+                ("v_mov_b32_e32", operands) => {
+                    let register = operands.split(',').next().unwrap().replace('v', "$vgpr");
+                    format!("{register} = V_MOV_B32_e32 {register}, implicit $exec")
+                }
                 ("s_nop", count) => format!("S_NOP {count}"),
-                ("s_waitcnt_depctr", fields) => format!("S_WAITCNT_DEPCTR {}", number(fields)),
+                ("s_waitcnt_depctr" | "s_wait_alu", fields) => {
+                    format!("S_WAITCNT_DEPCTR {}", number(fields))
+                }
                 ("v_nop" | "v_nop_e32", _) => "V_NOP_e32 implicit $exec".into(),
+                (wait, _) if wait.starts_with("s_wait") => "S_WAITCNT 0".into(),
                 _ => break,
             });
         }
@@ -149,7 +182,7 @@ fn gaps(llvm: &Llvm, processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, S
         for line in body.lines().filter(|line| !line.contains(':')) {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["S_NOP", count] => gap.nops += count.parse::<u32>().unwrap() + 1,
-                ["V_NOP_e32", ..] => gap.nops += 1,
+                ["V_NOP_e32", ..] | [_, _, "V_MOV_B32_e32", ..] => gap.nops += 1,
                 ["S_WAITCNT_DEPCTR", bits] => {
                     gap.counters |= 0xff9f & !bits.parse::<u16>().unwrap()
                 }
@@ -164,10 +197,10 @@ fn gaps(llvm: &Llvm, processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, S
 }
 
 /// Gives how many cures we add, and how many LLVM adds to the same code.
-fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&str]) -> [u32; 2] {
-    const RECOGNIZER: &str = "-run-pass=post-RA-hazard-rec";
+fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&[&str]]) -> [u32; 2] {
+    const RECOGNIZER: &str = "-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards";
     let target = Target::new(processor).unwrap().with_features(features).unwrap();
-    let (mut context, templates) = (Context::new(&target), [ANYWHERE, more].concat());
+    let (mut context, templates) = (Context::new(&target), [ANYWHERE, &more.concat()].concat());
     let kernel = |index| format!("define amdgpu_kernel void @k{index}() {{ ret void }}\n");
     let empty = context.compile((0..FUNCTIONS).map(kernel).collect::<String>(), Stage::Selected);
     let empty = context.print_mir(&empty.unwrap());
@@ -193,7 +226,7 @@ fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&str]) -> [u32; 2
     }
 
     let is_cure = |line: &String| {
-        ["S_NOP", "S_WAITCNT_DEPCTR", "V_NOP"].iter().any(|it| line.starts_with(it))
+        ["S_NOP", "S_WAITCNT_DEPCTR", "V_NOP", "V_MOV_B32_e32"].iter().any(|it| line.contains(it))
     };
     let mut bare = cured;
     bare.iter_mut().for_each(|lines| lines.retain(|line| !is_cure(line)));
@@ -208,25 +241,80 @@ fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&str]) -> [u32; 2
 }
 
 /// Also asks that we add at most `percent` of what LLVM does.
-fn assert_cured(processor: &str, features: &str, more: &[&str], percent: u32) {
+fn assert_cured(processor: &str, features: &str, more: &[&[&str]], percent: u32) {
     let Some(llvm) = Llvm::find() else { return };
     let [ours, theirs] = check(&llvm, processor, features, more);
     println!("{processor} {features}: {ours} cures beside {theirs}");
-    assert!(theirs > 20 && 100 * ours <= percent * theirs, "{ours} cures, and LLVM has {theirs}");
+    assert!(
+        (theirs > 20 || percent == 0) && 100 * ours <= percent * theirs,
+        "{ours} cures, and LLVM has {theirs}"
+    );
 }
 
 #[test]
-fn gfx900() {
-    assert_cured("gfx900", "", GFX9, 110);
-    assert_cured("gfx906", "-xnack", GFX9, 110);
+fn gfx8() {
+    assert_cured("gfx803", "", &[GFX8, GCN], 110);
 }
 
 #[test]
-fn gfx1100() {
-    assert_cured("gfx1100", "", WAVE32, 120);
+fn gfx9() {
+    assert_cured("gfx900", "", &[GFX9_ON, GCN], 110);
+    assert_cured("gfx906", "-xnack", &[GFX9_ON, GCN], 110);
 }
 
 #[test]
-fn gfx1100_in_wave64() {
-    assert_cured("gfx1100", "+wavefrontsize64", &[], 200);
+fn cdna() {
+    assert_cured("gfx90a", "", &[GFX9_ON, GCN, CDNA], 110);
+    assert_cured("gfx942", "", &[GFX9_ON, GCN, CDNA], 110);
+}
+
+#[test]
+fn gfx1030_needs_no_cures() {
+    assert_cured("gfx1030", "", &[GFX9_ON, RDNA], 0);
+}
+
+#[test]
+fn gfx11() {
+    assert_cured("gfx1100", "", &[GFX9_ON, RDNA, WMMA], 120);
+    assert_cured("gfx1150", "", &[RDNA, RDNA, WMMA, WMMA], 120);
+}
+
+#[test]
+fn gfx11_in_wave64() {
+    assert_cured("gfx1100", "+wavefrontsize64", &[GFX9_ON, RDNA], 200);
+}
+
+#[test]
+fn gfx12() {
+    assert_cured("gfx1200", "", &[GFX9_ON, RDNA, GFX12], 120);
+    assert_cured("gfx1200", "+wavefrontsize64", &[GFX9_ON, RDNA], 120);
+}
+
+/// Each of the processor's MFMA instructions, among what else can touch its registers.
+fn assert_matrices_cured(name: &str, more: &[&str]) {
+    let processor = Processor::from_name(name).unwrap();
+    let has_all_files = processor.has(Features::UNIFIED_VGPRS);
+    let mut templates = Vec::new();
+    for info in Pseudo::all().filter(|it| it.is_on(processor)).map(Pseudo::info) {
+        if info.name.starts_with("V_MFMA") && !info.name.contains("_mac") {
+            let [sum, factor] = [0, 1].map(|at| info.operands[at].ty.bits() / 32);
+            let files = if info.name.contains("vgprcd") { ["v", "v"] } else { ["a", "a"] };
+            let [sum, a, b] = [(files[0], sum), ("v", factor), (files[1], factor)]
+                .map(|(file, words)| format!("{{{file}{words}}}"));
+            let fields = ", 0".repeat(info.operands.len() - 4);
+            templates.push(format!("{sum} = {} {a}, {b}, {sum}{fields}", info.name));
+        }
+    }
+    let moves = ["{v} = V_ACCVGPR_READ_B32_e64 {a}", "{a} = V_ACCVGPR_WRITE_B32_e64 {v}"];
+    let matrices: Vec<_> = templates.iter().map(String::as_str).collect();
+    let others = [&moves.repeat(if has_all_files { 4 } else { 6 }), GFX9_ON, GCN, more].concat();
+    assert_cured(name, "", &[&matrices, &others], 125);
+}
+
+#[test]
+fn mfma() {
+    assert_matrices_cured("gfx908", &[]);
+    for processor in ["gfx90a", "gfx942", "gfx950"] {
+        assert_matrices_cured(processor, CDNA);
+    }
 }

@@ -2,7 +2,7 @@
 
 use gisel_amdgpu::{Context, Stage, Target};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::llvm_tool;
+use gisel_tests::{EXECUTED, is_full_run, llvm_tool};
 use std::collections::BTreeMap;
 
 const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
@@ -56,11 +56,15 @@ fn assert_alike(both: &[String; 2], keep: fn(&str) -> Option<String>, setting: &
 fn memory_line(line: &str) -> Option<String> {
     let mut words = line.split(' ');
     let mnemonic = words.next()?;
-    if matches!(mnemonic, "s_waitcnt" | "s_waitcnt_vscnt" | "s_barrier") {
+    if mnemonic.starts_with("s_wait") && mnemonic != "s_wait_alu" || mnemonic == "s_barrier" {
         return Some(line.replace("0x0", "0"));
     }
     let units = ["global_", "flat_", "ds_", "buffer_", "scratch_"];
-    let bits = words.filter(|word| matches!(*word, "glc" | "slc" | "dlc"));
+    let bits = words.filter(|word| {
+        matches!(*word, "glc" | "slc" | "dlc" | "scc" | "sc0" | "sc1" | "nt")
+            || word.starts_with("scope:")
+            || word.starts_with("th:")
+    });
     let is_memory = units.iter().any(|unit| mnemonic.starts_with(unit));
     is_memory.then(|| [mnemonic].into_iter().chain(bits).collect::<Vec<_>>().join(" "))
 }
@@ -101,6 +105,9 @@ fn memory_model_functions() -> String {
             operations.push((space, format!("store {volatile} i32 %x, {at}")));
         }
     }
+    if !is_full_run() {
+        operations = operations.into_iter().step_by(5).collect();
+    }
     let mut ir = String::from("!0 = !{i32 1}\ndeclare void @llvm.amdgcn.wave.barrier()\n");
     for (space, operation) in operations {
         let name = operation.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
@@ -137,14 +144,43 @@ fn up_to_last_store(assembly: &str) -> String {
     kept
 }
 
-#[test]
-fn orderings_get_the_waits_and_cache_controls_of_llvm() {
+fn assert_orderings(settings: &[(&str, &str)]) {
     let Some(llvm) = Llvm::find() else { return };
     let ir = memory_model_functions();
-    for (processor, features) in [("gfx900", ""), ("gfx1100", ""), ("gfx1100", "+cumode")] {
+    for &(processor, features) in settings {
         let both = both(&llvm, processor, features, &ir).map(|it| up_to_last_store(&it));
         assert_alike(&both, memory_line, &format!("{processor}{features}"));
     }
+}
+
+#[test]
+fn orderings_get_the_waits_and_cache_controls_of_llvm_on_gcn() {
+    assert_orderings(&[("gfx803", ""), ("gfx900", "")]);
+}
+
+#[test]
+fn orderings_get_the_waits_and_cache_controls_of_llvm_on_cdna() {
+    assert_orderings(&[
+        ("gfx90a", ""),
+        ("gfx942", ""),
+        ("gfx90a", "+tgsplit"),
+        ("gfx942", "+tgsplit"),
+    ]);
+}
+
+#[test]
+fn orderings_get_the_waits_and_cache_controls_of_llvm_on_rdna() {
+    assert_orderings(&[
+        ("gfx1030", ""),
+        ("gfx1100", ""),
+        ("gfx1030", "+cumode"),
+        ("gfx1100", "+cumode"),
+    ]);
+}
+
+#[test]
+fn orderings_get_the_waits_and_cache_controls_of_llvm_on_gfx12() {
+    assert_orderings(&[("gfx1200", ""), ("gfx1200", "+cumode")]);
 }
 
 /// Chains that leave a scheduler no freedom.
@@ -218,6 +254,21 @@ const KERNELS: &str = r#"
       store volatile ptr addrspace(4) @outside, ptr addrspace(3) %local
       ret void
     }
+    define amdgpu_kernel void @heap(ptr addrspace(1) %out) {
+      %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+      %at = getelementptr i8, ptr addrspace(4) %hidden, i64 100
+      %half = load i32, ptr addrspace(4) %at
+      store i32 %half, ptr addrspace(1) %out
+      ret void
+    }
+    define amdgpu_kernel void @flat_scratch(ptr addrspace(1) %out) {
+      %word = alloca i32, addrspace(5)
+      %flat = addrspacecast ptr addrspace(5) %word to ptr
+      store volatile ptr %flat, ptr addrspace(1) %out
+      %same = load volatile ptr, ptr addrspace(1) %out
+      store volatile i32 1, ptr %same
+      ret void
+    }
     define amdgpu_kernel void @empty() "uniform-work-group-size"="true" "amdgpu-flat-work-group-size"="1,64" {
       ret void
     }
@@ -256,7 +307,7 @@ fn description(object: &[u8]) -> Vec<String> {
         .lines()
         .filter(|it| ["ABI", "Flags", "Type", "Machine"].iter().any(|key| it.contains(key)));
     let notes = read("llvm-readelf", &["--notes"], object);
-    let symbols = "--disassemble-symbols=arguments.kd,empty.kd,ids.kd,scratch.kd";
+    let symbols = "--disassemble-symbols=arguments.kd,flat_scratch.kd,empty.kd,ids.kd,scratch.kd";
     let descriptors =
         read("llvm-objdump", &["--section=.rodata", "--disassemble-all", symbols], object);
     let descriptors = descriptors.lines().filter(|line| line.contains(".amdhsa_"));
@@ -271,13 +322,19 @@ fn description(object: &[u8]) -> Vec<String> {
 #[test]
 fn descriptors_and_metadata_agree_with_llvm() {
     let Some(llvm) = Llvm::find() else { return };
-    for (processor, features) in [
-        ("gfx900", ""),
+    let modes = [
         ("gfx900", "-xnack"),
-        ("gfx906", "+xnack"),
-        ("gfx1100", ""),
+        ("gfx906", "+xnack,-sramecc"),
+        ("gfx942", "-xnack,+sramecc"),
         ("gfx1103", "+wavefrontsize64,+cumode"),
-    ] {
+        ("gfx1201", "+wavefrontsize64,+cumode"),
+    ];
+    let sample = ["gfx802", "gfx90a"];
+    let processors = Target::processors().filter(|name| {
+        let is_recent = !name.starts_with("gfx6") && !name.starts_with("gfx7");
+        is_recent && is_full_run() || sample.contains(name) || EXECUTED.contains(name)
+    });
+    for (processor, features) in processors.map(|name| (name, "")).chain(modes) {
         let object = context(processor, features).compile_object(KERNELS).unwrap().bytes;
         read("llvm-readobj", &["--all", "--dyn-syms", "--hash-table"], &object);
         let ours = description(&object);

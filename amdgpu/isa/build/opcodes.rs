@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::family::Family;
 use crate::table::{ENCODINGS, Edition, Kind, Row, Slot};
 use crate::traits::Traits;
 use crate::{camel_case, features, implicit_registers};
@@ -25,7 +26,8 @@ fn opcode_info(row: &Row) -> String {
     format!(
         "OpcodeInfo {{ opcode: Opcode::{}, name: {:?}, defs: &[{}], srcs: &[{}], \
          implicit_uses: {}, implicit_defs: {}, class: Class::{}, \
-         traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, editions: &[{}] }},\n",
+         traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, editions: &[{}], \
+         first_editions: {:?} }},\n",
         camel_case(row.name),
         row.name,
         slots(&row.defs),
@@ -36,6 +38,7 @@ fn opcode_info(row: &Row) -> String {
         (row.traits - Traits::SDWA - Traits::EXEC_ONLY - Traits::FAKE16).bits(),
         semantics(row),
         row.editions.iter().map(edition).collect::<String>(),
+        Family::ALL.map(|family| row.editions.iter().take_while(|it| it.family != family).count()),
     )
 }
 

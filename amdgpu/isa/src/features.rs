@@ -74,6 +74,12 @@ bitflags! {
         /// Registers are indexed by `v_movrel*`, not by a mode.
         const MOVREL = 1 << 37;
         const WMMA = 1 << 38;
+        /// MFMA on `f32` factors at reduced precision.
+        const XF32 = 1 << 44;
+        /// The deeper MFMA instructions of gfx950.
+        const CDNA4_MATRIX = 1 << 45;
+        /// 8-bit floats have a bias one higher than OCP's, no infinity, and NaN in place of -0.
+        const FNUZ_FP8 = 1 << 46;
 
         // Memory.
 

@@ -4,7 +4,7 @@ use crate::{Encoding, Family, Features, Processor};
 
 /// A field of an instruction word.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Field {
+pub enum Field {
     Op,
     Vdst,
     Sdst,
@@ -183,7 +183,12 @@ impl Layout {
     }
 
     /// The bits that say `value`, or `None` if it does not fit. Zero fits a field that is lacking.
+    #[inline]
     pub fn place(&self, field: Field, mut value: u32) -> Option<u128> {
+        let first = self.fields[field as usize][0];
+        if value >> first.width == 0 {
+            return Some(u128::from(value) << first.shift);
+        }
         let mut bits = 0;
         for Piece { shift, width } in self.pieces(field) {
             bits |= u128::from(value & ((1 << width) - 1)) << shift;
@@ -218,8 +223,30 @@ pub(crate) struct Layouts {
     pub zero_flags: bool,
 }
 
+/// By family and encoding, the layouts without an extra dword.
+static PLAIN: [[Option<&Layout>; Encoding::Vsample as usize + 1]; Family::COUNT] = {
+    let mut table = [[None; Encoding::Vsample as usize + 1]; Family::COUNT];
+    let mut family = 0;
+    while family < Family::COUNT {
+        let mut groups = Layouts::of(crate::MAIN_PROCESSORS[family]).all;
+        while let [earlier @ .., last] = groups {
+            let mut group = *last;
+            while let [earlier @ .., layout] = group {
+                if let Variant::Plain = layout.variant {
+                    table[family][layout.encoding as usize] = Some(layout);
+                }
+                group = earlier;
+            }
+            groups = earlier;
+        }
+        family += 1;
+    }
+    table
+};
+
 impl Layouts {
-    pub fn of(processor: &Processor) -> &'static Self {
+    #[inline]
+    pub const fn of(processor: &Processor) -> &'static Self {
         use crate::layouts::*;
         match processor.family {
             Family::Gfx6 => &GFX6,
@@ -234,8 +261,16 @@ impl Layouts {
         }
     }
 
-    pub fn find(&self, encoding: Encoding, variant: Variant) -> Option<&'static Layout> {
-        let mut all = self.all.iter().copied().flatten();
+    #[inline]
+    pub fn find(
+        processor: &Processor,
+        encoding: Encoding,
+        variant: Variant,
+    ) -> Option<&'static Layout> {
+        if variant == Variant::Plain {
+            return PLAIN[processor.family as usize][encoding as usize];
+        }
+        let mut all = Self::of(processor).all.iter().copied().flatten();
         all.find(|layout| layout.encoding == encoding && layout.variant == variant)
     }
 

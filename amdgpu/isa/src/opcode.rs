@@ -5,12 +5,22 @@ use crate::{Encoding, Family, Features, Processor, Traits, WaveSize};
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
 impl Opcode {
+    #[inline]
     pub fn info(self) -> &'static OpcodeInfo {
         &OPCODES[self as usize]
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
         OPCODES.iter().map(|info| info.opcode)
+    }
+
+    /// The `v_cmpx` of this comparison, from gfx10 on.
+    pub fn writing_exec(self, processor: &Processor) -> Option<Self> {
+        let distance = if processor.family == Family::Gfx10 { 0x10 } else { 0x80 };
+        let number = self.info().edition(processor)?.number + distance;
+        let condition = self.info().name.strip_prefix("v_cmp_")?;
+        Self::numbered(processor, Encoding::Vopc, number)
+            .filter(|other| other.info().name.strip_prefix("v_cmpx_") == Some(condition))
     }
 
     /// The operation that has `number` in its shortest encoding. VOPD has numbers of its own.
@@ -43,6 +53,8 @@ pub struct OpcodeInfo {
     pub traits: Traits,
     pub semantics: Semantics,
     pub(crate) editions: &'static [Edition],
+    /// For each family, the index of its first edition, or the count of them all.
+    pub(crate) first_editions: [u8; Family::COUNT],
 }
 
 impl OpcodeInfo {
@@ -59,8 +71,9 @@ impl OpcodeInfo {
     }
 
     /// The operation's encoding on `processor`, if it has the operation.
+    #[inline]
     pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
-        self.editions
+        self.editions[self.first_editions[processor.family as usize].into()..]
             .iter()
             .find(|edition| edition.family == processor.family && processor.has(edition.needs))
     }
@@ -147,6 +160,8 @@ pub enum ValueType {
     AccBf16,
     /// As those, with two 16-bit elements to a register: 4 registers in wave32, 2 in wave64.
     Tile,
+    /// Half of that again.
+    HalfTile,
 }
 
 impl ValueType {
@@ -156,7 +171,7 @@ impl ValueType {
         match self {
             B16 | I16 | U16 | F16 | Bf16 => 16,
             B32 | I32 | U32 | F32 | V2I16 | V2U16 | V2F16 | V2Bf16 => 32,
-            B64 | I64 | U64 | F64 | V2B32 | V2F32 | Mask => 64,
+            B64 | I64 | U64 | F64 | V2B32 | V2F32 | Mask | HalfTile => 64,
             B96 => 96,
             B128 | Tile => 128,
             B256 | AccF32 | AccI32 | AccF16 | AccBf16 => 256,
@@ -171,6 +186,7 @@ impl ValueType {
             Self::Mask => wave.mask_dwords(),
             Self::AccF32 | Self::AccI32 | Self::AccF16 | Self::AccBf16 => 8 / wave.mask_dwords(),
             Self::Tile => 4 / wave.mask_dwords(),
+            Self::HalfTile => 2 / wave.mask_dwords(),
             _ => self.bits().div_ceil(32) as u8,
         }
     }

@@ -109,7 +109,11 @@ pub const GFX803: &Processor =
     &row("gfx803", Family::Gfx8, 0x2a, NONE).alias(&["fiji", "polaris10", "polaris11"]);
 pub const GFX900: &Processor = &row("gfx900", Family::Gfx9, 0x2c, Features::MAD_MIX);
 pub const GFX90A: &Processor = &row("gfx90a", Family::Gfx90a, 0x3f, NONE);
-pub const GFX942: &Processor = &row("gfx942", Family::Gfx942, 0x4c, NONE);
+pub const GFX942: &Processor = &row("gfx942", Family::Gfx942, 0x4c, features!(; XF32 FNUZ_FP8));
+pub const GFX950: &Processor = &Processor {
+    resources: Resources { lds_bytes: 160 << 10, lds_granule: 1280, ..CDNA2_SIZES },
+    ..row("gfx950", Family::Gfx942, 0x4f, Features::CDNA4_MATRIX)
+};
 pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
 pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();
 pub const GFX1200: &Processor = &row("gfx1200", Family::Gfx12, 0x48, NONE).large();
@@ -143,6 +147,7 @@ pub const PROCESSORS: &[&Processor] = &[
     GFX90A,
     &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX),
     GFX942,
+    GFX950,
     GFX1030,
     &row("gfx1031", Family::Gfx10, 0x37, NONE),
     &row("gfx1032", Family::Gfx10, 0x38, NONE),

@@ -228,8 +228,7 @@ impl OpcodeInfo {
     /// The offsets that a memory operation can have on `processor`, in bytes; for a DS operation
     /// with two addresses, in elements. Before gfx8, a scalar offset is also a multiple of 4.
     pub fn offsets(&self, processor: &Processor) -> Range<i32> {
-        let find =
-            |edition: &Edition| Layouts::of(processor).find(edition.encoding, Variant::Plain);
+        let find = |edition: &Edition| Layouts::find(processor, edition.encoding, Variant::Plain);
         let Some(layout) = self.edition(processor).and_then(find) else { return 0..0 };
         let span = 1 << layout.width(Field::Offset);
         match (layout.encoding, processor.generation) {

@@ -54,6 +54,12 @@ bitflags! {
         const NO_RETURN = 1 << 32;
         /// A cache control whose policy bits say how far it reaches.
         const SCOPED = 1 << 33;
+        /// SDWA selects only a part of the source.
+        const WHOLE_RESULT = 1 << 40;
+        /// It writes the half that `op_sel` names. Its tied source gives the other, and has no field.
+        const KEEPS_HALF = 1 << 41;
+        /// An MFMA whose `cbsz` and `blgp` name the formats of its factors, and that has no `abid`.
+        const FORMATS = 1 << 42;
     }
 }
 

@@ -6,9 +6,10 @@ use crate::allocate::Allocator;
 use crate::banks::Banks;
 use crate::dialect::DIALECT;
 use crate::emit::Emitter;
-use crate::legalize::{Legalizer, known_input};
+use crate::legalize::Legalizer;
 use crate::mir::check_selected;
 use crate::select::InstructionSelector;
+use crate::tuning::Tuning;
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::Function;
 use gisel::mir::stage_name;
@@ -155,12 +156,12 @@ impl Passes {
         let must_reach = |stage: Stage| first < stage && stage <= last;
         if must_reach(Stage::Legalized) {
             let function = &mut module.functions[id];
+            let tuning = Tuning::new(target.processor, function);
             self.stopwatch.time(Step::Prepare, || self.preparer.function(function))?;
             self.recheck(target, module, id, Stage::Translated, "preparation")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::Combine, || {
-                let known = known_input(function);
-                self.optimizer.before_legalizer(function, globals, &known, &mut self.preparer)
+                self.optimizer.before_legalizer(function, globals, &tuning, &mut self.preparer)
             })?;
             self.recheck(target, module, id, Stage::Translated, "the combiner")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
@@ -169,7 +170,7 @@ impl Passes {
             })?;
             self.recheck(target, module, id, Stage::Legalized, "the Legalizer")?;
             let body = &mut module.functions[id].body;
-            self.stopwatch.time(Step::Hoist, || self.optimizer.after_legalizer(body));
+            self.stopwatch.time(Step::Hoist, || self.optimizer.after_legalizer(body, &tuning));
             self.recheck(target, module, id, Stage::Legalized, "hoisting")?;
         }
         if must_reach(Stage::BanksSelected) {

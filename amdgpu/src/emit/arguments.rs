@@ -1,8 +1,9 @@
 //! The layout of a kernel's argument segment in code object version 5.
 
-use crate::abi::{Abi, Input};
+use crate::abi::{Abi, Input, OPTIONAL_HIDDEN};
 use crate::dialect::space;
 use gisel::ir::{Function, Param, ParamFlags};
+use gisel_amdgpu_isa::{Features, Processor};
 
 const HIDDEN_BYTES: u32 = 256;
 
@@ -12,6 +13,9 @@ enum Listed {
     Always,
     WithDynamicLds,
     WithQueue,
+    /// Where no registers hold the apertures.
+    WithoutApertures,
+    UnlessDeclined,
 }
 
 /// The kind, the offset from the first, and the size.
@@ -29,12 +33,14 @@ const HIDDEN: &[(&str, u32, u32, Listed)] = &[
     ("hidden_global_offset_y", 48, 8, Listed::Always),
     ("hidden_global_offset_z", 56, 8, Listed::Always),
     ("hidden_grid_dims", 64, 2, Listed::Always),
-    ("hidden_hostcall_buffer", 80, 8, Listed::Always),
-    ("hidden_multigrid_sync_arg", 88, 8, Listed::Always),
-    ("hidden_heap_v1", 96, 8, Listed::Always),
-    ("hidden_default_queue", 104, 8, Listed::Always),
-    ("hidden_completion_action", 112, 8, Listed::Always),
+    ("hidden_hostcall_buffer", 80, 8, Listed::UnlessDeclined),
+    ("hidden_multigrid_sync_arg", 88, 8, Listed::UnlessDeclined),
+    ("hidden_heap_v1", 96, 8, Listed::UnlessDeclined),
+    ("hidden_default_queue", 104, 8, Listed::UnlessDeclined),
+    ("hidden_completion_action", 112, 8, Listed::UnlessDeclined),
     ("hidden_dynamic_lds_size", 120, 4, Listed::WithDynamicLds),
+    ("hidden_private_base", 192, 4, Listed::WithoutApertures),
+    ("hidden_shared_base", 196, 4, Listed::WithoutApertures),
     ("hidden_queue_ptr", 200, 8, Listed::WithQueue),
 ];
 
@@ -60,7 +66,12 @@ pub struct Segment<'a> {
 
 impl<'a> Segment<'a> {
     /// `None` if it would not fit in 32 bits.
-    pub fn new(function: &'a Function, abi: &Abi, has_dynamic_lds: bool) -> Option<Segment<'a>> {
+    pub fn new(
+        processor: &Processor,
+        function: &'a Function,
+        abi: &Abi,
+        has_dynamic_lds: bool,
+    ) -> Option<Segment<'a>> {
         let (mut arguments, mut end, mut most_aligned) = (Vec::new(), 0u32, 4);
         for param in &function.params {
             let referred = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
@@ -87,6 +98,10 @@ impl<'a> Segment<'a> {
                 Listed::Always => true,
                 Listed::WithDynamicLds => has_dynamic_lds,
                 Listed::WithQueue => abi.place(Input::QueuePtr).is_some(),
+                Listed::WithoutApertures => !processor.has(Features::APERTURE_REGISTERS),
+                Listed::UnlessDeclined => OPTIONAL_HIDDEN
+                    .iter()
+                    .any(|&(at, key)| at == row.1.into() && function.attribute(key).is_none()),
             });
             arguments.extend(listed.map(|&(kind, offset, bytes, _)| Argument {
                 kind: Kind::Hidden(kind),

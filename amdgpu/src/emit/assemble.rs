@@ -9,7 +9,7 @@ use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, Operand, encode};
 
 /// How many bytes a long branch can take.
-const LONG_BRANCH_BYTES: usize = 36;
+const LONG_BRANCH_BYTES: usize = 44;
 const BRANCH_REACH: usize = 4 * i16::MAX as usize;
 
 /// A literal that holds half of the distance to a global.
@@ -29,6 +29,24 @@ pub struct Text {
     pub fixups: Vec<Fixup>,
     /// Kept only when assembly is wanted.
     pub listing: Option<Vec<Line>>,
+}
+
+impl Text {
+    pub fn append(&mut self, other: &mut Text) {
+        let (start, first_fixup) = (self.bytes.len(), self.fixups.len());
+        self.bytes.append(&mut other.bytes);
+        let shifted =
+            |it: Fixup| Fixup { literal: it.literal + start, origin: it.origin + start, ..it };
+        self.fixups.extend(other.fixups.drain(..).map(shifted));
+        if let (Some(listing), Some(more)) = (&mut self.listing, other.listing.take()) {
+            listing.extend(more.into_iter().map(|line| match line {
+                Line::Label(place) => Line::Label(place + start),
+                Line::Branch(opcode, place) => Line::Branch(opcode, place + start),
+                Line::Linked(instruction, fixup) => Line::Linked(instruction, fixup + first_fixup),
+                unplaced => unplaced,
+            }));
+        }
+    }
 }
 
 pub enum Line {
@@ -97,10 +115,11 @@ impl Writer<'_> {
 
     fn long_branch(&mut self, opcode: Opcode, pair: u8, target: usize) -> Result<Branch> {
         let jump = instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[sgprs(pair, 2)]);
-        // In wave64, a caller may have read the pair as a mask.
+        // A caller's vector code may have read the pair.
         let wait =
             (self.target.processor.generation >= Generation::Gfx11).then(|| wait_for(SA_SDST));
-        let mut sequence: Vec<_> = [program_counter(pair)].into_iter().chain(wait).collect();
+        let read = program_counter(self.target, pair);
+        let mut sequence: Vec<_> = read.flat_map(|it| [Some(it), wait]).flatten().collect();
         let first_add = sequence.len();
         sequence.extend(add_literal(pair, 0).into_iter().chain(wait).chain([jump]));
         if opcode != Opcode::SBranch {
@@ -167,10 +186,16 @@ impl Assembler {
     fn op(&mut self, writer: &mut Writer, op: &Op, pair: u8) -> Result<()> {
         writer.loc = op.loc;
         if op.wait != Wait::NONE {
-            op.wait.instructions(writer.target.processor).try_for_each(|it| writer.put(it))?;
+            op.wait.write(writer.target.processor, |it| writer.put(it))?;
         }
         if op.cures != Cures::default() {
-            op.cures.instructions().try_for_each(|it| writer.put(it))?;
+            op.cures.write(&op.instruction, |it| writer.put(it))?;
+        }
+        if op.hints.delay != 0 {
+            writer.put(program(Opcode::SDelayAlu, op.hints.delay.into()))?;
+        }
+        if op.hints.clause != 0 {
+            writer.put(program(Opcode::SClause, op.hints.clause.into()))?;
         }
         let (instruction, place) = (&op.instruction, writer.text.bytes.len());
         match op.link {

@@ -2,9 +2,10 @@
 
 use super::arguments::Segment;
 use crate::Target;
-use crate::abi::{Abi, Input};
+use crate::abi::{self, Abi, Input};
 use crate::allocate::Allocation;
 use gisel::ir::Function;
+use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, Generation, WaveSize};
 
 pub const DESCRIPTOR_BYTES: usize = 64;
@@ -20,6 +21,9 @@ const RSRC1: usize = 12;
 const RSRC2: usize = 13;
 const PROPERTIES: usize = 14;
 
+/// What every kernel declares where the hardware has [`Features::SGPR_INIT_BUG`].
+const FIXED_SGPRS: u32 = 96;
+
 /// All that the descriptor and the metadata say of a kernel.
 pub struct Kernel<'a> {
     pub target: &'a Target,
@@ -31,14 +35,25 @@ pub struct Kernel<'a> {
 }
 
 /// Bit 0 keeps denormal operands, and bit 1 denormal results.
-fn denormal_mode(attribute: Option<&str>) -> u32 {
-    let mode = attribute.unwrap_or_default();
-    let (results, operands) = mode.split_once(',').unwrap_or((mode, mode));
-    let keeps = |treatment| u32::from(!matches!(treatment, "preserve-sign" | "positive-zero"));
-    keeps(operands) | keeps(results) << 1
+fn denormal_field([results, operands]: [&str; 2]) -> u32 {
+    u32::from(operands != "preserve-sign") | u32::from(results != "preserve-sign") << 1
 }
 
 impl Kernel<'_> {
+    /// Refuses what no descriptor can ask for.
+    pub fn check(&self) -> Result<()> {
+        let cause = match () {
+            () if abi::denormal_modes(self.function).iter().any(|it| it[1] == "positive-zero") => {
+                "the hardware cannot take denormal operands as positive zeros"
+            }
+            () if self.target.modes.tg_split && self.lds_bytes() != 0 => {
+                "a kernel has no local memory with +tgsplit"
+            }
+            () => return Ok(()),
+        };
+        Err(Error::unsupported(self.function.loc, cause))
+    }
+
     pub fn lds_bytes(&self) -> u32 {
         self.function.attribute("amdgpu-lds-size").and_then(|it| it.parse().ok()).unwrap_or(0)
     }
@@ -46,12 +61,29 @@ impl Kernel<'_> {
     /// With the special ones that come out of a wave's share.
     pub fn sgprs(&self) -> u32 {
         let (processor, allocation) = (self.target.processor, &self.allocation);
+        let has_flat_scratch =
+            allocation.uses_flat_scratch || processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
         let special = match () {
-            () if allocation.uses_flat_scratch => 6,
-            () if processor.has(Features::XNACK) && self.target.xnack != Some(false) => 4,
+            () if processor.has(Features::SGPR_INIT_BUG) => return FIXED_SGPRS,
+            () if processor.generation < Generation::Gfx10 && has_flat_scratch => 6,
+            () if self.target.replays() => 4,
             () => 2 * u32::from(allocation.uses_vcc),
         };
         allocation.sgprs + special
+    }
+
+    /// Where the AGPRs start, in a file that they share with the VGPRs.
+    fn accumulator_offset(&self) -> u32 {
+        self.allocation.vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// What a wave takes of the vector registers, of both kinds.
+    pub fn vector_registers(&self) -> u32 {
+        let Allocation { vgprs, agprs, .. } = self.allocation;
+        match agprs != 0 && self.target.processor.has(Features::UNIFIED_VGPRS) {
+            true => self.accumulator_offset() + agprs,
+            false => vgprs.max(agprs),
+        }
     }
 
     /// Gives the descriptor without its entry point, and tells `directive` how to ask for the same.
@@ -61,8 +93,9 @@ impl Kernel<'_> {
         let mut dwords = [0; DESCRIPTOR_BYTES / 4];
 
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
-        dwords[RSRC1] = blocks(allocation.vgprs, processor.vgpr_encoding_granule(target.wave));
-        directive("next_free_vgpr", allocation.vgprs.max(1));
+        dwords[RSRC1] =
+            blocks(self.vector_registers(), processor.vgpr_encoding_granule(target.wave));
+        directive("next_free_vgpr", self.vector_registers().max(1));
         directive("next_free_sgpr", allocation.sgprs);
         directive("reserve_vcc", allocation.uses_vcc.into());
         let is_architected = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
@@ -71,6 +104,12 @@ impl Kernel<'_> {
         }
         if generation < Generation::Gfx10 {
             dwords[RSRC1] |= blocks(self.sgprs(), 8) << 6;
+        }
+
+        let is_unified = processor.has(Features::UNIFIED_VGPRS);
+        if is_unified {
+            dwords[RSRC3] = blocks(self.accumulator_offset(), 4);
+            directive("accum_offset", self.accumulator_offset());
         }
 
         let mut field = |name: &str, dword: usize, bit: u32, value: u32| {
@@ -100,18 +139,26 @@ impl Kernel<'_> {
         let item_ids = has(Input::WorkitemIdY).max(2 * has(Input::WorkitemIdZ));
         field("system_vgpr_workitem_id", RSRC2, 11, item_ids);
 
-        let any_type = function.attribute("denormal-fp-math");
-        let single = function.attribute("denormal-fp-math-f32").or(any_type);
-        field("float_denorm_mode_32", RSRC1, 16, denormal_mode(single));
-        field("float_denorm_mode_16_64", RSRC1, 18, denormal_mode(any_type));
-        field("dx10_clamp", RSRC1, 21, 1);
-        field("ieee_mode", RSRC1, 23, 1);
-        if generation >= Generation::Gfx11 {
+        let [single, others] = abi::denormal_modes(function).map(denormal_field);
+        field("float_denorm_mode_32", RSRC1, 16, single);
+        field("float_denorm_mode_16_64", RSRC1, 18, others);
+        if processor.has(Features::IEEE_MODE) {
+            let is_on = |key| u32::from(function.attribute(key) != Some("false"));
+            field("dx10_clamp", RSRC1, 21, is_on("amdgpu-dx10-clamp"));
+            field("ieee_mode", RSRC1, 23, is_on("amdgpu-ieee"));
+        }
+        if is_unified {
+            field("tg_split", RSRC3, 16, target.modes.tg_split.into());
+        }
+        if generation >= Generation::Gfx10 {
             field("wavefront_size32", PROPERTIES, 10, (target.wave == WaveSize::Wave32).into());
-            field("workgroup_processor_mode", RSRC1, 29, (!target.cu_mode).into());
+            field("workgroup_processor_mode", RSRC1, 29, (!target.modes.cu_mode).into());
             field("memory_ordered", RSRC1, 30, 1);
             field("forward_progress", RSRC1, 31, 1);
-            field("inst_pref_size", RSRC3, 4, self.code_bytes.div_ceil(128).min(63) as u32);
+        }
+        if generation >= Generation::Gfx11 {
+            let most = if generation == Generation::Gfx11 { 63 } else { 255 };
+            field("inst_pref_size", RSRC3, 4, self.code_bytes.div_ceil(128).min(most) as u32);
         }
         dwords
     }

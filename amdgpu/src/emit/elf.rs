@@ -62,10 +62,14 @@ struct Pointer {
 }
 
 fn flags(image: &Image) -> u32 {
-    let (processor, xnack) = (image.target.processor, image.target.xnack);
-    // Each setting is 1 for any, 2 for off and 3 for on.
-    let xnack = xnack.map_or(processor.has(Features::XNACK).into(), |is_on| 2 + u32::from(is_on));
-    u32::from(processor.elf_mach) | xnack << 8 | u32::from(processor.has(Features::SRAMECC)) << 10
+    let (processor, modes) = (image.target.processor, image.target.modes);
+    // Each setting is 0 where there is no such thing, 1 for any, 2 for off and 3 for on.
+    let field = |setting: Option<bool>, feature| {
+        setting.map_or(processor.has(feature).into(), |is_on| 2 + u32::from(is_on))
+    };
+    u32::from(processor.elf_mach)
+        | field(modes.xnack, Features::XNACK) << 8
+        | field(modes.sramecc, Features::SRAMECC) << 10
 }
 
 fn note(image: &Image) -> Vec<u8> {

@@ -1,17 +1,17 @@
 //! From allocated pseudos to machine instructions, with what the memory model adds.
 
-use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc, writes};
-use super::model::{Model, Sequence};
+use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc};
+use super::model::{CacheOp, Model, Sequence};
 use super::shrink::shrink;
-use super::waits::{Counters, Wait};
+use super::waits::Counters;
 use crate::Target;
 use crate::dialect::space;
 use crate::registers::{self, relocation};
 use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, Generation, ImplicitReg, Instruction, MirOperand, Opcode, Operand,
-    OperandName, Pseudo, Special, Traits, sgpr,
+    Class, Encoding, Features, Generation, Instruction, MirOperand, Opcode, Operand, OperandName,
+    Pseudo, Special, Traits, sgpr,
 };
 use smallvec::SmallVec;
 
@@ -26,8 +26,7 @@ pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code
     let mut this =
         Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
     if !function.convention.is_entry {
-        // A caller may leave loads outstanding.
-        this.push(program(Opcode::SWaitcnt, 0));
+        this.wait_for_caller();
     }
     for block in body.blocks() {
         for &inst in body.insts(block) {
@@ -63,6 +62,9 @@ fn register(reg: PhysReg) -> Option<MirOperand> {
     Some(match (registers::numbers(reg), reg) {
         (Some((Bank::Vector, numbers)), _) => MirOperand::Vgpr(numbers.start.try_into().ok()?),
         (Some((_, numbers)), _) => MirOperand::Sgpr(numbers.start.try_into().ok()?),
+        _ if let Some(numbers) = registers::agpr_numbers(reg) => {
+            MirOperand::Agpr(numbers.start.try_into().ok()?)
+        }
         (_, registers::EXEC | registers::EXEC_LO) => MirOperand::Sgpr(sgpr::EXEC),
         (_, registers::VCC | registers::VCC_LO) => MirOperand::Sgpr(sgpr::VCC),
         (_, registers::M0) => MirOperand::Sgpr(sgpr::M0),
@@ -75,15 +77,21 @@ fn register(reg: PhysReg) -> Option<MirOperand> {
 
 impl Lowering<'_> {
     fn push(&mut self, instruction: Instruction) -> &mut Op {
-        self.code.ops.push_mut(Op {
-            instruction,
-            loc: self.loc,
-            link: Link::None,
-            drains: std::mem::take(&mut self.drains),
-            shares_memory: false,
-            wait: Wait::NONE,
-            cures: Default::default(),
-        })
+        let op = self.code.ops.push_mut(Op::new(instruction, self.loc));
+        op.drains = std::mem::take(&mut self.drains);
+        op
+    }
+
+    /// A caller may leave loads outstanding.
+    fn wait_for_caller(&mut self) {
+        use Opcode::*;
+        let waits: &[_] = match self.target.processor.has(Features::SPLIT_WAITS) {
+            true => &[SWaitLoadcntDscnt, SWaitExpcnt, SWaitSamplecnt, SWaitBvhcnt, SWaitKmcnt],
+            false => &[SWaitcnt],
+        };
+        for &opcode in waits {
+            self.push(program(opcode, 0));
+        }
     }
 
     fn block_start(&self) -> usize {
@@ -120,7 +128,7 @@ impl Lowering<'_> {
                 let ordering = Ordering::ATOMIC.into_iter().find(|&it| it as i64 == ordering);
                 let invalid = || Error::invalid(self.loc, "the fence has no known ordering");
                 let fence = self.model.fence(ordering.ok_or_else(invalid)?, Scope(scope as u8));
-                self.drains |= fence.wait_before;
+                self.before(&fence)?;
                 self.after(&fence)?;
             }
             (Pseudo::SI_PC_ADD_REL_OFFSET, &[ir::Operand::Phys(result)], &[low, high]) => {
@@ -172,7 +180,7 @@ impl Lowering<'_> {
         let ordered = mem.filter(|_| class != Some(Class::Smem));
         let sequence = ordered.map(|mem| self.model.access(&mem, info.defs != 0));
         if let Some(sequence) = &sequence {
-            self.drains |= sequence.wait_before;
+            self.before(sequence)?;
             if sequence.policy != 0
                 && let Some(position) = info.position(OperandName::Cpol)
                 && let Some(MirOperand::Imm(policy)) = operands.get_mut(position)
@@ -187,6 +195,8 @@ impl Lowering<'_> {
 
         let op = self.push(lowered);
         op.link = link;
+        op.avoids_lds = class == Some(Class::Flat)
+            && mem.is_some_and(|mem| matches!(mem.space, space::GLOBAL | space::CONSTANT));
         op.shares_memory = match (class, mem) {
             (Some(Class::Smem), Some(mem)) => {
                 mem.space == space::GLOBAL && !mem.flags.contains(MemFlags::INVARIANT)
@@ -212,9 +222,6 @@ impl Lowering<'_> {
                 self.drains |= Counters::all();
             }
             (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz) if is_gcn => self.refresh_vccz(),
-            (Class::Valu, _) if !is_gcn && info.implicit_defs.contains(&ImplicitReg::Exec) => {
-                return self.refuse(info.name);
-            }
             (Class::Smem, _) if info.traits.contains(Traits::STORES) => {
                 return self.refuse(info.name);
             }
@@ -228,22 +235,36 @@ impl Lowering<'_> {
         let whole = vcc(self.target.wave);
         let mut earlier = self.code.ops[self.block_start()..].iter().rev();
         let writer = earlier.find(|op| {
-            op.link != Link::None || writes(&op.instruction).any(|span| span.overlaps(Span::VCC))
+            op.link != Link::None || op.writes().iter().any(|span| span.overlaps(Span::VCC))
         });
         if !writer.is_some_and(|op| op.instruction.defs.contains(&whole)) {
             self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &[whole], &[whole]));
         }
     }
 
+    fn before(&mut self, sequence: &Sequence) -> Result<()> {
+        sequence.write_back.iter().try_for_each(|&op| self.cache_op(op))?;
+        self.drains |= sequence.wait_before;
+        Ok(())
+    }
+
     fn after(&mut self, sequence: &Sequence) -> Result<()> {
-        let Target { processor, wave, .. } = *self.target;
         self.drains |= sequence.wait_after;
-        for pseudo in sequence.invalidate {
-            // A load that is still on its way would fill the cache again with what is stale.
-            self.drains |= Counters::LOAD;
-            let lowered = pseudo.instruction(processor, wave, &[]);
-            self.push(lowered.map_err(|error| Error::internal(self.loc, error.to_string()))?);
+        for &op in sequence.invalidate {
+            // A load that is still on its way would fill these caches again with what is stale.
+            if op.0.info().operands.is_empty() && op.0 != Pseudo::BUFFER_INVL2 {
+                self.drains |= Counters::LOAD;
+            }
+            self.cache_op(op)?;
         }
+        Ok(())
+    }
+
+    fn cache_op(&mut self, (pseudo, policy): CacheOp) -> Result<()> {
+        let Target { processor, wave, .. } = *self.target;
+        let operands = &[MirOperand::Imm(policy)][..pseudo.info().operands.len().min(1)];
+        let lowered = pseudo.instruction(processor, wave, operands);
+        self.push(lowered.map_err(|error| Error::internal(self.loc, error.to_string()))?);
         Ok(())
     }
 
@@ -251,7 +272,9 @@ impl Lowering<'_> {
         let Some(MirOperand::Sgpr(first @ ..=sgpr::VCC)) = register(result) else {
             return self.refuse("an address outside the SGPRs");
         };
-        self.push(program_counter(first));
+        for instruction in program_counter(self.target, first) {
+            self.push(instruction);
+        }
         for (instruction, half) in add_literal(first, 0).into_iter().zip(halves) {
             let ir::Operand::Relocated { global, offset, kind } = half else {
                 return self.refuse("a fixed distance from the program counter");
@@ -288,8 +311,14 @@ impl Lowering<'_> {
     }
 }
 
-pub fn program_counter(first: u8) -> Instruction {
-    instruction(Opcode::SGetpcB64, Encoding::Sop1, &[sgprs(first, 2)], &[])
+/// Reads the address after the first of these instructions into a pair of SGPRs.
+pub fn program_counter(target: &Target, first: u8) -> impl Iterator<Item = Instruction> + use<> {
+    let high = [sgprs(first + 1, 1)];
+    let read = instruction(Opcode::SGetpcB64, Encoding::Sop1, &[sgprs(first, 2)], &[]);
+    // gfx12 gives 48 bits, and zeros above them.
+    let extend = (target.processor.generation == Generation::Gfx12)
+        .then(|| instruction(Opcode::SSextI32I16, Encoding::Sop1, &high, &high));
+    std::iter::once(read).chain(extend)
 }
 
 /// Adds two literals to a pair of SGPRs.

@@ -32,8 +32,11 @@ fn number<'a>(number: u32) -> Option<Value<'a>> {
 
 /// The triple, the processor and the settings that the code depends on.
 pub fn target_id(target: &Target) -> String {
-    let xnack = target.xnack.map_or("", |is_on| if is_on { ":xnack+" } else { ":xnack-" });
-    ["amdgcn-amd-amdhsa--", target.processor.name, xnack].concat()
+    let word =
+        |setting: Option<bool>, words: [_; 2]| setting.map_or("", |it| words[usize::from(it)]);
+    let sramecc = word(target.modes.sramecc, [":sramecc-", ":sramecc+"]);
+    let xnack = word(target.modes.xnack, [":xnack-", ":xnack+"]);
+    ["amdgcn-amd-amdhsa--", target.processor.name, sramecc, xnack].concat()
 }
 
 pub fn metadata<'a>(target: &Target, kernels: &[Kernel<'a>]) -> Value<'a> {
@@ -50,6 +53,7 @@ fn kernel<'a>(kernel: &Kernel<'a>) -> Value<'a> {
     let is_uniform = function.attribute("uniform-work-group-size") == Some("true");
     let has = |feature| target.processor.has(feature);
     Value::Map(vec![
+        (".agpr_count", number(allocation.agprs).filter(|_| has(Features::AGPRS))),
         (".args", Some(Value::List(segment.arguments.iter().map(argument).collect()))),
         (".group_segment_fixed_size", number(kernel.lds_bytes())),
         (".kernarg_segment_align", number(segment.align)),
@@ -63,12 +67,12 @@ fn kernel<'a>(kernel: &Kernel<'a>) -> Value<'a> {
         (".symbol", Some(Value::Text([&function.name, ".kd"].concat().into()))),
         (".uniform_work_group_size", number(1).filter(|_| is_uniform)),
         (".uses_dynamic_stack", Some(Value::Flag(false))),
-        (".vgpr_count", number(allocation.vgprs)),
+        (".vgpr_count", number(kernel.vector_registers())),
         (".vgpr_spill_count", number(allocation.vgpr_spills)),
         (".wavefront_size", number(target.wave.lanes())),
         (
             ".workgroup_processor_mode",
-            number((!target.cu_mode).into()).filter(|_| has(Features::WAVE32)),
+            number((!target.modes.cu_mode).into()).filter(|_| has(Features::WAVE32)),
         ),
     ])
 }

@@ -8,12 +8,15 @@ mod descriptor;
 mod elf;
 mod flow;
 mod hazards;
+mod hints;
 mod listing;
 mod lower;
 mod metadata;
 mod model;
 mod output;
+mod pairs;
 mod shrink;
+mod tidy;
 mod waits;
 
 pub use output::{Assembly, CodeObject, KernelStats};
@@ -30,19 +33,22 @@ use data::Data;
 use descriptor::{DESCRIPTOR_BYTES, Kernel};
 use gisel::ir::{Function, Global, Initializer, Linkage};
 use gisel::{Error, FuncId, Loc, Module, Result};
-use gisel_amdgpu_isa::Generation;
+use gisel_amdgpu_isa::{Family, Features, WaveSize};
 use model::Model;
 use std::ops::Range;
 
 const FUNCTION_ALIGN: usize = 256;
-const CACHE_LINE: usize = 128;
 const S_NOP: u32 = 0xbf80_0000;
 const S_CODE_END: u32 = 0xbf9f_0000;
 
 /// Encodes the functions of one module, then writes them out together. It keeps its memory.
 #[derive(Default)]
 pub struct Emitter {
+    /// Whether each pseudo stays an instruction of its own, in its place.
+    pub is_literal: bool,
     code: Code,
+    tidier: tidy::Tidier,
+    pairs: pairs::Pairs,
     waits: waits::Waits,
     hazards: hazards::Hazards,
     assembler: Assembler,
@@ -77,7 +83,10 @@ struct Image<'a> {
 
 fn model_of(target: &Target) -> Result<Model> {
     Model::new(target).ok_or_else(|| {
-        let cause = format!("no code objects for {} yet; use --emit mir", target.processor());
+        let cause = format!(
+            "there are no code objects before gfx8, and so none for {}; use --emit mir",
+            target.processor()
+        );
         Error::unsupported(Loc::UNKNOWN, cause)
     })
 }
@@ -98,7 +107,19 @@ impl Emitter {
 
     /// Takes an allocated function to machine instructions.
     pub fn lower(&mut self, target: &Target, function: &Function) -> Result<()> {
-        lower::lower(target, model_of(target)?, function, &mut self.code)
+        lower::lower(target, model_of(target)?, function, &mut self.code)?;
+        if !self.is_literal {
+            self.tidier.run(target, &mut self.code);
+            if target.processor.has(Features::VOPD) && target.wave == WaveSize::Wave32 {
+                self.pairs.run(target.processor, &mut self.code);
+            }
+            self.code.compact();
+            tidy::shorten_exits(&mut self.code);
+        }
+        if target.processor.family == Family::Gfx90a {
+            hazards::guard_shifts(&mut self.code);
+        }
+        Ok(())
     }
 
     pub fn insert_waits(&mut self, target: &Target, function: &Function) {
@@ -107,6 +128,7 @@ impl Emitter {
 
     pub fn cure_hazards(&mut self, target: &Target, function: &Function) {
         self.hazards.run(target, function.convention.is_entry, &mut self.code);
+        hints::add(target.processor, &mut self.code);
     }
 
     /// Appends the function that was lowered last to the module's code.
@@ -123,6 +145,20 @@ impl Emitter {
         Ok(())
     }
 
+    /// Moves the functions that `other` has encoded behind this one's.
+    pub fn append(&mut self, other: &mut Emitter) {
+        let start = self.text.bytes.len().next_multiple_of(FUNCTION_ALIGN);
+        pad(&mut self.text.bytes, start, S_NOP);
+        let first_line = self.text.listing.as_ref().map_or(0, Vec::len);
+        self.text.append(&mut other.text);
+        let shifted = |range: Range<usize>, by| range.start + by..range.end + by;
+        self.encoded.extend(other.encoded.drain(..).map(|it| Encoded {
+            code: shifted(it.code, start),
+            lines: shifted(it.lines, first_line),
+            ..it
+        }));
+    }
+
     pub fn code_object(&mut self, target: &Target, module: &Module) -> Result<CodeObject> {
         let image = self.image(target, module)?;
         Ok(CodeObject { bytes: elf::write(&image)?, kernels: image.stats() })
@@ -135,10 +171,14 @@ impl Emitter {
 
     fn image<'a>(&'a mut self, target: &'a Target, module: &'a Module) -> Result<Image<'a>> {
         // The instruction cache fetches whole lines ahead, which must not be past the segment.
-        if target.processor.generation >= Generation::Gfx11 {
-            let end = self.text.bytes.len().next_multiple_of(CACHE_LINE) + 3 * CACHE_LINE;
-            pad(&mut self.text.bytes, end, S_CODE_END);
-        }
+        let (line, lines, dword) = match target.processor.family {
+            Family::Gfx90a | Family::Gfx942 => (64, 16, S_NOP),
+            Family::Gfx10 => (64, 3, S_CODE_END),
+            Family::Gfx11 | Family::Gfx12 => (128, 3, S_CODE_END),
+            _ => (4, 0, S_NOP),
+        };
+        let end = self.text.bytes.len().next_multiple_of(line) + lines * line;
+        pad(&mut self.text.bytes, end, dword);
 
         let is_dynamic_lds = |global: &Global| {
             global.space == space::LOCAL && global.initializer == Initializer::External
@@ -151,11 +191,14 @@ impl Emitter {
             functions.push(Placed { name, is_kernel, code: code.clone(), lines: lines.clone() });
             if is_kernel {
                 let abi = Abi::new(function, target.processor, target.wave);
-                let segment = Segment::new(function, &abi, has_dynamic_lds).ok_or_else(|| {
-                    Error::limit(function.loc, "the arguments take too many bytes")
-                })?;
+                let segment = Segment::new(target.processor, function, &abi, has_dynamic_lds)
+                    .ok_or_else(|| {
+                        Error::limit(function.loc, "the arguments take too many bytes")
+                    })?;
                 let code_bytes = code.len();
-                kernels.push(Kernel { target, function, abi, allocation, segment, code_bytes });
+                kernels
+                    .push_mut(Kernel { target, function, abi, allocation, segment, code_bytes })
+                    .check()?;
             }
         }
         let descriptor_names =

@@ -7,36 +7,89 @@ use crate::Target;
 use crate::dialect::{DIALECT, space};
 use gisel::Ordering;
 use gisel::ir::{MemFlags, MemOperand, Scope};
-use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SLC};
+use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};
 use gisel_amdgpu_isa::{Family, Features, Pseudo};
 
-/// Something for each of a work-group that spans two compute units, the agent and the system.
+/// Something for each of a work-group that spans compute units, the agent and the system.
 type ByReach<T> = [T; 3];
 
+/// A cache operation, with its policy bits.
+pub type CacheOp = (Pseudo, i64);
+
 struct Caches {
-    /// The policy bits of an atomic load.
+    /// The policy bits of an atomic load, store and read-modify-write.
     load: ByReach<i64>,
+    store: ByReach<i64>,
+    update: ByReach<i64>,
     /// The policy bits of a load and of a store.
     volatile: [i64; 2],
     nontemporal: [i64; 2],
-    /// What an acquire does, in order.
-    invalidate: ByReach<&'static [Pseudo]>,
+    /// What a release and an acquire do, in order.
+    write_back: ByReach<&'static [CacheOp]>,
+    invalidate: ByReach<&'static [CacheOp]>,
 }
 
-const GFX9: Caches = Caches {
-    load: [0, GLC, GLC],
+const L1: CacheOp = (Pseudo::BUFFER_WBINVL1_VOL, 0);
+const GL0: CacheOp = (Pseudo::BUFFER_GL0_INV, 0);
+const GL1: CacheOp = (Pseudo::BUFFER_GL1_INV, 0);
+// gfx942's names for two bits.
+const SC0: i64 = GLC;
+const NT: i64 = SLC;
+/// gfx12's scopes: the shader engine, the device and the system.
+const SCOPES: ByReach<i64> = [1 << 3, 2 << 3, 3 << 3];
+const HINT_NONTEMPORAL: i64 = 1;
+
+const GFX8: Caches = Caches {
+    load: [GLC; 3],
+    store: [0; 3],
+    update: [0; 3],
     volatile: [GLC, 0],
     nontemporal: [GLC | SLC; 2],
-    invalidate: [&[], &[Pseudo::BUFFER_WBINVL1_VOL], &[Pseudo::BUFFER_WBINVL1_VOL]],
+    write_back: [&[]; 3],
+    invalidate: [&[L1]; 3],
+};
+const GFX90A: Caches = Caches {
+    write_back: [&[], &[], &[(Pseudo::BUFFER_WBL2, 0)]],
+    invalidate: [&[L1], &[L1], &[(Pseudo::BUFFER_INVL2, 0), L1]],
+    ..GFX8
+};
+const GFX942: Caches = Caches {
+    load: [SC0, SC1, SC0 | SC1],
+    store: [SC0, SC1, SC0 | SC1],
+    update: [0, 0, SC1],
+    volatile: [SC0 | SC1; 2],
+    nontemporal: [NT; 2],
+    write_back: [&[], &[(Pseudo::BUFFER_WBL2, SC1)], &[(Pseudo::BUFFER_WBL2, SC0 | SC1)]],
+    invalidate: [
+        &[(Pseudo::BUFFER_INV, SC0)],
+        &[(Pseudo::BUFFER_INV, SC1)],
+        &[(Pseudo::BUFFER_INV, SC0 | SC1)],
+    ],
+};
+const GFX10: Caches = Caches {
+    load: [GLC, GLC | DLC, GLC | DLC],
+    volatile: [GLC | DLC, 0],
+    nontemporal: [SLC, GLC | SLC],
+    invalidate: [&[GL0], &[GL1, GL0], &[GL1, GL0]],
+    ..GFX8
 };
 const GFX11: Caches = Caches {
     load: [GLC; 3],
     volatile: [GLC | DLC, DLC],
     nontemporal: [SLC | DLC, GLC | SLC | DLC],
+    ..GFX10
+};
+const GFX12: Caches = Caches {
+    load: SCOPES,
+    store: SCOPES,
+    update: SCOPES,
+    volatile: [SCOPES[2]; 2],
+    nontemporal: [HINT_NONTEMPORAL; 2],
+    write_back: [&[], &[], &[(Pseudo::GLOBAL_WB, SCOPES[2])]],
     invalidate: [
-        &[Pseudo::BUFFER_GL0_INV],
-        &[Pseudo::BUFFER_GL1_INV, Pseudo::BUFFER_GL0_INV],
-        &[Pseudo::BUFFER_GL1_INV, Pseudo::BUFFER_GL0_INV],
+        &[(Pseudo::GLOBAL_INV, SCOPES[0])],
+        &[(Pseudo::GLOBAL_INV, SCOPES[1])],
+        &[(Pseudo::GLOBAL_INV, SCOPES[2])],
     ],
 };
 
@@ -73,18 +126,23 @@ impl Extent {
 /// What surrounds one access or stands for one fence, in the order of the fields.
 #[derive(Default)]
 pub struct Sequence {
+    pub write_back: &'static [CacheOp],
     pub wait_before: Counters,
     pub policy: i64,
     pub wait_after: Counters,
-    pub invalidate: &'static [Pseudo],
+    pub invalidate: &'static [CacheOp],
 }
 
 #[derive(Clone, Copy)]
 pub struct Model {
     caches: &'static Caches,
-    /// Waves of one work-group may have different first-level caches, or overtake each other there.
-    waits_in_group: bool,
-    cu_mode: bool,
+    family: Family,
+    /// The waves of a work-group may have different first-level caches.
+    spans_units: bool,
+    /// Even within a compute unit, one wave's vector accesses may overtake another's.
+    reorders: bool,
+    /// There is no local memory, since a work-group may be anywhere.
+    splits_groups: bool,
 }
 
 fn acquires(ordering: Ordering) -> bool {
@@ -96,25 +154,29 @@ fn releases(ordering: Ordering) -> bool {
 }
 
 impl Model {
-    /// `None` unless the processor's memory model and hazards are those of gfx900 or of gfx1100.
+    /// `None` before gfx8.
     pub fn new(target: &Target) -> Option<Model> {
-        let caches = match target.processor.family {
-            Family::Gfx9 if !target.processor.has(Features::AGPRS) => &GFX9,
-            Family::Gfx11 if target.processor.has(Features::TRANS_USE_HAZARD) => &GFX11,
-            _ => return None,
+        let family = target.processor.family;
+        let caches = match family {
+            Family::Gfx6 | Family::Gfx7 => return None,
+            Family::Gfx8 | Family::Gfx9 => &GFX8,
+            Family::Gfx90a => &GFX90A,
+            Family::Gfx942 => &GFX942,
+            Family::Gfx10 => &GFX10,
+            Family::Gfx11 => &GFX11,
+            Family::Gfx12 => &GFX12,
         };
-        Some(Model {
-            caches,
-            waits_in_group: target.processor.has(Features::WAVE32),
-            cu_mode: target.cu_mode,
-        })
+        let (reorders, splits_groups) =
+            (target.processor.has(Features::WAVE32), target.modes.tg_split);
+        let spans_units = reorders && !target.modes.cu_mode || splits_groups;
+        Some(Model { caches, family, spans_units, reorders, splits_groups })
     }
 
     /// The entry of a table for `reach`, or nothing where all its threads share their caches.
     fn pick<T: Copy + Default>(&self, table: ByReach<T>, reach: Reach) -> T {
         match reach {
             Reach::Wave => T::default(),
-            Reach::Group if self.cu_mode => T::default(),
+            Reach::Group if !self.spans_units => T::default(),
             _ => table[reach as usize - 1],
         }
     }
@@ -127,14 +189,12 @@ impl Model {
         local: bool,
         is_release: bool,
     ) -> Counters {
-        let least = if self.waits_in_group && (is_release || !self.cu_mode) {
-            Reach::Group
-        } else {
-            Reach::Agent
-        };
+        let in_group = self.spans_units || self.reorders && is_release;
+        let least = if in_group { Reach::Group } else { Reach::Agent };
         let mut counters = if extent.reach >= least { vector } else { Counters::empty() };
         // Local accesses are in one order for all waves, so only other spaces can overtake them.
-        counters.set(Counters::LOCAL, local && extent.orders_all && extent.reach >= Reach::Group);
+        let least = if self.splits_groups { Reach::Agent } else { Reach::Group };
+        counters.set(Counters::LOCAL, local && extent.orders_all && extent.reach >= least);
         counters
     }
 
@@ -144,6 +204,9 @@ impl Model {
             wait_before: self.counters(extent, Counters::VECTOR, true, releases(ordering)),
             ..Sequence::default()
         };
+        if releases(ordering) {
+            sequence.write_back = self.pick(self.caches.write_back, extent.reach);
+        }
         if acquires(ordering) {
             sequence.invalidate = self.pick(self.caches.invalidate, extent.reach);
         }
@@ -154,7 +217,7 @@ impl Model {
     pub fn access(&self, mem: &MemOperand, returns: bool) -> Sequence {
         let own = match mem.space {
             space::LOCAL | space::REGION => Counters::empty(),
-            _ if returns => Counters::LOAD,
+            _ if returns => Counters::LOAD | Counters::SAMPLE,
             _ => Counters::STORE,
         };
         let (loads, stores) =
@@ -166,11 +229,18 @@ impl Model {
         if loads == stores {
             return sequence;
         }
-        if mem.flags.contains(MemFlags::VOLATILE) {
+        // Only on gfx12 is the reach of an access apart from its hint.
+        let (is_volatile, has_scopes) =
+            (mem.flags.contains(MemFlags::VOLATILE), self.family == Family::Gfx12);
+        if is_volatile {
             sequence.policy = self.caches.volatile[usize::from(stores)];
             sequence.wait_after = own;
-        } else if mem.flags.contains(MemFlags::NON_TEMPORAL) {
-            sequence.policy = self.caches.nontemporal[usize::from(stores)];
+            if has_scopes && stores && !own.is_empty() {
+                sequence.wait_before = Counters::VECTOR | Counters::SCALAR;
+            }
+        }
+        if mem.flags.contains(MemFlags::NON_TEMPORAL) && (!is_volatile || has_scopes) {
+            sequence.policy |= self.caches.nontemporal[usize::from(stores)];
         }
         sequence
     }
@@ -188,17 +258,28 @@ impl Model {
             _ => Reach::System,
         });
         let (caches, reach) = (self.caches, extent.reach);
-        if !stores {
-            sequence.policy = self.pick(caches.load, reach);
-        }
+        let bits = match (loads, stores) {
+            (true, true) => caches.update,
+            (true, false) => caches.load,
+            (false, _) => caches.store,
+        };
+        sequence.policy = match reach {
+            // gfx942 is told the scope, and knows itself whether the work-group is split.
+            Reach::Group if self.family == Family::Gfx942 => bits[0],
+            _ => self.pick(bits, reach),
+        };
 
         let orders_global = extent.orders_all || !own.is_empty();
         let either = |test: fn(Ordering) -> bool| test(mem.ordering) || test(mem.failure_ordering);
         if either(releases) && orders_global {
             sequence.wait_before = self.counters(extent, Counters::VECTOR, true, true);
+            if stores {
+                sequence.write_back = self.pick(caches.write_back, reach);
+            }
         }
         if either(acquires) && loads {
-            let may_be_local = matches!(mem.space, space::FLAT | space::LOCAL | space::REGION);
+            let may_be_local = matches!(mem.space, space::FLAT | space::LOCAL | space::REGION)
+                && !self.splits_groups;
             sequence.wait_after = self.counters(extent, own, may_be_local, releases(mem.ordering));
             if orders_global {
                 sequence.invalidate = self.pick(caches.invalidate, reach);

@@ -16,7 +16,7 @@ macro_rules! mirrored {
 }
 
 /// The operation that gives the same result with the first two sources exchanged.
-fn mirror(opcode: Opcode) -> Option<Opcode> {
+pub fn mirror(opcode: Opcode) -> Option<Opcode> {
     use Condition::*;
     let info = opcode.info();
     if info.traits.contains(Traits::COMMUTES) && info.semantics == Semantics::Other
@@ -122,11 +122,13 @@ fn vector(long: &Instruction, processor: &Processor, wave: WaveSize) -> Option<I
         short.srcs.swap(0, 1);
         short.opcode = mirror(long.opcode).filter(|_| is_vgpr(&short.srcs[1]))?;
     }
-    short.encoding = short.opcode.info().edition(processor)?.encoding;
+    let edition = short.opcode.info().edition(processor)?;
+    let mask = if edition.traits.contains(Traits::EXEC_ONLY) { long.defs[0] } else { vcc(wave) };
+    short.encoding = edition.encoding;
     // From gfx11 on, the top bit of a 16-bit operand's number chooses a half.
     let has_halves = processor.generation >= Generation::Gfx11;
     let fits = |(slot, operand): (&Slot, &Operand)| match *operand {
-        _ if slot.ty == ValueType::Mask => *operand == vcc(wave),
+        _ if slot.ty == ValueType::Mask => *operand == mask,
         Operand::Vgpr { index: 128.., .. } => !has_halves || slot.ty.bits() != 16,
         _ => true,
     };

@@ -3,19 +3,21 @@
 //! A counter at or below N proves that an operation is done only if N operations that cannot overtake
 //! it were issued after it. That N is the operation's age; where paths join, the least age holds.
 
-use super::code::{Code, Op, Span, instruction, program, reads, sgprs, writes};
+use super::code::{Code, Op, Span, instruction, program, sgprs};
 use super::flow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, RegisterPart,
-    WaitCounts, sgpr,
+    Class, Encoding, Features, GFX900, Generation, Instruction, Opcode, Operand, Processor,
+    RegisterPart, WaitCounts, sgpr,
 };
 
-// The counters vmcnt, vscnt and lgkmcnt. Before gfx10, the first counts stores too.
+// The counters of gfx12. Earlier generations join some of them.
 const LOAD: usize = 0;
 const STORE: usize = 1;
 const LOCAL: usize = 2;
-const COUNTERS: usize = 3;
+const SCALAR: usize = 3;
+const SAMPLE: usize = 4;
+const COUNTERS: usize = 5;
 
 /// Stands for global memory, which a store must not change under a scalar load.
 const MEMORY: Span = Span::new(Span::SGPRS.end + 64, 1);
@@ -26,7 +28,9 @@ bitflags! {
         const LOAD = 1 << LOAD;
         const STORE = 1 << STORE;
         const LOCAL = 1 << LOCAL;
-        const VECTOR = 1 << LOAD | 1 << STORE;
+        const SCALAR = 1 << SCALAR;
+        const SAMPLE = 1 << SAMPLE;
+        const VECTOR = 1 << LOAD | 1 << STORE | 1 << SAMPLE;
     }
 }
 
@@ -39,17 +43,39 @@ const ANY: u8 = u8::MAX;
 impl Wait {
     pub const NONE: Wait = Wait([ANY; COUNTERS]);
 
-    pub fn instructions(self, processor: &Processor) -> impl Iterator<Item = Instruction> + use<> {
-        let [vm, stores, lgkm] = self.0;
-        let loads = (vm != ANY || lgkm != ANY).then(|| {
+    /// Gives `put` the instructions that wait.
+    pub fn write<E>(
+        self,
+        processor: &Processor,
+        mut put: impl FnMut(Instruction) -> Result<(), E>,
+    ) -> Result<(), E> {
+        use Opcode::*;
+        let mut counts = self.0;
+        if processor.has(Features::SPLIT_WAITS) {
+            let shared = [(LOAD, SWaitLoadcntDscnt), (STORE, SWaitStorecntDscnt)];
+            for (counter, opcode) in shared {
+                if counts[counter] != ANY && counts[LOCAL] != ANY {
+                    put(program(
+                        opcode,
+                        u16::from_be_bytes([counts[counter], counts[LOCAL]]).into(),
+                    ))?;
+                    (counts[counter], counts[LOCAL]) = (ANY, ANY);
+                }
+            }
+            let opcodes = [SWaitLoadcnt, SWaitStorecnt, SWaitDscnt, SWaitKmcnt, SWaitSamplecnt];
+            let mut waits = opcodes.into_iter().zip(counts).filter(|wait| wait.1 != ANY);
+            return waits.try_for_each(|(opcode, count)| put(program(opcode, count.into())));
+        }
+        let [vm, stores, lgkm, ..] = counts;
+        if vm != ANY || lgkm != ANY {
             let counts = WaitCounts { vm, exp: ANY, lgkm }.encode(processor.generation);
-            program(Opcode::SWaitcnt, counts.into())
-        });
-        let stores = (stores != ANY).then(|| {
+            put(program(SWaitcnt, counts.into()))?;
+        }
+        if stores != ANY {
             let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(stores.into())];
-            instruction(Opcode::SWaitcntVscnt, Encoding::Sopk, &[], &srcs)
-        });
-        loads.into_iter().chain(stores)
+            put(instruction(SWaitcntVscnt, Encoding::Sopk, &[], &srcs))?;
+        }
+        Ok(())
     }
 }
 
@@ -105,9 +131,13 @@ impl Waits {
     pub fn run(&mut self, processor: &'static Processor, is_kernel: bool, code: &mut Code) {
         self.processor = processor;
         let most = WaitCounts::none(processor.generation);
-        self.oldest = [most.vm, most.vm, most.lgkm].map(|count| u32::from(count) - 1);
+        self.oldest = [most.vm, most.vm, most.lgkm, 31, most.vm].map(|count| u32::from(count) - 1);
         let counts_stores = processor.has(Features::STORE_COUNTER);
-        self.counter = [LOAD, if counts_stores { STORE } else { LOAD }, LOCAL];
+        self.counter = match () {
+            () if processor.has(Features::SPLIT_WAITS) => [LOAD, STORE, LOCAL, SCALAR, SAMPLE],
+            () if counts_stores => [LOAD, STORE, LOCAL, LOCAL, LOAD],
+            () => [LOAD, LOAD, LOCAL, LOCAL, LOAD],
+        };
         // A caller's stores have been waited for only where loads are counted with them.
         let stores = !is_kernel && counts_stores;
         flow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
@@ -175,9 +205,10 @@ impl Waits {
 }
 
 /// Whether its result replaces that of any earlier vector load without a wait.
-fn overwrites_in_order(op: &Op) -> bool {
+fn overwrites_in_order(op: &Op, processor: &Processor) -> bool {
     let access = op.instruction.opcode.info().access();
-    op.class() == Class::Vmem
+    (op.class() == Class::Vmem || op.avoids_lds)
+        && processor.generation < Generation::Gfx12
         && !op.instruction.encoding.is_image()
         && access.is_some_and(|access| access.part == RegisterPart::Whole)
 }
@@ -204,9 +235,9 @@ impl Analysis for Waits {
             }
         }
         if !self.loads.is_empty() {
-            reads(&op.instruction).for_each(|span| self.require(span, None, &mut wait));
-            let behind = overwrites_in_order(op).then_some(LOAD);
-            writes(&op.instruction).for_each(|span| self.require(span, behind, &mut wait));
+            op.reads().iter().for_each(|&span| self.require(span, None, &mut wait));
+            let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
+            op.writes().iter().for_each(|&span| self.require(span, behind, &mut wait));
             // After a release, the store may be another wave's.
             if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
                 self.require(MEMORY, None, &mut wait);
@@ -218,13 +249,22 @@ impl Analysis for Waits {
         }
 
         let Instruction { opcode, encoding, defs, .. } = op.instruction;
-        let vector = if defs[0] == Operand::None { STORE } else { LOAD };
+        let vector = match encoding {
+            _ if defs[0] == Operand::None => STORE,
+            Encoding::Vsample => SAMPLE,
+            _ => LOAD,
+        };
         match class {
-            Class::Smem | Class::Message => self.issue(op, LOCAL, false),
+            Class::Smem | Class::Message => self.issue(op, SCALAR, false),
             Class::Lds => self.issue(op, LOCAL, true),
-            // A cache operation.
-            Class::Vmem if opcode.info().srcs.is_empty() && vector == STORE => {}
+            Class::Vmem if opcode.info().srcs.is_empty() && vector == STORE => match opcode {
+                Opcode::BufferWbl2 | Opcode::GlobalWb => self.issue(op, STORE, false),
+                Opcode::GlobalInv => self.issue(op, LOAD, false),
+                // The other cache operations are done before the next access.
+                _ => {}
+            },
             Class::Vmem => self.issue(op, vector, !encoding.is_image()),
+            Class::Flat if op.avoids_lds => self.issue(op, vector, true),
             Class::Flat => {
                 self.issue(op, vector, false);
                 self.issue(op, LOCAL, false);

@@ -47,9 +47,7 @@ impl Inputs {
     pub fn survey(&mut self, function: &mut Function) -> Result<()> {
         self.is_kernel = function.convention.is_kernel();
         self.high_bits = address_high_bits(function)?;
-        let largest = abi::largest_group(function);
-        let sizes = function.required_group_size.unwrap_or([largest; 3]);
-        self.last_workitem = sizes.map(|size| size.clamp(1, largest) - 1);
+        self.last_workitem = last_workitem(function);
 
         self.reads_hidden.set(false);
         if !self.is_kernel {
@@ -80,6 +78,8 @@ impl Inputs {
         function.attributes.retain(|(key, _)| key != NO_HIDDEN_ARGUMENTS);
         if !self.reads_hidden.get() {
             function.attributes.push((NO_HIDDEN_ARGUMENTS.into(), String::new()));
+        } else if self.is_kernel {
+            super::hidden::decline_unread(function, self.hidden_offset);
         }
     }
 
@@ -181,6 +181,13 @@ impl Inputs {
         let words = load_words(b, base, words_around(offset as u32, 1));
         Some(b.field(&words, offset as u32 % 4 * 8, op.ty))
     }
+}
+
+/// The largest id that a work-item can have in each dimension.
+pub fn last_workitem(function: &Function) -> [u32; 3] {
+    let largest = abi::largest_group(function);
+    let sizes = function.required_group_size.unwrap_or([largest; 3]);
+    sizes.map(|size| size.clamp(1, largest) - 1)
 }
 
 fn address_high_bits(function: &Function) -> Result<u32> {

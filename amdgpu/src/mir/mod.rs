@@ -1,6 +1,7 @@
 //! Selected code as LLVM 22's MIR: its names, and what `llc` needs to know of a function.
 
 mod check;
+mod scalars;
 #[cfg(test)]
 mod tests;
 
@@ -10,6 +11,7 @@ use crate::abi::{self, Abi};
 use crate::convention::{self, Kind};
 use crate::dialect::DIALECT;
 use crate::registers::{self, relocation};
+use crate::target::Modes;
 use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass};
 use gisel::mir::{Machine, Spelling, push_attribute, push_number};
 use gisel::{Module, Result, Stage, Type};
@@ -25,17 +27,16 @@ const ALIGNED_SUFFIX: &str = "_align2";
 pub struct Syntax {
     processor: &'static Processor,
     wave: WaveSize,
-    cu_mode: bool,
-    xnack: Option<bool>,
+    modes: Modes,
 }
 
 impl Syntax {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Syntax {
-        Syntax { processor, wave, cu_mode: false, xnack: None }
+        Syntax { processor, wave, modes: Modes::default() }
     }
 
-    pub fn with_modes(self, cu_mode: bool, xnack: Option<bool>) -> Syntax {
-        Syntax { cu_mode, xnack, ..self }
+    pub fn with_modes(self, modes: Modes) -> Syntax {
+        Syntax { modes, ..self }
     }
 
     /// The features that the code relies on, so that `llc` needs no `-mattr`.
@@ -44,9 +45,12 @@ impl Syntax {
             // We keep 16-bit values in whole registers.
             ("-real-true16", self.processor.generation >= Generation::Gfx11),
             ("+wavefrontsize64", self.wave != self.processor.default_wave),
-            ("+cumode", self.cu_mode),
-            ("+xnack", self.xnack == Some(true)),
-            ("-xnack", self.xnack == Some(false)),
+            ("+cumode", self.modes.cu_mode),
+            ("+tgsplit", self.modes.tg_split),
+            ("+sramecc", self.modes.sramecc == Some(true)),
+            ("-sramecc", self.modes.sramecc == Some(false)),
+            ("+xnack", self.modes.xnack == Some(true)),
+            ("-xnack", self.modes.xnack == Some(false)),
         ];
         let mut separator = " \"target-features\"=\"";
         for (feature, _) in features.into_iter().filter(|&(_, is_set)| is_set) {
@@ -238,7 +242,7 @@ fn push_float_mode(function: &Function, out: &mut String) {
         let Some(mode) = mode else { continue };
         let (results, operands) = mode.split_once(',').unwrap_or((mode, mode));
         for (side, treatment) in [("-input", operands), ("-output", results)] {
-            if matches!(treatment, "preserve-sign" | "positive-zero") {
+            if treatment == "preserve-sign" {
                 out.extend([std::mem::take(&mut heading), "    ", types, side]);
                 out.push_str("-denormals: false\n");
             }

@@ -13,7 +13,7 @@ pub use text::{ir_seeds, mir_seeds, mutate};
 use crate::control_flow;
 use gisel::{ErrorKind, Module, Stage};
 use gisel_amdgpu::{Context, Target};
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Features, Processor};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::{Launch, Simulator};
 use gisel_interp::{Byte, Fault, Strictness};
@@ -27,22 +27,38 @@ pub type Finding = String;
 const STEP_LIMIT: u64 = 20_000_000;
 
 static PROCESSORS: LazyLock<Vec<&Processor>> =
-    LazyLock::new(|| crate::SIMULATED.into_iter().filter_map(Processor::from_name).collect());
+    LazyLock::new(|| crate::EXECUTED.into_iter().filter_map(Processor::from_name).collect());
 
-/// A context for each processor. They are reused, so that state left by one input shows in the next.
+#[derive(Clone, Copy, Debug, Default)]
+struct Mode {
+    /// Waves have 64 lanes, where they could have 32.
+    is_wide: bool,
+    /// The register budget is as low as it can be.
+    starves: bool,
+}
+
+/// A context for each processor and wave size. They are reused, so that state left by one input shows in the next.
 #[derive(Default)]
 pub struct Fuzzer {
-    contexts: HashMap<&'static str, Context>,
+    contexts: HashMap<(&'static str, bool), Context>,
 }
 
 impl Fuzzer {
     fn context(&mut self, processor: &Processor) -> &mut Context {
-        self.contexts.entry(processor.name).or_insert_with(|| {
-            let mut context =
-                Context::new(&Target::new(processor.name).expect("a known processor"));
+        self.context_in(processor, Mode::default())
+    }
+
+    fn context_in(&mut self, processor: &Processor, mode: Mode) -> &mut Context {
+        let is_wide = mode.is_wide && processor.has(Features::WAVE32);
+        let context = self.contexts.entry((processor.name, is_wide)).or_insert_with(|| {
+            let features = if is_wide { "+wavefrontsize64" } else { "" };
+            let target = Target::new(processor.name).and_then(|it| it.with_features(features));
+            let mut context = Context::new(&target.expect("a known processor"));
             context.set_verify_each(true);
             context
-        })
+        });
+        context.set_starved(mode.starves);
+        context
     }
 
     /// The Legalizer must end, leave only legal code, and keep every value that was defined.
@@ -61,22 +77,25 @@ impl Fuzzer {
         Ok(self.context(program.processor).print_mir(&module))
     }
 
-    /// The code object must keep every defined value on the simulator, with spills or without.
+    /// The code object must keep every defined value on the simulator, with spills or without, and
+    /// in either wave size.
     pub fn execute(&mut self, program: &Program) -> Result<(), Finding> {
         let expected = program.expected()?;
-        [false, true].into_iter().try_for_each(|starves| self.simulate(program, &expected, starves))
+        let body = &program.module.functions[program.module.function_ids()[0]].body;
+        [false, true].into_iter().try_for_each(|starves| {
+            let mode = Mode { is_wide: starves == body.inst_count().is_multiple_of(2), starves };
+            let outcome = self.simulate(program, &expected, mode);
+            outcome.map_err(|finding| format!("{finding}\n{mode:?}"))
+        })
     }
 
     fn simulate(
         &mut self,
         program: &Program,
         expected: &[Byte],
-        starves: bool,
+        mode: Mode,
     ) -> Result<(), Finding> {
-        let context = self.context(program.processor);
-        context.set_starved(starves);
-        let object = context.emit_object(program.module.clone());
-        context.set_starved(false);
+        let object = self.context_in(program.processor, mode).emit_object(program.module.clone());
         let object = object.map_err(|error| error.to_string())?.bytes;
         let mut launch = program.launch.clone();
         let run = Simulator::load(&object).and_then(|mut simulator| simulator.run(&mut launch));
@@ -96,9 +115,11 @@ impl Fuzzer {
     pub fn control_flow(&mut self, data: &[u8]) -> Result<(), Finding> {
         let mut choices = arbitrary::Unstructured::new(data);
         let Ok(&processor) = choices.choose(&PROCESSORS) else { return Ok(()) };
+        let Ok([is_wide, starves]) = choices.arbitrary::<[bool; 2]>() else { return Ok(()) };
         let Ok(program) = control_flow::Program::generate(&mut choices) else { return Ok(()) };
-        let checked = program.check(self.context(processor), None);
-        checked.map_err(|finding| format!("{finding}\n; {}\n{}", processor.name, program.text))
+        let mode = Mode { is_wide, starves };
+        let checked = program.check(self.context_in(processor, mode), None);
+        checked.map_err(|it| format!("{it}\n; {}, {mode:?}\n{}", processor.name, program.text))
     }
 
     fn compile(&mut self, program: &Program, stage: Stage) -> Result<Module, Finding> {

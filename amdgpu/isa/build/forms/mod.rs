@@ -230,7 +230,8 @@ impl<'a> Builder<'a> {
         self = self.kind("E64").when(has_defs, |this| this.def(0).def(1));
         let default = if self.has(Traits::NEG_HALVES) { OP_SEL_HI_MODIFIER } else { 0 };
         for (index, slot) in row.srcs.iter().enumerate().take(SOURCES.len()) {
-            let modified = self.has(Traits::MODS) && slot.ty != "mask"
+            let is_kept = self.has(Traits::KEEPS_HALF) && slot.kind == Kind::Tied;
+            let modified = self.has(Traits::MODS) && slot.ty != "mask" && !is_kept
                 || self.has(Traits::SRC0_MODS) && index == 0;
             self = self
                 .when(modified, |this| this.field(SOURCE_MODIFIERS[index], default))
@@ -249,6 +250,7 @@ impl<'a> Builder<'a> {
         let row = self.row;
         let compares = row.condition.is_some();
         let has_result = !self.has(Traits::EXEC_ONLY);
+        let is_whole = compares || self.has(Traits::WHOLE_RESULT);
         let mut this = if compares && has_result { self.def(0) } else { self.short_defs() };
         if row.condition == Some("class") && has_result {
             // LLVM declares this def, although the result is explicit.
@@ -258,7 +260,7 @@ impl<'a> Builder<'a> {
             .short_sources(2, ["AnyRegister"; 2])
             .when(has_result, |this| this.field("clamp", 0))
             .when(row.defs[0].ty.contains('f'), |this| this.field("omod", 0))
-            .when(!compares, |this| this.field("dst_sel", SDWA_DWORD).field("dst_unused", 0))
+            .when(!is_whole, |this| this.field("dst_sel", SDWA_DWORD).field("dst_unused", 0))
             .field("src0_sel", SDWA_DWORD)
             .when(row.srcs.len() > 1, |this| this.field("src1_sel", SDWA_DWORD))
     }
@@ -317,21 +319,41 @@ fn matrix_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
                 // LLVM's verifier takes the wrong type for a constant here, so none is offered.
                 (operand.tied, operand.kind) = (tied, "Vgpr".into());
             }
+            // gfx12 has no operands for the modifiers that mean nothing with its narrowest factors.
+            let lacking: &[Word] = match start.row.defs[0].ty {
+                "acc_i32" if start.family == Family::Gfx12 => &["src2_modifiers", "neg_hi"],
+                _ if start.row.srcs[0].ty == "half_tile" => &SOURCE_MODIFIERS[..2],
+                _ => &[],
+            };
+            this.form.operands.retain(|operand| !lacking.contains(&operand.name));
             forms.push(this);
         }
     }
     forms
 }
 
-/// The `vgprcd` form has its accumulator and result in VGPRs.
+/// The `vgprcd` forms have their accumulator and result in VGPRs. Where a result may overlap no
+/// source, the `mac` forms accumulate in place.
 fn mfma_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
-    let form = |suffix, file: &str| {
+    let form = |(suffix, file, tied): (&str, &str, bool)| {
         let mut this = start.clone().e64().suffix(suffix);
         for index in [0, 3] {
             this.form.operands[index].kind = file.into();
         }
-        this.field("cbsz", 0).field("abid", 0).field("blgp", 0)
+        this.form.operands[0].early_clobber &= !tied;
+        this.form.operands[3].tied = tied;
+        let has_abid = !start.has(Traits::FORMATS);
+        this.field("cbsz", 0).when(has_abid, |this| this.field("abid", 0)).field("blgp", 0)
     };
-    let in_vgprs = (start.family != Family::Gfx9).then(|| form("_vgprcd_e64", "Vgpr"));
-    [form("_e64", "Agpr")].into_iter().chain(in_vgprs).collect()
+    let all = [
+        ("_e64", "Agpr", false),
+        ("_mac_e64", "Agpr", true),
+        ("_vgprcd_e64", "Vgpr", false),
+        ("_mac_vgprcd_e64", "Vgpr", true),
+    ];
+    let exists = |&(_, file, tied): &(&str, &str, bool)| {
+        (file == "Agpr" || start.family != Family::Gfx9)
+            && (!tied || start.has(Traits::EARLY_CLOBBER))
+    };
+    all.into_iter().filter(exists).map(form).collect()
 }

@@ -14,7 +14,7 @@ pub struct EncodeError {
     pub cause: EncodeCause,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EncodeCause {
     #[error("the processor lacks it")]
     NotOnProcessor,
@@ -22,8 +22,8 @@ pub enum EncodeCause {
     NoSuchForm,
     #[error("the operand {0:?} is not allowed in its place")]
     Operand(Operand),
-    #[error("the field {field} cannot hold {value}")]
-    Field { field: String, value: i64 },
+    #[error("the field {field:?} cannot hold {value}")]
+    Field { field: Field, value: i64 },
     #[error("it has more literals than its encoding allows")]
     Literal,
 }
@@ -54,7 +54,7 @@ fn require(holds: bool, cause: EncodeCause) -> Outcome {
 }
 
 fn out_of_range(field: Field, value: impl Into<i64>) -> EncodeCause {
-    EncodeCause::Field { field: format!("{field:?}"), value: value.into() }
+    EncodeCause::Field { field, value: value.into() }
 }
 
 struct Encoder<'a> {
@@ -87,7 +87,7 @@ impl<'a> Encoder<'a> {
             Extension::Dual(_) if encoding == Encoding::Vopd => Variant::Plain,
             _ => return Err(EncodeCause::NoSuchForm),
         };
-        let layout = layouts.find(encoding, variant).ok_or(EncodeCause::NoSuchForm)?;
+        let layout = Layouts::find(processor, encoding, variant).ok_or(EncodeCause::NoSuchForm)?;
         Ok(Self { processor, layouts, layout, bits: layout.fixed_bits, literal: None })
     }
 

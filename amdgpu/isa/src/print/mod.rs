@@ -248,7 +248,7 @@ impl<'a, 'f> Printer<'a, 'f> {
     fn modifiers(&mut self) -> Result {
         let Modifiers { neg, neg_hi, op_sel, op_sel_hi, clamp, omod, .. } =
             self.instruction.modifiers;
-        let sources = self.info.srcs.len().min(3);
+        let sources = self.info.srcs.len().min(3) - usize::from(self.has(Traits::KEEPS_HALF));
         match self.instruction.encoding {
             Encoding::Vop3p => {
                 let packed = self.has(Traits::NEG_HALVES);
@@ -263,7 +263,7 @@ impl<'a, 'f> Printer<'a, 'f> {
                 }
             }
             // The lane permutes keep two flags of their own here.
-            Encoding::Vop3 if op_sel != 0 && self.info.srcs.len() > sources => {
+            Encoding::Vop3 if op_sel != 0 && self.info.srcs.len() > 3 => {
                 self.list("op_sel", op_sel.into(), 2, 1)?;
             }
             Encoding::Vop3 if op_sel & !self.named_halves() != 0 => {
@@ -314,7 +314,7 @@ impl<'a, 'f> Printer<'a, 'f> {
     fn sdwa(&mut self, sdwa: Sdwa) -> Result {
         const PARTS: [&str; 7] =
             ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
-        if self.instruction.encoding != Encoding::Vopc {
+        if self.instruction.encoding != Encoding::Vopc && !self.has(Traits::WHOLE_RESULT) {
             let unused = ["PAD", "SEXT", "PRESERVE"][sdwa.dst_unused as usize];
             write!(self.f, " dst_sel:{} dst_unused:UNUSED_{unused}", PARTS[sdwa.dst_sel as usize])?;
         }

@@ -1,14 +1,18 @@
 //! Cures the hazards of the table, across branches too.
 
+mod matrix;
+mod scalars;
+mod shifts;
 mod table;
 
-use super::code::{Code, Link, Op, Span, program, reads, writes};
+use super::code::{Code, Link, Op, Span, instruction, program};
 use super::flow::{self, Analysis};
 use super::waits::Wait;
 use crate::Target;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, ImplicitReg, Instruction, Opcode, Traits, ValueType,
+    Class, Encoding, Family, ImplicitReg, Instruction, Opcode, Traits, ValueType,
 };
+pub use shifts::guard_shifts;
 pub use table::SA_SDST;
 use table::{Cure, HAZARDS, Part, Roles, VA_VDST};
 
@@ -19,8 +23,11 @@ const NO_DEPENDENCY: u16 = 0xff9f;
 /// What stands before an instruction, after its wait.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Cures {
-    slots: u8,
+    /// The wait states of its `s_nop`s.
+    pub slots: u8,
     vector_nop: bool,
+    /// Its first source is moved onto itself.
+    vector_move: bool,
     /// The fields of `s_waitcnt_depctr` that must be zero.
     counters: u16,
 }
@@ -30,10 +37,26 @@ pub fn wait_for(counters: u16) -> Instruction {
 }
 
 impl Cures {
-    pub fn instructions(self) -> impl Iterator<Item = Instruction> {
-        let slots = (self.slots != 0).then(|| program(Opcode::SNop, i32::from(self.slots) - 1));
-        let vector = self.vector_nop.then(|| Instruction::new(Opcode::VNop, Encoding::Vop1));
-        [slots, vector, (self.counters != 0).then(|| wait_for(self.counters))].into_iter().flatten()
+    /// Gives `put` the instructions that stand before `next`.
+    pub fn write<E>(
+        self,
+        next: &Instruction,
+        mut put: impl FnMut(Instruction) -> Result<(), E>,
+    ) -> Result<(), E> {
+        const MOST_SLOTS: u8 = 8;
+        for done in (0..self.slots).step_by(MOST_SLOTS.into()) {
+            put(program(Opcode::SNop, i32::from((self.slots - done).min(MOST_SLOTS)) - 1))?;
+        }
+        if self.vector_nop {
+            put(Instruction::new(Opcode::VNop, Encoding::Vop1))?;
+        }
+        if self.counters != 0 {
+            put(wait_for(self.counters))?;
+        }
+        if self.vector_move {
+            put(instruction(Opcode::VMovB32, Encoding::Vop1, &next.srcs[..1], &next.srcs[..1]))?;
+        }
+        Ok(())
     }
 }
 
@@ -44,6 +67,7 @@ struct Threat {
     /// How many more instructions must pass, of those that its cure counts.
     left: u8,
     registers: Span,
+    opcode: Opcode,
 }
 
 #[derive(Clone, Default)]
@@ -57,7 +81,8 @@ impl Entry {
     /// Tells whether the threat is new.
     fn add(&mut self, threat: Threat) -> bool {
         let mut known = self.threats.iter_mut();
-        match known.find(|it| it.row == threat.row && it.registers == threat.registers) {
+        let key = |it: &Threat| (it.row, it.registers, it.opcode);
+        match known.find(|it| key(it) == key(&threat)) {
             Some(known) if known.left >= threat.left => return false,
             Some(known) => known.left = threat.left,
             None => self.threats.push(threat),
@@ -74,10 +99,12 @@ pub struct Hazards {
 }
 
 /// Whether `visit` accepts any of the registers that take part.
-fn any(part: Part, instruction: &Instruction, mut visit: impl FnMut(Span) -> bool) -> bool {
+fn any(part: Part, op: &Op, mut visit: impl FnMut(Span) -> bool) -> bool {
+    let instruction = &op.instruction;
     match part {
-        Part::Writes(among) => writes(instruction).any(|span| span.overlaps(among) && visit(span)),
-        Part::Reads => reads(instruction).any(visit),
+        Part::Writes(among) => op.writes().iter().any(|&span| span.overlaps(among) && visit(span)),
+        Part::Reads => op.reads().iter().copied().any(visit),
+        Part::Touches | Part::TouchesUnlessAlike => op.touches().iter().copied().any(visit),
         Part::Sources(bits) => {
             let sources = (0..).zip(instruction.srcs).filter(|(index, _)| bits >> index & 1 != 0);
             sources.filter_map(|(_, operand)| Span::of(operand)).any(visit)
@@ -116,7 +143,11 @@ impl Hazards {
             let exposed = if is_kernel { 0 } else { u64::MAX };
             flow::solve(self, code, Entry { threats: Vec::new(), exposed });
         }
-        if target.processor.has(Features::XNACK) && target.xnack != Some(false) {
+        if target.processor.family == Family::Gfx12 {
+            scalars::cure(code, is_kernel);
+        }
+        matrix::cure(target.processor, code);
+        if target.replays() {
             break_clauses(code);
         }
     }
@@ -130,10 +161,14 @@ impl Hazards {
             let hazard = &HAZARDS[usize::from(threat.row)];
             let (second, part) = hazard.second;
             let meets = |span: Span| span.overlaps(threat.registers);
-            if settles || roles.intersects(second) && any(part, &op.instruction, meets) {
+            let is_alike =
+                matches!(part, Part::TouchesUnlessAlike) && threat.opcode == op.instruction.opcode;
+            if settles || roles.intersects(second) && !is_alike && any(part, op, meets) {
                 match hazard.cure {
                     Cure::Slots(_) => cures.slots = cures.slots.max(threat.left - waited),
                     Cure::VectorNop => cures.vector_nop = true,
+                    Cure::VectorMove if settles => {}
+                    Cure::VectorMove => cures.vector_move = true,
                     Cure::VectorResults(_) if is_access => {}
                     Cure::VectorResults(_) => cures.counters |= VA_VDST,
                     Cure::Counter(field) => cures.counters |= field,
@@ -144,6 +179,7 @@ impl Hazards {
             let passed = match HAZARDS[usize::from(threat.row)].cure {
                 Cure::Slots(_) => waited + cures.slots + u8::from(op.link != Link::Next),
                 Cure::VectorNop => u8::from(is_vector || cures.vector_nop),
+                Cure::VectorMove => u8::from(is_vector && op.instruction.opcode != Opcode::VNop),
                 Cure::VectorResults(_) if is_access || cures.counters & VA_VDST != 0 => u8::MAX,
                 Cure::VectorResults(_) => is_vector.into(),
                 Cure::Counter(field) => u8::from(cures.counters & field != 0),
@@ -174,16 +210,16 @@ impl Analysis for Hazards {
             let hazard = &HAZARDS[usize::from(row)];
             let (left, needs_exposure) = match hazard.cure {
                 Cure::Slots(count) | Cure::VectorResults(count) => (count, false),
-                Cure::VectorNop => (1, false),
+                Cure::VectorNop | Cure::VectorMove => (1, false),
                 Cure::Counter(_) => (1, true),
             };
             if needs_exposure && roles.contains(Roles::VALU) {
                 now.exposed |= masks_read(&op.instruction);
             }
             if roles.intersects(hazard.first.0) {
-                any(hazard.first.1, &op.instruction, |registers| {
+                any(hazard.first.1, op, |registers| {
                     if !needs_exposure || now.exposed & sgpr_pairs(registers) != 0 {
-                        now.add(Threat { row, left, registers });
+                        now.add(Threat { row, left, registers, opcode: op.instruction.opcode });
                     }
                     false
                 });
@@ -202,8 +238,11 @@ impl Analysis for Hazards {
 /// a run may overwrite what another reads, and no store may follow a load.
 fn break_clauses(code: &mut Code) {
     type Set = [u64; Span::LIMIT / 64];
-    fn insert(set: &mut Set, spans: impl Iterator<Item = Span>) {
-        spans.flat_map(Span::numbers).for_each(|number| set[number / 64] |= 1 << (number % 64));
+    fn insert(set: &mut Set, spans: &[Span]) {
+        spans
+            .iter()
+            .flat_map(|span| span.numbers())
+            .for_each(|number| set[number / 64] |= 1 << (number % 64));
     }
     let (mut unit, mut read, mut written) = (None, Set::default(), Set::default());
     for op in &mut code.ops {
@@ -222,8 +261,8 @@ fn break_clauses(code: &mut Code) {
                 (read, written) = Default::default();
             }
             let follows_a_load = written != Set::default();
-            insert(&mut read, reads(&op.instruction));
-            insert(&mut written, writes(&op.instruction));
+            insert(&mut read, op.reads());
+            insert(&mut written, op.writes());
             let stores = op.instruction.opcode.info().traits.contains(Traits::STORES);
             follows_a_load && (stores || read.iter().zip(&written).any(|(a, b)| a & b != 0))
         };

@@ -1,13 +1,14 @@
 //! The dependencies that the hardware does not check.
 //!
-//! The manual's rows are from "Manually Inserted Wait States" in AMD's Vega instruction set reference.
+//! A manual's rows are from its table of the wait states that software must insert.
 //! The other sources are the functions of LLVM 22's `GCNHazardRecognizer` that know the erratum.
 
 use super::super::code::Span;
 use crate::Target;
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Extension, Family, Features, ImplicitReg, Instruction, Opcode, Operand, WaveSize,
+    Class, Encoding, Extension, Family, Features, Generation, ImplicitReg, Instruction, Modifiers,
+    Opcode, Operand, SdwaSel, Traits, WaveSize,
 };
 
 bitflags! {
@@ -35,6 +36,13 @@ bitflags! {
         const WMMA = 1 << 13;
         /// It reads two different VGPRs.
         const TWO_VGPRS = 1 << 14;
+        const NOT_TRANS = 1 << 15;
+        /// It reads one lane of its first source.
+        const READ_LANE = 1 << 16;
+        /// It may write a chosen part of its result's register.
+        const PARTIAL = 1 << 17;
+        const DOT = 1 << 18;
+        const PERMLANE = 1 << 19;
     }
 }
 
@@ -43,9 +51,9 @@ impl Roles {
         use Opcode::*;
         let info = instruction.opcode.info();
         let mut roles = match info.class {
-            Class::Valu => Roles::VALU,
+            Class::Valu => Roles::VALU | Roles::NOT_TRANS,
             Class::Trans => Roles::VALU | Roles::TRANS,
-            Class::Matrix => Roles::VALU | Roles::WMMA,
+            Class::Matrix => Roles::VALU | Roles::NOT_TRANS | Roles::WMMA,
             Class::Smem => Roles::SMEM,
             Class::Vmem | Class::Flat => Roles::VMEM,
             Class::Lds => Roles::LDS,
@@ -53,7 +61,12 @@ impl Roles {
         };
         roles |= match instruction.opcode {
             VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
-            VReadlaneB32 | VWritelaneB32 => Roles::LANE_SELECT,
+            VReadlaneB32 => Roles::LANE_SELECT | Roles::READ_LANE,
+            VWritelaneB32 => Roles::LANE_SELECT,
+            VReadfirstlaneB32 => Roles::READ_LANE,
+            VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
+            VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
+            | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => Roles::DOT,
             SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
             SGetregB32 => Roles::GET_REG,
             DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
@@ -65,6 +78,14 @@ impl Roles {
         roles |= match instruction.extension {
             Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
             Extension::Memory(fields) if fields.gds => Roles::EARLY_M0,
+            Extension::Sdwa(sdwa) if sdwa.dst_sel != SdwaSel::Dword => Roles::PARTIAL,
+            _ if instruction.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 => Roles::PARTIAL,
+            // LLVM counts these too, and `v_fma_mixhi_f16` is among them.
+            _ if instruction.encoding == Encoding::Vop3p
+                && info.traits.contains(Traits::OP_SEL) =>
+            {
+                Roles::PARTIAL
+            }
             _ => Roles::empty(),
         };
         let mut vgprs = instruction.srcs.iter().filter(|it| matches!(it, Operand::Vgpr { .. }));
@@ -72,7 +93,10 @@ impl Roles {
             roles |= Roles::TWO_VGPRS;
         }
         if roles.contains(Roles::VMEM)
-            && matches!(instruction.srcs[Instruction::DATA], Operand::Vgpr { dwords: 3.., .. })
+            && matches!(
+                instruction.srcs[Instruction::DATA],
+                Operand::Vgpr { dwords: 3.., .. } | Operand::Agpr { dwords: 3.., .. }
+            )
         {
             roles |= Roles::WIDE_STORE;
         }
@@ -86,6 +110,10 @@ pub enum Part {
     /// Those of these that it writes.
     Writes(Span),
     Reads,
+    /// Those that it reads or writes.
+    Touches,
+    /// The same, but none if the first is the same operation.
+    TouchesUnlessAlike,
     /// The sources whose bits are set.
     Sources(u8),
     /// It takes part whatever its operands.
@@ -98,6 +126,9 @@ pub enum Cure {
     Slots(u8),
     /// `v_nop`, unless a vector instruction stands between them.
     VectorNop,
+    /// A move of the second's first source onto itself, unless a vector instruction other than
+    /// `v_nop` stands between them.
+    VectorMove,
     /// A wait for the vector ALU's VGPR results, unless this many of its instructions, or a memory
     /// access of the vector unit, stand between them.
     VectorResults(u8),
@@ -133,6 +164,18 @@ fn gcn(target: &Target) -> bool {
     target.processor.family < Family::Gfx10
 }
 
+fn cdna2_on(target: &Target) -> bool {
+    matches!(target.processor.family, Family::Gfx90a | Family::Gfx942)
+}
+
+fn cdna3(target: &Target) -> bool {
+    target.processor.family == Family::Gfx942
+}
+
+fn gfx11_on(target: &Target) -> bool {
+    target.processor.generation >= Generation::Gfx11
+}
+
 fn trans_use(target: &Target) -> bool {
     target.processor.has(Features::TRANS_USE_HAZARD)
 }
@@ -153,8 +196,9 @@ const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
 pub static HAZARDS: &[Hazard] = {
     use {Cure::*, Part::*, Roles as R};
     const DATA: u8 = 1 << Instruction::DATA;
+    const VECTOR_UNIT: Roles = R::VALU.union(R::VMEM).union(R::LDS);
     &[
-        // The manual of Vega.
+        // The manuals of GCN 3 and Vega.
         row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads), Slots(5)),
         row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)), Slots(4)),
         row(gcn, (R::VALU, Writes(Span::VCC)), (R::DIV_FMAS, Always), Slots(4)),
@@ -162,7 +206,20 @@ pub static HAZARDS: &[Hazard] = {
         row(gcn, (R::VALU, Writes(Span::EXEC)), (R::DPP, Always), Slots(5)),
         row(gcn, (R::SET_REG, Always), (R::SET_REG.union(R::GET_REG), Always), Slots(2)),
         row(gcn, (R::SALU, Writes(Span::M0)), (R::EARLY_M0, Always), Slots(1)),
-        row(gcn, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VGPRS)), Slots(1)),
+        row(gcn, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)), Slots(1)),
+        // The manual of CDNA 2, and `checkMAIVALUHazards`.
+        row(cdna2_on, (R::DOT, Writes(Span::VGPRS)), (VECTOR_UNIT, TouchesUnlessAlike), Slots(3)),
+        row(cdna2_on, (R::DOT, Writes(Span::VGPRS)), (R::DOT, Sources(0b11)), Slots(3)),
+        // The manual of CDNA 3, and `checkVALUHazards`.
+        row(cdna3, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)), Slots(2)),
+        row(cdna3, (R::TRANS, Writes(Span::VGPRS)), (R::NOT_TRANS, Reads), Slots(1)),
+        row(cdna3, (R::PARTIAL, Writes(Span::VGPRS)), (R::VALU, Touches), Slots(1)),
+        row(cdna3, (R::VALU, Writes(NUMBERED_AND_VCC)), (R::VALU, Reads), Slots(2)),
+        row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::VALU, Sources(0b111)), Slots(2)),
+        row(cdna3, (R::VALU, Writes(Span::VGPRS)), (R::READ_LANE, Sources(0b1)), Slots(1)),
+        row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::READ_LANE.union(R::LANE_SELECT), Always), Slots(4)),
+        // `fixVcmpxPermlaneHazards`.
+        row(gfx11_on, (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always), VectorMove),
         // `fixVALUTransUseHazard`.
         row(trans_use, (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads), VectorResults(6)),
         // `fixWMMAHazards`.

@@ -1,0 +1,98 @@
+//! gfx12's hazard on SGPRs, as LLVM's pass `AMDGPUWaitSGPRHazards` describes it.
+//!
+//! Once the vector ALU has read either half of a pair of SGPRs, a later write to it is not safe for an
+//! ALU to read until `s_wait_alu` has waited for the writer. No distance is enough, so this keeps
+//! sets of registers where the table's hazards count instructions.
+
+use super::super::code::{Code, Op, Span};
+use super::super::flow::{self, Analysis};
+use super::table::{SA_SDST, VA_SDST, VA_VCC};
+use gisel_amdgpu_isa::{Class, Encoding, Opcode};
+
+/// All but M0 and EXEC.
+const AT_RISK: u128 = (1 << Span::M0.start) - 1;
+const VCC: u128 = Span::VCC.sgpr_bits();
+const EVEN: u128 = u128::MAX / 3;
+
+/// Each set has a bit for each SGPR.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Scalars {
+    exposed: u128,
+    by_scalar: u128,
+    by_vector: u128,
+}
+
+pub fn cure(code: &mut Code, is_kernel: bool) {
+    let first = Scalars { exposed: if is_kernel { 0 } else { AT_RISK }, ..Scalars::default() };
+    flow::solve(&mut Scalars::default(), code, first);
+}
+
+fn bits(spans: &[Span]) -> u128 {
+    spans.iter().fold(0, |bits, span| bits | span.sgpr_bits()) & AT_RISK
+}
+
+impl Scalars {
+    /// Each field of the wait, with the writes that it waits for.
+    fn fields(&self) -> [(u16, u128); 3] {
+        [
+            (SA_SDST, self.by_scalar),
+            (VA_SDST, self.by_vector & !VCC),
+            (VA_VCC, self.by_vector & VCC),
+        ]
+    }
+
+    fn wait(&mut self, read: u128) -> u16 {
+        let mut counters = 0;
+        for (field, written) in self.fields().into_iter().filter(|field| field.1 & read != 0) {
+            counters |= field;
+            *if field == SA_SDST { &mut self.by_scalar } else { &mut self.by_vector } &= !written;
+        }
+        counters
+    }
+}
+
+impl Analysis for Scalars {
+    type Entry = Scalars;
+
+    fn enter(&mut self, entry: &Scalars) {
+        *self = *entry;
+    }
+
+    fn step(&mut self, op: &mut Op, settles: bool) {
+        let is_vector = match (op.class(), op.instruction.encoding) {
+            (_, Encoding::Smem | Encoding::Mubuf | Encoding::Mimg | Encoding::Vsample) => {
+                // These are issued only when both ALUs have written all SGPRs.
+                (self.by_scalar, self.by_vector) = (0, 0);
+                return;
+            }
+            (Class::Vmem | Class::Flat | Class::Lds, _) => return,
+            (class, _) => matches!(class, Class::Valu | Class::Trans | Class::Matrix),
+        };
+        let mut read = bits(op.reads());
+        // A caller knows nothing of what is outstanding.
+        if settles || op.instruction.opcode == Opcode::SSetpcB64 {
+            read = AT_RISK;
+            self.exposed = AT_RISK;
+        } else if is_vector {
+            self.exposed |= read | (read & EVEN) << 1 | read >> 1 & EVEN;
+        } else {
+            // The scalar ALU waits by itself for the vector ALU.
+            for kind in [VCC, !VCC].into_iter().filter(|kind| read & self.exposed & kind != 0) {
+                self.by_vector &= !kind;
+            }
+        }
+        op.cures.counters = op.cures.counters & !(SA_SDST | VA_SDST | VA_VCC) | self.wait(read);
+        let written = bits(op.writes()) & self.exposed;
+        // Either half of VCC stands for both.
+        let written = if written & VCC != 0 { written | VCC } else { written };
+        *if is_vector { &mut self.by_vector } else { &mut self.by_scalar } |= written;
+    }
+
+    fn merge_into(&mut self, entry: &mut Scalars) -> bool {
+        let before = *entry;
+        entry.exposed |= self.exposed;
+        entry.by_scalar |= self.by_scalar;
+        entry.by_vector |= self.by_vector;
+        *entry != before
+    }
+}

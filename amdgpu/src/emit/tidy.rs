@@ -1,0 +1,243 @@
+//! Removes scalar work that only the final registers show to be needless, walking backwards with
+//! the set of live SGPRs.
+
+use super::code::{Code, Link, Op, Span, instruction, program, sgprs};
+use super::shrink::shrink;
+use crate::Target;
+use gisel_amdgpu_isa::{
+    Class, Encoding, Extension, Generation, ImplicitReg, Opcode, Operand, Semantics, Special,
+    Traits, sgpr,
+};
+
+/// A set of scalar registers has a bit for each operand code, and SCC in the place of `null`.
+const SCC: u128 = 1 << sgpr::NULL;
+const EXEC: u128 = Span::EXEC.sgpr_bits();
+/// Instructions without operands for them read these: FLAT_SCRATCH and the trap registers.
+const UNSEEN: u128 = Span::new(sgpr::FLAT_SCRATCH as u16, 4).sgpr_bits()
+    | Span::new(sgpr::TTMP0 as u16, 17).sgpr_bits();
+/// How far back an instruction looks for the one that made its operand.
+const REACH: usize = 8;
+/// If liveness has not settled after this many passes, everything counts as live.
+const MOST_SWEEPS: usize = 4;
+
+#[derive(Default)]
+pub struct Tidier {
+    live_ins: Vec<u128>,
+}
+
+fn bits(spans: &[Span]) -> u128 {
+    spans.iter().fold(0, |bits, span| bits | span.sgpr_bits())
+}
+
+fn writes_scc(op: &Op) -> bool {
+    op.instruction.opcode.info().implicit_defs.contains(&ImplicitReg::Scc)
+}
+
+fn written(op: &Op) -> u128 {
+    bits(op.writes()) | if writes_scc(op) { SCC } else { 0 }
+}
+
+fn read(op: &Op) -> u128 {
+    let reads_scc = op.instruction.opcode.info().implicit_uses.contains(&ImplicitReg::Scc)
+        || op.instruction.srcs.contains(&Operand::Special(Special::Scc));
+    match op.instruction.opcode {
+        // A caller, a trap handler and an index in M0 can reach any register.
+        Opcode::SSetpcB64 | Opcode::STrap => u128::MAX,
+        _ if op.class() == Class::Salu && op.reads().contains(&Span::M0) => u128::MAX,
+        _ => bits(op.reads()) | if reads_scc { SCC } else { 0 },
+    }
+}
+
+/// The comparison of a register with zero that `op` is: the register, and whether it asks for zero.
+fn zero_test(op: &Op) -> Option<(Operand, bool)> {
+    use Opcode::*;
+    let [value @ Operand::Sgpr { .. }, Operand::Int(0), ..] = op.instruction.srcs else {
+        return None;
+    };
+    match op.instruction.opcode {
+        SCmpLgU32 | SCmpLgI32 | SCmpLgU64 => Some((value, false)),
+        SCmpEqU32 | SCmpEqI32 | SCmpEqU64 => Some((value, true)),
+        _ => None,
+    }
+}
+
+/// Whether SCC says, after `op`, that its result is not zero.
+fn leaves_nonzero_in_scc(op: &Op) -> bool {
+    use Opcode::*;
+    match op.instruction.opcode {
+        SCselectB32 | SCselectB64 => {
+            matches!(op.instruction.srcs, [Operand::Int(..0 | 1..), Operand::Int(0), ..])
+        }
+        SAndB32 | SAndB64 | SOrB32 | SOrB64 | SXorB32 | SXorB64 | SAndNot1B32 | SAndNot1B64
+        | SOrNot1B32 | SOrNot1B64 | SNandB32 | SNandB64 | SNorB32 | SNorB64 | SXnorB32
+        | SXnorB64 | SNotB32 | SNotB64 | SLshlB32 | SLshlB64 | SLshrB32 | SLshrB64 | SAshrI32
+        | SAshrI64 | SBfeU32 | SBfeI32 | SBfeU64 | SBfeI64 | SBcnt1I32B32 | SBcnt1I32B64
+        | SAbsI32 => true,
+        _ => false,
+    }
+}
+
+fn saves_exec(op: &Op) -> bool {
+    matches!(op.instruction.opcode, Opcode::SAndSaveexecB32 | Opcode::SAndSaveexecB64)
+}
+
+/// The last of `ops` that writes any of `registers`, if it is near.
+fn last_writer(ops: &[Op], registers: u128) -> Option<usize> {
+    (ops.len().saturating_sub(REACH)..ops.len()).rfind(|&at| written(&ops[at]) & registers != 0)
+}
+
+impl Tidier {
+    pub fn run(&mut self, target: &Target, code: &mut Code) {
+        let is_near_its_maker = |(index, op): (usize, &Op)| {
+            zero_test(op).is_some() && test_is_known(&code.ops[..=index])
+        };
+        if !code.ops.iter().enumerate().any(|it| saves_exec(it.1) || is_near_its_maker(it)) {
+            return;
+        }
+        self.find_live_ins(code);
+        for block in (0..code.blocks.len()).rev() {
+            let range = code.blocks[block].clone();
+            // What is live after the instruction in hand, and after the next that reads SCC.
+            let (mut live, mut user) = (0, None);
+            for index in range.clone().rev() {
+                let at_target = self.live_at_target(&code.ops[index], block);
+                (live, user) = (live | at_target, user.filter(|_| at_target & SCC == 0));
+                let ops = &mut code.ops[range.start..range.end];
+                let at = index - range.start;
+                if saves_exec(&ops[at]) && target.processor.generation >= Generation::Gfx10 {
+                    compare_into_exec(target, &mut ops[..=at], live);
+                }
+                if ops[at].is_removed || is_needless(&ops[at], live) || drops_test(ops, at, user) {
+                    ops[at].is_removed = true;
+                    continue;
+                }
+                let (read, written) = (read(&ops[at]), written(&ops[at]));
+                if (read | written) & SCC != 0 {
+                    user = Some(at).filter(|_| read & (!live | written) & SCC != 0);
+                }
+                live = live & !written | read;
+            }
+            self.live_ins[block] = live;
+        }
+    }
+
+    fn live_at_target(&self, op: &Op, block: usize) -> u128 {
+        op.successor(block).map_or(0, |target| self.live_ins[target])
+    }
+
+    /// Only a backward branch needs these before its target has been tidied.
+    fn find_live_ins(&mut self, code: &Code) {
+        self.live_ins.clear();
+        self.live_ins.resize(code.blocks.len(), 0);
+        let loops = |(block, range): (usize, &std::ops::Range<usize>)| {
+            code.ops[range.clone()]
+                .iter()
+                .any(|op| op.successor(block).is_some_and(|it| it <= block))
+        };
+        if !code.blocks.iter().enumerate().any(loops) {
+            return;
+        }
+        for _ in 0..MOST_SWEEPS {
+            let mut is_settled = true;
+            for (block, range) in code.blocks.iter().enumerate().rev() {
+                let step =
+                    |live, op| (live | self.live_at_target(op, block)) & !written(op) | read(op);
+                let live = code.ops[range.clone()].iter().rfold(0, step);
+                is_settled &= std::mem::replace(&mut self.live_ins[block], live) == live;
+            }
+            if is_settled {
+                return;
+            }
+        }
+        self.live_ins.fill(u128::MAX);
+    }
+}
+
+/// Ends the program in place of each jump to its end.
+pub fn shorten_exits(code: &mut Code) {
+    for block in 0..code.blocks.len() {
+        let last = code.blocks[block].end - 1;
+        if let (Opcode::SBranch, Link::Block(target)) =
+            (code.ops[last].instruction.opcode, code.ops[last].link)
+            && let end = code.ops[code.blocks[target as usize].start]
+            && end.instruction.opcode == Opcode::SEndpgm
+        {
+            let drains = code.ops[last].drains | end.drains;
+            code.ops[last] = end;
+            code.ops[last].drains = drains;
+        }
+    }
+}
+
+fn is_needless(op: &Op, live: u128) -> bool {
+    let traits = op.instruction.opcode.info().traits;
+    op.class() == Class::Salu
+        && op.link == Link::None
+        && !traits.intersects(Traits::SIDE_EFFECTS | Traits::INDIRECT_DEF)
+        && written(op) != 0
+        && written(op) & (live | UNSEEN) == 0
+}
+
+/// Whether SCC already says that the register which the last of `ops` tests is not zero.
+fn test_is_known(ops: &[Op]) -> bool {
+    let [earlier @ .., test] = ops else { return false };
+    let maker = last_writer(earlier, bits(test.reads()) | SCC).map(|at| &earlier[at]);
+    maker.is_some_and(|op| {
+        op.instruction.defs[0] == test.instruction.srcs[0] && leaves_nonzero_in_scc(op)
+    })
+}
+
+/// Whether the instruction `at` is a test that can go. `user` is the only reader of its result, if it
+/// has just one; that is turned round if the test was for zero.
+fn drops_test(ops: &mut [Op], at: usize, user: Option<usize>) -> bool {
+    let Some((_, asks_for_zero)) = zero_test(&ops[at]) else { return false };
+    let is_known = test_is_known(&ops[..=at]);
+    if !is_known || !asks_for_zero {
+        return is_known;
+    }
+    let Some(user) = user else { return false };
+    let instruction = &mut ops[user].instruction;
+    match instruction.opcode {
+        Opcode::SCbranchScc0 => *instruction = program(Opcode::SCbranchScc1, 0),
+        Opcode::SCbranchScc1 => *instruction = program(Opcode::SCbranchScc0, 0),
+        Opcode::SCselectB32 | Opcode::SCselectB64 => instruction.srcs.swap(0, 1),
+        _ => return false,
+    }
+    true
+}
+
+/// Turns a comparison and the `s_and_saveexec` that ends `ops` into a copy of EXEC and a `v_cmpx`,
+/// which does not make the scalar ALU wait for the vector ALU.
+fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> {
+    let (save, earlier) = ops.split_last()?;
+    let (saved, mask) = (save.instruction.defs[0], save.instruction.srcs[0]);
+    let [saved_bits, mask_bits] = [Span::of(saved)?, Span::of(mask)?].map(Span::sgpr_bits);
+    let at = last_writer(earlier, mask_bits | EXEC)?;
+    let (compare, between) = (earlier[at], &earlier[at + 1..]);
+    let interferes = |op: &Op| {
+        read(op) & mask_bits != 0
+            || op.class() == Class::Control
+            || op.link != Link::None
+            || op.writes().iter().any(|span| compare.reads().iter().any(|it| it.overlaps(*span)))
+    };
+    let (mut fused, is_saved) = (compare.instruction, saved_bits & live != 0);
+    if !matches!(fused.opcode.info().semantics, Semantics::Compare(_))
+        || (fused.defs[0], fused.extension) != (mask, Extension::None)
+        || live & (SCC | mask_bits & !saved_bits) != 0
+        || is_saved && bits(compare.reads()) & saved_bits != 0
+        || !compare.drains.is_empty()
+        || between.iter().any(interferes)
+    {
+        return None;
+    }
+    let exec = sgprs(sgpr::EXEC, target.wave.mask_dwords());
+    (fused.opcode, fused.defs[0]) = (fused.opcode.writing_exec(target.processor)?, exec);
+    shrink(&mut fused, target.processor, target.wave);
+    let copy = if target.wave.lanes() == 32 { Opcode::SMovB32 } else { Opcode::SMovB64 };
+    let last = earlier.len();
+    ops[at..last].rotate_left(1);
+    ops[last - 1].replace(instruction(copy, Encoding::Sop1, &[saved], &[exec]));
+    ops[last - 1].is_removed = !is_saved;
+    ops[last].replace(fused);
+    Some(())
+}
