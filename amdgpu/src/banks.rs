@@ -1,5 +1,6 @@
 //! What the scalar unit can do.
 
+use crate::dialect::space;
 use crate::opcodes::*;
 use gisel::Type;
 use gisel::banks::BankTarget;
@@ -22,12 +23,16 @@ impl Banks {
     }
 }
 
-/// Scalar loads go through a cache that stores do not update, and ignore an address's low two bits.
-pub(crate) fn is_scalar_access(body: &Body, mem: MemOperand) -> bool {
-    let is_unwritten = body.dialect.space(mem.space).is_constant
-        || mem.space == crate::dialect::space::GLOBAL
-            && mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED);
-    is_unwritten && mem.is_simple() && mem.ty.bits() >= 32 && mem.align.bytes() >= 4
+/// Scalar loads go through a cache that stores do not update.
+pub(crate) fn is_unwritten(mem: &MemOperand) -> bool {
+    matches!(mem.space, space::CONSTANT | space::CONSTANT_32BIT)
+        || mem.space == space::GLOBAL
+            && mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
+}
+
+/// They also ignore an address's low two bits.
+pub(crate) fn is_scalar_access(mem: MemOperand) -> bool {
+    is_unwritten(&mem) && mem.is_simple() && mem.ty.bits() >= 32 && mem.align.bytes() >= 4
 }
 
 impl BankTarget for Banks {
@@ -62,7 +67,7 @@ impl BankTarget for Banks {
                 body.ty(uses[1].reg()) == Type::I32
                     || self.has_wide_compare && uses[0].int_predicate().is_equality()
             }
-            G_LOAD => body.mem(inst).is_some_and(|mem| is_scalar_access(body, mem)),
+            G_LOAD => body.mem(inst).is_some_and(is_scalar_access),
             _ => false,
         }
     }

@@ -93,7 +93,7 @@ fn a_literal_takes_the_short_form_where_vop3_has_none() {
 }
 
 #[test]
-fn a_fused_multiply_add_of_two_literals_holds_neither() {
+fn a_fused_multiply_add_of_two_literals_holds_only_the_addend() {
     let code = "%4:sgpr(f32) = G_FCONSTANT 3.0
                 %5:sgpr(f32) = G_FCONSTANT 5.0
                 %6:vgpr(f32) = G_BITCAST %0
@@ -104,8 +104,7 @@ fn a_fused_multiply_add_of_two_literals_holds_neither() {
         GFX1100,
         code,
         "%9 = S_MOV_B32 1077936128
-         %10 = S_MOV_B32 1084227584
-         %7 = V_FMA_F32_e64 0, %0, 0, %9, 0, %10, 0, 0",
+         %7 = V_FMAAK_F32 %9, %0, 1084227584",
     );
 }
 

@@ -1,6 +1,5 @@
 //! Inputs that once gave wrong code, and that no single operation shows.
 
-use gisel::ir::op;
 use gisel::{ErrorKind, Stage, Type};
 use gisel_amdgpu::{Context, Module, Target};
 use gisel_amdgpu_isa::GFX1100;
@@ -93,26 +92,45 @@ fn short_constant_pointers_take_their_high_bits_from_the_attribute() {
     assert_eq!(widen("high").map(drop).map_err(|error| error.kind()), Err(ErrorKind::Invalid));
 }
 
+/// The expected values are what `llc-22` does with each.
 #[test]
-fn atomics_that_may_cross_pcie_use_what_it_carries() {
+fn atomics_keep_their_instruction_only_where_the_memory_allows() {
+    const AGENT: &str = r#"syncscope("agent")"#;
+    const COARSE: &str = ", !amdgpu.no.fine.grained.memory !0";
+    const NEAR: &str = ", !amdgpu.no.remote.memory !0";
+    const FLUSHED: &str = ", !amdgpu.no.fine.grained.memory !0, !amdgpu.ignore.denormal.mode !0";
     let rows = [
-        ("or", 1, "", true),
-        ("umax", 0, r#"syncscope("one-as")"#, true),
-        ("add", 1, "", false),
-        ("or", 3, "", false),
-        ("or", 1, r#"syncscope("agent")"#, false),
+        ("gfx1100", "or", 1, "", "", true),
+        ("gfx1100", "umax", 0, r#"syncscope("one-as")"#, "", true),
+        ("gfx1100", "add", 1, "", "", false),
+        ("gfx1100", "or", 3, "", "", false),
+        ("gfx1100", "or", 1, AGENT, "", true),
+        ("gfx1100", "or", 1, "", COARSE, false),
+        ("gfx1100", "sub", 0, AGENT, NEAR, false),
+        ("gfx1100", "fadd", 1, AGENT, NEAR, true),
+        ("gfx1100", "fadd", 1, AGENT, COARSE, false),
+        ("gfx1030", "fadd", 1, AGENT, COARSE, true),
+        ("gfx1030", "fmax", 1, "", COARSE, false),
+        ("gfx90a", "fadd", 1, AGENT, COARSE, true),
+        ("gfx90a", "fadd", 1, AGENT, FLUSHED, false),
+        ("gfx942", "or", 1, AGENT, "", false),
+        ("gfx942", "or", 1, "", "", true),
+        ("gfx1200", "fadd", 0, AGENT, "", false),
+        ("gfx1200", "fadd", 1, "", NEAR, false),
+        ("gfx803", "fmin", 3, "", "", false),
     ];
-    for (operation, space, scope, swaps) in rows {
+    for (cpu, operation, space, scope, promises, swaps) in rows {
+        let value = if operation.starts_with('f') { "float 4.0" } else { "i32 4" };
         let text = format!(
             "define void @f(ptr addrspace({space}) %p) {{
-               atomicrmw {operation} ptr addrspace({space}) %p, i32 4 {scope} monotonic
+               atomicrmw {operation} ptr addrspace({space}) %p, {value} {scope} monotonic{promises}
                ret void
-             }}"
+             }}
+             !0 = !{{}}"
         );
-        let module = legalize(&text).unwrap();
-        let body = &module.functions[module.function_ids()[0]].body;
-        let mut insts = body.blocks().flat_map(|block| body.insts(block));
-        assert_eq!(insts.any(|&inst| body.opcode(inst) == op::G_ATOMIC_CMPXCHG), swaps, "{text}");
+        let mut context = Context::new(&Target::new(cpu).unwrap());
+        let module = context.compile(&text, Stage::Selected).unwrap();
+        assert_eq!(context.print_mir(&module).contains("CMPSWAP"), swaps, "{cpu}: {text}");
     }
 }
 

@@ -14,7 +14,6 @@ pub struct Abilities {
     pub fast_fma: bool,
     pub double_rounding: bool,
     pub half_median: bool,
-    pub local_float_add: bool,
     /// Accesses of 96 bits, and of 128 bits in local memory.
     pub wide_accesses: bool,
     pub flat: bool,
@@ -38,7 +37,6 @@ impl Abilities {
             fast_fma: processor.has(Features::FAST_FMA_F32),
             double_rounding: has(Pseudo::V_FLOOR_F64_e64),
             half_median: has(Pseudo::V_MED3_F16_e64),
-            local_float_add: has(Pseudo::DS_ADD_RTN_F32),
             wide_accesses: has(Pseudo::DS_READ_B128),
             flat: processor.has(Features::FLAT),
             lane_permutes: has(Pseudo::DS_BPERMUTE_B32),

@@ -200,7 +200,7 @@ pub fn wide_load(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
     if !mem.ty.bits().is_multiple_of(256)
         || mem.ty.bits() != op.ty.bits()
         || !matches!(mem.space, space::GLOBAL | space::CONSTANT)
-        || !crate::banks::is_scalar_access(&b.code.body, mem)
+        || !crate::banks::is_scalar_access(mem)
     {
         return None;
     }

@@ -12,11 +12,16 @@ use gisel::{FloatPredicate, IntPredicate, Type};
 /// Both zeros and positive infinity, as a mask of `llvm.is.fpclass`.
 const ZERO_OR_INFINITY: u64 = 0x260;
 
+/// The power of two that takes the root of a small `f32` back to its size.
+const ROOT_SCALE: i32 = -32;
+
 /// How one function's float instructions behave.
 #[derive(Clone, Copy)]
 pub struct Floats {
-    /// The hardware may be set to treat subnormal `f32`s as zero.
+    /// The hardware takes subnormal `f32`s for zero, as operands and as results.
     pub flushes_f32: bool,
+    /// It may be set to do either.
+    pub may_flush_f32: bool,
     /// It has the errata of the first generation.
     pub has_first_bugs: bool,
 }
@@ -33,9 +38,9 @@ impl Floats {
             }
             G_FSQRT if op.ty == Type::F64 => square_root_64(b, x),
             G_FSQRT if op.ty == Type::F16 || op.flags.contains(Flags::AFN) => {
-                b.unary(G_AMDGPU_SQRT, x)
+                b.emit(&Op { opcode: G_AMDGPU_SQRT, ..*op })
             }
-            G_FSQRT => square_root_32(b, x, op.flags.intersects(Flags::ULP1 | Flags::ULP2_5)),
+            G_FSQRT => square_root_32(b, x, op.flags),
             G_FPTOSI | G_FPTOSI_SAT => b.op(G_AMDGPU_CVT_I32, op.ty, op.uses),
             G_FPTOUI | G_FPTOUI_SAT => b.op(G_AMDGPU_CVT_U32, op.ty, op.uses),
             G_IS_FPCLASS => is_in_class(b, x, op.uses[1].imm() as u64),
@@ -81,10 +86,28 @@ impl Floats {
                 });
             }
         }
+        let is_loose = flags.contains(Flags::AFN)
+            || flags.intersects(Flags::ULP1 | Flags::ULP2_5)
+                && b.code.value(x).is_some_and(is_unit);
+        if ty == Type::F32
+            && is_loose
+            && flags.contains(Flags::CONTRACT)
+            && let Some(inverse) = inverse_of_root(b, y)
+        {
+            return b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] });
+        }
         match ty {
             Type::F16 | Type::F32 if flags.contains(Flags::AFN) => {
                 let inverse = b.unary(G_AMDGPU_RCP, y);
                 b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] })
+            }
+            Type::F64 if flags.contains(Flags::AFN) => {
+                let mut inverse = b.unary(G_AMDGPU_RCP, y);
+                for _ in 0..2 {
+                    inverse = refine(b, inverse, one, y, inverse);
+                }
+                let estimate = b.fmul(x, inverse);
+                refine(b, estimate, x, y, inverse)
             }
             Type::F16 => {
                 let [wide_x, wide_y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F32, x));
@@ -107,7 +130,7 @@ impl Floats {
                 b.binary(G_FLDEXP, fraction, exponent)
             }
             // The exact sequence needs subnormal residuals. An `f64` has digits enough to round twice.
-            Type::F32 if self.flushes_f32 => {
+            Type::F32 if self.may_flush_f32 => {
                 let [x, y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F64, x));
                 let quotient = self.divide_exactly(b, x, y);
                 b.cast(G_FPTRUNC, ty, quotient)
@@ -147,6 +170,31 @@ impl Floats {
     }
 }
 
+/// Whether these are the bits of an `f32` one, of either sign.
+fn is_unit(bits: u64) -> bool {
+    f32::from_bits(bits as u32).abs() == 1.0
+}
+
+/// `1 / root` with one rounding, if `root` is an estimate that may be contracted, perhaps scaled.
+fn inverse_of_root(b: &mut Lowering<'_>, root: Reg) -> Option<Reg> {
+    let (estimate, scale) = match b.code.binary(root, G_FLDEXP) {
+        Some((estimate, exponent)) => match *b.code.body.defined_by(exponent, G_SELECT)? {
+            [condition, power, zero]
+                if b.code.value(power.reg()) == Some((ROOT_SCALE as u32).into())
+                    && b.code.value(zero.reg()) == Some(0) =>
+            {
+                (estimate, Some(condition.reg()))
+            }
+            _ => return None,
+        },
+        None => (root, None),
+    };
+    let may_contract = b.code.body.flags(b.code.body.def(estimate)).contains(Flags::CONTRACT);
+    let square = b.code.unary(estimate, G_AMDGPU_SQRT).filter(|_| may_contract)?;
+    let inverse = b.unary(G_AMDGPU_RSQ, square);
+    Some(scale.map_or(inverse, |condition| scale_if(b, condition, inverse, -ROOT_SCALE)))
+}
+
 fn is_in_class(b: &mut Lowering<'_>, x: Reg, mask: u64) -> Reg {
     let mask = b.constant(Type::I32, mask);
     b.op(G_AMDGPU_CLASS, Type::I1, &[x.into(), mask.into()])
@@ -170,13 +218,15 @@ pub fn scale_if(b: &mut Lowering<'_>, condition: Reg, x: Reg, power: i32) -> Reg
     b.binary(G_FLDEXP, x, exponent)
 }
 
-fn square_root_32(b: &mut Lowering<'_>, x: Reg, allows_one_ulp: bool) -> Reg {
+fn square_root_32(b: &mut Lowering<'_>, x: Reg, flags: Flags) -> Reg {
     // Far enough from the subnormals that the residuals below are not among them.
     let is_small = b.fcmp_float(FloatPredicate::Olt, x, power_of_two(-64));
     let x = scale_if(b, is_small, x, 64);
-    let estimate = b.unary(G_AMDGPU_SQRT, x);
+    let allows_one_ulp = flags.intersects(Flags::ULP1 | Flags::ULP2_5);
+    let flags = if allows_one_ulp { flags & Flags::CONTRACT } else { Flags::empty() };
+    let estimate = b.emit(&Op { opcode: G_AMDGPU_SQRT, flags, ty: Type::F32, uses: &[x.into()] });
     if allows_one_ulp {
-        return scale_if(b, is_small, estimate, -32);
+        return scale_if(b, is_small, estimate, ROOT_SCALE);
     }
     // The root is past a midpoint just when `x` is past the product of the two floats around it.
     let (bits, mut root) = (b.to_int(estimate), estimate);
@@ -188,7 +238,7 @@ fn square_root_32(b: &mut Lowering<'_>, x: Reg, allows_one_ulp: bool) -> Reg {
         root = b.select(is_nearer, neighbour, root);
     }
     let (root, is_own_root) =
-        (scale_if(b, is_small, root, -32), is_in_class(b, x, ZERO_OR_INFINITY));
+        (scale_if(b, is_small, root, ROOT_SCALE), is_in_class(b, x, ZERO_OR_INFINITY));
     b.select(is_own_root, x, root)
 }
 

@@ -4,7 +4,7 @@ use super::permute;
 use crate::opcodes::*;
 use gisel::fold::{Emit, Known, Op, power_of_two};
 use gisel::ir::op::*;
-use gisel::ir::{Operand, Reg};
+use gisel::ir::{Opcode, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
 use gisel::{IntPredicate, Type};
 use gisel_amdgpu_isa::WaveSize;
@@ -25,6 +25,9 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
         G_UMULH => high_product_64(b, x, op.reg(1)),
         G_UDIV => divide(b, x, op.reg(1))?.0,
         G_UREM => divide(b, x, op.reg(1))?.1,
+        G_CTLZ | G_CTTZ | G_CTLZ_ZERO_UNDEF | G_CTTZ_ZERO_UNDEF if op.ty == Type::I64 => {
+            count_zeros_64(b, op.opcode, x)
+        }
         G_CTLZ_ZERO_UNDEF => b.unary(G_AMDGPU_FFBH_U32, x),
         G_CTTZ_ZERO_UNDEF => b.unary(G_AMDGPU_FFBL_B32, x),
         G_CTLZ | G_CTTZ => {
@@ -35,6 +38,21 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
         G_BSWAP => permute::gather(b, [3, 2, 1, 0].map(|byte| (x, byte))),
         _ => return None,
     })
+}
+
+/// A word of zeros gives all ones, which loses to any count.
+fn count_zeros_64(b: &mut Lowering<'_>, opcode: Opcode, x: Reg) -> Reg {
+    let [low, high] = b.halves(x);
+    let [near, far] = match opcode {
+        G_CTLZ | G_CTLZ_ZERO_UNDEF => [high, low].map(|word| b.unary(G_AMDGPU_FFBH_U32, word)),
+        _ => [low, high].map(|word| b.unary(G_AMDGPU_FFBL_B32, word)),
+    };
+    let far = b.binary_imm(G_OR, far, 32);
+    let mut count = b.binary(G_UMIN, near, far);
+    if matches!(opcode, G_CTLZ | G_CTTZ) {
+        count = b.binary_imm(G_UMIN, count, 64);
+    }
+    b.cast(G_ZEXT, Type::I64, count)
 }
 
 /// The vector unit multiplies 24 bits four times as fast as 32.

@@ -1,38 +1,41 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
 mod abilities;
+mod atomics;
 mod buffers;
 mod bytes;
 mod call;
 mod elementary;
 mod float;
+mod hidden;
 mod idioms;
 mod images;
 mod inputs;
 mod integer;
 mod lds;
+mod matrix;
 mod passing;
 mod permute;
 mod rules;
 mod waves;
 
+pub(crate) use atomics::float_atomic;
+pub(crate) use inputs::last_workitem;
 pub use rules::LegalRules;
 
-use crate::dialect::{DIALECT, space};
+use crate::dialect::space;
 use crate::opcodes::*;
-use gisel::combine::Combiner;
+use gisel::Result;
 use gisel::fold::{Code, Known, Op, Results};
 use gisel::ir::op::*;
 use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
 use gisel::legalize::{Lowering, Rules, Target};
 use gisel::notes::Notes;
-use gisel::{Result, Type};
 use gisel_amdgpu_isa::Features;
 
-/// Keeps the memory of the combiner and the Legalizer between functions.
+/// Keeps the memory of the Legalizer between functions.
 #[derive(Default)]
 pub struct Legalizer {
-    combiner: Combiner,
     legalizer: gisel::legalize::Legalizer,
     inputs: inputs::Inputs,
     passing: passing::Passing,
@@ -40,10 +43,6 @@ pub struct Legalizer {
 }
 
 impl Legalizer {
-    pub fn combine(&mut self, function: &mut Function) -> Result<()> {
-        self.combiner.run(&mut function.body)
-    }
-
     pub fn run(
         &mut self,
         rules: &LegalRules,
@@ -58,12 +57,14 @@ impl Legalizer {
         self.passing.survey(function, rules.processor)?;
         let passing = (!function.convention.is_kernel()).then_some(&self.passing);
         self.lds.place(globals, function, rules.processor)?;
-        let denormals =
-            function.attribute("denormal-fp-math-f32").or(function.attribute("denormal-fp-math"));
-        let flushes_f32 = denormals.is_some_and(|mode| !mode.split(',').all(|half| half == "ieee"));
+        let [denormals, _] = crate::abi::denormal_modes(function);
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
         let may_be_misaligned = function.attribute(crate::convention::PAL_MEMORY).is_none();
-        let floats = float::Floats { flushes_f32, has_first_bugs: rules.has.first_float_bugs };
+        let floats = float::Floats {
+            flushes_f32: denormals == ["preserve-sign"; 2],
+            may_flush_f32: denormals != ["ieee"; 2],
+            has_first_bugs: rules.has.first_float_bugs,
+        };
         let target = Amdgpu {
             rules,
             inputs: &self.inputs,
@@ -104,7 +105,12 @@ impl Amdgpu<'_> {
             G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
             G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
             G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
-            G_AMDGPU_CALL_WMMA => waves::matrix_product(b, op, processor, self.rules.wave),
+            G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => {
+                matrix::product(b, op, processor, self.rules.wave)
+            }
+            opcode if (G_AMDGPU_CVT_PK_F32_FP8..=G_AMDGPU_CVT_PK_BF8_F32).contains(&opcode) => {
+                matrix::convert(b, op, processor)
+            }
             G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
             G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
             _ => waves::exchange(b, op, processor),
@@ -142,6 +148,7 @@ impl Target for Amdgpu<'_> {
             | G_AMDGPU_READLANE
             | G_AMDGPU_BALLOT
             | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.rules.wave)),
+            G_FCANONICALIZE => waves::quiet_exchange(b, op.reg(0)),
             G_FFREXP => return Some(self.floats.split(b, op.reg(0))),
             G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS
             | G_FMULADD | G_AMDGPU_FREXP_EXP => self.floats.lower(b, op),
@@ -178,13 +185,17 @@ impl Target for Amdgpu<'_> {
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32 {
         let (processor, align) = (self.rules.processor, align.bytes().min(16) as u32);
         let allows_misalignment = match space {
-            space::LOCAL | space::REGION | space::PRIVATE => false,
             _ if !self.may_be_misaligned => false,
+            space::LOCAL => processor.has(Features::UNALIGNED_LDS),
+            space::REGION => false,
+            space::PRIVATE => processor.has(Features::ARCHITECTED_FLAT_SCRATCH),
             space::FLAT => processor.has(Features::UNALIGNED_SCRATCH | Features::UNALIGNED_LDS),
             _ => processor.has(Features::UNALIGNED_BUFFER),
         };
         let widest = match space {
             _ if align < 4 && !allows_misalignment => align,
+            // Narrower pieces would be misaligned too, and so no faster.
+            space::LOCAL if align < 4 => 16,
             space::LOCAL | space::REGION if !self.rules.has.wide_accesses => align.min(8),
             // Two-address forms move twice the alignment; nothing moves 12 bytes but at 16.
             space::LOCAL | space::REGION if align == 8 && bytes >= 16 => 16,
@@ -202,35 +213,16 @@ impl Target for Amdgpu<'_> {
         }
     }
 
+    fn widest_shared_load(&self, mem: &MemOperand) -> u32 {
+        if crate::banks::is_unwritten(mem) { 64 } else { 0 }
+    }
+
     fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg> {
         self.rules.has.permute.then(|| permute::pack(b, lanes, bits))
     }
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
-        match opcode {
-            G_ATOMIC_CMPXCHG | G_ATOMICRMW_XCHG | G_ATOMICRMW_ADD => true,
-            // PCIe carries only those three to the host's memory.
-            _ if matches!(mem.space, space::FLAT | space::GLOBAL)
-                && matches!(DIALECT.scopes[usize::from(mem.scope.0)], "" | "one-as") =>
-            {
-                false
-            }
-            G_ATOMICRMW_SUB
-            | G_ATOMICRMW_AND
-            | G_ATOMICRMW_OR
-            | G_ATOMICRMW_XOR
-            | G_ATOMICRMW_MAX
-            | G_ATOMICRMW_MIN
-            | G_ATOMICRMW_UMAX
-            | G_ATOMICRMW_UMIN
-            | G_ATOMICRMW_UINC_WRAP
-            | G_ATOMICRMW_UDEC_WRAP => true,
-            // The global form does nothing on fine-grained memory, and flushes subnormals.
-            G_ATOMICRMW_FADD => {
-                mem.space == space::LOCAL && mem.ty == Type::F32 && self.rules.has.local_float_add
-            }
-            _ => false,
-        }
+        atomics::is_native(self.rules.processor, opcode, mem, self.floats.flushes_f32)
     }
 
     fn stack_test(&self, mem: &MemOperand) -> Option<Opcode> {

@@ -92,7 +92,7 @@ fn integers(rules: &mut Rules, has: Abilities) {
     rules.for_opcodes(&[G_UADDO, G_USUBO, G_UADDE, G_USUBE, G_SEXT_INREG]).legal_for(&[I32]).scalarize().lower();
     rules.for_opcodes(&[G_SADDO, G_SSUBO, G_UMULO, G_SMULO, G_USHLSAT, G_SSHLSAT, G_SCMP, G_UCMP]).scalarize().lower();
     rules.for_opcodes(&[G_CTPOP, G_BITREVERSE]).legal_for(&[I32]).scalarize().widen().narrow();
-    rules.for_opcodes(&[G_CTLZ, G_CTTZ, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF]).custom_for(&[I32]).scalarize().widen().narrow();
+    rules.for_opcodes(&[G_CTLZ, G_CTTZ, G_CTLZ_ZERO_UNDEF, G_CTTZ_ZERO_UNDEF]).custom_for(&[I32, I64]).scalarize().widen().narrow();
     rules.for_opcodes(&[G_BSWAP]).when(has.permute).custom_for(&[I32]).scalarize().widen().narrow().lower();
     rules.for_opcodes(&[G_ICMP])
         .narrow_if_cheap().legal_for(&[I32, I64]).scalarize().lower_if(|query| query.ty.is_pointer()).widen().narrow();
@@ -105,6 +105,7 @@ fn integers(rules: &mut Rules, has: Abilities) {
 #[rustfmt::skip]
 fn floats(rules: &mut Rules, has: Abilities) {
     let (native, packed) = (native_floats(has), has.packed_halves);
+    rules.for_opcodes(&[G_FCANONICALIZE]).custom_for(&[F32]);
     rules.for_opcodes(&[G_FADD, G_FSUB, G_FMUL, G_FCANONICALIZE, G_FMINNUM_IEEE, G_FMAXNUM_IEEE])
         .legal_for(native).when(packed).packed_for(F16).scalarize().widen_for(&[F16, BF16]);
     rules.for_opcodes(&[G_FMA]).legal_for(native).when(packed).packed_for(F16).scalarize().lower();
@@ -173,14 +174,18 @@ fn intrinsics(rules: &mut Rules, has: Abilities, wave: WaveSize) {
         G_AMDGPU_READCYCLECOUNTER, G_AMDGPU_S_GET_WAVEID, G_AMDGPU_MAKE_BUFFER_RSRC,
         G_AMDGPU_CALL_BUFFER_LOAD, G_AMDGPU_CALL_BUFFER_STORE, G_AMDGPU_CALL_BUFFER_ATOMIC,
         G_AMDGPU_CALL_S_BUFFER_LOAD, G_AMDGPU_CALL_IMAGE_LOAD, G_AMDGPU_CALL_IMAGE_STORE, G_AMDGPU_CALL_WMMA,
+        G_AMDGPU_CALL_MFMA, G_AMDGPU_CVT_PK_F32_FP8, G_AMDGPU_CVT_PK_F32_BF8,
     ]).custom();
+    rules.for_opcodes(&[
+        G_AMDGPU_CVT_F32_FP8, G_AMDGPU_CVT_F32_BF8, G_AMDGPU_CVT_PK_FP8_F32, G_AMDGPU_CVT_PK_BF8_F32,
+    ]).custom().legal();
     rules.for_opcodes(&[G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16]).custom().legal_for(&[I32]);
     rules.for_opcodes(&[
         G_AMDGPU_ARGUMENT_SGPR, G_AMDGPU_STACK_ARGUMENTS,
         G_AMDGPU_S_MEMTIME, G_AMDGPU_S_MEMREALTIME, G_AMDGPU_S_GETREG, G_AMDGPU_S_DCACHE_INV,
         G_AMDGPU_S_DCACHE_INV_VOL, G_AMDGPU_S_DCACHE_WB, G_AMDGPU_S_DCACHE_WB_VOL,
         G_AMDGPU_BUFFER_LOAD, G_AMDGPU_BUFFER_STORE, G_AMDGPU_BUFFER_ATOMIC, G_AMDGPU_S_BUFFER_LOAD,
-        G_AMDGPU_IMAGE_LOAD, G_AMDGPU_IMAGE_SAMPLE, G_AMDGPU_IMAGE_STORE, G_AMDGPU_WMMA,
+        G_AMDGPU_IMAGE_LOAD, G_AMDGPU_IMAGE_SAMPLE, G_AMDGPU_IMAGE_STORE, G_AMDGPU_WMMA, G_AMDGPU_MFMA,
     ]).legal();
     rules.for_opcodes(&[G_AMDGPU_APERTURE]).when(has.aperture_registers).legal().custom();
     rules.for_opcodes(&[G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32]).when(has.wide_multiply_add).legal().custom();

@@ -1,5 +1,6 @@
 //! Emits the instructions that rules ask for, with operands that the instruction table allows.
 
+use super::generations::Limits;
 use super::moves::is_short_literal;
 use super::source::{self, Source};
 use super::{Amdgpu, opcode};
@@ -22,6 +23,12 @@ const NARROW_BUS: [Pseudo; 4] = [
     Pseudo::V_ASHRREV_I64_e64,
 ];
 
+/// How many SGPRs and literals a vector instruction may read.
+#[inline]
+pub(crate) fn constant_bus(processor: &isa::Processor, pseudo: Pseudo) -> usize {
+    if NARROW_BUS.contains(&pseudo) { 1 } else { Limits::of(processor.generation).constant_bus }
+}
+
 /// The scalar values that one instruction reads: its share of the constant bus, and its literal.
 struct ScalarReads {
     free_slots: usize,
@@ -40,7 +47,7 @@ fn as_read(value: i64, ty: ValueType) -> i64 {
     value << unused >> unused
 }
 
-fn fits_literal(value: i64, ty: ValueType) -> bool {
+pub(crate) fn fits_literal(value: i64, ty: ValueType) -> bool {
     match ty {
         ValueType::F64 => value as u32 == 0,
         _ => ty.bits() <= 32 || ty.bits() == 64 && is_short_literal(value),
@@ -82,12 +89,16 @@ impl Amdgpu<'_> {
             pseudo = named;
         }
         let info = pseudo.info();
+        if info.flags.contains(PseudoFlags::MAY_LOAD) {
+            self.has_narrow_loads |= cx.mem().is_some_and(|mem| mem.ty.bits() < 32);
+        }
         // A carry that nothing reads need not leave SCC.
         if matches!(pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64)
             && !cx.is_read(results[0])
         {
             return Ok(());
         }
+        self.emitted.count(pseudo);
 
         let mut rearranged;
         let mut operands = operands;
@@ -103,8 +114,14 @@ impl Amdgpu<'_> {
             operands = &mut with_m0;
         }
         self.modify_output(cx, pseudo, results, operands)?;
-        let (mut pair, mut with_fields);
-        if let Some(sdwa) = self.sdwa_form(cx, pseudo, operands)? {
+        let (mut pair, mut with_fields, mut with_addend);
+        if let Some(short) = self.fma_with_literal_addend(cx, pseudo, operands)? {
+            (pseudo, with_addend) = (Pseudo::V_FMAAK_F32, short);
+            operands = &mut with_addend;
+        } else if let Some(dpp) = self.dpp_form(cx, pseudo, operands)? {
+            (pseudo, with_fields) = dpp;
+            operands = &mut with_fields;
+        } else if let Some(sdwa) = self.sdwa_form(cx, pseudo, operands)? {
             (pseudo, with_fields) = sdwa;
             operands = &mut with_fields;
         } else if let Some(short) = self.short_form_for_literal(cx, pseudo, operands) {
@@ -136,6 +153,34 @@ impl Amdgpu<'_> {
         self.classify(cx, given).map(|()| given)
     }
 
+    /// The operands of `v_fmaak_f32` for a register times a literal plus another, as in the first
+    /// step of a polynomial. Only the factor then needs a move.
+    #[inline]
+    fn fma_with_literal_addend(
+        &mut self,
+        cx: &mut Selection,
+        pseudo: Pseudo,
+        operands: &[Operand],
+    ) -> Result<Option<[Operand; 3]>> {
+        const NONE: Operand = Operand::Imm(0);
+        let (Pseudo::V_FMA_F32_e64, &[NONE, a, NONE, b, NONE, c, NONE, NONE]) = (pseudo, operands)
+        else {
+            return Ok(None);
+        };
+        let is_literal = |value| !self.processor.is_inline_constant(value, ValueType::F32);
+        match [a, b, c].map(|operand| Source::of(cx, operand)) {
+            [variable, factor @ Source::Constant(value), Source::Constant(addend)]
+                if is_literal(value)
+                    && is_literal(addend)
+                    && variable.is_vector(cx)
+                    && self.limits.constant_bus > 1 =>
+            {
+                Ok(Some([self.moved(cx, factor, Bank::Scalar, 1)?, a, Operand::Imm(addend)]))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// Where VOP3 has no literals, the VOP2 form that can hold this one, with its operands.
     fn short_form_for_literal(
         &self,
@@ -153,7 +198,6 @@ impl Amdgpu<'_> {
         let [first, _] = sources(short_info) else { return None };
         if (short_info.opcode, short_info.form, short_info.defs)
             != (info.opcode, Form::Native, info.defs)
-            || !short.is_on(self.processor)
             || !short.is_on(self.processor)
             || short_info.implicit_uses.contains(&ImplicitReg::Vcc)
         {
@@ -228,8 +272,7 @@ impl Amdgpu<'_> {
         let info = pseudo.info();
         let reads_mask = info.implicit_uses.contains(&ImplicitReg::Vcc)
             || sources(info).iter().any(|slot| slot.kind == OperandKind::LaneMask);
-        let slots = if NARROW_BUS.contains(&pseudo) { 1 } else { self.limits.constant_bus };
-        slots - usize::from(reads_mask)
+        constant_bus(self.processor, pseudo) - usize::from(reads_mask)
     }
 
     /// An SGPR, or a constant that is not inline: as it is if there is room, and else moved.
@@ -341,6 +384,14 @@ fn trivial_value(cx: &Selection, pseudo: Pseudo, operands: &[Operand]) -> Option
         Pseudo::V_AND_B32_e64 => (-1, Some(0)),
         Pseudo::V_OR_B32_e64 => (0, Some(-1)),
         Pseudo::V_XOR_B32_e64 => (0, None),
+        Pseudo::V_CNDMASK_B32_e64 => {
+            let &[Operand::Imm(0), no @ Operand::Part(..), Operand::Imm(0), yes, _] = operands
+            else {
+                return None;
+            };
+            let no = Source::of(cx, no).defined();
+            return (no == Source::of(cx, yes).defined()).then_some(no);
+        }
         _ => return None,
     };
     let (a, b) = (Source::of(cx, operands[0]).defined(), Source::of(cx, operands[1]).defined());

@@ -5,8 +5,9 @@ use super::rules::Hooks;
 use super::source::{Source, part_of};
 use super::{Amdgpu, modifiers, opcode};
 use crate::abi::SCRATCH_RESOURCE;
+use crate::legalize::float_atomic;
 use crate::registers;
-use gisel::ir::{Align, Flags, Operand, Reg, StackSlot, op};
+use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI, OP_SEL_HI};
 use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
@@ -36,6 +37,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn fast_fma_f32(&self) -> bool {
         self.processor.has(Features::FAST_FMA_F32)
+    }
+
+    fn may_scale(&self) -> bool {
+        self.outputs.may_scale
     }
 
     fn has_xor3(&self) -> bool {
@@ -134,8 +139,8 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::DS_READ_B128)
     }
 
-    fn has_local_fadd(&self) -> bool {
-        self.has(Pseudo::DS_ADD_RTN_F32)
+    fn misaligned_local(&self) -> bool {
+        self.processor.has(Features::UNALIGNED_LDS) && !self.is_for_pal
     }
 
     fn has_scalar_literal(&self) -> bool {
@@ -148,6 +153,11 @@ impl Hooks for Amdgpu<'_> {
 
     fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
         Source::of(cx, reg.into()) == Source::Undefined
+    }
+
+    fn has_float_atomic(&self, cx: &Selection, _: Reg) -> bool {
+        let pseudo = cx.mem().and_then(|mem| float_atomic(cx.body.opcode(cx.root()), &mem));
+        pseudo.is_some_and(|pseudo| self.has(pseudo))
     }
 
     fn is_between(&self, _: &Selection, value: i64, least: i64, most: i64) -> bool {
@@ -212,6 +222,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn amount64(&self, cx: &Selection, reg: Reg) -> Operand {
         modifiers::shift_amount(cx, reg, 64)
+    }
+
+    fn low24(&self, cx: &Selection, reg: Reg) -> Operand {
+        modifiers::low_24_bits(cx, reg)
     }
 
     fn flat_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
@@ -281,6 +295,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn exec(&mut self, _: &mut Selection) -> Operand {
         Operand::Phys(registers::exec(self.wave))
+    }
+
+    fn in_sgpr(&mut self, cx: &mut Selection, value: i64) -> Operand {
+        self.moved(cx, Source::Constant(value), Bank::Scalar, 1).expect("a word has a class")
     }
 
     fn scratch_resource(&mut self, cx: &mut Selection) -> Operand {

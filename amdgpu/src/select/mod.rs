@@ -4,20 +4,27 @@
 mod address;
 mod buffers;
 mod by_hand;
+mod compares;
 mod data_share;
+mod dpp;
 mod emit;
 mod generations;
+mod halves;
 mod hooks;
 mod images;
 mod inputs;
+mod matrix;
 mod modifiers;
 mod moves;
 mod named;
+mod narrow_loads;
 mod output;
+mod pairs;
 mod sdwa;
 mod source;
 mod waves;
 
+pub(crate) use emit::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
 use crate::convention::{self, Kind};
@@ -33,6 +40,11 @@ use moves::Moves;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 use source::Source;
+
+/// The offsets that an access to global memory can have.
+pub(crate) fn global_offsets(processor: &Processor) -> std::ops::Range<i64> {
+    Limits::of(processor.generation).global_offsets.clone()
+}
 
 mod rules {
     use super::Amdgpu;
@@ -79,6 +91,7 @@ pub struct Amdgpu<'a> {
     xnack: bool,
     moves: Moves,
     hoisted: sdwa::Hoisted,
+    exchanges: dpp::Exchanges,
     outputs: output::Outputs,
     /// The register of each word of a shader's results.
     shader_results: Vec<PhysReg>,
@@ -87,6 +100,45 @@ pub struct Amdgpu<'a> {
     uses_flat_scratch: bool,
     region_bytes: u16,
     sets_m0: bool,
+    has_narrow_loads: bool,
+    emitted: Emitted,
+}
+
+/// How many instructions there are of the kinds that a walk over the selected code can improve.
+#[derive(Default)]
+struct Emitted {
+    scalar_selects: u32,
+    permutes: u32,
+    half_loads: u32,
+    local_accesses: u32,
+}
+
+impl Emitted {
+    #[inline]
+    fn count(&mut self, pseudo: Pseudo) {
+        match pseudo {
+            Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64 => self.scalar_selects += 1,
+            Pseudo::V_PERM_B32_e64 => self.permutes += 1,
+            _ if halves::upper_form(pseudo).is_some() => self.half_loads += 1,
+            _ if pairs::paired_forms(pseudo).is_some() => self.local_accesses += 1,
+            _ => {}
+        }
+    }
+
+    fn improve(&self, processor: &Processor, body: &mut Body) {
+        if self.scalar_selects > 1 {
+            compares::remove_repeated(body);
+        }
+        // With error correction, a load clears the half that it does not fill.
+        let keeps_halves =
+            processor.has(Features::FLAT_SEGMENTS) && !processor.has(Features::SRAMECC);
+        if self.permutes > 0 && self.half_loads > 0 && keeps_halves {
+            halves::load_in_place(body);
+        }
+        if self.local_accesses > 1 {
+            pairs::join(body);
+        }
+    }
 }
 
 impl<'a> Amdgpu<'a> {
@@ -106,6 +158,7 @@ impl<'a> Amdgpu<'a> {
             xnack: processor.has(Features::XNACK),
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
+            exchanges: dpp::Exchanges::default(),
             outputs: output::Outputs::new(function),
             shader_results: match Kind::of(function) {
                 Kind::Shader => convention::shader_results(function, processor),
@@ -115,6 +168,8 @@ impl<'a> Amdgpu<'a> {
             uses_flat_scratch: false,
             region_bytes: data_share::region_bytes(function),
             sets_m0: false,
+            has_narrow_loads: false,
+            emitted: Emitted::default(),
         }
     }
 
@@ -124,9 +179,13 @@ impl<'a> Amdgpu<'a> {
         if self.sets_m0 {
             data_share::remove_repeated_limits(&mut function.body);
         }
+        self.emitted.improve(self.processor, &mut function.body);
         self.outputs.check_applied(function.loc)?;
         self.define_inputs(function)?;
         self.hoisted.place(&mut function.body);
+        if self.has_narrow_loads {
+            narrow_loads::fold(&mut function.body, self.processor);
+        }
         function.body.check_size(function.loc)
     }
 
@@ -151,6 +210,11 @@ impl<'a> Amdgpu<'a> {
 #[inline]
 pub const fn opcode(pseudo: Pseudo) -> Opcode {
     Opcode::machine(pseudo.index())
+}
+
+#[inline]
+fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
+    body.opcode(inst).machine_index().and_then(Pseudo::from_index)
 }
 
 impl Target for Amdgpu<'_> {

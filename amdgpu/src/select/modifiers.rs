@@ -97,6 +97,14 @@ pub fn shift_amount(cx: &Selection, reg: Reg, bits: i64) -> Operand {
     }
 }
 
+/// A 24-bit product masks and extends its own factors.
+pub fn low_24_bits(cx: &Selection, reg: Reg) -> Operand {
+    match cx.defined_by(reg, op::G_SEXT_INREG) {
+        Some(&[value, Operand::Imm(24..)]) => value,
+        _ => shift_amount(cx, reg, 1 << 24),
+    }
+}
+
 /// A bit test does its own masking. This sees through all that selection makes no instruction of.
 pub fn one_bit(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
     let Source::Register(Operand::Reg(masked)) = Source::of(cx, reg.into()) else { return None };

@@ -24,7 +24,7 @@ pub struct Outputs {
     /// A NaN is clamped to zero, as the minimum and maximum would make it.
     may_clamp: bool,
     /// The hardware ignores `omod` in IEEE mode, which only shaders lack, and with subnormal results.
-    may_scale: bool,
+    pub may_scale: bool,
     wanted: HashMap<Reg, Modifiers>,
 }
 

@@ -108,6 +108,9 @@ impl<'a> Parser<'a> {
                 b"" => continue,
                 b"nontemporal" => MemFlags::NON_TEMPORAL,
                 b"invariant.load" => MemFlags::INVARIANT,
+                b"amdgpu.no.fine.grained.memory" => MemFlags::COARSE_GRAINED,
+                b"amdgpu.no.remote.memory" => MemFlags::NOT_REMOTE,
+                b"amdgpu.ignore.denormal.mode" => MemFlags::MAY_FLUSH,
                 b"fpmath" if self.body.inst_count() > first => {
                     let inst = Inst::new(self.body.inst_count() - 1);
                     self.tables.metadata.accuracies.push((self.function, inst, node));
@@ -123,8 +126,11 @@ impl<'a> Parser<'a> {
             };
             for inst in (first..self.body.inst_count()).map(Inst::new) {
                 let opcode = self.body.opcode(inst);
-                let applies = opcode == op::G_LOAD
-                    || opcode == op::G_STORE && flags == MemFlags::NON_TEMPORAL;
+                let applies = if flags.intersects(MemFlags::ATOMIC_PROMISES) {
+                    (op::G_ATOMICRMW_XCHG..=op::G_ATOMICRMW_FMINIMUM).contains(&opcode)
+                } else {
+                    opcode == op::G_LOAD || opcode == op::G_STORE && flags == MemFlags::NON_TEMPORAL
+                };
                 if applies && let Some(Operand::Mem(mem)) = self.body.uses_mut(inst).last_mut() {
                     mem.flags |= flags;
                 }

@@ -278,6 +278,12 @@ impl<'a> Access<'a> {
         Access { flags: self.flags | MemFlags::INVARIANT, ..self }
     }
 
+    /// Promises that the memory is not fine-grained, as `!amdgpu.no.fine.grained.memory` does.
+    /// Most atomic updates of global memory otherwise become compare-and-swap loops.
+    pub fn coarse_grained(self) -> Access<'a> {
+        Access { flags: self.flags | MemFlags::COARSE_GRAINED, ..self }
+    }
+
     /// Makes it atomic among the threads of `scope`, named as in LLVM: `""` is the whole system.
     pub fn atomic(self, ordering: Ordering, scope: &'a str) -> Access<'a> {
         Access { atomic: Some((ordering, scope)), ..self }

@@ -248,7 +248,7 @@ impl Code {
         }
         !props.contains(Props::LOADS)
             || op.uses.last().and_then(|operand| operand.as_mem()).is_some_and(|mem| {
-                let is_fixed = mem.flags.contains(MemFlags::INVARIANT)
+                let is_fixed = mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
                     || self.body.dialect.space(mem.space).is_constant;
                 mem.is_simple() && is_fixed
             })

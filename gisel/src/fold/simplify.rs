@@ -10,6 +10,11 @@ use crate::ir::{Flags, IntPredicate, Opcode, Operand, Props, Reg, Type, op};
 /// A builder that can see into what it has built.
 pub trait Fold: Emit {
     fn code(&self) -> &Code;
+
+    /// Whether this opcode stays as it is on an `i32`. No fold may build what is lowered to its input.
+    fn keeps_on_word(&self, _: Opcode) -> bool {
+        true
+    }
 }
 
 /// Something simpler than `op` that has its value, if there is any.
@@ -180,7 +185,11 @@ fn shift(b: &mut impl Fold, opcode: Opcode, x: Reg, amount: u64) -> Option<Reg> 
     let kept = bits - amount;
     match code.with_constant(x, opposite) {
         // A wider extension is lowered to these very shifts.
-        Some(_) if opcode == op::G_ASHR && ty != Type::I32 => None,
+        Some(_)
+            if opcode == op::G_ASHR && (ty != Type::I32 || !b.keeps_on_word(op::G_SEXT_INREG)) =>
+        {
+            None
+        }
         Some((x, first)) if first == amount.into() => Some(match opcode {
             op::G_SHL => b.and_imm(x, !low_mask(amount)),
             op::G_LSHR => b.and_imm(x, low_mask(kept)),
@@ -257,17 +266,31 @@ fn select(b: &mut impl Fold, condition: Reg, x: Reg, y: Reg) -> Option<Reg> {
     let &[predicate, left, right] = code.body.defined_by(condition, op::G_ICMP)? else {
         return None;
     };
-    let predicate = match (left.reg(), right.reg()) {
-        compared if compared == (x, y) => predicate.int_predicate(),
-        compared if compared == (y, x) => predicate.int_predicate().swapped(),
+    // The greater less the lesser is chosen as the greater itself would be.
+    let distance =
+        code.binary(x, op::G_SUB).filter(|&(a, c)| code.binary(y, op::G_SUB) == Some((c, a)));
+    let compared = (left.reg(), right.reg());
+    let distance = distance.filter(|&(a, c)| compared == (a, c) || compared == (c, a));
+    let (x, y) = distance.unwrap_or((x, y));
+    let predicate = match compared {
+        _ if compared == (x, y) => predicate.int_predicate(),
+        _ if compared == (y, x) => predicate.int_predicate().swapped(),
         _ => return None,
     };
-    let opcode = match predicate {
+    let (chosen, other) = match predicate {
         IntPredicate::Eq | IntPredicate::Ne => return None,
-        IntPredicate::Ult | IntPredicate::Ule => op::G_UMIN,
-        IntPredicate::Ugt | IntPredicate::Uge => op::G_UMAX,
-        IntPredicate::Slt | IntPredicate::Sle => op::G_SMIN,
-        IntPredicate::Sgt | IntPredicate::Sge => op::G_SMAX,
+        IntPredicate::Ult | IntPredicate::Ule => (op::G_UMIN, op::G_UMAX),
+        IntPredicate::Ugt | IntPredicate::Uge => (op::G_UMAX, op::G_UMIN),
+        IntPredicate::Slt | IntPredicate::Sle => (op::G_SMIN, op::G_SMAX),
+        IntPredicate::Sgt | IntPredicate::Sge => (op::G_SMAX, op::G_SMIN),
     };
-    Some(b.binary(opcode, x, y))
+    if !b.keeps_on_word(chosen) {
+        return None;
+    }
+    let chosen = b.binary(chosen, x, y);
+    if distance.is_none() {
+        return Some(chosen);
+    }
+    let other = b.binary(other, x, y);
+    Some(b.sub(chosen, other))
 }

@@ -90,7 +90,7 @@ impl Scope {
 
 bitflags::bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct MemFlags: u8 {
+    pub struct MemFlags: u16 {
         const LOAD = 1 << 0;
         const STORE = 1 << 1;
         const VOLATILE = 1 << 2;
@@ -99,6 +99,14 @@ bitflags::bitflags! {
         const INVARIANT = 1 << 4;
         /// Nothing can have written the memory since the entry point started.
         const UNCLOBBERED = 1 << 5;
+        /// For an atomic update: the memory is not kept coherent with the host's while code runs.
+        const COARSE_GRAINED = 1 << 6;
+        /// For an atomic update: the memory is the device's own.
+        const NOT_REMOTE = 1 << 7;
+        /// An atomic float sum may take subnormals for zero.
+        const MAY_FLUSH = 1 << 8;
+        /// The three flags that widen the choice of atomic instructions.
+        const ATOMIC_PROMISES = 0b111 << 6;
     }
 }
 

@@ -3,9 +3,9 @@
 //! The constants follow Granlund and Montgomery, "Division by invariant integers using
 //! multiplication" (1994), with the dividend's known range in place of its width.
 
-use super::Lowering;
+use super::{Lowering, WORD_BITS};
 use crate::fold::{Emit, Op, low_mask, sign_extend};
-use crate::ir::{Reg, op};
+use crate::ir::{Reg, Type, op};
 
 /// `2^power / divisor` rounded up, if `x * that >> power` is `x / divisor` for all `x` up to `limit`.
 fn multiplier(divisor: u64, power: u32, limit: u64) -> Option<u128> {
@@ -37,7 +37,7 @@ impl Lowering<'_> {
             }
             (G_SDIV | G_SREM, None) => {
                 let is_quotient = op.opcode == G_SDIV;
-                let (abs_x, abs_y) = (self.unary(G_ABS, x), self.unary(G_ABS, y));
+                let (abs_x, abs_y) = (self.magnitude(x), self.magnitude(y));
                 // The mask changes no bit, but tells the target that the dividend is small.
                 let digits = op.ty.bits() + 1 - self.code.known(x).sign_bits();
                 let abs_x =
@@ -50,6 +50,16 @@ impl Lowering<'_> {
             }
             _ => return None,
         })
+    }
+
+    /// The absolute value, with its high word known if that is zero.
+    fn magnitude(&mut self, x: Reg) -> Reg {
+        if self.ty(x) != Type::I64 || !self.code.known(x).fits_signed(WORD_BITS) {
+            return self.unary(op::G_ABS, x);
+        }
+        let low = self.word(x);
+        let low = self.unary(op::G_ABS, low);
+        self.cast(op::G_ZEXT, Type::I64, low)
     }
 
     fn divide_unsigned(&mut self, x: Reg, divisor: u64) -> Reg {

@@ -103,7 +103,11 @@ impl Lowering<'_> {
         let limit = match op.opcode {
             G_UADDSAT | G_USHLSAT => self.all_ones(op.ty),
             G_USUBSAT => self.constant(op.ty, 0),
-            // A signed result overflows on the side of its first operand.
+            // A sum that overflows has the wrong sign.
+            G_SADDSAT | G_SSUBSAT => {
+                let (sign, least) = (self.sign_fill(wrapped), self.sign_bit(op.ty));
+                self.xor(sign, least)
+            }
             _ => {
                 let (sign, greatest) =
                     (self.sign_fill(x), self.bit_range(op.ty, 0..op.ty.element_bits() - 1));
@@ -145,6 +149,14 @@ impl Lowering<'_> {
             return self.ternary(op::G_FSHR, high, low, rest);
         }
         let amount = self.reduce_amount(amount);
+        if high == low && bits >= WORD_BITS && bits.is_power_of_two() {
+            let back = self.neg(amount);
+            let back = self.and_imm(back, (bits - 1).into());
+            let (left, right) = if is_left { (amount, back) } else { (back, amount) };
+            let (high, low) =
+                (self.binary(op::G_SHL, high, left), self.binary(op::G_LSHR, low, right));
+            return self.or(high, low);
+        }
         if !ty.is_vector() && 2 * bits <= WORD_BITS {
             let joined = self.concatenate(&[low, high])[0];
             let shifted = self.binary(if is_left { op::G_SHL } else { op::G_LSHR }, joined, amount);

@@ -56,6 +56,10 @@ impl Fold for Lowering<'_> {
     fn code(&self) -> &Code {
         self.code
     }
+
+    fn keeps_on_word(&self, opcode: Opcode) -> bool {
+        self.rules.is_legal(opcode, Query { ty: Type::I32, other: Type::I32 })
+    }
 }
 
 impl<'a> Lowering<'a> {
@@ -297,6 +301,14 @@ impl<'a> Lowering<'a> {
     #[inline]
     fn mark_trail(&self) -> Option<usize> {
         self.trail.as_ref().map(Vec::len)
+    }
+
+    /// Records a step that no rule took.
+    #[inline]
+    pub(super) fn remark(&mut self, step: impl FnOnce() -> String) {
+        if let Some(trail) = &mut self.trail {
+            trail.push(step());
+        }
     }
 
     /// Records a step, before those that it led to.

@@ -3,12 +3,12 @@
 use super::Lowering;
 use super::parts::{Regs, WORD_BITS};
 use crate::fold::{Emit, Op, Results, low_mask};
-use crate::ir::{Flags, MemOperand, Opcode, Ordering, Props, Reg, Type, op};
+use crate::ir::{Align, Flags, MemFlags, MemOperand, Opcode, Ordering, Props, Reg, Type, op};
 
 const WORD_BYTES: u32 = WORD_BITS / 8;
 
 /// The type in which `bytes` bytes are moved.
-fn piece_type(bytes: u32) -> Type {
+pub(super) fn piece_type(bytes: u32) -> Type {
     if bytes <= 8 { Type::int(8 * bytes) } else { Type::I32.times(bytes / WORD_BYTES) }
 }
 
@@ -34,12 +34,21 @@ impl Lowering<'_> {
         if props.contains(Props::STORES) && dialect.space(mem.space).is_constant {
             return Some(self.unsupported(op, "that memory cannot be written"));
         }
-        if mem.space == dialect.stack_space {
+        if dialect.is_private(mem.space) {
             // No other thread can see it.
             mem.ordering = Ordering::NotAtomic;
         }
         if let Some(fault) = mem.is_atomic().then(|| atomic_fault(&mem)).flatten() {
             return Some(self.unsupported(op, fault));
+        }
+        let is_plain = !props.contains(Props::LOADS | Props::STORES);
+        let is_native = is_plain || self.target.has_atomic(op.opcode, &mem);
+        // They have had their say, and LLVM's MIR has no words for them.
+        mem.flags -= MemFlags::ATOMIC_PROMISES;
+        if is_plain && !mem.is_atomic() && mem.align.bytes() < mem.ty.bytes().into() {
+            let pointer = op.uses.iter().rev().find_map(|operand| operand.as_reg())?;
+            let zeros = self.code.known(pointer).zeros.trailing_ones();
+            mem.align = mem.align.max(Align::from_log2(zeros.min(4)));
         }
         match op.opcode {
             op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => {
@@ -49,7 +58,7 @@ impl Lowering<'_> {
                 self.store_parts(op.reg(0), op.reg(1), mem);
                 Some(Results::NONE)
             }
-            _ if self.target.has_atomic(op.opcode, &mem) => Some(self.atomic(op, mem).into()),
+            _ if is_native && !is_plain => Some(self.atomic(op, mem).into()),
             _ => None,
         }
     }
@@ -68,7 +77,7 @@ impl Lowering<'_> {
         fits && self.piece_bytes(mem, 0) == ty.bytes()
     }
 
-    fn piece_address(&mut self, pointer: Reg, offset: u32) -> Reg {
+    pub(super) fn piece_address(&mut self, pointer: Reg, offset: u32) -> Reg {
         if offset == 0 {
             return pointer;
         }
@@ -151,12 +160,13 @@ impl Lowering<'_> {
 
     /// A read-modify-write that the target has. Exchanges are done on integers.
     fn atomic(&mut self, op: &Op<'_>, mem: MemOperand) -> Reg {
-        if !matches!(op.opcode, op::G_ATOMICRMW_XCHG | op::G_ATOMIC_CMPXCHG) {
-            return self.legal(op).0;
-        }
-        let ty = Type::int(op.ty.bits());
         let mut uses = super::lowering::Operands::from_slice(op.uses);
         let last = uses.len() - 1;
+        if !matches!(op.opcode, op::G_ATOMICRMW_XCHG | op::G_ATOMIC_CMPXCHG) {
+            uses[last] = mem.into();
+            return self.legal(&Op { uses: &uses, ..*op }).0;
+        }
+        let ty = Type::int(op.ty.bits());
         for operand in &mut uses[1..last] {
             let words = self.words(operand.reg());
             *operand = self.value_from(ty, &words).into();

@@ -16,12 +16,14 @@
 
 mod check;
 mod convert;
+mod demand;
 mod divide;
 mod loops;
 mod lower_float;
 mod lower_int;
 mod lowering;
 mod memory;
+mod merge;
 mod narrow;
 mod parts;
 mod rules;
@@ -53,6 +55,12 @@ pub trait Target {
     /// The most of `bytes` that one access can move: 1, 2, or a whole number of words.
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32;
 
+    /// How many bytes, a power of two, one load like this can read if all lanes share its address.
+    /// Zero if that makes no difference.
+    fn widest_shared_load(&self, _mem: &MemOperand) -> u32 {
+        0
+    }
+
     /// One word from the low `bits` of each of `lanes`, if the target beats shifts and masks.
     fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg>;
 
@@ -77,8 +85,8 @@ pub struct Legalizer {
 struct Walk {
     /// The new value of each old register.
     values: SideTable<Reg, Reg>,
-    /// Old registers that something reads as signed numbers.
-    read_as_signed: SideTable<Reg, bool>,
+    demands: demand::Demands,
+    merger: merge::Merger,
     /// Each old phi, with its new ones in `phi_parts`.
     phis: Vec<(Inst, Range<usize>)>,
     phi_parts: Vec<Reg>,
@@ -102,14 +110,15 @@ impl Walk {
         self.values.reset(old.reg_count(), Reg::NONE);
         self.phis.clear();
         self.phi_parts.clear();
-        self.find_signed_reads(old);
+        self.demands.compute(old);
+        self.merger.plan(old, b.target);
         for block in old.blocks() {
             b.code.block = block;
             for &inst in old.insts(block) {
                 b.code.loc = old.loc(inst);
                 if old.opcode(inst) == op::PHI {
                     self.open_phi(old, inst, b);
-                } else {
+                } else if !self.merger.build(old, inst, &mut self.values, b) {
                     self.legalize(old, inst, b);
                 }
                 b.finish_instruction()?;
@@ -121,21 +130,6 @@ impl Walk {
         Ok(())
     }
 
-    fn find_signed_reads(&mut self, old: &Body) {
-        use op::*;
-        self.read_as_signed.reset(old.reg_count(), false);
-        for &inst in old.blocks().flat_map(|block| old.insts(block)) {
-            let is_signed = match old.opcode(inst) {
-                G_SEXT | G_SITOFP | G_ASHR | G_SMIN | G_SMAX | G_ABS | G_SDIV | G_SREM => true,
-                G_ICMP => old.uses(inst)[0].int_predicate().is_signed(),
-                _ => false,
-            };
-            if is_signed {
-                old.used_regs(inst).for_each(|reg| self.read_as_signed[reg] = true);
-            }
-        }
-    }
-
     fn legalize(&mut self, old: &Body, inst: Inst, b: &mut Lowering<'_>) {
         self.operands.clear();
         self.operands.extend(old.uses(inst).iter().map(|&operand| match operand {
@@ -144,8 +138,8 @@ impl Walk {
         }));
         let defs = old.defs(inst);
         let ty = defs.first().map_or(Type::I1, |def| old.ty(def.reg()));
-        let mut op =
-            Op { opcode: old.opcode(inst), flags: old.flags(inst), ty, uses: &self.operands };
+        let flags = self.demands.flags(old, inst);
+        let mut op = Op { opcode: old.opcode(inst), flags, ty, uses: &self.operands };
         match op.opcode {
             op::G_UNMERGE_VALUES => {
                 let words = b.words(op.reg(0));
@@ -155,9 +149,15 @@ impl Walk {
                 return;
             }
             op::G_LOAD
-                if matches!(ty, Type::I8 | Type::I16) && self.read_as_signed[defs[0].reg()] =>
+                if matches!(ty, Type::I8 | Type::I16) && self.demands.is_signed(defs[0].reg()) =>
             {
                 op.opcode = op::G_SEXTLOAD;
+            }
+            _ if ty.element() == Type::I64 && self.demands.is_within_word(defs[0].reg()) => {
+                if let Some(low) = b.low_words_of(&op) {
+                    self.values[defs[0].reg()] = low;
+                    return;
+                }
             }
             _ => {}
         }
@@ -183,7 +183,8 @@ impl Walk {
             Reg::NONE => Known::nothing(ty),
             value => b.code.known(value),
         };
-        let known = old.used_regs(phi).map(known_of).reduce(Known::either);
+        let counted = crate::optimize::known_counter(old, b.code.block, phi);
+        let known = counted.or_else(|| old.used_regs(phi).map(known_of).reduce(Known::either));
         let known = known.filter(|known| known.constant().is_none());
         self.values[result] = b.assemble(ty, &mut |b, part| {
             let known = known.filter(|_| part == ty).unwrap_or(Known::nothing(part));

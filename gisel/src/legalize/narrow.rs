@@ -58,6 +58,13 @@ impl Lowering<'_> {
                 amount if amount.constant().is_some_and(|amount| amount >= WORD_BITS.into()) => {
                     return self.narrow(op);
                 }
+                amount if op.opcode != G_SHL && self.is_raised_word(op.reg(0)) => {
+                    // The word went to the top only to be extended on its way down.
+                    let (amount, high) = (amount.constant()?, self.halves(op.reg(0))[1]);
+                    let extend = if op.opcode == G_ASHR { G_SEXT } else { G_ZEXT };
+                    let extended = self.cast(extend, Type::I64, high);
+                    return Some(self.shl_by(extended, WORD_BITS - amount as u32));
+                }
                 amount if amount.max() < WORD_BITS.into() && all_unsigned && result_fits() => {
                     G_ZEXT
                 }
@@ -75,12 +82,32 @@ impl Lowering<'_> {
                     y,
                 ));
             }
+            G_ICMP => return self.compare_high_words(op),
             _ => return None,
         };
         let uses = self.map_operands(op, |b, x| if b.ty(x) == Type::I64 { b.word(x) } else { x });
         // A high word of zero makes the shift logical, whatever the low word's top bit.
         let low = self.op(if op.opcode == G_ASHR { G_LSHR } else { op.opcode }, Type::I32, &uses);
         Some(self.cast(extend, Type::I64, low))
+    }
+
+    fn is_raised_word(&self, x: Reg) -> bool {
+        self.code
+            .binary(x, op::G_MERGE_VALUES)
+            .is_some_and(|(low, _)| self.code.value(low) == Some(0))
+    }
+
+    /// Against a bound at either end of the low word's range, the high words decide.
+    fn compare_high_words(&mut self, op: &Op<'_>) -> Option<Reg> {
+        use IntPredicate::*;
+        let (predicate, bound) = (op.uses[0].int_predicate(), self.code.value(op.reg(2))?);
+        match (predicate, bound as u32) {
+            (Ult | Uge | Slt | Sge, 0) | (Ugt | Ule | Sgt | Sle, u32::MAX) => {
+                let [_, high] = self.halves(op.reg(1));
+                Some(self.icmp_imm(predicate, high, bound >> WORD_BITS))
+            }
+            _ => None,
+        }
     }
 
     fn carry_chain(&mut self, [first, next]: [Opcode; 2], x: Reg, y: Reg) -> Regs {

@@ -24,10 +24,17 @@ pub(super) const FLAGS: [(Flags, &str); 15] = [
 ];
 
 /// In the order that LLVM's parser needs. Unclobbered memory is the machine's to name.
-pub(super) const MEM_FLAGS: [(MemFlags, &str); 3] = [
+pub fn flag_named(name: &str) -> Option<Flags> {
+    FLAGS.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
+}
+
+pub(super) const MEM_FLAGS: [(MemFlags, &str); 6] = [
     (MemFlags::VOLATILE, "volatile"),
     (MemFlags::NON_TEMPORAL, "non-temporal"),
     (MemFlags::INVARIANT, "invariant"),
+    (MemFlags::COARSE_GRAINED, "coarse-grained"),
+    (MemFlags::NOT_REMOTE, "not-remote"),
+    (MemFlags::MAY_FLUSH, "may-flush"),
 ];
 
 pub(super) const PARAM_FLAGS: [(ParamFlags, &str); 7] = [

@@ -146,15 +146,15 @@ fn notes_name_the_rule_and_its_line() {
 }
 
 fn a_failure_names_the_nearest_rules() {
-    let code = "%p:vgpr(p3) = G_INTTOPTR %x
-        %value:vgpr(i32) = G_LOAD %p :: (load (i32), align 2, addrspace 3)
+    let code = "%p:vgpr(p2) = G_INTTOPTR %x
+        %value:vgpr(i32) = G_LOAD %p :: (load (i32), align 2, addrspace 2)
         G_RETURN %value";
     let (result, notes) = select(code);
     let error = result.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Unsupported);
     let lines: Vec<&str> = error.message().lines().collect();
-    assert_eq!(lines[0], "no rule selects G_LOAD:i32@v(p3@v) [i32, align 2]");
-    assert!(lines[1].starts_with("  rule load_b32_ds (rules/amdgpu/memory.rules:"), "{error}");
+    assert_eq!(lines[0], "no rule selects G_LOAD:i32@v(p2@v) [i32, align 2]");
+    assert!(lines[1].starts_with("  rule load_b32_gds (rules/amdgpu/memory.rules:"), "{error}");
     assert!(lines[1].ends_with("needs that the access is aligned to 4 bytes"), "{error}");
     assert!(lines[2..].iter().any(|line| line.contains(", but it is ")), "{error}");
     assert!(notes.iter().any(|note| note.text == error.message() && note.loc == error.loc()));

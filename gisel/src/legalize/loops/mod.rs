@@ -6,6 +6,7 @@
 mod arithmetic;
 mod atomic;
 mod bulk;
+mod bypass;
 
 use super::Target;
 use crate::cfg::BlockSorter;
@@ -25,8 +26,11 @@ pub(super) struct Expander {
 fn expansion(body: &Body, inst: Inst, target: &dyn Target) -> Option<&'static str> {
     use op::*;
     match body.opcode(inst) {
-        G_UDIV | G_UREM | G_SDIV | G_SREM if body.ty(body.result(inst)).element_bits() > 64 => {
+        G_UDIV | G_UREM | G_SDIV | G_SREM if is_long_division(body, inst, target) => {
             Some("expanded to a loop that finds one bit at a time")
+        }
+        G_UDIV | G_UREM | G_SDIV | G_SREM if bypass::is_worthwhile(body, inst) => {
+            Some("given a short way for operands that fit a word")
         }
         G_FREM => Some("expanded to a loop of exact reductions"),
         G_MEMCPY | G_MEMMOVE | G_MEMSET => Some("expanded to loads and stores"),
@@ -35,6 +39,13 @@ fn expansion(body: &Body, inst: Inst, target: &dyn Target) -> Option<&'static st
         }
         _ => None,
     }
+}
+
+/// Two words can be divided by a constant on any target, and by a variable where a register holds them.
+fn is_long_division(body: &Body, inst: Inst, target: &dyn Target) -> bool {
+    let has_pairs = target.rules().is_register(Type::I64);
+    let is_by_constant = body.constant(body.uses(inst)[1].reg()).is_some();
+    body.ty(body.result(inst)).element_bits() > if has_pairs || is_by_constant { 64 } else { 32 }
 }
 
 impl Expander {
@@ -73,6 +84,7 @@ fn expand_block(
 ) -> Result<Block> {
     let insts = std::mem::take(body.insts_mut(block));
     let mut b = Builder { body, block, loc: Loc::UNKNOWN };
+    let mut divisions = Vec::new();
     for inst in insts {
         let Some(how) = expansion(b.body, inst, target) else {
             b.body.append(b.block, inst);
@@ -86,7 +98,12 @@ fn expand_block(
         if let Some(result) = result {
             let value = match op.opcode {
                 op::G_FREM => b.float_remainder(op.reg(0), op.reg(1)),
-                op::G_UDIV | op::G_UREM | op::G_SDIV | op::G_SREM => b.long_division(&op),
+                op::G_UDIV | op::G_UREM | op::G_SDIV | op::G_SREM => {
+                    match is_long_division(b.body, inst, target) {
+                        true => b.long_division(&op),
+                        false => b.bypass_division(&op, &mut divisions),
+                    }
+                }
                 _ => b.atomic(&op, target),
             };
             b.append(op::COPY, &[result.into()], &[value.into()]);
@@ -160,12 +177,24 @@ impl Builder<'_> {
         then: impl FnOnce(&mut Self) -> Reg,
         otherwise: impl FnOnce(&mut Self) -> Reg,
     ) -> Reg {
+        self.either_of(condition, |b| [then(b)], |b| [otherwise(b)])[0]
+    }
+
+    fn either_of<const N: usize>(
+        &mut self,
+        condition: Reg,
+        then: impl FnOnce(&mut Self) -> [Reg; N],
+        otherwise: impl FnOnce(&mut Self) -> [Reg; N],
+    ) -> [Reg; N] {
         let [first, second, join] = [(); 3].map(|()| self.body.new_block());
         self.append(op::G_BRCOND, &[], &[condition.into(), first.into(), second.into()]);
         self.block = first;
         let (x, x_from) = (then(self), self.jump(join));
         self.block = second;
         let (y, y_from) = (otherwise(self), self.jump(join));
-        self.op(op::PHI, self.ty(x), &[x.into(), x_from.into(), y.into(), y_from.into()])
+        std::array::from_fn(|index| {
+            let inputs = [x[index].into(), x_from.into(), y[index].into(), y_from.into()];
+            self.op(op::PHI, self.ty(x[index]), &inputs)
+        })
     }
 }
