@@ -1,8 +1,10 @@
 //! AMDGPU's address spaces, scopes and calling conventions.
 
 use crate::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
-use gisel::ir::{AddressSpace, Convention, Dialect, OpcodeInfo, Props, Shape};
+use crate::registers;
+use gisel::ir::{AddressSpace, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape};
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
+use std::sync::LazyLock;
 
 /// The numbers of the address spaces.
 pub mod space {
@@ -36,7 +38,7 @@ const fn shader(name: &'static str) -> Convention {
 }
 
 /// What the IR knows of a machine instruction. The instruction table has its operands.
-const fn machine_opcode(name: &'static str, flags: PseudoFlags) -> OpcodeInfo {
+const fn props_of(flags: PseudoFlags) -> Props {
     const MEANINGS: [(PseudoFlags, Props); 5] = [
         (PseudoFlags::MAY_LOAD, Props::LOADS),
         (PseudoFlags::MAY_STORE, Props::STORES),
@@ -51,19 +53,33 @@ const fn machine_opcode(name: &'static str, flags: PseudoFlags) -> OpcodeInfo {
         }
         index += 1;
     }
-    OpcodeInfo { name, props, defs: &[Shape::Rest], uses: &[Shape::Rest], intrinsic: "" }
+    props
 }
 
 /// By the index of the pseudo.
-static MACHINE_OPCODES: [OpcodeInfo; Pseudo::COUNT] = {
-    let mut table = [machine_opcode("", PseudoFlags::empty()); Pseudo::COUNT];
+static MACHINE_PROPS: [Props; Pseudo::COUNT] = {
+    let mut table = [Props::empty(); Pseudo::COUNT];
     let mut index = 0;
     while let Some(pseudo) = Pseudo::from_index(index) {
-        table[index as usize] = machine_opcode(pseudo.info().name, pseudo.info().flags);
+        table[index as usize] = props_of(pseudo.info().flags);
         index += 1;
     }
     table
 };
+
+/// As a constant, this would add a megabyte of pointers and their relocations to the library.
+static MACHINE_OPCODES: LazyLock<Vec<OpcodeInfo>> = LazyLock::new(|| {
+    let row = |(pseudo, &props): (Pseudo, _)| {
+        let (name, any) = (pseudo.info().name, &[Shape::Rest]);
+        OpcodeInfo { name, props, defs: any, uses: any, intrinsic: "" }
+    };
+    Pseudo::all().zip(&MACHINE_PROPS).map(row).collect()
+});
+
+fn operand_name(opcode: Opcode, index: usize) -> Option<&'static str> {
+    let pseudo = Pseudo::from_index(opcode.machine_index()?)?;
+    Some(pseudo.info().operands.get(index)?.name.name())
+}
 
 pub static DIALECT: Dialect = Dialect {
     triple: "amdgcn-amd-amdhsa",
@@ -112,5 +128,11 @@ pub static DIALECT: Dialect = Dialect {
     banks: ["sgpr", "vgpr", "vcc"],
     generic_opcodes: crate::opcodes::TABLE,
     family_member: crate::intrinsics::member,
-    machine_opcodes: &MACHINE_OPCODES,
+    machine_props: &MACHINE_PROPS,
+    machine_opcodes: || &MACHINE_OPCODES,
+    names: Names {
+        register: registers::write_name,
+        class: |class| registers::class_info(class).name,
+        operand: operand_name,
+    },
 };

@@ -45,12 +45,13 @@ pub mod registers;
 #[doc(hidden)]
 pub mod select;
 mod target;
+mod tuning;
 
 pub use context::{Context, PassTimes};
 pub use emit::{Assembly, CodeObject, KernelStats};
 pub use explain::Explanation;
 pub use gisel::{
     Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,
-    build,
+    build, code,
 };
 pub use target::Target;

@@ -4,19 +4,24 @@
 //! the Legalizer leaves only those that a target can execute, RegBankSelect gives each value a
 //! register bank, and InstructionSelect replaces the generic opcodes by the target's.
 //!
-//! The documented items are the stable interface. The hidden modules are what targets are built
-//! from, and change with them.
+//! [`build`] makes modules, [`code`] reads and rewrites them, and [`target`] adds a machine.
+//!
+//! The documented items are the stable interface. The hidden modules are shared with gisel's other
+//! crates, and change with them.
 
 #[doc(hidden)]
 pub mod banks;
 pub mod build;
 #[doc(hidden)]
 pub mod cfg;
+pub mod code;
 #[doc(hidden)]
 pub mod combine;
 mod error;
 #[doc(hidden)]
 pub mod fold;
+#[doc(hidden)]
+pub mod generated;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
@@ -28,6 +33,8 @@ pub mod mir;
 #[doc(hidden)]
 pub mod notes;
 #[doc(hidden)]
+pub mod optimize;
+#[doc(hidden)]
 pub mod prepare;
 #[doc(hidden)]
 pub mod reconverge;
@@ -35,6 +42,7 @@ pub mod reconverge;
 pub mod select;
 #[doc(hidden)]
 pub mod ssa;
+pub mod target;
 #[doc(hidden)]
 pub mod translate;
 #[doc(hidden)]

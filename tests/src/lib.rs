@@ -102,3 +102,8 @@ fn require(found: bool, what: &str) -> bool {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/builder.md")]
 struct BuilderPage;
+
+/// Runs the example in the manual's page on custom passes.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/custom-passes.md")]
+struct CustomPassesPage;

@@ -1,19 +1,27 @@
 //! Checks selected code against the instruction table.
 
 use super::Syntax;
+use super::control::check_exits;
+use super::scalars::{check_reads, follow_scc};
 use crate::registers::{self, class_info};
 use gisel::ir::{Bank, Body, Inst, Operand, op};
 use gisel::mir::print_inst_for;
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{OperandKind, Pseudo, PseudoOperand, ValueType};
+use gisel_amdgpu_isa::{Class, OperandKind, OperandName, Pseudo, PseudoOperand};
 
 /// Checks the operands of selected code that has passed the verifier.
 pub fn check_selected(body: &Body, syntax: &Syntax) -> Result<()> {
-    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-        check(body, inst, syntax).map_err(|fault| {
-            let (name, text) = (body.info(inst).name, print_inst_for(body, inst, syntax));
-            Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
-        })?;
+    let blame = |(inst, fault): (Inst, String)| {
+        let (name, text) = (body.info(inst).name, print_inst_for(body, inst, syntax));
+        Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
+    };
+    for block in body.blocks() {
+        let mut has_scc = false;
+        for &inst in body.insts(block) {
+            let checked = check(body, inst, syntax).and(follow_scc(body, inst, &mut has_scc));
+            checked.map_err(|fault| blame((inst, fault)))?;
+        }
+        check_exits(body, block).map_err(blame)?;
     }
     Ok(())
 }
@@ -76,13 +84,34 @@ fn check_pseudo(body: &Body, inst: Inst, pseudo: Pseudo, syntax: &Syntax) -> Res
     if defs.len() != results.len() || !has_sources {
         return Err(format!("needs {} results and {} operands", results.len(), sources.len()));
     }
-    for (wanted, &operand) in results.iter().zip(defs).chain(sources.iter().zip(uses)) {
-        if !fits(body, wanted, operand, syntax) {
+    let is_product = pseudo.info().opcode.is_some_and(|it| it.info().class == Class::Matrix);
+    for (&wanted, &operand) in results.iter().zip(defs).chain(sources.iter().zip(uses)) {
+        // A sum may start from zero, and only the allocator moves it to AGPRs.
+        let kind = match (wanted.name, operand) {
+            (OperandName::Src2, Operand::Imm(0)) if is_product && wanted.tied_to.is_none() => {
+                continue;
+            }
+            (_, Operand::Phys(reg)) if let Some(numbers) = registers::agpr_numbers(reg) => {
+                let has_place = is_product || wanted.kind == OperandKind::Agpr;
+                if has_place && numbers.len() == usize::from(wanted.ty.dwords(syntax.wave)) {
+                    continue;
+                }
+                return Err("cannot take these AGPRs".into());
+            }
+            _ if is_product && wanted.kind == OperandKind::Agpr => OperandKind::Vgpr,
+            _ => wanted.kind,
+        };
+        if !fits(body, &PseudoOperand { kind, ..wanted }, operand, syntax) {
             let (name, kind, ty) = (wanted.name.name(), wanted.kind, wanted.ty);
             return Err(format!("needs {name} to be {kind:?} {ty:?}"));
         }
     }
-    Ok(())
+    let is_scalar = |operand| match (shape(body, operand), operand) {
+        (Some((bank, _)), _) => bank != Bank::Vector,
+        (None, Operand::Phys(register)) => registers::agpr_numbers(register).is_none(),
+        (None, _) => false,
+    };
+    check_reads(pseudo, uses, is_scalar, syntax)
 }
 
 fn fits(body: &Body, wanted: &PseudoOperand, operand: Operand, syntax: &Syntax) -> bool {
@@ -93,11 +122,7 @@ fn fits(body: &Body, wanted: &PseudoOperand, operand: Operand, syntax: &Syntax) 
         let is_vector = bank == Bank::Vector;
         let has_bank =
             matches!(wanted.kind, AnySource | AnyRegister) || is_vector == (wanted.kind == Vgpr);
-        let wanted_words = match wanted.ty {
-            ValueType::Mask => syntax.wave.mask_dwords().into(),
-            ty => ty.bits().div_ceil(32),
-        };
-        return takes_register && has_bank && u32::from(words) == wanted_words;
+        return takes_register && has_bank && words == wanted.ty.dwords(syntax.wave);
     }
     match operand {
         Operand::Phys(_) => takes_register && wanted.kind != Vgpr,

@@ -1,6 +1,7 @@
 //! Selected code as LLVM 22's MIR: its names, and what `llc` needs to know of a function.
 
 mod check;
+mod control;
 mod scalars;
 #[cfg(test)]
 mod tests;

@@ -1,6 +1,6 @@
 //! What a target adds to the IR's vocabulary.
 
-use super::{Align, Opcode, OpcodeInfo, Scope, Type, op};
+use super::{Align, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op};
 
 #[derive(Debug)]
 pub struct AddressSpace {
@@ -28,6 +28,16 @@ impl Convention {
     pub fn is_kernel(&self) -> bool {
         self.is_entry && self.uniform_arguments
     }
+}
+
+/// What views of selected code call things.
+#[derive(Debug)]
+pub struct Names {
+    /// Appends a register's name, without a `$`.
+    pub register: fn(PhysReg, &mut String),
+    pub class: fn(RegClass) -> &'static str,
+    /// The role of a machine instruction's operand. Its results count first.
+    pub operand: fn(Opcode, usize) -> Option<&'static str>,
 }
 
 /// The names and numbers that one target's modules use. It is the same for all its processors.
@@ -60,7 +70,10 @@ pub struct Dialect {
     /// arguments.
     pub family_member: fn(&str) -> Option<(Opcode, i64)>,
     /// Numbered from [`Opcode::FIRST_MACHINE`].
-    pub machine_opcodes: &'static [OpcodeInfo],
+    pub machine_props: &'static [Props],
+    /// Their whole rows. Only text needs these, so a large table can be made on first use.
+    pub machine_opcodes: fn() -> &'static [OpcodeInfo],
+    pub names: Names,
 }
 
 impl Dialect {
@@ -69,9 +82,20 @@ impl Dialect {
         if opcode.0 < Opcode::FIRST_TARGET {
             &op::TABLE[usize::from(opcode.0)]
         } else if let Some(index) = opcode.machine_index() {
-            &self.machine_opcodes[usize::from(index)]
+            &(self.machine_opcodes)()[usize::from(index)]
         } else {
             &self.generic_opcodes[usize::from(opcode.0 - Opcode::FIRST_TARGET)]
+        }
+    }
+
+    #[inline]
+    pub fn props(&self, opcode: Opcode) -> Props {
+        match op::TABLE.get(usize::from(opcode.0)) {
+            Some(info) => info.props,
+            None => match opcode.machine_index() {
+                Some(index) => self.machine_props[usize::from(index)],
+                None => self.generic_opcodes[usize::from(opcode.0 - Opcode::FIRST_TARGET)].props,
+            },
         }
     }
 
@@ -91,6 +115,12 @@ impl Dialect {
     #[inline]
     pub fn space(&self, space: u8) -> &'static AddressSpace {
         &self.spaces[usize::from(space)]
+    }
+
+    /// Whether no other thread can reach this memory. A stack that shares its space is not private.
+    #[inline]
+    pub fn is_private(&self, space: u8) -> bool {
+        space == self.stack_space && self.space(space).may_be_per_lane
     }
 
     pub fn scope(&self, name: &str) -> Option<Scope> {
@@ -144,6 +174,12 @@ impl Dialect {
         banks: ["scalar", "vector", "mask"],
         generic_opcodes: &[],
         family_member: |_| None,
-        machine_opcodes: &[],
+        machine_props: &[],
+        machine_opcodes: || &[],
+        names: Names {
+            register: |register, out| out.push_str(&format!("r{}", register.0)),
+            class: |_| "class",
+            operand: |_, _| None,
+        },
     };
 }

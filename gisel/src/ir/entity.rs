@@ -15,11 +15,13 @@ macro_rules! entity {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
 
+        #[doc(hidden)]
         impl $name {
             /// A placeholder that indexes nothing.
             pub const NONE: $name = $name(u32::MAX);
         }
 
+        #[doc(hidden)]
         impl Entity for $name {
             #[inline]
             fn new(index: usize) -> $name {

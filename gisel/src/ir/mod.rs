@@ -12,7 +12,7 @@ mod predicate;
 mod types;
 
 pub use body::{Bank, Body, Flags, RegClass, StackSlot};
-pub use dialect::{AddressSpace, Convention, Dialect};
+pub use dialect::{AddressSpace, Convention, Dialect, Names};
 pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
 pub use generic::op;
 pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};

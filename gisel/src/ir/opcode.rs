@@ -4,8 +4,9 @@ use super::Type;
 
 /// An operation: a generic one, a generic one that a target adds, or a machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Opcode(pub u16);
+pub struct Opcode(#[doc(hidden)] pub u16);
 
+#[doc(hidden)]
 impl Opcode {
     /// Where a dialect's own generic opcodes start.
     pub const FIRST_TARGET: u16 = 256;
@@ -106,8 +107,13 @@ macro_rules! opcode_table {
         #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         enum Row { $($name),* }
 
-        $($(#[$doc])* pub const $name: $crate::ir::Opcode = $crate::ir::Opcode($first + Row::$name as u16);)*
+        $(
+            #[doc = concat!("`", stringify!([$($def),*] = [$($use),*]), "`.")]
+            $(#[$doc])*
+            pub const $name: $crate::ir::Opcode = $crate::ir::Opcode($first + Row::$name as u16);
+        )*
 
+        #[doc(hidden)]
         pub const TABLE: &[$crate::ir::OpcodeInfo] = &[$($crate::ir::OpcodeInfo {
             name: stringify!($name),
             props: $crate::ir::Props::empty()$(.union($crate::ir::Props::$prop))*,

@@ -4,7 +4,7 @@ use super::{Block, FloatPredicate, FuncId, GlobalId, IntPredicate, MemOperand, R
 
 /// A register of the machine, numbered by the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PhysReg(pub u32);
+pub struct PhysReg(#[doc(hidden)] pub u32);
 
 /// Some consecutive 32-bit words of a wider register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,29 +13,40 @@ pub struct SubReg {
     pub words: u8,
 }
 
+/// Anything that an instruction names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Operand {
+    /// A value.
     Reg(Reg),
+    /// A number that is part of the instruction.
     Imm(i64),
+    #[doc(hidden)]
     Block(Block),
+    /// The condition of a `G_ICMP`.
     IntPredicate(IntPredicate),
+    /// The condition of a `G_FCMP`.
     FloatPredicate(FloatPredicate),
     /// Memory operands come after all others.
+    #[doc(hidden)]
     Mem(MemOperand),
+    #[doc(hidden)]
     Global(GlobalId),
+    #[doc(hidden)]
     Function(FuncId),
+    #[doc(hidden)]
     Slot(Slot),
     // The rest are found only in selected code.
+    #[doc(hidden)]
     Part(Reg, SubReg),
     /// Where `REG_SEQUENCE` puts the operand before it.
+    #[doc(hidden)]
     SubReg(SubReg),
+    /// A register of the machine.
     Phys(PhysReg),
     /// A global's address plus an offset, in one of the target's relocation kinds.
-    Relocated {
-        global: GlobalId,
-        offset: i32,
-        kind: u8,
-    },
+    #[doc(hidden)]
+    Relocated { global: GlobalId, offset: i32, kind: u8 },
 }
 
 const _: () = assert!(size_of::<Operand>() == 16);
@@ -50,16 +61,19 @@ impl Operand {
         }
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn as_block(self) -> Option<Block> {
         if let Operand::Block(block) = self { Some(block) } else { None }
     }
 
+    /// The number, if this is an immediate.
     #[inline]
     pub fn as_imm(self) -> Option<i64> {
         if let Operand::Imm(value) = self { Some(value) } else { None }
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn as_mem(self) -> Option<MemOperand> {
         if let Operand::Mem(mem) = self { Some(mem) } else { None }
@@ -69,6 +83,7 @@ impl Operand {
 /// Accessors for verified code, where the opcode fixes the kind of each operand.
 macro_rules! verified_accessors {
     ($($method:ident: $variant:ident($ty:ty)),* $(,)?) => {
+        #[doc(hidden)]
         impl Operand {$(
             #[inline]
             #[track_caller]

@@ -84,6 +84,24 @@ impl Type {
     pub const fn is_vector(self) -> bool {
         self.0 >> LANES_SHIFT != 0
     }
+
+    /// Whether the element is an integer.
+    #[inline]
+    pub const fn is_int(self) -> bool {
+        matches!(self.kind(), Kind::Int)
+    }
+
+    /// Whether the element is a float of any format.
+    #[inline]
+    pub const fn is_float(self) -> bool {
+        matches!(self.kind(), Kind::Float | Kind::BFloat)
+    }
+
+    /// Whether the element is a pointer.
+    #[inline]
+    pub const fn is_pointer(self) -> bool {
+        matches!(self.kind(), Kind::Pointer)
+    }
 }
 
 /// Unchecked constructors and finer queries, for passes and targets.
@@ -137,24 +155,6 @@ impl Type {
             2 => Kind::BFloat,
             _ => Kind::Pointer,
         }
-    }
-
-    /// Whether the element is an integer.
-    #[inline]
-    pub const fn is_int(self) -> bool {
-        matches!(self.kind(), Kind::Int)
-    }
-
-    /// Whether the element is a float of any format.
-    #[inline]
-    pub const fn is_float(self) -> bool {
-        matches!(self.kind(), Kind::Float | Kind::BFloat)
-    }
-
-    /// Whether the element is a pointer.
-    #[inline]
-    pub const fn is_pointer(self) -> bool {
-        matches!(self.kind(), Kind::Pointer)
     }
 
     /// A pointer's address space.

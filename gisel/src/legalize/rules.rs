@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 /// The types that decide what becomes of an operation.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Query {
     /// The result's, or for a test the first operand's.
     pub ty: Type,
@@ -76,6 +77,7 @@ pub struct Rules {
 impl Rules {
     /// `register_types` are the scalars, beside pointers, that one register holds. They include
     /// `i1` and `i32`; all other values are held in `i32` words.
+    #[doc(hidden)]
     pub fn new(register_types: &'static [Type]) -> Rules {
         Rules { register_types, by_opcode: Vec::new() }
     }
@@ -85,6 +87,7 @@ impl Rules {
         RuleList { rules: self, opcodes, takes_next: true }
     }
 
+    #[doc(hidden)]
     #[inline]
     pub fn is_register(&self, ty: Type) -> bool {
         self.register_types.contains(&ty) || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
@@ -96,6 +99,7 @@ impl Rules {
     }
 
     /// Whether an operation on these types can stand in legalized code.
+    #[doc(hidden)]
     pub fn is_legal(&self, opcode: Opcode, query: Query) -> bool {
         self.of(opcode).iter().any(|rule| match rule.action {
             Action::Legal => (rule.applies)(query),
@@ -112,18 +116,14 @@ pub struct RuleList<'a> {
     takes_next: bool,
 }
 
-/// A condition on a [`Query`].
-pub trait Condition: Fn(Query) -> bool + Send + Sync + 'static {}
-
-impl<F: Fn(Query) -> bool + Send + Sync + 'static> Condition for F {}
-
 impl RuleList<'_> {
     /// Leaves out the next rule unless the processor has something.
+    #[doc(hidden)]
     pub fn when(self, has_it: bool) -> Self {
         RuleList { takes_next: has_it, ..self }
     }
 
-    fn add(self, action: Action, applies: impl Condition) -> Self {
+    fn add(self, action: Action, applies: impl Fn(Query) -> bool + Send + Sync + 'static) -> Self {
         if !self.takes_next {
             return self.when(true);
         }
@@ -136,14 +136,17 @@ impl RuleList<'_> {
         self
     }
 
+    /// It stays as it is, for the selection rules.
     pub fn legal(self) -> Self {
         self.legal_if(|_| true)
     }
 
-    pub fn legal_if(self, applies: impl Condition) -> Self {
+    /// Legal where the condition holds.
+    pub fn legal_if(self, applies: impl Fn(Query) -> bool + Send + Sync + 'static) -> Self {
         self.add(Action::Legal, applies)
     }
 
+    /// Legal where [`Query::ty`] is one of these.
     pub fn legal_for(self, types: &'static [Type]) -> Self {
         self.legal_if(|query| types.contains(&query.ty))
     }
@@ -154,6 +157,7 @@ impl RuleList<'_> {
     }
 
     /// Vectors of `element` are legal a word at a time.
+    #[doc(hidden)]
     pub fn packed_for(self, element: Type) -> Self {
         self.add(Action::Pack, move |Query { ty, other }| {
             ty.element() == element && ty.lanes() > 1 && other == ty
@@ -165,6 +169,7 @@ impl RuleList<'_> {
         self.add(Action::Bitcast, |query| super::parts::is_packed(query.ty))
     }
 
+    /// Vectors are worked on an element at a time.
     pub fn scalarize(self) -> Self {
         self.add(Action::Scalarize, |query| query.ty.is_vector())
     }
@@ -177,6 +182,7 @@ impl RuleList<'_> {
     }
 
     /// These floats grow to `f32`.
+    #[doc(hidden)]
     pub fn widen_for(self, floats: &'static [Type]) -> Self {
         self.add(Action::Widen, |query| floats.contains(&query.ty))
     }
@@ -192,6 +198,7 @@ impl RuleList<'_> {
     }
 
     /// An `i64` operation becomes an `i32` one where known bits allow.
+    #[doc(hidden)]
     pub fn narrow_if_cheap(self) -> Self {
         self.add(Action::NarrowIfCheap, |query| query.ty == Type::I64)
     }
@@ -201,7 +208,8 @@ impl RuleList<'_> {
         self.lower_if(|_| true)
     }
 
-    pub fn lower_if(self, applies: impl Condition) -> Self {
+    /// Lowered where the condition holds.
+    pub fn lower_if(self, applies: impl Fn(Query) -> bool + Send + Sync + 'static) -> Self {
         self.add(Action::Lower, applies)
     }
 
@@ -210,10 +218,12 @@ impl RuleList<'_> {
         self.custom_if(|_| true)
     }
 
-    pub fn custom_if(self, applies: impl Condition) -> Self {
+    /// Custom where the condition holds.
+    pub fn custom_if(self, applies: impl Fn(Query) -> bool + Send + Sync + 'static) -> Self {
         self.add(Action::Custom, applies)
     }
 
+    /// Custom where [`Query::ty`] is one of these.
     pub fn custom_for(self, types: &'static [Type]) -> Self {
         self.custom_if(|query| types.contains(&query.ty))
     }

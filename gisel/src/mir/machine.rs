@@ -1,7 +1,7 @@
 //! What MIR text needs to know of a processor.
 
 use super::text::{push_attribute, push_number};
-use crate::ir::{Bank, Body, Function, Inst, Opcode, PhysReg, RegClass, Type, op};
+use crate::ir::{Bank, Body, Function, Inst, Names, Opcode, PhysReg, RegClass, Type, op};
 
 /// What stands around a machine instruction's stored operands.
 #[derive(Clone, Copy, Debug)]
@@ -94,3 +94,15 @@ pub trait Machine {
 pub struct NoMachine;
 
 impl Machine for NoMachine {}
+
+/// For printing alone.
+impl Machine for Names {
+    fn push_class(&self, class: RegClass, out: &mut String) {
+        out.push_str((self.class)(class));
+    }
+
+    fn push_register(&self, register: PhysReg, out: &mut String) {
+        out.push('$');
+        (self.register)(register, out);
+    }
+}

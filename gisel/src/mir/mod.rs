@@ -18,7 +18,7 @@ mod text;
 pub use machine::{Machine, NoMachine, Spelling};
 pub use parse::{is_mir, parse_body, parse_body_for, parse_for};
 pub use print::Printer;
-pub use text::{push_attribute, push_number, stage_name};
+pub use text::{flag_named, push_attribute, push_number, stage_name};
 
 use crate::Result;
 use crate::ir::{Body, Dialect, Inst, Module};
@@ -45,10 +45,15 @@ pub fn print_body(body: &Body) -> String {
 
 /// Prints one instruction for a message, with registers under their own numbers.
 pub fn print_inst(body: &Body, inst: Inst) -> String {
-    print::one_instruction(body, inst, &NoMachine)
+    print::one_instruction(None, body, inst, &NoMachine)
 }
 
 /// [`print_inst`], with a machine's names for classes and registers.
 pub fn print_inst_for(body: &Body, inst: Inst, machine: &impl Machine) -> String {
-    print::one_instruction(body, inst, machine)
+    print::one_instruction(None, body, inst, machine)
+}
+
+/// [`print_inst`], with the names of symbols, classes and registers.
+pub fn print_inst_in(module: &Module, body: &Body, inst: Inst) -> String {
+    print::one_instruction(Some(module), body, inst, &module.dialect.names)
 }

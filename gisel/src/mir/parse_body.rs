@@ -21,7 +21,7 @@ pub(super) struct Opcodes(HashMap<&'static str, Opcode>);
 
 impl Opcodes {
     pub fn new(dialect: &'static Dialect, stage: Stage) -> Opcodes {
-        let machine = if stage == Stage::Selected { dialect.machine_opcodes } else { &[] };
+        let machine = if stage == Stage::Selected { (dialect.machine_opcodes)() } else { &[] };
         let machine = (0..).map(Opcode::machine).zip(machine);
         let all = dialect.all_generic_opcodes().chain(machine);
         Opcodes(all.map(|(opcode, info)| (info.name, opcode)).collect())

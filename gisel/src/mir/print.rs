@@ -65,10 +65,15 @@ impl Printer {
     }
 }
 
-pub(super) fn one_instruction(body: &Body, inst: Inst, machine: &impl Machine) -> String {
+pub(super) fn one_instruction(
+    module: Option<&Module>,
+    body: &Body,
+    inst: Inst,
+    machine: &impl Machine,
+) -> String {
     let mut text = String::new();
     let numbers = &SideTable::default();
-    Writer { module: None, body, machine, numbers, is_selected: false, out: &mut text }
+    Writer { module, body, machine, numbers, is_selected: false, out: &mut text }
         .instruction(inst, &[]);
     text
 }

@@ -45,6 +45,7 @@ const PINNED: Props = Props::LOADS
 
 /// A function in the middle of selection. All that comes before the root is still generic.
 pub struct Selection<'a> {
+    #[doc(hidden)]
     pub body: &'a mut Body,
     facts: &'a mut SideTable<Reg, Facts>,
     /// The current block's selected instructions: those of finished roots, last first, then this root's.
@@ -53,7 +54,32 @@ pub struct Selection<'a> {
     root: Inst,
 }
 
-/// Questions about the generic code.
+/// What a target's guards, matchers and functions can ask about the generic code.
+impl Selection<'_> {
+    /// The type of a value.
+    #[inline]
+    pub fn ty(&self, reg: Reg) -> Type {
+        self.body.ty(reg)
+    }
+
+    /// One operand of the instruction that defines `reg`, if that has this opcode and may be folded
+    /// into its user.
+    #[inline]
+    pub fn operand_of(&self, reg: Reg, opcode: Opcode, index: usize) -> Option<Operand> {
+        self.defined_by(reg, opcode)?.get(index).copied()
+    }
+
+    /// The bits of an integer, pointer or float constant, sign-extended.
+    #[inline]
+    pub fn constant(&self, reg: Reg) -> Option<i64> {
+        let bits = self.body.constant(self.origin(reg))?;
+        let unused = 64u32.checked_sub(self.body.ty(reg).bits())?;
+        Some((bits as i64) << unused >> unused)
+    }
+}
+
+/// Further questions.
+#[doc(hidden)]
 impl Selection<'_> {
     /// The instruction that is being selected.
     #[inline]
@@ -113,14 +139,6 @@ impl Selection<'_> {
         (self.body.ty(origin) == self.body.ty(reg) && self.def(reg).is_some()).then_some(operands)
     }
 
-    /// The bits of an integer, pointer or float constant, sign-extended.
-    #[inline]
-    pub fn constant(&self, reg: Reg) -> Option<i64> {
-        let bits = self.body.constant(self.origin(reg))?;
-        let unused = 64u32.checked_sub(self.body.ty(reg).bits())?;
-        Some((bits as i64) << unused >> unused)
-    }
-
     /// How many operands of the generic code read the origin of `reg`, up to 65,535.
     #[inline]
     pub fn use_count(&self, reg: Reg) -> u32 {
@@ -135,6 +153,7 @@ impl Selection<'_> {
 }
 
 /// Emitting.
+#[doc(hidden)]
 impl Selection<'_> {
     /// Adds a finished instruction, at the root's place and after those added for it so far.
     /// The registers that it reads become their [`Selection::storage`], and will be selected.

@@ -33,9 +33,11 @@ impl fmt::Display for Site {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Error {
+    /// The name that the file was given.
     pub file: String,
-    /// Counted from 1.
+    /// Counted from 1; 0 for a fault in the description.
     pub line: u32,
+    /// The cause, in words.
     pub message: String,
 }
 

@@ -60,7 +60,7 @@ pub(crate) fn check(scope: &Scope, example: &syntax::Example) -> Result<Example>
     let Tree { root, banks, mut types } = Tree::new(scope, Use::Example, opcode, &example.code)?;
     infer_offsets(&root, &mut types)?;
     let mut builder = Builder { scope, types, names: BTreeMap::new(), inputs: 0, nodes: vec![] };
-    builder.inst(&root, &banks, false, Some(example))?;
+    builder.inst(&root, &banks, !scope.has_lanes, Some(example))?;
     if builder.nodes.len() > MAX_NODES {
         return Err(format!("an example has at most {MAX_NODES} values"));
     }

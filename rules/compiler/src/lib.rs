@@ -1,11 +1,12 @@
 //! Checks gisel's selection rules and compiles them to Rust, for a target's build script.
 //!
-//! `docs/rules.md` describes the language. The output implements `gisel::select::Rules`.
+//! Start with a [`Description`]. `docs/rules.md` describes the language, and
+//! `docs/writing-a-target.md` the rest of a target.
 //!
-//! This crate serves gisel's other crates, and changes with them.
-#![doc(hidden)]
+//! The documented items are the stable interface. The hidden ones describe machines with lanes.
 
 mod check;
+mod description;
 mod error;
 mod example;
 mod opcodes;
@@ -20,6 +21,7 @@ mod term;
 mod tree;
 mod types;
 
+pub use description::{Description, Signature};
 pub use error::{Error, Errors};
 
 use error::{Result, Site};
@@ -29,6 +31,7 @@ use syntax::Statement;
 
 /// One file of rules.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub struct File<'a> {
     /// What errors and explanations call it.
     pub name: &'a str,
@@ -37,6 +40,7 @@ pub struct File<'a> {
 
 /// What rules are checked against.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct Target {
     /// The type that implements the generated `Hooks` trait, as Rust.
     pub rust_type: String,
@@ -49,6 +53,7 @@ pub struct Target {
 
 /// The signature of a machine instruction.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Instruction {
     pub name: String,
     /// The argument of `Opcode::machine`.
@@ -61,6 +66,7 @@ pub struct Instruction {
 
 /// A result or operand of a machine instruction.
 #[derive(Clone, Debug)]
+#[doc(hidden)]
 pub struct Operand {
     pub name: String,
     pub kind: OperandKind,
@@ -69,6 +75,7 @@ pub struct Operand {
 /// What an [`Operand`] may be. A width of `None` is not checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum OperandKind {
     /// A scalar register, a lane mask or a constant.
     Scalar { bits: Option<u32> },
@@ -95,13 +102,22 @@ struct Rule {
 }
 
 /// Checks the rules in `files`, and returns the Rust that a target includes.
+#[doc(hidden)]
 pub fn compile(target: &Target, files: &[File]) -> std::result::Result<String, Errors> {
+    compile_with(target, None, files)
+}
+
+fn compile_with(
+    target: &Target,
+    description: Option<&Description>,
+    files: &[File],
+) -> std::result::Result<String, Errors> {
     let lines = stamp::expand(files)?;
     let statements = Errors::gather(lines.iter().map(|line| {
         let statement = syntax::parse(&line.text).map_err(|why| line.site.error(why))?;
         Ok((&line.site, statement))
     }))?;
-    let scope = Scope::new(target, &statements)?;
+    let scope = Scope::new(target, description.is_none(), &statements)?;
     let groups = statements.chunk_by(|(before, _), (site, statement)| {
         matches!(statement, Statement::Example(_)) && before.file == site.file
     });
@@ -118,7 +134,7 @@ pub fn compile(target: &Target, files: &[File]) -> std::result::Result<String, E
     });
     let rules = Errors::gather(rules)?;
     let roots = order::arrange(&scope, &rules)?;
-    Ok(rust::generate(&scope, &rules, &roots))
+    Ok(rust::generate(&scope, description, &rules, &roots))
 }
 
 fn check_rule(

@@ -59,7 +59,7 @@ pub(crate) fn check<'a>(
         let mut walk = Walk { scope, tree, exchanged, form, bindings: Vec::new() };
         walk.banks(Probe::ResultBank(Path::new()), &tree.banks);
         walk.access(access)?;
-        walk.inst(&tree.root, &Path::new(), is_scalar(&tree.banks))?;
+        walk.inst(&tree.root, &Path::new(), !scope.has_lanes || is_scalar(&tree.banks))?;
         conditions.iter().try_for_each(|(condition, holds)| walk.condition(condition, *holds))?;
         walk.form.checks.sort_by_key(|check| check.probe.phase());
         pattern.forms.push(walk.form);

@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
             true if banks != [Bank::Vector].into() => {
                 Err("the result is written to a vector register, so the root must be `@v`".into())
             }
-            false if !is_mask && banks.contains(&Bank::Vector) => {
+            false if self.scope.has_lanes && !is_mask && banks.contains(&Bank::Vector) => {
                 Err("the result is written to a scalar register, so the root must be `@s`".into())
             }
             _ => Ok(()),

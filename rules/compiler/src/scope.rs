@@ -15,6 +15,8 @@ type Lists<'a> = BTreeMap<&'a str, &'a [String]>;
 
 pub(crate) struct Scope<'a> {
     pub target: &'a Target,
+    /// If not, every value is in the scalar bank, and rules need not say so.
+    pub has_lanes: bool,
     pub opcodes: BTreeMap<String, Opcode>,
     pub instructions: BTreeMap<&'a str, &'a Instruction>,
     /// A hook's number is its place here.
@@ -38,10 +40,12 @@ pub(crate) struct Access {
 impl<'a> Scope<'a> {
     pub fn new(
         target: &'a Target,
+        has_lanes: bool,
         statements: &'a [(&Site, Statement)],
     ) -> std::result::Result<Self, Errors> {
         let mut scope = Scope {
             target,
+            has_lanes,
             opcodes: opcodes::read(&target.opcodes, &target.spaces),
             instructions: target.instructions.iter().map(|i| (i.name.as_str(), i)).collect(),
             hooks: Vec::new(),

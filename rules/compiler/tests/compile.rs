@@ -1,6 +1,9 @@
 //! What the compiler accepts, and each way in which rules fail the build.
 
-use gisel_rulegen::{Errors, File, Instruction, Operand, OperandKind, Target, compile};
+use gisel_rulegen::{
+    Description, Errors, File, Instruction, Operand, OperandKind, Target, compile,
+};
+use std::collections::BTreeSet;
 
 const TOY: &str = include_str!("toy.rules");
 
@@ -78,6 +81,24 @@ fn every_form_of_the_language_compiles_however_the_file_is_saved() {
     assert!(clean.contains("fn r#address(&self, cx: &Selection, _: Reg) -> (Operand, i64);"));
     let untidy = format!("\u{feff}{}", TOY.trim_end().replace('\n', " \t\r\n\t"));
     assert_eq!(build(&untidy).unwrap(), clean);
+}
+
+/// The file is as the first release had it, and may not change.
+#[test]
+fn released_rules_compile_to_a_tree_that_reaches_each() {
+    let code = build(include_str!("released.rules")).unwrap_or_else(|errors| panic!("{errors}"));
+    let leaves = code.lines().filter(|line| line.trim().starts_with("return Some("));
+    let names: BTreeSet<_> = leaves.map(|leaf| leaf.split_whitespace().nth(3)).collect();
+    assert_eq!(names.len(), 18);
+}
+
+#[test]
+fn a_description_must_be_whole() {
+    let cause = |machine: &Description| machine.compile(&[]).unwrap_err().to_string();
+    let mut machine = Description::new("Toy", "riscv32", "gpr");
+    assert!(cause(&machine).contains("exactly one instruction must return"));
+    machine.register("x0").register("X0").instruction("RET").returns();
+    assert!(cause(&machine).contains("\"X0\" is not a word, or is given twice"));
 }
 
 #[test]

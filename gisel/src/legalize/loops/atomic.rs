@@ -13,7 +13,7 @@ pub(super) fn expansion(
     mem: &MemOperand,
     target: &dyn Target,
 ) -> Option<&'static str> {
-    if mem.space == dialect.stack_space {
+    if dialect.is_private(mem.space) {
         Some("expanded to a load and a store, as no other thread sees the stack")
     } else if atomic_fault(mem).is_some() {
         // The main walk reports it.
@@ -35,7 +35,7 @@ impl Builder<'_> {
         let shared = |b: &mut Self| {
             if is_native(op.opcode, &mem, target) { b.emit(op) } else { b.swap_loop(op, mem) }
         };
-        if mem.space == self.body.dialect.stack_space {
+        if self.body.dialect.is_private(mem.space) {
             return self.unshared_update(op, mem);
         }
         let Some(test) = target.stack_test(&mem) else { return shared(self) };

@@ -44,6 +44,7 @@ impl Writer<'_> {
                     format!("(&mut self, cx: &mut Selection, {parameters}) -> {results}")
                 }
             };
+            self.line("/// As the rules declare it.");
             self.line(format!("fn r#{}{signature};", hook.name));
         }
         self.line("}");

@@ -1,0 +1,17 @@
+//! All that the output of `gisel-rulegen` names. The two crates change together.
+
+pub use crate::ir::{
+    Align, Bank, Dialect, Flags, FloatPredicate, IntPredicate, MemFlags, MemOperand, Opcode,
+    Operand, Ordering, PhysReg, Props, Reg, Type, op,
+};
+pub use crate::select::example::{Argument, Example, Node};
+pub use crate::select::table::{
+    Action, Answer, Binding, Check, Form, Path, Place, Probe, Rule, Step, Table,
+};
+pub use crate::select::{Outputs, Rules, Search, Selection};
+pub use crate::target::Generated;
+
+/// A target's description.
+pub mod described {
+    pub use crate::target::table::{Kind, Signature, Table, dialect, machine_opcode};
+}

@@ -1,0 +1,159 @@
+//! A target's description as generated code holds it, and the check of selected code against it.
+
+use super::Generated;
+use crate::ir::{
+    AddressSpace, Bank, Body, Convention, Dialect, Inst, Names, Opcode, OpcodeInfo, Operand,
+    PhysReg, Props, RegClass, Shape, Type,
+};
+use crate::mir::{Machine, Spelling, print_inst_for};
+use crate::{Error, Result};
+
+/// The one class of registers.
+pub(super) const CLASS: RegClass = RegClass(0);
+
+/// The generic opcodes that every described target has.
+pub(super) mod own {
+    use crate::ir::Shape::{Imm, Is};
+    use crate::ir::{Opcode, Type};
+
+    crate::opcode_table! { Opcode::FIRST_TARGET;
+        /// That 32-bit word of the parameters.
+        G_ARGUMENT_WORD: [Is(Type::I32)] = [Imm];
+    }
+}
+
+#[derive(Debug)]
+pub struct Table {
+    pub triple: &'static str,
+    pub architecture: &'static str,
+    pub class: &'static str,
+    /// By number.
+    pub registers: &'static [&'static str],
+    /// These three are by the index of the opcode.
+    pub opcodes: &'static [OpcodeInfo],
+    pub props: &'static [Props],
+    pub signatures: &'static [Signature],
+    pub return_opcode: Opcode,
+}
+
+#[derive(Debug)]
+pub struct Signature {
+    pub results: usize,
+    /// Results first.
+    pub operands: &'static [(&'static str, Kind)],
+}
+
+/// What an operand of a machine instruction may be.
+#[derive(Clone, Copy, Debug)]
+pub enum Kind {
+    /// Or a stack slot, whose address LLVM puts in one.
+    Register,
+    /// From the first to the second, inclusive.
+    Immediate(i64, i64),
+    Block,
+    Symbol,
+}
+
+pub const fn machine_opcode(name: &'static str, props: Props) -> OpcodeInfo {
+    OpcodeInfo { name, props, defs: &[Shape::Rest], uses: &[Shape::Rest], intrinsic: "" }
+}
+
+/// One memory that all threads share and that holds the stack too, and LLVM's default conventions.
+pub const fn dialect<T: Generated>() -> Dialect {
+    Dialect {
+        triple: T::TABLE.triple,
+        shader_triple: T::TABLE.triple,
+        architectures: std::slice::from_ref(&T::TABLE.architecture),
+        spaces: &[AddressSpace {
+            name: "memory",
+            pointer_bits: 32,
+            is_constant: false,
+            may_be_per_lane: false,
+        }],
+        stack_space: 0,
+        flat_space: None,
+        entry_pointer_space: 0,
+        conventions: &[
+            Convention { name: "ccc", is_entry: false, uniform_arguments: true },
+            Convention { name: "fastcc", is_entry: false, uniform_arguments: true },
+        ],
+        generic_opcodes: own::TABLE,
+        machine_props: T::TABLE.props,
+        machine_opcodes: || T::TABLE.opcodes,
+        names: Names {
+            register: |register, out| out.push_str(T::TABLE.registers[register.0 as usize]),
+            class: |_| T::TABLE.class,
+            operand: |opcode, index| Some(T::TABLE.signature(opcode)?.operands.get(index)?.0),
+        },
+        ..Dialect::PLAIN
+    }
+}
+
+impl Table {
+    fn signature(&self, opcode: Opcode) -> Option<&'static Signature> {
+        self.signatures.get(usize::from(opcode.machine_index()?))
+    }
+
+    /// Checks the operands of selected code that has passed the verifier.
+    pub(super) fn check(&self, body: &Body) -> Result<()> {
+        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+            self.check_instruction(body, inst).map_err(|fault| {
+                let (name, text) = (body.info(inst).name, print_inst_for(body, inst, self));
+                Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
+            })?;
+        }
+        Ok(())
+    }
+
+    fn check_instruction(&self, body: &Body, inst: Inst) -> Result<(), String> {
+        let (defs, uses) = (body.defs(inst), body.uses(inst));
+        if uses.iter().any(|it| matches!(it, Operand::Part(..) | Operand::SubReg(_))) {
+            return Err("names a part of a register, which has none".into());
+        }
+        let Some(signature) = self.signature(body.opcode(inst)) else { return Ok(()) };
+        let count = signature.operands.len() - signature.results;
+        let is_extra = |operand: &Operand| matches!(operand, Operand::Mem(_) | Operand::Phys(_));
+        let has_operands = uses.get(count..).is_some_and(|rest| rest.iter().all(is_extra));
+        if defs.len() != signature.results || !has_operands {
+            return Err(format!("needs {} results and {count} operands", signature.results));
+        }
+        for (&(name, kind), &operand) in signature.operands.iter().zip(defs.iter().chain(uses)) {
+            let wanted = match (kind, operand) {
+                (Kind::Register, Operand::Reg(_) | Operand::Phys(_) | Operand::Slot(_))
+                | (Kind::Block, Operand::Block(_))
+                | (Kind::Symbol, Operand::Global(_) | Operand::Relocated { .. }) => continue,
+                (Kind::Immediate(min, max), Operand::Imm(it)) if min <= it && it <= max => continue,
+                (Kind::Immediate(min, max), _) => &format!("a number from {min} to {max}"),
+                (Kind::Register, _) => "a register",
+                (Kind::Block, _) => "a block",
+                (Kind::Symbol, _) => "a global",
+            };
+            return Err(format!("needs {name} to be {wanted}"));
+        }
+        Ok(())
+    }
+}
+
+impl Machine for Table {
+    fn spelling(&self, opcode: Opcode) -> Spelling {
+        let signature = self.signature(opcode);
+        let explicit_uses = signature.map_or(0, |it| it.operands.len() - it.results);
+        Spelling { is_float: false, explicit_uses }
+    }
+
+    fn push_class(&self, _: RegClass, out: &mut String) {
+        out.push_str(self.class);
+    }
+
+    fn class_named(&self, name: &str) -> Option<(RegClass, Type, Bank)> {
+        (name == self.class).then_some((CLASS, Type::I32, Bank::Scalar))
+    }
+
+    fn push_register(&self, register: PhysReg, out: &mut String) {
+        out.extend(["$", self.registers[register.0 as usize]]);
+    }
+
+    fn register_named(&self, name: &str) -> Option<PhysReg> {
+        self.registers.iter().position(|&it| it == name).map(|number| PhysReg(number as u32))
+    }
+}

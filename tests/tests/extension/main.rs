@@ -1,0 +1,6 @@
+//! The stable interfaces by which others extend gisel: custom passes, targets and stored files.
+
+mod passes;
+mod released;
+mod riscv;
+mod surface;
