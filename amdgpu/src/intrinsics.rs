@@ -3,7 +3,7 @@
 use crate::opcodes::*;
 use gisel::Type;
 use gisel::ir::Opcode;
-use gisel_amdgpu_isa::ImageDim;
+use gisel_amdgpu_isa::{ImageDim, PRODUCTS};
 
 /// An atomic operation on a buffer.
 pub struct BufferAtomic {
@@ -99,46 +99,10 @@ pub fn image_member(number: i64) -> Option<(&'static ImageOperation, ImageDim)> 
     Some((operation, ImageDim::ALL[number % DIMENSIONS.len()]))
 }
 
-/// A product of matrices on gfx11.
-pub struct Matrix {
-    pub name: &'static str,
-    pub stem: &'static str,
-    /// The size of each factor.
-    pub words: usize,
-    pub flags: MatrixFlags,
-}
-
-/// The constant arguments of a product of matrices.
-#[derive(Clone, Copy, PartialEq)]
-pub enum MatrixFlags {
-    None,
-    /// Which half of each word accumulates.
-    Half,
-    /// Whether each factor is signed, and whether the sum saturates.
-    Integer,
-}
-
-const fn matrix(
-    name: &'static str,
-    stem: &'static str,
-    words: usize,
-    flags: MatrixFlags,
-) -> Matrix {
-    Matrix { name, stem, words, flags }
-}
-
-pub const MATRICES: &[Matrix] = &[
-    matrix("f32.16x16x16.f16", "V_WMMA_F32_16X16X16_F16", 8, MatrixFlags::None),
-    matrix("f32.16x16x16.bf16", "V_WMMA_F32_16X16X16_BF16", 8, MatrixFlags::None),
-    matrix("f16.16x16x16.f16", "V_WMMA_F16_16X16X16_F16", 8, MatrixFlags::Half),
-    matrix("bf16.16x16x16.bf16", "V_WMMA_BF16_16X16X16_BF16", 8, MatrixFlags::Half),
-    matrix("i32.16x16x16.iu8", "V_WMMA_I32_16X16X16_IU8", 4, MatrixFlags::Integer),
-    matrix("i32.16x16x16.iu4", "V_WMMA_I32_16X16X16_IU4", 2, MatrixFlags::Integer),
-];
-
 /// The opcode and the number for a name that has no type suffixes.
 pub fn member(name: &str) -> Option<(Opcode, i64)> {
-    let (family, rest) = name.strip_prefix("llvm.amdgcn.")?.split_once('.')?;
+    let name = name.strip_prefix("llvm.amdgcn.")?;
+    let (family, rest) = name.split_once('.')?;
     let (opcode, number) = match family {
         "raw" | "struct" => {
             let rest = rest.strip_prefix("ptr.").unwrap_or(rest).strip_prefix("buffer.")?;
@@ -161,7 +125,16 @@ pub fn member(name: &str) -> Option<(Opcode, i64)> {
             let opcode = if stores { G_AMDGPU_CALL_IMAGE_STORE } else { G_AMDGPU_CALL_IMAGE_LOAD };
             (opcode, operation * DIMENSIONS.len() + dimension)
         }
-        "wmma" => (G_AMDGPU_CALL_WMMA, MATRICES.iter().position(|it| it.name == rest)?),
+        "wmma" | "mfma" => {
+            let opcode = if family == "wmma" { G_AMDGPU_CALL_WMMA } else { G_AMDGPU_CALL_MFMA };
+            // Our products of halves always keep the other half of the accumulator.
+            let name = match name {
+                "wmma.f16.16x16x16.f16.tied" => "wmma.f16.16x16x16.f16",
+                "wmma.bf16.16x16x16.bf16.tied" => "wmma.bf16.16x16x16.bf16",
+                _ => name,
+            };
+            (opcode, PRODUCTS.iter().position(|it| it.intrinsic == name)?)
+        }
         _ => return None,
     };
     Some((opcode, number as i64))

@@ -10,6 +10,7 @@ const I16: Shape = Is(Type::I16);
 const I32: Shape = Is(Type::I32);
 const I64: Shape = Is(Type::I64);
 const F32: Shape = Is(Type::F32);
+const V2F32: Shape = Is(Type::F32.times(2));
 const V4I32: Shape = Is(Type::I32.times(4));
 const V8I32: Shape = Is(Type::I32.times(8));
 const PRIVATE_PTR: Shape = Is(Type::pointer(space::PRIVATE, 32));
@@ -121,7 +122,17 @@ gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
     G_AMDGPU_CALL_BUFFER_ATOMIC: [X] = [Imm, Rest] STORES EFFECTS;
     G_AMDGPU_CALL_IMAGE_LOAD: [X] = [Imm, Rest] LOADS EFFECTS CONVERGENT;
     G_AMDGPU_CALL_IMAGE_STORE: [] = [Imm, Rest] STORES;
-    G_AMDGPU_CALL_WMMA: [X] = [Imm, Rest] CONVERGENT;
+    G_AMDGPU_CALL_MFMA: [X] = [Imm, Rest] CONVERGENT DIVERGENT;
+    /// Both 8-bit floats in the half that the second operand names.
+    G_AMDGPU_CVT_PK_F32_FP8: [V2F32] = [I32, Imm], "llvm.amdgcn.cvt.pk.f32.fp8";
+    G_AMDGPU_CVT_PK_F32_BF8: [V2F32] = [I32, Imm], "llvm.amdgcn.cvt.pk.f32.bf8";
+    /// The 8-bit float in the byte that the second operand names.
+    G_AMDGPU_CVT_F32_FP8: [F32] = [I32, Imm], "llvm.amdgcn.cvt.f32.fp8";
+    G_AMDGPU_CVT_F32_BF8: [F32] = [I32, Imm], "llvm.amdgcn.cvt.f32.bf8";
+    /// Two floats, the word of which they replace a half, and whether that is the high one.
+    G_AMDGPU_CVT_PK_FP8_F32: [I32] = [F32, F32, I32, Imm], "llvm.amdgcn.cvt.pk.fp8.f32";
+    G_AMDGPU_CVT_PK_BF8_F32: [I32] = [F32, F32, I32, Imm], "llvm.amdgcn.cvt.pk.bf8.f32";
+    G_AMDGPU_CALL_WMMA: [X] = [Imm, Rest] CONVERGENT DIVERGENT;
 
     /// A descriptor, a scalar offset, an index, a vector offset, an immediate one, the member's
     /// number, the cache policy, and any data. A descriptor can add the lane's number to the index.
@@ -137,4 +148,6 @@ gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
     G_AMDGPU_IMAGE_STORE: [] = [V8I32, Imm, Imm, Imm, Imm, X, I32, Rest] STORES;
     /// Two factors and a sum, the member's number, the three's modifiers, and whether to saturate.
     G_AMDGPU_WMMA: [X] = [Y, Y, X, Imm, Imm, Imm, Imm, Imm] CONVERGENT DIVERGENT;
+    /// Two factors and a sum, the member's number, and the fields `cbsz`, `abid` and `blgp`.
+    G_AMDGPU_MFMA: [X] = [Y, Y, X, Imm, Imm, Imm, Imm] CONVERGENT DIVERGENT;
 }

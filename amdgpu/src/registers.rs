@@ -32,9 +32,15 @@ pub const CLASSES: &[ClassInfo] = &[
     row("vreg_512", Bank::Vector, 16),
     row("sreg_32_xm0_xexec", Bank::Mask, 1),
     row("sreg_64_xexec", Bank::Mask, 2),
+    row("vreg_1024", Bank::Vector, 32),
+    // These tell LLVM where gfx908 keeps an MFMA's sum. Our allocator takes them for VGPRs.
+    row("areg_128", Bank::Vector, 4),
+    row("areg_512", Bank::Vector, 16),
+    row("areg_1024", Bank::Vector, 32),
 ];
 
 pub const VGPR_32: RegClass = RegClass(6);
+const VREG_1024: RegClass = RegClass(14);
 
 #[inline]
 pub fn class_info(class: RegClass) -> &'static ClassInfo {
@@ -52,6 +58,7 @@ pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
         1..=4 => words as u8 - 1,
         8 => 4,
         16 => 5,
+        32 if bank == Bank::Vector => return Some(VREG_1024),
         _ => return None,
     };
     match bank {
@@ -74,6 +81,7 @@ pub fn class_of(ty: Type, bank: Bank, wave: WaveSize) -> Option<RegClass> {
 // A physical register is its file, its width in words and its first number.
 const SGPR_FILE: u32 = 1 << 24;
 const VGPR_FILE: u32 = 2 << 24;
+const AGPR_FILE: u32 = 4 << 24;
 const WORDS_SHIFT: u32 = 16;
 
 pub const fn sgprs(first: u16, words: u8) -> PhysReg {
@@ -82,6 +90,11 @@ pub const fn sgprs(first: u16, words: u8) -> PhysReg {
 
 pub const fn vgprs(first: u16, words: u8) -> PhysReg {
     PhysReg(VGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+}
+
+/// Only the allocator gives these out: selected code has VGPRs in their place.
+pub const fn agprs(first: u16, words: u8) -> PhysReg {
+    PhysReg(AGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
 }
 
 pub const EXEC: PhysReg = PhysReg(0);
@@ -117,15 +130,27 @@ pub const fn vcc(wave: WaveSize) -> PhysReg {
     }
 }
 
-/// The bank and the numbers of a run of SGPRs or VGPRs; `None` for a special register.
+/// The bank and the numbers of a run of SGPRs or VGPRs; `None` for a special register or AGPRs.
+#[inline]
 pub fn numbers(reg: PhysReg) -> Option<(Bank, std::ops::Range<u32>)> {
     let bank = match reg.0 & (SGPR_FILE | VGPR_FILE) {
         SGPR_FILE => Bank::Scalar,
         VGPR_FILE => Bank::Vector,
         _ => return None,
     };
+    Some((bank, run(reg)))
+}
+
+/// The numbers of a run of AGPRs.
+#[inline]
+pub fn agpr_numbers(reg: PhysReg) -> Option<std::ops::Range<u32>> {
+    (reg.0 & AGPR_FILE != 0).then(|| run(reg))
+}
+
+#[inline]
+fn run(reg: PhysReg) -> std::ops::Range<u32> {
     let (first, words) = (reg.0 & 0xffff, reg.0 >> WORDS_SHIFT & 0xff);
-    Some((bank, first..first + words))
+    first..first + words
 }
 
 /// Appends a name such as `sgpr4_sgpr5`, without the `$`.
@@ -133,14 +158,18 @@ pub fn write_name(reg: PhysReg, out: &mut String) {
     if let Some((_, name)) = TRAP_NAMES.iter().find(|entry| entry.0 == reg) {
         return out.push_str(name);
     }
-    let Some((bank, numbers)) = numbers(reg) else {
-        return out.push_str(SPECIAL_NAMES[reg.0 as usize]);
+    let file = match reg.0 & (SGPR_FILE | VGPR_FILE | AGPR_FILE) {
+        SGPR_FILE => "sgpr",
+        VGPR_FILE => "vgpr",
+        AGPR_FILE => "agpr",
+        _ => return out.push_str(SPECIAL_NAMES[reg.0 as usize]),
     };
+    let numbers = run(reg);
     for number in numbers.clone() {
         if number != numbers.start {
             out.push('_');
         }
-        out.push_str(if bank == Bank::Scalar { "sgpr" } else { "vgpr" });
+        out.push_str(file);
         out.push_str(itoa::Buffer::new().format(number));
     }
 }
@@ -153,7 +182,8 @@ pub fn from_name(name: &str) -> Option<PhysReg> {
     if let Some(&(reg, _)) = TRAP_NAMES.iter().find(|entry| entry.1 == name) {
         return Some(reg);
     }
-    let file = if name.starts_with("sgpr") { "sgpr" } else { "vgpr" };
+    let files = [("sgpr", sgprs as fn(u16, u8) -> PhysReg), ("vgpr", vgprs), ("agpr", agprs)];
+    let (file, run) = files.into_iter().find(|file| name.starts_with(file.0))?;
     let mut numbers = name.split('_').map(|part| part.strip_prefix(file)?.parse::<u8>().ok());
     let first = u16::from(numbers.next()??);
     let mut words = 1;
@@ -163,7 +193,7 @@ pub fn from_name(name: &str) -> Option<PhysReg> {
         }
         words += 1;
     }
-    Some(if file == "sgpr" { sgprs(first, words) } else { vgprs(first, words) })
+    Some(run(first, words))
 }
 
 /// The kinds of `Operand::Relocated`: halves of the distance to a global, or to its GOT entry.
@@ -185,7 +215,8 @@ mod tests {
     #[test]
     fn classes_are_found_by_bank_and_size() {
         for (index, info) in CLASSES.iter().enumerate() {
-            assert_eq!(class(info.bank, info.words.into()), Some(RegClass(index as u8)));
+            let usual = class(info.bank, info.words.into());
+            assert_eq!(usual == Some(RegClass(index as u8)), !info.name.starts_with("areg"));
             assert_eq!(class_named(info.name), Some(RegClass(index as u8)));
         }
         assert_eq!(class(Bank::Vector, 5), None);
@@ -200,7 +231,7 @@ mod tests {
             assert_eq!(text, name);
             assert_eq!(from_name(name), Some(reg));
         }
-        for name in ["", "sgpr4_sgpr6", "sgpr4_vgpr5", "vgpr256", "agpr0"] {
+        for name in ["", "sgpr4_sgpr6", "sgpr4_vgpr5", "vgpr256", "xgpr0"] {
             assert_eq!(from_name(name), None, "{name}");
         }
     }

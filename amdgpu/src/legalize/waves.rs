@@ -1,14 +1,12 @@
-//! What a wave does as a whole: clocks, exchanges between lanes, and products of matrices.
+//! What a wave does as a whole: clocks, and exchanges between lanes.
 
-use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, spread, tuple};
-use crate::intrinsics::{MATRICES, MatrixFlags};
+use super::call::Outcome;
 use crate::opcodes::*;
 use gisel::fold::{Emit, Op, Results};
-use gisel::ir::{Operand, Reg};
+use gisel::ir::{Operand, Reg, op};
 use gisel::legalize::{Lowering, Regs};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu_isa::source_modifier::{NEG, OP_SEL, OP_SEL_HI};
-use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use gisel_amdgpu_isa::{DppControl, Features, Generation, Processor};
 
 /// The numbers of hardware registers.
 const SHADER_CYCLES: i64 = 29;
@@ -34,17 +32,10 @@ pub fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
     }
 }
 
-/// Whether `control` names a pattern of data-parallel primitives that this generation has.
-fn has_pattern(control: i64, generation: Generation) -> bool {
-    match control {
-        // Within four lanes; shifts and rotations of a row; mirrors.
-        0..=0xff | 0x101..=0x10f | 0x111..=0x11f | 0x121..=0x12f | 0x140 | 0x141 => true,
-        // Shifts and rotations of the wave; broadcasts.
-        0x130 | 0x134 | 0x138 | 0x13c | 0x142 | 0x143 => generation < Generation::Gfx10,
-        // One lane of a row; lanes whose numbers differ by a mask.
-        0x150..=0x16f => generation >= Generation::Gfx10,
-        _ => false,
-    }
+/// Whether `control` names a pattern of data-parallel primitives that this processor has.
+fn has_pattern(control: i64, processor: &Processor) -> bool {
+    let pattern = u32::try_from(control).ok().and_then(DppControl::from_code);
+    pattern.is_some_and(|pattern| pattern.is_on(processor.family))
 }
 
 /// An exchange of any type, a word at a time. Its first two operands are the old and the new value.
@@ -56,7 +47,7 @@ pub fn exchange(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Out
                 *selector = b.op(G_AMDGPU_READFIRSTLANE, Type::I32, &[*selector]).into();
             }
         }
-    } else if !has_pattern(uses[2].imm(), processor.generation) {
+    } else if !has_pattern(uses[2].imm(), processor) {
         return Err("this processor has no such pattern of lanes");
     } else if uses[3..5].iter().any(|mask| !(0..16).contains(&mask.imm())) {
         return Err("the masks of rows and banks have four bits");
@@ -69,38 +60,20 @@ pub fn exchange(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Out
     Ok(b.value_from(op.ty, &words).into())
 }
 
-pub fn matrix_product(
-    b: &mut Lowering<'_>,
-    op: &Op<'_>,
-    processor: &Processor,
-    wave: WaveSize,
-) -> Outcome<Results> {
-    if processor.generation != Generation::Gfx11 {
-        return Err("products of matrices are selected only on gfx11");
-    }
-    let (member, mut arguments) = (op.uses[0], Arguments::of(op));
-    let matrix = MATRICES.get(member.imm() as usize).ok_or(WRONG_ARGUMENTS)?;
-    let sum_words = 256 / wave.lanes() as usize;
-    let (mut uses, mut modifiers, mut clamp) = (Vec::new(), [OP_SEL_HI; 3], 0);
-    for modifier in &mut modifiers[..2] {
-        if matrix.flags == MatrixFlags::Integer {
-            *modifier |= NEG * (arguments.constant(b)? & 1);
-        }
-        uses.push(Operand::Reg(arguments.words(b, matrix.words)?));
-    }
-    uses.push(arguments.words(b, sum_words)?.into());
-    match matrix.flags {
-        MatrixFlags::None => {}
-        MatrixFlags::Half => modifiers[2] |= OP_SEL * (arguments.constant(b)? & 1),
-        MatrixFlags::Integer => clamp = arguments.constant(b)? & 1,
-    }
-    arguments.end()?;
-    if op.ty.bits() as usize != 32 * sum_words {
-        return Err("its result does not suit the size of the wave");
-    }
-    uses.push(member);
-    uses.extend(modifiers.into_iter().chain([clamp]).map(Operand::Imm));
-    let sum = b.legal(&Op::new(G_AMDGPU_WMMA, tuple(sum_words), &uses)).0;
-    let words = spread(b, sum);
-    Ok(b.value_from(op.ty, &words).into())
+/// `x`, if it is a minimum or a maximum from another lane, and so no signalling NaN.
+pub fn quiet_exchange(b: &Lowering<'_>, x: Reg) -> Option<Reg> {
+    let body = &b.code.body;
+    let uncast = |reg| b.code.unary(reg, op::G_BITCAST).unwrap_or(reg);
+    let mut exchanges =
+        [G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16].into_iter();
+    let uses = exchanges.find_map(|opcode| body.defined_by(uncast(x), opcode))?;
+    let is_quiet = |operand: &Operand| {
+        let word = uncast(operand.reg());
+        let is_extreme = |opcode| body.defined_by(word, opcode).is_some();
+        b.code.is_undefined(word)
+            || b.code.value(word).is_some_and(|bits| bits == 0)
+            || body.ty(word) == Type::F32
+                && (is_extreme(op::G_FMINNUM_IEEE) || is_extreme(op::G_FMAXNUM_IEEE))
+    };
+    uses[..2].iter().all(is_quiet).then_some(x)
 }

@@ -77,7 +77,14 @@ impl Amdgpu<'_> {
             G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_SAMPLE | G_AMDGPU_IMAGE_STORE => {
                 self.select_image(cx, &uses)?
             }
-            G_AMDGPU_WMMA => self.select_matrix_product(cx, result, &uses)?,
+            G_AMDGPU_WMMA => self.select_wmma(cx, result, &uses)?,
+            G_AMDGPU_MFMA => self.select_mfma(cx, result, &uses)?,
+            G_AMDGPU_CVT_F32_FP8 | G_AMDGPU_CVT_F32_BF8 => {
+                self.select_from_fp8(cx, result, &uses)?
+            }
+            G_AMDGPU_CVT_PK_FP8_F32 | G_AMDGPU_CVT_PK_BF8_F32 => {
+                self.select_to_fp8(cx, result, &uses)?
+            }
             _ => return self.select_direct(cx, result, &uses),
         }
         Ok(true)

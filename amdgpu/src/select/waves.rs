@@ -1,14 +1,13 @@
-//! Clocks, the scalar cache, exchanges between lanes and products of matrices.
+//! Clocks, the scalar cache, and exchanges between lanes.
 
 use super::Amdgpu;
-use super::named::malformed;
-use crate::intrinsics::MATRICES;
+use super::dpp::writes_every_lane;
 use crate::opcodes::*;
 use gisel::Result;
 use gisel::ir::{Opcode, Operand, Reg};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::source_modifier::OP_SEL;
-use gisel_amdgpu_isa::{OperandName, OperandName::*, Pseudo, WaveSize};
+use gisel_amdgpu_isa::{OperandName, OperandName::*, Pseudo};
 use smallvec::SmallVec;
 
 const PERMUTATION: &[OperandName] = &[VdstIn, Src0, Src1, Src2, Src0Modifiers, Src1Modifiers];
@@ -46,22 +45,12 @@ impl Amdgpu<'_> {
             Simm16 => (name, Operand::Imm(operand.imm() & 0xffff)),
             _ => (name, operand),
         };
-        let operands: SmallVec<[_; 6]> = names.iter().zip(uses).map(operand).collect();
+        let mut operands: SmallVec<[_; 6]> = names.iter().zip(uses).map(operand).collect();
+        match operands.first_mut() {
+            Some((Old, old)) if writes_every_lane(uses) => *old = self.undefined_word(cx)?,
+            Some((Old | VdstIn, old)) => *old = self.old_word(cx, *old)?,
+            _ => {}
+        }
         self.emit_named(cx, pseudo, result, &operands).map(|_| true)
-    }
-
-    pub(super) fn select_matrix_product(
-        &mut self,
-        cx: &mut Selection,
-        result: Reg,
-        uses: &[Operand],
-    ) -> Result<()> {
-        let matrix = MATRICES.get(uses[3].imm() as usize).ok_or_else(|| malformed(cx))?;
-        let wave = if self.wave == WaveSize::Wave32 { "_w32" } else { "_w64" };
-        let pseudo = self.pseudo_named(cx, &[matrix.stem, "_twoaddr", wave])?;
-        let names = [Src0, Src1, Src2, Src0Modifiers, Src1Modifiers, Src2Modifiers, Clamp];
-        let values = uses[..3].iter().chain(&uses[4..]).copied();
-        let operands: SmallVec<[_; 8]> = names.into_iter().zip(values).collect();
-        self.emit_named(cx, pseudo, result, &operands).map(drop)
     }
 }

@@ -183,14 +183,14 @@ impl Sampler {
         for index in 0..self.info.srcs.len().min(2) {
             sdwa.src_sel[index] = sel(index);
         }
-        if basic.encoding != Encoding::Vopc {
+        if basic.encoding != Encoding::Vopc && !self.has(Traits::WHOLE_RESULT) {
             (sdwa.dst_sel, sdwa.dst_unused) =
                 (sel(2), SdwaUnused::ALL[self.info.opcode as usize % 3]);
         }
         basic.extension = Extension::Sdwa(sdwa);
         self.samples.push(basic);
         self.float_modifiers(basic);
-        if self.info.opcode != Opcode::VCndmaskB32 {
+        if self.info.opcode != Opcode::VCndmaskB32 && !self.has(Traits::WHOLE_RESULT) {
             for sext in each_bit(self.source_bits(|slot| !slot.ty.is_float())) {
                 self.add(basic, |it| it.extension = Extension::Sdwa(Sdwa { sext, ..sdwa }));
             }
@@ -251,6 +251,8 @@ impl Sampler {
         };
         let mut basic = self.basic(Encoding::Vop3p);
         basic.extension = Extension::Mfma(Mfma::default());
+        let (abid, blgp) = if self.has(Traits::FORMATS) { (0, 1) } else { (2, 3) };
+        let fields = Mfma { cbsz: 1, abid, blgp };
         for choice in 0..if self.with(Features::UNIFIED_VGPRS) { 8 } else { 4 } {
             let mut sample = basic;
             let [a, b, c, _] = basic.srcs;
@@ -262,7 +264,7 @@ impl Sampler {
             ]);
             self.samples.push(sample);
             self.add(sample, |it| {
-                it.extension = Extension::Mfma(Mfma { cbsz: 1, abid: 2, blgp: 3 })
+                it.extension = Extension::Mfma(fields)
             });
             if !self.with(Features::MFMA_CONSTANT_BUG) {
                 self.add(sample, |it| it.srcs[2] = Operand::Int(0));

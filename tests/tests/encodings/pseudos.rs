@@ -191,6 +191,7 @@ fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) 
             let source = &info.operands[info.position(operand.name).unwrap() + 1];
             match info.form {
                 _ if source.tied_to.is_some() || info.opcode == Some(Opcode::VCndmaskB32) => &[],
+                Form::Sdwa if traits.contains(Traits::WHOLE_RESULT) => &[],
                 Form::Sdwa if !source.ty.is_float() => &[SEXT],
                 Form::E64 if traits.contains(Traits::OP_SEL_HI) => {
                     &[NEG, NEG_HI, OP_SEL, OP_SEL_HI]

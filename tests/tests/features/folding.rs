@@ -176,3 +176,29 @@ fn only_a_shader_that_flushes_and_ignores_signs_of_zero_scales_by_a_modifier() {
         }
     }
 }
+
+#[test]
+fn a_half_is_loaded_into_its_place_unless_memory_changes_first() {
+    let text = |between: &str| {
+        kernel(&format!(
+            "%near = getelementptr i32, ptr addrspace(1) %in, i32 %id
+             %far = getelementptr i8, ptr addrspace(1) %near, i32 258
+             %high = load i16, ptr addrspace(1) %far
+             %low = load i16, ptr addrspace(1) %near
+             {between}
+             %one = insertelement <2 x i16> poison, i16 %low, i32 0
+             %both = insertelement <2 x i16> %one, i16 %high, i32 1
+             store <2 x i16> %both, ptr addrspace(1) %mine"
+        ))
+    };
+    let (plain, changing) = (text(""), text("store i16 0, ptr addrspace(1) %far"));
+    let input = scrambled(128);
+    let output: Vec<_> = (0..64).map(|id| input[id + 64] & !0xffff | input[id] & 0xffff).collect();
+    computes(&plain, &input, &output);
+    computes(&changing, &input, &output);
+    for processor in ["gfx900", "gfx1100"] {
+        select(processor, &plain).has("k", "LOAD_SHORT_D16_HI").lacks("k", "V_PERM");
+        select(processor, &changing).lacks("k", "D16_HI");
+    }
+    select("gfx942", &plain).lacks("k", "D16_HI");
+}

@@ -2,15 +2,18 @@
 //! are selected, what LLVM makes of them, and what they compute on the simulator.
 
 mod buffers;
+mod clients;
 mod conventions;
 mod folding;
+mod fp8;
 mod images;
+mod matrix;
+mod neighbours;
 mod scalar;
 mod waves;
 
 use gisel_amdgpu::{Context, ErrorKind, Stage, Target};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
-use gisel_tests::SIMULATED;
 use gisel_tests::llvm::Llvm;
 
 const FAMILIES: [&str; 9] =
@@ -103,31 +106,56 @@ fn refuses(processor: &str, text: &str, cause: &str) {
     assert!(error.to_string().contains(cause), "{processor}: {error}");
 }
 
+/// The processors that Triton and tinygrad are used on most, and one of the first generation.
+const CLIENTS: [&str; 5] = ["gfx900", "gfx90a", "gfx942", "gfx1100", "gfx1200"];
+
 /// Runs the cases on the object that LLVM finishes, and on our own.
 #[track_caller]
 fn passes(processor: &str, text: &str, cases: &str) {
-    let mut context = context(&Target::new(processor).unwrap());
+    passes_for(&Target::new(processor).unwrap(), text, cases);
+}
+
+#[track_caller]
+fn passes_for(target: &Target, text: &str, cases: &str) {
+    let mut context = context(target);
     let module = context.compile(text, Stage::Selected).unwrap();
-    let mir = context.print_mir(&module);
-    let mut objects = Vec::new();
-    objects.extend(Llvm::find().map(|llvm| ("llc", llvm.finish_mir(&mir, processor).unwrap())));
-    objects.push(("gisel", context.emit_object(module).unwrap().bytes));
-    for (maker, object) in objects {
-        let mut simulator = Simulator::load(&object).unwrap();
-        for case in CaseFile::parse(cases).unwrap().cases {
-            let verdict = case.run(&mut simulator);
-            assert!(verdict.passed(), "{processor}, finished by {maker}: {verdict}");
-        }
+    if let Some(llvm) = Llvm::find() {
+        let object = llvm.finish_mir(&context.print_mir(&module), target.processor());
+        let object = object
+            .unwrap_or_else(|log| panic!("{:.900}", &log[log.find("*** Bad").unwrap_or(0)..]));
+        run(&object, cases, &format!("{target:?}, finished by llc"));
+    }
+    run(&context.emit_object(module).unwrap().bytes, cases, &format!("{target:?}"));
+}
+
+/// As [`passes`], once the cases have passed on an object that is all LLVM's.
+#[track_caller]
+fn agrees_with_llvm(target: &Target, text: &str, cases: &str) {
+    if let Some(llvm) = Llvm::find() {
+        run(
+            &llvm.compile(text, target.processor()).unwrap(),
+            cases,
+            &format!("{target:?}, by llc"),
+        );
+    }
+    passes_for(target, text, cases);
+}
+
+#[track_caller]
+fn run(object: &[u8], cases: &str, maker: &str) {
+    let mut simulator = Simulator::load(object).unwrap();
+    for case in CaseFile::parse(cases).unwrap().cases {
+        let verdict = case.run(&mut simulator);
+        assert!(verdict.passed(), "{maker}: {verdict}");
     }
 }
 
 /// The kernel `k` takes an output and an input, and runs with 64 work-items.
-#[track_caller]
-fn computes(text: &str, input: &[u32], output: &[u32]) {
+fn one_case(input: &[u32], output: &[u32]) -> String {
     let hex = |words: &[u32]| -> String {
         words.iter().map(|word| format!("{:08x}", word.swap_bytes())).collect()
     };
-    let cases = format!(
+    format!(
         r#"{{"cases": [{{"name": "k", "kernel": "k", "grid": [64, 1, 1], "group": [64, 1, 1], "args": [
             {{"kind": "buffer", "size": {}, "expect": {{"type": "i32", "hex": "{}"}}}},
             {{"kind": "buffer", "size": {}, "hex": "{}"}}]}}]}}"#,
@@ -135,11 +163,18 @@ fn computes(text: &str, input: &[u32], output: &[u32]) {
         hex(output),
         4 * input.len(),
         hex(input),
-    );
-    for processor in SIMULATED {
-        // A descriptor of raw words that is checked against its size.
-        let flags = if processor == "gfx900" { "159744" } else { "822243328" };
-        passes(processor, &text.replace("FLAGS", flags), &cases);
+    )
+}
+
+/// `FLAGS` stands for those of a descriptor of raw words that is checked against its size.
+fn with_flags(text: &str, processor: &str) -> String {
+    text.replace("FLAGS", if processor.starts_with("gfx9") { "159744" } else { "822243328" })
+}
+
+#[track_caller]
+fn computes(text: &str, input: &[u32], output: &[u32]) {
+    for processor in CLIENTS {
+        passes(processor, &with_flags(text, processor), &one_case(input, output));
     }
 }
 

@@ -1,38 +1,146 @@
-use crate::*;
-use gisel_tests::{corpus, modules_in};
-use std::fs;
+//! Exchanges between lanes. Each expected value must also come from an object that is all LLVM's.
 
-fn exchange(call: &str) -> String {
+use crate::*;
+
+/// `%x` is the work-item's word of the input.
+fn exchange(lines: &str) -> String {
     kernel(&format!(
         "%at = getelementptr i32, ptr addrspace(1) %in, i32 %id
          %x = load i32, ptr addrspace(1) %at
-         %v = {call}
+         {lines}
          store i32 %v, ptr addrspace(1) %mine"
     ))
 }
 
 fn update(control: u32) -> String {
     exchange(&format!(
-        "call i32 @llvm.amdgcn.update.dpp.i32(i32 %id, i32 %x, i32 {control}, i32 15, i32 15, i1 false)"
+        "%v = call i32 @llvm.amdgcn.update.dpp.i32(i32 %id, i32 %x, i32 {control}, i32 15, i32 15, i1 false)"
     ))
 }
 
+/// Runs kernels on one input. Each is given as its lines, and what it gives a work-item.
+fn all_compute(processor: &str, kernels: impl Iterator<Item = (String, Vec<u32>)>) {
+    let mut text = String::from("target triple = \"amdgcn-amd-amdhsa\"\n");
+    let mut cases = Vec::new();
+    for (index, (lines, output)) in kernels.enumerate() {
+        text += &(exchange(&lines).replace("@k(", &format!("@k{index}(")) + "\n");
+        let case = one_case(&scrambled(64), &output).replace("\"k\"", &format!("\"k{index}\""));
+        cases.push(case["{\"cases\": [".len()..case.len() - 2].to_owned());
+    }
+    let cases = format!(r#"{{"cases": [{}]}}"#, cases.join(","));
+    agrees_with_llvm(&Target::new(processor).unwrap(), &with_flags(&text, processor), &cases);
+}
+
+fn each_item(word: impl Fn(usize) -> u32) -> Vec<u32> {
+    (0..64).map(word).collect()
+}
+
+/// The work-item that a pattern has `id` read from.
+fn supplier(control: usize, id: usize) -> Option<usize> {
+    let (row, place, amount) = (id & !15, id % 16, control % 16);
+    match control {
+        ..0x100 => Some(id & !3 | control >> (id % 4 * 2) & 3),
+        0x101..0x110 => (place + amount < 16).then_some(id + amount),
+        0x111..0x120 => place.checked_sub(amount).map(|place| row + place),
+        0x121..0x130 => Some(row + (place + 16 - amount) % 16),
+        0x130 => (id < 63).then_some(id + 1),
+        0x134 => Some((id + 1) % 64),
+        0x138 => id.checked_sub(1),
+        0x13c => Some((id + 63) % 64),
+        0x140 => Some(id ^ 15),
+        0x141 => Some(id ^ 7),
+        0x142 => row.checked_sub(1),
+        0x143 => (id >= 32).then_some(31),
+        0x150..0x160 => Some(row + amount),
+        _ => Some(id ^ amount),
+    }
+}
+
+/// The operation, its identity, and its meaning.
+type User = (&'static str, u32, fn(u32, u32) -> u32);
+
 #[test]
-fn a_row_shift_keeps_the_old_value_where_no_lane_gives_one() {
+fn every_pattern_of_lanes_feeds_its_user() {
+    const ANYWHERE: [usize; 11] =
+        [0x4e, 0xb1, 0x101, 0x111, 0x112, 0x113, 0x114, 0x118, 0x125, 0x140, 0x141];
+    const USERS: [User; 5] = [
+        ("or i32 %moved, 0", 7, |moved, _| moved),
+        ("add i32 %moved, %x", 0, u32::wrapping_add),
+        ("sub i32 %x, %moved", 0, |moved, x| x.wrapping_sub(moved)),
+        ("call i32 @llvm.umin.i32(i32 %x, i32 %moved)", u32::MAX, u32::min),
+        ("xor i32 %x, %moved", 5, |moved, x| moved ^ x),
+    ];
     let input = scrambled(64);
-    let word = |id: usize| if id % 16 < 3 { id as u32 } else { input[id - 3] };
-    computes(&update(0x113), &input, &(0..64).map(word).collect::<Vec<_>>());
+    for processor in CLIENTS {
+        let (lanes, own): (_, &[usize]) = match processor {
+            "gfx900" => (64, &[0x130, 0x134, 0x138, 0x13c, 0x142, 0x143]),
+            "gfx90a" | "gfx942" => (64, &[0x130, 0x138, 0x142, 0x143, 0x153]),
+            _ => (32, &[0x153, 0x161, 0x162, 0x164, 0x168]),
+        };
+        let controls = ANYWHERE.iter().chain(own).cycle().take(3 * ANYWHERE.len() + 15);
+        let kernels = controls.enumerate().map(|(index, &control)| {
+            let (user, old, meaning) = USERS[index % USERS.len()];
+            let (rows, banks) = match control {
+                0x142 => (10, 15),
+                0x143 => (12, 15),
+                _ => [(15, 15), (15, 15), (5, 14)][index % 3],
+            };
+            let reads_zero = index % 7 < 3;
+            let lines = format!(
+                "%moved = call i32 @llvm.amdgcn.update.dpp.i32(i32 {}, i32 %x, i32 {control}, i32 {rows}, i32 {banks}, i1 {reads_zero})
+                 %v = {user}",
+                old as i32
+            );
+            let word = |id: usize| {
+                let is_enabled = rows >> (id % lanes / 16) & banks >> (id % 16 / 4) & 1 != 0;
+                let moved = match supplier(control, id) {
+                    Some(from) if is_enabled => input[from],
+                    None if is_enabled && reads_zero => 0,
+                    _ => old,
+                };
+                meaning(moved, input[id])
+            };
+            (lines, each_item(word))
+        });
+        all_compute(processor, kernels);
+    }
+}
+
+#[test]
+fn patterns_are_selected_where_they_exist() {
     for processor in &FAMILIES[2..] {
         select(processor, &update(0x113)).has("k", "V_MOV_B32_dpp %, %, 275, 15, 15, 0");
     }
+    let sum = exchange(
+        "%moved = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 273, i32 15, i32 15, i1 true)
+         %v = add i32 %x, %moved",
+    );
+    select("gfx1100", &sum).has("k", "V_ADD_U32_dpp").lacks("k", "V_MOV_B32_dpp");
     refuses("gfx700", &update(0x113), "gfx700 has no V_MOV_B32_dpp");
     refuses("gfx1100", &update(0x142), "no such pattern");
+    refuses("gfx942", &update(0x161), "no such pattern");
+}
+
+#[test]
+fn an_exchange_stays_with_the_lanes_that_ran_it() {
+    let lines = "%moved = call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 %x, i32 177, i32 15, i32 15, i1 true)
+                 %is_odd = trunc i32 %id to i1
+                 br i1 %is_odd, label %odd, label %join
+                 odd:
+                 %sum = add i32 %moved, %x
+                 store volatile i32 0, ptr addrspace(1) %mine
+                 br label %join
+                 join:
+                 %v = phi i32 [%sum, %odd], [0, %entry]";
+    let input = scrambled(64);
+    let output = each_item(|id| input[id].wrapping_add(input[id ^ 1]) * (id as u32 % 2));
+    computes(&exchange(lines), &input, &output);
 }
 
 #[test]
 fn rows_are_permuted_from_gfx10() {
     let text = exchange(
-        "call i32 @llvm.amdgcn.permlanex16.i32(i32 poison, i32 %x, i32 1985229328, i32 %id, i1 true, i1 false)",
+        "%v = call i32 @llvm.amdgcn.permlanex16.i32(i32 poison, i32 %x, i32 1985229328, i32 %id, i1 true, i1 false)",
     );
     for processor in &FAMILIES[6..] {
         select(processor, &text)
@@ -40,20 +148,126 @@ fn rows_are_permuted_from_gfx10() {
             .has("k", "READFIRSTLANE");
     }
     refuses("gfx900", &text, "gfx900 has no V_PERMLANEX16_B32");
+    let input = scrambled(64);
+    for processor in ["gfx1100", "gfx1200"] {
+        let kernels = [("permlanex16", 16), ("permlane16", 0)].map(|(name, other)| {
+            let lines = format!(
+                "%v = call i32 @llvm.amdgcn.{name}.i32(i32 %x, i32 %x, i32 -1985229329, i32 19088743, i1 true, i1 false)"
+            );
+            (lines, each_item(|id| input[id ^ 15 ^ other]))
+        });
+        all_compute(processor, kernels.into_iter());
+    }
 }
 
 #[test]
-fn tritons_kernels_and_tinygrads_matrix_products_give_their_results() {
-    let Some(corpus) = corpus() else { return };
-    let mut count = 0;
-    for path in ["triton", "tinygrad"].iter().flat_map(|folder| modules_in(&corpus.join(folder))) {
-        let text = fs::read_to_string(&path).unwrap();
-        let is_tritons = path.file_stem().unwrap().to_str().unwrap().ends_with("_gfx1100");
-        if is_tritons || !text.contains("target triple") && text.contains("@llvm.amdgcn.wmma.") {
-            println!("{}", path.display());
-            passes("gfx1100", &text, &fs::read_to_string(path.with_extension("json")).unwrap());
-            count += 1;
-        }
+fn lanes_are_read_counted_and_permuted() {
+    let input = scrambled(64);
+    for processor in CLIENTS {
+        let lanes = if processor.starts_with("gfx9") { 64 } else { 32 };
+        let wave = |id: usize| id - id % lanes..id - id % lanes + lanes;
+        let odd = |ids: std::ops::Range<usize>| ids.filter(|&id| input[id] & 8 != 0).count() as u32;
+        let vote = "%bit = and i32 %x, 8
+                    %votes = icmp ne i32 %bit, 0
+                    %mask = call i64 @llvm.amdgcn.ballot.i64(i1 %votes)";
+        let address = "%lane = mul i32 %id, 5
+                       %byte = shl i32 %lane, 2
+                       %next = add i32 %byte, 12";
+        let kernels = [
+            (
+                "%v = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x)".into(),
+                each_item(|id| input[wave(id).start]),
+            ),
+            (
+                "%f = bitcast i32 %x to float
+                 %r = call float @llvm.amdgcn.readlane.f32(float %f, i32 31)
+                 %v = bitcast float %r to i32"
+                    .into(),
+                each_item(|id| input[wave(id).start + 31]),
+            ),
+            (
+                format!(
+                    "{vote}
+                     %count = call i64 @llvm.ctpop.i64(i64 %mask)
+                     %v = trunc i64 %count to i32"
+                ),
+                each_item(|id| odd(wave(id))),
+            ),
+            (
+                format!(
+                    "{vote}
+                     %halves = bitcast i64 %mask to <2 x i32>
+                     %low = extractelement <2 x i32> %halves, i32 0
+                     %high = extractelement <2 x i32> %halves, i32 1
+                     %some = call i32 @llvm.amdgcn.mbcnt.lo(i32 %low, i32 0)
+                     %v = call i32 @llvm.amdgcn.mbcnt.hi(i32 %high, i32 %some)"
+                ),
+                each_item(|id| odd(wave(id).start..id)),
+            ),
+            (
+                format!("{address}\n%v = call i32 @llvm.amdgcn.ds.bpermute(i32 %next, i32 %x)"),
+                each_item(|id| input[wave(id).start + (5 * id + 3) % lanes]),
+            ),
+            (
+                format!("{address}\n%v = call i32 @llvm.amdgcn.ds.permute(i32 %next, i32 %x)"),
+                each_item(|id| {
+                    input[wave(id).find(|from| (5 * from + 3) % lanes == id % lanes).unwrap()]
+                }),
+            ),
+        ];
+        all_compute(processor, kernels.into_iter());
     }
-    assert!(count > 10);
+}
+
+/// Triton masks an access by giving it an offset past the end of the buffer.
+#[test]
+fn masked_accesses_read_zero_and_write_nothing() {
+    let input = scrambled(64);
+    let masked = |buffer: &str| {
+        format!(
+            "%r = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc.p8.p1(ptr addrspace(1) %{buffer}, i16 0, i64 2147483646, i32 FLAGS)
+             %is_in = icmp ult i32 %id, 41
+             %byte = shl i32 %id, 2
+             %offset = select i1 %is_in, i32 %byte, i32 -2147483648
+             store volatile i32 1065353216, ptr addrspace(1) %mine"
+        )
+    };
+    let (address, again) = (
+        "ptr addrspace(8) %r, i32 %offset, i32 0, i32 0",
+        "load volatile i32, ptr addrspace(1) %mine",
+    );
+    let word = |inside: &dyn Fn(usize) -> u32, outside| {
+        each_item(|id| if id < 41 { inside(id) } else { outside })
+    };
+    let one = 1f32.to_bits();
+    let change =
+        |call: &str| format!("{}\n{call}, {address})\nfence seq_cst\n%v = {again}", masked("out"));
+    let kernels = [
+        (
+            format!(
+                "{}\n%v = call i32 @llvm.amdgcn.raw.ptr.buffer.load.i32({address})",
+                masked("in")
+            ),
+            word(&|id| input[id], 0),
+        ),
+        (
+            format!(
+                "{}\n%b = call i8 @llvm.amdgcn.raw.ptr.buffer.load.i8({address})\n%v = sext i8 %b to i32",
+                masked("in")
+            ),
+            word(&|id| input[id] as i8 as u32, 0),
+        ),
+        (change("call void @llvm.amdgcn.raw.ptr.buffer.store.i16(i16 7"), word(&|_| one | 7, one)),
+        (
+            change("%old = call i32 @llvm.amdgcn.raw.ptr.buffer.atomic.add.i32(i32 %x"),
+            word(&|id| one.wrapping_add(input[id]), one),
+        ),
+        (
+            change("%old = call float @llvm.amdgcn.raw.ptr.buffer.atomic.fadd.f32(float 2.5"),
+            word(&|_| 3.5f32.to_bits(), one),
+        ),
+    ];
+    for processor in &CLIENTS[1..] {
+        all_compute(processor, kernels.iter().cloned());
+    }
 }

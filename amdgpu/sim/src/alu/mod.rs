@@ -1,5 +1,6 @@
 //! What each ALU instruction computes, for one lane or for the scalar unit.
 
+pub mod fp8;
 mod integer;
 mod real;
 pub mod scalar;

@@ -1,100 +1,246 @@
-//! gfx11's 16×16×16 matrix multiplications.
+//! Products of matrices: MFMA and WMMA.
 //!
-//! Each row of 16 lanes holds all of A and B: a lane has one row of A and one column of B. The
-//! accumulator's rows go round the rows of lanes, one VGPR after another.
+//! The places of the elements are those that AMD's matrix instruction calculator gives. Where both
+//! factors order their common dimension alike, any order gives the same sums.
 
 use super::not_modelled;
+use crate::alu::fp8::Tiny;
 use crate::bits::{Bits, low_bits};
 use crate::code::Step;
 use crate::error::Outcome;
 use crate::float::{Format, Mode};
-use crate::wave::{Wave, dwords};
-use gisel_amdgpu_isa::{Modifiers, Opcode, Operand, ValueType};
+use crate::wave::Wave;
+use gisel_amdgpu_isa::{
+    Element, Extension, Family, Instruction, Mfma, Operand, Processor, Product, Traits, ValueType,
+};
 
-/// The formats of the factors and of the accumulator, or the width of integer factors.
-#[derive(Clone, Copy)]
-enum Elements {
-    Float(Format, Format),
-    Integer(u32),
+/// The bits of an `f32` that count in an `xf32`.
+const XF32_BITS: u64 = !0x1fff;
+
+/// One instruction, with its fields made sense of.
+struct Multiplication<'a> {
+    instruction: &'a Instruction,
+    processor: &'a Processor,
+    product: &'static Product,
+    factors: [Element; 2],
+    lanes: u32,
+    /// Which lanes supply the factors.
+    broadcast: Mfma,
+    /// For each source, whether its even and its odd elements are negated.
+    negated: [[bool; 2]; 3],
 }
 
-pub fn execute(wave: &mut Wave, step: &Step, active: u64) -> Outcome {
+/// A row of A or a column of B.
+#[derive(Default)]
+struct Line {
+    /// Integers are exact here too.
+    values: Vec<f64>,
+    undefined: Option<Bits>,
+}
+
+/// Where an element of the sum is: its lane, and its first bit among that lane's registers.
+type Place = (u32, u32);
+
+pub fn execute(wave: &mut Wave, step: &Step, active: u64, processor: &Processor) -> Outcome {
     let instruction = &step.instruction;
-    let elements = match instruction.opcode {
-        Opcode::VWmmaF3216x16x16F16 => Elements::Float(Format::F16, Format::F32),
-        Opcode::VWmmaF3216x16x16Bf16 => Elements::Float(Format::Bf16, Format::F32),
-        Opcode::VWmmaF1616x16x16F16 => Elements::Float(Format::F16, Format::F16),
-        Opcode::VWmmaBf1616x16x16Bf16 => Elements::Float(Format::Bf16, Format::Bf16),
-        Opcode::VWmmaI3216x16x16Iu8 => Elements::Integer(8),
-        Opcode::VWmmaI3216x16x16Iu4 => Elements::Integer(4),
-        _ => return not_modelled("this instruction"),
+    let Some(product) = Product::of(instruction.opcode) else {
+        return not_modelled("this instruction");
     };
-    let Operand::Vgpr { index: destination, dwords: registers } = instruction.defs[0] else {
-        return not_modelled("this destination");
-    };
-    if active != low_bits(wave.lanes()) {
-        return not_modelled("matrix instructions with inactive lanes");
+    // An MFMA ignores EXEC.
+    if !product.is_mfma() && active != low_bits(wave.lanes()) {
+        return not_modelled("WMMA with inactive lanes");
     }
-    let (factor_width, width, constant_type) = match elements {
-        Elements::Float(_, Format::F16) => (16, 16, ValueType::F16),
-        Elements::Float(_, Format::Bf16) => (16, 16, ValueType::Bf16),
-        Elements::Float(..) => (16, 32, ValueType::F32),
-        Elements::Integer(width) => (width, 32, ValueType::I32),
-    };
-    let low = if width == 16 && instruction.modifiers.op_sel & 4 != 0 { 16 } else { 0 };
-    let [a, b, c, _] = instruction.srcs;
-    let vector = |operand, lane| -> [Bits; 16] {
-        std::array::from_fn(|k| {
-            let position = k as u32 * factor_width;
-            wave.dword(operand, (position / 32) as u8, lane).field(position % 32, factor_width)
-        })
-    };
-    let mut results = Vec::new();
-    for lane in 0..wave.lanes() {
-        let column = vector(b, lane);
-        for register in 0..registers {
-            let row = u32::from(register) * (wave.lanes() / 16) + lane / 16;
-            let start = match dwords(c) {
-                0 => wave.read(c, constant_type, 0).zext(width),
-                _ => wave.dword(c, register, lane).field(low, width),
-            };
-            let factors = [vector(a, lane & !15 | row), column];
-            results.push((register, lane, dot(elements, factors, start, instruction.modifiers)));
+    let multiplication = Multiplication::new(instruction, product, processor, wave.lanes())?;
+    let (destination, width) = (instruction.defs[0], product.sum.bits());
+    for ((lane, first), bits) in multiplication.results(wave) {
+        let dword = (first / 32) as u8;
+        match destination {
+            Operand::Vgpr { index, .. } if width == 16 => {
+                wave.set_vgpr_field(index + dword, lane, first % 32, width, bits);
+            }
+            _ => (0..width / 32).for_each(|at| {
+                wave.set_dword(destination, dword + at as u8, lane, bits >> (32 * at));
+            }),
         }
-    }
-    for (register, lane, bits) in results {
-        wave.set_vgpr_field(destination + register, lane, low, width, bits);
     }
     Ok(())
 }
 
-fn dot(elements: Elements, [a, b]: [[Bits; 16]; 2], start: Bits, modifiers: Modifiers) -> Bits {
-    let has = |mask: u8, source: u32| mask >> source & 1 != 0;
-    match elements {
-        Elements::Integer(width) => {
-            let factor = |bits: Bits, source| bits.extend(width, has(modifiers.neg, source));
-            let sum =
-                (0..16).fold(start.sext(32), |sum, k| sum + factor(a[k], 0) * factor(b[k], 1));
-            if modifiers.clamp { sum.saturate(32, true) } else { sum }
-        }
-        Elements::Float(factor, result) => {
-            if let Some(bits) = a.iter().chain(&b).chain([&start]).find(|bits| bits.undefined != 0)
-            {
-                return Bits::undefined_from(bits.origin);
+fn element(wave: &Wave, operand: Operand, (lane, first): Place, width: u32) -> Bits {
+    let dword = |offset: u32| wave.dword(operand, (first / 32 + offset) as u8, lane);
+    if width == 64 { dword(0) | dword(1) << 32 } else { dword(0).field(first % 32, width) }
+}
+
+fn format_of(element: Element) -> Format {
+    match element {
+        Element::F16 => Format::F16,
+        Element::Bf16 => Format::Bf16,
+        Element::F64 => Format::F64,
+        _ => Format::F32,
+    }
+}
+
+impl<'a> Multiplication<'a> {
+    fn new(
+        instruction: &'a Instruction,
+        product: &'static Product,
+        processor: &'a Processor,
+        lanes: u32,
+    ) -> Outcome<Self> {
+        let (mut factors, mut broadcast) = (product.factors, Mfma::default());
+        let mut signs = [instruction.modifiers.neg, instruction.modifiers.neg_hi];
+        match instruction.extension {
+            Extension::Mfma(fields) if product.opcode.info().traits.contains(Traits::FORMATS) => {
+                if fields.cbsz > 1 || fields.blgp > 1 {
+                    return not_modelled("factors of fewer than 8 bits");
+                }
+                let formats = [Element::Fp8, Element::Bf8];
+                factors = [fields.cbsz, fields.blgp].map(|code| formats[usize::from(code)]);
             }
-            let product = |k: usize| {
-                let neg = [modifiers.neg, modifiers.neg_hi][k % 2];
-                let product = factor.value(a[k].value) * factor.value(b[k].value);
-                if has(neg, 0) != has(neg, 1) { -product } else { product }
-            };
-            let start = result.value(start.value);
-            let start = if has(modifiers.neg_hi, 2) { start.abs() } else { start };
-            let start = if has(modifiers.neg, 2) { -start } else { start };
-            Bits::of(
-                Mode::DEFAULT
-                    .arithmetic(result)
-                    .result((0..16).map(product).fold(start, |sum, term| sum + term)),
-            )
+            Extension::Mfma(fields) if product.sum == Element::F64 => {
+                signs = [if processor.family == Family::Gfx942 { fields.blgp } else { 0 }; 2];
+            }
+            Extension::Mfma(fields) => {
+                if 1 << fields.cbsz > product.blocks() || fields.abid >> fields.cbsz != 0 {
+                    return not_modelled("a broadcast of a block that does not exist");
+                }
+                broadcast = fields;
+            }
+            _ => {}
         }
+        let negated = [0, 1, 2].map(|source| signs.map(|mask| mask >> source & 1 != 0));
+        Ok(Self { instruction, processor, product, factors, lanes, broadcast, negated })
+    }
+
+    /// gfx11 has the factors again in each row of 16 lanes, for the sums in those lanes.
+    fn copies(&self) -> u32 {
+        if self.processor.family == Family::Gfx11 { self.lanes / 16 } else { 1 }
+    }
+
+    fn place_of_sum(&self, block: u32, row: u32, column: u32) -> Place {
+        let (size, width) = (self.product.size, self.product.sum.bits());
+        match self.processor.family {
+            Family::Gfx11 => {
+                let half = if self.instruction.modifiers.op_sel & 4 != 0 { 32 - width } else { 0 };
+                (row % self.copies() * 16 + column, row / self.copies() * 32 + half)
+            }
+            Family::Gfx12 if self.lanes == 32 => (row / 8 * 16 + column, row % 8 * width),
+            Family::Gfx12 => (row / 4 % 2 * 32 + row / 8 * 16 + column, row % 4 * width),
+            _ if width == 64 && size == 4 => (row * 16 + block * 4 + column, 0),
+            _ => {
+                // A lane has a column of each band of rows, and the bands go round the lanes.
+                let height = if width == 64 { 1 } else { 4 };
+                let (band, side_by_side) = ((block * size + row) / height, 64 / size);
+                let index = band / side_by_side * height + row % height;
+                (band % side_by_side * size + column, index * width)
+            }
+        }
+    }
+
+    /// The lane that stands in for `lane` as the source of a factor.
+    fn supplier(&self, source: usize, lane: u32) -> u32 {
+        let Mfma { cbsz, abid, blgp, .. } = self.broadcast;
+        match (source, u32::from(blgp)) {
+            (0, _) => {
+                // Each group of blocks takes one of its own. The manuals tell only of one group.
+                let size = self.product.size;
+                lane & !(((1 << cbsz) - 1) * size) | (u32::from(abid) * size)
+            }
+            (_, 0) => lane,
+            (_, half @ 1..=2) => lane % 32 + (half - 1) * 32,
+            (_, 3) => (lane + 16) % 64,
+            (_, quarter) => lane % 16 + (quarter - 4) * 16,
+        }
+    }
+
+    /// The line of a factor that begins in lane `first`.
+    fn line(&self, wave: &Wave, source: usize, first: u32) -> Line {
+        let (kind, depth) = (self.factors[source], self.product.depth);
+        let (width, stride) = (kind.bits(), self.product.size * self.product.blocks());
+        let shares = self.lanes / stride / self.copies();
+        let per_lane = (depth / shares).max(32 / width);
+        let mut line = Line::default();
+        for k in 0..depth {
+            let place =
+                (self.supplier(source, first + k / per_lane * stride), k % per_lane * width);
+            let bits = element(wave, self.instruction.srcs[source], place, width);
+            line.undefined = line.undefined.or((bits.undefined != 0).then_some(bits));
+            line.values.push(self.factor(source, k, bits));
+        }
+        line
+    }
+
+    fn factor(&self, source: usize, k: u32, bits: Bits) -> f64 {
+        let value = match self.factors[source] {
+            // For integers, the sign's modifier says whether there is a sign.
+            kind @ (Element::I4 | Element::I8) => {
+                let is_signed = self.product.is_mfma() || self.negated[source][0];
+                return bits.extend(kind.bits(), is_signed).value as i64 as f64;
+            }
+            kind @ (Element::Fp8 | Element::Bf8) => {
+                Tiny::new(kind == Element::Bf8, self.processor).value(bits.value as u8)
+            }
+            Element::Xf32 => Format::F32.value(bits.value & XF32_BITS),
+            kind if kind.bits() == 16 && self.processor.family == Family::Gfx90a => {
+                format_of(kind).flush(format_of(kind).value(bits.value))
+            }
+            kind => format_of(kind).value(bits.value),
+        };
+        if self.negated[source][k as usize % 2] { -value } else { value }
+    }
+
+    fn start(&self, wave: &Wave, place: Place) -> Bits {
+        let (operand, width) = (self.instruction.srcs[2], self.product.sum.bits());
+        let ty = match self.product.sum {
+            Element::F16 => ValueType::F16,
+            Element::Bf16 => ValueType::Bf16,
+            Element::F64 => ValueType::F64,
+            _ => ValueType::F32,
+        };
+        match operand.constant_bits(ty) {
+            Some(bits) => Bits::of(bits).zext(width),
+            None => element(wave, operand, place, width),
+        }
+    }
+
+    fn results(&self, wave: &Wave) -> Vec<(Place, Bits)> {
+        let (size, blocks) = (self.product.size, self.product.blocks());
+        let lines = |source| -> Vec<Line> {
+            (0..size * blocks * self.copies()).map(|lane| self.line(wave, source, lane)).collect()
+        };
+        let (rows, columns, mut results) = (lines(0), lines(1), Vec::new());
+        for index in 0..blocks * size * size {
+            let (block, row, column) = (index / size / size, index / size % size, index % size);
+            let place = self.place_of_sum(block, row, column);
+            let first = (block + row % self.copies()) * size;
+            let factors = [&rows[(first + row) as usize], &columns[(first + column) as usize]];
+            results.push((place, self.dot(factors, self.start(wave, place))));
+        }
+        results
+    }
+
+    fn dot(&self, [a, b]: [&Line; 2], start: Bits) -> Bits {
+        if let Some(bits) = a.undefined.or(b.undefined).or((start.undefined != 0).then_some(start))
+        {
+            return Bits::undefined_from(bits.origin);
+        }
+        let pairs = a.values.iter().zip(&b.values);
+        if self.product.sum == Element::I32 {
+            let sum =
+                start.sext(32) + Bits::of(pairs.map(|(a, b)| a * b).sum::<f64>() as i64 as u64);
+            return if self.instruction.modifiers.clamp { sum.saturate(32, true) } else { sum };
+        }
+        let arithmetic = Mode::DEFAULT.arithmetic(format_of(self.product.sum));
+        let start = arithmetic.source(start.value);
+        // In WMMA, the second sign's bit of the sum takes its absolute value.
+        let start = if self.negated[2][1] && !self.product.is_mfma() { start.abs() } else { start };
+        let start = if self.negated[2][0] { -start } else { start };
+        let sum = match self.factors[0] {
+            Element::F32 | Element::F64 => {
+                pairs.fold(start, |sum, (&a, &b)| arithmetic.fma(a, b, sum))
+            }
+            _ => pairs.fold(start, |sum, (a, b)| sum + a * b),
+        };
+        Bits::of(arithmetic.result(sum))
     }
 }
