@@ -134,6 +134,16 @@ fn execute() {
 }
 
 #[test]
+fn legalize_loops() {
+    check(150, Program::with_loops, Fuzzer::legalize);
+}
+
+#[test]
+fn execute_loops() {
+    check(30, Program::with_loops, Fuzzer::execute);
+}
+
+#[test]
 fn parse_mir() {
     check_mutants(&mir_seeds(40));
 }

@@ -5,6 +5,7 @@
 mod dominators;
 mod groups;
 mod loops;
+mod nest;
 mod order;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ mod tests;
 pub use dominators::Dominators;
 pub use groups::Groups;
 pub use loops::{Loops, SideEntry};
+pub use nest::{Nest, Span};
 pub use order::BlockSorter;
 
 use crate::ir::{Block, Body, Entity, SideTable};

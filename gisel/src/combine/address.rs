@@ -1,73 +1,366 @@
-//! Moves the constant part of an address to its end, where an instruction's offset can take it.
+//! Gives addresses one form: a base, then a sum for each loop from the outermost in, then a constant.
+//!
+//! Neighbouring accesses then share all but the constant, which an instruction's offset can take,
+//! and a loop computes only its own part. Parts that are known to be small are added as 32-bit
+//! numbers.
 
-use crate::fold::{Code, Fold, Op, low_mask, sign_extend};
-use crate::ir::{Flags, Opcode, Reg, op};
+use super::variance::Variance;
+use super::{Builder, State};
+use crate::fold::{Code, Emit, Fold, Op, low_mask, sign_extend};
+use crate::ir::{Flags, Opcode, Reg, Type, op};
+use crate::optimize::far_part;
+use smallvec::SmallVec;
 
-/// How many definitions an index is followed through.
-const MAX_DEPTH: u32 = 6;
+/// How many definitions of one index are looked into.
+const MAX_OPENED: u32 = 16;
+/// Factors stay below this, so that their products with 32-bit numbers are exact.
+const MAX_SCALE: i64 = 1 << 30;
+const MAX_SMALL: u64 = i32::MAX as u64;
 
-/// A scalar `G_PTR_ADD` as a base, an index and the constant that was hidden in either.
-pub fn hoist_constant(b: &mut impl Fold, op: &Op<'_>) -> Option<(Reg, Reg, u64)> {
-    let (base, mut index) = (op.reg(0), op.reg(1));
-    let code = b.code();
+/// How a value counts towards an offset: as `outer * extension(inner * value)`, without overflow
+/// within the extension.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Weight {
+    outer: i64,
+    /// `None` where the value is at least as wide as the pointer, so that it may wrap.
+    extension: Option<Opcode>,
+    inner: i64,
+    /// A number for the outermost sum of two variables that it is part of, within its extension.
+    sum: Option<u32>,
+}
+
+#[derive(Clone, Copy)]
+struct Term {
+    reg: Reg,
+    weight: Weight,
+    /// In how many of the innermost loops it varies.
+    level: u8,
+}
+
+impl Term {
+    fn scale(&self) -> i64 {
+        self.weight.outer * self.weight.inner
+    }
+
+    /// Its largest value times `scale`, if that is small and not negative.
+    fn most(&self, code: &Code, scale: i64) -> Option<u64> {
+        let known = code.known(self.reg);
+        let is_unsigned = self.weight.extension != Some(op::G_SEXT) || known.is_non_negative();
+        let most = known.max().checked_mul(u64::try_from(scale).ok()?)?;
+        (is_unsigned && most <= MAX_SMALL).then_some(most)
+    }
+
+    fn is_in_sum_with(&self, other: &Term) -> bool {
+        self.weight.sum.is_some() && self.weight.sum == other.weight.sum
+    }
+}
+
+type Terms = SmallVec<[Term; 8]>;
+
+/// Takes an index apart.
+struct Collector<'a> {
+    code: &'a Code,
+    /// `None` puts all terms on one level.
+    variance: Option<&'a Variance>,
+    pointer_bits: u32,
+    /// In the order of their levels.
+    terms: Terms,
+    constant: u64,
+    /// Counts the constants and the truncations that were met, since these are worth the rewrite.
+    finds: u32,
+    /// A sum of variables has lost a negative constant, and so has grown.
+    has_grown: bool,
+    fuel: u32,
+}
+
+/// A scalar `G_PTR_ADD` in that form, if its index is variable.
+pub(super) fn reassociate(b: &mut Builder<'_>, op: &Op<'_>) -> Option<Reg> {
+    let (State { code, variance, .. }, index) = (&mut *b.state, op.reg(1));
     if !code.known(index).is_tracked() || code.value(index).is_some() {
         return None;
     }
-    let (base, mut total) = code.with_constant(base, op::G_PTR_ADD).unwrap_or((base, 0));
-    for _ in 0..MAX_DEPTH {
-        let Some((variable, constant)) = split(b, index, None, MAX_DEPTH) else { break };
-        (index, total) = (variable, total.wrapping_add(constant));
+    variance.catch_up(&code.body);
+    let mut parts = Collector::of(code, Some(variance), index);
+    if parts.needs_another_extension() {
+        parts = Collector::of(code, None, index);
     }
-    (total != 0).then_some((base, index, total))
-}
+    let (mut address, inner) =
+        code.with_constant(op.reg(0), op::G_PTR_ADD).unwrap_or((op.reg(0), 0));
+    let (Collector { terms, constant, has_grown, .. }, ty) = (parts, code.body.ty(index));
+    let mut constant = constant.wrapping_add(inner) & low_mask(ty.bits());
 
-/// `x` as a variable plus a constant. Under `extension`, the sum is exact after that extension.
-fn split(b: &mut impl Fold, x: Reg, extension: Option<Opcode>, depth: u32) -> Option<(Reg, u64)> {
-    let depth = depth.checked_sub(1)?;
-    let (code, ty) = (b.code(), b.ty(x));
-    if let Some((variable, constant)) = exact_sum(code, x, extension) {
-        return Some((variable, constant));
-    }
-    if extension.is_some() {
-        return None;
-    }
-    let def = code.body.def(x);
-    match code.body.opcode(def) {
-        opcode @ (op::G_SEXT | op::G_ZEXT) => {
-            let narrow = code.unary(x, opcode)?;
-            let bits = b.ty(narrow).bits();
-            let (variable, constant) = split(b, narrow, Some(opcode), depth)?;
-            let constant =
-                if opcode == op::G_SEXT { sign_extend(constant, bits) as u64 } else { constant };
-            Some((b.cast(opcode, ty, variable), constant))
-        }
-        op::G_SHL => {
-            let (source, amount) = code.with_constant(x, op::G_SHL)?;
-            let (variable, constant) = split(b, source, None, depth)?;
-            Some((b.shl_by(variable, amount as u32), constant << amount))
-        }
-        op::G_MUL => {
-            let (source, factor) = code.with_constant(x, op::G_MUL)?;
-            let (variable, constant) = split(b, source, None, depth)?;
-            Some((b.binary_imm(op::G_MUL, variable, factor), constant.wrapping_mul(factor)))
-        }
-        _ => None,
-    }
-}
-
-fn exact_sum(code: &Code, x: Reg, extension: Option<Opcode>) -> Option<(Reg, u64)> {
-    if let Some((variable, constant)) = code.with_constant(x, op::G_OR) {
-        let flagged = code.body.flags(code.body.def(x)).contains(Flags::DISJOINT);
-        return (flagged || constant & !code.known(variable).zeros == 0)
-            .then_some((variable, constant));
-    }
-    let (variable, constant) = code.with_constant(x, op::G_ADD)?;
-    let (flags, bits) = (code.body.flags(code.body.def(x)), code.body.ty(x).bits());
-    let stays_within = |bits| code.known(variable).max().saturating_add(constant) < low_mask(bits);
-    let is_exact = match extension {
-        Some(op::G_SEXT) => flags.contains(Flags::NSW) || stays_within(bits - 1),
-        Some(_) => flags.contains(Flags::NUW) || stays_within(bits),
-        None => true,
+    let (large, small) =
+        terms.split_at(if ty == Type::I64 { first_small(code, &terms) } else { terms.len() });
+    let levels = large.chunk_by(|a, b| a.level == b.level);
+    let is_whole = address == op.reg(0)
+        && constant == 0
+        && levels.clone().count() + usize::from(!small.is_empty()) == 1;
+    let flags = if is_whole { op.flags } else { Flags::empty() };
+    let add = |b: &mut Builder<'_>, base: Reg, offset: Reg| {
+        b.append(&Op { flags, uses: &[base.into(), offset.into()], ..*op })
     };
-    is_exact.then_some((variable, constant))
+    for level in levels {
+        let mut offset = None;
+        for sum in level.chunk_by(Term::is_in_sum_with) {
+            let is_joined = sum.len() == 1 || fits_extension(b.code(), sum, &terms, has_grown);
+            for part in sum.chunks(if is_joined { sum.len() } else { 1 }) {
+                let part = wide_part(b, ty, part);
+                offset = Some(offset.map_or(part, |offset| b.add(offset, part)));
+            }
+        }
+        address = add(b, address, offset?);
+    }
+    if let Some(offset) = small_sum(b, small) {
+        // What an instruction has no room for is cheapest to add here.
+        let range = b.surroundings.map_or(0..0, |it| it.tuning.offsets(op.ty.space()));
+        let far = Some(far_part(constant as i64, &range) as u64).filter(|&far| far <= MAX_SMALL);
+        constant = constant.wrapping_sub(far.unwrap_or(0));
+        let offset =
+            far.filter(|&far| far != 0).map_or(offset, |far| b.binary_imm(op::G_ADD, offset, far));
+        let offset = b.cast(op::G_ZEXT, ty, offset);
+        address = add(b, address, offset);
+    }
+    Some(b.offset(address, constant))
+}
+
+/// Where those last levels start whose terms are small, even all together.
+fn first_small(code: &Code, terms: &[Term]) -> usize {
+    let (mut first, mut total) = (terms.len(), 0);
+    for level in terms.chunk_by(|a, b| a.level == b.level).rev() {
+        let most: Option<u64> = level.iter().map(|term| term.most(code, term.scale())).sum();
+        let Some(most) = most.filter(|most| total + most <= MAX_SMALL) else { break };
+        (first, total) = (first - level.len(), total + most);
+    }
+    first
+}
+
+/// Whether some terms of a sum can be added before they are extended, as all of them could.
+fn fits_extension(code: &Code, some: &[Term], all: &[Term], has_grown: bool) -> bool {
+    let first = &some[0];
+    if first.weight.extension.is_none() {
+        return true;
+    }
+    // With one term of any value, they lie between that and the whole sum if the rest only add.
+    let adds = |term: &&Term| term.weight.inner > 0 && code.known(term.reg).is_non_negative();
+    let mut others = all.iter().filter(|term| term.is_in_sum_with(first) && !adds(term));
+    let is_between = match (others.next(), others.next()) {
+        (None, _) => true,
+        (Some(any), None) => any.weight.inner == 1 && some.iter().any(|term| term.reg == any.reg),
+        _ => false,
+    };
+    is_between && !has_grown
+}
+
+fn scaled(b: &mut impl Fold, x: Reg, scale: i64) -> Reg {
+    match scale {
+        1 => x,
+        _ if scale > 0 && scale.count_ones() == 1 && scale.ilog2() < b.ty(x).bits() => {
+            b.shl_by(x, scale.ilog2())
+        }
+        _ => b.binary_imm(op::G_MUL, x, scale as u64),
+    }
+}
+
+/// One term, or several of one sum, as a number of the pointer's width.
+fn wide_part(b: &mut impl Fold, ty: Type, terms: &[Term]) -> Reg {
+    let Weight { outer, extension, .. } = terms[0].weight;
+    let widen = |b: &mut _, x| Emit::resize(b, extension.unwrap_or(op::G_ZEXT), ty, x);
+    if let [term] = terms {
+        let wide = widen(b, term.reg);
+        return scaled(b, wide, term.scale());
+    }
+    // An equal sum that is already there keeps its flag. Of three terms, the first two may overflow.
+    let flags = match extension.filter(|_| terms.len() == 2) {
+        Some(op::G_SEXT) => Flags::NSW,
+        Some(_) => Flags::NUW,
+        None => Flags::empty(),
+    };
+    let mut sum = Reg::NONE;
+    for term in terms {
+        let x = if extension.is_none() { widen(b, term.reg) } else { term.reg };
+        let x = scaled(b, x, term.weight.inner);
+        let uses = [sum.into(), x.into()];
+        let op = Op { opcode: op::G_ADD, flags, ty: b.ty(x), uses: &uses };
+        sum = if sum == Reg::NONE { x } else { b.emit(&op) };
+    }
+    let wide = widen(b, sum);
+    scaled(b, wide, outer)
+}
+
+/// The bytes of small terms, as an `i32`.
+fn small_sum(b: &mut impl Fold, terms: &[Term]) -> Option<Reg> {
+    let mut total = None;
+    for sum in terms.chunk_by(|a, b| a.level == b.level && a.is_in_sum_with(b)) {
+        let mut part = None;
+        for term in sum {
+            let word = b.resize(op::G_ZEXT, Type::I32, term.reg);
+            let word =
+                scaled(b, word, if sum.len() == 1 { term.scale() } else { term.weight.inner });
+            part = Some(part.map_or(word, |part| b.add(part, word)));
+        }
+        let part = scaled(b, part?, if sum.len() == 1 { 1 } else { sum[0].weight.outer });
+        total = Some(total.map_or(part, |total| b.add(total, part)));
+    }
+    total
+}
+
+impl<'a> Collector<'a> {
+    fn of(code: &'a Code, variance: Option<&'a Variance>, index: Reg) -> Collector<'a> {
+        let mut collector = Collector {
+            code,
+            variance,
+            pointer_bits: code.body.ty(index).bits(),
+            terms: Terms::new(),
+            constant: 0,
+            finds: 0,
+            has_grown: false,
+            fuel: MAX_OPENED,
+        };
+        collector.collect(index, Weight { outer: 1, extension: None, inner: 1, sum: None });
+        collector.terms.sort_by_key(|term| term.level);
+        collector
+    }
+
+    /// Whether a loop's own part of a narrow sum would have to be extended in each trip, as the
+    /// whole sum is. Nothing is then gained by dividing it.
+    fn needs_another_extension(&self) -> bool {
+        let Some((last, others)) = self.terms.split_last() else { return false };
+        last.weight.extension.is_some()
+            && others.iter().any(|term| term.level < last.level && term.is_in_sum_with(last))
+            && first_small(self.code, &self.terms) == self.terms.len()
+    }
+
+    fn collect(&mut self, x: Reg, weight: Weight) {
+        if let Some(value) = self.number(x, weight) {
+            let scale = weight.outer * weight.inner;
+            self.constant = self.constant.wrapping_add(value.wrapping_mul(scale) as u64);
+            self.has_grown |= weight.sum.is_some() && (value < 0) != (weight.inner < 0);
+            self.finds += 1;
+            return;
+        }
+        let (first, finds) = (self.terms.len(), self.finds);
+        if self.fuel > 0 {
+            self.fuel -= 1;
+            if self.open(x, weight).is_some() {
+                let new = &self.terms[first..];
+                let is_only_scaled = new.len() == 1 && weight.sum.is_none();
+                let is_mixed = new.iter().any(|term| term.level != new[0].level);
+                if self.finds != finds || is_only_scaled || is_mixed {
+                    return;
+                }
+                self.terms.truncate(first);
+            }
+        }
+        self.terms.push(Term { reg: x, weight, level: self.variance.map_or(0, |it| it.level(x)) });
+    }
+
+    /// The value of a constant, as its extension reads it.
+    fn number(&self, x: Reg, weight: Weight) -> Option<i64> {
+        let value = self.code.value(x)?;
+        Some(match weight.extension {
+            Some(op::G_ZEXT) => value as i64,
+            _ => sign_extend(value, self.code.body.ty(x).bits()),
+        })
+    }
+
+    /// Collects the operands of `x`, if it is a linear function of them.
+    fn open(&mut self, x: Reg, weight: Weight) -> Option<()> {
+        let (code, def) = (self.code, self.code.body.def(x));
+        let (opcode, flags, uses) =
+            (code.body.opcode(def), code.body.flags(def), code.body.uses(def));
+        let left = uses.first()?.as_reg().filter(|&left| code.known(left).is_tracked())?;
+        match opcode {
+            op::G_ADD | op::G_SUB | op::G_OR => {
+                let right = uses[1].reg();
+                self.is_exact(opcode, flags, left, right, weight.extension).then_some(())?;
+                let is_variable = weight.sum.is_none() && code.value(right).is_none();
+                let weight = Weight {
+                    sum: if is_variable { Some(self.fuel) } else { weight.sum },
+                    ..weight
+                };
+                let inner = if opcode == op::G_SUB { -weight.inner } else { weight.inner };
+                self.collect(left, weight);
+                self.collect(right, Weight { inner, ..weight });
+            }
+            op::G_SHL | op::G_MUL => {
+                let right = uses[1].reg();
+                let factor = match opcode {
+                    op::G_SHL => 1 << code.value(right).filter(|&amount| amount < 31)?,
+                    _ => self.number(right, weight)?,
+                };
+                let scale = (weight.outer * weight.inner).checked_mul(factor)?;
+                let is_exact = self.is_exact_product(flags, left, factor, weight.extension);
+                (is_exact && scale != 0 && (-MAX_SCALE..=MAX_SCALE).contains(&scale))
+                    .then_some(())?;
+                self.collect(
+                    left,
+                    match weight.sum {
+                        None => Weight { outer: weight.outer * factor, ..weight },
+                        _ => Weight { inner: weight.inner * factor, ..weight },
+                    },
+                );
+            }
+            op::G_TRUNC | op::G_SEXT | op::G_ZEXT if weight.extension.is_none() => {
+                if code.body.ty(left).bits() >= self.pointer_bits {
+                    self.finds += u32::from(opcode != op::G_TRUNC);
+                    self.collect(left, weight);
+                    return Some(());
+                }
+                // Where both extensions give the same, the flags of the sum choose.
+                let is_either = flags.contains(Flags::NNEG) || code.known(left).is_non_negative();
+                let is_signed = code.body.flags(code.body.def(left)).contains(Flags::NSW);
+                let extension = if is_either && is_signed { op::G_SEXT } else { opcode };
+                let outer = weight.outer * weight.inner;
+                self.collect(
+                    left,
+                    Weight { outer, extension: Some(extension), inner: 1, sum: None },
+                );
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Whether extending the operands of a sum gives what extending the sum does.
+    fn is_exact(
+        &self,
+        opcode: Opcode,
+        flags: Flags,
+        x: Reg,
+        y: Reg,
+        extension: Option<Opcode>,
+    ) -> bool {
+        let all = low_mask(self.code.body.ty(x).bits());
+        let (x, y) = (self.code.known(x), self.code.known(y));
+        let stays_within = |most| {
+            opcode == op::G_ADD && x.max().checked_add(y.max()).is_some_and(|sum| sum <= most)
+        };
+        match extension {
+            _ if opcode == op::G_OR => flags.contains(Flags::DISJOINT) || x.zeros | y.zeros == all,
+            None => true,
+            Some(op::G_ZEXT) => flags.contains(Flags::NUW) || stays_within(all),
+            Some(_) => {
+                flags.contains(Flags::NSW)
+                    || x.sign_bits() > 1 && y.sign_bits() > 1
+                    || stays_within(all >> 1)
+            }
+        }
+    }
+
+    fn is_exact_product(
+        &self,
+        flags: Flags,
+        x: Reg,
+        factor: i64,
+        extension: Option<Opcode>,
+    ) -> bool {
+        let all = low_mask(self.code.body.ty(x).bits());
+        let most =
+            u64::try_from(factor).ok().and_then(|it| self.code.known(x).max().checked_mul(it));
+        match extension {
+            None => true,
+            Some(op::G_ZEXT) => flags.contains(Flags::NUW) || most.is_some_and(|most| most <= all),
+            Some(_) => flags.contains(Flags::NSW) || most.is_some_and(|most| most <= all >> 1),
+        }
+    }
 }

@@ -2,18 +2,30 @@
 
 mod address;
 mod dead_code;
+mod idioms;
+mod memory;
+mod variance;
 
 pub use dead_code::DeadCode;
 
 use crate::Result;
-use crate::fold::{Code, Emit, Fold, Known, Op, simplify};
-use crate::ir::{Body, Inst, Operand, Reg, SideTable, Type, op};
+use crate::fold::{Code, Emit, Fold, Known, Op, low_mask, simplify};
+use crate::ir::{
+    Align, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg, SideTable, Type,
+    op,
+};
+use crate::optimize::{Tuning, known_counter};
+use memory::{Contents, build_constant, constant_elements};
+use variance::Variance;
+
+/// No access gains from more, and no loader is trusted with more.
+const MAX_ALIGN_LOG2: u32 = 4;
 
 /// Needs translated code. Leaves the same blocks, with each value computed once on any path and
 /// constants at the head of the entry block.
 #[derive(Default)]
 pub struct Combiner {
-    builder: Builder,
+    state: State,
     dead_code: DeadCode,
     /// The new value of each old register.
     values: SideTable<Reg, Reg>,
@@ -22,63 +34,146 @@ pub struct Combiner {
     operands: Vec<Operand>,
 }
 
-#[derive(Default)]
-struct Builder {
-    code: Code,
+/// What a body does not say about itself.
+#[derive(Clone, Copy)]
+pub struct Surroundings<'a> {
+    pub params: &'a [Param],
+    pub globals: &'a Globals,
+    pub tuning: &'a dyn Tuning,
 }
 
-impl Emit for Builder {
+/// The new code, and what is known about it.
+#[derive(Default)]
+struct State {
+    code: Code,
+    variance: Variance,
+    contents: Contents,
+}
+
+/// Builds simplified code.
+pub struct Builder<'a> {
+    state: &'a mut State,
+    surroundings: Option<Surroundings<'a>>,
+}
+
+impl Emit for Builder<'_> {
     fn ty(&self, reg: Reg) -> Type {
-        self.code.body.ty(reg)
+        self.state.code.body.ty(reg)
     }
 
     fn emit(&mut self, op: &Op<'_>) -> Reg {
         if let Some(simpler) = simplify(self, op) {
             return simpler;
         }
-        if op.opcode == op::G_PTR_ADD
-            && let Some((base, index, constant)) = address::hoist_constant(self, op)
-        {
-            let uses = [base.into(), index.into()];
-            let sum = Op::new(op::G_PTR_ADD, op.ty, &uses);
-            let sum = self.code.value_of(&sum, self.code.infer(&sum));
-            return self.offset(sum, constant);
-        }
-        self.code.value_of(op, self.code.infer(op))
+        let better = match op.opcode {
+            op::G_PTR_ADD => address::reassociate(self, op),
+            op::G_LOAD => self.known_load(op),
+            op::G_FDIV | op::G_FEXP2 | op::G_FLOG2 | op::G_SELECT if op.ty.is_float() => {
+                self.surroundings.and_then(|it| it.tuning.float_idiom(self, op))
+            }
+            _ => idioms::recognise(self, op),
+        };
+        let is_select = op.opcode == op::G_SELECT;
+        let better = better.or_else(|| is_select.then(|| idioms::on_equality(self, op))?);
+        better.unwrap_or_else(|| self.append(op))
     }
 }
 
-impl Fold for Builder {
+impl Fold for Builder<'_> {
     fn code(&self) -> &Code {
-        &self.code
+        &self.state.code
+    }
+}
+
+impl Builder<'_> {
+    fn append(&mut self, op: &Op<'_>) -> Reg {
+        let known = self.known(op);
+        self.state.code.value_of(op, known)
+    }
+
+    fn known(&self, op: &Op<'_>) -> Known {
+        let (code, nothing) = (&self.state.code, Known::nothing(op.ty));
+        let low_zeros = |count| Known::new(op.ty.bits(), low_mask(count), 0);
+        match (op.opcode, self.surroundings.filter(|_| nothing.is_tracked())) {
+            (op::G_ARGUMENT, Some(Surroundings { params, .. })) => {
+                let pointee = params[op.uses[0].imm() as usize].pointee;
+                pointee.map_or(nothing, |it| low_zeros(it.align.log2().min(MAX_ALIGN_LOG2)))
+            }
+            (op::G_GLOBAL_VALUE, Some(Surroundings { globals, .. })) => {
+                low_zeros(globals[op.uses[0].global()].align.log2().min(MAX_ALIGN_LOG2))
+            }
+            (op::G_ADDRSPACE_CAST, Some(_)) if self.ty(op.reg(0)).bits() == op.ty.bits() => {
+                low_zeros(code.known(op.reg(0)).zeros.trailing_ones().min(MAX_ALIGN_LOG2))
+            }
+            (opcode, Some(it)) if opcode.0 >= Opcode::FIRST_TARGET && op.uses.is_empty() => {
+                it.tuning.known_input(op)
+            }
+            _ => code.infer(op),
+        }
+    }
+
+    /// A plain load, or the value that it must give.
+    fn known_load(&mut self, op: &Op<'_>) -> Option<Reg> {
+        let (pointer, mem) = (op.reg(0), op.uses[1].mem());
+        if !mem.is_simple() || mem.ty != op.ty {
+            return None;
+        }
+        let State { code, contents, .. } = &*self.state;
+        let globals = self.surroundings.map(|it| it.globals).filter(|it| !it.is_empty());
+        if let Some(bits) = globals.and_then(|it| constant_elements(code, it, pointer, op.ty)) {
+            return Some(build_constant(self, op.ty, &bits));
+        }
+        if op.ty == Type::I1 {
+            let stored = contents.find(code, pointer, mem);
+            return stored.or_else(|| {
+                let byte = self.load(pointer, MemOperand { ty: Type::I8, ..mem });
+                Some(self.cast(op::G_TRUNC, Type::I1, byte))
+            });
+        }
+        // Value numbering shares these, across blocks too.
+        if mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED) {
+            return None;
+        }
+        contents.find(code, pointer, mem).or_else(|| {
+            let value = self.append(op);
+            self.state.contents.remember(&self.state.code, pointer, mem, value);
+            Some(value)
+        })
     }
 }
 
 impl Combiner {
     pub fn run(&mut self, body: &mut Body) -> Result<()> {
+        self.run_in(body, None)
+    }
+
+    pub fn run_in(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
         let _span = tracing::debug_span!("combine").entered();
-        self.builder.code.begin(body);
+        self.state.code.begin(body);
+        self.state.variance.begin(body);
         self.values.reset(body.reg_count(), Reg::NONE);
         self.phis.clear();
         for block in body.blocks() {
-            self.builder.code.block = block;
+            self.state.code.block = block;
+            self.state.variance.enter(&self.state.code.body, block);
+            self.state.contents.forget();
             for &inst in body.insts(block) {
-                self.builder.code.loc = body.loc(inst);
+                self.state.code.loc = body.loc(inst);
                 if body.opcode(inst) == op::PHI {
                     self.values[body.result(inst)] = self.open_phi(body, inst);
                 } else {
-                    self.copy(body, inst);
+                    self.copy(body, inst, surroundings);
                 }
             }
         }
         for index in 0..self.phis.len() {
             let old = self.phis[index];
             self.rename_operands(body, old);
-            let new = &mut self.builder.code.body;
+            let new = &mut self.state.code.body;
             new.set_uses(new.def(self.values[body.result(old)]), &self.operands);
         }
-        self.builder.code.body.check_size(self.builder.code.loc)?;
-        self.builder.code.finish(body);
+        self.state.code.body.check_size(self.state.code.loc)?;
+        self.state.code.finish(body);
         self.dead_code.run(body);
         Ok(())
     }
@@ -91,15 +186,22 @@ impl Combiner {
         }));
     }
 
-    fn copy(&mut self, old: &Body, inst: Inst) {
+    fn copy(&mut self, old: &Body, inst: Inst, surroundings: Option<Surroundings>) {
         self.rename_operands(old, inst);
+        if let (op::G_LOAD | op::G_STORE, [.., Operand::Reg(pointer), Operand::Mem(mem)]) =
+            (old.opcode(inst), &mut self.operands[..])
+        {
+            let zeros = self.state.code.known(*pointer).zeros.trailing_ones();
+            mem.align = mem.align.max(Align::from_log2(zeros.min(MAX_ALIGN_LOG2)));
+        }
         let defs = old.defs(inst);
         let ty = defs.first().map_or(Type::I1, |def| old.ty(def.reg()));
         let op = Op { opcode: old.opcode(inst), flags: old.flags(inst), ty, uses: &self.operands };
+        self.state.contents.note(&self.state.code, &op);
         if let [def] = defs {
-            self.values[def.reg()] = self.builder.emit(&op);
+            self.values[def.reg()] = Builder { state: &mut self.state, surroundings }.emit(&op);
         } else {
-            let code = &mut self.builder.code;
+            let code = &mut self.state.code;
             let new = code.inst_of(&op, old.defined_regs(inst).map(|reg| old.ty(reg)));
             for (old, new) in old.defined_regs(inst).zip(code.body.defined_regs(new)) {
                 self.values[old] = new;
@@ -109,7 +211,7 @@ impl Combiner {
 
     fn open_phi(&mut self, old: &Body, phi: Inst) -> Reg {
         let result = old.result(phi);
-        let code = &mut self.builder.code;
+        let code = &mut self.state.code;
         let others = || old.used_regs(phi).filter(|&reg| reg != result).map(|reg| self.values[reg]);
         let first = others().next().unwrap_or(Reg::NONE);
         // An input that is not there yet comes round a back edge.
@@ -119,7 +221,8 @@ impl Combiner {
         }
         let known = is_ready.then(|| others().map(|value| code.known(value)).reduce(Known::either));
         self.phis.push(phi);
-        let known = known.flatten().filter(|known| known.constant().is_none());
+        let known = known.flatten().or_else(|| known_counter(old, code.block, phi));
+        let known = known.filter(|known| known.constant().is_none());
         code.phi(old.ty(result), known.unwrap_or(Known::nothing(old.ty(result))))
     }
 }

@@ -5,7 +5,8 @@
 //! and instructions there are, and the body is rebuilt once.
 
 use crate::cfg::{BlockSorter, Cfg};
-use crate::ir::{Block, Body, Inst, Opcode, Operand, Props, Reg, SideTable, Type, op};
+use crate::ir::{Block, Body, Inst, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::optimize::cost::{is_pure, size, words};
 
 /// What may run needlessly, in simple 32-bit operations, to save a branch that lanes may disagree on.
 const MAX_SPECULATED: u32 = 12;
@@ -463,40 +464,7 @@ fn fold_known_branches(body: &mut Body) -> bool {
     changed
 }
 
-fn words(ty: Type) -> u32 {
-    ty.lanes() * ty.element_bits().div_ceil(32)
-}
-
-/// About how many simple operations an instruction takes.
+/// What it costs to run an instruction needlessly.
 fn cost(body: &Body, inst: Inst) -> u32 {
-    let binding = Props::LOADS | Props::STORES | Props::EFFECTS | Props::CONVERGENT | Props::TRAPS;
-    if body.props(inst).intersects(binding) {
-        return NEVER;
-    }
-    let regs = body.defined_regs(inst).chain(body.used_regs(inst));
-    let size = regs.map(|reg| words(body.ty(reg))).max().unwrap_or(0);
-    let has_constant_index =
-        || body.used_regs(inst).last().is_some_and(|it| body.constant(it).is_some());
-    match body.opcode(inst) {
-        op::COPY
-        | op::G_IMPLICIT_DEF
-        | op::G_FREEZE
-        | op::G_CONSTANT
-        | op::G_FCONSTANT
-        | op::G_BITCAST
-        | op::G_TRUNC
-        | op::G_FNEG
-        | op::G_FABS
-        | op::G_BUILD_VECTOR
-        | op::G_SHUFFLE_VECTOR => 0,
-        op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT if has_constant_index() => 0,
-        op::G_FREM => NEVER,
-        op::G_FDIV => 10 * size,
-        opcode if (op::G_FSQRT..=op::G_FPOWI).contains(&opcode) => 10 * size,
-        op::G_MUL | op::G_UMULH | op::G_SMULH | op::G_UMULO | op::G_SMULO => 2 * size,
-        opcode if (op::G_FPTOSI..=op::G_UITOFP).contains(&opcode) => {
-            size.saturating_pow(3).min(NEVER)
-        }
-        _ => size,
-    }
+    if is_pure(body, inst) { size(body, inst).min(NEVER) } else { NEVER }
 }

@@ -43,10 +43,10 @@ fn exactly_aligned(least: usize, align: Align) -> usize {
 
 /// Some bytes of one lane's own.
 #[derive(Clone, Copy)]
-struct Area {
-    base: Reg,
+pub(super) struct Area {
+    pub base: Reg,
     /// From an address that is aligned to [`AREA_ALIGN`].
-    start: usize,
+    pub start: usize,
 }
 
 impl Generator<'_, '_> {
@@ -87,7 +87,7 @@ impl Generator<'_, '_> {
     }
 
     /// The address `offset` into an area, and a memory operand with the alignment that it has.
-    fn place(
+    pub(super) fn place(
         &mut self,
         area: Area,
         offset: usize,
@@ -100,14 +100,14 @@ impl Generator<'_, '_> {
         (address.into(), MemOperand::new(flags, ty, base.space(), AREA_ALIGN.at_offset(offset)))
     }
 
-    fn load(&mut self, area: Area, offset: usize, ty: Type) -> Reg {
+    pub(super) fn load(&mut self, area: Area, offset: usize, ty: Type) -> Reg {
         let flags =
             if self.one_in(16) { MemFlags::LOAD | MemFlags::VOLATILE } else { MemFlags::LOAD };
         let (address, mem) = self.place(area, offset, flags, ty);
         self.emit(op::G_LOAD, ty, &[address, mem.into()])
     }
 
-    fn store(&mut self, area: Area, offset: usize, value: Reg) {
+    pub(super) fn store(&mut self, area: Area, offset: usize, value: Reg) {
         let (address, mem) = self.place(area, offset, MemFlags::STORE, self.ty(value));
         self.effect(op::G_STORE, &[value.into(), address, mem.into()]);
     }
@@ -120,7 +120,11 @@ impl Generator<'_, '_> {
     }
 
     /// Part of the input, which `fill` gives for each lane. Sometimes all lanes read the first's.
-    fn input_area(&mut self, align: Align, fill: impl Fn(&mut fastrand::Rng) -> Vec<u8>) -> Area {
+    pub(super) fn input_area(
+        &mut self,
+        align: Align,
+        fill: impl Fn(&mut fastrand::Rng) -> Vec<u8>,
+    ) -> Area {
         let start = exactly_aligned(self.input.size, align);
         for record in &mut self.input.contents[..self.lanes as usize] {
             record.resize(start, FILL);
@@ -139,12 +143,12 @@ impl Generator<'_, '_> {
     }
 
     /// A number that the compiler cannot know.
-    fn opaque(&mut self, ty: Type, value: u64) -> Reg {
+    pub(super) fn opaque(&mut self, ty: Type, value: u64) -> Reg {
         let area = self.input_area(Align::natural(ty), |_| value.to_le_bytes().to_vec());
         self.load(area, 0, ty)
     }
 
-    fn output_area(&mut self, bytes: usize, align: Align) -> Area {
+    pub(super) fn output_area(&mut self, bytes: usize, align: Align) -> Area {
         let start = exactly_aligned(self.output.size, align);
         self.output.size = start + bytes;
         Area { base: self.output.own, start }
@@ -159,7 +163,7 @@ impl Generator<'_, '_> {
     }
 
     /// New memory in any address space that can be written, with a spare byte on each side.
-    fn scratch_area(&mut self, bytes: u32, align: Align) -> Area {
+    pub(super) fn scratch_area(&mut self, bytes: u32, align: Align) -> Area {
         let start = exactly_aligned(1, align);
         let size = (start as u64 + u64::from(bytes) + 1).next_multiple_of(AREA_ALIGN.bytes());
         let mut area = match self.pick(&WRITABLE) {

@@ -6,6 +6,8 @@
 
 mod control;
 mod elementwise;
+mod idioms;
+mod loops;
 mod memory;
 mod types;
 mod vector;
@@ -82,12 +84,26 @@ impl Program {
         Program::generate(&mut Unstructured::new(&bytes))
     }
 
+    /// A program of counted loops over arrays.
+    pub fn with_loops(seed: u64) -> Program {
+        let mut bytes = [0; 4096];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        let mut choices = Unstructured::new(&bytes);
+        let mut generator = Generator::new(&mut choices);
+        let processor = generator.pick(&super::PROCESSORS);
+        generator.loops_over_arrays();
+        generator.finish(processor)
+    }
+
     fn generate(choices: &mut Unstructured) -> Program {
         let mut generator = Generator::new(choices);
         let processor = generator.pick(&super::PROCESSORS);
         let most = if generator.one_in(8) { MAX_OPERATIONS } else { 3 };
         for _ in 0..=generator.below(most) {
             generator.operation(0);
+        }
+        if generator.one_in(64) {
+            generator.loops_over_arrays();
         }
         generator.finish(processor)
     }
@@ -146,6 +162,8 @@ impl<'a, 'u> Generator<'a, 'u> {
         self.effect(op::G_RETURN, &[]);
         let [output, input] = self.buffers().map(|bytes| Arg::Buffer(Buffer::new(bytes)));
         self.kernel.body.insts_mut(Block::ENTRY).splice(0..0, self.prologue);
+        // The interpreter tells the trips of a loop apart by the layout.
+        gisel::cfg::BlockSorter::default().run(&mut self.kernel.body);
         self.module.add_function(self.kernel);
 
         let args = [output, input].into_iter().chain(self.value_arguments).collect();
@@ -155,7 +173,8 @@ impl<'a, 'u> Generator<'a, 'u> {
 
     fn operation(&mut self, depth: u32) {
         self.is_defined = true;
-        match self.below(32) {
+        match self.below(36) {
+            32.. => self.idiom(),
             0..18 => self.elementwise(),
             18..25 => self.across_elements(),
             25..30 => self.memory(),

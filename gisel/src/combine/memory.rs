@@ -1,0 +1,131 @@
+//! Loads whose values are already known: from constants, and from earlier accesses in the block.
+
+use crate::fold::{Code, Emit, Op};
+use crate::ir::{Dialect, Globals, Initializer, MemOperand, Operand, Props, Reg, Type, op};
+use smallvec::SmallVec;
+
+/// How many of the latest accesses are remembered.
+const MAX_REMEMBERED: usize = 16;
+/// The most elements of a constant that one load is replaced by.
+const MAX_ELEMENTS: u32 = 16;
+
+/// Some bytes that are known to hold a value.
+#[derive(Clone, Copy)]
+struct Cell {
+    base: Reg,
+    offset: u64,
+    ty: Type,
+    space: u8,
+    value: Reg,
+}
+
+impl Cell {
+    fn at(code: &Code, pointer: Reg, mem: MemOperand, value: Reg) -> Cell {
+        let (base, offset) = code.with_constant(pointer, op::G_PTR_ADD).unwrap_or((pointer, 0));
+        Cell { base, offset, ty: mem.ty, space: mem.space, value }
+    }
+
+    fn may_overlap(&self, other: &Cell, dialect: &Dialect) -> bool {
+        let bits = |cell: &Cell| dialect.space(cell.space).pointer_bits;
+        if self.base == other.base {
+            let gap = |a: &Cell, b: &Cell| {
+                b.offset.wrapping_sub(a.offset) & crate::fold::low_mask(bits(a))
+            };
+            return gap(self, other) < self.ty.bytes().into()
+                || gap(other, self) < other.ty.bytes().into();
+        }
+        // A space with narrower pointers is a memory of its own, which only flat pointers also reach.
+        let is_apart =
+            |cell: &Cell| bits(cell) < dialect.space(dialect.entry_pointer_space).pointer_bits;
+        let is_flat = |cell: &Cell| Some(cell.space) == dialect.flat_space;
+        self.space == other.space
+            || is_flat(self)
+            || is_flat(other)
+            || !is_apart(self) && !is_apart(other)
+    }
+}
+
+/// What the accesses so far in a block have left in memory.
+#[derive(Default)]
+pub(super) struct Contents {
+    cells: Vec<Cell>,
+}
+
+impl Contents {
+    pub(super) fn forget(&mut self) {
+        self.cells.clear();
+    }
+
+    /// What a plain load of its whole type would give.
+    pub(super) fn find(&self, code: &Code, pointer: Reg, mem: MemOperand) -> Option<Reg> {
+        let Cell { base, offset, ty, .. } = Cell::at(code, pointer, mem, Reg::NONE);
+        let found =
+            self.cells.iter().find(|cell| (cell.base, cell.offset, cell.ty) == (base, offset, ty));
+        found.map(|cell| cell.value)
+    }
+
+    pub(super) fn remember(&mut self, code: &Code, pointer: Reg, mem: MemOperand, value: Reg) {
+        if code.body.ty(value) == mem.ty {
+            if self.cells.len() == MAX_REMEMBERED {
+                self.cells.remove(0);
+            }
+            self.cells.push(Cell::at(code, pointer, mem, value));
+        }
+    }
+
+    /// Forgets what an operation may change, and remembers what it stores.
+    #[inline]
+    pub(super) fn note(&mut self, code: &Code, op: &Op<'_>) {
+        let dialect = code.body.dialect;
+        match *op.uses {
+            [value, pointer, Operand::Mem(mem)] if op.opcode == op::G_STORE && mem.is_simple() => {
+                let written = Cell::at(code, pointer.reg(), mem, Reg::NONE);
+                self.cells.retain(|cell| !cell.may_overlap(&written, dialect));
+                self.remember(code, pointer.reg(), mem, value.reg());
+            }
+            [_, Operand::Mem(mem)] if op.opcode == op::G_LOAD && mem.is_simple() => {}
+            _ if self.cells.is_empty() => {}
+            _ if dialect
+                .info(op.opcode)
+                .props
+                .intersects(Props::LOADS | Props::STORES | Props::EFFECTS) =>
+            {
+                self.forget();
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The elements that a load gives, if it reads a constant global at a constant offset.
+pub(super) fn constant_elements(
+    code: &Code,
+    globals: &Globals,
+    pointer: Reg,
+    ty: Type,
+) -> Option<SmallVec<[u64; 4]>> {
+    let (base, offset) = code.with_constant(pointer, op::G_PTR_ADD).unwrap_or((pointer, 0));
+    let global = &globals[code.body.defined_by(base, op::G_GLOBAL_VALUE)?[0].global()];
+    let fits = matches!(ty.element_bits(), 8 | 16 | 32 | 64) && ty.lanes() <= MAX_ELEMENTS;
+    let end = offset.checked_add(ty.bytes().into()).filter(|&end| end <= global.bytes)?;
+    if !global.is_constant || !fits || ty.is_pointer() {
+        return None;
+    }
+    match &global.initializer {
+        Initializer::Zero => Some(SmallVec::from_elem(0, ty.lanes() as usize)),
+        Initializer::Data { bytes, relocations } if relocations.is_empty() => {
+            let elements =
+                bytes.get(offset as usize..end as usize)?.chunks(ty.element().bytes() as usize);
+            let number =
+                |bytes: &[u8]| bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            Some(elements.map(number).collect())
+        }
+        _ => None,
+    }
+}
+
+pub(super) fn build_constant(b: &mut impl Emit, ty: Type, elements: &[u64]) -> Reg {
+    let elements: SmallVec<[Operand; 4]> =
+        elements.iter().map(|&bits| b.constant(ty.element(), bits).into()).collect();
+    if ty.is_vector() { b.op(op::G_BUILD_VECTOR, ty, &elements) } else { elements[0].reg() }
+}

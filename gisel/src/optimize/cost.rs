@@ -1,0 +1,63 @@
+//! About how much an instruction costs, before the target has had its say.
+
+use crate::ir::{Body, Inst, Props, Type, op};
+
+/// The size of what becomes a loop.
+const HUGE: u32 = 1 << 16;
+
+pub(crate) fn words(ty: Type) -> u32 {
+    ty.lanes() * ty.element_bits().div_ceil(32)
+}
+
+/// Whether an instruction may run where it did not, or not run where its results are unused.
+pub(crate) fn is_pure(body: &Body, inst: Inst) -> bool {
+    let binding = Props::LOADS
+        | Props::STORES
+        | Props::EFFECTS
+        | Props::TERMINATOR
+        | Props::CONVERGENT
+        | Props::TRAPS;
+    !body.props(inst).intersects(binding) && body.opcode(inst) != op::PHI
+}
+
+/// About how many simple 32-bit operations an instruction takes.
+pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
+    let regs = body.defined_regs(inst).chain(body.used_regs(inst));
+    let widest = || regs.map(|reg| words(body.ty(reg))).max().unwrap_or(1);
+    let ends_in_constant =
+        || body.used_regs(inst).last().is_some_and(|it| body.constant(it).is_some());
+    match body.opcode(inst) {
+        op::COPY
+        | op::PHI
+        | op::G_BR
+        | op::G_BRCOND
+        | op::G_IMPLICIT_DEF
+        | op::G_FREEZE
+        | op::G_CONSTANT
+        | op::G_FCONSTANT
+        | op::G_BITCAST
+        | op::G_TRUNC
+        | op::G_FNEG
+        | op::G_FABS
+        | op::G_BUILD_VECTOR
+        | op::G_SHUFFLE_VECTOR => 0,
+        op::G_EXTRACT_VECTOR_ELT | op::G_INSERT_VECTOR_ELT | op::G_PTR_ADD
+            if ends_in_constant() =>
+        {
+            0
+        }
+        op::G_LOAD | op::G_STORE => body.mem(inst).map_or(1, |mem| mem.ty.bytes().div_ceil(16)),
+        op::G_FREM => HUGE,
+        op::G_MEMCPY | op::G_MEMMOVE | op::G_MEMSET => 64,
+        op::G_UDIV | op::G_SDIV | op::G_UREM | op::G_SREM => {
+            widest().saturating_pow(2).min(HUGE) * if ends_in_constant() { 4 } else { 30 }
+        }
+        op::G_FDIV => 10 * widest(),
+        opcode if (op::G_FSQRT..=op::G_FPOWI).contains(&opcode) => 10 * widest(),
+        op::G_MUL | op::G_UMULH | op::G_SMULH | op::G_UMULO | op::G_SMULO => 2 * widest(),
+        opcode if (op::G_FPTOSI..=op::G_UITOFP).contains(&opcode) => {
+            widest().saturating_pow(3).min(HUGE)
+        }
+        _ => widest(),
+    }
+}

@@ -1,0 +1,121 @@
+//! Phis that count from a constant in constant steps.
+
+use crate::fold::{Known, low_mask, sign_extend};
+use crate::ir::{Block, Body, Inst, IntPredicate, Reg, op};
+
+/// How many copies a value is followed through.
+const MAX_COPIES: usize = 4;
+
+/// A loop's counter, which the branch at the loop's end tests.
+#[derive(Clone, Copy)]
+pub(super) struct Counter {
+    pub(super) start: u64,
+    pub(super) step: i64,
+    bits: u32,
+    /// The loop goes on while `counter + offset` and the bound compare so.
+    offset: u64,
+    predicate: IntPredicate,
+    bound: Option<u64>,
+}
+
+/// What is known about a phi of `header`, if it counts the trips of a loop.
+pub fn known_counter(body: &Body, header: Block, phi: Inst) -> Option<Known> {
+    let counter = Counter::of(body, header, phi)?;
+    let Counter { start, step, bits, .. } = counter;
+    let low_zeros = low_mask((start | step as u64).trailing_zeros());
+    let largest = counter.largest().unwrap_or(u64::MAX);
+    Some(Known::new(bits, Known::at_most(bits, largest).zeros | low_zeros, 0))
+}
+
+impl Counter {
+    pub(super) fn of(body: &Body, header: Block, phi: Inst) -> Option<Counter> {
+        let &[first, first_from, second, second_from] = body.uses(phi) else { return None };
+        let (start, next, latch) = match first_from.block() >= header {
+            true => (second, first, first_from.block()),
+            false => (first, second, second_from.block()),
+        };
+        let value = body.result(phi);
+        let ty = body.ty(value);
+        if latch < header || !ty.is_int() || ty.is_vector() || !(2..=64).contains(&ty.bits()) {
+            return None;
+        }
+        let start = constant(body, start.reg())?;
+        let step = sign_extend(distance(body, value, next.reg())?, ty.bits());
+        let &[condition, yes, no] = body.uses(body.terminator(latch)) else { return None };
+        let compared = body.defined_by(original(body, condition.reg()), op::G_ICMP)?;
+        let (predicate, left, right) =
+            (compared[0].int_predicate(), compared[1].reg(), compared[2].reg());
+        let (predicate, offset, bound) = match distance(body, value, left) {
+            Some(offset) => (predicate, offset, right),
+            None => (predicate.swapped(), distance(body, value, right)?, left),
+        };
+        let predicate = if yes.block() == header { predicate } else { predicate.inverse() };
+        let (bits, bound) = (ty.bits(), constant(body, bound));
+        (step != 0 && yes != no).then_some(Counter { start, step, bits, offset, predicate, bound })
+    }
+
+    /// How often the header runs, unless the branch is not reached or another leaves first. The
+    /// counter has a different value each time.
+    pub(super) fn trips(&self) -> Option<u64> {
+        use IntPredicate::*;
+        let Counter { predicate, bits, .. } = *self;
+        let number = |value: u64| match predicate.is_signed() {
+            true => i128::from(sign_extend(value, bits)),
+            false => i128::from(value & low_mask(bits)),
+        };
+        let (first, bound) = (number(self.start.wrapping_add(self.offset)), number(self.bound?));
+        let (step, stride) = (i128::from(self.step), i128::from(self.step).abs());
+        let ahead = (bound - first) * step.signum();
+        let repeats = match (predicate.unsigned(), step > 0) {
+            (Ne, _) => Some(ahead.rem_euclid(1 << bits)).filter(|it| it % stride == 0)? / stride,
+            _ if !predicate.holds(first.cmp(&bound)) => 0,
+            (Ult, true) | (Ugt, false) => (ahead + stride - 1) / stride,
+            (Ule, true) | (Uge, false) => ahead / stride + 1,
+            _ => return None,
+        };
+        let last = first + repeats * step;
+        let wraps = predicate != Ne && number(last as u64) != last;
+        u64::try_from(repeats + 1).ok().filter(|_| !wraps)
+    }
+
+    /// Its value in the trip of that number.
+    pub(super) fn at(&self, trip: u64) -> u64 {
+        self.start.wrapping_add(trip.wrapping_mul(self.step as u64)) & low_mask(self.bits)
+    }
+
+    /// As an unsigned number.
+    fn largest(&self) -> Option<u64> {
+        let Some(trips) = self.trips() else {
+            // Nothing is less than the greatest number, so steps of one stop before they wrap.
+            let greatest = low_mask(self.bits - 1);
+            let counts_up = (self.step, self.offset, self.predicate) == (1, 1, IntPredicate::Slt);
+            return (counts_up && self.start < greatest).then_some(greatest);
+        };
+        let last = i128::from(self.start) + i128::from(trips - 1) * i128::from(self.step);
+        let last = u64::try_from(last).ok().filter(|&last| last <= low_mask(self.bits))?;
+        Some(last.max(self.start))
+    }
+}
+
+fn original(body: &Body, mut reg: Reg) -> Reg {
+    for _ in 0..MAX_COPIES {
+        let Some(uses) = body.defined_by(reg, op::COPY) else { break };
+        reg = uses[0].reg();
+    }
+    reg
+}
+
+fn constant(body: &Body, reg: Reg) -> Option<u64> {
+    body.constant(original(body, reg))
+}
+
+/// The constant that `to` is more than `from`.
+fn distance(body: &Body, from: Reg, to: Reg) -> Option<u64> {
+    let to = original(body, to);
+    if to == from {
+        return Some(0);
+    }
+    let sum =
+        body.defined_by(to, op::G_ADD).filter(|uses| original(body, uses[0].reg()) == from)?;
+    constant(body, sum[1].reg())
+}

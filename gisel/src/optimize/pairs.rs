@@ -1,0 +1,260 @@
+//! Computes two 16-bit values at once, where they end up side by side in a vector or in memory.
+//!
+//! From such a pair it walks up both expressions for as long as they do the same. The scalar
+//! instructions stay, and go as dead code.
+
+use crate::fold::sign_extend;
+use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
+use smallvec::SmallVec;
+
+/// How deep the expressions are followed.
+const MAX_DEPTH: u32 = 12;
+
+/// An operand that takes one of the pair: its instruction's place in the block, and its own there.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sink {
+    position: usize,
+    operand: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Value {
+    uses: u32,
+    block: Block,
+    position: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Pairer {
+    values: SideTable<Reg, Value>,
+    seeds: Vec<[Sink; 2]>,
+    /// The 16-bit stores of a block, by base and offset.
+    stores: Vec<(Reg, i64, usize)>,
+    /// New instructions, each with the place of the old one that it goes before.
+    added: Vec<(usize, Inst)>,
+    list: Vec<Inst>,
+}
+
+fn is_half(ty: Type) -> bool {
+    matches!(ty, Type::I16 | Type::F16)
+}
+
+fn base_and_offset(body: &Body, pointer: Reg) -> (Reg, i64) {
+    let split = body.defined_by(pointer, op::G_PTR_ADD).and_then(|uses| {
+        Some((uses[0].reg(), sign_extend(body.constant(uses[1].reg())?, body.ty(pointer).bits())))
+    });
+    split.unwrap_or((pointer, 0))
+}
+
+impl Pairer {
+    /// Says whether it has changed anything.
+    pub(super) fn run(&mut self, body: &mut Body) -> bool {
+        self.values.clear();
+        let mut changed = false;
+        for block in body.blocks() {
+            self.find_seeds(body, block);
+            if !self.seeds.is_empty() && self.values.is_empty() {
+                self.count_uses(body);
+            }
+            for index in 0..self.seeds.len() {
+                self.try_pair(body, block, self.seeds[index]);
+            }
+            if !self.added.is_empty() {
+                self.insert_added(body, block);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    fn find_seeds(&mut self, body: &Body, block: Block) {
+        self.seeds.clear();
+        self.stores.clear();
+        let insts = body.insts(block);
+        for (position, &inst) in insts.iter().enumerate() {
+            let uses = body.uses(inst);
+            let sink = |position, operand| Sink { position, operand };
+            match body.opcode(inst) {
+                op::G_STORE if is_half(body.ty(uses[0].reg())) && uses[2].mem().is_simple() => {
+                    let (base, offset) = base_and_offset(body, uses[1].reg());
+                    self.stores.push((base, offset, position));
+                }
+                op::G_BUILD_VECTOR if is_half(body.ty(uses[0].reg())) => {
+                    let pair = |word| [0, 1].map(|half| sink(position, 2 * word + half));
+                    self.seeds.extend((0..uses.len() / 2).map(pair));
+                }
+                op::G_INSERT_VECTOR_ELT if is_half(body.ty(uses[1].reg())) && position > 0 => {
+                    let before = body.defined_by(uses[0].reg(), op::G_INSERT_VECTOR_ELT);
+                    if before.is_some_and(|before| are_word_lanes(body, before[2], uses[2]))
+                        && insts[position - 1] == body.def(uses[0].reg())
+                    {
+                        self.seeds.push([sink(position - 1, 1), sink(position, 1)]);
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.stores.sort_unstable();
+        let mut rest = &self.stores[..];
+        while let [(base, offset, low), (next_base, next_offset, high), ..] = *rest {
+            let are_neighbours = base == next_base && next_offset.wrapping_sub(offset) == 2;
+            if are_neighbours {
+                self.seeds.push([low, high].map(|position| Sink { position, operand: 0 }));
+            }
+            rest = &rest[1 + usize::from(are_neighbours)..];
+        }
+    }
+
+    fn count_uses(&mut self, body: &Body) {
+        self.values.reset(body.reg_count(), Value { uses: 0, block: Block::NONE, position: 0 });
+        for block in body.blocks() {
+            for (position, &inst) in body.insts(block).iter().enumerate() {
+                body.used_regs(inst).for_each(|reg| self.values[reg].uses += 1);
+                for reg in body.defined_regs(inst) {
+                    self.values[reg] = Value { block, position, ..self.values[reg] };
+                }
+            }
+        }
+    }
+
+    fn try_pair(&mut self, body: &mut Body, block: Block, sinks: [Sink; 2]) {
+        let users = sinks.map(|sink| body.insts(block)[sink.position]);
+        let pair = [0, 1].map(|half| body.uses(users[half])[sinks[half].operand].reg());
+        let place = sinks[0].position.min(sinks[1].position);
+        let is_ready = |reg| self.values.get(reg).is_some_and(|it| it.position < place);
+        if !pair.into_iter().all(is_ready)
+            || !self.are_alike(body, block, pair, MAX_DEPTH)
+            || self.saving(body, block, pair, MAX_DEPTH) < 0
+        {
+            return;
+        }
+        let vector = self.build(body, (block, place), pair, MAX_DEPTH);
+        for half in 0..2 {
+            let lane = self.add(
+                body,
+                place,
+                users[half],
+                op::G_CONSTANT,
+                Type::I32,
+                &[Operand::Imm(half as i64)],
+            );
+            let (ty, uses) = (body.ty(pair[half]), [vector.into(), lane.into()]);
+            let element = self.add(body, place, users[half], op::G_EXTRACT_VECTOR_ELT, ty, &uses);
+            body.uses_mut(users[half])[sinks[half].operand] = element.into();
+        }
+    }
+
+    /// Whether one packed instruction can take the place of both definitions.
+    fn are_alike(&self, body: &Body, block: Block, [low, high]: [Reg; 2], depth: u32) -> bool {
+        use op::*;
+        let is_free =
+            |reg| self.values.get(reg).is_some_and(|it| it.uses == 1 && it.block == block);
+        let opcode = body.opcode(body.def(low));
+        let has_packed_form = matches!(
+            opcode,
+            G_ADD
+                | G_SUB
+                | G_MUL
+                | G_AND
+                | G_OR
+                | G_XOR
+                | G_SHL
+                | G_LSHR
+                | G_ASHR
+                | G_SMIN
+                | G_SMAX
+                | G_UMIN
+                | G_UMAX
+                | G_FADD
+                | G_FSUB
+                | G_FMUL
+                | G_FMA
+                | G_FNEG
+                | G_FMINNUM
+                | G_FMAXNUM
+        );
+        depth > 0
+            && has_packed_form
+            && opcode == body.opcode(body.def(high))
+            && [low, high].into_iter().all(is_free)
+            && [low, high]
+                .iter()
+                .flat_map(|&reg| body.used_regs(body.def(reg)))
+                .all(|reg| body.ty(reg) == body.ty(low))
+    }
+
+    /// The instructions that the packed form of a pair saves over computing its halves apart.
+    fn saving(&self, body: &Body, block: Block, pair: [Reg; 2], depth: u32) -> i32 {
+        if !self.are_alike(body, block, pair, depth) {
+            return if is_packed_already(body, pair) { 0 } else { -1 };
+        }
+        let own = i32::from(body.opcode(body.def(pair[0])) != op::G_FNEG);
+        own + operand_pairs(body, pair)
+            .map(|it| self.saving(body, block, it, depth - 1))
+            .sum::<i32>()
+    }
+
+    fn build(&mut self, body: &mut Body, at: (Block, usize), pair: [Reg; 2], depth: u32) -> Reg {
+        let (ty, [low, high]) = (body.ty(pair[0]).times(2), pair.map(|reg| body.def(reg)));
+        if !self.are_alike(body, at.0, pair, depth) {
+            return self.add(body, at.1, low, op::G_BUILD_VECTOR, ty, &pair.map(Operand::Reg));
+        }
+        let operands: SmallVec<[[Reg; 2]; 3]> = operand_pairs(body, pair).collect();
+        let uses: SmallVec<[Operand; 3]> =
+            operands.into_iter().map(|it| self.build(body, at, it, depth - 1).into()).collect();
+        let result = self.add(body, at.1, low, body.opcode(low), ty, &uses);
+        // Where one half overflows, the other must still be right.
+        let flags = body.flags(low) & body.flags(high) & (Flags::CONTRACT | Flags::NSZ);
+        body.set_flags(body.def(result), flags);
+        result
+    }
+
+    fn add(
+        &mut self,
+        body: &mut Body,
+        place: usize,
+        source: Inst,
+        opcode: crate::ir::Opcode,
+        ty: Type,
+        uses: &[Operand],
+    ) -> Reg {
+        let (inst, result) = body.new_value(opcode, ty, uses, body.loc(source));
+        self.added.push((place, inst));
+        result
+    }
+
+    fn insert_added(&mut self, body: &mut Body, block: Block) {
+        self.added.sort_unstable();
+        let mut added = self.added.drain(..).peekable();
+        self.list.clear();
+        for (position, &inst) in body.insts(block).iter().enumerate() {
+            self.list
+                .extend(std::iter::from_fn(|| added.next_if(|it| it.0 == position)).map(|it| it.1));
+            self.list.push(inst);
+        }
+        std::mem::swap(body.insts_mut(block), &mut self.list);
+    }
+}
+
+fn operand_pairs(body: &Body, [low, high]: [Reg; 2]) -> impl Iterator<Item = [Reg; 2]> {
+    body.used_regs(body.def(low)).zip(body.used_regs(body.def(high))).map(Into::into)
+}
+
+/// Whether two indices name the halves of one word.
+fn are_word_lanes(body: &Body, low: Operand, high: Operand) -> bool {
+    let lanes = body.constant(low.reg()).zip(body.constant(high.reg()));
+    lanes.is_some_and(|(low, high)| low % 2 == 0 && high == low + 1)
+}
+
+/// Whether a pair is a constant, or will come from one word.
+fn is_packed_already(body: &Body, [low, high]: [Reg; 2]) -> bool {
+    let both = |opcode| body.defined_by(low, opcode).zip(body.defined_by(high, opcode));
+    if let Some((low, high)) = both(op::G_EXTRACT_VECTOR_ELT) {
+        return low[0] == high[0] && are_word_lanes(body, low[1], high[1]);
+    }
+    if let Some((low, high)) = both(op::G_LOAD) {
+        let [(base, offset), next] = [low, high].map(|uses| base_and_offset(body, uses[0].reg()));
+        return next == (base, offset.wrapping_add(2));
+    }
+    body.constant(low).is_some() && body.constant(high).is_some()
+}

@@ -1,0 +1,248 @@
+//! Unrolls the innermost loops whose trips can be counted.
+//!
+//! Copies go before the loop's own blocks, which stay the last to run. So no use after the loop
+//! changes, and only they keep the test.
+
+use super::cost::{is_pure, size};
+use super::counter::Counter;
+use super::edit::{Copier, Cursor, Layout, loop_inputs, redirect};
+use crate::cfg::{Nest, Span};
+use crate::ir::{Block, Body, Entity, IntPredicate, Operand, Reg, SideTable, Type, op};
+
+/// The largest loop that is unrolled whole, as its size times its trips.
+const MAX_WHOLE: u64 = 420;
+/// With more trips, a part of them is as good.
+const MAX_WHOLE_TRIPS: u64 = 64;
+/// The largest where that may let an array on the stack live in registers.
+const MAX_WHOLE_WITH_ARRAY: u64 = 2400;
+/// The largest body of a loop that is unrolled in part, and the most trips in it.
+const MAX_PARTIAL: u64 = 100;
+const MAX_FACTOR: u64 = 16;
+/// What a branch adds to the size.
+const BRANCH_SIZE: u64 = 4;
+
+#[derive(Clone, Copy)]
+struct Plan {
+    span: Span,
+    counter: Counter,
+    /// The counter's place among the phis.
+    position: usize,
+    trips: u64,
+    /// The trips that run before the loop.
+    peeled: u64,
+    /// The trips in each round of the loop. It is zero if one trip is left, and so no loop.
+    factor: u64,
+}
+
+/// What becomes of a value when the counter is a constant.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    /// All trips share it.
+    Fixed,
+    /// It is a constant too.
+    Counted,
+    /// It is shared but for a constant, which an access can take as its offset.
+    Linear,
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Unroller {
+    /// All `Fixed`, but while a loop is measured.
+    kinds: SideTable<Reg, Kind>,
+    layout: Layout,
+    copier: Copier,
+    /// What each phi of the header has in the next trip.
+    carried: Vec<Reg>,
+    blocks: Vec<Block>,
+    plans: Vec<Plan>,
+}
+
+/// What a round of unrolling has done.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Unrolled {
+    Nothing,
+    Loops,
+    /// A loop within another is gone, so the other may be next.
+    InnerLoop,
+}
+
+impl Unroller {
+    /// Adds at most `allowance` instructions, and takes those off it.
+    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, allowance: &mut u64) -> Unrolled {
+        self.plans.clear();
+        let plan = |&span| plan(body, span, &mut self.kinds, allowance);
+        self.plans.extend(nest.spans().iter().filter_map(plan));
+        if self.plans.is_empty() {
+            return Unrolled::Nothing;
+        }
+        let _span = tracing::debug_span!("unroll").entered();
+        self.layout.begin(body);
+        self.copier.begin(body);
+        for index in 0..self.plans.len() {
+            self.unroll(body, self.plans[index]);
+        }
+        self.layout.apply(body);
+        match self.plans.iter().any(|plan| plan.factor == 0 && !plan.span.is_outermost) {
+            true => Unrolled::InnerLoop,
+            false => Unrolled::Loops,
+        }
+    }
+
+    fn unroll(&mut self, body: &mut Body, plan: Plan) {
+        let Plan { span, peeled, factor, .. } = plan;
+        let (Some(entry), Some((latch, exit))) = (span.entry(), span.exit()) else { return };
+        let (header, branch) = (span.header, body.terminator(latch));
+        tracing::debug!(%header, peeled, factor, "unrolled");
+        let first = self.layout.before(body, header);
+        redirect(body, entry, header, first);
+        self.carried.clear();
+        self.carried.extend(body.phis(header).iter().map(|&phi| loop_inputs(body, phi, latch).0));
+
+        let mut cursor = Cursor { loc: body.loc(branch), body, block: first };
+        (0..peeled).for_each(|_| self.copy_trip(&mut cursor, span));
+        if factor == 0 {
+            cursor.body.set_opcode(branch, op::G_BR);
+            cursor.body.set_uses(branch, &[exit.into()]);
+        } else {
+            self.make_loop(&mut cursor, plan, exit);
+        }
+        let from = cursor.block;
+        cursor.jump(header);
+        for (position, &value) in self.carried.iter().enumerate() {
+            body.set_uses(body.insts(header)[position], &[value.into(), from.into()]);
+        }
+        span.blocks().for_each(|block| self.copier.forget(body, block));
+    }
+
+    /// Makes a new header and all trips of a round but the last, with a counter of rounds.
+    fn make_loop(&mut self, cursor: &mut Cursor, plan: Plan, exit: Block) {
+        let Plan { span, counter, position, trips, peeled, factor } = plan;
+        let ty = cursor.body.ty(self.carried[position]);
+        let stride = factor.wrapping_mul(counter.step as u64);
+        let [start, stride, end] =
+            [counter.at(peeled), stride, counter.at(trips)].map(|bits| cursor.constant(ty, bits));
+        self.carried[position] = start;
+        let (before, head) = (cursor.block, self.layout.before(cursor.body, span.header));
+        cursor.jump(head);
+        let next = cursor.body.new_reg(ty);
+        for (index, value) in self.carried.iter_mut().enumerate() {
+            let phi = cursor.body.insts(span.header)[index];
+            let returning =
+                if index == position { next } else { loop_inputs(cursor.body, phi, span.last).1 };
+            let uses = [(*value).into(), before.into(), returning.into(), span.last.into()];
+            *value = cursor.value(op::PHI, cursor.body.ty(*value), &uses);
+        }
+        let count = self.carried[position];
+        (1..factor).for_each(|_| self.copy_trip(cursor, span));
+
+        let copies = std::mem::replace(&mut cursor.block, span.last);
+        cursor.body.insts_mut(span.last).pop();
+        cursor.inst(op::G_ADD, &[next.into()], &[count.into(), stride.into()]);
+        let uses = [Operand::IntPredicate(IntPredicate::Ne), next.into(), end.into()];
+        let again = cursor.value(op::G_ICMP, Type::I1, &uses);
+        cursor.inst(op::G_BRCOND, &[], &[again.into(), head.into(), exit.into()]);
+        cursor.block = copies;
+    }
+
+    /// Appends one trip without its test, and leaves the cursor at its end.
+    fn copy_trip(&mut self, cursor: &mut Cursor, span: Span) {
+        let body = &mut *cursor.body;
+        for (&phi, &value) in body.insts(span.header).iter().zip(&self.carried) {
+            self.copier.set(body.result(phi), value);
+        }
+        self.blocks.clear();
+        self.blocks.push(cursor.block);
+        self.blocks.extend(span.blocks().skip(1).map(|_| self.layout.before(body, span.header)));
+        let rename = |block: Block| self.blocks[block.index() - span.header.index()];
+        for block in span.blocks() {
+            let first = if block == span.header { self.carried.len() } else { 0 };
+            for position in first..body.insts(block).len() - usize::from(block == span.last) {
+                self.copier.copy(body, body.insts(block)[position], rename(block), rename);
+            }
+        }
+        cursor.block = rename(span.last);
+        for (&phi, value) in body.insts(span.header).iter().zip(&mut self.carried) {
+            *value = self.copier.get(loop_inputs(body, phi, span.last).1);
+        }
+    }
+}
+
+fn plan(
+    body: &Body,
+    span: Span,
+    kinds: &mut SideTable<Reg, Kind>,
+    allowance: &mut u64,
+) -> Option<Plan> {
+    span.exit().filter(|&(from, _)| span.is_innermost && from == span.last)?;
+    let counted = |(position, &phi)| {
+        let counter = Counter::of(body, span.header, phi)?;
+        Some((position, counter, counter.trips()?))
+    };
+    let (position, counter, trips) = body.phis(span.header).iter().enumerate().find_map(counted)?;
+
+    let Measure { count, size: total, has_array } = measure(body, span, position, kinds);
+    let most = match has_array {
+        true => MAX_WHOLE_WITH_ARRAY,
+        false if trips > MAX_WHOLE_TRIPS => 0,
+        false => MAX_WHOLE,
+    };
+    let (peeled, factor) = if trips == 1 || trips.saturating_mul(total) <= most {
+        (trips - 1, 0)
+    } else if span.header == span.last {
+        let factor = choose_factor(trips, (MAX_PARTIAL / total).min(MAX_FACTOR))?;
+        (trips % factor, factor)
+    } else {
+        return None;
+    };
+    *allowance = allowance.checked_sub(count * (peeled + factor.saturating_sub(1)))?;
+    Some(Plan { span, counter, position, trips, peeled, factor })
+}
+
+/// One trip of a loop, once it is unrolled.
+struct Measure {
+    /// The instructions that are copied.
+    count: u64,
+    /// The size of those that stay after folding.
+    size: u64,
+    has_array: bool,
+}
+
+fn measure(body: &Body, span: Span, counter: usize, kinds: &mut SideTable<Reg, Kind>) -> Measure {
+    use op::*;
+    kinds.grow(body.reg_count(), Kind::Fixed);
+    let (mut count, mut total, mut has_array) = (0, 0, false);
+    for block in span.blocks() {
+        count += body.insts(block).len() as u64;
+        total += if block == span.last { 0 } else { BRANCH_SIZE };
+        for &inst in body.insts(block) {
+            let variables = body.used_regs(inst).filter(|&reg| body.constant(reg).is_none());
+            let (least, most) = variables.fold((Kind::Other, Kind::Fixed), |(least, most), reg| {
+                (least.min(kinds[reg]), most.max(kinds[reg]))
+            });
+            let kind = match body.opcode(inst) {
+                _ if inst == body.insts(span.header)[counter] => Kind::Counted,
+                _ if !is_pure(body, inst) => Kind::Other,
+                _ if least == most && most <= Kind::Counted => most,
+                G_ADD | G_SHL | G_MUL | G_ZEXT | G_SEXT | G_PTR_ADD => most.max(Kind::Linear),
+                _ => Kind::Other,
+            };
+            body.defined_regs(inst).for_each(|reg| kinds[reg] = kind);
+            total += if kind == Kind::Other { size(body, inst).into() } else { 0 };
+            has_array |= body.mem(inst).is_some_and(|mem| mem.space == body.dialect.stack_space);
+        }
+    }
+    for &inst in span.blocks().flat_map(|block| body.insts(block)) {
+        body.defined_regs(inst).for_each(|reg| kinds[reg] = Kind::Fixed);
+    }
+    // What folds away still takes time to compile.
+    Measure { count, size: total.max(count / 4).max(1), has_array }
+}
+
+/// Neighbouring accesses merge by powers of two. A little less is worth it if nothing is left over.
+fn choose_factor(trips: u64, most: u64) -> Option<u64> {
+    let power = 1 << most.min(trips / 2).checked_ilog2().filter(|&log| log > 0)?;
+    let divides = |factor: &u64| trips.is_multiple_of(*factor);
+    let near = (power / 2..=most.min(trips / 2)).rev().filter(|&factor| factor > 1);
+    Some([power].into_iter().chain(near).find(divides).unwrap_or((power / 2).max(2)))
+}
