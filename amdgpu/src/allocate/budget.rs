@@ -11,7 +11,9 @@ const SIMDS: u32 = 4;
 const SPECIAL_SGPRS: u32 = 6;
 /// What a callable function may overwrite: these first registers, then every other eight from 40
 /// (SGPRs) or 48 (VGPRs).
-const CALLER_SAVED: PerFile<(u16, u16)> = PerFile([(30, 40), (40, 48)]);
+const CALLER_SAVED: [(u16, u16); 2] = [(30, 40), (40, 48)];
+/// In a unified file, the AGPRs start at a multiple of this.
+const AGPR_ALIGNMENT: u32 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Budget {
@@ -22,6 +24,8 @@ pub struct Budget {
     least_waves: u32,
     /// More than this many would not run anyway.
     most_waves: u32,
+    /// The registers that the function may use at all.
+    pub allowed: PerFile<RegSet>,
 }
 
 /// The numbers of an attribute such as `"64,256"`.
@@ -50,7 +54,9 @@ impl Budget {
             most_waves = most_waves.min((groups * group_waves).div_ceil(SIMDS));
         }
         least_waves = least_waves.min(most_waves);
-        Budget { processor, wave, is_kernel: function.convention.is_entry, least_waves, most_waves }
+        let (is_kernel, allowed) = (function.convention.is_entry, PerFile::default());
+        let budget = Budget { processor, wave, is_kernel, least_waves, most_waves, allowed };
+        Budget { allowed: PerFile::from_fn(|file| budget.find_allowed(file)), ..budget }
     }
 
     /// The most registers that each of `waves` waves can have.
@@ -64,46 +70,53 @@ impl Budget {
             (File::Scalar, Some((size, _))) => {
                 (size / waves - self.special_sgprs()).min(resources.sgprs)
             }
-            (File::Vector, _) => {
-                let granules = resources.vgpr_file / resources.vgpr_granule / waves;
-                (granules * resources.vgpr_granule * 64 / self.wave.lanes()).min(FILE_SIZE as u32)
+            (File::Accumulator, _) if !self.processor.has(Features::AGPRS) => 0,
+            // A VGPR serves every purpose, so only what they cannot number is left to AGPRs.
+            (File::Accumulator, _) if self.processor.has(Features::UNIFIED_VGPRS) => {
+                self.share_of_vgprs(self.least_waves).saturating_sub(FILE_SIZE as u32)
             }
+            _ => self.share_of_vgprs(waves).min(FILE_SIZE as u32),
         }
+    }
+
+    fn share_of_vgprs(&self, waves: u32) -> u32 {
+        let resources = &self.processor.resources;
+        let granules = resources.vgpr_file / (resources.vgpr_granule * waves);
+        granules * resources.vgpr_granule * 2 / u32::from(self.wave.mask_dwords())
     }
 
     fn special_sgprs(&self) -> u32 {
         if self.processor.generation >= Generation::Gfx8 { SPECIAL_SGPRS } else { 4 }
     }
 
-    /// The registers that the function may use at all.
-    pub fn allowed(&self, file: File) -> RegSet {
+    fn find_allowed(&self, file: File) -> RegSet {
         let all = RegSet::below(self.registers(file, self.least_waves) as u16);
         if self.is_kernel {
             return all;
         }
-        let (low, stripes) = CALLER_SAVED[file];
+        let Some(&(low, stripes)) = CALLER_SAVED.get(file as usize) else {
+            // With a unified file, a caller keeps values in most AGPRs.
+            return if self.processor.has(Features::UNIFIED_VGPRS) { RegSet::EMPTY } else { all };
+        };
         let stripes = (stripes..FILE_SIZE as u16).step_by(16);
         all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))
     }
 
-    fn waves(&self, file: File, count: u32) -> u32 {
-        let waves = match (file, self.processor.resources.sgpr_file) {
-            (File::Scalar, None) => u32::MAX,
-            (File::Scalar, Some((size, _))) => size / (count + self.special_sgprs()),
-            (File::Vector, _) => self.processor.waves_with_vgprs(self.wave, count),
-        };
-        waves.clamp(1, self.most_waves)
-    }
-
     /// How many waves fit on a SIMD with these registers each.
-    pub fn occupancy(&self, counts: Pressure) -> u32 {
-        let waves = |file| self.waves(file, counts[file]);
-        waves(File::Scalar).min(waves(File::Vector))
+    pub fn occupancy(&self, PerFile([sgprs, vgprs, agprs]): Pressure) -> u32 {
+        let vgprs = match self.processor.has(Features::UNIFIED_VGPRS) && agprs != 0 {
+            true => vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs,
+            false => vgprs.max(agprs),
+        };
+        let sgpr_file = self.processor.resources.sgpr_file;
+        let by_sgprs =
+            sgpr_file.map_or(u32::MAX, |(size, _)| size / (sgprs + self.special_sgprs()));
+        self.processor.waves_with_vgprs(self.wave, vgprs).min(by_sgprs).clamp(1, self.most_waves)
     }
 
     /// The most registers that allow as many waves as `counts` do.
     pub fn room(&self, counts: Pressure) -> Pressure {
         let waves = self.occupancy(counts).max(self.least_waves);
-        PerFile([self.registers(File::Scalar, waves), self.registers(File::Vector, waves)])
+        PerFile::from_fn(|file| self.registers(file, waves))
     }
 }

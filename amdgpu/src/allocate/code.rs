@@ -3,54 +3,10 @@
 //! A wide operand is a run of words that must be neighbours when it is read or written. So copies
 //! and sequences vanish, and each word of a tuple is freed, spilled and reloaded by itself.
 
-use gisel::ir::{Bank, Block, Body, Entity, Inst, PhysReg, SideTable};
+pub use super::file::*;
+use gisel::ir::{Block, Body, Entity, Inst, SideTable};
 use gisel_amdgpu_isa::Pseudo;
-use std::ops::{Index, IndexMut, Range};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum File {
-    Scalar,
-    Vector,
-}
-
-pub const FILES: [File; 2] = [File::Scalar, File::Vector];
-
-impl File {
-    #[inline]
-    pub fn of(bank: Bank) -> File {
-        if bank == Bank::Vector { File::Vector } else { File::Scalar }
-    }
-}
-
-/// A `T` for each register file.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct PerFile<T>(pub [T; 2]);
-
-impl<T> Index<File> for PerFile<T> {
-    type Output = T;
-
-    #[inline]
-    fn index(&self, file: File) -> &T {
-        &self.0[file as usize]
-    }
-}
-
-impl<T> IndexMut<File> for PerFile<T> {
-    #[inline]
-    fn index_mut(&mut self, file: File) -> &mut T {
-        &mut self.0[file as usize]
-    }
-}
-
-/// How many registers of each file are needed at once.
-pub type Pressure = PerFile<u32>;
-
-impl Pressure {
-    #[inline]
-    pub fn raise(&mut self, to: Pressure) {
-        self.0 = [self.0[0].max(to.0[0]), self.0[1].max(to.0[1])];
-    }
-}
+use std::ops::Range;
 
 /// 32 bits, of the wave or of each lane. Only reloads give a value a second definition.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -73,13 +29,8 @@ impl Entity for Value {
     }
 }
 
-/// In place of a register's number.
-pub const NOWHERE: u16 = u16::MAX;
-/// The number of VCC's first word among the scalar registers.
-pub const VCC: u16 = gisel_amdgpu_isa::sgpr::VCC as u16;
-/// The end of a value that outlives its block.
-pub const FOREVER: u32 = u32::MAX;
-pub const NO_GROUP: u32 = u32::MAX;
+/// In place of the index of a group, a bundle or a position.
+pub const NONE: u32 = u32::MAX;
 /// The operand number of a word that the instruction does not name.
 pub const IMPLICIT: u8 = u8::MAX;
 
@@ -97,30 +48,30 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug)]
 pub struct ValueData {
     pub file: File,
-    /// Its place in its group.
+    /// Its place in its group, and in its bundle.
     pub offset: u8,
+    pub slot: u8,
     /// The register that holds it now.
     pub at: u16,
     /// For a phi, the register that its inputs must arrive in.
     pub home: u16,
     pub group: u32,
+    pub bundle: u32,
     pub block: Block,
-    /// A phi that it is an input of, or the result that it is tied to.
-    pub feeds: Value,
-    /// The positions of its first definition and its last use.
+    /// The positions of its first definition, and of its last use or the end of the last block that
+    /// it outlives.
     pub born: u32,
     pub end: u32,
+    /// For the sets of the pass that is running.
+    pub mark: u32,
     pub origin: Origin,
 }
 
-/// Values that some operand needs side by side.
+/// Values that some operand needs side by side, in [`Code::members`].
 #[derive(Clone, Copy, Debug)]
-pub struct Group {
-    /// Where its members start in [`Code::members`].
-    pub start: u32,
-    pub len: u16,
-    /// The register chosen for its first member. This is a hint, and binds nothing.
-    pub base: u16,
+struct Group {
+    start: u32,
+    end: u32,
 }
 
 bitflags::bitflags! {
@@ -128,16 +79,44 @@ bitflags::bitflags! {
     pub struct Role: u8 {
         /// A last use, or a result that is never used.
         const DIES = 1 << 0;
-        /// A result that may share no register with a source.
-        const EARLY = 1 << 1;
         /// A result and a source that share their registers.
-        const TIED = 1 << 2;
-        /// It must be in the register that `at` names.
-        const FIXED = 1 << 3;
-        /// A lane mask that a vector instruction writes, and for which VCC gives shorter code.
-        const MASK = 1 << 4;
+        const TIED = 1 << 1;
+        /// It must be in the register whose number is its `operand`.
+        const FIXED = 1 << 2;
+        /// A lane mask of a vector instruction, for which VCC gives shorter code.
+        const MASK = 1 << 3;
         /// A source whose register gives shorter code if the result has it too.
-        const REUSED = 1 << 5;
+        const REUSED = 1 << 4;
+        /// The sum or the result of an MFMA, which are both in VGPRs or both in AGPRs.
+        const ACCUMULATES = 1 << 5;
+        /// No word, but an immediate that needs the long encoding unless it is zero.
+        const MODIFIES = 1 << 6;
+    }
+
+    /// What an operation does besides reading its sources and writing its results.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Effects: u16 {
+        const READS_SCC = 1 << 0;
+        const WRITES_SCC = 1 << 1;
+        const READS_VCC = 1 << 2;
+        /// It writes or reads VCC, whatever registers its operands get.
+        const NEEDS_VCC = 1 << 3;
+        /// A result may share no register with a source, unless they are tied.
+        const EARLY = 1 << 4;
+        /// Some word has the role of this name.
+        const TIED = 1 << 5;
+        const FIXED = 1 << 6;
+        const REUSED = 1 << 7;
+        /// It can be half of a dual-issue instruction.
+        const PAIRS = 1 << 8;
+        /// It does nothing but define its results.
+        const PURE = 1 << 9;
+        /// It is left out, because it is pure and nothing reads its results.
+        const DEAD = 1 << 10;
+        /// SCC is live into it, so nothing may come between it and the operation before.
+        const GLUED = 1 << 11;
+        /// It has run before its turn, and its result takes a register that pressure does not count.
+        const AHEAD = 1 << 12;
     }
 }
 
@@ -145,7 +124,6 @@ bitflags::bitflags! {
 #[derive(Clone, Copy, Debug)]
 pub struct Word {
     pub value: Value,
-    pub at: u16,
     pub file: File,
     pub role: Role,
     /// The index of the instruction's result or source.
@@ -157,7 +135,21 @@ pub struct Word {
 impl Word {
     #[inline]
     pub fn single(value: Value, file: File) -> Word {
-        Word { value, at: NOWHERE, file, role: Role::empty(), operand: IMPLICIT, width: 1 }
+        Word { value, file, role: Role::empty(), operand: IMPLICIT, width: 1 }
+    }
+
+    pub fn fixed(value: Value, file: File, at: u16) -> Word {
+        Word { value, file, role: Role::FIXED, operand: at as u8, width: 1 }
+    }
+
+    /// The register of a fixed word.
+    pub fn at(self) -> u16 {
+        self.operand.into()
+    }
+
+    #[inline]
+    pub fn dies(self) -> bool {
+        self.role.contains(Role::DIES)
     }
 }
 
@@ -181,16 +173,36 @@ pub enum Kind {
     Load(u32),
 }
 
+/// Memories that do not overlap, a bit for each.
+pub type Memories = u8;
+
+/// What serves a load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Scalar,
+    Local,
+    Vector,
+}
+
+/// How an operation may move.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Freedom {
+    Free,
+    /// It stays between the stores to these memories.
+    Load(Unit, Memories),
+    Store(Memories),
+    /// Nothing passes it.
+    Barrier,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
     pub kind: Kind,
-    /// It does nothing but define its results.
-    pub is_pure: bool,
-    /// It writes or reads VCC, whatever registers its operands get.
-    pub needs_vcc: bool,
+    pub effects: Effects,
+    pub freedom: Freedom,
     /// The instruction that it is, or that it was made for.
     pub inst: Inst,
-    /// Results are `start..middle` in [`Code::words`], and sources `middle..end`.
+    /// Sources are `start..middle` in [`Code::words`], and results `middle..end`.
     pub start: u32,
     pub middle: u32,
     pub end: u32,
@@ -198,18 +210,23 @@ pub struct Op {
 
 impl Op {
     #[inline]
-    pub fn defs(&self) -> Range<usize> {
+    pub fn uses(&self) -> Range<usize> {
         self.start as usize..self.middle as usize
     }
 
     #[inline]
-    pub fn uses(&self) -> Range<usize> {
+    pub fn defs(&self) -> Range<usize> {
         self.middle as usize..self.end as usize
     }
 
     #[inline]
     pub fn words(&self) -> Range<usize> {
         self.start as usize..self.end as usize
+    }
+
+    #[inline]
+    pub fn has(&self, effects: Effects) -> bool {
+        self.effects.intersects(effects)
     }
 }
 
@@ -220,8 +237,16 @@ pub struct BlockData {
     pub phis: usize,
     /// In [`Code::live_ins`]. The results of its phis are not among them.
     pub live_ins: Range<usize>,
-    /// The most registers that it needs, if no result reuses the register of a source.
+    /// The most registers that it needs, if no result reuses the register of a source and if all do.
     pub pressure: Pressure,
+    pub least: Pressure,
+    /// How many values outlive it.
+    pub live_out: Pressure,
+    /// For each [`Unit`], how many runs of loads it has.
+    pub load_runs: [u32; 3],
+    pub loaded_words: u32,
+    pub changes_exec: bool,
+    pub branches_on_scc: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -230,17 +255,35 @@ pub struct LiveIn {
     pub at: u16,
 }
 
+/// Why a result is best put where a source was, if that source dies there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// They are tied, or the sum and the result of a matrix instruction.
+    Accumulates,
+    Copies,
+    /// The instruction then has a shorter form.
+    Shrinks,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Affinity {
+    pub source: Value,
+    pub result: Value,
+    pub reason: Reason,
+}
+
 #[derive(Debug, Default)]
 pub struct Code {
     pub values: SideTable<Value, ValueData>,
-    pub groups: Vec<Group>,
-    pub members: Vec<Value>,
+    groups: Vec<Group>,
+    members: Vec<Value>,
     pub words: Vec<Word>,
     /// In layout order. An index here is a position.
     pub ops: Vec<Op>,
     pub blocks: SideTable<Block, BlockData>,
     pub live_ins: Vec<LiveIn>,
-    /// Whether tuples of VGPRs start at even numbers.
+    pub affinities: Vec<Affinity>,
+    /// Whether tuples of VGPRs and AGPRs start at even numbers.
     pub aligns_vectors: bool,
     /// Whether VCC carries something that is not a value from one instruction to another.
     pub names_vcc: bool,
@@ -256,6 +299,7 @@ impl Code {
         self.ops.clear();
         self.blocks.clear();
         self.live_ins.clear();
+        self.affinities.clear();
         self.names_vcc = false;
     }
 
@@ -264,32 +308,39 @@ impl Code {
         self.values.push(ValueData {
             file,
             offset: 0,
+            slot: 0,
             at: NOWHERE,
             home: NOWHERE,
-            group: NO_GROUP,
+            group: NONE,
+            bundle: NONE,
             block,
-            feeds: Value::NONE,
             born: 0,
             end: 0,
+            mark: 0,
             origin: Origin::Computed,
         })
     }
 
     /// Takes the values out of any other group.
+    #[inline]
     pub fn new_group(&mut self, values: &[Value]) {
+        let (group, start) = (self.groups.len() as u32, self.members.len() as u32);
         for (offset, &value) in values.iter().enumerate() {
-            self.values[value].group = self.groups.len() as u32;
-            self.values[value].offset = offset as u8;
+            let data = &mut self.values[value];
+            (data.group, data.offset) = (group, offset as u8);
+            self.members.push(value);
         }
-        let (start, len) = (self.members.len() as u32, values.len() as u16);
-        self.groups.push(Group { start, len, base: NOWHERE });
-        self.members.extend_from_slice(values);
+        self.groups.push(Group { start, end: self.members.len() as u32 });
+    }
+
+    pub fn group_count(&self) -> u32 {
+        self.groups.len() as u32
     }
 
     #[inline]
     pub fn members(&self, group: u32) -> &[Value] {
         let group = self.groups[group as usize];
-        &self.members[group.start as usize..][..group.len.into()]
+        &self.members[group.start as usize..group.end as usize]
     }
 
     /// An operation of the allocator's own, in no block yet.
@@ -301,34 +352,57 @@ impl Code {
         used: Option<Value>,
     ) -> Op {
         let start = self.words.len() as u32;
-        for value in def.into_iter().chain(used) {
+        for value in used.into_iter().chain(def) {
             self.words.push(Word::single(value, self.values[value].file));
         }
-        let (middle, end) = (start + u32::from(def.is_some()), self.words.len() as u32);
-        Op { kind, is_pure: def.is_some(), needs_vcc: false, inst, start, middle, end }
+        let (middle, end) = (start + u32::from(used.is_some()), self.words.len() as u32);
+        let effects = if def.is_some() { Effects::PURE } else { Effects::empty() };
+        Op { kind, effects, freedom: Freedom::Free, inst, start, middle, end }
+    }
+
+    pub fn new_remake(&mut self, inst: Inst, value: Value) -> Op {
+        let mut op = self.new_op(Kind::Remake, inst, Some(value), None);
+        op.effects.set(Effects::PAIRS, self.values[value].file == File::Vector);
+        op
     }
 
     /// Defines `to` as `from`, which may be undefined or a constant.
     pub fn new_copy(&mut self, inst: Inst, to: Value, from: Value) -> Op {
-        match self.values.get(from).map(|from| from.origin) {
+        match self.values.get(from).map(|from| (from.origin, from.file)) {
             None => self.new_op(Kind::Undefined, inst, Some(to), None),
-            Some(constant @ Origin::Constant(_)) => {
+            Some((constant @ Origin::Constant(_), _)) => {
                 self.values[to].origin = constant;
-                self.new_op(Kind::Remake, inst, Some(to), None)
+                self.new_remake(inst, to)
             }
-            Some(_) => self.new_op(Kind::Copy, inst, Some(to), Some(from)),
+            Some((_, file)) => {
+                let mut op = self.new_op(Kind::Copy, inst, Some(to), Some(from));
+                if file == self.values[to].file {
+                    op.effects |= Effects::REUSED;
+                    self.words[op.start as usize].role = Role::REUSED;
+                    let reason = Reason::Copies;
+                    self.affinities.push(Affinity { source: from, result: to, reason });
+                } else if file == File::Scalar {
+                    op.effects.set(Effects::PAIRS, self.values[to].file == File::Vector);
+                }
+                op
+            }
         }
     }
 
-    /// What the number of the first register of a tuple must be a multiple of.
+    /// What the number of the first register of a tuple must be a multiple of: 1, 2 or 4.
     #[inline]
     pub fn alignment(&self, file: File, width: u16) -> u16 {
         match (file, width) {
             (_, 1) => 1,
             (File::Scalar, 2) => 2,
             (File::Scalar, _) => 4,
-            (File::Vector, _) => 1 + u16::from(self.aligns_vectors),
+            _ => 1 + u16::from(self.aligns_vectors),
         }
+    }
+
+    #[inline]
+    pub fn is_aligned(&self, file: File, first: u16, width: u16) -> bool {
+        first & (self.alignment(file, width) - 1) == 0
     }
 
     #[inline]
@@ -342,11 +416,26 @@ impl Code {
         block.ops.start..block.ops.start + block.phis
     }
 
+    /// The first word of the first result of `op`.
+    #[inline]
+    pub fn result(&self, op: &Op) -> Word {
+        self.words[op.middle as usize]
+    }
+
     /// The result of the phi at `position`, and its input from the predecessor numbered `pred`.
     #[inline]
     pub fn phi(&self, position: usize, pred: usize) -> (Word, Value) {
-        let start = self.ops[position].start as usize;
-        (self.words[start], self.words[start + 1 + pred].value)
+        let op = &self.ops[position];
+        (self.result(op), self.words[op.start as usize + pred].value)
+    }
+
+    /// The results of a block's phis that something reads, after their positions.
+    #[inline]
+    pub fn live_phis(&self, block: Block) -> impl Iterator<Item = (usize, Value)> {
+        self.phis(block).filter_map(|position| {
+            let result = self.result(&self.ops[position]);
+            (!result.dies()).then_some((position, result.value))
+        })
     }
 
     #[inline]
@@ -354,14 +443,26 @@ impl Code {
         self.live_ins[self.blocks[block].live_ins.clone()].iter().map(|live| live.value)
     }
 
-    pub fn retain_live_ins(&mut self, block: Block, mut keep: impl FnMut(Value) -> bool) {
+    #[inline]
+    pub fn retain_live_ins(&mut self, block: Block, keep: impl Fn(Value, &ValueData) -> bool) {
         let all = self.blocks[block].live_ins.clone();
         let mut end = all.start;
         for index in all {
-            self.live_ins[end] = self.live_ins[index];
-            end += usize::from(keep(self.live_ins[index].value));
+            let live = self.live_ins[index];
+            self.live_ins[end] = live;
+            end += usize::from(keep(live.value, &self.values[live.value]));
         }
         self.blocks[block].live_ins.end = end;
+    }
+
+    /// The positions of the operations of `block` that all its lanes run.
+    pub fn full_span(&self, block: Block) -> Range<usize> {
+        let BlockData { ref ops, phis, changes_exec, .. } = self.blocks[block];
+        if !changes_exec {
+            return ops.start + phis..ops.end;
+        }
+        let span = full_span(&self.ops[ops.clone()], phis);
+        ops.start + span.start..ops.start + span.end
     }
 
     /// Calls `fill` with each block's operations, for it to push the new ones on [`Code::ops`].
@@ -392,32 +493,4 @@ pub fn pred_index(preds: &[Block], pred: Block) -> usize {
 #[inline]
 pub fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
     body.opcode(inst).machine_index().and_then(Pseudo::from_index)
-}
-
-/// The name of some neighbouring registers.
-#[inline]
-pub fn physical(file: File, first: u16, width: u8) -> PhysReg {
-    use crate::registers;
-    match (file, first, width) {
-        (File::Vector, ..) => registers::vgprs(first, width),
-        (_, VCC, 1) => registers::VCC_LO,
-        (_, VCC, 2) => registers::VCC,
-        _ => registers::sgprs(first, width),
-    }
-}
-
-/// The registers that `reg` names, if they are ones that a value can have.
-#[inline]
-pub fn allocatable(reg: PhysReg) -> Option<(File, Range<u16>)> {
-    use crate::registers;
-    match reg {
-        registers::VCC_LO => Some((File::Scalar, VCC..VCC + 1)),
-        registers::VCC => Some((File::Scalar, VCC..VCC + 2)),
-        _ => {
-            let (bank, numbers) = registers::numbers(reg)?;
-            let end = if bank == Bank::Vector { super::set::FILE_SIZE as u16 } else { VCC + 2 };
-            let numbers = numbers.start as u16..numbers.end as u16;
-            (numbers.end <= end).then_some((File::of(bank), numbers))
-        }
-    }
 }

@@ -1,4 +1,4 @@
-//! Turns divergent control flow into changes of EXEC, and tidies the branches at the end.
+//! Turns divergent control flow into changes of EXEC.
 //!
 //! Masks nest like brackets, so an `SI_IF` can save all the lanes that reached it and not only those
 //! that wait. That spares the `s_xor` which would tell them apart.
@@ -6,19 +6,9 @@
 use super::code::pseudo_of;
 use crate::registers;
 use crate::select::opcode;
-use gisel::cfg::BlockSorter;
-use gisel::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Props, Reg, SideTable, Type};
+use gisel::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type};
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Class, Pseudo, PseudoFlags, WaveSize};
-
-/// A region of at most this many cheap instructions runs faster with no lanes than a branch skips it.
-const SHORT_REGION: usize = 12;
-
-const OPPOSITES: [[Pseudo; 2]; 3] = [
-    [Pseudo::S_CBRANCH_SCC0, Pseudo::S_CBRANCH_SCC1],
-    [Pseudo::S_CBRANCH_VCCZ, Pseudo::S_CBRANCH_VCCNZ],
-    [Pseudo::S_CBRANCH_EXECZ, Pseudo::S_CBRANCH_EXECNZ],
-];
+use gisel_amdgpu_isa::{Pseudo, WaveSize};
 
 /// The operations on whole lane masks.
 pub struct MaskOps {
@@ -69,20 +59,13 @@ pub struct ExecLowering {
     /// By instruction, from the first that was made here.
     changes: Vec<Option<Change>>,
     first_made: usize,
-    /// Where a branch to each block may go instead.
-    leads_to: SideTable<Block, Block>,
-    order: Vec<Block>,
-    sorter: BlockSorter,
+    /// Whether each register is the mask of an `SI_IF` or an `SI_ELSE`.
+    is_saved: SideTable<Reg, bool>,
 }
 
 impl ExecLowering {
     pub fn change(&self, inst: Inst) -> Option<Change> {
         *self.changes.get(inst.index().checked_sub(self.first_made)?)?
-    }
-
-    /// Gives every block but the first a predecessor that comes before it.
-    pub fn sort(&mut self, body: &mut Body) {
-        self.sorter.run(body);
     }
 
     /// Replaces the `SI_IF` family.
@@ -93,10 +76,37 @@ impl ExecLowering {
         if body.block_count() == 1 {
             return Ok(());
         }
+        let mut is_divergent = false;
+        self.is_saved.reset(body.reg_count(), false);
+        for &inst in body.blocks().flat_map(|block| body.terminators(block)) {
+            let pseudo = pseudo_of(body, inst);
+            is_divergent |=
+                matches!(pseudo, Some(Pseudo::SI_IF | Pseudo::SI_ELSE | Pseudo::SI_LOOP));
+            if matches!(pseudo, Some(Pseudo::SI_IF | Pseudo::SI_ELSE)) {
+                body.defined_regs(inst).for_each(|mask| self.is_saved[mask] = true);
+            }
+        }
         for block in body.blocks() {
             self.list.clear();
             for position in 0..body.insts(block).len() {
-                self.lower_one(body, block, body.insts(block)[position], wave)?;
+                let inst = body.insts(block)[position];
+                let reads_saved =
+                    is_divergent && body.used_regs(inst).any(|reg| self.is_saved[reg]);
+                match pseudo_of(body, inst) {
+                    Some(
+                        Pseudo::SI_IF
+                        | Pseudo::SI_ELSE
+                        | Pseudo::SI_IF_BREAK
+                        | Pseudo::SI_LOOP
+                        | Pseudo::SI_END_CF,
+                    ) => {}
+                    _ if reads_saved => {}
+                    _ => {
+                        self.list.push(inst);
+                        continue;
+                    }
+                }
+                self.lower_one(body, (block, inst), reads_saved, wave)?;
             }
             std::mem::swap(body.insts_mut(block), &mut self.list);
         }
@@ -106,26 +116,20 @@ impl ExecLowering {
     fn lower_one(
         &mut self,
         body: &mut Body,
-        block: Block,
-        inst: Inst,
+        (block, inst): (Block, Inst),
+        reads_saved: bool,
         wave: WaveSize,
     ) -> Result<()> {
         let (ops, loc) = (MaskOps::of(wave), body.loc(inst));
         let exec = Operand::Phys(registers::exec(wave));
         let pseudo = pseudo_of(body, inst);
         let closes = matches!(pseudo, Some(Pseudo::SI_ELSE | Pseudo::SI_END_CF));
-        let is_saved = |reg| {
-            let def = body.def(reg);
-            self.change(def).is_some()
-                || matches!(pseudo_of(body, def), Some(Pseudo::SI_IF | Pseudo::SI_ELSE))
-        };
-        if !closes && body.used_regs(inst).any(is_saved) {
+        if !closes && reads_saved {
             let cause = "only SI_ELSE and SI_END_CF may read the mask of SI_IF or SI_ELSE";
             return Err(Error::unsupported(loc, cause));
         }
         if pseudo == Some(Pseudo::SI_ELSE)
-            && (!body.used_regs(inst).any(is_saved)
-                || self.list.iter().any(|&earlier| self.change(earlier).is_some()))
+            && (!reads_saved || self.list.iter().any(|&earlier| self.change(earlier).is_some()))
         {
             let cause = "SI_ELSE must read the mask of an SI_IF, and be alone in changing EXEC";
             return Err(Error::unsupported(loc, cause));
@@ -184,102 +188,6 @@ impl ExecLowering {
         self.list.push(body.new_inst(opcode(pseudo), Flags::empty(), defs, uses, loc));
         self.changes.push(change);
     }
-
-    /// Puts each block that splits an edge after the block that `splits` pairs it with, drops the
-    /// blocks and branches that do nothing, and lets as many branches as it can fall through.
-    pub fn tidy(&mut self, body: &mut Body, wave: WaveSize, splits: &[(Block, Block)]) {
-        if body.block_count() == 1 {
-            return;
-        }
-        self.leads_to.reset(body.block_count(), Block::NONE);
-        for block in body.blocks().rev() {
-            self.drop_last_widening(body, block);
-            // Only blocks that are settled are followed, so an empty endless loop stays.
-            self.leads_to[block] = match *body.insts(block) {
-                [only] if block != Block::ENTRY && is(body, only, Pseudo::S_BRANCH) => {
-                    let target = body.uses(only)[0].block();
-                    Some(self.leads_to[target]).filter(|&to| to != Block::NONE).unwrap_or(block)
-                }
-                _ => block,
-            };
-        }
-        self.order.clear();
-        let mut splits = splits.iter().peekable();
-        for block in body.blocks().take(body.block_count() - splits.len()) {
-            self.order.push(block);
-            while let Some(&(_, split)) = splits.next_if(|split| split.0 == block) {
-                self.order.push(split);
-            }
-        }
-        self.order.retain(|&block| self.leads_to[block] == block);
-        for &block in &self.order {
-            let end = body.insts(block).len();
-            for position in end - body.terminators(block).len()..end {
-                for operand in body.uses_mut(body.insts(block)[position]) {
-                    if let Operand::Block(target) = operand {
-                        *target = self.leads_to[*target];
-                    }
-                }
-            }
-        }
-        self.rotate_loops(body);
-        body.reorder_blocks(&self.order);
-        for block in body.blocks() {
-            self.fuse_else(body, block, MaskOps::of(wave));
-            tidy_branch(body, block);
-        }
-    }
-
-    /// Lanes need not wake up only to end.
-    fn drop_last_widening(&self, body: &mut Body, block: Block) {
-        let &[widen, mut last] = body.insts(block) else { return };
-        if let &[Operand::Block(next)] = body.uses(last)
-            && self.leads_to[next] != Block::NONE
-        {
-            last = body.insts(self.leads_to[next])[0];
-        }
-        if self.change(widen) == Some(Change::Widen) && is(body, last, Pseudo::S_ENDPGM) {
-            body.insts_mut(block).remove(0);
-        }
-    }
-
-    /// Puts a header that tests for the exit after its loop, so that an iteration has one branch.
-    fn rotate_loops(&mut self, body: &Body) {
-        // The latch that each header follows.
-        let latches = &mut self.leads_to;
-        latches.reset(body.block_count(), Block::NONE);
-        let header_of = |latch: Block| match *body.terminators(latch) {
-            [jump] => body.uses(jump).first()?.as_block().filter(|&header| header < latch),
-            _ => None,
-        };
-        for pair in self.order.windows(2) {
-            if let Some(header) = header_of(pair[0])
-                && pair[0] < pair[1]
-                && body.terminators(header).len() == 2
-                && body.successors(header).any(|exit| exit == pair[1])
-            {
-                latches[header] = pair[0];
-            }
-        }
-        let stays = self.order.iter().copied().filter(|&block| latches[block] == Block::NONE);
-        let follower = |block| header_of(block).filter(|&header| latches[header] == block);
-        self.order = stays.flat_map(|block| [Some(block), follower(block)]).flatten().collect();
-    }
-
-    fn fuse_else(&self, body: &mut Body, block: Block, ops: &MaskOps) {
-        if let [widen, narrow, ..] = *body.insts(block)
-            && is(body, widen, ops.or_save)
-            && is(body, narrow, ops.xor)
-            && self.change(narrow).is_some()
-        {
-            body.set_opcode(widen, opcode(ops.and_not_save));
-            body.insts_mut(block).remove(1);
-        }
-    }
-}
-
-fn is(body: &Body, inst: Inst, pseudo: Pseudo) -> bool {
-    body.opcode(inst) == opcode(pseudo)
 }
 
 fn new_mask(body: &mut Body, wave: WaveSize) -> Reg {
@@ -288,40 +196,4 @@ fn new_mask(body: &mut Body, wave: WaveSize) -> Reg {
         body.set_class(reg, class);
     }
     reg
-}
-
-fn tidy_branch(body: &mut Body, block: Block) {
-    let &[.., test, jump] = body.insts(block) else { return };
-    let opposite =
-        |&[a, b]: &[Pseudo; 2]| is(body, test, a).then_some(b).or(is(body, test, b).then_some(a));
-    let Some(opposite) = OPPOSITES.iter().find_map(opposite) else { return };
-    let &[Operand::Block(other)] = body.uses(jump) else { return };
-    let (taken, next) = (body.uses(test)[0].block(), Block::new(block.index() + 1));
-    let skips_little = is(body, test, Pseudo::S_CBRANCH_EXECZ)
-        && (other, taken.index()) == (next, next.index() + 1)
-        && is_harmless_without_lanes(body, other, taken);
-    if taken == other || skips_little {
-        let list = body.insts_mut(block);
-        list.remove(list.len() - 2);
-    } else if taken == next {
-        body.set_opcode(test, opcode(opposite));
-        body.uses_mut(test)[0] = other.into();
-        body.uses_mut(jump)[0] = taken.into();
-    }
-}
-
-/// Whether `block` is a little arithmetic, followed by `join`.
-fn is_harmless_without_lanes(body: &Body, block: Block, join: Block) -> bool {
-    let Some((&jump, rest)) = body.insts(block).split_last() else { return false };
-    let is_cheap = |&inst: &Inst| {
-        pseudo_of(body, inst).map(Pseudo::info).is_some_and(|info| {
-            let is_branch = info.flags.contains(PseudoFlags::BRANCH);
-            info.opcode.is_some_and(|op| matches!(op.info().class, Class::Salu | Class::Valu))
-                && !is_branch
-        }) && body.props(inst) == Props::empty()
-    };
-    rest.len() <= SHORT_REGION
-        && is(body, jump, Pseudo::S_BRANCH)
-        && body.uses(jump) == [join.into()]
-        && rest.iter().all(is_cheap)
 }

@@ -1,15 +1,15 @@
 //! Which values are live into each block, where each dies, and how many are live at once.
 //!
-//! One graph serves both files. The wave's path is a path in it, and so is that of each lane: a lane
+//! One graph serves all files. The wave's path is a path in it, and so is that of each lane: a lane
 //! that waits takes the edge around a region, while the others write only their own lanes of a VGPR.
 
 use super::code::*;
 use gisel::cfg::{Cfg, Groups};
-use gisel::ir::{Block, Entity, SideTable};
+use gisel::ir::{Block, SideTable};
 
 /// A block with this many values of a file live into it takes no more. They could not all have
 /// registers, and the bound keeps the sets linear in the size of the function.
-const MOST_LIVE_INS: PerFile<u16> = PerFile([160, 320]);
+const MOST_LIVE_INS: PerFile<u16> = PerFile([160, 320, 320]);
 
 #[derive(Default)]
 pub struct Liveness {
@@ -20,63 +20,60 @@ pub struct Liveness {
     stack: Vec<Block>,
     /// The values that the bound left out. They must cross blocks in memory.
     pub crowded_out: Vec<Value>,
-    /// A value is in the current set if it has the current stamp.
-    stamps: SideTable<Value, u32>,
+    /// A value is in the current set if this is its mark.
     stamp: u32,
-    copies: Vec<Op>,
+    is_annotated: bool,
     /// The positions of the operations that need VCC, in descending order.
     pub vcc_users: Vec<u32>,
+    /// Likewise, those that would overwrite a tied source that lives on.
+    pub shared_ties: Vec<u32>,
     /// The most registers needed at once, if results reuse the registers of sources and if not.
     pub least: Pressure,
     pub most: Pressure,
 }
 
-/// Whether the operation is left out because nothing reads its results.
-#[inline]
-pub fn is_dead(code: &Code, op: &Op) -> bool {
-    op.is_pure && code.words[op.defs()].iter().all(|word| word.role.contains(Role::DIES))
-}
-
-/// Calls `visit` with what must be in registers at the end of `block`, with repeats.
-pub fn for_live_outs(code: &Code, cfg: &Cfg, block: Block, mut visit: impl FnMut(Value)) {
-    for &next in cfg.succs(block) {
-        code.live_into(next).for_each(&mut visit);
-        let pred = pred_index(cfg.preds(next), block);
-        for (result, input) in code.phis(next).map(|phi| code.phi(phi, pred)) {
-            if input != Value::NONE && !result.role.contains(Role::DIES) {
-                visit(input);
-            }
-        }
-    }
+/// Calls `visit` with what must be in registers for an edge, with repeats.
+pub fn for_live_across(
+    code: &Code,
+    cfg: &Cfg,
+    (from, to): (Block, Block),
+    mut visit: impl FnMut(Value),
+) {
+    code.live_into(to).for_each(&mut visit);
+    let pred = pred_index(cfg.preds(to), from);
+    let inputs = code.live_phis(to).map(|(position, _)| code.phi(position, pred).1);
+    inputs.filter(|&input| input != Value::NONE).for_each(visit);
 }
 
 impl Liveness {
-    fn new_set(&mut self, code: &Code) {
-        self.stamps.grow(code.values.len(), 0);
+    /// A mark that no value has yet.
+    pub fn new_mark(&mut self) -> u32 {
         self.stamp += 1;
-    }
-
-    /// Returns whether it was not in the set.
-    #[inline]
-    fn insert(&mut self, value: Value) -> bool {
-        std::mem::replace(&mut self.stamps[value], self.stamp) != self.stamp
+        self.stamp
     }
 
     /// Fills in the live-ins, by a walk back from each use to the definition.
     pub fn find_live_ins(&mut self, code: &mut Code, cfg: &Cfg) {
-        self.stamps.clear();
-        self.stamp = 0;
+        (self.stamp, self.is_annotated) = (0, false);
         self.crowded_out.clear();
         if code.blocks.len() == 1 {
             return;
         }
-        for block in code.block_ids() {
-            for op in &code.ops[code.blocks[block].ops.clone()] {
-                for (index, word) in code.words[op.uses()].iter().enumerate() {
-                    let reader = if op.kind == Kind::Phi { cfg.preds(block)[index] } else { block };
-                    if code.values.get(word.value).is_some_and(|value| value.block != reader) {
-                        self.readers.add(word.value, reader);
+        for block in code.block_ids().skip(1) {
+            let data = &code.blocks[block];
+            let (phis, others) = code.ops[data.ops.clone()].split_at(data.phis);
+            for phi in phis {
+                for (word, &pred) in code.words[phi.uses()].iter().zip(cfg.preds(block)) {
+                    if code.values.get(word.value).is_some_and(|value| value.block != pred) {
+                        self.readers.add(word.value, pred);
                     }
+                }
+            }
+            let mark = self.new_mark();
+            for word in others.iter().flat_map(|op| &code.words[op.uses()]) {
+                let value = &mut code.values[word.value];
+                if value.block != block && std::mem::replace(&mut value.mark, mark) != mark {
+                    self.readers.add(word.value, block);
                 }
             }
         }
@@ -84,20 +81,8 @@ impl Liveness {
         self.found.reset(code.blocks.len(), (Value::NONE, PerFile::default()));
         // Later values belong to deeper loops, so they have the first call on the room.
         for value in code.values.keys().rev() {
-            self.stack.extend_from_slice(self.readers.get(value));
-            while let Some(block) = self.stack.pop() {
-                let (file, (last, counts)) = (code.values[value].file, &mut self.found[block]);
-                if *last == value || block == code.values[value].block {
-                    continue;
-                }
-                if counts[file] == MOST_LIVE_INS[file] {
-                    self.crowded_out.push(value);
-                    self.stack.clear();
-                    break;
-                }
-                (*last, counts[file]) = (value, counts[file] + 1);
-                self.live_ins.add(block, value);
-                self.stack.extend_from_slice(cfg.preds(block));
+            if !self.readers.get(value).is_empty() {
+                self.walk_back(cfg, value, &code.values[value]);
             }
         }
         self.live_ins.finish(code.blocks.len());
@@ -107,189 +92,138 @@ impl Liveness {
             code.live_ins.extend(values.map(|&value| LiveIn { value, at: NOWHERE }));
             code.blocks[block].live_ins = start..code.live_ins.len();
         }
-        self.isolate_phis(code, cfg);
     }
 
-    /// Lets each phi take over the register of its input from the first predecessor, by copying the
-    /// inputs that live on. That edge then needs no code, which matters where lanes wait along it:
-    /// no instruction runs there for them.
-    fn isolate_phis(&mut self, code: &mut Code, cfg: &Cfg) {
-        self.copies.clear();
-        for block in code.block_ids() {
-            let phis = code.phis(block);
-            if phis.is_empty() {
+    fn walk_back(&mut self, cfg: &Cfg, value: Value, data: &ValueData) {
+        self.stack.extend_from_slice(self.readers.get(value));
+        while let Some(block) = self.stack.pop() {
+            let (last, counts) = &mut self.found[block];
+            if *last == value || block == data.block {
                 continue;
             }
-            self.new_set(code);
-            code.live_into(block).for_each(|value| _ = self.insert(value));
-            let mut first = phis.start;
-            while first < phis.end {
-                let inst = code.ops[first].inst;
-                let words = first
-                    ..(first..phis.end).find(|&it| code.ops[it].inst != inst).unwrap_or(phis.end);
-                first = words.end;
-                let mut is_shared = false;
-                for (_, input) in words.clone().map(|phi| code.phi(phi, 0)) {
-                    is_shared |= input != Value::NONE
-                        && (!self.insert(input)
-                            || code.values[input].origin == Origin::ScalarInput);
-                }
-                for phi in words.filter(|_| is_shared) {
-                    let (result, input) = code.phi(phi, 0);
-                    let copy = code.new_value(result.file, cfg.preds(block)[0]);
-                    code.words[code.ops[phi].middle as usize].value = copy;
-                    self.copies.push(code.new_copy(inst, copy, input));
-                }
+            if counts[data.file] == MOST_LIVE_INS[data.file] {
+                self.crowded_out.push(value);
+                return self.stack.clear();
             }
+            *last = value;
+            counts[data.file] += 1;
+            self.live_ins.add(block, value);
+            cfg.preds(block).iter().for_each(|&pred| self.stack.push(pred));
         }
-        if self.copies.is_empty() {
-            return;
-        }
-        let block_of =
-            |code: &Code, op: &Op| code.values[code.words[op.start as usize].value].block;
-        self.copies.sort_by_key(|op| block_of(code, op));
-        let mut copies = self.copies.iter().peekable();
-        code.rebuild(|code, block, ops| {
-            let end = full_span(ops, 0).end;
-            code.ops.extend_from_slice(&ops[..end]);
-            while let Some(&copy) = copies.next_if(|op| block_of(code, op) == block) {
-                code.ops.push(copy);
-            }
-            code.ops.extend_from_slice(&ops[end..]);
-        });
     }
 
     /// Marks last uses and dead results, and finds the pressure and the hints that go by position.
     pub fn annotate(&mut self, code: &mut Code, cfg: &Cfg) {
         self.vcc_users.clear();
+        self.shared_ties.clear();
         (self.least, self.most) = Default::default();
-        if self.stamp != 0 {
+        if std::mem::replace(&mut self.is_annotated, true) {
             for value in code.values.keys() {
-                (code.values[value].born, code.values[value].end) = (0, 0);
+                code.values[value].end = 0;
             }
-            for phi in code.block_ids().flat_map(|block| code.phis(block)).collect::<Vec<_>>() {
-                code.words[code.ops[phi].start as usize].role.remove(Role::DIES);
+            for block in code.block_ids() {
+                for phi in &code.ops[code.phis(block)] {
+                    code.words[phi.middle as usize].role -= Role::DIES;
+                }
             }
         }
         for block in code.block_ids().rev() {
-            self.new_set(code);
-            let mut live = Pressure::default();
-            if code.blocks.len() > 1 {
-                self.enter_from_below(code, cfg, block, &mut live);
-            }
-            let mut most = live;
-            self.least.raise(live);
-            for position in code.blocks[block].ops.clone().rev() {
-                self.step_back(code, position, &mut live, &mut most);
-            }
-            code.blocks[block].pressure = most;
-            self.most.raise(most);
-
-            // What only dead code read is not live after all.
-            code.retain_live_ins(block, |value| self.stamps[value] == self.stamp);
+            self.annotate_block(code, cfg, block);
+            self.least.raise(code.blocks[block].least);
+            self.most.raise(code.blocks[block].pressure);
         }
     }
 
-    fn enter_from_below(&mut self, code: &mut Code, cfg: &Cfg, block: Block, live: &mut Pressure) {
-        let mut keep = |code: &mut Code, value: Value| {
-            code.values[value].end = FOREVER;
-            live[code.values[value].file] += u32::from(self.insert(value));
-        };
-        for &next in cfg.succs(block) {
-            for index in code.blocks[next].live_ins.clone() {
-                keep(code, code.live_ins[index].value);
+    /// By itself, it gives the pressure of a block that was reordered.
+    pub fn annotate_block(&mut self, code: &mut Code, cfg: &Cfg, block: Block) {
+        let mark = self.new_mark();
+        let live_out = enter_from_below(code, cfg, block, mark);
+        let (mut live, mut least, mut most) = (live_out, live_out, live_out);
+        let Code { values, words, ops, blocks, .. } = code;
+        let data = &mut blocks[block];
+        // The uses of what was crowded out are not known, so nothing counts as dead yet.
+        let keeps_all = !self.crowded_out.is_empty();
+        let mut is_scc_live = data.branches_on_scc;
+        let mut position = data.ops.end as u32;
+        for op in ops[data.ops.clone()].iter_mut().rev() {
+            position -= 1;
+            is_scc_live = op.has(Effects::READS_SCC) || is_scc_live && !op.has(Effects::WRITES_SCC);
+            op.effects -= Effects::DEAD | Effects::GLUED;
+            op.effects.set(Effects::GLUED, is_scc_live);
+            let (sources, results) = words[op.words()].split_at_mut(op.uses().len());
+            let mut is_read = !op.has(Effects::PURE);
+            for word in results.iter_mut() {
+                let value = &mut values[word.value];
+                let is_live = std::mem::take(&mut value.mark) == mark;
+                value.born = position;
+                word.role.set(Role::DIES, !is_live && !keeps_all);
+                is_read |= is_live || keeps_all;
+                least[word.file] = least[word.file].max(live[word.file] + u32::from(!is_live));
+                live[word.file] -= u32::from(is_live);
             }
-            let pred = pred_index(cfg.preds(next), block);
-            for phi in code.phis(next) {
-                let (result, input) = code.phi(phi, pred);
-                if input != Value::NONE && !result.role.contains(Role::DIES) {
-                    keep(code, input);
-                    // A copy costs most on a back edge.
-                    if next <= block || code.values[input].feeds == Value::NONE {
-                        code.values[input].feeds = result.value;
-                    }
+            if !is_read {
+                op.effects |= Effects::DEAD;
+                continue;
+            }
+            if op.kind == Kind::Phi {
+                values[results[0].value].born = data.ops.start as u32;
+                continue;
+            }
+            let mut untied = results.len();
+            if op.has(Effects::TIED | Effects::NEEDS_VCC) {
+                let is_tied = |word: &&Word| word.role.contains(Role::TIED);
+                untied -= results.iter().filter(is_tied).count();
+                if sources.iter().filter(is_tied).any(|word| values[word.value].mark == mark) {
+                    self.shared_ties.push(position);
                 }
+                self.vcc_users.extend(op.has(Effects::NEEDS_VCC).then_some(position));
             }
-        }
-    }
-
-    #[inline]
-    fn step_back(
-        &mut self,
-        code: &mut Code,
-        position: usize,
-        live: &mut Pressure,
-        most: &mut Pressure,
-    ) {
-        let op = code.ops[position];
-        let (mut after, mut results) = (*live, Pressure::default());
-        let mut is_read = !op.is_pure;
-        for word in &mut code.words[op.defs()] {
-            let is_live = std::mem::take(&mut self.stamps[word.value]) == self.stamp;
-            // The uses of what was crowded out are not known, so nothing counts as dead yet.
-            let is_live_or_unknown = is_live || !self.crowded_out.is_empty();
-            word.role.set(Role::DIES, !is_live_or_unknown);
-            is_read |= is_live_or_unknown;
-            live[word.file] -= u32::from(is_live);
-            after[word.file] += u32::from(!is_live);
-            results[word.file] += 1;
-        }
-        if !is_read {
-            return;
-        }
-        for word in &code.words[op.defs()] {
-            let value = &mut code.values[word.value];
-            (value.born, value.end) = (position as u32, value.end.max(position as u32));
-        }
-        if op.kind != Kind::Phi {
-            for word in &mut code.words[op.uses()] {
-                let dies = self.insert(word.value);
-                word.role.set(Role::DIES, dies);
-                if dies {
+            for word in sources {
+                let value = &mut values[word.value];
+                word.role -= Role::DIES;
+                if value.mark != mark {
+                    (value.mark, value.end) = (mark, value.end.max(position));
+                    word.role |= Role::DIES;
                     live[word.file] += 1;
-                    let value = &mut code.values[word.value];
-                    value.end = value.end.max(position as u32);
+                }
+            }
+            // Results that have two files are counted in both, for speed.
+            if let (Some(first), Some(last)) = (results.first(), results.last()) {
+                for file in [first.file, last.file] {
+                    most[file] = most[file].max(live[file] + untied as u32);
+                }
+                if op.has(Effects::EARLY) {
+                    least[first.file] = least[first.file].max(live[first.file] + untied as u32);
                 }
             }
         }
-        if op.needs_vcc {
-            self.vcc_users.push(position as u32);
-        }
-        self.least.raise(after);
-        self.least.raise(*live);
-        most.raise(PerFile(FILES.map(|file| live[file] + results[file])));
+        least.raise(live);
+        most.raise(least);
+        (data.live_out, data.least, data.pressure) = (live_out, least, most);
+
+        // What only dead code read is not live after all.
+        code.retain_live_ins(block, |_, value| value.mark == mark);
     }
 }
 
-/// For each block, how many loops hold it, and the first and last block of the outermost.
-#[derive(Clone, Copy)]
-pub struct Nesting {
-    pub depth: u32,
-    pub first: Block,
-    pub last: Block,
-}
-
-/// A loop is taken to be all the blocks that a backward edge spans.
-pub fn find_nesting(cfg: &Cfg, nesting: &mut SideTable<Block, Nesting>) {
-    nesting.clear();
-    let mut ends = std::collections::BinaryHeap::new();
-    let mut first = Block::ENTRY;
-    for block in cfg.blocks() {
-        while ends.peek().is_some_and(|&std::cmp::Reverse(end)| end < block) {
-            ends.pop();
+/// Marks what outlives `block`, and counts it.
+fn enter_from_below(code: &mut Code, cfg: &Cfg, block: Block, mark: u32) -> Pressure {
+    let (mut live, end) = (Pressure::default(), code.blocks[block].ops.end as u32);
+    let mut keep = |value: &mut ValueData| {
+        value.end = value.end.max(end);
+        live[value.file] += u32::from(std::mem::replace(&mut value.mark, mark) != mark);
+    };
+    for &next in cfg.succs(block) {
+        for live in &code.live_ins[code.blocks[next].live_ins.clone()] {
+            keep(&mut code.values[live.value]);
         }
-        if ends.is_empty() {
-            first = block;
-        }
-        ends.extend(
-            cfg.preds(block).last().filter(|&&it| it >= block).map(|&it| std::cmp::Reverse(it)),
-        );
-        nesting.push(Nesting { depth: ends.len() as u32, first, last: block });
-    }
-    for index in (1..nesting.len()).rev() {
-        let (before, this) = (Block::new(index - 1), nesting[Block::new(index)]);
-        if nesting[before].first == this.first {
-            nesting[before].last = this.last;
+        let pred = pred_index(cfg.preds(next), block);
+        for phi in code.phis(next) {
+            let (result, input) = code.phi(phi, pred);
+            if input != Value::NONE && !result.dies() {
+                keep(&mut code.values[input]);
+            }
         }
     }
+    live
 }

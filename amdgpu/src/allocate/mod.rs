@@ -5,34 +5,32 @@ mod budget;
 mod check;
 mod code;
 mod counters;
-mod demand;
-mod edges;
 mod exec;
+mod file;
 mod flatten;
 mod frame;
+mod isolate;
+mod layout;
 mod liveness;
-mod place;
 mod plan;
 mod schedule;
 mod set;
 mod spill;
 #[cfg(test)]
 mod tests;
-mod write;
 
 use crate::Target;
 use crate::abi::{Abi, Input};
-use assign::Assigner;
+use assign::{Assigner, Writer};
 use budget::Budget;
-use code::{Code, FILES, File, PerFile, Pressure, VCC, allocatable};
+use code::{Code, Effects, FILES, File, PerFile, Pressure, VCC, allocatable, pseudo_of};
 use frame::Frame;
 use gisel::Result;
-use gisel::cfg::Cfg;
-use gisel::ir::{Block, Body, Entity, Function, Inst, PhysReg};
-use gisel_amdgpu_isa::{Features, Generation};
+use gisel::cfg::{BlockSorter, Cfg};
+use gisel::ir::{Block, Body, Entity, Function, Inst, Operand, PhysReg, op};
+use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
 use plan::Plan;
 use set::RegSet;
-use write::Writer;
 
 /// What a function needs of the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,14 +63,17 @@ pub struct Allocator {
     /// Whether the budget is as low as the instructions allow, so that nearly everything spills.
     pub starves: bool,
     cfg: Cfg,
+    sorter: BlockSorter,
     code: Code,
     counters: counters::Counters,
     exec: exec::ExecLowering,
     flattener: flatten::Flattener,
     liveness: liveness::Liveness,
+    isolator: isolate::Isolator,
     scheduler: schedule::Scheduler,
     spiller: spill::Spiller,
     assignment: assign::Memory,
+    layout: layout::Layout,
     list: Vec<Inst>,
 }
 
@@ -87,21 +88,28 @@ impl Allocator {
         self.order_blocks(body);
         self.counters.sink_steps(body, &self.cfg);
         self.exec.lower(body, wave)?;
+        if processor.generation <= Generation::Gfx8 {
+            pass_queue_to_traps(body);
+        }
         let before = self.checks.then(|| body.clone());
 
         // Before gfx8 the offset of a scalar load counts words.
         let arguments = abi.place(Input::KernargPtr).map(|place| place.reg);
         let arguments = arguments.filter(|_| processor.generation >= Generation::Gfx8);
-        let Allocator { cfg, code, exec, flattener, liveness, scheduler, spiller, .. } = self;
-        code.clear();
-        code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
-        flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments })?;
-        liveness.find_live_ins(code, cfg);
-        liveness.annotate(code, cfg);
-        if liveness.crowded_out.is_empty() && scheduler.run(code, body, cfg, &budget) {
-            liveness.annotate(code, cfg);
+        self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
+        let may_use_agprs =
+            budget.allowed[File::Accumulator] != RegSet::EMPTY && flatten::has_mfma(body);
+        let must_use_agprs =
+            may_use_agprs && (self.starves || !processor.has(Features::UNIFIED_VGPRS));
+        self.schedule(body, &budget, arguments, must_use_agprs)?;
+        if may_use_agprs
+            && !must_use_agprs
+            && self.liveness.most[File::Vector] >= budget.allowed[File::Vector].len()
+        {
+            self.schedule(body, &budget, arguments, true)?;
         }
 
+        let Allocator { cfg, code, flattener, liveness, spiller, .. } = self;
         let mut plan = Plan::new(&budget, frame, flattener, loc);
         plan.fit(code, cfg, liveness, spiller, arguments, self.starves)?;
         let mut allocation = plan.allocation;
@@ -115,7 +123,7 @@ impl Allocator {
             check::Checker { before, after: body, exec: &self.exec, frame, arguments, splits }
                 .run()?;
         }
-        self.exec.tidy(body, wave, splits);
+        self.layout.tidy(body, &self.exec, wave, splits);
         body.check_size(loc)?;
         self.count(&mut allocation, &plan, &abi, &budget);
         tracing::debug!(?allocation);
@@ -126,9 +134,26 @@ impl Allocator {
         self.cfg.compute(body);
         let follows_a_pred = |block| self.cfg.preds(block).first().is_some_and(|&it| it < block);
         if !body.blocks().skip(1).all(follows_a_pred) {
-            self.exec.sort(body);
+            self.sorter.run(body);
             self.cfg.compute(body);
         }
+    }
+
+    /// Leaves the function as annotated code in its final order.
+    fn schedule(
+        &mut self,
+        body: &mut Body,
+        budget: &Budget,
+        arguments: Option<PhysReg>,
+        uses_agprs: bool,
+    ) -> Result<()> {
+        let Allocator { cfg, code, exec, liveness, .. } = self;
+        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, uses_agprs })?;
+        liveness.find_live_ins(code, cfg);
+        self.isolator.phis(code, cfg, liveness);
+        isolate::annotate_with_ties(code, cfg, liveness);
+        self.scheduler.run(code, cfg, liveness, budget);
+        Ok(())
     }
 
     fn assign(
@@ -139,13 +164,13 @@ impl Allocator {
         plan: &Plan,
     ) -> Result<()> {
         let least = self.liveness.least;
-        let room = budget.room(PerFile(FILES.map(|file| least[file] + plan.fixed[file].len())));
+        let room = budget.room(PerFile::from_fn(|file| least[file] + plan.fixed[file].len()));
+        self.assignment.bundles.find(&mut self.code);
         for file in FILES {
-            let registers = &mut self.assignment.files[file];
-            registers.allowed = plan.allowed[file];
-            registers.open = plan.allowed[file] & RegSet::below(room[file] as u16);
-            (registers.taken, registers.used) = (RegSet::EMPTY, RegSet::EMPTY);
-            registers.claims.fill(Default::default());
+            self.assignment.files[file].reset(plan.allowed[file], room[file]);
+            if file.is_per_lane() && !plan.has_spilled && 2 * least[file] > room[file] {
+                self.assignment.reserve_wide(&mut self.code, file);
+            }
         }
         let (first_added, reserved) = (Inst::new(body.inst_count()), &plan.reserved);
         let loc = body.loc(body.insts(Block::ENTRY)[0]);
@@ -156,22 +181,48 @@ impl Allocator {
             budget,
             writer: Writer { body, list: &mut self.list, frame, reserved, loc, first_added },
             vcc_users: &mut self.liveness.vcc_users,
-            now: 0,
+            issues_pairs: frame.processor.has(Features::VOPD)
+                && frame.wave == WaveSize::Wave32
+                && !plan.has_spilled,
+            cursor: Default::default(),
         };
         assigner.run()
     }
 
     fn count(&self, allocation: &mut Allocation, plan: &Plan, abi: &Abi, budget: &Budget) {
-        let used = PerFile(FILES.map(|file| self.assignment.files[file].used | plan.fixed[file]));
+        let mut used = PerFile::from_fn(|file| self.assignment.files[file].used | plan.fixed[file]);
         allocation.uses_vcc = used[File::Scalar].contains(VCC)
             || self.code.names_vcc
-            || self.code.ops.iter().any(|op| op.needs_vcc);
-        let numbered = [used[File::Scalar] & RegSet::below(VCC), used[File::Vector]];
-        let mut counts: Pressure = PerFile(numbered.map(RegSet::end));
+            || self.code.ops.iter().any(|op| op.has(Effects::NEEDS_VCC));
+        used[File::Scalar] = used[File::Scalar] & RegSet::below(VCC);
+        let mut counts = Pressure::from_fn(|file| used[file].end());
         for (file, regs) in abi.registers().filter_map(allocatable) {
             counts[file] = counts[file].max(regs.end.into());
         }
-        [allocation.sgprs, allocation.vgprs] = counts.0;
+        [allocation.sgprs, allocation.vgprs, allocation.agprs] = counts.0;
         allocation.occupancy = budget.occupancy(counts);
+    }
+}
+
+/// A trap reads the queue from wherever it is, and the emitter moves it to `s[0:1]`. The values that
+/// those hold need no other place, since the handler does not return.
+fn pass_queue_to_traps(body: &mut Body) {
+    for block in body.blocks() {
+        let mut previous = Inst::NONE;
+        let mut copies = Vec::new();
+        for position in 0..body.insts(block).len() {
+            let inst = body.insts(block)[position];
+            if pseudo_of(body, inst) == Some(Pseudo::S_TRAP)
+                && let &[_, place @ Operand::Phys(_)] = body.uses(inst)
+                && position != 0
+                && (body.opcode(previous), body.defs(previous)) == (op::COPY, &[place])
+            {
+                body.uses_mut(inst)[1] = body.uses(previous)[0];
+                copies.push(previous);
+            }
+            previous = inst;
+        }
+        let mut copies = copies.into_iter().peekable();
+        body.insts_mut(block).retain(|inst| copies.next_if_eq(inst).is_none());
     }
 }

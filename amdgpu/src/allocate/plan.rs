@@ -1,6 +1,7 @@
 //! Decides which registers go to values and which are set aside, and spills until the values fit.
 
 use super::Allocation;
+use super::assign::Reserved;
 use super::budget::Budget;
 use super::code::{Code, FILES, File, Kind, Op, Origin, PerFile, ValueData, allocatable, physical};
 use super::flatten::Flattener;
@@ -8,11 +9,11 @@ use super::frame::{Frame, IMMEDIATE_OFFSETS};
 use super::liveness::Liveness;
 use super::set::RegSet;
 use super::spill::Spiller;
-use super::write::Reserved;
 use crate::abi::SCRATCH_RESOURCE;
 use gisel::cfg::Cfg;
 use gisel::ir::PhysReg;
 use gisel::{Error, Loc, Result};
+use std::ops::Range;
 
 /// With fewer words of operands than this, no branch can be out of reach: a word costs at most an
 /// instruction with a literal, a wait, a no-op and a copy.
@@ -22,6 +23,10 @@ const SPILL_GROWTH: usize = 3;
 
 /// So few that the SGPRs of a starved function also overflow to scratch.
 const STARVED_LANE_SLOTS: u32 = 12;
+/// Likewise its VGPRs.
+const STARVED_AGPR_SLOTS: usize = 6;
+/// How many AGPRs are left for the gaps between sums, where the others are spill slots.
+const AGPR_SLACK: u32 = 32;
 
 pub struct Plan {
     pub allowed: PerFile<RegSet>,
@@ -32,6 +37,8 @@ pub struct Plan {
     pub reserved: Reserved,
     /// All but the counts of registers.
     pub allocation: Allocation,
+    pub has_spilled: bool,
+    agpr_count: u32,
     frame: Frame,
     loc: Loc,
 }
@@ -49,11 +56,13 @@ fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
 impl Plan {
     pub fn new(budget: &Budget, frame: Frame, flattener: &Flattener, loc: Loc) -> Plan {
         Plan {
-            allowed: PerFile(FILES.map(|file| budget.allowed(file) - flattener.named[file])),
+            allowed: PerFile::from_fn(|file| budget.allowed[file] - flattener.named[file]),
             fixed: flattener.named,
             inputs: flattener.inputs,
             reserved: Reserved::default(),
             allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
+            has_spilled: false,
+            agpr_count: budget.allowed[File::Accumulator].end(),
             frame,
             loc,
         }
@@ -61,16 +70,20 @@ impl Plan {
 
     fn keep(&mut self, reg: PhysReg) {
         if let Some((file, regs)) = allocatable(reg) {
-            self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
-            self.fixed[file] = self.fixed[file] | RegSet::range(regs);
+            self.take(file, regs);
         }
+    }
+
+    fn take(&mut self, file: File, regs: Range<u16>) {
+        self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
+        self.fixed[file] = self.fixed[file] | RegSet::range(regs);
     }
 
     /// Takes `width` aligned registers away from the values.
     fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
-        let mut runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
+        let runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
         let none = || Error::limit(self.loc, "the function has too many values live at once");
-        let first = runs.next().ok_or_else(none)?;
+        let first = runs.first().ok_or_else(none)?;
         self.keep(physical(file, first, width));
         Ok(first)
     }
@@ -89,11 +102,15 @@ impl Plan {
         if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
             self.keep(SCRATCH_RESOURCE);
         }
+        let has_sums = liveness.most[File::Accumulator] != 0;
+        if has_sums {
+            self.reserved.bridge = self.reserve(File::Vector, 1)?;
+        }
         // One register of each file stays free to break cycles of copies, and two SGPRs may go to
         // long branches.
         let is_tight = |file| {
-            liveness.most[file] + if file == File::Scalar { 2 } else { 0 }
-                >= self.allowed[file].len()
+            let most = liveness.most[file] + if file == File::Scalar { 2 } else { 0 };
+            most != 0 && most >= self.allowed[file].len()
         };
         let spills = starves || !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
         if spills && frame.uses_buffer() {
@@ -105,6 +122,7 @@ impl Plan {
             let first = self.reserve(File::Scalar, 2)?;
             self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
         }
+        self.has_spilled = spills;
         if !spills {
             return Ok(());
         }
@@ -127,47 +145,65 @@ impl Plan {
         }
         let mut scratch_slots = 0;
         let crowded_out = std::mem::take(&mut liveness.crowded_out);
-        for file in FILES {
+        // Each file may spill into one that comes later, and AGPRs hold VGPRs where sums leave room.
+        for file in [File::Scalar, File::Accumulator, File::Vector] {
+            if file == File::Accumulator && !has_sums {
+                continue;
+            }
             let mut limit = self.allowed[file].len().saturating_sub(1);
             // A callable function has nowhere to put SGPRs.
-            if starves && (frame.is_kernel || file == File::Vector) {
+            if starves && (frame.is_kernel || file.is_per_lane()) {
                 limit = limit.min(self.starve(code, file));
             }
             if liveness.most[file] <= limit && crowded_out.is_empty() {
                 continue;
             }
             let spills = spiller.run(code, cfg, (file, limit), &crowded_out);
+            self.reserved.scratch[file] = scratch_slots;
+            scratch_slots += match file {
+                File::Scalar => self.reserve_lanes(spills.slots)?,
+                File::Accumulator => spills.slots,
+                File::Vector => self.reserve_agprs(spills.slots, liveness, starves),
+            };
             match file {
-                File::Scalar => {
-                    self.allocation.sgpr_spills = spills.stores;
-                    self.reserve_lanes(spills.slots)?;
-                }
-                File::Vector => {
-                    self.allocation.vgpr_spills = spills.stores;
-                    scratch_slots = spills.slots;
-                }
+                File::Scalar => self.allocation.sgpr_spills = spills.stores,
+                _ => self.allocation.vgpr_spills += spills.stores,
             }
         }
-        scratch_slots += self.reserved.scratch_slots;
         let bytes = u64::from(frame.object_bytes) + 4 * u64::from(scratch_slots);
         self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
         liveness.annotate(code, cfg);
         Ok(())
     }
 
-    fn reserve_lanes(&mut self, slots: u32) -> Result<()> {
+    /// Returns how many of the slots for VGPRs are left for scratch.
+    fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness, starves: bool) -> u32 {
+        let (file, most) = (File::Accumulator, liveness.most[File::Accumulator]);
+        let first = match most {
+            0 => 0,
+            _ => (most + AGPR_SLACK).min(self.allowed[file].end()),
+        };
+        let spare =
+            (first..self.agpr_count).take(if starves { STARVED_AGPR_SLOTS } else { usize::MAX });
+        let count = spare.count().min(slots as usize) as u16;
+        self.reserved.agprs = first as u16..first as u16 + count;
+        self.take(file, self.reserved.agprs.clone());
+        slots - u32::from(count)
+    }
+
+    /// Returns how many of the slots for SGPRs are left for scratch.
+    fn reserve_lanes(&mut self, slots: u32) -> Result<u32> {
         // Writing a lane would destroy what the caller keeps in lanes that are not active.
         if slots != 0 && !self.frame.is_kernel {
             let cause = "a callable function needs more SGPRs than it may overwrite";
             return Err(Error::unsupported(self.loc, cause));
         }
         let in_lanes = slots.min(self.reserved.lane_slots);
-        self.reserved.scratch_slots = slots - in_lanes;
         for _ in 0..in_lanes.div_ceil(self.frame.wave.lanes()) + u32::from(slots > in_lanes) {
             let holder = self.reserve(File::Vector, 1)?;
             self.reserved.lanes.push(holder);
         }
-        Ok(())
+        Ok(slots - in_lanes)
     }
 
     /// Leaves only the registers that the widest operation needs, with room to align its operands.

@@ -10,6 +10,13 @@ pub struct RegSet([u64; FILE_SIZE / 64]);
 
 impl RegSet {
     pub const EMPTY: RegSet = RegSet([0; _]);
+    pub const LIMBS: usize = FILE_SIZE / 64;
+
+    /// The members from `64 * index` on, a bit for each.
+    #[inline]
+    pub fn limb(&self, index: usize) -> u64 {
+        self.0[index]
+    }
 
     #[inline]
     pub fn below(end: u16) -> RegSet {
@@ -30,13 +37,8 @@ impl RegSet {
     }
 
     #[inline]
-    pub fn contains_run(&self, first: u16, width: u16) -> bool {
-        (first..first + width).all(|reg| self.contains(reg))
-    }
-
-    #[inline]
     pub fn insert(&mut self, reg: u16) {
-        self.0[usize::from(reg / 64)] |= 1 << (reg % 64);
+        self.0[usize::from(reg / 64) % Self::LIMBS] |= 1 << (reg % 64);
     }
 
     #[inline]
@@ -46,7 +48,7 @@ impl RegSet {
 
     #[inline]
     pub fn remove(&mut self, reg: u16) {
-        self.0[usize::from(reg / 64)] &= !(1 << (reg % 64));
+        self.0[usize::from(reg / 64) % Self::LIMBS] &= !(1 << (reg % 64));
     }
 
     pub fn len(&self) -> u32 {
@@ -81,20 +83,21 @@ impl RegSet {
 
     /// Where runs of `width` members start at a multiple of `align`, which is 1, 2 or 4.
     #[inline]
-    pub fn runs(self, width: u16, align: u16) -> impl Iterator<Item = u16> {
-        let mut starts = self;
-        for shift in 1..width {
-            for (index, limb) in starts.0.iter_mut().enumerate() {
-                let next = self.0.get(index + 1).copied().unwrap_or(0);
-                *limb &= self.0[index] >> shift | next << (64 - shift);
-            }
+    pub fn runs(self, width: u16, align: u16) -> RegSet {
+        let (mut starts, mut known) = (self, 1);
+        while known < width {
+            let shift = known.min(width - known);
+            let next = |limb: usize| starts.0.get(limb + 1).copied().unwrap_or(0);
+            let later = std::array::from_fn(|it| starts.0[it] >> shift | next(it) << (64 - shift));
+            starts = starts & RegSet(later);
+            known += shift;
         }
         let aligned = match align {
             1 => u64::MAX,
             2 => 0x5555_5555_5555_5555,
             _ => 0x1111_1111_1111_1111,
         };
-        (starts & RegSet([aligned; _])).iter()
+        starts & RegSet([aligned; _])
     }
 }
 
@@ -124,8 +127,8 @@ mod tests {
     fn runs_cross_limbs_and_keep_their_alignment() {
         let set = RegSet::range(61..70) | RegSet::range(253..256);
         assert_eq!(set.len(), 12);
-        assert_eq!(set.runs(4, 2).collect::<Vec<_>>(), [62, 64, 66]);
-        assert_eq!(set.runs(3, 4).collect::<Vec<_>>(), [64]);
-        assert_eq!(set.runs(3, 1).last(), Some(253));
+        assert_eq!(set.runs(4, 2).iter().collect::<Vec<_>>(), [62, 64, 66]);
+        assert_eq!(set.runs(3, 4).iter().collect::<Vec<_>>(), [64]);
+        assert_eq!(set.runs(3, 1).iter().last(), Some(253));
     }
 }

@@ -1,24 +1,31 @@
 //! Writes the instructions that the allocator adds: moves, constants and spill code.
 
-use super::code::{File, Origin, physical, pseudo_of};
-use super::frame::{Frame, build};
+use crate::allocate::code::{FILES, File, Origin, PerFile, allocatable, physical, pseudo_of};
+use crate::allocate::frame::{Frame, build};
+use crate::allocate::set::FILE_SIZE;
 use crate::dialect::space;
 use crate::select::opcode;
 use gisel::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Operand, PhysReg, Type};
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{OperandName, Pseudo};
+use gisel_amdgpu_isa::{OperandName, Pseudo, ValueType};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// The registers that are set aside for spill code. No value ever has them, so the VGPRs whose lanes
 /// hold SGPRs are never moved or spilled, whichever lanes are active.
 #[derive(Debug, Default)]
 pub struct Reserved {
     pub lanes: SmallVec<[u16; 4]>,
-    /// How many slots for SGPRs are lanes, and how many more are words of scratch. Those pass through
+    /// How many slots for SGPRs are lanes. The others are words of scratch, and pass through
     /// lane 0 of the last VGPR in `lanes`, while `saved_exec` keeps EXEC.
     pub lane_slots: u32,
-    pub scratch_slots: u32,
     pub saved_exec: u16,
+    /// The AGPRs that are the first slots for VGPRs.
+    pub agprs: Range<u16>,
+    /// The word of scratch at which the other slots of each file start.
+    pub scratch: PerFile<u32>,
+    /// The VGPR through which an AGPR gets all but a VGPR or a small constant, and reaches scratch.
+    pub bridge: u16,
     /// For the offsets of scratch that no immediate reaches.
     pub offset: u16,
     pub arguments: Option<PhysReg>,
@@ -52,7 +59,24 @@ impl Writer<'_> {
     }
 
     fn push_move(&mut self, file: File, to: u16, from: Operand) {
-        let pseudo = if file == File::Vector { Pseudo::V_MOV_B32_e32 } else { Pseudo::S_MOV_B32 };
+        let processor = self.frame.processor;
+        let source = if let Operand::Phys(reg) = from { allocatable(reg) } else { None };
+        let is_inline = |bits| processor.is_inline_constant(bits, ValueType::B32);
+        let pseudo = match (file, source.map(|source| source.0)) {
+            (File::Scalar, _) => Pseudo::S_MOV_B32,
+            (File::Vector, Some(File::Accumulator)) => Pseudo::V_ACCVGPR_READ_B32_e64,
+            (File::Vector, _) => Pseudo::V_MOV_B32_e32,
+            (_, Some(File::Vector)) => Pseudo::V_ACCVGPR_WRITE_B32_e64,
+            (_, Some(File::Accumulator)) if Pseudo::V_ACCVGPR_MOV_B32.is_on(processor) => {
+                Pseudo::V_ACCVGPR_MOV_B32
+            }
+            _ if from.as_imm().is_some_and(is_inline) => Pseudo::V_ACCVGPR_WRITE_B32_e64,
+            _ => {
+                let bridge = self.reserved.bridge;
+                self.push_move(File::Vector, bridge, from);
+                return self.push_move(file, to, register(File::Vector, bridge));
+            }
+        };
         self.push(pseudo, &[register(file, to)], &[from]);
     }
 
@@ -83,9 +107,12 @@ impl Writer<'_> {
         mut spare: impl FnMut(File) -> Option<u16>,
     ) -> Result<()> {
         moves.retain(|it| it.to != it.from);
+        if moves.is_empty() {
+            return Ok(());
+        }
         moves.sort_unstable_by_key(|it| (it.file as u8, it.to));
-        let slot = |file: File, at: u16| file as usize * super::set::FILE_SIZE + usize::from(at);
-        let mut readers = [0u16; 2 * super::set::FILE_SIZE];
+        let slot = |file: File, at: u16| file as usize * FILE_SIZE + usize::from(at);
+        let mut readers = [0u16; FILES.len() * FILE_SIZE];
         moves.iter().for_each(|it| readers[slot(it.file, it.from)] += 1);
         while let Some(&Move { file, to, .. }) = moves.first() {
             let before = moves.len();
@@ -110,7 +137,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub fn remake(&mut self, file: File, to: u16, origin: Origin) -> Result<()> {
+    pub fn remake(&mut self, (file, to): (File, u16), origin: Origin) -> Result<()> {
         match (origin, self.reserved.arguments) {
             (Origin::Constant(bits), _) => {
                 self.push_move(file, to, Operand::Imm(bits.into()));
@@ -127,12 +154,35 @@ impl Writer<'_> {
         }
     }
 
-    /// Stores or loads a spill slot: a word of scratch for a VGPR, and a lane for an SGPR.
-    pub fn spill(&mut self, direction: MemFlags, slot: u32, file: File, at: u16) -> Result<()> {
-        let (reserved, wave) = (self.reserved, self.frame.wave);
-        if file == File::Vector {
-            return self.access(direction, reserved.scratch_slots + slot, at);
+    /// Stores or loads a spill slot.
+    pub fn spill(&mut self, direction: MemFlags, slot: u32, place: (File, u16)) -> Result<()> {
+        let (reserved, is_load) = (self.reserved, direction == MemFlags::LOAD);
+        let in_agprs = reserved.agprs.len() as u32;
+        match place {
+            (File::Scalar, at) => return self.spill_scalar(direction, slot, at),
+            (File::Vector, _) if slot < in_agprs => {
+                let slot = (File::Accumulator, reserved.agprs.start + slot as u16);
+                if is_load { self.copy(place, slot) } else { self.copy(slot, place) }
+            }
+            (file @ File::Vector, at) => {
+                self.access(direction, reserved.scratch[file] + slot - in_agprs, at)?;
+            }
+            (file @ File::Accumulator, _) => {
+                let bridge = (File::Vector, reserved.bridge);
+                if !is_load {
+                    self.copy(bridge, place);
+                }
+                self.access(direction, reserved.scratch[file] + slot, reserved.bridge)?;
+                if is_load {
+                    self.copy(place, bridge);
+                }
+            }
         }
+        Ok(())
+    }
+
+    fn spill_scalar(&mut self, direction: MemFlags, slot: u32, at: u16) -> Result<()> {
+        let (reserved, wave, file) = (self.reserved, self.frame.wave, File::Scalar);
         let Some(slot) = slot.checked_sub(reserved.lane_slots) else {
             let holder = reserved.lanes[(slot / wave.lanes()) as usize];
             return self.lane(direction, holder, slot % wave.lanes(), at);

@@ -5,12 +5,14 @@
 //! where it is defined, and what is not demoted is back in a register at the end of every block. So
 //! edges need no spill code, and a store runs with all the lanes that have the value.
 
+mod slots;
+
 use super::code::*;
-use super::liveness::{Nesting, find_nesting, for_live_outs, is_dead};
+use super::liveness::for_live_across;
 use gisel::cfg::Cfg;
 use gisel::ir::{Block, Entity, Inst, SideTable};
+use slots::{Nesting, find_nesting};
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 const NEVER: u32 = u32::MAX;
 /// A use in a loop counts as eight outside it, down to this depth.
@@ -24,8 +26,18 @@ struct State {
     /// The last set that it was put in.
     stamp: u32,
     is_demoted: bool,
-    is_resident: bool,
+    /// Its index among the residents, if it is one.
+    seat: Option<u16>,
     is_reloaded: bool,
+}
+
+/// A value that is in a register.
+#[derive(Clone, Copy)]
+struct Resident {
+    value: Value,
+    next_use: u32,
+    /// Its distance counts `1 << eagerness` times.
+    eagerness: u8,
 }
 
 /// What spilling one file took.
@@ -41,7 +53,7 @@ pub struct Spiller {
     nesting: SideTable<Block, Nesting>,
     stamp: u32,
     set: Vec<Value>,
-    residents: Vec<Value>,
+    residents: Vec<Resident>,
     /// For each word, the next use of its value after its own operation.
     next_uses: Vec<u32>,
 }
@@ -62,12 +74,11 @@ fn can_be_remade(code: &Code, value: Value) -> bool {
 
 /// Where in a block the code for `file` may go. SGPRs do not care which lanes are active.
 fn span(file: File, ops: &[Op], phis: usize) -> std::ops::Range<usize> {
-    if file == File::Vector { full_span(ops, phis) } else { phis..ops.len() }
+    if file.is_per_lane() { full_span(ops, phis) } else { phis..ops.len() }
 }
 
 fn live_phis(code: &Code, block: Block) -> impl Iterator<Item = Value> {
-    let results = code.phis(block).map(|phi| code.words[code.ops[phi].start as usize]);
-    results.filter(|word| !word.role.contains(Role::DIES)).map(|word| word.value)
+    code.live_phis(block).map(|(_, value)| value)
 }
 
 impl Spiller {
@@ -93,11 +104,13 @@ impl Spiller {
         // Positions change as blocks are rebuilt, so their ends are read beforehand.
         let mut exits = gisel::cfg::Groups::<Block, Value>::default();
         for block in code.block_ids() {
-            for_live_outs(code, cfg, block, |value| {
-                if code.values[value].file == file {
-                    exits.add(block, value);
-                }
-            });
+            for &next in cfg.succs(block) {
+                for_live_across(code, cfg, (block, next), |value| {
+                    if code.values[value].file == file {
+                        exits.add(block, value);
+                    }
+                });
+            }
         }
         exits.finish(code.blocks.len());
         code.rebuild(|code, block, ops| {
@@ -169,7 +182,7 @@ impl Spiller {
     fn move_demoted_to_slots(&mut self, code: &mut Code, cfg: &Cfg, file: File) {
         let mut stores = gisel::cfg::Groups::<Block, Op>::default();
         for block in code.block_ids() {
-            code.retain_live_ins(block, |value| !self.states[value].is_demoted);
+            code.retain_live_ins(block, |value, _| !self.states[value].is_demoted);
             for phi in code.phis(block) {
                 for (index, &pred) in cfg.preds(block).iter().enumerate() {
                     let (result, input) = code.phi(phi, index);
@@ -184,7 +197,7 @@ impl Spiller {
         code.rebuild(|code, block, ops| {
             let (phis, start) = (code.blocks[block].phis, code.ops.len());
             let span = span(file, ops, phis);
-            let result = |code: &Code, phi: &Op| code.words[phi.start as usize].value;
+            let result = |code: &Code, phi: &Op| code.result(phi).value;
             for phi in &ops[..phis] {
                 if !self.states[result(code, phi)].is_demoted {
                     code.ops.push(*phi);
@@ -218,7 +231,7 @@ impl Spiller {
         let end = span(file, ops, phis).end;
         exits.iter().for_each(|&value| self.states[value].next_use = end as u32);
         for (position, op) in ops.iter().enumerate().skip(phis).rev() {
-            if is_dead(code, op) {
+            if op.has(Effects::DEAD) {
                 continue;
             }
             for index in op.words().filter(|&index| code.words[index].file == file) {
@@ -230,25 +243,26 @@ impl Spiller {
                 }
             }
         }
-        let results = ops[..phis].iter().map(|phi| code.words[phi.start as usize].value);
+        let results = ops[..phis].iter().map(|phi| code.result(phi).value);
         for value in code.live_into(block).chain(results) {
             if code.values[value].file == file {
-                self.set_next_use(value, self.states[value].next_use);
+                self.set_next_use(code, value, self.states[value].next_use);
             }
         }
 
         code.ops.extend_from_slice(&ops[..phis]);
         for (position, op) in ops[..end].iter().enumerate().skip(phis) {
-            if is_dead(code, op) {
+            if op.has(Effects::DEAD) {
                 continue;
             }
             let is_ours = |word: &&Word| word.file == file;
             self.set.clear();
             self.set.extend(code.words[op.uses()].iter().filter(is_ours).map(|word| word.value));
-            let results = code.words[op.defs()].iter().filter(is_ours).count();
+            let results = code.words[op.defs()].iter().filter(is_ours);
+            let results = results.filter(|word| !word.role.contains(Role::TIED)).count();
             self.bring_in(code, op.inst, position, limit.saturating_sub(results));
-            for index in op.words().rev().filter(|&index| code.words[index].file == file) {
-                self.set_next_use(code.words[index].value, self.next_uses[index]);
+            for index in op.words().filter(|&index| code.words[index].file == file) {
+                self.set_next_use(code, code.words[index].value, self.next_uses[index]);
             }
             code.ops.push(*op);
         }
@@ -257,48 +271,54 @@ impl Spiller {
         let last = ops.last().map_or(code.ops[0].inst, |op| op.inst);
         self.bring_in(code, last, end, limit);
         code.ops.extend_from_slice(&ops[end..]);
-        for value in self.residents.drain(..) {
-            (self.states[value].is_resident, self.states[value].next_use) = (false, NEVER);
+        for Resident { value, .. } in self.residents.drain(..) {
+            (self.states[value].seat, self.states[value].next_use) = (None, NEVER);
         }
     }
 
-    /// A value that is in a register stays there if it is read again.
-    fn set_next_use(&mut self, value: Value, next_use: u32) {
-        let state = &mut self.states[value];
-        state.next_use = next_use;
-        let stays = next_use != NEVER;
-        match (std::mem::replace(&mut state.is_resident, stays), stays) {
-            (true, false) => self.residents.retain(|&other| other != value),
-            (false, true) => self.residents.push(value),
-            _ => {}
+    /// A value is in a register from now on, if it is read again.
+    fn set_next_use(&mut self, code: &Code, value: Value, next_use: u32) {
+        self.states[value].next_use = next_use;
+        match (self.states[value].seat, next_use) {
+            (Some(seat), NEVER) => self.evict(seat.into()),
+            (Some(seat), _) => self.residents[usize::from(seat)].next_use = next_use,
+            (None, NEVER) => {}
+            (None, _) => {
+                self.states[value].seat = Some(self.residents.len() as u16);
+                let eagerness = if can_be_remade(code, value) { 2 } else { 0 };
+                self.residents.push(Resident { value, next_use, eagerness });
+            }
+        }
+    }
+
+    fn evict(&mut self, seat: usize) {
+        self.states[self.residents.swap_remove(seat).value].seat = None;
+        if let Some(moved) = self.residents.get(seat) {
+            self.states[moved.value].seat = Some(seat as u16);
         }
     }
 
     /// Reloads the values of the set, and leaves at most `room` values in registers.
     fn bring_in(&mut self, code: &mut Code, inst: Inst, position: usize, room: usize) {
-        for &value in &self.set {
+        for index in 0..self.set.len() {
+            let value = self.set[index];
             let state = &mut self.states[value];
-            state.next_use = position as u32;
-            if !std::mem::replace(&mut state.is_resident, true) {
+            if state.seat.is_none() {
                 state.is_reloaded = !can_be_remade(code, value);
                 let kind =
                     if state.is_reloaded { Kind::Load(own_slot(value)) } else { Kind::Remake };
                 let reload = code.new_op(kind, inst, Some(value), None);
                 code.ops.push(reload);
-                self.residents.push(value);
             }
+            self.set_next_use(code, value, position as u32);
         }
         while self.residents.len() > room {
-            let gain = |&index: &usize| {
-                let value = self.residents[index];
-                let distance = u64::from(self.states[value].next_use - position as u32);
-                distance * if can_be_remade(code, value) { 4 } else { 1 }
-            };
-            let Some(index) = (0..self.residents.len()).max_by_key(gain).filter(|it| gain(it) > 0)
-            else {
-                break;
-            };
-            self.states[self.residents.swap_remove(index)].is_resident = false;
+            let gain = |it: &Resident| (it.next_use - position as u32) << it.eagerness;
+            let most = self.residents.iter().map(gain).max().filter(|&most| most > 0);
+            match self.residents.iter().position(|it| Some(gain(it)) == most) {
+                Some(seat) => self.evict(seat),
+                None => break,
+            }
         }
     }
 
@@ -323,57 +343,5 @@ impl Spiller {
                 store(code, op);
             }
         });
-    }
-
-    /// Lets slots share a number if one is done with before the other starts. A slot that several
-    /// blocks use is kept for the whole of the loops that it starts and ends in.
-    fn number_slots(&mut self, code: &mut Code, file: File) -> Spills {
-        let mut spills = Spills::default();
-        let mut accesses = Vec::new();
-        for block in code.block_ids() {
-            for position in code.blocks[block].ops.clone() {
-                let op = &code.ops[position];
-                if let Kind::Store(slot) | Kind::Load(slot) = op.kind
-                    && code.words[op.start as usize].file == file
-                {
-                    spills.stores += u32::from(op.defs().is_empty());
-                    accesses.push((slot, position, block));
-                }
-            }
-        }
-        accesses.sort_unstable();
-        let mut lives: Vec<_> = (accesses.chunk_by(|a, b| a.0 == b.0))
-            .map(|uses| {
-                let ((slot, mut start, first), (_, mut end, last)) =
-                    (uses[0], uses[uses.len() - 1]);
-                if first != last || slot % 2 == 1 {
-                    if self.nesting[first].depth > 0 {
-                        start = code.blocks[self.nesting[first].first].ops.start;
-                    }
-                    if self.nesting[last].depth > 0 {
-                        end = code.blocks[self.nesting[last].last].ops.end;
-                    }
-                }
-                (start, end, uses)
-            })
-            .collect();
-        lives.sort_unstable_by_key(|&(start, _, uses)| (start, uses[0].0));
-        let mut in_use = BinaryHeap::new();
-        for (start, end, uses) in lives {
-            let number = match in_use.peek() {
-                Some(&Reverse((free_after, number))) if free_after < start => {
-                    in_use.pop();
-                    number
-                }
-                _ => in_use.len() as u32,
-            };
-            in_use.push(Reverse((end, number)));
-            for &(_, position, _) in uses {
-                if let Kind::Store(slot) | Kind::Load(slot) = &mut code.ops[position].kind {
-                    *slot = number;
-                }
-            }
-        }
-        Spills { slots: in_use.len() as u32, ..spills }
     }
 }

@@ -11,7 +11,9 @@ use super::frame::Frame;
 use crate::registers::class_info;
 use gisel::ir::{Block, Body, Entity, Inst, Operand, PhysReg, Reg, SideTable, op};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags};
+use gisel_amdgpu_isa::{
+    self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags, Traits,
+};
 use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
@@ -31,6 +33,7 @@ enum Place {
     Anywhere,
     Sgpr(u16),
     Vgpr(u16),
+    Agpr(u16),
     Lane(u16, i64),
     Scratch(i64),
     /// A word of lane 0's scratch that holds an SGPR, whichever lanes are active.
@@ -83,7 +86,11 @@ const ANY_LANE: i64 = -1;
 fn places(operand: Operand) -> impl Iterator<Item = Place> + Clone {
     let regs = if let Operand::Phys(reg) = operand { allocatable(reg) } else { None };
     let (file, numbers) = regs.unwrap_or((File::Scalar, 0..0));
-    numbers.map(if file == File::Vector { Place::Vgpr } else { Place::Sgpr })
+    numbers.map(match file {
+        File::Scalar => Place::Sgpr,
+        File::Vector => Place::Vgpr,
+        File::Accumulator => Place::Agpr,
+    })
 }
 
 fn places_of(facts: &[(Symbol, Place)], symbol: Symbol) -> impl Iterator<Item = Place> {
@@ -103,6 +110,19 @@ fn meet(a: &Facts, b: &Facts) -> Facts {
     facts.sort_unstable();
     facts.dedup();
     facts
+}
+
+/// The file that a move writes, and those that it can read on every processor that has it.
+fn files_of_move(opcode: isa::Opcode) -> Option<(File, &'static [File])> {
+    use File::*;
+    Some(match opcode {
+        isa::Opcode::SMovB32 | isa::Opcode::SMovB64 => (Scalar, &[Scalar]),
+        isa::Opcode::VMovB32 => (Vector, &[Scalar, Vector]),
+        isa::Opcode::VAccvgprReadB32 => (Vector, &[Accumulator]),
+        isa::Opcode::VAccvgprWriteB32 => (Accumulator, &[Vector]),
+        isa::Opcode::VAccvgprMovB32 => (Accumulator, &[Accumulator]),
+        _ => return None,
+    })
 }
 
 pub struct Checker<'a> {
@@ -326,8 +346,9 @@ impl Checker<'_> {
                 false => self.follow_added(inst, pseudo, &mut state, is_lane_zero)?,
             }
         }
-        let is_per_lane =
-            |fact: &(Symbol, Place)| matches!(fact.1, Place::Vgpr(_) | Place::Scratch(_));
+        let is_per_lane = |fact: &(Symbol, Place)| {
+            matches!(fact.1, Place::Vgpr(_) | Place::Agpr(_) | Place::Scratch(_))
+        };
         let edge = |next: Block| match asleep.as_ref().filter(|_| Some(next) == sleepers_go_to) {
             Some(_) if next.index() >= self.before.block_count() => {
                 self.fail(body.terminator(block), "has copies that no lane runs")
@@ -376,6 +397,10 @@ impl Checker<'_> {
     ) -> Result<()> {
         let (before, after, info) = (self.before, self.after, pseudo.info());
         let (defs, uses) = (after.defs(inst), after.uses(inst));
+        let processor = self.frame.processor;
+        let sums_in_agprs = info.opcode.is_some_and(|it| it.info().traits.contains(Traits::MFMA))
+            && (!processor.has(Features::UNIFIED_VGPRS)
+                || matches!(places(defs[0]).next(), Some(Place::Agpr(_))));
         let old = before.defs(inst).iter().chain(before.uses(inst));
         for ((&old, &new), slot) in old.zip(defs.iter().chain(uses)).zip(info.operands) {
             let Some(reg) = old.as_reg() else { continue };
@@ -386,10 +411,11 @@ impl Checker<'_> {
                 Some(Place::Sgpr(first)) => {
                     !is_vector && usize::from(first) % width.next_power_of_two().min(4) == 0
                 }
-                Some(Place::Vgpr(first)) => {
-                    let must_be_even =
-                        self.frame.processor.has(Features::ALIGNED_VGPRS) && width > 1;
-                    is_vector && !(must_be_even && first % 2 == 1)
+                Some(place @ (Place::Vgpr(first) | Place::Agpr(first))) => {
+                    let must_be_even = processor.has(Features::ALIGNED_VGPRS) && width > 1;
+                    let is_sum = matches!(slot.name, OperandName::Vdst | OperandName::Src2);
+                    let is_in_file = (place == Place::Agpr(first)) == (is_sum && sums_in_agprs);
+                    is_vector && is_in_file && !(must_be_even && first % 2 == 1)
                 }
                 _ => false,
             };
@@ -437,6 +463,7 @@ impl Checker<'_> {
         state: &mut State,
         is_lane_zero: bool,
     ) -> Result<()> {
+        use isa::Opcode::*;
         let (defs, uses, info) = (self.after.defs(inst), self.after.uses(inst), pseudo.info());
         let named = |name| defs.iter().chain(uses).nth(info.position(name)?).copied();
         let first = |operand| places(operand).next().unwrap_or(Place::Anywhere);
@@ -447,18 +474,30 @@ impl Checker<'_> {
             _ => self.fail(inst, "names no lane"),
         };
         let (to, from) = match (info.opcode, uses) {
-            (Some(isa::Opcode::VReadlaneB32), _) => (first(defs[0]), lane(uses[0], uses[1])?),
-            (Some(isa::Opcode::VWritelaneB32), _) => (lane(defs[0], uses[1])?, first(uses[0])),
-            (Some(isa::Opcode::SMovB32 | isa::Opcode::VMovB32), &[Operand::Imm(bits)]) => {
+            (Some(VReadlaneB32), _) => (first(defs[0]), lane(uses[0], uses[1])?),
+            (Some(VWritelaneB32), _) => (lane(defs[0], uses[1])?, first(uses[0])),
+            (Some(SMovB32 | VMovB32 | VAccvgprWriteB32), &[Operand::Imm(bits)]) => {
                 state.set(first(defs[0]), smallvec![Symbol::Constant(bits as i32)]);
                 return Ok(());
             }
-            (Some(isa::Opcode::SMovB32 | isa::Opcode::SMovB64 | isa::Opcode::VMovB32), &[from]) => {
+            (Some(opcode), &[from]) if let Some(files) = files_of_move(opcode) => {
+                let file = |operand| {
+                    if let Operand::Phys(reg) = operand {
+                        allocatable(reg).map(|it| it.0)
+                    } else {
+                        None
+                    }
+                };
+                if file(defs[0]) != Some(files.0)
+                    || file(from).is_some_and(|it| !files.1.contains(&it))
+                {
+                    return self.fail(inst, "cannot move between these files");
+                }
                 let held: Vec<_> = places(from).map(|place| state.get(place)).collect();
                 places(defs[0]).zip(held).for_each(|(place, held)| state.set(place, held));
                 return Ok(());
             }
-            (Some(isa::Opcode::SLoadB32), &[base, Operand::Imm(offset), ..]) => {
+            (Some(SLoadB32), &[base, Operand::Imm(offset), ..]) => {
                 let is_intact = places(base).all(|place| state.holds(place, Symbol::Input(place)));
                 if !is_intact || self.arguments.map(Operand::Phys) != Some(base) {
                     return self.fail(inst, "has lost the pointer to the arguments");

@@ -1,0 +1,106 @@
+//! Copies the values that a phi or a tied result would take a register from while they live on.
+
+use super::code::*;
+use super::liveness::Liveness;
+use gisel::cfg::Cfg;
+use gisel::ir::Block;
+use smallvec::SmallVec;
+
+#[derive(Default)]
+pub struct Isolator {
+    copies: Vec<(Block, Op)>,
+}
+
+impl Isolator {
+    /// Lets each phi take over the register of its input from the first predecessor. That edge then
+    /// needs no code, which matters where lanes wait along it: no instruction runs there for them.
+    /// Inputs of any edge are also brought into the file of their phi.
+    pub fn phis(&mut self, code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
+        self.copies.clear();
+        for block in code.block_ids() {
+            let phis = code.phis(block);
+            if phis.is_empty() {
+                continue;
+            }
+            let mark = liveness.new_mark();
+            for live in &code.live_ins[code.blocks[block].live_ins.clone()] {
+                code.values[live.value].mark = mark;
+            }
+            for position in phis {
+                let phi = code.ops[position];
+                let file = code.result(&phi).file;
+                for (index, &pred) in phi.uses().zip(cfg.preds(block)) {
+                    let input = code.words[index].value;
+                    if input == Value::NONE {
+                        continue;
+                    }
+                    let data = &mut code.values[input];
+                    let is_shared = index == phi.start as usize
+                        && (std::mem::replace(&mut data.mark, mark) == mark
+                            || data.origin == Origin::ScalarInput);
+                    if is_shared || data.file != file {
+                        let copy = code.new_value(file, pred);
+                        code.words[index].value = copy;
+                        self.copies.push((pred, code.new_copy(phi.inst, copy, input)));
+                    }
+                }
+            }
+        }
+        if self.copies.is_empty() {
+            return;
+        }
+        self.copies.sort_by_key(|copy| copy.0);
+        let mut copies = self.copies.iter().peekable();
+        code.rebuild(|code, block, ops| {
+            let end = ops.len() - usize::from(ops.last().is_some_and(|op| op.kind == Kind::Narrow));
+            code.ops.extend_from_slice(&ops[..end]);
+            while let Some(&(_, copy)) = copies.next_if(|copy| copy.0 == block) {
+                code.ops.push(copy);
+            }
+            code.ops.extend_from_slice(&ops[end..]);
+        });
+    }
+}
+
+/// Annotates the code, with copies of the tied sources that would not die.
+pub fn annotate_with_ties(code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
+    liveness.annotate(code, cfg);
+    if liveness.shared_ties.is_empty() {
+        return;
+    }
+    let mut position = 0;
+    code.rebuild(|code, block, ops| {
+        for op in ops {
+            if liveness.shared_ties.pop_if(|shared| *shared == position).is_some() {
+                copy_tied_sources(code, block, op);
+            }
+            code.ops.push(*op);
+            position += 1;
+        }
+    });
+    liveness.annotate(code, cfg);
+}
+
+fn copy_tied_sources(code: &mut Code, block: Block, op: &Op) {
+    let (mut results, mut copies) = (op.defs(), SmallVec::<[Value; 16]>::new());
+    for index in op.uses() {
+        let Word { value, file, role, width, .. } = code.words[index];
+        if role.contains(Role::TIED)
+            && let Some(result) = results.find(|&it| code.words[it].role.contains(Role::TIED))
+        {
+            let source = code.new_value(file, block);
+            let copy = code.new_copy(op.inst, source, value);
+            code.ops.push(copy);
+            code.words[index].value = source;
+            let (result, reason) = (code.words[result].value, Reason::Accumulates);
+            code.affinities.push(Affinity { source, result, reason });
+            copies.push(source);
+            if width == 1 {
+                if copies.len() > 1 {
+                    code.new_group(&copies);
+                }
+                copies.clear();
+            }
+        }
+    }
+}

@@ -1,0 +1,163 @@
+//! Puts the blocks in their final order, and drops the branches that they do not need.
+
+use super::code::pseudo_of;
+use super::exec::{Change, ExecLowering, MaskOps};
+use crate::select::opcode;
+use gisel::ir::{Block, Body, Entity, Inst, Operand, Props, SideTable};
+use gisel_amdgpu_isa::{Class, Pseudo, PseudoFlags, WaveSize};
+
+/// A region of at most this many cheap instructions runs faster with no lanes than a branch skips it.
+const SHORT_REGION: usize = 12;
+
+const OPPOSITES: [[Pseudo; 2]; 3] = [
+    [Pseudo::S_CBRANCH_SCC0, Pseudo::S_CBRANCH_SCC1],
+    [Pseudo::S_CBRANCH_VCCZ, Pseudo::S_CBRANCH_VCCNZ],
+    [Pseudo::S_CBRANCH_EXECZ, Pseudo::S_CBRANCH_EXECNZ],
+];
+
+#[derive(Default)]
+pub struct Layout {
+    /// Where a branch to each block may go instead.
+    leads_to: SideTable<Block, Block>,
+    order: Vec<Block>,
+}
+
+impl Layout {
+    /// Puts each block that splits an edge after the block that `splits` pairs it with, drops the
+    /// blocks and branches that do nothing, and lets as many branches as it can fall through.
+    pub fn tidy(
+        &mut self,
+        body: &mut Body,
+        exec: &ExecLowering,
+        wave: WaveSize,
+        splits: &[(Block, Block)],
+    ) {
+        if body.block_count() == 1 {
+            return;
+        }
+        self.leads_to.reset(body.block_count(), Block::NONE);
+        for block in body.blocks().rev() {
+            self.drop_last_widening(body, exec, block);
+            // Only blocks that are settled are followed, so an empty endless loop stays.
+            self.leads_to[block] = match *body.insts(block) {
+                [only] if block != Block::ENTRY && is(body, only, Pseudo::S_BRANCH) => {
+                    let target = body.uses(only)[0].block();
+                    Some(self.leads_to[target]).filter(|&to| to != Block::NONE).unwrap_or(block)
+                }
+                _ => block,
+            };
+        }
+        self.order.clear();
+        let mut splits = splits.iter().peekable();
+        for block in body.blocks().take(body.block_count() - splits.len()) {
+            self.order.push(block);
+            while let Some(&(_, split)) = splits.next_if(|split| split.0 == block) {
+                self.order.push(split);
+            }
+        }
+        self.order.retain(|&block| self.leads_to[block] == block);
+        for &block in &self.order {
+            let end = body.insts(block).len();
+            for position in end - body.terminators(block).len()..end {
+                for operand in body.uses_mut(body.insts(block)[position]) {
+                    if let Operand::Block(target) = operand {
+                        *target = self.leads_to[*target];
+                    }
+                }
+            }
+        }
+        self.rotate_loops(body);
+        body.reorder_blocks(&self.order);
+        for block in body.blocks() {
+            fuse_else(body, exec, block, MaskOps::of(wave));
+            tidy_branch(body, block);
+        }
+    }
+
+    /// Lanes need not wake up only to end.
+    fn drop_last_widening(&self, body: &mut Body, exec: &ExecLowering, block: Block) {
+        let &[widen, mut last] = body.insts(block) else { return };
+        if let &[Operand::Block(next)] = body.uses(last)
+            && self.leads_to[next] != Block::NONE
+        {
+            last = body.insts(self.leads_to[next])[0];
+        }
+        if exec.change(widen) == Some(Change::Widen) && is(body, last, Pseudo::S_ENDPGM) {
+            body.insts_mut(block).remove(0);
+        }
+    }
+
+    /// Puts a header that tests for the exit after its loop, so that an iteration has one branch.
+    fn rotate_loops(&mut self, body: &Body) {
+        // The latch that each header follows.
+        let latches = &mut self.leads_to;
+        latches.reset(body.block_count(), Block::NONE);
+        let header_of = |latch: Block| match *body.terminators(latch) {
+            [jump] => body.uses(jump).first()?.as_block().filter(|&header| header < latch),
+            _ => None,
+        };
+        for pair in self.order.windows(2) {
+            if let Some(header) = header_of(pair[0])
+                && pair[0] < pair[1]
+                && body.terminators(header).len() == 2
+                && body.successors(header).any(|exit| exit == pair[1])
+            {
+                latches[header] = pair[0];
+            }
+        }
+        let stays = self.order.iter().copied().filter(|&block| latches[block] == Block::NONE);
+        let follower = |block| header_of(block).filter(|&header| latches[header] == block);
+        self.order = stays.flat_map(|block| [Some(block), follower(block)]).flatten().collect();
+    }
+}
+
+fn fuse_else(body: &mut Body, exec: &ExecLowering, block: Block, ops: &MaskOps) {
+    if let [widen, narrow, ..] = *body.insts(block)
+        && is(body, widen, ops.or_save)
+        && is(body, narrow, ops.xor)
+        && exec.change(narrow).is_some()
+    {
+        body.set_opcode(widen, opcode(ops.and_not_save));
+        body.insts_mut(block).remove(1);
+    }
+}
+
+fn is(body: &Body, inst: Inst, pseudo: Pseudo) -> bool {
+    body.opcode(inst) == opcode(pseudo)
+}
+
+fn tidy_branch(body: &mut Body, block: Block) {
+    let &[.., test, jump] = body.insts(block) else { return };
+    let opposite =
+        |&[a, b]: &[Pseudo; 2]| is(body, test, a).then_some(b).or(is(body, test, b).then_some(a));
+    let Some(opposite) = OPPOSITES.iter().find_map(opposite) else { return };
+    let &[Operand::Block(other)] = body.uses(jump) else { return };
+    let (taken, next) = (body.uses(test)[0].block(), Block::new(block.index() + 1));
+    let skips_little = is(body, test, Pseudo::S_CBRANCH_EXECZ)
+        && (other, taken.index()) == (next, next.index() + 1)
+        && is_harmless_without_lanes(body, other, taken);
+    if taken == other || skips_little {
+        let list = body.insts_mut(block);
+        list.remove(list.len() - 2);
+    } else if taken == next {
+        body.set_opcode(test, opcode(opposite));
+        body.uses_mut(test)[0] = other.into();
+        body.uses_mut(jump)[0] = taken.into();
+    }
+}
+
+/// Whether `block` is a little arithmetic, followed by `join`.
+fn is_harmless_without_lanes(body: &Body, block: Block, join: Block) -> bool {
+    let Some((&jump, rest)) = body.insts(block).split_last() else { return false };
+    let is_cheap = |&inst: &Inst| {
+        pseudo_of(body, inst).map(Pseudo::info).is_some_and(|info| {
+            let is_branch = info.flags.contains(PseudoFlags::BRANCH);
+            info.opcode.is_some_and(|op| matches!(op.info().class, Class::Salu | Class::Valu))
+                && !is_branch
+        }) && body.props(inst) == Props::empty()
+    };
+    rest.len() <= SHORT_REGION
+        && is(body, jump, Pseudo::S_BRANCH)
+        && body.uses(jump) == [join.into()]
+        && rest.iter().all(is_cheap)
+}

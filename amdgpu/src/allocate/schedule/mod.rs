@@ -1,0 +1,87 @@
+//! Orders the operations within each block: first for occupancy, then for latency.
+//!
+//! Where the order of the source costs waves, each value is computed when something asks for it,
+//! and whatever frees a register runs as soon as it can. Then loads move up, each with the arithmetic
+//! of its address, as far as registers are to spare.
+
+mod demand;
+mod hoist;
+
+use super::budget::Budget;
+use super::code::*;
+use super::isolate::annotate_with_ties;
+use super::liveness::Liveness;
+use gisel::cfg::Cfg;
+use gisel::ir::Block;
+
+/// Registers that are left for the gaps between tuples: these, and a sixteenth of the rest.
+const SLACK: u32 = 3;
+/// A load that moves must not cause a spill. The spiller sets some SGPRs aside.
+const SPILL_SLACK: Pressure = PerFile([24, 6, 0]);
+
+#[derive(Default)]
+pub struct Scheduler {
+    demand: demand::OnDemand,
+    hoister: hoist::Hoister,
+    old_order: Vec<Op>,
+}
+
+impl Scheduler {
+    /// Needs annotated code, and leaves it so.
+    pub fn run(&mut self, code: &mut Code, cfg: &Cfg, liveness: &mut Liveness, budget: &Budget) {
+        if code.names_vcc || !liveness.crowded_out.is_empty() {
+            return;
+        }
+        let best = budget.room(Pressure::default());
+        if liveness.least.exceeds(best) {
+            self.demand.reset(code);
+            for block in code.block_ids() {
+                if code.blocks[block].least.exceeds(best) {
+                    self.lower_pressure(code, cfg, liveness, block, best);
+                }
+            }
+            annotate_with_ties(code, cfg, liveness);
+        }
+        if !code.blocks.values().iter().any(hoist::may_gain) {
+            return;
+        }
+        let room = budget.room(liveness.least);
+        let room = PerFile::from_fn(|file| {
+            let unspilled = budget.allowed[file].len().saturating_sub(SPILL_SLACK[file]);
+            room[file].saturating_sub(SLACK + room[file] / 16).min(unspilled)
+        });
+        let mut has_moved = false;
+        for block in code.block_ids() {
+            has_moved |=
+                hoist::may_gain(&code.blocks[block]) && self.hoister.run(code, block, room);
+        }
+        if has_moved {
+            annotate_with_ties(code, cfg, liveness);
+        }
+    }
+
+    /// Keeps the order that needs fewer registers.
+    fn lower_pressure(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        liveness: &mut Liveness,
+        block: Block,
+        best: Pressure,
+    ) {
+        let (old, span) = (code.blocks[block].least, code.full_span(block));
+        self.old_order.clear();
+        self.old_order.extend_from_slice(&code.ops[span.clone()]);
+        let order = self.demand.order(code, block, span.clone());
+        for (op, index) in code.ops[span.clone()].iter_mut().zip(order) {
+            *op = self.old_order[index];
+        }
+        liveness.annotate_block(code, cfg, block);
+        let new = code.blocks[block].least;
+        let is_better = FILES.into_iter().any(|it| best[it] < old[it] && new[it] < old[it])
+            && FILES.into_iter().all(|it| new[it] <= old[it].max(best[it]));
+        if !is_better {
+            code.ops[span].copy_from_slice(&self.old_order);
+        }
+    }
+}
