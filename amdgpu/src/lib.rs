@@ -20,6 +20,8 @@
 //!
 //! The documented items are the stable interface. The hidden modules change without notice.
 
+#![deny(missing_docs)]
+
 #[doc(hidden)]
 pub mod abi;
 #[doc(hidden)]

@@ -9,6 +9,8 @@
 //! The documented items are the stable interface. The hidden modules are shared with gisel's other
 //! crates, and change with them.
 
+#![deny(missing_docs)]
+
 #[doc(hidden)]
 pub mod banks;
 pub mod build;

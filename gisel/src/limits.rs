@@ -1,7 +1,7 @@
 //! The sizes past which input is refused. Together they keep any compile within 2 GB.
 
 use crate::ir::{Body, Inst, Operand, Type, op};
-use crate::{Error, Loc, Result};
+use crate::{Error, Loc, Module, Result};
 
 /// Bytes of input of any kind. MIR is several times as long as the LLVM IR that it came from.
 pub const MAX_INPUT_BYTES: usize = 256 << 20;
@@ -44,10 +44,12 @@ fn too_heavy(loc: Loc) -> Error {
 }
 
 /// Fails if the functions that are compiled so far hold too many `instructions` together.
-pub fn check_module_growth(instructions: usize, loc: Loc) -> Result<()> {
+pub fn check_module_growth(module: &Module, instructions: usize) -> Result<()> {
     if instructions <= MAX_INSTRUCTIONS {
         return Ok(());
     }
+    // Which function tips the sum would depend on how threads share them.
+    let loc = module.function_ids().first().map_or(Loc::UNKNOWN, |&id| module.functions[id].loc);
     let message = format!("the module grows past the limit of {MAX_INSTRUCTIONS} instructions");
     Err(Error::limit(loc, message))
 }

@@ -274,3 +274,49 @@ fn saved_buffers_hold_what_the_kernel_wrote() {
     let outcome = folder.gisel(&format!("run undefined.ll --interpret {options}"));
     assert!(outcome.stderr.contains("bytes 0..4 are undefined"), "{}", outcome.stderr);
 }
+
+#[test]
+fn a_file_compiles_the_same_however_it_was_saved() {
+    let folder = Folder::new();
+    let compile = |text: &str| {
+        folder.write("größe 1.ll", text);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+        command.current_dir(folder.path()).args(["compile", "größe 1.ll", "--mcpu", "gfx1100"]);
+        let output = command.output().unwrap();
+        assert!(output.status.success(), "{text}");
+        output.stdout
+    };
+    let kernel = KERNEL.replace("@k", "@\"核 ü\"");
+    let mir = folder.output("compile k.ll --mcpu gfx1100 --emit mir");
+    for text in [&kernel, &mir] {
+        let plain = compile(text);
+        let (marked, crlf) = (format!("\u{feff}{text}"), text.replace('\n', "\r\n"));
+        for saved in [&marked, &crlf, text.trim_end(), &text.replace('\n', " \t\n")] {
+            assert!(compile(saved) == plain, "{saved}");
+        }
+    }
+    let respelt = kernel.replace("%sum", "%\"Σ\"").replace(", ", " ,\t").replace('\n', " ; é\n\n");
+    assert!(compile(&respelt) == compile(&kernel));
+}
+
+#[test]
+fn refused_input_has_a_place_and_leaves_no_file() {
+    let folder = Folder::new();
+    let long_line = KERNEL.replace("%id, %n", &format!("%id,{}%m", " ".repeat(100_000)));
+    let wide = KERNEL.replace("store i32 %sum", "store [64 x <1024 x i1024>] undef");
+    let rows: [(&[u8], &str, &str); 6] = [
+        (b"BC\xC0\xDE\x35\x14", "in.ll:1:1", "run llvm-dis"),
+        (&KERNEL.as_bytes()[..KERNEL.find("%id, %n").unwrap()], "in.ll:3:17", "the input ends"),
+        (&KERNEL.replace("add i32", "add i64").into_bytes(), "in.ll:3:18", "used as `i64`"),
+        (&KERNEL.replace("%id, %n", "%sum, %n").into_bytes(), "in.ll:3:3", "not defined on every"),
+        (long_line.as_bytes(), "in.ll:3:100022", "`%m` is not defined"),
+        (wide.as_bytes(), "in.ll:4:3", "passes the limit"),
+    ];
+    for (text, place, cause) in rows {
+        folder.write("in.ll", text);
+        let outcome = folder.gisel("compile in.ll --mcpu gfx1100 -o out.hsaco");
+        assert_eq!((outcome.status, folder.path().join("out.hsaco").exists()), (1, false));
+        assert_has(&outcome.stderr, &format!("{place}\n"));
+        assert_has(&outcome.stderr, cause);
+    }
+}

@@ -9,6 +9,7 @@ use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, DeviceError, Launch, Undefin
 use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
 
 /// Runs a verified module of generic code. Each launch sees its variables as they were loaded.
+#[doc(hidden)]
 pub struct Interpreter<'a> {
     module: &'a Module,
     processor: &'static Processor,

@@ -26,6 +26,8 @@
 //!
 //! A runner is also a [`Device`], so a test can build a [`Launch`] itself and read its buffers.
 
+#![deny(missing_docs)]
+
 mod dispatch;
 mod float;
 mod host;

@@ -6,6 +6,7 @@
 use super::passes::{Goal, Passes};
 use crate::Target;
 use gisel::ir::Body;
+use gisel::limits::check_module_growth;
 use gisel::{FuncId, Module, Result};
 use std::thread;
 
@@ -81,7 +82,9 @@ impl Jobs {
         });
         outcome?;
         for mut share in shares {
-            share.outcome.take().unwrap_or_else(|| share.run(target, goal))?;
+            let outcome = share.outcome.take().unwrap_or_else(|| share.run(target, goal));
+            passes.instructions += share.passes.instructions;
+            check_module_growth(module, passes.instructions).and(outcome)?;
             share.swap_functions(module);
             passes.stopwatch.add(&share.passes.stopwatch);
             if let Goal::Code { .. } = goal {

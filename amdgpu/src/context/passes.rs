@@ -12,6 +12,7 @@ use crate::select::InstructionSelector;
 use crate::tuning::Tuning;
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::Function;
+use gisel::limits::check_module_growth;
 use gisel::mir::stage_name;
 use gisel::notes::Notes;
 use gisel::optimize::Optimizer;
@@ -48,6 +49,8 @@ pub(super) struct Passes {
     pub skips_allocation: bool,
     pub allocator: Allocator,
     pub emitter: Emitter,
+    /// How many instructions the functions of the last run have grown to.
+    pub instructions: usize,
     verifier: Verifier,
     bank_checker: BankChecker,
     translator: Translator,
@@ -116,14 +119,18 @@ impl Passes {
         if let Goal::Code { lists } = goal {
             self.emitter.start(target, lists)?;
         }
+        self.instructions = 0;
         for index in 0..module.function_ids().len() {
             let id = module.function_ids()[index];
             if module.functions[id].is_declaration() {
                 continue;
             }
-            self.run_on_function(target, module, id, goal.stage())?;
+            let loc = module.functions[id].loc;
+            self.run_on_function(target, module, id, goal.stage()).map_err(|it| it.or_at(loc))?;
+            self.instructions += module.functions[id].body.inst_count();
+            check_module_growth(module, self.instructions)?;
             if let Goal::Code { .. } = goal {
-                self.encode(target, id, &mut module.functions[id])?;
+                self.encode(target, id, &mut module.functions[id]).map_err(|it| it.or_at(loc))?;
             }
         }
         Ok(())

@@ -370,8 +370,13 @@ impl<'a> Cursor<'a> {
 
     #[cold]
     pub fn expected(&self, what: &str) -> Error {
+        let sigil = usize::from(matches!(self.peek(), b'%' | b'@'));
+        let next = self.rest().get(sigil..).and_then(|rest| rest.utf8_chunks().next());
+        let next = next.and_then(|chunk| chunk.valid().chars().next());
         let found = if self.at_end() {
             "the input ends".into()
+        } else if let Some(code) = next.filter(|it| !it.is_ascii()).map(u32::from) {
+            format!("found `{}`: U+{code:04X} is not ASCII, and needs quotes", self.token())
         } else {
             format!("found `{}`", self.token())
         };

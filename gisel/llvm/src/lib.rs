@@ -9,6 +9,8 @@
 //!
 //! [`read`] is the stable interface. The hidden items serve gisel's other crates.
 
+#![deny(missing_docs)]
+
 mod attributes;
 mod calls;
 mod constants;

@@ -23,6 +23,7 @@ pub(super) mod own {
 }
 
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Table {
     pub triple: &'static str,
     pub architecture: &'static str,
@@ -37,6 +38,7 @@ pub struct Table {
 }
 
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Signature {
     pub results: usize,
     /// Results first.
@@ -45,6 +47,7 @@ pub struct Signature {
 
 /// What an operand of a machine instruction may be.
 #[derive(Clone, Copy, Debug)]
+#[doc(hidden)]
 pub enum Kind {
     /// Or a stack slot, whose address LLVM puts in one.
     Register,
@@ -54,6 +57,7 @@ pub enum Kind {
     Symbol,
 }
 
+#[doc(hidden)]
 pub const fn machine_opcode(name: &'static str, props: Props) -> OpcodeInfo {
     OpcodeInfo { name, props, defs: &[Shape::Rest], uses: &[Shape::Rest], intrinsic: "" }
 }

@@ -5,6 +5,8 @@
 //!
 //! The documented items are the stable interface. The hidden ones describe machines with lanes.
 
+#![deny(missing_docs)]
+
 mod check;
 mod description;
 mod error;

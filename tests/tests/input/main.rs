@@ -2,10 +2,13 @@
 
 mod builder;
 mod corpus;
+mod limits;
+mod misuse;
 mod prepare;
 mod programs;
 mod reader;
 mod refusals;
+mod reuse;
 
 use gisel::prepare::Preparer;
 use gisel::translate::Translator;

@@ -66,6 +66,8 @@ fn in_modules() {
     let rows = [
         ("«int main() {}", Invalid, "expected LLVM IR"),
         ("define void @f() {«\n", Invalid, "the input ends"),
+        ("@gr«öße = global i8 0", Invalid, "U+00F6 is not ASCII, and needs quotes"),
+        ("@g =«\u{a0}global i8 0", Invalid, "U+00A0"),
         ("@g = global i8 0 «@g = global i8 0", Invalid, "defined twice"),
         ("@g = global ptr «@h @h = addrspace(1) global i8 0", Invalid, "address space 1"),
         ("@g = global [2 x i8] [i8 1«]", Invalid, "`,`"),
