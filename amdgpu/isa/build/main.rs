@@ -35,7 +35,7 @@ fn camel_case(name: &str) -> String {
 fn implicit_registers(names: &[&str]) -> String {
     let registers: Vec<_> =
         names.iter().map(|name| format!("ImplicitReg::{}", camel_case(name))).collect();
-    format!("&[{}]", registers.join(", "))
+    format!("ImplicitRegs::new(&[{}])", registers.join(", "))
 }
 
 /// An expression for the processor feature called `name`, if any.

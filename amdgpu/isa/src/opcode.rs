@@ -46,8 +46,8 @@ pub struct OpcodeInfo {
     /// The type of each place in [`Instruction::srcs`](crate::Instruction::srcs).
     pub srcs: &'static [Slot],
     /// Registers read besides the operands.
-    pub implicit_uses: &'static [ImplicitReg],
-    pub implicit_defs: &'static [ImplicitReg],
+    pub implicit_uses: ImplicitRegs,
+    pub implicit_defs: ImplicitRegs,
     pub class: Class,
     /// The traits of the row. An [`Edition`] has those that hold on a processor.
     pub traits: Traits,
@@ -59,6 +59,7 @@ pub struct OpcodeInfo {
 
 impl OpcodeInfo {
     /// The load, store or atomic that the operation is.
+    #[inline]
     pub fn access(&self) -> Option<Access> {
         match self.semantics {
             Semantics::Memory(access) => Some(access),
@@ -66,6 +67,7 @@ impl OpcodeInfo {
         }
     }
 
+    #[inline]
     pub fn is_atomic(&self) -> bool {
         matches!(self.access(), Some(Access { operation: MemoryOp::Atomic(_), .. }))
     }
@@ -166,6 +168,7 @@ pub enum ValueType {
 
 impl ValueType {
     /// The width; the greater one if it depends on the wave size.
+    #[inline]
     pub const fn bits(self) -> u32 {
         use ValueType::*;
         match self {
@@ -181,6 +184,7 @@ impl ValueType {
     }
 
     /// The number of registers that hold the value.
+    #[inline]
     pub const fn dwords(self, wave: WaveSize) -> u8 {
         match self {
             Self::Mask => wave.mask_dwords(),
@@ -224,6 +228,30 @@ impl ImplicitReg {
     /// The name in LLVM's MIR, without the `$`.
     pub const fn name(self) -> &'static str {
         ["exec", "mode", "scc", "vcc", "m0", "flat_scr"][self as usize]
+    }
+}
+
+/// A list that is held in place. A slice would cost the library 40 bytes for each of thousands of rows.
+#[derive(Clone, Copy, Debug)]
+pub struct ImplicitRegs {
+    regs: [ImplicitReg; 4],
+    len: u8,
+}
+
+impl ImplicitRegs {
+    pub(crate) const fn new(list: &[ImplicitReg]) -> Self {
+        let mut regs = [ImplicitReg::Exec; 4];
+        regs.split_at_mut(list.len()).0.copy_from_slice(list);
+        ImplicitRegs { regs, len: list.len() as u8 }
+    }
+}
+
+impl std::ops::Deref for ImplicitRegs {
+    type Target = [ImplicitReg];
+
+    #[inline]
+    fn deref(&self) -> &[ImplicitReg] {
+        &self.regs[..self.len.into()]
     }
 }
 

@@ -1,6 +1,9 @@
 //! The instruction table as LLVM 22's MIR sees it.
 
-use crate::{Family, Features, ImplicitReg, Opcode, Processor, PseudoFlags, ValueType, WaveSize};
+use crate::{
+    Family, Features, ImplicitReg, ImplicitRegs, Opcode, Processor, PseudoFlags, ValueType,
+    WaveSize,
+};
 
 /// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
 /// `Pseudo::V_ADD_U32_e64`. Indices are dense and follow the order of the names.
@@ -10,10 +13,12 @@ pub struct Pseudo(u16);
 include!(concat!(env!("OUT_DIR"), "/pseudos.rs"));
 
 impl Pseudo {
+    #[inline]
     pub const fn index(self) -> u16 {
         self.0
     }
 
+    #[inline]
     pub const fn from_index(index: u16) -> Option<Self> {
         if (index as usize) < Self::COUNT { Some(Self(index)) } else { None }
     }
@@ -26,21 +31,29 @@ impl Pseudo {
         (0..Self::COUNT as u16).map(Self)
     }
 
+    #[inline]
     pub const fn info(self) -> &'static PseudoInfo {
         &PSEUDOS[self.0 as usize]
     }
 
     /// Whether `processor` has this very pseudo.
+    #[inline]
     pub fn is_on(self, processor: &Processor) -> bool {
+        let has = |opcode: Opcode| opcode.info().edition(processor).is_some();
+        self.is_for(processor) && self.info().opcode.is_none_or(has)
+    }
+
+    /// Whether `processor` has the pseudo, if it has its operation.
+    #[inline]
+    pub(crate) fn is_for(self, processor: &Processor) -> bool {
         let info = self.info();
-        info.families & 1 << processor.family as u8 != 0
-            && processor.has(info.needs)
-            && info.opcode.is_none_or(|opcode| opcode.info().edition(processor).is_some())
+        info.families & 1 << processor.family as u8 != 0 && processor.has(info.needs)
     }
 
     /// The variant of this pseudo for `processor`: `V_ADD_F16_e64` gives `V_ADD_F16_fake16_e64` on
     /// gfx11, and `DS_READ_B32` gives `DS_READ_B32_gfx9`. Variants can differ in their modifier
     /// operands, so fill operands in by name.
+    #[inline]
     pub fn on(self, processor: &Processor) -> Option<Self> {
         let variant = self.info().variants[processor.family as usize];
         Self::from_index(variant).filter(|variant| variant.is_on(processor))
@@ -72,8 +85,8 @@ pub struct PseudoInfo {
     /// The explicit operands in MIR order, results first.
     pub operands: &'static [PseudoOperand],
     /// In MIR order, which has these after the explicit operands and before `implicit_uses`.
-    pub implicit_defs: &'static [ImplicitReg],
-    pub implicit_uses: &'static [ImplicitReg],
+    pub implicit_defs: ImplicitRegs,
+    pub implicit_uses: ImplicitRegs,
     pub flags: PseudoFlags,
     /// A bit for each [`Family`]. None is set for a name that only leads to its variants.
     families: u16,
@@ -84,6 +97,7 @@ pub struct PseudoInfo {
 
 impl PseudoInfo {
     /// The position of the operand called `name`.
+    #[inline]
     pub fn position(&self, name: OperandName) -> Option<usize> {
         self.operands.iter().position(|operand| operand.name == name)
     }

@@ -92,7 +92,7 @@ impl fmt::Display for TraceStep<'_> {
                 write!(f, " ; {} = {}", register_name(register), values.join(" "))?;
             }
         }
-        let implicit = self.step.instruction.opcode.info().implicit_defs;
+        let implicit = &self.step.instruction.opcode.info().implicit_defs;
         if implicit.contains(&ImplicitReg::Exec) {
             write!(f, " ; exec = {}", hexadecimal(wave.mask(sgpr::EXEC), wave.lanes() / 4))?;
         }

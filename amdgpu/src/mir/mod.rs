@@ -122,7 +122,7 @@ impl Machine for Syntax {
         rest: &[Inst],
     ) -> impl Iterator<Item = &'static str> {
         let (defs, uses) = pseudo_info(opcode)
-            .map_or((&[][..], &[][..]), |info| (info.implicit_defs, info.implicit_uses));
+            .map_or((&[][..], &[][..]), |info| (&*info.implicit_defs, &*info.implicit_uses));
         let defs = defs.iter().map(|&register| match register {
             // LLVM moves and merges only instructions whose other results are dead.
             ImplicitReg::Scc if !reads_scc(body, rest) => "implicit-def dead $scc",

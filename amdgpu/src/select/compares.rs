@@ -9,7 +9,7 @@ fn is_compare(body: &Body, inst: Inst, pseudo: Pseudo) -> bool {
     let info = pseudo.info();
     info.defs == 0
         && info.flags.contains(PseudoFlags::SALU)
-        && info.implicit_defs == [ImplicitReg::Scc]
+        && *info.implicit_defs == [ImplicitReg::Scc]
         && !body.uses(inst).iter().any(|operand| matches!(operand, Operand::Phys(_)))
 }
 

@@ -114,7 +114,10 @@ macro_rules! opcode_table {
         )*
 
         #[doc(hidden)]
-        pub const TABLE: &[$crate::ir::OpcodeInfo] = &[$($crate::ir::OpcodeInfo {
+        pub const TABLE: &[$crate::ir::OpcodeInfo] = &ROWS;
+
+        // A static, since each unit of code that inlines a look-up gets its own copy of a constant.
+        static ROWS: [$crate::ir::OpcodeInfo; [$(Row::$name),*].len()] = [$($crate::ir::OpcodeInfo {
             name: stringify!($name),
             props: $crate::ir::Props::empty()$(.union($crate::ir::Props::$prop))*,
             defs: &[$($def),*],
