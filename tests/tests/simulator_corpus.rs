@@ -2,9 +2,9 @@
 
 use gisel_amdgpu_sim::{CaseFile, Error, Failure, FaultKind, Simulator, Verdict};
 use gisel_tests::llvm::Llvm;
-use gisel_tests::{corpus, is_as_expected, is_for_llvm, modules_in};
+use gisel_tests::{corpus, is_as_expected, is_for_llvm, is_full_run, modules_in, sample_in};
 use std::fs::read_to_string;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 fn cases(module: &Path) -> CaseFile {
@@ -19,12 +19,21 @@ fn fault_kind(verdict: &Verdict) -> Option<FaultKind> {
     }
 }
 
-fn passes_on(cpu: &str) {
+/// A few modules of each folder below `folder`, or of `folder` itself.
+fn few_in(folder: &Path) -> Vec<PathBuf> {
+    let mut groups: Vec<_> =
+        modules_in(folder).iter().filter_map(|it| it.parent()).map(Path::to_owned).collect();
+    groups.dedup();
+    let step = if is_full_run() { 1 } else { 2 };
+    groups.iter().flat_map(|group| sample_in(group).into_iter().step_by(step)).collect()
+}
+
+fn passes_on(cpu: &str, choose: fn(&Path) -> Vec<PathBuf>) {
     let (Some(llvm), Some(corpus)) = (Llvm::find(), corpus()) else { return };
     let mut failures = Vec::new();
     for folder in ["piglit", "tinygrad", "bytes", "reports", "triton"] {
-        let modules = modules_in(&corpus.join(folder));
-        assert!(!modules.is_empty(), "{folder} is empty");
+        let modules = choose(&corpus.join(folder));
+        assert!(!modules_in(&corpus.join(folder)).is_empty(), "{folder} is empty");
         let (mut count, mut instructions, mut time) = (0, 0, Duration::ZERO);
         for module in modules {
             let file = cases(&module);
@@ -51,27 +60,54 @@ fn passes_on(cpu: &str) {
 
 #[test]
 fn llvms_objects_pass_on_gfx900() {
-    passes_on("gfx900");
+    passes_on("gfx900", modules_in);
 }
 
 #[test]
 fn llvms_objects_pass_on_gfx1100() {
-    passes_on("gfx1100");
+    passes_on("gfx1100", modules_in);
 }
 
 #[test]
-fn removing_the_vmcnt_waits_is_reported() {
+fn llvms_objects_pass_on_the_other_generations() {
+    for cpu in ["gfx803", "gfx942", "gfx1030", "gfx1200"] {
+        passes_on(cpu, few_in);
+    }
+}
+
+/// What stops LLVM's code for a module, once the lines that contain `removed` are gone.
+fn fault_without(llvm: &Llvm, module: &Path, cpu: &str, removed: &str) -> Option<FaultKind> {
+    let assembly = llvm.compile_to_assembly(&read_to_string(module).unwrap(), cpu).unwrap();
+    let kept: Vec<_> = assembly.lines().filter(|line| !line.contains(removed)).collect();
+    let mut simulator = Simulator::load(&llvm.assemble(&kept.join("\n"), cpu).unwrap()).unwrap();
+    cases(module).cases.iter().find_map(|case| fault_kind(&case.run(&mut simulator)))
+}
+
+#[test]
+fn removing_the_waits_for_loads_is_reported() {
     let (Some(llvm), Some(corpus)) = (Llvm::find(), corpus()) else { return };
-    for cpu in ["gfx900", "gfx1100"] {
-        for module in modules_in(&corpus.join("bytes")) {
-            let assembly =
-                llvm.compile_to_assembly(&read_to_string(&module).unwrap(), cpu).unwrap();
-            let kept = assembly.lines().filter(|line| !line.contains("s_waitcnt vmcnt"));
-            let stripped = kept.collect::<Vec<_>>().join("\n");
-            let mut simulator = Simulator::load(&llvm.assemble(&stripped, cpu).unwrap()).unwrap();
-            let verdict = cases(&module).cases[0].run(&mut simulator);
-            let kind = fault_kind(&verdict);
-            assert_eq!(kind, Some(FaultKind::MissingWait), "{cpu} {}: {verdict}", module.display());
+    let vmcnt = "s_waitcnt vmcnt";
+    for (cpu, wait) in
+        [("gfx803", vmcnt), ("gfx900", vmcnt), ("gfx1100", vmcnt), ("gfx1200", "s_wait_loadcnt")]
+    {
+        for module in sample_in(&corpus.join("bytes")) {
+            let kind = fault_without(&llvm, &module, cpu, wait);
+            assert_eq!(kind, Some(FaultKind::MissingWait), "{cpu} {}", module.display());
         }
+    }
+}
+
+#[test]
+fn removing_the_cures_of_hazards_is_reported() {
+    let (Some(llvm), Some(corpus)) = (Llvm::find(), corpus()) else { return };
+    for (cpu, cure, module) in [
+        ("gfx803", "s_nop", "piglit/math/builtin-float-tanh-1.0.ll"),
+        ("gfx900", "s_nop", "piglit/vstore/vstore-long-global.ll"),
+        ("gfx942", "s_nop", "triton/matmul_f16_gfx942.ll"),
+        ("gfx1100", "s_waitcnt_depctr", "tinygrad/divmod_i64.ll"),
+        ("gfx1200", "s_wait_alu", "tinygrad/divmod_i64.ll"),
+    ] {
+        let kind = fault_without(&llvm, &corpus.join(module), cpu, cure);
+        assert_eq!(kind, Some(FaultKind::Hazard), "{cpu} {module}");
     }
 }

@@ -3,10 +3,20 @@
 use gisel_amdgpu_sim::{Arg, Buffer, Launch, Simulator};
 use gisel_tests::llvm::Llvm;
 
+const TARGETS: [(&str, &str); 7] = [
+    ("gfx803", ""),
+    ("gfx900", ""),
+    ("gfx942", ""),
+    ("gfx1030", ""),
+    ("gfx1100", ""),
+    ("gfx1100", "+wavefrontsize64"),
+    ("gfx1200", ""),
+];
+
 /// Runs `body` for 70 work-items in groups of 48, and compares each one's `%r` with `expected`.
 fn check(globals: &str, body: &str, expected: impl Fn(u32) -> u32) {
     let Some(llvm) = Llvm::find() else { return };
-    for (cpu, features) in [("gfx900", ""), ("gfx1100", ""), ("gfx1100", "+wavefrontsize64")] {
+    for (cpu, features) in TARGETS {
         let ir = format!(
             r#"target triple = "amdgcn-amd-amdhsa"
             {globals}
@@ -82,24 +92,16 @@ fn a_flat_pointer_reaches_every_address_space() {
 
 #[test]
 fn hidden_arguments_and_the_packet_describe_the_launch() {
-    let hidden = "call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()";
-    let packet = "call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()";
-    for (base, offset, expected) in [
-        (hidden, 0, 1),
-        (hidden, 12, 48),
-        (hidden, 18, 22),
-        (hidden, 48, 9),
-        (hidden, 64, 3),
-        (packet, 12, 70),
-    ] {
-        let body = format!(
-            "%base = {base}
-            %field = getelementptr i8, ptr addrspace(4) %base, i32 {offset}
-            %value = load i16, ptr addrspace(4) %field
-            %r = zext i16 %value to i32"
-        );
-        check("", &body, |_| expected);
-    }
+    let body = "%hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+        %packet = call ptr addrspace(4) @llvm.amdgcn.dispatch.ptr()
+        %which = urem i32 %id, 6
+        %in_packet = icmp eq i32 %which, 5
+        %base = select i1 %in_packet, ptr addrspace(4) %packet, ptr addrspace(4) %hidden
+        %offset = extractelement <6 x i32> <i32 0, i32 12, i32 18, i32 48, i32 64, i32 12>, i32 %which
+        %field = getelementptr i8, ptr addrspace(4) %base, i32 %offset
+        %value = load i16, ptr addrspace(4) %field
+        %r = zext i16 %value to i32";
+    check("", body, |id| [1, 48, 22, 9, 3, 70][id as usize % 6]);
 }
 
 #[test]
@@ -112,4 +114,52 @@ fn a_vector_is_indexed_through_m0() {
         elements.join(", ")
     );
     check("", &body, |id| if id % 32 == id / 48 { 7 } else { id % 32 * 100 });
+}
+
+#[test]
+fn a_narrow_atomic_ends_beside_bytes_that_were_never_written() {
+    let body = "%word = getelementptr i32, ptr addrspace(3) @words, i32 %item
+        %within = urem i32 %id, 3
+        %byte = getelementptr i8, ptr addrspace(3) %word, i32 %within
+        %start = trunc i32 %id to i8
+        store i8 %start, ptr addrspace(3) %byte
+        %added = atomicrmw add ptr addrspace(3) %byte, i8 200 monotonic
+        %swapped = cmpxchg ptr addrspace(3) %byte, i8 201, i8 7 monotonic monotonic
+        %value = load i8, ptr addrspace(3) %byte
+        %r = zext i8 %value to i32";
+    let expected = |id| if id == 1 { 7 } else { (id + 200) % 256 };
+    check("@words = addrspace(3) global [48 x i32] poison", body, expected);
+}
+
+#[test]
+fn ids_on_three_axes_and_preloaded_arguments_arrive() {
+    let Some(llvm) = Llvm::find() else { return };
+    let mut ir = r#"target triple = "amdgcn-amd-amdhsa"
+        define amdgpu_kernel void @k(ptr addrspace(1) inreg %out, i16 inreg %start) {
+          %sum0 = add i32 0, 0
+        "#
+    .to_owned();
+    let ids = ["workitem", "workgroup"].map(|kind| ["x", "y", "z"].map(|axis| (kind, axis)));
+    for (bit, (kind, axis)) in ids.concat().into_iter().enumerate() {
+        ir += &format!(
+            "%id{bit} = call i32 @llvm.amdgcn.{kind}.id.{axis}()
+            %bit{bit} = shl i32 %id{bit}, {bit}
+            %sum{} = add i32 %sum{bit}, %bit{bit}\n",
+            bit + 1
+        );
+    }
+    ir += "%id = trunc i32 %sum6 to i16
+        %value = add i16 %id, %start
+        %place = getelementptr i16, ptr addrspace(1) %out, i32 %sum6
+        store i16 %value, ptr addrspace(1) %place
+        ret void
+        }";
+    for cpu in ["gfx803", "gfx942", "gfx1030", "gfx1200"] {
+        let mut simulator = Simulator::load(&llvm.compile(&ir, cpu).unwrap()).unwrap();
+        let args = vec![Arg::Buffer(Buffer::new(vec![0; 128])), Arg::Value(vec![0, 1])];
+        let mut launch = Launch::new("k", [4, 4, 4], [2, 2, 2], args);
+        simulator.run(&mut launch).unwrap_or_else(|error| panic!("{cpu}: {error}"));
+        let expected: Vec<u8> = (256..320_u16).flat_map(u16::to_le_bytes).collect();
+        assert_eq!(launch.buffer(0).unwrap().bytes, expected, "{cpu}");
+    }
 }

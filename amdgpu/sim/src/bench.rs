@@ -4,6 +4,8 @@ use crate::bits::Bits;
 use crate::code::Code;
 use crate::execute::Machine;
 use crate::float::Mode;
+use crate::hazards::History;
+pub use crate::hazards::names as hazard_names;
 use crate::loader::{Image, Segment};
 use crate::wave::{Allocation, State, Wave};
 use crate::{Counts, Error, Simulator};
@@ -39,13 +41,21 @@ impl From<Bits> for Register {
 pub struct Bench {
     processor: &'static Processor,
     wave: Wave,
+    xnack: bool,
 }
 
 impl Bench {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Self {
         let agprs = if processor.has(Features::AGPRS) { 256 } else { 0 };
         let allocation = Allocation { wave, vgprs: 256, agprs, sgprs: None };
-        Bench { processor, wave: Wave::new(allocation, Mode::DEFAULT, wave.lanes()) }
+        let mut wave = Wave::new(allocation, Mode::DEFAULT, wave.lanes());
+        wave.history = None;
+        Bench { processor, wave, xnack: false }
+    }
+
+    /// Checks hazards from here on, with those of XNACK if `xnack` says so.
+    pub fn check_hazards(&mut self, xnack: bool) {
+        (self.wave.history, self.xnack) = (Some(History::default()), xnack);
     }
 
     /// Sets the MODE register: rounding in bits 0 to 3, denormals in 4 to 7, DX10_CLAMP and IEEE.
@@ -89,7 +99,12 @@ impl Bench {
     /// Runs `code` until it ends or reaches its last byte. Registers carry over to the next run.
     pub fn run(&mut self, code: &[u8]) -> Result<Counts, Error> {
         let segment = Segment { range: 0..code.len(), writable: false, executable: true };
-        let image = Image { bytes: code.to_vec(), segments: vec![segment], ..Image::default() };
+        let image = Image {
+            bytes: code.to_vec(),
+            segments: vec![segment],
+            xnack: self.xnack,
+            sramecc: false,
+        };
         let mut decoded = Code::new(self.processor, self.wave.allocation.wave);
         let mut machine = Machine::new(&mut decoded, &image, Simulator::DEFAULT_STEP_LIMIT);
         machine.allocate_lds(64 << 10);

@@ -29,6 +29,16 @@ pub struct Origin {
     pub holder: Holder,
     /// The address of the instruction that read them.
     pub reader: u32,
+    /// Unless it is zero, names a word of memory whose unknown bits these are, each in its own place.
+    /// Two copies of them are equal, which is how a compare-and-swap of one byte of a word ends.
+    pub word: u16,
+}
+
+impl Origin {
+    /// For bits that are no longer a plain copy.
+    pub fn changed(self) -> Origin {
+        Origin { word: 0, ..self }
+    }
 }
 
 /// Up to 64 bits. `value` is zero wherever `undefined` is set.
@@ -60,11 +70,11 @@ impl Bits {
     pub const FRESH: Bits = Bits { undefined: u64::MAX, ..Bits::ZERO };
 
     pub const fn of(value: u64) -> Bits {
-        Bits { value, undefined: 0, origin: Origin { holder: Holder::Unread, reader: 0 } }
+        Bits { value, undefined: 0, origin: Origin { holder: Holder::Unread, reader: 0, word: 0 } }
     }
 
     pub fn undefined_from(origin: Origin) -> Bits {
-        Bits { origin, ..Bits::FRESH }
+        Bits { origin: origin.changed(), ..Bits::FRESH }
     }
 
     pub fn get(self) -> Option<u64> {
@@ -74,7 +84,7 @@ impl Bits {
     /// Notes who reads undefined bits, if nothing has read them before.
     pub fn read_as(mut self, holder: Holder, reader: u32) -> Bits {
         if self.undefined != 0 && self.origin.holder == Holder::Unread {
-            self.origin = Origin { holder, reader };
+            self.origin = Origin { holder, reader, ..self.origin };
         }
         self
     }
@@ -87,12 +97,24 @@ impl Bits {
     fn joined(self, other: Bits, value: u64, undefined: u64) -> Bits {
         let blame_self = other.undefined == 0 || self.undefined & undefined != 0;
         let origin = if blame_self { self.origin } else { other.origin };
-        Bits { value: value & !undefined, undefined, origin }
+        Bits { value: value & !undefined, undefined, origin: origin.changed() }
+    }
+
+    /// As `joined`, where each undefined bit of the result is a copy of the sources' bit there.
+    fn copied(self, other: Bits, value: u64, undefined: u64) -> Bits {
+        let mut result = self.joined(other, value, undefined);
+        result.origin.word = match [self, other].map(|source| source.undefined & undefined != 0) {
+            [true, true] if self.origin.word != other.origin.word => 0,
+            [true, _] => self.origin.word,
+            [false, _] => other.origin.word,
+        };
+        result
     }
 
     /// For a function that only moves, copies or drops bits.
     pub fn rearrange(self, function: impl Fn(u64) -> u64) -> Bits {
-        Bits { value: function(self.value), undefined: function(self.undefined), ..self }
+        let origin = self.origin.changed();
+        Bits { value: function(self.value), undefined: function(self.undefined), origin }
     }
 
     /// For a function of which any result bit may depend on any source bit.
@@ -109,7 +131,7 @@ impl Bits {
     }
 
     pub fn zext(self, width: u32) -> Bits {
-        self.rearrange(|bits| bits & low_bits(width))
+        Bits { origin: self.origin, ..self.rearrange(|bits| bits & low_bits(width)) }
     }
 
     pub fn sext(self, width: u32) -> Bits {
@@ -139,7 +161,11 @@ impl Bits {
     /// One bit, which is defined if the answer is sure either way.
     fn decided(self, other: Bits, surely: bool, surely_not: bool) -> Bits {
         let origin = if self.undefined != 0 { self.origin } else { other.origin };
-        Bits { value: surely.into(), undefined: (!surely && !surely_not).into(), origin }
+        Bits {
+            value: surely.into(),
+            undefined: (!surely && !surely_not).into(),
+            origin: origin.changed(),
+        }
     }
 
     pub fn nonzero(self) -> Bits {
@@ -173,14 +199,15 @@ impl Bits {
             Some(_) => if_set,
             None => {
                 let undefined = (if_set ^ if_clear).highest();
-                Bits { value: if_set.value & !undefined, undefined, origin: self.origin }
+                Bits { value: if_set.value & !undefined, undefined, origin: self.origin.changed() }
             }
         }
     }
 
     /// `self` where `mask` is set and `other` elsewhere.
     pub fn merge(self, other: Bits, mask: Bits) -> Bits {
-        (self & mask) | (other & !mask) | (self & other)
+        let merged = (self & mask) | (other & !mask);
+        if mask.undefined == 0 { merged } else { merged | (self & other) }
     }
 
     pub fn min(self, other: Bits) -> Bits {
@@ -200,7 +227,7 @@ impl Bits {
     pub fn count_ones(self) -> Bits {
         let most = self.highest().count_ones();
         let undefined = if self.undefined == 0 { 0 } else { low_bits(most.ilog2() + 1) };
-        Bits { value: u64::from(most) & !undefined, undefined, ..self }
+        Bits { value: u64::from(most) & !undefined, undefined, origin: self.origin.changed() }
     }
 
     /// The position of the lowest set bit, or all ones if there is none.
@@ -226,7 +253,7 @@ impl From<bool> for Bits {
 impl Not for Bits {
     type Output = Bits;
     fn not(self) -> Bits {
-        Bits { value: !self.highest(), ..self }
+        Bits { value: !self.highest(), undefined: self.undefined, origin: self.origin.changed() }
     }
 }
 
@@ -234,7 +261,7 @@ impl BitAnd for Bits {
     type Output = Bits;
     fn bitand(self, other: Bits) -> Bits {
         let value = self.value & other.value;
-        self.joined(other, value, self.highest() & other.highest() & !value)
+        self.copied(other, value, self.highest() & other.highest() & !value)
     }
 }
 
@@ -242,28 +269,34 @@ impl BitOr for Bits {
     type Output = Bits;
     fn bitor(self, other: Bits) -> Bits {
         let value = self.value | other.value;
-        self.joined(other, value, (self.undefined | other.undefined) & !value)
+        self.copied(other, value, (self.undefined | other.undefined) & !value)
     }
 }
 
 impl BitXor for Bits {
     type Output = Bits;
     fn bitxor(self, other: Bits) -> Bits {
-        self.joined(other, self.value ^ other.value, self.undefined | other.undefined)
+        let (value, either) = (self.value ^ other.value, self.undefined | other.undefined);
+        let same_word = self.origin.word != 0 && self.origin.word == other.origin.word;
+        match (self.undefined & other.undefined, value & either) {
+            (0, 0) => self.copied(other, value, either),
+            (both, _) if same_word => self.joined(other, value, either & !both),
+            _ => self.joined(other, value, either),
+        }
     }
 }
 
 impl Shl<u32> for Bits {
     type Output = Bits;
     fn shl(self, amount: u32) -> Bits {
-        self.rearrange(|bits| bits.unbounded_shl(amount))
+        if amount == 0 { self } else { self.rearrange(|bits| bits.unbounded_shl(amount)) }
     }
 }
 
 impl Shr<u32> for Bits {
     type Output = Bits;
     fn shr(self, amount: u32) -> Bits {
-        self.rearrange(|bits| bits.unbounded_shr(amount))
+        if amount == 0 { self } else { self.rearrange(|bits| bits.unbounded_shr(amount)) }
     }
 }
 
@@ -349,6 +382,43 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn only_plain_copies_of_a_word_are_equal() {
+        let operations: [fn(Bits, Bits) -> Bits; 12] = [
+            Bits::add,
+            Bits::mul,
+            Bits::bitand,
+            Bits::bitor,
+            Bits::bitxor,
+            Bits::min,
+            Bits::equals,
+            |a, b| a.merge(b, Bits::of(5)),
+            |a, b| b.select(a, !a),
+            |a, _| !a,
+            |a, _| a << 1,
+            |a, _| a.count_ones(),
+        ];
+        let copies = || {
+            let origin = Origin { word: 1, ..Origin::default() };
+            patterns().map(move |bits| Bits { origin, ..bits.zext(3) })
+        };
+        for (index, operation) in operations.into_iter().enumerate() {
+            for (a, b) in copies().flat_map(|a| copies().map(move |b| (a, b))) {
+                let difference = operation(a, b) ^ a;
+                for word in 0..8 {
+                    let [x, y] = [a, b].map(|bits| Bits::of(bits.value | bits.undefined & word));
+                    let exact = (operation(x, y) ^ x).get().unwrap();
+                    assert_eq!(
+                        exact & !difference.undefined,
+                        difference.value,
+                        "{index}: {a:?} {b:?}"
+                    );
+                }
+            }
+        }
+        assert!(copies().all(|a| (a | Bits::of(8)).equals(Bits::of(8) ^ a).get() == Some(1)));
     }
 
     #[test]

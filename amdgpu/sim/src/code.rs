@@ -4,6 +4,7 @@ use crate::alu::{scalar, vector};
 use crate::bits::{Holder, Origin};
 use crate::error::{FaultKind, Outcome, stop};
 use crate::execute::Operation;
+use crate::hazards::Roles;
 use crate::legality;
 use crate::loader::Image;
 use crate::wave::{FIRST_AGPR, SGPR_SLOTS, register_name, registers};
@@ -39,6 +40,7 @@ pub struct Step {
     pub sgprs: [u32; 2],
     /// The rule of the instruction set that its operands break.
     pub illegal: Option<&'static str>,
+    pub roles: Roles,
 }
 
 impl Step {
@@ -61,7 +63,8 @@ impl Step {
         let (vgprs, sgprs) = demand(reads.iter().chain(&writes).copied(), processor);
 
         let operation = |part: &Instruction| {
-            let meaning = vector::meaning(part.opcode, processor.generation)?;
+            let meaning = vector::meaning(part.opcode, processor.generation)
+                .or_else(|| crate::alu::fp8::meaning(part.opcode, processor))?;
             Some(Operation::new(part, meaning, processor))
         };
         let action = match (info.semantics, info.class) {
@@ -76,7 +79,10 @@ impl Step {
         };
         let action = action.unwrap_or(Action::Other);
         let illegal = legality::broken_rule(&parts, processor, wave);
-        Step { instruction, size, class: info.class, action, reads, writes, vgprs, sgprs, illegal }
+        let (class, roles) = (info.class, Roles::default());
+        let step =
+            Step { instruction, size, class, action, reads, writes, vgprs, sgprs, illegal, roles };
+        Step { roles: Roles::of(&step, processor), ..step }
     }
 
     /// Whether it is more than a wait, a delay, a no-op or a clause mark.

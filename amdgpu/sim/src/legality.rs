@@ -1,8 +1,9 @@
 //! Rules on operands that an instruction's encoding does not enforce.
 
+use crate::wave::registers;
 use gisel_amdgpu_isa::{
-    Class, Features, Generation, ImplicitReg, Instruction, Opcode, Operand, Processor, WaveSize,
-    sgpr,
+    Class, Encoding, Features, Generation, ImplicitReg, Instruction, Opcode, Operand, Processor,
+    WaveSize, sgpr,
 };
 
 /// The first rule that an instruction breaks. `parts` is the instruction, or the two of a pair.
@@ -12,16 +13,21 @@ pub fn broken_rule(
     wave: WaveSize,
 ) -> Option<&'static str> {
     let first = &parts[0];
-    let is_odd_tuple = |operand: &Operand| match *operand {
-        Operand::Vgpr { index, dwords } | Operand::Agpr { index, dwords } => {
-            dwords > 1 && index % 2 == 1
-        }
-        _ => false,
-    };
-    if processor.has(Features::ALIGNED_VGPRS)
-        && first.defs.iter().chain(&first.srcs).any(is_odd_tuple)
+    let has_base = first.srcs[Instruction::BASE] != Operand::None;
+    if processor.has(Features::NEGATIVE_SCRATCH_OFFSET_BUG)
+        && first.encoding == Encoding::Scratch
+        && has_base
+        && first.memory().offset < 0
     {
-        return Some("a tuple of vector registers must begin at an even one");
+        return Some("a scratch access with an SGPR faults on a negative offset on this processor");
+    }
+    let is_wide_mad = matches!(first.opcode, Opcode::VMadU64U32 | Opcode::VMadI64I32);
+    let is_result = |register| registers(first.defs[0]).contains(&register);
+    if is_wide_mad
+        && processor.has(Features::MAD_INTRA_FORWARDING_BUG)
+        && first.srcs[..2].iter().copied().flat_map(registers).any(is_result)
+    {
+        return Some("its result must not overlap a factor on this processor");
     }
     if !matches!(first.opcode.info().class, Class::Valu | Class::Trans) {
         return None;

@@ -15,6 +15,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod alu;
 #[doc(hidden)]
 pub mod bench;
@@ -25,6 +27,7 @@ mod dispatch;
 mod error;
 mod execute;
 mod float;
+mod hazards;
 mod launch;
 mod legality;
 mod loader;

@@ -3,7 +3,7 @@
 use crate::bits::{Bits, Holder, Origin};
 use crate::error::{FaultKind, Outcome, stop};
 use crate::loader::{Image, Segment};
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 /// Allocations lie this far apart, so that a stray address is in none of them.
 const SLOT_BITS: u32 = 34;
@@ -23,6 +23,9 @@ pub const SCRATCH_OFFSET: u64 = 0x1_0000;
 const GRANULE: usize = 16;
 
 const PAGE: usize = 128;
+
+/// The values of [`Origin::word`] that a launch has not yet used.
+pub type WordNames = RangeInclusive<u16>;
 
 /// The store that wrote a byte.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -60,7 +63,7 @@ impl Storage {
         self.bytes.len()
     }
 
-    /// Up to eight bytes, which must be in bounds.
+    /// Up to four bytes, which must be in bounds.
     pub fn read(&self, offset: usize, size: usize) -> Bits {
         let mut bits = Bits::ZERO;
         for (index, at) in (offset..offset + size).enumerate() {
@@ -68,6 +71,10 @@ impl Storage {
             let shadow = page.map_or(&self.initial, |page| &page[at % PAGE]);
             if shadow.undefined != 0 && bits.undefined == 0 {
                 bits.origin = shadow.origin;
+            }
+            let is_copy = offset.is_multiple_of(4) && shadow.origin.word == bits.origin.word;
+            if shadow.undefined != 0 && !is_copy {
+                bits.origin = bits.origin.changed();
             }
             bits.undefined |= u64::from(shadow.undefined) << (8 * index);
             bits.value |= u64::from(self.bytes[at]) << (8 * index);
@@ -77,17 +84,32 @@ impl Storage {
 
     pub fn write(&mut self, offset: usize, size: usize, bits: Bits, writer: Writer) {
         self.bytes[offset..offset + size].copy_from_slice(&bits.value.to_le_bytes()[..size]);
+        if self.shadows.is_empty() && bits.undefined == 0 && self.initial.undefined == 0 {
+            return;
+        }
+        let origin = if offset.is_multiple_of(4) { bits.origin } else { bits.origin.changed() };
+        for (at, undefined) in (offset..offset + size).zip(bits.undefined.to_le_bytes()) {
+            *self.shadow(at) = Shadow { undefined, origin, writer };
+        }
+    }
+
+    fn shadow(&mut self, at: usize) -> &mut Shadow {
         if self.shadows.is_empty() {
-            if bits.undefined == 0 && self.initial.undefined == 0 {
-                return;
-            }
             self.shadows = vec![None; self.size().div_ceil(PAGE)];
         }
-        for (at, undefined) in (offset..offset + size).zip(bits.undefined.to_le_bytes()) {
-            let page =
-                self.shadows[at / PAGE].get_or_insert_with(|| Box::new([self.initial; PAGE]));
-            page[at % PAGE] = Shadow { undefined, origin: bits.origin, writer };
+        &mut self.shadows[at / PAGE].get_or_insert_with(|| Box::new([self.initial; PAGE]))
+            [at % PAGE]
+    }
+
+    /// As `read`, but names an aligned word's unknown bits, while there are names left.
+    fn read_named(&mut self, offset: usize, size: usize, names: &mut WordNames) -> Bits {
+        let mut bits = self.read(offset, size);
+        let is_word = size == 4 && offset.is_multiple_of(4);
+        if is_word && bits.undefined != 0 && bits.origin.word == 0 {
+            bits.origin.word = names.next().unwrap_or(0);
+            (offset..offset + 4).for_each(|at| self.shadow(at).origin.word = bits.origin.word);
         }
+        bits
     }
 
     pub fn write_bytes(&mut self, offset: usize, bytes: &[u8]) {
@@ -104,9 +126,10 @@ impl Storage {
             (number * PAGE..).zip(page.iter().flat_map(|page| page.iter()))
         });
         for (at, shadow) in shadows.filter(|(_, shadow)| shadow.undefined != 0) {
+            let shadow = Shadow { origin: shadow.origin.changed(), ..*shadow };
             match runs.last_mut() {
-                Some((range, last)) if range.end == at && last == shadow => range.end += 1,
-                _ => runs.push((at..at + 1, *shadow)),
+                Some((range, last)) if range.end == at && *last == shadow => range.end += 1,
+                _ => runs.push((at..at + 1, shadow)),
             }
         }
         runs
@@ -152,7 +175,13 @@ impl Window<'_> {
     /// Two kinds of load may reach beyond the bounds, where they get undefined bits, since neither
     /// can fault on hardware: one that a compiler has widened up to its alignment, and one that
     /// stays in the padding.
-    pub fn load(&self, size: usize, dwords: &mut [Bits], reader: u32) -> Outcome {
+    pub fn load(
+        &mut self,
+        size: usize,
+        dwords: &mut [Bits],
+        reader: u32,
+        names: &mut WordNames,
+    ) -> Outcome {
         let (capacity, offset) = (self.bounds.len(), self.offset as usize);
         let widened = offset < capacity && self.is_aligned(size.next_power_of_two());
         let start = match widened || offset.saturating_add(size) <= capacity + self.padding {
@@ -162,7 +191,7 @@ impl Window<'_> {
         for (at, dword) in (start..start + size).step_by(4).zip(dwords) {
             let wanted = (start + size - at).min(4);
             let inside = wanted.min(self.bounds.end.saturating_sub(at));
-            *dword = self.storage.read(at, inside).read_as(Holder::Memory, reader);
+            *dword = self.storage.read_named(at, inside, names).read_as(Holder::Memory, reader);
             if inside < wanted {
                 let overhang = Bits::FRESH.read_as(Holder::Overhang, reader);
                 *dword = overhang.with_field(0, 8 * inside as u32, *dword).zext(8 * wanted as u32);

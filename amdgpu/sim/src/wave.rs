@@ -2,6 +2,7 @@
 
 use crate::bits::{Bits, Holder, Origin, low_bits};
 use crate::float::Mode;
+use crate::hazards::History;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE, Storage};
 use crate::waits::Scoreboard;
 use gisel_amdgpu_isa::{Operand, Special, ValueType, WaveSize, sgpr};
@@ -70,6 +71,8 @@ pub struct Wave {
     pub mode: Mode,
     pub scc: Bits,
     pub scoreboard: Scoreboard,
+    /// `None` if hazards are not checked.
+    pub history: Option<History>,
     /// How many ordinary SGPRs, and how many special ones, the wave has needed so far.
     pub sgprs_used: [u32; 2],
     /// Each lane's `private_size` bytes, one lane after another.
@@ -98,6 +101,7 @@ impl Wave {
             mode,
             scc: Bits::FRESH.zext(1),
             scoreboard: Scoreboard::default(),
+            history: Some(History::default()),
             sgprs_used: [0; 2],
             scratch: Storage::uninitialised(0),
             scratch_base: 0,

@@ -4,17 +4,18 @@
 mod elf;
 mod support;
 
-use gisel_amdgpu_isa::{GFX900, GFX1100, Processor};
+use gisel_amdgpu_isa::{GFX803, GFX900, GFX942, GFX1030, GFX1100, GFX1200, Generation, Processor};
 use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, Error, Fault, FaultKind, Launch, Simulator};
 use support::assemble;
 
 /// The buffer's address in s[2:3], and four times the work-item's id in v1.
 fn prologue(processor: &Processor) -> Vec<u8> {
-    let load = match processor == GFX900 {
+    let load = match processor.generation < Generation::Gfx11 {
         true => "s_load_dwordx2 s[2:3], s[0:1], 0x0",
         false => "s_load_b64 s[2:3], s[0:1], 0x0",
     };
-    assemble(processor, &format!("{load}; v_lshlrev_b32_e32 v1, 2, v0; s_waitcnt lgkmcnt(0)"))
+    let wait = if processor == GFX1200 { "s_wait_kmcnt 0x0" } else { "s_waitcnt lgkmcnt(0)" };
+    assemble(processor, &format!("{load}; v_lshlrev_b32_e32 v1, 2, v0; {wait}"))
 }
 
 fn object(processor: &Processor, body: &str) -> Vec<u8> {
@@ -89,6 +90,81 @@ fn gfx1100_does_not_count_stores_in_vmcnt() {
         "global_load_b32 v2, v1, s[2:3]; global_store_b32 v1, v0, s[2:3]; s_waitcnt vmcnt(1);
          v_mov_b32_e32 v3, v2"
     ));
+}
+
+#[test]
+fn gfx12_has_a_counter_for_each_kind_of_load() {
+    let misses =
+        |body: &str| misses_a_wait(GFX1200, &format!("{body}; v_add_nc_u32_e32 v3, s4, v2"));
+    let (global, lds) = ("global_load_b32 v2, v1, s[2:3]", "ds_load_b32 v2, v1");
+    let scalar = "s_load_u8 s4, s[2:3], 0x1";
+    for (load, right, wrong) in [
+        (global, "s_wait_loadcnt 0x0", "s_wait_storecnt_dscnt 0x0"),
+        (lds, "s_wait_loadcnt_dscnt 0x100", "s_wait_kmcnt 0x0"),
+        (scalar, "s_wait_kmcnt 0x0", "s_wait_dscnt 0x0"),
+    ] {
+        assert!(
+            !misses(&format!("{load}; {right}")) && misses(&format!("{load}; {wrong}")),
+            "{load}"
+        );
+    }
+    assert!(!misses(&format!("{global}; global_inv scope:SCOPE_DEV; s_wait_loadcnt 0x1")));
+    assert!(misses(&format!("{global}; {global}; s_wait_loadcnt 0x0")));
+}
+
+#[test]
+fn each_generation_needs_its_own_set_up() {
+    use FaultKind::*;
+    let private =
+        "s_mov_b64 s[4:5], src_private_base; v_mov_b32_e32 v2, s5; flat_store_dword v[1:2], v0";
+    let rows = [
+        (GFX803, "ds_write_b32 v1, v0", Uninitialised, "register m0"),
+        (GFX803, "s_mov_b32 m0, 8; ds_write_b32 v1, v0", OutOfBounds, "M0 is 8"),
+        (GFX803, "s_mov_b32 m0, -1; ds_write_b64 v1, v[0:1]", Misaligned, "no multiple of 8"),
+        (GFX1030, private, Uninitialised, "register flat_scratch"),
+        (GFX942, "v_mov_b32_e32 v4, 0", RegisterCount, "has 4 VGPRs"),
+        (GFX942, "v_accvgpr_write_b32 a12, v1", RegisterCount, "has 12 AGPRs"),
+        (GFX942, "s_mov_b32 s10, 0", RegisterCount, "6 SGPRs for VCC"),
+        (GFX1200, "s_cmp_eq_u32 ttmp7, 0; s_cbranch_scc1 0", Uninitialised, "register ttmp7"),
+    ];
+    for (processor, body, kind, detail) in rows {
+        let fault = run(processor, body).unwrap_err();
+        assert!(fault.kind == kind && fault.detail.contains(detail), "{body}: {fault}");
+    }
+}
+
+#[test]
+fn a_split_barrier_holds_a_wave_only_where_it_waits() {
+    let run = |early, late| {
+        let body = format!(
+            "ds_store_b32 v1, v0; s_wait_dscnt 0x0; s_barrier_signal -1; {early}; v_xor_b32_e32 v2, 0x80, v1;
+             ds_load_b32 v2, v2; s_wait_dscnt 0x0; {late}; global_store_b32 v1, v2, s[2:3]"
+        );
+        run_on(GFX1200, &body, launch(64, 256)).unwrap().undefined.len()
+    };
+    assert_eq!(run("s_barrier_wait 0xffff", "s_nop 0"), 0);
+    assert_eq!(run("s_nop 0", "s_barrier_wait 0xffff"), 32);
+}
+
+#[test]
+fn two_reads_of_an_unwritten_word_are_equal_and_no_others() {
+    let compare = |between: &str| {
+        let body = format!(
+            "ds_load_b32 v2, v1; s_waitcnt lgkmcnt(0); {between}; ds_load_b32 v3, v1; s_waitcnt lgkmcnt(0);
+             v_cmp_eq_u32_e32 vcc_lo, v2, v3; s_cbranch_vccz 0"
+        );
+        run(GFX1100, &body).err().map(|fault| fault.kind)
+    };
+    assert_eq!(compare("s_nop 0"), None);
+    assert_eq!(compare("ds_store_b32 v1, v2"), None);
+    for between in [
+        "ds_store_b32 v1, v5",
+        "ds_store_b8 v1, v2 offset:1",
+        "v_add_nc_u32_e32 v1, 4, v1",
+        "v_xor_b32_e32 v2, 0x80, v2",
+    ] {
+        assert_eq!(compare(between), Some(FaultKind::Uninitialised), "{between}");
+    }
 }
 
 #[test]
@@ -273,8 +349,9 @@ fn damaged_objects_give_errors_and_no_panic() {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut refused, mut stopped) = (0, 0);
     let body = "v_mov_b32_e32 v2, 0; v_mov_b32_e32 v3, v2; s_nop 0; s_nop 0";
+    let objects = [GFX803, GFX900, GFX942, GFX1030, GFX1100, GFX1200].map(|cpu| object(cpu, body));
     for round in 0..20_000 {
-        let mut bytes = object([GFX900, GFX1100][round % 2], body);
+        let mut bytes = objects[round / 3 % objects.len()].clone();
         let start = [0, 0x7c0, elf::ENTRY as usize + 16][round % 3];
         for _ in 0..8 {
             let place = random.usize(start..bytes.len());

@@ -2,7 +2,7 @@
 
 mod support;
 
-use gisel_amdgpu_isa::{GFX900, GFX1100, Processor, sgpr};
+use gisel_amdgpu_isa::{GFX803, GFX900, GFX942, GFX1030, GFX1100, GFX1200, Processor, sgpr};
 use gisel_amdgpu_sim::bench::{Bench, Register};
 use support::assemble;
 
@@ -189,4 +189,45 @@ fn lanes_exchange_values() {
     ] {
         assert_eq!(sources(GFX1100, text, [1, 15, 16]), expected, "{text}");
     }
+}
+
+#[test]
+fn later_and_earlier_generations() {
+    check(
+        GFX803,
+        "
+        v_mac_f16_e32 v0, v1, v2 | 00000000 00000000 | 0000dddd
+        v_mad_u16 v0, v1, v2, v3 | 00000003 00000004 00000005 | 00000011",
+    );
+    check(GFX942, "
+        v_pk_add_f32 v[0:1], v[2:3], v[4:5] op_sel:[1,0] neg_lo:[0,1] | 00000000 00000000 40400000 3f800000 00000000 | 40000000
+        v_pk_mul_f32 v[6:7], v[2:3], 2.0 op_sel_hi:[1,0]; v_mov_b32_e32 v0, v7 | 00000000 00000000 40400000 | 40c00000
+        v_pk_mov_b32 v[6:7], v[2:3], v[4:5] op_sel:[0,1]; v_mov_b32_e32 v0, v7 | 00000001 00000002 00000003 00000004 00000005 | 00000005
+        v_lshl_add_u64 v[0:1], v[2:3], 4, 1 | 00000000 00000002 00000000 | 00000021
+        v_lshl_add_u64 v[0:1], v[2:3], 5, 1 | 00000000 00000002 00000000 | 00000003
+        v_accvgpr_write_b32 a3, v1; v_accvgpr_mov_b32 a0, a3; v_accvgpr_read_b32 v0, a0 | 12345678 | 12345678
+        v_accvgpr_read_b32 v0, a3 | 12345678 | ????????
+        v_dot2_i32_i16 v0, v1, v2, v3 | ffff0002 00030004 00000001 | 00000006
+        v_dot2_u32_u16 v0, v1, v2, v3 | ffff0002 00030004 00000001 | 00030006
+        v_dot8_i32_i4 v0, v1, v2, v3 | f0000002 20000003 00000001 | 00000005
+        ds_write_b32 v1, v2; ds_pk_add_f16 v1, v3; ds_read_b32 v0, v1; s_waitcnt lgkmcnt(0) | 00000000 3c000000 00003c00 | 3c005400");
+    check(
+        GFX1030,
+        "
+        v_add_nc_u16 v0, v1, v2 | 1111ffff 22220002 | dddd0001
+        v_dot4c_i32_i8 v0, v1, v2 | ff000000 02000000 | dddddddb",
+    );
+    check(GFX1200, "
+        v_min_num_f32_e32 v0, v1, v2 | 7f800001 3f800000 | 3f800000
+        v_minimum_f32 v0, v1, v2 | 3f800000 7f800001 | 7fc00001
+        v_maximum_f32 v0, v1, v2 | 80000000 00000000 | 00000000
+        v_minimummaximum_f32 v0, v1, v2, v3 | 40400000 40000000 3f800000 | 40000000
+        v_add_f32_e64 v0, v1, v2 mul:4 | 3f800000 3f800000 | 41000000
+        v_add_f32_e64 v0, v1, v2 clamp | 7fc00000 3f800000 | 00000000
+        s_add_f16 s0, s1, s2; v_mov_b32_e32 v0, s0 | 11113c00 22223c00 | 00004000
+        s_fmamk_f32 s0, s1, 0x40400000, s2; v_mov_b32_e32 v0, s0 | 40000000 3f800000 | 40e00000
+        s_cvt_hi_f32_f16 s0, s1; v_mov_b32_e32 v0, s0 | 4000???? | 40000000
+        s_cmp_nge_f32 s1, s2; s_cselect_b32 s0, 1, 0; v_mov_b32_e32 v0, s0 | 7fc00000 00000000 | 00000001
+        s_mul_u64 s[0:1], s[2:3], s[2:3]; v_mov_b32_e32 v0, s1 | 00000000 00010000 00000001 | 00020001
+        s_mov_b32 exec_lo, 0; v_s_rcp_f32 s0, s1; s_mov_b32 exec_lo, -1; v_mov_b32_e32 v0, s0 | 40000000 | 3f000000");
 }

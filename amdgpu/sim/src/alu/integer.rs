@@ -86,13 +86,17 @@ pub fn average_bytes(a: Bits, b: Bits, round_up: Bits) -> Bits {
 
 pub fn permute(high: Bits, low: Bits, selectors: Bits) -> Bits {
     let bytes = high << 32 | low;
-    from_parts(4, 8, |position| {
-        selectors.field(position, 8).then(|selector| match selector as u32 {
-            byte @ 0..8 => bytes >> (8 * byte),
+    (0..4).fold(Bits::ZERO, |result, place: u32| {
+        let byte = selectors.field(8 * place, 8).then(|selector| match selector as u32 {
+            // A byte that stays in its place is still a plain copy.
+            byte if byte == place => low,
+            byte if byte == place + 4 => high,
+            byte @ 0..8 => bytes >> (8 * byte) << (8 * place),
             sign @ 8..12 => bytes.bit(16 * (sign - 8) + 15).sext(1),
             12 => Bits::ZERO,
             _ => Bits::ONES,
-        })
+        });
+        result | byte & Bits::of(0xff << (8 * place))
     })
 }
 

@@ -65,8 +65,15 @@ impl Machine<'_> {
                 Place::Local(address)
             }
             Encoding::Scratch => {
-                let sum = read(Instruction::ADDRESS, ValueType::U32)?
-                    + read(Instruction::BASE, ValueType::U32)?;
+                let vector = read(Instruction::ADDRESS, ValueType::U32)?;
+                let scalar = read(Instruction::BASE, ValueType::U32)?;
+                let carries = vector % 4 + scalar.wrapping_add_signed(offset) % 4 >= 4;
+                let has_base = instruction.srcs[Instruction::BASE] != Operand::None;
+                if carries && has_base && self.code.processor.generation == Generation::Gfx11 {
+                    let detail = "adding the VGPR carries out of bit 1, which gfx11 loses (LLVM)";
+                    return stop(FaultKind::Hazard, detail);
+                }
+                let sum = vector + scalar;
                 // The parts of the address are signed from gfx12 on.
                 let signed = self.code.processor.generation >= Generation::Gfx12;
                 let sum = if signed { (sum as i32).into() } else { sum as i64 };

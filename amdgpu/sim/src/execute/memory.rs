@@ -7,7 +7,7 @@ use crate::bits::{Bits, Holder, ones};
 use crate::code::Step;
 use crate::error::{Outcome, in_lane};
 use crate::float::{Arithmetic, Format, Mode};
-use crate::memory::{Window, Writer};
+use crate::memory::{GlobalMemory, Storage, Window, Writer};
 use crate::waits::Queue;
 use crate::wave::{Wave, registers};
 use gisel_amdgpu_isa::{
@@ -146,14 +146,15 @@ impl Machine<'_> {
             Place::Private(_) if !processor.has(Features::UNALIGNED_SCRATCH) => size.min(4),
             _ => 1,
         };
-        let mut window = self.window(wave, place, lane)?;
+        let Machine { memory, lds, word_names, .. } = self;
+        let mut window = window(memory, lds, wave, place, lane)?;
         window.require_alignment(alignment)?;
         match access.operation {
-            MemoryOp::Load => window.load(size, results, current),
+            MemoryOp::Load => window.load(size, results, current, word_names),
             MemoryOp::Store => window.store(size, &data, writer),
             MemoryOp::Atomic(operation) => {
                 window.require_alignment(size)?;
-                window.load(size, results, current)?;
+                window.load(size, results, current, word_names)?;
                 let join = |dwords: &[Bits]| {
                     dwords.iter().rev().fold(Bits::ZERO, |high, &low| high << 32 | low)
                 };
@@ -214,31 +215,24 @@ impl Machine<'_> {
         }
         data
     }
+}
 
-    fn window<'s>(
-        &'s mut self,
-        wave: &'s mut Wave,
-        place: Place,
-        lane: u32,
-    ) -> Outcome<Window<'s>> {
-        let (bounds, storage, offset, name) = match place {
-            Place::Global(address) => return self.memory.window(address),
-            Place::Local(offset) => (0..self.lds.size(), &mut self.lds, offset.into(), "LDS"),
-            Place::Private(offset) => {
-                let [start, end] = [lane, lane + 1].map(|lane| (lane * wave.private_size) as usize);
-                (start..end, &mut wave.scratch, offset, "the lane's scratch")
-            }
-        };
-        Ok(Window {
-            storage,
-            bounds,
-            offset,
-            address: offset as u64,
-            padding: 0,
-            writable: true,
-            name,
-        })
-    }
+fn window<'s>(
+    memory: &'s mut GlobalMemory,
+    lds: &'s mut Storage,
+    wave: &'s mut Wave,
+    place: Place,
+    lane: u32,
+) -> Outcome<Window<'s>> {
+    let (bounds, storage, offset, name) = match place {
+        Place::Global(address) => return memory.window(address),
+        Place::Local(offset) => (0..lds.size(), lds, offset.into(), "LDS"),
+        Place::Private(offset) => {
+            let [start, end] = [lane, lane + 1].map(|lane| (lane * wave.private_size) as usize);
+            (start..end, &mut wave.scratch, offset, "the lane's scratch")
+        }
+    };
+    Ok(Window { storage, bounds, offset, address: offset as u64, padding: 0, writable: true, name })
 }
 
 /// What an atomic leaves in memory. `f` has the access's width.

@@ -13,11 +13,13 @@ use crate::Counts;
 use crate::bits::{Bits, ones};
 use crate::code::{Action, Code, Step};
 use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
+use crate::hazards::Found;
 use crate::loader::Image;
-use crate::memory::{GlobalMemory, Storage};
+use crate::memory::{GlobalMemory, Storage, WordNames};
 use crate::trace::{TraceStep, Tracer};
 use crate::wave::{Barrier, State, Wave, register_name};
 use gisel_amdgpu_isa::{Class, Features, sgpr};
+use std::sync::Arc;
 pub use vector::Operation;
 
 /// How many instructions a wave executes before the next has a turn, so that one can spin on
@@ -30,6 +32,7 @@ pub struct Machine<'a> {
     image: &'a Image,
     pub memory: GlobalMemory<'a>,
     lds: Storage,
+    word_names: WordNames,
     pub counts: Counts,
     step_limit: u64,
     /// Whether any wave of the work-group has signalled the barrier that is now open.
@@ -46,6 +49,7 @@ impl<'a> Machine<'a> {
             image,
             memory,
             lds,
+            word_names: 1..=u16::MAX,
             counts: Counts::default(),
             step_limit,
             barrier_signalled: false,
@@ -99,6 +103,7 @@ impl<'a> Machine<'a> {
         wave.next += u64::from(step.size);
         let exec = wave.mask(sgpr::EXEC);
         let first_lane = ones(exec.value).next().filter(|_| step.is_vector());
+        self.check_hazards(wave, &step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
         let indexed =
             self.indexed(wave, &step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
         let step = indexed.as_ref().unwrap_or(&step);
@@ -141,11 +146,28 @@ impl<'a> Machine<'a> {
             Action::Scalar(meaning) => scalar::execute(wave, &step.instruction, *meaning),
             Action::Vector(operations) => self.vector(wave, step, operations, active),
             Action::Memory(access) => self.access_memory(wave, step, *access, active)?,
-            Action::Other if step.class == Class::Matrix => matrix::execute(wave, step, active)?,
+            Action::Other if step.class == Class::Matrix => {
+                matrix::execute(wave, step, active, self.code.processor)?
+            }
             Action::Other if step.is_vector() => self.exchange(wave, step, active)?,
             Action::Other => self.control(wave, step)?,
         }
         Ok(())
+    }
+
+    fn check_hazards(&self, wave: &mut Wave, step: &Arc<Step>) -> Outcome {
+        let Some(history) = &mut wave.history else { return Ok(()) };
+        let checked =
+            history.advance(step, wave.current, self.code.processor, self.image, wave.allocation);
+        checked.or_else(|Found { name, source, earlier, cure }| {
+            let after = match earlier == wave.current {
+                true => String::new(),
+                false => {
+                    format!("after `{}` at {earlier:#x}, ", self.code.text(self.image, earlier))
+                }
+            };
+            stop(FaultKind::Hazard, format!("{name} ({source}); {after}it needs {cure}"))
+        })
     }
 
     fn check_waits(&self, wave: &Wave, step: &Step) -> Outcome {

@@ -1,6 +1,6 @@
 //! Wraps code in a code object with one kernel, `k`, whose one argument is a buffer.
 
-use gisel_amdgpu_isa::{GFX900, Processor};
+use gisel_amdgpu_isa::{Generation, Processor};
 use serde_json::json;
 
 pub const ENTRY: u64 = 0x800;
@@ -11,7 +11,7 @@ fn pack(fields: &[(usize, u64)]) -> Vec<u8> {
     fields.iter().flat_map(|&(size, value)| value.to_le_bytes().into_iter().take(size)).collect()
 }
 
-/// The kernel has 8 VGPRs, 16 SGPRs on gfx900, 256 bytes of LDS, 16 bytes of scratch, and the
+/// The kernel has 8 VGPRs, 16 SGPRs before gfx10, 256 bytes of LDS, 16 bytes of scratch, and the
 /// address of its arguments in s[0:1].
 pub fn code_object(processor: &Processor, code: &[u8]) -> Vec<u8> {
     let metadata = json!({"amdhsa.kernels": [{
@@ -26,7 +26,8 @@ pub fn code_object(processor: &Processor, code: &[u8]) -> Vec<u8> {
     note.extend(b"AMDGPU\0\0".iter().chain(&metadata));
     note.resize(note.len().next_multiple_of(4), 0);
 
-    let (counts, wave32) = if processor == GFX900 { (0x41, 0) } else { (0, 0x400) };
+    let (counts, wave32) =
+        if processor.generation < Generation::Gfx10 { (0x41, 0) } else { (0, 0x400) };
     let descriptor = [
         pack(&[(4, 256), (4, 16), (8, 8), (8, ENTRY - DESCRIPTOR), (8, 0), (8, 0), (8, 0)]),
         pack(&[(4, 0xaf_0000 | counts), (4, 2 << 1 | 1), (8, 8 | wave32)]),

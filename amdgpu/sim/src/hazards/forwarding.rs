@@ -1,0 +1,58 @@
+//! gfx11 in wave64 forwards half of a result wrongly, if a VALU instruction reads two fresh VGPRs
+//! and the SALU changed EXEC between their writes.
+
+use super::facts::{drains_valu, is_salu, is_scalar, is_valu, writes, writes_exec};
+use super::{Found, table};
+use crate::code::Step;
+use crate::wave::registers;
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+/// The most VALU instructions between the later write and the read.
+const BEFORE_READ: usize = 4;
+/// The most VALU instructions between the two writes.
+const BETWEEN_WRITES: usize = 2;
+
+struct Write {
+    step: Arc<Step>,
+    address: u32,
+    /// The SALU wrote EXEC after it, before the next VALU instruction.
+    exec_changed: bool,
+}
+
+/// The latest VALU instructions, newest first.
+#[derive(Default)]
+pub struct Writes(VecDeque<Write>);
+
+impl Writes {
+    pub fn advance(&mut self, step: &Arc<Step>, address: u32) -> Result<(), Found> {
+        if drains_valu(step) {
+            self.0.clear();
+        } else if is_valu(step) {
+            if let Some(earlier) = self.split_sources(step) {
+                return Err(Found {
+                    name: "the VALU reads two VGPRs that were written either side of a change of EXEC",
+                    source: table::LLVM,
+                    earlier,
+                    cure: "a wait for va_vdst(0)".to_owned(),
+                });
+            }
+            self.0.truncate(BEFORE_READ + BETWEEN_WRITES + 1);
+            self.0.push_front(Write { step: step.clone(), address, exec_changed: false });
+        } else if let Some(last) = self.0.front_mut() {
+            last.exec_changed |= is_salu(step) && writes_exec(step);
+        }
+        Ok(())
+    }
+
+    /// The address of the earlier of two such writes.
+    fn split_sources(&self, reader: &Step) -> Option<u32> {
+        let sources = reader.instruction.srcs.into_iter();
+        let vgprs = sources.filter(|&source| !registers(source).all(|it| is_scalar(&it)));
+        let ages = vgprs.filter_map(|vgpr| self.0.iter().position(|it| writes(&it.step, vgpr)));
+        let later = ages.clone().min().filter(|&age| age <= BEFORE_READ)?;
+        let change = (later + 1..self.0.len()).find(|&age| self.0[age].exec_changed)?;
+        let earlier = ages.filter(|&age| age >= change).min()?;
+        (earlier - later - 1 <= BETWEEN_WRITES).then(|| self.0[earlier].address)
+    }
+}

@@ -1,0 +1,313 @@
+//! The hazards between two instructions, other than MFMA's.
+//!
+//! A manual is AMD's instruction set reference for that architecture. LLVM is the source for errata
+//! that the manuals leave out.
+
+use super::Distance::{OneValu, TransLatency, WaitStates, WaitStatesOrValu};
+use super::Rule;
+use super::facts::*;
+use crate::code::Step;
+use crate::wave::dwords;
+use gisel_amdgpu_isa::Opcode::*;
+use gisel_amdgpu_isa::{
+    AtomicOp, Class, Encoding, Extension, Family, Features, Generation, Instruction, MemoryOp,
+    Modifiers, Operand, Processor, SdwaSel, Special, sgpr,
+};
+
+pub const LLVM: &str = "LLVM";
+const VEGA: &str = "Vega manual, 4.5";
+const CDNA3: &str = "CDNA3 manual, 4.5";
+
+fn gcn(processor: &Processor) -> bool {
+    processor.generation < Generation::Gfx10
+}
+
+fn cdna3(processor: &Processor) -> bool {
+    processor.family == Family::Gfx942
+}
+
+fn gfx10(processor: &Processor) -> bool {
+    processor.generation == Generation::Gfx10
+}
+
+fn sets_register(step: &Step) -> bool {
+    matches!(step.instruction.opcode, SSetregB32 | SSetregImm32B32)
+}
+
+fn same_hardware_register(first: &Step, second: &Step) -> bool {
+    immediate(first) & 63 == immediate(second) & 63
+}
+
+/// A store or atomic with more than 64 bits of data, unless an SGPR gives its buffer offset.
+fn stores_wide_data(step: &Step) -> bool {
+    let Instruction { encoding, srcs, .. } = step.instruction;
+    let has_offset = encoding == Encoding::Mubuf && dwords(srcs[Instruction::SOFFSET]) != 0;
+    is_vmem(step) && dwords(srcs[Instruction::DATA]) > 2 && !has_offset && !encoding.is_image()
+}
+
+fn overwrites_data(store: &Step, second: &Step) -> bool {
+    writes(second, store.instruction.srcs[Instruction::DATA])
+}
+
+/// Whether SDWA or `op_sel` puts the result elsewhere than in the whole register.
+fn moves_result(step: &Step) -> bool {
+    match step.instruction.extension {
+        Extension::Sdwa(sdwa) => sdwa.dst_sel != SdwaSel::Dword,
+        _ => is_plain_valu(step) && step.instruction.modifiers.op_sel & Modifiers::OP_SEL_DST != 0,
+    }
+}
+
+/// Whether `second` reads a scalar result of `first`, other than as its carry.
+fn reads_scalar_result(first: &Step, second: &Step) -> bool {
+    let has_carry = matches!(second.instruction.opcode, VAddCoCiU32 | VSubCoCiU32 | VSubrevCoCiU32);
+    sources(second).any(|(operand, is_mask)| {
+        matches!(operand, Operand::Sgpr { .. }) && !(is_mask && has_carry) && writes(first, operand)
+    })
+}
+
+fn converts_to_bytes(step: &Step) -> bool {
+    matches!(step.instruction.opcode, VCvtPkFp8F32 | VCvtPkBf8F32)
+}
+
+fn is_float_atomic(step: &Step) -> bool {
+    use AtomicOp::{FAdd, FCmpSwap, FMax, FMin};
+    let operation = step.instruction.opcode.info().access().map(|access| access.operation);
+    is_vmem(step) && matches!(operation, Some(MemoryOp::Atomic(FAdd | FMin | FMax | FCmpSwap)))
+}
+
+pub const RULES: &[Rule] = &[
+    Rule {
+        name: "a hardware register is used after it is set",
+        source: VEGA,
+        on: gcn,
+        first: sets_register,
+        second: |step| sets_register(step) || step.instruction.opcode == SGetregB32,
+        when: same_hardware_register,
+        distance: WaitStates(2),
+    },
+    Rule {
+        name: "VCCZ or EXECZ is a source after the VALU writes VCC or EXEC",
+        source: VEGA,
+        on: gcn,
+        first: |step| is_valu(step) && (writes_pair(step, sgpr::VCC) || writes_exec(step)),
+        second: |step| {
+            let is_flag =
+                |source| matches!(source, Operand::Special(Special::Vccz | Special::Execz));
+            is_valu(step) && step.instruction.srcs.into_iter().any(is_flag)
+        },
+        when: always,
+        distance: WaitStates(5),
+    },
+    Rule {
+        name: "an SGPR that the VALU wrote selects a lane",
+        source: VEGA,
+        on: gcn,
+        first: valu_writes_scalar,
+        second: |step| matches!(step.instruction.opcode, VReadlaneB32 | VWritelaneB32),
+        when: |first, second| feeds(first, second, &[1]),
+        distance: WaitStates(4),
+    },
+    Rule {
+        name: "`v_div_fmas` reads VCC after the VALU writes it",
+        source: VEGA,
+        on: gcn,
+        first: |step| is_valu(step) && writes_pair(step, sgpr::VCC),
+        second: |step| matches!(step.instruction.opcode, VDivFmasF32 | VDivFmasF64),
+        when: always,
+        distance: WaitStates(4),
+    },
+    Rule {
+        name: "the VALU overwrites the data of a wide store",
+        source: VEGA,
+        on: |processor| gcn(processor) && !cdna3(processor),
+        first: stores_wide_data,
+        second: is_valu,
+        when: overwrites_data,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "vector memory reads an SGPR that the VALU wrote",
+        source: VEGA,
+        on: gcn,
+        first: valu_writes_scalar,
+        second: is_vmem,
+        when: |first, second| feeds(first, second, &[Instruction::BASE, Instruction::SOFFSET]),
+        distance: WaitStates(5),
+    },
+    Rule {
+        name: "a message, a trace or GDS reads M0 after the SALU writes it",
+        source: VEGA,
+        on: gcn,
+        first: salu_writes_m0,
+        second: |step| {
+            let instruction = &step.instruction;
+            step.class == Class::Message
+                || instruction.opcode == STtracedata
+                || instruction.memory().gds
+        },
+        when: always,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "M0 is an index after the SALU writes it",
+        source: VEGA,
+        on: |processor| processor.generation == Generation::Gfx9,
+        first: salu_writes_m0,
+        second: |step| {
+            matches!(
+                step.instruction.opcode,
+                SMovrelsB32
+                    | SMovrelsB64
+                    | SMovreldB32
+                    | SMovreldB64
+                    | DsLoadAddtidB32
+                    | DsStoreAddtidB32
+            )
+        },
+        when: always,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "DPP reads a VGPR that the VALU wrote",
+        source: VEGA,
+        on: gcn,
+        first: |step| is_valu(step) && writes_vector(step),
+        second: is_dpp,
+        when: reads_vector_result,
+        distance: WaitStates(2),
+    },
+    Rule {
+        name: "DPP follows the VALU's write of EXEC",
+        source: VEGA,
+        on: gcn,
+        first: valu_writes_exec,
+        second: is_dpp,
+        when: always,
+        distance: WaitStates(5),
+    },
+    Rule {
+        name: "the result of a dot product is used other than as the sum of the same operation",
+        source: "CDNA2 manual, 7.2",
+        on: |processor| processor.has(Features::UNIFIED_VGPRS),
+        first: is_dot,
+        second: |step| is_valu(step) || is_vector_memory(step),
+        when: |first, second| match first.instruction.opcode == second.instruction.opcode {
+            true => feeds(first, second, &[0, 1]),
+            false => {
+                reads_vector_result(first, second)
+                    || is_valu(second) && overwrites_vector_result(first, second)
+            }
+        },
+        distance: WaitStates(3),
+    },
+    Rule {
+        name: "the VALU overwrites the data of a wide store",
+        source: CDNA3,
+        on: cdna3,
+        first: stores_wide_data,
+        second: is_valu,
+        when: overwrites_data,
+        distance: WaitStates(2),
+    },
+    Rule {
+        name: "the VALU reads an SGPR that it wrote",
+        source: CDNA3,
+        on: cdna3,
+        first: valu_writes_scalar,
+        second: is_valu,
+        when: reads_scalar_result,
+        distance: WaitStates(2),
+    },
+    Rule {
+        name: "a lane is read or written after the VALU writes EXEC",
+        source: CDNA3,
+        on: cdna3,
+        first: valu_writes_exec,
+        second: |step| {
+            matches!(step.instruction.opcode, VReadlaneB32 | VReadfirstlaneB32 | VWritelaneB32)
+        },
+        when: always,
+        distance: WaitStates(4),
+    },
+    Rule {
+        name: "a lane is read from a VGPR that the VALU wrote",
+        source: CDNA3,
+        on: cdna3,
+        first: |step| is_valu(step) && writes_vector(step),
+        second: |step| matches!(step.instruction.opcode, VReadlaneB32 | VReadfirstlaneB32),
+        when: reads_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "the VALU reads a result that SDWA or op_sel placed",
+        source: CDNA3,
+        on: cdna3,
+        first: moves_result,
+        second: is_valu,
+        when: reads_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "the VALU reads a transcendental result",
+        source: CDNA3,
+        on: cdna3,
+        first: is_trans,
+        second: |step| is_valu(step) && !is_trans(step),
+        when: reads_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "two conversions to 8-bit floats write one register",
+        source: "CDNA3 manual, 7.2",
+        on: cdna3,
+        first: converts_to_bytes,
+        second: converts_to_bytes,
+        when: overwrites_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "a hardware register is set twice",
+        source: "RDNA2 manual, 5.8",
+        on: gfx10,
+        first: sets_register,
+        second: sets_register,
+        when: same_hardware_register,
+        distance: WaitStates(1),
+    },
+    Rule {
+        name: "the denormal mode changes after a float atomic",
+        source: LLVM,
+        on: gfx10,
+        first: is_float_atomic,
+        second: |step| step.instruction.opcode == SDenormMode,
+        when: always,
+        distance: WaitStatesOrValu(3),
+    },
+    Rule {
+        name: "`v_permlane` follows `v_cmpx`",
+        source: "RDNA2 to RDNA4 manuals",
+        on: |processor| !gcn(processor),
+        first: valu_writes_exec,
+        second: |step| step.instruction.opcode.info().name.starts_with("v_permlane"),
+        when: always,
+        distance: OneValu,
+    },
+    Rule {
+        name: "the VALU reads a transcendental result",
+        source: LLVM,
+        on: |processor| processor.has(Features::TRANS_USE_HAZARD),
+        first: is_trans,
+        second: is_valu,
+        when: reads_vector_result,
+        distance: TransLatency,
+    },
+    Rule {
+        name: "a WMMA's result is a factor of the next",
+        source: "RDNA4 manual, 7.12.1",
+        on: |processor| processor.has(Features::WMMA),
+        first: |step| step.class == Class::Matrix,
+        second: |step| step.class == Class::Matrix,
+        when: |first, second| feeds(first, second, &[0, 1]),
+        distance: OneValu,
+    },
+];
