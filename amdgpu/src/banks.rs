@@ -48,6 +48,7 @@ impl BankTarget for Banks {
             // Addresses, and what the launch provides.
             G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE | G_AMDGPU_APERTURE => true,
             G_AMDGPU_WORKGROUP_ID_X | G_AMDGPU_WORKGROUP_ID_Y | G_AMDGPU_WORKGROUP_ID_Z => true,
+            G_AMDGPU_WAVE_ID => true,
             G_AMDGPU_DISPATCH_PTR | G_AMDGPU_QUEUE_PTR | G_AMDGPU_DISPATCH_ID => true,
             G_AMDGPU_KERNARG_SEGMENT_PTR | G_AMDGPU_IMPLICITARG_PTR => true,
             G_AMDGPU_ARGUMENT_SGPR | G_AMDGPU_STACK_ARGUMENTS | G_AMDGPU_S_BUFFER_LOAD => true,
@@ -74,7 +75,7 @@ impl BankTarget for Banks {
 
     #[inline]
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize> {
-        (opcode == G_AMDGPU_READLANE).then_some(1)
+        matches!(opcode, G_AMDGPU_READLANE | G_AMDGPU_S_SETREG).then_some(1)
     }
 
     #[inline]

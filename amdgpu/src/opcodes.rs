@@ -103,6 +103,20 @@ gisel::opcode_table! { gisel::ir::Opcode::FIRST_TARGET;
     G_AMDGPU_S_MEMREALTIME: [I64] = [] EFFECTS UNIFORM, "llvm.amdgcn.s.memrealtime";
     G_AMDGPU_S_GETREG: [I32] = [Imm] EFFECTS UNIFORM, "llvm.amdgcn.s.getreg";
     G_AMDGPU_S_GET_WAVEID: [I32] = [] EFFECTS UNIFORM, "llvm.amdgcn.s.get.waveid.in.workgroup";
+    G_AMDGPU_S_SETREG: [] = [Imm, I32] EFFECTS, "llvm.amdgcn.s.setreg";
+    G_AMDGPU_S_SETPRIO: [] = [Imm] EFFECTS, "llvm.amdgcn.s.setprio";
+    G_AMDGPU_S_SLEEP: [] = [Imm] EFFECTS, "llvm.amdgcn.s.sleep";
+    G_AMDGPU_S_BARRIER_SIGNAL: [] = [Imm] EFFECTS CONVERGENT, "llvm.amdgcn.s.barrier.signal";
+    G_AMDGPU_S_BARRIER_WAIT: [] = [Imm] EFFECTS CONVERGENT, "llvm.amdgcn.s.barrier.wait";
+    G_AMDGPU_WAVE_ID: [I32] = [], "llvm.amdgcn.wave.id";
+    /// Advice for LLVM's scheduler.
+    G_AMDGPU_SCHED_BARRIER: [] = [Imm] EFFECTS, "llvm.amdgcn.sched.barrier";
+    G_AMDGPU_SCHED_GROUP_BARRIER: [] = [Imm, Imm, Imm] EFFECTS, "llvm.amdgcn.sched.group.barrier";
+    G_AMDGPU_IGLP_OPT: [] = [Imm] EFFECTS, "llvm.amdgcn.iglp.opt";
+    G_AMDGPU_DS_SWIZZLE: [I32] = [I32, Imm] CONVERGENT DIVERGENT, "llvm.amdgcn.ds.swizzle";
+    /// Pairs of halves are words in legal code. The last operand says whether to clamp.
+    G_AMDGPU_FDOT2: [F32] = [X, X, F32, Imm], "llvm.amdgcn.fdot2";
+    G_AMDGPU_CVT_PKRTZ: [X] = [F32, F32], "llvm.amdgcn.cvt.pkrtz";
     G_AMDGPU_S_DCACHE_INV: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.inv";
     G_AMDGPU_S_DCACHE_INV_VOL: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.inv.vol";
     G_AMDGPU_S_DCACHE_WB: [] = [] EFFECTS, "llvm.amdgcn.s.dcache.wb";

@@ -108,8 +108,9 @@ pub const PRIVATE_BASE: PhysReg = PhysReg(7);
 
 /// The trap handler's registers, under the numbers that follow those of the SGPRs from gfx9 on.
 pub const TTMP7: PhysReg = sgprs(115, 1);
+pub const TTMP8: PhysReg = sgprs(116, 1);
 pub const TTMP9: PhysReg = sgprs(117, 1);
-const TRAP_NAMES: [(PhysReg, &str); 2] = [(TTMP7, "ttmp7"), (TTMP9, "ttmp9")];
+const TRAP_NAMES: [(PhysReg, &str); 3] = [(TTMP7, "ttmp7"), (TTMP8, "ttmp8"), (TTMP9, "ttmp9")];
 
 const SPECIAL_NAMES: [&str; 8] =
     ["exec", "exec_lo", "vcc", "vcc_lo", "scc", "m0", "src_shared_base", "src_private_base"];

@@ -94,13 +94,15 @@ fn instruction(template: &str, lanes: u32, rng: &mut Rng) -> String {
 fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
     // A few kinds at a time meet each other more often.
     let kinds: Vec<_> = (0..rng.usize(2..8)).map(|_| *rng.choice(templates).unwrap()).collect();
+    // Where paths meet, LLVM takes the distance on one and the passes of an MFMA on another.
+    let may_branch = kinds.iter().filter(|kind| kind.contains("V_MFMA")).count() < 2;
     let mut lines = Vec::new();
     for block in 0..BLOCKS {
         lines.push(format!("bb.{block}:"));
         for _ in 0..rng.u32(1..10) {
             lines.push(instruction(rng.choice(&kinds).unwrap(), lanes, rng));
         }
-        if rng.bool() {
+        if rng.bool() && may_branch {
             lines.push(format!("S_CBRANCH_EXECZ %bb.{}, implicit $exec", rng.usize(1..=BLOCKS)));
         }
         lines.push(format!("S_BRANCH %bb.{}", block + 1));
@@ -245,10 +247,7 @@ fn assert_cured(processor: &str, features: &str, more: &[&[&str]], percent: u32)
     let Some(llvm) = Llvm::find() else { return };
     let [ours, theirs] = check(&llvm, processor, features, more);
     println!("{processor} {features}: {ours} cures beside {theirs}");
-    assert!(
-        (theirs > 20 || percent == 0) && 100 * ours <= percent * theirs,
-        "{ours} cures, and LLVM has {theirs}"
-    );
+    assert!(theirs > 20 && 100 * ours <= percent * theirs, "{ours} cures, and LLVM has {theirs}");
 }
 
 #[test]
@@ -268,9 +267,12 @@ fn cdna() {
     assert_cured("gfx942", "", &[GFX9_ON, GCN, CDNA], 110);
 }
 
+/// LLVM has none of the manual's hazards here.
 #[test]
-fn gfx1030_needs_no_cures() {
-    assert_cured("gfx1030", "", &[GFX9_ON, RDNA], 0);
+fn gfx10() {
+    let Some(llvm) = Llvm::find() else { return };
+    let [ours, theirs] = check(&llvm, "gfx1030", "", &[GFX9_ON, RDNA]);
+    assert!(ours > 0 && theirs == 0, "{ours} cures, and LLVM has {theirs}");
 }
 
 #[test]
@@ -290,13 +292,16 @@ fn gfx12() {
     assert_cured("gfx1200", "+wavefrontsize64", &[GFX9_ON, RDNA], 120);
 }
 
-/// Each of the processor's MFMA instructions, among what else can touch its registers.
-fn assert_matrices_cured(name: &str, more: &[&str]) {
+/// The MFMA instructions with `shape` in their names, among what else can touch its registers.
+fn assert_matrices_cured(name: &str, shape: &str, more: &[&str]) {
     let processor = Processor::from_name(name).unwrap();
     let has_all_files = processor.has(Features::UNIFIED_VGPRS);
     let mut templates = Vec::new();
     for info in Pseudo::all().filter(|it| it.is_on(processor)).map(Pseudo::info) {
-        if info.name.starts_with("V_MFMA") && !info.name.contains("_mac") {
+        if info.name.starts_with("V_MFMA")
+            && info.name.contains(shape)
+            && !info.name.contains("_mac")
+        {
             let [sum, factor] = [0, 1].map(|at| info.operands[at].ty.bits() / 32);
             let files = if info.name.contains("vgprcd") { ["v", "v"] } else { ["a", "a"] };
             let [sum, a, b] = [(files[0], sum), ("v", factor), (files[1], factor)]
@@ -312,9 +317,24 @@ fn assert_matrices_cured(name: &str, more: &[&str]) {
 }
 
 #[test]
-fn mfma() {
-    assert_matrices_cured("gfx908", &[]);
-    for processor in ["gfx90a", "gfx942", "gfx950"] {
-        assert_matrices_cured(processor, CDNA);
+fn mfma_on_gfx908() {
+    // Here LLVM gives each MFMA the passes of the longest that is near.
+    for shape in ["_4X4X", "_16X16X", "_32X32X"] {
+        assert_matrices_cured("gfx908", shape, &[]);
     }
+}
+
+#[test]
+fn mfma_on_gfx90a() {
+    assert_matrices_cured("gfx90a", "", CDNA);
+}
+
+#[test]
+fn mfma_on_gfx942() {
+    assert_matrices_cured("gfx942", "", CDNA);
+}
+
+#[test]
+fn mfma_on_gfx950() {
+    assert_matrices_cured("gfx950", "", CDNA);
 }

@@ -17,6 +17,8 @@ pub struct Mode(pub u32);
 impl Mode {
     pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
+    /// An overflow of 16 or 8 bits gives the largest finite value.
+    pub const FP16_OVFL: u32 = 1 << 23;
     pub const GPR_INDEXING: u32 = 1 << 27;
     /// As LLVM sets it for a kernel: round to nearest even and keep denormals.
     pub const DEFAULT: Mode = Mode(0xf0 | Mode::DX10_CLAMP | Mode::IEEE);
@@ -48,6 +50,7 @@ impl Mode {
             flush_sources: fields & 0x10 == 0,
             flush_result: fields & 0x20 == 0,
             ieee: self.has(Mode::IEEE),
+            saturates: format == Format::F16 && self.has(Mode::FP16_OVFL),
         }
     }
 }
@@ -164,6 +167,7 @@ pub struct Arithmetic {
     pub flush_sources: bool,
     pub flush_result: bool,
     pub ieee: bool,
+    pub saturates: bool,
 }
 
 impl Arithmetic {
@@ -203,7 +207,7 @@ impl Arithmetic {
         };
         match units * unit {
             rounded if rounded.abs() <= self.format.largest() => rounded,
-            _ if stays_finite => self.format.largest().copysign(value),
+            _ if stays_finite || self.saturates => self.format.largest().copysign(value),
             _ => f64::INFINITY.copysign(value),
         }
     }

@@ -1,4 +1,4 @@
-//! Products of matrices, and the 8-bit floats that feed them.
+//! Products of matrices, and the narrow floats that feed them.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, spread, tuple};
 use crate::opcodes::*;
@@ -106,4 +106,19 @@ pub fn convert(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outc
     };
     let lanes = [0, 1].map(|lane| widen(b, opcode, 2 * (op.uses[1].imm() & 1) + lane));
     Ok(b.vector_of(op.ty, &lanes).into())
+}
+
+/// An instruction that takes or gives pairs of halves, which become words.
+pub fn on_pairs(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
+    let takes_pairs = op.opcode == G_AMDGPU_FDOT2;
+    let pair = if takes_pairs { b.ty(op.reg(0)) } else { op.ty };
+    if pair.bits() != 32 {
+        return Err(WRONG_ARGUMENTS);
+    }
+    if takes_pairs {
+        let uses = [b.word(op.reg(0)).into(), b.word(op.reg(1)).into(), op.uses[2], op.uses[3]];
+        return Ok(b.legal(&Op { uses: &uses, ..*op }));
+    }
+    let word = b.legal(&Op { ty: Type::I32, ..*op }).0;
+    Ok(b.value_from(op.ty, &[word]).into())
 }

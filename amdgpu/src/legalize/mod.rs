@@ -113,6 +113,10 @@ impl Amdgpu<'_> {
             }
             G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
             G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
+            G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_WAIT | G_AMDGPU_WAVE_ID => {
+                waves::within_group(b, op, processor)
+            }
+            G_AMDGPU_FDOT2 | G_AMDGPU_CVT_PKRTZ => matrix::on_pairs(b, op),
             _ => waves::exchange(b, op, processor),
         }
     }

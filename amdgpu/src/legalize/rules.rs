@@ -178,7 +178,14 @@ fn intrinsics(rules: &mut Rules, has: Abilities, wave: WaveSize) {
     ]).custom();
     rules.for_opcodes(&[
         G_AMDGPU_CVT_F32_FP8, G_AMDGPU_CVT_F32_BF8, G_AMDGPU_CVT_PK_FP8_F32, G_AMDGPU_CVT_PK_BF8_F32,
+        G_AMDGPU_S_BARRIER_SIGNAL, G_AMDGPU_S_BARRIER_WAIT, G_AMDGPU_WAVE_ID,
     ]).custom().legal();
+    rules.for_opcodes(&[G_AMDGPU_FDOT2]).custom().legal();
+    rules.for_opcodes(&[G_AMDGPU_CVT_PKRTZ]).custom().legal_for(&[I32]);
+    rules.for_opcodes(&[
+        G_AMDGPU_S_SETREG, G_AMDGPU_S_SETPRIO, G_AMDGPU_S_SLEEP, G_AMDGPU_DS_SWIZZLE,
+        G_AMDGPU_SCHED_BARRIER, G_AMDGPU_SCHED_GROUP_BARRIER, G_AMDGPU_IGLP_OPT,
+    ]).legal();
     rules.for_opcodes(&[G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16]).custom().legal_for(&[I32]);
     rules.for_opcodes(&[
         G_AMDGPU_ARGUMENT_SGPR, G_AMDGPU_STACK_ARGUMENTS,

@@ -32,6 +32,20 @@ pub fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
     }
 }
 
+/// gfx12's number of a wave in its work-group, and the halves of its barrier.
+pub fn within_group(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    if processor.generation != Generation::Gfx12 {
+        return Err("only gfx12 has it");
+    }
+    match op.uses {
+        [] => Ok(b.legal(op)),
+        [barrier] if barrier.imm() as i16 == -1 => {
+            Ok(b.legal(&Op { uses: &[Operand::Imm(-1)], ..*op }))
+        }
+        _ => Err("only barrier -1, the work-group's, is supported"),
+    }
+}
+
 /// Whether `control` names a pattern of data-parallel primitives that this processor has.
 fn has_pattern(control: i64, processor: &Processor) -> bool {
     let pattern = u32::try_from(control).ok().and_then(DppControl::from_code);

@@ -21,9 +21,8 @@ pub fn check_selected(body: &Body, syntax: &Syntax) -> Result<()> {
             let checked = check(body, inst, syntax).and(follow_scc(body, inst, &mut has_scc));
             checked.map_err(|fault| blame((inst, fault)))?;
         }
-        check_exits(body, block).map_err(blame)?;
     }
-    Ok(())
+    check_exits(body).map_err(blame)
 }
 
 /// The bank and the width in words of a register that has them.

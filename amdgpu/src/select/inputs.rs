@@ -16,7 +16,12 @@ use smallvec::SmallVec;
 pub enum Wanted {
     Input(Input),
     Argument(PhysReg),
+    WaveId,
 }
+
+/// The field of `ttmp8` that numbers a wave in its work-group.
+const WAVE_ID_SHIFT: u32 = 25;
+const WAVE_ID_BITS: u32 = 5;
 
 fn input_of(opcode: Opcode) -> Option<Input> {
     Some(match opcode {
@@ -47,6 +52,7 @@ impl Amdgpu<'_> {
                     _ => return Err(Error::unsupported(cx.loc(), "no argument is passed there")),
                 }
             }
+            G_AMDGPU_WAVE_ID => Wanted::WaveId,
             opcode => match input_of(opcode) {
                 Some(input) => Wanted::Input(input),
                 None => return Ok(false),
@@ -89,6 +95,8 @@ impl Amdgpu<'_> {
                     return Err(Error::unsupported(prologue.loc_of(result), cause));
                 }
                 Wanted::Argument(reg) => prologue.read(result, Place { reg, field: None }),
+                Wanted::WaveId => prologue
+                    .read(result, Place { reg: registers::TTMP8, field: Some(WAVE_ID_SHIFT) }),
                 Wanted::Input(input) if abi::is_always_zero(input, prologue.function) => {
                     prologue.zero(result)
                 }
@@ -156,9 +164,10 @@ impl Prologue<'_> {
         let Some(shift) = place.field else {
             return self.push(op::COPY, result, &physical, result);
         };
-        if place.reg == registers::TTMP7 {
+        if matches!(place.reg, registers::TTMP7 | registers::TTMP8) {
+            let bits = if place.reg == registers::TTMP7 { WORKGROUP_ID_BITS } else { WAVE_ID_BITS };
             let both = self.copy(place, Bank::Scalar, result).into();
-            let field = Operand::Imm((WORKGROUP_ID_BITS << 16 | shift).into());
+            let field = Operand::Imm((bits << 16 | shift).into());
             return self.push(opcode(Pseudo::S_BFE_U32), result, &[both, field], result);
         }
         let packed = self.packed_ids.unwrap_or_else(|| self.copy(place, Bank::Vector, result));

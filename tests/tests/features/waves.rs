@@ -219,6 +219,56 @@ fn lanes_are_read_counted_and_permuted() {
     }
 }
 
+/// Triton writes these in its loops of products, its shuffles and its conversions.
+#[test]
+fn hints_change_nothing_and_single_instructions_keep_their_meaning() {
+    let input = scrambled(64);
+    let kernels = [
+        (
+            "call void @llvm.amdgcn.s.setprio(i16 1)
+             call void @llvm.amdgcn.sched.barrier(i32 0)
+             %v = call i32 @llvm.amdgcn.ds.swizzle(i32 %x, i32 16415)
+             call void @llvm.amdgcn.sched.group.barrier(i32 8, i32 1, i32 0)
+             call void @llvm.amdgcn.s.sleep(i32 1)",
+            each_item(|id| input[id ^ 16]),
+        ),
+        (
+            "%f = uitofp i32 %id to float
+             %pair = call <2 x half> @llvm.amdgcn.cvt.pkrtz(float %f, float 2051.0)
+             %dot = call float @llvm.amdgcn.fdot2(<2 x half> %pair, <2 x half> <half 3.0, half 2.0>, float %f, i1 false)
+             %v = fptoui float %dot to i32
+             call void @llvm.amdgcn.iglp.opt(i32 0)",
+            each_item(|id| 4 * id as u32 + 4100),
+        ),
+        (
+            "call void @llvm.amdgcn.s.setreg(i32 1473, i32 1)
+             %again = load volatile i32, ptr addrspace(1) %at
+             %large = or i32 %again, 1048576
+             %f = uitofp i32 %large to float
+             %h = fptrunc float %f to half
+             %bits = bitcast half %h to i16
+             %v = zext i16 %bits to i32",
+            each_item(|_| 0x7bff),
+        ),
+    ];
+    for processor in &CLIENTS[1..] {
+        all_compute(
+            processor,
+            kernels.iter().map(|(lines, words)| (lines.to_string(), words.clone())),
+        );
+    }
+}
+
+#[test]
+fn gfx12_numbers_its_waves_and_splits_its_barrier() {
+    let lines = "call void @llvm.amdgcn.s.barrier.signal(i32 -1)
+                 %v = call i32 @llvm.amdgcn.wave.id()
+                 call void @llvm.amdgcn.s.barrier.wait(i16 -1)";
+    all_compute("gfx1200", [(lines.into(), each_item(|id| id as u32 / 32))].into_iter());
+    refuses("gfx1100", &exchange(lines), "only gfx12");
+    refuses("gfx1200", &exchange(&lines.replace("i32 -1", "i32 2")), "only barrier -1");
+}
+
 /// Triton masks an access by giving it an offset past the end of the buffer.
 #[test]
 fn masked_accesses_read_zero_and_write_nothing() {

@@ -2,7 +2,7 @@
 
 use super::{Inputs, Meaning};
 use crate::bits::Bits;
-use crate::float::{Format, power_of_two};
+use crate::float::{Format, Mode, power_of_two};
 use gisel_amdgpu_isa::{Features, Modifiers, Opcode, Processor};
 
 const SIGN: u8 = 0x80;
@@ -72,8 +72,11 @@ fn widen<const WIDE: bool, const FNUZ: bool>(inputs: &Inputs) -> Bits {
 
 fn narrow<const WIDE: bool, const FNUZ: bool>(inputs: &Inputs) -> Bits {
     let tiny = Tiny { is_wide: WIDE, is_fnuz: FNUZ };
+    let saturates = inputs.mode.has(Mode::FP16_OVFL);
+    let limit = if saturates { tiny.value(tiny.largest()) } else { f64::INFINITY };
     let [low, high] = [0, 1].map(|index| {
-        let convert = |[bits]: [u64; 1]| tiny.bits(Format::F32.value(bits)).into();
+        let convert =
+            |[bits]: [u64; 1]| tiny.bits(Format::F32.value(bits).clamp(-limit, limit)).into();
         Bits::whole([inputs.sources[index]], convert).zext(8)
     });
     let half = if inputs.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 { 16 } else { 0 };
