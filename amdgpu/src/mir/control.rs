@@ -1,8 +1,9 @@
 //! Checks how selected blocks end, and that lanes which are made to wait run again.
 
 use crate::select::opcode;
-use gisel::ir::{Block, Body, Inst, Opcode};
+use gisel::ir::{Block, Body, Inst, Opcode, Operand};
 use gisel_amdgpu_isa::Pseudo;
+use hashbrown::HashSet;
 
 const BRANCH: Opcode = opcode(Pseudo::S_BRANCH);
 const IF: Opcode = opcode(Pseudo::SI_IF);
@@ -10,8 +11,22 @@ const ELSE: Opcode = opcode(Pseudo::SI_ELSE);
 const LOOP: Opcode = opcode(Pseudo::SI_LOOP);
 const END: Opcode = opcode(Pseudo::SI_END_CF);
 
-/// Checks the terminators of a block whose instructions have the operands that they need.
-pub fn check_exits(body: &Body, block: Block) -> Result<(), (Inst, String)> {
+/// Checks the terminators of code whose instructions have the operands that they need.
+pub fn check_exits(body: &Body) -> Result<(), (Inst, String)> {
+    let mut resumed = HashSet::new();
+    for block in body.blocks() {
+        let ends = body.insts(block).iter().filter(|&&it| matches!(body.opcode(it), END | ELSE));
+        resumed.extend(ends.map(|&inst| (body.uses(inst)[0], block)));
+    }
+    body.blocks().try_for_each(|block| check_block(body, block, &resumed))
+}
+
+/// `resumed` has each mask with the block in which its lanes run again.
+fn check_block(
+    body: &Body,
+    block: Block,
+    resumed: &HashSet<(Operand, Block)>,
+) -> Result<(), (Inst, String)> {
     let target = |inst| body.uses(inst).iter().find_map(|operand| operand.as_block());
     let terminators = body.terminators(block);
     for (position, &inst) in terminators.iter().enumerate() {
@@ -27,11 +42,7 @@ pub fn check_exits(body: &Body, block: Block) -> Result<(), (Inst, String)> {
             LOOP => (body.uses(inst)[0], target(terminators[position + 1])),
             _ => continue,
         };
-        let resumes = |&inst: &Inst| {
-            matches!(body.opcode(inst), END | ELSE) && body.uses(inst).first() == Some(&mask)
-        };
-        let mut joined = join.into_iter().flat_map(|join| body.insts(join));
-        if !joined.any(resumes) {
+        if !join.is_some_and(|join| resumed.contains(&(mask, join))) {
             return Err((inst, "needs an SI_END_CF of its mask where its lanes go on".into()));
         }
     }

@@ -115,19 +115,30 @@ impl Body {
         self.block_count = 0;
     }
 
+    /// Makes room for so many more instructions of the usual size.
+    pub fn reserve(&mut self, insts: usize) {
+        self.insts.reserve(insts);
+        self.regs.reserve(insts);
+        self.operands.reserve(4 * insts);
+    }
+
     /// The operands of all instructions that were made.
     pub fn operand_count(&self) -> usize {
         self.operands.len()
     }
 
     /// Fails once the code has grown past the limits.
+    #[inline]
     pub fn check_size(&self, loc: Loc) -> Result<()> {
-        if self.insts.len() <= MAX_INSTRUCTIONS && self.operands.len() <= MAX_OPERANDS {
-            return Ok(());
-        }
-        let limits = format!("{MAX_INSTRUCTIONS} instructions or {MAX_OPERANDS} operands");
-        Err(Error::limit(loc, format!("the function grows past the limit of {limits}")))
+        let fits = self.insts.len() <= MAX_INSTRUCTIONS && self.operands.len() <= MAX_OPERANDS;
+        if fits { Ok(()) } else { Err(too_large(loc)) }
     }
+}
+
+#[cold]
+fn too_large(loc: Loc) -> Error {
+    let limits = format!("{MAX_INSTRUCTIONS} instructions or {MAX_OPERANDS} operands");
+    Error::limit(loc, format!("the function grows past the limit of {limits}"))
 }
 
 /// Registers.
@@ -451,7 +462,11 @@ impl Body {
         for (index, &block) in order.iter().enumerate() {
             renamed[block] = Block::new(index);
         }
-        self.lists = order.iter().map(|&block| std::mem::take(self.insts_mut(block))).collect();
+        let mut lists = Vec::with_capacity(self.lists.len());
+        lists.extend(order.iter().map(|&block| std::mem::take(self.insts_mut(block))));
+        self.lists.iter_mut().for_each(Vec::clear);
+        lists.extend(self.lists.drain(..).filter(|list| list.capacity() > 0));
+        self.lists = lists;
         self.block_count = order.len();
         for block in self.blocks() {
             for position in 0..self.phis(block).len() {

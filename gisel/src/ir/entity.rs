@@ -119,6 +119,10 @@ impl<K: Entity, V> SideTable<K, V> {
         self.values.len()
     }
 
+    pub fn reserve(&mut self, more: usize) {
+        self.values.reserve(more);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

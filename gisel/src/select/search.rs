@@ -71,7 +71,7 @@ impl<'a, T: Rules> Search<'a, T> {
     }
 
     /// The operand's definition. The rule compiler lets trees accept only opcodes that may be folded.
-    #[inline]
+    #[inline(always)]
     pub fn def(&self, inst: Inst, index: usize) -> Option<(Inst, Opcode)> {
         self.cx.first_result_of(self.reg(inst, index)?).map(|def| (def, self.opcode(def)))
     }
@@ -217,7 +217,7 @@ impl<'a, T: Rules> Search<'a, T> {
         (inst, digits as usize - 1)
     }
 
-    #[inline]
+    #[inline(always)]
     fn at(&self, path: Path) -> Operand {
         let (inst, index) = self.locate(path);
         self.operand(inst, index)

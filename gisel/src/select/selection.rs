@@ -12,6 +12,7 @@ pub(super) struct Facts {
     /// These two are `NONE` unless it is the result of a view, so that the table is quick to fill.
     origin: Reg,
     storage: Reg,
+    /// The instruction whose first result is its origin.
     first_result_of: Inst,
     /// Counted on origins, and without the copies and casts that lead to them.
     uses: u16,
@@ -127,16 +128,17 @@ impl Selection<'_> {
 
     #[inline]
     pub(super) fn first_result_of(&self, reg: Reg) -> Option<Inst> {
-        let facts = self.facts.get(self.origin(reg))?;
+        let facts = self.facts.get(reg)?;
         (facts.first_result_of != Inst::NONE).then_some(facts.first_result_of)
     }
 
     /// The operands of [`Selection::def`], if it has this opcode and gives the type of `reg`.
     #[inline]
     pub fn defined_by(&self, reg: Reg, opcode: Opcode) -> Option<&[Operand]> {
-        let origin = self.origin(reg);
-        let operands = self.body.defined_by(origin, opcode)?;
-        (self.body.ty(origin) == self.body.ty(reg) && self.def(reg).is_some()).then_some(operands)
+        let inst = self.first_result_of(reg).filter(|&inst| self.body.opcode(inst) == opcode)?;
+        let may_fold = opcode != op::PHI && !self.body.dialect.props(opcode).intersects(PINNED);
+        let is_uncast = self.body.ty(self.origin(reg)) == self.body.ty(reg);
+        (may_fold && is_uncast).then(|| self.body.uses(inst))
     }
 
     /// How many operands of the generic code read the origin of `reg`, up to 65,535.
@@ -262,6 +264,7 @@ fn record(target: &impl Target, body: &Body, facts: &mut SideTable<Reg, Facts>, 
         if view == View::Transparent {
             let origin = or(facts[source].origin, source);
             facts[result].origin = origin;
+            facts[result].first_result_of = facts[source].first_result_of;
             // A phi earlier in the layout may have counted a use of the view.
             facts[origin].uses = facts[origin].uses.saturating_add(facts[result].uses);
             return;

@@ -4,6 +4,7 @@
 //! checks what is the same on every target. Legality and the operands of machine instructions are
 //! the target's to check afterwards.
 
+mod common;
 mod memory;
 mod operation;
 mod shapes;
@@ -133,6 +134,10 @@ impl Verifier {
             self.cfg.preds(block).iter().for_each(|&pred| self.precedes[pred] = block);
         }
         for (position, &inst) in insts.iter().enumerate() {
+            if place.stage < Stage::Selected && self.accepts_quickly(place, block, inst) {
+                debug_assert_eq!(place.check_instruction(block, inst), Ok(()));
+                continue;
+            }
             let mut check = || {
                 if position < phis {
                     self.check_phi_inputs(body, block, inst)?;
@@ -154,6 +159,30 @@ impl Verifier {
             check().map_err(|fault| (inst, fault))?;
         }
         Ok(())
+    }
+
+    /// Takes a common instruction that is right in every way, and leaves any other untouched.
+    #[inline]
+    fn accepts_quickly(&mut self, place: &Place, block: Block, inst: Inst) -> bool {
+        let body = &place.function.body;
+        let ty = |reg| {
+            let home = *self.homes.get(reg)?;
+            let is_here =
+                home == block || home != Block::NONE && self.dominators.dominates(home, block);
+            is_here.then(|| body.ty(reg))
+        };
+        if !common::is_well_formed(body, inst, ty) {
+            return false;
+        }
+        let &[Operand::Reg(reg)] = body.defs(inst) else { return true };
+        let is_fresh = self.homes[reg] == Block::NONE
+            && body.def(reg) == inst
+            && body.class(reg).is_none()
+            && (place.stage != Stage::BanksSelected || body.bank(reg).is_some());
+        if is_fresh {
+            self.homes[reg] = block;
+        }
+        is_fresh
     }
 
     fn check_phi_inputs(&mut self, body: &Body, block: Block, phi: Inst) -> Check {

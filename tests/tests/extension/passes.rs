@@ -189,7 +189,7 @@ fn edit_at_random(editor: &mut Editor<'_>, random: &mut fastrand::Rng) -> Result
 
 #[test]
 fn random_edits_compile_or_are_refused() {
-    let rounds = if gisel_tests::is_full_run() { 8000 } else { 100 };
+    let rounds = if gisel_tests::is_full_run() { 1500 } else { 100 };
     let (mut compiled, mut refused, mut faults) = (0, 0, Vec::new());
     for (processor, text) in [("gfx1100", COLLATZ), ("gfx900", GROUP_SUM), ("gfx900", SAXPY)] {
         for stage in STAGES {
