@@ -1,20 +1,18 @@
 //! The register allocator, on random control flow and on kernels that strain it.
 //!
-//! The symbolic checker sees every allocation. Where the simulator runs the processor, the code must
-//! also compute what the interpreter does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
+//! The symbolic checker sees every allocation, and the code must also compute what the interpreter
+//! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
 use arbitrary::Unstructured;
 use gisel_amdgpu::allocate::{Allocation, Allocator};
 use gisel_amdgpu::{Context, Error, ErrorKind, Stage, Target};
 use gisel_amdgpu_run::Runner;
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};
-use gisel_tests::SIMULATED;
 use gisel_tests::control_flow::Program;
+use gisel_tests::{EXECUTED, SIMULATED};
 use std::fmt::Write;
 use std::ops::Range;
 
-/// Their scratch, alignment rules and register files differ from those of the simulated ones.
-const OTHERS: [&str; 4] = ["gfx803", "gfx942", "gfx1030", "gfx1200"];
 const LANES: u32 = 64;
 
 fn seeds(usual: Range<u64>) -> Range<u64> {
@@ -72,11 +70,12 @@ fn allocate(processor: &str, text: &str, starves: bool) -> Result<Allocation, Er
 
 #[test]
 fn random_control_flow_computes_the_same() {
-    let settings = [("gfx900", ""), ("gfx1100", ""), ("gfx1100", "+wavefrontsize64")];
-    let starved =
-        |starved| settings.map(|(processor, features)| context(processor, features, starved));
+    let settings = EXECUTED.map(|it| (it, "")).into_iter().chain([("gfx1100", "+wavefrontsize64")]);
+    let starved = |starved| {
+        settings.clone().map(move |(processor, features)| context(processor, features, starved))
+    };
     let mut contexts: Vec<Context> = [false, true].into_iter().flat_map(starved).collect();
-    let failures: Vec<String> = (seeds(0..120))
+    let failures: Vec<String> = (seeds(0..140))
         .filter_map(|seed| {
             let (program, index) = (program(seed), seed as usize % contexts.len());
             let cause = simulate(&mut contexts[index], &program.text, &program.launch).err()?;
@@ -86,15 +85,6 @@ fn random_control_flow_computes_the_same() {
         })
         .collect();
     assert!(failures.is_empty(), "{} failed:\n{}", failures.len(), failures.join("\n"));
-}
-
-#[test]
-fn other_generations_pass_the_checker() {
-    for seed in seeds(200..240) {
-        let processor = OTHERS[seed as usize % OTHERS.len()];
-        let result = allocate(processor, &program(seed).text, seed / 4 % 2 == 1);
-        assert!(result.is_ok(), "seed {seed} on {processor}: {result:?}");
-    }
 }
 
 /// A kernel that takes `count` values, uniform or not, through a divergent loop in which each takes
@@ -164,7 +154,7 @@ fn cycles_spills_and_far_slots_keep_every_value() {
             let result = simulate(&mut context(processor, "", false), &text, &launch);
             assert_eq!(result, Ok(()), "{processor}: {count} {is_uniform} {frame}");
         }
-        for processor in OTHERS.into_iter().filter(|_| count < 500) {
+        for processor in ["gfx803", "gfx942", "gfx1200"].into_iter().filter(|_| count < 500) {
             let found = allocate(processor, &text, false).unwrap();
             let spills = if is_uniform { found.sgpr_spills } else { found.vgpr_spills };
             assert_eq!(spills > 0, count > 8, "{processor}: {count} {is_uniform} {frame}");
@@ -199,6 +189,15 @@ fn listing(processor: &str, text: &str) -> Vec<String> {
     text.lines().map(str::trim).filter(is_instruction).map(String::from).collect()
 }
 
+/// How many moves there are within a file.
+fn copies(lines: &[String]) -> usize {
+    let is_copy = |half: &&str| {
+        let source = half.rsplit(' ').next().unwrap();
+        half.contains("_mov_b") && !source.starts_with("vcc") && source[..1] == half[..1]
+    };
+    lines.iter().flat_map(|line| line.split(" :: ")).filter(is_copy).count()
+}
+
 #[test]
 fn a_simple_loop_needs_no_copies() {
     let text = "
@@ -225,12 +224,8 @@ fn a_simple_loop_needs_no_copies() {
         }";
     for processor in SIMULATED {
         let lines = listing(processor, text);
-        let is_copy = |line: &&String| {
-            let source = line.rsplit(' ').next().unwrap();
-            line[1..].starts_with("_mov_b") && source[..1] == line[..1]
-        };
         assert!(lines.len() > 10);
-        assert_eq!(lines.iter().find(is_copy), None, "{processor}: {lines:#?}");
+        assert_eq!(copies(&lines), 0, "{processor}: {lines:#?}");
     }
 }
 
@@ -244,4 +239,119 @@ fn a_callable_function_leaves_the_registers_of_its_caller_alone() {
     let vgprs: Vec<u32> = vgprs.collect();
     assert!(vgprs.iter().any(|&number| number > 48));
     assert_eq!(vgprs.iter().find(|&&number| number >= 40 && number / 8 % 2 == 1), None);
+}
+
+#[test]
+fn independent_chains_are_interleaved_for_dual_issue() {
+    let mut text = String::from(
+        "define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %at = getelementptr <8 x float>, ptr addrspace(1) %p, i32 %id
+          %r0 = load <8 x float>, ptr addrspace(1) %at\n",
+    );
+    for chain in 0..8 {
+        writeln!(text, "%x{chain}.0 = extractelement <8 x float> %r0, i32 {chain}").unwrap();
+        for (step, operation) in ["fmul", "fadd", "fmul", "fadd"].into_iter().enumerate() {
+            let next = step + 1;
+            writeln!(text, "%x{chain}.{next} = {operation} float %x{chain}.{step}, 3.0").unwrap();
+        }
+        let next = chain + 1;
+        writeln!(
+            text,
+            "%r{next} = insertelement <8 x float> %r{chain}, float %x{chain}.4, i32 {chain}"
+        )
+        .unwrap();
+    }
+    text += "store <8 x float> %r8, ptr addrspace(1) %at\nret void\n}";
+    let lines = listing("gfx1100", &text);
+    let pairs = lines.iter().filter(|line| line.starts_with("v_dual_")).count();
+    assert!(pairs >= 14 && copies(&lines) == 0, "{lines:#?}");
+}
+
+/// A kernel that loads `count` sums of 16 words, adds a product to each `%n` times, and stores them.
+fn sums(count: u32) -> (String, Launch) {
+    let mut text = String::from(
+        r#"define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %n) "amdgpu-flat-work-group-size"="64,64" {
+        entry:
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %own = getelementptr <16 x float>, ptr addrspace(1) %p, i32 %id
+        "#,
+    );
+    let each = |text: &mut String, line: &str| {
+        for sum in 0..count {
+            let line = line.replace("@K", &format!("{}.0", sum + 1)).replace('#', &sum.to_string());
+            writeln!(text, "{}", line.replace("SUM", "<16 x float>")).unwrap();
+        }
+    };
+    each(&mut text, "%at# = getelementptr [64 x SUM], ptr addrspace(1) %own, i32 #");
+    each(&mut text, "%first# = load SUM, ptr addrspace(1) %at#");
+    text += "br label %loop\nloop:\n%i = phi i32 [0, %entry], [%next, %loop]\n";
+    each(&mut text, "%old# = phi SUM [%first#, %entry], [%new#, %loop]");
+    each(
+        &mut text,
+        "%new# = call SUM @llvm.amdgcn.mfma.f32.32x32x2f32(float 1.0, float @K, SUM %old#, i32 0, i32 0, i32 0)",
+    );
+    text += "%next = add i32 %i, 1\n%more = icmp ult i32 %next, %n\n";
+    text += "br i1 %more, label %loop, label %done\ndone:\n";
+    each(&mut text, "store SUM %new#, ptr addrspace(1) %at#");
+    text += "ret void\n}";
+    let words = (0..count * 16 * LANES).flat_map(|index| (index as f32).to_le_bytes());
+    let args =
+        vec![Arg::Buffer(Buffer::new(words.collect())), Arg::Value(3u32.to_le_bytes().into())];
+    (text, Launch::new("k", [LANES, 1, 1], [LANES, 1, 1], args))
+}
+
+#[test]
+fn sums_go_in_agprs_where_they_must_or_vgprs_run_out() {
+    for (processor, count, starved, uses_agprs, spills) in [
+        ("gfx908", 2, false, true, false),
+        ("gfx908", 17, false, true, true),
+        ("gfx908", 3, true, true, true),
+        ("gfx90a", 2, false, false, false),
+        ("gfx90a", 16, false, true, false),
+        ("gfx942", 20, false, true, false),
+        ("gfx950", 3, true, true, true),
+    ] {
+        let case = format!("{processor} with {count} sums");
+        let (text, mut launch) = sums(count);
+        let found = allocate(processor, &text, starved).unwrap();
+        assert_eq!((found.agprs != 0, found.vgpr_spills != 0), (uses_agprs, spills), "{case}");
+        let object = context(processor, "", starved).compile_object(&text).unwrap();
+        Simulator::load(&object.bytes).unwrap().launch(&mut launch).unwrap();
+        // Each of three rounds adds two products of 1 and the sum's number.
+        let sum = |index: u32| (index + 6 * (index / (16 * LANES) + 1)) as f32;
+        let expected = (0..count * 16 * LANES).flat_map(|index| sum(index).to_le_bytes());
+        assert!(launch.buffer(0).unwrap().bytes.iter().copied().eq(expected), "{case}");
+    }
+}
+
+#[test]
+fn a_loop_of_matrix_instructions_moves_no_sum() {
+    for (processor, count) in [("gfx908", 4), ("gfx942", 4), ("gfx942", 20)] {
+        let lines = listing(processor, &sums(count).0);
+        let is_product = |line: &String| line.starts_with("v_mfma");
+        let (first, last) = (
+            lines.iter().position(is_product),
+            lines.iter().position(|it| it.starts_with("s_cbranch")),
+        );
+        let body = &lines[first.unwrap()..last.unwrap()];
+        let has_move = body.iter().any(|line| line.starts_with("v_accvgpr"));
+        assert!(!has_move && copies(body) == 0, "{processor}: {body:#?}");
+    }
+}
+
+#[test]
+fn vgprs_are_spilled_to_agprs_before_scratch() {
+    let small = r#""amdgpu-flat-work-group-size"="64,64""#;
+    for (processor, count, attributes, waves, overflows) in [
+        ("gfx908", 70, "", 4, false),
+        ("gfx908", 150, "", 4, true),
+        ("gfx942", 270, small, 1, false),
+    ] {
+        let (text, launch) = carousel(count, false, 1, attributes);
+        let found = allocate(processor, &text, false).unwrap();
+        assert!(found.agprs != 0 && found.occupancy == waves, "{processor}: {found:?}");
+        assert_eq!(found.scratch_bytes > 4, overflows, "{processor}: {found:?}");
+        assert_eq!(simulate(&mut context(processor, "", false), &text, &launch), Ok(()));
+    }
 }

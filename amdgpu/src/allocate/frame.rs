@@ -24,6 +24,19 @@ const STACK_ALIGNMENT: u64 = 16;
 pub const IMMEDIATE_OFFSETS: u32 = 4096;
 /// The `s_setreg_b32` operands for all of FLAT_SCRATCH_LO and FLAT_SCRATCH_HI.
 const FLAT_SCRATCH_FIELDS: [i64; 2] = [20 | 31 << 11, 21 | 31 << 11];
+/// The load and the store of one to four words, without a base and with one.
+const DIRECT_SPILLS: [[Pseudo; 2]; 4] = [
+    [Pseudo::SCRATCH_LOAD_DWORD_ST, Pseudo::SCRATCH_STORE_DWORD_ST],
+    [Pseudo::SCRATCH_LOAD_DWORDX2_ST, Pseudo::SCRATCH_STORE_DWORDX2_ST],
+    [Pseudo::SCRATCH_LOAD_DWORDX3_ST, Pseudo::SCRATCH_STORE_DWORDX3_ST],
+    [Pseudo::SCRATCH_LOAD_DWORDX4_ST, Pseudo::SCRATCH_STORE_DWORDX4_ST],
+];
+const BASED_SPILLS: [[Pseudo; 2]; 4] = [
+    [Pseudo::SCRATCH_LOAD_DWORD_SADDR, Pseudo::SCRATCH_STORE_DWORD_SADDR],
+    [Pseudo::SCRATCH_LOAD_DWORDX2_SADDR, Pseudo::SCRATCH_STORE_DWORDX2_SADDR],
+    [Pseudo::SCRATCH_LOAD_DWORDX3_SADDR, Pseudo::SCRATCH_STORE_DWORDX3_SADDR],
+    [Pseudo::SCRATCH_LOAD_DWORDX4_SADDR, Pseudo::SCRATCH_STORE_DWORDX4_SADDR],
+];
 
 /// How one function reaches its frame.
 #[derive(Clone, Copy)]
@@ -34,6 +47,9 @@ pub struct Frame {
     /// The size of its objects, which is where spill slots start.
     pub object_bytes: u32,
 }
+
+/// The direct forms that have been looked up by name.
+type DirectForms = SmallVec<[(Pseudo, Option<Pseudo>); 8]>;
 
 /// An instruction with the operands that are named, and defaults for the rest.
 pub fn build(
@@ -97,12 +113,17 @@ impl Frame {
             frame.object_bytes = frame.check_size(end, function.loc)?.next_multiple_of(4);
             offsets[slot] = start as i64;
         }
+        let (mut list, mut forms) = (Vec::new(), DirectForms::new());
         for block in body.blocks() {
-            for inst in std::mem::take(body.insts_mut(block)) {
-                let mut list = std::mem::take(body.insts_mut(block));
-                frame.resolve(body, inst, &offsets, &mut list)?;
-                *body.insts_mut(block) = list;
+            list.clear();
+            for position in 0..body.insts(block).len() {
+                let inst = body.insts(block)[position];
+                match body.uses(inst).iter().any(|it| matches!(it, Operand::Slot(_))) {
+                    true => frame.resolve(body, inst, &offsets, &mut forms, &mut list)?,
+                    false => list.push(inst),
+                }
             }
+            std::mem::swap(body.insts_mut(block), &mut list);
         }
         Ok(frame)
     }
@@ -131,6 +152,7 @@ impl Frame {
         body: &mut Body,
         inst: Inst,
         offsets: &SideTable<Slot, i64>,
+        forms: &mut DirectForms,
         list: &mut Vec<Inst>,
     ) -> Result<()> {
         let loc = body.loc(inst);
@@ -145,7 +167,7 @@ impl Frame {
                 body.uses_mut(inst)[index] = Operand::Imm(offsets[slot]);
             } else if wanted
                 .is_some_and(|it| matches!(it.name, OperandName::Vaddr | OperandName::Saddr))
-                && let Some(direct) = pseudo.and_then(|pseudo| self.direct_form(pseudo))
+                && let Some(direct) = pseudo.and_then(|pseudo| self.direct_form(pseudo, forms))
                 && let Some(offset) = folded_offset(body, inst, offsets[slot])
             {
                 folded = Some((direct, offset));
@@ -159,7 +181,7 @@ impl Frame {
             list.push(inst);
             return Ok(());
         };
-        let mut named = vec![(OperandName::Offset, Operand::Imm(offset))];
+        let mut named = SmallVec::<[_; 12]>::from_slice(&[(OperandName::Offset, offset.into())]);
         if !self.is_kernel {
             let base = Operand::Phys(STACK_POINTER);
             named.extend([(OperandName::Soffset, base), (OperandName::Saddr, base)]);
@@ -172,7 +194,16 @@ impl Frame {
     }
 
     /// The form of a private access whose address is the frame's start plus an immediate.
-    fn direct_form(&self, pseudo: Pseudo) -> Option<Pseudo> {
+    fn direct_form(&self, pseudo: Pseudo, forms: &mut DirectForms) -> Option<Pseudo> {
+        if let Some(known) = forms.iter().find(|known| known.0 == pseudo) {
+            return known.1;
+        }
+        let direct = self.look_up_direct_form(pseudo);
+        forms.push((pseudo, direct));
+        direct
+    }
+
+    fn look_up_direct_form(&self, pseudo: Pseudo) -> Option<Pseudo> {
         let name = pseudo.info().name;
         let direct = match name.strip_suffix("_SADDR") {
             Some(stem) if stem.starts_with("SCRATCH_") && self.is_kernel => [stem, "_ST"].concat(),
@@ -213,12 +244,13 @@ impl Frame {
         }
     }
 
-    /// Stores or loads a VGPR. `spare` is an SGPR for the offsets that no immediate reaches.
+    /// Stores or loads a VGPR, or up to four without a buffer. `spare` is an SGPR for the offsets
+    /// that no immediate reaches.
     pub fn access(
         &self,
         body: &mut Body,
         (direction, slot): (MemFlags, u32),
-        data: PhysReg,
+        (first, width): (u16, u8),
         spare: PhysReg,
         loc: Loc,
         list: &mut Vec<Inst>,
@@ -249,9 +281,10 @@ impl Frame {
             _ if self.uses_buffer() => {
                 [Pseudo::BUFFER_LOAD_DWORD_OFFSET, Pseudo::BUFFER_STORE_DWORD_OFFSET]
             }
-            Operand::Imm(_) => [Pseudo::SCRATCH_LOAD_DWORD_ST, Pseudo::SCRATCH_STORE_DWORD_ST],
-            _ => [Pseudo::SCRATCH_LOAD_DWORD_SADDR, Pseudo::SCRATCH_STORE_DWORD_SADDR],
+            Operand::Imm(_) => DIRECT_SPILLS[usize::from(width) - 1],
+            _ => BASED_SPILLS[usize::from(width) - 1],
         };
+        let (data, ty) = (registers::vgprs(first, width), Type::int(32 * u32::from(width)));
         let named = [
             (OperandName::Vdata, Operand::Phys(data)),
             (OperandName::Vdst, Operand::Phys(data)),
@@ -261,7 +294,7 @@ impl Frame {
             (OperandName::Offset, Operand::Imm(near.into())),
         ];
         let pseudo = if direction == MemFlags::LOAD { load } else { store };
-        let mem = MemOperand::new(direction, Type::I32, space::PRIVATE, Align::natural(Type::I32));
+        let mem = MemOperand::new(direction, ty, space::PRIVATE, Align::natural(Type::I32));
         list.push(build(body, self.processor, pseudo, &named, Some(mem), loc)?);
         Ok(())
     }

@@ -9,6 +9,8 @@ use smallvec::SmallVec;
 #[derive(Default)]
 pub struct Isolator {
     copies: Vec<(Block, Op)>,
+    /// What the phis of a loop pass round, each with the constant that it starts from.
+    starts: Vec<(Value, Value)>,
 }
 
 impl Isolator {
@@ -22,6 +24,7 @@ impl Isolator {
             if phis.is_empty() {
                 continue;
             }
+            self.share_constants(code, cfg, block);
             let mark = liveness.new_mark();
             for live in &code.live_ins[code.blocks[block].live_ins.clone()] {
                 code.values[live.value].mark = mark;
@@ -59,6 +62,36 @@ impl Isolator {
             }
             code.ops.extend_from_slice(&ops[end..]);
         });
+    }
+
+    /// Where a branch skips a loop, a phi after the loop has the same constant as one in it. With one
+    /// value for both, the two can have one register.
+    fn share_constants(&mut self, code: &mut Code, cfg: &Cfg, exit: Block) {
+        let &[guard, ..] = cfg.preds(exit) else { return };
+        let is_header = |&&it: &&Block| it < exit && cfg.preds(it).first() == Some(&guard);
+        let Some(&header) = cfg.succs(guard).iter().find(is_header) else { return };
+        let constant = |code: &Code, value| {
+            let data = code.values.get(value).filter(|it| it.block == guard)?;
+            matches!(data.origin, Origin::Constant(_)).then_some((data.file, data.origin))
+        };
+        self.starts.clear();
+        for phi in &code.ops[code.phis(header)] {
+            let (start, others) =
+                (code.words[phi.start as usize].value, &code.words[phi.words()][1..]);
+            if constant(code, start).is_some() {
+                self.starts.extend(others.iter().map(|word| (word.value, start)));
+            }
+        }
+        self.starts.sort_unstable();
+        for position in code.phis(exit) {
+            let inputs = code.ops[position].uses();
+            let (own, last) = (code.words[inputs.start].value, code.words[inputs.end - 1].value);
+            if let Ok(index) = self.starts.binary_search_by_key(&last, |start| start.0)
+                && constant(code, self.starts[index].1) == constant(code, own)
+            {
+                code.words[inputs.start].value = self.starts[index].1;
+            }
+        }
     }
 }
 

@@ -10,11 +10,16 @@ use gisel::ir::{Block, SideTable};
 /// A block with this many values of a file live into it takes no more. They could not all have
 /// registers, and the bound keeps the sets linear in the size of the function.
 const MOST_LIVE_INS: PerFile<u16> = PerFile([160, 320, 320]);
+/// A file that reaches that bound spills anyway. It then gets this many live-ins for each operation
+/// of an average block, so that many short blocks cost no more than a few long ones.
+const CROWDED_LIVE_INS: usize = 4;
+const LEAST_LIVE_INS: usize = 16;
 
 #[derive(Default)]
 pub struct Liveness {
     readers: Groups<Value, Block>,
     live_ins: Groups<Block, Value>,
+    found_pairs: Vec<(Block, Value)>,
     /// The last value that was found live into each block, and how many were.
     found: SideTable<Block, (Value, PerFile<u16>)>,
     stack: Vec<Block>,
@@ -78,13 +83,13 @@ impl Liveness {
             }
         }
         self.readers.finish(code.values.len());
-        self.found.reset(code.blocks.len(), (Value::NONE, PerFile::default()));
-        // Later values belong to deeper loops, so they have the first call on the room.
-        for value in code.values.keys().rev() {
-            if !self.readers.get(value).is_empty() {
-                self.walk_back(cfg, value, &code.values[value]);
-            }
+        let crowded = (CROWDED_LIVE_INS * code.ops.len() / code.blocks.len()).max(LEAST_LIVE_INS);
+        let lowest = PerFile::from_fn(|file| crowded.min(MOST_LIVE_INS[file].into()) as u16);
+        let mut bounds = MOST_LIVE_INS;
+        while let Err(file) = self.walk_all(code, cfg, bounds, lowest) {
+            bounds[file] = lowest[file];
         }
+        self.found_pairs.iter().for_each(|&(block, value)| self.live_ins.add(block, value));
         self.live_ins.finish(code.blocks.len());
         for block in code.block_ids() {
             let start = code.live_ins.len();
@@ -94,22 +99,50 @@ impl Liveness {
         }
     }
 
-    fn walk_back(&mut self, cfg: &Cfg, value: Value, data: &ValueData) {
+    /// Gives up if a file reaches a bound that is not its lowest.
+    fn walk_all(
+        &mut self,
+        code: &Code,
+        cfg: &Cfg,
+        bounds: PerFile<u16>,
+        lowest: PerFile<u16>,
+    ) -> Result<(), File> {
+        self.found.reset(code.blocks.len(), (Value::NONE, PerFile::default()));
+        self.found_pairs.clear();
+        self.crowded_out.clear();
+        // Later values belong to deeper loops, so they have the first call on the room.
+        for value in code.values.keys().rev() {
+            let data = &code.values[value];
+            if !self.readers.get(value).is_empty()
+                && !self.walk_back(cfg, value, data, bounds[data.file])
+            {
+                if bounds[data.file] > lowest[data.file] {
+                    return Err(data.file);
+                }
+                self.crowded_out.push(value);
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns whether every block on the way had room for the value.
+    fn walk_back(&mut self, cfg: &Cfg, value: Value, data: &ValueData, bound: u16) -> bool {
+        self.stack.clear();
         self.stack.extend_from_slice(self.readers.get(value));
         while let Some(block) = self.stack.pop() {
             let (last, counts) = &mut self.found[block];
             if *last == value || block == data.block {
                 continue;
             }
-            if counts[data.file] == MOST_LIVE_INS[data.file] {
-                self.crowded_out.push(value);
-                return self.stack.clear();
+            if counts[data.file] == bound {
+                return false;
             }
             *last = value;
             counts[data.file] += 1;
-            self.live_ins.add(block, value);
+            self.found_pairs.push((block, value));
             cfg.preds(block).iter().for_each(|&pred| self.stack.push(pred));
         }
+        true
     }
 
     /// Marks last uses and dead results, and finds the pressure and the hints that go by position.

@@ -28,7 +28,7 @@ use frame::Frame;
 use gisel::Result;
 use gisel::cfg::{BlockSorter, Cfg};
 use gisel::ir::{Block, Body, Entity, Function, Inst, Operand, PhysReg, op};
-use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
+use gisel_amdgpu_isa::{Features, Generation, Processor, Pseudo, WaveSize};
 use plan::Plan;
 use set::RegSet;
 
@@ -97,17 +97,7 @@ impl Allocator {
         let arguments = abi.place(Input::KernargPtr).map(|place| place.reg);
         let arguments = arguments.filter(|_| processor.generation >= Generation::Gfx8);
         self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
-        let may_use_agprs =
-            budget.allowed[File::Accumulator] != RegSet::EMPTY && flatten::has_mfma(body);
-        let must_use_agprs =
-            may_use_agprs && (self.starves || !processor.has(Features::UNIFIED_VGPRS));
-        self.schedule(body, &budget, arguments, must_use_agprs)?;
-        if may_use_agprs
-            && !must_use_agprs
-            && self.liveness.most[File::Vector] >= budget.allowed[File::Vector].len()
-        {
-            self.schedule(body, &budget, arguments, true)?;
-        }
+        self.schedule_in_files(body, processor, &budget, arguments)?;
 
         let Allocator { cfg, code, flattener, liveness, spiller, .. } = self;
         let mut plan = Plan::new(&budget, frame, flattener, loc);
@@ -139,16 +129,41 @@ impl Allocator {
         }
     }
 
+    /// The sums of MFMAs go in AGPRs where they must. In a unified file they go there only if the
+    /// VGPRs do not suffice: all of them if they fit, and else as many as do.
+    fn schedule_in_files(
+        &mut self,
+        body: &mut Body,
+        processor: &Processor,
+        budget: &Budget,
+        arguments: Option<PhysReg>,
+    ) -> Result<()> {
+        let agprs = budget.allowed[File::Accumulator].len();
+        if agprs == 0 || !flatten::has_mfma(body) {
+            return self.schedule(body, budget, arguments, 0);
+        }
+        if self.starves || !processor.has(Features::UNIFIED_VGPRS) {
+            return self.schedule(body, budget, arguments, u32::MAX);
+        }
+        for (quota, file) in [(0, File::Vector), (u32::MAX, File::Accumulator)] {
+            self.schedule(body, budget, arguments, quota)?;
+            if self.liveness.most[file] < budget.allowed[file].len() {
+                return Ok(());
+            }
+        }
+        self.schedule(body, budget, arguments, agprs - plan::AGPR_SLACK)
+    }
+
     /// Leaves the function as annotated code in its final order.
     fn schedule(
         &mut self,
         body: &mut Body,
         budget: &Budget,
         arguments: Option<PhysReg>,
-        uses_agprs: bool,
+        agpr_quota: u32,
     ) -> Result<()> {
         let Allocator { cfg, code, exec, liveness, .. } = self;
-        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, uses_agprs })?;
+        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, agpr_quota })?;
         liveness.find_live_ins(code, cfg);
         self.isolator.phis(code, cfg, liveness);
         isolate::annotate_with_ties(code, cfg, liveness);
@@ -167,7 +182,7 @@ impl Allocator {
         let room = budget.room(PerFile::from_fn(|file| least[file] + plan.fixed[file].len()));
         self.assignment.bundles.find(&mut self.code);
         for file in FILES {
-            self.assignment.files[file].reset(plan.allowed[file], room[file]);
+            self.assignment.files[file].reset(plan.allowed[file], room[file], plan.has_spilled);
             if file.is_per_lane() && !plan.has_spilled && 2 * least[file] > room[file] {
                 self.assignment.reserve_wide(&mut self.code, file);
             }
@@ -179,7 +194,15 @@ impl Allocator {
             code: &mut self.code,
             cfg: &self.cfg,
             budget,
-            writer: Writer { body, list: &mut self.list, frame, reserved, loc, first_added },
+            writer: Writer {
+                body,
+                list: &mut self.list,
+                frame,
+                reserved,
+                loc,
+                first_added,
+                recent: Default::default(),
+            },
             vcc_users: &mut self.liveness.vcc_users,
             issues_pairs: frame.processor.has(Features::VOPD)
                 && frame.wave == WaveSize::Wave32

@@ -25,8 +25,8 @@ const SPILL_GROWTH: usize = 3;
 const STARVED_LANE_SLOTS: u32 = 12;
 /// Likewise its VGPRs.
 const STARVED_AGPR_SLOTS: usize = 6;
-/// How many AGPRs are left for the gaps between sums, where the others are spill slots.
-const AGPR_SLACK: u32 = 32;
+/// How many AGPRs are left for the gaps between sums.
+pub const AGPR_SLACK: u32 = 32;
 
 pub struct Plan {
     pub allowed: PerFile<RegSet>,

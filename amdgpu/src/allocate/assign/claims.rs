@@ -6,6 +6,8 @@ use crate::allocate::set::{FILE_SIZE, RegSet};
 
 /// A search goes no further down the claims of a register.
 const LOOKAHEAD: usize = 8;
+/// A spilled value needs no register for most of its span, so then only short spans tell the truth.
+const SPILLED_HORIZON: u32 = 64;
 
 #[derive(Clone, Copy)]
 struct Claim {
@@ -19,16 +21,19 @@ pub struct Claims {
     claimed: RegSet,
     first: [u32; FILE_SIZE],
     pool: Vec<Claim>,
+    /// A claim that ends further ahead is not kept.
+    horizon: u32,
 }
 
 impl Default for Claims {
     fn default() -> Self {
-        Claims { claimed: RegSet::EMPTY, first: [NONE; _], pool: Vec::new() }
+        Claims { claimed: RegSet::EMPTY, first: [NONE; _], pool: Vec::new(), horizon: NONE }
     }
 }
 
 impl Claims {
-    pub fn clear(&mut self) {
+    pub fn reset(&mut self, has_spilled: bool) {
+        self.horizon = if has_spilled { SPILLED_HORIZON } else { NONE };
         self.claimed = RegSet::EMPTY;
         self.pool.clear();
     }
@@ -73,6 +78,9 @@ impl Claims {
 
     #[inline]
     pub fn add(&mut self, at: u16, span: Span, now: u32) {
+        if span.until.saturating_sub(now) > self.horizon {
+            return;
+        }
         let (mut before, mut next) = (NONE, self.first(at, now));
         for _ in 0..LOOKAHEAD {
             match self.pool.get(next as usize) {

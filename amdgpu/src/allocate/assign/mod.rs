@@ -66,6 +66,7 @@ impl Assigner<'_> {
         self.memory.moves.clear();
         self.memory.moved.clear();
         for block in self.code.block_ids() {
+            self.writer.recent = Default::default();
             self.enter(block)?;
             let data = &self.code.blocks[block];
             self.cursor.block_end = data.ops.end as u32;

@@ -40,10 +40,10 @@ pub struct Request {
 }
 
 impl Registers {
-    pub fn reset(&mut self, allowed: RegSet, room: u32) {
+    pub fn reset(&mut self, allowed: RegSet, room: u32, has_spilled: bool) {
         (self.allowed, self.open) = (allowed, allowed & RegSet::below(room as u16));
         (self.taken, self.used) = (RegSet::EMPTY, RegSet::EMPTY);
-        self.claims.clear();
+        self.claims.reset(has_spilled);
     }
 
     #[inline]

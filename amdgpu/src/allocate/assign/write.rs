@@ -7,7 +7,7 @@ use crate::dialect::space;
 use crate::select::opcode;
 use gisel::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Operand, PhysReg, Type};
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{OperandName, Pseudo, ValueType};
+use gisel_amdgpu_isa::{Features, OperandName, Pseudo, ValueType};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -39,6 +39,22 @@ pub struct Move {
     pub from: u16,
 }
 
+#[derive(Clone, Copy)]
+struct Access {
+    direction: MemFlags,
+    slot: u32,
+    vgpr: u16,
+    width: u8,
+    inst: Inst,
+}
+
+/// The last access to scratch in the current block, and the offset that is in its SGPR.
+#[derive(Default)]
+pub struct Recent {
+    access: Option<Access>,
+    far: Option<Operand>,
+}
+
 pub struct Writer<'a> {
     pub body: &'a mut Body,
     pub list: &'a mut Vec<Inst>,
@@ -47,6 +63,7 @@ pub struct Writer<'a> {
     pub loc: Loc,
     /// Instructions before this one were there before allocation.
     pub first_added: Inst,
+    pub recent: Recent,
 }
 
 fn register(file: File, at: u16) -> Operand {
@@ -204,10 +221,30 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Reaches a word of scratch, by widening the access before it if that can be done.
     fn access(&mut self, direction: MemFlags, slot: u32, vgpr: u16) -> Result<()> {
-        let data = physical(File::Vector, vgpr, 1);
-        let spare = physical(File::Scalar, self.reserved.offset, 1);
-        self.frame.access(self.body, (direction, slot), data, spare, self.loc, self.list)
+        let mut access = Access { direction, slot, vgpr, width: 1, inst: Inst::NONE };
+        if let Some(last) = self.recent.access.filter(|last| Some(&last.inst) == self.list.last())
+            && (last.direction, last.slot + u32::from(last.width)) == (direction, slot)
+            && last.vgpr + u16::from(last.width) == vgpr
+            && last.width < 4
+            && !self.frame.uses_buffer()
+            && (last.vgpr % 2 == 0 || !self.frame.processor.has(Features::ALIGNED_VGPRS))
+        {
+            self.list.pop();
+            access = Access { width: last.width + 1, ..last };
+        }
+        let (spare, start) = (physical(File::Scalar, self.reserved.offset, 1), self.list.len());
+        let (place, data) = ((direction, access.slot), (access.vgpr, access.width));
+        self.frame.access(self.body, place, data, spare, self.loc, self.list)?;
+        if let [sets_offset, _] = self.list[start..] {
+            let far = Some(self.body.uses(sets_offset)[0]);
+            if std::mem::replace(&mut self.recent.far, far) == far {
+                self.list.remove(start);
+            }
+        }
+        self.recent.access = self.list.last().map(|&inst| Access { inst, ..access });
+        Ok(())
     }
 
     fn lane(&mut self, direction: MemFlags, holder: u16, lane: u32, at: u16) -> Result<()> {

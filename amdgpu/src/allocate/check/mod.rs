@@ -5,112 +5,19 @@
 //! the symbols that it read before allocation. Lanes that go to sleep keep their VGPRs and scratch
 //! as they were, so the edge that they take gets those from before EXEC changed.
 
+mod meanings;
+mod state;
+
 use super::code::{File, VCC, allocatable, pseudo_of};
 use super::exec::{Change, ExecLowering};
 use super::frame::Frame;
 use crate::registers::class_info;
-use gisel::ir::{Block, Body, Entity, Inst, Operand, PhysReg, Reg, SideTable, op};
+use gisel::ir::{Block, Body, Entity, Inst, Operand, PhysReg, SideTable};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{
-    self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags, Traits,
-};
-use hashbrown::HashMap;
-use smallvec::{SmallVec, smallvec};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Symbol {
-    Word(Reg, u8),
-    Constant(i32),
-    Input(Place),
-    Argument(i64),
-    Exec,
-    Undefined,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Place {
-    /// Holds the phis that are undefined on every path so far: any register will do for them.
-    Anywhere,
-    Sgpr(u16),
-    Vgpr(u16),
-    Agpr(u16),
-    Lane(u16, i64),
-    Scratch(i64),
-    /// A word of lane 0's scratch that holds an SGPR, whichever lanes are active.
-    WaveScratch(i64),
-}
-
-type Symbols = SmallVec<[Symbol; 2]>;
-/// Sorted.
-type Facts = Vec<(Symbol, Place)>;
-
-#[derive(Clone, Default)]
-struct State(HashMap<Place, Symbols>);
-
-impl State {
-    fn holds(&self, place: Place, symbol: Symbol) -> bool {
-        let is_in = |place| self.0.get(&place).is_some_and(|held| held.contains(&symbol));
-        symbol == Symbol::Undefined || is_in(place) || is_in(Place::Anywhere)
-    }
-
-    fn get(&self, place: Place) -> Symbols {
-        self.0.get(&place).cloned().unwrap_or_default()
-    }
-
-    fn set(&mut self, place: Place, symbols: Symbols) {
-        if let Place::Vgpr(number) = place
-            && self.0.remove(&Place::Lane(number, ANY_LANE)).is_some()
-        {
-            self.0.retain(|place, _| !matches!(*place, Place::Lane(holder, _) if holder == number));
-        }
-        if let Place::Lane(holder, _) = place {
-            self.0.remove(&Place::Vgpr(holder));
-            self.0.insert(Place::Lane(holder, ANY_LANE), smallvec![Symbol::Undefined]);
-        }
-        match place {
-            Place::Scratch(offset) => _ = self.0.remove(&Place::WaveScratch(offset)),
-            Place::WaveScratch(offset) => _ = self.0.remove(&Place::Scratch(offset)),
-            _ => {}
-        }
-        self.0.insert(place, symbols);
-    }
-
-    fn facts(&self) -> impl Iterator<Item = (Symbol, Place)> {
-        self.0.iter().flat_map(|(&place, held)| held.iter().map(move |&symbol| (symbol, place)))
-    }
-}
-
-/// Marks a VGPR that has SGPRs in its lanes.
-const ANY_LANE: i64 = -1;
-
-fn places(operand: Operand) -> impl Iterator<Item = Place> + Clone {
-    let regs = if let Operand::Phys(reg) = operand { allocatable(reg) } else { None };
-    let (file, numbers) = regs.unwrap_or((File::Scalar, 0..0));
-    numbers.map(match file {
-        File::Scalar => Place::Sgpr,
-        File::Vector => Place::Vgpr,
-        File::Accumulator => Place::Agpr,
-    })
-}
-
-fn places_of(facts: &[(Symbol, Place)], symbol: Symbol) -> impl Iterator<Item = Place> {
-    let from = &facts[facts.partition_point(|fact| fact.0 < symbol)..];
-    from.iter().take_while(move |fact| fact.0 == symbol).map(|fact| fact.1)
-}
-
-/// What is true on both of two paths.
-fn meet(a: &Facts, b: &Facts) -> Facts {
-    let kept = |these: &Facts, other: &Facts| {
-        let has = |fact| other.binary_search(&fact).is_ok();
-        let is_shared =
-            |&(symbol, place): &_| has((symbol, place)) || has((symbol, Place::Anywhere));
-        these.iter().copied().filter(is_shared).collect::<Facts>()
-    };
-    let mut facts = [kept(a, b), kept(b, a)].concat();
-    facts.sort_unstable();
-    facts.dedup();
-    facts
-}
+use gisel_amdgpu_isa::{self as isa, Features, ImplicitReg, OperandName, Pseudo, Traits};
+use meanings::Meanings;
+use smallvec::smallvec;
+use state::*;
 
 /// The file that a move writes, and those that it can read on every processor that has it.
 fn files_of_move(opcode: isa::Opcode) -> Option<(File, &'static [File])> {
@@ -134,24 +41,6 @@ pub struct Checker<'a> {
     pub arguments: Option<PhysReg>,
     /// The blocks that were made for edges, each after the block that its edge leaves.
     pub splits: &'a [(Block, Block)],
-}
-
-/// What each virtual register's words are, through copies and sequences.
-struct Meanings {
-    words: SideTable<Reg, Symbols>,
-    /// What an instruction must find in registers that are not its operands.
-    expected: HashMap<Inst, Vec<(Place, Symbol)>>,
-    inputs: Facts,
-}
-
-impl Meanings {
-    fn of(&self, operand: Operand) -> &[Symbol] {
-        match operand {
-            Operand::Reg(reg) => &self.words[reg],
-            Operand::Part(reg, part) => &self.words[reg][part.first.into()..][..part.words.into()],
-            _ => &[],
-        }
-    }
 }
 
 impl Checker<'_> {
@@ -186,80 +75,6 @@ impl Checker<'_> {
         let syntax = crate::mir::Syntax::new(self.frame.processor, self.frame.wave);
         let text = gisel::mir::print_inst_for(self.after, inst, &syntax);
         Err(Error::internal(self.after.loc(inst), format!("wrong allocation: `{text}` {fault}")))
-    }
-
-    fn meanings(&self) -> Meanings {
-        let body = self.before;
-        let words = SideTable::filled(body.reg_count(), Symbols::new());
-        let mut meanings = Meanings { words, expected: HashMap::new(), inputs: Facts::new() };
-        let mut pending = Vec::new();
-        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-            let (defs, uses) = (body.defs(inst), body.uses(inst));
-            if let Some(info) = pseudo_of(body, inst).map(Pseudo::info) {
-                let is_vcc = |&operand| places(operand).any(|place| place == Place::Sgpr(VCC));
-                if info.flags.contains(PseudoFlags::RETURN) {
-                    meanings.expected.insert(inst, std::mem::take(&mut pending));
-                } else if info.implicit_uses.contains(&ImplicitReg::Vcc) || uses.iter().any(is_vcc)
-                {
-                    let masks = pending.extract_if(.., |it| matches!(it.0, Place::Sgpr(VCC..)));
-                    meanings.expected.insert(inst, masks.collect());
-                }
-            } else if let (&[to @ Operand::Phys(_)], &[from, ..]) = (defs, uses) {
-                pending.retain(|(place, _)| places(to).all(|other| other != *place));
-                pending.extend(places(to).zip(meanings.of(from).iter().copied()));
-            }
-            for reg in body.defined_regs(inst) {
-                let width = body.class(reg).map_or(1, |class| class_info(class).words);
-                let words = self.made_by(inst, width, &mut meanings);
-                meanings.words[reg] = words
-                    .unwrap_or_else(|| (0..width).map(|word| Symbol::Word(reg, word)).collect());
-            }
-        }
-        meanings.inputs.sort_unstable();
-        meanings
-    }
-
-    /// The result of an instruction that computes nothing new.
-    fn made_by(&self, inst: Inst, width: u8, meanings: &mut Meanings) -> Option<Symbols> {
-        use isa::Opcode::*;
-        let (body, uses) = (self.before, self.before.uses(inst));
-        let pseudo = pseudo_of(body, inst);
-        let operation = pseudo.and_then(|pseudo| pseudo.info().opcode);
-        let is_wide_move =
-            matches!(pseudo, Some(Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO));
-        let is_move = is_wide_move || matches!(operation, Some(SMovB32 | SMovB64 | VMovB32));
-        let is_load =
-            matches!(operation, Some(SLoadB32 | SLoadB64 | SLoadB128 | SLoadB256 | SLoadB512));
-        match (body.opcode(inst), uses) {
-            (_, &[Operand::Imm(bits)]) if is_move => Some(
-                (0..width).map(|word| Symbol::Constant((bits >> (32 * word)) as i32)).collect(),
-            ),
-            (_, &[base, Operand::Imm(offset), Operand::Imm(0), Operand::Mem(mem)]) if is_load => {
-                let pointer = places(Operand::Phys(self.arguments?)).map(Symbol::Input);
-                let words = (0..width.into()).map(|word: i64| Symbol::Argument(offset + 4 * word));
-                let is_pointer = pointer.eq(meanings.of(base).iter().copied());
-                (is_pointer && mem.is_simple()).then(|| words.collect())
-            }
-            (op::COPY, &[from @ Operand::Phys(_), ..]) => {
-                let inputs = places(from).filter(|place| !matches!(place, Place::Sgpr(VCC..)));
-                meanings.inputs.extend(inputs.clone().map(|place| (Symbol::Input(place), place)));
-                Some(inputs.map(Symbol::Input).collect::<Symbols>()).filter(|it| !it.is_empty())
-            }
-            (opcode, _)
-                if is_wide_move
-                    || matches!(opcode, op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF) =>
-            {
-                let mut words = smallvec![Symbol::Undefined; width.into()];
-                for pair in uses.chunks(2) {
-                    let first =
-                        if let Some(Operand::SubReg(it)) = pair.get(1) { it.first } else { 0 };
-                    let from = meanings.of(pair[0]);
-                    words[first.into()..][..from.len()].copy_from_slice(from);
-                }
-                Some(words)
-            }
-            _ => None,
-        }
     }
 
     /// Every instruction that does something is still there once, those with effects are in their
@@ -520,8 +335,16 @@ impl Checker<'_> {
                 match *defs {
                     [to] if is_lane_zero => (lane(to, 0.into())?, Place::WaveScratch(offset)),
                     _ if is_lane_zero => (Place::WaveScratch(offset), lane(uses[0], 0.into())?),
-                    [to] => (first(to), Place::Scratch(offset)),
-                    _ => (Place::Scratch(offset), first(uses[0])),
+                    _ => {
+                        let data = defs.first().unwrap_or(&uses[0]);
+                        for (word, register) in (0..).zip(places(*data)) {
+                            let slot = Place::Scratch(offset + 4 * word);
+                            let (to, from) =
+                                if defs.is_empty() { (slot, register) } else { (register, slot) };
+                            state.set(to, state.get(from));
+                        }
+                        return Ok(());
+                    }
                 }
             }
             _ => {

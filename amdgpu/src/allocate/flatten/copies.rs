@@ -54,13 +54,14 @@ impl Flattener {
     fn name(&mut self, walk: &mut Walk, inst: Inst, reg: Reg, has_crossed: bool) {
         let (class, width) = class_of(walk.body, reg);
         let start = self.names.words.len() - usize::from(width);
+        let uses_agprs = walk.uses_agprs();
         let joins = width > 1 && !walk.joins_late() && self.survey.is_read_whole[reg];
         let (code, values) = (&mut *walk.code, &mut self.names.words[start..]);
-        let is_summed = walk.uses_agprs && self.survey.is_summed[reg];
+        let is_summed = uses_agprs && self.sums.is_in_agprs(reg);
         let file = if is_summed { File::Accumulator } else { class };
         if joins && values.iter().any(|&it| it != Value::NONE) {
             // A whole result stays in its AGPRs until it is read.
-            let may_stay = walk.uses_agprs && is_tuple(code, File::Accumulator, values);
+            let may_stay = uses_agprs && is_tuple(code, File::Accumulator, values);
             if !may_stay && !is_tuple(code, file, values) {
                 join(code, inst, file, values);
             }

@@ -116,7 +116,11 @@ impl Flattener {
             } else if is_plain && !overlaps(&code.words[start..], self.names.values(name)) {
                 push_words(code, word, self.names.values(name));
             } else {
-                if walk.uses_agprs && role.contains(Role::ACCUMULATES) {
+                let is_in_agprs = |result| self.sums.is_in_agprs(result);
+                if walk.agpr_quota != 0
+                    && role.contains(Role::ACCUMULATES)
+                    && body.defined_regs(inst).any(is_in_agprs)
+                {
                     word.file = File::Accumulator;
                 }
                 let may_share = results == 1 && !shape.effects.contains(Effects::EARLY);
@@ -187,7 +191,9 @@ impl Flattener {
             match def {
                 Operand::Reg(reg) => {
                     let role = shape.role(index);
-                    let in_agprs = walk.uses_agprs && role.contains(Role::ACCUMULATES);
+                    let in_agprs = role.contains(Role::ACCUMULATES)
+                        && walk.agpr_quota != 0
+                        && self.sums.is_in_agprs(reg);
                     let first = self.define(body, code, reg, in_agprs);
                     let mut word = Word { role, operand: index as u8, ..first };
                     code.words.push(word);

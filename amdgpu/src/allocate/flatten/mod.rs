@@ -6,6 +6,7 @@
 mod copies;
 mod machine;
 mod shapes;
+mod sums;
 mod survey;
 mod tuples;
 
@@ -17,7 +18,7 @@ use gisel::ir::{Block, Body, Inst, Operand, PhysReg, Reg, op};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 use std::ops::Range;
-pub use survey::has_mfma;
+pub use sums::has_mfma;
 use tuples::{Name, Names, class_of, current};
 
 #[derive(Default)]
@@ -25,6 +26,7 @@ pub struct Flattener {
     names: Names,
     shapes: shapes::Shapes,
     survey: survey::Survey,
+    sums: sums::Sums,
     /// Values that were copied to physical registers, for the instruction that reads those.
     pending: Vec<Word>,
     block: BlockData,
@@ -41,15 +43,20 @@ pub struct Walk<'a> {
     pub exec: &'a ExecLowering,
     /// The pointer from which a kernel's arguments can be loaded again.
     pub arguments: Option<PhysReg>,
-    /// Whether the sums of MFMAs go in AGPRs.
-    pub uses_agprs: bool,
+    /// How many words of the sums of MFMAs go in AGPRs.
+    pub agpr_quota: u32,
 }
 
 impl Walk<'_> {
+    #[inline]
+    fn uses_agprs(&self) -> bool {
+        self.agpr_quota != 0
+    }
+
     /// Whether a sequence can wait for its first reader, which then comes before all the others.
     #[inline]
     fn joins_late(&self) -> bool {
-        self.body.block_count() == 1 && !self.uses_agprs
+        self.body.block_count() == 1 && !self.uses_agprs()
     }
 }
 
@@ -84,7 +91,10 @@ impl Flattener {
         self.pending.clear();
         (self.named, self.inputs) = Default::default();
         if !walk.joins_late() {
-            self.survey.run(walk.body, walk.uses_agprs);
+            self.survey.run(walk.body);
+        }
+        if walk.uses_agprs() {
+            self.sums.choose(walk.body, walk.agpr_quota);
         }
         self.define_inputs(walk);
         let mut start = 0;
@@ -190,6 +200,7 @@ impl Flattener {
 
     /// It becomes a phi for each word, whose inputs are filled in at the end.
     fn phi(&mut self, walk: &mut Walk, block: Block, inst: Inst) {
+        let uses_agprs = walk.uses_agprs();
         let (body, code) = (&*walk.body, &mut *walk.code);
         let result = body.result(inst);
         let is_in_agprs = |&input: &Operand| {
@@ -197,8 +208,8 @@ impl Flattener {
             let first = is_known.then(|| self.names.values_of(code, input)[0]);
             first.and_then(|it| code.values.get(it)).is_some_and(|it| it.file == File::Accumulator)
         };
-        let in_agprs = walk.uses_agprs
-            && (self.survey.is_summed[result] || body.uses(inst).iter().any(is_in_agprs));
+        let in_agprs = uses_agprs
+            && (self.sums.is_in_agprs(result) || body.uses(inst).iter().any(is_in_agprs));
         let Word { file, width, .. } = self.define(body, code, result, in_agprs);
         for &value in self.names.values(self.names.of[result]) {
             let (start, preds) = (code.words.len(), walk.cfg.preds(block).len());

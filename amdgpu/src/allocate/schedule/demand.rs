@@ -25,6 +25,12 @@ struct Node {
     is_done: bool,
 }
 
+impl Node {
+    fn is_arithmetic(&self) -> bool {
+        self.freedom == Freedom::Free && !self.sources.is_empty()
+    }
+}
+
 /// A value that the block names. They are numbered afresh, as values of their own.
 #[derive(Clone, Copy)]
 struct Local {
@@ -51,6 +57,7 @@ pub struct OnDemand {
     loads: Vec<u32>,
     /// The next barrier, which nothing may pass.
     horizon: u32,
+    keeps_order: bool,
 }
 
 impl OnDemand {
@@ -58,14 +65,17 @@ impl OnDemand {
         self.numbers.reset(code.values.len(), Value::NONE);
     }
 
-    /// The indices of the operations in `span`, in their new order.
+    /// The indices of the operations in `span`, in their new order. If it `keeps_order`, arithmetic
+    /// asks for its sources in its own turn, so that mostly loads and constants sink.
     pub fn order(
         &mut self,
         code: &Code,
         block: Block,
         span: Range<usize>,
+        keeps_order: bool,
     ) -> impl Iterator<Item = usize> + use<'_> {
         self.find_nodes(code, block, span);
+        self.keeps_order = keeps_order;
         self.order.clear();
         self.loads.clear();
         self.horizon = self.barrier_from(0);
@@ -75,6 +85,10 @@ impl OnDemand {
                 Freedom::Free | Freedom::Load(_, 0) => {}
                 Freedom::Load(..) => self.loads.push(index),
                 Freedom::Store(memories) => {
+                    if keeps_order {
+                        self.demand_roots(used_up..index, Node::is_arithmetic);
+                        used_up = index;
+                    }
                     while let Some(source) = self.first_missing(index) {
                         self.demand(source);
                     }
@@ -83,9 +97,7 @@ impl OnDemand {
                     let overlaps = |&load: &u32| matches!(nodes[load as usize].freedom, Freedom::Load(_, read) if read & memories != 0);
                     // Loads that must come before it take fewer registers once they are used up.
                     if self.loads.len() > WAITING_LOADS || self.loads.iter().any(overlaps) {
-                        self.demand_roots(used_up..index, |node| {
-                            !node.sources.is_empty() && node.freedom == Freedom::Free
-                        });
+                        self.demand_roots(used_up..index, Node::is_arithmetic);
                         (0..self.loads.len()).for_each(|load| self.demand(self.loads[load]));
                         self.loads.clear();
                         used_up = index;
@@ -183,7 +195,9 @@ impl OnDemand {
                 let readers = self.readers.get(Value::new(result as usize));
                 readers.first().is_some_and(|first| range.contains(first))
             };
-            if !node.is_done && is_wanted(node) && !node.results.clone().any(is_inner) {
+            let is_root =
+                || self.keeps_order && node.is_arithmetic() || !node.results.clone().any(is_inner);
+            if !node.is_done && is_wanted(node) && is_root() {
                 self.demand(index);
             }
         }
@@ -199,10 +213,9 @@ impl OnDemand {
     fn first_missing(&self, index: u32) -> Option<u32> {
         let node = Some(self.node(index)).filter(|node| node.missing != 0)?;
         // A load or a constant is cheap to have at once, and best had last.
-        let is_leaf = |node: &Node| node.freedom != Freedom::Free || node.sources.is_empty();
         (self.sources(node).map(|source| source.node))
             .filter(|&it| it != NONE && !self.node(it).is_done)
-            .min_by_key(|&it| (is_leaf(self.node(it)), std::cmp::Reverse(it)))
+            .min_by_key(|&it| (!self.node(it).is_arithmetic(), std::cmp::Reverse(it)))
     }
 
     fn demand(&mut self, index: u32) {

@@ -24,6 +24,7 @@ pub struct Scheduler {
     demand: demand::OnDemand,
     hoister: hoist::Hoister,
     old_order: Vec<Op>,
+    best_order: Vec<Op>,
 }
 
 impl Scheduler {
@@ -60,7 +61,7 @@ impl Scheduler {
         }
     }
 
-    /// Keeps the order that needs fewer registers.
+    /// Keeps whichever of three orders needs the fewest registers.
     fn lower_pressure(
         &mut self,
         code: &mut Code,
@@ -69,19 +70,29 @@ impl Scheduler {
         block: Block,
         best: Pressure,
     ) {
-        let (old, span) = (code.blocks[block].least, code.full_span(block));
-        self.old_order.clear();
-        self.old_order.extend_from_slice(&code.ops[span.clone()]);
-        let order = self.demand.order(code, block, span.clone());
-        for (op, index) in code.ops[span.clone()].iter_mut().zip(order) {
-            *op = self.old_order[index];
+        let (mut least, span) = (code.blocks[block].least, code.full_span(block));
+        for order in [&mut self.old_order, &mut self.best_order] {
+            order.clear();
+            order.extend_from_slice(&code.ops[span.clone()]);
         }
-        liveness.annotate_block(code, cfg, block);
-        let new = code.blocks[block].least;
-        let is_better = FILES.into_iter().any(|it| best[it] < old[it] && new[it] < old[it])
-            && FILES.into_iter().all(|it| new[it] <= old[it].max(best[it]));
-        if !is_better {
-            code.ops[span].copy_from_slice(&self.old_order);
+        for keeps_order in [false, true] {
+            code.ops[span.clone()].copy_from_slice(&self.old_order);
+            let order = self.demand.order(code, block, span.clone(), keeps_order);
+            for (op, index) in code.ops[span.clone()].iter_mut().zip(order) {
+                *op = self.old_order[index];
+            }
+            liveness.annotate_block(code, cfg, block);
+            let new = code.blocks[block].least;
+            if FILES.into_iter().any(|it| best[it] < least[it] && new[it] < least[it])
+                && FILES.into_iter().all(|it| new[it] <= least[it].max(best[it]))
+            {
+                if !new.exceeds(best) {
+                    return;
+                }
+                least = new;
+                self.best_order.copy_from_slice(&code.ops[span.clone()]);
+            }
         }
+        code.ops[span].copy_from_slice(&self.best_order);
     }
 }
