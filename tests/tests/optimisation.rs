@@ -1,9 +1,12 @@
 //! Each optimisation happens where it should, and not where it would be wrong.
 
-use gisel::Stage;
 use gisel::cfg::{Loops, Structure};
 use gisel::ir::{Body, Module};
+use gisel::{Stage, Type};
 use gisel_amdgpu::{Context, Target};
+use gisel_amdgpu_isa::GFX1100;
+use gisel_amdgpu_run::Interpreter;
+use gisel_interp::Value;
 use gisel_tests::fuzz::Program;
 
 fn context() -> Context {
@@ -34,6 +37,7 @@ impl Code {
     fn of(instructions: &str) -> Code {
         let text = format!(
             r#"@table = addrspace(4) constant [3 x i32] [i32 11, i32 2222, i32 33]
+               @setting = addrspace(4) externally_initialized constant i32 2222
                @shared = addrspace(3) global [64 x float] undef, align 16
                define amdgpu_kernel void @k(ptr noalias align 32 %out, ptr noalias align 32 %in,
                                             i32 %n, ptr %p, ptr %q) #0 {{
@@ -185,6 +189,12 @@ fn a_load_from_a_constant_table_is_its_value() {
 }
 
 #[test]
+fn a_constant_that_the_host_sets_is_loaded() {
+    let code = Code::of("%x = load i32, ptr addrspace(4) @setting\nstore i32 %x, ptr %out");
+    assert_eq!([code.count("2222"), code.count("SI_PC_ADD_REL_OFFSET")], [0, 1]);
+}
+
+#[test]
 fn distant_neighbours_share_a_base() {
     let sums = |index: &str| {
         let store = |k| {
@@ -265,6 +275,39 @@ fn idioms_take_one_instruction() {
         let start = format!("{float}\n%v = mul i32 %lane, %n");
         let code = Code::of(&format!("{start}\n{idiom}\nstore {ty} %r, ptr %out"));
         assert_eq!(code.count(name), 1, "{idiom}");
+    }
+}
+
+/// `(x + constant) + y` may fit 32 bits where `x + y` does not.
+#[test]
+fn an_index_keeps_its_value_where_a_part_of_it_would_overflow() {
+    const EDGES: [i32; 7] = [0, 3, -3, i32::MAX, i32::MAX - 3, i32::MIN, i32::MIN + 3];
+    let mut context = context();
+    for (constant, x_mask, y_mask) in [5, -5]
+        .into_iter()
+        .flat_map(|it| [(it, -1, -1), (it, 7, -1), (it, -1, 7), (it, i32::MAX, i32::MAX)])
+    {
+        let text = format!(
+            "define i64 @f(i32 %a, i32 %b) {{
+               %x = and i32 %a, {x_mask}
+               %y = and i32 %b, {y_mask}
+               %first = add nsw i32 %x, {constant}
+               %index = add nsw i32 %first, %y
+               %address = getelementptr i32, ptr addrspace(1) null, i32 %index
+               %bits = ptrtoint ptr addrspace(1) %address to i64
+               ret i64 %bits
+             }}"
+        );
+        let module = context.compile(&text, Stage::Legalized).unwrap();
+        for (a, b) in EDGES.into_iter().flat_map(|a| EDGES.map(|b| (a, b))) {
+            let first = (a & x_mask).checked_add(constant);
+            let Some(index) = first.and_then(|it| it.checked_add(b & y_mask)) else { continue };
+            let arguments = [a, b].map(|it| Value::new(Type::I32, (it as u32).into()));
+            let words = Interpreter::new(&module, GFX1100).call("f", &arguments).unwrap();
+            let found =
+                words[0].to_u64().zip(words[1].to_u64()).map(|(low, high)| high << 32 | low);
+            assert_eq!(found, Some((4 * i64::from(index)) as u64), "{a} and {b} in {text}");
+        }
     }
 }
 

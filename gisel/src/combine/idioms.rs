@@ -6,7 +6,7 @@
 use crate::fold::{Code, Fold, Op, low_mask, sign_extend};
 use crate::ir::{IntPredicate, Opcode, Reg, Type, op};
 
-/// Something shorter than a scalar integer `op` that has its value, if there is any.
+/// Something shorter than a scalar `op` that has its value, if there is any.
 #[inline]
 pub(super) fn recognise(b: &mut impl Fold, op: &Op<'_>) -> Option<Reg> {
     if op.ty.is_vector() || op.ty.bits() > 64 {
@@ -24,6 +24,9 @@ pub(super) fn recognise(b: &mut impl Fold, op: &Op<'_>) -> Option<Reg> {
             _ => None,
         },
         op::G_SELECT if op.ty.is_int() && (2..32).contains(&op.ty.bits()) => extremum(b, op),
+        op::G_SELECT if op.ty == Type::I32 => excess(b, op),
+        op::G_FADD => float_difference(b, op, pair())
+            .or_else(|| float_difference(b, op, (op.reg(1), op.reg(0)))),
         op::G_SMAX | op::G_SMIN => {
             let least = 1 << (op.ty.bits() - 1);
             let neutral = if op.opcode == op::G_SMAX { least } else { least - 1 };
@@ -44,6 +47,23 @@ fn sum(b: &mut impl Fold, (x, y): (Reg, Reg)) -> Option<Reg> {
     (b.ty(x) == Type::I32 && left + right == 32).then(|| {
         let amount = b.constant(Type::I32, right);
         b.ternary(op::G_FSHR, high, low, amount)
+    })
+}
+
+fn float_difference(b: &mut impl Fold, op: &Op<'_>, (x, y): (Reg, Reg)) -> Option<Reg> {
+    let uses = [x.into(), b.code().unary(y, op::G_FNEG)?.into()];
+    Some(b.emit(&Op { opcode: op::G_FSUB, uses: &uses, ..*op }))
+}
+
+/// `x < least ? 0 : x - least`, in a form whose known bits show that it is not negative.
+fn excess(b: &mut impl Fold, op: &Op<'_>) -> Option<Reg> {
+    let (code, zero) = (b.code(), op.reg(1));
+    let (predicate, x, least) = comparison(code, op.reg(0))?;
+    let value = code.value(least).filter(|&value| value < 1 << 31)?;
+    let is_difference = code.with_constant(op.reg(2), op::G_ADD) == Some((x, (1 << 32) - value));
+    (predicate == IntPredicate::Slt && code.value(zero) == Some(0) && is_difference).then(|| {
+        let positive = b.binary(op::G_SMAX, x, zero);
+        b.binary(op::G_USUBSAT, positive, least)
     })
 }
 

@@ -11,8 +11,8 @@ pub use dead_code::DeadCode;
 use crate::Result;
 use crate::fold::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use crate::ir::{
-    Align, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg, SideTable, Type,
-    op,
+    Align, Block, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg,
+    SideTable, Type, op,
 };
 use crate::optimize::{Tuning, known_counter};
 use memory::{Contents, build_constant, constant_elements};
@@ -40,6 +40,18 @@ pub struct Surroundings<'a> {
     pub params: &'a [Param],
     pub globals: &'a Globals,
     pub tuning: &'a dyn Tuning,
+    /// In layout order.
+    pub repeats: &'a [Repeat],
+}
+
+/// A block that was a loop, and whose trips are to be written out one after the other. It ends in
+/// a jump, but its phis still have their inputs from itself.
+#[derive(Clone, Copy)]
+pub struct Repeat {
+    pub jump: Inst,
+    pub trips: u64,
+    /// The loop's test, if only the last trip can need it.
+    pub test: Inst,
 }
 
 /// The new code, and what is known about it.
@@ -153,10 +165,15 @@ impl Combiner {
         self.state.variance.begin(body);
         self.values.reset(body.reg_count(), Reg::NONE);
         self.phis.clear();
+        let mut repeats = surroundings.map_or(&[][..], |it| it.repeats).iter().peekable();
         for block in body.blocks() {
             self.state.code.block = block;
             self.state.variance.enter(&self.state.code.body, block);
             self.state.contents.forget();
+            if let Some(&repeat) = repeats.next_if(|it| it.jump == body.terminator(block)) {
+                self.write_out(body, block, repeat, surroundings);
+                continue;
+            }
             for &inst in body.insts(block) {
                 self.state.code.loc = body.loc(inst);
                 if body.opcode(inst) == op::PHI {
@@ -176,6 +193,31 @@ impl Combiner {
         self.state.code.finish(body);
         self.dead_code.run(body);
         Ok(())
+    }
+
+    fn write_out(
+        &mut self,
+        old: &Body,
+        block: Block,
+        repeat: Repeat,
+        around: Option<Surroundings>,
+    ) {
+        let (phis, rest) = old.insts(block).split_at(old.phis(block).len());
+        for trip in 0..repeat.trips {
+            let inputs = phis.iter().flat_map(|&phi| old.phi_inputs(phi));
+            let inputs = inputs.filter(|&(_, from)| (from == block) == (trip > 0));
+            self.operands.clear();
+            self.operands.extend(inputs.map(|(input, _)| Operand::Reg(self.values[input])));
+            for (&phi, value) in phis.iter().zip(&self.operands) {
+                self.values[old.result(phi)] = value.reg();
+            }
+            for &inst in rest {
+                if trip + 1 == repeat.trips || inst != repeat.jump && inst != repeat.test {
+                    self.state.code.loc = old.loc(inst);
+                    self.copy(old, inst, around);
+                }
+            }
+        }
     }
 
     fn rename_operands(&mut self, old: &Body, inst: Inst) {

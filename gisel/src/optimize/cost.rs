@@ -52,6 +52,7 @@ pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
         op::G_UDIV | op::G_SDIV | op::G_UREM | op::G_SREM => {
             widest().saturating_pow(2).min(HUGE) * if ends_in_constant() { 4 } else { 30 }
         }
+        op::G_FEXP2 | op::G_FLOG2 => 6 * widest(),
         op::G_FDIV => 10 * widest(),
         opcode if (op::G_FSQRT..=op::G_FPOWI).contains(&opcode) => 10 * widest(),
         op::G_MUL | op::G_UMULH | op::G_SMULH | op::G_UMULO | op::G_SMULO => 2 * widest(),

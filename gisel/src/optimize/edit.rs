@@ -139,6 +139,11 @@ pub(super) fn redirect(body: &mut Body, block: Block, old: Block, new: Block) {
     targets.filter(|target| **target == old.into()).for_each(|target| *target = new.into());
 }
 
+pub(super) fn make_jump(body: &mut Body, branch: Inst, to: Block) {
+    body.set_opcode(branch, op::G_BR);
+    body.set_uses(branch, &[to.into()]);
+}
+
 /// What a header's phi gets on entry and from `latch`, which are its two predecessors.
 pub(super) fn loop_inputs(body: &Body, phi: Inst, latch: Block) -> (Reg, Reg) {
     let uses = body.uses(phi);

@@ -15,7 +15,7 @@ pub(crate) use offsets::far_part;
 
 use crate::Result;
 use crate::cfg::Nest;
-use crate::combine::{Builder, Combiner, DeadCode, Surroundings};
+use crate::combine::{Builder, Combiner, DeadCode, Repeat, Surroundings};
 use crate::fold::{Known, Op};
 use crate::ir::{Body, Function, Globals, Reg};
 use crate::prepare::Preparer;
@@ -105,12 +105,14 @@ impl Optimizer {
         tuning: &dyn Tuning,
         preparer: &mut Preparer,
     ) -> Result<()> {
-        let mut combine = |Function { params, body, .. }: &mut Function| {
-            self.combiner.run_in(body, Some(Surroundings { params, globals, tuning }))
+        let mut combine = |Function { params, body, .. }: &mut Function, repeats: &[Repeat]| {
+            self.combiner.run_in(body, Some(Surroundings { params, globals, tuning, repeats }))
         };
-        combine(function)?;
+        let combined = combine(function, &self.unroller.repeats);
+        self.unroller.repeats.clear();
+        combined?;
         if preparer.revisit(function)? {
-            combine(function)?;
+            combine(function, &[])?;
         }
         Ok(())
     }

@@ -3,8 +3,9 @@
 //! A copy of the header guards the loop, and the header itself follows the latch. Its values reach
 //! the loop through phis in a new header, and the code after the loop through phis on the exit edge.
 
-use super::edit::{Copier, Cursor, Layout, loop_inputs};
+use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump};
 use crate::cfg::{Nest, Span};
+use crate::fold::sign_extend;
 use crate::ir::{Block, Body, Inst, Operand, Props, Reg, SideTable, op};
 
 /// The most instructions of a header that are copied.
@@ -144,6 +145,11 @@ impl Rotator {
             }
         }
 
+        let is_entered = outcome(body, body.terminator(guard)) == Some(stay == 1);
+        if is_entered {
+            make_jump(body, body.terminator(guard), head);
+        }
+
         // A counter's next value is computed anew, since a phi for it would be a second counter.
         let mut cursor = Cursor { loc: body.loc(branch), body, block: head };
         for position in (0..end).rev() {
@@ -164,7 +170,8 @@ impl Rotator {
                 {
                     if twin != Reg::NONE {
                         cursor.block = block;
-                        cursor.inst(op::PHI, &[twin.into()], &uses);
+                        let first = if is_entered && block == exit { 2 } else { 0 };
+                        cursor.inst(op::PHI, &[twin.into()], &uses[first..]);
                     }
                 }
             }
@@ -208,6 +215,15 @@ impl Rotator {
             && body.constant(step.reg()).is_some();
         is_step.then_some(counter.reg())
     }
+}
+
+/// Whether a branch's condition holds, if it compares two constants.
+fn outcome(body: &Body, branch: Inst) -> Option<bool> {
+    let compared = body.defined_by(body.uses(branch)[0].reg(), op::G_ICMP)?;
+    let (predicate, bits) = (compared[0].int_predicate(), body.ty(compared[1].reg()).bits());
+    let (x, y) = (body.constant(compared[1].reg())?, body.constant(compared[2].reg())?);
+    let signed = |value| sign_extend(value, bits);
+    Some(predicate.holds(if predicate.is_signed() { signed(x).cmp(&signed(y)) } else { x.cmp(&y) }))
 }
 
 fn can_rotate(body: &Body, span: &Span) -> bool {

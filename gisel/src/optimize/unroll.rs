@@ -1,13 +1,15 @@
 //! Unrolls the innermost loops whose trips can be counted.
 //!
 //! Copies go before the loop's own blocks, which stay the last to run. So no use after the loop
-//! changes, and only they keep the test.
+//! changes, and only they keep the test. The commonest loop, one block that is unrolled whole, is
+//! left to the combiner, which folds each trip as it writes it.
 
 use super::cost::{is_pure, size};
 use super::counter::Counter;
-use super::edit::{Copier, Cursor, Layout, loop_inputs, redirect};
+use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump, redirect};
 use crate::cfg::{Nest, Span};
-use crate::ir::{Block, Body, Entity, IntPredicate, Operand, Reg, SideTable, Type, op};
+use crate::combine::Repeat;
+use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 
 /// The largest loop that is unrolled whole, as its size times its trips.
 const MAX_WHOLE: u64 = 420;
@@ -16,7 +18,7 @@ const MAX_WHOLE_TRIPS: u64 = 64;
 /// The largest where that may let an array on the stack live in registers.
 const MAX_WHOLE_WITH_ARRAY: u64 = 2400;
 /// The largest body of a loop that is unrolled in part, and the most trips in it.
-const MAX_PARTIAL: u64 = 100;
+const MAX_PARTIAL: u64 = 128;
 const MAX_FACTOR: u64 = 16;
 /// What a branch adds to the size.
 const BRANCH_SIZE: u64 = 4;
@@ -56,6 +58,8 @@ pub(super) struct Unroller {
     carried: Vec<Reg>,
     blocks: Vec<Block>,
     plans: Vec<Plan>,
+    /// What the last run has left for the combiner, without which the code is ill-formed.
+    pub(super) repeats: Vec<Repeat>,
 }
 
 /// What a round of unrolling has done.
@@ -71,6 +75,7 @@ impl Unroller {
     /// Adds at most `allowance` instructions, and takes those off it.
     pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, allowance: &mut u64) -> Unrolled {
         self.plans.clear();
+        self.repeats.clear();
         let plan = |&span| plan(body, span, &mut self.kinds, allowance);
         self.plans.extend(nest.spans().iter().filter_map(plan));
         if self.plans.is_empty() {
@@ -94,6 +99,18 @@ impl Unroller {
         let (Some(entry), Some((latch, exit))) = (span.entry(), span.exit()) else { return };
         let (header, branch) = (span.header, body.terminator(latch));
         tracing::debug!(%header, peeled, factor, "unrolled");
+        if factor == 0 && header == latch {
+            let test = body.def(body.uses(branch)[0].reg());
+            let mut inputs = body.phis(header).iter().flat_map(|&phi| body.used_regs(phi));
+            let is_last = body.insts(header).ends_with(&[test, branch]);
+            let is_unused = is_last
+                && body.opcode(test) == op::G_ICMP
+                && inputs.all(|reg| body.def(reg) != test);
+            drop(inputs);
+            let test = if is_unused { test } else { Inst::NONE };
+            self.repeats.push(Repeat { jump: branch, trips: plan.trips, test });
+            return make_jump(body, branch, exit);
+        }
         let first = self.layout.before(body, header);
         redirect(body, entry, header, first);
         self.carried.clear();
@@ -102,8 +119,7 @@ impl Unroller {
         let mut cursor = Cursor { loc: body.loc(branch), body, block: first };
         (0..peeled).for_each(|_| self.copy_trip(&mut cursor, span));
         if factor == 0 {
-            cursor.body.set_opcode(branch, op::G_BR);
-            cursor.body.set_uses(branch, &[exit.into()]);
+            make_jump(cursor.body, branch, exit);
         } else {
             self.make_loop(&mut cursor, plan, exit);
         }

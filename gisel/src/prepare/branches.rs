@@ -57,6 +57,7 @@ pub(super) struct BranchCleaner {
     incoming: SideTable<Block, Reg>,
     operands: Vec<Operand>,
     constants: Vec<Inst>,
+    kept: Vec<Block>,
 }
 
 impl BranchCleaner {
@@ -77,7 +78,10 @@ impl BranchCleaner {
         }
         if changed {
             self.rebuild(body);
-            self.sorter.run(body);
+            // No step changes which loops a block is in, so those that are left are still in order.
+            self.kept.clear();
+            self.kept.extend(body.blocks().filter(|&block| !body.insts(block).is_empty()));
+            body.reorder_blocks(&self.kept);
         }
         changed
     }
@@ -101,15 +105,18 @@ impl BranchCleaner {
             let middle = &body.insts(block)[phis..body.insts(block).len() - 1];
             let add =
                 |sum, &inst| Some(sum + cost(body, inst)).filter(|&sum| sum <= MAX_SPECULATED);
+            let is_loop_header = preds.last().is_some_and(|&pred| pred >= block);
+            let may_move = block != Block::ENTRY && !is_loop_header;
+            let cost = may_move.then(|| middle.iter().try_fold(0, add)).flatten();
             self.nodes.push(Node {
                 exit: Exit::Leave,
                 terminator: body.terminator(block),
                 first_edge: self.edges.len(),
                 preds: preds.len() as u32,
                 phis,
-                is_loop_header: preds.last().is_some_and(|&pred| pred >= block),
+                is_loop_header,
                 is_empty: middle.is_empty(),
-                cost: middle.iter().try_fold(0, add).unwrap_or(NEVER),
+                cost: cost.unwrap_or(NEVER),
                 next: Block::NONE,
                 last: block,
             });

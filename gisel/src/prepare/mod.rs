@@ -46,7 +46,7 @@ impl Preparer {
         self.clean_branches(&mut function.body);
         self.infer_spaces(function)?;
         for _ in 0..MAX_ROUNDS {
-            if !self.promote_slots(&mut function.body)? {
+            if !self.promote_slots(&mut function.body)? || !self.promoter.has_found_pointers {
                 break;
             }
             self.infer_spaces(function)?;

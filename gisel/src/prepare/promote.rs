@@ -36,6 +36,8 @@ pub(super) struct Promoter {
     cfg: Cfg,
     dominators: Dominators,
     lists: Lists,
+    /// Whether the last run has replaced the load of a pointer.
+    pub(super) has_found_pointers: bool,
 }
 
 impl Promoter {
@@ -45,6 +47,7 @@ impl Promoter {
         }
         let _span = tracing::debug_span!("promote_slots").entered();
         self.lists.clear();
+        self.has_found_pointers = false;
         self.uses.compute(body, true);
         let any_promotable = |uses: &SlotUses| uses.usages.values().iter().any(|it| !it.escapes);
         if !any_promotable(&self.uses) {
@@ -186,6 +189,7 @@ impl Promoter {
         let is_load = body.opcode(inst) == op::G_LOAD;
         let value = if is_load { body.result(inst) } else { body.uses(inst)[0].reg() };
         let ty = body.ty(value);
+        self.has_found_pointers |= is_load && ty.is_pointer();
         let mut cells = Cells {
             emit: self.lists.at(body, inst),
             ssa: &mut self.ssa,

@@ -8,7 +8,7 @@ use gisel_amdgpu::dialect::space;
 impl Generator<'_, '_> {
     pub(super) fn idiom(&mut self) {
         let ty = self.pick(&[Type::I32, Type::I8, Type::I16, Type::I64, Type::int(5)]);
-        let result = match self.below(12) {
+        let result = match self.below(14) {
             0 => self.extremum(ty),
             1 => self.rotation(ty),
             2 => self.two_tests(ty),
@@ -30,6 +30,22 @@ impl Generator<'_, '_> {
                 let (x, y) = (self.load_input(Type::I1), self.load_input(Type::I1));
                 let opcode = self.pick(&[op::G_AND, op::G_OR, op::G_XOR]);
                 self.binary(opcode, x, y)
+            }
+            9 => {
+                let (x, least) = (self.operand(ty), self.pick(&[5, 1, 100, 1 << 31, u64::MAX]));
+                let [zero, step, least] =
+                    [0, least.wrapping_neg(), least].map(|it| self.splat(ty, &[it]));
+                let (is_less, rest) =
+                    (self.compare(IntPredicate::Slt, x, least), self.binary(op::G_ADD, x, step));
+                self.emit(op::G_SELECT, ty, &[is_less.into(), zero.into(), rest.into()])
+            }
+            10 => {
+                let ty = self.pick(&types::FLOATS);
+                let (x, y) = (self.operand(ty), self.operand(ty));
+                let negated = self.emit(op::G_FNEG, ty, &[y.into()]);
+                let [x, y] = self.in_any_order([x, negated]);
+                self.is_defined = false;
+                self.binary(op::G_FADD, x, y)
             }
             _ => return self.twin_expressions(),
         };
@@ -75,6 +91,8 @@ impl Generator<'_, '_> {
 
     /// A product that is kept above or below a constant.
     fn float_bound(&mut self) -> Reg {
+        // The bits of a NaN are not defined.
+        self.is_defined = false;
         let ty = self.pick(&types::FLOATS);
         let (x, y) = (self.operand(ty), self.operand(ty));
         let zero = u64::from(self.below(2)) << (ty.bits() - 1);
