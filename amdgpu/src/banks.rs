@@ -12,12 +12,14 @@ use gisel_amdgpu_isa::{Processor, Pseudo};
 pub struct Banks {
     has_high_product: bool,
     has_wide_compare: bool,
+    has_floats: bool,
 }
 
 impl Banks {
     pub fn new(processor: &Processor) -> Banks {
         Banks {
             has_high_product: Pseudo::S_MUL_HI_U32.is_on(processor),
+            has_floats: Pseudo::S_ADD_F32.is_on(processor),
             has_wide_compare: Pseudo::S_CMP_EQ_U64.is_on(processor),
         }
     }
@@ -67,6 +69,20 @@ impl BankTarget for Banks {
                 let uses = body.uses(inst);
                 body.ty(uses[1].reg()) == Type::I32
                     || self.has_wide_compare && uses[0].int_predicate().is_equality()
+            }
+            // Only the vector unit fuses them.
+            G_FADD | G_FSUB | G_FMUL if body.flags(inst).contains(Flags::CONTRACT) => false,
+            G_FADD
+            | G_FSUB
+            | G_FMUL
+            | G_FFLOOR
+            | G_FCEIL
+            | G_INTRINSIC_TRUNC
+            | G_INTRINSIC_ROUNDEVEN
+            | G_SITOFP
+            | G_UITOFP => self.has_floats && body.ty(body.result(inst)) == Type::F32,
+            G_AMDGPU_CVT_I32 | G_AMDGPU_CVT_U32 => {
+                self.has_floats && body.ty(body.uses(inst)[0].reg()) == Type::F32
             }
             G_LOAD => body.mem(inst).is_some_and(is_scalar_access),
             _ => false,

@@ -23,7 +23,12 @@ struct Binary {
 
 impl Binary {
     fn new(ty: &str, expression: &str) -> Binary {
-        let text = format!("define {ty} @f({ty} %x, {ty} %y) {{ %r = {expression} ret {ty} %r }}");
+        Binary::of_body(ty, &format!("%r = {expression}"))
+    }
+
+    /// `body` defines `%r`.
+    fn of_body(ty: &str, body: &str) -> Binary {
+        let text = format!("define {ty} @f({ty} %x, {ty} %y) {{ {body} ret {ty} %r }}");
         let words = if matches!(ty, "i64" | "double") { 2 } else { 1 };
         Binary { module: legalize(&text).unwrap(), words }
     }
@@ -252,4 +257,107 @@ fn an_undefined_lane_does_not_spread_to_its_neighbour() {
     let module = legalize(text).unwrap();
     let results = Interpreter::new(&module, GFX1100).call("f", &[Value::new(Type::I32, 0x1d)]);
     assert_eq!(results.unwrap()[0].to_u64(), Some(3));
+}
+
+/// A random `i64` operation on two named values, with each flag that holds for them, and its result.
+fn wide_operation(
+    random: &mut fastrand::Rng,
+    (a, x): &(String, u64),
+    (b, y): &(String, u64),
+) -> (String, u64) {
+    let (x, y, k) = (*x, *y, random.choice([1, 2, 8, 30, 31, 32, 32, 33, 63]).unwrap());
+    let flag = |name, holds: bool| if holds { name } else { "" };
+    let call = |name, rest| format!("call i64 @llvm.{name}.i64(i64 {a}, {rest})");
+    match random.u8(..14) {
+        0 => (format!("add {} i64 {a}, {b}", flag("nuw", x <= !y)), x.wrapping_add(y)),
+        1 => (format!("sub {} i64 {a}, {b}", flag("nuw", x >= y)), x.wrapping_sub(y)),
+        2 => (format!("mul i64 {a}, {b}"), x.wrapping_mul(y)),
+        3 => (format!("or {} i64 {a}, {b}", flag("disjoint", x & y == 0)), x | y),
+        4 => (format!("xor i64 {a}, {b}"), x ^ y),
+        5 => (format!("and i64 {a}, {}", u64::MAX >> k), x & u64::MAX >> k),
+        6 | 7 => {
+            let keeps_sign = (x as i64) << k >> k == x as i64;
+            (format!("shl {} i64 {a}, {k}", flag("nsw", keeps_sign)), x << k)
+        }
+        8 => (format!("lshr {} i64 {a}, {k}", flag("exact", x.trailing_zeros() >= k)), x >> k),
+        9 => (format!("ashr i64 {a}, {k}"), (x as i64 >> k) as u64),
+        10 => (call("ctlz", "i1 false".into()), x.leading_zeros().into()),
+        11 => (call("cttz", "i1 false".into()), x.trailing_zeros().into()),
+        12 => (call("fshl", format!("i64 {a}, i64 {b}")), x.rotate_left(y as u32 % 64)),
+        _ => (call("ssub.sat", format!("i64 {b}")), (x as i64).saturating_sub(y as i64) as u64),
+    }
+}
+
+#[test]
+fn wide_expressions_keep_the_bits_that_are_read() {
+    let random = &mut fastrand::Rng::with_seed(7);
+    for _ in 0..SAMPLES {
+        let (x, y) = (integer(random, 64), integer(random, 64));
+        let (mut values, mut body) =
+            (vec![("%x".to_owned(), x), ("%y".to_owned(), y)], String::new());
+        for index in 0..random.u8(1..7) {
+            let (last, other) = (&values[values.len() - 1], random.choice(&values).unwrap());
+            let (mut text, mut value) = wide_operation(random, last, other);
+            if random.u8(..6) == 0 {
+                let bound = (other.1 & !0xffff_ffff).wrapping_add_signed(random.i64(-1..2));
+                let (condition, holds) = match random.u8(..4) {
+                    0 => ("ult", other.1 < bound),
+                    1 => ("ugt", other.1 > bound),
+                    2 => ("sle", other.1 as i64 <= bound as i64),
+                    _ => ("sge", other.1 as i64 >= bound as i64),
+                };
+                body += &format!("%c{index} = icmp {condition} i64 {}, {bound}\n", other.0);
+                text = format!("select i1 %c{index}, i64 {}, i64 %x", last.0);
+                value = if holds { last.1 } else { x };
+            }
+            body += &format!("%v{index} = {text}\n");
+            values.push((format!("%v{index}"), value));
+        }
+        let ((name, value), mask) = (&values[values.len() - 1], u64::MAX >> random.u32(..50));
+        body += &format!("%r = and i64 {name}, {mask}");
+        assert_eq!(Binary::of_body("i64", &body).call(x, y), value & mask, "{x:#x} {y:#x}\n{body}");
+    }
+}
+
+#[test]
+fn a_distance_is_the_greater_less_the_lesser() {
+    let random = &mut fastrand::Rng::with_seed(8);
+    for condition in ["sgt", "sle", "uge", "ult"] {
+        let function = Binary::of_body(
+            "i32",
+            &format!(
+                "%c = icmp {condition} i32 %y, %x  %up = sub i32 %x, %y  %down = sub i32 %y, %x
+                 %r = select i1 %c, i32 %up, i32 %down"
+            ),
+        );
+        for _ in 0..100 {
+            let [x, y] = [(); 2].map(|()| integer(random, 32) as u32);
+            let holds = match condition {
+                "sgt" => y as i32 > x as i32,
+                "sle" => y as i32 <= x as i32,
+                "uge" => y >= x,
+                _ => y < x,
+            };
+            let expected = if holds { x.wrapping_sub(y) } else { y.wrapping_sub(x) };
+            assert_eq!(
+                function.call(x.into(), y.into()),
+                u64::from(expected),
+                "{condition} {x} {y}"
+            );
+        }
+    }
+}
+
+#[test]
+fn words_that_are_divided_as_wider_numbers_do_not_overflow() {
+    let function = Binary::of_body(
+        "i64",
+        "%a = trunc i64 %x to i32  %b = trunc i64 %y to i32
+         %c = sext i32 %a to i64  %d = sext i32 %b to i64
+         %q = sdiv i64 %c, %d  %m = srem i64 %c, %d  %s = shl i64 %m, 33  %r = xor i64 %q, %s",
+    );
+    let edges = [i32::MIN, -7, -1, 1, 3, i32::MAX].map(i64::from);
+    for (x, y) in edges.into_iter().flat_map(|x| edges.map(|y| (x, y))) {
+        assert_eq!(function.call(x as u64, y as u64) as i64, (x / y) ^ (x % y) << 33, "{x} {y}");
+    }
 }

@@ -1,6 +1,7 @@
 //! Which of the costly hidden arguments a kernel reads. A runtime sets up a buffer or a queue for each
 //! that the metadata lists.
 
+use super::inputs::CONSTANT_POINTER;
 use crate::abi::OPTIONAL_HIDDEN;
 use crate::opcodes::G_AMDGPU_KERNARG_SEGMENT_PTR;
 use gisel::ir::op::{G_CONSTANT, G_PTR_ADD};
@@ -34,7 +35,8 @@ pub fn decline_unread(function: &mut Function, start: u32) {
     let (body, mut unread) = (&function.body, OPTIONAL_HIDDEN.map(Some));
     for &inst in body.blocks().flat_map(|block| body.insts(block)) {
         for (position, operand) in body.uses(inst).iter().enumerate() {
-            let Some(offset) = operand.as_reg().and_then(|it| offset_in_segment(body, it)) else {
+            let pointer = operand.as_reg().filter(|&reg| body.ty(reg) == CONSTANT_POINTER);
+            let Some(offset) = pointer.and_then(|it| offset_in_segment(body, it)) else {
                 continue;
             };
             let (offset, is_load) = (offset - i64::from(start), !body.defs(inst).is_empty());

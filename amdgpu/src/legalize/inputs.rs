@@ -19,7 +19,7 @@ const NO_HIDDEN_ARGUMENTS: &str = "amdgpu-no-implicitarg-ptr";
 const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 /// Of both the argument segment and the dispatch packet.
 const SEGMENT_ALIGN: Align = Align::from_log2(4);
-const CONSTANT_POINTER: Type = Type::pointer(space::CONSTANT, 64);
+pub const CONSTANT_POINTER: Type = Type::pointer(space::CONSTANT, 64);
 
 #[derive(Clone, Copy)]
 struct Argument {

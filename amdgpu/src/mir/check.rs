@@ -11,18 +11,25 @@ use gisel_amdgpu_isa::{Class, OperandKind, OperandName, Pseudo, PseudoOperand};
 
 /// Checks the operands of selected code that has passed the verifier.
 pub fn check_selected(body: &Body, syntax: &Syntax) -> Result<()> {
-    let blame = |(inst, fault): (Inst, String)| {
-        let (name, text) = (body.info(inst).name, print_inst_for(body, inst, syntax));
-        Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
-    };
+    check_instructions(body, syntax)?;
+    check_exits(body).map_err(|(inst, fault)| blame(body, syntax, inst, &fault))
+}
+
+fn blame(body: &Body, syntax: &Syntax, inst: Inst, fault: &str) -> Error {
+    let (name, text) = (body.info(inst).name, print_inst_for(body, inst, syntax));
+    Error::invalid(body.loc(inst), format!("{name} {fault}, in `{text}`"))
+}
+
+/// The part of [`check_selected`] that also holds for a fragment of a function.
+pub fn check_instructions(body: &Body, syntax: &Syntax) -> Result<()> {
     for block in body.blocks() {
         let mut has_scc = false;
         for &inst in body.insts(block) {
             let checked = check(body, inst, syntax).and(follow_scc(body, inst, &mut has_scc));
-            checked.map_err(|fault| blame((inst, fault)))?;
+            checked.map_err(|fault| blame(body, syntax, inst, &fault))?;
         }
     }
-    check_exits(body).map_err(blame)
+    Ok(())
 }
 
 /// The bank and the width in words of a register that has them.

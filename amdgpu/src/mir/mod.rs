@@ -6,7 +6,7 @@ mod scalars;
 #[cfg(test)]
 mod tests;
 
-pub use check::check_selected;
+pub use check::{check_instructions, check_selected};
 
 use crate::abi::{self, Abi};
 use crate::convention::{self, Kind};

@@ -4,7 +4,7 @@ use super::Amdgpu;
 use super::source::Source;
 use crate::opcodes::G_AMDGPU_UPDATE_DPP;
 use gisel::Result;
-use gisel::ir::{Bank, Block, Inst, Operand, op};
+use gisel::ir::{Bank, Block, Body, Inst, Operand, op};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::{Form, Opcode, OperandName::*, Pseudo, PseudoFlags};
 use smallvec::SmallVec;
@@ -18,9 +18,17 @@ const ALL_ROWS_OR_BANKS: Operand = Operand::Imm(15);
 pub struct Exchanges {
     block: Option<Block>,
     sorted: Vec<Inst>,
+    /// The function has any at all.
+    pub exist: bool,
 }
 
 impl Exchanges {
+    pub fn of(body: &Body) -> Exchanges {
+        let is_exchange = |&inst: &Inst| body.opcode(inst) == G_AMDGPU_UPDATE_DPP;
+        let exist = body.blocks().any(|block| body.insts(block).iter().any(is_exchange));
+        Exchanges { exist, ..Exchanges::default() }
+    }
+
     fn has(&mut self, cx: &Selection, exchange: Inst) -> bool {
         if self.block.replace(cx.block()) != Some(cx.block()) {
             let insts = cx.body.insts(cx.block()).iter().copied();
@@ -81,9 +89,6 @@ impl Amdgpu<'_> {
         pseudo: Pseudo,
         operands: &[Operand],
     ) -> Result<Option<(Pseudo, Operands)>> {
-        if pseudo.info().form != Form::E64 {
-            return Ok(None);
-        }
         let mut exchanges = operands.iter().filter_map(|&operand| exchange_of(cx, operand));
         match (exchanges.next(), exchanges.next()) {
             (Some(exchange), None) if self.exchanges.has(cx, exchange) => {

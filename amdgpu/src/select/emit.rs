@@ -8,8 +8,8 @@ use gisel::ir::{Bank, Flags, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{
-    self as isa, Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
-    PseudoOperand, ValueType, is_inline_constant,
+    self as isa, Features, Form, Generation, ImplicitReg, OperandKind, OperandName, Pseudo,
+    PseudoFlags, PseudoInfo, PseudoOperand, ValueType, is_inline_constant,
 };
 use smallvec::SmallVec;
 
@@ -37,6 +37,7 @@ struct ScalarReads {
     taken: SmallVec<[(Source, u8, Operand); 3]>,
 }
 
+#[inline]
 fn sources(info: &PseudoInfo) -> &'static [PseudoOperand] {
     &info.operands[info.defs.into()..]
 }
@@ -89,16 +90,13 @@ impl Amdgpu<'_> {
             pseudo = named;
         }
         let info = pseudo.info();
-        if info.flags.contains(PseudoFlags::MAY_LOAD) {
-            self.has_narrow_loads |= cx.mem().is_some_and(|mem| mem.ty.bits() < 32);
-        }
         // A carry that nothing reads need not leave SCC.
         if matches!(pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64)
             && !cx.is_read(results[0])
         {
             return Ok(());
         }
-        self.emitted.count(pseudo);
+        self.emitted.count(pseudo, operands.last());
 
         let mut rearranged;
         let mut operands = operands;
@@ -114,33 +112,64 @@ impl Amdgpu<'_> {
             operands = &mut with_m0;
         }
         self.modify_output(cx, pseudo, results, operands)?;
-        let (mut pair, mut with_fields, mut with_addend);
-        if let Some(short) = self.fma_with_literal_addend(cx, pseudo, operands)? {
-            (pseudo, with_addend) = (Pseudo::V_FMAAK_F32, short);
-            operands = &mut with_addend;
-        } else if let Some(dpp) = self.dpp_form(cx, pseudo, operands)? {
-            (pseudo, with_fields) = dpp;
-            operands = &mut with_fields;
-        } else if let Some(sdwa) = self.sdwa_form(cx, pseudo, operands)? {
-            (pseudo, with_fields) = sdwa;
-            operands = &mut with_fields;
-        } else if let Some(short) = self.short_form_for_literal(cx, pseudo, operands) {
-            (pseudo, pair) = short;
-            operands = &mut pair;
+        let has_other_forms = self.exchanges.exist
+            || self.processor.generation < Generation::Gfx11
+            || pseudo == Pseudo::V_FMA_F32_e64;
+        if has_other_forms && info.form == Form::E64 {
+            return self.emit_best_form(cx, pseudo, results, operands);
         }
+        self.emit_as_it_is(cx, pseudo, results, operands)
+    }
+
+    /// Emits a VOP3 instruction, or another form of it that saves work.
+    #[inline(never)]
+    fn emit_best_form(
+        &mut self,
+        cx: &mut Selection,
+        pseudo: Pseudo,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        if let Some(short) = &mut self.fma_with_literal_addend(cx, pseudo, operands)? {
+            return self.emit_as_it_is(cx, Pseudo::V_FMAAK_F32, results, short);
+        }
+        if self.exchanges.exist
+            && let Some((dpp, operands)) = &mut self.dpp_form(cx, pseudo, operands)?
+        {
+            return self.emit_as_it_is(cx, *dpp, results, operands);
+        }
+        if self.processor.has(Features::SDWA)
+            && let Some((sdwa, operands)) = &mut self.sdwa_form(cx, pseudo, operands)?
+        {
+            return self.emit_as_it_is(cx, *sdwa, results, operands);
+        }
+        match &mut self.short_form_for_literal(cx, pseudo, operands) {
+            Some((short, pair)) => self.emit_as_it_is(cx, *short, results, pair),
+            None => self.emit_as_it_is(cx, pseudo, results, operands),
+        }
+    }
+
+    fn emit_as_it_is(
+        &mut self,
+        cx: &mut Selection,
+        pseudo: Pseudo,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
         self.repair(cx, pseudo, operands)?;
 
-        let mut defs = SmallVec::<[Operand; 2]>::new();
-        for (result, slot) in results.iter_mut().zip(info.operands) {
+        // A value, and perhaps a carry.
+        let mut defs = [Operand::Imm(0); 2];
+        for (index, (result, slot)) in results.iter_mut().zip(pseudo.info().operands).enumerate() {
             let bank = match slot.kind {
                 OperandKind::Vgpr => Bank::Vector,
                 OperandKind::LaneMask => Bank::Mask,
                 _ => Bank::Scalar,
             };
             *result = self.result(cx, *result, bank, slot.ty.dwords(self.wave))?;
-            defs.push((*result).into());
+            defs[index] = (*result).into();
         }
-        cx.push(opcode(pseudo), Flags::empty(), &defs, operands);
+        cx.push(opcode(pseudo), Flags::empty(), &defs[..results.len()], operands);
         Ok(())
     }
 
@@ -229,12 +258,9 @@ impl Amdgpu<'_> {
     ) -> Result<()> {
         let info = pseudo.info();
         let is_vector_alu = info.flags.contains(PseudoFlags::VALU);
-        let mut reads = ScalarReads {
-            free_slots: if is_vector_alu { self.bus_slots(pseudo) } else { usize::MAX },
-            may_take_literal: pseudo.allows_literal(self.processor)
-                && !is_fma_of_two_literals(cx, info, operands),
-            taken: SmallVec::new(),
-        };
+        // Most instructions read no literal and no SGPR, and never need these.
+        let mut reads = None;
+        let has_two_literals = is_fma_of_two_literals(cx, info, operands);
         for (slot, operand) in sources(info).iter().zip(operands) {
             let bank = match slot.kind {
                 OperandKind::Vgpr => Bank::Vector,
@@ -259,7 +285,13 @@ impl Amdgpu<'_> {
                     Operand::Imm(as_read(value, slot.ty))
                 }
                 _ if takes_constants && !source.is_vector(cx) => {
-                    self.read_scalar(cx, &mut reads, source, slot.ty)?
+                    let reads = reads.get_or_insert_with(|| ScalarReads {
+                        free_slots: if is_vector_alu { self.bus_slots(pseudo) } else { usize::MAX },
+                        may_take_literal: pseudo.allows_literal(self.processor)
+                            && !has_two_literals,
+                        taken: SmallVec::new(),
+                    });
+                    self.read_scalar(cx, reads, source, slot.ty)?
                 }
                 _ => self.moved(cx, source, bank, slot.ty.dwords(self.wave))?,
             };
@@ -344,6 +376,7 @@ impl Amdgpu<'_> {
 }
 
 /// LLVM 22 folds a moved constant into a fused multiply-add even if that has a literal already.
+#[inline]
 fn is_fma_of_two_literals(cx: &Selection, info: &PseudoInfo, operands: &[Operand]) -> bool {
     let is_literal = |&(slot, &operand): &(&PseudoOperand, &Operand)| {
         slot.kind == OperandKind::AnySource

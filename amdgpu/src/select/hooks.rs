@@ -83,6 +83,10 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::S_LSHL1_ADD_U32)
     }
 
+    fn has_scalar_floats(&self) -> bool {
+        self.processor.has(Features::SCALAR_FLOAT)
+    }
+
     fn has_scalar_pack(&self) -> bool {
         self.has(Pseudo::S_PACK_LL_B32_B16)
     }

@@ -9,7 +9,6 @@ mod data_share;
 mod dpp;
 mod emit;
 mod generations;
-mod halves;
 mod hooks;
 mod images;
 mod inputs;
@@ -100,7 +99,6 @@ pub struct Amdgpu<'a> {
     uses_flat_scratch: bool,
     region_bytes: u16,
     sets_m0: bool,
-    has_narrow_loads: bool,
     emitted: Emitted,
 }
 
@@ -108,18 +106,21 @@ pub struct Amdgpu<'a> {
 #[derive(Default)]
 struct Emitted {
     scalar_selects: u32,
-    permutes: u32,
-    half_loads: u32,
+    narrow_loads: u32,
+    /// Those that a narrow load may stand in for.
+    joins_and_extensions: u32,
     local_accesses: u32,
 }
 
 impl Emitted {
     #[inline]
-    fn count(&mut self, pseudo: Pseudo) {
+    fn count(&mut self, pseudo: Pseudo, mem: Option<&Operand>) {
         match pseudo {
             Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64 => self.scalar_selects += 1,
-            Pseudo::V_PERM_B32_e64 => self.permutes += 1,
-            _ if halves::upper_form(pseudo).is_some() => self.half_loads += 1,
+            Pseudo::V_PERM_B32_e64 | Pseudo::V_BFE_I32_e64 => self.joins_and_extensions += 1,
+            _ if matches!(mem, Some(Operand::Mem(mem)) if mem.ty.bits() < 32) => {
+                self.narrow_loads += u32::from(pseudo.info().defs > 0)
+            }
             _ if pairs::paired_forms(pseudo).is_some() => self.local_accesses += 1,
             _ => {}
         }
@@ -129,11 +130,8 @@ impl Emitted {
         if self.scalar_selects > 1 {
             compares::remove_repeated(body);
         }
-        // With error correction, a load clears the half that it does not fill.
-        let keeps_halves =
-            processor.has(Features::FLAT_SEGMENTS) && !processor.has(Features::SRAMECC);
-        if self.permutes > 0 && self.half_loads > 0 && keeps_halves {
-            halves::load_in_place(body);
+        if self.narrow_loads > 0 && self.joins_and_extensions > 0 {
+            narrow_loads::fold(body, processor);
         }
         if self.local_accesses > 1 {
             pairs::join(body);
@@ -158,7 +156,7 @@ impl<'a> Amdgpu<'a> {
             xnack: processor.has(Features::XNACK),
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
-            exchanges: dpp::Exchanges::default(),
+            exchanges: dpp::Exchanges::of(&function.body),
             outputs: output::Outputs::new(function),
             shader_results: match Kind::of(function) {
                 Kind::Shader => convention::shader_results(function, processor),
@@ -168,7 +166,6 @@ impl<'a> Amdgpu<'a> {
             uses_flat_scratch: false,
             region_bytes: data_share::region_bytes(function),
             sets_m0: false,
-            has_narrow_loads: false,
             emitted: Emitted::default(),
         }
     }
@@ -179,13 +176,10 @@ impl<'a> Amdgpu<'a> {
         if self.sets_m0 {
             data_share::remove_repeated_limits(&mut function.body);
         }
-        self.emitted.improve(self.processor, &mut function.body);
         self.outputs.check_applied(function.loc)?;
         self.define_inputs(function)?;
         self.hoisted.place(&mut function.body);
-        if self.has_narrow_loads {
-            narrow_loads::fold(&mut function.body, self.processor);
-        }
+        self.emitted.improve(self.processor, &mut function.body);
         function.body.check_size(function.loc)
     }
 

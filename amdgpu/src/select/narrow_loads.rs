@@ -1,6 +1,6 @@
 //! Lets a load of a byte or a half do the work of the one instruction that reads its result.
 
-use super::opcode;
+use super::{opcode, pseudo_of};
 use gisel::ir::{Body, Entity, Flags, Inst, MemFlags, Operand, Props, Reg};
 use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 use smallvec::SmallVec;
@@ -9,11 +9,13 @@ use smallvec::SmallVec;
 const LOW_HALVES: Operand = Operand::Imm(0x0504_0100);
 
 /// Each load of a half, and the one that writes only the high half of its register.
-const INTO_HIGH_HALF: [(Pseudo, Pseudo); 4] = [
+const INTO_HIGH_HALF: [(Pseudo, Pseudo); 6] = [
     (Pseudo::DS_READ_U16_gfx9, Pseudo::DS_READ_U16_D16_HI),
     (Pseudo::GLOBAL_LOAD_USHORT, Pseudo::GLOBAL_LOAD_SHORT_D16_HI),
     (Pseudo::GLOBAL_LOAD_USHORT_SADDR, Pseudo::GLOBAL_LOAD_SHORT_D16_HI_SADDR),
     (Pseudo::FLAT_LOAD_USHORT, Pseudo::FLAT_LOAD_SHORT_D16_HI),
+    (Pseudo::SCRATCH_LOAD_USHORT, Pseudo::SCRATCH_LOAD_SHORT_D16_HI),
+    (Pseudo::SCRATCH_LOAD_USHORT_SADDR, Pseudo::SCRATCH_LOAD_SHORT_D16_HI_SADDR),
 ];
 
 #[derive(Clone, Copy, Default)]
@@ -21,8 +23,8 @@ struct Facts {
     readers: u8,
     /// The stretch of code that defines it. Each block and each write to memory begins another.
     stretch: u32,
-    /// Its load has been replaced.
-    is_superseded: bool,
+    /// Where its definition is in its block.
+    position: u32,
 }
 
 struct Folder<'a> {
@@ -43,56 +45,64 @@ pub fn fold(body: &mut Body, processor: &Processor) {
     for block in body.blocks() {
         folder.stretch += 1;
         folder.first_of_block = folder.stretch;
-        let mut has_changed = false;
-        for position in 0..body.insts(block).len() {
-            let inst = body.insts(block)[position];
-            if let Some(load) = folder.visit(body, inst) {
-                body.insts_mut(block)[position] = load;
-                has_changed = true;
-            }
+        let mut list = std::mem::take(body.insts_mut(block));
+        for position in 0..list.len() {
+            folder.visit(body, &mut list, position);
         }
-        if has_changed {
-            let is_superseded = |reg: Reg| folder.facts[reg.index()].is_superseded;
-            body.retain(block, |body, inst| !body.defined_regs(inst).any(is_superseded));
-        }
+        list.retain(|&inst| inst != Inst::NONE);
+        *body.insts_mut(block) = list;
     }
 }
 
 impl Folder<'_> {
-    /// The load that takes the place of `inst`, if there is one.
-    fn visit(&mut self, body: &mut Body, inst: Inst) -> Option<Inst> {
+    /// Makes one load of the instruction at `position` and the load that it reads, if they suit.
+    fn visit(&mut self, body: &mut Body, list: &mut [Inst], position: usize) -> Option<()> {
+        let inst = list[position];
         let is_ordered = body.mem(inst).is_some_and(|mem| !mem.is_simple());
         if is_ordered || body.props(inst).intersects(Props::STORES | Props::EFFECTS) {
             self.stretch += 1;
         }
-        body.defined_regs(inst).for_each(|reg| self.facts[reg.index()].stretch = self.stretch);
+        for reg in body.defined_regs(inst) {
+            let facts = &mut self.facts[reg.index()];
+            (facts.stretch, facts.position) = (self.stretch, position as u32);
+        }
         let (loaded, pseudo, kept) = match (pseudo_of(body, inst)?, body.uses(inst)) {
             (Pseudo::V_PERM_B32_e64, &[Operand::Reg(high), low, selector]) => {
                 (high, self.high_half_load(body, high, low, selector)?, Some(low))
             }
             (Pseudo::V_BFE_I32_e64, &[Operand::Reg(word), Operand::Imm(0), Operand::Imm(bits)]) => {
-                (word, signed_load(body, self.movable_load(body, word)?, bits)?, None)
+                (word, signed_load(body, self.own_load(body, word)?, bits)?, None)
             }
             _ => return None,
         };
-        let load = body.def(loaded);
+        let (load, from) = (body.def(loaded), self.facts[loaded.index()]);
+        let comes_later = |reg: Reg| {
+            let facts = self.facts[reg.index()];
+            facts.stretch >= self.first_of_block && facts.position >= from.position
+        };
+        // The load stays where it is, unless it must wait for the half that it keeps.
+        let must_move = kept.and_then(Operand::as_reg).is_some_and(comes_later);
+        let mem = body.mem(load)?;
+        let is_unchanged = from.stretch == self.stretch || mem.flags.contains(MemFlags::INVARIANT);
+        if must_move && !(mem.is_simple() && is_unchanged) {
+            return None;
+        }
         let mut uses = SmallVec::<[Operand; 8]>::from_slice(body.uses(load));
         // The kept register is the last operand before the access.
         uses.insert_many(uses.len() - 1, kept);
-        self.facts[loaded.index()].is_superseded = true;
-        let (result, loc) = (body.defs(inst)[0], body.loc(load));
-        Some(body.new_inst(opcode(pseudo), Flags::empty(), &[result], &uses, loc))
+        let (result, loc) = (body.result(inst), body.loc(load));
+        let place = if must_move { position } else { from.position as usize };
+        (list[position], list[from.position as usize]) = (Inst::NONE, Inst::NONE);
+        list[place] = body.new_inst(opcode(pseudo), Flags::empty(), &[result.into()], &uses, loc);
+        self.facts[result.index()].position = place as u32;
+        Some(())
     }
 
-    /// The load that gives `reg`, if it has one reader and would give the same here.
-    fn movable_load(&self, body: &Body, reg: Reg) -> Option<Inst> {
-        let facts = self.facts[reg.index()];
-        if facts.readers != 1 || facts.stretch < self.first_of_block {
-            return None;
-        }
-        let mem = body.mem(body.def(reg)).filter(|mem| mem.is_simple())?;
-        let is_unchanged = facts.stretch == self.stretch || mem.flags.contains(MemFlags::INVARIANT);
-        is_unchanged.then_some(body.def(reg))
+    /// The load of this block that gives `reg`, if it has one reader.
+    fn own_load(&self, body: &Body, reg: Reg) -> Option<Inst> {
+        let (facts, load) = (self.facts[reg.index()], body.def(reg));
+        let is_own = facts.readers == 1 && facts.stretch >= self.first_of_block;
+        (is_own && !body.mem(load)?.is_atomic()).then_some(load)
     }
 
     fn high_half_load(
@@ -102,7 +112,7 @@ impl Folder<'_> {
         low: Operand,
         selector: Operand,
     ) -> Option<Pseudo> {
-        let load = self.movable_load(body, high)?;
+        let load = self.own_load(body, high)?;
         let selector = match selector {
             Operand::Reg(reg) => *body.defined_by(reg, opcode(Pseudo::S_MOV_B32))?.first()?,
             constant => constant,
@@ -117,10 +127,6 @@ impl Folder<'_> {
         let is_plain = body.uses(load).len() + 1 == pseudo.info().operands.len();
         Some(*pseudo).filter(|pseudo| is_plain && pseudo.is_on(self.processor))
     }
-}
-
-fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
-    body.opcode(inst).machine_index().and_then(Pseudo::from_index)
 }
 
 /// The form of a load from a buffer that extends the sign of so many bits.

@@ -22,6 +22,7 @@ pub fn is_vector(cx: &Selection, reg: Reg) -> bool {
     cx.body.bank(reg) == Some(Bank::Vector)
 }
 
+#[inline]
 fn words(cx: &Selection, reg: Reg) -> u8 {
     cx.body.ty(reg).bits().div_ceil(32) as u8
 }
@@ -117,9 +118,16 @@ fn look_through(cx: &Selection, reg: Reg, inst: Inst, depth: u32) -> Source {
             whole(cx, first(), depth - 1)
         }
         op::G_UNMERGE_VALUES if cx.body.ty(reg).bits().is_multiple_of(32) => {
-            let index = cx.body.defined_regs(inst).take_while(|&result| result != reg).count();
-            let part = SubReg { first: index as u8 * words(cx, reg), words: words(cx, reg) };
-            piece(cx, first(), part, depth - 1)
+            let defs = cx.body.defs(inst);
+            let index = defs.iter().position(|def| matches!(*def, Operand::Reg(it) if it == reg));
+            let part =
+                SubReg { first: index.unwrap_or(0) as u8 * words(cx, reg), words: words(cx, reg) };
+            let source = cx.storage(first());
+            // Nearly always, the words of a load.
+            if defs.len() > 1 && cx.body.defined_by(source, op::G_LOAD).is_some() {
+                return Source::Register(Operand::Part(source, part));
+            }
+            piece(cx, source, part, depth - 1)
         }
         op::G_MERGE_VALUES => rejoined(cx, cx.body.uses(inst), depth - 1).unwrap_or(itself),
         _ => itself,

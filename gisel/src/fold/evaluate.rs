@@ -1,12 +1,11 @@
 //! The values of operations on constants.
 
 use super::{Code, Op, low_mask, sign_extend};
-use crate::ir::{Opcode, Type, op};
+use crate::ir::{Opcode, Reg, Type, op};
 
-/// The bits of `op`'s result, if its operands are constants and it is defined on them.
-pub fn evaluate(code: &Code, op: &Op<'_>) -> Option<u64> {
-    let last = op.uses.last()?.as_reg()?;
-    let y = code.value(last)?;
+/// The bits of `op`'s result, if it is defined on its operands and they are all constants. The last
+/// of them is, and has the bits `y`.
+pub fn evaluate(code: &Code, op: &Op<'_>, last: Reg, y: u64) -> Option<u64> {
     let source = code.body.ty(last);
     match op.opcode {
         op::G_ICMP => {

@@ -26,11 +26,13 @@ pub struct Known {
     pub ones: u64,
     width: u32,
     /// At least this many of the top bits are equal.
-    signs: u32,
+    signs: u16,
+    /// Every bit is known. This is asked far more often than a fact is made.
+    is_constant: bool,
 }
 
 impl Known {
-    const UNTRACKED: Known = Known { zeros: 0, ones: 0, width: 0, signs: 1 };
+    const UNTRACKED: Known = Known { zeros: 0, ones: 0, width: 0, signs: 1, is_constant: false };
 
     #[inline]
     pub fn nothing(ty: Type) -> Known {
@@ -40,7 +42,9 @@ impl Known {
 
     #[inline]
     pub fn new(width: u32, zeros: u64, ones: u64) -> Known {
-        Known { zeros: zeros & low_mask(width), ones: ones & low_mask(width), width, signs: 1 }
+        let all = low_mask(width);
+        let (zeros, ones) = (zeros & all, ones & all);
+        Known { zeros, ones, width, signs: 1, is_constant: width != 0 && zeros | ones == all }
     }
 
     #[inline]
@@ -56,7 +60,7 @@ impl Known {
 
     #[inline]
     fn with_signs(self, signs: u32) -> Known {
-        Known { signs: signs.clamp(1, self.width.max(1)), ..self }
+        Known { signs: signs.min(self.width).max(1) as u16, ..self }
     }
 
     #[inline]
@@ -66,7 +70,7 @@ impl Known {
 
     #[inline]
     pub fn constant(self) -> Option<u64> {
-        (self.is_tracked() && self.zeros | self.ones == low_mask(self.width)).then_some(self.ones)
+        self.is_constant.then_some(self.ones)
     }
 
     /// The largest unsigned value that it can have, if it is tracked.
@@ -98,8 +102,9 @@ impl Known {
         if !self.is_tracked() {
             return 1;
         }
-        let leading = |bits: u64| (bits << (64 - self.width)).leading_ones();
-        self.signs.max(leading(self.zeros)).max(leading(self.ones))
+        // Whichever has the top bit is the greater.
+        let leading = (self.zeros.max(self.ones) << (64 - self.width)).leading_ones();
+        leading.max(self.signs.into())
     }
 
     /// What holds for a value that is one or the other.
@@ -183,18 +188,17 @@ impl Code {
             return nothing;
         }
         let known = |index: usize| self.known(op.reg(index));
-        let bitwise = |combine: fn(Known, Known) -> (u64, u64)| {
-            let (x, y) = (known(0), known(1));
-            let (zeros, ones) = combine(x, y);
-            Known::new(width, zeros, ones).with_signs(x.sign_bits().min(y.sign_bits()))
-        };
         match op.opcode {
             op::G_CONSTANT | op::G_FCONSTANT => Known::exactly(width, op.uses[0].imm() as u64),
-            op::G_AND => bitwise(|x, y| (x.zeros | y.zeros, x.ones & y.ones)),
-            op::G_OR => bitwise(|x, y| (x.zeros & y.zeros, x.ones | y.ones)),
-            op::G_XOR => bitwise(|x, y| {
-                (x.zeros & y.zeros | x.ones & y.ones, x.zeros & y.ones | x.ones & y.zeros)
-            }),
+            op::G_AND | op::G_OR | op::G_XOR => {
+                let (x, y) = (known(0), known(1));
+                let (zeros, ones) = match op.opcode {
+                    op::G_AND => (x.zeros | y.zeros, x.ones & y.ones),
+                    op::G_OR => (x.zeros & y.zeros, x.ones | y.ones),
+                    _ => (x.zeros & y.zeros | x.ones & y.ones, x.zeros & y.ones | x.ones & y.zeros),
+                };
+                Known::new(width, zeros, ones).with_signs(x.sign_bits().min(y.sign_bits()))
+            }
             op::G_ADD | op::G_PTR_ADD => known(0).sum(known(1)),
             op::G_SUB => {
                 let (x, y) = (known(0), known(1));
@@ -212,6 +216,13 @@ impl Code {
             op::G_UDIV | op::G_USUBSAT => Known::at_most(width, known(0).max()),
             op::G_UREM => Known::at_most(width, known(0).max().min(known(1).max().wrapping_sub(1))),
             op::G_UMIN => Known::at_most(width, known(0).max().min(known(1).max())),
+            op::G_SMIN if known(0).is_non_negative() && known(1).is_non_negative() => {
+                Known::at_most(width, known(0).max().min(known(1).max()))
+            }
+            op::G_SMAX if known(0).is_non_negative() != known(1).is_non_negative() => {
+                let Known { zeros, ones, .. } = known(0).either(known(1));
+                Known::new(width, zeros | 1 << (width - 1), ones)
+            }
             op::G_UMAX | op::G_SMIN | op::G_SMAX => known(0).either(known(1)),
             op::G_SELECT => known(1).either(known(2)),
             op::G_CTPOP | op::G_CTLZ | op::G_CTTZ => Known::at_most(width, width.into()),

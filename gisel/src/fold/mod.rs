@@ -23,6 +23,9 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 
 const RECENT_CONSTANTS: usize = 64;
+/// How many instructions one usually becomes, through selection, and the most to make room for.
+const GROWTH: usize = 4;
+const MAX_RESERVED: usize = 1 << 12;
 
 #[derive(Clone, Copy)]
 struct Numbered {
@@ -68,6 +71,7 @@ impl Code {
     /// Starts an empty copy of `old`.
     pub fn begin(&mut self, old: &Body) {
         self.body.clear();
+        self.body.reserve((GROWTH * old.inst_count()).min(MAX_RESERVED));
         self.body.dialect = old.dialect;
         self.body.slots.clone_from(&old.slots);
         for _ in old.blocks() {
@@ -82,6 +86,7 @@ impl Code {
             self.numbered = HashTable::new();
         }
         self.numbered.clear();
+        self.numbered.reserve(old.inst_count().min(MAX_RESERVED), |entry| spread(entry.hash));
         if old.block_count() > 1 {
             self.cfg.compute(old);
             self.dominators.compute(&self.cfg);
@@ -197,7 +202,7 @@ impl Code {
         result
     }
 
-    #[inline]
+    #[inline(always)]
     fn place(&mut self, op: &Op<'_>, defs: &[Operand]) -> Inst {
         let inst = self.body.new_inst(op.opcode, op.flags, defs, op.uses, self.loc);
         if is_constant(op.opcode) {

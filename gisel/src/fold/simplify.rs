@@ -23,7 +23,10 @@ pub fn simplify(b: &mut impl Fold, op: &Op<'_>) -> Option<Reg> {
     if op.ty.is_vector() || op.ty.bits() > 64 {
         return None;
     }
-    if let Some(value) = evaluate(b.code(), op) {
+    if let Some(&Operand::Reg(last)) = op.uses.last()
+        && let Some(bits) = b.code().value(last)
+        && let Some(value) = evaluate(b.code(), op, last, bits)
+    {
         return Some(b.constant(op.ty, value));
     }
     match *op.uses {
@@ -266,6 +269,13 @@ fn select(b: &mut impl Fold, condition: Reg, x: Reg, y: Reg) -> Option<Reg> {
     let &[predicate, left, right] = code.body.defined_by(condition, op::G_ICMP)? else {
         return None;
     };
+    if predicate.int_predicate() == IntPredicate::Slt
+        && b.ty(left.reg()) == Type::I32
+        && let (Some(0), Some(0xffff_ffff), Some(0)) =
+            (code.value(right.reg()), code.value(x), code.value(y))
+    {
+        return Some(b.sign_fill(left.reg()));
+    }
     // The greater less the lesser is chosen as the greater itself would be.
     let distance =
         code.binary(x, op::G_SUB).filter(|&(a, c)| code.binary(y, op::G_SUB) == Some((c, a)));

@@ -14,6 +14,7 @@ struct Demand {
     bits: u8,
     /// Something reads it as a signed number.
     is_signed: bool,
+    readers: u8,
 }
 
 /// The demands on the registers of one function.
@@ -87,6 +88,7 @@ impl Demands {
                 let demand = &mut self.0[reg];
                 demand.bits = demand.bits.max(bits);
                 demand.is_signed |= is_signed;
+                demand.readers = demand.readers.saturating_add(1);
             }
         }
     }
@@ -94,6 +96,11 @@ impl Demands {
     #[inline]
     pub fn is_signed(&self, reg: Reg) -> bool {
         self.0[reg].is_signed
+    }
+
+    /// Whether `reg` is a vector that an insertion made for one reader, which may change it.
+    pub fn is_draft(&self, body: &Body, reg: Reg) -> bool {
+        self.0[reg].readers == 1 && body.defined_by(reg, op::G_INSERT_VECTOR_ELT).is_some()
     }
 
     #[inline]

@@ -182,20 +182,27 @@ impl<'a> Lowering<'a> {
         op: &Op<'_>,
         mut replace: impl FnMut(&mut Self, Reg) -> Reg,
     ) -> Operands {
-        let map = |&operand| match operand {
-            Operand::Reg(reg) => Operand::Reg(replace(self, reg)),
-            other => other,
-        };
-        op.uses.iter().map(map).collect()
+        let mut uses = Operands::from_slice(op.uses);
+        for operand in &mut uses {
+            if let Operand::Reg(reg) = operand {
+                *reg = replace(self, *reg);
+            }
+        }
+        uses
     }
 
     fn by_lane(&mut self, op: &Op<'_>, lanes: u32) -> Results {
         let (mut firsts, mut seconds) = (Regs::new(), Regs::new());
+        let mut uses = Operands::from_slice(op.uses);
         for lane in 0..lanes {
             if self.must_stop() {
                 return self.undefined_results(op);
             }
-            let uses = self.map_operands(op, |b, reg| b.lane(reg, lane));
+            for (operand, whole) in uses.iter_mut().zip(op.uses) {
+                if let Operand::Reg(vector) = *whole {
+                    *operand = self.lane(vector, lane).into();
+                }
+            }
             let Results(first, second) =
                 self.build(&Op { ty: op.ty.element(), uses: &uses, ..*op });
             firsts.push(first);
@@ -269,15 +276,21 @@ impl<'a> Lowering<'a> {
     /// Whether there has been a failure, or the function has grown past a limit.
     #[inline]
     fn must_stop(&mut self) -> bool {
-        if self.error.is_none() {
-            self.error = self.code.body.check_size(self.code.loc).err();
-        }
-        if self.steps > MAX_STEPS || self.parts.len() > 4 * MAX_OPERANDS {
-            let message =
-                format!("legalizing the function takes over {MAX_STEPS} steps, the limit");
-            self.error.get_or_insert(Error::limit(self.code.loc, message));
+        let is_large = self.code.body.inst_count() > MAX_INSTRUCTIONS
+            || self.code.body.operand_count() > MAX_OPERANDS
+            || self.steps > MAX_STEPS
+            || self.parts.len() > 4 * MAX_OPERANDS;
+        if is_large {
+            self.refuse_size();
         }
         self.error.is_some()
+    }
+
+    #[cold]
+    fn refuse_size(&mut self) {
+        let message = format!("legalizing the function takes over {MAX_STEPS} steps, the limit");
+        let error = self.code.body.check_size(self.code.loc).err();
+        self.error.get_or_insert(error.unwrap_or(Error::limit(self.code.loc, message)));
     }
 
     /// Counts work that builds no operation.
@@ -288,14 +301,19 @@ impl<'a> Lowering<'a> {
 
     #[inline]
     pub(super) fn finish_instruction(&mut self) -> Result<()> {
-        if let Some(trail) = &mut self.trail {
-            let mut seen = hashbrown::HashSet::new();
-            for step in trail.drain(..).filter(|step| seen.insert(step.clone())) {
-                self.notes.add(self.code.loc, Topic::Legalize, || step);
-            }
+        if self.trail.is_some() {
+            self.note_trail();
         }
-        self.must_stop();
-        self.error.take().map_or(Ok(()), Err)
+        if self.must_stop() { self.error.take().map_or(Ok(()), Err) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn note_trail(&mut self) {
+        let mut seen = hashbrown::HashSet::new();
+        let steps = self.trail.iter_mut().flat_map(|trail| trail.drain(..));
+        for step in steps.filter(|step| seen.insert(step.clone())) {
+            self.notes.add(self.code.loc, Topic::Legalize, || step);
+        }
     }
 
     #[inline]

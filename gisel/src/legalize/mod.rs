@@ -71,7 +71,7 @@ pub trait Target {
     fn stack_test(&self, mem: &MemOperand) -> Option<Opcode>;
 }
 
-/// Needs translated code with no calls. Leaves code that passes [`check`].
+/// Needs translated code with no calls. Leaves code that passes `check`.
 #[derive(Default)]
 pub struct Legalizer {
     code: Code,
@@ -152,6 +152,14 @@ impl Walk {
                 if matches!(ty, Type::I8 | Type::I16) && self.demands.is_signed(defs[0].reg()) =>
             {
                 op.opcode = op::G_SEXTLOAD;
+            }
+            // A copy for each of a chain of insertions would take quadratic time.
+            op::G_INSERT_VECTOR_ELT
+                if self.demands.is_draft(old, old.uses(inst)[0].reg())
+                    && b.overwrite_lane(op.reg(0), op.reg(1), op.reg(2)) =>
+            {
+                self.values[defs[0].reg()] = op.reg(0);
+                return;
             }
             _ if ty.element() == Type::I64 && self.demands.is_within_word(defs[0].reg()) => {
                 if let Some(low) = b.low_words_of(&op) {

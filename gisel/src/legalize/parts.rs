@@ -174,12 +174,13 @@ impl Lowering<'_> {
             return [self.undefined_register(Type::I32); 2];
         }
         let known = self.code.known(x);
+        let mut halves = None;
         [0, 1].map(|index| {
             let known = known.field(index * WORD_BITS, WORD_BITS);
             if let Some(value) = known.constant() {
                 return self.code.constant(Type::I32, value);
             }
-            let half = self.unmerge(x)[index as usize];
+            let half = halves.get_or_insert_with(|| self.unmerge(x))[index as usize];
             self.code.set_known(half, known);
             half
         })
@@ -225,6 +226,11 @@ impl Lowering<'_> {
             Form::Words(start) if ty.is_vector() => {
                 let (first, bits) = (lane * ty.element_bits(), ty.element_bits());
                 let count = (first + bits).div_ceil(WORD_BITS) - first / WORD_BITS;
+                if count == 1 {
+                    let word = self.parts.pool[(start + first / WORD_BITS) as usize];
+                    let word = self.lshr_by(word, first % WORD_BITS);
+                    return self.value_from(ty.element(), &[word]);
+                }
                 let words = Regs::from_slice(self.parts.slice(start + first / WORD_BITS, count));
                 self.field(&words, first % WORD_BITS, ty.element())
             }
@@ -232,9 +238,22 @@ impl Lowering<'_> {
         }
     }
 
+    /// Changes an element of a vector in place, if that is held by element and `index` is one.
+    pub(super) fn overwrite_lane(&mut self, vector: Reg, element: Reg, index: Reg) -> bool {
+        let lane = self.code.value(index).filter(|&lane| lane < self.ty(vector).lanes().into());
+        let (Form::Lanes(start), Some(lane)) = (self.parts.form(vector), lane) else {
+            return false;
+        };
+        self.parts.pool[start as usize + lane as usize] = element;
+        true
+    }
+
     /// All elements of a vector.
     pub fn lanes(&mut self, x: Reg) -> Regs {
         self.charge(self.ty(x).lanes() as usize);
+        if let Form::Lanes(start) = self.parts.form(x) {
+            return Regs::from_slice(self.parts.slice(start, self.ty(x).lanes()));
+        }
         (0..self.ty(x).lanes()).map(|lane| self.lane(x, lane)).collect()
     }
 

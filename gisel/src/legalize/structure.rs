@@ -23,10 +23,13 @@ impl Lowering<'_> {
             | op::G_ANYEXT
             | op::G_PTRTOINT
             | op::G_INTTOPTR => {
+                if !ty.is_vector() {
+                    return Some(self.resize_scalar(op.opcode, ty, op.reg(0)).into());
+                }
                 let lanes = self.lanes(op.reg(0));
                 let resize = |lane| self.resize_scalar(op.opcode, ty.element(), lane);
                 let lanes: Regs = lanes.into_iter().map(resize).collect();
-                if ty.is_vector() { self.vector_of(ty, &lanes) } else { lanes[0] }
+                self.vector_of(ty, &lanes)
             }
             op::G_BITCAST => self.reinterpret(ty, op.reg(0)),
             op::G_MERGE_VALUES => {

@@ -10,6 +10,8 @@ const LANES: usize = 64;
 const WINDOW: usize = 96;
 /// A lane's output: its global window, copies of its local and private ones, and all that it loaded.
 const RECORD: usize = 1024;
+/// What a case's output holds at first.
+const UNWRITTEN: u8 = 0xcd;
 const TYPES: [(&str, usize); 12] = [
     ("i8", 1),
     ("i16", 2),
@@ -95,7 +97,7 @@ impl Kernel {
         let mut random = Rng::with_seed(seed);
         let mut input = vec![vec![0; WINDOW]; LANES];
         input.iter_mut().flatten().skip(4).for_each(|byte| *byte = random.u8(..));
-        let blank = |bytes| vec![vec![0; bytes]; LANES];
+        let blank = |bytes| vec![vec![UNWRITTEN; bytes]; LANES];
         let memories = [blank(RECORD), blank(WINDOW), blank(WINDOW), input];
         Kernel { random, text: PROLOGUE.into(), memories, values: Vec::new() }
     }
@@ -170,12 +172,17 @@ impl Kernel {
     fn keep(&mut self, mut value: Value) {
         let packs = value.ty == "i16" && self.random.u8(..4) != 0;
         if let Some(other) = self.values.pop_if(|last| packs && last.ty == "i16") {
-            let [low, high] = if self.random.u8(..4) == 0 { [value, other] } else { [other, value] };
+            let [low, high] =
+                if self.random.u8(..4) == 0 { [value, other] } else { [other, value] };
             let (first, name) = (&low.name, format!("{}.pair", high.name));
             writeln!(self.text, "{name}.0 = insertelement <2 x i16> poison, i16 {first}, i32 0")
                 .unwrap();
-            writeln!(self.text, "{name} = insertelement <2 x i16> {name}.0, i16 {}, i32 1", high.name)
-                .unwrap();
+            writeln!(
+                self.text,
+                "{name} = insertelement <2 x i16> {name}.0, i16 {}, i32 1",
+                high.name
+            )
+            .unwrap();
             let lanes = low.lanes.iter().zip(&high.lanes).map(|(x, y)| [&x[..], y].concat());
             value = Value { name, ty: "<2 x i16>", lanes: lanes.collect() };
         }
@@ -205,7 +212,6 @@ impl Kernel {
                 offset += value.lanes[0].len();
             }
         }
-        // The rest of the record is not written, and a new buffer holds zeros.
         let [input, output] = [Memory::Input, Memory::Global].map(|memory| {
             let bytes = self.memories[memory as usize].concat();
             bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect::<Vec<_>>()
@@ -263,7 +269,8 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
         .lacks("k", "V_PERM");
     select("gfx942", text).lacks("k", "D16");
     let input: Vec<u32> = (0..128).map(|index| 0xabcd_0000 | index).collect();
-    let output: Vec<u32> = (0..64).map(|id| id ^ 1).flat_map(|id| [(id + 64) << 16 | id, id]).collect();
+    let output: Vec<u32> =
+        (0..64).map(|id| id ^ 1).flat_map(|id| [(id + 64) << 16 | id, id]).collect();
     for processor in ["gfx900", "gfx1100"] {
         passes(processor, text, &one_case(&input, &output));
     }

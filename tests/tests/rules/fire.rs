@@ -5,7 +5,7 @@ use gisel::ir::{Align, Block, Body, MemOperand, Ordering, Props, Type, op};
 use gisel::select::example::{Built, Example};
 use gisel_amdgpu::dialect::DIALECT;
 use gisel_amdgpu::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
-use gisel_amdgpu::mir::{Syntax, check_selected};
+use gisel_amdgpu::mir::{Syntax, check_instructions};
 use gisel_amdgpu_isa::{Access, Pseudo};
 
 /// What each family of instructions may read, and may write. The rules' own lists are not consulted.
@@ -42,7 +42,7 @@ fn check_example(example: &Example) -> Outcome {
 
 fn check_result(machine: Machine, built: &Built, name: &str) -> Outcome {
     let selected = machine.select(built)?;
-    check_selected(&selected, &Syntax::new(machine.processor, machine.wave))?;
+    check_instructions(&selected, &Syntax::new(machine.processor, machine.wave))?;
     let Some(mem) = built.function().body.mem(built.root) else { return Ok(()) };
     let accesses = accesses(&selected, mem);
     check_accesses(built, mem, &accesses)?;
