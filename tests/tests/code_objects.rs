@@ -110,6 +110,134 @@ fn instructions_take_their_shortest_encodings() {
 }
 
 #[test]
+fn independent_vector_instructions_issue_in_pairs_in_waves_of_32() {
+    let ir = "
+        define <2 x float> @f(<2 x float> %a, <2 x float> %b) {
+          %x = extractelement <2 x float> %a, i32 0
+          %y = extractelement <2 x float> %a, i32 1
+          %z = extractelement <2 x float> %b, i32 0
+          %w = extractelement <2 x float> %b, i32 1
+          %sum = fadd float %x, %z
+          %product = fmul float %y, %w
+          %first = insertelement <2 x float> poison, float %sum, i32 0
+          %both = insertelement <2 x float> %first, float %product, i32 1
+          ret <2 x float> %both
+        }";
+    for processor in ["gfx1100", "gfx1200"] {
+        assert_eq!(outline(processor, ir, &["v_"]), ["v_dual_add_f32"]);
+        let wide = Target::new(processor).unwrap().with_features("+wavefrontsize64").unwrap();
+        assert!(!Context::new(&wide).compile_assembly(ir).unwrap().text.contains("v_dual"));
+    }
+}
+
+/// The vector instructions of a kernel whose body is already allocated.
+fn finish(processor: &str, lines: &str) -> Vec<String> {
+    let mut context = context(processor);
+    let empty = context.compile("define amdgpu_kernel void @k() { ret void }", Stage::Selected);
+    let mir = context.print_mir(&empty.unwrap());
+    context.set_already_allocated(true);
+    let mir = mir.replace("    S_ENDPGM", &format!("    {lines}\n    S_ENDPGM"));
+    let text = context.compile_assembly(mir).unwrap().text;
+    let lines = text.lines().filter_map(|line| line.strip_prefix('\t'));
+    lines.filter(|line| line.starts_with("v_")).map(String::from).collect()
+}
+
+#[test]
+fn gfx90a_never_shifts_by_its_last_register() {
+    let shift = "$vgpr6_vgpr7 = V_LSHLREV_B64_e64 $vgpr7, $vgpr0_vgpr1, implicit $exec";
+    let swaps = ["v_swap_b32 v2, v6", "v_swap_b32 v3, v7"];
+    let guarded = [&swaps[..], &["v_lshlrev_b64 v[2:3], v3, v[0:1]"], &swaps].concat();
+    assert_eq!(finish("gfx90a", shift), guarded);
+    assert_eq!(finish("gfx942", shift), ["v_lshlrev_b64 v[6:7], v7, v[0:1]"]);
+}
+
+#[test]
+fn a_comparison_narrows_exec_itself_and_scc_is_not_tested_twice() {
+    let ir = "
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
+          %bits = and i32 %n, 12
+          %none = icmp eq i32 %bits, 0
+          %choice = select i1 %none, i32 50, i32 %bits
+          %id = call i32 @llvm.amdgcn.workitem.id.x()
+          %inside = icmp ult i32 %id, %n
+          br i1 %inside, label %write, label %end
+        write:
+          store i32 %choice, ptr addrspace(1) %out
+          br label %end
+        end:
+          ret void
+        }";
+    for processor in EXECUTED {
+        let assembly = assert_writes(processor, ir, "k", [(3, 50), (5, 4)]);
+        assert_eq!(assembly.contains("v_cmpx"), processor.starts_with("gfx1"), "{assembly}");
+        assert!(!assembly.contains("s_cmp"), "{assembly}");
+    }
+}
+
+#[test]
+fn only_the_costly_hidden_arguments_that_are_read_are_listed() {
+    let listed = |offset: &str| {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, i64 %n) {{
+               %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+               %at = getelementptr i8, ptr addrspace(4) %hidden, i64 {offset}
+               %word = load i32, ptr addrspace(4) %at
+               store i32 %word, ptr addrspace(1) %out
+               ret void
+             }}"
+        );
+        let text = context("gfx1100").compile_assembly(ir).unwrap().text;
+        ["hidden_block_count_x", "hidden_hostcall_buffer", "hidden_heap_v1"]
+            .map(|it| text.contains(it))
+    };
+    assert_eq!(listed("0"), [true, false, false]);
+    assert_eq!(listed("84"), [true, true, false]);
+    assert_eq!(listed("%n"), [true, true, true]);
+}
+
+#[test]
+fn the_descriptor_has_the_denormal_modes_of_either_spelling() {
+    for (attributes, modes) in [
+        ("", [3, 3]),
+        ("denormal_fpenv(preservesign)", [0, 0]),
+        ("denormal_fpenv(float: preservesign|ieee)", [1, 3]),
+        ("denormal_fpenv(ieee|preservesign, float: dynamic)", [3, 2]),
+        ("\"denormal-fp-math-f32\"=\"preserve-sign,ieee\"", [1, 3]),
+    ] {
+        let inline = format!("define amdgpu_kernel void @k() {attributes} {{ ret void }}");
+        let grouped = format!(
+            "define amdgpu_kernel void @k() #0 {{ ret void }} attributes #0 = {{ {attributes} }}"
+        );
+        for ir in [inline, grouped] {
+            let text = context("gfx942").compile_assembly(ir).unwrap().text;
+            assert!(text.contains(&format!("denorm_mode_32 {}", modes[0])), "{attributes}");
+            assert!(text.contains(&format!("denorm_mode_16_64 {}", modes[1])), "{attributes}");
+        }
+    }
+}
+
+/// tinygrad sets up no other user SGPRs than the scratch buffer and the dispatch and argument pointers.
+#[test]
+fn a_kernel_with_a_stack_asks_for_no_user_sgprs_that_it_does_not_read() {
+    let ir = "
+        define amdgpu_kernel void @k(ptr %out, i32 %n) {
+          %array = alloca [100 x i32]
+          %at = getelementptr i32, ptr %array, i32 %n
+          store i32 %n, ptr %at
+          %first = load i32, ptr %array
+          store i32 %first, ptr %out
+          ret void
+        }";
+    for processor in EXECUTED {
+        let target = Target::new(processor).unwrap().with_features("+cumode").unwrap();
+        let text = Context::new(&target).compile_assembly(ir).unwrap().text;
+        for unwanted in ["queue_ptr 1", "dispatch_id 1", "flat_scratch_init 1"] {
+            assert!(!text.contains(unwanted), "{processor}: {unwanted}");
+        }
+    }
+}
+
+#[test]
 fn a_trap_is_passed_by_where_no_lane_takes_it() {
     let ir = "
         define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {

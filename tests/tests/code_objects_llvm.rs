@@ -238,6 +238,37 @@ fn hazards_get_the_cures_of_llvm() {
     }
 }
 
+#[test]
+fn delays_and_clauses_are_those_of_llvm() {
+    let Some(llvm) = Llvm::find() else { return };
+    let ir = "
+        define float @chain(float %x) {
+          %a = fmul float %x, %x
+          %b = fadd float %a, 1.0
+          %c = fmul float %b, %b
+          %d = call float @llvm.amdgcn.rcp.f32(float %c)
+          %e = fadd float %d, 2.0
+          ret float %e
+        }
+        define i32 @loads(ptr addrspace(1) %p) {
+          %q = getelementptr i8, ptr addrspace(1) %p, i64 400
+          %a = load i32, ptr addrspace(1) %p
+          %b = load i32, ptr addrspace(1) %q
+          %sum = add i32 %a, %b
+          ret i32 %sum
+        }";
+    for processor in ["gfx1030", "gfx1100", "gfx1150"] {
+        let [ours, theirs] = both(&llvm, processor, "", ir).map(|assembly| {
+            let text = read("llvm-objdump", &["-d"], &llvm.assemble(&assembly, processor).unwrap());
+            let lines =
+                text.lines().filter(|it| it.contains("s_delay_alu") || it.contains("s_clause"));
+            lines.map(|line| line.split("//").next().unwrap().trim().to_owned()).collect::<Vec<_>>()
+        });
+        assert!(!theirs.is_empty());
+        assert_eq!(ours, theirs, "{processor}");
+    }
+}
+
 const KERNELS: &str = r#"
     @table = addrspace(4) constant [2 x i32] [i32 1, i32 2]
     @pointers = addrspace(1) global [2 x ptr addrspace(4)] [ptr addrspace(4) @table, ptr addrspace(4) @outside]

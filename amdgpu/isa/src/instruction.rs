@@ -34,6 +34,7 @@ impl Instruction {
     pub const SOFFSET: usize = 3;
 
     /// An instruction with no operands or modifiers yet.
+    #[inline]
     pub fn new(opcode: Opcode, encoding: Encoding) -> Self {
         Self {
             opcode,
@@ -46,6 +47,7 @@ impl Instruction {
     }
 
     /// The memory fields; all zero for an ALU instruction.
+    #[inline]
     pub fn memory(&self) -> MemoryFields {
         match self.extension {
             Extension::Memory(fields) => fields,
@@ -82,11 +84,13 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    #[inline]
     pub fn is_memory(self) -> bool {
         use Encoding::*;
         matches!(self, Smem | Ds | Flat | Global | Scratch | Mubuf | Mimg | Vsample)
     }
 
+    #[inline]
     pub fn is_image(self) -> bool {
         matches!(self, Self::Mimg | Self::Vsample)
     }
@@ -113,6 +117,12 @@ pub struct Modifiers {
 
 impl Modifiers {
     pub const OP_SEL_DST: u8 = 1 << 3;
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        let Self { neg, abs, neg_hi, op_sel, op_sel_hi, clamp, omod } = self;
+        neg | abs | neg_hi | op_sel | op_sel_hi | u8::from(clamp) | omod == 0
+    }
 }
 
 /// The fields that only some instructions have.

@@ -164,10 +164,12 @@ impl Layout {
         bits & self.fixed_mask == self.fixed_bits
     }
 
+    #[inline]
     pub fn has(&self, field: Field) -> bool {
         self.fields[field as usize][0].width != 0
     }
 
+    #[inline]
     pub fn width(&self, field: Field) -> u32 {
         self.pieces(field).map(|piece| u32::from(piece.width)).sum()
     }
@@ -183,12 +185,22 @@ impl Layout {
     }
 
     /// The bits that say `value`, or `None` if it does not fit. Zero fits a field that is lacking.
-    #[inline]
-    pub fn place(&self, field: Field, mut value: u32) -> Option<u128> {
+    #[inline(always)]
+    pub fn place(&self, field: Field, value: u32) -> Option<u128> {
         let first = self.fields[field as usize][0];
         if value >> first.width == 0 {
             return Some(u128::from(value) << first.shift);
         }
+        self.place_in_pieces(field, value)
+    }
+
+    /// For a field of one piece in the first two dwords, and a value that is known to fit.
+    #[inline(always)]
+    pub fn shifted(&self, field: Field, value: u32) -> u64 {
+        u64::from(value) << self.fields[field as usize][0].shift
+    }
+
+    fn place_in_pieces(&self, field: Field, mut value: u32) -> Option<u128> {
         let mut bits = 0;
         for Piece { shift, width } in self.pieces(field) {
             bits |= u128::from(value & ((1 << width) - 1)) << shift;
@@ -274,11 +286,13 @@ impl Layouts {
         all.find(|layout| layout.encoding == encoding && layout.variant == variant)
     }
 
+    #[inline]
     pub fn has(&self, features: Features) -> bool {
         self.features.contains(features)
     }
 
     /// The code in a flat instruction's scalar address that says there is none.
+    #[inline]
     pub fn no_base_code(&self) -> u32 {
         self.null_code.unwrap_or(NO_ADDRESS_CODE)
     }

@@ -38,22 +38,50 @@ impl Pseudo {
         operands: &[MirOperand],
     ) -> Result<Instruction, LowerError> {
         let mut out = self.blank(processor, wave).ok_or(LowerError::NoEncoding(self))?;
-        let expected = self.info().operands;
-        if operands.len() != expected.len() {
-            return Err(LowerError::OperandCount { pseudo: self, given: operands.len() });
-        }
-        for (operand, &given) in expected.iter().zip(operands) {
-            let keeps_tie = operand.tied_to.is_none_or(|def| operands[usize::from(def)] == given);
-            place(&mut out, processor, wave, operand, given)
-                .filter(|()| keeps_tie)
-                .ok_or(LowerError::Operand { pseudo: self, name: operand.name, given })?;
-        }
+        self.fill(&mut out, processor, wave, operands)?;
         Ok(out)
     }
 
+    /// Gives [`Pseudo::blank`]'s instruction its operands.
+    #[inline]
+    pub fn fill(
+        self,
+        out: &mut Instruction,
+        processor: &Processor,
+        wave: WaveSize,
+        operands: &[MirOperand],
+    ) -> Result<(), LowerError> {
+        let (expected, info) = (self.info().operands, out.opcode.info());
+        if operands.len() != expected.len() {
+            return Err(LowerError::OperandCount { pseudo: self, given: operands.len() });
+        }
+        // Most fields are given zero, and here have it already.
+        let starts_as_zeros = matches!(
+            out.extension,
+            Extension::None | Extension::Memory(MemoryFields { gds: false, .. })
+        );
+        for (operand, given) in expected.iter().zip(operands) {
+            if matches!((operand.place, given), (Place::Named, MirOperand::Imm(0)))
+                && starts_as_zeros
+            {
+                continue;
+            }
+            let keeps_tie = operand.tied_to.is_none_or(|def| operands[usize::from(def)] == *given);
+            if place(out, info, processor, wave, operand, *given).is_none() || !keeps_tie {
+                return Err(LowerError::Operand {
+                    pseudo: self,
+                    name: operand.name,
+                    given: *given,
+                });
+            }
+        }
+        Ok(())
+    }
+
     /// The instruction with all that the pseudo itself decides.
-    fn blank(self, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
-        let opcode = self.info().opcode.filter(|_| self.is_on(processor))?;
+    #[inline(always)]
+    pub fn blank(self, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
+        let opcode = self.info().opcode.filter(|_| self.is_for(processor))?;
         let (info, form) = (opcode.info(), self.info().form);
         let edition = info.edition(processor)?;
         let encoding = match form {
@@ -92,22 +120,26 @@ impl Pseudo {
         };
         // A mask for which the pseudo has no operand.
         let index = if edition.traits.contains(Traits::EXEC_ONLY) { sgpr::EXEC } else { sgpr::VCC };
-        let slots = info.defs.iter().zip(&mut out.defs).chain(info.srcs.iter().zip(&mut out.srcs));
-        for (_, operand) in slots.filter(|(slot, _)| slot.ty == ValueType::Mask) {
-            *operand = Operand::Sgpr { index, dwords: wave.mask_dwords() };
+        let mask = Operand::Sgpr { index, dwords: wave.mask_dwords() };
+        for (slots, operands) in [(info.defs, &mut out.defs[..]), (info.srcs, &mut out.srcs[..])] {
+            // A mask is always the last.
+            if let [earlier @ .., Slot { ty: ValueType::Mask, .. }] = slots {
+                operands[earlier.len()] = mask;
+            }
         }
         Some(out)
     }
 }
 
+#[inline(always)]
 fn place(
     out: &mut Instruction,
+    info: &OpcodeInfo,
     processor: &Processor,
     wave: WaveSize,
     operand: &PseudoOperand,
     given: MirOperand,
 ) -> Option<()> {
-    let info = out.opcode.info();
     match (operand.place, given) {
         (Place::Def(index), _) => {
             // The signature's type, since a compare-and-swap writes less than its pseudo says.
@@ -132,6 +164,7 @@ fn place(
     Some(())
 }
 
+#[inline(always)]
 fn physical(
     slot: Slot,
     processor: &Processor,
@@ -144,29 +177,29 @@ fn physical(
         MirOperand::Vgpr(index) => Some(Operand::Vgpr { index, dwords }),
         MirOperand::Agpr(index) => Some(Operand::Agpr { index, dwords }),
         MirOperand::Special(special) => Some(Operand::Special(special)),
-        MirOperand::Imm(value) => {
-            // A value narrower than 64 bits may be written as signed or as unsigned.
-            let bits = slot.ty.bits();
-            if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
-                return None;
-            }
-            match slot.kind {
-                SlotKind::Label => {
-                    i16::try_from(value).ok().map(|by| Operand::Immediate(by.into()))
-                }
-                SlotKind::Immediate if slot.ty.is_signed() => {
-                    Some(Operand::Immediate((value as i16).into()))
-                }
-                SlotKind::Immediate => Some(Operand::Immediate((value as u16).into())),
-                SlotKind::Literal => Some(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
-                _ => match Operand::constant(value, slot.ty)? {
-                    Operand::Float(float) if !float.is_in(processor.features, slot.ty) => {
-                        (bits < 64).then_some(Operand::Literal(float.bits(slot.ty) as u32))
-                    }
-                    operand => Some(operand),
-                },
-            }
+        MirOperand::Imm(value) => constant(slot, processor, value),
+    }
+}
+
+fn constant(slot: Slot, processor: &Processor, value: i64) -> Option<Operand> {
+    // A value narrower than 64 bits may be written as signed or as unsigned.
+    let bits = slot.ty.bits();
+    if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
+        return None;
+    }
+    match slot.kind {
+        SlotKind::Label => i16::try_from(value).ok().map(|by| Operand::Immediate(by.into())),
+        SlotKind::Immediate if slot.ty.is_signed() => {
+            Some(Operand::Immediate((value as i16).into()))
         }
+        SlotKind::Immediate => Some(Operand::Immediate((value as u16).into())),
+        SlotKind::Literal => Some(Operand::Literal(value as u32 & u32::MAX >> (32 - bits))),
+        _ => match Operand::constant(value, slot.ty)? {
+            Operand::Float(float) if !float.is_in(processor.features, slot.ty) => {
+                (bits < 64).then_some(Operand::Literal(float.bits(slot.ty) as u32))
+            }
+            operand => Some(operand),
+        },
     }
 }
 

@@ -41,11 +41,13 @@ pub enum WaveSize {
 }
 
 impl WaveSize {
+    #[inline]
     pub const fn lanes(self) -> u32 {
         self.mask_dwords() as u32 * 32
     }
 
     /// The number of SGPRs that hold a lane mask.
+    #[inline]
     pub const fn mask_dwords(self) -> u8 {
         match self {
             Self::Wave32 => 1,
@@ -98,6 +100,7 @@ impl Processor {
         PROCESSORS.iter().copied().find(|processor| processor.elf_mach == mach)
     }
 
+    #[inline]
     pub const fn has(&self, features: Features) -> bool {
         self.features.contains(features)
     }

@@ -39,11 +39,13 @@ pub(crate) enum Site {
 }
 
 impl Layout {
+    #[inline]
     pub(crate) fn is_short_vector(&self) -> bool {
         matches!(self.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vopd)
     }
 
     /// Whether the operation has this variant of its encoding.
+    #[inline]
     pub(crate) fn suits(&self, traits: Traits) -> bool {
         match self.variant {
             Variant::Plain | Variant::Nsa => true,
@@ -53,6 +55,7 @@ impl Layout {
     }
 
     /// The site of result `index` of an ALU operation.
+    #[inline]
     pub(crate) fn def_site(&self, index: usize, slot: Slot, traits: Traits) -> Site {
         match slot.kind {
             SlotKind::Vgpr | SlotKind::Agpr => Site::Vgpr(Field::Vdst),
@@ -70,6 +73,7 @@ impl Layout {
     }
 
     /// The sites of an ALU operation's sources, which take the source fields in turn.
+    #[inline]
     pub(crate) fn source_sites(&self, info: &OpcodeInfo) -> impl Iterator<Item = (Slot, Site)> {
         let mut fields = [Field::Src0, Field::Src1, Field::Src2].into_iter();
         info.srcs.iter().map(move |&slot| {
@@ -98,6 +102,7 @@ impl Layout {
 }
 
 impl Layouts {
+    #[inline]
     pub(crate) fn allows_literal(&self, layout: &Layout, traits: Traits) -> bool {
         layout.variant == Variant::Plain
             && !traits.contains(Traits::NO_LITERAL)
@@ -108,11 +113,13 @@ impl Layouts {
     }
 
     /// Whether a VGPR in `slot` has its half in its number.
+    #[inline]
     pub(crate) fn half_in_number(&self, layout: &Layout, slot: Slot) -> bool {
         self.true16 && layout.is_short_vector() && slot.ty.bits() == 16
     }
 
     /// Whether `operand` exists on this generation and may stand in `slot`.
+    #[inline(always)]
     pub(crate) fn admits(&self, slot: Slot, operand: Operand) -> bool {
         use SlotKind::*;
         match operand {
@@ -144,17 +151,20 @@ impl Layouts {
         }
     }
 
+    #[inline]
     fn has_vgprs(&self, index: u8, dwords: u8) -> bool {
         u32::from(index) + u32::from(dwords) <= 256
             && (dwords == 1 || index.is_multiple_of(2) || !self.has(Features::ALIGNED_VGPRS))
     }
 
     /// How far the trap registers lie above their indices, which leaves fewer of them.
+    #[inline]
     fn ttmp_shift(&self) -> u8 {
         self.ttmp_code as u8 - sgpr::TTMP0
     }
 
     /// A tuple is aligned, and lies within one group of registers.
+    #[inline]
     fn has_sgprs(&self, index: u8, dwords: u8) -> bool {
         let end = match index {
             sgpr::NULL => return self.null_code.is_some(),
@@ -169,6 +179,7 @@ impl Layouts {
     }
 
     /// The code of an operand that [`Self::admits`] has passed.
+    #[inline(always)]
     pub(crate) fn code(&self, operand: Operand) -> Option<u32> {
         Some(match operand {
             Operand::Sgpr { index: sgpr::M0, .. } => self.m0_code,
@@ -210,6 +221,7 @@ impl Layouts {
 
 impl OpcodeInfo {
     /// The slot at `index` of the sources, which is absent past their end.
+    #[inline]
     pub(crate) fn source(&self, index: usize) -> Slot {
         self.srcs.get(index).copied().unwrap_or(Slot::ABSENT)
     }

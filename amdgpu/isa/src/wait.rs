@@ -12,6 +12,7 @@ pub struct WaitCounts {
 
 impl WaitCounts {
     /// The greatest counts, which wait for nothing.
+    #[inline]
     pub fn none(generation: Generation) -> Self {
         let vm = if generation >= Generation::Gfx9 { 63 } else { 15 };
         Self { vm, exp: 7, lgkm: if generation >= Generation::Gfx10 { 63 } else { 15 } }
@@ -28,6 +29,7 @@ impl WaitCounts {
     }
 
     /// A count that is too great for its field waits for nothing.
+    #[inline]
     pub fn encode(self, generation: Generation) -> u16 {
         let most = Self::none(generation);
         let [vm, exp, lgkm] =

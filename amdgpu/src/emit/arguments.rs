@@ -72,7 +72,9 @@ impl<'a> Segment<'a> {
         abi: &Abi,
         has_dynamic_lds: bool,
     ) -> Option<Segment<'a>> {
-        let (mut arguments, mut end, mut most_aligned) = (Vec::new(), 0u32, 4);
+        let has_hidden = function.attribute("amdgpu-no-implicitarg-ptr").is_none();
+        let most = function.params.len() + usize::from(has_hidden) * HIDDEN.len();
+        let (mut arguments, mut end, mut most_aligned) = (Vec::with_capacity(most), 0u32, 4);
         for param in &function.params {
             let referred = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
             let align = referred.map_or(function.body.dialect.abi_align(param.ty), |it| it.align);
@@ -89,7 +91,7 @@ impl<'a> Segment<'a> {
             (end, most_aligned) = (offset.checked_add(bytes)?, most_aligned.max(align));
             arguments.push(Argument { kind, offset, bytes });
         }
-        if function.attribute("amdgpu-no-implicitarg-ptr").is_none() {
+        if has_hidden {
             let first = end.checked_next_multiple_of(8)?;
             (end, most_aligned) = (first.checked_add(HIDDEN_BYTES)?, most_aligned.max(8));
             let is_local = |it: &Argument| matches!(it.kind, Kind::Pointer(_, space::LOCAL));

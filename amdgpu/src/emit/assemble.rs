@@ -6,7 +6,9 @@ use super::lower::{add_literal, program_counter};
 use super::waits::Wait;
 use crate::Target;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, Operand, encode};
+use gisel_amdgpu_isa::{
+    Encoding, Generation, Instruction, Opcode, Operand, encode, encode_program,
+};
 
 /// How many bytes a long branch can take.
 const LONG_BRANCH_BYTES: usize = 44;
@@ -97,6 +99,7 @@ struct Writer<'a> {
 }
 
 impl Writer<'_> {
+    #[inline]
     fn put_as(&mut self, instruction: &Instruction, line: impl FnOnce() -> Line) -> Result<()> {
         encode(self.target.processor, instruction, &mut self.text.bytes)
             .map_err(|error| Error::invalid(self.loc, error.to_string()))?;
@@ -111,6 +114,18 @@ impl Writer<'_> {
 
     fn put(&mut self, instruction: Instruction) -> Result<()> {
         self.put_as(&instruction, || Line::Instruction(instruction))
+    }
+
+    /// For a wait or a hint.
+    #[inline]
+    fn put_mark(&mut self, mark: Instruction) -> Result<()> {
+        if let (None, Operand::Immediate(field)) = (&self.text.listing, mark.srcs[0])
+            && let Some(dword) = encode_program(self.target.processor, mark.opcode, field as u16)
+        {
+            self.text.bytes.extend_from_slice(&dword.to_le_bytes());
+            return Ok(());
+        }
+        self.put(mark)
     }
 
     fn long_branch(&mut self, opcode: Opcode, pair: u8, target: usize) -> Result<Branch> {
@@ -186,16 +201,16 @@ impl Assembler {
     fn op(&mut self, writer: &mut Writer, op: &Op, pair: u8) -> Result<()> {
         writer.loc = op.loc;
         if op.wait != Wait::NONE {
-            op.wait.write(writer.target.processor, |it| writer.put(it))?;
+            op.wait.write(writer.target.processor, |it| writer.put_mark(it))?;
         }
         if op.cures != Cures::default() {
             op.cures.write(&op.instruction, |it| writer.put(it))?;
         }
         if op.hints.delay != 0 {
-            writer.put(program(Opcode::SDelayAlu, op.hints.delay.into()))?;
+            writer.put_mark(program(Opcode::SDelayAlu, op.hints.delay.into()))?;
         }
         if op.hints.clause != 0 {
-            writer.put(program(Opcode::SClause, op.hints.clause.into()))?;
+            writer.put_mark(program(Opcode::SClause, op.hints.clause.into()))?;
         }
         let (instruction, place) = (&op.instruction, writer.text.bytes.len());
         match op.link {

@@ -76,25 +76,30 @@ impl Op {
         self.instruction = instruction;
     }
 
+    #[inline]
     pub fn class(&self) -> Class {
         self.class
     }
 
     /// The registers that it writes, named or not.
+    #[inline]
     pub fn writes(&self) -> &[Span] {
         &self.registers.spans[..self.registers.writes.into()]
     }
 
+    #[inline]
     pub fn reads(&self) -> &[Span] {
         &self.registers.spans[self.registers.writes.into()..self.registers.count.into()]
     }
 
     /// Those that it writes, then those that it reads.
+    #[inline]
     pub fn touches(&self) -> &[Span] {
         &self.registers.spans[..self.registers.count.into()]
     }
 
     /// Whether no wait or cure stands before it.
+    #[inline]
     pub fn is_bare(&self) -> bool {
         self.wait == Wait::NONE && self.cures == Cures::default()
     }
@@ -105,6 +110,7 @@ impl Op {
     }
 
     /// The block that it may branch to from `block`.
+    #[inline]
     pub fn successor(&self, block: usize) -> Option<usize> {
         match self.link {
             Link::Block(target) => Some(target as usize),
@@ -165,6 +171,7 @@ impl Span {
         Span { start, end: start + count }
     }
 
+    #[inline(always)]
     pub fn of(operand: Operand) -> Option<Span> {
         match operand {
             Operand::Sgpr { index: sgpr::NULL, .. } => None,
@@ -180,6 +187,7 @@ impl Span {
         }
     }
 
+    #[inline]
     fn implicit(register: &ImplicitReg) -> Option<Span> {
         match register {
             ImplicitReg::Vcc => Some(Span::VCC),
@@ -189,11 +197,13 @@ impl Span {
         }
     }
 
+    #[inline]
     pub fn overlaps(self, other: Span) -> bool {
         self.start < other.end && other.start < self.end
     }
 
     /// A bit for each of its SGPRs.
+    #[inline]
     pub const fn sgpr_bits(self) -> u128 {
         match self.start {
             ..128 => ((1u128 << (self.end - self.start)) - 1) << self.start,
@@ -201,6 +211,7 @@ impl Span {
         }
     }
 
+    #[inline]
     pub fn numbers(self) -> Range<usize> {
         self.start.into()..self.end.into()
     }
@@ -215,6 +226,7 @@ struct Registers {
 }
 
 impl Registers {
+    #[inline(always)]
     fn of(instruction: &Instruction) -> Registers {
         let info = instruction.opcode.info();
         let mut this = Registers { spans: [Span::new(0, 0); 10], writes: 0, count: 0 };
@@ -245,12 +257,12 @@ impl Registers {
         this
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, operands: &[Operand]) {
         operands.iter().for_each(|&operand| self.push(Span::of(operand)));
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, span: Option<Span>) {
         if let Some(span) = span {
             self.spans[usize::from(self.count)] = span;
@@ -271,6 +283,7 @@ pub const fn vcc(wave: WaveSize) -> Operand {
     sgprs(sgpr::VCC, wave.mask_dwords())
 }
 
+#[inline]
 pub fn instruction(
     opcode: Opcode,
     encoding: Encoding,
@@ -284,6 +297,7 @@ pub fn instruction(
 }
 
 /// A SOPP instruction with its 16-bit field.
+#[inline]
 pub fn program(opcode: Opcode, field: i32) -> Instruction {
     instruction(opcode, Encoding::Sopp, &[], &[Operand::Immediate(field)])
 }

@@ -28,6 +28,8 @@ const FIXED_SGPRS: u32 = 96;
 pub struct Kernel<'a> {
     pub target: &'a Target,
     pub function: &'a Function,
+    /// The descriptor's name.
+    pub symbol: String,
     pub abi: Abi,
     pub allocation: Allocation,
     pub segment: Segment<'a>,

@@ -5,13 +5,13 @@
 
 use super::data::{Section, Variable};
 use super::descriptor::{DESCRIPTOR_BYTES, ENTRY_OFFSET};
-use super::metadata::metadata;
+use super::metadata::Value;
 use super::{FUNCTION_ALIGN, Image};
 use gisel::ir::{Initializer, Linkage};
-use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::Features;
-use object::write::elf::{FileHeader, ProgramHeader, Rel, SectionHeader, Sym, Writer};
-use object::{Endianness, elf};
+use object::endian::{I64, LittleEndian as LE, U16, U32, U64};
+use object::{elf, pod};
+use rmp::encode::ByteBuf;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 /// That of code object version 5.
@@ -23,23 +23,70 @@ const R_AMDGPU_RELATIVE64: u32 = 13;
 const PAGE: u64 = 4096;
 /// The size of a symbol, and of a relocation.
 const ENTRY_BYTES: u64 = 24;
+const SEGMENTS: usize = 5;
 
-/// The sections with contents of our own. The first three are those of [`Section`].
-const SECTIONS: [(&str, u32, u32); 5] = [
-    (".rodata", elf::SHT_PROGBITS, elf::SHF_ALLOC),
-    (".data", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
-    (".bss", elf::SHT_NOBITS, elf::SHF_ALLOC | elf::SHF_WRITE),
-    (".text", elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_EXECINSTR),
-    (".note", elf::SHT_NOTE, elf::SHF_ALLOC),
-];
-const RODATA: usize = Section::ReadOnly as usize;
-const DATA: usize = Section::Writable as usize;
-const BSS: usize = Section::Zeroed as usize;
-const TEXT: usize = 3;
-const NOTE: usize = 4;
+// The sections, in the file's order.
+const NOTE: usize = 0;
+const DYNSYM: usize = 1;
+const HASH: usize = 2;
+const DYNSTR: usize = 3;
+const RELA: usize = 4;
+const RODATA: usize = 5;
+const TEXT: usize = 6;
+const DYNAMIC: usize = 7;
+const DATA: usize = 8;
+const BSS: usize = 9;
+const SYMTAB: usize = 10;
+const STRTAB: usize = 11;
+const SHSTRTAB: usize = 12;
+
+const SECTION_NAMES: &[u8] = b"\0.note\0.dynsym\0.hash\0.dynstr\0.rela.dyn\0.rodata\0.text\0\
+    .dynamic\0.data\0.bss\0.symtab\0.strtab\0.shstrtab\0";
+
+struct Kind {
+    name: &'static str,
+    kind: u32,
+    flags: u32,
+    /// The section that it refers to.
+    link: Option<usize>,
+    entry_bytes: u64,
+}
+
+#[rustfmt::skip]
+const SECTIONS: [Kind; 13] = {
+    use elf::*;
+    const fn row(name: &'static str, kind: u32, flags: u32, link: Option<usize>, entry_bytes: u64) -> Kind {
+        Kind { name, kind, flags, link, entry_bytes }
+    }
+    [
+        row(".note", SHT_NOTE, SHF_ALLOC, None, 0),
+        row(".dynsym", SHT_DYNSYM, SHF_ALLOC, Some(DYNSTR), ENTRY_BYTES),
+        row(".hash", SHT_HASH, SHF_ALLOC, Some(DYNSYM), 4),
+        row(".dynstr", SHT_STRTAB, SHF_ALLOC, None, 0),
+        row(".rela.dyn", SHT_RELA, SHF_ALLOC, Some(DYNSYM), ENTRY_BYTES),
+        row(".rodata", SHT_PROGBITS, SHF_ALLOC, None, 0),
+        row(".text", SHT_PROGBITS, SHF_ALLOC | SHF_EXECINSTR, None, 0),
+        row(".dynamic", SHT_DYNAMIC, SHF_ALLOC | SHF_WRITE, Some(DYNSTR), 16),
+        row(".data", SHT_PROGBITS, SHF_ALLOC | SHF_WRITE, None, 0),
+        row(".bss", SHT_NOBITS, SHF_ALLOC | SHF_WRITE, None, 0),
+        row(".symtab", SHT_SYMTAB, 0, Some(STRTAB), ENTRY_BYTES),
+        row(".strtab", SHT_STRTAB, 0, None, 0),
+        row(".shstrtab", SHT_STRTAB, 0, None, 0),
+    ]
+};
+
+fn section_of(section: Section) -> usize {
+    match section {
+        Section::ReadOnly => RODATA,
+        Section::Writable => DATA,
+        Section::Zeroed => BSS,
+    }
+}
 
 #[derive(Clone, Copy, Default)]
 struct Extent {
+    /// In the section table, or 0 if it is left out.
+    index: u16,
     offset: u64,
     address: u64,
     bytes: u64,
@@ -72,26 +119,31 @@ fn flags(image: &Image) -> u32 {
         | field(modes.sramecc, Features::SRAMECC) << 10
 }
 
-fn note(image: &Image) -> Vec<u8> {
-    let mut packed = rmp::encode::ByteBuf::with_capacity(2048);
-    metadata(image.target, &image.kernels).pack(&mut packed);
-    let header = [7, packed.as_slice().len() as u32, NT_AMDGPU_METADATA].map(u32::to_le_bytes);
-    let mut note = [header.as_flattened(), NOTE_NAME, packed.as_slice()].concat();
+fn note(image: &Image, memory: Vec<u8>) -> Vec<u8> {
+    const HEADER_BYTES: usize = 20;
+    let mut packed = ByteBuf::from_vec(memory);
+    packed.as_mut_vec().clear();
+    packed.as_mut_vec().resize(HEADER_BYTES, 0);
+    Value::Module(image.target, &image.kernels).pack(&mut packed);
+    let mut note = packed.into_vec();
+    let header = [7, (note.len() - HEADER_BYTES) as u32, NT_AMDGPU_METADATA].map(u32::to_le_bytes);
+    note[..12].copy_from_slice(header.as_flattened());
+    note[12..HEADER_BYTES].copy_from_slice(NOTE_NAME);
     note.resize(note.len().next_multiple_of(4), 0);
     note
 }
 
 /// Also gives each variable's index among the dynamic symbols, or 0.
 fn symbols<'a>(image: &'a Image) -> (Vec<Symbol<'a>>, Vec<u32>) {
-    let mut symbols = Vec::new();
+    let mut symbols = Vec::with_capacity(2 * image.functions.len() + image.data.variables.len());
     for function in &image.functions {
         let (place, bytes) = (Some((TEXT, function.code.start as u64)), function.code.len() as u64);
         symbols.push(Symbol { name: function.name, kind: elf::STT_FUNC, place, bytes });
     }
-    for (index, name) in (0..).zip(&image.descriptor_names) {
+    for (index, kernel) in (0..).zip(&image.kernels) {
         let bytes = DESCRIPTOR_BYTES as u64;
         symbols.push(Symbol {
-            name,
+            name: &kernel.symbol,
             kind: elf::STT_OBJECT,
             place: Some((RODATA, index * bytes)),
             bytes,
@@ -101,7 +153,7 @@ fn symbols<'a>(image: &'a Image) -> (Vec<Symbol<'a>>, Vec<u32>) {
         if place.is_some() && global.linkage != Linkage::External {
             return 0;
         }
-        let place = place.map(|(section, offset)| (section as usize, offset));
+        let place = place.map(|(section, offset)| (section_of(section), offset));
         let (kind, bytes) = place.map_or((elf::STT_NOTYPE, 0), |_| (elf::STT_OBJECT, global.bytes));
         symbols.push(Symbol { name: &global.name, kind, place, bytes });
         symbols.len() as u32
@@ -128,231 +180,236 @@ fn pointers(image: &Image) -> Vec<Pointer> {
     pointers
 }
 
-pub fn write(image: &Image) -> Result<Vec<u8>> {
-    let mut file = Vec::new();
-    let extents = write_structure(image, &mut file)?;
-    fill_sections(image, &extents, &mut file);
-    Ok(file)
-}
-
-/// Writes all but the variables, the descriptors and the code's distances to variables.
-fn write_structure(image: &Image, file: &mut Vec<u8>) -> Result<[Extent; SECTIONS.len()]> {
-    let (note, pointers, (symbols, symbol_indices)) =
-        (note(image), pointers(image), symbols(image));
-    let (sizes, aligns) = (image.data.sizes, image.data.aligns);
-    let page = aligns.into_iter().fold(PAGE, u64::max);
-    let has_pointers = !pointers.is_empty();
-    let mut writer = Writer::new(Endianness::Little, true, file);
-
-    let mut sections = [None; SECTIONS.len()];
-    let mut reserve_index = |writer: &mut Writer<'_>, section: usize| {
-        let holds = |it: &Variable| it.place.is_some_and(|it| it.0 as usize == section);
-        if !matches!(section, DATA | BSS)
-            || sizes[section] != 0
-            || image.data.variables.iter().any(holds)
-        {
-            let name = writer.add_section_name(SECTIONS[section].0.as_bytes());
-            sections[section] = Some((name, writer.reserve_section_index()));
-        }
-    };
-    reserve_index(&mut writer, NOTE);
-    let dynsym_index = writer.reserve_dynsym_section_index();
-    writer.reserve_hash_section_index();
-    writer.reserve_dynstr_section_index();
-    let rela_name = has_pointers.then(|| {
-        writer.reserve_section_index();
-        writer.add_section_name(b".rela.dyn")
-    });
-    reserve_index(&mut writer, RODATA);
-    reserve_index(&mut writer, TEXT);
-    writer.reserve_dynamic_section_index();
-    reserve_index(&mut writer, DATA);
-    reserve_index(&mut writer, BSS);
-    writer.reserve_symtab_section_index();
-    writer.reserve_strtab_section_index();
-    writer.reserve_shstrtab_section_index();
-    let index_of = |symbol: &Symbol| Some(sections[symbol.place?.0]?.1);
-
-    writer.reserve_null_dynamic_symbol_index();
-    writer.reserve_null_symbol_index();
-    writer.require_dynstr();
-    writer.require_strtab();
-    let mut names = Vec::with_capacity(symbols.len());
-    for symbol in &symbols {
-        writer.reserve_dynamic_symbol_index();
-        writer.reserve_symbol_index(index_of(symbol));
-        let name = symbol.name.as_bytes();
-        names.push([writer.add_dynamic_string(name), writer.add_string(name)]);
-    }
-    let symbol_count = symbols.len() as u32 + 1;
-
-    let mut extents = [Extent::default(); SECTIONS.len()];
-    let mut reserve =
-        |writer: &mut Writer<'_>, section: usize, bytes: u64, align: u64, pages: u64| {
-            let offset = writer.reserve(bytes as usize, align as usize) as u64;
-            extents[section] = Extent { offset, address: offset + pages * page, bytes, align };
-        };
-    writer.reserve_file_header();
-    writer.reserve_program_headers(5);
-    reserve(&mut writer, NOTE, note.len() as u64, 4, 0);
-    let dynsym = writer.reserve_dynsym() as u64;
-    let hash = writer.reserve_hash(symbol_count, symbol_count) as u64;
-    let dynstr = writer.reserve_dynstr() as u64;
-    let rela = writer.reserve_relocations(pointers.len(), true) as u64;
-    reserve(&mut writer, RODATA, sizes[RODATA], aligns[RODATA], 0);
-    reserve(&mut writer, TEXT, image.text.bytes.len() as u64, FUNCTION_ALIGN as u64, 1);
-    let relocation_tags = [
-        (elf::DT_RELA, rela),
-        (elf::DT_RELASZ, pointers.len() as u64 * ENTRY_BYTES),
-        (elf::DT_RELAENT, ENTRY_BYTES),
-    ];
-    let tags = [
-        (elf::DT_SYMTAB, dynsym),
-        (elf::DT_SYMENT, ENTRY_BYTES),
-        (elf::DT_STRTAB, dynstr),
-        (elf::DT_STRSZ, writer.dynstr_len() as u64),
-        (elf::DT_HASH, hash),
-        (elf::DT_NULL, 0),
-    ];
-    let tags = [if has_pointers { &relocation_tags[..] } else { &[] }, &tags].concat();
-    let offset = writer.reserve_dynamic(tags.len()) as u64;
-    let dynamic =
-        Extent { offset, address: offset + 2 * page, bytes: 16 * tags.len() as u64, align: 8 };
-    reserve(&mut writer, DATA, sizes[DATA], aligns[DATA], 2);
-    let data_end = extents[DATA].offset + sizes[DATA];
-    let address = data_end.next_multiple_of(aligns[BSS]) + 2 * page;
-    extents[BSS] = Extent { offset: data_end, address, bytes: sizes[BSS], align: aligns[BSS] };
-    writer.reserve_symtab();
-    writer.reserve_strtab();
-    writer.reserve_shstrtab();
-    writer.reserve_section_headers();
-
-    let header = FileHeader {
-        os_abi: ELFOSABI_AMDGPU_HSA,
-        abi_version: ABI_VERSION,
-        e_type: elf::ET_DYN,
-        e_machine: elf::EM_AMDGPU,
-        e_entry: 0,
-        e_flags: flags(image),
-    };
-    writer.write_file_header(&header).map_err(|it| Error::limit(Loc::UNKNOWN, it.to_string()))?;
-    writer.write_align_program_headers();
-    for header in program_headers(&extents, dynamic, page) {
-        writer.write_program_header(&header);
-    }
-    let address_of = |(section, offset): (usize, u64)| extents[section].address + offset;
-    let entries = |table: usize| {
-        symbols.iter().zip(&names).map(move |(symbol, names)| Sym {
-            name: Some(names[table]),
-            section: index_of(symbol),
-            st_info: elf::STB_GLOBAL << 4 | symbol.kind,
-            st_other: symbol.place.map_or(elf::STV_DEFAULT, |_| elf::STV_PROTECTED),
-            st_shndx: elf::SHN_UNDEF,
-            st_value: symbol.place.map_or(0, address_of),
-            st_size: symbol.bytes,
-        })
-    };
-    writer.write(&note);
-    writer.write_null_dynamic_symbol();
-    entries(0).for_each(|symbol| writer.write_dynamic_symbol(&symbol));
-    writer.write_hash(symbol_count, symbol_count, |index| {
-        Some(elf::hash(symbols[index.checked_sub(1)? as usize].name.as_bytes()))
-    });
-    writer.write_dynstr();
-    for &Pointer { offset, variable, addend } in &pointers {
-        let (r_sym, r_type, base) = match image.data.variables[variable].place {
-            Some((section, at)) => (0, R_AMDGPU_RELATIVE64, address_of((section as usize, at))),
+/// `note_memory` is kept from one call to the next.
+pub fn write(image: &Image, note_memory: &mut Vec<u8>) -> Vec<u8> {
+    *note_memory = note(image, std::mem::take(note_memory));
+    let (pointers, (symbols, symbol_indices)) = (pointers(image), symbols(image));
+    let mut file = File::new(image, note_memory.len(), &symbols, pointers.len());
+    file.write_headers(flags(image));
+    file.put(NOTE, 0, note_memory);
+    file.put(TEXT, 0, &image.text.bytes);
+    file.put(SHSTRTAB, 0, SECTION_NAMES);
+    file.write_symbols(&symbols);
+    file.write_dynamic();
+    for (index, &Pointer { offset, variable, addend }) in pointers.iter().enumerate() {
+        let (symbol, kind, base) = match image.data.variables[variable].place {
+            Some((section, at)) => (0, R_AMDGPU_RELATIVE64, file.address(section_of(section), at)),
             None => (symbol_indices[variable], R_AMDGPU_ABS64, 0),
         };
-        let (r_offset, r_addend) = (address_of((DATA, offset)), addend.wrapping_add_unsigned(base));
-        writer.write_align_relocation();
-        writer.write_relocation(true, &Rel { r_offset, r_sym, r_type, r_addend });
+        let relocation = elf::Rela64 {
+            r_offset: U64::new(LE, file.address(DATA, offset)),
+            r_info: elf::Rela64::r_info(LE, false, symbol, kind),
+            r_addend: I64::new(LE, addend.wrapping_add_unsigned(base)),
+        };
+        file.put_entry(RELA, index, &relocation);
     }
-    writer.pad_until(extents[TEXT].offset as usize);
-    writer.write(&image.text.bytes);
-    writer.write_align_dynamic();
-    tags.iter().for_each(|&(tag, value)| writer.write_dynamic(tag, value));
-    writer.pad_until(data_end as usize);
-    writer.write_null_symbol();
-    entries(1).for_each(|symbol| writer.write_symbol(&symbol));
-    writer.write_strtab();
-    writer.write_shstrtab();
+    fill_sections(image, &mut file);
+    file.bytes
+}
 
-    let write_header = |writer: &mut Writer<'_>, section: usize| {
-        if let Some((name, _)) = sections[section] {
-            let (_, kind, flags) = SECTIONS[section];
-            writer.write_section_header(&section_header(name, kind, flags, extents[section]));
+/// A file of its final size, which starts as zeros.
+struct File {
+    bytes: Vec<u8>,
+    extents: [Extent; SECTIONS.len()],
+    /// Where the section table starts.
+    table: usize,
+    page: u64,
+}
+
+impl File {
+    fn new(image: &Image, note_bytes: usize, symbols: &[Symbol], pointers: usize) -> File {
+        let data = &image.data;
+        let variables =
+            |section: Section| (data.sizes[section as usize], data.aligns[section as usize]);
+        let entries = symbols.len() as u64 + 1;
+        let names = symbols.iter().map(|symbol| symbol.name.len() as u64 + 1).sum::<u64>() + 1;
+        let sizes_and_aligns = [
+            (note_bytes as u64, 4),
+            (entries * ENTRY_BYTES, 8),
+            (8 + 8 * entries, 4),
+            (names, 1),
+            (pointers as u64 * ENTRY_BYTES, 8),
+            variables(Section::ReadOnly),
+            (image.text.bytes.len() as u64, FUNCTION_ALIGN as u64),
+            (16 * if pointers == 0 { 6 } else { 9 }, 8),
+            variables(Section::Writable),
+            variables(Section::Zeroed),
+            (entries * ENTRY_BYTES, 8),
+            (names, 1),
+            (SECTION_NAMES.len() as u64, 1),
+        ];
+        let page = data.aligns.into_iter().fold(PAGE, u64::max);
+        let headers =
+            size_of::<elf::FileHeader64<LE>>() + SEGMENTS * size_of::<elf::ProgramHeader64<LE>>();
+        let (mut extents, mut end, mut count) =
+            ([Extent::default(); SECTIONS.len()], headers as u64, 0);
+        for (section, (bytes, align)) in sizes_and_aligns.into_iter().enumerate() {
+            let holds = |it: &Variable| it.place.is_some_and(|it| section_of(it.0) == section);
+            let is_kept =
+                bytes != 0 || matches!(section, RODATA | TEXT) || data.variables.iter().any(holds);
+            let start = end.next_multiple_of(align);
+            let address = match section {
+                ..TEXT => start,
+                TEXT => start + page,
+                DYNAMIC..=BSS => start + 2 * page,
+                _ => 0,
+            };
+            count += u16::from(is_kept);
+            let offset = if section == BSS { end } else { start };
+            extents[section] =
+                Extent { index: count * u16::from(is_kept), offset, address, bytes, align };
+            end = if section == BSS { end } else { start + bytes };
         }
-    };
-    writer.write_null_section_header();
-    write_header(&mut writer, NOTE);
-    writer.write_dynsym_section_header(dynsym, 1);
-    writer.write_hash_section_header(hash);
-    writer.write_dynstr_section_header(dynstr);
-    if let Some(name) = rela_name {
-        let extent = Extent { offset: rela, address: rela, bytes: relocation_tags[1].1, align: 8 };
-        let header = section_header(name, elf::SHT_RELA, elf::SHF_ALLOC, extent);
-        let (sh_link, sh_entsize) = (dynsym_index.0, ENTRY_BYTES);
-        writer.write_section_header(&SectionHeader { sh_link, sh_entsize, ..header });
+        let table = end.next_multiple_of(8) as usize;
+        let bytes = vec![0; table + usize::from(count + 1) * size_of::<elf::SectionHeader64<LE>>()];
+        File { bytes, extents, table, page }
     }
-    write_header(&mut writer, RODATA);
-    write_header(&mut writer, TEXT);
-    writer.write_dynamic_section_header(dynamic.address);
-    write_header(&mut writer, DATA);
-    write_header(&mut writer, BSS);
-    writer.write_symtab_section_header(1);
-    writer.write_strtab_section_header();
-    writer.write_shstrtab_section_header();
-    Ok(extents)
-}
 
-fn section_header(
-    name: object::write::StringId,
-    kind: u32,
-    flags: u32,
-    at: Extent,
-) -> SectionHeader {
-    SectionHeader {
-        name: Some(name),
-        sh_type: kind,
-        sh_flags: flags.into(),
-        sh_addr: at.address,
-        sh_offset: at.offset,
-        sh_size: at.bytes,
-        sh_link: 0,
-        sh_info: 0,
-        sh_addralign: at.align,
-        sh_entsize: 0,
+    fn address(&self, section: usize, offset: u64) -> u64 {
+        self.extents[section].address + offset
+    }
+
+    fn put_at(&mut self, offset: usize, bytes: &[u8]) {
+        self.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+    }
+
+    fn put(&mut self, section: usize, offset: usize, bytes: &[u8]) {
+        self.put_at(self.extents[section].offset as usize + offset, bytes);
+    }
+
+    fn put_entry<T: pod::Pod>(&mut self, section: usize, index: usize, entry: &T) {
+        self.put(section, index * size_of::<T>(), pod::bytes_of(entry));
+    }
+
+    fn write_headers(&mut self, flags: u32) {
+        let (half, word, long) =
+            (|it| U16::new(LE, it), |it| U32::new(LE, it), |it| U64::new(LE, it));
+        let last = self.extents[SHSTRTAB].index;
+        let own_bytes = size_of::<elf::FileHeader64<LE>>();
+        let header = elf::FileHeader64 {
+            e_ident: elf::Ident {
+                magic: elf::ELFMAG,
+                class: elf::ELFCLASS64,
+                data: elf::ELFDATA2LSB,
+                version: elf::EV_CURRENT,
+                os_abi: ELFOSABI_AMDGPU_HSA,
+                abi_version: ABI_VERSION,
+                padding: [0; 7],
+            },
+            e_type: half(elf::ET_DYN),
+            e_machine: half(elf::EM_AMDGPU),
+            e_version: word(elf::EV_CURRENT.into()),
+            e_entry: long(0),
+            e_phoff: long(own_bytes as u64),
+            e_shoff: long(self.table as u64),
+            e_flags: word(flags),
+            e_ehsize: half(own_bytes as u16),
+            e_phentsize: half(size_of::<elf::ProgramHeader64<LE>>() as u16),
+            e_phnum: half(SEGMENTS as u16),
+            e_shentsize: half(size_of::<elf::SectionHeader64<LE>>() as u16),
+            e_shnum: half(last + 1),
+            e_shstrndx: half(last),
+        };
+        self.put_at(0, pod::bytes_of(&header));
+        self.put_at(own_bytes, pod::bytes_of_slice(&self.program_headers()));
+        let mut name = 1;
+        for (section, at) in SECTIONS.iter().zip(self.extents) {
+            let header = elf::SectionHeader64 {
+                sh_name: word(name),
+                sh_type: word(section.kind),
+                sh_flags: long(section.flags.into()),
+                sh_addr: long(at.address),
+                sh_offset: long(at.offset),
+                sh_size: long(at.bytes),
+                sh_link: word(section.link.map_or(0, |link| self.extents[link].index.into())),
+                // The first symbol that is not local.
+                sh_info: word(matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM).into()),
+                sh_addralign: long(at.align),
+                sh_entsize: long(section.entry_bytes),
+            };
+            if at.index != 0 {
+                let offset = self.table + usize::from(at.index) * size_of_val(&header);
+                self.put_at(offset, pod::bytes_of(&header));
+            }
+            name += section.name.len() as u32 + 1;
+        }
+    }
+
+    fn program_headers(&self) -> [elf::ProgramHeader64<LE>; SEGMENTS] {
+        let end = |section: usize| self.address(section, self.extents[section].bytes);
+        let header =
+            |kind, flags, at: Extent, [file_end, memory_end]: [u64; 2]| elf::ProgramHeader64 {
+                p_type: U32::new(LE, kind),
+                p_flags: U32::new(LE, flags),
+                p_offset: U64::new(LE, at.offset),
+                p_vaddr: U64::new(LE, at.address),
+                p_paddr: U64::new(LE, at.address),
+                p_filesz: U64::new(LE, file_end - at.address),
+                p_memsz: U64::new(LE, memory_end - at.address),
+                p_align: U64::new(LE, if kind == elf::PT_LOAD { self.page } else { at.align }),
+            };
+        let (extents, writable) = (&self.extents, elf::PF_R | elf::PF_W);
+        [
+            header(elf::PT_LOAD, elf::PF_R, Extent::default(), [end(RODATA); 2]),
+            header(elf::PT_LOAD, elf::PF_R | elf::PF_X, extents[TEXT], [end(TEXT); 2]),
+            header(elf::PT_LOAD, writable, extents[DYNAMIC], [end(DATA), end(BSS)]),
+            header(elf::PT_DYNAMIC, writable, extents[DYNAMIC], [end(DYNAMIC); 2]),
+            header(elf::PT_NOTE, elf::PF_R, extents[NOTE], [end(NOTE); 2]),
+        ]
+    }
+
+    /// Both tables hold all symbols. The hash table has a bucket for each entry.
+    fn write_symbols(&mut self, symbols: &[Symbol]) {
+        let (entries, mut name) = (symbols.len() + 1, 1);
+        let mut hashes = vec![U32::new(LE, 0); 2 + 2 * entries];
+        hashes[..2].fill(U32::new(LE, entries as u32));
+        for (index, symbol) in (1..).zip(symbols) {
+            let section = symbol.place.map_or(elf::SHN_UNDEF, |place| self.extents[place.0].index);
+            let entry = elf::Sym64 {
+                st_name: U32::new(LE, name as u32),
+                st_info: elf::STB_GLOBAL << 4 | symbol.kind,
+                st_other: symbol.place.map_or(elf::STV_DEFAULT, |_| elf::STV_PROTECTED),
+                st_shndx: U16::new(LE, section),
+                st_value: U64::new(LE, symbol.place.map_or(0, |it| self.address(it.0, it.1))),
+                st_size: U64::new(LE, symbol.bytes),
+            };
+            for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
+                self.put_entry(table, index, &entry);
+                self.put(names, name, symbol.name.as_bytes());
+            }
+            name += symbol.name.len() + 1;
+            let bucket = 2 + elf::hash(symbol.name.as_bytes()) as usize % entries;
+            hashes[2 + entries + index] =
+                std::mem::replace(&mut hashes[bucket], U32::new(LE, index as u32));
+        }
+        self.put(HASH, 0, pod::bytes_of_slice(&hashes));
+    }
+
+    fn write_dynamic(&mut self) {
+        let extents = self.extents;
+        let tags = [
+            (elf::DT_SYMTAB, extents[DYNSYM].address),
+            (elf::DT_SYMENT, ENTRY_BYTES),
+            (elf::DT_STRTAB, extents[DYNSTR].address),
+            (elf::DT_STRSZ, extents[DYNSTR].bytes),
+            (elf::DT_HASH, extents[HASH].address),
+            (elf::DT_RELA, extents[RELA].address),
+            (elf::DT_RELASZ, extents[RELA].bytes),
+            (elf::DT_RELAENT, ENTRY_BYTES),
+        ];
+        // The last entry stays zero, which ends them.
+        let count = extents[DYNAMIC].bytes as usize / 16 - 1;
+        for (index, &(tag, value)) in tags[..count].iter().enumerate() {
+            let entry = elf::Dyn64 { d_tag: U64::new(LE, tag.into()), d_val: U64::new(LE, value) };
+            self.put_entry(DYNAMIC, index, &entry);
+        }
     }
 }
 
-fn program_headers(extents: &[Extent], dynamic: Extent, page: u64) -> [ProgramHeader; 5] {
-    let header = |p_type, p_flags, at: Extent| ProgramHeader {
-        p_type,
-        p_flags,
-        p_offset: at.offset,
-        p_vaddr: at.address,
-        p_paddr: at.address,
-        p_filesz: at.bytes,
-        p_memsz: at.bytes,
-        p_align: if p_type == elf::PT_LOAD { page } else { at.align },
-    };
-    let end = |section: usize| extents[section].address + extents[section].bytes;
-    let writable = Extent { bytes: end(DATA) - dynamic.address, ..dynamic };
-    let writable = header(elf::PT_LOAD, elf::PF_R | elf::PF_W, writable);
-    [
-        header(elf::PT_LOAD, elf::PF_R, Extent { bytes: end(RODATA), ..Extent::default() }),
-        header(elf::PT_LOAD, elf::PF_R | elf::PF_X, extents[TEXT]),
-        ProgramHeader { p_memsz: end(BSS) - dynamic.address, ..writable },
-        header(elf::PT_DYNAMIC, elf::PF_R | elf::PF_W, dynamic),
-        header(elf::PT_NOTE, elf::PF_R, extents[NOTE]),
-    ]
-}
-
-fn fill_sections(image: &Image, extents: &[Extent], file: &mut [u8]) {
-    let mut put = |section: usize, offset: usize, bytes: &[u8]| {
-        file[extents[section].offset as usize + offset..][..bytes.len()].copy_from_slice(bytes);
-    };
+/// Writes the descriptors, the variables and the code's distances to variables.
+fn fill_sections(image: &Image, file: &mut File) {
+    let extents = file.extents;
+    let mut put = |section: usize, offset: usize, bytes: &[u8]| file.put(section, offset, bytes);
     let entries = image.functions.iter().filter(|function| function.is_kernel);
     for (index, (kernel, function)) in image.kernels.iter().zip(entries).enumerate() {
         let offset = index * DESCRIPTOR_BYTES;
@@ -365,7 +422,7 @@ fn fill_sections(image: &Image, extents: &[Extent], file: &mut [u8]) {
         if let (Initializer::Data { bytes, .. }, Some((section, offset))) =
             (&variable.global.initializer, variable.place)
         {
-            put(section as usize, offset as usize, bytes);
+            put(section_of(section), offset as usize, bytes);
         }
     }
     for fixup in &image.text.fixups {
@@ -373,7 +430,7 @@ fn fill_sections(image: &Image, extents: &[Extent], file: &mut [u8]) {
         let variable = &image.data.variables[variable];
         let entry = variable.entry.filter(|_| symbol.is_indirect);
         let place = entry.map(|entry| (Section::Writable, 8 * entry)).or(variable.place);
-        let address = place.map_or(0, |(section, at)| extents[section as usize].address + at);
+        let address = place.map_or(0, |(section, at)| extents[section_of(section)].address + at);
         let origin = extents[TEXT].address + fixup.origin as u64;
         let distance = address as i64 + i64::from(symbol.offset) - origin as i64;
         let half = if symbol.is_high { distance >> 32 } else { distance };

@@ -103,6 +103,9 @@ impl Delays {
         if !op.is_bare() {
             self.open = None;
         }
+        if op.cures.drains_vector_alu() {
+            (self.valu.count, self.trans.count) = (0, 0);
+        }
         match op.class() {
             Class::Valu | Class::Trans | Class::Matrix => {}
             Class::Salu => {

@@ -2,7 +2,7 @@
 
 use super::assemble::Line;
 use super::data::{Section, Variable};
-use super::metadata::{metadata, target_id};
+use super::metadata::{Value, target_id};
 use super::{FUNCTION_ALIGN, Image, Placed};
 use gisel::ir::{Initializer, Linkage};
 use std::fmt::{self, Display, Formatter, Result};
@@ -41,7 +41,7 @@ impl Display for Image<'_> {
             writeln!(f, "\t.end_amdhsa_kernel")?;
         }
         (0..self.data.variables.len()).try_for_each(|index| self.write_variable(f, index))?;
-        let metadata = metadata(self.target, &self.kernels);
+        let metadata = Value::Module(self.target, &self.kernels).to_yaml();
         writeln!(f, "\n\t.amdgpu_metadata\n{metadata}\n\t.end_amdgpu_metadata")
     }
 }

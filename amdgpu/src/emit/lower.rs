@@ -10,21 +10,29 @@ use crate::registers::{self, relocation};
 use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, Generation, Instruction, MirOperand, Opcode, Operand, OperandName,
-    Pseudo, Special, Traits, sgpr,
+    Class, Encoding, Features, Generation, Instruction, LowerError, MirOperand, Opcode, Operand,
+    OperandName, Pseudo, Special, Traits, sgpr,
 };
-use smallvec::SmallVec;
 
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
+const MOST_OPERANDS: usize = 20;
 
 pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code) -> Result<()> {
     code.ops.clear();
     code.blocks.clear();
     let (body, loc) = (&function.body, function.loc);
-    let mut this =
-        Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
+    let mut this = Lowering {
+        target,
+        model,
+        body,
+        code,
+        loc,
+        drains: Counters::empty(),
+        has_trap: false,
+        operands: [MirOperand::Imm(0); MOST_OPERANDS],
+    };
     if !function.convention.is_entry {
         this.wait_for_caller();
     }
@@ -56,8 +64,11 @@ struct Lowering<'a> {
     /// What the next instruction must wait for.
     drains: Counters,
     has_trap: bool,
+    /// Those of the pseudo in hand.
+    operands: [MirOperand; MOST_OPERANDS],
 }
 
+#[inline(always)]
 fn register(reg: PhysReg) -> Option<MirOperand> {
     Some(match (registers::numbers(reg), reg) {
         (Some((Bank::Vector, numbers)), _) => MirOperand::Vgpr(numbers.start.try_into().ok()?),
@@ -76,6 +87,7 @@ fn register(reg: PhysReg) -> Option<MirOperand> {
 }
 
 impl Lowering<'_> {
+    #[inline]
     fn push(&mut self, instruction: Instruction) -> &mut Op {
         let op = self.code.ops.push_mut(Op::new(instruction, self.loc));
         op.drains = std::mem::take(&mut self.drains);
@@ -120,8 +132,16 @@ impl Lowering<'_> {
             let name = body.info(inst).name;
             return Err(Error::internal(self.loc, format!("{name} is left after allocation")));
         };
-        if pseudo.info().opcode.is_some() {
-            return self.machine(inst, pseudo);
+        // Before gfx9 the trap handler finds the queue in the first SGPRs, and does not return.
+        if pseudo == Pseudo::S_TRAP
+            && let &[_, ir::Operand::Phys(queue), ..] = body.uses(inst)
+            && let Some(MirOperand::Sgpr(first @ 1..)) = register(queue)
+        {
+            let (to, from) = ([sgprs(0, 2)], [sgprs(first, 2)]);
+            self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &to, &from));
+        }
+        if let Some(opcode) = pseudo.info().opcode {
+            return self.machine(inst, pseudo, opcode.info().class);
         }
         match (pseudo, body.defs(inst), body.uses(inst)) {
             (Pseudo::ATOMIC_FENCE, _, &[ir::Operand::Imm(ordering), ir::Operand::Imm(scope)]) => {
@@ -156,64 +176,79 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn machine(&mut self, inst: Inst, pseudo: Pseudo) -> Result<()> {
-        let Target { processor, wave, .. } = *self.target;
+    fn machine(&mut self, inst: Inst, pseudo: Pseudo, class: Class) -> Result<()> {
         let (body, info) = (self.body, pseudo.info());
-        let (mut operands, mut link) = (SmallVec::<[MirOperand; 16]>::new(), Link::None);
-        for &operand in body.defs(inst).iter().chain(body.uses(inst)).take(info.operands.len()) {
-            let lowered = match operand {
-                ir::Operand::Phys(reg) => register(reg),
-                ir::Operand::Imm(value) => Some(MirOperand::Imm(value)),
-                ir::Operand::Block(block) => {
-                    link = Link::Block(block.index() as u32);
-                    Some(MirOperand::Imm(0))
-                }
-                _ => None,
-            };
-            let Some(lowered) = lowered else {
-                return self.refuse(format_args!("the operand {operand:?} of {pseudo:?}"));
-            };
-            operands.push(lowered);
+        let (mut count, mut link) = (0, Link::None);
+        for operands in [body.defs(inst), body.uses(inst)] {
+            for (lowered, operand) in
+                self.operands[count..info.operands.len()].iter_mut().zip(operands)
+            {
+                *lowered = match *operand {
+                    ir::Operand::Imm(value) => MirOperand::Imm(value),
+                    ir::Operand::Phys(reg) if let Some(reg) = register(reg) => reg,
+                    ir::Operand::Block(block) => {
+                        link = Link::Block(block.index() as u32);
+                        MirOperand::Imm(0)
+                    }
+                    _ => return self.refuse(format_args!("the operand {operand:?} of {pseudo:?}")),
+                };
+                count += 1;
+            }
         }
-        let class = info.opcode.map(|opcode| opcode.info().class);
-        let mem = body.mem(inst);
-        let ordered = mem.filter(|_| class != Some(Class::Smem));
-        let sequence = ordered.map(|mem| self.model.access(&mem, info.defs != 0));
+        match class {
+            Class::Smem | Class::Lds | Class::Vmem | Class::Flat => {
+                self.access(inst, pseudo, count, class)
+            }
+            _ => self.push_pseudo(pseudo, count).map(|op| op.link = link),
+        }
+    }
+
+    /// Adds the pseudo with the first `count` of [`Self::operands`].
+    fn push_pseudo(&mut self, pseudo: Pseudo, count: usize) -> Result<&mut Op> {
+        let Target { processor, wave, .. } = *self.target;
+        let invalid = |error: LowerError| Error::invalid(self.loc, error.to_string());
+        let Some(mut lowered) = pseudo.blank(processor, wave) else {
+            return Err(invalid(LowerError::NoEncoding(pseudo)));
+        };
+        pseudo.fill(&mut lowered, processor, wave, &self.operands[..count]).map_err(invalid)?;
+        shrink(&mut lowered, processor, wave);
+        self.prepare_for(&lowered)?;
+        Ok(self.push(lowered))
+    }
+
+    fn access(&mut self, inst: Inst, pseudo: Pseudo, count: usize, class: Class) -> Result<()> {
+        let (mem, info) = (self.body.mem(inst), pseudo.info());
+        let ordered = mem.filter(|_| class != Class::Smem);
+        let sequence = ordered.and_then(|mem| self.model.access(&mem, info.defs != 0));
         if let Some(sequence) = &sequence {
             self.before(sequence)?;
-            if sequence.policy != 0
-                && let Some(position) = info.position(OperandName::Cpol)
-                && let Some(MirOperand::Imm(policy)) = operands.get_mut(position)
+            if let Some(position) = info.position(OperandName::Cpol)
+                && let MirOperand::Imm(policy) = &mut self.operands[position]
             {
                 *policy |= sequence.policy;
             }
         }
-        let lowered = pseudo.instruction(processor, wave, &operands);
-        let mut lowered = lowered.map_err(|error| Error::invalid(self.loc, error.to_string()))?;
-        shrink(&mut lowered, processor, wave);
-        self.prepare_for(&lowered)?;
-
-        let op = self.push(lowered);
-        op.link = link;
-        op.avoids_lds = class == Some(Class::Flat)
-            && mem.is_some_and(|mem| matches!(mem.space, space::GLOBAL | space::CONSTANT));
-        op.shares_memory = match (class, mem) {
-            (Some(Class::Smem), Some(mem)) => {
-                mem.space == space::GLOBAL && !mem.flags.contains(MemFlags::INVARIANT)
-            }
-            (Some(Class::Vmem | Class::Flat), Some(mem)) => {
-                mem.space != space::PRIVATE && mem.flags.contains(MemFlags::STORE)
-            }
-            _ => false,
-        };
+        let op = self.push_pseudo(pseudo, count)?;
+        if let Some(mem) = mem {
+            op.avoids_lds =
+                class == Class::Flat && matches!(mem.space, space::GLOBAL | space::CONSTANT);
+            op.shares_memory = match class {
+                Class::Smem => {
+                    mem.space == space::GLOBAL && !mem.flags.contains(MemFlags::INVARIANT)
+                }
+                Class::Lds => false,
+                _ => mem.space != space::PRIVATE && mem.flags.contains(MemFlags::STORE),
+            };
+        }
         // The global data share reads its operands late, and answers out of order.
-        if class == Some(Class::Lds) && lowered.memory().gds {
+        if class == Class::Lds && op.instruction.memory().gds {
             self.push(program(Opcode::SWaitcnt, 0));
         }
         sequence.map_or(Ok(()), |sequence| self.after(&sequence))
     }
 
     /// Adds what single instructions need before them, and refuses those with unknown hazards.
+    #[inline(always)]
     fn prepare_for(&mut self, next: &Instruction) -> Result<()> {
         let (processor, info) = (self.target.processor, next.opcode.info());
         let is_gcn = processor.generation < Generation::Gfx10;
@@ -329,4 +364,22 @@ pub fn add_literal(first: u8, value: i64) -> [Instruction; 2] {
             instruction(opcode, Encoding::Sop2, &half[..1], &half)
         },
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use gisel_amdgpu_isa::{Slot, ValueType};
+
+    #[test]
+    fn every_pseudo_fits_the_fixed_lists() {
+        assert!(Pseudo::all().all(|pseudo| pseudo.info().operands.len() <= MOST_OPERANDS));
+        // `Pseudo::blank` looks for a mask only at the end.
+        let has_early_mask =
+            |slots: &[Slot]| slots.iter().rev().skip(1).any(|it| it.ty == ValueType::Mask);
+        assert!(
+            !Opcode::all()
+                .any(|it| has_early_mask(it.info().defs) || has_early_mask(it.info().srcs))
+        );
+    }
 }

@@ -6,24 +6,41 @@ use crate::Target;
 use crate::dialect::space;
 use gisel::ir::ParamFlags;
 use gisel_amdgpu_isa::Features;
+use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
-use std::borrow::Cow;
-use std::fmt::{self, Display};
+use std::fmt::Write;
 
 /// By address space.
 const SPACE_NAMES: [&str; 6] = ["generic", "global", "region", "local", "constant", "private"];
 
+/// A document is never built: each map or list gives its contents when it is written.
+#[derive(Clone, Copy)]
 pub enum Value<'a> {
     Flag(bool),
     Number(u32),
-    Text(Cow<'a, str>),
-    List(Vec<Value<'a>>),
-    /// Entries without a value are left out.
-    Map(Vec<(&'static str, Option<Value<'a>>)>),
+    Text(&'a str),
+    Numbers(&'a [u32]),
+    Module(&'a Target, &'a [Kernel<'a>]),
+    Kernels(&'a [Kernel<'a>]),
+    Kernel(&'a Kernel<'a>),
+    Arguments(&'a [Argument<'a>]),
+    Argument(&'a Argument<'a>),
+}
+
+/// Those without a value are left out.
+type Entries<'a> = [(&'static str, Option<Value<'a>>)];
+
+/// A format that values are written in.
+trait Format {
+    fn flag(&mut self, flag: bool);
+    fn number(&mut self, number: u32);
+    fn text(&mut self, text: &str);
+    fn list<'a>(&mut self, items: impl ExactSizeIterator<Item = Value<'a>>);
+    fn map(&mut self, entries: &Entries);
 }
 
 fn text(text: &str) -> Option<Value<'_>> {
-    Some(Value::Text(text.into()))
+    Some(Value::Text(text))
 }
 
 fn number<'a>(number: u32) -> Option<Value<'a>> {
@@ -39,32 +56,32 @@ pub fn target_id(target: &Target) -> String {
     ["amdgcn-amd-amdhsa--", target.processor.name, sramecc, xnack].concat()
 }
 
-pub fn metadata<'a>(target: &Target, kernels: &[Kernel<'a>]) -> Value<'a> {
-    Value::Map(vec![
-        ("amdhsa.kernels", Some(Value::List(kernels.iter().map(kernel).collect()))),
-        ("amdhsa.target", Some(Value::Text(target_id(target).into()))),
-        ("amdhsa.version", Some(Value::List(vec![Value::Number(1), Value::Number(2)]))),
-    ])
+fn write_module(target: &Target, kernels: &[Kernel], out: &mut impl Format) {
+    out.map(&[
+        ("amdhsa.kernels", Some(Value::Kernels(kernels))),
+        ("amdhsa.target", text(&target_id(target))),
+        ("amdhsa.version", Some(Value::Numbers(&[1, 2]))),
+    ]);
 }
 
-fn kernel<'a>(kernel: &Kernel<'a>) -> Value<'a> {
+fn write_kernel(kernel: &Kernel, out: &mut impl Format) {
     let &Kernel { target, function, ref allocation, ref segment, .. } = kernel;
     let (required, largest) = (function.required_group_size, crate::abi::largest_group(function));
     let is_uniform = function.attribute("uniform-work-group-size") == Some("true");
     let has = |feature| target.processor.has(feature);
-    Value::Map(vec![
+    out.map(&[
         (".agpr_count", number(allocation.agprs).filter(|_| has(Features::AGPRS))),
-        (".args", Some(Value::List(segment.arguments.iter().map(argument).collect()))),
+        (".args", Some(Value::Arguments(&segment.arguments))),
         (".group_segment_fixed_size", number(kernel.lds_bytes())),
         (".kernarg_segment_align", number(segment.align)),
         (".kernarg_segment_size", number(segment.bytes)),
         (".max_flat_workgroup_size", number(largest)),
         (".name", text(&function.name)),
         (".private_segment_fixed_size", number(allocation.scratch_bytes)),
-        (".reqd_workgroup_size", required.map(|size| Value::List(size.map(Value::Number).into()))),
+        (".reqd_workgroup_size", required.as_ref().map(|size| Value::Numbers(size))),
         (".sgpr_count", number(kernel.sgprs())),
         (".sgpr_spill_count", number(allocation.sgpr_spills)),
-        (".symbol", Some(Value::Text([&function.name, ".kd"].concat().into()))),
+        (".symbol", text(&kernel.symbol)),
         (".uniform_work_group_size", number(1).filter(|_| is_uniform)),
         (".uses_dynamic_stack", Some(Value::Flag(false))),
         (".vgpr_count", number(kernel.vector_registers())),
@@ -74,96 +91,159 @@ fn kernel<'a>(kernel: &Kernel<'a>) -> Value<'a> {
             ".workgroup_processor_mode",
             number((!target.modes.cu_mode).into()).filter(|_| has(Features::WAVE32)),
         ),
-    ])
+    ]);
 }
 
-fn argument<'a>(argument: &Argument<'a>) -> Value<'a> {
+fn write_argument(argument: &Argument, out: &mut impl Format) {
     let (kind, param, space) = match argument.kind {
-        Kind::ByValue(param) => ("by_value", Some(param), None),
-        Kind::Pointer(param, space::LOCAL) => {
-            ("dynamic_shared_pointer", Some(param), Some(space::LOCAL))
+        Kind::ByValue(param) => ("by_value", param, None),
+        Kind::Pointer(param, space::LOCAL) => ("dynamic_shared_pointer", param, Some(space::LOCAL)),
+        Kind::Pointer(param, space) => ("global_buffer", param, Some(space)),
+        Kind::Hidden(kind) => {
+            let (offset, bytes) = (number(argument.offset), number(argument.bytes));
+            return out.map(&[(".offset", offset), (".size", bytes), (".value_kind", text(kind))]);
         }
-        Kind::Pointer(param, space) => ("global_buffer", Some(param), Some(space)),
-        Kind::Hidden(kind) => (kind, None, None),
     };
     let unchanged = ParamFlags::NO_ALIAS | ParamFlags::READ_ONLY;
-    let is_read_only = space.is_some() && param.is_some_and(|it| it.flags.contains(unchanged));
-    let pointee_align = param.and_then(|it| it.pointee).map_or(1, |it| it.align.bytes() as u32);
-    Value::Map(vec![
+    let is_read_only = space.is_some() && param.flags.contains(unchanged);
+    let pointee_align = param.pointee.map_or(1, |it| it.align.bytes() as u32);
+    out.map(&[
         (".actual_access", text("read_only").filter(|_| is_read_only)),
         (".address_space", space.and_then(|space| text(SPACE_NAMES.get(usize::from(space))?))),
-        (".name", param.filter(|it| !it.name.is_empty()).and_then(|it| text(&it.name))),
+        (".name", text(&param.name).filter(|_| !param.name.is_empty())),
         (".offset", number(argument.offset)),
         (".pointee_align", number(pointee_align).filter(|_| space == Some(space::LOCAL))),
         (".size", number(argument.bytes)),
         (".value_kind", text(kind)),
-    ])
+    ]);
 }
 
-fn present<'a, 'b>(
-    entries: &'b [(&'static str, Option<Value<'a>>)],
-) -> impl Iterator<Item = (&'static str, &'b Value<'a>)> {
-    entries.iter().filter_map(|(key, value)| Some((*key, value.as_ref()?)))
+fn present<'a>(entries: &Entries<'a>) -> impl Iterator<Item = (&'static str, Value<'a>)> {
+    entries.iter().filter_map(|&(key, value)| Some((key, value?)))
 }
 
 impl Value<'_> {
-    pub fn pack(&self, out: &mut ByteBuf) {
-        // Writing to a `ByteBuf` cannot fail.
+    pub fn pack(self, out: &mut ByteBuf) {
+        self.write(out);
+    }
+
+    pub fn to_yaml(self) -> String {
+        let mut yaml = Yaml { text: "---".into(), depth: 0 };
+        self.write(&mut yaml);
+        yaml.text + "\n..."
+    }
+
+    #[inline(always)]
+    fn write(self, out: &mut impl Format) {
         match self {
-            Value::Flag(flag) => drop(encode::write_bool(out, *flag)),
-            Value::Number(number) => drop(encode::write_uint(out, (*number).into())),
-            Value::Text(text) => drop(encode::write_str(out, text)),
-            Value::List(items) => {
-                let _ = encode::write_array_len(out, items.len() as u32);
-                items.iter().for_each(|item| item.pack(out));
-            }
-            Value::Map(entries) => {
-                let _ = encode::write_map_len(out, present(entries).count() as u32);
-                for (key, value) in present(entries) {
-                    let _ = encode::write_str(out, key);
-                    value.pack(out);
-                }
-            }
+            Value::Flag(flag) => out.flag(flag),
+            Value::Number(number) => out.number(number),
+            Value::Text(text) => out.text(text),
+            _ => self.write_compound(out),
         }
     }
 
-    /// Writes what follows a key or a dash, with nested lines indented by `depth`.
-    fn write_yaml(&self, f: &mut fmt::Formatter<'_>, depth: usize) -> fmt::Result {
+    fn write_compound(self, out: &mut impl Format) {
         match self {
-            Value::Flag(flag) => write!(f, " {flag}"),
-            Value::Number(number) => write!(f, " {number}"),
-            Value::Text(text) => {
-                // The tag keeps a name such as `1` a string, and the escapes hide it from the
-                // assembler's lexer, which reads these lines first.
-                f.write_str(" !str \"")?;
-                for character in text.chars() {
-                    match character {
-                        'a'..='z' | 'A'..='Z' | '0'..='9' | '_' | '.' | '-' | ':' | '+' => {
-                            write!(f, "{character}")?
-                        }
-                        _ => write!(f, "\\U{:08x}", u32::from(character))?,
-                    }
-                }
-                f.write_str("\"")
-            }
-            Value::List(items) if items.is_empty() => f.write_str(" []"),
-            Value::List(items) => items.iter().try_for_each(|item| {
-                write!(f, "\n{:depth$}-", "")?;
-                item.write_yaml(f, depth + 2)
-            }),
-            Value::Map(entries) => present(entries).try_for_each(|(key, value)| {
-                write!(f, "\n{:depth$}{key}:", "")?;
-                value.write_yaml(f, depth + 2)
-            }),
+            Value::Numbers(numbers) => out.list(numbers.iter().copied().map(Value::Number)),
+            Value::Module(target, kernels) => write_module(target, kernels, out),
+            Value::Kernels(kernels) => out.list(kernels.iter().map(Value::Kernel)),
+            Value::Kernel(kernel) => write_kernel(kernel, out),
+            Value::Arguments(arguments) => out.list(arguments.iter().map(Value::Argument)),
+            Value::Argument(argument) => write_argument(argument, out),
+            Value::Flag(_) | Value::Number(_) | Value::Text(_) => self.write(out),
         }
     }
 }
 
-/// As a YAML document.
-impl Display for Value<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("---")?;
-        self.write_yaml(f, 0)?;
-        f.write_str("\n...")
+/// MessagePack. Writing to a `ByteBuf` cannot fail.
+impl Format for ByteBuf {
+    fn flag(&mut self, flag: bool) {
+        let _ = encode::write_bool(self, flag);
+    }
+
+    #[inline(always)]
+    fn number(&mut self, number: u32) {
+        match u8::try_from(number) {
+            Ok(small @ ..128) => self.as_mut_vec().push(Marker::FixPos(small).to_u8()),
+            _ => _ = encode::write_uint(self, number.into()),
+        }
+    }
+
+    #[inline(always)]
+    fn text(&mut self, text: &str) {
+        match u8::try_from(text.len()) {
+            Ok(length @ ..32) => {
+                self.as_mut_vec().push(Marker::FixStr(length).to_u8());
+                self.as_mut_vec().extend_from_slice(text.as_bytes());
+            }
+            _ => _ = encode::write_str(self, text),
+        }
+    }
+
+    fn list<'a>(&mut self, items: impl ExactSizeIterator<Item = Value<'a>>) {
+        let _ = encode::write_array_len(self, items.len() as u32);
+        items.for_each(|item| item.write(self));
+    }
+
+    #[inline(always)]
+    fn map(&mut self, entries: &Entries) {
+        let _ = encode::write_map_len(self, present(entries).count() as u32);
+        for (key, value) in present(entries) {
+            self.text(key);
+            value.write(self);
+        }
+    }
+}
+
+/// Each method writes what follows a key or a dash. Writing to a `String` cannot fail.
+struct Yaml {
+    text: String,
+    /// The indentation of nested lines.
+    depth: usize,
+}
+
+impl Yaml {
+    fn nested(&mut self, start: [&str; 2], value: Value) {
+        let _ = write!(self.text, "\n{:depth$}{}{}", "", start[0], start[1], depth = self.depth);
+        self.depth += 2;
+        value.write(self);
+        self.depth -= 2;
+    }
+}
+
+impl Format for Yaml {
+    fn flag(&mut self, flag: bool) {
+        let _ = write!(self.text, " {flag}");
+    }
+
+    fn number(&mut self, number: u32) {
+        let _ = write!(self.text, " {number}");
+    }
+
+    fn text(&mut self, text: &str) {
+        // The tag keeps a name such as `1` a string, and the escapes hide it from the assembler's
+        // lexer, which reads these lines first.
+        self.text.push_str(" !str \"");
+        for character in text.chars() {
+            match character {
+                'a'..='z' | 'A'..='Z' | '0'..='9' | '_' | '.' | '-' | ':' | '+' => {
+                    self.text.push(character)
+                }
+                _ => _ = write!(self.text, "\\U{:08x}", u32::from(character)),
+            }
+        }
+        self.text.push('"');
+    }
+
+    fn list<'a>(&mut self, items: impl ExactSizeIterator<Item = Value<'a>>) {
+        if items.len() == 0 {
+            self.text.push_str(" []");
+        }
+        items.for_each(|item| self.nested(["-", ""], item));
+    }
+
+    fn map(&mut self, entries: &Entries) {
+        present(entries).for_each(|(key, value)| self.nested([key, ":"], value));
     }
 }

@@ -54,6 +54,7 @@ pub struct Emitter {
     assembler: Assembler,
     text: Text,
     encoded: Vec<Encoded>,
+    note: Vec<u8>,
 }
 
 struct Encoded {
@@ -77,7 +78,6 @@ struct Image<'a> {
     text: &'a Text,
     functions: Vec<Placed<'a>>,
     kernels: Vec<Kernel<'a>>,
-    descriptor_names: Vec<String>,
     data: Data<'a>,
 }
 
@@ -92,7 +92,9 @@ fn model_of(target: &Target) -> Result<Model> {
 }
 
 fn pad(bytes: &mut Vec<u8>, end: usize, dword: u32) {
-    bytes.extend(std::iter::repeat_n(dword.to_le_bytes(), (end - bytes.len()) / 4).flatten());
+    let start = bytes.len();
+    bytes.resize(end, 0);
+    bytes[start..].as_chunks_mut().0.fill(dword.to_le_bytes());
 }
 
 impl Emitter {
@@ -160,8 +162,11 @@ impl Emitter {
     }
 
     pub fn code_object(&mut self, target: &Target, module: &Module) -> Result<CodeObject> {
+        let mut note = std::mem::take(&mut self.note);
         let image = self.image(target, module)?;
-        Ok(CodeObject { bytes: elf::write(&image)?, kernels: image.stats() })
+        let object = CodeObject { bytes: elf::write(&image, &mut note), kernels: image.stats() };
+        self.note = note;
+        Ok(object)
     }
 
     pub fn assembly(&mut self, target: &Target, module: &Module) -> Result<Assembly> {
@@ -184,7 +189,8 @@ impl Emitter {
             global.space == space::LOCAL && global.initializer == Initializer::External
         };
         let has_dynamic_lds = module.globals.values().any(is_dynamic_lds);
-        let (mut functions, mut kernels) = (Vec::new(), Vec::new());
+        let count = self.encoded.len();
+        let (mut functions, mut kernels) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for &Encoded { id, allocation, ref code, ref lines } in &self.encoded {
             let function = &module.functions[id];
             let (name, is_kernel) = (&function.name, function.convention.is_entry);
@@ -195,16 +201,22 @@ impl Emitter {
                     .ok_or_else(|| {
                         Error::limit(function.loc, "the arguments take too many bytes")
                     })?;
-                let code_bytes = code.len();
+                let (code_bytes, symbol) = (code.len(), [name, ".kd"].concat());
                 kernels
-                    .push_mut(Kernel { target, function, abi, allocation, segment, code_bytes })
+                    .push_mut(Kernel {
+                        target,
+                        function,
+                        symbol,
+                        abi,
+                        allocation,
+                        segment,
+                        code_bytes,
+                    })
                     .check()?;
             }
         }
-        let descriptor_names =
-            kernels.iter().map(|it| [&it.function.name, ".kd"].concat()).collect();
         let data = Data::new(module, &self.text.fixups, (kernels.len() * DESCRIPTOR_BYTES) as u64)?;
-        let image = Image { target, text: &self.text, functions, kernels, descriptor_names, data };
+        let image = Image { target, text: &self.text, functions, kernels, data };
         image.check_names(self.encoded.iter().map(|it| module.functions[it.id].loc))?;
         Ok(image)
     }
@@ -215,8 +227,7 @@ impl Image<'_> {
     fn check_names(&self, function_locs: impl Iterator<Item = Loc>) -> Result<()> {
         let mut names: Vec<_> =
             self.functions.iter().map(|it| it.name).zip(function_locs).collect();
-        let descriptors = self.descriptor_names.iter().zip(&self.kernels);
-        names.extend(descriptors.map(|(name, kernel)| (name.as_str(), kernel.function.loc)));
+        names.extend(self.kernels.iter().map(|it| (it.symbol.as_str(), it.function.loc)));
         let variables = self.data.variables.iter();
         let named =
             variables.filter(|it| it.place.is_none() || it.global.linkage == Linkage::External);
@@ -224,10 +235,10 @@ impl Image<'_> {
         names.sort_by_key(|&(name, _)| name);
         for (index, &(name, loc)) in names.iter().enumerate() {
             // The assembler keeps names with a leading dot for its labels and sections.
-            let is_unspeakable = name.starts_with('.') || name.contains(char::is_control);
+            let is_unspeakable = || name.starts_with('.') || name.contains(char::is_control);
             let why = match () {
                 () if name.is_empty() || name.contains('\0') => "cannot be the name of a symbol",
-                () if self.text.listing.is_some() && is_unspeakable => {
+                () if self.text.listing.is_some() && is_unspeakable() => {
                     "cannot be written in assembly"
                 }
                 () if index > 0 && names[index - 1].0 == name => {

@@ -193,8 +193,7 @@ impl Model {
         let least = if in_group { Reach::Group } else { Reach::Agent };
         let mut counters = if extent.reach >= least { vector } else { Counters::empty() };
         // Local accesses are in one order for all waves, so only other spaces can overtake them.
-        let least = if self.splits_groups { Reach::Agent } else { Reach::Group };
-        counters.set(Counters::LOCAL, local && extent.orders_all && extent.reach >= least);
+        counters.set(Counters::LOCAL, local && extent.orders_all && extent.reach >= Reach::Group);
         counters
     }
 
@@ -214,7 +213,14 @@ impl Model {
     }
 
     /// For an access of the vector or local memory unit, which `returns` a value or does not.
-    pub fn access(&self, mem: &MemOperand, returns: bool) -> Sequence {
+    #[inline]
+    pub fn access(&self, mem: &MemOperand, returns: bool) -> Option<Sequence> {
+        let is_plain =
+            !mem.is_atomic() && !mem.flags.intersects(MemFlags::VOLATILE | MemFlags::NON_TEMPORAL);
+        (!is_plain).then(|| self.special_access(mem, returns))
+    }
+
+    fn special_access(&self, mem: &MemOperand, returns: bool) -> Sequence {
         let own = match mem.space {
             space::LOCAL | space::REGION => Counters::empty(),
             _ if returns => Counters::LOAD | Counters::SAMPLE,

@@ -6,7 +6,7 @@
 use super::code::{Code, Op, Span};
 use super::shrink::mirror;
 use gisel_amdgpu_isa::{
-    Class, Dual, Encoding, Extension, Generation, Instruction, Modifiers, Opcode, Operand,
+    Class, Dual, Encoding, Extension, Generation, ImplicitReg, Instruction, Opcode, Operand,
     Processor,
 };
 use smallvec::SmallVec;
@@ -49,14 +49,13 @@ pub struct Pairs {
 
 impl Half {
     fn of(instruction: &Instruction, index: usize, processor: &Processor) -> Option<Half> {
-        let Instruction { opcode, defs: [Operand::Vgpr { index: result, .. }, _], .. } =
-            *instruction
+        let &Instruction { opcode, defs: [Operand::Vgpr { index: result, .. }, _], .. } =
+            instruction
         else {
             return None;
         };
         let number = opcode.info().edition(processor)?.dual_number?;
-        if instruction.extension != Extension::None || instruction.modifiers != Modifiers::default()
-        {
+        if !matches!(instruction.extension, Extension::None) || !instruction.modifiers.is_empty() {
             return None;
         }
         let (mut banks, mut sgpr, mut literal) = ([0; 3], None, None);
@@ -85,6 +84,9 @@ impl Half {
 
     /// Whether the two fit in one instruction, if their banks allow it.
     fn suits(&self, other: &Half) -> bool {
+        if self.is_odd == other.is_odd || !self.can_be_x && !other.can_be_x {
+            return false;
+        }
         let literals = match (self.literal, other.literal) {
             (Some(one), Some(another)) if one != another => return false,
             (one, another) => u8::from(one.or(another).is_some()),
@@ -92,7 +94,7 @@ impl Half {
         // LLVM counts VCC once for each half that reads it.
         let is_shared = self.sgpr == other.sgpr && self.sgpr.and_then(Span::of) != Some(VCC_LOW);
         let sgprs = u8::from(self.sgpr.is_some()) + u8::from(other.sgpr.is_some() && !is_shared);
-        self.is_odd != other.is_odd && (self.can_be_x || other.can_be_x) && literals + sgprs <= 2
+        literals + sgprs <= 2
     }
 }
 
@@ -141,10 +143,13 @@ impl Pairs {
             let is_barrier = match op.class() {
                 Class::Branch | Class::Wait | Class::Message | Class::Control => true,
                 // It may reach any register.
-                Class::Valu => op.reads().contains(&Span::M0),
+                Class::Valu => {
+                    op.instruction.opcode.info().implicit_uses.contains(&ImplicitReg::M0)
+                }
                 _ => false,
             };
-            if is_barrier {
+            if is_barrier || self.waiting.last().is_some_and(|it| index - it.index > MOST_DISTANCE)
+            {
                 self.waiting.clear();
             }
             let is_short = matches!(op.instruction.encoding, Encoding::Vop1 | Encoding::Vop2)
@@ -164,11 +169,15 @@ impl Pairs {
 
     fn note(&mut self, op: &Op, index: usize) {
         let time = self.time(index);
-        for (position, span) in op.touches().iter().enumerate() {
-            let written = if position < op.writes().len() { time } else { 0 };
+        for span in op.writes() {
             for uses in &mut self.uses[span.numbers()] {
-                *uses =
-                    Uses { written: uses.written.max(written), touched: uses.touched.max(time) };
+                *uses = Uses { written: uses.written.max(time), touched: uses.touched.max(time) };
+            }
+        }
+        // No half writes a scalar register.
+        for span in op.reads().iter().filter(|span| span.start >= Span::VGPRS.start) {
+            for uses in &mut self.uses[span.numbers()] {
+                uses.touched = uses.touched.max(time);
             }
         }
     }
@@ -183,18 +192,19 @@ impl Pairs {
 
     fn offer(&mut self, half: Half, processor: &Processor, code: &mut Code) {
         let op = &code.ops[half.index];
-        self.waiting.retain(|earlier| half.index - earlier.index <= MOST_DISTANCE);
-        let bounds = self.bounds(op);
         let found = self.waiting.iter().enumerate().find_map(|(position, earlier)| {
             let (time, other) = (self.time(earlier.index), &code.ops[earlier.index]);
-            if !earlier.suits(&half) || op.reads().contains(&other.writes()[0]) {
+            if !earlier.suits(&half)
+                || half.index - earlier.index > MOST_DISTANCE
+                || op.reads().contains(&other.writes()[0])
+            {
                 return None;
             }
             let is_free = |bounds: [u32; 2]| bounds[0].max(bounds[1]) <= time;
             // Sinking is better, since it never brings a wait forward.
             let [kept, dropped] = match () {
                 () if is_free(self.bounds(other)) => [half.index, earlier.index],
-                () if is_free(bounds) => [earlier.index, half.index],
+                () if is_free(self.bounds(op)) => [earlier.index, half.index],
                 () => return None,
             };
             Some((position, kept, dropped, join([earlier, &half], [other, op], processor)?))

@@ -2,8 +2,8 @@
 
 use super::code::{instruction, vcc};
 use gisel_amdgpu_isa::{
-    Condition, Encoding, Extension, Generation, Instruction, Modifiers, Opcode, Operand, Processor,
-    Semantics, Slot, Traits, ValueType, WaveSize,
+    Condition, Encoding, Extension, Generation, Instruction, Opcode, Operand, Processor, Semantics,
+    Slot, Traits, ValueType, WaveSize,
 };
 
 macro_rules! mirrored {
@@ -74,10 +74,15 @@ fn short_multiply_adds(opcode: Opcode) -> Option<[Opcode; 3]> {
     }
 }
 
+#[inline]
 pub fn shrink(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
-    if long.extension != Extension::None || long.modifiers != Modifiers::default() {
-        return;
+    let may_shrink = long.encoding == Encoding::Vop3 || long.srcs[..2].iter().any(is_literal);
+    if may_shrink && matches!(long.extension, Extension::None) && long.modifiers.is_empty() {
+        shorten(long, processor, wave);
     }
+}
+
+fn shorten(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
     if long.encoding == Encoding::Vop3
         && let Some(short) = multiply_add(long, processor).or_else(|| vector(long, processor, wave))
     {
@@ -117,7 +122,11 @@ fn multiply_add(long: &Instruction, processor: &Processor) -> Option<Instruction
 
 /// A short encoding has VCC for its masks, and a VGPR for its second source.
 fn vector(long: &Instruction, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
-    let (mut short, info) = (*long, long.opcode.info());
+    let info = long.opcode.info();
+    if info.edition(processor)?.encoding == Encoding::Vop3 {
+        return None;
+    }
+    let mut short = *long;
     if info.srcs.len() > 1 && !is_vgpr(&long.srcs[1]) {
         short.srcs.swap(0, 1);
         short.opcode = mirror(long.opcode).filter(|_| is_vgpr(&short.srcs[1]))?;
@@ -128,12 +137,13 @@ fn vector(long: &Instruction, processor: &Processor, wave: WaveSize) -> Option<I
     // From gfx11 on, the top bit of a 16-bit operand's number chooses a half.
     let has_halves = processor.generation >= Generation::Gfx11;
     let fits = |(slot, operand): (&Slot, &Operand)| match *operand {
+        Operand::Vgpr { index: ..128, .. } => true,
         _ if slot.ty == ValueType::Mask => *operand == mask,
         Operand::Vgpr { index: 128.., .. } => !has_halves || slot.ty.bits() != 16,
         _ => true,
     };
-    let mut operands = info.defs.iter().zip(&short.defs).chain(info.srcs.iter().zip(&short.srcs));
-    (short.encoding != Encoding::Vop3 && operands.all(fits)).then_some(short)
+    let all_fit = |slots: &[Slot], operands: &[Operand]| slots.iter().zip(operands).all(fits);
+    (all_fit(info.defs, &short.defs) && all_fit(info.srcs, &short.srcs)).then_some(short)
 }
 
 fn field_for_literal(long: &Instruction, processor: &Processor) -> Option<Instruction> {

@@ -66,7 +66,7 @@ fn leaves_nonzero_in_scc(op: &Op) -> bool {
     use Opcode::*;
     match op.instruction.opcode {
         SCselectB32 | SCselectB64 => {
-            matches!(op.instruction.srcs, [Operand::Int(..0 | 1..), Operand::Int(0), ..])
+            matches!(op.instruction.srcs, [Operand::Int(value), Operand::Int(0), ..] if value != 0)
         }
         SAndB32 | SAndB64 | SOrB32 | SOrB64 | SXorB32 | SXorB64 | SAndNot1B32 | SAndNot1B64
         | SOrNot1B32 | SOrNot1B64 | SNandB32 | SNandB64 | SNorB32 | SNorB64 | SXnorB32

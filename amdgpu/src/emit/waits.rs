@@ -143,6 +143,7 @@ impl Waits {
         flow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
     }
 
+    #[inline(always)]
     fn age(&self, load: &Pending) -> u32 {
         let counter = usize::from(load.counter);
         match load.is_ordered {
@@ -151,8 +152,11 @@ impl Waits {
         }
     }
 
+    #[inline(always)]
     fn is_loaded(&self, span: Span) -> bool {
-        span.numbers().any(|number| self.loaded[number / 64] >> (number % 64) & 1 != 0)
+        let word = usize::from(span.start / 64);
+        let bits = u128::from(self.loaded[word + 1]) << 64 | u128::from(self.loaded[word]);
+        (bits >> (span.start % 64)) as u64 & ((1 << (span.end - span.start)) - 1) != 0
     }
 
     fn mark_loaded(&mut self) {
@@ -163,10 +167,14 @@ impl Waits {
     }
 
     /// Waits for the loads into `span`, other than those that are sure to finish `behind` a counter.
+    #[inline(always)]
     fn require(&self, span: Span, behind: Option<usize>, wait: &mut Wait) {
-        if !self.is_loaded(span) {
-            return;
+        if self.is_loaded(span) {
+            self.require_loaded(span, behind, wait);
         }
+    }
+
+    fn require_loaded(&self, span: Span, behind: Option<usize>, wait: &mut Wait) {
         for load in self.loads.iter().filter(|it| (span.start..span.end).contains(&it.register)) {
             let counter = usize::from(load.counter);
             if !load.is_ordered || behind != Some(counter) {
@@ -236,8 +244,10 @@ impl Analysis for Waits {
         }
         if !self.loads.is_empty() {
             op.reads().iter().for_each(|&span| self.require(span, None, &mut wait));
-            let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
-            op.writes().iter().for_each(|&span| self.require(span, behind, &mut wait));
+            for &span in op.writes().iter().filter(|&&span| self.is_loaded(span)) {
+                let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
+                self.require_loaded(span, behind, &mut wait);
+            }
             // After a release, the store may be another wave's.
             if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
                 self.require(MEMORY, None, &mut wait);
@@ -248,9 +258,9 @@ impl Analysis for Waits {
             self.apply(wait);
         }
 
-        let Instruction { opcode, encoding, defs, .. } = op.instruction;
+        let Instruction { opcode, encoding, ref defs, .. } = op.instruction;
         let vector = match encoding {
-            _ if defs[0] == Operand::None => STORE,
+            _ if matches!(defs[0], Operand::None) => STORE,
             Encoding::Vsample => SAMPLE,
             _ => LOAD,
         };

@@ -7,6 +7,7 @@ use crate::*;
 
 impl Encoder<'_> {
     /// Puts the operand of a memory instruction in `field`.
+    #[inline(always)]
     fn register(&mut self, slot: Slot, field: Field, operand: Operand) -> Outcome {
         match slot.kind {
             SlotKind::Absent => require(operand == Operand::None, EncodeCause::Operand(operand)),
@@ -17,6 +18,7 @@ impl Encoder<'_> {
     }
 
     /// Puts a scalar base in its field, which counts in units of `unit` registers.
+    #[inline(always)]
     fn base(&mut self, instruction: &Instruction, unit: u32) -> Outcome {
         let base = instruction.srcs[Instruction::BASE];
         let code = self.code(instruction.opcode.info().source(Instruction::BASE), base)?;
@@ -25,13 +27,15 @@ impl Encoder<'_> {
 
     pub(super) fn memory(&mut self, instruction: &Instruction, traits: Traits) -> Outcome {
         let (info, fields) = (instruction.opcode.info(), instruction.memory());
-        let mut instruction = *instruction;
-        let has_agprs = instruction.accumulators().any(|it| matches!(it, Operand::Agpr { .. }));
-        if has_agprs {
+        let is_agpr = |operand: &Operand| matches!(operand, Operand::Agpr { .. });
+        let mut in_vgprs;
+        let mut instruction = instruction;
+        if is_agpr(&instruction.defs[0]) || instruction.srcs.iter().any(is_agpr) {
             self.put(Field::Acc, true)?;
-            instruction.accumulators().for_each(|operand| *operand = operand.in_other_file());
+            in_vgprs = *instruction;
+            in_vgprs.accumulators().for_each(|operand| *operand = operand.in_other_file());
+            instruction = &in_vgprs;
         }
-        let instruction = &instruction;
         require(!(fields.glc && traits.contains(Traits::NO_RETURN)), EncodeCause::NoSuchForm)?;
         self.put(Field::Glc, fields.glc)?;
         self.put(Field::Slc, fields.slc)?;
@@ -42,7 +46,9 @@ impl Encoder<'_> {
         self.put(Field::Gds, fields.gds)?;
         self.put(Field::Offen, fields.offen)?;
         self.put(Field::Idxen, fields.idxen)?;
-        self.offset(instruction)?;
+        if (fields.offset, fields.offset1) != (0, 0) {
+            self.offset(instruction)?;
+        }
         if let Extension::Image(image) = instruction.extension {
             return self.image(instruction, image);
         }

@@ -1,6 +1,7 @@
 //! From an [`Instruction`] to bytes.
 
 mod memory;
+mod regular;
 
 use crate::layout::{Field, Layout, Layouts, Variant};
 use crate::site::{FIRST_VGPR_CODE, HIGH_HALF, SDWA_SDST_ENABLE, Site};
@@ -28,6 +29,17 @@ pub enum EncodeCause {
     Literal,
 }
 
+/// The dword of a SOPP instruction whose field is unsigned, such as a wait. These are so many that
+/// they are worth a way of their own.
+#[inline]
+pub fn encode_program(processor: &Processor, opcode: Opcode, field: u16) -> Option<u32> {
+    let edition = opcode.info().edition(processor).filter(|it| it.encoding == Encoding::Sopp)?;
+    let layout = Layouts::find(processor, Encoding::Sopp, Variant::Plain)?;
+    let fields = layout.place(Field::Op, edition.number.into())?
+        | layout.place(Field::Simm16, field.into())?;
+    Some((layout.fixed_bits | fields) as u32)
+}
+
 /// Appends the bytes of `instruction` to `code`, or nothing if it has none.
 ///
 /// Limits that no field expresses, those on the constant bus and on VOPD's register banks, are left
@@ -37,10 +49,24 @@ pub fn encode(
     instruction: &Instruction,
     code: &mut Vec<u8>,
 ) -> Result<(), EncodeError> {
+    match regular::encode(processor, instruction, code) {
+        Some(()) => Ok(()),
+        None => encode_any(processor, instruction, code),
+    }
+}
+
+fn encode_any(
+    processor: &Processor,
+    instruction: &Instruction,
+    code: &mut Vec<u8>,
+) -> Result<(), EncodeError> {
     let error = |cause| EncodeError { opcode: instruction.opcode, cause };
     let mut encoder = Encoder::new(processor, instruction).map_err(error)?;
     encoder.instruction(instruction).map_err(error)?;
-    code.extend_from_slice(&encoder.bits.to_le_bytes()[..encoder.layout.bytes]);
+    // Copying a fixed length is much the faster.
+    let end = code.len() + encoder.layout.bytes;
+    code.extend_from_slice(&encoder.bits.to_le_bytes());
+    code.truncate(end);
     if let Some(literal) = encoder.literal {
         code.extend_from_slice(&literal.to_le_bytes());
     }
@@ -49,8 +75,17 @@ pub fn encode(
 
 type Outcome<T = ()> = Result<T, EncodeCause>;
 
+#[inline(always)]
 fn require(holds: bool, cause: EncodeCause) -> Outcome {
     if holds { Ok(()) } else { Err(cause) }
+}
+
+#[inline(always)]
+fn none_after<const N: usize>(operands: &[Operand; N], count: usize) -> Outcome {
+    for (index, &operand) in operands.iter().enumerate() {
+        require(matches!(operand, Operand::None) || index < count, EncodeCause::Operand(operand))?;
+    }
+    Ok(())
 }
 
 fn out_of_range(field: Field, value: impl Into<i64>) -> EncodeCause {
@@ -61,14 +96,17 @@ struct Encoder<'a> {
     processor: &'a Processor,
     layouts: &'static Layouts,
     layout: &'static Layout,
+    edition: &'static Edition,
     bits: u128,
     literal: Option<u32>,
 }
 
 impl<'a> Encoder<'a> {
+    #[inline(always)]
     fn new(processor: &'a Processor, instruction: &Instruction) -> Outcome<Self> {
         let layouts = Layouts::of(processor);
-        instruction.opcode.info().edition(processor).ok_or(EncodeCause::NotOnProcessor)?;
+        let edition =
+            instruction.opcode.info().edition(processor).ok_or(EncodeCause::NotOnProcessor)?;
         let encoding = instruction.encoding;
         let variant = match instruction.extension {
             Extension::Sdwa(_) => Variant::Sdwa,
@@ -88,9 +126,10 @@ impl<'a> Encoder<'a> {
             _ => return Err(EncodeCause::NoSuchForm),
         };
         let layout = Layouts::find(processor, encoding, variant).ok_or(EncodeCause::NoSuchForm)?;
-        Ok(Self { processor, layouts, layout, bits: layout.fixed_bits, literal: None })
+        Ok(Self { processor, layouts, layout, edition, bits: layout.fixed_bits, literal: None })
     }
 
+    #[inline(always)]
     fn put(&mut self, field: Field, value: impl Into<u32>) -> Outcome {
         let value = value.into();
         if value != 0 {
@@ -100,11 +139,14 @@ impl<'a> Encoder<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn instruction(&mut self, instruction: &Instruction) -> Outcome {
         self.operation(instruction, None)?;
         if let Extension::Dual(Dual { opcode, def, srcs: [a, b, c] }) = instruction.extension {
             let odd = self.layout.get(self.bits, Field::Vdst).is_multiple_of(2);
             self.layout = self.layouts.dual_y.ok_or(EncodeCause::NoSuchForm)?;
+            self.edition =
+                opcode.info().edition(self.processor).ok_or(EncodeCause::NotOnProcessor)?;
             let (defs, srcs) = ([def, Operand::None], [a, b, c, Operand::None]);
             let second = Instruction { defs, srcs, ..Instruction::new(opcode, Encoding::Vopd) };
             self.operation(&second, Some(Site::DualResult { odd }))?;
@@ -113,29 +155,25 @@ impl<'a> Encoder<'a> {
     }
 
     fn operation(&mut self, instruction: &Instruction, result: Option<Site>) -> Outcome {
-        let info = instruction.opcode.info();
-        let edition = info.edition(self.processor).ok_or(EncodeCause::NotOnProcessor)?;
+        let (info, edition) = (instruction.opcode.info(), self.edition);
         let number = self.number(edition).ok_or(EncodeCause::NoSuchForm)?;
         require(self.layout.suits(edition.traits), EncodeCause::NoSuchForm)?;
         self.put(Field::Op, number)?;
 
-        let mut surplus =
-            instruction.defs[info.defs.len()..].iter().chain(&instruction.srcs[info.srcs.len()..]);
-        if let Some(&operand) = surplus.find(|&&operand| operand != Operand::None) {
-            return Err(EncodeCause::Operand(operand));
-        }
+        none_after(&instruction.defs, info.defs.len())?;
+        none_after(&instruction.srcs, info.srcs.len())?;
         let mut modifiers = instruction.modifiers;
         let is_mfma = info.traits.contains(Traits::MFMA);
         if instruction.encoding.is_memory() {
             self.memory(instruction, edition.traits)?;
         } else if is_mfma {
-            require(modifiers == Modifiers::default(), EncodeCause::NoSuchForm)?;
+            require(modifiers.is_empty(), EncodeCause::NoSuchForm)?;
             let instruction = self.mfma_files(*instruction)?;
             self.alu(&instruction, edition.traits, result, &mut modifiers)?;
         } else {
             self.alu(instruction, edition.traits, result, &mut modifiers)?;
         }
-        if !is_mfma {
+        if !is_mfma && (!modifiers.is_empty() || instruction.encoding == Encoding::Vop3p) {
             self.modifiers(info, modifiers)?;
         }
         let allowed =
@@ -165,6 +203,7 @@ impl<'a> Encoder<'a> {
         Ok(instruction)
     }
 
+    #[inline(always)]
     fn number(&self, edition: &Edition) -> Option<u16> {
         match self.layout.encoding {
             Encoding::Vopd => edition.dual_number.map(u16::from),
@@ -187,7 +226,9 @@ impl<'a> Encoder<'a> {
         modifiers: &mut Modifiers,
     ) -> Outcome {
         let (info, layout) = (instruction.opcode.info(), self.layout);
-        modifiers.op_sel &= !info.tied_op_sel();
+        if modifiers.op_sel != 0 {
+            modifiers.op_sel &= !info.tied_op_sel();
+        }
         for (index, &slot) in info.defs.iter().enumerate() {
             let site = result.unwrap_or_else(|| layout.def_site(index, slot, traits));
             let operand =
@@ -203,10 +244,14 @@ impl<'a> Encoder<'a> {
                 self.operand(slot, site, operand)?;
             }
         }
-        self.extension(info, instruction.extension)
+        match instruction.extension {
+            Extension::None | Extension::Dual(_) => Ok(()),
+            extension => self.extension(info, extension),
+        }
     }
 
     /// Moves the choice of a half from `op_sel` to a register's number, where it belongs there.
+    #[inline(always)]
     fn half(
         &self,
         slot: Slot,
@@ -215,7 +260,10 @@ impl<'a> Encoder<'a> {
         from: &mut Modifiers,
     ) -> Outcome<Operand> {
         match operand {
-            Operand::Vgpr { index, dwords } if self.layouts.half_in_number(self.layout, slot) => {
+            Operand::Vgpr { index, dwords }
+                if (index >= HIGH_HALF || from.op_sel != 0)
+                    && self.layouts.half_in_number(self.layout, slot) =>
+            {
                 require(index < HIGH_HALF, EncodeCause::Operand(operand))?;
                 let half = if from.op_sel & bit != 0 { HIGH_HALF } else { 0 };
                 from.op_sel &= !bit;
@@ -286,13 +334,31 @@ impl<'a> Encoder<'a> {
     }
 
     /// Checks `operand` against `slot` and gives its code.
+    #[inline(always)]
     fn code(&mut self, slot: Slot, operand: Operand) -> Outcome<u32> {
+        use SlotKind::{Any, Scalar, Sgpr, Vgpr};
+        // Most operands are one ordinary register, which every processor has.
+        match (operand, slot.kind) {
+            (Operand::Vgpr { index, dwords: 1 }, Vgpr | Any) if slot.ty.bits() <= 32 => {
+                Ok(FIRST_VGPR_CODE + u32::from(index))
+            }
+            (Operand::Sgpr { index: index @ ..sgpr::TTMP0, dwords: 1 }, Sgpr | Scalar | Any)
+                if slot.ty.dwords(WaveSize::Wave32) == 1 =>
+            {
+                Ok(index.into())
+            }
+            _ => self.any_code(slot, operand),
+        }
+    }
+
+    fn any_code(&mut self, slot: Slot, operand: Operand) -> Outcome<u32> {
         let fits = match operand {
             Operand::Sgpr { dwords, .. }
             | Operand::Vgpr { dwords, .. }
-            | Operand::Agpr { dwords, .. } => [WaveSize::Wave32, WaveSize::Wave64]
-                .iter()
-                .any(|&wave| slot.ty.dwords(wave) == dwords),
+            | Operand::Agpr { dwords, .. } => {
+                slot.ty.dwords(WaveSize::Wave32) == dwords
+                    || slot.ty.dwords(WaveSize::Wave64) == dwords
+            }
             Operand::Literal(value) => {
                 require(*self.literal.get_or_insert(value) == value, EncodeCause::Literal)?;
                 true
@@ -303,6 +369,7 @@ impl<'a> Encoder<'a> {
         self.layouts.code(operand).ok_or(EncodeCause::Operand(operand))
     }
 
+    #[inline(always)]
     fn operand(&mut self, slot: Slot, site: Site, operand: Operand) -> Outcome {
         if let (Site::Immediate(field), Operand::Immediate(value)) = (site, operand) {
             let bits = match slot.ty.is_signed() {

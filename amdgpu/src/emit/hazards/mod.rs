@@ -37,6 +37,10 @@ pub fn wait_for(counters: u16) -> Instruction {
 }
 
 impl Cures {
+    pub fn drains_vector_alu(self) -> bool {
+        self.counters & VA_VDST != 0
+    }
+
     /// Gives `put` the instructions that stand before `next`.
     pub fn write<E>(
         self,
@@ -93,8 +97,12 @@ impl Entry {
 
 #[derive(Default)]
 pub struct Hazards {
+    /// The rows for the context's target, which never changes.
+    target_rows: Option<Vec<u8>>,
     /// The rows whose second half occurs in the function.
     rows: Vec<u8>,
+    /// The roles that can start one of them.
+    firsts: Roles,
     now: Entry,
 }
 
@@ -130,16 +138,25 @@ fn masks_read(instruction: &Instruction) -> u64 {
 
 impl Hazards {
     pub fn run(&mut self, target: &Target, is_kernel: bool, code: &mut Code) {
-        self.rows.clear();
-        self.rows.extend((0..).zip(HAZARDS).filter(|row| (row.1.applies)(target)).map(|row| row.0));
+        self.rows.clone_from(self.target_rows.get_or_insert_with(|| {
+            (0..).zip(HAZARDS).filter(|row| (row.1.applies)(target)).map(|row| row.0).collect()
+        }));
         if !self.rows.is_empty() {
-            let present: Roles = code.ops.iter().map(|op| Roles::of(&op.instruction)).collect();
+            let add =
+                |roles, op: &Op| roles | Roles::of_operation(op.instruction.opcode, op.class());
+            let present = code.ops.iter().fold(Roles::OF_OPERANDS, add);
             self.rows.retain(|&row| {
                 let hazard = &HAZARDS[usize::from(row)];
                 present.intersects(hazard.first.0) && present.intersects(hazard.second.0)
             });
         }
         if !self.rows.is_empty() {
+            self.firsts = self.rows.iter().map(|&row| HAZARDS[usize::from(row)].first.0).collect();
+            // Any vector instruction may expose a mask.
+            let is_on_masks =
+                |&row: &u8| matches!(HAZARDS[usize::from(row)].cure, Cure::Counter(_));
+            self.firsts |=
+                if self.rows.iter().any(is_on_masks) { Roles::VALU } else { Roles::empty() };
             let exposed = if is_kernel { 0 } else { u64::MAX };
             flow::solve(self, code, Entry { threats: Vec::new(), exposed });
         }
@@ -200,6 +217,10 @@ impl Analysis for Hazards {
     }
 
     fn step(&mut self, op: &mut Op, settles: bool) {
+        let starts = Roles::of_operation(op.instruction.opcode, op.class()) | Roles::OF_OPERANDS;
+        if self.now.threats.is_empty() && !starts.intersects(self.firsts) && !settles {
+            return op.cures = Cures::default();
+        }
         let roles = Roles::of(&op.instruction);
         op.cures = self.cure(op, roles, settles);
         let now = &mut self.now;

@@ -47,10 +47,17 @@ bitflags! {
 }
 
 impl Roles {
-    pub fn of(instruction: &Instruction) -> Roles {
+    /// Those that depend on more than the operation.
+    pub const OF_OPERANDS: Roles = Roles::DPP
+        .union(Roles::EARLY_M0)
+        .union(Roles::PARTIAL)
+        .union(Roles::TWO_VGPRS)
+        .union(Roles::WIDE_STORE);
+
+    #[inline]
+    pub fn of_operation(opcode: Opcode, class: Class) -> Roles {
         use Opcode::*;
-        let info = instruction.opcode.info();
-        let mut roles = match info.class {
+        let roles = match class {
             Class::Valu => Roles::VALU | Roles::NOT_TRANS,
             Class::Trans => Roles::VALU | Roles::TRANS,
             Class::Matrix => Roles::VALU | Roles::NOT_TRANS | Roles::WMMA,
@@ -59,22 +66,30 @@ impl Roles {
             Class::Lds => Roles::LDS,
             _ => Roles::SALU,
         };
-        roles |= match instruction.opcode {
-            VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
-            VReadlaneB32 => Roles::LANE_SELECT | Roles::READ_LANE,
-            VWritelaneB32 => Roles::LANE_SELECT,
-            VReadfirstlaneB32 => Roles::READ_LANE,
-            VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
-            VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
-            | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => Roles::DOT,
-            SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
-            SGetregB32 => Roles::GET_REG,
-            DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
-            _ if roles == Roles::SALU && info.implicit_uses.contains(&ImplicitReg::M0) => {
-                Roles::EARLY_M0
+        roles
+            | match opcode {
+                VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
+                VReadlaneB32 => Roles::LANE_SELECT | Roles::READ_LANE,
+                VWritelaneB32 => Roles::LANE_SELECT,
+                VReadfirstlaneB32 => Roles::READ_LANE,
+                VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
+                VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
+                | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => {
+                    Roles::DOT
+                }
+                SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
+                SGetregB32 => Roles::GET_REG,
+                DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
+                _ => Roles::empty(),
             }
-            _ => Roles::empty(),
-        };
+    }
+
+    pub fn of(instruction: &Instruction) -> Roles {
+        let info = instruction.opcode.info();
+        let mut roles = Roles::of_operation(instruction.opcode, info.class);
+        if roles.contains(Roles::SALU) && info.implicit_uses.contains(&ImplicitReg::M0) {
+            roles |= Roles::EARLY_M0;
+        }
         roles |= match instruction.extension {
             Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
             Extension::Memory(fields) if fields.gds => Roles::EARLY_M0,
@@ -172,8 +187,12 @@ fn cdna3(target: &Target) -> bool {
     target.processor.family == Family::Gfx942
 }
 
-fn gfx11_on(target: &Target) -> bool {
-    target.processor.generation >= Generation::Gfx11
+fn rdna(target: &Target) -> bool {
+    target.processor.generation >= Generation::Gfx10
+}
+
+fn rdna2(target: &Target) -> bool {
+    target.processor.generation == Generation::Gfx10
 }
 
 fn trans_use(target: &Target) -> bool {
@@ -218,8 +237,9 @@ pub static HAZARDS: &[Hazard] = {
         row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::VALU, Sources(0b111)), Slots(2)),
         row(cdna3, (R::VALU, Writes(Span::VGPRS)), (R::READ_LANE, Sources(0b1)), Slots(1)),
         row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::READ_LANE.union(R::LANE_SELECT), Always), Slots(4)),
-        // `fixVcmpxPermlaneHazards`.
-        row(gfx11_on, (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always), VectorMove),
+        // The manual of RDNA 2, and for later ones `fixVcmpxPermlaneHazards`.
+        row(rdna2, (R::SET_REG, Always), (R::SET_REG, Always), Slots(1)),
+        row(rdna, (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always), VectorMove),
         // `fixVALUTransUseHazard`.
         row(trans_use, (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads), VectorResults(6)),
         // `fixWMMAHazards`.
