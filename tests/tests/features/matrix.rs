@@ -103,7 +103,7 @@ impl Trial {
         let (lanes, bits) = (self.wave.lanes(), self.element(source).bits());
         let (items, quarter, column) = (32 * self.words(source) / bits, lane / 16, lane % size);
         Some(match (self.processor.family, source) {
-            (Family::Gfx11, 2) if bits == 16 && item % 2 == 0 => return None,
+            (Family::Gfx11, 2) if bits == 16 && item.is_multiple_of(2) => return None,
             (Family::Gfx11, 2) => [0, lanes / 16 * (item * bits / 32) + quarter, column],
             (Family::Gfx11, _) => [0, column, item],
             (Family::Gfx12, 2) => [0, 8 * (quarter % 2) + 4 * (lane / 32) + item, column],

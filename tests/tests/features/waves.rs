@@ -39,10 +39,10 @@ fn each_item(word: impl Fn(usize) -> u32) -> Vec<u32> {
 fn supplier(control: usize, id: usize) -> Option<usize> {
     let (row, place, amount) = (id & !15, id % 16, control % 16);
     match control {
-        ..0x100 => Some(id & !3 | control >> (id % 4 * 2) & 3),
-        0x101..0x110 => (place + amount < 16).then_some(id + amount),
-        0x111..0x120 => place.checked_sub(amount).map(|place| row + place),
-        0x121..0x130 => Some(row + (place + 16 - amount) % 16),
+        ..=0xff => Some(id & !3 | control >> (id % 4 * 2) & 3),
+        0x101..=0x10f => (place + amount < 16).then_some(id + amount),
+        0x111..=0x11f => place.checked_sub(amount).map(|place| row + place),
+        0x121..=0x12f => Some(row + (place + 16 - amount) % 16),
         0x130 => (id < 63).then_some(id + 1),
         0x134 => Some((id + 1) % 64),
         0x138 => id.checked_sub(1),
@@ -51,7 +51,7 @@ fn supplier(control: usize, id: usize) -> Option<usize> {
         0x141 => Some(id ^ 7),
         0x142 => row.checked_sub(1),
         0x143 => (id >= 32).then_some(31),
-        0x150..0x160 => Some(row + amount),
+        0x150..=0x15f => Some(row + amount),
         _ => Some(id ^ amount),
     }
 }
