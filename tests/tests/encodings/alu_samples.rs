@@ -263,9 +263,7 @@ impl Sampler {
                 file(c, choice < 4),
             ]);
             self.samples.push(sample);
-            self.add(sample, |it| {
-                it.extension = Extension::Mfma(fields)
-            });
+            self.add(sample, |it| it.extension = Extension::Mfma(fields));
             if !self.with(Features::MFMA_CONSTANT_BUG) {
                 self.add(sample, |it| it.srcs[2] = Operand::Int(0));
             }
