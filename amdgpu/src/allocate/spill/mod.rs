@@ -5,6 +5,7 @@
 //! where it is defined, and what is not demoted is back in a register at the end of every block. So
 //! edges need no spill code, and a store runs with all the lanes that have the value.
 
+mod phis;
 mod slots;
 
 use super::code::*;
@@ -29,6 +30,19 @@ struct State {
     /// Its index among the residents, if it is one.
     seat: Option<u16>,
     is_reloaded: bool,
+    /// Whether a phi or another block reads it.
+    escapes: bool,
+    /// For a demoted phi: its last read comes before the next arrival, so it needs no second slot.
+    stays_where_it_arrives: bool,
+    /// A demoted phi whose slot it can be stored to as soon as it is defined.
+    arrives_early: Option<Value>,
+}
+
+impl State {
+    /// The slot that `value` is reloaded from.
+    fn slot(&self, value: Value) -> u32 {
+        if self.stays_where_it_arrives { arrival_slot(value) } else { own_slot(value) }
+    }
 }
 
 /// A value that is in a register.
@@ -178,47 +192,6 @@ impl Spiller {
         }
     }
 
-    /// Takes demoted values out of the live-ins, and turns demoted phis into stores and a load.
-    fn move_demoted_to_slots(&mut self, code: &mut Code, cfg: &Cfg, file: File) {
-        let mut stores = gisel::cfg::Groups::<Block, Op>::default();
-        for block in code.block_ids() {
-            code.retain_live_ins(block, |value, _| !self.states[value].is_demoted);
-            for phi in code.phis(block) {
-                for (index, &pred) in cfg.preds(block).iter().enumerate() {
-                    let (result, input) = code.phi(phi, index);
-                    if self.states[result.value].is_demoted && input != Value::NONE {
-                        let kind = Kind::Store(arrival_slot(result.value));
-                        stores.add(pred, code.new_op(kind, code.ops[phi].inst, None, Some(input)));
-                    }
-                }
-            }
-        }
-        stores.finish(code.blocks.len());
-        code.rebuild(|code, block, ops| {
-            let (phis, start) = (code.blocks[block].phis, code.ops.len());
-            let span = span(file, ops, phis);
-            let result = |code: &Code, phi: &Op| code.result(phi).value;
-            for phi in &ops[..phis] {
-                if !self.states[result(code, phi)].is_demoted {
-                    code.ops.push(*phi);
-                }
-            }
-            code.blocks[block].phis = code.ops.len() - start;
-            code.ops.extend_from_slice(&ops[phis..span.start]);
-            for phi in &ops[..phis] {
-                let value = result(code, phi);
-                if self.states[value].is_demoted {
-                    let load =
-                        code.new_op(Kind::Load(arrival_slot(value)), phi.inst, Some(value), None);
-                    code.ops.push(load);
-                }
-            }
-            code.ops.extend_from_slice(&ops[span.clone()]);
-            code.ops.extend_from_slice(stores.get(block));
-            code.ops.extend_from_slice(&ops[span.end..]);
-        });
-    }
-
     fn evict_within(
         &mut self,
         code: &mut Code,
@@ -306,7 +279,7 @@ impl Spiller {
             if state.seat.is_none() {
                 state.is_reloaded = !can_be_remade(code, value);
                 let kind =
-                    if state.is_reloaded { Kind::Load(own_slot(value)) } else { Kind::Remake };
+                    if state.is_reloaded { Kind::Load(state.slot(value)) } else { Kind::Remake };
                 let reload = code.new_op(kind, inst, Some(value), None);
                 code.ops.push(reload);
             }
@@ -326,7 +299,8 @@ impl Spiller {
         let store = |code: &mut Code, op: &Op| {
             for index in op.defs() {
                 let value = code.words[index].value;
-                if self.states[value].is_reloaded && op.kind != Kind::Load(own_slot(value)) {
+                let state = &self.states[value];
+                if state.is_reloaded && op.kind != Kind::Load(state.slot(value)) {
                     let store =
                         code.new_op(Kind::Store(own_slot(value)), op.inst, None, Some(value));
                     code.ops.push(store);
