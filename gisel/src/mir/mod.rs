@@ -38,7 +38,7 @@ pub fn print(module: &Module) -> String {
     text
 }
 
-/// Prints the blocks of one function as [`parse_body`] reads them, with no symbol's name.
+/// Prints the blocks of one function as `parse_body` reads them, with no symbol's name.
 pub fn print_body(body: &Body) -> String {
     Printer::default().bare_body(None, body, &NoMachine)
 }

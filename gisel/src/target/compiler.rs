@@ -133,6 +133,7 @@ impl<T: Target> Compiler<T> {
         if self.preparer.revisit(function)? {
             self.combiner.run(&mut function.body)?;
         }
+        refuse_wide_atomics(&function.body)?;
         let target = Adapter::new(&self.target, &self.rules, function);
         self.legalizer.run(&mut function.body, &target, &mut Notes::default())
     }
@@ -164,6 +165,16 @@ impl<T: Target> Compiler<T> {
             Stage::Selected => T::TABLE.check(body),
         })
     }
+}
+
+/// No register holds their values, and they cannot be split.
+fn refuse_wide_atomics(body: &Body) -> Result<()> {
+    let is_wide =
+        |&&inst: &&_| body.mem(inst).is_some_and(|it| it.is_atomic() && it.ty.bits() > 32);
+    let Some(&inst) = body.blocks().flat_map(|block| body.insts(block)).find(is_wide) else {
+        return Ok(());
+    };
+    Err(Error::unsupported(body.loc(inst), "an atomic access must be of at most 32 bits"))
 }
 
 /// Machines with lanes also have other banks, and views and tuples of words.

@@ -127,6 +127,40 @@ done:
   ret void
 }
 
+; The stack is ordinary memory: a slot whose address has escaped can be written through any pointer.
+define void @escape(ptr %in, ptr %out, ptr %mailbox) {
+entry:
+  %slot = alloca [1200 x i32]
+  %far = getelementptr i32, ptr %slot, i32 1100
+  store volatile ptr %far, ptr %mailbox
+  %alias = load volatile ptr, ptr %mailbox
+  %x = load i32, ptr %in
+  store i32 1, ptr %far
+  store i32 %x, ptr %alias
+  %seen = load i32, ptr %far
+  store i32 %seen, ptr %out
+  %bytes = load <4 x i8>, ptr %in
+  %signs = icmp slt <4 x i8> %bytes, zeroinitializer
+  %nibble = bitcast <4 x i1> %signs to i4
+  %index = zext i4 %nibble to i32
+  %both = insertelement <2 x i32> <i32 0, i32 5>, i32 %index, i32 0
+  %places = getelementptr i8, ptr %in, <2 x i32> %both
+  %place = extractelement <2 x ptr> %places, i32 0
+  %moved = load double, ptr %place, align 1
+  %after = getelementptr i8, ptr %out, i32 4
+  store double %moved, ptr %after, align 4
+  %is.null = icmp eq ptr %alias, null
+  br i1 %is.null, label %fail, label %fork
+fail:
+  call void @llvm.trap()
+  unreachable
+fork:
+  %anything = freeze i1 undef
+  br i1 %anything, label %done, label %done
+done:
+  ret void
+}
+
 ; Callers, which LLVM compiles.
 
 define void @f0(ptr %in, ptr %out) {
@@ -173,5 +207,11 @@ define void @f3(ptr %in, ptr %out) {
 define void @f4(ptr %in, ptr %out) {
   %n = load i32, ptr %in
   call void @stir(ptr %in, ptr %out, i32 %n)
+  ret void
+}
+
+define void @f5(ptr %in, ptr %out) {
+  %mailbox = alloca ptr
+  call void @escape(ptr %in, ptr %out, ptr %mailbox)
   ret void
 }

@@ -229,6 +229,24 @@ fn programs_agree_with_lli() {
 }
 
 #[test]
+fn a_custom_pass_runs_between_stages() {
+    let mut compiler = Compiler::new(Rv32);
+    let text = "define i32 @f(i32 %x) { %y = add i32 %x, 5  ret i32 %y }";
+    let module = compiler.run_until(gisel_llvm::read::<Rv32>(text).unwrap(), Stage::Selected);
+    let with_addend = |addend: i64| {
+        let pass = module.clone().unwrap().rewrite(|editor| {
+            let sum = editor.function().instructions().find(|it| it.opcode() == "ADDI").unwrap();
+            assert_eq!(sum.operand(1).unwrap().name(), Some("imm"));
+            editor.set_operand(sum, 1, addend);
+            Ok(())
+        });
+        Compiler::new(Rv32).print_mir(&pass.unwrap())
+    };
+    assert!(with_addend(2047).unwrap().contains("ADDI %0, 2047"));
+    assert!(with_addend(2048).unwrap_err().message().contains("from -2048 to 2047"));
+}
+
+#[test]
 fn each_rule_is_chosen_for_its_examples() {
     assert!(Compiler::new(Rv32).check_examples().unwrap() > 70);
 }
@@ -262,6 +280,7 @@ fn what_the_target_lacks_is_an_error() {
             "define i32 @f(ptr %p) { %x = atomicrmw add ptr %p, i32 1 seq_cst  ret i32 %x }",
             "ATOMIC",
         ),
+        ("define void @f(ptr %p) { atomicrmw add ptr %p, i64 1 seq_cst  ret void }", "32 bits"),
         ("target triple = \"amdgcn-amd-amdhsa\"", "compile it for `riscv32"),
     ] {
         let error = compile(text).expect_err(text);
