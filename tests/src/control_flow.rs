@@ -7,7 +7,7 @@ use crate::llvm::Llvm;
 use arbitrary::{Result, Unstructured};
 use gisel::Stage;
 use gisel_amdgpu::{Context, Target};
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};
 use std::fmt::Write;
@@ -75,7 +75,14 @@ impl Program {
         let target: Target = context.target().clone();
         let processor = Processor::from_name(target.processor()).ok_or("an unknown processor")?;
         let input = context.compile(&self.text, Stage::Translated).map_err(|e| e.to_string())?;
-        let expected = self.run(&mut Interpreter::new(&input, processor), "the input")?;
+        // What the first lane holds depends on the size of the wave.
+        let interpreter = |module| {
+            let mut interpreter = Interpreter::new(module, processor);
+            interpreter.wave =
+                if target.wave_size() == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
+            interpreter
+        };
+        let expected = self.run(&mut interpreter(&input), "the input")?;
         let compare = |device: &mut dyn Device, what: &str| {
             let words = self.run(device, what)?;
             match words.iter().zip(&expected).position(|(word, expected)| word != expected) {
@@ -90,12 +97,14 @@ impl Program {
             }
         };
         context.set_verify_each(true);
-        let banked = context.run_until(input, Stage::BanksSelected).map_err(|e| e.to_string())?;
-        compare(&mut Interpreter::new(&banked, processor), "after RegBankSelect")?;
+        let banked =
+            context.run_until(input.clone(), Stage::BanksSelected).map_err(|e| e.to_string())?;
+        compare(&mut interpreter(&banked), "after RegBankSelect")?;
         let own = context.emit_object(banked.clone()).map_err(|error| error.to_string())?.bytes;
         compare(&mut Simulator::load(&own).map_err(|error| error.to_string())?, "our code object")?;
         let Some(llvm) = llvm else { return Ok(()) };
-        let selected = context.select_instructions(banked).map_err(|error| error.to_string())?;
+        let selected =
+            context.select_instructions(banked.clone()).map_err(|error| error.to_string())?;
         let object = llvm.finish_mir(&context.print_mir(&selected), target.processor())?;
         compare(&mut Simulator::load(&object).map_err(|error| error.to_string())?, "simulated")
     }

@@ -13,7 +13,8 @@ use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
 pub struct Interpreter<'a> {
     module: &'a Module,
     processor: &'static Processor,
-    pub(crate) wave: WaveSize,
+    /// The processor's usual size at first.
+    pub wave: WaveSize,
     /// These three are as in [`Machine`].
     pub step_limit: u64,
     pub strictness: Strictness,
