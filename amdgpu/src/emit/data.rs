@@ -85,9 +85,8 @@ impl<'a> Data<'a> {
             let is_in_file = !matches!(section, Section::Zeroed);
             let most = if is_in_file { MAX_DATA_BYTES } else { MAX_OBJECT_BYTES };
             if align > MAX_ALIGN || data.sizes[index] > most {
-                let cause = format!(
-                    "a section holds at most {most} bytes, aligned to at most {MAX_ALIGN}"
-                );
+                let cause =
+                    format!("a section holds at most {most} bytes, aligned to at most {MAX_ALIGN}");
                 return Err(Error::limit(global.loc, cause));
             }
         }

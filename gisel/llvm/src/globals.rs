@@ -108,8 +108,7 @@ impl Parser<'_> {
         let bytes = self.layouts.size(ty).bytes;
         self.tables.symbols.data_bytes += bytes;
         if self.tables.symbols.data_bytes > MAX_DATA_BYTES {
-            let message =
-                format!("a module has at most {MAX_DATA_BYTES} bytes of initial values");
+            let message = format!("a module has at most {MAX_DATA_BYTES} bytes of initial values");
             return Err(Error::limit(self.loc, message));
         }
         let mut data = Data { bytes: vec![0; bytes as usize], relocations: Vec::new() };

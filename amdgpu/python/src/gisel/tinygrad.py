@@ -16,8 +16,8 @@ class GiselCompiler(Compiler):
     """Compiles what `AMDLLVMRenderer` writes, as `AMDLLVMCompiler` does."""
 
     def __init__(self, arch: str):
-        # With no key, tinygrad's disk cache is left alone. Writing to it takes longer than a
-        # compile, and it would go on serving the code of an older build.
+        # With no key, tinygrad's disk cache is left alone. It would save a fraction of a
+        # millisecond, and would go on serving the code of an older build.
         super().__init__(cachekey=None)
         self.arch = arch
         try:
