@@ -180,6 +180,7 @@ fn gfx12_waits_for_new_values_of_a_pair_that_the_valu_read() {
         gfx1200 | v_mov_b32_e32 v0, s2; s_mov_b32 s0, 0x42 | s_mov_b32 s2, s0 | 0 | v_nop
         gfx1200 | v_mov_b32_e32 v0, s1; v_readfirstlane_b32 s1, v1; s_wait_alu depctr_va_vcc(0) | v_mov_b32_e32 v0, s1 | 1 | s_wait_alu depctr_va_sdst(0)
         gfx1200 | v_mov_b32_e32 v0, s1; v_readfirstlane_b32 s0, v1 | s_mov_b32 s2, s0 | 0 | v_nop
+        gfx1200 | v_mov_b32_e32 v0, s2; v_readfirstlane_b32 s2, v1 | v_mov_b32_e32 v0, s2 | 1 | s_mov_b32 s4, s0
         gfx1200 | v_mov_b32_e32 v0, vcc_lo; v_cmp_eq_u32_e32 vcc_lo, 2, v0; s_wait_alu depctr_va_sdst(0) | v_mov_b32_e32 v0, vcc_lo | 1 | s_wait_alu depctr_va_vcc(0)");
 }
 

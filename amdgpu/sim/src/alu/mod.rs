@@ -172,7 +172,7 @@ fn compare_floats(condition: Condition, arithmetic: Arithmetic, a: Bits, b: Bits
 
 #[cfg(test)]
 mod tests {
-    use gisel_amdgpu_isa::{Class, Generation, Opcode, PROCESSORS};
+    use gisel_amdgpu_isa::{Class, GFX942, Generation, Opcode, PROCESSORS};
 
     #[test]
     fn all_arithmetic_has_a_meaning() {
@@ -189,6 +189,7 @@ mod tests {
                 }
                 Class::Salu | Class::Valu | Class::Trans => {
                     super::vector::meaning(opcode, Generation::Gfx9).is_some()
+                        || super::fp8::meaning(opcode, GFX942).is_some()
                 }
                 _ => continue,
             };

@@ -59,7 +59,7 @@ impl Writes {
             self.by_salu.remove(u128::MAX);
         }
         for (field, set) in [(VA_VCC, VCC), (VA_SDST, !VCC)] {
-            // The SALU waits for the VALU by itself.
+            // To read any SGPR, the SALU waits for all that the VALU is writing.
             if waits_for(step, field) || is_salu(step) && reads & set != 0 {
                 self.by_valu.remove(set);
             }
@@ -141,7 +141,7 @@ impl ReadPairs {
             self.writes = Writes::default();
         }
         let [reads, writes] = alu_registers(step);
-        if let Some((earlier, cure)) = self.writes.read_too_early(step, reads & self.read) {
+        if let Some((earlier, cure)) = self.writes.read_too_early(step, reads) {
             let name = "an SGPR of a pair that the VALU has read is written and read again";
             return Err(Found { name, source: "RDNA4 manual, 5.7", earlier, cure });
         }
