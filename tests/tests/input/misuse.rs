@@ -43,7 +43,7 @@ impl Caller {
         all.extend([7, 96].into_iter().filter_map(Type::integer));
         all.extend(DIALECT.spaces.iter().map(|space| module.pointer(space.name).unwrap()));
         // With few types, operands often happen to fit.
-        let mut types = rng.choose_multiple(all.into_iter(), 3);
+        let mut types = rng.choose_multiple(all, 3);
         types.extend([Type::I32, Type::I1, module.pointer("global").unwrap()]);
         types.extend(types[rng.usize(..4)].vector(rng.u32(1..5)));
         let names = DIALECT.all_generic_opcodes().map(|(_, info)| info.intrinsic);
