@@ -11,13 +11,27 @@ mod state;
 use super::code::{File, VCC, allocatable, pseudo_of};
 use super::exec::{Change, ExecLowering};
 use super::frame::Frame;
+use crate::dialect::space;
 use crate::registers::class_info;
-use gisel::ir::{Block, Body, Entity, Inst, Operand, PhysReg, SideTable};
+use gisel::ir::{Block, Body, Entity, Inst, MemFlags, MemOperand, Operand, PhysReg, SideTable};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{self as isa, Features, ImplicitReg, OperandName, Pseudo, Traits};
+use gisel_amdgpu_isa::{
+    self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags, Traits,
+};
 use meanings::Meanings;
 use smallvec::smallvec;
 use state::*;
+
+/// Which of the local, private and global memories an access may see change.
+fn memories(mem: Option<MemOperand>) -> std::ops::Range<usize> {
+    match mem.map(|mem| (mem.space, mem.flags.contains(MemFlags::INVARIANT))) {
+        Some((space::CONSTANT, _) | (_, true)) => 0..0,
+        None | Some((space::FLAT, _)) => 0..3,
+        Some((space::LOCAL | space::REGION, _)) => 0..1,
+        Some((space::PRIVATE, _)) => 1..2,
+        Some(_) => 2..3,
+    }
+}
 
 /// The file that a move writes, and those that it can read on every processor that has it.
 fn files_of_move(opcode: isa::Opcode) -> Option<(File, &'static [File])> {
@@ -78,10 +92,11 @@ impl Checker<'_> {
     }
 
     /// Every instruction that does something is still there once, those with effects are in their
-    /// old order, and each reader of SCC follows the same writer.
+    /// old order, each load follows the same stores, and each reader of SCC the same writer.
     fn check_order(&self, block: Block, meanings: &Meanings) -> Result<()> {
         let trace = |body: &Body| {
             let (mut writer, mut effects, mut all) = (Inst::NONE, 0, Vec::new());
+            let mut stores = [0u32; 3];
             for &inst in body.insts(block) {
                 let Some(info) = pseudo_of(body, inst).map(Pseudo::info) else { continue };
                 let is_new =
@@ -91,8 +106,14 @@ impl Checker<'_> {
                     let has_effects = self.before.has_effects(inst);
                     effects += u32::from(has_effects);
                     let read = info.implicit_uses.contains(&ImplicitReg::Scc).then_some(writer);
+                    let reached = &mut stores[memories(self.before.mem(inst))];
+                    if info.flags.contains(PseudoFlags::MAY_STORE) {
+                        reached.iter_mut().for_each(|count| *count += 1);
+                    }
+                    let seen: Option<u32> =
+                        info.flags.contains(PseudoFlags::MAY_LOAD).then(|| reached.iter().sum());
                     if self.before.defined_regs(inst).all(is_new) {
-                        all.push((inst, has_effects.then_some(effects), read));
+                        all.push((inst, has_effects.then_some(effects), read, seen));
                     }
                 }
                 if info.implicit_defs.contains(&ImplicitReg::Scc) {
