@@ -7,6 +7,9 @@ use gisel_rulegen::{File, Instruction, Operand, OperandKind, Target, compile};
 use gisel_rules::AMDGPU_RULES;
 use std::sync::LazyLock;
 
+/// Read at run time, since `cargo package` cannot build a crate that includes another's file.
+const OPCODES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../amdgpu/src/opcodes.rs");
+
 /// AMDGPU, with operands of any width so that more mutants are accepted.
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
     let operand = |operand: &PseudoOperand| {
@@ -37,7 +40,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
             .iter()
             .map(|space| (space.name.into(), space.pointer_bits))
             .collect(),
-        opcodes: include_str!("../../../amdgpu/src/opcodes.rs").into(),
+        opcodes: std::fs::read_to_string(OPCODES).expect("the checkout"),
         instructions: Pseudo::all().map(instruction).collect(),
     }
 });
