@@ -76,10 +76,9 @@ impl Analysis for Scalars {
         } else if is_vector {
             self.exposed |= read | (read & EVEN) << 1 | read >> 1 & EVEN;
         } else {
-            // The scalar ALU waits by itself for the vector ALU.
-            for kind in [VCC, !VCC].into_iter().filter(|kind| read & self.exposed & kind != 0) {
-                self.by_vector &= !kind;
-            }
+            // The scalar ALU waits by itself for what it reads. That it then waits for other writes
+            // too is sure only if the register is exposed on the path that was taken.
+            self.by_vector &= !read;
         }
         op.cures.counters = op.cures.counters & !(SA_SDST | VA_SDST | VA_VCC) | self.wait(read);
         let written = bits(op.writes()) & self.exposed;
