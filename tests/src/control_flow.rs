@@ -5,7 +5,6 @@
 
 use crate::llvm::Llvm;
 use arbitrary::{Result, Unstructured};
-use gisel::Module;
 use gisel::Stage;
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_isa::{Processor, WaveSize};
@@ -44,17 +43,6 @@ struct Generator<'a, 'b> {
     targets: Vec<String>,
     /// Out of eight.
     divergence: u8,
-}
-
-/// `readfirstlane` shows the size of a wave.
-fn interpreter<'a>(
-    module: &'a Module,
-    processor: &'static Processor,
-    target: &Target,
-) -> Interpreter<'a> {
-    let mut interpreter = Interpreter::new(module, processor);
-    interpreter.wave = if target.wave_size() == 32 { WaveSize::Wave32 } else { WaveSize::Wave64 };
-    interpreter
 }
 
 impl Program {
