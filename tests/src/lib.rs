@@ -58,7 +58,7 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
     modules
 }
 
-/// The processors whose code the simulator runs.
+/// The processors for which LLVM's code is simulated most.
 pub const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
 
 /// A processor of each kind that our own code objects are run for.

@@ -28,13 +28,16 @@ fn main() -> std::process::ExitCode {
     let llvm = Arc::new(Llvm::find());
     let mut trials = Vec::new();
     for (root, folder) in folders {
-        for path in modules_in(&root.join(folder)).into_iter().filter(|path| is_for_llvm(path)) {
+        let modules = modules_in(&root.join(folder)).into_iter().filter(|path| is_for_llvm(path));
+        for (index, path) in modules.enumerate() {
             // These are written for one processor, and have tests of their own.
             if fs::read_to_string(&path).unwrap().contains("@llvm.amdgcn.wmma.") {
                 continue;
             }
             let name = path.strip_prefix(&root).unwrap().with_extension("");
-            for processor in SIMULATED {
+            // The processors take turns, since LLVM needs minutes for each.
+            let in_turn = SIMULATED[index % SIMULATED.len()];
+            for processor in SIMULATED.into_iter().filter(|&it| it == in_turn || is_full_run()) {
                 let (path, llvm) = (path.clone(), llvm.clone());
                 let run = move || check(&path, processor, Option::as_ref(&llvm));
                 trials.push(Trial::test(format!("{processor}/{}", name.display()), run));

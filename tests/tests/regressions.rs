@@ -149,3 +149,30 @@ fn an_empty_range_of_group_sizes_bounds_no_id() {
     assert!(!reads_id("1,1"));
     assert!(reads_id("256,1"));
 }
+
+#[test]
+fn a_loop_stays_in_order_when_its_empty_header_is_skipped() {
+    let module = legalize(
+        "define i32 @f(i32 %x) {
+           %slot = alloca i32, addrspace(5)
+           store volatile i32 %x, ptr addrspace(5) %slot
+           %even = icmp eq i32 %x, 0
+           br i1 %even, label %header, label %side
+         side:
+           store volatile i32 4, ptr addrspace(5) %slot
+           br label %body
+         header:
+           br label %body
+         body:
+           %old = load volatile i32, ptr addrspace(5) %slot
+           %new = add i32 %old, 3
+           store volatile i32 %new, ptr addrspace(5) %slot
+           %again = icmp ult i32 %new, 8
+           br i1 %again, label %header, label %done
+         done:
+           ret i32 %new
+         }",
+    );
+    let module = module.unwrap();
+    assert_eq!([call(&module, 0), call(&module, 1)], [[9], [10]]);
+}

@@ -21,7 +21,8 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
         body.defined_regs(inst).chain(body.used_regs(inst)).all(|reg| accepts(body.ty(reg)))
     };
     let is_register = |ty| rules.is_register(ty);
-    let is_tuple = |ty: Type| ty.element() == Type::I32 && matches!(ty.lanes(), 3 | 4 | 8 | 16 | 32);
+    let is_tuple =
+        |ty: Type| ty.element() == Type::I32 && matches!(ty.lanes(), 3 | 4 | 8 | 16 | 32);
     let is_packed_word = |ty: Type| ty.bits() == WORD_BITS && ty.element_bits() == 16;
     let is_view = |ty| is_register(ty) || ty == Type::I16 || is_packed_word(ty);
     let is_wide = |ty| is_register(ty) || is_tuple(ty);

@@ -57,7 +57,6 @@ pub(super) struct BranchCleaner {
     incoming: SideTable<Block, Reg>,
     operands: Vec<Operand>,
     constants: Vec<Inst>,
-    kept: Vec<Block>,
 }
 
 impl BranchCleaner {
@@ -78,10 +77,7 @@ impl BranchCleaner {
         }
         if changed {
             self.rebuild(body);
-            // No step changes which loops a block is in, so those that are left are still in order.
-            self.kept.clear();
-            self.kept.extend(body.blocks().filter(|&block| !body.insts(block).is_empty()));
-            body.reorder_blocks(&self.kept);
+            self.sorter.run(body);
         }
         changed
     }

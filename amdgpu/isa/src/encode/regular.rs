@@ -7,7 +7,11 @@ use crate::*;
 
 /// Appends the bytes of `instruction`, or nothing.
 #[inline]
-pub(super) fn encode(processor: &Processor, instruction: &Instruction, code: &mut Vec<u8>) -> Option<()> {
+pub(super) fn encode(
+    processor: &Processor,
+    instruction: &Instruction,
+    code: &mut Vec<u8>,
+) -> Option<()> {
     let Instruction { opcode, encoding, defs, srcs, modifiers, extension } = instruction;
     let (result_field, is_short_vector) = match encoding {
         Encoding::Sop1 | Encoding::Sop2 => (Field::Sdst, false),
@@ -19,11 +23,15 @@ pub(super) fn encode(processor: &Processor, instruction: &Instruction, code: &mu
     let ([result], Extension::None, Operand::None) = (info.defs, extension, defs[1]) else {
         return None;
     };
-    let edition = info.edition(processor).filter(|it| it.encoding == *encoding && modifiers.is_empty())?;
+    let edition =
+        info.edition(processor).filter(|it| it.encoding == *encoding && modifiers.is_empty())?;
     let layout = Layouts::find(processor, *encoding, Variant::Plain)?;
     let mut literal = None;
     let mut bits = layout.fixed_bits as u64 | layout.shifted(Field::Op, edition.number.into());
-    bits |= layout.shifted(result_field, operand_code(layouts, &mut literal, result, &defs[0])? % FIRST_VGPR_CODE);
+    bits |= layout.shifted(
+        result_field,
+        operand_code(layouts, &mut literal, result, &defs[0])? % FIRST_VGPR_CODE,
+    );
     for (index, field) in [Field::Src0, Field::Src1, Field::Src2].into_iter().enumerate() {
         let code = match (info.srcs.get(index), &srcs[index]) {
             (None, Operand::None) => continue,
@@ -36,7 +44,9 @@ pub(super) fn encode(processor: &Processor, instruction: &Instruction, code: &mu
         };
         bits |= layout.shifted(field, code);
     }
-    if srcs[3] != Operand::None || literal.is_some() && !layouts.allows_literal(layout, edition.traits) {
+    if srcs[3] != Operand::None
+        || literal.is_some() && !layouts.allows_literal(layout, edition.traits)
+    {
         return None;
     }
     match layout.bytes {
@@ -50,16 +60,24 @@ pub(super) fn encode(processor: &Processor, instruction: &Instruction, code: &mu
 }
 
 #[inline(always)]
-fn operand_code(layouts: &Layouts, literal: &mut Option<u32>, slot: &Slot, operand: &Operand) -> Option<u32> {
-        let (code, dwords) = match *operand {
-            // From there on, a number may mean a high half.
-            Operand::Vgpr { index: index @ ..HIGH_HALF, dwords } => (FIRST_VGPR_CODE + u32::from(index), dwords),
-            Operand::Sgpr { index: index @ ..sgpr::FLAT_SCRATCH, dwords } => (index.into(), dwords),
-            Operand::Literal(value) if *literal.get_or_insert(value) == value => (LITERAL_CODE, 0),
-            Operand::Int(_) | Operand::Float(_) => (layouts.code(*operand)?, 0),
-            _ => return None,
-        };
-        let is_regular = !matches!(slot.kind, SlotKind::Tied | SlotKind::Literal) && slot.ty != ValueType::Mask;
-        let fits = dwords == 0 || dwords == slot.ty.dwords(WaveSize::Wave32);
-        (is_regular && fits && layouts.admits(*slot, *operand)).then_some(code)
+fn operand_code(
+    layouts: &Layouts,
+    literal: &mut Option<u32>,
+    slot: &Slot,
+    operand: &Operand,
+) -> Option<u32> {
+    let (code, dwords) = match *operand {
+        // From there on, a number may mean a high half.
+        Operand::Vgpr { index: index @ ..HIGH_HALF, dwords } => {
+            (FIRST_VGPR_CODE + u32::from(index), dwords)
+        }
+        Operand::Sgpr { index: index @ ..sgpr::FLAT_SCRATCH, dwords } => (index.into(), dwords),
+        Operand::Literal(value) if *literal.get_or_insert(value) == value => (LITERAL_CODE, 0),
+        Operand::Int(_) | Operand::Float(_) => (layouts.code(*operand)?, 0),
+        _ => return None,
+    };
+    let is_regular =
+        !matches!(slot.kind, SlotKind::Tied | SlotKind::Literal) && slot.ty != ValueType::Mask;
+    let fits = dwords == 0 || dwords == slot.ty.dwords(WaveSize::Wave32);
+    (is_regular && fits && layouts.admits(*slot, *operand)).then_some(code)
 }
