@@ -56,9 +56,9 @@ impl gisel::optimize::Tuning for Tuning {
     }
 }
 
-/// A quotient that may be approximate and contracted takes in the root, as in LLVM.
+/// A quotient that may be an approximate, contracted reciprocal takes in the root, as in LLVM.
 fn divide_by_root(b: &mut Builder<'_>, op: &Op<'_>) -> Option<Reg> {
-    let is_loose = op.flags.contains(Flags::AFN | Flags::CONTRACT);
+    let is_loose = op.flags.contains(Flags::AFN | Flags::ARCP | Flags::CONTRACT);
     let square = b.code().unary(op.reg(1), G_FSQRT).filter(|_| is_loose)?;
     let uses = [b.unary(G_AMDGPU_RSQ, square).into(), op.uses[0]];
     Some(b.emit(&Op { opcode: G_FMUL, uses: &uses, ..*op }))

@@ -97,8 +97,9 @@ fn ten_times_the_kernel_takes_at_most_fifteen_times_the_code() {
     let mut context = Context::new(&Target::new(CPU).unwrap());
     context.set_verify_each(false);
     for (name, write) in SHAPES {
+        // Both are large enough that the nests spill.
         let [small, large] =
-            [2000, 20_000].map(|size| context.compile_object(write(size)).unwrap().bytes.len());
+            [5000, 50_000].map(|size| context.compile_object(write(size)).unwrap().bytes.len());
         assert!(small < large && large <= 15 * small, "{name}: {small} to {large} bytes");
     }
 }

@@ -266,9 +266,15 @@ fn idioms_take_one_instruction() {
             "V_MAX_F32",
         ),
         (
-            "%a = call float @llvm.sqrt.f32(float %x)\n%r = fdiv afn contract float 1.0, %a",
+            "%a = call float @llvm.sqrt.f32(float %x)\n%r = fdiv afn arcp contract float 1.0, %a",
             "float",
             "V_RSQ_F32",
+        ),
+        // Without `arcp` the root stays exact, since `v_rsq_f32` would flush a subnormal.
+        (
+            "%a = call float @llvm.sqrt.f32(float %x)\n%r = fdiv afn contract float 1.0, %a",
+            "float",
+            "V_SQRT_F32",
         ),
     ];
     for (idiom, ty, name) in cases {
