@@ -288,7 +288,11 @@ fn vector_offsets_fold_up_to_each_edge() {
             if (cpu, space) == ("gfx600", FLAT) {
                 continue;
             }
-            for (offset, folded) in [(least - 1, 0), (least, least), (most, most), (most + 1, 0)] {
+            // Past an edge, a global base moves by the whole range so that neighbours can share it.
+            let moves = space == GLOBAL && !is_before_gfx9(cpu);
+            let (below, above) = if moves { (most, least) } else { (0, 0) };
+            let edges = [(least - 1, below), (least, least), (most, most), (most + 1, above)];
+            for (offset, folded) in edges {
                 let flags = if offset < 0 { "inbounds" } else { "inbounds nuw" };
                 let access = bench.load_at(space, false, flags, offset);
                 assert_eq!(access.offset, folded, "{cpu}, space {space}, offset {offset}");
