@@ -131,6 +131,10 @@ impl Passes {
             check_module_growth(module, self.instructions)?;
             if let Goal::Code { .. } = goal {
                 self.encode(target, id, &mut module.functions[id]).map_err(|it| it.or_at(loc))?;
+                // The next function is built in this one's memory, which is warm and large enough.
+                let body = &mut module.functions[id].body;
+                body.vacate(self.legalizer.spare_body());
+                body.vacate(self.optimizer.spare_body());
             }
         }
         Ok(())

@@ -32,7 +32,7 @@ impl Layout {
     ) -> Result<()> {
         self.addresses.clear();
         self.used.clear();
-        if !globals.is_empty() {
+        if function.body.may_have(G_GLOBAL_VALUE) {
             self.find_variables(globals, function)?;
         }
         // Those sized at launch come last, and all start at one address.

@@ -28,7 +28,7 @@ use crate::opcodes::*;
 use gisel::Result;
 use gisel::fold::{Code, Known, Op, Results};
 use gisel::ir::op::*;
-use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
+use gisel::ir::{Align, Body, Function, Globals, MemOperand, Opcode, Reg};
 use gisel::legalize::{Lowering, Rules, Target};
 use gisel::notes::Notes;
 use gisel_amdgpu_isa::Features;
@@ -77,6 +77,10 @@ impl Legalizer {
         self.legalizer.run(&mut function.body, &target, notes)?;
         self.inputs.record_hidden_arguments(function);
         Ok(())
+    }
+
+    pub fn spare_body(&mut self) -> &mut Body {
+        self.legalizer.spare_body()
     }
 }
 

@@ -41,16 +41,16 @@ impl Cfg {
     ) {
         self.block_count = block_count;
         self.last_pred.reset(block_count, Block::NONE);
+        self.succs.clear();
         for from in self.blocks() {
             for to in successors(from) {
                 if std::mem::replace(&mut self.last_pred[to], from) != from {
-                    self.succs.add(from, to);
-                    self.preds.add(to, from);
+                    self.succs.push(to);
                 }
             }
+            self.succs.end_group();
         }
-        self.succs.finish(block_count);
-        self.preds.finish(block_count);
+        self.preds.invert(&self.succs);
     }
 
     #[inline]

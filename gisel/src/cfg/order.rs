@@ -26,6 +26,11 @@ impl BlockSorter {
             return;
         }
         self.cfg.compute(body);
+        let follows_its_preds = |block| self.cfg.preds(block).last().is_some_and(|&it| it < block);
+        if body.blocks().skip(1).all(follows_its_preds) {
+            self.order.extend(body.blocks());
+            return;
+        }
         self.loops.compute(&self.cfg);
         self.find_constraints();
         self.ready.push((0, Reverse(Block::ENTRY)));

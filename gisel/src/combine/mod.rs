@@ -159,6 +159,11 @@ impl Combiner {
         self.run_in(body, None)
     }
 
+    /// The body that the next run builds in, which then trades places with the function's.
+    pub fn spare_body(&mut self) -> &mut Body {
+        &mut self.state.code.body
+    }
+
     pub fn run_in(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
         let _span = tracing::debug_span!("combine").entered();
         self.state.code.begin(body);
@@ -229,6 +234,13 @@ impl Combiner {
     }
 
     fn copy(&mut self, old: &Body, inst: Inst, surroundings: Option<Surroundings>) {
+        if let ([Operand::Reg(result)], op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Imm(bits)]) =
+            (old.defs(inst), old.opcode(inst), old.uses(inst))
+            && old.ty(*result).bits() <= 64
+        {
+            self.values[*result] = self.state.code.constant(old.ty(*result), bits as u64);
+            return;
+        }
         self.rename_operands(old, inst);
         if let (op::G_LOAD | op::G_STORE, [.., Operand::Reg(pointer), Operand::Mem(mem)]) =
             (old.opcode(inst), &mut self.operands[..])
@@ -242,6 +254,8 @@ impl Combiner {
         self.state.contents.note(&self.state.code, &op);
         if let [def] = defs {
             self.values[def.reg()] = Builder { state: &mut self.state, surroundings }.emit(&op);
+        } else if defs.is_empty() {
+            self.state.code.effect(&op);
         } else {
             let code = &mut self.state.code;
             let new = code.inst_of(&op, old.defined_regs(inst).map(|reg| old.ty(reg)));

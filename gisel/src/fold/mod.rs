@@ -6,6 +6,7 @@
 mod emit;
 mod evaluate;
 mod known;
+mod numbering;
 mod simplify;
 
 pub use emit::{Emit, Op, Results};
@@ -14,25 +15,15 @@ pub use known::{Known, low_mask, sign_extend};
 pub use simplify::{Fold, simplify};
 
 use crate::Loc;
-use crate::cfg::{Cfg, Dominators};
 use crate::ir::{
-    Block, Body, Dialect, Entity, Flags, Inst, MemFlags, Opcode, Operand, Props, Reg, SideTable,
-    Type, op,
+    Block, Body, Dialect, Flags, Inst, MemFlags, Opcode, Operand, Props, Reg, SideTable, Type, op,
 };
-use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
+use numbering::{GOLDEN_RATIO, Numbering};
 
 const RECENT_CONSTANTS: usize = 64;
 /// How many instructions one usually becomes, through selection, and the most to make room for.
 const GROWTH: usize = 4;
 const MAX_RESERVED: usize = 1 << 12;
-
-#[derive(Clone, Copy)]
-struct Numbered {
-    hash: u32,
-    inst: Inst,
-    block: Block,
-}
 
 /// A function body under construction, with the blocks of the one that it will replace.
 pub struct Code {
@@ -42,13 +33,11 @@ pub struct Code {
     /// The place that new instructions are given.
     pub loc: Loc,
     known: SideTable<Reg, Known>,
-    numbered: HashTable<Numbered>,
+    numbering: Numbering,
     /// They open the entry block, so that they dominate every use.
     constants: Vec<Inst>,
     /// The last constant of each hash: a third of all requests are for these few.
     recent_constants: [Reg; RECENT_CONSTANTS],
-    cfg: Cfg,
-    dominators: Dominators,
 }
 
 impl Default for Code {
@@ -58,11 +47,9 @@ impl Default for Code {
             block: Block::ENTRY,
             loc: Loc::UNKNOWN,
             known: SideTable::default(),
-            numbered: HashTable::new(),
+            numbering: Numbering::default(),
             constants: Vec::new(),
             recent_constants: [Reg::NONE; RECENT_CONSTANTS],
-            cfg: Cfg::default(),
-            dominators: Dominators::default(),
         }
     }
 }
@@ -81,16 +68,7 @@ impl Code {
         self.known.clear();
         self.constants.clear();
         self.recent_constants.fill(Reg::NONE);
-        // Clearing costs the table's capacity, which one large function must not charge to all.
-        if self.numbered.capacity() > 4096 + 64 * old.inst_count() {
-            self.numbered = HashTable::new();
-        }
-        self.numbered.clear();
-        self.numbered.reserve(old.inst_count().min(MAX_RESERVED), |entry| spread(entry.hash));
-        if old.block_count() > 1 {
-            self.cfg.compute(old);
-            self.dominators.compute(&self.cfg);
-        }
+        self.numbering.begin(old);
     }
 
     /// Puts the new code in the place of `old`, whose memory serves the next function.
@@ -181,6 +159,11 @@ impl Code {
         result
     }
 
+    /// Appends an operation that has no results.
+    pub fn effect(&mut self, op: &Op<'_>) {
+        self.place(op, &[]);
+    }
+
     /// Appends an operation with any number of results, unless it is already there.
     pub fn inst_of(&mut self, op: &Op<'_>, results: impl IntoIterator<Item = Type>) -> Inst {
         let results: smallvec::SmallVec<[Type; 4]> = results.into_iter().collect();
@@ -220,72 +203,31 @@ impl Code {
         if !self.can_be_shared(op) {
             return None;
         }
-        let hash = hash(op);
-        let body = &self.body;
-        let is_equal = |entry: &Numbered| {
-            entry.hash == hash
-                && body.opcode(entry.inst) == op.opcode
-                && body.ty(body.result(entry.inst)) == op.ty
-                && body.uses(entry.inst) == op.uses
-        };
         let block = if is_constant(op.opcode) { Block::ENTRY } else { self.block };
-        let claim = Numbered { hash, inst: Inst::new(body.inst_count()), block };
-        match self.numbered.entry(spread(hash), is_equal, |entry| spread(entry.hash)) {
-            Entry::Occupied(mut entry) => {
-                let found = *entry.get();
-                if found.block == block || self.dominators.dominates(found.block, block) {
-                    self.body.set_flags(found.inst, self.body.flags(found.inst) & op.flags);
-                    return Some(found.inst);
-                }
-                *entry.get_mut() = claim;
-            }
-            Entry::Vacant(entry) => drop(entry.insert(claim)),
-        }
-        None
+        let found = self.numbering.find_or_claim(&self.body, op, block)?;
+        self.body.set_flags(found, self.body.flags(found) & op.flags);
+        Some(found)
     }
 
-    #[inline]
+    #[inline(always)]
     fn can_be_shared(&self, op: &Op<'_>) -> bool {
-        let props = self.body.dialect.info(op.opcode).props;
-        if props.intersects(Props::STORES | Props::EFFECTS | Props::TERMINATOR | Props::CONVERGENT)
-        {
-            return false;
-        }
-        !props.contains(Props::LOADS)
-            || op.uses.last().and_then(|operand| operand.as_mem()).is_some_and(|mem| {
-                let is_fixed = mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
-                    || self.body.dialect.space(mem.space).is_constant;
-                mem.is_simple() && is_fixed
-            })
+        const BOUND: Props =
+            Props::STORES.union(Props::EFFECTS).union(Props::TERMINATOR).union(Props::CONVERGENT);
+        let props = self.body.dialect.props(op.opcode);
+        !props.intersects(BOUND | Props::LOADS)
+            || !props.intersects(BOUND) && self.loads_what_is_fixed(op)
+    }
+
+    fn loads_what_is_fixed(&self, op: &Op<'_>) -> bool {
+        op.uses.last().and_then(|operand| operand.as_mem()).is_some_and(|mem| {
+            let is_fixed = mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
+                || self.body.dialect.space(mem.space).is_constant;
+            mem.is_simple() && is_fixed
+        })
     }
 }
 
 #[inline]
 fn is_constant(opcode: Opcode) -> bool {
     matches!(opcode, op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF)
-}
-
-const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
-
-#[inline]
-fn hash(op: &Op<'_>) -> u32 {
-    let mix = |state: u64, word: u64| (state.rotate_left(29) ^ word).wrapping_mul(GOLDEN_RATIO);
-    let mut state = mix(0, u64::from(op.opcode.0) << 32 | u64::from(op.ty.code()));
-    for operand in op.uses {
-        let word = match *operand {
-            Operand::Reg(reg) => reg.index() as u64,
-            Operand::Imm(value) => value as u64,
-            Operand::Slot(slot) => slot.index() as u64,
-            Operand::Global(global) => slotmap::Key::data(&global).as_ffi(),
-            _ => continue,
-        };
-        state = mix(state, word);
-    }
-    (state >> 32) as u32
-}
-
-/// The table takes its bucket from the low bits of a hash, and its tag from the high ones.
-#[inline]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
 }

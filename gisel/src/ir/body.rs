@@ -90,7 +90,12 @@ pub struct Body {
     /// Lists past `block_count` are empty, and kept for their memory.
     lists: Vec<Vec<Inst>>,
     block_count: usize,
+    /// Whether an instruction has had each opcode, by its low bits.
+    had_opcode: [bool; OPCODE_SLOTS],
 }
+
+/// Every generic opcode of gisel's own has a slot to itself, and so have a target's first 256.
+const OPCODE_SLOTS: usize = 512;
 
 impl Body {
     pub fn new(dialect: &'static Dialect) -> Body {
@@ -102,6 +107,7 @@ impl Body {
             regs: SideTable::default(),
             lists: Vec::new(),
             block_count: 0,
+            had_opcode: [false; OPCODE_SLOTS],
         }
     }
 
@@ -113,6 +119,19 @@ impl Body {
         self.regs.clear();
         self.lists[..self.block_count].iter_mut().for_each(Vec::clear);
         self.block_count = 0;
+        self.had_opcode.fill(false);
+    }
+
+    /// Gives up the code, and trades its memory for that of `spare` if that is smaller. One empty
+    /// block is left, so that its function is still no declaration.
+    pub fn vacate(&mut self, spare: &mut Body) {
+        let dialect = self.dialect;
+        if self.operands.capacity() > spare.operands.capacity() {
+            std::mem::swap(self, spare);
+        }
+        self.clear();
+        self.dialect = dialect;
+        self.new_block();
     }
 
     /// Makes room for so many more instructions of the usual size.
@@ -224,6 +243,7 @@ impl Body {
         loc: Loc,
     ) -> Inst {
         let inst = Inst::new(self.insts.len());
+        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS] = true;
         let start = self.operands.len() as u32;
         for &def in defs {
             if let Operand::Reg(reg) = def {
@@ -235,6 +255,7 @@ impl Body {
             // For so few, a call to `memcpy` costs more than the copy.
             [x] => self.operands.push(x),
             [x, y] => self.operands.extend([x, y]),
+            [x, y, z] => self.operands.extend([x, y, z]),
             _ => self.operands.extend_from_slice(uses),
         }
         let end = self.operands.len() as u32;
@@ -274,7 +295,14 @@ impl Body {
 
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
+        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS] = true;
         self.insts[inst].opcode = opcode;
+    }
+
+    /// `false` spares a pass the walk that would look for this opcode.
+    #[inline]
+    pub fn may_have(&self, opcode: Opcode) -> bool {
+        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS]
     }
 
     #[inline]
@@ -428,6 +456,7 @@ impl Body {
         *self.insts_mut(block) = list;
     }
 
+    #[inline]
     pub fn phis(&self, block: Block) -> &[Inst] {
         let insts = self.insts(block);
         &insts[..insts.iter().take_while(|&&inst| self.opcode(inst) == op::PHI).count()]
@@ -440,13 +469,20 @@ impl Body {
     }
 
     /// The one terminator of a generic block, or the several of a selected one.
+    #[inline]
     pub fn terminators(&self, block: Block) -> &[Inst] {
         let insts = self.insts(block);
+        if let [.., last] = insts
+            && matches!(self.opcode(*last), op::G_BR | op::G_BRCOND)
+        {
+            return std::slice::from_ref(last);
+        }
         let is_terminator = |&&inst: &&Inst| self.props(inst).contains(Props::TERMINATOR);
         &insts[insts.len() - insts.iter().rev().take_while(is_terminator).count()..]
     }
 
     /// The blocks that the terminators name, in order and with repeats.
+    #[inline]
     pub fn successors(&self, block: Block) -> impl DoubleEndedIterator<Item = Block> {
         let operands = self.terminators(block).iter().flat_map(|&inst| self.uses(inst));
         operands.filter_map(|operand| operand.as_block())

@@ -95,6 +95,7 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
     }
 
     /// Extends it to at least `len` entries.
+    #[inline]
     pub fn grow(&mut self, len: usize, value: V) {
         if len > self.values.len() {
             self.values.resize(len, value);

@@ -161,7 +161,7 @@ impl<'a> Lowering<'a> {
     pub fn legal(&mut self, op: &Op<'_>) -> Results {
         match self.code.body.dialect.info(op.opcode).defs.len() {
             0 => {
-                self.code.inst_of(op, []);
+                self.code.effect(op);
                 Results::NONE
             }
             1 if op.opcode.0 < Opcode::FIRST_TARGET => {

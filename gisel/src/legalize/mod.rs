@@ -103,6 +103,11 @@ impl Legalizer {
         self.dead_code.run(body);
         Ok(())
     }
+
+    /// The body that the next run builds in, which then trades places with the function's.
+    pub fn spare_body(&mut self) -> &mut Body {
+        &mut self.code.body
+    }
 }
 
 impl Walk {

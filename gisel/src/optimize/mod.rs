@@ -88,6 +88,11 @@ impl Optimizer {
         Ok(())
     }
 
+    /// That of the combiner.
+    pub fn spare_body(&mut self) -> &mut Body {
+        self.combiner.spare_body()
+    }
+
     /// Needs legal code, and leaves it legal.
     pub fn after_legalizer(&mut self, body: &mut Body, tuning: &dyn Tuning) {
         self.splitter.run(body, tuning);

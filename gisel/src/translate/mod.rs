@@ -6,7 +6,7 @@ mod switch;
 pub use intrinsics::{Intrinsics, MemoryIntrinsic};
 
 use crate::cfg::BlockSorter;
-use crate::ir::{Body, FuncId, Module, Stage, op};
+use crate::ir::{Body, FuncId, Inst, Module, Stage, op};
 use crate::{Error, Result};
 use intrinsics::Meaning;
 use slotmap::SecondaryMap;
@@ -49,24 +49,32 @@ impl Translator {
         if self.switches.run(body)? {
             self.sorter.run(body);
         }
-        if self.declared.is_empty() {
+        if self.declared.is_empty() || !body.may_have(op::G_CALL) {
             return Ok(());
         }
-        let mut outcome = Ok(());
         for block in body.blocks() {
-            body.retain(block, |body, inst| {
-                if body.opcode(inst) != op::G_CALL || outcome.is_err() {
-                    return true;
+            let mut has_gaps = false;
+            for position in 0..body.insts(block).len() {
+                let inst = body.insts(block)[position];
+                if body.opcode(inst) == op::G_CALL && !self.replace_call(body, inst)? {
+                    body.insts_mut(block)[position] = Inst::NONE;
+                    has_gaps = true;
                 }
-                let is_kept = match self.declared.get(body.uses(inst)[0].function()) {
-                    None => Ok(true),
-                    Some(Ok(meaning)) => meaning.replace_call(body, inst),
-                    Some(Err(name)) => Err(unknown_intrinsic(name, body.loc(inst))),
-                };
-                is_kept.map_err(|error| outcome = Err(error)).unwrap_or(true)
-            });
+            }
+            if has_gaps {
+                body.insts_mut(block).retain(|&inst| inst != Inst::NONE);
+            }
         }
-        outcome
+        Ok(())
+    }
+
+    /// Says whether the instruction stays.
+    fn replace_call(&self, body: &mut Body, call: Inst) -> Result<bool> {
+        match self.declared.get(body.uses(call)[0].function()) {
+            None => Ok(true),
+            Some(Ok(meaning)) => meaning.replace_call(body, call),
+            Some(Err(name)) => Err(unknown_intrinsic(name, body.loc(call))),
+        }
     }
 }
 

@@ -33,6 +33,9 @@ pub(super) struct SwitchLowering {
 impl SwitchLowering {
     /// Says whether there was any switch. New blocks are last in the layout.
     pub(super) fn run(&mut self, body: &mut Body) -> Result<bool> {
+        if !body.may_have(op::G_SWITCH) {
+            return Ok(false);
+        }
         self.origins.clear();
         self.constants.clear();
         for block in body.blocks() {

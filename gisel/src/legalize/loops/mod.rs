@@ -22,6 +22,15 @@ pub(super) struct Expander {
     tails: SideTable<Block, Block>,
 }
 
+/// The opcodes that [`expansion`] has an answer for.
+fn candidates() -> impl Iterator<Item = Opcode> {
+    use op::*;
+    let atomics = (G_ATOMIC_CMPXCHG.0..=G_ATOMICRMW_FMINIMUM.0).map(Opcode);
+    [G_UDIV, G_UREM, G_SDIV, G_SREM, G_FREM, G_MEMCPY, G_MEMMOVE, G_MEMSET]
+        .into_iter()
+        .chain(atomics)
+}
+
 /// How an instruction is expanded, if it is.
 fn expansion(body: &Body, inst: Inst, target: &dyn Target) -> Option<&'static str> {
     use op::*;
@@ -50,6 +59,9 @@ fn is_long_division(body: &Body, inst: Inst, target: &dyn Target) -> bool {
 
 impl Expander {
     pub fn run(&mut self, body: &mut Body, target: &dyn Target, notes: &mut Notes) -> Result<()> {
+        if !candidates().any(|opcode| body.may_have(opcode)) {
+            return Ok(());
+        }
         let old_blocks = body.blocks();
         let old_count = old_blocks.len();
         self.tails.clear();
