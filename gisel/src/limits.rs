@@ -22,11 +22,13 @@ pub const MAX_OBJECT_BYTES: u64 = 1 << 30;
 /// Bytes of a module's initial values, which the output must spell out.
 pub const MAX_DATA_BYTES: u64 = 64 << 20;
 /// What a module may [`weigh`], with its calls inlined.
-pub const MAX_WEIGHT: usize = 1_500_000;
-/// Instructions that a pass may make for one function, and that the selector may leave in a module.
-pub const MAX_INSTRUCTIONS: usize = 4_000_000;
-/// Operands that a pass may make for one function.
-pub const MAX_OPERANDS: usize = 16_000_000;
+pub const MAX_WEIGHT: usize = 4_000_000;
+/// Instructions that the selector may leave in a module.
+pub const MAX_SELECTED: usize = 4_000_000;
+/// Instructions that the passes may make for one function, with those that they have replaced.
+pub const MAX_INSTRUCTIONS: usize = 8_000_000;
+/// Their operands.
+pub const MAX_OPERANDS: usize = 32_000_000;
 
 /// Operands, or words that are only rearranged, that weigh as much as an operation.
 pub const MOVES_PER_OPERATION: usize = 16;
@@ -45,12 +47,12 @@ fn too_heavy(loc: Loc) -> Error {
 
 /// Fails if the functions that are compiled so far hold too many `instructions` together.
 pub fn check_module_growth(module: &Module, instructions: usize) -> Result<()> {
-    if instructions <= MAX_INSTRUCTIONS {
+    if instructions <= MAX_SELECTED {
         return Ok(());
     }
     // Which function tips the sum would depend on how threads share them.
     let loc = module.function_ids().first().map_or(Loc::UNKNOWN, |&id| module.functions[id].loc);
-    let message = format!("the module grows past the limit of {MAX_INSTRUCTIONS} instructions");
+    let message = format!("the module grows past the limit of {MAX_SELECTED} instructions");
     Err(Error::limit(loc, message))
 }
 

@@ -21,6 +21,9 @@ use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Error, FuncId, Loc, Module, Result, Stage};
 
+/// After a function of so many instructions, a pass frees its memory for those that follow.
+const HUGE: usize = 1 << 20;
+
 /// How far a module is to be taken.
 #[derive(Clone, Copy)]
 pub(super) enum Goal {
@@ -127,7 +130,7 @@ impl Passes {
             }
             let loc = module.functions[id].loc;
             self.run_on_function(target, module, id, goal.stage()).map_err(|it| it.or_at(loc))?;
-            self.instructions += module.functions[id].body.inst_count();
+            self.instructions += module.functions[id].body.listed_count();
             check_module_growth(module, self.instructions)?;
             if let Goal::Code { .. } = goal {
                 self.encode(target, id, &mut module.functions[id]).map_err(|it| it.or_at(loc))?;
@@ -150,6 +153,9 @@ impl Passes {
             true => Default::default(),
             false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,
         };
+        let starves = allocator.starves;
+        shed(allocator, function);
+        allocator.starves = starves;
         stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
         stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
         stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
@@ -174,11 +180,14 @@ impl Passes {
             self.stopwatch.time(Step::Combine, || {
                 self.optimizer.before_legalizer(function, globals, &tuning, &mut self.preparer)
             })?;
+            shed(&mut self.preparer, function);
+            shed(&mut self.optimizer, function);
             self.recheck(target, module, id, Stage::Translated, "the combiner")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
             self.stopwatch.time(Step::Legalize, || {
                 self.legalizer.run(&target.legal_rules, globals, function, &mut self.notes)
             })?;
+            shed(&mut self.legalizer, function);
             self.recheck(target, module, id, Stage::Legalized, "the Legalizer")?;
             let body = &mut module.functions[id].body;
             self.stopwatch.time(Step::Hoist, || self.optimizer.after_legalizer(body, &tuning));
@@ -189,7 +198,8 @@ impl Passes {
             self.stopwatch.time(Step::SelectBanks, || {
                 self.bank_selector.run(function, &Banks::new(target.processor), &mut self.notes)
             })?;
-            crate::banks::split_vector_loads(&mut module.functions[id].body);
+            crate::banks::split_vector_loads(&mut function.body);
+            shed(&mut self.bank_selector, function);
             self.recheck(target, module, id, Stage::BanksSelected, "RegBankSelect")?;
         }
         if must_reach(Stage::Selected) {
@@ -199,6 +209,7 @@ impl Passes {
                 self.selector.xnack_is_off = target.modes.xnack == Some(false);
                 self.selector.run(processor, wave, globals, function, &mut self.notes)
             })?;
+            shed(&mut self.selector, function);
             self.recheck(target, module, id, Stage::Selected, "InstructionSelect")?;
         }
         Ok(())
@@ -230,6 +241,12 @@ impl Passes {
             let message = format!("{pass} left ill-formed code in {:?}: {error}", function.name);
             Error::internal(error.loc(), message)
         })
+    }
+}
+
+fn shed(pass: &mut impl Default, function: &Function) {
+    if function.body.inst_count() > HUGE {
+        std::mem::take(pass);
     }
 }
 

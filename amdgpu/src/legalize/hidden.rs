@@ -33,9 +33,11 @@ fn constant(body: &Body, operand: Operand) -> Option<i64> {
 /// that it cannot read. It may read any through a pointer that does more than address a load.
 pub fn decline_unread(function: &mut Function, start: u32) {
     let (body, mut unread) = (&function.body, OPTIONAL_HIDDEN.map(Some));
-    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+    let is_pointer = |reg| body.ty(reg) == CONSTANT_POINTER;
+    let insts = body.blocks().flat_map(|block| body.insts(block));
+    for &inst in insts.filter(|&&inst| body.used_regs(inst).any(is_pointer)) {
         for (position, operand) in body.uses(inst).iter().enumerate() {
-            let pointer = operand.as_reg().filter(|&reg| body.ty(reg) == CONSTANT_POINTER);
+            let pointer = operand.as_reg().filter(|&reg| is_pointer(reg));
             let Some(offset) = pointer.and_then(|it| offset_in_segment(body, it)) else {
                 continue;
             };

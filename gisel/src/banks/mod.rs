@@ -50,11 +50,11 @@ fn is_scalar(body: &Body, reg: Reg) -> bool {
 
 #[inline]
 fn assign(body: &mut Body, inst: Inst, is_scalar: bool) {
-    for index in 0..body.defs(inst).len() {
-        let reg = body.defs(inst)[index].reg();
-        let per_lane = if body.ty(reg) == Type::I1 { Bank::Mask } else { Bank::Vector };
-        body.set_bank(reg, if is_scalar { Bank::Scalar } else { per_lane });
-    }
+    body.set_result_banks(inst, |ty| match ty {
+        _ if is_scalar => Bank::Scalar,
+        Type::I1 => Bank::Mask,
+        _ => Bank::Vector,
+    });
 }
 
 impl BankSelector {

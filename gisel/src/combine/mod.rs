@@ -258,7 +258,7 @@ impl Combiner {
             self.state.code.effect(&op);
         } else {
             let code = &mut self.state.code;
-            let new = code.inst_of(&op, old.defined_regs(inst).map(|reg| old.ty(reg)));
+            let new = code.inst_of(&op, defs.iter().map(|def| old.ty(def.reg())));
             for (old, new) in old.defined_regs(inst).zip(code.body.defined_regs(new)) {
                 self.values[old] = new;
             }

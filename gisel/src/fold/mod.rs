@@ -34,6 +34,7 @@ pub struct Code {
     pub loc: Loc,
     known: SideTable<Reg, Known>,
     numbering: Numbering,
+    results: Vec<Operand>,
     /// They open the entry block, so that they dominate every use.
     constants: Vec<Inst>,
     /// The last constant of each hash: a third of all requests are for these few.
@@ -48,6 +49,7 @@ impl Default for Code {
             loc: Loc::UNKNOWN,
             known: SideTable::default(),
             numbering: Numbering::default(),
+            results: Vec::new(),
             constants: Vec::new(),
             recent_constants: [Reg::NONE; RECENT_CONSTANTS],
         }
@@ -165,17 +167,19 @@ impl Code {
     }
 
     /// Appends an operation with any number of results, unless it is already there.
-    pub fn inst_of(&mut self, op: &Op<'_>, results: impl IntoIterator<Item = Type>) -> Inst {
-        let results: smallvec::SmallVec<[Type; 4]> = results.into_iter().collect();
+    pub fn inst_of(&mut self, op: &Op<'_>, results: impl Iterator<Item = Type> + Clone) -> Inst {
         // Numbering sees only the first result's type, and that of `G_FFREXP`'s second is free.
         if let Some(inst) = self.find_or_claim(op)
-            && self.body.defined_regs(inst).map(|reg| self.body.ty(reg)).eq(results.iter().copied())
+            && self.body.defs(inst).iter().map(|it| self.body.ty(it.reg())).eq(results.clone())
         {
             return inst;
         }
-        let new_result = |ty| Operand::Reg(self.new_reg(ty, Known::nothing(ty)));
-        let defs: smallvec::SmallVec<[Operand; 4]> = results.into_iter().map(new_result).collect();
-        self.place(op, &defs)
+        let mut defs = std::mem::take(&mut self.results);
+        defs.clear();
+        defs.extend(results.map(|ty| Operand::Reg(self.new_reg(ty, Known::nothing(ty)))));
+        let inst = self.place(op, &defs);
+        self.results = defs;
+        inst
     }
 
     /// A phi whose inputs are set later.

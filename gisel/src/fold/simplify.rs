@@ -25,12 +25,14 @@ pub fn simplify(b: &mut impl Fold, op: &Op<'_>) -> Option<Reg> {
     }
     if let Some(&Operand::Reg(last)) = op.uses.last()
         && let Some(bits) = b.code().value(last)
+        && op.uses.iter().all(|it| it.as_reg().is_none_or(|reg| b.code().value(reg).is_some()))
         && let Some(value) = evaluate(b.code(), op, last, bits)
     {
         return Some(b.constant(op.ty, value));
     }
     match *op.uses {
         [Operand::Reg(x)] => unary(b, op, x),
+        [Operand::Reg(x), Operand::Reg(y)] if op.ty.is_float() => float_binary(b, op, x, y),
         [Operand::Reg(x), Operand::Reg(y)] => binary(b, op, x, y),
         [Operand::Reg(x), Operand::Imm(bits)] if op.opcode == op::G_SEXT_INREG => {
             sign_extend_in_register(b, x, bits as u32)
@@ -87,13 +89,30 @@ fn is_canonical(code: &Code, x: Reg) -> bool {
     .any(|opcode| code.body.defined_by(x, opcode).is_some())
 }
 
+/// The operation with its constant last, if that is first and may move.
+#[inline(always)]
+fn commuted(b: &mut impl Fold, op: &Op<'_>, x: Reg, y: Reg) -> Option<Reg> {
+    let code = b.code();
+    let is_misplaced = code.value(x).is_some()
+        && code.value(y).is_none()
+        && code.body.dialect.props(op.opcode).contains(Props::COMMUTATIVE);
+    is_misplaced.then(|| b.emit(&Op { uses: &[y.into(), x.into()], ..*op }))
+}
+
+#[inline(always)]
+fn float_binary(b: &mut impl Fold, op: &Op<'_>, x: Reg, y: Reg) -> Option<Reg> {
+    match b.code().value(y) {
+        Some(bits) => float_with_constant(b, op, x, decode(op.ty, bits)?),
+        None => commuted(b, op, x, y),
+    }
+}
+
 fn binary(b: &mut impl Fold, op: &Op<'_>, x: Reg, y: Reg) -> Option<Reg> {
+    if let Some(commuted) = commuted(b, op, x, y) {
+        return Some(commuted);
+    }
     let code = b.code();
     let constant = code.value(y);
-    let commutes = || code.body.dialect.info(op.opcode).props.contains(Props::COMMUTATIVE);
-    if constant.is_none() && code.value(x).is_some() && commutes() {
-        return Some(b.emit(&Op { uses: &[y.into(), x.into()], ..*op }));
-    }
     let (known_x, known_y) = (code.known(x), code.known(y));
     let all = low_mask(op.ty.bits());
     match op.opcode {
@@ -112,7 +131,6 @@ fn binary(b: &mut impl Fold, op: &Op<'_>, x: Reg, y: Reg) -> Option<Reg> {
         }
         op::G_ADD | op::G_SUB if op.ty == Type::I1 => Some(b.xor(x, y)),
         op::G_SHL | op::G_LSHR | op::G_ASHR => shift(b, op.opcode, x, constant?),
-        op::G_FADD | op::G_FMUL => float_with_constant(b, op, x, decode(op.ty, constant?)?),
         _ => int_with_constant(b, op, x, constant?),
     }
 }

@@ -138,7 +138,12 @@ impl Body {
     pub fn reserve(&mut self, insts: usize) {
         self.insts.reserve(insts);
         self.regs.reserve(insts);
-        self.operands.reserve(4 * insts);
+        super::entity::reserve(&mut self.operands, 4 * insts);
+    }
+
+    /// How many instructions are in its blocks.
+    pub fn listed_count(&self) -> usize {
+        self.lists[..self.block_count].iter().map(Vec::len).sum()
     }
 
     /// The operands of all instructions that were made.
@@ -197,6 +202,16 @@ impl Body {
     #[inline]
     pub fn set_bank(&mut self, reg: Reg, bank: Bank) {
         self.regs[reg].bank = Some(bank);
+    }
+
+    /// Gives each result of `inst` the bank for its type.
+    #[inline]
+    pub fn set_result_banks(&mut self, inst: Inst, bank: impl Fn(Type) -> Bank) {
+        let InstData { start, uses, .. } = self.insts[inst];
+        for result in &self.operands[start as usize..uses as usize] {
+            let data = &mut self.regs[result.reg()];
+            data.bank = Some(bank(data.ty));
+        }
     }
 
     pub fn clear_banks(&mut self) {

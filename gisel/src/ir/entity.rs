@@ -70,6 +70,15 @@ impl Block {
     pub const ENTRY: Block = Block(0);
 }
 
+/// As [`Vec::reserve`], which would copy the stale contents of an empty vector to its new place.
+#[inline]
+pub(super) fn reserve<T>(values: &mut Vec<T>, more: usize) {
+    if values.is_empty() && values.capacity() < more {
+        *values = Vec::with_capacity(more.max(2 * values.capacity()));
+    }
+    values.reserve(more);
+}
+
 /// One `V` for each entity. It keeps its memory when it is reset.
 #[derive(Clone, Debug)]
 pub struct SideTable<K, V> {
@@ -91,6 +100,7 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
     /// Makes it `len` copies of `value`.
     pub fn reset(&mut self, len: usize, value: V) {
         self.values.clear();
+        reserve(&mut self.values, len);
         self.values.resize(len, value);
     }
 
@@ -121,7 +131,7 @@ impl<K: Entity, V> SideTable<K, V> {
     }
 
     pub fn reserve(&mut self, more: usize) {
-        self.values.reserve(more);
+        reserve(&mut self.values, more);
     }
 
     pub fn is_empty(&self) -> bool {

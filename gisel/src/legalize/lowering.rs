@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 /// Far deeper than the generic steps nest.
 const MAX_DEPTH: u32 = 48;
 /// Operations that fold away add no code, but their time needs a bound too.
-const MAX_STEPS: usize = 4 * MAX_INSTRUCTIONS;
+const MAX_STEPS: usize = 2 * MAX_INSTRUCTIONS;
 
 pub(super) type Operands = SmallVec<[Operand; 4]>;
 
@@ -169,7 +169,7 @@ impl<'a> Lowering<'a> {
             }
             1 => self.code.value_of(op, self.target.known(self.code, op)).into(),
             _ => {
-                let inst = self.code.inst_of(op, [op.ty, Type::I1]);
+                let inst = self.code.inst_of(op, [op.ty, Type::I1].into_iter());
                 let defs = self.code.body.defs(inst);
                 Results(defs[0].reg(), defs[1].reg())
             }
@@ -279,7 +279,7 @@ impl<'a> Lowering<'a> {
         let is_large = self.code.body.inst_count() > MAX_INSTRUCTIONS
             || self.code.body.operand_count() > MAX_OPERANDS
             || self.steps > MAX_STEPS
-            || self.parts.len() > 4 * MAX_OPERANDS;
+            || self.parts.len() > 2 * MAX_OPERANDS;
         if is_large {
             self.refuse_size();
         }

@@ -7,7 +7,7 @@
 
 use super::Lowering;
 use crate::fold::{Emit, Known, Op, low_mask};
-use crate::ir::{Entity, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::ir::{Entity, Inst, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op};
 use smallvec::{SmallVec, smallvec};
 
 /// The width of the registers that hold what fits no other.
@@ -65,9 +65,13 @@ pub(super) fn word_count(ty: Type) -> u32 {
 impl Lowering<'_> {
     fn handle(&mut self, ty: Type, known: Known, form: fn(u32) -> Form, parts: &[Reg]) -> Reg {
         let reg = self.code.new_reg(ty, known);
-        self.parts.forms.grow(reg.index(), Form::Register);
-        self.parts.forms.push(form(self.parts.pool.len() as u32));
-        self.parts.pool.extend_from_slice(parts);
+        // In steps, since each costs a call.
+        self.parts.forms.grow((reg.index() | 63) + 1, Form::Register);
+        self.parts.forms[reg] = form(self.parts.pool.len() as u32);
+        match *parts {
+            [only] => self.parts.pool.push(only),
+            _ => self.parts.pool.extend_from_slice(parts),
+        }
         reg
     }
 
@@ -174,13 +178,14 @@ impl Lowering<'_> {
             return [self.undefined_register(Type::I32); 2];
         }
         let known = self.code.known(x);
-        let mut halves = None;
+        let mut unmerge = None;
         [0, 1].map(|index| {
             let known = known.field(index * WORD_BITS, WORD_BITS);
             if let Some(value) = known.constant() {
                 return self.code.constant(Type::I32, value);
             }
-            let half = halves.get_or_insert_with(|| self.unmerge(x))[index as usize];
+            let unmerge = *unmerge.get_or_insert_with(|| self.unmerge_of(x));
+            let half = self.code.body.defs(unmerge)[index as usize].reg();
             self.code.set_known(half, known);
             half
         })
@@ -188,9 +193,13 @@ impl Lowering<'_> {
 
     /// The words of a register that is several wide.
     pub fn unmerge(&mut self, x: Reg) -> Regs {
+        let inst = self.unmerge_of(x);
+        self.code.body.defs(inst).iter().map(|word| word.reg()).collect()
+    }
+
+    fn unmerge_of(&mut self, x: Reg) -> Inst {
         let words = std::iter::repeat_n(Type::I32, word_count(self.ty(x)) as usize);
-        let inst = self.code.inst_of(&Op::new(op::G_UNMERGE_VALUES, Type::I32, &[x.into()]), words);
-        self.code.body.defined_regs(inst).collect()
+        self.code.inst_of(&Op::new(op::G_UNMERGE_VALUES, Type::I32, &[x.into()]), words)
     }
 
     /// The `i64` register of two words.
@@ -219,23 +228,27 @@ impl Lowering<'_> {
     }
 
     /// One element of a vector. A scalar is itself in every lane.
+    #[inline]
     pub fn lane(&mut self, x: Reg, lane: u32) -> Reg {
-        let ty = self.ty(x);
         match self.parts.form(x) {
             Form::Lanes(start) => self.parts.pool[(start + lane) as usize],
-            Form::Words(start) if ty.is_vector() => {
-                let (first, bits) = (lane * ty.element_bits(), ty.element_bits());
-                let count = (first + bits).div_ceil(WORD_BITS) - first / WORD_BITS;
-                if count == 1 {
-                    let word = self.parts.pool[(start + first / WORD_BITS) as usize];
-                    let word = self.lshr_by(word, first % WORD_BITS);
-                    return self.value_from(ty.element(), &[word]);
-                }
-                let words = Regs::from_slice(self.parts.slice(start + first / WORD_BITS, count));
-                self.field(&words, first % WORD_BITS, ty.element())
+            Form::Words(start) if self.ty(x).is_vector() => {
+                self.lane_in_words(start, self.ty(x).element(), lane)
             }
             _ => x,
         }
+    }
+
+    fn lane_in_words(&mut self, start: u32, element: Type, lane: u32) -> Reg {
+        let (first, bits) = (lane * element.bits(), element.bits());
+        let count = (first + bits).div_ceil(WORD_BITS) - first / WORD_BITS;
+        if count == 1 {
+            let word = self.parts.pool[(start + first / WORD_BITS) as usize];
+            let word = self.lshr_by(word, first % WORD_BITS);
+            return self.value_from(element, &[word]);
+        }
+        let words = Regs::from_slice(self.parts.slice(start + first / WORD_BITS, count));
+        self.field(&words, first % WORD_BITS, element)
     }
 
     /// Changes an element of a vector in place, if that is held by element and `index` is one.

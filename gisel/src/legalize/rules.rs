@@ -2,7 +2,7 @@
 
 use super::WORD_BITS;
 use crate::fold::Op;
-use crate::ir::{Body, Opcode, OpcodeInfo, Shape, Type};
+use crate::ir::{Body, Kind, Opcode, OpcodeInfo, Shape, Type};
 use std::sync::Arc;
 
 /// The types that decide what becomes of an operation.
@@ -20,7 +20,7 @@ impl Query {
     pub(super) fn of(body: &Body, info: &OpcodeInfo, op: &Op<'_>) -> Query {
         let mut types =
             op.uses.iter().filter_map(|operand| operand.as_reg()).map(|reg| body.ty(reg));
-        let is_test = matches!(info.defs, [Shape::B]);
+        let is_test = op.ty.element() == Type::I1 && matches!(info.defs, [Shape::B]);
         let ty = if is_test { types.clone().next().unwrap_or(op.ty) } else { op.ty };
         Query { ty, other: types.next_back().unwrap_or(op.ty) }
     }
@@ -70,7 +70,8 @@ pub(super) struct Rule {
 /// Constants, phis, integer resizing, bitcasts, vector construction, loads and stores need no
 /// rules: they only move the parts of values. A rule for one of them comes first.
 pub struct Rules {
-    register_types: &'static [Type],
+    /// For each [`Kind`], a bit for each width, from 1, of the scalars that one register holds.
+    register_widths: [u64; 4],
     by_opcode: Vec<Vec<Rule>>,
 }
 
@@ -79,7 +80,12 @@ impl Rules {
     /// `i1` and `i32`; all other values are held in `i32` words.
     #[doc(hidden)]
     pub fn new(register_types: &'static [Type]) -> Rules {
-        Rules { register_types, by_opcode: Vec::new() }
+        let mut register_widths = [0; 4];
+        register_widths[Kind::Pointer as usize] = u64::MAX;
+        for ty in register_types {
+            register_widths[ty.kind() as usize] |= 1 << (ty.bits() - 1);
+        }
+        Rules { register_widths, by_opcode: Vec::new() }
     }
 
     /// Adds rules to each of `opcodes`, after those that it has.
@@ -90,7 +96,8 @@ impl Rules {
     #[doc(hidden)]
     #[inline]
     pub fn is_register(&self, ty: Type) -> bool {
-        self.register_types.contains(&ty) || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
+        let place = ty.element_bits().wrapping_sub(1);
+        !ty.is_vector() && place < 64 && self.register_widths[ty.kind() as usize] >> place & 1 != 0
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! About how much an instruction costs, before the target has had its say.
 
-use crate::ir::{Body, Inst, Props, Type, op};
+use crate::ir::{Body, Inst, Operand, Props, Type, op};
 
 /// The size of what becomes a loop.
 const HUGE: u32 = 1 << 16;
@@ -22,8 +22,13 @@ pub(crate) fn is_pure(body: &Body, inst: Inst) -> bool {
 
 /// About how many simple 32-bit operations an instruction takes.
 pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
-    let regs = body.defined_regs(inst).chain(body.used_regs(inst));
-    let widest = || regs.map(|reg| words(body.ty(reg))).max().unwrap_or(1);
+    let widest_of = |operands: &[Operand]| {
+        operands
+            .iter()
+            .filter_map(|it| it.as_reg())
+            .fold(1, |most, it| most.max(words(body.ty(it))))
+    };
+    let widest = || widest_of(body.defs(inst)).max(widest_of(body.uses(inst)));
     let ends_in_constant =
         || body.used_regs(inst).last().is_some_and(|it| body.constant(it).is_some());
     match body.opcode(inst) {

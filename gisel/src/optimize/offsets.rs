@@ -70,7 +70,7 @@ impl OffsetSplitter {
 }
 
 /// Which operand of an access is its address, its base, and the two parts of an offset that is too large.
-#[inline]
+#[inline(always)]
 fn far_address(body: &Body, inst: Inst, tuning: &dyn Tuning) -> Option<(usize, Reg, i64, i64)> {
     let operand = match body.opcode(inst) {
         op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => 0,

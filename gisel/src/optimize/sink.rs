@@ -66,12 +66,14 @@ impl Sinker {
 
     fn find_movable(&mut self, body: &Body, block: Block, sides: [Option<Block>; 2]) {
         self.movable.clear();
-        let mut is_written_later = false;
+        let has_sides = sides != [None; 2];
+        let mut is_written_later = !has_sides;
         for (position, &inst) in
             body.insts(block).iter().enumerate().skip(body.phis(block).len()).rev()
         {
             let mut home = block;
-            if let [Operand::Reg(result)] = *body.defs(inst)
+            if has_sides
+                && let [Operand::Reg(result)] = *body.defs(inst)
                 && let Users::Only(side) = self.users[result]
                 && sides.contains(&Some(side))
                 && can_move(body, inst, is_written_later)

@@ -47,7 +47,8 @@ fn stays(function: &Function) -> bool {
 }
 
 fn calls(body: &Body) -> impl Iterator<Item = (FuncId, Loc)> {
-    let insts = body.blocks().flat_map(|block| body.insts(block));
+    let blocks = body.blocks().take(if body.may_have(op::G_CALL) { usize::MAX } else { 0 });
+    let insts = blocks.flat_map(|block| body.insts(block));
     let calls = insts.filter(|&&inst| body.opcode(inst) == op::G_CALL);
     calls.map(|&call| (body.uses(call)[0].function(), body.loc(call)))
 }

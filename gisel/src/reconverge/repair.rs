@@ -61,8 +61,10 @@ impl Repair {
             let phi_count = body.phis(block).len();
             for position in phi_count..body.insts(block).len() {
                 let inst = body.insts(block)[position];
-                for index in 0..body.uses(inst).len() {
-                    self.repair_operand(body, inst, index, block);
+                if !body.used_regs(inst).all(|value| self.reaches(value, block)) {
+                    for index in 0..body.uses(inst).len() {
+                        self.repair_operand(body, inst, index, block);
+                    }
                 }
             }
             if phi_count > 0 && self.has_new_preds(body, block) {
@@ -115,14 +117,18 @@ impl Repair {
         }
     }
 
-    /// A register that holds `value` in `block`, which its definition may no longer dominate.
     #[inline]
-    fn available(&mut self, body: &mut Body, value: Reg, block: Block) -> Reg {
+    fn reaches(&self, value: Reg, block: Block) -> bool {
         let home = self.homes[value];
-        if home == Block::NONE || self.dominators.dominates(home, block) {
+        home == block || home == Block::NONE || self.dominators.dominates(home, block)
+    }
+
+    /// A register that holds `value` in `block`, which its definition may no longer dominate.
+    fn available(&mut self, body: &mut Body, value: Reg, block: Block) -> Reg {
+        if self.reaches(value, block) {
             return value;
         }
-        let ty = body.ty(value);
+        let (ty, home) = (body.ty(value), self.homes[value]);
         let variable = *self.variables[value].get_or_insert_with(|| {
             let loc = body.loc(body.def(value));
             let variable = match self.rerouted {
