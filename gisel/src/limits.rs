@@ -22,13 +22,13 @@ pub const MAX_OBJECT_BYTES: u64 = 1 << 30;
 /// Bytes of a module's initial values, which the output must spell out.
 pub const MAX_DATA_BYTES: u64 = 64 << 20;
 /// What a module may [`weigh`], with its calls inlined.
-pub const MAX_WEIGHT: usize = 4_000_000;
+pub const MAX_WEIGHT: usize = 3_500_000;
 /// Instructions that the selector may leave in a module.
 pub const MAX_SELECTED: usize = 4_000_000;
 /// Instructions that the passes may make for one function, with those that they have replaced.
-pub const MAX_INSTRUCTIONS: usize = 8_000_000;
+pub const MAX_INSTRUCTIONS: usize = 12_000_000;
 /// Their operands.
-pub const MAX_OPERANDS: usize = 32_000_000;
+pub const MAX_OPERANDS: usize = 48_000_000;
 
 /// Operands, or words that are only rearranged, that weigh as much as an operation.
 pub const MOVES_PER_OPERATION: usize = 16;
@@ -78,7 +78,10 @@ fn weight(body: &Body, inst: Inst) -> usize {
         _ => Type::I1,
     };
     // Narrow elements share words, but few operations take more than two of them at once.
-    let words_of = |ty: Type| ty.bits().div_ceil(32).max(ty.lanes() / 2) as usize;
+    let words_of = |ty: Type| match ty.is_vector() {
+        true => ty.bits().div_ceil(32).max(ty.lanes() / 2) as usize,
+        false => ty.element_bits().div_ceil(32) as usize,
+    };
     let result = type_of(body.defs(inst).first());
     let (words, element) = (words_of(result), words_of(result.element()));
     let is_constant = |index: usize| {

@@ -15,7 +15,7 @@ pub const SHAPES: [Shape; 9] = [
     ("nested-branches", nested_branches),
     ("uniform-nest", |size| loop_nest(size, "%n")),
     ("divergent-nest", |size| loop_nest(size, "%trips")),
-    ("many-vectors", |size| vectors(8, size)),
+    ("many-vectors", |size| vectors(16, size)),
     ("wide-vectors", |size| vectors((size / 200).clamp(2, 1024), 200)),
 ];
 

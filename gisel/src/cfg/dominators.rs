@@ -1,9 +1,12 @@
-//! The dominator tree, by the simple form of Lengauer and Tarjan's algorithm.
+//! The dominator tree. One sweep of the layout finds it for most graphs, as in Cooper, Harvey and
+//! Kennedy's algorithm. The others take the simple form of Lengauer and Tarjan's.
 
 use super::Cfg;
-use crate::ir::{Block, SideTable};
+use crate::ir::{Block, Entity, SideTable};
 
 const NONE: u32 = u32::MAX;
+/// The sweep gives up if it must climb further than this for each edge, which keeps it linear.
+const STEPS_PER_EDGE: usize = 8;
 
 /// A block during the search. Links are depth-first numbers.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +38,9 @@ struct Node {
 #[derive(Debug, Default)]
 pub struct Dominators {
     nodes: SideTable<Block, Node>,
+    /// Each reachable block with its immediate dominator, which is earlier here. The entry is first.
+    links: Vec<(Block, Block)>,
+    back_edges: Vec<(Block, Block)>,
     numbers: SideTable<Block, u32>,
     vertices: Vec<Vertex>,
     unvisited: Vec<(Block, u32)>,
@@ -43,14 +49,22 @@ pub struct Dominators {
 
 impl Dominators {
     pub fn compute(&mut self, cfg: &Cfg) {
-        let unreachable =
-            Node { idom: Block::NONE, skip: Block::NONE, depth: 0, preorder: NONE, size: 0 };
-        self.nodes.reset(cfg.block_count(), unreachable);
-        if cfg.block_count() > 0 {
-            self.number_blocks(cfg);
-            self.find_idoms(cfg);
-            self.build_tree();
+        if cfg.block_count() == 0 {
+            return self.nodes.clear();
         }
+        if self.sweep(cfg).is_some() {
+            self.build_tree(cfg);
+            // The edges that the sweep left out change nothing if they close natural loops.
+            if self.back_edges.iter().all(|&(from, to)| self.dominates(to, from)) {
+                return;
+            }
+        }
+        self.number_blocks(cfg);
+        self.find_idoms(cfg);
+        self.links.clear();
+        let link = |it: &Vertex| (it.block, self.vertices[it.idom as usize].block);
+        self.links.extend(self.vertices.iter().map(link));
+        self.build_tree(cfg);
     }
 
     #[inline]
@@ -91,6 +105,34 @@ impl Dominators {
             a = if self.dominates(skip, b) { idom } else { skip };
         }
         a
+    }
+
+    /// Links the blocks by their forward edges alone, unless one has none.
+    fn sweep(&mut self, cfg: &Cfg) -> Option<()> {
+        self.links.clear();
+        self.links.push((Block::ENTRY, Block::ENTRY));
+        self.back_edges.clear();
+        let mut steps_left = STEPS_PER_EDGE * cfg.edge_count();
+        for block in cfg.blocks().skip(1) {
+            let mut idom = Block::NONE;
+            for &pred in cfg.preds(block).iter().rev() {
+                if pred >= block {
+                    self.back_edges.push((pred, block));
+                    continue;
+                }
+                let mut other = if idom == Block::NONE { pred } else { idom };
+                idom = pred;
+                while idom != other {
+                    steps_left = steps_left.checked_sub(1)?;
+                    (idom, other) = (idom.min(other), self.links[idom.max(other).index()].1);
+                }
+            }
+            if idom == Block::NONE {
+                return None;
+            }
+            self.links.push((block, idom));
+        }
+        Some(())
     }
 
     fn number_blocks(&mut self, cfg: &Cfg) {
@@ -173,24 +215,25 @@ impl Dominators {
         }
     }
 
-    fn build_tree(&mut self) {
-        for vertex in self.vertices[1..].iter().rev() {
-            let idom = self.vertices[vertex.idom as usize].block;
-            let node = &mut self.nodes[vertex.block];
+    fn build_tree(&mut self, cfg: &Cfg) {
+        let unreachable =
+            Node { idom: Block::NONE, skip: Block::NONE, depth: 0, preorder: NONE, size: 0 };
+        self.nodes.reset(cfg.block_count(), unreachable);
+        for &(block, idom) in self.links[1..].iter().rev() {
+            let node = &mut self.nodes[block];
             (node.idom, node.size) = (idom, node.size + 1);
             let size = node.size;
             // For now, where its subtree starts among those of its siblings.
-            self.nodes[vertex.block].preorder = self.nodes[idom].size;
+            self.nodes[block].preorder = self.nodes[idom].size;
             self.nodes[idom].size += size;
         }
         let entry = &mut self.nodes[Block::ENTRY];
         (entry.preorder, entry.size, entry.skip) = (0, entry.size + 1, Block::ENTRY);
-        for vertex in &self.vertices[1..] {
-            let idom = self.nodes[vertex.block].idom;
+        for &(block, idom) in &self.links[1..] {
             let parent = self.nodes[idom];
             let above = self.nodes[parent.skip];
             let is_even = parent.depth - above.depth == above.depth - self.nodes[above.skip].depth;
-            let node = &mut self.nodes[vertex.block];
+            let node = &mut self.nodes[block];
             node.skip = if is_even { above.skip } else { idom };
             node.depth = parent.depth + 1;
             node.preorder += parent.preorder + 1;

@@ -50,6 +50,10 @@ impl<K: Entity, V: Copy> Groups<K, V> {
         self.starts.push(self.values.len() as u32);
     }
 
+    pub fn value_count(&self) -> usize {
+        self.values.len()
+    }
+
     /// The values of `key`, in the order that they were added.
     #[inline]
     pub fn get(&self, key: K) -> &[V] {

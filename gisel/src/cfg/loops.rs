@@ -65,14 +65,18 @@ impl Loops {
             postponed: NONE,
         };
         self.nodes.reset(cfg.block_count(), unvisited);
-        reset_roots(&mut self.roots, cfg.block_count());
         self.side_entries.clear();
+        self.has_loops = false;
+        if cfg.is_forward() {
+            for (number, block) in (0..).zip(cfg.blocks()) {
+                self.nodes[block] = Node { preorder: number, last_below: number, ..unvisited };
+            }
+            return;
+        }
+        reset_roots(&mut self.roots, cfg.block_count());
         self.edges.clear();
         self.preorder.clear();
-        self.has_loops = false;
-        if cfg.block_count() > 0 {
-            self.enter(Block::ENTRY);
-        }
+        self.enter(Block::ENTRY);
         while let Some((block, next)) = self.path.last_mut() {
             let (block, succ) = (*block, cfg.succs(*block).get(*next));
             *next += 1;

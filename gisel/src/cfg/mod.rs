@@ -63,6 +63,19 @@ impl Cfg {
         (0..self.block_count).map(Block::new)
     }
 
+    pub fn edge_count(&self) -> usize {
+        self.succs.value_count()
+    }
+
+    /// Whether every block can be reached, and every edge goes forward in the layout.
+    pub fn is_forward(&self) -> bool {
+        let follows_its_preds = |block| match self.preds(block).last() {
+            Some(&last) => last < block,
+            None => block == Block::ENTRY,
+        };
+        self.blocks().all(follows_its_preds)
+    }
+
     /// In layout order.
     #[inline]
     pub fn preds(&self, block: Block) -> &[Block] {

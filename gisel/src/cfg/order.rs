@@ -26,8 +26,7 @@ impl BlockSorter {
             return;
         }
         self.cfg.compute(body);
-        let follows_its_preds = |block| self.cfg.preds(block).last().is_some_and(|&it| it < block);
-        if body.blocks().skip(1).all(follows_its_preds) {
+        if self.cfg.is_forward() {
             self.order.extend(body.blocks());
             return;
         }

@@ -41,8 +41,13 @@ fn reaches(cfg: &Cfg, from: Block, to: Block, open: impl Fn(Block) -> bool) -> b
 fn a_block_dominates_those_that_cannot_be_reached_without_it() {
     let mut rng = fastrand::Rng::with_seed(1);
     let (mut cfg, mut tree) = (Cfg::default(), Dominators::default());
-    for _ in 0..2000 {
-        cfg.compute(&random_body(&mut rng));
+    for round in 0..4000 {
+        let mut body = random_body(&mut rng);
+        // Sorted blocks take the sweep, if their loops are natural.
+        if round % 2 == 0 {
+            BlockSorter::default().run(&mut body);
+        }
+        cfg.compute(&body);
         tree.compute(&cfg);
         for (a, b) in cfg.blocks().flat_map(|a| cfg.blocks().map(move |b| (a, b))) {
             let avoidable = b == Block::ENTRY || reaches(&cfg, Block::ENTRY, b, |on| on != a);

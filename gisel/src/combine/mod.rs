@@ -225,6 +225,7 @@ impl Combiner {
         }
     }
 
+    #[inline]
     fn rename_operands(&mut self, old: &Body, inst: Inst) {
         self.operands.clear();
         self.operands.extend(old.uses(inst).iter().map(|&operand| match operand {

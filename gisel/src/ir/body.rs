@@ -141,6 +141,20 @@ impl Body {
         super::entity::reserve(&mut self.operands, 4 * insts);
     }
 
+    #[inline(always)]
+    fn make_room(&mut self, operands: usize) {
+        if self.operands.capacity() - self.operands.len() < operands {
+            self.grow_pool(operands);
+        }
+    }
+
+    /// The pool is most of a huge function's memory, so from some size on it no longer doubles.
+    #[cold]
+    fn grow_pool(&mut self, operands: usize) {
+        const LARGEST_STEP: usize = MAX_OPERANDS / 16;
+        self.operands.reserve_exact(operands + self.operands.len().clamp(64, LARGEST_STEP));
+    }
+
     /// How many instructions are in its blocks.
     pub fn listed_count(&self) -> usize {
         self.lists[..self.block_count].iter().map(Vec::len).sum()
@@ -259,6 +273,7 @@ impl Body {
     ) -> Inst {
         let inst = Inst::new(self.insts.len());
         self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS] = true;
+        self.make_room(defs.len() + uses.len());
         let start = self.operands.len() as u32;
         for &def in defs {
             if let Operand::Reg(reg) = def {
@@ -370,6 +385,13 @@ impl Body {
         data.uses as usize..data.end as usize
     }
 
+    /// The results, and then all other operands.
+    #[inline]
+    pub fn operands(&self, inst: Inst) -> &[Operand] {
+        let data = &self.insts[inst];
+        &self.operands[data.start as usize..data.end as usize]
+    }
+
     /// All operands but the results.
     #[inline]
     pub fn uses(&self, inst: Inst) -> &[Operand] {
@@ -384,6 +406,7 @@ impl Body {
 
     /// Replaces all operands but the results.
     pub fn set_uses(&mut self, inst: Inst, uses: &[Operand]) {
+        self.make_room(self.defs(inst).len() + uses.len());
         let data = &mut self.insts[inst];
         if uses.len() <= (data.end - data.uses) as usize {
             self.operands[data.uses as usize..][..uses.len()].copy_from_slice(uses);

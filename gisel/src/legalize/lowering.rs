@@ -279,7 +279,7 @@ impl<'a> Lowering<'a> {
         let is_large = self.code.body.inst_count() > MAX_INSTRUCTIONS
             || self.code.body.operand_count() > MAX_OPERANDS
             || self.steps > MAX_STEPS
-            || self.parts.len() > 2 * MAX_OPERANDS;
+            || self.parts.len() > MAX_OPERANDS;
         if is_large {
             self.refuse_size();
         }

@@ -238,9 +238,9 @@ impl Inliner {
             body.new_block();
             for &inst in callee.insts(block) {
                 for reg in callee.defined_regs(inst) {
-                    self.copies[reg] = match callee.defined_by(reg, op::G_ARGUMENT) {
-                        Some(number) => arguments[number[0].imm() as usize],
-                        None => body.new_reg(callee.ty(reg)),
+                    self.copies[reg] = match callee.opcode(inst) {
+                        op::G_ARGUMENT => arguments[callee.uses(inst)[0].imm() as usize],
+                        _ => body.new_reg(callee.ty(reg)),
                     };
                 }
             }
@@ -261,14 +261,12 @@ impl Inliner {
                         opcode = op::G_BR;
                     }
                     _ => {
-                        self.operands.extend(defs.iter().chain(callee.uses(inst)).map(
-                            |&it| match it {
-                                Operand::Reg(reg) => self.copies[reg].into(),
-                                Operand::Block(target) => moved(target).into(),
-                                Operand::Slot(slot) => Slot::new(first_slot + slot.index()).into(),
-                                other => other,
-                            },
-                        ))
+                        self.operands.extend(callee.operands(inst).iter().map(|&it| match it {
+                            Operand::Reg(reg) => self.copies[reg].into(),
+                            Operand::Block(target) => moved(target).into(),
+                            Operand::Slot(slot) => Slot::new(first_slot + slot.index()).into(),
+                            other => other,
+                        }))
                     }
                 }
                 let (defs, uses) = self.operands.split_at(defs.len());

@@ -283,6 +283,7 @@ impl SsaBuilder {
         })
     }
 
+    #[inline]
     fn resolve(&mut self, mut reg: Reg) -> Reg {
         while self.replacements[reg] != Reg::NONE {
             let next = self.replacements[reg];

@@ -46,18 +46,18 @@ fn check(text: &str, culprit: &str, cause: &str) {
     assert!(memory.bytes_max < MOST_BYTES, "{error} after {} bytes", memory.bytes_max);
 }
 
-const HEAVY: &str = "1500000 operations";
+const HEAVY: &str = "3500000 operations";
 
 #[test]
 fn wide_code_is_refused_before_it_is_split() {
     for (ty, operation, count) in [
-        ("<1024 x i1024>", "udiv $ %a, %b", 1),
-        ("<1024 x i1024>", "mul $ %a, %b", 1),
-        ("<1024 x i1024>", "shl $ %a, %b", 3),
-        ("<1024 x i1024>", "add $ %a, %b", 50),
-        ("<1024 x i64>", "srem $ %a, %b", 20),
-        ("<1024 x double>", "frem $ %a, %b", 30),
-        ("<1024 x i32>", "insertelement $ %a, i32 1, i32 %n", 800),
+        ("<1024 x i1024>", "udiv $ %a, %b", 3),
+        ("<1024 x i1024>", "mul $ %a, %b", 2),
+        ("<1024 x i1024>", "shl $ %a, %b", 6),
+        ("<1024 x i1024>", "add $ %a, %b", 110),
+        ("<1024 x i64>", "srem $ %a, %b", 40),
+        ("<1024 x double>", "frem $ %a, %b", 60),
+        ("<1024 x i32>", "insertelement $ %a, i32 1, i32 %n", 1800),
     ] {
         check(&chain("k", ty, operation, count), operation.split(' ').next().unwrap(), HEAVY);
     }
@@ -68,9 +68,9 @@ fn wide_code_is_refused_before_it_is_split() {
 #[test]
 fn functions_count_together() {
     let divides = |n| chain(&format!("k{n}"), "<1024 x i64>", "sdiv $ %a, %b", 2);
-    check(&repeat(20, divides), "@k7(", HEAVY);
+    check(&repeat(20, divides), "@k16(", HEAVY);
     let wide_parameters = |n| format!("declare void @f{n}([4096 x i8])");
-    check(&repeat(400, wide_parameters), "@f366(", HEAVY);
+    check(&repeat(900, wide_parameters), "@f854(", HEAVY);
     let attributes = format!("attributes #0 = {{ \"a\"=\"{}\" }}", "x".repeat(16_000));
     let marked = |n| format!("define void @f{n}() #0 {{ ret void }}");
     check(&(repeat(5000, marked) + &attributes), "define", "all together");
@@ -81,8 +81,8 @@ fn inlining_is_refused_before_anything_is_copied() {
     let call = |name: &str, depth| kernel(name, &format!("call void @f{depth}(ptr null)")) + "\n";
     check(&(doubling("", 60) + &call("k", 60)), "call", HEAVY);
     let wide = "store volatile <1024 x i32> undef, ptr %p";
-    check(&(doubling(wide, 11) + &call("k", 11)), "@f11(", HEAVY);
-    check(&(doubling("", 12) + &repeat(200, |n| call(&format!("k{n}"), 12))), "@k", HEAVY);
+    check(&(doubling(wide, 12) + &call("k", 12)), "@f12(", HEAVY);
+    check(&(doubling("", 12) + &repeat(500, |n| call(&format!("k{n}"), 12))), "@k", HEAVY);
 }
 
 #[test]
