@@ -35,7 +35,7 @@ fn instruction(pseudo: Pseudo) -> Instruction {
     };
     let (results, operands) = info.operands.split_at(info.defs.into());
     Instruction {
-        name: info.name.into(),
+        name: info.name.as_str().into(),
         index: pseudo.index(),
         results: results.iter().map(operand).collect(),
         operands: operands.iter().map(operand).collect(),

@@ -70,7 +70,7 @@ static MACHINE_PROPS: [Props; Pseudo::COUNT] = {
 /// As a constant, this would add a megabyte of pointers and their relocations to the library.
 static MACHINE_OPCODES: LazyLock<Vec<OpcodeInfo>> = LazyLock::new(|| {
     let row = |(pseudo, &props): (Pseudo, _)| {
-        let (name, any) = (pseudo.info().name, &[Shape::Rest]);
+        let (name, any) = (pseudo.info().name.as_str(), &[Shape::Rest]);
         OpcodeInfo { name, props, defs: any, uses: any, intrinsic: "" }
     };
     Pseudo::all().zip(&MACHINE_PROPS).map(row).collect()

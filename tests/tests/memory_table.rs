@@ -198,7 +198,7 @@ impl Bench {
                     .map_or(0, |at| body.uses(inst)[at - usize::from(info.defs)].imm())
             };
             let (offset, is_region) = (field(OperandName::Offset), field(OperandName::Gds) != 0);
-            accesses.push(Access { pseudo: info.name, offset, is_region, follows_m0 });
+            accesses.push(Access { pseudo: info.name.as_str(), offset, is_region, follows_m0 });
         }
         Ok(accesses)
     }

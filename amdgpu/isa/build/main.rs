@@ -3,6 +3,7 @@
 mod family;
 mod forms;
 mod opcodes;
+mod pools;
 mod pseudos;
 mod table;
 #[path = "../src/traits.rs"]
@@ -17,8 +18,10 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build");
     let rows = table::read(gisel_rules::AMDGPU_INSTRUCTIONS)?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    fs::write(out.join("opcodes.rs"), opcodes::generate(&rows)?)?;
-    fs::write(out.join("pseudos.rs"), pseudos::generate(&rows)?)?;
+    let mut pools = pools::Pools::new();
+    fs::write(out.join("opcodes.rs"), opcodes::generate(&rows, &mut pools)?)?;
+    fs::write(out.join("pseudos.rs"), pseudos::generate(&rows, &mut pools)?)?;
+    fs::write(out.join("pools.rs"), pools.to_rust())?;
     Ok(())
 }
 
@@ -31,14 +34,9 @@ fn camel_case(name: &str) -> String {
     name.split('_').map::<String, _>(capitalise).collect()
 }
 
-/// A slice expression of the implicit registers called `names`.
+/// An expression for the implicit registers called `names`.
 fn implicit_registers(names: &[&str]) -> String {
     let registers: Vec<_> =
         names.iter().map(|name| format!("ImplicitReg::{}", camel_case(name))).collect();
     format!("ImplicitRegs::new(&[{}])", registers.join(", "))
-}
-
-/// An expression for the processor feature called `name`, if any.
-fn features(name: Option<&str>) -> String {
-    name.map_or("Features::empty()".into(), |name| format!("Features::{}", name.to_uppercase()))
 }

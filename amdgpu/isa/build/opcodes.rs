@@ -3,49 +3,57 @@
 use std::collections::BTreeMap;
 
 use crate::family::Family;
+use crate::pools::{Pool, Pools};
 use crate::table::{ENCODINGS, Edition, Kind, Row, Slot};
 use crate::traits::Traits;
-use crate::{camel_case, features, implicit_registers};
+use crate::{camel_case, implicit_registers};
 
-pub fn generate(rows: &[Row]) -> Result<String, String> {
+pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
     let rows: Vec<_> = rows.iter().filter(|row| !row.editions.is_empty()).collect();
     let variants: String = rows.iter().map(|row| camel_case(row.name) + ",\n").collect();
-    let infos: String = rows.iter().map(|row| opcode_info(row)).collect();
+    let mut editions = Pool::default();
+    let infos: String = rows.iter().map(|row| opcode_info(row, pools, &mut editions)).collect();
     Ok(format!(
         "/// A hardware operation, the same in every generation and encoding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Opcode {{\n{variants}}}
-        static OPCODES: &[OpcodeInfo] = &[\n{infos}];
+        impl Opcode {{ pub const COUNT: usize = {}; }}
+        static OPCODES: [OpcodeInfo; Opcode::COUNT] = [\n{infos}];
+        {}
         /// Sorted.
         static BY_NUMBER: &[(Family, Encoding, u16, Opcode)] = &[\n{}];\n",
+        rows.len(),
+        editions.to_rust("EDITIONS", "Edition"),
         index_by_number(&rows)?,
     ))
 }
 
-fn opcode_info(row: &Row) -> String {
+fn opcode_info(row: &Row, pools: &mut Pools, editions: &mut Pool) -> String {
+    let by_family = Family::ALL.map(|family| {
+        let own = row.editions.iter().find(|it| it.family == family);
+        own.map_or(u16::MAX.into(), |own| editions.add(vec![edition(own, pools)]))
+    });
     format!(
-        "OpcodeInfo {{ opcode: Opcode::{}, name: {:?}, defs: &[{}], srcs: &[{}], \
+        "OpcodeInfo {{ opcode: Opcode::{}, name: {}, defs: {}, srcs: {}, \
          implicit_uses: {}, implicit_defs: {}, class: Class::{}, \
-         traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, editions: &[{}], \
-         first_editions: {:?} }},\n",
+         traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, \
+         editions: {by_family:?} }},\n",
         camel_case(row.name),
-        row.name,
-        slots(&row.defs),
-        slots(&row.srcs),
+        pools.name(row.name),
+        pools.slots(slots(&row.defs)),
+        pools.slots(slots(&row.srcs)),
         implicit_registers(&row.implicit_uses),
         implicit_registers(&row.implicit_defs),
         camel_case(row.class),
         (row.traits - Traits::SDWA - Traits::EXEC_ONLY - Traits::FAKE16).bits(),
         semantics(row),
-        row.editions.iter().map(edition).collect::<String>(),
-        Family::ALL.map(|family| row.editions.iter().take_while(|it| it.family != family).count()),
     )
 }
 
-fn slots(slots: &[Slot]) -> String {
+fn slots(slots: &[Slot]) -> Vec<String> {
     let slot = |Slot { kind, ty }: &Slot| {
         let kind = if *kind == Kind::Inline { Kind::Scalar } else { *kind };
-        format!("Slot {{ kind: SlotKind::{kind:?}, ty: ValueType::{} }},", value_type(ty))
+        format!("Slot {{ kind: SlotKind::{kind:?}, ty: ValueType::{} }}", value_type(ty))
     };
     slots.iter().map(slot).collect()
 }
@@ -77,14 +85,13 @@ fn semantics(row: &Row) -> String {
     )
 }
 
-fn edition(edition: &Edition) -> String {
+fn edition(edition: &Edition, pools: &mut Pools) -> String {
     format!(
-        "Edition {{ family: Family::{:?}, needs: {}, mnemonic: {:?}, \
+        "Edition {{ needs: {}, mnemonic: {}, \
          encoding: Encoding::{}, number: {:#x}, dual_number: {:?}, \
-         traits: Traits::from_bits_retain({:#x}) }},",
-        edition.family,
-        features(edition.needs),
-        edition.mnemonic,
+         traits: Traits::from_bits_retain({:#x}) }}",
+        pools.needs(edition.needs),
+        pools.name(edition.mnemonic),
         camel_case(edition.encoding),
         edition.number,
         edition.dual_number,

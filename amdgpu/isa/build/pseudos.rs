@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use crate::family::Family;
 use crate::forms::{self, Form, Operand};
 use crate::opcodes::value_type;
+use crate::pools::Pools;
 use crate::table::{Edition, Row};
 use crate::traits::{PseudoFlags, Traits};
-use crate::{camel_case, features, implicit_registers};
+use crate::{camel_case, implicit_registers};
 
 struct Pseudo<'a> {
     row: &'a Row,
@@ -22,12 +23,12 @@ struct Pseudos<'a> {
     variants: BTreeMap<(&'a str, String, Family), String>,
 }
 
-pub fn generate(rows: &[Row]) -> Result<String, String> {
+pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
     let mut pseudos = Pseudos::default();
     for row in rows {
         pseudos.add_row(row)?;
     }
-    Ok(pseudos.to_rust())
+    Ok(pseudos.to_rust(pools))
 }
 
 impl<'a> Pseudos<'a> {
@@ -95,20 +96,13 @@ impl<'a> Pseudos<'a> {
         Ok(())
     }
 
-    fn to_rust(&self) -> String {
+    fn to_rust(&self, pools: &mut Pools) -> String {
         let names: Vec<_> = self.by_name.keys().collect();
-        let (mut constants, mut infos, mut lists) = (String::new(), String::new(), String::new());
-        let mut list_numbers = BTreeMap::new();
+        let (mut constants, mut infos) = (String::new(), String::new());
         for (index, (name, pseudo)) in self.by_name.iter().enumerate() {
             let Pseudo { row, form, families } = pseudo;
             constants += &format!("pub const {name}: Self = Self({index});\n");
 
-            // Few operand lists are distinct, and sharing them keeps the crate quick to compile.
-            let fresh = list_numbers.len();
-            let list = *list_numbers.entry(operands(form)).or_insert_with_key(|operands| {
-                lists += &format!("const OPERANDS_{fresh}: &[PseudoOperand] = &[{operands}];\n");
-                fresh
-            });
             let variants: Vec<_> = Family::ALL
                 .into_iter()
                 .map(|family| self.variants.get(&(row.name, form.suffix.clone(), family)))
@@ -120,33 +114,35 @@ impl<'a> Pseudos<'a> {
                 false => format!("Some(Opcode::{})", camel_case(row.name)),
             };
             infos += &format!(
-                "PseudoInfo {{ name: {name:?}, opcode: {opcode}, form: Form::{}, defs: {}, \
-                 operands: OPERANDS_{list}, implicit_defs: {}, implicit_uses: {}, \
+                "PseudoInfo {{ name: {}, opcode: {opcode}, form: Form::{}, defs: {}, \
+                 operands: {}, implicit_defs: {}, implicit_uses: {}, \
                  flags: {}, families: {:#b}, needs: {}, variants: {variants:?} }},\n",
+                pools.name(name),
                 form.kind,
                 form.defs,
+                pools.operands(operands(form)),
                 implicit_registers(&form.implicit_defs),
                 implicit_registers(&form.implicit_uses),
                 flags(row, form),
                 families.iter().fold(0, |bits, &family| bits | 1 << family as u16),
-                features(form.needs),
+                pools.needs(form.needs),
             );
         }
         let count = names.len();
         format!(
             "#[allow(non_upper_case_globals)]\nimpl Pseudo {{\n\
              pub const COUNT: usize = {count};\n{constants}}}\n\
-             {lists}static PSEUDOS: [PseudoInfo; {count}] = [\n{infos}];\n"
+             static PSEUDOS: [PseudoInfo; {count}] = [\n{infos}];\n"
         )
     }
 }
 
-fn operands(form: &Form) -> String {
+fn operands(form: &Form) -> Vec<String> {
     let operand = |Operand { name, kind, ty, tied, early_clobber, place }: &Operand| {
         format!(
             "PseudoOperand {{ name: OperandName::{}, kind: OperandKind::{kind}, \
              ty: ValueType::{}, tied_to: {:?}, early_clobber: {early_clobber}, \
-             place: Place::{place:?} }},",
+             place: Place::{place:?} }}",
             camel_case(name),
             value_type(ty),
             tied.then_some(0),

@@ -123,7 +123,7 @@ impl Pseudo {
         let mask = Operand::Sgpr { index, dwords: wave.mask_dwords() };
         for (slots, operands) in [(info.defs, &mut out.defs[..]), (info.srcs, &mut out.srcs[..])] {
             // A mask is always the last.
-            if let [earlier @ .., Slot { ty: ValueType::Mask, .. }] = slots {
+            if let [earlier @ .., Slot { ty: ValueType::Mask, .. }] = &*slots {
                 operands[earlier.len()] = mask;
             }
         }

@@ -1,13 +1,17 @@
 //! What the instruction table says of each hardware operation.
 
-use crate::{Encoding, Family, Features, Processor, Traits, WaveSize};
+use crate::{Encoding, Family, ImplicitRegs, Name, Needs, Processor, Slots, Traits, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 
 impl Opcode {
     #[inline]
-    pub fn info(self) -> &'static OpcodeInfo {
+    pub const fn info(self) -> &'static OpcodeInfo {
         &OPCODES[self as usize]
+    }
+
+    pub const fn from_index(index: usize) -> Option<Self> {
+        if index < Self::COUNT { Some(OPCODES[index].opcode) } else { None }
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -40,11 +44,11 @@ impl Opcode {
 pub struct OpcodeInfo {
     pub opcode: Opcode,
     /// The mnemonic on gfx11, or on another family if gfx11 lacks the operation.
-    pub name: &'static str,
+    pub name: Name,
     /// The type of each place in [`Instruction::defs`](crate::Instruction::defs).
-    pub defs: &'static [Slot],
+    pub defs: Slots,
     /// The type of each place in [`Instruction::srcs`](crate::Instruction::srcs).
-    pub srcs: &'static [Slot],
+    pub srcs: Slots,
     /// Registers read besides the operands.
     pub implicit_uses: ImplicitRegs,
     pub implicit_defs: ImplicitRegs,
@@ -52,9 +56,8 @@ pub struct OpcodeInfo {
     /// The traits of the row. An [`Edition`] has those that hold on a processor.
     pub traits: Traits,
     pub semantics: Semantics,
-    pub(crate) editions: &'static [Edition],
-    /// For each family, the index of its first edition, or the count of them all.
-    pub(crate) first_editions: [u8; Family::COUNT],
+    /// For each family, the index of its edition, or one out of range.
+    editions: [u16; Family::COUNT],
 }
 
 impl OpcodeInfo {
@@ -75,24 +78,22 @@ impl OpcodeInfo {
     /// The operation's encoding on `processor`, if it has the operation.
     #[inline]
     pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
-        self.editions[self.first_editions[processor.family as usize].into()..]
-            .iter()
-            .find(|edition| edition.family == processor.family && processor.has(edition.needs))
+        let edition = EDITIONS.get(usize::from(self.editions[processor.family as usize]))?;
+        edition.needs.are_in(processor.features).then_some(edition)
     }
 }
 
-/// An operation on one family.
+/// An operation on the families that encode it alike.
 #[derive(Debug)]
 pub struct Edition {
-    pub family: Family,
-    pub needs: Features,
-    pub mnemonic: &'static str,
+    pub needs: Needs,
+    pub mnemonic: Name,
     /// The shortest encoding; VOP3 numbers follow from VOP1, VOP2 and VOPC numbers.
     pub encoding: Encoding,
     pub number: u16,
     /// The number as a half of a VOPD pair.
     pub dual_number: Option<u8>,
-    /// The row's traits, with this family's changes.
+    /// The row's traits, with their changes.
     pub traits: Traits,
 }
 
@@ -228,30 +229,6 @@ impl ImplicitReg {
     /// The name in LLVM's MIR, without the `$`.
     pub const fn name(self) -> &'static str {
         ["exec", "mode", "scc", "vcc", "m0", "flat_scr"][self as usize]
-    }
-}
-
-/// A list that is held in place. A slice would cost the library 40 bytes for each of thousands of rows.
-#[derive(Clone, Copy, Debug)]
-pub struct ImplicitRegs {
-    regs: [ImplicitReg; 4],
-    len: u8,
-}
-
-impl ImplicitRegs {
-    pub(crate) const fn new(list: &[ImplicitReg]) -> Self {
-        let mut regs = [ImplicitReg::Exec; 4];
-        regs.split_at_mut(list.len()).0.copy_from_slice(list);
-        ImplicitRegs { regs, len: list.len() as u8 }
-    }
-}
-
-impl std::ops::Deref for ImplicitRegs {
-    type Target = [ImplicitReg];
-
-    #[inline]
-    fn deref(&self) -> &[ImplicitReg] {
-        &self.regs[..self.len.into()]
     }
 }
 

@@ -1,8 +1,8 @@
 //! The instruction table as LLVM 22's MIR sees it.
 
 use crate::{
-    Family, Features, ImplicitReg, ImplicitRegs, Opcode, Processor, PseudoFlags, ValueType,
-    WaveSize,
+    Family, Features, ImplicitReg, ImplicitRegs, Name, Needs, Opcode, Processor, PseudoFlags,
+    PseudoOperands, ValueType, WaveSize,
 };
 
 /// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
@@ -24,7 +24,10 @@ impl Pseudo {
     }
 
     pub fn from_name(name: &str) -> Option<Self> {
-        PSEUDOS.binary_search_by_key(&name, |info| info.name).ok().map(|index| Self(index as u16))
+        PSEUDOS
+            .binary_search_by_key(&name, |info| info.name.as_str())
+            .ok()
+            .map(|index| Self(index as u16))
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -47,7 +50,7 @@ impl Pseudo {
     #[inline]
     pub(crate) fn is_for(self, processor: &Processor) -> bool {
         let info = self.info();
-        info.families & 1 << processor.family as u8 != 0 && processor.has(info.needs)
+        info.families & 1 << processor.family as u8 != 0 && info.needs.are_in(processor.features)
     }
 
     /// The variant of this pseudo for `processor`: `V_ADD_F16_e64` gives `V_ADD_F16_fake16_e64` on
@@ -69,28 +72,28 @@ impl Pseudo {
 
 impl std::fmt::Debug for Pseudo {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.info().name)
+        f.write_str(&self.info().name)
     }
 }
 
 /// What LLVM's machine verifier expects of a pseudo.
 #[derive(Debug)]
 pub struct PseudoInfo {
-    pub name: &'static str,
+    pub name: Name,
     /// The hardware operation, unless later passes must expand the pseudo.
     pub opcode: Option<Opcode>,
     pub form: Form,
     /// How many of `operands` are results.
     pub defs: u8,
     /// The explicit operands in MIR order, results first.
-    pub operands: &'static [PseudoOperand],
+    pub operands: PseudoOperands,
     /// In MIR order, which has these after the explicit operands and before `implicit_uses`.
     pub implicit_defs: ImplicitRegs,
     pub implicit_uses: ImplicitRegs,
     pub flags: PseudoFlags,
     /// A bit for each [`Family`]. None is set for a name that only leads to its variants.
     families: u16,
-    needs: Features,
+    needs: Needs,
     /// For each family, the index of its variant, or one out of range.
     variants: [u16; Family::COUNT],
 }

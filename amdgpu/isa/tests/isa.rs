@@ -173,7 +173,8 @@ fn a_neutral_name_leads_to_each_processors_variant() {
         ("SI_IF", Some("SI_IF"), Some("SI_IF")),
     ] {
         let pseudo = Pseudo::from_name(neutral).unwrap();
-        let variants = [GFX900, GFX1100].map(|it| pseudo.on(it).map(|found| found.info().name));
+        let variants =
+            [GFX900, GFX1100].map(|it| pseudo.on(it).map(|found| found.info().name.as_str()));
         assert_eq!(variants, [gfx9, gfx11]);
     }
     for (neutral, processor, variant) in [
@@ -185,7 +186,7 @@ fn a_neutral_name_leads_to_each_processors_variant() {
     ] {
         assert_eq!(neutral.on(processor), Some(variant));
     }
-    assert!(Pseudo::all().all(|pseudo| Pseudo::from_name(pseudo.info().name) == Some(pseudo)));
+    assert!(Pseudo::all().all(|pseudo| Pseudo::from_name(&pseudo.info().name) == Some(pseudo)));
 }
 
 #[test]

@@ -379,7 +379,7 @@ mod tests {
             |slots: &[Slot]| slots.iter().rev().skip(1).any(|it| it.ty == ValueType::Mask);
         assert!(
             !Opcode::all()
-                .any(|it| has_early_mask(it.info().defs) || has_early_mask(it.info().srcs))
+                .any(|it| has_early_mask(&it.info().defs) || has_early_mask(&it.info().srcs))
         );
     }
 }

@@ -143,7 +143,7 @@ fn vector(long: &Instruction, processor: &Processor, wave: WaveSize) -> Option<I
         _ => true,
     };
     let all_fit = |slots: &[Slot], operands: &[Operand]| slots.iter().zip(operands).all(fits);
-    (all_fit(info.defs, &short.defs) && all_fit(info.srcs, &short.srcs)).then_some(short)
+    (all_fit(&info.defs, &short.defs) && all_fit(&info.srcs, &short.srcs)).then_some(short)
 }
 
 fn field_for_literal(long: &Instruction, processor: &Processor) -> Option<Instruction> {

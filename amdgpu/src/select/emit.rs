@@ -39,7 +39,7 @@ struct ScalarReads {
 
 #[inline]
 fn sources(info: &PseudoInfo) -> &'static [PseudoOperand] {
-    &info.operands[info.defs.into()..]
+    &info.operands.as_slice()[info.defs.into()..]
 }
 
 /// The low bits of `value` that an operand reads, sign-extended.

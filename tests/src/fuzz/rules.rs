@@ -26,7 +26,7 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
         let info = pseudo.info();
         let (results, operands) = info.operands.split_at(info.defs.into());
         Instruction {
-            name: info.name.into(),
+            name: info.name.as_str().into(),
             index: pseudo.index(),
             results: results.iter().map(operand).collect(),
             operands: operands.iter().map(operand).collect(),

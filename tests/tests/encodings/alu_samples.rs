@@ -135,7 +135,7 @@ impl Sampler {
 
     fn result_modifiers(&mut self, basic: Instruction) {
         let clamps =
-            self.with(Features::INT_CLAMP) || matches!(self.info.defs, [it] if it.ty.is_float());
+            self.with(Features::INT_CLAMP) || matches!(*self.info.defs, [it] if it.ty.is_float());
         if self.has(Traits::CLAMP) && clamps && !self.info.name.starts_with("v_align") {
             self.add(basic, |it| it.modifiers.clamp = true);
         }

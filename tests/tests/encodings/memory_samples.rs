@@ -99,7 +99,7 @@ impl Sampler {
             }
             let mut sample = Instruction { extension: Extension::Image(image), ..basic };
             let data = Operand::Vgpr { index: 20, dwords: image.data_dwords() };
-            match self.info.defs {
+            match *self.info.defs {
                 [] => sample.srcs[Instruction::DATA] = data,
                 _ => sample.defs[0] = data,
             }

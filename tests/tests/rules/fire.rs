@@ -116,7 +116,7 @@ fn near_misses(built: &Built, mem: MemOperand, first: (Pseudo, Access)) -> Vec<(
         let other = if access.signed { op::G_ZEXTLOAD } else { op::G_SEXTLOAD };
         add("the other extension".into(), other, mem);
     }
-    let least = match pseudo.info().name {
+    let least = match pseudo.info().name.as_str() {
         _ if mem.align.bytes() < mem.ty.bytes().min(4).into() => None,
         name if name.starts_with("DS_") => Align::new(u64::from(access.bytes).next_power_of_two()),
         name if name.starts_with("S_LOAD_") => Align::new(4),

@@ -276,7 +276,7 @@ impl<'a> Encoder<'a> {
     fn modifiers(&mut self, info: &OpcodeInfo, modifiers: Modifiers) -> Outcome {
         let Modifiers { neg, abs, neg_hi, op_sel, mut op_sel_hi, clamp, omod } = modifiers;
         if clamp && !self.layouts.has(Features::INT_CLAMP) {
-            let clamps_floats = matches!(info.defs, [result] if result.ty.is_float());
+            let clamps_floats = matches!(*info.defs, [result] if result.ty.is_float());
             require(clamps_floats, EncodeCause::NoSuchForm)?;
         }
         let mut abs_field = Field::Abs;

@@ -20,7 +20,7 @@ pub(super) fn encode(
         _ => return None,
     };
     let (info, layouts) = (opcode.info(), Layouts::of(processor));
-    let ([result], Extension::None, Operand::None) = (info.defs, extension, defs[1]) else {
+    let ([result], Extension::None, Operand::None) = (&*info.defs, extension, defs[1]) else {
         return None;
     };
     let edition =

@@ -136,7 +136,7 @@ impl<'a, 'f> Printer<'a, 'f> {
     }
 
     fn mnemonic(&mut self) -> Result {
-        let mnemonic = self.edition.map_or(self.info.name, |edition| edition.mnemonic);
+        let mnemonic = self.edition.map_or(self.info.name, |edition| edition.mnemonic).as_str();
         let encoding = self.instruction.encoding;
         let suffix = match (encoding, self.instruction.extension) {
             (Encoding::Vopd, _) => {

@@ -137,7 +137,7 @@ pub fn feeds(first: &Step, second: &Step, sources: &[usize]) -> bool {
 
 /// Its sources, each with whether it is a lane mask.
 pub fn sources(step: &Step) -> impl Iterator<Item = (Operand, bool)> {
-    let slots = step.instruction.opcode.info().srcs;
+    let slots = step.instruction.opcode.info().srcs.as_slice();
     step.instruction.srcs.into_iter().zip(slots.iter().map(|slot| slot.ty == ValueType::Mask))
 }
 

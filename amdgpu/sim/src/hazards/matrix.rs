@@ -27,7 +27,7 @@ enum Unit {
 }
 
 fn unit(processor: &Processor, mfma: &Step) -> Unit {
-    match mfma.instruction.opcode.info().name {
+    match mfma.instruction.opcode.info().name.as_str() {
         name if name.ends_with("f64") => Unit::Double,
         name if name.ends_with("xf32") || processor.family != Family::Gfx942 => Unit::Narrow,
         name if name.ends_with("f32") => Unit::Single,
@@ -37,7 +37,7 @@ fn unit(processor: &Processor, mfma: &Step) -> Unit {
 
 /// How many times four cycles the instruction takes.
 fn passes(processor: &Processor, mfma: &Step) -> u64 {
-    let name = mfma.instruction.opcode.info().name;
+    let name = mfma.instruction.opcode.info().name.as_str();
     let side: u64 = match name {
         _ if name.contains("_32x32x") => 32,
         _ if name.contains("_16x16x") => 16,
