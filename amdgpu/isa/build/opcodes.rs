@@ -29,6 +29,9 @@ pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
 }
 
 fn opcode_info(row: &Row, pools: &mut Pools, editions: &mut Pool) -> String {
+    let masks = [&row.defs, &row.srcs].map(|slots| slots.iter().position(|it| it.ty == "mask"));
+    let is_half = |slot: &Slot| matches!(slot.ty, "b16" | "i16" | "u16" | "f16" | "bf16");
+    let has_halves = row.defs.iter().chain(&row.srcs).any(is_half);
     let by_family = Family::ALL.map(|family| {
         let own = row.editions.iter().find(|it| it.family == family);
         own.map_or(u16::MAX.into(), |own| editions.add(vec![edition(own, pools)]))
@@ -37,7 +40,7 @@ fn opcode_info(row: &Row, pools: &mut Pools, editions: &mut Pool) -> String {
         "OpcodeInfo {{ opcode: Opcode::{}, name: {}, defs: {}, srcs: {}, \
          implicit_uses: {}, implicit_defs: {}, class: Class::{}, \
          traits: Traits::from_bits_retain({:#x}), semantics: Semantics::{}, \
-         editions: {by_family:?} }},\n",
+         masks: {masks:?}, has_halves: {has_halves}, editions: {by_family:?} }},\n",
         camel_case(row.name),
         pools.name(row.name),
         pools.slots(slots(&row.defs)),

@@ -35,13 +35,13 @@ impl Instruction {
 
     /// An instruction with no operands or modifiers yet.
     #[inline]
-    pub fn new(opcode: Opcode, encoding: Encoding) -> Self {
+    pub const fn new(opcode: Opcode, encoding: Encoding) -> Self {
         Self {
             opcode,
             encoding,
-            defs: Default::default(),
-            srcs: Default::default(),
-            modifiers: Modifiers::default(),
+            defs: [Operand::None; 2],
+            srcs: [Operand::None; 4],
+            modifiers: Modifiers::NONE,
             extension: Extension::None,
         }
     }
@@ -116,6 +116,8 @@ pub struct Modifiers {
 }
 
 impl Modifiers {
+    pub const NONE: Self =
+        Self { neg: 0, abs: 0, neg_hi: 0, op_sel: 0, op_sel_hi: 0, clamp: false, omod: 0 };
     pub const OP_SEL_DST: u8 = 1 << 3;
 
     #[inline]

@@ -194,10 +194,9 @@ impl Layout {
         self.place_in_pieces(field, value)
     }
 
-    /// For a field of one piece in the first two dwords, and a value that is known to fit.
-    #[inline(always)]
-    pub fn shifted(&self, field: Field, value: u32) -> u64 {
-        u64::from(value) << self.fields[field as usize][0].shift
+    /// The lowest bit of a field.
+    pub fn shift(&self, field: Field) -> u8 {
+        self.fields[field as usize][0].shift
     }
 
     fn place_in_pieces(&self, field: Field, mut value: u32) -> Option<u128> {

@@ -37,50 +37,27 @@ impl Pseudo {
         wave: WaveSize,
         operands: &[MirOperand],
     ) -> Result<Instruction, LowerError> {
-        let mut out = self.blank(processor, wave).ok_or(LowerError::NoEncoding(self))?;
-        self.fill(&mut out, processor, wave, operands)?;
+        let mut out = Instruction::BLANK;
+        let mut filler =
+            self.start(&mut out, processor, wave).ok_or(LowerError::NoEncoding(self))?;
+        if operands.len() != self.info().operands.len() {
+            return Err(LowerError::OperandCount { pseudo: self, given: operands.len() });
+        }
+        for (operand, &given) in self.info().operands.iter().zip(operands) {
+            let error = LowerError::Operand { pseudo: self, name: operand.name, given };
+            filler.set(operand, given).ok_or(error)?;
+        }
         Ok(out)
     }
 
-    /// Gives [`Pseudo::blank`]'s instruction its operands.
-    #[inline]
-    pub fn fill(
-        self,
-        out: &mut Instruction,
-        processor: &Processor,
-        wave: WaveSize,
-        operands: &[MirOperand],
-    ) -> Result<(), LowerError> {
-        let (expected, info) = (self.info().operands, out.opcode.info());
-        if operands.len() != expected.len() {
-            return Err(LowerError::OperandCount { pseudo: self, given: operands.len() });
-        }
-        // Most fields are given zero, and here have it already.
-        let starts_as_zeros = matches!(
-            out.extension,
-            Extension::None | Extension::Memory(MemoryFields { gds: false, .. })
-        );
-        for (operand, given) in expected.iter().zip(operands) {
-            if matches!((operand.place, given), (Place::Named, MirOperand::Imm(0)))
-                && starts_as_zeros
-            {
-                continue;
-            }
-            let keeps_tie = operand.tied_to.is_none_or(|def| operands[usize::from(def)] == *given);
-            if place(out, info, processor, wave, operand, *given).is_none() || !keeps_tie {
-                return Err(LowerError::Operand {
-                    pseudo: self,
-                    name: operand.name,
-                    given: *given,
-                });
-            }
-        }
-        Ok(())
-    }
-
-    /// The instruction with all that the pseudo itself decides.
+    /// Gives [`Instruction::BLANK`] all that the pseudo itself decides, if the processor has it.
     #[inline(always)]
-    pub fn blank(self, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
+    pub fn start<'a>(
+        self,
+        out: &'a mut Instruction,
+        processor: &'a Processor,
+        wave: WaveSize,
+    ) -> Option<Filler<'a>> {
         let opcode = self.info().opcode.filter(|_| self.is_for(processor))?;
         let (info, form) = (opcode.info(), self.info().form);
         let edition = info.edition(processor)?;
@@ -94,91 +71,122 @@ impl Pseudo {
             Form::Matrix(size) if size != wave => return None,
             _ => edition.encoding,
         };
-        let mut out = Instruction::new(opcode, encoding);
-        out.extension = match form {
-            Form::Sdwa => Extension::Sdwa(Sdwa::default()),
-            Form::Dpp => Extension::Dpp16(Dpp16 {
-                control: DppControl::QuadPerm(0),
-                row_mask: 0,
-                bank_mask: 0,
-                bound_ctrl: false,
-                fetch_inactive: false,
-            }),
-            Form::Buffer { offen, idxen } => {
-                Extension::Memory(MemoryFields { offen, idxen, ..MemoryFields::default() })
-            }
-            Form::Addr64 => {
-                Extension::Memory(MemoryFields { addr64: true, ..MemoryFields::default() })
-            }
-            _ if edition.traits.contains(Traits::MFMA) => Extension::Mfma(Mfma::default()),
-            _ if encoding.is_image() => Extension::Image(ImageFields::default()),
-            _ if encoding.is_memory() => {
-                let gds = edition.traits.contains(Traits::GDS_ONLY);
-                Extension::Memory(MemoryFields { gds, ..MemoryFields::default() })
-            }
-            _ => Extension::None,
-        };
+        (out.opcode, out.encoding) = (opcode, encoding);
+        let mut starts_as_zeros = true;
+        if !matches!(form, Form::Native | Form::E64)
+            || encoding.is_memory()
+            || edition.traits.contains(Traits::MFMA)
+        {
+            add_extension(out, form, edition.traits);
+            starts_as_zeros = matches!(
+                out.extension,
+                Extension::None | Extension::Memory(MemoryFields { gds: false, .. })
+            );
+        }
         // A mask for which the pseudo has no operand.
-        let index = if edition.traits.contains(Traits::EXEC_ONLY) { sgpr::EXEC } else { sgpr::VCC };
-        let mask = Operand::Sgpr { index, dwords: wave.mask_dwords() };
-        for (slots, operands) in [(info.defs, &mut out.defs[..]), (info.srcs, &mut out.srcs[..])] {
-            // A mask is always the last.
-            if let [earlier @ .., Slot { ty: ValueType::Mask, .. }] = &*slots {
-                operands[earlier.len()] = mask;
+        if info.masks != [None; 2] {
+            let index =
+                if edition.traits.contains(Traits::EXEC_ONLY) { sgpr::EXEC } else { sgpr::VCC };
+            let mask = Operand::Sgpr { index, dwords: wave.mask_dwords() };
+            for (place, operands) in
+                info.masks.into_iter().zip([&mut out.defs[..], &mut out.srcs[..]])
+            {
+                if let Some(place) = place {
+                    operands[usize::from(place)] = mask;
+                }
             }
         }
-        Some(out)
+        Some(Filler { out, info, processor, wave, starts_as_zeros })
     }
 }
 
-#[inline(always)]
-fn place(
-    out: &mut Instruction,
-    info: &OpcodeInfo,
-    processor: &Processor,
+fn add_extension(out: &mut Instruction, form: Form, traits: Traits) {
+    out.extension = match form {
+        Form::Sdwa => Extension::Sdwa(Sdwa::default()),
+        Form::Dpp => Extension::Dpp16(Dpp16 {
+            control: DppControl::QuadPerm(0),
+            row_mask: 0,
+            bank_mask: 0,
+            bound_ctrl: false,
+            fetch_inactive: false,
+        }),
+        Form::Buffer { offen, idxen } => {
+            Extension::Memory(MemoryFields { offen, idxen, ..MemoryFields::default() })
+        }
+        Form::Addr64 => Extension::Memory(MemoryFields { addr64: true, ..MemoryFields::default() }),
+        _ if traits.contains(Traits::MFMA) => Extension::Mfma(Mfma::default()),
+        _ if out.encoding.is_image() => Extension::Image(ImageFields::default()),
+        _ if out.encoding.is_memory() => {
+            let gds = traits.contains(Traits::GDS_ONLY);
+            Extension::Memory(MemoryFields { gds, ..MemoryFields::default() })
+        }
+        _ => Extension::None,
+    };
+}
+
+/// Gives an instruction the operands of its pseudo, which must come in MIR order.
+pub struct Filler<'a> {
+    out: &'a mut Instruction,
+    info: &'static OpcodeInfo,
+    processor: &'a Processor,
     wave: WaveSize,
-    operand: &PseudoOperand,
-    given: MirOperand,
-) -> Option<()> {
-    match (operand.place, given) {
-        (Place::Def(index), _) => {
-            // The signature's type, since a compare-and-swap writes less than its pseudo says.
-            let index = usize::from(index);
-            let ty = if out.encoding.is_image() { operand.ty } else { info.defs[index].ty };
-            out.defs[index] = physical(Slot { ty, ..info.defs[index] }, processor, wave, given)?;
+    /// Most fields are given zero, and then have it already.
+    starts_as_zeros: bool,
+}
+
+impl Filler<'_> {
+    /// `None` if `operand` cannot be what is `given`.
+    #[inline(always)]
+    pub fn set(&mut self, operand: &PseudoOperand, given: MirOperand) -> Option<()> {
+        let register = |ty: ValueType| match (given, ty.dwords(self.wave)) {
+            (MirOperand::Sgpr(index), dwords) => Operand::Sgpr { index, dwords },
+            (MirOperand::Vgpr(index), dwords) => Operand::Vgpr { index, dwords },
+            (MirOperand::Agpr(index), dwords) => Operand::Agpr { index, dwords },
+            (MirOperand::Special(special), _) => Operand::Special(special),
+            (MirOperand::Imm(_), _) => Operand::None,
+        };
+        let (out, info) = (&mut *self.out, self.info);
+        match (given, operand.place) {
+            (MirOperand::Imm(0), Place::Named) if self.starts_as_zeros => {}
+            (MirOperand::Imm(value), Place::Named) => {
+                set_field(out, self.processor, operand.name, value)?
+            }
+            (MirOperand::Imm(value), Place::Source(index)) => {
+                let slot = Slot { ty: operand.ty, ..info.srcs[usize::from(index)] };
+                out.srcs[usize::from(index)] = constant(slot, self.processor, value)?;
+            }
+            (MirOperand::Imm(_), Place::Def(_)) => return None,
+            (_, Place::Source(index)) => out.srcs[usize::from(index)] = register(operand.ty),
+            (_, Place::Def(index)) => {
+                // A compare-and-swap writes less than its pseudo says.
+                let ty = if info.is_atomic() && !out.encoding.is_image() {
+                    info.defs[0].ty
+                } else {
+                    operand.ty
+                };
+                out.defs[usize::from(index)] = register(ty);
+            }
+            (_, Place::Named) if operand.tied_to.is_some() => {}
+            (MirOperand::Vgpr(index), Place::Named) => set_address(out, operand.name, index)?,
+            (_, Place::Named) => return None,
         }
-        (Place::Source(index), _) => {
-            let index = usize::from(index);
-            out.srcs[index] =
-                physical(Slot { ty: operand.ty, ..info.srcs[index] }, processor, wave, given)?;
-        }
-        (Place::Named, MirOperand::Imm(value)) => set_field(out, processor, operand.name, value)?,
-        (Place::Named, MirOperand::Vgpr(index)) if operand.tied_to.is_none() => {
-            let Extension::Image(image) = &mut out.extension else { return None };
-            let later = [OperandName::Vaddr1, OperandName::Vaddr2, OperandName::Vaddr3];
-            let position = later.iter().position(|&name| name == operand.name)?;
-            image.more_addresses.get_or_insert_default()[position] = index;
-        }
-        (Place::Named, _) => return operand.tied_to.map(drop),
+        let is_given = |def: u8| match (out.defs[usize::from(def)], given) {
+            (Operand::Sgpr { index, .. }, MirOperand::Sgpr(first))
+            | (Operand::Vgpr { index, .. }, MirOperand::Vgpr(first))
+            | (Operand::Agpr { index, .. }, MirOperand::Agpr(first)) => index == first,
+            _ => false,
+        };
+        operand.tied_to.is_none_or(is_given).then_some(())
     }
+}
+
+/// For the registers of an image's address after its first.
+fn set_address(out: &mut Instruction, name: OperandName, index: u8) -> Option<()> {
+    let Extension::Image(image) = &mut out.extension else { return None };
+    let later = [OperandName::Vaddr1, OperandName::Vaddr2, OperandName::Vaddr3];
+    let position = later.iter().position(|&it| it == name)?;
+    image.more_addresses.get_or_insert_default()[position] = index;
     Some(())
-}
-
-#[inline(always)]
-fn physical(
-    slot: Slot,
-    processor: &Processor,
-    wave: WaveSize,
-    given: MirOperand,
-) -> Option<Operand> {
-    let dwords = slot.ty.dwords(wave);
-    match given {
-        MirOperand::Sgpr(index) => Some(Operand::Sgpr { index, dwords }),
-        MirOperand::Vgpr(index) => Some(Operand::Vgpr { index, dwords }),
-        MirOperand::Agpr(index) => Some(Operand::Agpr { index, dwords }),
-        MirOperand::Special(special) => Some(Operand::Special(special)),
-        MirOperand::Imm(value) => constant(slot, processor, value),
-    }
 }
 
 fn constant(slot: Slot, processor: &Processor, value: i64) -> Option<Operand> {
@@ -240,12 +248,7 @@ fn set_field(
         }
         (Offset1, Extension::Memory(fields)) => fields.offset1 = byte?,
         (Gds, Extension::Memory(fields)) => fields.gds = flag?,
-        (
-            Cpol,
-            Extension::Memory(fields) | Extension::Image(ImageFields { policy: fields, .. }),
-        ) => {
-            set_policy(fields, processor, value)?;
-        }
+        (Cpol, _) => out.add_cache_policy(processor, value)?,
         (Dmask, Extension::Image(image)) => image.dmask = byte?,
         (Dim, Extension::Image(image)) => image.dim = *ImageDim::ALL.get(usize::from(byte?))?,
         // LLVM itself writes -1 for these two.
@@ -260,17 +263,30 @@ fn set_field(
     Some(())
 }
 
-fn set_policy(fields: &mut MemoryFields, processor: &Processor, value: i64) -> Option<()> {
-    use cache_policy::*;
-    [fields.glc, fields.slc, fields.dlc] = [GLC, SLC, DLC].map(|bit| value & bit != 0);
-    let reach = if processor.generation == Generation::Gfx12 {
-        fields.scope = ((value & SCOPE) >> SCOPE.trailing_zeros()) as u8;
-        SCOPE
-    } else {
-        fields.sc1 = value & SC1 != 0;
-        SC1
-    };
-    (value & !(GLC | SLC | DLC | reach) == 0).then_some(())
+impl Instruction {
+    /// What [`Pseudo::start`] starts from.
+    pub const BLANK: Self = Self::new(Opcode::SNop, Encoding::Sopp);
+
+    /// Sets the bits that are set in the `cpol` operand `value`.
+    pub fn add_cache_policy(&mut self, processor: &Processor, value: i64) -> Option<()> {
+        use cache_policy::*;
+        let (Extension::Memory(fields) | Extension::Image(ImageFields { policy: fields, .. })) =
+            &mut self.extension
+        else {
+            return None;
+        };
+        fields.glc |= value & GLC != 0;
+        fields.slc |= value & SLC != 0;
+        fields.dlc |= value & DLC != 0;
+        let reach = if processor.generation == Generation::Gfx12 {
+            fields.scope |= ((value & SCOPE) >> SCOPE.trailing_zeros()) as u8;
+            SCOPE
+        } else {
+            fields.sc1 |= value & SC1 != 0;
+            SC1
+        };
+        (value & !(GLC | SLC | DLC | reach) == 0).then_some(())
+    }
 }
 
 fn set_source_modifiers(out: &mut Instruction, index: u8, value: i64) -> Option<()> {

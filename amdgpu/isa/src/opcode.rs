@@ -56,6 +56,10 @@ pub struct OpcodeInfo {
     /// The traits of the row. An [`Edition`] has those that hold on a processor.
     pub traits: Traits,
     pub semantics: Semantics,
+    /// The place of the lane mask among the results, and among the sources.
+    pub masks: [Option<u8>; 2],
+    /// Whether any operand has 16 bits.
+    pub has_halves: bool,
     /// For each family, the index of its edition, or one out of range.
     editions: [u16; Family::COUNT],
 }
@@ -187,13 +191,22 @@ impl ValueType {
     /// The number of registers that hold the value.
     #[inline]
     pub const fn dwords(self, wave: WaveSize) -> u8 {
-        match self {
-            Self::Mask => wave.mask_dwords(),
-            Self::AccF32 | Self::AccI32 | Self::AccF16 | Self::AccBf16 => 8 / wave.mask_dwords(),
-            Self::Tile => 4 / wave.mask_dwords(),
-            Self::HalfTile => 2 / wave.mask_dwords(),
-            _ => self.bits().div_ceil(32) as u8,
-        }
+        use ValueType::*;
+        let (in_wave32, in_wave64) = match self {
+            B16 | I16 | U16 | F16 | Bf16 => (1, 1),
+            B32 | I32 | U32 | F32 | V2I16 | V2U16 | V2F16 | V2Bf16 => (1, 1),
+            B64 | I64 | U64 | F64 | V2B32 | V2F32 => (2, 2),
+            B96 => (3, 3),
+            B128 => (4, 4),
+            B256 => (8, 8),
+            B512 => (16, 16),
+            B1024 => (32, 32),
+            Mask => (1, 2),
+            AccF32 | AccI32 | AccF16 | AccBf16 => (8, 4),
+            Tile => (4, 2),
+            HalfTile => (2, 1),
+        };
+        if let WaveSize::Wave32 = wave { in_wave32 } else { in_wave64 }
     }
 
     pub const fn is_float(self) -> bool {

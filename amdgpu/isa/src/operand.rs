@@ -99,17 +99,43 @@ impl InlineFloat {
     /// The bits that an operand of type `ty` reads. A 16-bit integer operand gets the f32's bits,
     /// and a packed float operand gets the 16-bit float below a zero.
     pub const fn bits(self, ty: ValueType) -> u64 {
-        use ValueType::*;
-        let (half, inverse_two_pi, exponent_step, sign): (u64, u64, u64, u64) = match ty {
-            F16 | V2F16 | AccF16 => (0x3800, 0x3118, 1 << 10, 1 << 15),
-            Bf16 | V2Bf16 | AccBf16 => (0x3f00, 0x3e22, 1 << 7, 1 << 15),
-            B64 | I64 | U64 | F64 | Mask => (0x3fe0 << 48, 0x3fc4_5f30_6dc9_c882, 1 << 52, 1 << 63),
-            _ => (0x3f00_0000, 0x3e22_f983, 1 << 23, 1 << 31),
-        };
+        let FloatFormat { half, inverse_two_pi, exponent_shift, sign_shift } = FloatFormat::of(ty);
         match self {
             Self::InverseTwoPi => inverse_two_pi,
-            _ => half + self as u64 / 2 * exponent_step + self as u64 % 2 * sign,
+            _ => half + ((self as u64 / 2) << exponent_shift) + ((self as u64 % 2) << sign_shift),
         }
+    }
+
+    #[inline]
+    fn from_bits(bits: u64, ty: ValueType) -> Option<Self> {
+        let FloatFormat { half, inverse_two_pi, exponent_shift, sign_shift } = FloatFormat::of(ty);
+        let above_half = (bits & !(1 << sign_shift)).wrapping_sub(half);
+        match above_half.rotate_right(exponent_shift) {
+            doublings @ ..4 => Some(Self::ALL[(2 * doublings + (bits >> sign_shift & 1)) as usize]),
+            _ => (bits == inverse_two_pi).then_some(Self::InverseTwoPi),
+        }
+    }
+}
+
+/// How an operand's type reads the inline floats.
+struct FloatFormat {
+    half: u64,
+    inverse_two_pi: u64,
+    exponent_shift: u32,
+    sign_shift: u32,
+}
+
+impl FloatFormat {
+    #[inline]
+    const fn of(ty: ValueType) -> Self {
+        use ValueType::*;
+        let (half, inverse_two_pi, exponent_shift, sign_shift) = match ty {
+            F16 | V2F16 | AccF16 => (0x3800, 0x3118, 10, 15),
+            Bf16 | V2Bf16 | AccBf16 => (0x3f00, 0x3e22, 7, 15),
+            B64 | I64 | U64 | F64 | Mask => (0x3fe0 << 48, 0x3fc4_5f30_6dc9_c882, 52, 63),
+            _ => (0x3f00_0000, 0x3e22_f983, 23, 31),
+        };
+        Self { half, inverse_two_pi, exponent_shift, sign_shift }
     }
 }
 
@@ -123,7 +149,7 @@ impl Operand {
             return Some(Self::Int(signed as i8));
         }
         let bits = (value as u64) << unused >> unused;
-        InlineFloat::ALL.into_iter().find(|float| float.bits(ty) == bits).map(Self::Float)
+        InlineFloat::from_bits(bits, ty).map(Self::Float)
     }
 
     /// The inline constant or else the literal for `value`, or `None` if 32 bits cannot say it.

@@ -17,6 +17,12 @@ pub(crate) const SDWA_SDST_ENABLE: u32 = 0x80;
 /// In a short encoding's 16-bit VGPR, on generations with `true16`.
 pub(crate) const HIGH_HALF: u8 = 0x80;
 
+/// The bits that are zero in the first number of a tuple of SGPRs.
+#[inline]
+pub(crate) fn sgpr_alignment_mask(dwords: u8) -> u8 {
+    if dwords > 2 { 3 } else { dwords >> 1 }
+}
+
 /// How an encoding says one operand.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Site {
@@ -102,6 +108,21 @@ impl Layout {
 }
 
 impl Layouts {
+    /// The number of an operation in `layout`.
+    #[inline]
+    pub(crate) fn number(&self, layout: &Layout, edition: &Edition) -> Option<u16> {
+        match layout.encoding {
+            Encoding::Vopd => edition.dual_number.map(u16::from),
+            encoding if encoding == edition.encoding => Some(edition.number),
+            Encoding::Vop3 if !edition.traits.contains(Traits::SHORT_ONLY) => {
+                let mut offsets = self.vop3_offsets.into_iter();
+                let (_, offset) = offsets.find(|&(short, _)| short == edition.encoding)?;
+                Some(edition.number + offset)
+            }
+            _ => None,
+        }
+    }
+
     #[inline]
     pub(crate) fn allows_literal(&self, layout: &Layout, traits: Traits) -> bool {
         layout.variant == Variant::Plain
@@ -174,8 +195,7 @@ impl Layouts {
             sgpr::M0 => sgpr::NULL,
             _ => sgpr::EXEC + 2,
         };
-        index.is_multiple_of(dwords.clamp(1, 4).next_power_of_two())
-            && index.saturating_add(dwords) <= end
+        index & sgpr_alignment_mask(dwords) == 0 && index.saturating_add(dwords) <= end
     }
 
     /// The code of an operand that [`Self::admits`] has passed.

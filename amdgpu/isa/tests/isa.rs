@@ -233,3 +233,36 @@ fn wait_counts_saturate_and_span_split_fields() {
     assert_eq!(counts.encode(Generation::Gfx11), 0x4427);
     assert_eq!(WaitCounts::decode(Generation::Gfx9, 0x4271), WaitCounts { exp: 7, ..counts });
 }
+
+/// What `Pseudo::start` and `Filler::set` take for granted.
+#[test]
+fn pseudos_agree_with_their_operations() {
+    for info in Pseudo::all().map(Pseudo::info) {
+        let Some(operation) = info.opcode.map(Opcode::info) else { continue };
+        for slots in [operation.defs, operation.srcs] {
+            assert!(
+                slots.iter().filter(|it| it.ty == ValueType::Mask).count() < 2,
+                "{}",
+                info.name
+            );
+        }
+        for operand in info.operands {
+            if let Some(def) = operand.tied_to {
+                assert_eq!(info.operands[usize::from(def)].place, Place::Def(def), "{}", info.name);
+            }
+            if let Place::Def(index) = operand.place
+                && !operation.is_atomic()
+                && !info.name.starts_with("IMAGE_")
+            {
+                let widths =
+                    |ty: ValueType| [WaveSize::Wave32, WaveSize::Wave64].map(|it| ty.dwords(it));
+                assert_eq!(
+                    widths(operand.ty),
+                    widths(operation.defs[usize::from(index)].ty),
+                    "{}",
+                    info.name
+                );
+            }
+        }
+    }
+}

@@ -1,14 +1,12 @@
 //! Encodes a function with its waits and cures, and resolves its branches.
 
 use super::code::{Code, Link, Op, Symbol, instruction, program, sgprs};
-use super::hazards::{Cures, SA_SDST, wait_for};
+use super::hazards::{SA_SDST, wait_for};
 use super::lower::{add_literal, program_counter};
 use super::waits::Wait;
 use crate::Target;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{
-    Encoding, Generation, Instruction, Opcode, Operand, encode, encode_program,
-};
+use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, Operand, Plans, sgpr};
 
 /// How many bytes a long branch can take.
 const LONG_BRANCH_BYTES: usize = 44;
@@ -72,6 +70,8 @@ struct Branch {
 
 #[derive(Default)]
 pub struct Assembler {
+    /// For the context's target, which never changes.
+    plans: Option<Plans>,
     /// For each block, its place and how many branches come before it.
     blocks: Vec<(usize, usize)>,
     branches: Vec<Branch>,
@@ -92,6 +92,7 @@ fn opposite(branch: Opcode) -> Option<Opcode> {
 
 struct Writer<'a> {
     target: &'a Target,
+    plans: &'a mut Plans,
     text: &'a mut Text,
     loc: Loc,
     /// The place after the latest `s_getpc_b64`.
@@ -101,7 +102,8 @@ struct Writer<'a> {
 impl Writer<'_> {
     #[inline]
     fn put_as(&mut self, instruction: &Instruction, line: impl FnOnce() -> Line) -> Result<()> {
-        encode(self.target.processor, instruction, &mut self.text.bytes)
+        self.plans
+            .encode(instruction, &mut self.text.bytes)
             .map_err(|error| Error::invalid(self.loc, error.to_string()))?;
         if instruction.opcode == Opcode::SGetpcB64 {
             self.program_counter = self.text.bytes.len();
@@ -118,14 +120,23 @@ impl Writer<'_> {
 
     /// For a wait or a hint.
     #[inline]
-    fn put_mark(&mut self, mark: Instruction) -> Result<()> {
-        if let (None, Operand::Immediate(field)) = (&self.text.listing, mark.srcs[0])
-            && let Some(dword) = encode_program(self.target.processor, mark.opcode, field as u16)
+    fn put_mark(&mut self, opcode: Opcode, field: u16) -> Result<()> {
+        if self.text.listing.is_none()
+            && let Some(dword) = self.plans.program(opcode, field)
         {
             self.text.bytes.extend_from_slice(&dword.to_le_bytes());
             return Ok(());
         }
-        self.put(mark)
+        self.put_mark_in_full(opcode, field)
+    }
+
+    #[cold]
+    fn put_mark_in_full(&mut self, opcode: Opcode, field: u16) -> Result<()> {
+        let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(field.into())];
+        self.put(match opcode {
+            Opcode::SWaitcntVscnt => instruction(opcode, Encoding::Sopk, &[], &srcs),
+            _ => program(opcode, field.into()),
+        })
     }
 
     fn long_branch(&mut self, opcode: Opcode, pair: u8, target: usize) -> Result<Branch> {
@@ -188,29 +199,34 @@ impl Assembler {
     fn write(&mut self, target: &Target, code: &Code, pair: u8, text: &mut Text) -> Result<()> {
         self.blocks.clear();
         self.branches.clear();
-        let mut writer = Writer { target, text, loc: Loc::UNKNOWN, program_counter: 0 };
+        let mut plans =
+            self.plans.take().unwrap_or_else(|| Plans::new(target.processor, target.wave));
+        let mut writer =
+            Writer { target, plans: &mut plans, text, loc: Loc::UNKNOWN, program_counter: 0 };
         for block in &code.blocks {
             let place = writer.text.bytes.len();
             self.blocks.push((place, self.branches.len()));
             writer.text.listing.iter_mut().for_each(|listing| listing.push(Line::Label(place)));
             code.ops[block.clone()].iter().try_for_each(|op| self.op(&mut writer, op, pair))?;
         }
+        self.plans = Some(plans);
         Ok(())
     }
 
     fn op(&mut self, writer: &mut Writer, op: &Op, pair: u8) -> Result<()> {
         writer.loc = op.loc;
         if op.wait != Wait::NONE {
-            op.wait.write(writer.target.processor, |it| writer.put_mark(it))?;
+            op.wait
+                .write(writer.target.processor, |opcode, field| writer.put_mark(opcode, field))?;
         }
-        if op.cures != Cures::default() {
+        if !op.cures.is_empty() {
             op.cures.write(&op.instruction, |it| writer.put(it))?;
         }
         if op.hints.delay != 0 {
-            writer.put_mark(program(Opcode::SDelayAlu, op.hints.delay.into()))?;
+            writer.put_mark(Opcode::SDelayAlu, op.hints.delay)?;
         }
         if op.hints.clause != 0 {
-            writer.put_mark(program(Opcode::SClause, op.hints.clause.into()))?;
+            writer.put_mark(Opcode::SClause, op.hints.clause.into())?;
         }
         let (instruction, place) = (&op.instruction, writer.text.bytes.len());
         match op.link {

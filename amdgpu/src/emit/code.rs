@@ -5,8 +5,8 @@ use super::hints::Hints;
 use super::waits::{Counters, Wait};
 use gisel::{GlobalId, Loc};
 use gisel_amdgpu_isa::{
-    Class, Encoding, Extension, ImageFields, ImplicitReg, Instruction, Opcode, Operand, Sdwa,
-    SdwaUnused, Special, WaveSize, sgpr,
+    Class, Encoding, Extension, ImageFields, ImplicitReg, ImplicitRegs, Instruction, Opcode,
+    Operand, Sdwa, SdwaUnused, WaveSize, sgpr,
 };
 use std::ops::Range;
 
@@ -32,7 +32,7 @@ pub struct Symbol {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Op {
-    /// Only [`Op::replace`] may change its registers.
+    /// [`Op::update`] must follow a change to its registers.
     pub instruction: Instruction,
     registers: Registers,
     class: Class,
@@ -52,28 +52,36 @@ pub struct Op {
 }
 
 impl Op {
-    #[inline]
+    pub const BLANK: Op = Op {
+        instruction: Instruction::BLANK,
+        registers: Registers { spans: [Span::new(0, 0); MOST_SPANS], writes: 0, count: 0 },
+        class: Class::Wait,
+        loc: Loc::UNKNOWN,
+        link: Link::None,
+        drains: Counters::empty(),
+        shares_memory: false,
+        avoids_lds: false,
+        wait: Wait::NONE,
+        cures: Cures::NONE,
+        hints: Hints { delay: 0, clause: 0 },
+        is_removed: false,
+    };
+
     pub fn new(instruction: Instruction, loc: Loc) -> Op {
-        Op {
-            instruction,
-            registers: Registers::of(&instruction),
-            class: instruction.opcode.info().class,
-            loc,
-            link: Link::None,
-            drains: Counters::empty(),
-            shares_memory: false,
-            avoids_lds: false,
-            wait: Wait::NONE,
-            cures: Cures::default(),
-            hints: Hints::default(),
-            is_removed: false,
-        }
+        let mut op = Op { instruction, loc, ..Op::BLANK };
+        op.update();
+        op
     }
 
     pub fn replace(&mut self, instruction: Instruction) {
-        (self.registers, self.class) =
-            (Registers::of(&instruction), instruction.opcode.info().class);
         self.instruction = instruction;
+        self.update();
+    }
+
+    /// Finds the class and the registers of its instruction.
+    pub fn update(&mut self) {
+        self.class = self.instruction.opcode.info().class;
+        self.registers.find(&self.instruction);
     }
 
     #[inline]
@@ -101,7 +109,7 @@ impl Op {
     /// Whether no wait or cure stands before it.
     #[inline]
     pub fn is_bare(&self) -> bool {
-        self.wait == Wait::NONE && self.cures == Cures::default()
+        self.wait == Wait::NONE && self.cures.is_empty()
     }
 
     /// The wait states that pass with it, its wait and its no-ops.
@@ -130,21 +138,25 @@ pub struct Code {
 impl Code {
     /// Drops the removed instructions. What one of them waited for, the next waits for.
     pub fn compact(&mut self) {
-        let Some(first) = self.ops.iter().position(|op| op.is_removed) else { return };
-        let (mut kept, mut drains) = (first, Counters::empty());
-        for block in self.blocks.iter_mut().filter(|block| block.end > first) {
-            let start = block.start.min(kept);
-            for index in block.start.max(first)..block.end {
-                drains |= self.ops[index].drains;
-                if !self.ops[index].is_removed {
-                    self.ops[kept] = self.ops[index];
-                    self.ops[kept].drains = std::mem::take(&mut drains);
-                    kept += 1;
+        // What stays is moved a run at a time. `run` is where the one in hand starts.
+        let (mut run, mut removed) = (0, 0);
+        for block in &mut self.blocks {
+            let start = block.start - removed;
+            for index in block.clone() {
+                if self.ops[index].is_removed {
+                    let drains = self.ops[index].drains;
+                    if let Some(next) = self.ops.get_mut(index + 1) {
+                        next.drains |= drains;
+                    }
+                    if removed != 0 {
+                        self.ops.copy_within(run..index, run - removed);
+                    }
+                    (run, removed) = (index + 1, removed + 1);
                 }
             }
-            *block = start..kept;
+            *block = start..block.end - removed;
         }
-        self.ops.truncate(kept);
+        self.ops.drain(run - removed..run);
     }
 }
 
@@ -173,28 +185,19 @@ impl Span {
 
     #[inline(always)]
     pub fn of(operand: Operand) -> Option<Span> {
-        match operand {
-            Operand::Sgpr { index: sgpr::NULL, .. } => None,
-            Operand::Sgpr { index, dwords } => Some(Span::new(index.into(), dwords.into())),
-            Operand::Vgpr { index, dwords } => {
-                Some(Span::new(Span::VGPRS.start + u16::from(index), dwords.into()))
-            }
-            Operand::Agpr { index, dwords } => {
-                Some(Span::new(Span::AGPRS.start + u16::from(index), dwords.into()))
-            }
-            Operand::Special(Special::Vccz) => Some(Span::VCC),
-            _ => None,
-        }
-    }
-
-    #[inline]
-    fn implicit(register: &ImplicitReg) -> Option<Span> {
-        match register {
-            ImplicitReg::Vcc => Some(Span::VCC),
-            ImplicitReg::Exec => Some(Span::EXEC),
-            ImplicitReg::M0 => Some(Span::M0),
-            _ => None,
-        }
+        let (Operand::Sgpr { index, dwords }
+        | Operand::Vgpr { index, dwords }
+        | Operand::Agpr { index, dwords }) = operand
+        else {
+            return None;
+        };
+        let file = match operand {
+            Operand::Sgpr { .. } => Span::SGPRS,
+            Operand::Vgpr { .. } => Span::VGPRS,
+            _ => Span::AGPRS,
+        };
+        let start = file.start + u16::from(index);
+        (start != sgpr::NULL.into()).then_some(Span::new(start, dwords.into()))
     }
 
     #[inline]
@@ -205,9 +208,19 @@ impl Span {
     /// A bit for each of its SGPRs.
     #[inline]
     pub const fn sgpr_bits(self) -> u128 {
-        match self.start {
-            ..128 => ((1u128 << (self.end - self.start)) - 1) << self.start,
-            _ => 0,
+        /// By number, a bit for each SGPR below it. Wide shifts are slow.
+        static BELOW: [u128; 129] = {
+            let (mut below, mut number) = ([u128::MAX; 129], 0);
+            while number < 128 {
+                below[number] = (1 << number) - 1;
+                number += 1;
+            }
+            below
+        };
+        match (self.start, self.end) {
+            (128.., _) => 0,
+            (start, 128..) => !BELOW[start as usize],
+            (start, end) => BELOW[end as usize] ^ BELOW[start as usize],
         }
     }
 
@@ -217,57 +230,69 @@ impl Span {
     }
 }
 
+const MOST_SPANS: usize = 10;
+
 /// What an instruction writes, then what it reads.
 #[derive(Clone, Copy, Debug)]
 struct Registers {
-    spans: [Span; 10],
+    spans: [Span; MOST_SPANS],
     writes: u8,
     count: u8,
 }
 
 impl Registers {
-    #[inline(always)]
-    fn of(instruction: &Instruction) -> Registers {
+    #[inline]
+    fn find(&mut self, instruction: &Instruction) {
         let info = instruction.opcode.info();
-        let mut this = Registers { spans: [Span::new(0, 0); 10], writes: 0, count: 0 };
-        this.add(&instruction.defs[..info.defs.len()]);
+        let mut count = self.add(0, &instruction.defs);
         if let Extension::Dual(second) = &instruction.extension {
-            this.add(&[second.def]);
+            count = self.add(count, &[second.def]);
         }
         if instruction.opcode == Opcode::VSwapB32 {
-            this.add(&instruction.srcs[..1]);
+            count = self.add(count, &instruction.srcs[..1]);
         }
-        info.implicit_defs.iter().for_each(|register| this.push(Span::implicit(register)));
-        this.writes = this.count;
-        this.add(&instruction.srcs[..info.srcs.len()]);
-        match &instruction.extension {
+        count = self.add_implicit(count, &info.implicit_defs);
+        self.writes = count as u8;
+        count = self.add(count, &instruction.srcs);
+        count = match &instruction.extension {
+            Extension::None => count,
             // What these do not write of their result, they keep.
             Extension::Dpp16(_)
             | Extension::Dpp8(_)
             | Extension::Sdwa(Sdwa { dst_unused: SdwaUnused::Preserve, .. }) => {
-                this.add(&instruction.defs[..1]);
+                self.add(count, &instruction.defs[..1])
             }
-            Extension::Dual(second) => this.add(&second.srcs),
+            Extension::Dual(second) => self.add(count, &second.srcs),
             Extension::Image(ImageFields { more_addresses: Some(more), .. }) => {
-                this.add(&more.map(vgpr));
+                self.add(count, &more.map(vgpr))
             }
-            _ => {}
+            _ => count,
+        };
+        self.count = self.add_implicit(count, &info.implicit_uses) as u8;
+    }
+
+    /// Puts spans after the first `count`, and gives the new count.
+    #[inline(always)]
+    fn add(&mut self, mut count: usize, operands: &[Operand]) -> usize {
+        for &operand in operands {
+            if let Some(span) = Span::of(operand) {
+                self.spans[count] = span;
+                count += 1;
+            }
         }
-        info.implicit_uses.iter().for_each(|register| this.push(Span::implicit(register)));
-        this
+        count
     }
 
     #[inline(always)]
-    fn add(&mut self, operands: &[Operand]) {
-        operands.iter().for_each(|&operand| self.push(Span::of(operand)));
-    }
-
-    #[inline(always)]
-    fn push(&mut self, span: Option<Span>) {
-        if let Some(span) = span {
-            self.spans[usize::from(self.count)] = span;
-            self.count += 1;
+    fn add_implicit(&mut self, mut count: usize, registers: &ImplicitRegs) -> usize {
+        use ImplicitReg::*;
+        for (register, span) in [(Exec, Span::EXEC), (Vcc, Span::VCC), (M0, Span::M0)] {
+            if registers.contains(&register) {
+                self.spans[count] = span;
+                count += 1;
+            }
         }
+        count
     }
 }
 

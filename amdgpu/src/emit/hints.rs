@@ -35,7 +35,7 @@ pub fn add(processor: &Processor, code: &mut Code) {
         let op = &code.ops[index];
         let (kind, is_joined) = (clause_kind(op), op.is_bare());
         if has_delays {
-            delays.step(&mut code.ops, index);
+            delays.step(&mut code.ops, index, is_joined);
         }
         match clause {
             Some((open, start))
@@ -60,29 +60,48 @@ fn clause_kind(op: &Op) -> Option<Class> {
         .filter(|class| matches!(class, Class::Smem | Class::Vmem | Class::Flat) && is_load())
 }
 
-/// The results of one unit that may not be ready, the latest first. Each is the span of registers,
-/// and for a pair another.
+/// The results of one unit that may not be ready. Each has a lane of 16 bits in these words, the latest
+/// the lowest, for the bounds of its registers; and for a pair another.
 #[derive(Default)]
 struct InFlight {
-    results: [[Span; 2]; 4],
+    starts: [u64; 2],
+    ends: [u64; 2],
     count: u32,
 }
 
+const LANE_ONES: u64 = u64::MAX / 0xffff;
+const LANE_TOPS: u64 = LANE_ONES << 15;
+
 impl InFlight {
+    #[inline]
     fn issue(&mut self, op: &Op, most: u32) {
-        let [a, b, c, _] = self.results;
-        let result = |index| op.writes().get(index).copied().unwrap_or_default();
-        (self.results, self.count) = ([[result(0), result(1)], a, b, c], most.min(self.count + 1));
+        for index in 0..2 {
+            let result = op.writes().get(index).copied().unwrap_or_default();
+            self.starts[index] = self.starts[index] << 16 | u64::from(result.start);
+            self.ends[index] = self.ends[index] << 16 | u64::from(result.end);
+        }
+        self.count = most.min(self.count + 1);
     }
 
-    /// The code of the latest result that `op` reads, which then is ready with all before it.
-    fn delay(&mut self, op: &Op, nearest: u16) -> Option<u16> {
-        let is_read = |[one, other]: &[Span; 2]| {
-            op.reads().iter().any(|read| read.overlaps(*one) || read.overlaps(*other))
-        };
-        let distance = self.results[..self.count as usize].iter().position(is_read)?;
-        self.count = distance as u32;
-        Some(nearest + distance as u16)
+    /// The code of the latest result that `op` reads, which then is ready with all before it; or 0.
+    #[inline(always)]
+    fn delay(&mut self, op: &Op, nearest: u16) -> u16 {
+        if self.count == 0 {
+            return 0;
+        }
+        // The top bit of a lane of `at_most(a, b)` says that `a <= b` there.
+        let at_most = |a: u64, b: u64| (b | LANE_TOPS) - a;
+        let mut overlaps = 0;
+        for read in op.reads() {
+            let [second, last] = [read.start + 1, read.end - 1].map(|it| u64::from(it) * LANE_ONES);
+            for index in 0..2 {
+                overlaps |= at_most(second, self.ends[index]) & at_most(self.starts[index], last);
+            }
+        }
+        let distance = (overlaps & LANE_TOPS).trailing_zeros() / 16;
+        let code = if distance < self.count { nearest + distance as u16 } else { 0 };
+        self.count = self.count.min(distance);
+        code
     }
 }
 
@@ -97,14 +116,14 @@ struct Delays {
 }
 
 impl Delays {
-    fn step(&mut self, ops: &mut [Op], index: usize) {
+    fn step(&mut self, ops: &mut [Op], index: usize, is_bare: bool) {
         let (op, scalar) = (&ops[index], self.scalar.take());
         // The distance to a second delay counts every instruction.
-        if !op.is_bare() {
+        if !is_bare {
             self.open = None;
-        }
-        if op.cures.drains_vector_alu() {
-            (self.valu.count, self.trans.count) = (0, 0);
+            if op.cures.drains_vector_alu() {
+                (self.valu.count, self.trans.count) = (0, 0);
+            }
         }
         match op.class() {
             Class::Valu | Class::Trans | Class::Matrix => {}
@@ -118,21 +137,28 @@ impl Delays {
             // A vector access waits for the whole vector ALU, and a branch takes as long.
             _ => return (self.valu.count, self.trans.count, self.open) = (0, 0, None),
         }
-        let scalar = scalar.filter(|&span| op.reads().iter().any(|read| read.overlaps(span)));
+        let is_read = |span| op.reads().iter().any(|read| read.overlaps(span));
+        let scalar = if scalar.is_some_and(is_read) { SALU_CYCLE } else { 0 };
         let (trans, valu) = (self.trans.delay(op, TRANS.0), self.valu.delay(op, VALU.0));
-        let mut codes = [trans, valu, scalar.map(|_| SALU_CYCLE)].into_iter().flatten();
         match op.class() {
             Class::Valu => self.valu.issue(op, VALU.1),
             _ => self.trans.issue(op, TRANS.1),
         }
-        let Some(first) = codes.next() else { return };
-        match (codes.next(), self.open.take()) {
-            (Some(second), _) => ops[index].hints.delay = first | second << SECOND_SHIFT,
-            (None, Some(open)) if index - open <= MOST_SKIPPED => {
+        let (first, second) = match (trans, valu) {
+            (0, 0) => (scalar, 0),
+            (0, only) | (only, 0) => (only, scalar),
+            both => both,
+        };
+        if first == 0 {
+            return;
+        }
+        match (second, self.open.take()) {
+            (1.., _) => ops[index].hints.delay = first | second << SECOND_SHIFT,
+            (0, Some(open)) if index - open <= MOST_SKIPPED => {
                 ops[open].hints.delay |=
                     ((index - open) as u16) << SKIP_SHIFT | first << SECOND_SHIFT;
             }
-            (None, _) => (ops[index].hints.delay, self.open) = (first, Some(index)),
+            (0, _) => (ops[index].hints.delay, self.open) = (first, Some(index)),
         }
     }
 }

@@ -11,28 +11,19 @@ use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Sco
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
     Class, Encoding, Features, Generation, Instruction, LowerError, MirOperand, Opcode, Operand,
-    OperandName, Pseudo, Special, Traits, sgpr,
+    OperandKind, OperandName, Pseudo, Special, Traits, sgpr,
 };
 
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
-const MOST_OPERANDS: usize = 20;
 
 pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code) -> Result<()> {
     code.ops.clear();
     code.blocks.clear();
     let (body, loc) = (&function.body, function.loc);
-    let mut this = Lowering {
-        target,
-        model,
-        body,
-        code,
-        loc,
-        drains: Counters::empty(),
-        has_trap: false,
-        operands: [MirOperand::Imm(0); MOST_OPERANDS],
-    };
+    let mut this =
+        Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
     if !function.convention.is_entry {
         this.wait_for_caller();
     }
@@ -64,8 +55,6 @@ struct Lowering<'a> {
     /// What the next instruction must wait for.
     drains: Counters,
     has_trap: bool,
-    /// Those of the pseudo in hand.
-    operands: [MirOperand; MOST_OPERANDS],
 }
 
 #[inline(always)]
@@ -86,8 +75,37 @@ fn register(reg: PhysReg) -> Option<MirOperand> {
     })
 }
 
+#[cold]
+fn refusal(target: &Target, loc: Loc, what: &dyn std::fmt::Display) -> Error {
+    let processor = target.processor.name;
+    Error::unsupported(
+        loc,
+        format!("no code objects for {processor} with {what} yet; use --emit mir"),
+    )
+}
+
+#[cold]
+fn invalid(loc: Loc, error: LowerError) -> Error {
+    Error::invalid(loc, error.to_string())
+}
+
+#[cold]
+fn wrong_operand(
+    target: &Target,
+    loc: Loc,
+    pseudo: Pseudo,
+    name: OperandName,
+    operand: &ir::Operand,
+) -> Error {
+    let given = match *operand {
+        ir::Operand::Imm(value) => MirOperand::Imm(value),
+        ir::Operand::Phys(reg) if let Some(reg) = register(reg) => reg,
+        _ => return refusal(target, loc, &format_args!("the operand {operand:?} of {pseudo:?}")),
+    };
+    invalid(loc, LowerError::Operand { pseudo, name, given })
+}
+
 impl Lowering<'_> {
-    #[inline]
     fn push(&mut self, instruction: Instruction) -> &mut Op {
         let op = self.code.ops.push_mut(Op::new(instruction, self.loc));
         op.drains = std::mem::take(&mut self.drains);
@@ -121,9 +139,7 @@ impl Lowering<'_> {
     }
 
     fn refuse<T>(&self, what: impl std::fmt::Display) -> Result<T> {
-        let processor = self.target.processor.name;
-        let cause = format!("no code objects for {processor} with {what} yet; use --emit mir");
-        Err(Error::unsupported(self.loc, cause))
+        Err(refusal(self.target, self.loc, &what))
     }
 
     fn inst(&mut self, inst: Inst) -> Result<()> {
@@ -132,22 +148,21 @@ impl Lowering<'_> {
             let name = body.info(inst).name;
             return Err(Error::internal(self.loc, format!("{name} is left after allocation")));
         };
-        // Before gfx9 the trap handler finds the queue in the first SGPRs, and does not return.
-        if pseudo == Pseudo::S_TRAP
-            && let &[_, ir::Operand::Phys(queue), ..] = body.uses(inst)
-            && let Some(MirOperand::Sgpr(first @ 1..)) = register(queue)
-        {
-            let (to, from) = ([sgprs(0, 2)], [sgprs(first, 2)]);
-            self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &to, &from));
+        match pseudo.info().opcode {
+            Some(opcode) => self.machine(inst, pseudo, opcode),
+            None => self.expand(inst, pseudo),
         }
-        if let Some(opcode) = pseudo.info().opcode {
-            return self.machine(inst, pseudo, opcode.info().class);
-        }
+    }
+
+    /// For a pseudo with no encoding.
+    #[inline(never)]
+    fn expand(&mut self, inst: Inst, pseudo: Pseudo) -> Result<()> {
+        let body = self.body;
         match (pseudo, body.defs(inst), body.uses(inst)) {
             (Pseudo::ATOMIC_FENCE, _, &[ir::Operand::Imm(ordering), ir::Operand::Imm(scope)]) => {
                 let ordering = Ordering::ATOMIC.into_iter().find(|&it| it as i64 == ordering);
-                let invalid = || Error::invalid(self.loc, "the fence has no known ordering");
-                let fence = self.model.fence(ordering.ok_or_else(invalid)?, Scope(scope as u8));
+                let unknown = || Error::invalid(self.loc, "the fence has no known ordering");
+                let fence = self.model.fence(ordering.ok_or_else(unknown)?, Scope(scope as u8));
                 self.before(&fence)?;
                 self.after(&fence)?;
             }
@@ -176,59 +191,57 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    fn machine(&mut self, inst: Inst, pseudo: Pseudo, class: Class) -> Result<()> {
-        let (body, info) = (self.body, pseudo.info());
-        let (mut count, mut link) = (0, Link::None);
-        for operands in [body.defs(inst), body.uses(inst)] {
-            for (lowered, operand) in
-                self.operands[count..info.operands.len()].iter_mut().zip(operands)
-            {
-                *lowered = match *operand {
-                    ir::Operand::Imm(value) => MirOperand::Imm(value),
-                    ir::Operand::Phys(reg) if let Some(reg) = register(reg) => reg,
-                    ir::Operand::Block(block) => {
-                        link = Link::Block(block.index() as u32);
-                        MirOperand::Imm(0)
-                    }
-                    _ => return self.refuse(format_args!("the operand {operand:?} of {pseudo:?}")),
-                };
-                count += 1;
-            }
-        }
-        match class {
-            Class::Smem | Class::Lds | Class::Vmem | Class::Flat => {
-                self.access(inst, pseudo, count, class)
-            }
-            _ => self.push_pseudo(pseudo, count).map(|op| op.link = link),
-        }
-    }
-
-    /// Adds the pseudo with the first `count` of [`Self::operands`].
-    fn push_pseudo(&mut self, pseudo: Pseudo, count: usize) -> Result<&mut Op> {
-        let Target { processor, wave, .. } = *self.target;
-        let invalid = |error: LowerError| Error::invalid(self.loc, error.to_string());
-        let Some(mut lowered) = pseudo.blank(processor, wave) else {
-            return Err(invalid(LowerError::NoEncoding(pseudo)));
+    /// Adds the instruction that `inst` is.
+    fn push_pseudo(&mut self, inst: Inst, pseudo: Pseudo) -> Result<&mut Op> {
+        let (body, target, loc) = (self.body, self.target, self.loc);
+        let Target { processor, wave, .. } = *target;
+        let op = self.code.ops.push_mut(Op::BLANK);
+        (op.loc, op.drains) = (loc, std::mem::take(&mut self.drains));
+        let Some(mut filler) = pseudo.start(&mut op.instruction, processor, wave) else {
+            return Err(invalid(loc, LowerError::NoEncoding(pseudo)));
         };
-        pseudo.fill(&mut lowered, processor, wave, &self.operands[..count]).map_err(invalid)?;
-        shrink(&mut lowered, processor, wave);
-        self.prepare_for(&lowered)?;
-        Ok(self.push(lowered))
+        let mut slots = pseudo.info().operands.iter();
+        for operands in [body.defs(inst), body.uses(inst)] {
+            for operand in operands {
+                let Some(slot) = slots.next() else { break };
+                let is_set = match *operand {
+                    ir::Operand::Imm(value) => filler.set(slot, MirOperand::Imm(value)),
+                    ir::Operand::Phys(reg) => register(reg).and_then(|reg| filler.set(slot, reg)),
+                    ir::Operand::Block(block) if slot.kind == OperandKind::Block => {
+                        op.link = Link::Block(block.index() as u32);
+                        filler.set(slot, MirOperand::Imm(0))
+                    }
+                    _ => None,
+                };
+                if is_set.is_none() {
+                    return Err(wrong_operand(target, loc, pseudo, slot.name, operand));
+                }
+            }
+        }
+        if slots.len() != 0 {
+            let given = pseudo.info().operands.len() - slots.len();
+            return Err(invalid(loc, LowerError::OperandCount { pseudo, given }));
+        }
+        shrink(&mut op.instruction, processor, wave);
+        op.update();
+        Ok(op)
     }
 
-    fn access(&mut self, inst: Inst, pseudo: Pseudo, count: usize, class: Class) -> Result<()> {
+    fn access(&mut self, inst: Inst, pseudo: Pseudo, class: Class) -> Result<()> {
         let (mem, info) = (self.body.mem(inst), pseudo.info());
         let ordered = mem.filter(|_| class != Class::Smem);
         let sequence = ordered.and_then(|mem| self.model.access(&mem, info.defs != 0));
         if let Some(sequence) = &sequence {
             self.before(sequence)?;
-            if let Some(position) = info.position(OperandName::Cpol)
-                && let MirOperand::Imm(policy) = &mut self.operands[position]
-            {
-                *policy |= sequence.policy;
-            }
         }
-        let op = self.push_pseudo(pseudo, count)?;
+        let processor = self.target.processor;
+        let op = self.push_pseudo(inst, pseudo)?;
+        if let Some(sequence) = &sequence
+            && info.position(OperandName::Cpol).is_some()
+        {
+            let refused = || Error::internal(op.loc, "the memory model's cache policy is refused");
+            op.instruction.add_cache_policy(processor, sequence.policy).ok_or_else(refused)?;
+        }
         if let Some(mem) = mem {
             op.avoids_lds =
                 class == Class::Flat && matches!(mem.space, space::GLOBAL | space::CONSTANT);
@@ -247,22 +260,39 @@ impl Lowering<'_> {
         sequence.map_or(Ok(()), |sequence| self.after(&sequence))
     }
 
-    /// Adds what single instructions need before them, and refuses those with unknown hazards.
-    #[inline(always)]
-    fn prepare_for(&mut self, next: &Instruction) -> Result<()> {
-        let (processor, info) = (self.target.processor, next.opcode.info());
-        let is_gcn = processor.generation < Generation::Gfx10;
-        match (info.class, next.opcode) {
-            (_, Opcode::SBarrier) if !processor.has(Features::BACK_OFF_BARRIER) => {
-                self.drains |= Counters::all();
-            }
-            (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz) if is_gcn => self.refresh_vccz(),
+    /// Adds an instruction with what it needs before it, or refuses one with unknown hazards.
+    fn machine(&mut self, inst: Inst, pseudo: Pseudo, opcode: Opcode) -> Result<()> {
+        let (processor, info) = (self.target.processor, opcode.info());
+        match (info.class, opcode) {
+            (Class::Valu | Class::Salu, _) => {}
             (Class::Smem, _) if info.traits.contains(Traits::STORES) => {
                 return self.refuse(info.name);
             }
+            (Class::Smem | Class::Lds | Class::Vmem | Class::Flat, _) => {
+                return self.access(inst, pseudo, info.class);
+            }
+            (_, Opcode::STrap) => self.pass_queue(inst),
+            (_, Opcode::SBarrier) if !processor.has(Features::BACK_OFF_BARRIER) => {
+                self.drains |= Counters::all();
+            }
+            (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz)
+                if processor.generation < Generation::Gfx10 =>
+            {
+                self.refresh_vccz()
+            }
             _ => {}
         }
-        Ok(())
+        self.push_pseudo(inst, pseudo).map(drop)
+    }
+
+    /// Before gfx9 the trap handler finds the queue in the first SGPRs, and does not return.
+    fn pass_queue(&mut self, trap: Inst) {
+        if let &[_, ir::Operand::Phys(queue), ..] = self.body.uses(trap)
+            && let Some(MirOperand::Sgpr(first @ 1..)) = register(queue)
+        {
+            let (to, from) = ([sgprs(0, 2)], [sgprs(first, 2)]);
+            self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &to, &from));
+        }
     }
 
     /// Before gfx10, VCCZ follows only those writes that cover all of VCC.
@@ -364,22 +394,4 @@ pub fn add_literal(first: u8, value: i64) -> [Instruction; 2] {
             instruction(opcode, Encoding::Sop2, &half[..1], &half)
         },
     )
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use gisel_amdgpu_isa::{Slot, ValueType};
-
-    #[test]
-    fn every_pseudo_fits_the_fixed_lists() {
-        assert!(Pseudo::all().all(|pseudo| pseudo.info().operands.len() <= MOST_OPERANDS));
-        // `Pseudo::blank` looks for a mask only at the end.
-        let has_early_mask =
-            |slots: &[Slot]| slots.iter().rev().skip(1).any(|it| it.ty == ValueType::Mask);
-        assert!(
-            !Opcode::all()
-                .any(|it| has_early_mask(&it.info().defs) || has_early_mask(&it.info().srcs))
-        );
-    }
 }

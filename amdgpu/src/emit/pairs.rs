@@ -7,27 +7,29 @@ use super::code::{Code, Op, Span};
 use super::shrink::mirror;
 use gisel_amdgpu_isa::{
     Class, Dual, Encoding, Extension, Generation, ImplicitReg, Instruction, Opcode, Operand,
-    Processor,
+    Processor, sgpr,
 };
-use smallvec::SmallVec;
 
 /// How many instructions wait for a partner at once, and how far one may move.
 const MOST_WAITING: usize = 6;
-const MOST_DISTANCE: usize = 24;
+const MOST_DISTANCE: u32 = 24;
 /// The operations with numbers from this on can only be the second half.
 const FIRST_Y_ONLY: u8 = 16;
 
-/// An instruction that can be half of a pair.
+/// Stands for an operand that is no register. Every half reads EXEC anyway.
+const NO_REGISTER: u16 = Span::EXEC.start;
+
+/// An instruction that can be half of a pair. Each of its operands is one register.
 #[derive(Clone, Copy)]
 struct Half {
-    index: usize,
+    time: u32,
+    opcode: Opcode,
     can_be_x: bool,
-    is_odd: bool,
+    result: u16,
+    sources: [u16; 3],
     /// For each of the three ports, four bits for the banks that it keeps the other half from.
     ports: u16,
-    /// The same with the first two sources exchanged, if they can be.
-    mirrored_ports: Option<u16>,
-    sgpr: Option<Operand>,
+    sgpr: Option<u8>,
     literal: Option<u32>,
 }
 
@@ -38,107 +40,163 @@ struct Uses {
     touched: u32,
 }
 
+/// By register. Instructions are noted only while another waits.
+struct History([Uses; Span::LIMIT]);
+
 #[derive(Default)]
 pub struct Pairs {
-    waiting: SmallVec<[Half; MOST_WAITING]>,
-    /// By register. Instructions are noted only while another waits.
-    uses: Vec<Uses>,
-    /// The time of the function's first instruction. Times grow, so that `uses` is seldom cleared.
+    waiting: Vec<Half>,
+    history: Option<Box<History>>,
+    /// The time of the function's first instruction. Times grow, so that `history` is seldom cleared.
     origin: u32,
 }
 
 impl Half {
-    fn of(instruction: &Instruction, index: usize, processor: &Processor) -> Option<Half> {
-        let &Instruction { opcode, defs: [Operand::Vgpr { index: result, .. }, _], .. } =
-            instruction
+    #[inline]
+    fn of(op: &Op, time: u32, processor: &Processor) -> Option<Half> {
+        let Instruction { opcode, encoding, ref defs, ref srcs, modifiers, ref extension } =
+            op.instruction;
+        if !matches!(encoding, Encoding::Vop1 | Encoding::Vop2) {
+            return None;
+        }
+        let number = opcode.info().edition(processor)?.dual_number?;
+        let (&Operand::Vgpr { index: result, .. }, Extension::None, true) =
+            (&defs[0], extension, modifiers.is_empty())
         else {
             return None;
         };
-        let number = opcode.info().edition(processor)?.dual_number?;
-        if !matches!(instruction.extension, Extension::None) || !instruction.modifiers.is_empty() {
-            return None;
-        }
-        let (mut banks, mut sgpr, mut literal) = ([0; 3], None, None);
-        for (port, (bank, &source)) in banks.iter_mut().zip(&instruction.srcs).enumerate() {
-            match source {
-                // The third port tells only odd from even.
-                Operand::Vgpr { index, .. } => *bank = 1 << (index % if port == 2 { 2 } else { 4 }),
-                Operand::Sgpr { .. } if sgpr.is_none() => sgpr = Some(source),
+        let (mut sources, mut ports, mut sgpr, mut literal) = ([NO_REGISTER; 3], 0, None, None);
+        for (port, source) in sources.iter_mut().enumerate() {
+            match srcs[port] {
+                Operand::Vgpr { index, .. } => {
+                    *source = Span::VGPRS.start + u16::from(index);
+                    // The third port tells only odd from even.
+                    ports |= 1 << (4 * port) << (index % if port == 2 { 2 } else { 4 });
+                }
+                Operand::Sgpr { index, .. } if sgpr.is_none() => {
+                    (*source, sgpr) = (index.into(), Some(index))
+                }
                 Operand::Sgpr { .. } | Operand::Special(_) => return None,
                 Operand::Literal(value) => literal = Some(value),
                 _ => {}
             }
         }
-        let [a, b, c] = banks;
-        let can_mirror = a != 0 && b != 0 && mirror(opcode).is_some();
-        Some(Half {
-            index,
-            can_be_x: number < FIRST_Y_ONLY,
-            is_odd: result % 2 != 0,
-            ports: a | b << 4 | c << 8,
-            mirrored_ports: can_mirror.then_some(b | a << 4 | c << 8),
-            sgpr,
-            literal,
-        })
+        let (can_be_x, result) = (number < FIRST_Y_ONLY, Span::VGPRS.start + u16::from(result));
+        Some(Half { time, opcode, can_be_x, result, sources, ports, sgpr, literal })
     }
 
-    /// Whether the two fit in one instruction, if their banks allow it.
-    fn suits(&self, other: &Half) -> bool {
-        if self.is_odd == other.is_odd || !self.can_be_x && !other.can_be_x {
-            return false;
-        }
+    fn reads(&self, other: &Half) -> bool {
+        self.sources.iter().fold(false, |reads, &source| reads | (source == other.result))
+    }
+
+    /// Whether the constant bus can feed both.
+    fn shares_bus(&self, other: &Half) -> bool {
         let literals = match (self.literal, other.literal) {
             (Some(one), Some(another)) if one != another => return false,
             (one, another) => u8::from(one.or(another).is_some()),
         };
         // LLVM counts VCC once for each half that reads it.
-        let is_shared = self.sgpr == other.sgpr && self.sgpr.and_then(Span::of) != Some(VCC_LOW);
+        let is_shared = self.sgpr == other.sgpr && self.sgpr != Some(sgpr::VCC);
         let sgprs = u8::from(self.sgpr.is_some()) + u8::from(other.sgpr.is_some() && !is_shared);
         literals + sgprs <= 2
     }
-}
 
-const VCC_LOW: Span = Span::new(Span::VCC.start, 1);
+    /// Whether it keeps out of the banks of `other` with its first two sources exchanged.
+    fn fits_mirrored(&self, other: &Half) -> bool {
+        let (first, second) = (self.ports & 0xf, self.ports >> 4 & 0xf);
+        (self.ports & 0xf00 | first << 4 | second) & other.ports == 0
+            && first != 0
+            && second != 0
+            && mirror(self.opcode).is_some()
+    }
 
-fn mirrored(mut instruction: Instruction) -> Instruction {
-    instruction.srcs.swap(0, 1);
-    instruction.opcode = mirror(instruction.opcode).unwrap_or(instruction.opcode);
-    instruction
-}
-
-/// The pair of two independent instructions, the earlier first.
-fn join(halves: [&Half; 2], ops: [&Op; 2], processor: &Processor) -> Option<Instruction> {
-    let is_gfx12 = processor.generation >= Generation::Gfx12;
-    let [mut first, mut second] = ops.map(|op| op.instruction);
-    // There the second of two moves reads through the third port.
-    let has_own_port = is_gfx12 && [first.opcode, second.opcode] == [Opcode::VMovB32; 2];
-    let [one, other] = halves;
-    if one.ports & other.ports != 0 && !has_own_port {
-        if other.mirrored_ports.is_some_and(|ports| ports & one.ports == 0) {
-            second = mirrored(second);
-        } else if one.mirrored_ports? & other.ports == 0 {
-            first = mirrored(first);
-        } else {
+    /// Which of this and a `later` half must be mirrored, if one instruction can hold the two.
+    fn arrange(&self, later: &Half, is_gfx12: bool) -> Option<[bool; 2]> {
+        if !(self.can_be_x || later.can_be_x) || !self.shares_bus(later) {
             return None;
         }
+        // On gfx12, Y cannot read the register of X's result, and the second of two moves reads
+        // through the third port.
+        match () {
+            () if is_gfx12 && !self.can_be_x && self.reads(later) => None,
+            () if is_gfx12 && [self.opcode, later.opcode] == [Opcode::VMovB32; 2] => {
+                Some([false; 2])
+            }
+            () if self.ports & later.ports == 0 => Some([false; 2]),
+            () if later.fits_mirrored(self) => Some([false, true]),
+            () => self.fits_mirrored(later).then_some([true, false]),
+        }
     }
-    let (x, y) = if one.can_be_x { (first, second) } else { (second, first) };
-    if is_gfx12 && y.srcs.contains(&x.defs[0]) {
-        return None;
+}
+
+impl History {
+    fn of(&mut self, register: u16) -> &mut Uses {
+        &mut self.0[usize::from(register)]
     }
-    let [a, b, c, _] = y.srcs;
-    let extension = Extension::Dual(Dual { opcode: y.opcode, def: y.defs[0], srcs: [a, b, c] });
-    Some(Instruction { encoding: Encoding::Vopd, extension, ..x })
+
+    /// For the latest instruction.
+    fn note(&mut self, op: &Op, time: u32) {
+        for span in op.writes() {
+            self.for_each(*span, |uses| *uses = Uses { written: time, touched: time });
+        }
+        // No half writes a scalar register.
+        for span in op.reads().iter().filter(|span| span.start >= Span::VGPRS.start) {
+            self.for_each(*span, |uses| uses.touched = time);
+        }
+    }
+
+    #[inline(always)]
+    fn for_each(&mut self, span: Span, change: impl Fn(&mut Uses)) {
+        change(self.of(span.start));
+        if span.end != span.start + 1 {
+            (span.start + 1..span.end).for_each(|register| change(self.of(register)));
+        }
+    }
+
+    /// For a half that is, or has moved to, `time`.
+    #[inline]
+    fn note_half(&mut self, half: &Half, time: u32) {
+        let result = self.of(half.result);
+        *result = Uses { written: result.written.max(time), touched: result.touched.max(time) };
+        for source in half.sources {
+            self.of(source).touched = self.of(source).touched.max(time);
+        }
+    }
+
+    /// The time of the last instruction that `half` cannot pass.
+    #[inline]
+    fn bound(&mut self, half: &Half) -> u32 {
+        let bound = self.of(half.result).touched.max(self.of(Span::EXEC.start).written);
+        half.sources.iter().fold(bound, |bound, &source| bound.max(self.of(source).written))
+    }
+}
+
+fn operation(op: &Op, is_mirrored: bool) -> Dual {
+    let Instruction { opcode, defs: [def, _], srcs: [a, b, c, _], .. } = op.instruction;
+    match is_mirrored {
+        true => Dual { opcode: mirror(opcode).unwrap_or(opcode), def, srcs: [b, a, c] },
+        false => Dual { opcode, def, srcs: [a, b, c] },
+    }
+}
+
+fn become_pair(op: &mut Op, x: &Dual, y: &Dual) {
+    let pair = &mut op.instruction;
+    (pair.opcode, pair.encoding, pair.defs[0]) = (x.opcode, Encoding::Vopd, x.def);
+    pair.srcs[..3].copy_from_slice(&x.srcs);
+    pair.extension = Extension::Dual(*y);
+    op.update();
 }
 
 impl Pairs {
     pub fn run(&mut self, processor: &Processor, code: &mut Code) {
         let count = code.ops.len() as u32;
-        if self.uses.is_empty() || self.origin > u32::MAX - count {
-            (self.uses, self.origin) = (vec![Uses::default(); Span::LIMIT], 1);
-        }
+        let mut history =
+            self.history.take().filter(|_| self.origin <= u32::MAX - count).unwrap_or_else(|| {
+                self.origin = 1;
+                Box::new(History([Uses::default(); Span::LIMIT]))
+            });
         for index in 0..code.ops.len() {
-            let op = &code.ops[index];
+            let (op, time) = (&code.ops[index], self.origin + index as u32);
             // Every block ends in a branch, so nothing leaves its block.
             let is_barrier = match op.class() {
                 Class::Branch | Class::Wait | Class::Message | Class::Control => true,
@@ -148,79 +206,63 @@ impl Pairs {
                 }
                 _ => false,
             };
-            if is_barrier || self.waiting.last().is_some_and(|it| index - it.index > MOST_DISTANCE)
-            {
+            if is_barrier || self.waiting.last().is_some_and(|it| time - it.time > MOST_DISTANCE) {
                 self.waiting.clear();
             }
-            let is_short = matches!(op.instruction.encoding, Encoding::Vop1 | Encoding::Vop2)
-                && !op.is_removed;
-            match (is_short && !is_barrier).then(|| Half::of(&op.instruction, index, processor)) {
-                Some(Some(half)) => self.offer(half, processor, code),
-                _ if self.waiting.is_empty() || op.is_removed => {}
-                _ => self.note(op, index),
+            if is_barrier || op.is_removed {
+                continue;
+            }
+            match Half::of(op, time, processor) {
+                Some(half) => self.offer(&half, &mut history, processor, code),
+                None if self.waiting.is_empty() => {}
+                None => history.note(op, time),
             }
         }
         self.origin += count;
+        self.history = Some(history);
     }
 
-    fn time(&self, index: usize) -> u32 {
-        self.origin + index as u32
-    }
-
-    fn note(&mut self, op: &Op, index: usize) {
-        let time = self.time(index);
-        for span in op.writes() {
-            for uses in &mut self.uses[span.numbers()] {
-                *uses = Uses { written: uses.written.max(time), touched: uses.touched.max(time) };
-            }
-        }
-        // No half writes a scalar register.
-        for span in op.reads().iter().filter(|span| span.start >= Span::VGPRS.start) {
-            for uses in &mut self.uses[span.numbers()] {
-                uses.touched = uses.touched.max(time);
-            }
-        }
-    }
-
-    /// The last instruction that `op` depends on for an operand, and the last for its result's register.
-    /// Each operand of a half is one register.
-    fn bounds(&self, op: &Op) -> [u32; 2] {
-        let at = |span: &Span| self.uses[usize::from(span.start)];
-        let written = op.reads().iter().map(|span| at(span).written).fold(0, u32::max);
-        [written, at(&op.writes()[0]).touched]
-    }
-
-    fn offer(&mut self, half: Half, processor: &Processor, code: &mut Code) {
-        let op = &code.ops[half.index];
+    fn offer(
+        &mut self,
+        half: &Half,
+        history: &mut History,
+        processor: &Processor,
+        code: &mut Code,
+    ) {
+        let is_gfx12 = processor.generation >= Generation::Gfx12;
+        let own_bound = history.bound(half);
         let found = self.waiting.iter().enumerate().find_map(|(position, earlier)| {
-            let (time, other) = (self.time(earlier.index), &code.ops[earlier.index]);
-            if !earlier.suits(&half)
-                || half.index - earlier.index > MOST_DISTANCE
-                || op.reads().contains(&other.writes()[0])
+            if (earlier.result % 2 == half.result % 2)
+                | (half.time - earlier.time > MOST_DISTANCE)
+                | half.reads(earlier)
             {
                 return None;
             }
-            let is_free = |bounds: [u32; 2]| bounds[0].max(bounds[1]) <= time;
             // Sinking is better, since it never brings a wait forward.
-            let [kept, dropped] = match () {
-                () if is_free(self.bounds(other)) => [half.index, earlier.index],
-                () if is_free(self.bounds(op)) => [earlier.index, half.index],
-                () => return None,
-            };
-            Some((position, kept, dropped, join([earlier, &half], [other, op], processor)?))
+            let sinks = history.bound(earlier) <= earlier.time;
+            if !sinks && own_bound > earlier.time {
+                return None;
+            }
+            Some((position, sinks, earlier.arrange(half, is_gfx12)?))
         });
-        let Some((position, kept, dropped, pair)) = found else {
-            self.note(op, half.index);
+        let Some((position, sinks, mirrors)) = found else {
+            history.note_half(half, half.time);
             if self.waiting.len() == MOST_WAITING {
                 self.waiting.remove(0);
             }
-            return self.waiting.push(half);
+            return self.waiting.push(*half);
         };
-        self.waiting.remove(position);
-        code.ops[kept].replace(pair);
-        code.ops[dropped].is_removed = true;
+        let earlier = self.waiting.remove(position);
+        let index = |half: &Half| (half.time - self.origin) as usize;
+        let first = operation(&code.ops[index(&earlier)], mirrors[0]);
+        let second = operation(&code.ops[index(half)], mirrors[1]);
+        let (x, y) = if earlier.can_be_x { (&first, &second) } else { (&second, &first) };
+        let (kept, dropped) = if sinks { (half, &earlier) } else { (&earlier, half) };
+        become_pair(&mut code.ops[index(kept)], x, y);
+        code.ops[index(dropped)].is_removed = true;
         if !self.waiting.is_empty() {
-            self.note(&code.ops[kept], kept);
+            history.note_half(&earlier, kept.time);
+            history.note_half(half, kept.time);
         }
     }
 }

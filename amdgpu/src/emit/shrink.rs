@@ -3,7 +3,7 @@
 use super::code::{instruction, vcc};
 use gisel_amdgpu_isa::{
     Condition, Encoding, Extension, Generation, Instruction, Opcode, Operand, Processor, Semantics,
-    Slot, Traits, ValueType, WaveSize,
+    Slot, Traits, WaveSize,
 };
 
 macro_rules! mirrored {
@@ -83,10 +83,8 @@ pub fn shrink(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
 }
 
 fn shorten(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
-    if long.encoding == Encoding::Vop3
-        && let Some(short) = multiply_add(long, processor).or_else(|| vector(long, processor, wave))
-    {
-        *long = short;
+    if long.encoding == Encoding::Vop3 && multiply_add(long, processor).is_none() {
+        vector(long, processor, wave);
     }
     if long.srcs[..2].iter().any(is_literal)
         && let Some(short) = field_for_literal(long, processor).or_else(|| reversed_constant(long))
@@ -103,47 +101,56 @@ fn is_vgpr(operand: &Operand) -> bool {
     matches!(operand, Operand::Vgpr { .. })
 }
 
-fn multiply_add(long: &Instruction, processor: &Processor) -> Option<Instruction> {
+fn multiply_add(long: &mut Instruction, processor: &Processor) -> Option<()> {
     let [in_place, literal_addend, literal_factor] = short_multiply_adds(long.opcode)?;
     let [mut a, mut b, c, _] = long.srcs;
     if is_vgpr(&a) && !is_vgpr(&b) {
         (a, b) = (b, a);
     }
-    let (opcode, srcs) = match () {
+    let (opcode, a, b) = match () {
         () if !is_vgpr(&b) => return None,
-        () if c == long.defs[0] => (in_place, [a, b, c]),
-        () if is_literal(&c) => (literal_addend, [a, b, c]),
-        () if is_literal(&a) && is_vgpr(&c) => (literal_factor, [b, a, c]),
+        () if c == long.defs[0] => (in_place, a, b),
+        () if is_literal(&c) => (literal_addend, a, b),
+        () if is_literal(&a) && is_vgpr(&c) => (literal_factor, b, a),
         () => return None,
     };
     opcode.info().edition(processor)?;
-    Some(instruction(opcode, Encoding::Vop2, &long.defs, &srcs))
+    (long.opcode, long.encoding, long.srcs[0], long.srcs[1]) = (opcode, Encoding::Vop2, a, b);
+    Some(())
 }
 
 /// A short encoding has VCC for its masks, and a VGPR for its second source.
-fn vector(long: &Instruction, processor: &Processor, wave: WaveSize) -> Option<Instruction> {
-    let info = long.opcode.info();
-    if info.edition(processor)?.encoding == Encoding::Vop3 {
+fn vector(long: &mut Instruction, processor: &Processor, wave: WaveSize) -> Option<()> {
+    let (info, mut opcode) = (long.opcode.info(), long.opcode);
+    let mut edition = info.edition(processor).filter(|it| it.encoding != Encoding::Vop3)?;
+    let exchanges = info.srcs.len() > 1 && !is_vgpr(&long.srcs[1]);
+    if exchanges {
+        opcode = mirror(opcode).filter(|_| is_vgpr(&long.srcs[0]))?;
+        edition = opcode.info().edition(processor)?;
+    }
+    let mask = if edition.traits.contains(Traits::EXEC_ONLY) { long.defs[0] } else { vcc(wave) };
+    let is_mask = |place: Option<u8>, operands: &[Operand]| {
+        place.is_none_or(|at| operands[usize::from(at)] == mask)
+    };
+    if !is_mask(info.masks[0], &long.defs) || !is_mask(info.masks[1], &long.srcs) {
         return None;
     }
-    let mut short = *long;
-    if info.srcs.len() > 1 && !is_vgpr(&long.srcs[1]) {
-        short.srcs.swap(0, 1);
-        short.opcode = mirror(long.opcode).filter(|_| is_vgpr(&short.srcs[1]))?;
-    }
-    let edition = short.opcode.info().edition(processor)?;
-    let mask = if edition.traits.contains(Traits::EXEC_ONLY) { long.defs[0] } else { vcc(wave) };
-    short.encoding = edition.encoding;
     // From gfx11 on, the top bit of a 16-bit operand's number chooses a half.
-    let has_halves = processor.generation >= Generation::Gfx11;
-    let fits = |(slot, operand): (&Slot, &Operand)| match *operand {
-        Operand::Vgpr { index: ..128, .. } => true,
-        _ if slot.ty == ValueType::Mask => *operand == mask,
-        Operand::Vgpr { index: 128.., .. } => !has_halves || slot.ty.bits() != 16,
-        _ => true,
-    };
-    let all_fit = |slots: &[Slot], operands: &[Operand]| slots.iter().zip(operands).all(fits);
-    (all_fit(&info.defs, &short.defs) && all_fit(&info.srcs, &short.srcs)).then_some(short)
+    if info.has_halves && processor.generation >= Generation::Gfx11 {
+        let is_too_high = |(slot, operand): (&Slot, &Operand)| {
+            slot.ty.bits() == 16 && matches!(operand, Operand::Vgpr { index: 128.., .. })
+        };
+        if info.defs.iter().zip(&long.defs).any(is_too_high)
+            || info.srcs.iter().zip(&long.srcs).any(is_too_high)
+        {
+            return None;
+        }
+    }
+    if exchanges {
+        long.srcs.swap(0, 1);
+    }
+    (long.opcode, long.encoding) = (opcode, edition.encoding);
+    Some(())
 }
 
 fn field_for_literal(long: &Instruction, processor: &Processor) -> Option<Instruction> {

@@ -12,6 +12,7 @@ use gisel_amdgpu_isa::{
 /// A set of scalar registers has a bit for each operand code, and SCC in the place of `null`.
 const SCC: u128 = 1 << sgpr::NULL;
 const EXEC: u128 = Span::EXEC.sgpr_bits();
+const M0: u128 = Span::M0.sgpr_bits();
 /// Instructions without operands for them read these: FLAT_SCRATCH and the trap registers.
 const UNSEEN: u128 = Span::new(sgpr::FLAT_SCRATCH as u16, 4).sgpr_bits()
     | Span::new(sgpr::TTMP0 as u16, 17).sgpr_bits();
@@ -39,26 +40,28 @@ fn written(op: &Op) -> u128 {
 
 fn read(op: &Op) -> u128 {
     let reads_scc = op.instruction.opcode.info().implicit_uses.contains(&ImplicitReg::Scc)
-        || op.instruction.srcs.contains(&Operand::Special(Special::Scc));
+        || op.instruction.srcs.iter().any(|it| matches!(it, Operand::Special(Special::Scc)));
+    let named = bits(op.reads());
     match op.instruction.opcode {
         // A caller, a trap handler and an index in M0 can reach any register.
         Opcode::SSetpcB64 | Opcode::STrap => u128::MAX,
-        _ if op.class() == Class::Salu && op.reads().contains(&Span::M0) => u128::MAX,
-        _ => bits(op.reads()) | if reads_scc { SCC } else { 0 },
+        _ if named & M0 != 0 && op.class() == Class::Salu && op.reads().contains(&Span::M0) => {
+            u128::MAX
+        }
+        _ => named | if reads_scc { SCC } else { 0 },
     }
 }
 
-/// The comparison of a register with zero that `op` is: the register, and whether it asks for zero.
-fn zero_test(op: &Op) -> Option<(Operand, bool)> {
+/// If `op` compares a register with zero, whether it asks for zero.
+fn zero_test(op: &Op) -> Option<bool> {
     use Opcode::*;
-    let [value @ Operand::Sgpr { .. }, Operand::Int(0), ..] = op.instruction.srcs else {
-        return None;
+    let asks_for_zero = match op.instruction.opcode {
+        SCmpLgU32 | SCmpLgI32 | SCmpLgU64 => false,
+        SCmpEqU32 | SCmpEqI32 | SCmpEqU64 => true,
+        _ => return None,
     };
-    match op.instruction.opcode {
-        SCmpLgU32 | SCmpLgI32 | SCmpLgU64 => Some((value, false)),
-        SCmpEqU32 | SCmpEqI32 | SCmpEqU64 => Some((value, true)),
-        _ => None,
-    }
+    matches!(op.instruction.srcs, [Operand::Sgpr { .. }, Operand::Int(0), ..])
+        .then_some(asks_for_zero)
 }
 
 /// Whether SCC says, after `op`, that its result is not zero.
@@ -107,11 +110,15 @@ impl Tidier {
                 if saves_exec(&ops[at]) && target.processor.generation >= Generation::Gfx10 {
                     compare_into_exec(target, &mut ops[..=at], live);
                 }
-                if ops[at].is_removed || is_needless(&ops[at], live) || drops_test(ops, at, user) {
+                let written = written(&ops[at]);
+                if ops[at].is_removed
+                    || ops[at].class() == Class::Salu
+                        && (is_needless(&ops[at], written, live) || drops_test(ops, at, user))
+                {
                     ops[at].is_removed = true;
                     continue;
                 }
-                let (read, written) = (read(&ops[at]), written(&ops[at]));
+                let read = read(&ops[at]);
                 if (read | written) & SCC != 0 {
                     user = Some(at).filter(|_| read & (!live | written) & SCC != 0);
                 }
@@ -169,13 +176,13 @@ pub fn shorten_exits(code: &mut Code) {
     }
 }
 
-fn is_needless(op: &Op, live: u128) -> bool {
+/// For an instruction of the scalar ALU.
+fn is_needless(op: &Op, written: u128, live: u128) -> bool {
     let traits = op.instruction.opcode.info().traits;
-    op.class() == Class::Salu
+    written & (live | UNSEEN) == 0
+        && written != 0
         && op.link == Link::None
         && !traits.intersects(Traits::SIDE_EFFECTS | Traits::INDIRECT_DEF)
-        && written(op) != 0
-        && written(op) & (live | UNSEEN) == 0
 }
 
 /// Whether SCC already says that the register which the last of `ops` tests is not zero.
@@ -190,7 +197,7 @@ fn test_is_known(ops: &[Op]) -> bool {
 /// Whether the instruction `at` is a test that can go. `user` is the only reader of its result, if it
 /// has just one; that is turned round if the test was for zero.
 fn drops_test(ops: &mut [Op], at: usize, user: Option<usize>) -> bool {
-    let Some((_, asks_for_zero)) = zero_test(&ops[at]) else { return false };
+    let Some(asks_for_zero) = zero_test(&ops[at]) else { return false };
     let is_known = test_is_known(&ops[..=at]);
     if !is_known || !asks_for_zero {
         return is_known;

@@ -3,12 +3,12 @@
 //! A counter at or below N proves that an operation is done only if N operations that cannot overtake
 //! it were issued after it. That N is the operation's age; where paths join, the least age holds.
 
-use super::code::{Code, Op, Span, instruction, program, sgprs};
+use super::code::{Code, Op, Span};
 use super::flow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
     Class, Encoding, Features, GFX900, Generation, Instruction, Opcode, Operand, Processor,
-    RegisterPart, WaitCounts, sgpr,
+    RegisterPart, WaitCounts,
 };
 
 // The counters of gfx12. Earlier generations join some of them.
@@ -43,11 +43,11 @@ const ANY: u8 = u8::MAX;
 impl Wait {
     pub const NONE: Wait = Wait([ANY; COUNTERS]);
 
-    /// Gives `put` the instructions that wait.
+    /// Gives `put` the instructions that wait, each with its field.
     pub fn write<E>(
         self,
         processor: &Processor,
-        mut put: impl FnMut(Instruction) -> Result<(), E>,
+        mut put: impl FnMut(Opcode, u16) -> Result<(), E>,
     ) -> Result<(), E> {
         use Opcode::*;
         let mut counts = self.0;
@@ -55,25 +55,21 @@ impl Wait {
             let shared = [(LOAD, SWaitLoadcntDscnt), (STORE, SWaitStorecntDscnt)];
             for (counter, opcode) in shared {
                 if counts[counter] != ANY && counts[LOCAL] != ANY {
-                    put(program(
-                        opcode,
-                        u16::from_be_bytes([counts[counter], counts[LOCAL]]).into(),
-                    ))?;
+                    put(opcode, u16::from_be_bytes([counts[counter], counts[LOCAL]]))?;
                     (counts[counter], counts[LOCAL]) = (ANY, ANY);
                 }
             }
             let opcodes = [SWaitLoadcnt, SWaitStorecnt, SWaitDscnt, SWaitKmcnt, SWaitSamplecnt];
             let mut waits = opcodes.into_iter().zip(counts).filter(|wait| wait.1 != ANY);
-            return waits.try_for_each(|(opcode, count)| put(program(opcode, count.into())));
+            return waits.try_for_each(|(opcode, count)| put(opcode, count.into()));
         }
         let [vm, stores, lgkm, ..] = counts;
         if vm != ANY || lgkm != ANY {
             let counts = WaitCounts { vm, exp: ANY, lgkm }.encode(processor.generation);
-            put(program(SWaitcnt, counts.into()))?;
+            put(SWaitcnt, counts)?;
         }
         if stores != ANY {
-            let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(stores.into())];
-            put(instruction(SWaitcntVscnt, Encoding::Sopk, &[], &srcs))?;
+            put(SWaitcntVscnt, stores.into())?;
         }
         Ok(())
     }
@@ -107,7 +103,7 @@ pub struct Waits {
     issued: [u32; COUNTERS],
     loads: Vec<Pending>,
     /// A bit for each register in `loads`, so that most operands need no search.
-    loaded: [u64; Span::LIMIT / 64],
+    loaded: [u8; Span::LIMIT / 8],
     busy: u8,
     merged: Vec<Pending>,
 }
@@ -120,7 +116,7 @@ impl Default for Waits {
             oldest: [0; COUNTERS],
             issued: [0; COUNTERS],
             loads: Vec::new(),
-            loaded: Default::default(),
+            loaded: [0; Span::LIMIT / 8],
             busy: 0,
             merged: Vec::new(),
         }
@@ -154,15 +150,15 @@ impl Waits {
 
     #[inline(always)]
     fn is_loaded(&self, span: Span) -> bool {
-        let word = usize::from(span.start / 64);
-        let bits = u128::from(self.loaded[word + 1]) << 64 | u128::from(self.loaded[word]);
-        (bits >> (span.start % 64)) as u64 & ((1 << (span.end - span.start)) - 1) != 0
+        let window = self.loaded[usize::from(span.start / 8)..].first_chunk();
+        let bits = window.map_or(0, |&bytes| u64::from_le_bytes(bytes)) >> (span.start % 8);
+        bits.trailing_zeros() < u32::from(span.end - span.start)
     }
 
     fn mark_loaded(&mut self) {
         self.loaded.fill(0);
         for load in &self.loads {
-            self.loaded[usize::from(load.register / 64)] |= 1 << (load.register % 64);
+            self.loaded[usize::from(load.register / 8)] |= 1 << (load.register % 8);
         }
     }
 
@@ -193,6 +189,62 @@ impl Waits {
         }
     }
 
+    #[inline(never)]
+    fn wait_for(&mut self, op: &mut Op, settles: bool) {
+        let (mut wait, class) = (Wait::NONE, op.class());
+        let drains = if settles { Counters::all() } else { op.drains };
+        if !drains.is_empty() {
+            for kind in (0..COUNTERS).filter(|kind| drains.bits() >> kind & 1 != 0) {
+                if self.busy >> self.counter[kind] & 1 != 0 {
+                    wait.0[self.counter[kind]] = 0;
+                }
+            }
+        }
+        if !self.loads.is_empty() {
+            op.reads().iter().for_each(|&span| self.require(span, None, &mut wait));
+            for &span in op.writes().iter().filter(|&&span| self.is_loaded(span)) {
+                let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
+                self.require_loaded(span, behind, &mut wait);
+            }
+            // After a release, the store may be another wave's.
+            if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
+                self.require(MEMORY, None, &mut wait);
+            }
+        }
+        op.wait = wait;
+        if wait != Wait::NONE {
+            self.apply(wait);
+        }
+    }
+
+    /// Issues `op` on the counters that count it.
+    #[inline(never)]
+    fn count(&mut self, op: &Op) {
+        let Instruction { opcode, encoding, ref defs, .. } = op.instruction;
+        let vector = match encoding {
+            _ if matches!(defs[0], Operand::None) => STORE,
+            Encoding::Vsample => SAMPLE,
+            _ => LOAD,
+        };
+        match op.class() {
+            Class::Smem | Class::Message => self.issue(op, SCALAR, false),
+            Class::Lds => self.issue(op, LOCAL, true),
+            Class::Vmem if opcode.info().srcs.is_empty() && vector == STORE => match opcode {
+                Opcode::BufferWbl2 | Opcode::GlobalWb => self.issue(op, STORE, false),
+                Opcode::GlobalInv => self.issue(op, LOAD, false),
+                // The other cache operations are done before the next access.
+                _ => {}
+            },
+            Class::Vmem => self.issue(op, vector, !encoding.is_image()),
+            Class::Flat if op.avoids_lds => self.issue(op, vector, true),
+            Class::Flat => {
+                self.issue(op, vector, false);
+                self.issue(op, LOCAL, false);
+            }
+            _ => {}
+        }
+    }
+
     fn issue(&mut self, op: &Op, kind: usize, is_ordered: bool) {
         let counter = self.counter[kind];
         self.busy |= 1 << counter;
@@ -206,7 +258,7 @@ impl Waits {
             }
             for register in span.start..span.end {
                 self.loads.push(Pending { register, counter, is_ordered, count });
-                self.loaded[usize::from(register / 64)] |= 1 << (register % 64);
+                self.loaded[usize::from(register / 8)] |= 1 << (register % 8);
             }
         }
     }
@@ -232,54 +284,19 @@ impl Analysis for Waits {
         self.mark_loaded();
     }
 
+    #[inline]
     fn step(&mut self, op: &mut Op, settles: bool) {
-        let (mut wait, class) = (Wait::NONE, op.class());
-        let drains = if settles { Counters::all() } else { op.drains };
-        if !drains.is_empty() {
-            for kind in (0..COUNTERS).filter(|kind| drains.bits() >> kind & 1 != 0) {
-                if self.busy >> self.counter[kind] & 1 != 0 {
-                    wait.0[self.counter[kind]] = 0;
-                }
-            }
+        let is_alu = matches!(op.class(), Class::Valu | Class::Trans | Class::Salu);
+        op.wait = Wait::NONE;
+        if settles
+            || !op.drains.is_empty()
+            || !self.loads.is_empty()
+                && (op.shares_memory || op.touches().iter().any(|&span| self.is_loaded(span)))
+        {
+            self.wait_for(op, settles);
         }
-        if !self.loads.is_empty() {
-            op.reads().iter().for_each(|&span| self.require(span, None, &mut wait));
-            for &span in op.writes().iter().filter(|&&span| self.is_loaded(span)) {
-                let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
-                self.require_loaded(span, behind, &mut wait);
-            }
-            // After a release, the store may be another wave's.
-            if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
-                self.require(MEMORY, None, &mut wait);
-            }
-        }
-        op.wait = wait;
-        if wait != Wait::NONE {
-            self.apply(wait);
-        }
-
-        let Instruction { opcode, encoding, ref defs, .. } = op.instruction;
-        let vector = match encoding {
-            _ if matches!(defs[0], Operand::None) => STORE,
-            Encoding::Vsample => SAMPLE,
-            _ => LOAD,
-        };
-        match class {
-            Class::Smem | Class::Message => self.issue(op, SCALAR, false),
-            Class::Lds => self.issue(op, LOCAL, true),
-            Class::Vmem if opcode.info().srcs.is_empty() && vector == STORE => match opcode {
-                Opcode::BufferWbl2 | Opcode::GlobalWb => self.issue(op, STORE, false),
-                Opcode::GlobalInv => self.issue(op, LOAD, false),
-                // The other cache operations are done before the next access.
-                _ => {}
-            },
-            Class::Vmem => self.issue(op, vector, !encoding.is_image()),
-            Class::Flat if op.avoids_lds => self.issue(op, vector, true),
-            Class::Flat => {
-                self.issue(op, vector, false);
-                self.issue(op, LOCAL, false);
-            }
-            _ => {}
+        if !is_alu {
+            self.count(op);
         }
     }
 

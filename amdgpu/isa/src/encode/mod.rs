@@ -1,7 +1,9 @@
 //! From an [`Instruction`] to bytes.
 
 mod memory;
-mod regular;
+mod plans;
+
+pub use plans::Plans;
 
 use crate::layout::{Field, Layout, Layouts, Variant};
 use crate::site::{FIRST_VGPR_CODE, HIGH_HALF, SDWA_SDST_ENABLE, Site};
@@ -29,33 +31,11 @@ pub enum EncodeCause {
     Literal,
 }
 
-/// The dword of a SOPP instruction whose field is unsigned, such as a wait. These are so many that
-/// they are worth a way of their own.
-#[inline]
-pub fn encode_program(processor: &Processor, opcode: Opcode, field: u16) -> Option<u32> {
-    let edition = opcode.info().edition(processor).filter(|it| it.encoding == Encoding::Sopp)?;
-    let layout = Layouts::find(processor, Encoding::Sopp, Variant::Plain)?;
-    let fields = layout.place(Field::Op, edition.number.into())?
-        | layout.place(Field::Simm16, field.into())?;
-    Some((layout.fixed_bits | fields) as u32)
-}
-
 /// Appends the bytes of `instruction` to `code`, or nothing if it has none.
 ///
 /// Limits that no field expresses, those on the constant bus and on VOPD's register banks, are left
 /// to the caller.
 pub fn encode(
-    processor: &Processor,
-    instruction: &Instruction,
-    code: &mut Vec<u8>,
-) -> Result<(), EncodeError> {
-    match regular::encode(processor, instruction, code) {
-        Some(()) => Ok(()),
-        None => encode_any(processor, instruction, code),
-    }
-}
-
-fn encode_any(
     processor: &Processor,
     instruction: &Instruction,
     code: &mut Vec<u8>,
@@ -156,7 +136,7 @@ impl<'a> Encoder<'a> {
 
     fn operation(&mut self, instruction: &Instruction, result: Option<Site>) -> Outcome {
         let (info, edition) = (instruction.opcode.info(), self.edition);
-        let number = self.number(edition).ok_or(EncodeCause::NoSuchForm)?;
+        let number = self.layouts.number(self.layout, edition).ok_or(EncodeCause::NoSuchForm)?;
         require(self.layout.suits(edition.traits), EncodeCause::NoSuchForm)?;
         self.put(Field::Op, number)?;
 
@@ -201,20 +181,6 @@ impl<'a> Encoder<'a> {
             instruction.accumulators().for_each(|operand| *operand = operand.in_other_file());
         }
         Ok(instruction)
-    }
-
-    #[inline(always)]
-    fn number(&self, edition: &Edition) -> Option<u16> {
-        match self.layout.encoding {
-            Encoding::Vopd => edition.dual_number.map(u16::from),
-            encoding if encoding == edition.encoding => Some(edition.number),
-            Encoding::Vop3 if !edition.traits.contains(Traits::SHORT_ONLY) => {
-                let mut offsets = self.layouts.vop3_offsets.into_iter();
-                let (_, offset) = offsets.find(|&(short, _)| short == edition.encoding)?;
-                Some(edition.number + offset)
-            }
-            _ => None,
-        }
     }
 
     /// Takes from `modifiers` what the operands' own fields say.

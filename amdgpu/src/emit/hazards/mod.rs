@@ -21,7 +21,7 @@ const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
 const NO_DEPENDENCY: u16 = 0xff9f;
 
 /// What stands before an instruction, after its wait.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug)]
 pub struct Cures {
     /// The wait states of its `s_nop`s.
     pub slots: u8,
@@ -37,6 +37,13 @@ pub fn wait_for(counters: u16) -> Instruction {
 }
 
 impl Cures {
+    pub const NONE: Cures = Cures { slots: 0, vector_nop: false, vector_move: false, counters: 0 };
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        u16::from(self.slots | u8::from(self.vector_nop | self.vector_move)) | self.counters == 0
+    }
+
     pub fn drains_vector_alu(self) -> bool {
         self.counters & VA_VDST != 0
     }
@@ -142,8 +149,7 @@ impl Hazards {
             (0..).zip(HAZARDS).filter(|row| (row.1.applies)(target)).map(|row| row.0).collect()
         }));
         if !self.rows.is_empty() {
-            let add =
-                |roles, op: &Op| roles | Roles::of_operation(op.instruction.opcode, op.class());
+            let add = |roles, op: &Op| roles | Roles::of_operation(op.instruction.opcode);
             let present = code.ops.iter().fold(Roles::OF_OPERANDS, add);
             self.rows.retain(|&row| {
                 let hazard = &HAZARDS[usize::from(row)];
@@ -169,9 +175,39 @@ impl Hazards {
         }
     }
 
+    /// Cures `op`, and notes the threats that it starts.
+    #[inline(never)]
+    fn step_at_risk(&mut self, op: &mut Op, settles: bool) {
+        let roles = Roles::of(&op.instruction);
+        op.cures = self.cure(op, roles, settles);
+        let now = &mut self.now;
+        if settles {
+            now.exposed = u64::MAX;
+        }
+        for &row in &self.rows {
+            let hazard = &HAZARDS[usize::from(row)];
+            let (left, needs_exposure) = match hazard.cure {
+                Cure::Slots(count) | Cure::VectorResults(count) => (count, false),
+                Cure::VectorNop | Cure::VectorMove => (1, false),
+                Cure::Counter(_) => (1, true),
+            };
+            if needs_exposure && roles.contains(Roles::VALU) {
+                now.exposed |= masks_read(&op.instruction);
+            }
+            if roles.intersects(hazard.first.0) {
+                any(hazard.first.1, op, |registers| {
+                    if !needs_exposure || now.exposed & sgpr_pairs(registers) != 0 {
+                        now.add(Threat { row, left, registers, opcode: op.instruction.opcode });
+                    }
+                    false
+                });
+            }
+        }
+    }
+
     /// Finds what `op` needs before it, and retires the threats that this and `op` itself end.
     fn cure(&mut self, op: &Op, roles: Roles, settles: bool) -> Cures {
-        let (mut cures, waited) = (Cures::default(), u8::from(op.wait != Wait::NONE));
+        let (mut cures, waited) = (Cures::NONE, u8::from(op.wait != Wait::NONE));
         let is_vector = roles.contains(Roles::VALU);
         let is_access = roles.intersects(Roles::VMEM | Roles::LDS);
         for threat in &self.now.threats {
@@ -216,36 +252,13 @@ impl Analysis for Hazards {
         self.now.exposed = entry.exposed;
     }
 
+    #[inline]
     fn step(&mut self, op: &mut Op, settles: bool) {
-        let starts = Roles::of_operation(op.instruction.opcode, op.class()) | Roles::OF_OPERANDS;
+        let starts = Roles::of_operation(op.instruction.opcode) | Roles::OF_OPERANDS;
         if self.now.threats.is_empty() && !starts.intersects(self.firsts) && !settles {
-            return op.cures = Cures::default();
+            return op.cures = Cures::NONE;
         }
-        let roles = Roles::of(&op.instruction);
-        op.cures = self.cure(op, roles, settles);
-        let now = &mut self.now;
-        if settles {
-            now.exposed = u64::MAX;
-        }
-        for &row in &self.rows {
-            let hazard = &HAZARDS[usize::from(row)];
-            let (left, needs_exposure) = match hazard.cure {
-                Cure::Slots(count) | Cure::VectorResults(count) => (count, false),
-                Cure::VectorNop | Cure::VectorMove => (1, false),
-                Cure::Counter(_) => (1, true),
-            };
-            if needs_exposure && roles.contains(Roles::VALU) {
-                now.exposed |= masks_read(&op.instruction);
-            }
-            if roles.intersects(hazard.first.0) {
-                any(hazard.first.1, op, |registers| {
-                    if !needs_exposure || now.exposed & sgpr_pairs(registers) != 0 {
-                        now.add(Threat { row, left, registers, opcode: op.instruction.opcode });
-                    }
-                    false
-                });
-            }
-        }
+        self.step_at_risk(op, settles);
     }
 
     fn merge_into(&mut self, entry: &mut Entry) -> bool {
@@ -287,7 +300,7 @@ fn break_clauses(code: &mut Code) {
             let stores = op.instruction.opcode.info().traits.contains(Traits::STORES);
             follows_a_load && (stores || read.iter().zip(&written).any(|(a, b)| a & b != 0))
         };
-        if add(!continues || op.wait != Wait::NONE || op.cures != Cures::default()) {
+        if add(!continues || op.wait != Wait::NONE || !op.cures.is_empty()) {
             add(true);
             op.cures.slots = 1;
         }

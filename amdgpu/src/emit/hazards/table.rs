@@ -55,38 +55,50 @@ impl Roles {
         .union(Roles::WIDE_STORE);
 
     #[inline]
-    pub fn of_operation(opcode: Opcode, class: Class) -> Roles {
-        use Opcode::*;
-        let roles = match class {
-            Class::Valu => Roles::VALU | Roles::NOT_TRANS,
-            Class::Trans => Roles::VALU | Roles::TRANS,
-            Class::Matrix => Roles::VALU | Roles::NOT_TRANS | Roles::WMMA,
+    pub fn of_operation(opcode: Opcode) -> Roles {
+        static BY_OPCODE: [Roles; Opcode::COUNT] = {
+            let (mut table, mut index) = ([Roles::empty(); Opcode::COUNT], 0);
+            while let Some(opcode) = Opcode::from_index(index) {
+                table[index] = Roles::of_class(opcode.info().class).union(Roles::of_opcode(opcode));
+                index += 1;
+            }
+            table
+        };
+        BY_OPCODE[opcode as usize]
+    }
+
+    const fn of_class(class: Class) -> Roles {
+        match class {
+            Class::Valu => Roles::VALU.union(Roles::NOT_TRANS),
+            Class::Trans => Roles::VALU.union(Roles::TRANS),
+            Class::Matrix => Roles::VALU.union(Roles::NOT_TRANS).union(Roles::WMMA),
             Class::Smem => Roles::SMEM,
             Class::Vmem | Class::Flat => Roles::VMEM,
             Class::Lds => Roles::LDS,
             _ => Roles::SALU,
-        };
-        roles
-            | match opcode {
-                VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
-                VReadlaneB32 => Roles::LANE_SELECT | Roles::READ_LANE,
-                VWritelaneB32 => Roles::LANE_SELECT,
-                VReadfirstlaneB32 => Roles::READ_LANE,
-                VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
-                VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
-                | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => {
-                    Roles::DOT
-                }
-                SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
-                SGetregB32 => Roles::GET_REG,
-                DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
-                _ => Roles::empty(),
-            }
+        }
+    }
+
+    const fn of_opcode(opcode: Opcode) -> Roles {
+        use Opcode::*;
+        match opcode {
+            VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
+            VReadlaneB32 => Roles::LANE_SELECT.union(Roles::READ_LANE),
+            VWritelaneB32 => Roles::LANE_SELECT,
+            VReadfirstlaneB32 => Roles::READ_LANE,
+            VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
+            VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
+            | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => Roles::DOT,
+            SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
+            SGetregB32 => Roles::GET_REG,
+            DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
+            _ => Roles::empty(),
+        }
     }
 
     pub fn of(instruction: &Instruction) -> Roles {
         let info = instruction.opcode.info();
-        let mut roles = Roles::of_operation(instruction.opcode, info.class);
+        let mut roles = Roles::of_operation(instruction.opcode);
         if roles.contains(Roles::SALU) && info.implicit_uses.contains(&ImplicitReg::M0) {
             roles |= Roles::EARLY_M0;
         }
