@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::family::Family;
-use crate::forms::{self, Form, Operand};
+use crate::forms::{self, Form, Operand, Place};
 use crate::opcodes::value_type;
 use crate::pools::Pools;
 use crate::table::{Edition, Row};
@@ -120,7 +120,7 @@ impl<'a> Pseudos<'a> {
                 pools.name(name),
                 form.kind,
                 form.defs,
-                pools.operands(operands(form)),
+                pools.operands(operands(row, form)),
                 implicit_registers(&form.implicit_defs),
                 implicit_registers(&form.implicit_uses),
                 flags(row, form),
@@ -137,14 +137,22 @@ impl<'a> Pseudos<'a> {
     }
 }
 
-fn operands(form: &Form) -> Vec<String> {
+fn operands(row: &Row, form: &Form) -> Vec<String> {
     let operand = |Operand { name, kind, ty, tied, early_clobber, place }: &Operand| {
+        // A compare-and-swap writes less than its pseudo says.
+        let held = match place {
+            Place::Def(index) if !row.name.starts_with("image_") => {
+                row.defs.get(*index as usize).map_or(*ty, |slot| slot.ty)
+            }
+            _ => ty,
+        };
         format!(
             "PseudoOperand {{ name: OperandName::{}, kind: OperandKind::{kind}, \
-             ty: ValueType::{}, tied_to: {:?}, early_clobber: {early_clobber}, \
+             ty: ValueType::{}, dwords: ValueType::{}.dwords_by_wave(), tied_to: {:?}, early_clobber: {early_clobber}, \
              place: Place::{place:?} }}",
             camel_case(name),
             value_type(ty),
+            value_type(held),
             tied.then_some(0),
         )
     };

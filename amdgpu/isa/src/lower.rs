@@ -84,19 +84,18 @@ impl Pseudo {
             );
         }
         // A mask for which the pseudo has no operand.
-        if info.masks != [None; 2] {
+        if !matches!(info.masks, [None, None]) {
             let index =
                 if edition.traits.contains(Traits::EXEC_ONLY) { sgpr::EXEC } else { sgpr::VCC };
             let mask = Operand::Sgpr { index, dwords: wave.mask_dwords() };
-            for (place, operands) in
-                info.masks.into_iter().zip([&mut out.defs[..], &mut out.srcs[..]])
-            {
-                if let Some(place) = place {
-                    operands[usize::from(place)] = mask;
-                }
+            if let Some(place) = info.masks[0] {
+                out.defs[usize::from(place)] = mask;
+            }
+            if let Some(place) = info.masks[1] {
+                out.srcs[usize::from(place)] = mask;
             }
         }
-        Some(Filler { out, info, processor, wave, starts_as_zeros })
+        Some(Filler { out, processor, wave, starts_as_zeros })
     }
 }
 
@@ -127,60 +126,98 @@ fn add_extension(out: &mut Instruction, form: Form, traits: Traits) {
 /// Gives an instruction the operands of its pseudo, which must come in MIR order.
 pub struct Filler<'a> {
     out: &'a mut Instruction,
-    info: &'static OpcodeInfo,
     processor: &'a Processor,
     wave: WaveSize,
     /// Most fields are given zero, and then have it already.
     starts_as_zeros: bool,
 }
 
+/// Each method gives `None` if `operand` cannot be what it is given.
 impl Filler<'_> {
-    /// `None` if `operand` cannot be what is `given`.
-    #[inline(always)]
     pub fn set(&mut self, operand: &PseudoOperand, given: MirOperand) -> Option<()> {
-        let register = |ty: ValueType| match (given, ty.dwords(self.wave)) {
-            (MirOperand::Sgpr(index), dwords) => Operand::Sgpr { index, dwords },
-            (MirOperand::Vgpr(index), dwords) => Operand::Vgpr { index, dwords },
-            (MirOperand::Agpr(index), dwords) => Operand::Agpr { index, dwords },
-            (MirOperand::Special(special), _) => Operand::Special(special),
-            (MirOperand::Imm(_), _) => Operand::None,
-        };
-        let (out, info) = (&mut *self.out, self.info);
-        match (given, operand.place) {
-            (MirOperand::Imm(0), Place::Named) if self.starts_as_zeros => {}
-            (MirOperand::Imm(value), Place::Named) => {
-                set_field(out, self.processor, operand.name, value)?
+        match given {
+            MirOperand::Sgpr(index) => {
+                self.set_register(operand, |dwords| Operand::Sgpr { index, dwords })
             }
-            (MirOperand::Imm(value), Place::Source(index)) => {
-                let slot = Slot { ty: operand.ty, ..info.srcs[usize::from(index)] };
-                out.srcs[usize::from(index)] = constant(slot, self.processor, value)?;
+            MirOperand::Vgpr(index) => {
+                self.set_register(operand, |dwords| Operand::Vgpr { index, dwords })
             }
-            (MirOperand::Imm(_), Place::Def(_)) => return None,
-            (_, Place::Source(index)) => out.srcs[usize::from(index)] = register(operand.ty),
-            (_, Place::Def(index)) => {
-                // A compare-and-swap writes less than its pseudo says.
-                let ty = if info.is_atomic() && !out.encoding.is_image() {
-                    info.defs[0].ty
-                } else {
-                    operand.ty
-                };
-                out.defs[usize::from(index)] = register(ty);
+            MirOperand::Agpr(index) => {
+                self.set_register(operand, |dwords| Operand::Agpr { index, dwords })
             }
-            (_, Place::Named) if operand.tied_to.is_some() => {}
-            (MirOperand::Vgpr(index), Place::Named) => set_address(out, operand.name, index)?,
-            (_, Place::Named) => return None,
+            MirOperand::Special(special) => {
+                self.set_register(operand, |_| Operand::Special(special))
+            }
+            MirOperand::Imm(value) => self.set_immediate(operand, value),
         }
-        let is_given = |def: u8| match (out.defs[usize::from(def)], given) {
-            (Operand::Sgpr { index, .. }, MirOperand::Sgpr(first))
-            | (Operand::Vgpr { index, .. }, MirOperand::Vgpr(first))
-            | (Operand::Agpr { index, .. }, MirOperand::Agpr(first)) => index == first,
-            _ => false,
-        };
-        operand.tied_to.is_none_or(is_given).then_some(())
+    }
+
+    /// `register` gives the tuple of a width.
+    #[inline(always)]
+    pub fn set_register(
+        &mut self,
+        operand: &PseudoOperand,
+        register: impl FnOnce(u8) -> Operand,
+    ) -> Option<()> {
+        let register = register(operand.dwords[self.wave as usize]);
+        match (operand.place, operand.tied_to) {
+            (Place::Source(index), None) => self.out.srcs[usize::from(index)] = register,
+            (Place::Def(index), _) => self.out.defs[usize::from(index)] = register,
+            _ => return set_unusual_register(self.out, operand, register),
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    pub fn set_immediate(&mut self, operand: &PseudoOperand, value: i64) -> Option<()> {
+        match operand.place {
+            Place::Named if value == 0 && self.starts_as_zeros => Some(()),
+            _ => set_constant(self.out, self.processor, operand, value),
+        }
     }
 }
 
-/// For the registers of an image's address after its first.
+/// For a tied source, or a register of an image's address after its first.
+fn set_unusual_register(
+    out: &mut Instruction,
+    operand: &PseudoOperand,
+    register: Operand,
+) -> Option<()> {
+    let Some(def) = operand.tied_to else {
+        let Operand::Vgpr { index, .. } = register else { return None };
+        return set_address(out, operand.name, index);
+    };
+    if let Place::Source(index) = operand.place {
+        out.srcs[usize::from(index)] = register;
+    }
+    match (out.defs[usize::from(def)], register) {
+        (Operand::Sgpr { index, .. }, Operand::Sgpr { index: first, .. })
+        | (Operand::Vgpr { index, .. }, Operand::Vgpr { index: first, .. })
+        | (Operand::Agpr { index, .. }, Operand::Agpr { index: first, .. }) => {
+            (index == first).then_some(())
+        }
+        _ => None,
+    }
+}
+
+#[inline(never)]
+fn set_constant(
+    out: &mut Instruction,
+    processor: &Processor,
+    operand: &PseudoOperand,
+    value: i64,
+) -> Option<()> {
+    match (operand.place, operand.tied_to) {
+        (Place::Source(index), None) => {
+            let slot = Slot { ty: operand.ty, ..out.opcode.info().srcs[usize::from(index)] };
+            out.srcs[usize::from(index)] = constant(slot, processor, value)?;
+            Some(())
+        }
+        (Place::Named, None) => set_field(out, processor, operand.name, value),
+        _ => None,
+    }
+}
+
 fn set_address(out: &mut Instruction, name: OperandName, index: u8) -> Option<()> {
     let Extension::Image(image) = &mut out.extension else { return None };
     let later = [OperandName::Vaddr1, OperandName::Vaddr2, OperandName::Vaddr3];
@@ -190,6 +227,9 @@ fn set_address(out: &mut Instruction, name: OperandName, index: u8) -> Option<()
 }
 
 fn constant(slot: Slot, processor: &Processor, value: i64) -> Option<Operand> {
+    if let (SlotKind::Any | SlotKind::Scalar, -16..=64) = (slot.kind, value) {
+        return Some(Operand::Int(value as i8));
+    }
     // A value narrower than 64 bits may be written as signed or as unsigned.
     let bits = slot.ty.bits();
     if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
@@ -211,6 +251,7 @@ fn constant(slot: Slot, processor: &Processor, value: i64) -> Option<Operand> {
     }
 }
 
+#[inline(never)]
 fn set_field(
     out: &mut Instruction,
     processor: &Processor,

@@ -209,6 +209,10 @@ impl ValueType {
         if let WaveSize::Wave32 = wave { in_wave32 } else { in_wave64 }
     }
 
+    pub(crate) const fn dwords_by_wave(self) -> [u8; 2] {
+        [self.dwords(WaveSize::Wave32), self.dwords(WaveSize::Wave64)]
+    }
+
     pub const fn is_float(self) -> bool {
         matches!(
             self,

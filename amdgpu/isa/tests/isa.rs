@@ -250,19 +250,6 @@ fn pseudos_agree_with_their_operations() {
             if let Some(def) = operand.tied_to {
                 assert_eq!(info.operands[usize::from(def)].place, Place::Def(def), "{}", info.name);
             }
-            if let Place::Def(index) = operand.place
-                && !operation.is_atomic()
-                && !info.name.starts_with("IMAGE_")
-            {
-                let widths =
-                    |ty: ValueType| [WaveSize::Wave32, WaveSize::Wave64].map(|it| ty.dwords(it));
-                assert_eq!(
-                    widths(operand.ty),
-                    widths(operation.defs[usize::from(index)].ty),
-                    "{}",
-                    info.name
-                );
-            }
         }
     }
 }

@@ -179,6 +179,7 @@ impl Span {
     /// No span reaches this, even one that the encoder will refuse.
     pub const LIMIT: usize = 768 + 64;
 
+    #[inline]
     pub const fn new(start: u16, count: u16) -> Span {
         Span { start, end: start + count }
     }

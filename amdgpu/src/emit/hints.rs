@@ -93,7 +93,8 @@ impl InFlight {
         let at_most = |a: u64, b: u64| (b | LANE_TOPS) - a;
         let mut overlaps = 0;
         for read in op.reads() {
-            let [second, last] = [read.start + 1, read.end - 1].map(|it| u64::from(it) * LANE_ONES);
+            let second = (u64::from(read.start) + 1) * LANE_ONES;
+            let last = (u64::from(read.end) - 1) * LANE_ONES;
             for index in 0..2 {
                 overlaps |= at_most(second, self.ends[index]) & at_most(self.starts[index], last);
             }

@@ -13,6 +13,7 @@ use gisel_amdgpu_isa::{
     Class, Encoding, Features, Generation, Instruction, LowerError, MirOperand, Opcode, Operand,
     OperandKind, OperandName, Pseudo, Special, Traits, sgpr,
 };
+use std::ops::Range;
 
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
@@ -57,7 +58,6 @@ struct Lowering<'a> {
     has_trap: bool,
 }
 
-#[inline(always)]
 fn register(reg: PhysReg) -> Option<MirOperand> {
     Some(match (registers::numbers(reg), reg) {
         (Some((Bank::Vector, numbers)), _) => MirOperand::Vgpr(numbers.start.try_into().ok()?),
@@ -201,26 +201,33 @@ impl Lowering<'_> {
             return Err(invalid(loc, LowerError::NoEncoding(pseudo)));
         };
         let mut slots = pseudo.info().operands.iter();
-        for operands in [body.defs(inst), body.uses(inst)] {
-            for operand in operands {
-                let Some(slot) = slots.next() else { break };
-                let is_set = match *operand {
-                    ir::Operand::Imm(value) => filler.set(slot, MirOperand::Imm(value)),
-                    ir::Operand::Phys(reg) => register(reg).and_then(|reg| filler.set(slot, reg)),
-                    ir::Operand::Block(block) if slot.kind == OperandKind::Block => {
-                        op.link = Link::Block(block.index() as u32);
-                        filler.set(slot, MirOperand::Imm(0))
-                    }
-                    _ => None,
-                };
-                if is_set.is_none() {
-                    return Err(wrong_operand(target, loc, pseudo, slot.name, operand));
+        let (mut defs, mut uses) = (body.defs(inst).iter(), body.uses(inst).iter());
+        while let Some(slot) = slots.next() {
+            let Some(operand) = defs.next().or_else(|| uses.next()) else {
+                let given = pseudo.info().operands.len() - slots.len() - 1;
+                return Err(invalid(loc, LowerError::OperandCount { pseudo, given }));
+            };
+            let is_set = match *operand {
+                ir::Operand::Imm(value) => filler.set_immediate(slot, value),
+                ir::Operand::Phys(reg)
+                    if let Some((bank, Range { start: first @ ..256, .. })) =
+                        registers::numbers(reg) =>
+                {
+                    filler.set_register(slot, |dwords| match bank {
+                        Bank::Vector => Operand::Vgpr { index: first as u8, dwords },
+                        _ => sgprs(first as u8, dwords),
+                    })
                 }
+                ir::Operand::Phys(reg) => register(reg).and_then(|reg| filler.set(slot, reg)),
+                ir::Operand::Block(block) if slot.kind == OperandKind::Block => {
+                    op.link = Link::Block(block.index() as u32);
+                    filler.set_immediate(slot, 0)
+                }
+                _ => None,
+            };
+            if is_set.is_none() {
+                return Err(wrong_operand(target, loc, pseudo, slot.name, operand));
             }
-        }
-        if slots.len() != 0 {
-            let given = pseudo.info().operands.len() - slots.len();
-            return Err(invalid(loc, LowerError::OperandCount { pseudo, given }));
         }
         shrink(&mut op.instruction, processor, wave);
         op.update();

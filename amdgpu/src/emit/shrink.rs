@@ -76,7 +76,7 @@ fn short_multiply_adds(opcode: Opcode) -> Option<[Opcode; 3]> {
 
 #[inline]
 pub fn shrink(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
-    let may_shrink = long.encoding == Encoding::Vop3 || long.srcs[..2].iter().any(is_literal);
+    let may_shrink = long.encoding == Encoding::Vop3 || has_early_literal(long);
     if may_shrink && matches!(long.extension, Extension::None) && long.modifiers.is_empty() {
         shorten(long, processor, wave);
     }
@@ -86,13 +86,19 @@ fn shorten(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
     if long.encoding == Encoding::Vop3 && multiply_add(long, processor).is_none() {
         vector(long, processor, wave);
     }
-    if long.srcs[..2].iter().any(is_literal)
+    if has_early_literal(long)
         && let Some(short) = field_for_literal(long, processor).or_else(|| reversed_constant(long))
     {
         *long = short;
     }
 }
 
+#[inline]
+fn has_early_literal(instruction: &Instruction) -> bool {
+    is_literal(&instruction.srcs[0]) || is_literal(&instruction.srcs[1])
+}
+
+#[inline]
 fn is_literal(operand: &Operand) -> bool {
     matches!(operand, Operand::Literal(_))
 }

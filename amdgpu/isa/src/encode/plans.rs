@@ -1,7 +1,8 @@
-//! Encodes the ALU instructions without modifiers, which are most of all. What the table and the
+//! Encodes the ALU instructions without SDWA or DPP, which are most of all. What the table and the
 //! layouts say of an operation is gathered in a plan when it is first met. Whatever a plan does not
 //! allow is left to [`encode`], which also finds the reason for a refusal.
 
+use super::Encoder;
 use crate::layout::{Field, Layout, Layouts, Variant};
 use crate::site::{FIRST_VGPR_CODE, HIGH_HALF, LITERAL_CODE, Site, sgpr_alignment_mask};
 use crate::*;
@@ -45,7 +46,7 @@ struct Plan {
     /// The source that must be the result.
     tied: Option<u8>,
     defs: [Spot; 2],
-    srcs: [Spot; 4],
+    srcs: [Spot; 3],
 }
 
 /// Which of an operation's plans is meant.
@@ -102,33 +103,47 @@ impl Plans {
         let &Instruction { opcode, encoding, ref defs, ref srcs, modifiers, ref extension } =
             instruction;
         let role = match (extension, encoding) {
-            _ if !modifiers.is_empty() => return None,
+            (Extension::None, Encoding::Vop3) => Role::Long,
+            (Extension::None, _) => Role::Shortest,
             (Extension::Dual(_), Encoding::Vopd) => Role::DualX,
-            (Extension::None, _) => {
-                if encoding == Encoding::Vop3 {
-                    Role::Long
-                } else {
-                    Role::Shortest
-                }
-            }
             _ => return None,
         };
         let mut words = Words { layouts: self.layouts, bits: 0, literal: None };
         let plan = self.plan(opcode, encoding, role)?;
         let is_long = plan.is_long;
-        words.add(plan, defs, srcs)?;
+        words.add(plan, &defs[0], [&srcs[0], &srcs[1], &srcs[2]])?;
+        words.put(&plan.defs[1], &defs[1])?;
+        if !matches!(srcs[3], Operand::None) {
+            return None;
+        }
+        if !modifiers.is_empty() || encoding == Encoding::Vop3p {
+            words.bits |= self.modifier_bits(instruction)?;
+        }
         if let Extension::Dual(second) = extension {
             self.add_second(&mut words, defs[0], second)?;
         }
-        // Copying a fixed length is much the faster.
-        let literal = u64::from(words.literal.unwrap_or(0));
-        let (low, high) =
-            if is_long { (words.bits, literal) } else { (words.bits | literal << 32, 0) };
-        let end =
-            code.len() + 4 * (1 + usize::from(is_long) + usize::from(words.literal.is_some()));
-        code.extend_from_slice([low, high].map(u64::to_le_bytes).as_flattened());
-        code.truncate(end);
+        match is_long {
+            true => code.extend_from_slice(&words.bits.to_le_bytes()),
+            false => code.extend_from_slice(&(words.bits as u32).to_le_bytes()),
+        }
+        if let Some(literal) = words.literal {
+            code.extend_from_slice(&literal.to_le_bytes());
+        }
         Some(())
+    }
+
+    #[inline(never)]
+    fn modifier_bits(&self, instruction: &Instruction) -> Option<u64> {
+        let info = instruction.opcode.info();
+        // Elsewhere the choice of a half can be in a register's number, or implied.
+        if !matches!(instruction.encoding, Encoding::Vop3 | Encoding::Vop3p)
+            || instruction.modifiers.op_sel & info.tied_op_sel() != 0
+        {
+            return None;
+        }
+        let mut encoder = Encoder::new(self.processor, instruction).ok()?;
+        encoder.modifiers(info, instruction.modifiers).ok()?;
+        Some(encoder.bits as u64)
     }
 
     #[inline(always)]
@@ -143,7 +158,8 @@ impl Plans {
             _ => return None,
         }
         let plan = self.plan(second.opcode, Encoding::Vopd, Role::DualY)?;
-        words.add(plan, std::array::from_ref(&second.def), &second.srcs)
+        let [a, b, c] = &second.srcs;
+        words.add(plan, &second.def, [a, b, c])
     }
 
     #[inline(always)]
@@ -166,12 +182,14 @@ impl Plans {
         let (info, edition) = (opcode.info(), opcode.info().edition(self.processor)?);
         let plain = |encoding| Layouts::find(self.processor, encoding, Variant::Plain);
         let layout = match role {
-            Role::Shortest
-                if edition.encoding < Encoding::Vop3 && !edition.encoding.is_memory() =>
+            _ if edition.encoding.is_memory()
+                || info.traits.contains(Traits::MFMA)
+                || info.srcs.len() > 3 =>
             {
-                plain(edition.encoding)?
+                return None;
             }
-            Role::Shortest => return None,
+            Role::Shortest if edition.encoding == Encoding::Vopd => return None,
+            Role::Shortest => plain(edition.encoding)?,
             Role::Long => plain(Encoding::Vop3)?,
             Role::DualX => plain(Encoding::Vopd)?,
             Role::DualY => self.layouts.dual_y?,
@@ -184,7 +202,7 @@ impl Plans {
             is_long: layout.bytes == 8,
             tied: None,
             defs: [unused; 2],
-            srcs: [unused; 4],
+            srcs: [unused; 3],
         };
         for (index, &slot) in info.defs.iter().enumerate() {
             plan.defs[index] =
@@ -269,34 +287,29 @@ struct Words {
 
 impl Words {
     #[inline(always)]
-    fn add<const DEFS: usize, const SRCS: usize>(
-        &mut self,
-        plan: &Plan,
-        defs: &[Operand; DEFS],
-        srcs: &[Operand; SRCS],
-    ) -> Option<()> {
+    fn add(&mut self, plan: &Plan, result: &Operand, sources: [&Operand; 3]) -> Option<()> {
         self.bits |= plan.bits;
-        self.put_all(&plan.defs, defs)?;
-        self.put_all(&plan.srcs, srcs)?;
-        plan.tied.is_none_or(|index| srcs.get(usize::from(index)) == Some(&defs[0])).then_some(())
+        self.put(&plan.defs[0], result)?;
+        self.put(&plan.srcs[0], sources[0])?;
+        self.put(&plan.srcs[1], sources[1])?;
+        self.put(&plan.srcs[2], sources[2])?;
+        plan.tied.is_none_or(|index| sources[usize::from(index)] == result).then_some(())
     }
 
     #[inline(always)]
-    fn put_all(&mut self, spots: &[Spot], operands: &[Operand]) -> Option<()> {
-        for (spot, operand) in spots.iter().zip(operands) {
-            let code = match *operand {
-                Operand::None if spot.takes.contains(Takes::NOTHING) => continue,
-                Operand::Vgpr { index, dwords }
-                    if index < spot.vgpr_limit
-                        && dwords == spot.dwords
-                        && index & spot.vgpr_alignment == 0 =>
-                {
-                    FIRST_VGPR_CODE + u32::from(index)
-                }
-                _ => self.other_code(spot, operand)?,
-            };
-            self.bits |= u64::from(code & u32::from(spot.mask)) << spot.shift;
-        }
+    fn put(&mut self, spot: &Spot, operand: &Operand) -> Option<()> {
+        let code = match *operand {
+            Operand::None => return spot.takes.contains(Takes::NOTHING).then_some(()),
+            Operand::Vgpr { index, dwords }
+                if index < spot.vgpr_limit
+                    && dwords == spot.dwords
+                    && index & spot.vgpr_alignment == 0 =>
+            {
+                FIRST_VGPR_CODE + u32::from(index)
+            }
+            _ => self.other_code(spot, operand)?,
+        };
+        self.bits |= u64::from(code & u32::from(spot.mask)) << spot.shift;
         Some(())
     }
 
