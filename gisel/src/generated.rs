@@ -6,7 +6,7 @@ pub use crate::ir::{
 };
 pub use crate::select::example::{Argument, Example, Node};
 pub use crate::select::table::{
-    Action, Answer, Binding, Check, Form, Path, Place, Probe, Rule, Step, Table,
+    Action, Answer, Binding, Check, Form, Path, Place, Probe, Span, Step, Table,
 };
 pub use crate::select::{Outputs, Rules, Search, Selection};
 pub use crate::target::Generated;

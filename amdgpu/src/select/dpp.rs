@@ -4,7 +4,7 @@ use super::Amdgpu;
 use super::source::Source;
 use crate::opcodes::G_AMDGPU_UPDATE_DPP;
 use gisel::Result;
-use gisel::ir::{Bank, Block, Body, Inst, Operand, op};
+use gisel::ir::{Bank, Block, Inst, Operand, op};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::{Form, Opcode, OperandName::*, Pseudo, PseudoFlags};
 use smallvec::SmallVec;
@@ -18,15 +18,13 @@ const ALL_ROWS_OR_BANKS: Operand = Operand::Imm(15);
 pub struct Exchanges {
     block: Option<Block>,
     sorted: Vec<Inst>,
-    /// The function has any at all.
-    pub exist: bool,
 }
 
 impl Exchanges {
-    pub fn of(body: &Body) -> Exchanges {
-        let is_exchange = |&inst: &Inst| body.opcode(inst) == G_AMDGPU_UPDATE_DPP;
-        let exist = body.blocks().any(|block| body.insts(block).iter().any(is_exchange));
-        Exchanges { exist, ..Exchanges::default() }
+    /// Whether the function has any at all.
+    #[inline]
+    pub fn exist(cx: &Selection) -> bool {
+        cx.contains(G_AMDGPU_UPDATE_DPP)
     }
 
     fn has(&mut self, cx: &Selection, exchange: Inst) -> bool {

@@ -1,58 +1,23 @@
-//! Emits the instructions that rules ask for, with operands that the instruction table allows.
+//! Emits the instructions that rules ask for, in the forms that suit the processor and the operands.
 
-use super::generations::Limits;
-use super::moves::is_short_literal;
+use super::dpp::Exchanges;
+use super::recipes::{Cases, Recipe};
 use super::source::{self, Source};
 use super::{Amdgpu, opcode};
 use gisel::ir::{Bank, Flags, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{
-    self as isa, Features, Form, Generation, ImplicitReg, OperandKind, OperandName, Pseudo,
-    PseudoFlags, PseudoInfo, PseudoOperand, ValueType, is_inline_constant,
+    Features, Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
+    PseudoOperand, ValueType,
 };
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 16]>;
 
-/// These read one scalar at most, even where other instructions may read two.
-const NARROW_BUS: [Pseudo; 4] = [
-    Pseudo::V_LSHLREV_B64_e64,
-    Pseudo::V_LSHLREV_B64_pseudo_e64,
-    Pseudo::V_LSHRREV_B64_e64,
-    Pseudo::V_ASHRREV_I64_e64,
-];
-
-/// How many SGPRs and literals a vector instruction may read.
-#[inline]
-pub(crate) fn constant_bus(processor: &isa::Processor, pseudo: Pseudo) -> usize {
-    if NARROW_BUS.contains(&pseudo) { 1 } else { Limits::of(processor.generation).constant_bus }
-}
-
-/// The scalar values that one instruction reads: its share of the constant bus, and its literal.
-struct ScalarReads {
-    free_slots: usize,
-    may_take_literal: bool,
-    /// Reading one of these again is free.
-    taken: SmallVec<[(Source, u8, Operand); 3]>,
-}
-
 #[inline]
 fn sources(info: &PseudoInfo) -> &'static [PseudoOperand] {
     &info.operands.as_slice()[info.defs.into()..]
-}
-
-/// The low bits of `value` that an operand reads, sign-extended.
-fn as_read(value: i64, ty: ValueType) -> i64 {
-    let unused = 64u32.saturating_sub(ty.bits());
-    value << unused >> unused
-}
-
-pub(crate) fn fits_literal(value: i64, ty: ValueType) -> bool {
-    match ty {
-        ValueType::F64 => value as u32 == 0,
-        _ => ty.bits() <= 32 || ty.bits() == 64 && is_short_literal(value),
-    }
 }
 
 impl Amdgpu<'_> {
@@ -67,21 +32,55 @@ impl Amdgpu<'_> {
         if self.defer_to_operand(cx, results)? {
             return Ok(());
         }
-        if let Some(value) = trivial_value(cx, named, operands) {
+        let recipe = &self.recipes.get(named);
+        if recipe.cases.intersects(Cases::TRIVIAL | Cases::UNREAD | Cases::ADAPTED) {
+            return self.emit_special(cx, recipe, results, operands);
+        }
+        self.emit_variant(cx, recipe, results, operands)
+    }
+
+    #[inline(never)]
+    fn emit_special(
+        &mut self,
+        cx: &mut Selection,
+        recipe: &Recipe,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        if let Some(value) = trivial_value(cx, recipe.pseudo, operands) {
             results[0] = self.result(cx, results[0], Bank::Vector, 1)?;
             return self.move_to(cx, results[0], value).map(drop);
         }
-        if named.info().flags.contains(PseudoFlags::MAY_STORE)
-            && matches!(*results, [old] if !cx.is_read(old))
-            && let Some(silent) = without_result(named)
-        {
-            // Returning the old value is all that the cache policy asks for.
-            let policy =
-                sources(named.info()).iter().position(|slot| slot.name == OperandName::Cpol);
-            policy.into_iter().for_each(|index| operands[index] = Operand::Imm(0));
-            return self.emit_pseudo(cx, silent, &mut [], operands);
+        if recipe.cases.contains(Cases::UNREAD) && matches!(*results, [it] if !cx.is_read(it)) {
+            // A carry that nothing reads need not leave SCC.
+            if matches!(recipe.pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64) {
+                return Ok(());
+            }
+            if let Some(silent) = without_result(recipe.pseudo) {
+                // Returning the old value is all that the cache policy asks for.
+                let slots = sources(recipe.pseudo.info());
+                let policy = slots.iter().position(|slot| slot.name == OperandName::Cpol);
+                policy.into_iter().for_each(|index| operands[index] = Operand::Imm(0));
+                return self.emit_pseudo(cx, silent, &mut [], operands);
+            }
         }
-        let Some(mut pseudo) = named.on(self.processor) else {
+        if recipe.cases.contains(Cases::ADAPTED) {
+            return self.emit_adapted(cx, recipe, results, operands);
+        }
+        self.emit_variant(cx, recipe, results, operands)
+    }
+
+    /// Emits the processor's variant of a pseudo, after setting M0 if it needs that.
+    #[inline(never)]
+    fn emit_adapted(
+        &mut self,
+        cx: &mut Selection,
+        recipe: &Recipe,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        let named = recipe.pseudo;
+        let Some(mut pseudo) = recipe.variant else {
             let cause = format!("{} has no {named:?}", self.processor.name);
             return Err(Error::unsupported(cx.loc(), cause));
         };
@@ -90,14 +89,6 @@ impl Amdgpu<'_> {
             pseudo = named;
         }
         let info = pseudo.info();
-        // A carry that nothing reads need not leave SCC.
-        if matches!(pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64)
-            && !cx.is_read(results[0])
-        {
-            return Ok(());
-        }
-        self.emitted.count(pseudo, operands.last());
-
         let mut rearranged;
         let mut operands = operands;
         if sources(info).len() != sources(named.info()).len() {
@@ -111,14 +102,31 @@ impl Amdgpu<'_> {
             with_m0.insert(sources(info).len(), Operand::Phys(crate::registers::M0));
             operands = &mut with_m0;
         }
-        self.modify_output(cx, pseudo, results, operands)?;
-        let has_other_forms = self.exchanges.exist
-            || self.processor.generation < Generation::Gfx11
-            || pseudo == Pseudo::V_FMA_F32_e64;
-        if has_other_forms && info.form == Form::E64 {
-            return self.emit_best_form(cx, pseudo, results, operands);
+        let variant = &self.recipes.get(pseudo);
+        self.emit_variant(cx, variant, results, operands)
+    }
+
+    /// Emits a pseudo that the processor has.
+    #[inline(always)]
+    fn emit_variant(
+        &mut self,
+        cx: &mut Selection,
+        recipe: &Recipe,
+        results: &mut [Reg],
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        let Recipe { pseudo, cases, .. } = *recipe;
+        if cases.contains(Cases::COUNTED) {
+            self.emitted.count(pseudo, operands.last());
         }
-        self.emit_as_it_is(cx, pseudo, results, operands)
+        if self.outputs.are_wanted() {
+            self.modify_output(cx, pseudo, results, operands)?;
+        }
+        if cases.contains(Cases::OTHER_FORMS) || Exchanges::exist(cx) && cases.contains(Cases::VOP3)
+        {
+            return self.emit_best_form(cx, recipe, results, operands);
+        }
+        self.emit_as_it_is(cx, recipe, results, operands)
     }
 
     /// Emits a VOP3 instruction, or another form of it that saves work.
@@ -126,50 +134,58 @@ impl Amdgpu<'_> {
     fn emit_best_form(
         &mut self,
         cx: &mut Selection,
-        pseudo: Pseudo,
+        recipe: &Recipe,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
+        let pseudo = recipe.pseudo;
+        let mut emit = |target: &mut Self, cx: &mut Selection, form, operands: &mut [Operand]| {
+            let recipe = &target.recipes.get(form);
+            target.emit_as_it_is(cx, recipe, results, operands)
+        };
         if let Some(short) = &mut self.fma_with_literal_addend(cx, pseudo, operands)? {
-            return self.emit_as_it_is(cx, Pseudo::V_FMAAK_F32, results, short);
+            return emit(self, cx, Pseudo::V_FMAAK_F32, short);
         }
-        if self.exchanges.exist
+        if Exchanges::exist(cx)
             && let Some((dpp, operands)) = &mut self.dpp_form(cx, pseudo, operands)?
         {
-            return self.emit_as_it_is(cx, *dpp, results, operands);
+            return emit(self, cx, *dpp, operands);
         }
         if self.processor.has(Features::SDWA)
             && let Some((sdwa, operands)) = &mut self.sdwa_form(cx, pseudo, operands)?
         {
-            return self.emit_as_it_is(cx, *sdwa, results, operands);
+            return emit(self, cx, *sdwa, operands);
         }
-        match &mut self.short_form_for_literal(cx, pseudo, operands) {
-            Some((short, pair)) => self.emit_as_it_is(cx, *short, results, pair),
-            None => self.emit_as_it_is(cx, pseudo, results, operands),
+        if !recipe.allows_literal
+            && let Some((short, pair)) = &mut self.short_form_for_literal(cx, pseudo, operands)
+        {
+            return emit(self, cx, *short, pair);
         }
+        self.emit_as_it_is(cx, recipe, results, operands)
     }
 
     fn emit_as_it_is(
         &mut self,
         cx: &mut Selection,
-        pseudo: Pseudo,
+        recipe: &Recipe,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        self.repair(cx, pseudo, operands)?;
-
-        // A value, and perhaps a carry.
-        let mut defs = [Operand::Imm(0); 2];
-        for (index, (result, slot)) in results.iter_mut().zip(pseudo.info().operands).enumerate() {
-            let bank = match slot.kind {
-                OperandKind::Vgpr => Bank::Vector,
-                OperandKind::LaneMask => Bank::Mask,
-                _ => Bank::Scalar,
-            };
-            *result = self.result(cx, *result, bank, slot.ty.dwords(self.wave))?;
-            defs[index] = (*result).into();
+        self.repair(cx, recipe, operands)?;
+        let opcode = opcode(recipe.pseudo);
+        if let [result] = results {
+            let (bank, words) = recipe.results[0];
+            *result = self.result(cx, *result, bank, words)?;
+            cx.push_needed(opcode, &[(*result).into()], operands);
+            return Ok(());
         }
-        cx.push(opcode(pseudo), Flags::empty(), &defs[..results.len()], operands);
+        let mut defs = [Operand::Imm(0); 2];
+        for ((result, def), (bank, words)) in results.iter_mut().zip(&mut defs).zip(recipe.results)
+        {
+            *result = self.result(cx, *result, bank, words)?;
+            *def = (*result).into();
+        }
+        cx.push(opcode, Flags::empty(), &defs[..results.len()], operands);
         Ok(())
     }
 
@@ -197,17 +213,16 @@ impl Amdgpu<'_> {
             return Ok(None);
         };
         let is_literal = |value| !self.processor.is_inline_constant(value, ValueType::F32);
-        match [a, b, c].map(|operand| Source::of(cx, operand)) {
-            [variable, factor @ Source::Constant(value), Source::Constant(addend)]
-                if is_literal(value)
-                    && is_literal(addend)
-                    && variable.is_vector(cx)
-                    && self.limits.constant_bus > 1 =>
-            {
-                Ok(Some([self.moved(cx, factor, Bank::Scalar, 1)?, a, Operand::Imm(addend)]))
-            }
-            _ => Ok(None),
+        if let Source::Constant(addend) = Source::of(cx, c)
+            && let factor @ Source::Constant(value) = Source::of(cx, b)
+            && is_literal(value)
+            && is_literal(addend)
+            && Source::of(cx, a).is_vector(cx)
+            && self.limits.constant_bus > 1
+        {
+            return Ok(Some([self.moved(cx, factor, Bank::Scalar, 1)?, a, Operand::Imm(addend)]));
         }
+        Ok(None)
     }
 
     /// Where VOP3 has no literals, the VOP2 form that can hold this one, with its operands.
@@ -218,9 +233,6 @@ impl Amdgpu<'_> {
         operands: &[Operand],
     ) -> Option<(Pseudo, [Operand; 2])> {
         let info = pseudo.info();
-        if info.form != Form::E64 || pseudo.allows_literal(self.processor) {
-            return None;
-        }
         // Pseudos are in the order of their names, so `_e32` comes just before `_e64`.
         let short = Pseudo::from_index(pseudo.index().checked_sub(1)?)?;
         let short_info = short.info();
@@ -248,93 +260,6 @@ impl Amdgpu<'_> {
         }
         let commutes = info.flags.contains(PseudoFlags::COMMUTABLE);
         (commutes && is_literal(b_source) && a_source.is_vector(cx)).then_some((short, [b, a]))
-    }
-
-    fn repair(
-        &mut self,
-        cx: &mut Selection,
-        pseudo: Pseudo,
-        operands: &mut [Operand],
-    ) -> Result<()> {
-        let info = pseudo.info();
-        let is_vector_alu = info.flags.contains(PseudoFlags::VALU);
-        // Most instructions read no literal and no SGPR, and never need these.
-        let mut reads = None;
-        let has_two_literals = is_fma_of_two_literals(cx, info, operands);
-        for (slot, operand) in sources(info).iter().zip(operands) {
-            let bank = match slot.kind {
-                OperandKind::Vgpr => Bank::Vector,
-                OperandKind::AnySource if is_vector_alu => Bank::Vector,
-                OperandKind::AnySource | OperandKind::ScalarSource | OperandKind::Sgpr => {
-                    Bank::Scalar
-                }
-                OperandKind::LaneMask => Bank::Mask,
-                _ => continue,
-            };
-            let source = Source::of(cx, *operand).defined();
-            let takes_constants =
-                matches!(slot.kind, OperandKind::AnySource | OperandKind::ScalarSource);
-            *operand = match source {
-                Source::Register(register) if source.is_vector(cx) == (bank == Bank::Vector) => {
-                    register
-                }
-                Source::Fixed(fixed) => fixed,
-                Source::Constant(value)
-                    if takes_constants && self.processor.is_inline_constant(value, slot.ty) =>
-                {
-                    Operand::Imm(as_read(value, slot.ty))
-                }
-                _ if takes_constants && !source.is_vector(cx) => {
-                    let reads = reads.get_or_insert_with(|| ScalarReads {
-                        free_slots: if is_vector_alu { self.bus_slots(pseudo) } else { usize::MAX },
-                        may_take_literal: pseudo.allows_literal(self.processor)
-                            && !has_two_literals,
-                        taken: SmallVec::new(),
-                    });
-                    self.read_scalar(cx, reads, source, slot.ty)?
-                }
-                _ => self.moved(cx, source, bank, slot.ty.dwords(self.wave))?,
-            };
-        }
-        Ok(())
-    }
-
-    /// What is left of the constant bus once a vector instruction has read its lane mask.
-    fn bus_slots(&self, pseudo: Pseudo) -> usize {
-        let info = pseudo.info();
-        let reads_mask = info.implicit_uses.contains(&ImplicitReg::Vcc)
-            || sources(info).iter().any(|slot| slot.kind == OperandKind::LaneMask);
-        constant_bus(self.processor, pseudo) - usize::from(reads_mask)
-    }
-
-    /// An SGPR, or a constant that is not inline: as it is if there is room, and else moved.
-    fn read_scalar(
-        &mut self,
-        cx: &mut Selection,
-        reads: &mut ScalarReads,
-        source: Source,
-        ty: ValueType,
-    ) -> Result<Operand> {
-        let (words, bits) = (ty.dwords(self.wave), ty.bits() as u8);
-        if let Some(&(.., operand)) =
-            reads.taken.iter().find(|read| (read.0, read.1) == (source, bits))
-        {
-            return Ok(operand);
-        }
-        if reads.free_slots == 0 {
-            return self.moved(cx, source, Bank::Vector, words);
-        }
-        let operand = match source {
-            Source::Register(register) => register,
-            Source::Constant(value) if reads.may_take_literal && fits_literal(value, ty) => {
-                reads.may_take_literal = false;
-                Operand::Imm(as_read(value, ty))
-            }
-            _ => self.moved(cx, source, Bank::Scalar, words)?,
-        };
-        reads.free_slots -= 1;
-        reads.taken.push((source, bits, operand));
-        Ok(operand)
     }
 
     /// Emits a `COPY`, an `IMPLICIT_DEF`, or a `REG_SEQUENCE` of `operands`.
@@ -373,17 +298,6 @@ impl Amdgpu<'_> {
         cx.push(op::REG_SEQUENCE, Flags::empty(), &[(*result).into()], &uses);
         Ok(())
     }
-}
-
-/// LLVM 22 folds a moved constant into a fused multiply-add even if that has a literal already.
-#[inline]
-fn is_fma_of_two_literals(cx: &Selection, info: &PseudoInfo, operands: &[Operand]) -> bool {
-    let is_literal = |&(slot, &operand): &(&PseudoOperand, &Operand)| {
-        slot.kind == OperandKind::AnySource
-            && matches!(Source::of(cx, operand), Source::Constant(value) if !is_inline_constant(value, slot.ty))
-    };
-    matches!(info.opcode, Some(isa::Opcode::VFmaF32 | isa::Opcode::VFmaF16))
-        && sources(info).iter().zip(operands).filter(is_literal).count() > 1
 }
 
 /// The form of an atomic operation that does not return the old value, and so needs no wait.

@@ -9,7 +9,7 @@ use crate::legalize::float_atomic;
 use crate::registers;
 use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
-use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI, OP_SEL_HI};
+use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};
 use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
 
 impl Amdgpu<'_> {
@@ -209,7 +209,7 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn mixed_half(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
-        modifiers::mixed(cx, reg).filter(|(_, modifiers)| modifiers & OP_SEL_HI != 0)
+        modifiers::mixed_half(cx, reg)
     }
 
     fn mixed(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {

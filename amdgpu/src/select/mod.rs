@@ -19,11 +19,13 @@ mod named;
 mod narrow_loads;
 mod output;
 mod pairs;
+mod recipes;
+mod repair;
 mod sdwa;
 mod source;
 mod waves;
 
-pub(crate) use emit::{constant_bus, fits_literal};
+pub(crate) use repair::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
 use crate::convention::{self, Kind};
@@ -33,9 +35,10 @@ use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, PhysReg
 use gisel::notes::Notes;
 use gisel::select::{Selection, Selector, Target};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Features, Processor, Pseudo, WaveSize};
+use gisel_amdgpu_isa::{Features, Processor, Pseudo, PseudoFlags, WaveSize};
 use inputs::Wanted;
 use moves::Moves;
+use recipes::Recipes;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 use source::Source;
@@ -59,6 +62,7 @@ mod rules {
 #[derive(Default)]
 pub struct InstructionSelector {
     selector: Selector,
+    recipes: Option<Recipes>,
     /// The code will not run with XNACK on, even if the processor has it.
     pub xnack_is_off: bool,
 }
@@ -72,10 +76,14 @@ impl InstructionSelector {
         function: &mut Function,
         notes: &mut Notes,
     ) -> Result<()> {
-        let mut target = Amdgpu::new(processor, wave, function, globals);
+        let recipes = self.recipes.take().filter(|recipes| recipes.are_for(processor, wave));
+        let recipes = recipes.unwrap_or_else(|| Recipes::new(processor, wave));
+        let mut target = Amdgpu::with_recipes(processor, wave, function, globals, recipes);
         target.xnack &= !self.xnack_is_off;
         self.selector.run(&mut target, &mut function.body, notes)?;
-        target.finish(function)
+        let finished = target.finish(function);
+        self.recipes = Some(target.recipes);
+        finished
     }
 }
 
@@ -88,6 +96,7 @@ pub struct Amdgpu<'a> {
     is_kernel: bool,
     is_for_pal: bool,
     xnack: bool,
+    recipes: Recipes,
     moves: Moves,
     hoisted: sdwa::Hoisted,
     exchanges: dpp::Exchanges,
@@ -103,7 +112,7 @@ pub struct Amdgpu<'a> {
 }
 
 /// How many instructions there are of the kinds that a walk over the selected code can improve.
-#[derive(Default)]
+#[derive(Default, PartialEq)]
 struct Emitted {
     scalar_selects: u32,
     narrow_loads: u32,
@@ -113,6 +122,12 @@ struct Emitted {
 }
 
 impl Emitted {
+    fn may_count(pseudo: Pseudo) -> bool {
+        let mut trial = Emitted::default();
+        trial.count(pseudo, None);
+        trial != Emitted::default() || pseudo.info().flags.contains(PseudoFlags::MAY_LOAD)
+    }
+
     #[inline]
     fn count(&mut self, pseudo: Pseudo, mem: Option<&Operand>) {
         match pseudo {
@@ -146,6 +161,16 @@ impl<'a> Amdgpu<'a> {
         function: &Function,
         globals: &'a SlotMap<GlobalId, Global>,
     ) -> Self {
+        Amdgpu::with_recipes(processor, wave, function, globals, Recipes::new(processor, wave))
+    }
+
+    fn with_recipes(
+        processor: &'static Processor,
+        wave: WaveSize,
+        function: &Function,
+        globals: &'a SlotMap<GlobalId, Global>,
+        recipes: Recipes,
+    ) -> Self {
         Amdgpu {
             processor,
             limits: Limits::of(processor.generation),
@@ -154,9 +179,10 @@ impl<'a> Amdgpu<'a> {
             is_kernel: function.convention.is_entry,
             is_for_pal: function.attribute(crate::convention::PAL_MEMORY).is_some(),
             xnack: processor.has(Features::XNACK),
+            recipes,
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
-            exchanges: dpp::Exchanges::of(&function.body),
+            exchanges: dpp::Exchanges::default(),
             outputs: output::Outputs::new(function),
             shader_results: match Kind::of(function) {
                 Kind::Shader => convention::shader_results(function, processor),
@@ -171,7 +197,7 @@ impl<'a> Amdgpu<'a> {
     }
 
     /// Completes a function that the [`Selector`] has run on.
-    pub fn finish(self, function: &mut Function) -> Result<()> {
+    pub fn finish(&self, function: &mut Function) -> Result<()> {
         self.moves.remove_superseded(&mut function.body);
         if self.sets_m0 {
             data_share::remove_repeated_limits(&mut function.body);
@@ -184,11 +210,11 @@ impl<'a> Amdgpu<'a> {
     }
 
     /// Gives a register of the generic code the class of its type and bank.
+    #[inline]
     fn classify(&self, cx: &mut Selection, reg: Reg) -> Result<()> {
         let ty = cx.body.ty(reg);
         let class = cx.body.bank(reg).and_then(|bank| registers::class_of(ty, bank, self.wave));
-        let no_class = || Error::unsupported(cx.loc(), format!("no register holds a {ty}"));
-        let class = class.ok_or_else(no_class)?;
+        let class = class.ok_or_else(|| no_class(cx, ty))?;
         cx.body.set_class(reg, class);
         Ok(())
     }
@@ -198,6 +224,11 @@ impl<'a> Amdgpu<'a> {
     fn words(&self, ty: Type) -> u8 {
         if ty == Type::I1 { self.wave.mask_dwords() } else { ty.bits().div_ceil(32) as u8 }
     }
+}
+
+#[cold]
+fn no_class(cx: &Selection, ty: Type) -> Error {
+    Error::unsupported(cx.loc(), format!("no register holds a {ty}"))
 }
 
 /// The IR's opcode for a pseudo.
@@ -212,6 +243,7 @@ fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
 }
 
 impl Target for Amdgpu<'_> {
+    #[inline]
     fn emit(
         &mut self,
         cx: &mut Selection,

@@ -9,17 +9,20 @@ use gisel::select::Selection;
 use gisel_amdgpu_isa::source_modifier::{ABS, NEG, NEG_HI, OP_SEL, OP_SEL_HI};
 use gisel_amdgpu_isa::{ValueType, is_inline_constant};
 
+#[inline]
 fn operand_of(cx: &Selection, reg: Reg, opcode: gisel::ir::Opcode) -> Option<Reg> {
     cx.defined_by(reg, opcode).map(|operands| operands[0].reg())
 }
 
 /// The hardware takes the absolute value first, and then negates.
+#[inline]
 pub fn float(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
     let mut modifiers = 0;
-    for (opcode, modifier) in [(op::G_FNEG, NEG), (op::G_FABS, ABS)] {
-        if let Some(inner) = operand_of(cx, reg, opcode) {
-            (reg, modifiers) = (inner, modifiers | modifier);
-        }
+    if let Some(inner) = operand_of(cx, reg, op::G_FNEG) {
+        (reg, modifiers) = (inner, NEG);
+    }
+    if let Some(inner) = operand_of(cx, reg, op::G_FABS) {
+        (reg, modifiers) = (inner, modifiers | ABS);
     }
     (reg.into(), modifiers)
 }
@@ -39,6 +42,11 @@ pub fn mixed(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
         }
     }
     matches!(Source::of(cx, reg.into()), Source::Register(_)).then_some((reg.into(), modifiers))
+}
+
+/// As [`mixed`], for an f16 alone.
+pub fn mixed_half(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+    operand_of(cx, float(cx, reg).0.reg(), op::G_FPEXT).and_then(|_| mixed(cx, reg))
 }
 
 /// `OP_SEL` gives the low lane the high half, and `OP_SEL_HI` gives the high lane the high half.

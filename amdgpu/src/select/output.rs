@@ -42,6 +42,11 @@ impl Outputs {
         }
     }
 
+    #[inline]
+    pub fn are_wanted(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
     /// A rule that selects a sum or a product without its modifiers would otherwise lose them.
     pub fn check_applied(&self, loc: Loc) -> Result<()> {
         let lost = || Error::internal(loc, "no instruction has taken an output modifier");
@@ -83,10 +88,16 @@ impl Amdgpu<'_> {
     #[inline]
     pub(super) fn defer_to_operand(&mut self, cx: &mut Selection, results: &[Reg]) -> Result<bool> {
         match cx.body.opcode(cx.root()) {
-            op::G_FMINNUM_IEEE | G_AMDGPU_FMED3 if self.outputs.may_clamp => {}
-            op::G_FMUL if self.outputs.may_scale => {}
-            _ => return Ok(false),
+            op::G_FMINNUM_IEEE | G_AMDGPU_FMED3 if self.outputs.may_clamp => {
+                self.defer(cx, results)
+            }
+            op::G_FMUL if self.outputs.may_scale => self.defer(cx, results),
+            _ => Ok(false),
         }
+    }
+
+    #[inline(never)]
+    fn defer(&mut self, cx: &mut Selection, results: &[Reg]) -> Result<bool> {
         let mut result = cx.body.result(cx.root());
         let Some((value, modifiers)) = self.deferrable(cx, result).filter(|_| *results == [result])
         else {
@@ -121,7 +132,7 @@ impl Amdgpu<'_> {
     }
 
     /// Sets the modifiers that a user of this instruction's result has asked for.
-    #[inline]
+    #[cold]
     pub(super) fn modify_output(
         &mut self,
         cx: &Selection,
@@ -130,9 +141,7 @@ impl Amdgpu<'_> {
         operands: &mut [Operand],
     ) -> Result<()> {
         let wanted = &mut self.outputs.wanted;
-        let Some(modifiers) =
-            results.first().filter(|_| !wanted.is_empty()).and_then(|it| wanted.remove(it))
-        else {
+        let Some(modifiers) = results.first().and_then(|it| wanted.remove(it)) else {
             return Ok(());
         };
         let fields = [(OperandName::Clamp, modifiers.clamp), (OperandName::Omod, modifiers.omod)];

@@ -1,6 +1,6 @@
 //! Where an operand's bits really are, once views, merges and unmerges are seen through.
 
-use gisel::ir::{Bank, Inst, Opcode, Operand, Reg, SubReg, op};
+use gisel::ir::{Bank, Entity, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 
 /// How many definitions one question looks through. Any that are left become copies.
@@ -78,59 +78,52 @@ fn constant_part(value: i64, part: SubReg) -> i64 {
 
 #[inline]
 fn whole(cx: &Selection, reg: Reg, depth: u32) -> Source {
+    if cx.is_computed(reg) { Source::Register(reg.into()) } else { look_through(cx, reg, depth) }
+}
+
+fn look_through(cx: &Selection, reg: Reg, depth: u32) -> Source {
     let reg = cx.storage(reg);
-    let inst = cx.body.def(reg);
-    // A register with a class was made by selection, or is the result of the root.
-    if inst != Inst::NONE && cx.body.class(reg).is_none() && only_moves_bits(cx.body.opcode(inst)) {
-        return look_through(cx, reg, inst, depth);
-    }
-    Source::Register(reg.into())
-}
-
-#[inline]
-fn only_moves_bits(opcode: Opcode) -> bool {
-    matches!(
-        opcode,
-        op::G_CONSTANT
-            | op::G_FCONSTANT
-            | op::G_IMPLICIT_DEF
-            | op::G_BITCAST
-            | op::G_PTRTOINT
-            | op::G_INTTOPTR
-            | op::G_TRUNC
-            | op::G_ANYEXT
-            | op::G_UNMERGE_VALUES
-            | op::G_MERGE_VALUES
-    )
-}
-
-fn look_through(cx: &Selection, reg: Reg, inst: Inst, depth: u32) -> Source {
     let itself = Source::Register(reg.into());
-    let first = || cx.body.uses(inst)[0].reg();
-    match cx.body.opcode(inst) {
-        op::G_CONSTANT | op::G_FCONSTANT => cx.constant(reg).map_or(itself, Source::Constant),
-        op::G_IMPLICIT_DEF => Source::Undefined,
+    // A register with a class is the result of the root.
+    if cx.is_computed(reg) || cx.body.class(reg).is_some() {
+        return itself;
+    }
+    let (inst, bits) = (cx.body.def(reg), cx.body.ty(reg).bits());
+    match (cx.body.opcode(inst), cx.body.uses(inst)) {
+        (op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Imm(value)]) if bits <= 64 => {
+            Source::Constant(value << (64 - bits) >> (64 - bits))
+        }
+        (op::G_IMPLICIT_DEF, _) => Source::Undefined,
         _ if depth == 0 => itself,
         // These change the bank, or they would have the storage of their operand.
-        op::G_BITCAST | op::G_PTRTOINT | op::G_INTTOPTR | op::G_TRUNC | op::G_ANYEXT
-            if words(cx, reg) == words(cx, first()) =>
-        {
-            whole(cx, first(), depth - 1)
-        }
-        op::G_UNMERGE_VALUES if cx.body.ty(reg).bits().is_multiple_of(32) => {
-            let defs = cx.body.defs(inst);
-            let index = defs.iter().position(|def| matches!(*def, Operand::Reg(it) if it == reg));
-            let part =
-                SubReg { first: index.unwrap_or(0) as u8 * words(cx, reg), words: words(cx, reg) };
-            let source = cx.storage(first());
+        (
+            op::G_BITCAST | op::G_PTRTOINT | op::G_INTTOPTR | op::G_TRUNC | op::G_ANYEXT,
+            &[Operand::Reg(from)],
+        ) if words(cx, reg) == words(cx, from) => whole(cx, from, depth - 1),
+        (op::G_UNMERGE_VALUES, &[Operand::Reg(from)]) if bits.is_multiple_of(32) => {
+            let words = (bits / 32) as u8;
+            let part = SubReg { first: position(cx.body.defs(inst), reg) as u8 * words, words };
+            let from = cx.storage(from);
             // Nearly always, the words of a load.
-            if defs.len() > 1 && cx.body.defined_by(source, op::G_LOAD).is_some() {
-                return Source::Register(Operand::Part(source, part));
+            if cx.is_computed(from) {
+                return Source::Register(Operand::Part(from, part));
             }
-            piece(cx, source, part, depth - 1)
+            piece(cx, from, part, depth - 1)
         }
-        op::G_MERGE_VALUES => rejoined(cx, cx.body.uses(inst), depth - 1).unwrap_or(itself),
+        (op::G_MERGE_VALUES, pieces) => rejoined(cx, pieces, depth - 1).unwrap_or(itself),
         _ => itself,
+    }
+}
+
+/// Which of an instruction's results `reg` is. They are usually numbered in a row.
+#[inline]
+fn position(defs: &[Operand], reg: Reg) -> usize {
+    let is_it = |def: &Operand| matches!(*def, Operand::Reg(it) if it == reg);
+    let guess = reg.index().wrapping_sub(defs[0].reg().index());
+    if defs.get(guess).is_some_and(is_it) {
+        guess
+    } else {
+        defs.iter().position(is_it).unwrap_or(0)
     }
 }
 

@@ -119,7 +119,8 @@ impl Built {
     /// forms one by one gives another.
     pub fn choice<T: Target>(&self, target: &T) -> Result<Option<&'static Rule>> {
         let (mut body, mut selector) = (self.function().body.clone(), Selector::default());
-        let mut cx = Selection::new(target, &mut body, &mut selector.facts, &mut selector.emitted);
+        selector.survey.compute(target, &body);
+        let mut cx = Selection::new(&mut body, &mut selector.survey, &mut selector.emitted);
         cx.start_root(Block::ENTRY, self.root);
         let mut search = Search::new(target, &cx, &mut selector.scratch.memo);
         let table = T::table();

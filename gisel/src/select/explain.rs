@@ -1,6 +1,6 @@
 //! Says why no rule matches, from the table and not from the decision trees.
 
-use super::table::{Answer, Check, Form, Probe, Rule};
+use super::table::{Answer, Check, Form, Probe, Rule, Span};
 use super::{Rules, Search};
 use crate::ir::{Body, Inst, Operand, Reg};
 
@@ -27,14 +27,18 @@ pub(super) fn attempts<T: Rules>(search: &mut Search<'_, T>) -> Vec<Attempt> {
 fn attempt<T: Rules>(search: &mut Search<'_, T>, form: &Form) -> Attempt {
     let mut attempt =
         Attempt { rule: T::table().rule_of(form), failure: None, distance: 0, passed: 0 };
-    for (position, check) in T::table().checks_of(form).enumerate() {
+    let mut checks = T::table().checks_of(form);
+    while let Some(check) = checks.next() {
         // The target's code comes last, and may assume that all before it holds.
-        let asks_target = matches!(check.probe, Probe::Matcher(..) | Probe::Guard(_, [_, ..]));
+        let asks_target = match check.probe {
+            Probe::Guard(_, Span(start, end)) => start < end,
+            probe => matches!(probe, Probe::Matcher(..)),
+        };
         if asks_target && attempt.failure.is_some() {
             break;
         }
         let answer = search.answer(check.probe);
-        if check.accepts.contains(&answer) {
+        if check.accepts.of(T::table().answers).contains(&answer) {
             attempt.passed += 1;
             continue;
         }
@@ -42,7 +46,7 @@ fn attempt<T: Rules>(search: &mut Search<'_, T>, form: &Form) -> Attempt {
         attempt.distance += weight(check.probe);
         // Later checks may read what these would have found.
         if matches!(check.probe, Probe::Opcode(_) | Probe::OperandCount(_)) {
-            attempt.distance += form.checks.len() - position - 1;
+            attempt.distance += checks.len();
             break;
         }
     }
@@ -69,7 +73,8 @@ pub(super) fn failure<T: Rules>(search: &mut Search<'_, T>) -> String {
         let Some((check, answer)) = attempt.failure else { continue };
         if named.len() < NEAREST && !named.contains(&attempt.rule.name) {
             named.push(attempt.rule.name);
-            text += &format!("\n  rule {} needs that {}", attempt.rule, check.text);
+            let need = check.text.of_text(T::table().text);
+            text += &format!("\n  rule {} needs that {need}", attempt.rule);
             if let Some(found) = name_answer(body, check.probe, answer) {
                 text += &format!(", but it is {found}");
             }

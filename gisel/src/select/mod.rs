@@ -4,6 +4,7 @@
 
 pub mod example;
 mod explain;
+mod facts;
 mod search;
 mod selection;
 pub mod table;
@@ -11,11 +12,11 @@ pub mod table;
 pub use search::{Outputs, Search};
 pub use selection::Selection;
 
-use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, SideTable, op};
+use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, op};
 use crate::notes::{Notes, Topic};
 use crate::{Error, Result};
-use search::{MAX_VALUES, Memo};
-use selection::Facts;
+use facts::Survey;
+use search::{MAX_VALUES, Memo, Values};
 use table::{Action, Step, Table};
 
 /// A target's compiled rules. `gisel-rulegen` writes the implementation.
@@ -24,7 +25,8 @@ pub trait Rules: Sized {
     /// Runs the root's decision tree, which gives an index into [`Table::forms`].
     fn decide(search: &mut Search<'_, Self>) -> Option<u16>;
     fn call_guard(&self, cx: &Selection, guard: u16, arguments: &[Operand]) -> bool;
-    fn call_matcher(&self, cx: &Selection, matcher: u16, reg: Reg) -> Option<Outputs>;
+    /// Says whether the matcher holds, and then writes what it binds.
+    fn call_matcher(&self, cx: &Selection, matcher: u16, reg: Reg, outputs: &mut Outputs) -> bool;
     fn call_function(
         &mut self,
         cx: &mut Selection,
@@ -69,15 +71,14 @@ pub trait Target: Rules {
 /// selected one reads, because it is dead or was folded, is never looked at.
 #[derive(Default)]
 pub struct Selector {
-    facts: SideTable<Reg, Facts>,
+    survey: Survey,
     emitted: Vec<Inst>,
     scratch: Scratch,
 }
 
 struct Scratch {
     memo: Memo,
-    /// What a rule's pattern bound, then what its steps made.
-    values: Box<[Operand; MAX_VALUES]>,
+    values: Box<Values>,
     operands: Box<[Operand; MAX_VALUES]>,
     results: Box<[Reg; MAX_VALUES]>,
 }
@@ -86,7 +87,7 @@ impl Default for Scratch {
     fn default() -> Scratch {
         let operands = Box::new([Operand::Imm(0); MAX_VALUES]);
         let results = Box::new([Reg::NONE; MAX_VALUES]);
-        Scratch { memo: Memo::new(), values: operands.clone(), operands, results }
+        Scratch { memo: Memo::new(), values: Box::new([Operand::Imm(0); _]), operands, results }
     }
 }
 
@@ -109,19 +110,21 @@ impl Selector {
         notes: &mut Notes,
     ) -> Result<()> {
         let _span = tracing::debug_span!("instruction-select").entered();
-        let mut cx = Selection::new(target, body, &mut self.facts, &mut self.emitted);
+        self.survey.compute(target, body);
+        let mut cx = Selection::new(body, &mut self.survey, &mut self.emitted);
         for block in cx.body.blocks().skip(1) {
             prepare_phis(target, &mut cx, block);
         }
         for &reg in kept {
             cx.need(reg);
         }
+        let mut notes = notes.wanted().then_some(notes);
         for block in cx.body.blocks().rev() {
             for position in (0..cx.body.insts(block).len()).rev() {
                 let inst = cx.body.insts(block)[position];
                 if cx.is_needed(inst) {
                     let start = cx.start_root(block, inst);
-                    self.scratch.select(target, &mut cx, notes)?;
+                    self.scratch.select(target, &mut cx, notes.as_deref_mut())?;
                     cx.finish_root(start);
                 }
             }
@@ -151,55 +154,72 @@ fn prepare_phis(target: &impl Target, cx: &mut Selection, block: Block) {
     }
 }
 
+/// `text` is given the name of the root's opcode.
+#[inline]
+fn note(notes: Option<&mut Notes>, cx: &Selection, text: impl FnOnce(&str) -> String) {
+    if let Some(notes) = notes {
+        notes.add(cx.loc(), Topic::Rule, || text(cx.body.info(cx.root()).name));
+    }
+}
+
 impl Scratch {
+    #[inline]
     fn select<T: Target>(
         &mut self,
         target: &mut T,
         cx: &mut Selection,
-        notes: &mut Notes,
+        notes: Option<&mut Notes>,
     ) -> Result<()> {
-        let (root, loc) = (cx.root(), cx.loc());
-        let name = |cx: &Selection| cx.body.info(root).name;
+        let table = T::table();
         let mut search = Search::new(target, cx, &mut self.memo);
         if let Some(form) = T::decide(&mut search) {
-            let form = &T::table().forms[usize::from(form)];
-            let mut count = search.bind(form.bindings, &mut self.values);
-            let rule = T::table().rule_of(form);
-            notes.add(loc, Topic::Rule, || format!("{}: rule {rule}", name(cx)));
-            for step in rule.steps {
+            let form = &table.forms[usize::from(form)];
+            let mut count = search.bind(form.bindings.of(table.bindings), &mut self.values);
+            note(notes, cx, |name| format!("{name}: rule {}", table.rule_of(form)));
+            for step in form.steps.of(table.steps) {
                 count += self.apply(target, cx, step, count)?;
             }
             return Ok(());
         }
-        if target.select(cx, root)? {
-            notes.add(loc, Topic::Rule, || format!("{}: selected by hand", name(cx)));
+        if target.select(cx, cx.root())? {
+            note(notes, cx, |name| format!("{name}: selected by hand"));
             return Ok(());
         }
         let why = explain::failure(&mut Search::new(target, cx, &mut self.memo));
-        notes.add(loc, Topic::Rule, || why.clone());
-        Err(Error::unsupported(loc, why))
+        note(notes, cx, |_| why.clone());
+        Err(Error::unsupported(cx.loc(), why))
     }
 
     /// Carries out a step. Returns how many values it has added, from `first` on.
     #[inline]
-    fn apply(
+    fn apply<T: Target>(
         &mut self,
-        target: &mut impl Target,
+        target: &mut T,
         cx: &mut Selection,
         step: &Step,
         first: usize,
     ) -> Result<usize> {
-        self.operands[..step.operands.len()].copy_from_slice(step.operands);
-        for &(position, value) in step.holes {
+        let table = T::table();
+        let template = step.operands.of(table.operands);
+        let holes = step.holes.of(table.holes);
+        if holes.len() < template.len() {
+            self.operands[..template.len()].copy_from_slice(template);
+        }
+        for &(position, value) in holes {
             self.operands[usize::from(position)] = self.values[usize::from(value)];
         }
-        let operands = &mut self.operands[..step.operands.len()];
+        let operands = &mut self.operands[..template.len()];
         match step.action {
             Action::Emit(opcode) => {
-                let results = &mut self.results[..step.results.len()];
-                for (result, of_root) in results.iter_mut().zip(step.results) {
-                    *result =
-                        of_root.map_or(Reg::NONE, |at| cx.body.defs(cx.root())[at as usize].reg());
+                let wanted = step.results.of(table.results);
+                let results = &mut self.results[..wanted.len()];
+                let of_root = |at: u8| cx.body.defs(cx.root())[usize::from(at)].reg();
+                // Nearly every instruction has one result, which needs no loops.
+                if let ([result], [wanted]) = (&mut *results, wanted) {
+                    *result = wanted.map_or(Reg::NONE, of_root);
+                } else {
+                    let each = results.iter_mut().zip(wanted);
+                    each.for_each(|(result, wanted)| *result = wanted.map_or(Reg::NONE, of_root));
                 }
                 target.emit(cx, opcode, results, operands)?;
                 for (value, &result) in self.values[first..].iter_mut().zip(&*results) {
@@ -208,8 +228,8 @@ impl Scratch {
                 Ok(results.len())
             }
             Action::Call(function) => {
-                let value = target.call_function(cx, function, operands);
-                self.values[first] = cx.stored(value);
+                self.values[first] = target.call_function(cx, function, operands);
+                cx.store(&mut self.values[first]);
                 Ok(1)
             }
         }

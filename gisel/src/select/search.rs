@@ -6,15 +6,28 @@ use crate::ir::{Bank, Flags, Inst, Opcode, Operand, Reg, Type};
 use smallvec::SmallVec;
 
 /// What a matcher binds, padded to the most that any can.
-pub type Outputs = [Operand; 4];
+pub type Outputs = [Operand; MAX_OUTPUTS];
+
+const MAX_OUTPUTS: usize = 4;
 
 /// Steps name values, and their own operands, by a byte.
 pub(super) const MAX_VALUES: usize = 256;
 
 const CHECKED: &str = "a pattern's checks come before the uses of what they find";
+const COUNTED: &str = "the rule compiler limits a rule's values";
 
 /// The matchers that have run for this root, so that none runs twice on one register.
-pub(super) type Memo = Vec<(u16, Reg, Option<Outputs>)>;
+pub(super) type Memo = Vec<Match>;
+
+pub(super) struct Match {
+    matcher: u16,
+    reg: Reg,
+    holds: bool,
+    outputs: Outputs,
+}
+
+/// What a rule's pattern bound, then what its steps made. A matcher may write its padding after them.
+pub(super) type Values = [Operand; MAX_VALUES + MAX_OUTPUTS];
 
 /// The search for a rule that matches one root. An operand is named by its instruction and index.
 pub struct Search<'a, T> {
@@ -73,7 +86,7 @@ impl<'a, T: Rules> Search<'a, T> {
     /// The operand's definition. The rule compiler lets trees accept only opcodes that may be folded.
     #[inline(always)]
     pub fn def(&self, inst: Inst, index: usize) -> Option<(Inst, Opcode)> {
-        self.cx.first_result_of(self.reg(inst, index)?).map(|def| (def, self.opcode(def)))
+        self.cx.first_result_of(self.reg(inst, index)?)
     }
 
     #[inline]
@@ -152,34 +165,46 @@ impl<'a, T: Rules> Search<'a, T> {
     fn outputs(&mut self, matcher: u16, path: Path) -> Option<&Outputs> {
         let reg = self.at(path).as_reg()?;
         let index = self.remembered(matcher, reg).unwrap_or_else(|| {
-            self.memo.push((matcher, reg, self.target.call_matcher(self.cx, matcher, reg)));
-            self.memo.len() - 1
+            let (index, outputs) = (self.memo.len(), [Operand::Imm(0); MAX_OUTPUTS]);
+            self.memo.push(Match { matcher, reg, holds: false, outputs });
+            let new = &mut self.memo[index];
+            new.holds = self.target.call_matcher(self.cx, matcher, reg, &mut new.outputs);
+            index
         });
-        self.memo[index].2.as_ref()
+        let found = &self.memo[index];
+        found.holds.then_some(&found.outputs)
     }
 
     /// Writes the values of a form that has matched, and returns how many there are.
     #[inline]
-    pub(super) fn bind(&self, bindings: &[Binding], values: &mut [Operand; MAX_VALUES]) -> usize {
-        let mut count = 0;
-        for &binding in bindings {
-            let mut add = |value| {
-                values[count] = self.cx.stored(value);
-                count += 1;
-            };
-            match binding {
-                Binding::Operand(path) => add(self.at(path)),
-                Binding::Constant(path) => add(self.constant_at(path).expect(CHECKED)),
-                Binding::Outputs { matcher, of, count } => {
-                    let reg = self.at(of).reg();
-                    let outputs = match self.remembered(matcher, reg) {
-                        Some(index) => self.memo[index].2,
-                        None => self.target.call_matcher(self.cx, matcher, reg),
-                    };
-                    outputs.as_ref().expect(CHECKED)[..count.into()].iter().copied().for_each(add);
-                }
-                Binding::Memory => add(self.cx.mem().expect(CHECKED).into()),
+    pub(super) fn bind(&self, bindings: &[Binding], values: &mut Values) -> usize {
+        let (cx, mut count) = (self.cx, 0);
+        let own = cx.body.uses(cx.root());
+        let at = |path: Path| match path.0 {
+            digit @ ..=0xf => &own[digit as usize - 1],
+            _ => {
+                let (inst, index) = self.locate(path);
+                &cx.body.uses(inst)[index]
             }
+        };
+        for binding in bindings {
+            let free: &mut Outputs = values[count..].first_chunk_mut().expect(COUNTED);
+            count += 1;
+            match *binding {
+                Binding::Operand(path) => free[0] = *at(path),
+                Binding::Constant(path) => free[0] = self.constant_at(path).expect(CHECKED),
+                Binding::Memory => free[0] = *own.last().expect(CHECKED),
+                Binding::Outputs { matcher, of, count: given } => {
+                    let reg = at(of).reg();
+                    match self.remembered(matcher, reg) {
+                        Some(index) => *free = self.memo[index].outputs,
+                        None => _ = self.target.call_matcher(cx, matcher, reg, free),
+                    }
+                    free[1..given.into()].iter_mut().for_each(|value| cx.store(value));
+                    count += usize::from(given) - 1;
+                }
+            }
+            cx.store(&mut free[0]);
         }
         count
     }
@@ -197,7 +222,7 @@ impl<'a, T: Rules> Search<'a, T> {
 
     #[inline]
     fn remembered(&self, matcher: u16, reg: Reg) -> Option<usize> {
-        self.memo.iter().position(|entry| (entry.0, entry.1) == (matcher, reg))
+        self.memo.iter().position(|entry| (entry.matcher, entry.reg) == (matcher, reg))
     }
 
     fn constant_at(&self, path: Path) -> Option<Operand> {
@@ -268,7 +293,9 @@ impl<'a, T: Rules> Search<'a, T> {
             Probe::Space => Answer::Number(self.space()?.into()),
             Probe::AlignedTo(bytes) => Answer::Bool(self.is_aligned_to(bytes)),
             Probe::Atomic => Answer::Bool(self.is_atomic()),
-            Probe::Guard(guard, places) => Answer::Bool(self.guard(guard, places)),
+            Probe::Guard(guard, places) => {
+                Answer::Bool(self.guard(guard, places.of(T::table().places)))
+            }
             Probe::Matcher(matcher, path) => Answer::Bool(self.matches(matcher, path)),
         })
     }

@@ -2,24 +2,56 @@
 
 use crate::ir::{Bank, Flags, FloatPredicate, IntPredicate, Opcode, Operand, Type};
 use std::fmt;
+use std::sync::LazyLock;
 
+/// Rows name their lists by spans of the pools here, since each pointer would cost a relocation.
 #[derive(Debug)]
 pub struct Table {
-    pub rules: &'static [Rule],
+    /// Only messages need these.
+    pub rules: LazyLock<Vec<Rule>>,
     /// Those of one root opcode are in the order that they are tried.
     pub forms: &'static [Form],
+    pub bindings: &'static [Binding],
+    pub steps: &'static [Step],
+    pub results: &'static [Option<u8>],
+    pub operands: &'static [Operand],
+    pub holes: &'static [(u8, u8)],
     pub checks: &'static [Check],
+    pub check_numbers: &'static [u16],
+    pub places: &'static [Place],
+    pub answers: &'static [Answer],
+    pub text: &'static str,
+}
+
+/// The start and the end of a list in one of a table's pools.
+#[derive(Clone, Copy, Debug)]
+pub struct Span(pub u32, pub u32);
+
+impl Span {
+    #[inline]
+    pub fn of<T>(self, pool: &[T]) -> &[T] {
+        &pool[self.0 as usize..self.1 as usize]
+    }
+
+    pub fn of_text(self, text: &str) -> &str {
+        &text[self.0 as usize..self.1 as usize]
+    }
 }
 
 impl Table {
-    #[inline]
-    pub fn rule_of(&self, form: &Form) -> &'static Rule {
+    pub fn rule_of(&self, form: &Form) -> &Rule {
         &self.rules[usize::from(form.rule)]
     }
 
-    pub fn checks_of(&self, form: &Form) -> impl Iterator<Item = &'static Check> + use<> {
-        let checks = self.checks;
-        form.checks.iter().map(move |&index| &checks[usize::from(index)])
+    pub fn checks_of(&self, form: &Form) -> impl ExactSizeIterator<Item = &Check> {
+        form.checks.of(self.check_numbers).iter().map(|&index| &self.checks[usize::from(index)])
+    }
+
+    /// The rules that have these names, files and lines.
+    pub fn rules_at(&self, sites: &[(Span, Span, u32)]) -> Vec<Rule> {
+        let text = |span: Span| span.of_text(self.text);
+        let rule = |&(name, file, line)| Rule { name: text(name), file: text(file), line };
+        sites.iter().map(rule).collect()
     }
 }
 
@@ -28,7 +60,6 @@ pub struct Rule {
     pub name: &'static str,
     pub file: &'static str,
     pub line: u32,
-    pub steps: &'static [Step],
 }
 
 impl fmt::Display for Rule {
@@ -42,10 +73,11 @@ impl fmt::Display for Rule {
 pub struct Form {
     pub rule: u16,
     pub root: Opcode,
-    /// Indices into [`Table::checks`]. Each may assume that those before it hold.
-    pub checks: &'static [u16],
+    /// Of [`Table::check_numbers`]. Each may assume that those before it hold.
+    pub checks: Span,
     /// The first values that the rule's steps can name.
-    pub bindings: &'static [Binding],
+    pub bindings: Span,
+    pub steps: Span,
 }
 
 /// Values that a pattern hands to its rule's steps.
@@ -87,9 +119,10 @@ pub enum Place {
 #[derive(Debug)]
 pub struct Check {
     pub probe: Probe,
-    pub accepts: &'static [Answer],
+    /// Of [`Table::answers`].
+    pub accepts: Span,
     /// What must be so, as a clause.
-    pub text: &'static str,
+    pub text: Span,
 }
 
 /// A question about the root and the instructions under it.
@@ -115,8 +148,8 @@ pub enum Probe {
     Space,
     AlignedTo(u64),
     Atomic,
-    /// A guard or a predicate.
-    Guard(u16, &'static [Place]),
+    /// A guard or a predicate, with its [`Table::places`].
+    Guard(u16, Span),
     Matcher(u16, Path),
 }
 
@@ -139,11 +172,11 @@ pub enum Answer {
 pub struct Step {
     pub action: Action,
     /// For each result of an instruction, which of the root's it is, if any.
-    pub results: &'static [Option<u8>],
+    pub results: Span,
     /// Its constant operands, and placeholders for the others.
-    pub operands: &'static [Operand],
+    pub operands: Span,
     /// The position of each other operand, and the value that fills it.
-    pub holes: &'static [(u8, u8)],
+    pub holes: Span,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,7 +1,6 @@
 //! The trait of what the target implements, and the calls into it by number.
 
 use super::{Writer, list};
-use crate::scope::MAX_OUTPUTS;
 use crate::syntax::{Hook, Kind, Role};
 
 fn rust_type(kind: &Kind) -> String {
@@ -56,17 +55,19 @@ impl Writer<'_> {
             |hook| (hook.role == Role::Guard).then(|| call(hook)),
         );
         self.switch(
-            "call_matcher(&self, cx: &Selection, hook: u16, reg: Reg) -> Option<Outputs>",
+            "call_matcher(&self, cx: &Selection, hook: u16, reg: Reg, outputs: &mut Outputs) -> bool",
             |hook| {
                 let Role::Matcher { can_fail } = hook.role else { return None };
                 let count = hook.results.len();
                 let names = tuple(list(0..count, |index| format!("v{index}")), count);
-                let outputs =
-                    list(0..MAX_OUTPUTS, |index| format!("v{}.into()", index.min(count - 1)));
-                let (name, or_fail) = (&hook.name, if can_fail { "?" } else { "" });
-                Some(format!(
-                    "{{ let {names} = Hooks::r#{name}(self, cx, reg){or_fail}; Some([{outputs}]) }}"
-                ))
+                let writes: String =
+                    (0..count).map(|at| format!("outputs[{at}] = v{at}.into(); ")).collect();
+                let call = format!("Hooks::r#{}(self, cx, reg)", hook.name);
+                Some(if can_fail {
+                    format!("{call}.map(|{names}| {{ {writes}}}).is_some()")
+                } else {
+                    format!("{{ let {names} = {call}; {writes}true }}")
+                })
             },
         );
         self.switch(

@@ -3,6 +3,7 @@
 mod decide;
 mod described;
 mod hooks;
+mod pools;
 mod tables;
 
 use crate::check::{Path, Place};
@@ -18,7 +19,7 @@ use super::*;
 use gisel::generated::{
     Action, Align, Answer, Argument, Bank, Binding, Check, Dialect, Example, Flags, FloatPredicate,
     Form, Generated, IntPredicate, MemFlags, MemOperand, Node, Opcode, Operand, Ordering, Outputs,
-    Path, Place, Probe, Props, Reg, Rule, Rules, Search, Selection, Step, Table, Type, described, op,
+    Path, Place, Probe, Props, Reg, Rules, Search, Selection, Span, Step, Table, Type, described, op,
 };
 const HOLE: Operand = Operand::Imm(0);
 ";
@@ -36,7 +37,7 @@ pub(crate) fn generate(
     description.into_iter().for_each(|description| writer.description(description));
     writer.hooks_trait();
     writer.line(format!("impl Rules for {} {{", scope.target.rust_type));
-    writer.line("fn table() -> &'static Table { &RULE_TABLE }");
+    writer.line("#[inline]\nfn table() -> &'static Table { &RULE_TABLE }");
     writer.dispatch(roots);
     writer.hook_calls();
     writer.line("}");

@@ -1,5 +1,6 @@
 //! The static tables: rules with their steps, forms, checks and examples.
 
+use super::pools::{Pool, TextPool};
 use super::{Writer, condition, flags, list, path, place};
 use crate::check::{Answer, Check, Place, Probe};
 use crate::example::{Argument, Memory, Node};
@@ -9,26 +10,41 @@ use crate::result::{Action, Source, Step};
 use crate::scope::Scope;
 use std::collections::BTreeMap;
 
-fn step(step: &Step) -> String {
+/// Named as in `gisel::select::table::Table`.
+#[derive(Default)]
+struct Pools {
+    bindings: Pool,
+    steps: Pool,
+    results: Pool,
+    operands: Pool,
+    holes: Pool,
+    check_numbers: Pool,
+    places: Pool,
+    answers: Pool,
+    text: TextPool,
+}
+
+fn step(step: &Step, pools: &mut Pools) -> String {
     let action = match step.action {
         Action::Machine(index) => format!("Emit(Opcode::machine({index}))"),
         Action::Builtin(name) => format!("Emit(op::{name})"),
         Action::Call(function) => format!("Call({function})"),
     };
-    let operands = list(&step.operands, |source| match source {
+    let operands = step.operands.iter().map(|source| match source {
         Source::Value(_) => "HOLE".into(),
         Source::Imm(number) => format!("Operand::Imm({number})"),
     });
     let holes = step.operands.iter().enumerate().filter_map(|(position, source)| match source {
-        Source::Value(value) => Some((position, value)),
+        Source::Value(value) => Some(format!("({position}, {value})")),
         Source::Imm(_) => None,
     });
-    let (results, holes) = (&step.results, holes.collect::<Vec<_>>());
-    let fields = format!("results: &{results:?}, operands: &[{operands}], holes: &{holes:?}");
+    let results = pools.results.span(step.results.iter().map(|result| format!("{result:?}")));
+    let (operands, holes) = (pools.operands.span(operands), pools.holes.span(holes));
+    let fields = format!("results: {results}, operands: {operands}, holes: {holes}");
     format!("Step {{ action: Action::{action}, {fields} }}")
 }
 
-fn bindings(scope: &Scope, form: &Form) -> String {
+fn bindings(scope: &Scope, form: &Form, pool: &mut Pool) -> String {
     let bindings = form.places.iter().filter_map(|place| match place {
         Place::Operand(of) => Some(format!("Operand({})", path(of))),
         Place::Constant(of) => Some(format!("Constant({})", path(of))),
@@ -39,10 +55,10 @@ fn bindings(scope: &Scope, form: &Form) -> String {
         Place::Output { .. } | Place::Imm(_) => None,
     });
     let memory = scope.opcodes[&form.root].accesses_memory().then(|| "Memory".into());
-    list(bindings.chain(memory), |binding| format!("Binding::{binding}"))
+    pool.span(bindings.chain(memory).map(|binding| format!("Binding::{binding}")))
 }
 
-fn probe(probe: &Probe) -> String {
+fn probe(probe: &Probe, pool: &mut Pool) -> String {
     match probe {
         Probe::Opcode(of) => format!("Opcode({})", path(of)),
         Probe::OperandCount(of) => format!("OperandCount({})", path(of)),
@@ -56,7 +72,9 @@ fn probe(probe: &Probe) -> String {
         Probe::IsConstant(of) => format!("IsConstant({})", path(of)),
         Probe::Literal(of) => format!("Literal({})", path(of)),
         Probe::Same(one, other) => format!("Same({}, {})", path(one), path(other)),
-        Probe::Guard(guard, places) => format!("Guard({guard}, &[{}])", list(places, place)),
+        Probe::Guard(guard, places) => {
+            format!("Guard({guard}, {})", pool.span(places.iter().map(place)))
+        }
         Probe::Matcher(matcher, of) => format!("Matcher({matcher}, {})", path(of)),
         Probe::MemoryType | Probe::Whole | Probe::Space | Probe::AlignedTo(_) | Probe::Atomic => {
             format!("{probe:?}")
@@ -66,37 +84,53 @@ fn probe(probe: &Probe) -> String {
 
 impl Writer<'_> {
     pub(super) fn table(&mut self, roots: &[Root]) {
-        self.line("static RULE_TABLE: Table = Table {\nrules: &[");
+        let mut pools = Pools::default();
+        self.line("static RULE_TABLE: Table = Table {");
+        self.line("rules: std::sync::LazyLock::new(|| RULE_TABLE.rules_at(&[");
+        let mut steps = Vec::new();
         for rule in self.rules {
-            let (name, file, line) = (&rule.name, &rule.site.file, rule.site.line);
-            let steps = list(&rule.steps, step);
-            self.line(format!(
-                "Rule {{ name: {name:?}, file: {file:?}, line: {line}, steps: &[{steps}] }},"
-            ));
+            let (name, file) = (pools.text.span(&rule.name), pools.text.span(&rule.site.file));
+            self.line(format!("({name}, {file}, {}),", rule.site.line));
+            let own: Vec<_> = rule.steps.iter().map(|it| step(it, &mut pools)).collect();
+            steps.push(pools.steps.span(own));
         }
-        self.line("],\nforms: &[");
+        self.line("])),\nforms: &[");
         let (mut checks, mut numbers) = (Vec::new(), BTreeMap::new());
         for candidate in roots.iter().flat_map(|root| &root.candidates) {
             let (rule, form) = (candidate.rule, candidate.form);
-            let own = list(&form.checks, |check| {
+            let own = pools.check_numbers.span(form.checks.iter().map(|check| {
                 let number = numbers.entry(check).or_insert_with(|| {
                     checks.push(check);
                     checks.len() - 1
                 });
                 number.to_string()
-            });
-            let (root, places) = (self.opcode(&form.root), bindings(self.scope, form));
+            }));
+            let (root, steps) = (self.opcode(&form.root), &steps[rule]);
+            let bindings = bindings(self.scope, form, &mut pools.bindings);
             self.line(format!(
-                "Form {{ rule: {rule}, root: {root}, checks: &[{own}], bindings: &[{places}] }},"
+                "Form {{ rule: {rule}, root: {root}, checks: {own}, bindings: {bindings}, steps: {steps} }},"
             ));
         }
         self.line("],\nchecks: &[");
-        checks.into_iter().for_each(|check| self.check(check));
-        self.line("],\n};");
+        checks.into_iter().for_each(|check| self.check(check, &mut pools));
+        self.line("],");
+        for (field, pool) in [
+            ("bindings", pools.bindings),
+            ("steps", pools.steps),
+            ("results", pools.results),
+            ("operands", pools.operands),
+            ("holes", pools.holes),
+            ("check_numbers", pools.check_numbers),
+            ("places", pools.places),
+            ("answers", pools.answers),
+        ] {
+            self.line(format!("{field}: {},", pool.slice()));
+        }
+        self.line(format!("text: {:?},\n}};", pools.text.text));
     }
 
-    fn check(&mut self, check: &Check) {
-        let accepts = list(&check.accepts, |answer| match answer {
+    fn check(&mut self, check: &Check, pools: &mut Pools) {
+        let accepts = check.accepts.iter().map(|answer| match answer {
             Answer::Bool(_) | Answer::Number(_) => format!("Answer::{answer:?}"),
             Answer::Opcode(name) => format!("Answer::Opcode({})", self.opcode(name)),
             Answer::Type(ty) => format!("Answer::Type({})", self.ty(*ty)),
@@ -104,10 +138,10 @@ impl Writer<'_> {
             Answer::Int(name) => format!("Answer::Int({})", condition("Int", name)),
             Answer::Float(name) => format!("Answer::Float({})", condition("Float", name)),
         });
-        let (probe, text) = (probe(&check.probe), check.describe(self.scope));
-        self.line(format!(
-            "Check {{ probe: Probe::{probe}, accepts: &[{accepts}], text: {text:?} }},"
-        ));
+        let accepts = pools.answers.span(accepts);
+        let probe = probe(&check.probe, &mut pools.places);
+        let text = pools.text.span(&check.describe(self.scope));
+        self.line(format!("Check {{ probe: Probe::{probe}, accepts: {accepts}, text: {text} }},"));
     }
 
     pub(super) fn examples(&mut self) {
