@@ -101,7 +101,10 @@ impl Parser<'_> {
     #[inline]
     pub fn convention(&mut self) -> Result<&'static Convention> {
         let conventions = self.dialect.conventions;
-        if let [b'i', b'0'..=b'9', ..] | [b'<' | b'v' | b'n', ..] = self.lex.rest() {
+        if let [b'i', b'0'..=b'9', ..]
+        | [b'<' | b'v' | b'n', ..]
+        | [b'f', b'l', b'o', b'a', b't', b' ', ..] = self.lex.rest()
+        {
             return Ok(&conventions[0]);
         }
         let word = self.lex.peek_word();
@@ -118,8 +121,9 @@ impl Parser<'_> {
     }
 
     /// The attributes of a parameter, an argument or a result.
-    #[inline]
+    #[inline(always)]
     pub fn param_attributes(&mut self) -> Result<ParamAttributes> {
+        self.lex.eat_word("noundef");
         match self.lex.rest() {
             [b'i', b'0'..=b'9', ..] | [b'p' | b'v' | b'f', ..] => Ok(ParamAttributes::default()),
             [b'a'..=b'z' | b'"', ..] => self.param_attribute_words(),
@@ -127,6 +131,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn param_attribute_words(&mut self) -> Result<ParamAttributes> {
         let mut flags = ParamFlags::empty();
         let (mut align, mut pointee) = (None, None);

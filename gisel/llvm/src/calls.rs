@@ -12,6 +12,7 @@ use std::fmt::Write;
 
 impl Parser<'_> {
     /// A call, after the word `call`.
+    #[inline(never)]
     pub fn call(&mut self) -> Result<Value> {
         let flags = self.flags();
         self.convention()?;
@@ -52,6 +53,12 @@ impl Parser<'_> {
             return Ok(Value::VOID);
         }
 
+        if let Ty::Value(ty) = result {
+            self.tables.operands[base] = self.callee(&name, loc, &[ty], base + 1)?.into();
+            let reg = self.body.new_reg(ty);
+            self.emit_gathered(op::G_CALL, flags, &[reg.into()], base);
+            return Ok(Value::new(ty, reg));
+        }
         let results: SmallVec<[Type; 2]> = self.parts(result)?.iter().map(|part| part.ty).collect();
         self.tables.operands[base] = self.callee(&name, loc, &results, base + 1)?.into();
         let regs: Regs = results.iter().map(|&ty| self.body.new_reg(ty)).collect();

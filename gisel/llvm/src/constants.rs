@@ -81,7 +81,7 @@ impl<'a> Parser<'a> {
         reg
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn constant(&mut self, ty: Ty) -> Result<Value> {
         if let Ty::Value(ty) = ty
             && matches!(self.lex.peek(), b'0'..=b'9' | b'-')
@@ -113,17 +113,14 @@ impl<'a> Parser<'a> {
         }
     }
 
+    #[inline(never)]
     fn other_constant(&mut self, ty: Ty) -> Result<Value> {
         self.body.check_size(self.loc)?;
         if let Some(fill) = self.fill_keyword() {
-            let mut regs = Regs::new();
-            for part in self.parts(ty)? {
-                regs.push(match fill {
-                    Fill::Zero => self.uniform_constant(part.ty, 0),
-                    Fill::Undefined => self.hoisted(op::G_IMPLICIT_DEF, part.ty, &[]),
-                });
-            }
-            return self.join(ty, &regs);
+            return self.build_value(ty, |parser, _, part| match fill {
+                Fill::Zero => parser.uniform_constant(part, 0),
+                Fill::Undefined => parser.hoisted(op::G_IMPLICIT_DEF, part, &[]),
+            });
         }
         match ty {
             Ty::Value(ty) => Ok(Value::new(ty, self.register_constant(ty)?)),

@@ -137,6 +137,7 @@ impl Parser<'_> {
         Ok(())
     }
 
+    #[inline(never)]
     pub fn phi(&mut self) -> Result<Value> {
         let flags = self.flags();
         let ty = self.sized_type()?;

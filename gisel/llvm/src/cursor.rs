@@ -31,83 +31,124 @@ fn is(byte: u8, class: u8) -> bool {
     CLASSES[usize::from(byte)] & class != 0
 }
 
+#[inline(always)]
+fn starts_token(text: &[u8]) -> bool {
+    text.first().is_some_and(|&byte| !is(byte, SPACE | COMMENT))
+}
+
+/// Whether a word that comes just before `text` has ended.
+#[inline(always)]
+pub fn ends_word(text: &[u8]) -> bool {
+    text.first().is_none_or(|&byte| !is(byte, WORD))
+}
+
+/// How many of the first bytes are of this class.
+#[inline]
+fn run_length(text: &[u8], class: u8) -> usize {
+    position(text, |byte| !is(byte, class)).unwrap_or(text.len())
+}
+
+#[inline]
+fn position(text: &[u8], is_wanted: impl Fn(u8) -> bool) -> Option<usize> {
+    let find = |bytes: &[u8]| bytes.iter().position(|&byte| is_wanted(byte));
+    let mut rest = text;
+    // Of a fixed length, so that it unrolls with no checks of bounds.
+    while let Some((chunk, after)) = rest.split_first_chunk::<8>() {
+        if let Some(len) = find(chunk) {
+            return Some(text.len() - rest.len() + len);
+        }
+        rest = after;
+    }
+    find(rest).map(|len| text.len() - rest.len() + len)
+}
+
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     text: &'a [u8],
-    pos: usize,
+    /// The text from here on.
+    rest: &'a [u8],
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(text: &'a [u8]) -> Cursor<'a> {
-        let mut cursor = Cursor { text, pos: 0 };
+        let mut cursor = Cursor { text, rest: text };
         cursor.advance(if text.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 });
         cursor
     }
 
     /// A cursor at a position that this one has had.
     pub fn at(self, pos: usize) -> Cursor<'a> {
-        Cursor { pos, ..self }
+        Cursor { rest: &self.text[pos..], ..self }
     }
 
     #[inline]
     pub fn pos(&self) -> usize {
-        self.pos
+        self.text.len() - self.rest.len()
     }
 
     #[inline]
     pub fn loc(&self) -> Loc {
-        Loc::at(self.pos)
+        Loc::at(self.pos())
     }
 
+    #[inline]
     pub fn text_len(&self) -> usize {
         self.text.len()
     }
 
     pub fn at_end(&self) -> bool {
-        self.pos >= self.text.len()
+        self.rest.is_empty()
     }
 
     #[inline]
     pub fn rest(&self) -> &'a [u8] {
-        &self.text[self.pos..]
+        self.rest
     }
 
     /// The text from `start` to here.
     pub fn since(&self, start: usize) -> &'a [u8] {
-        &self.text[start..self.pos]
+        &self.text[start..self.pos()]
     }
 
+    /// The byte so far ahead, or zero past the end.
     #[inline]
-    fn byte(&self, pos: usize) -> u8 {
-        self.text.get(pos).copied().unwrap_or(0)
+    fn byte(&self, skip: usize) -> u8 {
+        self.rest.get(skip).copied().unwrap_or(0)
     }
 
     /// The next byte, or zero at the end.
     #[inline]
     pub fn peek(&self) -> u8 {
-        self.byte(self.pos)
+        self.byte(0)
+    }
+
+    #[inline]
+    fn skip(&mut self, len: usize) {
+        self.rest = &self.rest[len..];
     }
 
     /// Moves past a token of `len` bytes and the space after it.
     #[inline(always)]
     pub fn advance(&mut self, len: usize) {
-        self.pos += len;
         // Nearly every token is followed by one space or none.
-        if let Some(&[first, second]) = self.text.get(self.pos..self.pos + 2) {
-            if !is(first, SPACE | COMMENT) {
-                return;
-            } else if first == b' ' && !is(second, SPACE | COMMENT) {
-                self.pos += 1;
-                return;
-            }
+        match self.rest.get(len..) {
+            Some([b' ', rest @ ..]) if starts_token(rest) => self.rest = rest,
+            Some(rest) if starts_token(rest) => self.rest = rest,
+            _ => self.skip_space(len),
         }
-        self.skip_space();
     }
 
     #[inline(never)]
-    fn skip_space(&mut self) {
-        let rest = self.rest();
-        self.pos += rest.iter().position(|&byte| !is(byte, SPACE)).unwrap_or(rest.len());
+    fn skip_space(&mut self, skip: usize) {
+        let mut rest = self.rest.get(skip..).unwrap_or_default();
+        if let Some(indented) = rest.strip_prefix(b"\n  ").filter(|it| starts_token(it)) {
+            self.rest = indented;
+            return;
+        }
+        while let Some(after) = rest.strip_prefix(b"        ") {
+            rest = after;
+        }
+        self.rest = &rest[run_length(rest, SPACE)..];
         if is(self.peek(), COMMENT) {
             self.skip_comments();
         }
@@ -116,13 +157,13 @@ impl<'a> Cursor<'a> {
     /// The next `N` bytes, unless the text ends sooner.
     #[inline(always)]
     pub fn window<const N: usize>(&self) -> Option<&'a [u8; N]> {
-        self.text.get(self.pos..self.pos + N)?.try_into().ok()
+        self.rest.first_chunk()
     }
 
     /// Takes tokens that are spelt exactly so and end in punctuation.
     #[inline(always)]
     pub fn eat_exactly(&mut self, spelling: &str) -> bool {
-        let found = self.text.get(self.pos..self.pos + spelling.len()) == Some(spelling.as_bytes());
+        let found = self.rest.starts_with(spelling.as_bytes());
         if found {
             self.advance(spelling.len());
         }
@@ -132,22 +173,22 @@ impl<'a> Cursor<'a> {
     #[inline(never)]
     fn skip_comments(&mut self) {
         loop {
-            let rest = self.rest();
-            self.pos += match rest {
+            let rest = self.rest;
+            self.skip(match rest {
                 [b';', ..] => memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len()),
                 [b'/', b'*', inside @ ..] => match memchr::memmem::find(inside, b"*/") {
                     Some(len) => len + 4,
                     None => return,
                 },
-                [byte, ..] if is(*byte, SPACE) => 1,
+                [byte, ..] if is(*byte, SPACE) => run_length(rest, SPACE),
                 _ => return,
-            };
+            });
         }
     }
 
     #[inline]
     pub fn eat(&mut self, byte: u8) -> bool {
-        let found = self.peek() == byte;
+        let found = self.rest.first() == Some(&byte);
         if found {
             self.advance(1);
         }
@@ -166,7 +207,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Steps through a list whose opening bracket has been taken; `first` is true before any item.
-    #[inline]
+    #[inline(always)]
     pub fn next_item(&mut self, close: u8, first: bool) -> Result<bool> {
         if self.eat(close) {
             return Ok(false);
@@ -174,19 +215,19 @@ impl<'a> Cursor<'a> {
         if first || self.eat(b',') {
             return Ok(true);
         }
-        Err(self.expected(&format!("`,` or `{}`", char::from(close))))
+        Err(self.expected_item_end(close))
     }
 
-    #[inline]
-    fn word_at(&self, start: usize) -> &'a [u8] {
-        let rest = self.text.get(start..).unwrap_or_default();
-        &rest[..rest.iter().position(|&byte| !is(byte, WORD)).unwrap_or(rest.len())]
+    #[inline(never)]
+    fn word_at(&self, skip: usize) -> &'a [u8] {
+        let rest = self.rest.get(skip..).unwrap_or_default();
+        &rest[..run_length(rest, WORD)]
     }
 
     /// The keyword, label or number that starts here; empty if there is none.
     #[inline]
     pub fn peek_word(&self) -> &'a [u8] {
-        self.word_at(self.pos)
+        self.word_at(0)
     }
 
     #[inline]
@@ -198,10 +239,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = match self.text.get(self.pos..self.pos + word.len() + 1) {
-            Some([spelling @ .., after]) => spelling == word.as_bytes() && !is(*after, WORD),
-            _ => self.rest() == word.as_bytes(),
-        };
+        let found = self.rest.strip_prefix(word.as_bytes()).is_some_and(ends_word);
         if found {
             self.advance(word.len());
         }
@@ -226,7 +264,7 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub fn digits_at(&self, skip: usize) -> Option<(u64, usize)> {
         // Of a fixed length, so that it unrolls with no checks of bounds.
-        if let Some(bytes) = self.text.get(self.pos + skip..self.pos + skip + 4) {
+        if let Some(bytes) = self.rest.get(skip..skip + 6) {
             let mut value = 0;
             for (len, &byte) in bytes.iter().enumerate() {
                 if !byte.is_ascii_digit() {
@@ -240,13 +278,12 @@ impl<'a> Cursor<'a> {
 
     #[inline(never)]
     fn many_digits_at(&self, skip: usize) -> Option<(u64, usize)> {
-        let start = self.pos + skip;
-        let (mut pos, mut value) = (start, 0u64);
+        let (mut pos, mut value) = (skip, 0u64);
         while let digit @ b'0'..=b'9' = self.byte(pos) {
             value = value.wrapping_mul(10).wrapping_add(u64::from(digit - b'0'));
             pos += 1;
         }
-        let len = pos - start;
+        let len = pos - skip;
         ((1..=19).contains(&len) && !is(self.byte(pos), WORD)).then_some((value, len))
     }
 
@@ -291,15 +328,15 @@ impl<'a> Cursor<'a> {
     }
 
     fn spelt_name_after(&mut self, skip: usize) -> Result<Name<'a>> {
-        let word = self.word_at(self.pos + skip);
+        let word = self.word_at(skip);
         if !word.is_empty() {
             self.advance(skip + word.len());
             return Ok(Name::Bare(word));
         }
-        if self.byte(self.pos + skip) != b'"' {
+        if self.byte(skip) != b'"' {
             return Err(self.expected("a name"));
         }
-        self.pos += skip;
+        self.skip(skip);
         self.string().map(Name::Quoted)
     }
 
@@ -315,14 +352,14 @@ impl<'a> Cursor<'a> {
         }
         let start = self.loc();
         let mut depth = 0usize;
-        while let Some(plain) = self.rest().iter().position(|&byte| is(byte, STRUCTURE)) {
-            self.pos += plain;
+        while let Some(plain) = position(self.rest, |byte| is(byte, STRUCTURE)) {
+            self.skip(plain);
             match self.peek() {
                 b'"' => drop(self.string()?),
                 b';' | b'/' => self.skip_token()?,
                 b'(' | b'[' | b'{' => {
                     depth += 1;
-                    self.pos += 1;
+                    self.skip(1);
                 }
                 _ if depth == 1 => {
                     self.advance(1);
@@ -330,7 +367,7 @@ impl<'a> Cursor<'a> {
                 }
                 _ => {
                     depth -= 1;
-                    self.pos += 1;
+                    self.skip(1);
                 }
             }
         }
@@ -343,9 +380,9 @@ impl<'a> Cursor<'a> {
             [] => return Err(self.expected("more")),
             [b'"', ..] => drop(self.string()?),
             [b';', ..] | [b'/', b'*', ..] => {
-                let start = self.pos;
+                let start = self.pos();
                 self.skip_comments();
-                if self.pos == start {
+                if self.pos() == start {
                     return Err(Error::invalid(self.loc(), "the input ends inside this comment"));
                 }
             }
@@ -363,7 +400,7 @@ impl<'a> Cursor<'a> {
             [0x80..=0xFF, ..] => {
                 rest.iter().skip(sigil).take(60).take_while(|b| !b.is_ascii()).count()
             }
-            _ => self.word_at(self.pos + sigil).len(),
+            _ => self.word_at(sigil).len(),
         };
         printable(&rest[..(sigil + len).max(1).min(rest.len())])
     }
@@ -381,7 +418,7 @@ impl<'a> Cursor<'a> {
             format!("found `{}`", self.token())
         };
         // An error at the very end points at the last line that has anything on it.
-        let pos = if self.at_end() { self.text.trim_ascii_end().len() } else { self.pos };
+        let pos = if self.at_end() { self.text.trim_ascii_end().len() } else { self.pos() };
         Error::invalid(Loc::at(pos), format!("expected {what}, but {found}"))
     }
 
@@ -391,13 +428,18 @@ impl<'a> Cursor<'a> {
     }
 
     #[cold]
+    fn expected_item_end(&self, close: u8) -> Error {
+        self.expected(&format!("`,` or `{}`", char::from(close)))
+    }
+
+    #[cold]
     fn expected_word(&self, word: &str) -> Error {
         self.expected(&format!("`{word}`"))
     }
 
     /// The token that starts at `loc`.
     pub fn token_at(&self, loc: Loc) -> String {
-        self.at(loc.offset().unwrap_or(self.pos)).token()
+        self.at(loc.offset().unwrap_or(self.pos())).token()
     }
 }
 

@@ -78,7 +78,7 @@ const FAST: Flags = Flags::NNAN
 
 impl Parser<'_> {
     /// The flags after an opcode.
-    #[inline]
+    #[inline(always)]
     pub fn flags(&mut self) -> Flags {
         // Most instructions have none, and go on with a type such as `i32`, `<2 x i8>` or `float`.
         match self.lex.window() {
@@ -87,6 +87,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(never)]
     fn flag_words(&mut self) -> Flags {
         let (lex, mut flags) = (&mut self.lex, Flags::empty());
         loop {
@@ -211,10 +212,17 @@ impl Parser<'_> {
     }
 
     #[inline]
-    fn compute(&mut self, opcode: Opcode, flags: Flags, ty: Type, uses: &[Operand]) -> Value {
+    fn compute<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        ty: Type,
+        uses: &[Operand; N],
+    ) -> Value {
         Value::new(ty, self.emit_value(opcode, flags, ty, uses))
     }
 
+    #[inline(always)]
     fn operand_pair(&mut self, repeats_type: bool) -> Result<(Type, Operand, Operand)> {
         let (ty, first) = self.typed_reg()?;
         self.lex.expect(b',')?;
@@ -225,6 +233,7 @@ impl Parser<'_> {
     }
 
     /// A vector and the comma after it.
+    #[inline]
     fn vector_operand(&mut self) -> Result<(Type, Operand)> {
         let loc = self.lex.loc();
         let (ty, vector) = self.typed_reg()?;
@@ -241,14 +250,13 @@ impl Parser<'_> {
         let chosen = self.typed_value()?;
         self.lex.expect(b',')?;
         let other = self.value_with_type(chosen.ty)?;
-        let mut regs = self.split(chosen);
-        for (reg, other) in regs.iter_mut().zip(self.split(other)) {
-            let uses = [condition, (*reg).into(), other.into()];
-            *reg = self.emit_value(op::G_SELECT, flags, self.body.ty(*reg), &uses);
-        }
-        self.join(chosen.ty, &regs)
+        self.build_value(chosen.ty, |parser, position, ty| {
+            let [chosen, other] = [chosen, other].map(|value| parser.part(value, position).into());
+            parser.emit_value(op::G_SELECT, flags, ty, &[condition, chosen, other])
+        })
     }
 
+    #[inline(never)]
     fn shuffle(&mut self) -> Result<Value> {
         let (ty, first) = self.vector_operand()?;
         let second = self.value_with_type(Ty::Value(ty))?.reg();
@@ -298,12 +306,10 @@ impl Parser<'_> {
 
     fn freeze(&mut self) -> Result<Value> {
         let value = self.typed_value()?;
-        let mut regs = self.split(value);
-        for reg in &mut regs {
-            let ty = self.body.ty(*reg);
-            *reg = self.emit_value(op::G_FREEZE, Flags::empty(), ty, &[(*reg).into()]);
-        }
-        self.join(value.ty, &regs)
+        self.build_value(value.ty, |parser, position, ty| {
+            let uses = [parser.part(value, position).into()];
+            parser.emit_value(op::G_FREEZE, Flags::empty(), ty, &uses)
+        })
     }
 
     /// The type and first register of the member that a list of indices leads to.
@@ -328,6 +334,7 @@ impl Parser<'_> {
         })
     }
 
+    #[inline(never)]
     fn extract_value(&mut self) -> Result<Value> {
         let whole = self.typed_value()?;
         let (ty, first) = self.member_path(whole.ty)?;
@@ -335,6 +342,7 @@ impl Parser<'_> {
         self.join(ty, &self.split(whole)[first..][..len])
     }
 
+    #[inline(never)]
     fn insert_value(&mut self) -> Result<Value> {
         let whole = self.typed_value()?;
         self.lex.expect(b',')?;

@@ -33,6 +33,7 @@ impl Cursor<'_> {
         Ok(truncate(if is_negative { value.wrapping_neg() } else { value }, bits))
     }
 
+    #[inline(never)]
     pub fn wide_integer(&mut self, bits: u32) -> Result<Words> {
         self.keyword("an integer", |word| {
             let mut words = match word {
@@ -52,8 +53,17 @@ impl Cursor<'_> {
 
     /// The bits of a literal of the float type `ty`.
     pub fn float(&mut self, ty: Type) -> Result<u64> {
+        if let Some((bits, len)) = self.window().and_then(|text| common_float(text, ty)) {
+            self.advance(len);
+            return Ok(bits);
+        }
+        self.any_float(ty)
+    }
+
+    #[inline(never)]
+    fn any_float(&mut self, ty: Type) -> Result<u64> {
         let rest = self.rest();
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        let is_part = |byte: &&u8| is_part_of_float(**byte);
         let mut len = rest.iter().take_while(is_part).count();
         if rest[..len].ends_with(b"nan") && rest.get(len) == Some(&b'(') {
             len += rest[len + 1..].iter().take_while(is_part).count() + 2;
@@ -79,6 +89,65 @@ impl Cursor<'_> {
             )),
         }
     }
+}
+
+fn is_part_of_float(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.')
+}
+
+/// The bits and length of a `float` or `double` in one of the two forms that LLVM writes.
+fn common_float(text: &[u8; 20], ty: Type) -> Option<(u64, usize)> {
+    let (bits, len) = if let Some(digits) = text.strip_prefix(b"0x") {
+        let double = u64::from(eight_hex_digits(digits.first_chunk()?)?) << 32
+            | u64::from(eight_hex_digits(digits[8..].first_chunk()?)?);
+        let value = f64::from_bits(double);
+        match ty {
+            Type::F64 => (double, 18),
+            Type::F32 if f64::from(value as f32) == value => ((value as f32).to_bits().into(), 18),
+            _ => return None,
+        }
+    } else {
+        let sign = usize::from(text[0] == b'-');
+        let bits = short_decimal(text[sign..].first_chunk()?, ty)?;
+        (bits | (sign as u64) << (ty.bits() - 1), sign + 12)
+    };
+    (!is_part_of_float(text[len])).then_some((bits, len))
+}
+
+fn eight_hex_digits(digits: &[u8; 8]) -> Option<u32> {
+    static VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < 128 {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    let values = digits.map(|digit| VALUES[usize::from(digit)]);
+    let are_digits = values.iter().fold(0, |all, value| all | value) < 16;
+    are_digits.then(|| values.iter().fold(0, |sum, &value| sum << 4 | u32::from(value)))
+}
+
+/// One such as `1.250000e-01`. Its digits and its power of ten are exact floats, so their product
+/// or quotient is rounded rightly (Clinger, "How to Read Floating Point Numbers Accurately", 1990).
+fn short_decimal(text: &[u8; 12], ty: Type) -> Option<u64> {
+    const POWERS: [f32; 11] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10];
+    let &[whole, b'.', ref fraction @ .., b'e', sign @ (b'+' | b'-'), b'0', exponent] = text else {
+        return None;
+    };
+    let digit = |byte: u8| char::from(byte).to_digit(10);
+    let digits = fraction.iter().try_fold(digit(whole)?, |sum, &it| Some(10 * sum + digit(it)?))?;
+    let exponent = digit(exponent)? as i32 * if sign == b'-' { -1 } else { 1 } - 6;
+    let power = *POWERS.get(exponent.unsigned_abs() as usize)?;
+    Some(match (ty, exponent < 0) {
+        (Type::F32, true) => (digits as f32 / power).to_bits().into(),
+        (Type::F32, false) => (digits as f32 * power).to_bits().into(),
+        (Type::F64, true) => (f64::from(digits) / f64::from(power)).to_bits(),
+        (Type::F64, false) => (f64::from(digits) * f64::from(power)).to_bits(),
+        _ => return None,
+    })
 }
 
 fn parse_digits(digits: &[u8], radix: u32) -> Option<Words> {
@@ -187,4 +256,22 @@ where
     }
     let double: f64 = text.parse().or(Err(Problem::Malformed))?;
     Ok(if ty == Type::F64 { double.to_bits() } else { narrowed(double.to_bits(), &mut false) })
+}
+
+#[test]
+fn common_floats_agree_with_the_full_reader() {
+    let mut texts = ["0x3FF0000000000000", "0x7FF4000000000001", "0xfff0000000000000"]
+        .map(String::from)
+        .to_vec();
+    for digits in (0..10_000_000).step_by(9973) {
+        let (whole, fraction) = (digits / 1_000_000, digits % 1_000_000);
+        texts.extend((-9..=9).map(|exponent| format!("{whole}.{fraction:06}e{exponent:+03}")));
+        texts.push(format!("-{whole}.{fraction:06}e+00"));
+        texts.push(format!("0x{:016X}", f64::from(f32::from_bits(digits * 429)).to_bits()));
+    }
+    for (text, ty) in texts.iter().flat_map(|text| [(text, Type::F32), (text, Type::F64)]) {
+        let text = format!("{text:24}");
+        let mut lex = Cursor::new(text.as_bytes());
+        assert_eq!({ lex }.float(ty), lex.any_float(ty), "{text}");
+    }
 }

@@ -49,6 +49,10 @@ struct Local {
     awaited_at: Option<Loc>,
 }
 
+impl Local {
+    const UNKNOWN: Local = Local { meaning: Meaning::Unknown, number: u32::MAX, awaited_at: None };
+}
+
 #[derive(Default)]
 pub struct Locals {
     all: Vec<Local>,
@@ -76,35 +80,50 @@ impl Locals {
         self.placeholders.clear();
     }
 
+    /// The local that the dense table has for a number.
     #[inline(always)]
-    fn index(&mut self, name: Name, dense_limit: usize) -> usize {
-        if let Name::Number(number) = name
-            && let Some(&index) = self.numbered.get(number as usize)
-            && self.all.get(index as usize).is_some_and(|local| u64::from(local.number) == number)
-        {
-            return index as usize;
-        }
-        self.search_or_add(name, dense_limit)
+    fn numbered(&self, number: u64) -> Option<(usize, &Local)> {
+        let index = *self.numbered.get(number as usize)? as usize;
+        Some((index, self.all.get(index).filter(|local| u64::from(local.number) == number)?))
     }
 
-    fn search_or_add(&mut self, name: Name, dense_limit: usize) -> usize {
+    #[inline(always)]
+    fn index(&mut self, name: Name, dense_limit: usize) -> usize {
+        match name {
+            Name::Number(number) if number < dense_limit as u64 => match self.numbered(number) {
+                Some((index, _)) => index,
+                None => self.add_numbered(number as u32),
+            },
+            _ => self.search_or_add(name),
+        }
+    }
+
+    #[inline]
+    fn add_numbered(&mut self, number: u32) -> usize {
         let fresh = self.all.len();
-        let mut local = Local { meaning: Meaning::Unknown, number: u32::MAX, awaited_at: None };
+        if number as usize >= self.numbered.len() {
+            self.grow_past(number);
+        }
+        self.numbered[number as usize] = fresh as u32;
+        self.all.push(Local { number, ..Local::UNKNOWN });
+        fresh
+    }
+
+    #[cold]
+    fn grow_past(&mut self, number: u32) {
+        self.numbered.resize(number as usize + 256, 0);
+    }
+
+    #[inline(never)]
+    fn search_or_add(&mut self, name: Name) -> usize {
+        let fresh = self.all.len();
         let index = match name {
-            Name::Number(number) if number < dense_limit as u64 => {
-                if number as usize >= self.numbered.len() {
-                    self.numbered.resize(number as usize + 256, 0);
-                }
-                self.numbered[number as usize] = fresh as u32;
-                local.number = number as u32;
-                fresh
-            }
             Name::Number(number) => *self.sparse.entry(number).or_insert(fresh),
             Name::Bare(bytes) => self.named.index_or(bytes, fresh),
             Name::Quoted(_) => self.named.index_or(&name.bytes(), fresh),
         };
         if index == fresh {
-            self.all.push(local);
+            self.all.push(Local::UNKNOWN);
         }
         index
     }
@@ -134,11 +153,24 @@ impl Parser<'_> {
     }
 
     /// A value of type `ty`: a local, a global or a constant.
-    #[inline]
+    #[inline(never)]
     pub fn value(&mut self, ty: Ty) -> Result<Value> {
         if self.lex.peek() != b'%' || self.block == Block::NONE {
             return self.constant(ty);
         }
+        if let Some((number, len)) = self.lex.digits_at(1)
+            && let Some((_, local)) = self.tables.locals.numbered(number)
+            && let Meaning::Value(value) = local.meaning
+            && value.ty == ty
+        {
+            self.lex.advance(1 + len);
+            return Ok(value);
+        }
+        self.local_value(ty)
+    }
+
+    #[inline(never)]
+    fn local_value(&mut self, ty: Ty) -> Result<Value> {
         let loc = self.lex.loc();
         let name = self.lex.name_after(1)?;
         let index = self.local_index(name);
@@ -154,8 +186,7 @@ impl Parser<'_> {
         if !matches!(meaning, Meaning::Unknown) {
             return Err(self.misused(loc, meaning, Meaning::Value(Value { ty, index: 0 })));
         }
-        let regs: Regs = self.parts(ty)?.iter().map(|part| self.body.new_reg(part.ty)).collect();
-        let value = self.join(ty, &regs)?;
+        let value = self.build_value(ty, |parser, _, part| parser.body.new_reg(part))?;
         self.await_local(index, Meaning::Value(value), loc);
         Ok(value)
     }
@@ -176,11 +207,13 @@ impl Parser<'_> {
     }
 
     /// A scalar or vector type, and a value of it.
+    #[inline]
     pub fn typed_reg(&mut self) -> Result<(Type, Reg)> {
         let ty = self.value_type()?;
         Ok((ty, self.reg(ty)?))
     }
 
+    #[inline]
     pub fn typed_value(&mut self) -> Result<Value> {
         let ty = self.sized_type()?;
         self.value(ty)
@@ -206,6 +239,29 @@ impl Parser<'_> {
         let index = parts.len() as u32;
         parts.extend_from_slice(regs);
         Ok(Value { ty, index })
+    }
+
+    /// The value whose registers `part` makes, given the position and the type of each.
+    #[inline]
+    pub fn build_value(
+        &mut self,
+        ty: Ty,
+        mut part: impl FnMut(&mut Self, usize, Type) -> Reg,
+    ) -> Result<Value> {
+        match ty {
+            Ty::Value(ty) => Ok(Value::new(ty, part(self, 0, ty))),
+            _ => self.build_aggregate(ty, &mut part),
+        }
+    }
+
+    fn build_aggregate(
+        &mut self,
+        ty: Ty,
+        part: &mut dyn FnMut(&mut Self, usize, Type) -> Reg,
+    ) -> Result<Value> {
+        let parts = self.parts(ty)?.into_iter().enumerate();
+        let regs: Regs = parts.map(|(position, it)| part(self, position, it.ty)).collect();
+        self.join(ty, &regs)
     }
 
     #[inline]
@@ -234,12 +290,18 @@ impl Parser<'_> {
         if let Ty::Value(_) = value.ty {
             self.tables.operands.push(value.reg().into());
         } else {
-            let regs = self.split(value);
-            self.tables.operands.extend(regs.into_iter().map(Operand::Reg));
+            self.gather_parts(value);
         }
     }
 
+    #[inline(never)]
+    fn gather_parts(&mut self, value: Value) {
+        let regs = self.split(value);
+        self.tables.operands.extend(regs.into_iter().map(Operand::Reg));
+    }
+
     /// Fails if one instruction's operands, which aggregates multiply, are past the limit.
+    #[inline]
     pub fn check_gathered(&self) -> Result<()> {
         if self.tables.operands.len() <= MAX_OPERANDS {
             return Ok(());

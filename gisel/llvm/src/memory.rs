@@ -135,6 +135,7 @@ impl Parser<'_> {
         self.emit_value(op::G_PTR_ADD, Flags::INBOUNDS, ty, &[pointer.into(), offset.into()])
     }
 
+    #[inline(never)]
     pub fn load(&mut self) -> Result<Value> {
         let is_atomic = self.lex.eat_word("atomic");
         let flags = MemFlags::LOAD | self.volatility();
@@ -162,6 +163,7 @@ impl Parser<'_> {
         self.join(ty, &regs)
     }
 
+    #[inline(never)]
     pub fn store(&mut self) -> Result<Value> {
         let is_atomic = self.lex.eat_word("atomic");
         let flags = MemFlags::STORE | self.volatility();
@@ -171,6 +173,11 @@ impl Parser<'_> {
         let forbidden = is_atomic.then_some(&[Ordering::Acquire, Ordering::AcqRel][..]);
         let mut mem = self.access(flags, value.ty, pointer, forbidden)?;
         self.align_access(&mut mem, value.ty)?;
+        if let Ty::Value(_) = value.ty {
+            let uses = [value.reg().into(), pointer.into(), mem.into()];
+            self.emit(op::G_STORE, Flags::empty(), &[], &uses);
+            return Ok(Value::VOID);
+        }
         for (position, part) in self.parts(value.ty)?.into_iter().enumerate() {
             let address = self.offset_pointer(pointer, part.offset);
             let mem = mem.part(part.ty, part.offset);
@@ -180,6 +187,7 @@ impl Parser<'_> {
         Ok(Value::VOID)
     }
 
+    #[inline(never)]
     pub fn atomic_rmw(&mut self) -> Result<Value> {
         let flags = MemFlags::LOAD | MemFlags::STORE | self.volatility();
         let opcode = self.lex.keyword("an atomic operation", rmw_opcode)?;
@@ -192,6 +200,7 @@ impl Parser<'_> {
         Ok(Value::new(ty, self.emit_value(opcode, Flags::empty(), ty, &uses)))
     }
 
+    #[inline(never)]
     pub fn compare_exchange(&mut self) -> Result<Value> {
         use Ordering::{AcqRel, Release, Unordered};
         self.lex.eat_word("weak");
@@ -214,6 +223,7 @@ impl Parser<'_> {
         self.join(pair, &[old, success])
     }
 
+    #[inline(never)]
     pub fn fence(&mut self) -> Result<Value> {
         let scope = self.scope()?;
         let ordering = self.ordering(&[Ordering::Unordered, Ordering::Monotonic])?;
@@ -225,6 +235,7 @@ impl Parser<'_> {
 
 /// Addresses.
 impl Parser<'_> {
+    #[inline(never)]
     pub fn alloca(&mut self) -> Result<Value> {
         let ty = self.sized_type()?;
         let size = self.layouts.size(ty);
@@ -285,6 +296,7 @@ impl Parser<'_> {
     }
 
     /// `getelementptr`: one `G_PTR_ADD` for each variable index, then one for all the constants.
+    #[inline(never)]
     pub fn element_address(&mut self, mut flags: Flags) -> Result<Value> {
         let mut indexed = self.sized_type()?;
         self.lex.expect(b',')?;

@@ -192,10 +192,17 @@ impl<'a> Parser<'a> {
         }
     }
 
-    #[inline]
-    pub fn emit_value(&mut self, opcode: Opcode, flags: Flags, ty: Type, uses: &[Operand]) -> Reg {
+    #[inline(never)]
+    pub fn emit_value<const N: usize>(
+        &mut self,
+        opcode: Opcode,
+        flags: Flags,
+        ty: Type,
+        uses: &[Operand; N],
+    ) -> Reg {
         let reg = self.body.new_reg(ty);
-        self.emit(opcode, flags, &[reg.into()], uses);
+        let inst = self.body.new_inst(opcode, flags, &[reg.into()], uses, self.loc);
+        self.place(inst);
         reg
     }
 

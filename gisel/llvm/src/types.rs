@@ -1,9 +1,10 @@
 //! The syntax of types.
 
-use crate::cursor::Cursor;
+use crate::cursor::{Cursor, ends_word};
 use crate::layout::{Members, Part, Ty};
 use crate::names::{Name, NameTable};
 use crate::parser::Parser;
+use gisel::ir::Dialect;
 use gisel::limits::{MAX_AGGREGATE_PARTS, MAX_INT_BITS, MAX_LANES, MAX_NESTING, MAX_OPERANDS};
 use gisel::{Error, Loc, Result, Type};
 use smallvec::{SmallVec, smallvec};
@@ -113,32 +114,42 @@ impl Parser<'_> {
     }
 
     /// Any type. A function type gives its result, which is all that a call needs of it.
-    #[inline]
+    #[inline(never)]
     pub fn ty(&mut self) -> Result<Ty> {
-        let ty = if self.lex.peek() == b'i'
-            && let Some((bits @ 1..=64, len)) = self.lex.digits_at(1)
-        {
-            self.lex.advance(1 + len);
-            Ty::Value(Type::int(bits as u32))
-        } else if let Some([spelling @ .., digit @ b'0'..=b'9', b')']) = self.lex.window::<16>()
-            && spelling == b"ptr addrspace("
-            && let Some(pointer) = self.dialect.pointer(digit - b'0')
-        {
-            self.lex.advance(16);
-            return Ok(Ty::Value(pointer));
-        } else if self.lex.eat_word("float") {
-            Ty::Value(Type::F32)
-        } else if self.lex.eat_word("ptr") {
-            return Ok(Ty::Value(self.pointer_type()?));
-        } else {
-            self.other_type()?
+        let window = self.lex.window::<24>().filter(|_| self.depth < MAX_NESTING);
+        let Some((ty, len)) = window.and_then(|text| common_type(text, self.dialect)) else {
+            return self.any_type();
         };
-        if matches!(self.lex.peek(), b'*' | b'a' | b'(') { self.type_suffixes(ty) } else { Ok(ty) }
+        self.lex.advance(len);
+        // A pointer takes no suffixes.
+        if self.at_suffix() && !ty.is_pointer() {
+            return self.type_suffixes(Ty::Value(ty));
+        }
+        Ok(Ty::Value(ty))
+    }
+
+    #[inline]
+    fn at_suffix(&self) -> bool {
+        matches!(self.lex.peek(), b'*' | b'a' | b'(')
     }
 
     #[inline(never)]
-    fn other_type(&mut self) -> Result<Ty> {
+    fn any_type(&mut self) -> Result<Ty> {
+        if self.lex.eat_word("ptr") {
+            return Ok(Ty::Value(self.pointer_type()?));
+        }
+        let ty = self.unsuffixed_type()?;
+        if self.at_suffix() { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    fn unsuffixed_type(&mut self) -> Result<Ty> {
         let loc = self.lex.loc();
+        if self.lex.peek() == b'i'
+            && let Some((bits @ 1..=64, len)) = self.lex.digits_at(1)
+        {
+            self.lex.advance(1 + len);
+            return Ok(Ty::Value(Type::int(bits as u32)));
+        }
         if let Some([b'<', b'1'..=b'9']) = self.lex.window() {
             self.lex.advance(1);
             return self.nested(|parser| parser.vector_type(loc)).map(Ty::Value);
@@ -151,6 +162,7 @@ impl Parser<'_> {
             b"void" => Ty::Void,
             b"half" => Ty::Value(Type::F16),
             b"bfloat" => Ty::Value(Type::BF16),
+            b"float" => Ty::Value(Type::F32),
             b"double" => Ty::Value(Type::F64),
             b"metadata" => Ty::Metadata,
             b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token"
@@ -320,8 +332,49 @@ impl Parser<'_> {
         if found == expected {
             return Ok(());
         }
-        Err(self.wrong_type(loc, &format!("`{}`", self.layouts.describe(expected)), found))
+        Err(self.other_type(loc, expected, found))
     }
+
+    #[cold]
+    fn other_type(&self, loc: Loc, expected: Ty, found: Ty) -> Error {
+        self.wrong_type(loc, &format!("`{}`", self.layouts.describe(expected)), found)
+    }
+}
+
+/// The type that `text` starts with and its length, if it is a usual one and spelt as LLVM does.
+#[inline(always)]
+fn common_type(text: &[u8; 24], dialect: &Dialect) -> Option<(Type, usize)> {
+    let number = |digit: u8| u32::from(digit - b'0');
+    let (lanes, element) = match *text {
+        [b'p', ..] => {
+            let &[space @ b'0'..=b'9', b')', ..] = text.strip_prefix(b"ptr addrspace(")? else {
+                return None;
+            };
+            return Some((dialect.pointer(space - b'0')?, 16));
+        }
+        [b'<', ones @ b'1'..=b'9', b' ', b'x', b' ', ..] => (number(ones), 5),
+        [b'<', tens @ b'1'..=b'9', ones @ b'0'..=b'9', b' ', b'x', b' ', ..] => {
+            (10 * number(tens) + number(ones), 6)
+        }
+        _ => return common_scalar(text.first_chunk()?).filter(|&(_, len)| ends_word(&text[len..])),
+    };
+    let (ty, len) = common_scalar(text[element..].first_chunk()?)?;
+    (text[element + len] == b'>').then(|| (ty.times(lanes), element + len + 1))
+}
+
+#[inline(always)]
+fn common_scalar(text: &[u8; 6]) -> Option<(Type, usize)> {
+    Some(match text {
+        [b'i', b'3', b'2', ..] => (Type::I32, 3),
+        [b'i', b'6', b'4', ..] => (Type::I64, 3),
+        [b'i', b'1', b'6', ..] => (Type::I16, 3),
+        [b'i', b'1', ..] => (Type::I1, 2),
+        [b'i', b'8', ..] => (Type::I8, 2),
+        _ if text.starts_with(b"float") => (Type::F32, 5),
+        _ if text.starts_with(b"half") => (Type::F16, 4),
+        b"double" => (Type::F64, 6),
+        _ => return None,
+    })
 }
 
 fn too_deep(loc: Loc) -> Error {
