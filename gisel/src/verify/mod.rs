@@ -21,6 +21,7 @@ use crate::ir::{
 };
 use crate::mir::{print_inst, stage_name};
 use crate::{Error, Result};
+use common::Values;
 
 /// What is wrong with an instruction, as the rest of a sentence that starts with its opcode.
 type Check<T = ()> = std::result::Result<T, String>;
@@ -134,47 +135,52 @@ impl Verifier {
             self.cfg.preds(block).iter().for_each(|&pred| self.precedes[pred] = block);
         }
         for (position, &inst) in insts.iter().enumerate() {
-            if place.stage < Stage::Selected && self.accepts_quickly(place, block, inst) {
+            let is_last = position + 1 == insts.len();
+            if place.stage < Stage::Selected && self.accepts_quickly(place, block, inst, is_last) {
                 debug_assert_eq!(place.check_instruction(block, inst), Ok(()));
                 continue;
             }
-            let mut check = || {
-                if position < phis {
-                    self.check_phi_inputs(body, block, inst)?;
-                } else {
-                    require!(
-                        body.opcode(inst) != op::PHI,
-                        "must come before all else in its block"
-                    );
-                    self.check_uses(body, block, inst)?;
-                }
-                let is_terminator = body.props(inst).contains(Props::TERMINATOR);
-                require!(
-                    !is_terminator || position + terminators >= insts.len(),
-                    "must end its block"
-                );
-                self.check_results(place, block, inst)?;
-                place.check_instruction(block, inst)
-            };
-            check().map_err(|fault| (inst, fault))?;
+            let (is_phi, may_end) = (position < phis, position + terminators >= insts.len());
+            self.check_fully(place, block, inst, is_phi, may_end).map_err(|fault| (inst, fault))?;
         }
         Ok(())
     }
 
+    #[inline(never)]
+    fn check_fully(
+        &mut self,
+        place: &Place,
+        block: Block,
+        inst: Inst,
+        is_leading_phi: bool,
+        may_end_block: bool,
+    ) -> Check {
+        let body = &place.function.body;
+        if is_leading_phi {
+            self.check_phi_inputs(body, block, inst)?;
+        } else {
+            require!(body.opcode(inst) != op::PHI, "must come before all else in its block");
+            self.check_uses(body, block, inst)?;
+        }
+        let is_terminator = body.props(inst).contains(Props::TERMINATOR);
+        require!(!is_terminator || may_end_block, "must end its block");
+        self.check_results(place, block, inst)?;
+        place.check_instruction(block, inst)
+    }
+
     /// Takes a common instruction that is right in every way, and leaves any other untouched.
     #[inline]
-    fn accepts_quickly(&mut self, place: &Place, block: Block, inst: Inst) -> bool {
+    fn accepts_quickly(&mut self, place: &Place, block: Block, inst: Inst, is_last: bool) -> bool {
         let body = &place.function.body;
-        let ty = |reg| {
-            let home = *self.homes.get(reg)?;
-            let is_here =
-                home == block || home != Block::NONE && self.dominators.dominates(home, block);
-            is_here.then(|| body.ty(reg))
+        let values = Values { body, homes: &self.homes, dominators: &self.dominators, block };
+        let reg = match *body.defs(inst) {
+            [Operand::Reg(reg)] => reg,
+            [] => return common::is_statement(place, &values, inst, is_last),
+            _ => return false,
         };
-        if !common::is_well_formed(body, inst, ty) {
+        if !common::gives(place, &values, inst, body.ty(reg)) {
             return false;
         }
-        let &[Operand::Reg(reg)] = body.defs(inst) else { return true };
         let is_fresh = self.homes[reg] == Block::NONE
             && body.def(reg) == inst
             && body.class(reg).is_none()
