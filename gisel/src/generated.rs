@@ -5,10 +5,8 @@ pub use crate::ir::{
     Operand, Ordering, PhysReg, Props, Reg, Type, op,
 };
 pub use crate::select::example::{Argument, Example, Node};
-pub use crate::select::table::{
-    Action, Answer, Binding, Check, Form, Path, Place, Probe, Span, Step, Table,
-};
-pub use crate::select::{Outputs, Rules, Search, Selection};
+pub use crate::select::table::{Answer, Check, Form, Path, Place, Probe, Span, Table};
+pub use crate::select::{Application, Applied, Outputs, Rules, Search, Selection};
 pub use crate::target::Generated;
 
 /// A target's description.

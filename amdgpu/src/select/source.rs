@@ -81,6 +81,7 @@ fn whole(cx: &Selection, reg: Reg, depth: u32) -> Source {
     if cx.is_computed(reg) { Source::Register(reg.into()) } else { look_through(cx, reg, depth) }
 }
 
+#[inline(never)]
 fn look_through(cx: &Selection, reg: Reg, depth: u32) -> Source {
     let reg = cx.storage(reg);
     let itself = Source::Register(reg.into());
@@ -127,6 +128,7 @@ fn position(defs: &[Operand], reg: Reg) -> usize {
     }
 }
 
+#[inline(never)]
 fn piece(cx: &Selection, reg: Reg, part: SubReg, depth: u32) -> Source {
     let reg = cx.storage(reg);
     if let Some(pieces) = cx.body.defined_by(reg, op::G_MERGE_VALUES)
@@ -146,6 +148,7 @@ fn piece(cx: &Selection, reg: Reg, part: SubReg, depth: u32) -> Source {
 }
 
 /// The constant that merged words make, or the register that already holds them side by side.
+#[inline(never)]
 fn rejoined(cx: &Selection, pieces: &[Operand], depth: u32) -> Option<Source> {
     if cx.body.ty(pieces[0].reg()).bits() != 32 {
         return None;

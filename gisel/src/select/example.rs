@@ -122,7 +122,7 @@ impl Built {
         selector.survey.compute(target, &body);
         let mut cx = Selection::new(&mut body, &mut selector.survey, &mut selector.emitted);
         cx.start_root(Block::ENTRY, self.root);
-        let mut search = Search::new(target, &cx, &mut selector.scratch.memo);
+        let mut search = Search::new(target, &cx, &mut selector.memo);
         let table = T::table();
         let by_tree = T::decide(&mut search).map(|form| table.rule_of(&table.forms[form as usize]));
         let attempts = explain::attempts(&mut search);

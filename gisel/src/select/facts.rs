@@ -30,6 +30,7 @@ bitflags::bitflags! {
 }
 
 impl Facts {
+    #[inline]
     fn blank(index: usize) -> Facts {
         Facts {
             origin: Reg::new(index),

@@ -2,6 +2,7 @@
 //!
 //! `docs/rules.md` describes the rules, which `gisel-rulegen` compiles to a [`Rules`].
 
+mod apply;
 pub mod example;
 mod explain;
 mod facts;
@@ -9,6 +10,7 @@ mod search;
 mod selection;
 pub mod table;
 
+pub use apply::Application;
 pub use search::{Outputs, Search};
 pub use selection::Selection;
 
@@ -16,14 +18,19 @@ use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, op};
 use crate::notes::{Notes, Topic};
 use crate::{Error, Result};
 use facts::Survey;
-use search::{MAX_VALUES, Memo, Values};
-use table::{Action, Step, Table};
+use search::Memo;
+use table::Table;
+
+/// How carrying out a rule went.
+pub type Applied = Result<()>;
 
 /// A target's compiled rules. `gisel-rulegen` writes the implementation.
 pub trait Rules: Sized {
     fn table() -> &'static Table;
     /// Runs the root's decision tree, which gives an index into [`Table::forms`].
     fn decide(search: &mut Search<'_, Self>) -> Option<u16>;
+    /// Carries out a [`Form::result`](table::Form::result).
+    fn apply(application: &mut Application<'_, '_, Self>, result: u16) -> Applied;
     fn call_guard(&self, cx: &Selection, guard: u16, arguments: &[Operand]) -> bool;
     /// Says whether the matcher holds, and then writes what it binds.
     fn call_matcher(&self, cx: &Selection, matcher: u16, reg: Reg, outputs: &mut Outputs) -> bool;
@@ -73,22 +80,7 @@ pub trait Target: Rules {
 pub struct Selector {
     survey: Survey,
     emitted: Vec<Inst>,
-    scratch: Scratch,
-}
-
-struct Scratch {
     memo: Memo,
-    values: Box<Values>,
-    operands: Box<[Operand; MAX_VALUES]>,
-    results: Box<[Reg; MAX_VALUES]>,
-}
-
-impl Default for Scratch {
-    fn default() -> Scratch {
-        let operands = Box::new([Operand::Imm(0); MAX_VALUES]);
-        let results = Box::new([Reg::NONE; MAX_VALUES]);
-        Scratch { memo: Memo::new(), values: Box::new([Operand::Imm(0); _]), operands, results }
-    }
 }
 
 impl Selector {
@@ -124,7 +116,7 @@ impl Selector {
                 let inst = cx.body.insts(block)[position];
                 if cx.is_needed(inst) {
                     let start = cx.start_root(block, inst);
-                    self.scratch.select(target, &mut cx, notes.as_deref_mut())?;
+                    select(target, &mut cx, &mut self.memo, notes.as_deref_mut())?;
                     cx.finish_root(start);
                 }
             }
@@ -162,76 +154,25 @@ fn note(notes: Option<&mut Notes>, cx: &Selection, text: impl FnOnce(&str) -> St
     }
 }
 
-impl Scratch {
-    #[inline]
-    fn select<T: Target>(
-        &mut self,
-        target: &mut T,
-        cx: &mut Selection,
-        notes: Option<&mut Notes>,
-    ) -> Result<()> {
+#[inline]
+fn select<T: Target>(
+    target: &mut T,
+    cx: &mut Selection,
+    memo: &mut Memo,
+    notes: Option<&mut Notes>,
+) -> Result<()> {
+    if let Some(form) = T::decide(&mut Search::new(target, cx, memo)) {
         let table = T::table();
-        let mut search = Search::new(target, cx, &mut self.memo);
-        if let Some(form) = T::decide(&mut search) {
-            let form = &table.forms[usize::from(form)];
-            let mut count = search.bind(form.bindings.of(table.bindings), &mut self.values);
-            note(notes, cx, |name| format!("{name}: rule {}", table.rule_of(form)));
-            for step in form.steps.of(table.steps) {
-                count += self.apply(target, cx, step, count)?;
-            }
-            return Ok(());
-        }
-        if target.select(cx, cx.root())? {
-            note(notes, cx, |name| format!("{name}: selected by hand"));
-            return Ok(());
-        }
-        let why = explain::failure(&mut Search::new(target, cx, &mut self.memo));
-        note(notes, cx, |_| why.clone());
-        Err(Error::unsupported(cx.loc(), why))
+        let form = &table.forms[usize::from(form)];
+        note(notes, cx, |name| format!("{name}: rule {}", table.rule_of(form)));
+        let opcodes = form.opcodes.of(table.opcodes);
+        return T::apply(&mut Application { target, cx, memo, opcodes }, form.result);
     }
-
-    /// Carries out a step. Returns how many values it has added, from `first` on.
-    #[inline]
-    fn apply<T: Target>(
-        &mut self,
-        target: &mut T,
-        cx: &mut Selection,
-        step: &Step,
-        first: usize,
-    ) -> Result<usize> {
-        let table = T::table();
-        let template = step.operands.of(table.operands);
-        let holes = step.holes.of(table.holes);
-        if holes.len() < template.len() {
-            self.operands[..template.len()].copy_from_slice(template);
-        }
-        for &(position, value) in holes {
-            self.operands[usize::from(position)] = self.values[usize::from(value)];
-        }
-        let operands = &mut self.operands[..template.len()];
-        match step.action {
-            Action::Emit(opcode) => {
-                let wanted = step.results.of(table.results);
-                let results = &mut self.results[..wanted.len()];
-                let of_root = |at: u8| cx.body.defs(cx.root())[usize::from(at)].reg();
-                // Nearly every instruction has one result, which needs no loops.
-                if let ([result], [wanted]) = (&mut *results, wanted) {
-                    *result = wanted.map_or(Reg::NONE, of_root);
-                } else {
-                    let each = results.iter_mut().zip(wanted);
-                    each.for_each(|(result, wanted)| *result = wanted.map_or(Reg::NONE, of_root));
-                }
-                target.emit(cx, opcode, results, operands)?;
-                for (value, &result) in self.values[first..].iter_mut().zip(&*results) {
-                    *value = result.into();
-                }
-                Ok(results.len())
-            }
-            Action::Call(function) => {
-                self.values[first] = target.call_function(cx, function, operands);
-                cx.store(&mut self.values[first]);
-                Ok(1)
-            }
-        }
+    if target.select(cx, cx.root())? {
+        note(notes, cx, |name| format!("{name}: selected by hand"));
+        return Ok(());
     }
+    let why = explain::failure(&mut Search::new(target, cx, memo));
+    note(notes, cx, |_| why.clone());
+    Err(Error::unsupported(cx.loc(), why))
 }

@@ -1,20 +1,14 @@
 //! The questions that decision trees ask. None of them changes the code.
 
-use super::table::{Answer, Binding, Path, Place, Probe};
+use super::table::{Answer, Path, Place, Probe};
 use super::{Rules, Selection};
 use crate::ir::{Bank, Flags, Inst, Opcode, Operand, Reg, Type};
 use smallvec::SmallVec;
 
 /// What a matcher binds, padded to the most that any can.
-pub type Outputs = [Operand; MAX_OUTPUTS];
+pub type Outputs = [Operand; 4];
 
-const MAX_OUTPUTS: usize = 4;
-
-/// Steps name values, and their own operands, by a byte.
-pub(super) const MAX_VALUES: usize = 256;
-
-const CHECKED: &str = "a pattern's checks come before the uses of what they find";
-const COUNTED: &str = "the rule compiler limits a rule's values";
+pub(super) const CHECKED: &str = "a pattern's checks come before the uses of what they find";
 
 /// The matchers that have run for this root, so that none runs twice on one register.
 pub(super) type Memo = Vec<Match>;
@@ -23,11 +17,13 @@ pub(super) struct Match {
     matcher: u16,
     reg: Reg,
     holds: bool,
-    outputs: Outputs,
+    pub outputs: Outputs,
 }
 
-/// What a rule's pattern bound, then what its steps made. A matcher may write its padding after them.
-pub(super) type Values = [Operand; MAX_VALUES + MAX_OUTPUTS];
+#[inline]
+pub(super) fn remembered(memo: &Memo, matcher: u16, reg: Reg) -> Option<usize> {
+    memo.iter().position(|entry| (entry.matcher, entry.reg) == (matcher, reg))
+}
 
 /// The search for a rule that matches one root. An operand is named by its instruction and index.
 pub struct Search<'a, T> {
@@ -108,10 +104,7 @@ impl<'a, T: Rules> Search<'a, T> {
     /// An immediate, or the bits of a constant.
     #[inline]
     pub fn number(&self, inst: Inst, index: usize) -> Option<i64> {
-        match self.operand(inst, index) {
-            Operand::Reg(reg) => self.cx.constant(reg),
-            other => other.as_imm(),
-        }
+        self.cx.number(self.operand(inst, index))
     }
 
     #[inline]
@@ -164,8 +157,8 @@ impl<'a, T: Rules> Search<'a, T> {
 
     fn outputs(&mut self, matcher: u16, path: Path) -> Option<&Outputs> {
         let reg = self.at(path).as_reg()?;
-        let index = self.remembered(matcher, reg).unwrap_or_else(|| {
-            let (index, outputs) = (self.memo.len(), [Operand::Imm(0); MAX_OUTPUTS]);
+        let index = remembered(self.memo, matcher, reg).unwrap_or_else(|| {
+            let (index, outputs) = (self.memo.len(), [Operand::Imm(0); _]);
             self.memo.push(Match { matcher, reg, holds: false, outputs });
             let new = &mut self.memo[index];
             new.holds = self.target.call_matcher(self.cx, matcher, reg, &mut new.outputs);
@@ -175,84 +168,27 @@ impl<'a, T: Rules> Search<'a, T> {
         found.holds.then_some(&found.outputs)
     }
 
-    /// Writes the values of a form that has matched, and returns how many there are.
-    #[inline]
-    pub(super) fn bind(&self, bindings: &[Binding], values: &mut Values) -> usize {
-        let (cx, mut count) = (self.cx, 0);
-        let own = cx.body.uses(cx.root());
-        let at = |path: Path| match path.0 {
-            digit @ ..=0xf => &own[digit as usize - 1],
-            _ => {
-                let (inst, index) = self.locate(path);
-                &cx.body.uses(inst)[index]
-            }
-        };
-        for binding in bindings {
-            let free: &mut Outputs = values[count..].first_chunk_mut().expect(COUNTED);
-            count += 1;
-            match *binding {
-                Binding::Operand(path) => free[0] = *at(path),
-                Binding::Constant(path) => free[0] = self.constant_at(path).expect(CHECKED),
-                Binding::Memory => free[0] = *own.last().expect(CHECKED),
-                Binding::Outputs { matcher, of, count: given } => {
-                    let reg = at(of).reg();
-                    match self.remembered(matcher, reg) {
-                        Some(index) => *free = self.memo[index].outputs,
-                        None => _ = self.target.call_matcher(cx, matcher, reg, free),
-                    }
-                    free[1..given.into()].iter_mut().for_each(|value| cx.store(value));
-                    count += usize::from(given) - 1;
-                }
-            }
-            cx.store(&mut free[0]);
-        }
-        count
-    }
-
     fn argument(&mut self, place: Place) -> Operand {
         match place {
             Place::Operand(path) => self.at(path),
             Place::Imm(number) => Operand::Imm(number),
-            Place::Constant(path) => self.constant_at(path).expect(CHECKED),
+            Place::Constant(path) => Operand::Imm(self.cx.number(self.at(path)).expect(CHECKED)),
             Place::Output { matcher, of, index } => {
                 self.outputs(matcher, of).expect(CHECKED)[usize::from(index)]
             }
         }
     }
 
-    #[inline]
-    fn remembered(&self, matcher: u16, reg: Reg) -> Option<usize> {
-        self.memo.iter().position(|entry| (entry.matcher, entry.reg) == (matcher, reg))
-    }
-
-    fn constant_at(&self, path: Path) -> Option<Operand> {
-        let (inst, index) = self.locate(path);
-        self.number(inst, index).map(Operand::Imm)
-    }
-
-    /// The instruction and index of an operand, under instructions that have matched.
-    #[inline(always)]
-    fn locate(&self, Path(mut digits): Path) -> (Inst, usize) {
-        let mut inst = self.cx.root();
-        while digits > 0xf {
-            let reg = self.operand(inst, (digits & 0xf) as usize - 1).reg();
-            inst = self.cx.body.def(self.cx.origin(reg));
-            digits >>= 4;
-        }
-        (inst, digits as usize - 1)
-    }
-
     #[inline(always)]
     fn at(&self, path: Path) -> Operand {
-        let (inst, index) = self.locate(path);
-        self.operand(inst, index)
+        self.cx.operand_at(path)
     }
 
     fn inst_at(&self, path: Path) -> Option<Inst> {
         if path == Path(0) {
             return Some(self.cx.root());
         }
-        let (inst, index) = self.locate(path);
+        let (inst, index) = self.cx.locate(path);
         Some(self.def(inst, index)?.0)
     }
 
@@ -274,11 +210,11 @@ impl<'a, T: Rules> Search<'a, T> {
             Probe::Flag(path, flag) => Answer::Bool(self.has_flag(self.inst_at(path)?, flag)),
             Probe::OneUse(path) => Answer::Bool(self.has_one_use(self.inst_at(path)?)),
             Probe::Uncast(path) => {
-                let (inst, index) = self.locate(path);
+                let (inst, index) = self.cx.locate(path);
                 Answer::Bool(self.is_uncast(inst, index))
             }
             Probe::IsConstant(path) => {
-                let (inst, index) = self.locate(path);
+                let (inst, index) = self.cx.locate(path);
                 Answer::Bool(self.is_constant(inst, index))
             }
             Probe::Literal(path) => match self.at(path) {

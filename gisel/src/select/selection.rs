@@ -1,6 +1,7 @@
 //! What a target sees of the function that is being selected, and where it puts instructions.
 
 use super::facts::{Facts, Marks, OpcodeSet, Survey};
+use super::table::Path;
 use crate::Loc;
 use crate::ir::{
     Block, Body, Entity, Flags, Inst, MemOperand, Opcode, Operand, Props, Reg, Type, op,
@@ -45,7 +46,8 @@ impl Selection<'_> {
     /// The bits of an integer, pointer or float constant, sign-extended.
     #[inline]
     pub fn constant(&self, reg: Reg) -> Option<i64> {
-        let bits = self.body.constant(self.origin(reg))?;
+        let facts = self.facts(reg).filter(|facts| facts.marks.contains(Marks::MOVED))?;
+        let bits = self.body.constant(facts.origin)?;
         let unused = 64u32.checked_sub(self.body.ty(reg).bits())?;
         Some((bits as i64) << unused >> unused)
     }
@@ -228,11 +230,38 @@ impl<'a> Selection<'a> {
     }
 
     #[inline]
-    pub(super) fn store(&self, operand: &mut Operand) {
-        if let Operand::Reg(reg) | Operand::Part(reg, _) = operand
-            && !self.is_computed(*reg)
-        {
-            *reg = self.storage(*reg);
+    pub(super) fn stored(&self, operand: Operand) -> Operand {
+        match operand {
+            Operand::Reg(reg) => Operand::Reg(self.storage(reg)),
+            Operand::Part(reg, part) => Operand::Part(self.storage(reg), part),
+            _ => operand,
+        }
+    }
+
+    /// The instruction and index of an operand, under instructions that have matched.
+    #[inline(always)]
+    pub(super) fn locate(&self, Path(mut digits): Path) -> (Inst, usize) {
+        let mut inst = self.root;
+        while digits > 0xf {
+            let reg = self.body.uses(inst)[(digits & 0xf) as usize - 1].reg();
+            inst = self.body.def(self.origin(reg));
+            digits >>= 4;
+        }
+        (inst, digits as usize - 1)
+    }
+
+    #[inline(always)]
+    pub(super) fn operand_at(&self, path: Path) -> Operand {
+        let (inst, index) = self.locate(path);
+        self.body.uses(inst)[index]
+    }
+
+    /// An immediate, or the bits of a constant.
+    #[inline]
+    pub(super) fn number(&self, operand: Operand) -> Option<i64> {
+        match operand {
+            Operand::Reg(reg) => self.constant(reg),
+            other => other.as_imm(),
         }
     }
 

@@ -1,6 +1,6 @@
-//! Compiled rules as data: what each checks, binds and emits.
+//! Compiled rules as data: what each checks and emits.
 
-use crate::ir::{Bank, Flags, FloatPredicate, IntPredicate, Opcode, Operand, Type};
+use crate::ir::{Bank, Flags, FloatPredicate, IntPredicate, Opcode, Type};
 use std::fmt;
 use std::sync::LazyLock;
 
@@ -11,11 +11,7 @@ pub struct Table {
     pub rules: LazyLock<Vec<Rule>>,
     /// Those of one root opcode are in the order that they are tried.
     pub forms: &'static [Form],
-    pub bindings: &'static [Binding],
-    pub steps: &'static [Step],
-    pub results: &'static [Option<u8>],
-    pub operands: &'static [Operand],
-    pub holes: &'static [(u8, u8)],
+    pub opcodes: &'static [Opcode],
     pub checks: &'static [Check],
     pub check_numbers: &'static [u16],
     pub places: &'static [Place],
@@ -75,25 +71,10 @@ pub struct Form {
     pub root: Opcode,
     /// Of [`Table::check_numbers`]. Each may assume that those before it hold.
     pub checks: Span,
-    /// The first values that the rule's steps can name.
-    pub bindings: Span,
-    pub steps: Span,
-}
-
-/// Values that a pattern hands to its rule's steps.
-#[derive(Clone, Copy, Debug)]
-pub enum Binding {
-    Operand(Path),
-    /// The bits of a constant, as an immediate.
-    Constant(Path),
-    /// All that a matcher gives.
-    Outputs {
-        matcher: u16,
-        of: Path,
-        count: u8,
-    },
-    /// The root's memory operand.
-    Memory,
+    /// What [`Rules::apply`](super::Rules::apply) does for it.
+    pub result: u16,
+    /// Those that it emits.
+    pub opcodes: Span,
 }
 
 /// The way from the root to an operand, or to the instruction that defines it. Each hexadecimal
@@ -164,23 +145,4 @@ pub enum Answer {
     Bank(Bank),
     Int(IntPredicate),
     Float(FloatPredicate),
-}
-
-/// One instruction or function call of a rule's result. Its results, or the function's one value,
-/// are added to the values that later steps can name.
-#[derive(Debug)]
-pub struct Step {
-    pub action: Action,
-    /// For each result of an instruction, which of the root's it is, if any.
-    pub results: Span,
-    /// Its constant operands, and placeholders for the others.
-    pub operands: Span,
-    /// The position of each other operand, and the value that fills it.
-    pub holes: Span,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum Action {
-    Emit(Opcode),
-    Call(u16),
 }

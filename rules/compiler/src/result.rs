@@ -9,10 +9,11 @@ use crate::types::{Bank, Type, Var};
 use crate::{Instruction, Operand, OperandKind};
 use std::collections::{BTreeMap, BTreeSet};
 
-/// Steps name values, and their own operands, by a byte.
+/// It bounds the function that a rule becomes.
 const MAX_VALUES: usize = 256;
 
-/// Mirrors `gisel::select::table::Step`.
+/// One instruction or function call of a rule's result. Its results, or the function's one value,
+/// are added to the values that later steps can name.
 pub(crate) struct Step {
     pub action: Action,
     pub results: Vec<Option<usize>>,

@@ -4,6 +4,7 @@ mod decide;
 mod described;
 mod hooks;
 mod pools;
+mod results;
 mod tables;
 
 use crate::check::{Path, Place};
@@ -17,11 +18,11 @@ const PRELUDE: &str = "#[allow(unused, clippy::all)]
 mod generated {
 use super::*;
 use gisel::generated::{
-    Action, Align, Answer, Argument, Bank, Binding, Check, Dialect, Example, Flags, FloatPredicate,
-    Form, Generated, IntPredicate, MemFlags, MemOperand, Node, Opcode, Operand, Ordering, Outputs,
-    Path, Place, Probe, Props, Reg, Rules, Search, Selection, Span, Step, Table, Type, described, op,
+    Align, Answer, Application, Applied, Argument, Bank, Check, Dialect, Example, Flags,
+    FloatPredicate, Form, Generated, IntPredicate, MemFlags, MemOperand, Node, Opcode, Operand,
+    Ordering, Outputs, Path, Place, Probe, Props, Reg, Rules, Search, Selection, Span, Table, Type,
+    described, op,
 };
-const HOLE: Operand = Operand::Imm(0);
 ";
 
 pub(crate) fn generate(
@@ -39,10 +40,13 @@ pub(crate) fn generate(
     writer.line(format!("impl Rules for {} {{", scope.target.rust_type));
     writer.line("#[inline]\nfn table() -> &'static Table { &RULE_TABLE }");
     writer.dispatch(roots);
+    let results = writer.find_results(roots);
+    writer.result_calls(&results);
     writer.hook_calls();
     writer.line("}");
     writer.trees(roots);
-    writer.table(roots);
+    writer.results(&results);
+    writer.table(roots, &results.of_form);
     writer.examples();
     writer.type_constants();
     writer.line("}");

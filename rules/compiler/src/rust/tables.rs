@@ -1,61 +1,20 @@
-//! The static tables: rules with their steps, forms, checks and examples.
+//! The static tables: rules, forms, checks and examples.
 
 use super::pools::{Pool, TextPool};
-use super::{Writer, condition, flags, list, path, place};
-use crate::check::{Answer, Check, Place, Probe};
+use super::{Writer, condition, flags, list, path, place, results};
+use crate::check::{Answer, Check, Probe};
 use crate::example::{Argument, Memory, Node};
 use crate::order::Root;
-use crate::pattern::Form;
-use crate::result::{Action, Source, Step};
-use crate::scope::Scope;
 use std::collections::BTreeMap;
 
 /// Named as in `gisel::select::table::Table`.
 #[derive(Default)]
 struct Pools {
-    bindings: Pool,
-    steps: Pool,
-    results: Pool,
-    operands: Pool,
-    holes: Pool,
+    opcodes: Pool,
     check_numbers: Pool,
     places: Pool,
     answers: Pool,
     text: TextPool,
-}
-
-fn step(step: &Step, pools: &mut Pools) -> String {
-    let action = match step.action {
-        Action::Machine(index) => format!("Emit(Opcode::machine({index}))"),
-        Action::Builtin(name) => format!("Emit(op::{name})"),
-        Action::Call(function) => format!("Call({function})"),
-    };
-    let operands = step.operands.iter().map(|source| match source {
-        Source::Value(_) => "HOLE".into(),
-        Source::Imm(number) => format!("Operand::Imm({number})"),
-    });
-    let holes = step.operands.iter().enumerate().filter_map(|(position, source)| match source {
-        Source::Value(value) => Some(format!("({position}, {value})")),
-        Source::Imm(_) => None,
-    });
-    let results = pools.results.span(step.results.iter().map(|result| format!("{result:?}")));
-    let (operands, holes) = (pools.operands.span(operands), pools.holes.span(holes));
-    let fields = format!("results: {results}, operands: {operands}, holes: {holes}");
-    format!("Step {{ action: Action::{action}, {fields} }}")
-}
-
-fn bindings(scope: &Scope, form: &Form, pool: &mut Pool) -> String {
-    let bindings = form.places.iter().filter_map(|place| match place {
-        Place::Operand(of) => Some(format!("Operand({})", path(of))),
-        Place::Constant(of) => Some(format!("Constant({})", path(of))),
-        &Place::Output { matcher, ref of, index: 0 } => {
-            let (of, count) = (path(of), scope.hooks[matcher].results.len());
-            Some(format!("Outputs {{ matcher: {matcher}, of: {of}, count: {count} }}"))
-        }
-        Place::Output { .. } | Place::Imm(_) => None,
-    });
-    let memory = scope.opcodes[&form.root].accesses_memory().then(|| "Memory".into());
-    pool.span(bindings.chain(memory).map(|binding| format!("Binding::{binding}")))
 }
 
 fn probe(probe: &Probe, pool: &mut Pool) -> String {
@@ -83,20 +42,17 @@ fn probe(probe: &Probe, pool: &mut Pool) -> String {
 }
 
 impl Writer<'_> {
-    pub(super) fn table(&mut self, roots: &[Root]) {
+    pub(super) fn table(&mut self, roots: &[Root], results: &[usize]) {
         let mut pools = Pools::default();
         self.line("static RULE_TABLE: Table = Table {");
         self.line("rules: std::sync::LazyLock::new(|| RULE_TABLE.rules_at(&[");
-        let mut steps = Vec::new();
         for rule in self.rules {
             let (name, file) = (pools.text.span(&rule.name), pools.text.span(&rule.site.file));
             self.line(format!("({name}, {file}, {}),", rule.site.line));
-            let own: Vec<_> = rule.steps.iter().map(|it| step(it, &mut pools)).collect();
-            steps.push(pools.steps.span(own));
         }
         self.line("])),\nforms: &[");
         let (mut checks, mut numbers) = (Vec::new(), BTreeMap::new());
-        for candidate in roots.iter().flat_map(|root| &root.candidates) {
+        for (candidate, result) in roots.iter().flat_map(|root| &root.candidates).zip(results) {
             let (rule, form) = (candidate.rule, candidate.form);
             let own = pools.check_numbers.span(form.checks.iter().map(|check| {
                 let number = numbers.entry(check).or_insert_with(|| {
@@ -105,21 +61,17 @@ impl Writer<'_> {
                 });
                 number.to_string()
             }));
-            let (root, steps) = (self.opcode(&form.root), &steps[rule]);
-            let bindings = bindings(self.scope, form, &mut pools.bindings);
+            let root = self.opcode(&form.root);
+            let opcodes = pools.opcodes.span(results::opcodes(&self.rules[rule].steps));
             self.line(format!(
-                "Form {{ rule: {rule}, root: {root}, checks: {own}, bindings: {bindings}, steps: {steps} }},"
+                "Form {{ rule: {rule}, root: {root}, checks: {own}, result: {result}, opcodes: {opcodes} }},"
             ));
         }
         self.line("],\nchecks: &[");
         checks.into_iter().for_each(|check| self.check(check, &mut pools));
         self.line("],");
         for (field, pool) in [
-            ("bindings", pools.bindings),
-            ("steps", pools.steps),
-            ("results", pools.results),
-            ("operands", pools.operands),
-            ("holes", pools.holes),
+            ("opcodes", pools.opcodes),
             ("check_numbers", pools.check_numbers),
             ("places", pools.places),
             ("answers", pools.answers),
