@@ -185,7 +185,7 @@ impl Amdgpu<'_> {
             *result = self.result(cx, *result, bank, words)?;
             *def = (*result).into();
         }
-        cx.push(opcode, Flags::empty(), &defs[..results.len()], operands);
+        cx.push_needed(opcode, &defs[..results.len()], operands);
         Ok(())
     }
 

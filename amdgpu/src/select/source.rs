@@ -50,7 +50,7 @@ impl Source {
     /// Undefined bits cost least as zeros, which nearly every operand can hold.
     #[inline]
     pub fn defined(self) -> Source {
-        if self == Source::Undefined { Source::Constant(0) } else { self }
+        if let Source::Undefined = self { Source::Constant(0) } else { self }
     }
 
     #[inline]
@@ -78,7 +78,10 @@ fn constant_part(value: i64, part: SubReg) -> i64 {
 
 #[inline]
 fn whole(cx: &Selection, reg: Reg, depth: u32) -> Source {
-    if cx.is_computed(reg) { Source::Register(reg.into()) } else { look_through(cx, reg, depth) }
+    if cx.is_computed(reg) {
+        return Source::Register(reg.into());
+    }
+    cx.short_constant(reg).map_or_else(|| look_through(cx, reg, depth), Source::Constant)
 }
 
 #[inline(never)]
@@ -91,9 +94,7 @@ fn look_through(cx: &Selection, reg: Reg, depth: u32) -> Source {
     }
     let (inst, bits) = (cx.body.def(reg), cx.body.ty(reg).bits());
     match (cx.body.opcode(inst), cx.body.uses(inst)) {
-        (op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Imm(value)]) if bits <= 64 => {
-            Source::Constant(value << (64 - bits) >> (64 - bits))
-        }
+        (op::G_CONSTANT | op::G_FCONSTANT, _) => cx.constant(reg).map_or(itself, Source::Constant),
         (op::G_IMPLICIT_DEF, _) => Source::Undefined,
         _ if depth == 0 => itself,
         // These change the bank, or they would have the storage of their operand.

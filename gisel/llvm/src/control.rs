@@ -29,6 +29,7 @@ impl Parser<'_> {
             }
             self.block = self.define_label(name, loc)?;
             while !self.statement(result)? {}
+            self.body.insts_mut(self.block).append(&mut self.tables.block_insts);
             while self.lex.eat_word("uselistorder") {
                 self.use_list_order()?;
             }

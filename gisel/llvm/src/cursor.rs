@@ -239,7 +239,7 @@ impl<'a> Cursor<'a> {
 
     #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
-        let found = self.rest.strip_prefix(word.as_bytes()).is_some_and(ends_word);
+        let found = matches!(self.rest.split_at_checked(word.len()), Some((spelling, after)) if spelling == word.as_bytes() && ends_word(after));
         if found {
             self.advance(word.len());
         }

@@ -136,7 +136,7 @@ impl Parser<'_> {
     }
 
     /// The local that a definition introduces. One without a name takes the next number.
-    #[inline]
+    #[inline(always)]
     fn defined_index(&mut self, name: Option<Name>) -> usize {
         let name = name.unwrap_or(Name::Number(self.tables.locals.next_number));
         if let Name::Number(number) = name {
@@ -309,7 +309,7 @@ impl Parser<'_> {
         Err(Error::limit(self.loc, format!("an instruction has at most {MAX_OPERANDS} operands")))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn define(&mut self, name: Option<Name>, value: Value, loc: Loc) -> Result<()> {
         let index = self.defined_index(name);
         let local = &mut self.tables.locals.all[index];

@@ -25,6 +25,8 @@ pub struct Tables {
     pub metadata: MetadataUses,
     /// The arguments and constants of the current function, which go first in its entry block.
     pub prologue: Vec<Inst>,
+    /// The current block's instructions, so that its list is allocated once.
+    pub block_insts: Vec<Inst>,
     /// The allocas of the current function that are outside its entry block.
     pub late_allocas: Vec<(Block, Loc)>,
     /// A stack of operand lists that are being gathered.
@@ -55,6 +57,7 @@ impl<'a> Parser<'a> {
         tables.metadata.clear();
         tables.operands.clear();
         tables.prologue.clear();
+        tables.block_insts.clear();
         Parser {
             lex: Cursor::new(text),
             dialect,
@@ -188,7 +191,7 @@ impl<'a> Parser<'a> {
         if self.block == Block::NONE {
             self.tables.prologue.push(inst);
         } else {
-            self.body.append(self.block, inst);
+            self.tables.block_insts.push(inst);
         }
     }
 

@@ -347,10 +347,13 @@ fn common_type(text: &[u8; 24], dialect: &Dialect) -> Option<(Type, usize)> {
     let number = |digit: u8| u32::from(digit - b'0');
     let (lanes, element) = match *text {
         [b'p', ..] => {
-            let &[space @ b'0'..=b'9', b')', ..] = text.strip_prefix(b"ptr addrspace(")? else {
+            let [spelling @ .., space @ b'0'..=b'9', b')'] = text.first_chunk::<16>()? else {
                 return None;
             };
-            return Some((dialect.pointer(space - b'0')?, 16));
+            return Some((
+                dialect.pointer(space - b'0').filter(|_| spelling == b"ptr addrspace(")?,
+                16,
+            ));
         }
         [b'<', ones @ b'1'..=b'9', b' ', b'x', b' ', ..] => (number(ones), 5),
         [b'<', tens @ b'1'..=b'9', ones @ b'0'..=b'9', b' ', b'x', b' ', ..] => {

@@ -19,13 +19,16 @@ pub struct Application<'a, 'b, T> {
 impl<T: Target> Application<'_, '_, T> {
     #[inline(never)]
     pub fn operand(&self, path: Path) -> Operand {
-        self.cx.stored(self.cx.operand_at(path))
+        match self.cx.operand_at(path) {
+            &Operand::Reg(reg) => Operand::Reg(self.cx.storage(reg)),
+            other => *other,
+        }
     }
 
     /// The bits of a constant, as an immediate.
     #[inline(never)]
     pub fn constant(&self, path: Path) -> Operand {
-        Operand::Imm(self.cx.number(self.cx.operand_at(path)).expect(CHECKED))
+        Operand::Imm(self.cx.number(*self.cx.operand_at(path)).expect(CHECKED))
     }
 
     /// What a matcher that can fail has given.

@@ -1,7 +1,7 @@
 //! What one walk over the generic code tells selection about it.
 
 use super::Target;
-use crate::ir::{Body, Entity, Inst, Opcode, Operand, Reg, op};
+use crate::ir::{Body, Entity, Inst, Opcode, Operand, Reg, Type, op};
 
 /// What is known of one register of the generic code.
 #[derive(Clone, Copy)]
@@ -15,9 +15,11 @@ pub(super) struct Facts {
     /// Counted on origins, and without the copies and casts that lead to them.
     pub uses: u8,
     pub marks: Marks,
+    /// If it is marked `SHORT_CONSTANT`.
+    pub value: i32,
 }
 
-const _: () = assert!(size_of::<Facts>() == 16);
+const _: () = assert!(size_of::<Facts>() == 20);
 
 bitflags::bitflags! {
     #[derive(Clone, Copy)]
@@ -26,6 +28,8 @@ bitflags::bitflags! {
         const NEEDED = 1 << 0;
         /// Its definition computes nothing: it is a constant, or holds other registers' bits.
         const MOVED = 1 << 1;
+        /// It is a constant whose sign-extended bits fit 32.
+        const SHORT_CONSTANT = 1 << 2;
     }
 }
 
@@ -39,6 +43,7 @@ impl Facts {
             opcode: Opcode(u16::MAX),
             uses: 0,
             marks: Marks::empty(),
+            value: 0,
         }
     }
 }
@@ -73,6 +78,13 @@ impl Survey {
     }
 }
 
+/// `None` for a type of over 64 bits.
+#[inline]
+pub(super) fn sign_extended(bits: i64, ty: Type) -> Option<i64> {
+    let unused = 64u32.checked_sub(ty.bits())?;
+    Some(bits << unused >> unused)
+}
+
 #[inline]
 fn only_moves_bits(opcode: Opcode) -> bool {
     const SET: u128 = 1 << op::G_CONSTANT.0
@@ -97,6 +109,13 @@ fn record(target: &impl Target, body: &Body, facts: &mut [Facts], inst: Inst) {
     if let Some(&Operand::Reg(result)) = defs.first() {
         let own = &mut facts[result.index()];
         (own.first_result_of, own.opcode) = (inst, opcode);
+        if let (op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Imm(bits)]) = (opcode, uses) {
+            own.marks = Marks::MOVED;
+            if let Some(Ok(value)) = sign_extended(bits, body.ty(result)).map(i32::try_from) {
+                (own.marks, own.value) = (Marks::MOVED | Marks::SHORT_CONSTANT, value);
+            }
+            return;
+        }
         if only_moves_bits(opcode) {
             defs.iter().for_each(|def| facts[def.reg().index()].marks = Marks::MOVED);
             if let &[Operand::Reg(source)] = uses
@@ -148,10 +167,9 @@ fn record_view(
     let own = &mut facts[result.index()];
     own.storage = from.storage;
     if view == View::Transparent {
-        (own.origin, own.first_result_of, own.opcode) =
-            (from.origin, from.first_result_of, from.opcode);
         // A phi earlier in the layout may have counted a use of the view.
         let counted = own.uses;
+        *own = Facts { marks: from.marks | Marks::MOVED, ..from };
         let origin = &mut facts[from.origin.index()];
         origin.uses = origin.uses.saturating_add(counted);
     }

@@ -154,7 +154,7 @@ fn note(notes: Option<&mut Notes>, cx: &Selection, text: impl FnOnce(&str) -> St
     }
 }
 
-#[inline]
+#[inline(always)]
 fn select<T: Target>(
     target: &mut T,
     cx: &mut Selection,

@@ -181,7 +181,7 @@ impl<'a, T: Rules> Search<'a, T> {
 
     #[inline(always)]
     fn at(&self, path: Path) -> Operand {
-        self.cx.operand_at(path)
+        *self.cx.operand_at(path)
     }
 
     fn inst_at(&self, path: Path) -> Option<Inst> {

@@ -1,6 +1,6 @@
 //! What a target sees of the function that is being selected, and where it puts instructions.
 
-use super::facts::{Facts, Marks, OpcodeSet, Survey};
+use super::facts::{Facts, Marks, OpcodeSet, Survey, sign_extended};
 use super::table::Path;
 use crate::Loc;
 use crate::ir::{
@@ -46,10 +46,15 @@ impl Selection<'_> {
     /// The bits of an integer, pointer or float constant, sign-extended.
     #[inline]
     pub fn constant(&self, reg: Reg) -> Option<i64> {
-        let facts = self.facts(reg).filter(|facts| facts.marks.contains(Marks::MOVED))?;
-        let bits = self.body.constant(facts.origin)?;
-        let unused = 64u32.checked_sub(self.body.ty(reg).bits())?;
-        Some((bits as i64) << unused >> unused)
+        if self.is_computed(reg) {
+            return None;
+        }
+        self.short_constant(reg).or_else(|| self.long_constant(reg))
+    }
+
+    #[inline(never)]
+    fn long_constant(&self, reg: Reg) -> Option<i64> {
+        sign_extended(self.body.constant(self.origin(reg))? as i64, self.body.ty(reg))
     }
 }
 
@@ -96,6 +101,13 @@ impl Selection<'_> {
     #[inline]
     pub fn is_computed(&self, reg: Reg) -> bool {
         self.facts(reg).is_none_or(|facts| !facts.marks.contains(Marks::MOVED))
+    }
+
+    /// As [`Selection::constant`], if that fits 32 bits.
+    #[inline]
+    pub fn short_constant(&self, reg: Reg) -> Option<i64> {
+        let facts = self.facts(reg)?;
+        facts.marks.contains(Marks::SHORT_CONSTANT).then_some(facts.value.into())
     }
 
     /// Whether the function's generic code has this opcode anywhere.
@@ -229,7 +241,7 @@ impl<'a> Selection<'a> {
         reg
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn stored(&self, operand: Operand) -> Operand {
         match operand {
             Operand::Reg(reg) => Operand::Reg(self.storage(reg)),
@@ -251,9 +263,9 @@ impl<'a> Selection<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn operand_at(&self, path: Path) -> Operand {
+    pub(super) fn operand_at(&self, path: Path) -> &Operand {
         let (inst, index) = self.locate(path);
-        self.body.uses(inst)[index]
+        &self.body.uses(inst)[index]
     }
 
     /// An immediate, or the bits of a constant.

@@ -1,7 +1,7 @@
 //! Checks an instruction against its row in the opcode table.
 
 use super::{Check, require};
-use crate::ir::{Body, Inst, Operand, Props, Shape, Type, op};
+use crate::ir::{Body, Inst, OpcodeInfo, Operand, Props, Shape, Type, op};
 
 /// The types that an instruction's letters have taken so far.
 struct Letters {
@@ -15,6 +15,9 @@ struct Letters {
 pub(super) fn check_shapes(body: &Body, inst: Inst) -> Check {
     let info = body.info(inst);
     let is_elementwise = info.props.contains(Props::ELEMENTWISE);
+    if is_elementwise && is_all_of_one_type(body, inst, info) {
+        return Ok(());
+    }
     let mut letters = Letters { bound: [None; 10], is_elementwise, model: None };
     letters.check_all(body, inst, "result", info.defs, body.defs(inst))?;
     letters.check_all(body, inst, "operand", info.uses, body.uses(inst))?;
@@ -22,6 +25,19 @@ pub(super) fn check_shapes(body: &Body, inst: Inst) -> Check {
         require!(vector.element() == element, "needs an element of {vector}, not {element}");
     }
     Ok(())
+}
+
+/// Whether an elementwise row has just one letter, as most have, and the instruction fits it.
+#[inline]
+fn is_all_of_one_type(body: &Body, inst: Inst, info: &OpcodeInfo) -> bool {
+    let (&[letter], &[Operand::Reg(result)]) = (info.defs, body.defs(inst)) else { return false };
+    let (ty, uses) = (body.ty(result), body.uses(inst));
+    let fits = |(shape, operand): (&Shape, &Operand)| {
+        *shape == letter && matches!(*operand, Operand::Reg(reg) if body.ty(reg) == ty)
+    };
+    (letter == Shape::I && ty.is_int() || letter == Shape::F && ty.is_float())
+        && uses.len() == info.uses.len()
+        && info.uses.iter().zip(uses).all(fits)
 }
 
 impl Letters {
