@@ -80,21 +80,29 @@ pub fn class_of(ty: Type, bank: Bank, wave: WaveSize) -> Option<RegClass> {
 
 // A physical register is its file, its width in words and its first number.
 const SGPR_FILE: u32 = 1 << 24;
-const VGPR_FILE: u32 = 2 << 24;
-const AGPR_FILE: u32 = 4 << 24;
+const VGPR_FILE: u32 = SGPR_FILE << 1;
+const AGPR_FILE: u32 = SGPR_FILE << 2;
 const WORDS_SHIFT: u32 = 16;
 
-pub const fn sgprs(first: u16, words: u8) -> PhysReg {
-    PhysReg(SGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+/// The files are numbered from zero: SGPRs, VGPRs, AGPRs.
+#[inline]
+pub(crate) const fn run_in(file: u8, first: u16, words: u8) -> PhysReg {
+    PhysReg(SGPR_FILE << file | (words as u32) << WORDS_SHIFT | first as u32)
 }
 
+#[inline]
+pub const fn sgprs(first: u16, words: u8) -> PhysReg {
+    run_in(0, first, words)
+}
+
+#[inline]
 pub const fn vgprs(first: u16, words: u8) -> PhysReg {
-    PhysReg(VGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+    run_in(1, first, words)
 }
 
 /// Only the allocator gives these out: selected code has VGPRs in their place.
 pub const fn agprs(first: u16, words: u8) -> PhysReg {
-    PhysReg(AGPR_FILE | (words as u32) << WORDS_SHIFT | first as u32)
+    run_in(2, first, words)
 }
 
 pub const EXEC: PhysReg = PhysReg(0);

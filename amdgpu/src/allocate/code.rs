@@ -117,6 +117,8 @@ bitflags::bitflags! {
         const GLUED = 1 << 11;
         /// It has run before its turn, and its result takes a register that pressure does not count.
         const AHEAD = 1 << 12;
+        /// It would overwrite a tied source that lives on.
+        const SHARES_TIE = 1 << 13;
     }
 }
 
@@ -247,6 +249,8 @@ pub struct BlockData {
     pub loaded_words: u32,
     pub changes_exec: bool,
     pub branches_on_scc: bool,
+    /// Whether some operation has [`Effects::SHARES_TIE`].
+    pub shares_ties: bool,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -69,6 +69,11 @@ impl Pressure {
     }
 
     #[inline]
+    pub fn total(self) -> u32 {
+        self.0[0] + self.0[1] + self.0[2]
+    }
+
+    #[inline]
     pub fn exceeds(self, limit: Pressure) -> bool {
         FILES.into_iter().any(|file| self[file] > limit[file])
     }
@@ -77,12 +82,11 @@ impl Pressure {
 /// The name of some neighbouring registers.
 #[inline]
 pub fn physical(file: File, first: u16, width: u8) -> PhysReg {
-    match (file, first, width) {
-        (File::Vector, ..) => registers::vgprs(first, width),
-        (File::Accumulator, ..) => registers::agprs(first, width),
-        (_, VCC, 1) => registers::VCC_LO,
-        (_, VCC, 2) => registers::VCC,
-        _ => registers::sgprs(first, width),
+    let reg = registers::run_in(file as u8, first, width);
+    match (first, file, width) {
+        (VCC, File::Scalar, 1) => registers::VCC_LO,
+        (VCC, File::Scalar, 2) => registers::VCC,
+        _ => reg,
     }
 }
 

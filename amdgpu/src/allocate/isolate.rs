@@ -95,20 +95,17 @@ impl Isolator {
     }
 }
 
-/// Annotates the code, with copies of the tied sources that would not die.
-pub fn annotate_with_ties(code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
-    liveness.annotate(code, cfg);
-    if liveness.shared_ties.is_empty() {
+/// Copies the tied sources that would not die. Needs annotated code, and leaves it so.
+pub fn copy_shared_ties(code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
+    if !code.blocks.values().iter().any(|block| block.shares_ties) {
         return;
     }
-    let mut position = 0;
     code.rebuild(|code, block, ops| {
         for op in ops {
-            if liveness.shared_ties.pop_if(|shared| *shared == position).is_some() {
+            if op.has(Effects::SHARES_TIE) {
                 copy_tied_sources(code, block, op);
             }
             code.ops.push(*op);
-            position += 1;
         }
     });
     liveness.annotate(code, cfg);

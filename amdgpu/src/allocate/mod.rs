@@ -11,6 +11,7 @@ mod flatten;
 mod frame;
 mod isolate;
 mod layout;
+mod live_ins;
 mod liveness;
 mod plan;
 mod schedule;
@@ -166,7 +167,8 @@ impl Allocator {
         self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, agpr_quota })?;
         liveness.find_live_ins(code, cfg);
         self.isolator.phis(code, cfg, liveness);
-        isolate::annotate_with_ties(code, cfg, liveness);
+        liveness.annotate(code, cfg);
+        isolate::copy_shared_ties(code, cfg, liveness);
         self.scheduler.run(code, cfg, liveness, budget);
         Ok(())
     }
@@ -203,10 +205,10 @@ impl Allocator {
                 first_added,
                 recent: Default::default(),
             },
-            vcc_users: &mut self.liveness.vcc_users,
             issues_pairs: frame.processor.has(Features::VOPD)
                 && frame.wave == WaveSize::Wave32
                 && !plan.has_spilled,
+            have_values_moved: plan.has_spilled,
             cursor: Default::default(),
         };
         assigner.run()

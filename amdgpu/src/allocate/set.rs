@@ -51,6 +51,12 @@ impl RegSet {
         self.0[usize::from(reg / 64) % Self::LIMBS] &= !(1 << (reg % 64));
     }
 
+    /// Has no branch, for a condition that is hard to predict.
+    #[inline]
+    pub fn remove_if(&mut self, reg: u16, condition: bool) {
+        self.0[usize::from(reg / 64) % Self::LIMBS] &= !(u64::from(condition) << (reg % 64));
+    }
+
     pub fn len(&self) -> u32 {
         self.0.iter().map(|limb| limb.count_ones()).sum()
     }

@@ -2,7 +2,7 @@
 
 use super::bundles::Span;
 use crate::allocate::code::NONE;
-use crate::allocate::set::{FILE_SIZE, RegSet};
+use crate::allocate::set::FILE_SIZE;
 
 /// A search goes no further down the claims of a register.
 const LOOKAHEAD: usize = 8;
@@ -15,10 +15,12 @@ struct Claim {
     next: u32,
 }
 
+/// Every list ends in the first claim of the pool, whose time never comes.
+const END: u32 = 0;
+const NEVER: Claim = Claim { span: Span { from: NONE, until: NONE }, next: END };
+
 /// A list for each register, in order of time.
 pub struct Claims {
-    /// The registers whose lists are not empty.
-    claimed: RegSet,
     first: [u32; FILE_SIZE],
     pool: Vec<Claim>,
     /// A claim that ends further ahead is not kept.
@@ -27,39 +29,35 @@ pub struct Claims {
 
 impl Default for Claims {
     fn default() -> Self {
-        Claims { claimed: RegSet::EMPTY, first: [NONE; _], pool: Vec::new(), horizon: NONE }
+        Claims { first: [END; _], pool: Vec::new(), horizon: NONE }
     }
 }
 
 impl Claims {
     pub fn reset(&mut self, has_spilled: bool) {
         self.horizon = if has_spilled { SPILLED_HORIZON } else { NONE };
-        self.claimed = RegSet::EMPTY;
+        if self.pool.len() > 1 {
+            self.first.fill(END);
+        }
         self.pool.clear();
+        self.pool.push(NEVER);
     }
 
     /// The first claim on `at` that is not past.
     #[inline]
     fn first(&mut self, at: u16, now: u32) -> u32 {
-        if !self.claimed.contains(at) {
-            return NONE;
+        let first = &mut self.first[usize::from(at) % FILE_SIZE];
+        while self.pool[*first as usize].span.until <= now {
+            *first = self.pool[*first as usize].next;
         }
-        let first = &mut self.first[usize::from(at)];
-        while let Some(claim) = self.pool.get(*first as usize) {
-            if claim.span.until > now {
-                return *first;
-            }
-            *first = claim.next;
-        }
-        self.claimed.remove(at);
-        NONE
+        *first
     }
 
     /// When `at` is next wanted.
     #[inline]
     pub fn next_wanted(&mut self, at: u16, now: u32) -> u32 {
         let first = self.first(at, now);
-        self.pool.get(first as usize).map_or(NONE, |claim| claim.span.from)
+        self.pool[first as usize].span.from
     }
 
     /// Whether nothing wants `at` during `span`.
@@ -67,11 +65,11 @@ impl Claims {
     pub fn leaves_free(&mut self, at: u16, span: Span, now: u32) -> bool {
         let mut next = self.first(at, now);
         for _ in 0..LOOKAHEAD {
-            match self.pool.get(next as usize) {
-                Some(claim) if claim.span.until <= span.from => next = claim.next,
-                Some(claim) => return span.until <= claim.span.from,
-                None => return true,
+            let claim = &self.pool[next as usize];
+            if claim.span.until > span.from {
+                return span.until <= claim.span.from;
             }
+            next = claim.next;
         }
         false
     }
@@ -94,6 +92,5 @@ impl Claims {
             Some(before) => before.next = index,
             None => self.first[usize::from(at)] = index,
         }
-        self.claimed.insert(at);
     }
 }

@@ -5,12 +5,12 @@
 //! edge run with just the lanes that take it.
 
 use super::bundles::Span;
-use super::place::Request;
+use super::place::{Registers, Request};
 use super::write::Move;
 use super::{Assigner, Memory};
 use crate::allocate::code::*;
 use crate::allocate::liveness::for_live_across;
-use crate::allocate::set::RegSet;
+use crate::allocate::set::{FILE_SIZE, RegSet};
 use gisel::ir::{Block, Entity, Inst, Operand};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::Pseudo;
@@ -25,13 +25,31 @@ struct Edge {
     waits: bool,
 }
 
+/// Lets the values that are live into `block` start where they are now, and returns those registers.
+#[inline(never)]
+fn place_live_ins(code: &mut Code, block: Block) -> PerFile<RegSet> {
+    let mut taken = PerFile::<RegSet>::default();
+    for live in &mut code.live_ins[code.blocks[block].live_ins.clone()] {
+        let ValueData { file, at, .. } = code.values[live.value];
+        live.at = at;
+        taken[file].insert(at);
+    }
+    taken
+}
+
+#[inline(never)]
+fn restore_live_ins(code: &mut Code, files: &mut PerFile<Registers>, block: Block) {
+    for &LiveIn { value, at } in &code.live_ins[code.blocks[block].live_ins.clone()] {
+        let data = &mut code.values[value];
+        data.at = at;
+        files[data.file].holders[usize::from(at) % FILE_SIZE] = value;
+    }
+}
+
 impl Assigner<'_> {
     /// The registers that are spoken for where `block` starts.
     fn taken_at(&self, block: Block) -> PerFile<RegSet> {
-        let (code, mut taken) = (&*self.code, PerFile::<RegSet>::default());
-        for live in &code.live_ins[code.blocks[block].live_ins.clone()] {
-            taken[code.values[live.value].file].insert(live.at);
-        }
+        let (code, mut taken) = (&*self.code, self.memory.taken_by_live_ins[block]);
         for value in code.live_phis(block).map(|(_, value)| &code.values[value]) {
             if value.home != NOWHERE {
                 taken[value.file].insert(value.home);
@@ -44,11 +62,13 @@ impl Assigner<'_> {
         if block == Block::ENTRY {
             return Ok(());
         }
-        let (code, files) = (&mut *self.code, &mut self.memory.files);
-        FILES.into_iter().for_each(|file| files[file].taken = RegSet::EMPTY);
-        for index in code.blocks[block].live_ins.clone() {
-            let LiveIn { value, at } = code.live_ins[index];
-            files[code.values[value].file].put(code, value, at);
+        let (code, Memory { files, taken_by_live_ins, .. }) = (&mut *self.code, &mut *self.memory);
+        for file in FILES {
+            files[file].taken = taken_by_live_ins[block][file];
+        }
+        // Straight after the first predecessor, the values are still where it left them.
+        if self.cfg.preds(block).first().is_none_or(|first| first.index() + 1 != block.index()) {
+            restore_live_ins(code, files, block);
         }
         // A phi has no home yet if its inputs so far were undefined.
         for are_settled in [true, false] {
@@ -155,12 +175,14 @@ impl Assigner<'_> {
     fn plan_edge(&mut self, edge: Edge, moves: &mut Vec<Move>) -> Result<()> {
         moves.clear();
         let code = &mut *self.code;
-        for live in &mut code.live_ins[code.blocks[edge.to].live_ins.clone()] {
-            let ValueData { file, at, .. } = code.values[live.value];
-            if edge.pred == 0 {
-                live.at = at;
-            } else if at != live.at {
-                moves.push(Move { file, to: live.at, from: at });
+        if edge.pred == 0 {
+            self.memory.taken_by_live_ins[edge.to] = place_live_ins(code, edge.to);
+        } else if self.have_values_moved {
+            for live in &code.live_ins[code.blocks[edge.to].live_ins.clone()] {
+                let ValueData { file, at, .. } = code.values[live.value];
+                if at != live.at {
+                    moves.push(Move { file, to: live.at, from: at });
+                }
             }
         }
         if code.blocks[edge.to].phis != 0 {
@@ -256,7 +278,7 @@ impl Assigner<'_> {
         let (body, ops) = (&*self.writer.body, &self.code.ops[self.code.blocks[from].ops.clone()]);
         let awake = |&&it: &&Inst| pseudo_of(body, it) == Some(Pseudo::S_CBRANCH_EXECNZ);
         self.code.blocks[from].changes_exec
-            && ops.iter().any(|op| op.kind == Kind::Narrow)
+            && ops.iter().rev().any(|op| op.kind == Kind::Narrow)
             && branches.iter().find(|it| !awake(it)).is_some_and(|&it| body.uses(it) == [to.into()])
     }
 

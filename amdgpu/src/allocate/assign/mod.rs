@@ -18,7 +18,7 @@ use super::code::*;
 use super::set::RegSet;
 use gisel::Result;
 use gisel::cfg::Cfg;
-use gisel::ir::{Block, MemFlags, Operand};
+use gisel::ir::{Block, MemFlags, Operand, SideTable};
 use place::{Registers, Request};
 use write::Move;
 pub use write::{Reserved, Writer};
@@ -32,6 +32,9 @@ pub struct Memory {
     pub files: PerFile<Registers>,
     pub bundles: bundles::Bundles,
     wide: Vec<(u32, usize)>,
+    partners: pairs::Partners,
+    /// The registers of the values that are live into each block.
+    taken_by_live_ins: SideTable<Block, PerFile<RegSet>>,
     moves: Vec<Move>,
     /// The values that were moved for this operation, with where they were.
     moved: Vec<(Value, u16)>,
@@ -45,10 +48,10 @@ pub struct Assigner<'a> {
     pub cfg: &'a Cfg,
     pub budget: &'a Budget,
     pub writer: Writer<'a>,
-    /// Descending positions; those that are past are dropped.
-    pub vcc_users: &'a mut Vec<u32>,
     /// Whether to arrange for dual issue. That needs each value to have one definition.
     pub issues_pairs: bool,
+    /// Whether any value has had more than one register so far.
+    pub have_values_moved: bool,
     pub cursor: Cursor,
 }
 
@@ -58,6 +61,8 @@ pub struct Cursor {
     block_end: u32,
     /// How many more results may be computed before their turn.
     spare_vgprs: u32,
+    /// No operation from now until this one needs VCC.
+    vcc_is_idle_until: u32,
 }
 
 impl Assigner<'_> {
@@ -65,6 +70,7 @@ impl Assigner<'_> {
         self.memory.splits.clear();
         self.memory.moves.clear();
         self.memory.moved.clear();
+        self.memory.taken_by_live_ins.grow(self.code.blocks.len(), PerFile::default());
         for block in self.code.block_ids() {
             self.writer.recent = Default::default();
             self.enter(block)?;
@@ -72,16 +78,23 @@ impl Assigner<'_> {
             self.cursor.block_end = data.ops.end as u32;
             let open = self.memory.files[File::Vector].open.len();
             self.cursor.spare_vgprs = open.saturating_sub(data.pressure[File::Vector] + 1);
-            for position in data.ops.start + data.phis..data.ops.end {
-                let op = self.code.ops[position];
-                if op.has(Effects::DEAD) {
-                    self.cursor.spare_vgprs += u32::from(op.has(Effects::AHEAD));
+            let positions = data.ops.start + data.phis..data.ops.end;
+            if self.issues_pairs {
+                self.memory.partners.list(self.code, positions.clone());
+            }
+            for position in positions {
+                let effects = self.code.ops[position].effects;
+                if effects.contains(Effects::DEAD) {
+                    self.cursor.spare_vgprs += u32::from(effects.contains(Effects::AHEAD));
                     continue;
                 }
                 self.cursor.now = position as u32;
-                self.assign(&op, u64::MAX)?;
-                if self.issues_pairs && op.has(Effects::PAIRS) {
-                    self.find_partner(&op)?;
+                self.assign(position, u64::MAX)?;
+                if self.issues_pairs
+                    && effects.contains(Effects::PAIRS)
+                    && let Some((partner, parity)) = self.bring_partner()
+                {
+                    self.assign(partner, parity)?;
                 }
             }
             self.cursor.now = self.cursor.block_end;
@@ -91,8 +104,30 @@ impl Assigner<'_> {
     }
 
     /// A lone result is best put in a register whose number is in the repeating pattern `preferred`.
-    fn assign(&mut self, op: &Op, preferred: u64) -> Result<()> {
-        if !(self.read_sources(op) && self.place_results(op, preferred)) {
+    fn assign(&mut self, position: usize, preferred: u64) -> Result<()> {
+        let op = self.code.ops[position];
+        let mut fits = self.read_sources(&op);
+        let is_plain =
+            op.kind == Kind::Machine && !op.has(Effects::EARLY | Effects::TIED | Effects::FIXED);
+        if fits && is_plain && op.middle + 1 == op.end {
+            let word = Word { width: 1, ..self.code.result(&op) };
+            if let Some(at) = self.choose(&op, (op.middle as usize, word), preferred) {
+                let registers = &mut self.memory.files[word.file];
+                registers.put(self.code, word.value, at);
+                registers.name_result(self.writer.body.defs_mut(op.inst), word, at);
+                self.writer.list.push(op.inst);
+                return Ok(());
+            }
+            fits = false;
+        }
+        self.assign_any_results(position, fits, preferred)
+    }
+
+    /// Follows the reading of the sources, for any number of results and any constraints on them.
+    #[inline(never)]
+    fn assign_any_results(&mut self, position: usize, fits: bool, preferred: u64) -> Result<()> {
+        let op = &{ self.code.ops[position] };
+        if !(fits && self.place_results(op, preferred)) {
             self.rearrange(op)?;
         }
         if op.has(Effects::EARLY | Effects::TIED | Effects::FIXED) {
@@ -103,13 +138,7 @@ impl Assigner<'_> {
         let defs = if is_machine { self.writer.body.defs_mut(op.inst) } else { &mut [] };
         // Backwards, so that the first word of an operand names it last.
         for word in code.words[op.defs()].iter().rev() {
-            let at = code.values[word.value].at;
-            if word.dies() {
-                files[word.file].taken.remove(at);
-            }
-            if let Some(def) = defs.get_mut(usize::from(word.operand)) {
-                *def = Operand::Phys(physical(word.file, at, word.width));
-            }
+            files[word.file].name_result(defs, *word, code.values[word.value].at);
         }
         if !is_machine {
             return self.write_own(op);
@@ -118,35 +147,16 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// Names the registers of the sources, and frees those that a result may have. Returns whether
-    /// the words of each are neighbours, and aligned.
-    #[inline(always)]
+    /// Returns whether the words of each source are neighbours, and aligned.
+    #[inline]
     fn read_sources(&mut self, op: &Op) -> bool {
-        let (code, files) = (&*self.code, &mut self.memory.files);
-        let uses = self.writer.body.uses_mut(op.inst);
         let freeing = if op.has(Effects::EARLY) { Role::all() } else { Role::DIES };
-        // Where the next word of a tuple must be.
-        let (mut expected, mut are_in_place) = (NOWHERE, true);
-        for word in &code.words[op.uses()] {
-            let at = code.values[word.value].at;
-            if word.role & (Role::DIES | Role::TIED) == freeing {
-                files[word.file].taken.remove(at);
-            }
-            if expected != NOWHERE {
-                are_in_place &= at == expected;
-            } else if !word.role.contains(Role::FIXED)
-                && let Some(operand) = uses.get_mut(usize::from(word.operand))
-            {
-                *operand = Operand::Phys(physical(word.file, at, word.width));
-                are_in_place &= code.is_aligned(word.file, at, word.width.into());
-            }
-            expected = if word.width > 1 { at + 1 } else { NOWHERE };
-        }
-        are_in_place
+        let (words, uses) = (&self.code.words[op.uses()], self.writer.body.uses_mut(op.inst));
+        name_sources(self.code, &mut self.memory.files, words, uses, freeing)
     }
 
     /// Puts the results in registers without moving anything, if that can be done.
-    #[inline(always)]
+    #[inline]
     fn place_results(&mut self, op: &Op, preferred: u64) -> bool {
         let mut index = op.middle as usize;
         while index < op.end as usize {
@@ -199,20 +209,24 @@ impl Assigner<'_> {
         if code.names_vcc || taken.contains(VCC) || taken.contains(VCC + 1) {
             return false;
         }
-        while self.vcc_users.pop_if(|position| *position < now).is_some() {}
         let words = &code.words[first..][..code.words[first].width.into()];
         let group = code.values[words[0].value].group;
         let end = words.iter().fold(now, |end, word| end.max(code.values[word.value].end));
-        let next_user = self.vcc_users.last().copied().unwrap_or(NONE);
+        if end >= block_end || group != NONE && code.members(group).len() != words.len() {
+            return false;
+        }
+        let mut next_user = self.cursor.vcc_is_idle_until.max(now);
+        while next_user <= end && !code.ops[next_user as usize].has(Effects::NEEDS_VCC) {
+            next_user += 1;
+        }
+        self.cursor.vcc_is_idle_until = next_user;
         let is_its_reader = || {
             let sources = code.words[code.ops[next_user as usize].uses()].iter();
             let fixed = sources.filter(|word| word.role.contains(Role::FIXED));
             fixed.map(|word| word.value).eq(words.iter().map(|word| word.value))
         };
-        end < block_end
-            && (group == NONE || code.members(group).len() == words.len())
-            && (end < next_user && end - now <= VCC_LIFETIME
-                || end == next_user && end > now && is_its_reader())
+        end < next_user && end - now <= VCC_LIFETIME
+            || end == next_user && end > now && is_its_reader()
     }
 
     /// Moves the fixed sources, frees those that no result could have, and places the tied results.
@@ -283,4 +297,37 @@ impl Assigner<'_> {
             _ => Ok(()),
         }
     }
+}
+
+/// Names the registers of the sources, and frees those of the words whose role is `freeing`, so that
+/// a result may have them. Returns whether the words of each are neighbours, and aligned.
+#[inline(always)]
+fn name_sources(
+    code: &Code,
+    files: &mut PerFile<Registers>,
+    words: &[Word],
+    uses: &mut [Operand],
+    freeing: Role,
+) -> bool {
+    let mut read = |word: &Word| {
+        let at = code.values[word.value].at;
+        files[word.file].taken.remove_if(at, word.role & (Role::DIES | Role::TIED) == freeing);
+        at
+    };
+    let (mut words, mut are_in_place) = (words.iter(), true);
+    while let Some(first) = words.next() {
+        let at = read(first);
+        if !first.role.contains(Role::FIXED)
+            && let Some(operand) = uses.get_mut(usize::from(first.operand))
+        {
+            *operand = Operand::Phys(physical(first.file, at, first.width));
+        }
+        if first.width > 1 {
+            are_in_place &= code.is_aligned(first.file, at, first.width.into());
+            for offset in 1..u16::from(first.width) {
+                are_in_place &= words.next().map(&mut read) == Some(at.wrapping_add(offset));
+            }
+        }
+    }
+    are_in_place
 }

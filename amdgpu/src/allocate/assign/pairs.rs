@@ -5,10 +5,10 @@
 
 use super::Assigner;
 use crate::allocate::code::*;
-use gisel::Result;
+use std::ops::Range;
 
 /// How many operations a partner may pass.
-const LOOKAHEAD: usize = 12;
+const LOOKAHEAD: u32 = 12;
 const EVEN: u64 = 0x5555_5555_5555_5555;
 
 /// What an operation asks of the register file.
@@ -21,14 +21,13 @@ struct Half {
 }
 
 impl Half {
-    /// `None` if a source is not ready before `now`, or the operation has no short encoding.
+    /// `None` if the operation has no short encoding.
     #[inline]
-    fn of(code: &Code, op: &Op, now: u32) -> Option<Half> {
+    fn of(code: &Code, op: &Op) -> Option<Half> {
         let (mut half, mut scalars) = (Half { banks: [0; 2], sum: None }, 0);
         for &word in &code.words[op.uses()] {
-            let ValueData { at, born, .. } = code.values[word.value];
+            let at = code.values[word.value].at;
             match word.file {
-                _ if at == NOWHERE || born == now => return None,
                 File::Vector if word.role.contains(Role::REUSED) => half.sum = Some(word),
                 File::Vector => half.banks = [half.banks[1], 1 << (at % 4)],
                 _ if word.role.contains(Role::MASK) && at != VCC => return None,
@@ -45,31 +44,93 @@ impl Half {
     }
 }
 
-impl Assigner<'_> {
-    /// `first` has just been assigned.
-    pub(super) fn find_partner(&mut self, first: &Op) -> Result<()> {
-        let now = self.cursor.now;
-        let at = self.code.values[self.code.result(first).value].at;
-        let mut half = None;
-        for position in
-            now as usize + 1..(now as usize + 1 + LOOKAHEAD).min(self.cursor.block_end as usize)
-        {
-            let op = &self.code.ops[position];
+/// An operation that can be a half, and has yet to run.
+#[derive(Clone, Copy)]
+struct Candidate {
+    position: u32,
+    /// The first position that it may run at.
+    earliest: u32,
+    /// The source that was last seen to be defined latest, if any.
+    awaited: Value,
+}
+
+/// The candidates of the current block, in order.
+#[derive(Default)]
+pub struct Partners {
+    all: Vec<Candidate>,
+    /// Those before this one have run.
+    next: usize,
+}
+
+impl Partners {
+    pub fn list(&mut self, code: &Code, positions: Range<usize>) {
+        self.all.clear();
+        self.next = 0;
+        let mut barrier = 0;
+        for (op, position) in code.ops[positions.clone()].iter().zip(positions.start as u32..) {
             if op.freedom == Freedom::Barrier {
-                break;
+                barrier = position;
             }
-            if op.effects & (Effects::PAIRS | Effects::DEAD) != Effects::PAIRS {
-                continue;
-            }
-            let Some(other) = Half::of(self.code, op, now) else { continue };
-            let Some(half) = *half.get_or_insert_with(|| Half::of(self.code, first, now)) else {
-                break;
-            };
-            if half.suits(other) && self.can_run_now(position, other, at) {
-                return self.run_now(position, !EVEN >> (at % 2));
+            if op.effects & (Effects::PAIRS | Effects::DEAD) == Effects::PAIRS {
+                let earliest = position.saturating_sub(LOOKAHEAD).max(barrier);
+                self.all.push(Candidate { position, earliest, awaited: Value::NONE });
             }
         }
-        Ok(())
+    }
+
+    /// The first candidate from the index `from` on whose sources are all defined before `now`.
+    #[inline]
+    fn find_ready(&mut self, code: &Code, from: usize, now: u32) -> Option<usize> {
+        for (index, candidate) in self.all.iter_mut().enumerate().skip(from) {
+            if candidate.earliest > now {
+                break;
+            }
+            if code.values.get(candidate.awaited).is_some_and(|it| it.born >= now) {
+                continue;
+            }
+            let mut latest = (0, Value::NONE);
+            for word in &code.words[code.ops[candidate.position as usize].uses()] {
+                let born = code.values[word.value].born;
+                latest =
+                    std::hint::select_unpredictable(born > latest.0, (born, word.value), latest);
+            }
+            if latest.0 < now {
+                return Some(index);
+            }
+            candidate.awaited = latest.1;
+        }
+        None
+    }
+
+    fn remove(&mut self, index: usize) {
+        for index in (self.next..index).rev() {
+            self.all[index + 1] = self.all[index];
+        }
+        self.next += 1;
+    }
+}
+
+impl Assigner<'_> {
+    /// Follows the assignment of a candidate. Returns the position of a partner that is to be assigned
+    /// next, and the registers of the parity that it needs.
+    pub(super) fn bring_partner(&mut self) -> Option<(usize, u64)> {
+        let (code, partners, now) = (&*self.code, &mut self.memory.partners, self.cursor.now);
+        partners.next += 1;
+        let mut index = partners.find_ready(code, partners.next, now)?;
+        let first = &code.ops[now as usize];
+        let (half, at) = (Half::of(code, first)?, code.values[code.result(first).value].at);
+        loop {
+            let position = self.memory.partners.all[index].position as usize;
+            if let Some(other) = Half::of(self.code, &self.code.ops[position])
+                && half.suits(other)
+                && self.can_run_now(position, other, at)
+            {
+                self.memory.partners.remove(index);
+                self.advance(position);
+                return Some((position, !EVEN >> (at % 2)));
+            }
+            index = self.memory.partners.find_ready(self.code, index + 1, now)?;
+        }
     }
 
     /// The last operation before `position` that has yet to read `value`, as the index of its word.
@@ -116,7 +177,8 @@ impl Assigner<'_> {
                 || has_room && half.sum.is_none() && is_idle())
     }
 
-    fn run_now(&mut self, position: usize, parity: u64) -> Result<()> {
+    /// Lets the operation at `position` run now.
+    fn advance(&mut self, position: usize) {
         let (op, mut frees) = (self.code.ops[position], false);
         for index in op.uses() {
             let word = self.code.words[index];
@@ -136,6 +198,5 @@ impl Assigner<'_> {
         }
         let result = self.code.result(&op).value;
         self.code.values[result].born = self.cursor.now;
-        self.assign(&op, parity)
     }
 }

@@ -4,6 +4,7 @@ use super::bundles::{Bundles, Span};
 use super::claims::Claims;
 use crate::allocate::code::*;
 use crate::allocate::set::{FILE_SIZE, RegSet};
+use gisel::ir::Operand;
 
 pub struct Registers {
     /// All that values may have, and those of them that cost no occupancy.
@@ -52,6 +53,17 @@ impl Registers {
         self.used.insert(at);
         self.holders[usize::from(at) % FILE_SIZE] = value;
         code.values[value].at = at;
+    }
+
+    /// Writes the register of a result into its operand, and frees it if nothing reads it.
+    #[inline]
+    pub fn name_result(&mut self, defs: &mut [Operand], word: Word, at: u16) {
+        if word.dies() {
+            self.taken.remove(at);
+        }
+        if let Some(def) = defs.get_mut(usize::from(word.operand)) {
+            *def = Operand::Phys(physical(word.file, at, word.width));
+        }
     }
 
     /// A register outside `busy` that a parallel copy may overwrite.

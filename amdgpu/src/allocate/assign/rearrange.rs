@@ -13,6 +13,7 @@ impl Assigner<'_> {
     #[cold]
     pub(super) fn rearrange(&mut self, op: &Op) -> Result<()> {
         self.writer.loc = self.writer.body.loc(op.inst);
+        self.have_values_moved = true;
         self.hold_sources(op);
         self.make_room(op)?;
         let (code, Memory { files, moves, moved, .. }) = (&*self.code, &mut *self.memory);

@@ -4,8 +4,7 @@
 //! frees as many registers as it takes runs as soon as it can.
 
 use crate::allocate::code::*;
-use gisel::cfg::Groups;
-use gisel::ir::{Block, Entity, SideTable};
+use gisel::ir::{Block, SideTable};
 use std::ops::Range;
 
 /// How many loads may wait for a store to their memory.
@@ -20,7 +19,8 @@ struct Node {
     /// In `sources`, each once, and in `locals`.
     sources: Range<u32>,
     results: Range<u32>,
-    /// How many of its sources have yet to be defined.
+    /// How many of its sources other nodes define, and how many of those have yet to be defined.
+    inner_sources: u32,
     missing: u32,
     is_done: bool,
 }
@@ -31,26 +31,33 @@ impl Node {
     }
 }
 
-/// A value that the block names. They are numbered afresh, as values of their own.
-#[derive(Clone, Copy)]
+/// A value that the block names.
 struct Local {
     value: Value,
-    /// The node that defines it, if any, and the last one that reads it.
+    /// The node that defines it, if any.
     node: u32,
-    last_reader: u32,
-    /// How many nodes have yet to read it, and one more if it outlives them.
+    /// In `readers`, in their old order.
+    readers: Range<u32>,
+    /// How many nodes read it, and one more if it outlives them.
+    reads: u32,
+    /// How many of those are to come. While the graph is made, the last node that read it.
     unread: u32,
     is_vector: bool,
+}
+
+#[inline]
+fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
+    &all[range.start as usize..range.end as usize]
 }
 
 #[derive(Default)]
 pub struct OnDemand {
     nodes: Vec<Node>,
-    sources: Vec<Value>,
-    locals: SideTable<Value, Local>,
+    sources: Vec<u32>,
+    locals: Vec<Local>,
     /// A number counts only if that local is the value.
-    numbers: SideTable<Value, Value>,
-    readers: Groups<Value, u32>,
+    numbers: SideTable<Value, u32>,
+    readers: Vec<u32>,
     order: Vec<u32>,
     stack: Vec<u32>,
     candidates: Vec<u32>,
@@ -62,19 +69,18 @@ pub struct OnDemand {
 
 impl OnDemand {
     pub fn reset(&mut self, code: &Code) {
-        self.numbers.reset(code.values.len(), Value::NONE);
+        self.numbers.reset(code.values.len(), NONE);
     }
 
-    /// The indices of the operations in `span`, in their new order. If it `keeps_order`, arithmetic
+    /// Writes the `old` operations to `new` in their new order. If it `keeps_order`, arithmetic
     /// asks for its sources in its own turn, so that mostly loads and constants sink.
-    pub fn order(
-        &mut self,
-        code: &Code,
-        block: Block,
-        span: Range<usize>,
-        keeps_order: bool,
-    ) -> impl Iterator<Item = usize> + use<'_> {
-        self.find_nodes(code, block, span);
+    pub fn order(&mut self, keeps_order: bool, old: &[Op], new: &mut [Op]) {
+        for node in &mut self.nodes {
+            (node.missing, node.is_done) = (node.inner_sources, false);
+        }
+        for local in &mut self.locals {
+            local.unread = local.reads;
+        }
         self.keeps_order = keeps_order;
         self.order.clear();
         self.loads.clear();
@@ -114,39 +120,51 @@ impl OnDemand {
             }
         }
         self.finish(settled..self.nodes.len() as u32);
-        self.order.iter().flat_map(|&index| self.node(index).ops.clone()).map(|op| op as usize)
+        let mut places = new.iter_mut();
+        for &index in &self.order {
+            for op in self.node(index).ops.clone() {
+                if let Some(place) = places.next() {
+                    *place = old[op as usize];
+                }
+            }
+        }
     }
 
-    fn find_nodes(&mut self, code: &Code, block: Block, span: Range<usize>) {
-        self.nodes.clear();
-        self.sources.clear();
-        self.locals.clear();
+    /// Makes the graph of the operations in `span`, for [`OnDemand::order`].
+    pub fn find_nodes(&mut self, code: &Code, block: Block, span: Range<usize>) {
+        let OnDemand { nodes, sources, locals, numbers, .. } = self;
+        nodes.clear();
+        sources.clear();
+        locals.clear();
         let new_local = |value: Value, node: u32| {
             let ValueData { end, file, .. } = code.values[value];
-            let unread = u32::from(end as usize >= span.end);
-            Local { value, node, last_reader: NONE, unread, is_vector: file.is_per_lane() }
+            let (reads, is_vector) = (u32::from(end as usize >= span.end), file.is_per_lane());
+            Local { value, node, readers: 0..0, reads, unread: NONE, is_vector }
         };
         let mut first = 0;
         for ops in code.ops[span.clone()].chunk_by(|_, next| next.has(Effects::GLUED)) {
-            let (index, start, mut missing) = (self.nodes.len() as u32, self.sources.len(), 0);
-            let live_ops = || ops.iter().filter(|op| !op.has(Effects::DEAD));
-            let first_result = self.locals.len() as u32;
-            for word in live_ops().flat_map(|op| &code.words[op.defs()]) {
-                self.numbers[word.value] = self.locals.push(new_local(word.value, index));
-            }
-            let results = first_result..self.locals.len() as u32;
-            for word in live_ops().flat_map(|op| &code.words[op.uses()]) {
-                let number = &mut self.numbers[word.value];
-                if self.locals.get(*number).is_none_or(|local| local.value != word.value) {
-                    *number = self.locals.push(new_local(word.value, NONE));
+            let (index, start, mut inner_sources) = (nodes.len() as u32, sources.len(), 0);
+            let first_result = locals.len() as u32;
+            for op in ops.iter().filter(|op| !op.has(Effects::DEAD)) {
+                for word in &code.words[op.defs()] {
+                    numbers[word.value] = locals.len() as u32;
+                    locals.push(new_local(word.value, index));
                 }
-                let local = &mut self.locals[*number];
-                if local.node != index && std::mem::replace(&mut local.last_reader, index) != index
-                {
-                    local.unread += 1;
-                    missing += u32::from(local.node != NONE);
-                    self.sources.push(*number);
-                    self.readers.add(*number, index);
+            }
+            let results = first_result..locals.len() as u32;
+            for op in ops.iter().filter(|op| !op.has(Effects::DEAD)) {
+                for word in &code.words[op.uses()] {
+                    let number = &mut numbers[word.value];
+                    if locals.get(*number as usize).is_none_or(|local| local.value != word.value) {
+                        *number = locals.len() as u32;
+                        locals.push(new_local(word.value, NONE));
+                    }
+                    let local = &mut locals[*number as usize];
+                    if local.node != index && std::mem::replace(&mut local.unread, index) != index {
+                        local.readers.end += 1;
+                        inner_sources += u32::from(local.node != NONE);
+                        sources.push(*number);
+                    }
                 }
             }
             let freedom = match ops {
@@ -156,14 +174,40 @@ impl OnDemand {
                 _ => Freedom::Barrier,
             };
             let (ops, sources) =
-                (first..first + ops.len() as u32, start as u32..self.sources.len() as u32);
+                (first..first + ops.len() as u32, start as u32..sources.len() as u32);
             first = ops.end;
-            self.nodes.push(Node { ops, freedom, sources, results, missing, is_done: false });
+            nodes.push(Node {
+                ops,
+                freedom,
+                sources,
+                results,
+                inner_sources,
+                missing: 0,
+                is_done: false,
+            });
         }
         if let Some(last) = self.nodes.last_mut().filter(|_| code.blocks[block].branches_on_scc) {
             last.freedom = Freedom::Barrier;
         }
-        self.readers.finish(self.locals.len());
+        self.list_readers();
+    }
+
+    /// Needs the count of each local's readers.
+    fn list_readers(&mut self) {
+        let mut start = 0;
+        for local in &mut self.locals {
+            let count = local.readers.end;
+            (local.readers, local.reads) = (start..start, local.reads + count);
+            start += count;
+        }
+        self.readers.resize(self.sources.len(), 0);
+        for (index, node) in self.nodes.iter().enumerate() {
+            for &source in part(&self.sources, &node.sources) {
+                let end = &mut self.locals[source as usize].readers.end;
+                self.readers[*end as usize] = index as u32;
+                *end += 1;
+            }
+        }
     }
 
     #[inline]
@@ -173,13 +217,12 @@ impl OnDemand {
 
     #[inline]
     fn sources(&self, node: &Node) -> impl Iterator<Item = &Local> {
-        let sources = &self.sources[node.sources.start as usize..node.sources.end as usize];
-        sources.iter().map(|&source| &self.locals[source])
+        part(&self.sources, &node.sources).iter().map(|&source| &self.locals[source as usize])
     }
 
     #[inline]
     fn results(&self, node: &Node) -> &[Local] {
-        &self.locals.values()[node.results.start as usize..node.results.end as usize]
+        part(&self.locals, &node.results)
     }
 
     fn barrier_from(&self, start: u32) -> u32 {
@@ -191,12 +234,12 @@ impl OnDemand {
     fn demand_roots(&mut self, range: Range<u32>, is_wanted: impl Fn(&Node) -> bool) {
         for index in range.clone() {
             let node = self.node(index);
-            let is_inner = |result: u32| {
-                let readers = self.readers.get(Value::new(result as usize));
-                readers.first().is_some_and(|first| range.contains(first))
+            let is_inner = |result: &Local| {
+                part(&self.readers, &result.readers).first().is_some_and(|it| range.contains(it))
             };
-            let is_root =
-                || self.keeps_order && node.is_arithmetic() || !node.results.clone().any(is_inner);
+            let is_root = || {
+                self.keeps_order && node.is_arithmetic() || !self.results(node).iter().any(is_inner)
+            };
             if !node.is_done && is_wanted(node) && is_root() {
                 self.demand(index);
             }
@@ -205,17 +248,28 @@ impl OnDemand {
 
     fn finish(&mut self, range: Range<u32>) {
         self.demand_roots(range.clone(), |_| true);
-        range.for_each(|index| self.demand(index));
+        for index in range {
+            if !self.node(index).is_done {
+                self.demand(index);
+            }
+        }
     }
 
     /// The node that `index` should have next, if it waits for any.
     #[inline]
     fn first_missing(&self, index: u32) -> Option<u32> {
-        let node = Some(self.node(index)).filter(|node| node.missing != 0)?;
+        let node = self.node(index);
+        if node.missing == 0 {
+            return None;
+        }
         // A load or a constant is cheap to have at once, and best had last.
-        (self.sources(node).map(|source| source.node))
-            .filter(|&it| it != NONE && !self.node(it).is_done)
-            .min_by_key(|&it| (!self.node(it).is_arithmetic(), std::cmp::Reverse(it)))
+        let mut best = None;
+        for source in self.sources(node) {
+            if let Some(node) = self.nodes.get(source.node as usize).filter(|it| !it.is_done) {
+                best = best.max(Some((node.is_arithmetic(), source.node)));
+            }
+        }
+        best.map(|best| best.1)
     }
 
     fn demand(&mut self, index: u32) {
@@ -240,15 +294,17 @@ impl OnDemand {
         let node = &mut self.nodes[index as usize];
         node.is_done = true;
         self.order.push(index);
-        for &source in &self.sources[node.sources.start as usize..node.sources.end as usize] {
-            let local = &mut self.locals[source];
+        for &source in part(&self.sources, &node.sources) {
+            let local = &mut self.locals[source as usize];
             local.unread -= 1;
             if local.unread == 1 && local.is_vector {
-                self.candidates.extend(self.readers.get(source));
+                for &reader in part(&self.readers, &local.readers) {
+                    self.candidates.push(reader);
+                }
             }
         }
-        for result in node.results.clone() {
-            for &reader in self.readers.get(Value::new(result as usize)) {
+        for result in part(&self.locals, &node.results) {
+            for &reader in part(&self.readers, &result.readers) {
                 let missing = &mut self.nodes[reader as usize].missing;
                 *missing -= 1;
                 if *missing == 0 {

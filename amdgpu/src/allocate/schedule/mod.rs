@@ -9,7 +9,7 @@ mod hoist;
 
 use super::budget::Budget;
 use super::code::*;
-use super::isolate::annotate_with_ties;
+use super::isolate::copy_shared_ties;
 use super::liveness::Liveness;
 use gisel::cfg::Cfg;
 use gisel::ir::Block;
@@ -41,7 +41,8 @@ impl Scheduler {
                     self.lower_pressure(code, cfg, liveness, block, best);
                 }
             }
-            annotate_with_ties(code, cfg, liveness);
+            liveness.finish_orders(code, cfg);
+            copy_shared_ties(code, cfg, liveness);
         }
         if !code.blocks.values().iter().any(hoist::may_gain) {
             return;
@@ -53,11 +54,14 @@ impl Scheduler {
         });
         let mut has_moved = false;
         for block in code.block_ids() {
-            has_moved |=
-                hoist::may_gain(&code.blocks[block]) && self.hoister.run(code, block, room);
+            if hoist::may_gain(&code.blocks[block]) && self.hoister.run(code, block, room) {
+                liveness.keep_order(code, cfg, block);
+                has_moved = true;
+            }
         }
         if has_moved {
-            annotate_with_ties(code, cfg, liveness);
+            liveness.finish_orders(code, cfg);
+            copy_shared_ties(code, cfg, liveness);
         }
     }
 
@@ -71,28 +75,26 @@ impl Scheduler {
         best: Pressure,
     ) {
         let (mut least, span) = (code.blocks[block].least, code.full_span(block));
-        for order in [&mut self.old_order, &mut self.best_order] {
-            order.clear();
-            order.extend_from_slice(&code.ops[span.clone()]);
-        }
+        self.old_order.clear();
+        self.old_order.extend_from_slice(&code.ops[span.clone()]);
+        self.best_order.clear();
+        self.demand.find_nodes(code, block, span.clone());
         for keeps_order in [false, true] {
-            code.ops[span.clone()].copy_from_slice(&self.old_order);
-            let order = self.demand.order(code, block, span.clone(), keeps_order);
-            for (op, index) in code.ops[span.clone()].iter_mut().zip(order) {
-                *op = self.old_order[index];
-            }
-            liveness.annotate_block(code, cfg, block);
+            self.demand.order(keeps_order, &self.old_order, &mut code.ops[span.clone()]);
+            liveness.try_order(code, cfg, block);
             let new = code.blocks[block].least;
             if FILES.into_iter().any(|it| best[it] < least[it] && new[it] < least[it])
                 && FILES.into_iter().all(|it| new[it] <= least[it].max(best[it]))
             {
-                if !new.exceeds(best) {
+                if keeps_order || !new.exceeds(best) {
                     return;
                 }
                 least = new;
-                self.best_order.copy_from_slice(&code.ops[span.clone()]);
+                self.best_order.extend_from_slice(&code.ops[span.clone()]);
             }
         }
-        code.ops[span].copy_from_slice(&self.best_order);
+        let order = if self.best_order.is_empty() { &self.old_order } else { &self.best_order };
+        code.ops[span].copy_from_slice(order);
+        liveness.keep_order(code, cfg, block);
     }
 }
