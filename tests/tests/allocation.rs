@@ -242,6 +242,27 @@ fn a_callable_function_leaves_the_registers_of_its_caller_alone() {
 }
 
 #[test]
+fn a_callable_function_leaves_the_last_sgprs_to_its_caller() {
+    let function = |count: u32| {
+        let mut text = String::from("define void @f() {\n");
+        for index in 0..count {
+            writeln!(text, "%r{index} = call i32 @llvm.amdgcn.s.getreg(i32 6145)").unwrap();
+        }
+        for index in 0..count {
+            writeln!(text, "call void @llvm.amdgcn.s.sendmsg(i32 1, i32 %r{index})").unwrap();
+        }
+        context("gfx1100", "", false).compile_assembly(text + "ret void\n}")
+    };
+    let mut highest = 0;
+    for assembly in (56..68).filter_map(|count| function(count).ok()) {
+        let words = assembly.text.split([' ', ',', '\n']);
+        let sgprs = words.filter_map(|word| word.strip_prefix('s')?.parse::<u32>().ok());
+        highest = sgprs.fold(highest, u32::max);
+    }
+    assert!((88..96).contains(&highest), "s{highest}");
+}
+
+#[test]
 fn independent_chains_are_interleaved_for_dual_issue() {
     let mut text = String::from(
         "define amdgpu_kernel void @k(ptr addrspace(1) %p) {

@@ -303,6 +303,50 @@ fn branches_reach_over_more_than_128_kilobytes() {
     }
 }
 
+#[test]
+fn branches_reach_over_code_that_has_few_operands() {
+    let fences = "fence seq_cst\ncall void @llvm.amdgcn.s.barrier()\n".repeat(9000);
+    let kernel = |body: String| {
+        format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{\n{body}\nret void\n}}"
+        )
+    };
+    let skipped = kernel(format!(
+        "%skips = icmp eq i32 %n, 0
+         br i1 %skips, label %end, label %long
+         long: {fences} br label %end
+         end: store i32 %n, ptr addrspace(1) %out"
+    ));
+    for processor in ["gfx900", "gfx1100", "gfx1200"] {
+        let assembly = assert_writes(processor, &skipped, "k", [(0, 0), (2, 2)]);
+        assert!(assembly.contains("s_setpc"), "{processor}");
+    }
+    let trapping = kernel(format!("call void @llvm.trap()\n{fences}"));
+    assert_eq!(outline("gfx1100", &trapping, &["s_setpc"]), ["s_setpc_b64"]);
+}
+
+#[test]
+fn a_negated_literal_double_is_spelt_as_the_assembler_takes_it() {
+    let high = |value: f64| (value.to_bits() >> 32) as u32;
+    let values = [3.0, -3.0, -0.0, 1048576e100, f64::INFINITY, f64::NEG_INFINITY, f64::NAN, 1e-310];
+    for bits in values.map(|value| u64::from(high(value)) << 32) {
+        let ir = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{
+               %x = uitofp i32 %n to double
+               %difference = fsub double %x, 0x{bits:016X}
+               %is_less = fcmp olt double %difference, 0.0
+               %word = zext i1 %is_less to i32
+               store i32 %word, ptr addrspace(1) %out
+               ret void
+             }}"
+        );
+        let runs = [0, 5].map(|n| (n, u32::from(f64::from(n) < f64::from_bits(bits))));
+        for processor in ["gfx1030", "gfx1100", "gfx1200"] {
+            assert_writes(processor, &ir, "k", runs);
+        }
+    }
+}
+
 const VARIABLES: &str = r#"
     @table = internal addrspace(1) constant [3 x i32] [i32 10, i32 20, i32 30], align 8192
     @"odd \22name; #1" = addrspace(1) global i32 400

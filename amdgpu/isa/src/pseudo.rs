@@ -135,7 +135,7 @@ pub struct PseudoOperand {
     /// Gives the width, and the inline constants.
     pub ty: ValueType,
     /// By wave size, how many registers the hardware takes it for.
-    pub(crate) dwords: [u8; 2],
+    pub dwords: [u8; 2],
     /// The result whose register this source must share.
     pub tied_to: Option<u8>,
     /// This result may share no register with a source.

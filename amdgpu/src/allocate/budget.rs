@@ -4,14 +4,15 @@ use super::code::{File, PerFile, Pressure};
 use super::set::{FILE_SIZE, RegSet};
 use gisel::ir::Function;
 use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use std::ops::Range;
 
 /// The SIMDs that share a work-group's local memory.
 const SIMDS: u32 = 4;
 /// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of a wave's SGPRs.
 const SPECIAL_SGPRS: u32 = 6;
-/// What a callable function may overwrite: these first registers, then every other eight from 40
-/// (SGPRs) or 48 (VGPRs).
-const CALLER_SAVED: [(u16, u16); 2] = [(30, 40), (40, 48)];
+/// What a callable function may overwrite, of SGPRs and of VGPRs: this many first registers, and
+/// every other eight in this range.
+const CALLER_SAVED: [(u16, Range<u16>); 2] = [(30, 40..96), (40, 48..256)];
 /// In a unified file, the AGPRs start at a multiple of this.
 const AGPR_ALIGNMENT: u32 = 4;
 
@@ -94,11 +95,11 @@ impl Budget {
         if self.is_kernel {
             return all;
         }
-        let Some(&(low, stripes)) = CALLER_SAVED.get(file as usize) else {
+        let Some((low, stripes)) = CALLER_SAVED.get(file as usize).cloned() else {
             // With a unified file, a caller keeps values in most AGPRs.
             return if self.processor.has(Features::UNIFIED_VGPRS) { RegSet::EMPTY } else { all };
         };
-        let stripes = (stripes..FILE_SIZE as u16).step_by(16);
+        let stripes = stripes.step_by(16);
         all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))
     }
 

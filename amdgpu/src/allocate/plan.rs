@@ -18,6 +18,8 @@ use std::ops::Range;
 /// With fewer words of operands than this, no branch can be out of reach: a word costs at most an
 /// instruction with a literal, a wait, a no-op and a copy.
 const SHORT_FUNCTION: usize = (128 << 10) / 32;
+/// A fence, with its waits and cache operations, is as long as the code for this many words.
+const BARRIER_WORDS: usize = 3;
 /// Spill code for a word is at most this many times longer.
 const SPILL_GROWTH: usize = 3;
 
@@ -38,6 +40,8 @@ pub struct Plan {
     /// All but the counts of registers.
     pub allocation: Allocation,
     pub has_spilled: bool,
+    barriers: usize,
+    branches_to_trap: bool,
     agpr_count: u32,
     frame: Frame,
     loc: Loc,
@@ -62,6 +66,8 @@ impl Plan {
             reserved: Reserved::default(),
             allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
             has_spilled: false,
+            barriers: flattener.barriers,
+            branches_to_trap: flattener.branches_to_trap,
             agpr_count: budget.allowed[File::Accumulator].end(),
             frame,
             loc,
@@ -116,9 +122,9 @@ impl Plan {
         if spills && frame.uses_buffer() {
             self.keep(SCRATCH_RESOURCE);
         }
-        let size =
-            (code.words.len() + code.live_ins.len() / 4) * if spills { SPILL_GROWTH } else { 1 };
-        if code.blocks.len() > 1 && size > SHORT_FUNCTION {
+        let words = code.words.len() + (code.live_ins.len() + code.blocks.len()) / 4;
+        let size = words * if spills { SPILL_GROWTH } else { 1 } + BARRIER_WORDS * self.barriers;
+        if (code.blocks.len() > 1 || self.branches_to_trap) && size > SHORT_FUNCTION {
             let first = self.reserve(File::Scalar, 2)?;
             self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
         }

@@ -3,7 +3,7 @@
 use super::code::{instruction, vcc};
 use gisel_amdgpu_isa::{
     Condition, Encoding, Extension, Generation, Instruction, Opcode, Operand, Processor, Semantics,
-    Slot, Traits, WaveSize,
+    Slot, Traits, ValueType, WaveSize,
 };
 
 macro_rules! mirrored {
@@ -77,8 +77,21 @@ fn short_multiply_adds(opcode: Opcode) -> Option<[Opcode; 3]> {
 #[inline]
 pub fn shrink(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
     let may_shrink = long.encoding == Encoding::Vop3 || has_early_literal(long);
-    if may_shrink && matches!(long.extension, Extension::None) && long.modifiers.is_empty() {
-        shorten(long, processor, wave);
+    if may_shrink && matches!(long.extension, Extension::None) {
+        if long.modifiers.is_empty() { shorten(long, processor, wave) } else { bare_nans(long) }
+    }
+}
+
+/// Assembly cannot spell a 64-bit NaN with modifiers, and no operation tells of its sign.
+fn bare_nans(long: &mut Instruction) {
+    for (index, source) in long.srcs.iter().enumerate() {
+        if let &Operand::Literal(high) = source
+            && f64::from_bits(u64::from(high) << 32).is_nan()
+            && long.opcode.info().srcs[index].ty == ValueType::F64
+        {
+            long.modifiers.neg &= !(1 << index);
+            long.modifiers.abs &= !(1 << index);
+        }
     }
 }
 

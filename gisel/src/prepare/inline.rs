@@ -260,14 +260,12 @@ impl Inliner {
                         self.operands.push(after.into());
                         opcode = op::G_BR;
                     }
-                    _ => {
-                        self.operands.extend(callee.operands(inst).iter().map(|&it| match it {
-                            Operand::Reg(reg) => self.copies[reg].into(),
-                            Operand::Block(target) => moved(target).into(),
-                            Operand::Slot(slot) => Slot::new(first_slot + slot.index()).into(),
-                            other => other,
-                        }))
-                    }
+                    _ => self.operands.extend(callee.operands(inst).iter().map(|&it| match it {
+                        Operand::Reg(reg) => self.copies[reg].into(),
+                        Operand::Block(target) => moved(target).into(),
+                        Operand::Slot(slot) => Slot::new(first_slot + slot.index()).into(),
+                        other => other,
+                    })),
                 }
                 let (defs, uses) = self.operands.split_at(defs.len());
                 let copy = body.new_inst(opcode, callee.flags(inst), defs, uses, callee.loc(inst));

@@ -54,6 +54,16 @@ impl Operand {
     }
 }
 
+/// Inside modifiers, the assembler takes an f64 only in this way. No NaN can be written there.
+fn decimal_literal(bits: u64) -> impl fmt::Display {
+    fmt::from_fn(move |f| match f64::from_bits(bits) {
+        f64::INFINITY => f.write_str("1e999"),
+        f64::NEG_INFINITY => f.write_str("-1e999"),
+        value if is_inline_constant(bits as i64, ValueType::F64) => write!(f, "lit({value:?})"),
+        value => write!(f, "{value:?}"),
+    })
+}
+
 fn registers(f: &mut Formatter, file: &str, index: u8, dwords: u8) -> Result {
     match dwords {
         ..=1 => write!(f, "{file}{index}"),
@@ -230,6 +240,13 @@ impl<'a, 'f> Printer<'a, 'f> {
             _ if neg => ("neg(", ")"),
             _ => ("", ""),
         };
+        if let (Operand::Literal(_), ValueType::F64, Some(bits)) =
+            (operand, slot.ty, operand.constant_bits(slot.ty))
+            && (neg || !bar.is_empty())
+            && !f64::from_bits(bits).is_nan()
+        {
+            return self.item(format_args!("{open}{bar}{}{bar}{close}", decimal_literal(bits)));
+        }
         let half = self.half(operand, slot.ty, bit);
         let text = operand.display(self.processor.generation, slot.ty);
         self.item(format_args!("{open}{bar}{text}{half}{bar}{close}"))

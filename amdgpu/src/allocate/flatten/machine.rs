@@ -60,7 +60,11 @@ impl Flattener {
                     None => return unsupported(walk.body, inst, "it changes EXEC out of turn"),
                 };
             }
-            _ => op.freedom = Freedom::Barrier,
+            _ => {
+                op.freedom = Freedom::Barrier;
+                self.barriers += 1;
+                self.branches_to_trap |= pseudo == Pseudo::SIMULATED_TRAP;
+            }
         }
         if op.has(Effects::TIED | Effects::REUSED | Effects::NEEDS_VCC) {
             self.note_constraints(walk, &mut op)?;
@@ -96,6 +100,9 @@ impl Flattener {
                 }
                 Operand::Phys(reg) => {
                     shape.effects -= Effects::PAIRS;
+                    if reg == registers::SCC {
+                        shape.effects |= Effects::READS_SCC;
+                    }
                     if shape.nature != Nature::Return && self.note_named(reg) {
                         shape.effects |= Effects::READS_VCC | Effects::NEEDS_VCC;
                     }

@@ -33,6 +33,10 @@ pub struct Flattener {
     /// The registers that instructions name themselves, and those that hold inputs.
     pub named: PerFile<RegSet>,
     pub inputs: PerFile<RegSet>,
+    /// How many fences, barriers and the like there are, which are long without having operands.
+    pub barriers: usize,
+    /// Whether there is a trap that the emitter makes a branch of.
+    pub branches_to_trap: bool,
 }
 
 /// What flattening one function reads and writes.
@@ -89,7 +93,7 @@ impl Flattener {
         walk.code.clear();
         self.names.reset(walk.body);
         self.pending.clear();
-        (self.named, self.inputs) = Default::default();
+        (self.named, self.inputs, self.barriers, self.branches_to_trap) = Default::default();
         if !walk.joins_late() {
             self.survey.run(walk.body);
         }
