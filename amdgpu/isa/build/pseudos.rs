@@ -142,7 +142,7 @@ fn operands(row: &Row, form: &Form) -> Vec<String> {
         // A compare-and-swap writes less than its pseudo says.
         let held = match place {
             Place::Def(index) if !row.name.starts_with("image_") => {
-                row.defs.get(*index as usize).map_or(*ty, |slot| slot.ty)
+                row.defs.get(*index).map_or(*ty, |slot| slot.ty)
             }
             _ => ty,
         };

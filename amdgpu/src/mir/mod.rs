@@ -134,7 +134,7 @@ impl Machine for Syntax {
     #[inline]
     fn push_class(&self, class: RegClass, out: &mut String) {
         let info = registers::class_info(class);
-        out.push_str(&info.name);
+        out.push_str(info.name);
         if info.bank == Bank::Vector
             && info.words > 1
             && self.processor.has(Features::ALIGNED_VGPRS)
