@@ -249,7 +249,7 @@ fn a_callable_function_leaves_the_last_sgprs_to_its_caller() {
             writeln!(text, "%r{index} = call i32 @llvm.amdgcn.s.getreg(i32 6145)").unwrap();
         }
         for index in 0..count {
-            writeln!(text, "call void @llvm.amdgcn.s.sendmsg(i32 1, i32 %r{index})").unwrap();
+            writeln!(text, "call void @llvm.amdgcn.s.setreg(i32 6145, i32 %r{index})").unwrap();
         }
         context("gfx1100", "", false).compile_assembly(text + "ret void\n}")
     };

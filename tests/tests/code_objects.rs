@@ -305,7 +305,7 @@ fn branches_reach_over_more_than_128_kilobytes() {
 
 #[test]
 fn branches_reach_over_code_that_has_few_operands() {
-    let fences = "fence seq_cst\ncall void @llvm.amdgcn.s.barrier()\n".repeat(9000);
+    let fences = "fence seq_cst\ncall void @llvm.amdgcn.s.barrier()\n".repeat(12_000);
     let kernel = |body: String| {
         format!(
             "define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {{\n{body}\nret void\n}}"

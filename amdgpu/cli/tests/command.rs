@@ -303,7 +303,7 @@ fn a_file_compiles_the_same_however_it_was_saved() {
 fn refused_input_has_a_place_and_leaves_no_file() {
     let folder = Folder::new();
     let long_line = KERNEL.replace("%id, %n", &format!("%id,{}%m", " ".repeat(100_000)));
-    let wide = KERNEL.replace("store i32 %sum", "store [64 x <1024 x i1024>] undef");
+    let wide = KERNEL.replace("store i32 %sum", "store [128 x <1024 x i1024>] undef");
     let rows: [(&[u8], &str, &str); 6] = [
         (b"BC\xC0\xDE\x35\x14", "in.ll:1:1", "run llvm-dis"),
         (&KERNEL.as_bytes()[..KERNEL.find("%id, %n").unwrap()], "in.ll:3:17", "the input ends"),

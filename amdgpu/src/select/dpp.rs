@@ -24,7 +24,7 @@ impl Exchanges {
     /// Whether the function has any at all.
     #[inline]
     pub fn exist(cx: &Selection) -> bool {
-        cx.contains(G_AMDGPU_UPDATE_DPP)
+        cx.has_opcode(G_AMDGPU_UPDATE_DPP)
     }
 
     fn has(&mut self, cx: &Selection, exchange: Inst) -> bool {

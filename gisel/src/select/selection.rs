@@ -112,7 +112,7 @@ impl Selection<'_> {
 
     /// Whether the function's generic code has this opcode anywhere.
     #[inline]
-    pub fn contains(&self, opcode: Opcode) -> bool {
+    pub fn has_opcode(&self, opcode: Opcode) -> bool {
         self.opcodes.get(usize::from(opcode.0)) == Some(&true)
     }
 
