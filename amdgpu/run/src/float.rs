@@ -3,7 +3,7 @@
 //! The hardware's approximations are within about an ulp, and here they are the nearest number.
 //! Its `f64` reciprocals and roots have single precision only, and so have these.
 
-use gisel::ir::op;
+use gisel::ir::{Opcode, op};
 use gisel_amdgpu::opcodes::*;
 use gisel_amdgpu_isa::{Generation, Processor};
 use gisel_interp::{Cause, Format, Operation, Scalar, frexp};
@@ -12,13 +12,35 @@ use std::f64::consts::TAU;
 /// The fraction bits that an `f64` estimate leaves wrong.
 const ESTIMATE_ERROR: u64 = (1 << 29) - 1;
 
+/// Each has a result, and a register as its first operand.
+const OPCODES: [Opcode; 18] = [
+    G_AMDGPU_RCP,
+    G_AMDGPU_RSQ,
+    G_AMDGPU_SQRT,
+    G_AMDGPU_EXP2,
+    G_AMDGPU_LOG2,
+    G_AMDGPU_SIN,
+    G_AMDGPU_COS,
+    G_AMDGPU_FRACT,
+    G_AMDGPU_FREXP_MANT,
+    G_AMDGPU_FREXP_EXP,
+    G_AMDGPU_CLASS,
+    G_AMDGPU_FMED3,
+    G_AMDGPU_FMUL_LEGACY,
+    G_AMDGPU_DIV_SCALE,
+    G_AMDGPU_DIV_FMAS,
+    G_AMDGPU_DIV_FIXUP,
+    G_AMDGPU_CVT_U32,
+    G_AMDGPU_CVT_I32,
+];
+
 pub(crate) fn execute(
     operation: &Operation,
     processor: &Processor,
     results: &mut Vec<Scalar>,
 ) -> Result<(), Cause> {
     let opcode = operation.opcode();
-    if operation.registers().next().is_none() || !operation.ty(0).is_float() {
+    if !OPCODES.contains(&opcode) || !operation.ty(0).is_float() {
         return Err(operation.unsupported());
     }
     let (ty, width) = (operation.ty(0), operation.result_ty(0).bits());

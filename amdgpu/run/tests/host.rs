@@ -2,6 +2,7 @@
 
 use gisel::{Module, Stage, Type, mir};
 use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_isa::{GFX900, GFX1100};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch};
@@ -111,4 +112,18 @@ fn undefined_results_name_their_store() {
     let buffer = lane_results("%r:_(i32) = G_IMPLICIT_DEF");
     assert_eq!(buffer.undefined[0].range, 0..4);
     assert!(buffer.undefined[0].cause.contains("G_STORE"), "{}", buffer.undefined[0].cause);
+}
+
+#[test]
+fn what_it_cannot_execute_is_an_error() {
+    let target = Target::new("gfx1100").unwrap();
+    for call in [
+        "%r = call <8 x float> @llvm.amdgcn.wmma.f32.16x16x16.f16(<16 x half> undef, <16 x half> undef, <8 x float> undef)",
+        "call void @llvm.amdgcn.raw.buffer.store.f32(float 1.0, <4 x i32> zeroinitializer, i32 0, i32 0, i32 0)",
+    ] {
+        let text = format!("define void @f() {{\n{call}\nret void\n}}");
+        let module = Context::new(&target).compile(&text, Stage::Translated).unwrap();
+        let error = Interpreter::new(&module, GFX1100).call("f", &[]).unwrap_err();
+        assert!(error.to_string().contains("cannot execute"), "{error}");
+    }
 }
