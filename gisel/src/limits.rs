@@ -23,12 +23,12 @@ pub const MAX_OBJECT_BYTES: u64 = 1 << 30;
 pub const MAX_DATA_BYTES: u64 = 64 << 20;
 /// What a module may [`weigh`], with its calls inlined.
 pub const MAX_WEIGHT: usize = 3_500_000;
-/// Instructions that the selector may leave in a module.
+/// Instructions that the selector may leave in a module, and that a function may have in the end.
 pub const MAX_SELECTED: usize = 4_000_000;
 /// Instructions that the passes may make for one function, with those that they have replaced.
-pub const MAX_INSTRUCTIONS: usize = 12_000_000;
+pub const MAX_INSTRUCTIONS: usize = 10_000_000;
 /// Their operands.
-pub const MAX_OPERANDS: usize = 48_000_000;
+pub const MAX_OPERANDS: usize = 42_000_000;
 
 /// Operands, or words that are only rearranged, that weigh as much as an operation.
 pub const MOVES_PER_OPERATION: usize = 16;
@@ -43,6 +43,13 @@ pub fn check_weight(weight: usize, loc: Loc) -> Result<()> {
 fn too_heavy(loc: Loc) -> Error {
     let limit = format!("the limit of {MAX_WEIGHT} operations on 32-bit words");
     Error::limit(loc, format!("with calls inlined and wide types split, the module passes {limit}"))
+}
+
+/// The error for a function past [`MAX_INSTRUCTIONS`] or [`MAX_OPERANDS`].
+#[cold]
+pub(crate) fn too_large(loc: Loc) -> Error {
+    let limits = format!("{MAX_INSTRUCTIONS} instructions or {MAX_OPERANDS} operands");
+    Error::limit(loc, format!("the function grows past the limit of {limits}"))
 }
 
 /// Fails if the functions that are compiled so far hold too many `instructions` together.
@@ -101,6 +108,7 @@ fn weight(body: &Body, inst: Inst) -> usize {
         op::PHI => words * moves(uses.len()),
         op::G_ICMP | op::G_FCMP => words_of(type_of(uses.last())),
         op::G_MUL | op::G_UMULO | op::G_SMULO if element > 2 => 2 * words * element,
+        op::G_MUL if element == 2 || result.is_vector() && result.element_bits() <= 8 => 2 * words,
         op::G_SHL | op::G_LSHR | op::G_ASHR if element > 2 && !is_constant(1) => {
             4 * words * element.ilog2() as usize
         }

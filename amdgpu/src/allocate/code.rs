@@ -291,6 +291,8 @@ pub struct Code {
     pub aligns_vectors: bool,
     /// Whether VCC carries something that is not a value from one instruction to another.
     pub names_vcc: bool,
+    /// With more words than this, the finished function would be past a limit on its size.
+    pub most_words: usize,
     spare_ops: Vec<Op>,
 }
 
@@ -305,6 +307,11 @@ impl Code {
         self.live_ins.clear();
         self.affinities.clear();
         self.names_vcc = false;
+    }
+
+    #[inline]
+    pub fn is_overgrown(&self) -> bool {
+        self.words.len() > self.most_words
     }
 
     #[inline]

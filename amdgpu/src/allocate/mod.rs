@@ -29,9 +29,13 @@ use frame::Frame;
 use gisel::Result;
 use gisel::cfg::{BlockSorter, Cfg};
 use gisel::ir::{Block, Body, Entity, Function, Inst, Operand, PhysReg, op};
+use gisel::limits::MAX_SELECTED;
 use gisel_amdgpu_isa::{Features, Generation, Processor, Pseudo, WaveSize};
 use plan::Plan;
 use set::RegSet;
+
+/// About how many operands an instruction has that spills or reloads a word.
+const SPILL_OPERANDS: usize = 5;
 
 /// What a function needs of the machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -101,6 +105,7 @@ impl Allocator {
         self.schedule_in_files(body, processor, &budget, arguments)?;
 
         let Allocator { cfg, code, flattener, liveness, spiller, .. } = self;
+        code.most_words = code.words.len() + body.room(SPILL_OPERANDS).min(MAX_SELECTED);
         let mut plan = Plan::new(&budget, frame, flattener, loc);
         plan.fit(code, cfg, liveness, spiller, arguments, self.starves)?;
         let mut allocation = plan.allocation;

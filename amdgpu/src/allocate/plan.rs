@@ -57,6 +57,11 @@ fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
     code.ops.iter().map(need).max().unwrap_or(0)
 }
 
+#[cold]
+fn too_much_spill_code(loc: Loc) -> Error {
+    Error::limit(loc, "with its spill code, the function passes the limit on instructions")
+}
+
 impl Plan {
     pub fn new(budget: &Budget, frame: Frame, flattener: &Flattener, loc: Loc) -> Plan {
         Plan {
@@ -165,6 +170,7 @@ impl Plan {
                 continue;
             }
             let spills = spiller.run(code, cfg, (file, limit), &crowded_out);
+            let spills = spills.ok_or_else(|| too_much_spill_code(self.loc))?;
             self.reserved.scratch[file] = scratch_slots;
             scratch_slots += match file {
                 File::Scalar => self.reserve_lanes(spills.slots)?,

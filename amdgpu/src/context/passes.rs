@@ -11,7 +11,7 @@ use crate::mir::check_selected;
 use crate::select::InstructionSelector;
 use crate::tuning::Tuning;
 use gisel::banks::{BankChecker, BankSelector};
-use gisel::ir::Function;
+use gisel::ir::{Body, Function};
 use gisel::limits::check_module_growth;
 use gisel::mir::stage_name;
 use gisel::notes::Notes;
@@ -157,6 +157,9 @@ impl Passes {
         shed(allocator, function);
         allocator.starves = starves;
         stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
+        if function.body.inst_count() > HUGE {
+            function.body.vacate(&mut Body::new(function.body.dialect));
+        }
         stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
         stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
         stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))
@@ -244,9 +247,10 @@ impl Passes {
     }
 }
 
-fn shed(pass: &mut impl Default, function: &Function) {
+fn shed(pass: &mut impl Default, function: &mut Function) {
     if function.body.inst_count() > HUGE {
         std::mem::take(pass);
+        function.body.shrink();
     }
 }
 

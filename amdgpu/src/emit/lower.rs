@@ -8,6 +8,7 @@ use crate::Target;
 use crate::dialect::space;
 use crate::registers::{self, relocation};
 use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
+use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
     Class, Encoding, Features, Generation, Instruction, LowerError, MirOperand, Opcode, Operand,
@@ -18,6 +19,8 @@ use std::ops::Range;
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
+/// More machine instructions than any one pseudo becomes.
+const LONGEST_EXPANSION: usize = 64;
 
 pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code) -> Result<()> {
     code.ops.clear();
@@ -28,9 +31,13 @@ pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code
     if !function.convention.is_entry {
         this.wait_for_caller();
     }
+    let mut room = 0;
     for block in body.blocks() {
         for &inst in body.insts(block) {
             this.loc = body.loc(inst);
+            if this.code.ops.len() >= room {
+                room = make_room(&mut this.code.ops, loc)?;
+            }
             this.inst(inst)?;
         }
         this.end_block();
@@ -45,6 +52,18 @@ pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code
         }
     }
     Ok(())
+}
+
+/// Operations are large, so their list grows in steps where doubling would waste much. Returns the
+/// length at which to ask again.
+fn make_room(ops: &mut Vec<Op>, loc: Loc) -> Result<usize> {
+    if ops.len() >= MAX_SELECTED {
+        let limit = format!("the limit of {MAX_SELECTED} machine instructions");
+        return Err(Error::limit(loc, format!("the function grows past {limit}")));
+    }
+    let step = ops.len().clamp(256, MAX_SELECTED / 16);
+    ops.reserve_exact(step + LONGEST_EXPANSION);
+    Ok(MAX_SELECTED.min(ops.len() + step))
 }
 
 struct Lowering<'a> {

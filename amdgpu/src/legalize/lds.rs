@@ -96,7 +96,9 @@ impl Layout {
                 ))
             };
             if !function.convention.is_entry {
-                return refuse("is used by a callable function that is visible outside the module");
+                return refuse(
+                    "is used by a callable function that is visible outside the module: make that function `internal`",
+                );
             }
             if !matches!(global.initializer, Initializer::Undefined | Initializer::External) {
                 return refuse("has an initial value, which the hardware cannot give it");

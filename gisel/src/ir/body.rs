@@ -8,8 +8,8 @@ use super::{
     Align, Block, Dialect, Entity, Inst, MemOperand, Opcode, OpcodeInfo, Operand, Props, Reg,
     SideTable, Slot, Type, op,
 };
-use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS};
-use crate::{Error, Loc, Result};
+use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS, too_large};
+use crate::{Loc, Result};
 use std::ops::Range;
 
 bitflags::bitflags! {
@@ -91,7 +91,7 @@ pub struct Body {
     lists: Vec<Vec<Inst>>,
     block_count: usize,
     /// Whether an instruction has had each opcode, by its low bits.
-    had_opcode: [bool; OPCODE_SLOTS],
+    had_opcode: [u64; OPCODE_SLOTS / 64],
 }
 
 /// Every generic opcode of gisel's own has a slot to itself, and so have a target's first 256.
@@ -107,7 +107,7 @@ impl Body {
             regs: SideTable::default(),
             lists: Vec::new(),
             block_count: 0,
-            had_opcode: [false; OPCODE_SLOTS],
+            had_opcode: [0; _],
         }
     }
 
@@ -119,7 +119,7 @@ impl Body {
         self.regs.clear();
         self.lists[..self.block_count].iter_mut().for_each(Vec::clear);
         self.block_count = 0;
-        self.had_opcode.fill(false);
+        self.had_opcode.fill(0);
     }
 
     /// Gives up the code, and trades its memory for that of `spare` if that is smaller. One empty
@@ -132,6 +132,14 @@ impl Body {
         self.clear();
         self.dialect = dialect;
         self.new_block();
+    }
+
+    /// Frees the memory that it keeps for growth.
+    pub fn shrink(&mut self) {
+        self.insts.shrink();
+        self.regs.shrink();
+        self.operands.shrink_to_fit();
+        self.lists.iter_mut().for_each(Vec::shrink_to_fit);
     }
 
     /// Makes room for so many more instructions of the usual size.
@@ -171,12 +179,12 @@ impl Body {
         let fits = self.insts.len() <= MAX_INSTRUCTIONS && self.operands.len() <= MAX_OPERANDS;
         if fits { Ok(()) } else { Err(too_large(loc)) }
     }
-}
 
-#[cold]
-fn too_large(loc: Loc) -> Error {
-    let limits = format!("{MAX_INSTRUCTIONS} instructions or {MAX_OPERANDS} operands");
-    Error::limit(loc, format!("the function grows past the limit of {limits}"))
+    /// How many more instructions of so many operands are within the limits.
+    pub fn room(&self, operands: usize) -> usize {
+        let insts = MAX_INSTRUCTIONS.saturating_sub(self.insts.len());
+        insts.min(MAX_OPERANDS.saturating_sub(self.operands.len()) / operands)
+    }
 }
 
 /// Registers.
@@ -272,7 +280,7 @@ impl Body {
         loc: Loc,
     ) -> Inst {
         let inst = Inst::new(self.insts.len());
-        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS] = true;
+        self.note_opcode(opcode);
         self.make_room(defs.len() + uses.len());
         let start = self.operands.len() as u32;
         for &def in defs {
@@ -325,14 +333,19 @@ impl Body {
 
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
-        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS] = true;
+        self.note_opcode(opcode);
         self.insts[inst].opcode = opcode;
     }
 
     /// `false` spares a pass the walk that would look for this opcode.
     #[inline]
     pub fn may_have(&self, opcode: Opcode) -> bool {
-        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS]
+        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS / 64] >> (opcode.0 % 64) & 1 != 0
+    }
+
+    #[inline]
+    fn note_opcode(&mut self, opcode: Opcode) {
+        self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS / 64] |= 1 << (opcode.0 % 64);
     }
 
     #[inline]

@@ -134,6 +134,10 @@ impl<K: Entity, V> SideTable<K, V> {
         reserve(&mut self.values, more);
     }
 
+    pub fn shrink(&mut self) {
+        self.values.shrink_to_fit();
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

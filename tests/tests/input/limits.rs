@@ -55,6 +55,8 @@ fn wide_code_is_refused_before_it_is_split() {
         ("<1024 x i1024>", "mul $ %a, %b", 2),
         ("<1024 x i1024>", "shl $ %a, %b", 6),
         ("<1024 x i1024>", "add $ %a, %b", 110),
+        ("<1024 x i64>", "mul $ %a, %b", 900),
+        ("<1024 x i8>", "mul $ %a, %b", 3500),
         ("<1024 x i64>", "srem $ %a, %b", 40),
         ("<1024 x double>", "frem $ %a, %b", 60),
         ("<1024 x i32>", "insertelement $ %a, i32 1, i32 %n", 1800),
@@ -112,4 +114,19 @@ fn text_symbols_and_the_machines_memories() {
 fn a_long_vector_may_be_built_an_element_at_a_time() {
     let text = chain("k", "<1024 x i32>", "insertelement $ %a, i32 %n, i32 7", 2048);
     Context::new(&Target::new("gfx1100").unwrap()).compile_object(text).unwrap();
+}
+
+#[test]
+fn spill_code_is_refused_before_it_is_written() {
+    let load = |n| format!("%v{n} = load volatile $, ptr addrspace(1) %p");
+    let step = |n| format!("%v{} = call $ @llvm.fma($ %v{n}, $ %v{}, $ %v{})", n + 3, n + 1, n + 2);
+    let code = repeat(3, load) + &repeat(2000, step) + "store $ %v2002, ptr addrspace(1) %p";
+    let text = kernel("k", &code.replace('$', "<1024 x float>"));
+    let mut context = Context::new(&Target::new("gfx900").unwrap());
+    context.set_verify_each(false);
+    let mut error = None;
+    let memory = allocation_counter::measure(|| error = context.compile_object(&text).err());
+    let error = error.expect("a refusal");
+    assert!(error.kind() == ErrorKind::Limit && error.message().contains("spill code"), "{error}");
+    assert!(memory.bytes_max < 2_000_000_000, "{} bytes", memory.bytes_max);
 }

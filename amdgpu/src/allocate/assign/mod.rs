@@ -99,6 +99,7 @@ impl Assigner<'_> {
             }
             self.cursor.now = self.cursor.block_end;
             self.leave(block)?;
+            self.writer.body.check_size(self.writer.loc)?;
         }
         Ok(())
     }
@@ -126,6 +127,7 @@ impl Assigner<'_> {
     /// Follows the reading of the sources, for any number of results and any constraints on them.
     #[inline(never)]
     fn assign_any_results(&mut self, position: usize, fits: bool, preferred: u64) -> Result<()> {
+        self.writer.body.check_size(self.writer.loc)?;
         let op = &{ self.code.ops[position] };
         if !(fits && self.place_results(op, preferred)) {
             self.rearrange(op)?;

@@ -96,14 +96,14 @@ fn live_phis(code: &Code, block: Block) -> impl Iterator<Item = Value> {
 }
 
 impl Spiller {
-    /// Needs annotated code, and leaves it to be annotated again.
+    /// Needs annotated code, and leaves it to be annotated again. Gives up if it is overgrown.
     pub fn run(
         &mut self,
         code: &mut Code,
         cfg: &Cfg,
         (file, limit): (File, u32),
         crowded_out: &[Value],
-    ) -> Spills {
+    ) -> Option<Spills> {
         self.states.reset(code.values.len(), State { next_use: NEVER, ..State::default() });
         self.stamp = 0;
         find_nesting(cfg, &mut self.nesting);
@@ -112,7 +112,7 @@ impl Spiller {
                 self.states[value].is_demoted = code.values[value].file == file;
             }
             self.demote(code, cfg, file, limit);
-            self.move_demoted_to_slots(code, cfg, file);
+            self.move_demoted_to_slots(code, cfg, file)?;
         }
         self.next_uses.resize(code.words.len(), NEVER);
         // Positions change as blocks are rebuilt, so their ends are read beforehand.
@@ -130,8 +130,10 @@ impl Spiller {
         code.rebuild(|code, block, ops| {
             self.evict_within(code, block, ops, exits.get(block), (file, limit as usize));
         });
-        self.store_at_definitions(code, file);
-        self.number_slots(code, file)
+        if !code.is_overgrown() {
+            self.store_at_definitions(code, file);
+        }
+        (!code.is_overgrown()).then(|| self.number_slots(code, file))
     }
 
     fn demote(&mut self, code: &Code, cfg: &Cfg, file: File, limit: u32) {
@@ -276,7 +278,7 @@ impl Spiller {
         for index in 0..self.set.len() {
             let value = self.set[index];
             let state = &mut self.states[value];
-            if state.seat.is_none() {
+            if state.seat.is_none() && !code.is_overgrown() {
                 state.is_reloaded = !can_be_remade(code, value);
                 let kind =
                     if state.is_reloaded { Kind::Load(state.slot(value)) } else { Kind::Remake };

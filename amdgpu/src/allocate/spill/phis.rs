@@ -7,7 +7,12 @@ use gisel::ir::Block;
 
 impl Spiller {
     /// Also takes demoted values out of the live-ins.
-    pub(super) fn move_demoted_to_slots(&mut self, code: &mut Code, cfg: &Cfg, file: File) {
+    pub(super) fn move_demoted_to_slots(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        file: File,
+    ) -> Option<()> {
         self.find_escapes(code);
         let mut stores = Groups::<Block, Op>::default();
         for block in code.block_ids() {
@@ -32,10 +37,14 @@ impl Spiller {
                     let kind = Kind::Store(arrival_slot(result));
                     stores.add(pred, code.new_op(kind, phi.inst, None, Some(input)));
                 }
+                if code.is_overgrown() {
+                    return None;
+                }
             }
         }
         stores.finish(code.blocks.len());
         code.rebuild(|code, block, ops| self.rewrite(code, (block, file), ops, stores.get(block)));
+        Some(())
     }
 
     /// Marks the values that a phi or another block reads.
