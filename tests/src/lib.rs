@@ -1,5 +1,6 @@
 //! What the corpus runs, the checks against LLVM and the benchmarks share.
 
+pub mod compare;
 pub mod control_flow;
 pub mod examples;
 pub mod fuzz;

@@ -6,54 +6,18 @@
 use arbitrary::Unstructured;
 use gisel_amdgpu::allocate::{Allocation, Allocator};
 use gisel_amdgpu::{Context, Error, ErrorKind, Stage, Target};
-use gisel_amdgpu_run::Runner;
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};
+use gisel_tests::compare::{context, seeds, simulate};
 use gisel_tests::control_flow::Program;
 use gisel_tests::{EXECUTED, SIMULATED};
 use std::fmt::Write;
-use std::ops::Range;
 
 const LANES: u32 = 64;
-
-fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("GISEL_FLOW_SEEDS") else { return usual };
-    let (first, end) = text.split_once("..").expect("a range");
-    first.parse().expect("a number")..end.parse().expect("a number")
-}
 
 fn program(seed: u64) -> Program {
     let mut bytes = [0; 2048];
     fastrand::Rng::with_seed(seed).fill(&mut bytes);
     Program::generate(&mut Unstructured::new(&bytes)).unwrap()
-}
-
-fn context(processor: &str, features: &str, starved: bool) -> Context {
-    let mut context =
-        Context::new(&Target::new(processor).unwrap().with_features(features).unwrap());
-    context.set_verify_each(true);
-    context.set_starved(starved);
-    context
-}
-
-/// Checks that the code object leaves the same in the first buffer as the interpreter does.
-fn simulate(context: &mut Context, text: &str, launch: &Launch) -> Result<(), String> {
-    let run = |device: &mut dyn Device| {
-        let mut launch = launch.clone();
-        device.launch(&mut launch).map_err(|error| error.to_string())?;
-        let output = launch.buffer(0).unwrap();
-        match output.undefined.first() {
-            Some(bytes) => Err(format!("{:?} are undefined: {}", bytes.range, bytes.cause)),
-            None => Ok(output.bytes.clone()),
-        }
-    };
-    let input = context.compile(text, Stage::Translated).unwrap();
-    let expected = run(&mut Runner::interpret(input.clone(), context.target()).unwrap()).unwrap();
-    let object = context.emit_object(input).map_err(|error| error.to_string())?;
-    let found = run(&mut Simulator::load(&object.bytes).unwrap())?;
-    match found.iter().zip(&expected).position(|(found, expected)| found != expected) {
-        Some(byte) => Err(format!("byte {byte} differs")),
-        None => Ok(()),
-    }
 }
 
 /// What the one function of `text` needs.
@@ -374,5 +338,49 @@ fn vgprs_are_spilled_to_agprs_before_scratch() {
         assert!(found.agprs != 0 && found.occupancy == waves, "{processor}: {found:?}");
         assert_eq!(found.scratch_bytes > 4, overflows, "{processor}: {found:?}");
         assert_eq!(simulate(&mut context(processor, "", false), &text, &launch), Ok(()));
+    }
+}
+
+#[test]
+fn a_vector_that_a_divergent_loop_loads_outlives_it() {
+    let types = ["<2 x i16>", "<3 x i32>", "<4 x i32>", "<8 x i32>", "<16 x float>", "<4 x i64>"];
+    for (ty, row) in types.into_iter().flat_map(|ty| [(ty, "%i"), (ty, "%own")]) {
+        let text = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) noalias %out, ptr addrspace(1) noalias %in) {{
+             entry:
+               %id = call i32 @llvm.amdgcn.workitem.id.x()
+               br label %head
+             head:
+               %i = phi i32 [0, %entry], [%next, %latch]
+               %own = xor i32 %i, %id
+               %bit = and i32 %own, 1
+               %is_turn = icmp eq i32 %bit, 0
+               br i1 %is_turn, label %turn, label %latch
+             turn:
+               %from = getelementptr {ty}, ptr addrspace(1) %in, i32 {row}
+               %v = load {ty}, ptr addrspace(1) %from
+               %early = getelementptr {ty}, ptr addrspace(1) %out, i32 %id
+               store volatile {ty} %v, ptr addrspace(1) %early
+               %is_last = icmp uge i32 %i, %id
+               br i1 %is_last, label %done, label %latch
+             latch:
+               %next = add i32 %i, 1
+               br label %head
+             done:
+               %to = getelementptr {ty}, ptr addrspace(1) %out, i32 %id
+               store {ty} %v, ptr addrspace(1) %to
+               ret void
+             }}"
+        );
+        let input = (0..64 * LANES).map(|byte| (byte % 251) as u8).collect();
+        let buffers = [vec![0; 64 * LANES as usize], input].map(|it| Arg::Buffer(Buffer::new(it)));
+        let launch = Launch::new("k", [LANES, 1, 1], [LANES, 1, 1], buffers.into());
+        for processor in ["gfx900", "gfx1100"] {
+            let mut context = context(processor, "", false);
+            assert_eq!(simulate(&mut context, &text, &launch), Ok(()), "{ty} at {row}");
+            let banked = gisel::mir::print(&context.compile(&text, Stage::BanksSelected).unwrap());
+            let [direct, resumed] = [&text, &banked].map(|it| context.compile_object(it).unwrap());
+            assert!(direct.bytes == resumed.bytes, "{ty} at {row}");
+        }
     }
 }

@@ -30,10 +30,10 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
     let op = Op::new(body.opcode(inst), ty, body.uses(inst));
     let query = Query::of(body, body.info(inst), &op);
     match op.opcode {
-        PHI | G_FREEZE | G_FCONSTANT | G_RETURN => all(&is_register),
-        G_CONSTANT | G_IMPLICIT_DEF | G_BITCAST => all(&is_view),
-        // RegBankSelect adds these.
-        COPY | G_LANE_COPY => all(&|ty| is_view(ty) || is_tuple(ty)),
+        G_FREEZE | G_FCONSTANT | G_RETURN => all(&is_register),
+        G_CONSTANT | G_BITCAST => all(&is_view),
+        // RegBankSelect adds these, for any value that crosses between blocks.
+        PHI | G_IMPLICIT_DEF | COPY | G_LANE_COPY => all(&|ty| is_view(ty) || is_tuple(ty)),
         G_DIVERGE_IF | G_DIVERGE_ELSE | G_DIVERGE_BREAK | G_DIVERGE_LOOP | G_RECONVERGE
         | G_MASK_MERGE => true,
         G_PTRTOINT | G_INTTOPTR => all(&is_register) && ty.bits() == query.other.bits(),
