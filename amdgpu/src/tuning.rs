@@ -51,6 +51,10 @@ impl gisel::optimize::Tuning for Tuning {
         if space == space::GLOBAL { global_offsets(self.processor) } else { 0..0 }
     }
 
+    fn is_fast(&self, space: u8) -> bool {
+        space == space::LOCAL
+    }
+
     fn has_packed_halves(&self) -> bool {
         self.processor.has(Features::PACKED_16BIT)
     }

@@ -118,6 +118,49 @@ fn a_long_loop_is_unrolled_in_part_and_computes_its_row_once() {
 }
 
 #[test]
+fn a_loop_that_ends_with_another_is_unrolled() {
+    let inner = "br label %inner
+                 inner:
+                   %j = phi i32 [0, %trip], [%j1, %work]
+                   %j1 = add i32 %j, 1
+                   %again = icmp ult i32 %j, 2
+                   br i1 %again, label %work, label %latch
+                 work:
+                   %cell = getelementptr [2 x i32], ptr %p, i32 %i, i32 %j
+                   store i32 %n, ptr %cell
+                   br label %inner
+                 unused:
+                   %term = bitcast i32 %n to float";
+    assert_eq!(loop_count(&Code::of(&sum("8", inner)).0), 0);
+}
+
+/// A loop over `%i` with the flags `wraps` on its sums. It loads element `%i * stride + %group`.
+fn strided(wraps: &str, stride: &str) -> Code {
+    Code::of(&format!(
+        "br label %trip
+         trip:
+           %i = phi i32 [0, %entry], [%next, %trip]
+           %old = phi i32 [0, %entry], [%new, %trip]
+           %row = mul {wraps} i32 %i, {stride}
+           %index = add {wraps} i32 %row, %group
+           %from = getelementptr i32, ptr %in, i32 %index
+           %term = load i32, ptr %from
+           %new = xor i32 %old, %term
+           %next = add {wraps} i32 %i, 1
+           %more = icmp ne i32 %next, %n
+           br i1 %more, label %trip, label %done
+         done:
+           store i32 %new, ptr %out"
+    ))
+}
+
+#[test]
+fn an_address_steps_unless_its_index_may_wrap() {
+    let extensions = |wraps, stride| strided(wraps, stride).places("S_ASHR_I32").0;
+    assert_eq!([extensions("nsw", "1"), extensions("nsw", "%n"), extensions("", "%n")], [0, 0, 1]);
+}
+
+#[test]
 fn local_memory_is_read_with_the_alignment_of_its_variable() {
     let term = "%flat = addrspacecast ptr addrspace(3) @shared to ptr
                 %from = getelementptr float, ptr %flat, i32 %i
@@ -329,4 +372,17 @@ fn generated_loops_are_often_unrolled_and_often_kept() {
         kept += usize::from(loops > 0 && left > 0);
     }
     assert!(unrolled >= 8 && kept >= 8, "{unrolled} and {kept}");
+}
+
+#[test]
+fn some_generated_loops_step_a_pointer() {
+    let mut context = context();
+    let steps = |program: Program| {
+        let module = context.run_until(program.module, Stage::Legalized).unwrap();
+        let body = body(&module);
+        let mut phis = body.blocks().flat_map(|block| body.phis(block));
+        phis.any(|&phi| body.ty(body.result(phi)).is_pointer())
+    };
+    let count = (0..300).map(Program::with_loops).map(steps).filter(|&it| it).count();
+    assert!(count >= 5, "{count}");
 }

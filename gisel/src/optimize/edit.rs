@@ -1,6 +1,7 @@
 //! Adding blocks among the old ones, and copying instructions into them.
 
 use crate::Loc;
+use crate::cfg::Span;
 use crate::ir::{Block, Body, Entity, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, op};
 
 /// Where blocks go. They keep their numbers until `apply`.
@@ -24,6 +25,24 @@ impl Layout {
     /// A new block that follows an old one, and those that are already after that.
     pub(super) fn after(&mut self, body: &mut Body, old: Block) -> Block {
         self.add(body, 3 * old.index() + 2)
+    }
+
+    /// A block that leads only to a loop with one edge in. It may be new.
+    pub(super) fn preheader(&mut self, body: &mut Body, span: &Span) -> Option<Block> {
+        let (entry, header) = (span.entry()?, span.header);
+        let branch = body.terminator(entry);
+        // The block may also be in an earlier loop, or lead past this one.
+        if body.opcode(branch) == op::G_BR {
+            return Some(entry);
+        }
+        let block = self.before(body, header);
+        Cursor { loc: body.loc(branch), body, block }.jump(header);
+        redirect(body, entry, header, block);
+        for position in 0..body.phis(header).len() {
+            let phi = body.insts(header)[position];
+            body.rename_phi_inputs(phi, |from| Some(if from == entry { block } else { from }));
+        }
+        Some(block)
     }
 
     pub(super) fn move_after(&mut self, moved: Block, old: Block) {

@@ -3,7 +3,7 @@
 //! It runs on legal code, so that it also finds the invariant parts of what the Legalizer expands.
 
 use super::cost::{is_pure, words};
-use super::edit::{Cursor, Layout, redirect};
+use super::edit::Layout;
 use crate::cfg::{Groups, Nest, Span};
 use crate::ir::{Block, Body, Entity, Inst, MemFlags, Props, Reg, SideTable, op};
 
@@ -97,22 +97,12 @@ impl Hoister {
 
     /// Puts what has left a loop on the edge into it.
     fn place(&mut self, body: &mut Body, span: &Span) {
-        let (header, insts) = (span.header, self.hoisted.get(span.header));
-        let Some(entry) = span.entry().filter(|_| !insts.is_empty()) else { return };
-        let branch = body.terminator(entry);
-        // The block may also be in an earlier loop, or lead past this one.
-        if body.opcode(branch) == op::G_BR {
-            let list = body.insts_mut(entry);
+        let insts = self.hoisted.get(span.header);
+        if !insts.is_empty()
+            && let Some(block) = self.layout.preheader(body, span)
+        {
+            let list = body.insts_mut(block);
             list.splice(list.len() - 1..list.len() - 1, insts.iter().copied());
-            return;
-        }
-        let block = self.layout.before(body, header);
-        body.insts_mut(block).extend_from_slice(insts);
-        Cursor { loc: body.loc(branch), body, block }.jump(header);
-        redirect(body, entry, header, block);
-        for position in 0..body.phis(header).len() {
-            let phi = body.insts(header)[position];
-            body.rename_phi_inputs(phi, |from| Some(if from == entry { block } else { from }));
         }
     }
 }

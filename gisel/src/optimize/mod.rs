@@ -6,6 +6,8 @@ mod edit;
 mod hoist;
 mod offsets;
 mod pairs;
+mod pointers;
+mod postpone;
 mod rotate;
 mod sink;
 mod unroll;
@@ -39,6 +41,9 @@ pub trait Tuning {
     /// The offsets that accesses to a space have room for. It is empty if none is worth the trouble.
     fn offsets(&self, space: u8) -> Range<i64>;
 
+    /// Whether loads from a space are so quick that they need not be issued long before their use.
+    fn is_fast(&self, space: u8) -> bool;
+
     /// Whether one instruction computes both 16-bit halves of a word.
     fn has_packed_halves(&self) -> bool;
 }
@@ -50,10 +55,12 @@ pub struct Optimizer {
     nest: Nest,
     rotator: rotate::Rotator,
     unroller: unroll::Unroller,
+    stepper: pointers::PointerStepper,
     pairer: pairs::Pairer,
     dead_code: DeadCode,
     splitter: offsets::OffsetSplitter,
     sinker: sink::Sinker,
+    postponer: postpone::Postponer,
     hoister: hoist::Hoister,
 }
 
@@ -81,10 +88,17 @@ impl Optimizer {
                 break;
             }
         }
+        if has_loops {
+            self.nest.compute(&function.body);
+            if self.stepper.run(&mut function.body, &self.nest) {
+                self.simplify(function, globals, tuning, preparer)?;
+            }
+        }
         if tuning.has_packed_halves() && self.pairer.run(&mut function.body) {
             self.dead_code.run(&mut function.body);
         }
         self.sinker.run(&mut function.body);
+        self.postponer.run(&mut function.body, tuning);
         Ok(())
     }
 

@@ -237,7 +237,9 @@ impl BranchCleaner {
         };
         let end = self.edges[onward].to;
         let is_preheader = self.nodes[end].is_loop_header && end > middle;
-        if is_preheader || end == self.edges[edges[1 - side]].to {
+        // An inner loop's test must not also be the end of the outer loop, or neither is rotated.
+        let is_outer_latch = end < block && self.nodes[block].is_loop_header;
+        if is_preheader || is_outer_latch || end == self.edges[edges[1 - side]].to {
             return false;
         }
         self.remove(edges[side]);

@@ -147,9 +147,29 @@ impl Generator<'_, '_> {
                     let value = self.sum(scope, Type::I32, 2).reg;
                     self.mix(scope, value);
                 }
+                11 | 12 if scope.depth > 0 => self.distance(scope),
                 _ => self.accesses(scope),
             }
         }
+    }
+
+    /// How far an index of any size takes a pointer that is never followed.
+    fn distance(&mut self, scope: &Scope) {
+        let ty = self.pick(&[Type::I32, Type::I32, Type::I64, Type::I16]);
+        let base = self.input_area(Align::natural(Type::I8), |_| vec![0]).base;
+        let index = self.sum(scope, ty, 2).reg;
+        let extended = match ty == Type::I64 || self.one_in(2) {
+            true => self.resize(index, Type::I64),
+            false => self.emit(op::G_ZEXT, Type::I64, &[index.into()]),
+        };
+        let size = self.pick(&[4, 1, 12, -8]);
+        let (size, half) = (self.number(Type::I64, size), self.number(Type::I64, 32));
+        let offset = self.binary(op::G_MUL, extended, size);
+        let ends = [self.binary(op::G_PTR_ADD, base, offset), base];
+        let [end, start] = ends.map(|it| self.emit(op::G_PTRTOINT, Type::I64, &[it.into()]));
+        let distance = self.binary(op::G_SUB, end, start);
+        let high = self.binary(op::G_LSHR, distance, half);
+        [distance, high].into_iter().for_each(|word| self.mix(scope, word));
     }
 
     fn condition(&mut self, scope: &Scope) -> Reg {
@@ -225,22 +245,27 @@ impl Generator<'_, '_> {
         };
         let leaves_early = self.one_in(8);
 
-        let [first, stride] = [start, step].map(|value| self.number(ty, value));
+        let [first, stride] = [start, step].map(|value| match self.one_in(6) {
+            true => self.opaque(ty, value as u64),
+            false => self.number(ty, value),
+        });
         let [header, exit] = [(); 2].map(|()| self.kernel.body.new_block());
         let before = self.block;
         self.effect(op::G_BR, &[header.into()]);
         self.block = header;
         // The second phi is one trip behind the first.
         let (counter, behind) = (self.emit(op::PHI, ty, &[]), self.emit(op::PHI, ty, &[]));
-        let next = self.binary(op::G_ADD, counter, stride);
         let last = start + step * i128::from(repeats);
+        let counted = Ranged { reg: counter, least: start.min(last), most: start.max(last) };
+        let stride = Ranged { reg: stride, least: step, most: step };
+        let next = self.arithmetic(op::G_ADD, counted, stride).reg;
         let mut inner = Scope {
             trips: scope.trips * (repeats + 1),
             depth: scope.depth + 1,
             is_uniform: scope.is_uniform && !leaves_early,
             ..scope.clone()
         };
-        inner.numbers.push(Ranged { reg: counter, least: start.min(last), most: start.max(last) });
+        inner.numbers.push(counted);
         let tested = if tests_next { next } else { counter };
         if tests_first {
             if self.one_in(4) {
@@ -376,7 +401,11 @@ impl Generator<'_, '_> {
             3 => (op::G_SUB, self.sum(scope, ty, depth - 1)),
             4 | 5 => {
                 let factor = self.pick(&[2, 3, 4, -1, 5]);
-                (op::G_MUL, self.constant(ty, factor))
+                let mut ranged = self.constant(ty, factor);
+                if self.one_in(3) {
+                    ranged.reg = self.opaque(ty, factor as u64);
+                }
+                (op::G_MUL, ranged)
             }
             _ => {
                 let value = self.edge_number(ty.bits());
