@@ -15,6 +15,8 @@ pub struct Registers {
     pub claims: Claims,
     /// Every register that has been written.
     pub used: RegSet,
+    /// Whether the wide bundles got their places before the walk.
+    pub has_reservations: bool,
 }
 
 impl Default for Registers {
@@ -26,6 +28,7 @@ impl Default for Registers {
             holders: [Value::NONE; _],
             claims: Claims::default(),
             used: RegSet::EMPTY,
+            has_reservations: false,
         }
     }
 }
@@ -45,6 +48,7 @@ impl Registers {
         (self.allowed, self.open) = (allowed, allowed & RegSet::below(room as u16));
         (self.taken, self.used) = (RegSet::EMPTY, RegSet::EMPTY);
         self.claims.reset(has_spilled);
+        self.has_reservations = false;
     }
 
     #[inline]
@@ -98,6 +102,12 @@ impl Registers {
     ) -> Option<u16> {
         let Request { value, width, now, reuse } = request;
         let ValueData { group, bundle, end, .. } = code.values[value];
+        if bundle != NONE
+            && self.has_reservations
+            && self.squatted(code, bundles, value, width).is_some()
+        {
+            return None;
+        }
         if (bundle != NONE || group != NONE && code.members(group).len() != usize::from(width))
             && let Some(at) = self.choose_in_bundle(code, bundles, request)
         {

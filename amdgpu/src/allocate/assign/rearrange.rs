@@ -1,5 +1,6 @@
 //! Makes room for an operation whose operands do not fit where values are.
 
+use super::bundles::Span;
 use super::write::Move;
 use super::{Assigner, Memory};
 use crate::allocate::code::*;
@@ -166,9 +167,12 @@ impl Assigner<'_> {
         shared: RegSet,
         takes_lowest: bool,
     ) -> Option<u16> {
-        let Word { file, width, .. } = self.code.words[first];
+        let Word { value, file, width, .. } = self.code.words[first];
         let (code, registers) = (&mut *self.code, &mut self.memory.files[file]);
         let width = u16::from(width);
+        let is_due = own.is_empty() && registers.has_reservations;
+        let reserved =
+            is_due.then(|| registers.squatted(code, &mut self.memory.bundles, value, width));
         let mut others = registers.taken - shared;
         own.iter().for_each(|&value| others.remove(code.values[value].at));
         let cost = |&start: &u16| -> u32 {
@@ -180,17 +184,26 @@ impl Assigner<'_> {
             };
             (start..start + width).map(word).sum()
         };
-        let mut starts =
-            (registers.open - (locked - shared)).runs(width, code.alignment(file, width)).iter();
-        let start = if takes_lowest { starts.next() } else { starts.min_by_key(cost) }?;
+        let starts = (registers.open - (locked - shared)).runs(width, code.alignment(file, width));
+        let start = match reserved.flatten().filter(|&at| starts.contains(at)) {
+            _ if takes_lowest => starts.first()?,
+            Some(reserved) => reserved,
+            None => starts.iter().min_by_key(cost)?,
+        };
         let window = RegSet::range(start..start + width);
-        let free = registers.open - others - shared - locked - window;
+        let mut free = registers.open - others - shared - locked - window;
         if free.len() < (others & window).len() {
             return None;
         }
-        let evicted = (others & window).iter().map(|at| registers.holders[usize::from(at)]);
-        let moves: SmallVec<[(Value, u16); 16]> =
-            evicted.zip(free.iter()).chain(own.iter().copied().zip(start..)).collect();
+        let mut moves = SmallVec::<[(Value, u16); 16]>::new();
+        for at in (others & window).iter() {
+            let evicted = registers.holders[usize::from(at)];
+            let span = Span { from: self.cursor.now, until: code.values[evicted].end };
+            let to = registers.least_wanted(free, span)?;
+            free.remove(to);
+            moves.push((evicted, to));
+        }
+        moves.extend(own.iter().copied().zip(start..));
         for &(value, _) in &moves {
             registers.taken.remove(code.values[value].at);
             if self.memory.moved.iter().all(|moved| moved.0 != value) {

@@ -2,12 +2,37 @@
 //! between them and cannot break up the runs that they need.
 
 use super::Memory;
-use super::bundles::Span;
+use super::bundles::{Bundles, Span};
+use super::place::Registers;
 use crate::allocate::code::*;
 use crate::allocate::set::FILE_SIZE;
 
 /// Narrower bundles find room easily enough.
 const WIDE: usize = 4;
+
+impl Registers {
+    /// The registers that a result has in a wide bundle, if narrow values are in them. Moving those
+    /// costs less than a tuple that goes astray, and displaces the next.
+    pub fn squatted(
+        &self,
+        code: &Code,
+        bundles: &mut Bundles,
+        value: Value,
+        width: u16,
+    ) -> Option<u16> {
+        let mut wide_place = |value: Value| {
+            let data = Some(&code.values[value]).filter(|it| it.bundle != NONE)?;
+            let (index, slot) = bundles.locate(data);
+            let bundle = bundles.all[index];
+            (usize::from(bundle.width) >= WIDE && bundle.base != NOWHERE)
+                .then(|| bundle.base + slot)
+        };
+        let first = wide_place(value)?;
+        let mut taken = (first..first + width).filter(|&at| self.taken.contains(at)).peekable();
+        taken.peek()?;
+        taken.all(|at| wide_place(self.holders[usize::from(at)]).is_none()).then_some(first)
+    }
+}
 
 impl Memory {
     pub fn reserve_wide(&mut self, code: &mut Code, file: File) {
@@ -34,6 +59,7 @@ impl Memory {
         wide.sort_unstable();
 
         let registers = &mut files[file];
+        registers.has_reservations = true;
         let mut free_from = [0; FILE_SIZE];
         for input in code.words[code.ops[0].defs()].iter().filter(|word| word.file == file) {
             free_from[usize::from(input.at())] = Span::of(&code.values[input.value]).until;

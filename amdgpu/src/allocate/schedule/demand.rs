@@ -5,12 +5,25 @@
 
 use crate::allocate::code::*;
 use gisel::ir::{Block, SideTable};
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// How many loads may wait for a store to their memory.
 const WAITING_LOADS: usize = 256;
 /// More operations than this stay where they are if SCC ties them together.
 const LONGEST_NODE: usize = 16;
+
+/// Which operations ask for their sources.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Strategy {
+    #[default]
+    DepthFirst,
+    /// Arithmetic does in its own turn, so that mostly loads and constants sink.
+    InOrder,
+    /// The readers of what has been loaded do, before any other. That takes a product of tiles one
+    /// slice at a time, where following one sum to its end would hold them all.
+    UseUpLoads,
+}
 
 /// An operation, or several that SCC ties together.
 struct Node {
@@ -64,7 +77,11 @@ pub struct OnDemand {
     loads: Vec<u32>,
     /// The next barrier, which nothing may pass.
     horizon: u32,
-    keeps_order: bool,
+    /// The stores before this node are done.
+    turn: u32,
+    /// Loads whose readers have yet to ask, oldest first.
+    fresh: VecDeque<u32>,
+    strategy: Strategy,
 }
 
 impl OnDemand {
@@ -72,26 +89,27 @@ impl OnDemand {
         self.numbers.reset(code.values.len(), NONE);
     }
 
-    /// Writes the `old` operations to `new` in their new order. If it `keeps_order`, arithmetic
-    /// asks for its sources in its own turn, so that mostly loads and constants sink.
-    pub fn order(&mut self, keeps_order: bool, old: &[Op], new: &mut [Op]) {
+    /// Writes the `old` operations to `new` in their new order.
+    pub fn order(&mut self, strategy: Strategy, old: &[Op], new: &mut [Op]) {
         for node in &mut self.nodes {
             (node.missing, node.is_done) = (node.inner_sources, false);
         }
         for local in &mut self.locals {
             local.unread = local.reads;
         }
-        self.keeps_order = keeps_order;
+        self.strategy = strategy;
         self.order.clear();
+        self.fresh.clear();
         self.loads.clear();
         self.horizon = self.barrier_from(0);
         let (mut settled, mut used_up) = (0, 0);
         for index in 0..self.nodes.len() as u32 {
+            self.turn = index;
             match self.node(index).freedom {
                 Freedom::Free | Freedom::Load(_, 0) => {}
                 Freedom::Load(..) => self.loads.push(index),
                 Freedom::Store(memories) => {
-                    if keeps_order {
+                    if strategy == Strategy::InOrder {
                         self.demand_roots(used_up..index, Node::is_arithmetic);
                         used_up = index;
                     }
@@ -119,7 +137,8 @@ impl OnDemand {
                 }
             }
         }
-        self.finish(settled..self.nodes.len() as u32);
+        self.turn = self.nodes.len() as u32;
+        self.finish(settled..self.turn);
         let mut places = new.iter_mut();
         for &index in &self.order {
             for op in self.node(index).ops.clone() {
@@ -238,7 +257,8 @@ impl OnDemand {
                 part(&self.readers, &result.readers).first().is_some_and(|it| range.contains(it))
             };
             let is_root = || {
-                self.keeps_order && node.is_arithmetic() || !self.results(node).iter().any(is_inner)
+                self.strategy == Strategy::InOrder && node.is_arithmetic()
+                    || !self.results(node).iter().any(is_inner)
             };
             if !node.is_done && is_wanted(node) && is_root() {
                 self.demand(index);
@@ -247,6 +267,10 @@ impl OnDemand {
     }
 
     fn finish(&mut self, range: Range<u32>) {
+        if self.strategy == Strategy::UseUpLoads {
+            // What is loaded for later need not be held meanwhile.
+            self.demand_roots(range.clone(), Node::is_arithmetic);
+        }
         self.demand_roots(range.clone(), |_| true);
         for index in range {
             if !self.node(index).is_done {
@@ -286,14 +310,55 @@ impl OnDemand {
                         self.emit(next);
                     }
                 }
+                if !self.fresh.is_empty() && self.has_ended_step(top) {
+                    self.use_up_loads();
+                }
             }
         }
+    }
+
+    /// Whether no node that is in demand is halfway through its loads.
+    fn has_ended_step(&self, last: u32) -> bool {
+        self.node(last).is_arithmetic()
+            || self.stack.len() < 2
+            || self.node(self.stack[self.stack.len() - 2]).is_done
+    }
+
+    /// Puts in demand the readers of the oldest fresh load that wait for nothing but loads.
+    fn use_up_loads(&mut self) {
+        let start = self.stack.len();
+        while self.stack.len() == start
+            && let Some(load) = self.fresh.pop_front()
+        {
+            for result in part(&self.locals, &self.nodes[load as usize].results).iter().rev() {
+                for &reader in part(&self.readers, &result.readers).iter().rev() {
+                    if result.is_vector && self.lacks_only_loads(reader) {
+                        self.stack.push(reader);
+                    }
+                }
+            }
+        }
+    }
+
+    fn lacks_only_loads(&self, index: u32) -> bool {
+        let node = self.node(index);
+        let is_at_hand = |source: &Local| {
+            let node = self.nodes.get(source.node as usize);
+            node.is_none_or(|it| it.is_done || !it.is_arithmetic() && source.node < self.turn)
+        };
+        !node.is_done
+            && node.freedom == Freedom::Free
+            && index < self.horizon
+            && self.sources(node).all(is_at_hand)
     }
 
     fn emit(&mut self, index: u32) {
         let node = &mut self.nodes[index as usize];
         node.is_done = true;
         self.order.push(index);
+        if self.strategy == Strategy::UseUpLoads && matches!(node.freedom, Freedom::Load(..)) {
+            self.fresh.push_back(index);
+        }
         for &source in part(&self.sources, &node.sources) {
             let local = &mut self.locals[source as usize];
             local.unread -= 1;

@@ -80,7 +80,13 @@ impl Hoister {
                 code.words[op.defs()].iter().for_each(|it| live[it.file] -= u32::from(!it.dies()));
                 code.words[op.uses()].iter().for_each(|it| live[it.file] += u32::from(it.dies()));
             }
-            self.pressures.push([File::Scalar, File::Vector].map(|it| after[it].max(live[it])));
+            let mut during = live;
+            if op.has(Effects::EARLY) {
+                let untied =
+                    code.words[op.defs()].iter().filter(|it| !it.role.contains(Role::TIED));
+                untied.for_each(|it| during[it.file] += 1);
+            }
+            self.pressures.push([File::Scalar, File::Vector].map(|it| after[it].max(during[it])));
         }
         self.pressures.reverse();
     }

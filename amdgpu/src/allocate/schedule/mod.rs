@@ -11,6 +11,7 @@ use super::budget::Budget;
 use super::code::*;
 use super::isolate::copy_shared_ties;
 use super::liveness::Liveness;
+use demand::Strategy;
 use gisel::cfg::Cfg;
 use gisel::ir::Block;
 
@@ -18,6 +19,10 @@ use gisel::ir::Block;
 const SLACK: u32 = 3;
 /// A load that moves must not cause a spill. The spiller sets some SGPRs aside.
 const SPILL_SLACK: Pressure = PerFile([24, 6, 0]);
+/// A block that loads fewer words has no use for [`Strategy::UseUpLoads`].
+const TILE_WORDS: u32 = 32;
+/// The graph of a longer function would take too much memory.
+const MOST_REORDERED: usize = 2_000_000;
 
 #[derive(Default)]
 pub struct Scheduler {
@@ -34,7 +39,7 @@ impl Scheduler {
             return;
         }
         let best = budget.room(Pressure::default());
-        if liveness.least.exceeds(best) {
+        if liveness.least.exceeds(best) && code.ops.len() <= MOST_REORDERED {
             self.demand.reset(code);
             for block in code.block_ids() {
                 if code.blocks[block].least.exceeds(best) {
@@ -65,7 +70,7 @@ impl Scheduler {
         }
     }
 
-    /// Keeps whichever of three orders needs the fewest registers.
+    /// Keeps whichever order needs the fewest registers.
     fn lower_pressure(
         &mut self,
         code: &mut Code,
@@ -79,17 +84,20 @@ impl Scheduler {
         self.old_order.extend_from_slice(&code.ops[span.clone()]);
         self.best_order.clear();
         self.demand.find_nodes(code, block, span.clone());
-        for keeps_order in [false, true] {
-            self.demand.order(keeps_order, &self.old_order, &mut code.ops[span.clone()]);
+        let has_tiles = code.blocks[block].loaded_words >= TILE_WORDS;
+        let strategies = [Strategy::DepthFirst, Strategy::InOrder, Strategy::UseUpLoads];
+        for &strategy in &strategies[..2 + usize::from(has_tiles)] {
+            self.demand.order(strategy, &self.old_order, &mut code.ops[span.clone()]);
             liveness.try_order(code, cfg, block);
             let new = code.blocks[block].least;
             if FILES.into_iter().any(|it| best[it] < least[it] && new[it] < least[it])
                 && FILES.into_iter().all(|it| new[it] <= least[it].max(best[it]))
             {
-                if keeps_order || !new.exceeds(best) {
+                if !new.exceeds(best) {
                     return;
                 }
                 least = new;
+                self.best_order.clear();
                 self.best_order.extend_from_slice(&code.ops[span.clone()]);
             }
         }
