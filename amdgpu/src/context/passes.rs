@@ -19,10 +19,10 @@ use gisel::optimize::Optimizer;
 use gisel::prepare::Preparer;
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
-use gisel::{Error, FuncId, Loc, Module, Result, Stage};
+use gisel::{Error, ErrorKind, FuncId, Loc, Module, Result, Stage};
 
 /// After a function of so many instructions, a pass frees its memory for those that follow.
-const HUGE: usize = 1 << 20;
+const HUGE: usize = 1 << 18;
 
 /// How far a module is to be taken.
 #[derive(Clone, Copy)]
@@ -128,19 +128,42 @@ impl Passes {
             if module.functions[id].is_declaration() {
                 continue;
             }
-            let loc = module.functions[id].loc;
-            self.run_on_function(target, module, id, goal.stage()).map_err(|it| it.or_at(loc))?;
-            self.instructions += module.functions[id].body.listed_count();
-            check_module_growth(module, self.instructions)?;
-            if let Goal::Code { .. } = goal {
-                self.encode(target, id, &mut module.functions[id]).map_err(|it| it.or_at(loc))?;
-                // The next function is built in this one's memory, which is warm and large enough.
-                let body = &mut module.functions[id].body;
-                body.vacate(self.legalizer.spare_body());
-                body.vacate(self.optimizer.spare_body());
+            if let Err(error) = self.take_to_goal(target, module, id, goal) {
+                if error.kind() == ErrorKind::Limit {
+                    self.shed_all();
+                }
+                return Err(error.or_at(module.functions[id].loc));
             }
         }
         Ok(())
+    }
+
+    fn take_to_goal(
+        &mut self,
+        target: &Target,
+        module: &mut Module,
+        id: FuncId,
+        goal: Goal,
+    ) -> Result<()> {
+        self.run_on_function(target, module, id, goal.stage())?;
+        self.instructions += module.functions[id].body.listed_count();
+        check_module_growth(module, self.instructions)?;
+        if let Goal::Code { .. } = goal {
+            self.encode(target, id, &mut module.functions[id])?;
+            // The next function is built in this one's memory, which is warm and large enough.
+            let body = &mut module.functions[id].body;
+            body.vacate(self.legalizer.spare_body());
+            body.vacate(self.optimizer.spare_body());
+        }
+        Ok(())
+    }
+
+    /// Frees what a pass that met a limit had grown to.
+    fn shed_all(&mut self) {
+        let mut old = std::mem::take(self);
+        self.take_settings(&old);
+        std::mem::swap(&mut self.stopwatch, &mut old.stopwatch);
+        (self.notes, self.instructions) = (old.notes, old.instructions);
     }
 
     /// Leaves the machine code of a selected function in the emitter.
@@ -157,12 +180,17 @@ impl Passes {
         shed(allocator, function);
         allocator.starves = starves;
         stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
-        if function.body.inst_count() > HUGE {
+        let is_huge = function.body.inst_count() > HUGE;
+        if is_huge {
             function.body.vacate(&mut Body::new(function.body.dialect));
         }
         stopwatch.time(Step::Waits, || emitter.insert_waits(target, function));
         stopwatch.time(Step::Hazards, || emitter.cure_hazards(target, function));
-        stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))
+        stopwatch.time(Step::Encode, || emitter.encode(target, id, allocation))?;
+        if is_huge {
+            emitter.shed();
+        }
+        Ok(())
     }
 
     fn run_on_function(

@@ -176,6 +176,10 @@ impl Assembler {
     ) -> Result<()> {
         let (bytes, fixups) = (text.bytes.len(), text.fixups.len());
         let lines = text.listing.as_ref().map_or(0, Vec::len);
+        if let Some(listing) = &mut text.listing {
+            // With room for waits and hints, so that the list of a huge function does not double.
+            listing.reserve(code.ops.len() + code.ops.len() / 2 + code.blocks.len());
+        }
         self.is_long.clear();
         self.write(target, code, 0, text)?;
         let distance = |branch: &Branch| self.blocks[branch.target].0.abs_diff(branch.origin);

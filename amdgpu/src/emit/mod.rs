@@ -147,6 +147,12 @@ impl Emitter {
         Ok(())
     }
 
+    /// Frees all but the module's code.
+    pub fn shed(&mut self) {
+        let Emitter { is_literal, text, encoded, .. } = std::mem::take(self);
+        *self = Emitter { is_literal, text, encoded, ..Emitter::default() };
+    }
+
     /// Moves the functions that `other` has encoded behind this one's.
     pub fn append(&mut self, other: &mut Emitter) {
         let start = self.text.bytes.len().next_multiple_of(FUNCTION_ALIGN);

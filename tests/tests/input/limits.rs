@@ -128,5 +128,14 @@ fn spill_code_is_refused_before_it_is_written() {
     let memory = allocation_counter::measure(|| error = context.compile_object(&text).err());
     let error = error.expect("a refusal");
     assert!(error.kind() == ErrorKind::Limit && error.message().contains("spill code"), "{error}");
-    assert!(memory.bytes_max < 2_000_000_000, "{} bytes", memory.bytes_max);
+    assert!(memory.bytes_max < 2_000_000_000 && memory.bytes_current < 1 << 20, "{memory:?}");
+}
+
+#[test]
+fn a_context_does_not_keep_the_memory_of_a_huge_function() {
+    let text = chain("k", "<16 x i32>", "mul $ %a, %b", 20_000);
+    let mut context = Context::new(&Target::new("gfx1100").unwrap());
+    context.set_verify_each(false);
+    let memory = allocation_counter::measure(|| drop(context.compile_object(&text).unwrap()));
+    assert!(memory.bytes_current < memory.bytes_max as i64 / 5, "{memory:?}");
 }
