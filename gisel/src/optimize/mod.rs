@@ -26,7 +26,7 @@ use unroll::Unrolled;
 
 /// How deep a nest of loops can be unrolled.
 const MAX_ROUNDS: usize = 4;
-/// Unrolling adds at most this many instructions, and as many again as the function has.
+/// Unrolling and stepping pointers add at most this many instructions, and as many again as the function has.
 const BASE_ALLOWANCE: u64 = 6000;
 
 /// What the optimiser asks of a target, for one function.
@@ -90,7 +90,7 @@ impl Optimizer {
         }
         if has_loops {
             self.nest.compute(&function.body);
-            if self.stepper.run(&mut function.body, &self.nest) {
+            if self.stepper.run(&mut function.body, &self.nest, allowance) {
                 self.simplify(function, globals, tuning, preparer)?;
             }
         }

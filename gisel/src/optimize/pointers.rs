@@ -10,8 +10,12 @@ use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
 
 /// Each pointer holds two registers throughout its loop.
 const MAX_POINTERS: usize = 4;
-/// How many definitions deep an index, or one of its fixed parts, is followed.
+/// More pointers with one index cost more to step than the index does to compute.
+const MAX_SHARING: usize = 2;
+/// How many definitions deep a fixed value is followed.
 const MAX_DEPTH: u8 = 6;
+/// How many terms and operations an index may have, counted each time that they are named.
+const MAX_NODES: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Motion {
@@ -46,19 +50,21 @@ pub(super) struct PointerStepper {
 }
 
 impl PointerStepper {
-    /// Says whether anything changed. What it writes is still to be folded.
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) -> bool {
+    /// Says whether anything changed. What it writes comes out of `allowance`, and is still to be folded.
+    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, mut allowance: u64) -> bool {
         let _span = tracing::debug_span!("step_pointers").entered();
         let mut has_changed = false;
         self.motions.reset(body.reg_count(), Motion::Outside);
         for span in nest.spans().iter().filter(|it| it.is_innermost && it.exit().is_some()) {
             self.find_sums(body, span);
-            if (1..=MAX_POINTERS).contains(&self.sums.len()) {
+            if allowance > 0 && self.are_worth_stepping(body) {
                 if !std::mem::replace(&mut has_changed, true) {
                     self.layout.begin(body);
                     self.copier.begin(body);
                 }
+                let before = body.inst_count();
                 self.rewrite(body, span);
+                allowance = allowance.saturating_sub((body.inst_count() - before) as u64);
                 self.motions.grow(body.reg_count(), Motion::Outside);
             }
             for block in span.blocks() {
@@ -75,7 +81,7 @@ impl PointerStepper {
         has_changed
     }
 
-    /// Lists the linear addresses that every trip computes.
+    /// Lists the linear addresses that every trip reaches.
     fn find_sums(&mut self, body: &Body, span: &Span) {
         self.sums.clear();
         for &inst in span.blocks().flat_map(|block| body.insts(block)) {
@@ -89,20 +95,27 @@ impl PointerStepper {
             body.defined_regs(inst).for_each(|reg| self.motions[reg] = motion);
         }
         let latch = if span.last == span.header { &[] } else { body.insts(span.last) };
-        for &inst in body.insts(span.header).iter().chain(latch) {
-            if let (op::G_PTR_ADD, &[base, index]) = (body.opcode(inst), body.uses(inst))
-                && let (base, index) = (base.reg(), index.reg())
+        let accesses = body.insts(span.header).iter().chain(latch);
+        for sum in accesses.filter_map(|&inst| address_sum(body, inst)) {
+            let (base, index) = (body.uses(sum)[0].reg(), body.uses(sum)[1].reg());
+            if self.sums.len() <= MAX_POINTERS
+                && !self.sums.contains(&sum)
                 && body.ty(index) == Type::I64
-                && !body.ty(base).is_vector()
                 && !self.varies(base)
                 && self.varies(index)
                 // A 32-bit offset, or the counter itself, costs no more than a step.
                 && !matches!(body.opcode(body.def(index)), op::G_ZEXT | op::PHI)
-                && self.is_linear(body, span, (index, None), MAX_DEPTH)
+                && self.is_linear(body, span, (index, None), &mut { MAX_NODES })
             {
-                self.sums.push(inst);
+                self.sums.push(sum);
             }
         }
+    }
+
+    fn are_worth_stepping(&self, body: &Body) -> bool {
+        let indices = || self.sums.iter().map(|&sum| body.uses(sum)[1]);
+        (1..=MAX_POINTERS).contains(&self.sums.len())
+            && indices().all(|index| indices().filter(|&it| it == index).count() <= MAX_SHARING)
     }
 
     fn varies(&self, x: Reg) -> bool {
@@ -145,9 +158,10 @@ impl PointerStepper {
             .then_some(Form::Counter { start, step })
     }
 
-    fn is_linear(&self, body: &Body, span: &Span, value: (Reg, Extension), depth: u8) -> bool {
-        let inner =
-            |x, extension| depth > 0 && self.is_linear(body, span, (x, extension), depth - 1);
+    fn is_linear(&self, body: &Body, span: &Span, value: (Reg, Extension), fuel: &mut u64) -> bool {
+        let Some(left) = fuel.checked_sub(1) else { return false };
+        *fuel = left;
+        let mut inner = |x, extension| self.is_linear(body, span, (x, extension), fuel);
         self.form(body, span, value).is_some_and(|form| match form {
             Form::Fixed | Form::Counter { .. } => true,
             Form::Sum(_, x, y) => inner(x, value.1) && inner(y, value.1),
@@ -228,6 +242,20 @@ impl PointerStepper {
         }
         self.copier.get(fixed)
     }
+}
+
+/// The `G_PTR_ADD` that gives the address of a load or a store, but for a constant.
+fn address_sum(body: &Body, access: Inst) -> Option<Inst> {
+    let mut pointer = match body.opcode(access) {
+        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => body.uses(access)[0].reg(),
+        op::G_STORE => body.uses(access)[1].reg(),
+        _ => return None,
+    };
+    let sum = body.defined_by(pointer, op::G_PTR_ADD)?;
+    if body.constant(sum[1].reg()).is_some() {
+        pointer = sum[0].reg();
+    }
+    Some(body.def(pointer)).filter(|&def| body.opcode(def) == op::G_PTR_ADD)
 }
 
 /// Whether an operation with these flags gives the same on extended operands.

@@ -147,29 +147,24 @@ impl Generator<'_, '_> {
                     let value = self.sum(scope, Type::I32, 2).reg;
                     self.mix(scope, value);
                 }
-                11 | 12 if scope.depth > 0 => self.distance(scope),
+                11..14 if scope.depth > 0 => self.strided(scope),
                 _ => self.accesses(scope),
             }
         }
     }
 
-    /// How far an index of any size takes a pointer that is never followed.
-    fn distance(&mut self, scope: &Scope) {
+    /// A load from an array of its own, so long that its index needs no mask and stays linear.
+    fn strided(&mut self, scope: &Scope) {
         let ty = self.pick(&[Type::I32, Type::I32, Type::I64, Type::I16]);
-        let base = self.input_area(Align::natural(Type::I8), |_| vec![0]).base;
-        let index = self.sum(scope, ty, 2).reg;
-        let extended = match ty == Type::I64 || self.one_in(2) {
-            true => self.resize(index, Type::I64),
-            false => self.emit(op::G_ZEXT, Type::I64, &[index.into()]),
-        };
-        let size = self.pick(&[4, 1, 12, -8]);
-        let (size, half) = (self.number(Type::I64, size), self.number(Type::I64, 32));
-        let offset = self.binary(op::G_MUL, extended, size);
-        let ends = [self.binary(op::G_PTR_ADD, base, offset), base];
-        let [end, start] = ends.map(|it| self.emit(op::G_PTRTOINT, Type::I64, &[it.into()]));
-        let distance = self.binary(op::G_SUB, end, start);
-        let high = self.binary(op::G_LSHR, distance, half);
-        [distance, high].into_iter().for_each(|word| self.mix(scope, word));
+        let (index, element) = (self.sum(scope, ty, 2), self.pick(&[Type::I16, Type::I8]));
+        let Ok(length @ ..=1024) = u32::try_from(index.most - index.least + 1) else { return };
+        let bytes = length * element.bytes();
+        let area = self
+            .input_area(Align::natural(element), |rng| (0..bytes).map(|_| rng.u8(..)).collect());
+        let address =
+            self.element_address(Array { area, element, length, is_writable: false }, index, 0);
+        let value = self.load(Area { base: address, start: 0 }, 0, element);
+        self.mix(scope, value);
     }
 
     fn condition(&mut self, scope: &Scope) -> Reg {
