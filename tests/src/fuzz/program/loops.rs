@@ -163,7 +163,9 @@ impl Generator<'_, '_> {
             .input_area(Align::natural(element), |rng| (0..bytes).map(|_| rng.u8(..)).collect());
         let address =
             self.element_address(Array { area, element, length, is_writable: false }, index, 0);
-        let value = self.load(Area { base: address, start: 0 }, 0, element);
+        let space = self.ty(address).space();
+        let mem = MemOperand::new(MemFlags::LOAD, element, space, Align::natural(element));
+        let value = self.emit(op::G_LOAD, element, &[address.into(), mem.into()]);
         self.mix(scope, value);
     }
 
