@@ -77,22 +77,8 @@ impl Optimizer {
         let has_loops = !self.nest.spans().is_empty();
         self.rotator.run(&mut function.body, &self.nest);
         self.simplify(function, globals, tuning, preparer)?;
-        let mut allowance = BASE_ALLOWANCE + function.body.inst_count() as u64;
-        for _ in 0..if has_loops { MAX_ROUNDS } else { 0 } {
-            self.nest.compute(&function.body);
-            let unrolled = self.unroller.run(&mut function.body, &self.nest, &mut allowance);
-            if unrolled != Unrolled::Nothing {
-                self.simplify(function, globals, tuning, preparer)?;
-            }
-            if unrolled != Unrolled::InnerLoop {
-                break;
-            }
-        }
         if has_loops {
-            self.nest.compute(&function.body);
-            if self.stepper.run(&mut function.body, &self.nest, allowance) {
-                self.simplify(function, globals, tuning, preparer)?;
-            }
+            self.improve_loops(function, globals, tuning, preparer)?;
         }
         if tuning.has_packed_halves() && self.pairer.run(&mut function.body) {
             self.dead_code.run(&mut function.body);
@@ -114,6 +100,31 @@ impl Optimizer {
         if !self.nest.spans().is_empty() {
             self.hoister.run(body, &self.nest);
         }
+    }
+
+    fn improve_loops(
+        &mut self,
+        function: &mut Function,
+        globals: &Globals,
+        tuning: &dyn Tuning,
+        preparer: &mut Preparer,
+    ) -> Result<()> {
+        let mut allowance = BASE_ALLOWANCE + function.body.inst_count() as u64;
+        self.nest.compute(&function.body);
+        for _ in 0..MAX_ROUNDS {
+            let unrolled = self.unroller.run(&mut function.body, &self.nest, &mut allowance);
+            if unrolled != Unrolled::Nothing {
+                self.simplify(function, globals, tuning, preparer)?;
+                self.nest.compute(&function.body);
+            }
+            if unrolled != Unrolled::InnerLoop {
+                break;
+            }
+        }
+        if self.stepper.run(&mut function.body, &self.nest, allowance) {
+            self.simplify(function, globals, tuning, preparer)?;
+        }
+        Ok(())
     }
 
     /// Folds, and takes up what that makes constant.

@@ -69,14 +69,20 @@ impl OffsetSplitter {
     }
 }
 
+/// Which operand of a load or a store is its address.
+#[inline(always)]
+pub(super) fn address_operand(body: &Body, inst: Inst) -> Option<usize> {
+    match body.opcode(inst) {
+        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => Some(0),
+        op::G_STORE => Some(1),
+        _ => None,
+    }
+}
+
 /// Which operand of an access is its address, its base, and the two parts of an offset that is too large.
 #[inline(always)]
 fn far_address(body: &Body, inst: Inst, tuning: &dyn Tuning) -> Option<(usize, Reg, i64, i64)> {
-    let operand = match body.opcode(inst) {
-        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => 0,
-        op::G_STORE => 1,
-        _ => return None,
-    };
+    let operand = address_operand(body, inst)?;
     let pointer = body.uses(inst)[operand].reg();
     let sum = body.defined_by(pointer, op::G_PTR_ADD).filter(|_| body.ty(pointer).bits() == 64)?;
     let offset = body.constant(sum[1].reg())? as i64;

@@ -5,6 +5,7 @@
 
 use super::cost::is_pure;
 use super::edit::{Copier, Cursor, Layout, loop_inputs};
+use super::offsets::address_operand;
 use crate::cfg::{Nest, Span};
 use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
 
@@ -246,11 +247,7 @@ impl PointerStepper {
 
 /// The `G_PTR_ADD` that gives the address of a load or a store, but for a constant.
 fn address_sum(body: &Body, access: Inst) -> Option<Inst> {
-    let mut pointer = match body.opcode(access) {
-        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => body.uses(access)[0].reg(),
-        op::G_STORE => body.uses(access)[1].reg(),
-        _ => return None,
-    };
+    let mut pointer = body.uses(access)[address_operand(body, access)?].reg();
     let sum = body.defined_by(pointer, op::G_PTR_ADD)?;
     if body.constant(sum[1].reg()).is_some() {
         pointer = sum[0].reg();

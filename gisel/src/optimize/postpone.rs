@@ -4,9 +4,9 @@
 //! before one would stay in registers until after it.
 
 use super::Tuning;
-use super::cost::is_pure;
+use super::cost::{is_pure, writes};
 use crate::cfg::Groups;
-use crate::ir::{Block, Body, Entity, Inst, Operand, Props, Reg, SideTable, op};
+use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable, op};
 
 /// Fewer bytes than this, loaded in one block, are better fetched early.
 const TILE_BYTES: u32 = 128;
@@ -119,10 +119,6 @@ impl Postponer {
         }
         body.insts_mut(block).retain(|&inst| inst != Inst::NONE);
     }
-}
-
-fn writes(body: &Body, inst: Inst) -> bool {
-    body.has_effects(inst) && !body.props(inst).contains(Props::TERMINATOR)
 }
 
 fn tile_bytes(body: &Body, inst: Inst, tuning: &dyn Tuning) -> u32 {

@@ -1,7 +1,7 @@
 //! Moves what only one side of a branch needs to that side, where a whole wave may skip it.
 
-use super::cost::{is_pure, words};
-use crate::ir::{Block, Body, Inst, Operand, Props, Reg, SideTable, op};
+use super::cost::{is_pure, words, writes};
+use crate::ir::{Block, Body, Inst, Operand, Reg, SideTable, op};
 
 /// How many more registers may be live across the branch afterwards.
 const MAX_MORE_WORDS: u32 = 4;
@@ -81,8 +81,7 @@ impl Sinker {
                 self.movable.push((position, side));
                 home = side;
             }
-            is_written_later = is_written_later
-                || body.has_effects(inst) && !body.props(inst).contains(Props::TERMINATOR);
+            is_written_later = is_written_later || writes(body, inst);
             body.used_regs(inst).for_each(|reg| self.users[reg].add(home));
         }
     }
