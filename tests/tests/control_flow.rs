@@ -4,15 +4,10 @@
 
 use arbitrary::Unstructured;
 use gisel_amdgpu::{Context, Stage, Target};
+use gisel_tests::compare::seeds;
 use gisel_tests::control_flow::Program;
 use gisel_tests::llvm::Llvm;
 use std::ops::Range;
-
-fn seeds(usual: Range<u64>) -> Range<u64> {
-    let Ok(text) = std::env::var("GISEL_FLOW_SEEDS") else { return usual };
-    let (first, end) = text.split_once("..").expect("a range");
-    first.parse().expect("a number")..end.parse().expect("a number")
-}
 
 fn program(seed: u64) -> Program {
     let mut bytes = [0; 2048];

@@ -23,8 +23,8 @@ struct Kernel {
 }
 
 impl Kernel {
-    /// A load from `%in` by some lanes, which also do `extra`. Returns its name.
-    fn masked_load(&mut self, extra: &str) -> String {
+    /// A load from `%in` by some lanes, which also do `extra`.
+    fn masked_load(&mut self, extra: &str) {
         let (n, from) = (self.masked, &self.block);
         let slot = n % SLOTS;
         line!(
@@ -40,7 +40,6 @@ impl Kernel {
              %masked{n} = phi <4 x i32> [zeroinitializer, %{from}], [%loaded{n}, %side{n}]"
         );
         (self.block, self.masked) = (format!("join{n}"), n + 1);
-        format!("%masked{n}")
     }
 
     /// Eight words from two slots.
@@ -123,9 +122,9 @@ fn disturb(kernel: &mut Kernel, index: usize, rng: &mut Rng) {
     let overwrite = format!("store <4 x i32> %f{earlier}.1, ptr addrspace(3) %local{slot}");
     let clear = format!("store i32 %trip, ptr addrspace(3) %local{}", 2 * earlier % SLOTS);
     match rng.u32(..if index < 3 { 200 } else { 24 }) {
-        0..6 => _ = kernel.masked_load(""),
-        6 => _ = kernel.masked_load(&overwrite),
-        7 => _ = kernel.masked_load(&clear),
+        0..6 => kernel.masked_load(""),
+        6 => kernel.masked_load(&overwrite),
+        7 => kernel.masked_load(&clear),
         8 => line!(kernel, "{overwrite}"),
         9 => line!(kernel, "{clear}"),
         10 => line!(kernel, "call void @llvm.amdgcn.s.barrier()"),
@@ -170,7 +169,7 @@ fn a_matrix_product_holds_one_slice_at_a_time() {
         let shape = Shape { rows: side, columns: side, depth: 2 };
         let text = product(shape, step, |kernel, index| {
             if index + 1 == side * shape.depth {
-                (0..masked).for_each(|_| _ = kernel.masked_load(""));
+                (0..masked).for_each(|_| kernel.masked_load(""));
             }
         });
         let code = context("gfx1100", "", false).compile_assembly(&text).unwrap();
