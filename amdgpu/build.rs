@@ -5,7 +5,7 @@ use gisel_rulegen::{File, Instruction, Operand, OperandKind, Target};
 use std::path::Path;
 use std::process::ExitCode;
 
-/// By number, with the width of a pointer, as in `src/dialect.rs`.
+/// By number, with the width of a pointer, as in `src/target/dialect.rs`.
 const SPACES: [(&str, u32); 7] = [
     ("flat", 64),
     ("global", 64),
@@ -48,7 +48,7 @@ fn main() -> std::io::Result<ExitCode> {
     let target = Target {
         rust_type: "Amdgpu<'_>".into(),
         spaces: SPACES.map(|(name, bits)| (name.into(), bits)).into(),
-        opcodes: include_str!("src/opcodes.rs").into(),
+        opcodes: include_str!("src/target/opcodes.rs").into(),
         instructions: Pseudo::all().map(instruction).collect(),
     };
     let tables = gisel_rules::AMDGPU_RULES;

@@ -1,7 +1,7 @@
 //! What the scalar unit can do.
 
-use crate::dialect::space;
-use crate::opcodes::*;
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::banks::BankTarget;
 use gisel::ir::{Bank, Body, Flags, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*};

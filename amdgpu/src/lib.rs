@@ -23,37 +23,28 @@
 #![deny(missing_docs)]
 
 #[doc(hidden)]
-pub mod abi;
-#[doc(hidden)]
-pub mod allocate;
-#[doc(hidden)]
 pub mod banks;
 mod context;
-#[doc(hidden)]
-pub mod convention;
-#[doc(hidden)]
-pub mod dialect;
 mod emit;
 mod explain;
-mod intrinsics;
 #[doc(hidden)]
 pub mod legalize;
 #[doc(hidden)]
 pub mod mir;
+mod object;
 #[doc(hidden)]
-pub mod opcodes;
-#[doc(hidden)]
-pub mod registers;
+pub mod regalloc;
 #[doc(hidden)]
 pub mod select;
-mod target;
+#[doc(hidden)]
+pub mod target;
 mod tuning;
 
 pub use context::{Context, PassTimes};
-pub use emit::{Assembly, CodeObject, KernelStats};
 pub use explain::Explanation;
 pub use gisel::{
     Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,
     build, code,
 };
+pub use object::{Assembly, CodeObject, KernelStats};
 pub use target::Target;

@@ -1,13 +1,13 @@
 //! What the optimiser is told about AMDGPU.
 
-use crate::dialect::space;
 use crate::legalize::last_workitem;
-use crate::opcodes::*;
 use crate::select::global_offsets;
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::combine::Builder;
-use gisel::fold::{Emit, Fold, Known, Op, decode};
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Function, Reg};
+use gisel::rewrite::{Emit, Fold, Known, Op, decode};
 use gisel::{FloatPredicate, Type};
 use gisel_amdgpu_isa::{Features, Processor};
 use std::ops::Range;

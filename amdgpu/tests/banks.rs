@@ -7,7 +7,7 @@ use gisel::notes::Notes;
 use gisel::verify::Verifier;
 use gisel::{Module, Stage};
 use gisel_amdgpu::banks::Banks;
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use std::fmt::Write;
 
 /// `%u` and `%uniform` are the same in all lanes, and `%lane` and `%divergent` are not.

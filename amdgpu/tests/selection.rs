@@ -3,9 +3,9 @@
 use gisel::Stage;
 use gisel::mir::{parse_body, print_inst_for};
 use gisel::notes::Notes;
-use gisel_amdgpu::dialect::DIALECT;
 use gisel_amdgpu::mir::Syntax;
 use gisel_amdgpu::select::InstructionSelector;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu_isa::{GFX900, GFX1100, Processor};
 
 /// %0 is a VGPR, %1 and %2 are SGPRs, and %3 is a constant-space pointer in SGPRs.

@@ -12,16 +12,14 @@
 #![deny(missing_docs)]
 
 #[doc(hidden)]
+pub mod analysis;
+#[doc(hidden)]
 pub mod banks;
 pub mod build;
-#[doc(hidden)]
-pub mod cfg;
 pub mod code;
 #[doc(hidden)]
 pub mod combine;
 mod error;
-#[doc(hidden)]
-pub mod fold;
 #[doc(hidden)]
 pub mod generated;
 #[doc(hidden)]
@@ -41,14 +39,14 @@ pub mod prepare;
 #[doc(hidden)]
 pub mod reconverge;
 #[doc(hidden)]
+pub mod rewrite;
+#[doc(hidden)]
 pub mod select;
 #[doc(hidden)]
 pub mod ssa;
 pub mod target;
 #[doc(hidden)]
 pub mod translate;
-#[doc(hidden)]
-pub mod uniformity;
 #[doc(hidden)]
 pub mod verify;
 

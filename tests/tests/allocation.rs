@@ -4,7 +4,7 @@
 //! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
 use arbitrary::Unstructured;
-use gisel_amdgpu::allocate::{Allocation, Allocator};
+use gisel_amdgpu::regalloc::{Allocation, Allocator};
 use gisel_amdgpu::{Context, Error, ErrorKind, Stage, Target};
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};
 use gisel_tests::compare::{context, seeds, simulate};

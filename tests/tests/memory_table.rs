@@ -188,7 +188,7 @@ impl Bench {
         let (mut accesses, mut follows_m0) = (Vec::new(), false);
         for &inst in body.blocks().flat_map(|block| body.insts(block)) {
             follows_m0 |=
-                body.defs(inst) == [gisel::ir::Operand::Phys(gisel_amdgpu::registers::M0)];
+                body.defs(inst) == [gisel::ir::Operand::Phys(gisel_amdgpu::target::registers::M0)];
             let pseudo = body.opcode(inst).machine_index().and_then(Pseudo::from_index);
             let Some(info) = pseudo.filter(|_| body.mem(inst).is_some()).map(Pseudo::info) else {
                 continue;

@@ -1,6 +1,6 @@
 //! Each optimisation happens where it should, and not where it would be wrong.
 
-use gisel::cfg::{Loops, Structure};
+use gisel::analysis::cfg::{Loops, Structure};
 use gisel::ir::{Body, Module};
 use gisel::{Stage, Type};
 use gisel_amdgpu::{Context, Target};

@@ -3,7 +3,7 @@
 use crate::host::{LOCAL_APERTURE, PRIVATE_APERTURE, Pointers};
 use gisel::ir::{Align, Function, Initializer, ParamFlags};
 use gisel::{GlobalId, Module, Type};
-use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::target::dialect::space;
 use gisel_amdgpu_sim::{Arg, Launch};
 use gisel_interp::{Memory, Region, Value};
 

@@ -4,7 +4,7 @@
 //! Its `f64` reciprocals and roots have single precision only, and so have these.
 
 use gisel::ir::{Opcode, op};
-use gisel_amdgpu::opcodes::*;
+use gisel_amdgpu::target::opcodes::*;
 use gisel_amdgpu_isa::{Generation, Processor};
 use gisel_interp::{Cause, Format, Operation, Scalar, frexp};
 use std::f64::consts::TAU;

@@ -3,8 +3,8 @@
 use crate::{float, integer};
 use gisel::GlobalId;
 use gisel::ir::Opcode;
-use gisel_amdgpu::dialect::space;
-use gisel_amdgpu::opcodes::*;
+use gisel_amdgpu::target::dialect::space;
+use gisel_amdgpu::target::opcodes::*;
 use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_interp::{Cause, Cooperation, Host, Operation, Scalar};
 

@@ -2,7 +2,7 @@
 
 use gisel::Type;
 use gisel::ir::op;
-use gisel_amdgpu::opcodes::*;
+use gisel_amdgpu::target::opcodes::*;
 use gisel_interp::{Cause, Operation, Scalar};
 
 /// The result, if this is one of the integer operations. `lane` is the number in the wave.

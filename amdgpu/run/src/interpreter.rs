@@ -3,7 +3,7 @@
 use crate::dispatch::{Arguments, Lds, check_shape};
 use crate::host::{Amdgpu, coordinates};
 use gisel::{FuncId, Module};
-use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::target::dialect::space;
 use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
 use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};

@@ -1,7 +1,7 @@
 //! AMDGPU's opcodes on the interpreter.
 
 use gisel::{Module, Stage, Type, mir};
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_isa::{GFX900, GFX1100};
 use gisel_amdgpu_run::Interpreter;

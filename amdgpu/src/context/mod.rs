@@ -6,9 +6,9 @@ mod times;
 
 pub use times::PassTimes;
 
-use crate::dialect::DIALECT;
 use crate::emit::Emitter;
-use crate::{Assembly, CodeObject, Explanation, Target};
+use crate::target::dialect::DIALECT;
+use crate::{Assembly, CodeObject, Explanation, Target, object};
 use gisel::mir::{Printer, is_mir};
 use gisel::notes::Notes;
 use gisel::{Error, Loc, Module, Result, Stage};
@@ -73,37 +73,37 @@ impl Context {
     /// Compiles LLVM IR, or MIR of any stage, to the bytes that HIP and the HSA loader take.
     pub fn compile_object(&mut self, text: impl AsRef<[u8]>) -> Result<CodeObject> {
         let module = self.read(text)?;
-        self.finish(module, false, Emitter::code_object)
+        self.finish(module, false, object::code_object)
     }
 
     /// [`Context::compile_object`], for a module that was built, or read, or partly compiled.
     pub fn emit_object(&mut self, module: Module) -> Result<CodeObject> {
         self.passes.verify(&self.target, &module)?;
-        self.finish(module, false, Emitter::code_object)
+        self.finish(module, false, object::code_object)
     }
 
     /// The code that [`Context::compile_object`] gives, as assembly.
     pub fn compile_assembly(&mut self, text: impl AsRef<[u8]>) -> Result<Assembly> {
         let module = self.read(text)?;
-        self.finish(module, true, Emitter::assembly)
+        self.finish(module, true, object::assembly)
     }
 
     /// The code that [`Context::emit_object`] gives, as assembly.
     pub fn emit_assembly(&mut self, module: Module) -> Result<Assembly> {
         self.passes.verify(&self.target, &module)?;
-        self.finish(module, true, Emitter::assembly)
+        self.finish(module, true, object::assembly)
     }
 
     fn finish<T>(
         &mut self,
         module: Module,
         lists: bool,
-        write: fn(&mut Emitter, &Target, &Module) -> Result<T>,
+        write: fn(&Target, &Module, &mut Emitter) -> Result<T>,
     ) -> Result<T> {
         let Context { target, passes, jobs, .. } = self;
         let module = jobs.run(passes, target, module, Goal::Code { lists })?;
         let written =
-            passes.stopwatch.time(Step::Write, || write(&mut passes.emitter, target, &module));
+            passes.stopwatch.time(Step::Write, || write(target, &module, &mut passes.emitter));
         self.recycle(module);
         written
     }

@@ -2,13 +2,13 @@
 
 use super::times::{Step, Stopwatch};
 use crate::Target;
-use crate::allocate::Allocator;
 use crate::banks::Banks;
-use crate::dialect::DIALECT;
 use crate::emit::Emitter;
 use crate::legalize::Legalizer;
 use crate::mir::check_selected;
+use crate::regalloc::Allocator;
 use crate::select::InstructionSelector;
+use crate::target::dialect::DIALECT;
 use crate::tuning::Tuning;
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::{Body, Function};
@@ -105,7 +105,7 @@ impl Passes {
             self.recheck_all(target, module, "the IRTranslator")?;
         }
         if module.stage < Stage::Legalized && last >= Stage::Legalized {
-            crate::convention::annotate(module, target.unpacks_bytes)?;
+            crate::target::convention::annotate(module, target.unpacks_bytes)?;
             self.stopwatch.time(Step::Prepare, || self.preparer.inline(module))?;
             self.recheck_all(target, module, "the inliner")?;
         }
@@ -171,7 +171,7 @@ impl Passes {
         let Passes { stopwatch, allocator, emitter, .. } = self;
         allocator.checks = self.verifies_each;
         emitter.is_literal = self.skips_allocation;
-        crate::convention::check_for_code_object(function)?;
+        crate::target::convention::check_for_code_object(function)?;
         let allocation = match self.skips_allocation {
             true => Default::default(),
             false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,

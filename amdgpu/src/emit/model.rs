@@ -4,7 +4,7 @@
 
 use super::waits::Counters;
 use crate::Target;
-use crate::dialect::{DIALECT, space};
+use crate::target::dialect::{DIALECT, space};
 use gisel::Ordering;
 use gisel::ir::{MemFlags, MemOperand, Scope};
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};

@@ -3,7 +3,7 @@
 //! Over PCIe, and on fine-grained memory, most of them do nothing or are not atomic. The conditions
 //! are those of AMDGPUUsage for `amdgpu.no.fine.grained.memory` and `amdgpu.no.remote.memory`.
 
-use crate::dialect::{DIALECT, space};
+use crate::target::dialect::{DIALECT, space};
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::ir::{MemFlags, MemOperand, Opcode};

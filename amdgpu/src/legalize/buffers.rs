@@ -1,14 +1,14 @@
 //! Buffer descriptors and accesses, and scalar loads of more than four words.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, spread, tuple};
-use crate::dialect::space;
-use crate::intrinsics::Buffer;
-use crate::opcodes::*;
+use crate::target::dialect::space;
+use crate::target::intrinsics::Buffer;
+use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::fold::{Emit, Op, Results};
 use gisel::ir::op::*;
 use gisel::ir::{Align, Flags, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::{Generation, Processor};
 
 const NOT_WHOLE_BYTES: &str = "a buffer is accessed in whole bytes";

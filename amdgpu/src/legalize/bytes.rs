@@ -5,10 +5,10 @@
 
 use super::permute;
 use gisel::Type;
-use gisel::fold::{Emit, Op};
 use gisel::ir::op::*;
 use gisel::ir::{Opcode, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op};
 
 const EVEN_BYTES: u64 = 0x00ff_00ff;
 const ODD_BYTES: u64 = 0xff00_ff00;

@@ -1,10 +1,10 @@
 //! Takes the arguments of an intrinsic apart, and joins words into the tuples of its instruction.
 
-use crate::intrinsics::policy;
+use crate::target::intrinsics::policy;
 use gisel::Type;
-use gisel::fold::{Emit, Op};
 use gisel::ir::{Align, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op};
 
 /// What has been built, or why the call cannot be.
 pub type Outcome<T> = Result<T, &'static str>;

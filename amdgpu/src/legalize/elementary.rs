@@ -1,12 +1,12 @@
 //! Exponentials, logarithms and trigonometry on `f32`, from the hardware's base-2 and per-turn forms.
 
 use super::float::scale_if;
-use crate::opcodes::*;
+use crate::target::opcodes::*;
 use gisel::FloatPredicate::{Oeq, Ogt, Olt, One};
-use gisel::fold::{Emit, Op};
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Reg};
 use gisel::legalize::Lowering;
+use gisel::rewrite::{Emit, Op};
 use gisel::{IntPredicate, Type};
 use std::f64::consts::{LN_2, LOG2_10, LOG2_E, LOG10_2, TAU};
 

@@ -2,11 +2,11 @@
 //!
 //! `v_rcp_f32`, `v_sqrt_f32` and their kin are within one ulp, but take subnormals for zero.
 
-use crate::opcodes::*;
-use gisel::fold::{Emit, Op, Results, decode, power_of_two};
+use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Operand, Reg};
 use gisel::legalize::Lowering;
+use gisel::rewrite::{Emit, Op, Results, decode, power_of_two};
 use gisel::{FloatPredicate, IntPredicate, Type};
 
 /// Both zeros and positive infinity, as a mask of `llvm.is.fpclass`.

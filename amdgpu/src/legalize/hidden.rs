@@ -2,8 +2,8 @@
 //! that the metadata lists.
 
 use super::inputs::CONSTANT_POINTER;
-use crate::abi::OPTIONAL_HIDDEN;
-use crate::opcodes::G_AMDGPU_KERNARG_SEGMENT_PTR;
+use crate::target::abi::OPTIONAL_HIDDEN;
+use crate::target::opcodes::G_AMDGPU_KERNARG_SEGMENT_PTR;
 use gisel::ir::op::{G_CONSTANT, G_PTR_ADD};
 use gisel::ir::{Body, Function, Operand, Reg};
 

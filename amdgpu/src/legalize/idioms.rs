@@ -1,11 +1,11 @@
 //! Expressions over byte vectors that one instruction computes for a whole word.
 
-use crate::opcodes::*;
+use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::fold::{Code, Emit, Op, low_mask};
 use gisel::ir::op::*;
 use gisel::ir::{Opcode, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Code, Emit, Op, low_mask};
 
 const EVERY_BYTE: u64 = 0x0101_0101;
 

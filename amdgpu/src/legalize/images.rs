@@ -1,12 +1,12 @@
 //! Loads, samples and stores of images.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, tuple};
-use crate::intrinsics::image_member;
-use crate::opcodes::*;
+use crate::target::intrinsics::image_member;
+use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::fold::{Emit, Op, Results};
 use gisel::ir::{MemFlags, Operand};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::{Features, Processor};
 
 const MOST_ADDRESS_WORDS: usize = 4;

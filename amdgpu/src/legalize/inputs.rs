@@ -1,14 +1,14 @@
 //! Arguments, the segments that a launch provides, and addresses in the flat space.
 
-use crate::abi;
-use crate::dialect::space;
-use crate::opcodes::*;
-use gisel::fold::{Emit, Op};
+use crate::target::abi;
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{
     Align, Block, Body, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg,
 };
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op};
 use gisel::{Error, IntPredicate, Result, Type};
 use gisel_amdgpu_isa::Processor;
 use std::cell::Cell;

@@ -1,11 +1,11 @@
 //! Scalar integer operations that AMDGPU does its own way.
 
 use super::permute;
-use crate::opcodes::*;
-use gisel::fold::{Emit, Known, Op, power_of_two};
+use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{Opcode, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Known, Op, power_of_two};
 use gisel::{IntPredicate, Type};
 use gisel_amdgpu_isa::WaveSize;
 

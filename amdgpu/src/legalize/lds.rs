@@ -1,10 +1,10 @@
 //! The addresses of a kernel's variables in local and region memory.
 
-use crate::dialect::space;
-use gisel::fold::{Emit, Op};
+use crate::target::dialect::space;
 use gisel::ir::op::G_GLOBAL_VALUE;
 use gisel::ir::{Function, Globals, Initializer, Reg};
 use gisel::legalize::Lowering;
+use gisel::rewrite::{Emit, Op};
 use gisel::{Error, GlobalId, Result};
 use gisel_amdgpu_isa::Processor;
 use hashbrown::HashMap;

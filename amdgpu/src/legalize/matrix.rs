@@ -1,11 +1,11 @@
 //! Products of matrices, and the narrow floats that feed them.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, spread, tuple};
-use crate::opcodes::*;
+use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::fold::{Emit, Op, Results};
 use gisel::ir::{Operand, Reg};
 use gisel::legalize::Lowering;
+use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::source_modifier::{NEG, OP_SEL, OP_SEL_HI};
 use gisel_amdgpu_isa::{Element, PRODUCTS, Processor, Product, Pseudo, Traits, WaveSize};
 use smallvec::SmallVec;

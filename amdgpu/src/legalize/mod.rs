@@ -23,14 +23,14 @@ pub(crate) use atomics::float_atomic;
 pub(crate) use inputs::last_workitem;
 pub use rules::LegalRules;
 
-use crate::dialect::space;
-use crate::opcodes::*;
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::Result;
-use gisel::fold::{Code, Known, Op, Results};
 use gisel::ir::op::*;
 use gisel::ir::{Align, Body, Function, Globals, MemOperand, Opcode, Reg};
 use gisel::legalize::{Lowering, Rules, Target};
 use gisel::notes::Notes;
+use gisel::rewrite::{Code, Known, Op, Results};
 use gisel_amdgpu_isa::Features;
 
 /// Keeps the memory of the Legalizer between functions.
@@ -57,9 +57,9 @@ impl Legalizer {
         self.passing.survey(function, rules.processor)?;
         let passing = (!function.convention.is_kernel()).then_some(&self.passing);
         self.lds.place(globals, function, rules.processor)?;
-        let [denormals, _] = crate::abi::denormal_modes(function);
+        let [denormals, _] = crate::target::abi::denormal_modes(function);
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
-        let may_be_misaligned = function.attribute(crate::convention::PAL_MEMORY).is_none();
+        let may_be_misaligned = function.attribute(crate::target::convention::PAL_MEMORY).is_none();
         let floats = float::Floats {
             flushes_f32: denormals == ["preserve-sign"; 2],
             may_flush_f32: denormals != ["ieee"; 2],

@@ -1,12 +1,14 @@
 //! The arguments and results of shaders and callable functions, as words.
 
-use crate::convention::{self, Kind, PAL_ENTRY, Packing, Place, Places, STACK_ARGUMENT_BYTES};
-use crate::dialect::space;
-use crate::opcodes::*;
-use gisel::fold::{Emit, Op, Results};
+use crate::target::convention::{
+    self, Kind, PAL_ENTRY, Packing, Place, Places, STACK_ARGUMENT_BYTES,
+};
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{Align, Flags, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op, Results};
 use gisel::{Error, Result, Type};
 use gisel_amdgpu_isa::{Features, Processor};
 

@@ -1,11 +1,11 @@
 //! Words made of other words' bytes, in as few shifts and `v_perm_b32`s as will do.
 
-use crate::opcodes::G_AMDGPU_PERM;
+use crate::target::opcodes::G_AMDGPU_PERM;
 use gisel::Type;
-use gisel::fold::{Code, Emit, Known};
 use gisel::ir::Reg;
 use gisel::ir::op::*;
 use gisel::legalize::Lowering;
+use gisel::rewrite::{Code, Emit, Known};
 use smallvec::SmallVec;
 
 const SELECT_ZERO: u32 = 12;

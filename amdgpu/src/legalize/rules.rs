@@ -1,8 +1,8 @@
 //! What a processor can execute, and what becomes of everything else.
 
 use super::abilities::Abilities;
-use crate::dialect::space;
-use crate::opcodes::*;
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
 use gisel::ir::Body;
 use gisel::ir::op::*;
 use gisel::legalize::{Query, Rules};

@@ -1,10 +1,10 @@
 //! What a wave does as a whole: clocks, and exchanges between lanes.
 
 use super::call::Outcome;
-use crate::opcodes::*;
-use gisel::fold::{Emit, Op, Results};
+use crate::target::opcodes::*;
 use gisel::ir::{Operand, Reg, op};
 use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Emit, Op, Results};
 use gisel::{IntPredicate, Type};
 use gisel_amdgpu_isa::{DppControl, Features, Generation, Processor};
 

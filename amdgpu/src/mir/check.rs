@@ -3,7 +3,7 @@
 use super::Syntax;
 use super::control::check_exits;
 use super::scalars::{check_reads, follow_scc};
-use crate::registers::{self, class_info};
+use crate::target::registers::{self, class_info};
 use gisel::ir::{Bank, Body, Inst, Operand, op};
 use gisel::mir::print_inst_for;
 use gisel::{Error, Result};

@@ -8,11 +8,11 @@ mod tests;
 
 pub use check::{check_instructions, check_selected};
 
-use crate::abi::{self, Abi};
-use crate::convention::{self, Kind};
-use crate::dialect::DIALECT;
-use crate::registers::{self, relocation};
 use crate::target::Modes;
+use crate::target::abi::{self, Abi};
+use crate::target::convention::{self, Kind};
+use crate::target::dialect::DIALECT;
+use crate::target::registers::{self, relocation};
 use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass};
 use gisel::mir::{Machine, Spelling, push_attribute, push_number};
 use gisel::{Module, Result, Stage, Type};

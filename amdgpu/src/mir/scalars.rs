@@ -1,8 +1,8 @@
 //! Checks the scalar values that selected instructions read: the constant bus, literals and SCC.
 
 use super::Syntax;
-use crate::registers::SCC;
 use crate::select::{constant_bus, fits_literal};
+use crate::target::registers::SCC;
 use gisel::ir::{Body, Inst, Operand};
 use gisel_amdgpu_isa::{ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags};
 use smallvec::SmallVec;

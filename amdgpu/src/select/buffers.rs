@@ -3,8 +3,8 @@
 use super::Amdgpu;
 use super::named::malformed;
 use super::source::{is_vector, part_of};
-use crate::intrinsics::{Buffer, policy};
-use crate::opcodes::*;
+use crate::target::intrinsics::{Buffer, policy};
+use crate::target::opcodes::*;
 use gisel::Result;
 use gisel::ir::{Flags, Operand, Reg, op};
 use gisel::select::Selection;

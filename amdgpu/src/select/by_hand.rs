@@ -5,11 +5,11 @@ use super::inputs::Wanted;
 use super::rules::Hooks;
 use super::source::{self, Source, part_of};
 use super::{Amdgpu, opcode};
-use crate::abi::Input;
-use crate::convention::{MOST_VGPRS, STACK_POINTER};
-use crate::dialect::space;
-use crate::opcodes::*;
-use crate::registers::{PRIVATE_BASE, SHARED_BASE, numbers, relocation, sgprs, vgprs};
+use crate::target::abi::Input;
+use crate::target::convention::{MOST_VGPRS, STACK_POINTER};
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
+use crate::target::registers::{PRIVATE_BASE, SHARED_BASE, numbers, relocation, sgprs, vgprs};
 use gisel::ir::{
     Align, Bank, Flags, Initializer, Inst, MemFlags, MemOperand, Operand, Reg, Type, op,
 };

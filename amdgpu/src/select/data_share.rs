@@ -2,7 +2,7 @@
 //! gfx9, and region memory everywhere.
 
 use super::{Amdgpu, opcode};
-use crate::registers::M0;
+use crate::target::registers::M0;
 use gisel::ir::{Body, Flags, Function, Inst, Operand};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::{ImplicitReg, OperandName, Pseudo};

@@ -2,7 +2,7 @@
 
 use super::Amdgpu;
 use super::source::Source;
-use crate::opcodes::G_AMDGPU_UPDATE_DPP;
+use crate::target::opcodes::G_AMDGPU_UPDATE_DPP;
 use gisel::Result;
 use gisel::ir::{Bank, Block, Inst, Operand, op};
 use gisel::select::Selection;

@@ -99,7 +99,7 @@ impl Amdgpu<'_> {
         let mut with_m0;
         if reads_m0 && pseudo != named {
             with_m0 = Operands::from_slice(operands);
-            with_m0.insert(sources(info).len(), Operand::Phys(crate::registers::M0));
+            with_m0.insert(sources(info).len(), Operand::Phys(crate::target::registers::M0));
             operands = &mut with_m0;
         }
         let variant = &self.recipes.get(pseudo);

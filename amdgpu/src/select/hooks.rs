@@ -4,9 +4,9 @@
 use super::rules::Hooks;
 use super::source::{Source, part_of};
 use super::{Amdgpu, modifiers, opcode};
-use crate::abi::SCRATCH_RESOURCE;
 use crate::legalize::float_atomic;
-use crate::registers;
+use crate::target::abi::SCRATCH_RESOURCE;
+use crate::target::registers;
 use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};

@@ -3,8 +3,8 @@
 use super::Amdgpu;
 use super::named::malformed;
 use super::source::{part_of, width};
-use crate::intrinsics::{image_member, policy};
-use crate::opcodes::*;
+use crate::target::intrinsics::{image_member, policy};
+use crate::target::opcodes::*;
 use gisel::Result;
 use gisel::ir::{Operand, Reg, op};
 use gisel::select::Selection;

@@ -1,11 +1,11 @@
 //! Reads a function's inputs. Their places depend on which are used, so this comes last.
 
 use super::{Amdgpu, opcode};
-use crate::abi::{self, Abi, Input, Place, WORKGROUP_ID_BITS, WORKITEM_ID_BITS};
-use crate::convention::{MOST_VGPRS, SHADER_SGPRS};
-use crate::dialect::space;
-use crate::opcodes::*;
-use crate::registers::{self, sgprs, vgprs};
+use crate::target::abi::{self, Abi, Input, Place, WORKGROUP_ID_BITS, WORKITEM_ID_BITS};
+use crate::target::convention::{MOST_VGPRS, SHADER_SGPRS};
+use crate::target::dialect::space;
+use crate::target::opcodes::*;
+use crate::target::registers::{self, sgprs, vgprs};
 use gisel::ir::{Bank, Block, Flags, Function, Inst, Opcode, Operand, PhysReg, Reg, Type, op};
 use gisel::select::Selection;
 use gisel::{Error, Loc, Result};

@@ -3,8 +3,8 @@
 use super::named::malformed;
 use super::source::{Source, width};
 use super::{Amdgpu, opcode};
-use crate::opcodes::*;
-use crate::registers::class_named;
+use crate::target::opcodes::*;
+use crate::target::registers::class_named;
 use gisel::Result;
 use gisel::ir::{Bank, Flags, Operand, Reg, op};
 use gisel::select::Selection;

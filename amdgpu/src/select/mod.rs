@@ -28,8 +28,8 @@ mod waves;
 pub(crate) use repair::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
-use crate::convention::{self, Kind};
-use crate::registers;
+use crate::target::convention::{self, Kind};
+use crate::target::registers;
 use generations::Limits;
 use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, PhysReg, Reg, Type};
 use gisel::notes::Notes;
@@ -50,7 +50,7 @@ pub(crate) fn global_offsets(processor: &Processor) -> std::ops::Range<i64> {
 
 mod rules {
     use super::Amdgpu;
-    use crate::opcodes::*;
+    use crate::target::opcodes::*;
 
     include!(concat!(env!("OUT_DIR"), "/rules.rs"));
 }
@@ -177,7 +177,7 @@ impl<'a> Amdgpu<'a> {
             wave,
             globals,
             is_kernel: function.convention.is_entry,
-            is_for_pal: function.attribute(crate::convention::PAL_MEMORY).is_some(),
+            is_for_pal: function.attribute(crate::target::convention::PAL_MEMORY).is_some(),
             xnack: processor.has(Features::XNACK),
             recipes,
             moves: Moves::default(),

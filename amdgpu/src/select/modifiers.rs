@@ -2,7 +2,7 @@
 //! halves, and masking a shift amount.
 
 use super::source::Source;
-use crate::opcodes::G_AMDGPU_PERM;
+use crate::target::opcodes::G_AMDGPU_PERM;
 use gisel::Type;
 use gisel::ir::{Operand, Reg, op};
 use gisel::select::Selection;

@@ -2,7 +2,7 @@
 
 use super::source::{Source, part_of};
 use super::{Amdgpu, opcode};
-use crate::registers;
+use crate::target::registers;
 use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, SubReg, Type, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};

@@ -5,8 +5,8 @@
 
 use super::Amdgpu;
 use super::source::is_vector;
-use crate::convention::Kind;
-use crate::opcodes::G_AMDGPU_FMED3;
+use crate::target::convention::Kind;
+use crate::target::opcodes::G_AMDGPU_FMED3;
 use gisel::ir::{Flags, Function, Operand, Reg, op};
 use gisel::select::Selection;
 use gisel::{Error, Loc, Result, Type};

@@ -3,8 +3,8 @@
 use super::generations::LOCAL_PAIR_OFFSETS;
 use super::source::part_of;
 use super::{opcode, pseudo_of};
-use crate::dialect::space;
-use crate::registers;
+use crate::target::dialect::space;
+use crate::target::registers;
 use gisel::ir::{Bank, Body, Flags, Inst, MemOperand, Operand, Props, Type, op};
 use gisel_amdgpu_isa::Pseudo;
 use smallvec::SmallVec;

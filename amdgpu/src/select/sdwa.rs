@@ -2,7 +2,7 @@
 
 use super::source::Source;
 use super::{Amdgpu, opcode};
-use crate::opcodes::{G_AMDGPU_SBFE, G_AMDGPU_UBFE};
+use crate::target::opcodes::{G_AMDGPU_SBFE, G_AMDGPU_UBFE};
 use gisel::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, op};
 use gisel::select::Selection;
 use gisel::{Result, Type};

@@ -2,7 +2,7 @@
 
 use super::Amdgpu;
 use super::dpp::writes_every_lane;
-use crate::opcodes::*;
+use crate::target::opcodes::*;
 use gisel::Result;
 use gisel::ir::{Opcode, Operand, Reg};
 use gisel::select::Selection;

@@ -6,7 +6,7 @@ use crate::locals::{Regs, Value};
 use crate::names::Name;
 use crate::parser::Parser;
 use crate::symbols::Known;
-use gisel::cfg::{Cfg, Loops};
+use gisel::analysis::cfg::{Cfg, Loops};
 use gisel::ir::{
     Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, op,
 };

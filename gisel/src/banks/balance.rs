@@ -1,6 +1,6 @@
 //! Checks that lanes which are made to wait always run again, in the order of brackets.
 
-use crate::cfg::Cfg;
+use crate::analysis::cfg::Cfg;
 use crate::ir::{Block, Body, Inst, Reg, SideTable, op};
 use crate::{Error, Result};
 

@@ -2,9 +2,9 @@
 
 use super::balance::BalanceChecker;
 use super::explain::cause;
-use crate::cfg::Structure;
+use crate::analysis::cfg::Structure;
+use crate::analysis::uniformity::{Branches, Escape, Uniformity};
 use crate::ir::{Bank, Body, Function, Inst, Props, Type, op};
-use crate::uniformity::{Branches, Escape, Uniformity};
 use crate::{Error, Result};
 
 /// Checks a well-formed function that has been through RegBankSelect.

@@ -1,8 +1,8 @@
 //! Says in words why a value is in its bank.
 
 use super::{BankTarget, is_scalar};
+use crate::analysis::uniformity::{Divergence, Reason, Uniformity};
 use crate::ir::{Bank, Body, Inst, Props, op};
-use crate::uniformity::{Divergence, Reason, Uniformity};
 
 /// How an instruction came to differ between lanes, as a clause.
 pub(super) fn cause(body: &Body, inst: Inst, Divergence { reason, origin }: Divergence) -> String {

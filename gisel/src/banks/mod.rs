@@ -7,11 +7,11 @@ mod explain;
 pub use check::BankChecker;
 
 use crate::Result;
-use crate::cfg::Structure;
+use crate::analysis::cfg::Structure;
+use crate::analysis::uniformity::Uniformity;
 use crate::ir::{Bank, Block, Body, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op};
 use crate::notes::{Notes, Topic};
 use crate::reconverge::{Constants, Reconverger, insert_value, make_scalar};
-use crate::uniformity::Uniformity;
 
 /// What RegBankSelect needs to know of a machine.
 pub trait BankTarget {

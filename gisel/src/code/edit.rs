@@ -1,8 +1,8 @@
 //! Custom passes. Their edits are collected, applied together and then verified.
 
 use super::{Function, Instruction, Operand, Value};
-use crate::fold::low_mask;
 use crate::ir::{self, Bank, Body, Entity, Flags, Inst, Opcode, Reg, RegClass, SideTable, op};
+use crate::rewrite::low_mask;
 use crate::verify::Verifier;
 use crate::{Error, Loc, Module, Result, Stage, Type};
 use hashbrown::HashMap;

@@ -6,9 +6,9 @@
 
 use super::variance::Variance;
 use super::{Builder, State};
-use crate::fold::{Code, Emit, Fold, Op, low_mask, sign_extend};
 use crate::ir::{Flags, Opcode, Reg, Type, op};
 use crate::optimize::far_part;
+use crate::rewrite::{Code, Emit, Fold, Op, low_mask, sign_extend};
 use smallvec::SmallVec;
 
 /// How many definitions of one index are looked into.

@@ -1,10 +1,10 @@
 //! What unoptimised input spells out in several instructions.
 //!
-//! These are not among the identities of [`fold`](crate::fold), since the Legalizer may lower their
+//! These are not among the identities of [`fold`](crate::rewrite), since the Legalizer may lower their
 //! results to the very instructions that they replace.
 
-use crate::fold::{Code, Fold, Op, low_mask, sign_extend};
 use crate::ir::{IntPredicate, Opcode, Reg, Type, op};
+use crate::rewrite::{Code, Fold, Op, low_mask, sign_extend};
 
 /// Something shorter than a scalar `op` that has its value, if there is any.
 #[inline]

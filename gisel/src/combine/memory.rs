@@ -1,7 +1,7 @@
 //! Loads whose values are already known: from constants, and from earlier accesses in the block.
 
-use crate::fold::{Code, Emit, Op};
 use crate::ir::{Dialect, Globals, Initializer, MemOperand, Operand, Props, Reg, Type, op};
+use crate::rewrite::{Code, Emit, Op};
 use smallvec::SmallVec;
 
 /// How many of the latest accesses are remembered.
@@ -29,7 +29,7 @@ impl Cell {
         let bits = |cell: &Cell| dialect.space(cell.space).pointer_bits;
         if self.base == other.base {
             let gap = |a: &Cell, b: &Cell| {
-                b.offset.wrapping_sub(a.offset) & crate::fold::low_mask(bits(a))
+                b.offset.wrapping_sub(a.offset) & crate::rewrite::low_mask(bits(a))
             };
             return gap(self, other) < self.ty.bytes().into()
                 || gap(other, self) < other.ty.bytes().into();

@@ -9,12 +9,12 @@ mod variance;
 pub use dead_code::DeadCode;
 
 use crate::Result;
-use crate::fold::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use crate::ir::{
     Align, Block, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg,
     SideTable, Type, op,
 };
 use crate::optimize::{Tuning, known_counter};
+use crate::rewrite::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use memory::{Contents, build_constant, constant_elements};
 use variance::Variance;
 

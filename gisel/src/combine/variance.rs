@@ -1,6 +1,6 @@
 //! In which of the loops around the block in hand each new value can change.
 
-use crate::cfg::Nest;
+use crate::analysis::cfg::Nest;
 use crate::ir::{Block, Body, Entity, Reg, SideTable};
 use crate::optimize::cost::is_pure;
 

@@ -1,8 +1,8 @@
 //! The check that code is legal.
 
 use super::{Query, Rules, WORD_BITS};
-use crate::fold::Op;
 use crate::ir::{Body, Inst, Props, Type, op};
+use crate::rewrite::Op;
 use crate::{Error, Result};
 
 /// Fails at the first instruction that the Legalizer would not have left.

@@ -1,8 +1,8 @@
 //! Conversions between any floats and integers, from those on `i32`, `f32` and `f64`.
 
 use super::Lowering;
-use crate::fold::{Emit, Op, power_of_two};
 use crate::ir::{FloatPredicate, IntPredicate, Reg, Type, op};
+use crate::rewrite::{Emit, Op, power_of_two};
 
 const TWO_TO_32: f64 = power_of_two(32);
 

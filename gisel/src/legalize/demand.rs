@@ -1,8 +1,8 @@
 //! What the users of each value read of it, so that the rest need not be computed.
 
 use super::{Lowering, WORD_BITS};
-use crate::fold::{Emit, Op};
 use crate::ir::{Body, Flags, Inst, Reg, SideTable, Type, op};
+use crate::rewrite::{Emit, Op};
 
 /// The flags that speak of bits which a user may not read.
 const PROMISES: Flags = Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT);

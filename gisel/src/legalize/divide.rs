@@ -4,8 +4,8 @@
 //! multiplication" (1994), with the dividend's known range in place of its width.
 
 use super::{Lowering, WORD_BITS};
-use crate::fold::{Emit, Op, low_mask, sign_extend};
 use crate::ir::{Reg, Type, op};
+use crate::rewrite::{Emit, Op, low_mask, sign_extend};
 
 /// `2^power / divisor` rounded up, if `x * that >> power` is `x / divisor` for all `x` up to `limit`.
 fn multiplier(divisor: u64, power: u32, limit: u64) -> Option<u128> {

@@ -1,8 +1,8 @@
 //! Float operations in terms of simpler ones.
 
 use super::Lowering;
-use crate::fold::{Emit, Op, power_of_two, sign_extend};
 use crate::ir::{Flags, FloatPredicate, IntPredicate, Opcode, Reg, Type, op};
+use crate::rewrite::{Emit, Op, power_of_two, sign_extend};
 use std::ops::Range;
 
 impl Lowering<'_> {

@@ -1,9 +1,9 @@
 //! Integer operations in terms of simpler ones, on any width.
 
 use super::{Lowering, Query, Regs, WORD_BITS};
-use crate::fold::{Emit, Op, Results};
 use crate::ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::ir::{Reg, Type, op};
+use crate::rewrite::{Emit, Op, Results};
 
 impl Lowering<'_> {
     pub(super) fn lower_int(&mut self, op: &Op<'_>) -> Option<Reg> {

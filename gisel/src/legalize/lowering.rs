@@ -3,10 +3,10 @@
 use super::Target;
 use super::parts::{Parts, Regs, WORD_BITS};
 use super::rules::{Action, Query, Rules};
-use crate::fold::{Code, Emit, Fold, Op, Results, simplify};
 use crate::ir::{Flags, Opcode, Operand, Reg, Type, op};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS};
 use crate::notes::{Notes, Topic};
+use crate::rewrite::{Code, Emit, Fold, Op, Results, simplify};
 use crate::{Error, Result};
 use smallvec::SmallVec;
 

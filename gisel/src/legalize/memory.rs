@@ -2,8 +2,8 @@
 
 use super::Lowering;
 use super::parts::{Regs, WORD_BITS};
-use crate::fold::{Emit, Op, Results, low_mask};
 use crate::ir::{Align, Flags, MemFlags, MemOperand, Opcode, Ordering, Props, Reg, Type, op};
+use crate::rewrite::{Emit, Op, Results, low_mask};
 
 const WORD_BYTES: u32 = WORD_BITS / 8;
 

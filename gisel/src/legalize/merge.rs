@@ -6,8 +6,8 @@
 
 use super::parts::Regs;
 use super::{Lowering, Target, WORD_BITS};
-use crate::fold::{Emit, Op, sign_extend};
 use crate::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Props, Reg, SideTable, Type, op};
+use crate::rewrite::{Emit, Op, sign_extend};
 use std::ops::Range;
 
 const WORD_BYTES: u32 = WORD_BITS / 8;

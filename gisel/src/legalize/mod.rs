@@ -37,9 +37,9 @@ pub use rules::{Query, RuleList, Rules};
 
 use crate::Result;
 use crate::combine::DeadCode;
-use crate::fold::{Code, Emit, Known, Op, Results};
 use crate::ir::{Align, Body, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
 use crate::notes::Notes;
+use crate::rewrite::{Code, Emit, Known, Op, Results};
 use std::ops::Range;
 
 /// What the Legalizer asks of a target, for one function.

@@ -2,8 +2,8 @@
 
 use super::Lowering;
 use super::parts::{Regs, WORD_BITS};
-use crate::fold::{Emit, Op};
 use crate::ir::{IntPredicate, Opcode, Reg, Type, op};
+use crate::rewrite::{Emit, Op};
 
 impl Lowering<'_> {
     pub(super) fn narrow(&mut self, op: &Op<'_>) -> Option<Reg> {

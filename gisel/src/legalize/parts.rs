@@ -6,8 +6,8 @@
 //! in its last word are undefined.
 
 use super::Lowering;
-use crate::fold::{Emit, Known, Op, low_mask};
 use crate::ir::{Entity, Inst, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::rewrite::{Emit, Known, Op, low_mask};
 use smallvec::{SmallVec, smallvec};
 
 /// The width of the registers that hold what fits no other.

@@ -1,8 +1,8 @@
 //! Declarative legality: for each opcode, an ordered list of conditions on types, and actions.
 
 use super::WORD_BITS;
-use crate::fold::Op;
 use crate::ir::{Body, Kind, Opcode, OpcodeInfo, Shape, Type};
+use crate::rewrite::Op;
 use std::sync::Arc;
 
 /// The types that decide what becomes of an operation.

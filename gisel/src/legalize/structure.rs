@@ -2,8 +2,8 @@
 
 use super::Lowering;
 use super::parts::{Regs, WORD_BITS, is_packed, word_count};
-use crate::fold::{Emit, Op, Results, low_mask};
 use crate::ir::{IntPredicate, Opcode, Operand, Reg, Type, op};
+use crate::rewrite::{Emit, Op, Results, low_mask};
 
 impl Lowering<'_> {
     /// Builds `op` if it needs no rule.

@@ -2,8 +2,8 @@
 
 use super::parts::WORD_BITS;
 use super::{Lowering, Query};
-use crate::fold::{Emit, Op, Results};
 use crate::ir::{Opcode, Reg, Type, op};
+use crate::rewrite::{Emit, Op, Results};
 
 impl Lowering<'_> {
     /// Computes in `f32`, which has over twice the digits, so that rounding twice does no harm.

@@ -1,7 +1,7 @@
 //! Phis that count from a constant in constant steps.
 
-use crate::fold::{Known, low_mask, sign_extend};
 use crate::ir::{Block, Body, Inst, IntPredicate, Reg, op};
+use crate::rewrite::{Known, low_mask, sign_extend};
 
 /// How many copies a value is followed through.
 const MAX_COPIES: usize = 4;

@@ -1,7 +1,7 @@
 //! Adding blocks among the old ones, and copying instructions into them.
 
 use crate::Loc;
-use crate::cfg::Span;
+use crate::analysis::cfg::Span;
 use crate::ir::{Block, Body, Entity, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, op};
 
 /// Where blocks go. They keep their numbers until `apply`.
@@ -141,7 +141,7 @@ impl Cursor<'_> {
 
     /// An integer of at most 64 bits.
     pub(super) fn constant(&mut self, ty: Type, bits: u64) -> Reg {
-        let bits = bits & crate::fold::low_mask(ty.bits());
+        let bits = bits & crate::rewrite::low_mask(ty.bits());
         self.value(op::G_CONSTANT, ty, &[Operand::Imm(bits as i64)])
     }
 

@@ -4,7 +4,7 @@
 
 use super::cost::{is_pure, words};
 use super::edit::Layout;
-use crate::cfg::{Groups, Nest, Span};
+use crate::analysis::cfg::{Groups, Nest, Span};
 use crate::ir::{Block, Body, Entity, Inst, MemFlags, Props, Reg, SideTable, op};
 
 /// The most registers that hoisted values may hold throughout one loop and those within it.

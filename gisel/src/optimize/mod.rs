@@ -16,11 +16,11 @@ pub use counter::known_counter;
 pub(crate) use offsets::far_part;
 
 use crate::Result;
-use crate::cfg::Nest;
+use crate::analysis::cfg::Nest;
 use crate::combine::{Builder, Combiner, DeadCode, Repeat, Surroundings};
-use crate::fold::{Known, Op};
 use crate::ir::{Body, Function, Globals, Reg};
 use crate::prepare::Preparer;
+use crate::rewrite::{Known, Op};
 use std::ops::Range;
 use unroll::Unrolled;
 

@@ -3,8 +3,8 @@
 //! From such a pair it walks up both expressions for as long as they do the same. The scalar
 //! instructions stay, and go as dead code.
 
-use crate::fold::sign_extend;
 use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
+use crate::rewrite::sign_extend;
 use smallvec::SmallVec;
 
 /// How deep the expressions are followed.

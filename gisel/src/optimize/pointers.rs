@@ -6,7 +6,7 @@
 use super::cost::is_pure;
 use super::edit::{Copier, Cursor, Layout, loop_inputs};
 use super::offsets::address_operand;
-use crate::cfg::{Nest, Span};
+use crate::analysis::cfg::{Nest, Span};
 use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
 
 /// Each pointer holds two registers throughout its loop.

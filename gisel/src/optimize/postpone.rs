@@ -5,7 +5,7 @@
 
 use super::Tuning;
 use super::cost::{is_pure, writes};
-use crate::cfg::Groups;
+use crate::analysis::cfg::Groups;
 use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable, op};
 
 /// Fewer bytes than this, loaded in one block, are better fetched early.

@@ -4,9 +4,9 @@
 //! the loop through phis in a new header, and the code after the loop through phis on the exit edge.
 
 use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump};
-use crate::cfg::{Nest, Span};
-use crate::fold::sign_extend;
+use crate::analysis::cfg::{Nest, Span};
 use crate::ir::{Block, Body, Inst, Operand, Props, Reg, SideTable, op};
+use crate::rewrite::sign_extend;
 
 /// The most instructions of a header that are copied.
 const MAX_HEADER: usize = 16;

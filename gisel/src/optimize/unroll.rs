@@ -7,7 +7,7 @@
 use super::cost::{is_pure, size};
 use super::counter::Counter;
 use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump, redirect};
-use crate::cfg::{Nest, Span};
+use crate::analysis::cfg::{Nest, Span};
 use crate::combine::Repeat;
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 

@@ -4,7 +4,7 @@
 //! block is a chain of the original ones. Each step then costs the same however many predecessors
 //! and instructions there are, and the body is rebuilt once.
 
-use crate::cfg::{BlockSorter, Cfg};
+use crate::analysis::cfg::{BlockSorter, Cfg};
 use crate::ir::{Block, Body, Inst, Opcode, Operand, Reg, SideTable, Type, op};
 use crate::optimize::cost::{is_pure, size, words};
 

@@ -5,7 +5,7 @@
 //! inlining each link into the next would cost the square.
 
 use super::rewrite::Lists;
-use crate::cfg::BlockSorter;
+use crate::analysis::cfg::BlockSorter;
 use crate::ir::{
     Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
     Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,

@@ -6,7 +6,7 @@
 
 use super::rewrite::{Emitter, Lists};
 use super::slots::{Access, Address, SlotUses, is_transfer};
-use crate::cfg::{Cfg, Dominators};
+use crate::analysis::cfg::{Cfg, Dominators};
 use crate::ir::{Align, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Slot, Type, op};
 use crate::ssa::{SsaBuilder, Variable};
 use crate::{Loc, Result};

@@ -5,7 +5,7 @@
 
 use super::rewrite::Lists;
 use crate::Result;
-use crate::cfg::Groups;
+use crate::analysis::cfg::Groups;
 use crate::ir::{
     Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg, SideTable,
     Type, op,

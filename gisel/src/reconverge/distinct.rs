@@ -4,9 +4,9 @@
 //! instruction and leave. The loop is ordinary control flow, which is reconverged with the rest.
 
 use super::edit::{Constants, append, append_value};
+use crate::analysis::uniformity::Uniformity;
 use crate::banks::BankTarget;
 use crate::ir::{Bank, Block, Body, Flags, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
-use crate::uniformity::Uniformity;
 use crate::{Loc, Result};
 use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};

@@ -6,7 +6,7 @@
 
 use super::edit::{Constants, append, append_value, redirect};
 use super::repair::{Repair, Rerouted};
-use crate::cfg::{Groups, Structure};
+use crate::analysis::cfg::{Groups, Structure};
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 use crate::{Loc, Result};
 use hashbrown::HashMap;

@@ -6,7 +6,7 @@
 
 use super::edit::{Constants, insert_value};
 use crate::Result;
-use crate::cfg::Cfg;
+use crate::analysis::cfg::Cfg;
 use crate::ir::{Bank, Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
 
 /// A loop that ends in `G_DIVERGE_LOOP`.

@@ -17,10 +17,10 @@ pub(crate) use distinct::make_scalar;
 pub(crate) use edit::{Constants, insert_value};
 
 use crate::Result;
+use crate::analysis::cfg::{BlockSorter, Structure};
+use crate::analysis::uniformity::{Branches, Uniformity};
 use crate::banks::BankTarget;
-use crate::cfg::{BlockSorter, Structure};
 use crate::ir::Function;
-use crate::uniformity::{Branches, Uniformity};
 
 /// Needs generic code without switches. Leaves each divergent branch as a `G_DIVERGE_*`
 /// instruction, in reducible and contiguous loops, with each lane's meaning unchanged.

@@ -9,7 +9,7 @@
 //! it, so it runs under a mask, with all that it dominates, and then a join merges what leaves that
 //! region with the edges that waited.
 
-use crate::cfg::{Groups, Structure, find_root, reset_roots};
+use crate::analysis::cfg::{Groups, Structure, find_root, reset_roots};
 use crate::ir::{Block, Body, Entity, SideTable};
 
 /// How deep regions nest within one loop. Each holds a mask in a register, and each value that

@@ -1,7 +1,7 @@
 //! Restores SSA form after edges have been redirected through new blocks.
 
 use crate::Result;
-use crate::cfg::{Cfg, Dominators};
+use crate::analysis::cfg::{Cfg, Dominators};
 use crate::ir::{Block, Body, Inst, Operand, Reg, SideTable};
 use crate::ssa::{SsaBuilder, Variable};
 

@@ -1,7 +1,7 @@
 //! Gives a function one way out, so that lanes which return early can wait there for the others.
 
 use super::edit::{Constants, append, redirect};
-use crate::cfg::Cfg;
+use crate::analysis::cfg::Cfg;
 use crate::ir::{Body, Operand, op};
 
 /// Whether it had more than one. If so, some blocks may now be unreachable.

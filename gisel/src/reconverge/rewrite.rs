@@ -6,7 +6,7 @@
 use super::edit::{Constants, append, append_value};
 use super::plan::{Ending, Leaving, Plan, exited_loop};
 use super::repair::{END, Repair, Rerouted};
-use crate::cfg::Structure;
+use crate::analysis::cfg::Structure;
 use crate::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::ssa::{SsaBuilder, Variable};
 use crate::{Loc, Result};

@@ -3,7 +3,7 @@
 //! Stored frontiers take quadratic space in a nest of loops. Here each edge into a join is kept
 //! once, in the dominator tree's preorder, so a frontier is a search of one range.
 
-use crate::cfg::{Cfg, Dominators};
+use crate::analysis::cfg::{Cfg, Dominators};
 use crate::ir::Block;
 use std::ops::Range;
 

@@ -5,7 +5,7 @@
 
 mod frontiers;
 
-use crate::cfg::{Cfg, Dominators, Groups};
+use crate::analysis::cfg::{Cfg, Dominators, Groups};
 use crate::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::{Loc, Result};
 use frontiers::Frontiers;

@@ -3,9 +3,9 @@
 use super::Target;
 use super::table::own::G_ARGUMENT_WORD;
 use crate::Type;
-use crate::fold::{Code, Emit, Known, Op, Results};
 use crate::ir::{Align, Function, MemOperand, Opcode, Operand, ParamFlags, Reg, op};
 use crate::legalize::{self, Regs, Rules, WORD_BITS};
+use crate::rewrite::{Code, Emit, Known, Op, Results};
 
 /// An operation that the Legalizer is about to build.
 #[derive(Debug)]

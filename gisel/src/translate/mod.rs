@@ -5,7 +5,7 @@ mod switch;
 
 pub use intrinsics::{Intrinsics, MemoryIntrinsic};
 
-use crate::cfg::BlockSorter;
+use crate::analysis::cfg::BlockSorter;
 use crate::ir::{Body, FuncId, Inst, Module, Stage, op};
 use crate::{Error, Result};
 use intrinsics::Meaning;

@@ -1,6 +1,6 @@
 //! Lowers switches to a binary search over ranges of cases, which ends in short chains.
 
-use crate::cfg::Cfg;
+use crate::analysis::cfg::Cfg;
 use crate::ir::{
     Block, Body, Flags, Inst, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op,
 };
@@ -44,7 +44,7 @@ impl SwitchLowering {
                 continue;
             }
             if self.origins.is_empty() {
-                crate::cfg::reset_roots(&mut self.origins, body.block_count());
+                crate::analysis::cfg::reset_roots(&mut self.origins, body.block_count());
             }
             body.insts_mut(block).pop();
             self.lower(body, block, switch);

@@ -4,7 +4,7 @@
 
 use super::Place;
 use super::symbols::is_type_of;
-use crate::cfg::Dominators;
+use crate::analysis::cfg::Dominators;
 use crate::ir::{
     Block, Body, FuncId, Inst, MemFlags, MemOperand, Operand, Ordering, Reg, Scope, SideTable,
     Stage, Type, op,

@@ -14,7 +14,7 @@ mod tests;
 
 pub use operation::check_operation;
 
-use crate::cfg::{Cfg, Dominators};
+use crate::analysis::cfg::{Cfg, Dominators};
 use crate::ir::{
     Block, Body, Entity, FuncId, Function, Inst, Module, Opcode, Operand, Props, Reg, SideTable,
     Stage, op,

@@ -1,14 +1,14 @@
 //! The rule compiler, on texts that may be anything.
 
 use super::Finding;
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu_isa::{OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
 use gisel_rulegen::{File, Instruction, Operand, OperandKind, Target, compile};
 use gisel_rules::AMDGPU_RULES;
 use std::sync::LazyLock;
 
 /// Read at run time, since `cargo package` cannot build a crate that includes another's file.
-const OPCODES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../amdgpu/src/opcodes.rs");
+const OPCODES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../amdgpu/src/target/opcodes.rs");
 
 /// AMDGPU, with operands of any width so that more mutants are accepted.
 static TARGET: LazyLock<Target> = LazyLock::new(|| {

@@ -3,7 +3,7 @@
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{ErrorKind, Result};
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_llvm::Reader;
 use gisel_tests::{corpus, modules_in};
 

@@ -14,7 +14,7 @@ use gisel::prepare::Preparer;
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Module, Result, Type};
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_interp::Value;
 use gisel_llvm::Reader;
 

@@ -6,7 +6,7 @@ use gisel::build::{
     ModuleBuilder, Param, Signature, Value, Variable,
 };
 use gisel::{ErrorKind, FloatPredicate, IntPredicate, Module, Ordering, Result, Type};
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu::{Context, Target};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

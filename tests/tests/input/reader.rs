@@ -4,7 +4,7 @@ use crate::{prepare, read, run, translate};
 use gisel::ir::{Initializer, Relocation};
 use gisel::mir::print;
 use gisel::{Module, Type};
-use gisel_amdgpu::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_llvm::Reader;
 use gisel_tests::llvm_tool;
 

@@ -2,7 +2,7 @@
 
 use crate::{Machine, Outcome};
 use gisel::ir::{Bank, Block, Body, Entity, Inst, Operand, Reg, op};
-use gisel_amdgpu::registers::{EXEC, EXEC_LO, VCC, VCC_LO, class_info};
+use gisel_amdgpu::target::registers::{EXEC, EXEC_LO, VCC, VCC_LO, class_info};
 use gisel_amdgpu_isa::{MirOperand, Pseudo, encode, sgpr};
 use std::fmt::Write;
 

@@ -3,8 +3,8 @@
 use gisel::ir::{Body, Stage};
 use gisel::notes::{Note, Notes, Topic};
 use gisel::{ErrorKind, Result};
-use gisel_amdgpu::dialect::DIALECT;
 use gisel_amdgpu::select::InstructionSelector;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu_isa::{GFX900, WaveSize};
 
 pub const TESTS: &[(&str, fn())] = &[

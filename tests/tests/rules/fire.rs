@@ -3,9 +3,9 @@
 use crate::{Machine, Outcome, rule_of, within};
 use gisel::ir::{Align, Block, Body, MemOperand, Ordering, Props, Type, op};
 use gisel::select::example::{Built, Example};
-use gisel_amdgpu::dialect::DIALECT;
-use gisel_amdgpu::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
 use gisel_amdgpu::mir::{Syntax, check_instructions};
+use gisel_amdgpu::target::dialect::DIALECT;
+use gisel_amdgpu::target::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
 use gisel_amdgpu_isa::{Access, Pseudo};
 
 /// What each family of instructions may read, and may write. The rules' own lists are not consulted.

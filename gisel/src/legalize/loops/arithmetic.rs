@@ -1,9 +1,9 @@
 //! Division of wide integers, and the exact remainder of floats.
 
 use super::Builder;
-use crate::fold::{Emit, Op};
 use crate::ir::FloatPredicate::{Oge, Ogt, Olt};
 use crate::ir::{IntPredicate, Operand, Reg, Type, op};
+use crate::rewrite::{Emit, Op};
 
 impl Builder<'_> {
     /// Restoring division. It always takes as many steps as there are bits, so vectors need no split.

@@ -1,11 +1,11 @@
 //! Atomic read-modify-writes that the target has no instruction for.
 
 use super::Builder;
-use crate::fold::{Emit, Op, low_mask};
 use crate::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use crate::ir::{Align, Dialect, MemFlags, MemOperand, Opcode, Operand, Ordering, Reg, Type, op};
 use crate::legalize::memory::atomic_fault;
 use crate::legalize::{Target, WORD_BITS};
+use crate::rewrite::{Emit, Op, low_mask};
 
 pub(super) fn expansion(
     dialect: &Dialect,

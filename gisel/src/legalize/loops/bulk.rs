@@ -1,8 +1,8 @@
 //! `memcpy`, `memmove` and `memset`, as loads and stores of byte vectors.
 
 use super::Builder;
-use crate::fold::{Emit, Op};
 use crate::ir::{Align, IntPredicate, MemOperand, Reg, Type, op};
+use crate::rewrite::{Emit, Op};
 
 /// The longest constant length that needs no loop.
 const MAX_UNROLLED_BYTES: u64 = 128;

@@ -1,9 +1,9 @@
 //! Divides 64-bit numbers as 32-bit ones where, at run time, both turn out to fit.
 
 use super::Builder;
-use crate::fold::{Emit, Op};
 use crate::ir::{Body, Inst, IntPredicate, Reg, Type, op};
 use crate::legalize::WORD_BITS;
+use crate::rewrite::{Emit, Op};
 
 /// The quotient and the remainder of the last division in a block, for its twin to share.
 #[derive(Clone, Copy)]

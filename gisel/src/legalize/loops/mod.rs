@@ -9,10 +9,10 @@ mod bulk;
 mod bypass;
 
 use super::Target;
-use crate::cfg::BlockSorter;
-use crate::fold::{Emit, Op};
+use crate::analysis::cfg::BlockSorter;
 use crate::ir::{Block, Body, Flags, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
 use crate::notes::{Notes, Topic};
+use crate::rewrite::{Emit, Op};
 use crate::{Loc, Result};
 
 #[derive(Default)]

@@ -4,7 +4,7 @@ use super::types::FLOATS;
 use super::{Accuracy, Generator, pointer};
 use gisel::ir::{Flags, Opcode, OpcodeInfo, Operand, Props, Reg, Shape, op};
 use gisel::{FloatPredicate, IntPredicate, Type};
-use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::target::dialect::space;
 use std::sync::LazyLock;
 
 /// Operations that only the Legalizer makes.

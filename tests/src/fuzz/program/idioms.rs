@@ -3,7 +3,7 @@
 use super::{Generator, pointer, types};
 use gisel::ir::{Align, Flags, Global, Initializer, Linkage, Operand, Reg, op};
 use gisel::{FloatPredicate, IntPredicate, Loc, Type};
-use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::target::dialect::space;
 
 impl Generator<'_, '_> {
     pub(super) fn idiom(&mut self) {

@@ -7,8 +7,8 @@ use super::memory::Area;
 use super::{Accuracy, Generator, pointer, types};
 use gisel::ir::{Align, Block, Flags, MemFlags, MemOperand, Operand, Reg, StackSlot, op};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu::dialect::space;
-use gisel_amdgpu::opcodes::{G_AMDGPU_BALLOT, G_AMDGPU_S_BARRIER};
+use gisel_amdgpu::target::dialect::space;
+use gisel_amdgpu::target::opcodes::{G_AMDGPU_BALLOT, G_AMDGPU_S_BARRIER};
 
 /// The most trips of all loops around a statement together.
 const MAX_TRIPS: u32 = 160;

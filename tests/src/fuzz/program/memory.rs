@@ -6,7 +6,7 @@ use gisel::ir::{
     StackSlot, op,
 };
 use gisel::{Loc, Ordering, Type};
-use gisel_amdgpu::dialect::{DIALECT, space};
+use gisel_amdgpu::target::dialect::{DIALECT, space};
 
 /// The alignment of every record and scratch area, and the most that an access claims.
 const AREA_ALIGN: Align = Align::from_log2(5);

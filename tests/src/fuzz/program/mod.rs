@@ -15,8 +15,8 @@ mod vector;
 use arbitrary::{Arbitrary, Unstructured};
 use gisel::ir::{Block, Flags, Function, Inst, Opcode, Operand, Param, Reg, op};
 use gisel::{Loc, Module, Type};
-use gisel_amdgpu::dialect::{DIALECT, space};
-use gisel_amdgpu::opcodes::G_AMDGPU_WORKITEM_ID_X;
+use gisel_amdgpu::target::dialect::{DIALECT, space};
+use gisel_amdgpu::target::opcodes::G_AMDGPU_WORKITEM_ID_X;
 use gisel_amdgpu_isa::Processor;
 use gisel_amdgpu_sim::{Arg, Buffer, Launch};
 use memory::Records;
@@ -163,7 +163,7 @@ impl<'a, 'u> Generator<'a, 'u> {
         let [output, input] = self.buffers().map(|bytes| Arg::Buffer(Buffer::new(bytes)));
         self.kernel.body.insts_mut(Block::ENTRY).splice(0..0, self.prologue);
         // The interpreter tells the trips of a loop apart by the layout.
-        gisel::cfg::BlockSorter::default().run(&mut self.kernel.body);
+        gisel::analysis::cfg::BlockSorter::default().run(&mut self.kernel.body);
         self.module.add_function(self.kernel);
 
         let args = [output, input].into_iter().chain(self.value_arguments).collect();

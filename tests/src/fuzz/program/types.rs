@@ -3,7 +3,7 @@
 use super::{Generator, pointer};
 use gisel::Type;
 use gisel::ir::Kind;
-use gisel_amdgpu::dialect::space;
+use gisel_amdgpu::target::dialect::space;
 use gisel_interp::Format;
 
 pub const FLOATS: [Type; 4] = [Type::F32, Type::F16, Type::F64, Type::BF16];

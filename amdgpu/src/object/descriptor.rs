@@ -1,0 +1,167 @@
+//! The kernel descriptor, as bytes and as the assembler's directives.
+
+use super::arguments::Segment;
+use crate::Target;
+use crate::regalloc::Allocation;
+use crate::target::abi::{self, Abi, Input};
+use gisel::ir::Function;
+use gisel::{Error, Result};
+use gisel_amdgpu_isa::{Features, Generation, WaveSize};
+
+pub const DESCRIPTOR_BYTES: usize = 64;
+/// Where the distance from the descriptor to the code is.
+pub const ENTRY_OFFSET: usize = 16;
+
+// The dwords of a descriptor.
+const LDS_SIZE: usize = 0;
+const SCRATCH_SIZE: usize = 1;
+const KERNARG_SIZE: usize = 2;
+const RSRC3: usize = 11;
+const RSRC1: usize = 12;
+const RSRC2: usize = 13;
+const PROPERTIES: usize = 14;
+
+/// What every kernel declares where the hardware has [`Features::SGPR_INIT_BUG`].
+const FIXED_SGPRS: u32 = 96;
+
+/// All that the descriptor and the metadata say of a kernel.
+pub struct Kernel<'a> {
+    pub target: &'a Target,
+    pub function: &'a Function,
+    /// The descriptor's name.
+    pub symbol: String,
+    pub abi: Abi,
+    pub allocation: Allocation,
+    pub segment: Segment<'a>,
+    pub code_bytes: usize,
+}
+
+/// Bit 0 keeps denormal operands, and bit 1 denormal results.
+fn denormal_field([results, operands]: [&str; 2]) -> u32 {
+    u32::from(operands != "preserve-sign") | u32::from(results != "preserve-sign") << 1
+}
+
+impl Kernel<'_> {
+    /// Refuses what no descriptor can ask for.
+    pub fn check(&self) -> Result<()> {
+        let cause = match () {
+            () if abi::denormal_modes(self.function).iter().any(|it| it[1] == "positive-zero") => {
+                "the hardware cannot take denormal operands as positive zeros"
+            }
+            () if self.target.modes.tg_split && self.lds_bytes() != 0 => {
+                "a kernel has no local memory with +tgsplit"
+            }
+            () => return Ok(()),
+        };
+        Err(Error::unsupported(self.function.loc, cause))
+    }
+
+    pub fn lds_bytes(&self) -> u32 {
+        self.function.attribute("amdgpu-lds-size").and_then(|it| it.parse().ok()).unwrap_or(0)
+    }
+
+    /// With the special ones that come out of a wave's share.
+    pub fn sgprs(&self) -> u32 {
+        let (processor, allocation) = (self.target.processor, &self.allocation);
+        let has_flat_scratch =
+            allocation.uses_flat_scratch || processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+        let special = match () {
+            () if processor.has(Features::SGPR_INIT_BUG) => return FIXED_SGPRS,
+            () if processor.generation < Generation::Gfx10 && has_flat_scratch => 6,
+            () if self.target.replays() => 4,
+            () => 2 * u32::from(allocation.uses_vcc),
+        };
+        allocation.sgprs + special
+    }
+
+    /// Where the AGPRs start, in a file that they share with the VGPRs.
+    fn accumulator_offset(&self) -> u32 {
+        self.allocation.vgprs.max(1).next_multiple_of(4)
+    }
+
+    /// What a wave takes of the vector registers, of both kinds.
+    pub fn vector_registers(&self) -> u32 {
+        let Allocation { vgprs, agprs, .. } = self.allocation;
+        match agprs != 0 && self.target.processor.has(Features::UNIFIED_VGPRS) {
+            true => self.accumulator_offset() + agprs,
+            false => vgprs.max(agprs),
+        }
+    }
+
+    /// Gives the descriptor without its entry point, and tells `directive` how to ask for the same.
+    pub fn descriptor(&self, mut directive: impl FnMut(&str, u32)) -> [u32; DESCRIPTOR_BYTES / 4] {
+        let Kernel { target, function, abi, allocation, .. } = self;
+        let (processor, generation) = (target.processor, target.processor.generation);
+        let mut dwords = [0; DESCRIPTOR_BYTES / 4];
+
+        let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
+        dwords[RSRC1] =
+            blocks(self.vector_registers(), processor.vgpr_encoding_granule(target.wave));
+        directive("next_free_vgpr", self.vector_registers().max(1));
+        directive("next_free_sgpr", allocation.sgprs);
+        directive("reserve_vcc", allocation.uses_vcc.into());
+        let is_architected = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+        if !is_architected {
+            directive("reserve_flat_scratch", allocation.uses_flat_scratch.into());
+        }
+        if generation < Generation::Gfx10 {
+            dwords[RSRC1] |= blocks(self.sgprs(), 8) << 6;
+        }
+
+        let is_unified = processor.has(Features::UNIFIED_VGPRS);
+        if is_unified {
+            dwords[RSRC3] = blocks(self.accumulator_offset(), 4);
+            directive("accum_offset", self.accumulator_offset());
+        }
+
+        let mut field = |name: &str, dword: usize, bit: u32, value: u32| {
+            dwords[dword] |= value << bit;
+            directive(name, value);
+        };
+        let has = |input| u32::from(abi.place(input).is_some());
+        let uses_scratch = u32::from(allocation.scratch_bytes != 0);
+        field("group_segment_fixed_size", LDS_SIZE, 0, self.lds_bytes());
+        field("private_segment_fixed_size", SCRATCH_SIZE, 0, allocation.scratch_bytes);
+        field("kernarg_size", KERNARG_SIZE, 0, self.segment.bytes);
+        field("user_sgpr_count", RSRC2, 1, abi.user_sgprs.into());
+        if is_architected {
+            field("enable_private_segment", RSRC2, 0, uses_scratch);
+        } else {
+            field("system_sgpr_private_segment_wavefront_offset", RSRC2, 0, uses_scratch);
+            field("user_sgpr_private_segment_buffer", PROPERTIES, 0, has(Input::ScratchResource));
+            field("user_sgpr_flat_scratch_init", PROPERTIES, 5, has(Input::FlatScratchInit));
+        }
+        field("user_sgpr_dispatch_ptr", PROPERTIES, 1, has(Input::DispatchPtr));
+        field("user_sgpr_queue_ptr", PROPERTIES, 2, has(Input::QueuePtr));
+        field("user_sgpr_kernarg_segment_ptr", PROPERTIES, 3, has(Input::KernargPtr));
+        field("user_sgpr_dispatch_id", PROPERTIES, 4, has(Input::DispatchId));
+        field("system_sgpr_workgroup_id_x", RSRC2, 7, has(Input::WorkgroupIdX));
+        field("system_sgpr_workgroup_id_y", RSRC2, 8, has(Input::WorkgroupIdY));
+        field("system_sgpr_workgroup_id_z", RSRC2, 9, has(Input::WorkgroupIdZ));
+        let item_ids = has(Input::WorkitemIdY).max(2 * has(Input::WorkitemIdZ));
+        field("system_vgpr_workitem_id", RSRC2, 11, item_ids);
+
+        let [single, others] = abi::denormal_modes(function).map(denormal_field);
+        field("float_denorm_mode_32", RSRC1, 16, single);
+        field("float_denorm_mode_16_64", RSRC1, 18, others);
+        if processor.has(Features::IEEE_MODE) {
+            let is_on = |key| u32::from(function.attribute(key) != Some("false"));
+            field("dx10_clamp", RSRC1, 21, is_on("amdgpu-dx10-clamp"));
+            field("ieee_mode", RSRC1, 23, is_on("amdgpu-ieee"));
+        }
+        if is_unified {
+            field("tg_split", RSRC3, 16, target.modes.tg_split.into());
+        }
+        if generation >= Generation::Gfx10 {
+            field("wavefront_size32", PROPERTIES, 10, (target.wave == WaveSize::Wave32).into());
+            field("workgroup_processor_mode", RSRC1, 29, (!target.modes.cu_mode).into());
+            field("memory_ordered", RSRC1, 30, 1);
+            field("forward_progress", RSRC1, 31, 1);
+        }
+        if generation >= Generation::Gfx11 {
+            let most = if generation == Generation::Gfx11 { 63 } else { 255 };
+            field("inst_pref_size", RSRC3, 4, self.code_bytes.div_ceil(128).min(most) as u32);
+        }
+        dwords
+    }
+}

@@ -1,0 +1,335 @@
+//! Gives each value a register, in one walk, and writes the finished instructions.
+//!
+//! Blocks come after their dominators and pressure is within the budget, so a word always finds a
+//! register (Hack's colouring of SSA). Bundles put the words of a tuple side by side. Where they
+//! fail, one parallel copy before the instruction moves what is in the way.
+
+mod bundles;
+mod claims;
+mod edges;
+mod pairs;
+mod place;
+mod rearrange;
+mod reserve;
+mod write;
+
+use super::budget::Budget;
+use super::code::*;
+use super::set::RegSet;
+use gisel::Result;
+use gisel::analysis::cfg::Cfg;
+use gisel::ir::{Block, MemFlags, Operand, SideTable};
+use place::{Registers, Request};
+use write::Move;
+pub use write::{Reserved, Writer};
+
+/// A mask that lives for more operations than this would keep VCC from several others.
+const VCC_LIFETIME: u32 = 12;
+
+/// What the walk keeps between functions.
+#[derive(Default)]
+pub struct Memory {
+    pub files: PerFile<Registers>,
+    pub bundles: bundles::Bundles,
+    wide: Vec<(u32, usize)>,
+    partners: pairs::Partners,
+    /// The registers of the values that are live into each block.
+    taken_by_live_ins: SideTable<Block, PerFile<RegSet>>,
+    moves: Vec<Move>,
+    /// The values that were moved for this operation, with where they were.
+    moved: Vec<(Value, u16)>,
+    /// Each block that holds the copies of an edge, after the block that the edge leaves.
+    pub splits: Vec<(Block, Block)>,
+}
+
+pub struct Assigner<'a> {
+    pub memory: &'a mut Memory,
+    pub code: &'a mut Code,
+    pub cfg: &'a Cfg,
+    pub budget: &'a Budget,
+    pub writer: Writer<'a>,
+    /// Whether to arrange for dual issue. That needs each value to have one definition.
+    pub issues_pairs: bool,
+    /// Whether any value has had more than one register so far.
+    pub have_values_moved: bool,
+    pub cursor: Cursor,
+}
+
+#[derive(Default)]
+pub struct Cursor {
+    now: u32,
+    block_end: u32,
+    /// How many more results may be computed before their turn.
+    spare_vgprs: u32,
+    /// No operation from now until this one needs VCC.
+    vcc_is_idle_until: u32,
+}
+
+impl Assigner<'_> {
+    pub fn run(&mut self) -> Result<()> {
+        self.memory.splits.clear();
+        self.memory.moves.clear();
+        self.memory.moved.clear();
+        self.memory.taken_by_live_ins.grow(self.code.blocks.len(), PerFile::default());
+        for block in self.code.block_ids() {
+            self.writer.recent = Default::default();
+            self.enter(block)?;
+            let data = &self.code.blocks[block];
+            self.cursor.block_end = data.ops.end as u32;
+            let open = self.memory.files[File::Vector].open.len();
+            self.cursor.spare_vgprs = open.saturating_sub(data.pressure[File::Vector] + 1);
+            let positions = data.ops.start + data.phis..data.ops.end;
+            if self.issues_pairs {
+                self.memory.partners.list(self.code, positions.clone());
+            }
+            for position in positions {
+                let effects = self.code.ops[position].effects;
+                if effects.contains(Effects::DEAD) {
+                    self.cursor.spare_vgprs += u32::from(effects.contains(Effects::AHEAD));
+                    continue;
+                }
+                self.cursor.now = position as u32;
+                self.assign(position, u64::MAX)?;
+                if self.issues_pairs
+                    && effects.contains(Effects::PAIRS)
+                    && let Some((partner, parity)) = self.bring_partner()
+                {
+                    self.assign(partner, parity)?;
+                }
+            }
+            self.cursor.now = self.cursor.block_end;
+            self.leave(block)?;
+            self.writer.body.check_size(self.writer.loc)?;
+        }
+        Ok(())
+    }
+
+    /// A lone result is best put in a register whose number is in the repeating pattern `preferred`.
+    fn assign(&mut self, position: usize, preferred: u64) -> Result<()> {
+        let op = self.code.ops[position];
+        let mut fits = self.read_sources(&op);
+        let is_plain =
+            op.kind == Kind::Machine && !op.has(Effects::EARLY | Effects::TIED | Effects::FIXED);
+        if fits && is_plain && op.middle + 1 == op.end {
+            let word = Word { width: 1, ..self.code.result(&op) };
+            if let Some(at) = self.choose(&op, (op.middle as usize, word), preferred) {
+                let registers = &mut self.memory.files[word.file];
+                registers.put(self.code, word.value, at);
+                registers.name_result(self.writer.body.defs_mut(op.inst), word, at);
+                self.writer.list.push(op.inst);
+                return Ok(());
+            }
+            fits = false;
+        }
+        self.assign_any_results(position, fits, preferred)
+    }
+
+    /// Follows the reading of the sources, for any number of results and any constraints on them.
+    #[inline(never)]
+    fn assign_any_results(&mut self, position: usize, fits: bool, preferred: u64) -> Result<()> {
+        self.writer.body.check_size(self.writer.loc)?;
+        let op = &{ self.code.ops[position] };
+        if !(fits && self.place_results(op, preferred)) {
+            self.rearrange(op)?;
+        }
+        if op.has(Effects::EARLY | Effects::TIED | Effects::FIXED) {
+            self.meet_constraints(op)?;
+        }
+        let (code, files) = (&*self.code, &mut self.memory.files);
+        let is_machine = matches!(op.kind, Kind::Machine | Kind::Widen | Kind::Narrow);
+        let defs = if is_machine { self.writer.body.defs_mut(op.inst) } else { &mut [] };
+        // Backwards, so that the first word of an operand names it last.
+        for word in code.words[op.defs()].iter().rev() {
+            files[word.file].name_result(defs, *word, code.values[word.value].at);
+        }
+        if !is_machine {
+            return self.write_own(op);
+        }
+        self.writer.list.push(op.inst);
+        Ok(())
+    }
+
+    /// Returns whether the words of each source are neighbours, and aligned.
+    #[inline]
+    fn read_sources(&mut self, op: &Op) -> bool {
+        let freeing = if op.has(Effects::EARLY) { Role::all() } else { Role::DIES };
+        let (words, uses) = (&self.code.words[op.uses()], self.writer.body.uses_mut(op.inst));
+        name_sources(self.code, &mut self.memory.files, words, uses, freeing)
+    }
+
+    /// Puts the results in registers without moving anything, if that can be done.
+    #[inline]
+    fn place_results(&mut self, op: &Op, preferred: u64) -> bool {
+        let mut index = op.middle as usize;
+        while index < op.end as usize {
+            let (first, word) = (index, self.code.words[index]);
+            index += usize::from(word.width);
+            if word.role.contains(Role::TIED) {
+                continue;
+            }
+            let Some(at) = self.choose(op, (first, word), preferred) else {
+                self.withdraw_results(op.middle as usize..first);
+                return false;
+            };
+            let (code, registers) = (&mut *self.code, &mut self.memory.files[word.file]);
+            registers.put(code, word.value, at);
+            for (index, at) in (first + 1..index).zip(at + 1..) {
+                registers.put(code, code.words[index].value, at);
+            }
+        }
+        if op.kind == Kind::Inputs {
+            self.adopt_results(op, Role::FIXED);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn choose(&mut self, op: &Op, (first, word): (usize, Word), preferred: u64) -> Option<u16> {
+        if word.role.contains(Role::FIXED) {
+            return Some(word.at());
+        }
+        if word.role.contains(Role::MASK) && self.suits_vcc(first) {
+            return Some(VCC);
+        }
+        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+        let now = self.cursor.now;
+        let mut request =
+            Request { value: word.value, width: word.width.into(), now, reuse: NOWHERE };
+        if op.has(Effects::REUSED) {
+            let is_reused = |it: &&Word| it.role.contains(Role::REUSED) && it.file == word.file;
+            let reused = code.words[op.uses()].iter().find(is_reused);
+            request.reuse = reused.map_or(NOWHERE, |it| code.values[it.value].at);
+        }
+        files[word.file].choose(code, bundles, request, preferred)
+    }
+
+    /// A mask may have VCC if it is done with it before any instruction needs that very register.
+    #[inline]
+    fn suits_vcc(&mut self, first: usize) -> bool {
+        let Cursor { now, block_end, .. } = self.cursor;
+        let (code, taken) = (&*self.code, &self.memory.files[File::Scalar].taken);
+        if code.names_vcc || taken.contains(VCC) || taken.contains(VCC + 1) {
+            return false;
+        }
+        let words = &code.words[first..][..code.words[first].width.into()];
+        let group = code.values[words[0].value].group;
+        let end = words.iter().fold(now, |end, word| end.max(code.values[word.value].end));
+        if end >= block_end || group != NONE && code.members(group).len() != words.len() {
+            return false;
+        }
+        let mut next_user = self.cursor.vcc_is_idle_until.max(now);
+        while next_user <= end && !code.ops[next_user as usize].has(Effects::NEEDS_VCC) {
+            next_user += 1;
+        }
+        self.cursor.vcc_is_idle_until = next_user;
+        let is_its_reader = || {
+            let sources = code.words[code.ops[next_user as usize].uses()].iter();
+            let fixed = sources.filter(|word| word.role.contains(Role::FIXED));
+            fixed.map(|word| word.value).eq(words.iter().map(|word| word.value))
+        };
+        end < next_user && end - now <= VCC_LIFETIME
+            || end == next_user && end > now && is_its_reader()
+    }
+
+    /// Moves the fixed sources, frees those that no result could have, and places the tied results.
+    fn meet_constraints(&mut self, op: &Op) -> Result<()> {
+        let (code, Memory { files, moves, .. }) = (&mut *self.code, &mut *self.memory);
+        let mut targets = PerFile::<RegSet>::default();
+        for word in &code.words[op.uses()] {
+            let from = code.values[word.value].at;
+            if word.role.contains(Role::FIXED) {
+                files[word.file].used.insert(word.at());
+                targets[word.file].insert(word.at());
+                moves.push(Move { file: word.file, to: word.at(), from });
+            }
+            if word.dies() && op.has(Effects::EARLY) {
+                files[word.file].taken.remove(from);
+            }
+        }
+        if !moves.is_empty() {
+            // Only a return has cycles, and nothing else matters after it.
+            self.writer.loc = self.writer.body.loc(op.inst);
+            self.writer.parallel_copy(moves, |file| files[file].spare(targets[file]))?;
+        }
+        if op.has(Effects::TIED) {
+            let mut sources = op.uses();
+            for index in op.defs() {
+                let Word { value, file, role, .. } = code.words[index];
+                if role.contains(Role::TIED)
+                    && let Some(source) =
+                        sources.find(|&it| code.words[it].role.contains(Role::TIED))
+                {
+                    files[file].put(code, value, code.values[code.words[source].value].at);
+                }
+            }
+            self.adopt_results(op, Role::TIED);
+        }
+        Ok(())
+    }
+
+    /// Lets the results that had no choice of registers place their bundles.
+    fn adopt_results(&mut self, op: &Op, role: Role) {
+        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+        for index in op.defs() {
+            let word = code.words[index];
+            let ValueData { at, bundle, group, .. } = code.values[word.value];
+            let has_others = |group| {
+                code.members(group).iter().any(|&it| code.values[it].born != self.cursor.now)
+            };
+            if word.role.contains(role) && (bundle != NONE || group != NONE && has_others(group)) {
+                files[word.file].adopt(code, bundles, (word.value, at), self.cursor.now);
+            }
+        }
+    }
+
+    /// Writes an operation that is none of the function's instructions.
+    fn write_own(&mut self, op: &Op) -> Result<()> {
+        let (code, writer) = (&*self.code, &mut self.writer);
+        let value = |index: u32| &code.values[code.words[index as usize].value];
+        let place = |index: u32| (value(index).file, value(index).at);
+        writer.loc = writer.body.loc(op.inst);
+        match op.kind {
+            Kind::Copy => {
+                writer.copy(place(op.middle), place(op.start));
+                Ok(())
+            }
+            Kind::Remake => writer.remake(place(op.middle), value(op.middle).origin),
+            Kind::Store(slot) => writer.spill(MemFlags::STORE, slot, place(op.start)),
+            Kind::Load(slot) => writer.spill(MemFlags::LOAD, slot, place(op.middle)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Names the registers of the sources, and frees those of the words whose role is `freeing`, so that
+/// a result may have them. Returns whether the words of each are neighbours, and aligned.
+#[inline(always)]
+fn name_sources(
+    code: &Code,
+    files: &mut PerFile<Registers>,
+    words: &[Word],
+    uses: &mut [Operand],
+    freeing: Role,
+) -> bool {
+    let mut read = |word: &Word| {
+        let at = code.values[word.value].at;
+        files[word.file].taken.remove_if(at, word.role & (Role::DIES | Role::TIED) == freeing);
+        at
+    };
+    let (mut words, mut are_in_place) = (words.iter(), true);
+    while let Some(first) = words.next() {
+        let at = read(first);
+        if !first.role.contains(Role::FIXED)
+            && let Some(operand) = uses.get_mut(usize::from(first.operand))
+        {
+            *operand = Operand::Phys(physical(first.file, at, first.width));
+        }
+        if first.width > 1 {
+            are_in_place &= code.is_aligned(first.file, at, first.width.into());
+            for offset in 1..u16::from(first.width) {
+                are_in_place &= words.next().map(&mut read) == Some(at.wrapping_add(offset));
+            }
+        }
+    }
+    are_in_place
+}

@@ -1,0 +1,123 @@
+//! How many registers a function may have, and how many waves then fit on a SIMD.
+
+use super::code::{File, PerFile, Pressure};
+use super::set::{FILE_SIZE, RegSet};
+use gisel::ir::Function;
+use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use std::ops::Range;
+
+/// The SIMDs that share a work-group's local memory.
+const SIMDS: u32 = 4;
+/// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of a wave's SGPRs.
+const SPECIAL_SGPRS: u32 = 6;
+/// What a callable function may overwrite, of SGPRs and of VGPRs: this many first registers, and
+/// every other eight in this range.
+const CALLER_SAVED: [(u16, Range<u16>); 2] = [(30, 40..96), (40, 48..256)];
+/// In a unified file, the AGPRs start at a multiple of this.
+const AGPR_ALIGNMENT: u32 = 4;
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    processor: &'static Processor,
+    wave: WaveSize,
+    is_kernel: bool,
+    /// Registers are spilled so that this many waves fit.
+    least_waves: u32,
+    /// More than this many would not run anyway.
+    most_waves: u32,
+    /// The registers that the function may use at all.
+    pub allowed: PerFile<RegSet>,
+}
+
+/// The numbers of an attribute such as `"64,256"`.
+fn bounds(function: &Function, key: &str) -> [Option<u32>; 2] {
+    let mut numbers = function.attribute(key).into_iter().flat_map(|text| text.split(','));
+    [(); 2].map(|()| numbers.next()?.trim().parse().ok().filter(|&number| number != 0))
+}
+
+impl Budget {
+    pub fn new(processor: &'static Processor, wave: WaveSize, function: &Function) -> Budget {
+        let resources = &processor.resources;
+        let group_waves = crate::target::abi::largest_group(function).div_ceil(wave.lanes());
+        let mut least_waves = group_waves.div_ceil(SIMDS);
+        let mut most_waves = resources.waves_per_simd;
+        let [least, most] = bounds(function, "amdgpu-waves-per-eu");
+        // A request that no work-group of this size could meet counts for nothing, as in LLVM.
+        if let Some(least) = least.filter(|least| (least_waves..=most_waves).contains(least)) {
+            least_waves = least;
+        }
+        most_waves = most_waves.min(most.unwrap_or(u32::MAX).max(least_waves));
+        if let [Some(bytes), _] = bounds(function, "amdgpu-lds-size") {
+            // From gfx10 on, those SIMDs are two compute units.
+            let shared = resources.lds_bytes << u32::from(processor.has(Features::WAVE32));
+            let granules = bytes.div_ceil(resources.lds_granule);
+            let groups = (shared / resources.lds_granule / granules).max(1);
+            most_waves = most_waves.min((groups * group_waves).div_ceil(SIMDS));
+        }
+        least_waves = least_waves.min(most_waves);
+        let (is_kernel, allowed) = (function.convention.is_entry, PerFile::default());
+        let budget = Budget { processor, wave, is_kernel, least_waves, most_waves, allowed };
+        Budget { allowed: PerFile::from_fn(|file| budget.find_allowed(file)), ..budget }
+    }
+
+    /// The most registers that each of `waves` waves can have.
+    fn registers(&self, file: File, waves: u32) -> u32 {
+        let resources = &self.processor.resources;
+        match (file, resources.sgpr_file) {
+            (File::Scalar, None) => resources.sgprs,
+            (File::Scalar, Some(_)) if self.processor.has(Features::SGPR_INIT_BUG) => {
+                resources.sgprs - SPECIAL_SGPRS
+            }
+            (File::Scalar, Some((size, _))) => {
+                (size / waves - self.special_sgprs()).min(resources.sgprs)
+            }
+            (File::Accumulator, _) if !self.processor.has(Features::AGPRS) => 0,
+            // A VGPR serves every purpose, so only what they cannot number is left to AGPRs.
+            (File::Accumulator, _) if self.processor.has(Features::UNIFIED_VGPRS) => {
+                self.share_of_vgprs(self.least_waves).saturating_sub(FILE_SIZE as u32)
+            }
+            _ => self.share_of_vgprs(waves).min(FILE_SIZE as u32),
+        }
+    }
+
+    fn share_of_vgprs(&self, waves: u32) -> u32 {
+        let resources = &self.processor.resources;
+        let granules = resources.vgpr_file / (resources.vgpr_granule * waves);
+        granules * resources.vgpr_granule * 2 / u32::from(self.wave.mask_dwords())
+    }
+
+    fn special_sgprs(&self) -> u32 {
+        if self.processor.generation >= Generation::Gfx8 { SPECIAL_SGPRS } else { 4 }
+    }
+
+    fn find_allowed(&self, file: File) -> RegSet {
+        let all = RegSet::below(self.registers(file, self.least_waves) as u16);
+        if self.is_kernel {
+            return all;
+        }
+        let Some((low, stripes)) = CALLER_SAVED.get(file as usize).cloned() else {
+            // With a unified file, a caller keeps values in most AGPRs.
+            return if self.processor.has(Features::UNIFIED_VGPRS) { RegSet::EMPTY } else { all };
+        };
+        let stripes = stripes.step_by(16);
+        all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))
+    }
+
+    /// How many waves fit on a SIMD with these registers each.
+    pub fn occupancy(&self, PerFile([sgprs, vgprs, agprs]): Pressure) -> u32 {
+        let vgprs = match self.processor.has(Features::UNIFIED_VGPRS) && agprs != 0 {
+            true => vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs,
+            false => vgprs.max(agprs),
+        };
+        let sgpr_file = self.processor.resources.sgpr_file;
+        let by_sgprs =
+            sgpr_file.map_or(u32::MAX, |(size, _)| size / (sgprs + self.special_sgprs()));
+        self.processor.waves_with_vgprs(self.wave, vgprs).min(by_sgprs).clamp(1, self.most_waves)
+    }
+
+    /// The most registers that allow as many waves as `counts` do.
+    pub fn room(&self, counts: Pressure) -> Pressure {
+        let waves = self.occupancy(counts).max(self.least_waves);
+        PerFile::from_fn(|file| self.registers(file, waves))
+    }
+}

@@ -1,0 +1,104 @@
+//! The symbols that the operands stood for before allocation.
+
+use super::Checker;
+use super::state::*;
+use crate::regalloc::code::{VCC, pseudo_of};
+use crate::target::registers::class_info;
+use gisel::ir::{Inst, Operand, Reg, SideTable, op};
+use gisel_amdgpu_isa::{self as isa, ImplicitReg, Pseudo, PseudoFlags};
+use hashbrown::HashMap;
+use smallvec::smallvec;
+
+/// What each virtual register's words are, through copies and sequences.
+pub struct Meanings {
+    pub words: SideTable<Reg, Symbols>,
+    /// What an instruction must find in registers that are not its operands.
+    pub expected: HashMap<Inst, Vec<(Place, Symbol)>>,
+    pub inputs: Facts,
+}
+
+impl Meanings {
+    pub fn of(&self, operand: Operand) -> &[Symbol] {
+        match operand {
+            Operand::Reg(reg) => &self.words[reg],
+            Operand::Part(reg, part) => &self.words[reg][part.first.into()..][..part.words.into()],
+            _ => &[],
+        }
+    }
+}
+
+impl Checker<'_> {
+    pub(super) fn meanings(&self) -> Meanings {
+        let body = self.before;
+        let words = SideTable::filled(body.reg_count(), Symbols::new());
+        let mut meanings = Meanings { words, expected: HashMap::new(), inputs: Facts::new() };
+        let mut pending = Vec::new();
+        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+            let (defs, uses) = (body.defs(inst), body.uses(inst));
+            if let Some(info) = pseudo_of(body, inst).map(Pseudo::info) {
+                let is_vcc = |&operand| places(operand).any(|place| place == Place::Sgpr(VCC));
+                if info.flags.contains(PseudoFlags::RETURN) {
+                    meanings.expected.insert(inst, std::mem::take(&mut pending));
+                } else if info.implicit_uses.contains(&ImplicitReg::Vcc) || uses.iter().any(is_vcc)
+                {
+                    let masks = pending.extract_if(.., |it| matches!(it.0, Place::Sgpr(VCC..)));
+                    meanings.expected.insert(inst, masks.collect());
+                }
+            } else if let (&[to @ Operand::Phys(_)], &[from, ..]) = (defs, uses) {
+                pending.retain(|(place, _)| places(to).all(|other| other != *place));
+                pending.extend(places(to).zip(meanings.of(from).iter().copied()));
+            }
+            for reg in body.defined_regs(inst) {
+                let width = body.class(reg).map_or(1, |class| class_info(class).words);
+                let words = self.made_by(inst, width, &mut meanings);
+                meanings.words[reg] = words
+                    .unwrap_or_else(|| (0..width).map(|word| Symbol::Word(reg, word)).collect());
+            }
+        }
+        meanings.inputs.sort_unstable();
+        meanings
+    }
+
+    /// The result of an instruction that computes nothing new.
+    fn made_by(&self, inst: Inst, width: u8, meanings: &mut Meanings) -> Option<Symbols> {
+        use isa::Opcode::*;
+        let (body, uses) = (self.before, self.before.uses(inst));
+        let pseudo = pseudo_of(body, inst);
+        let operation = pseudo.and_then(|pseudo| pseudo.info().opcode);
+        let is_wide_move =
+            matches!(pseudo, Some(Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO));
+        let is_move = is_wide_move || matches!(operation, Some(SMovB32 | SMovB64 | VMovB32));
+        let is_load =
+            matches!(operation, Some(SLoadB32 | SLoadB64 | SLoadB128 | SLoadB256 | SLoadB512));
+        match (body.opcode(inst), uses) {
+            (_, &[Operand::Imm(bits)]) if is_move => Some(
+                (0..width).map(|word| Symbol::Constant((bits >> (32 * word)) as i32)).collect(),
+            ),
+            (_, &[base, Operand::Imm(offset), Operand::Imm(0), Operand::Mem(mem)]) if is_load => {
+                let pointer = places(Operand::Phys(self.arguments?)).map(Symbol::Input);
+                let words = (0..width.into()).map(|word: i64| Symbol::Argument(offset + 4 * word));
+                let is_pointer = pointer.eq(meanings.of(base).iter().copied());
+                (is_pointer && mem.is_simple()).then(|| words.collect())
+            }
+            (op::COPY, &[from @ Operand::Phys(_), ..]) => {
+                let inputs = places(from).filter(|place| !matches!(place, Place::Sgpr(VCC..)));
+                meanings.inputs.extend(inputs.clone().map(|place| (Symbol::Input(place), place)));
+                Some(inputs.map(Symbol::Input).collect::<Symbols>()).filter(|it| !it.is_empty())
+            }
+            (opcode, _)
+                if is_wide_move
+                    || matches!(opcode, op::COPY | op::REG_SEQUENCE | op::IMPLICIT_DEF) =>
+            {
+                let mut words = smallvec![Symbol::Undefined; width.into()];
+                for pair in uses.chunks(2) {
+                    let first =
+                        if let Some(Operand::SubReg(it)) = pair.get(1) { it.first } else { 0 };
+                    let from = meanings.of(pair[0]);
+                    words[first.into()..][..from.len()].copy_from_slice(from);
+                }
+                Some(words)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Moves the step of a loop's counter to the end of the loop.
+//!
+//! A front end often computes the next value first and goes on reading the old one. The two then
+//! need a register each, and a copy in every iteration.
+
+use super::code::pseudo_of;
+use gisel::analysis::cfg::Cfg;
+use gisel::ir::{Block, Body, Inst, Operand, Reg, SideTable};
+use gisel_amdgpu_isa::{ImplicitReg, Pseudo};
+
+/// Additions that have one result, and whose SCC nothing reads.
+const STEPS: [Pseudo; 2] = [Pseudo::S_ADD_I32, Pseudo::V_ADD_U32_e64];
+
+#[derive(Default)]
+pub struct Counters {
+    reads: SideTable<Reg, u32>,
+    /// The block that each step goes to.
+    latches: SideTable<Inst, Block>,
+    steps: Vec<(Block, Inst)>,
+}
+
+impl Counters {
+    pub fn sink_steps(&mut self, body: &mut Body, cfg: &Cfg) {
+        self.steps.clear();
+        for header in body.blocks().filter(|&it| cfg.preds(it).last() >= Some(&it)) {
+            for &phi in body.phis(header) {
+                let counter = body.defs(phi)[0];
+                for (next, latch) in body.phi_inputs(phi).filter(|input| input.1 >= header) {
+                    let step = body.def(next);
+                    let is_fixed = |it: &Operand| *it == counter || matches!(it, Operand::Imm(_));
+                    if pseudo_of(body, step).is_some_and(|pseudo| STEPS.contains(&pseudo))
+                        && body.uses(step).iter().all(is_fixed)
+                    {
+                        self.steps.push((latch, step));
+                    }
+                }
+            }
+        }
+        if self.steps.is_empty() {
+            return;
+        }
+        self.reads.reset(body.reg_count(), 0);
+        self.latches.reset(body.inst_count(), Block::NONE);
+        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+            body.used_regs(inst).for_each(|reg| self.reads[reg] += 1);
+        }
+        self.steps.retain(|&(_, step)| self.reads[body.result(step)] == 1);
+        self.steps.iter().for_each(|&(latch, step)| self.latches[step] = latch);
+        for block in body.blocks() {
+            // In hand-written code, the instruction after a step may read its SCC.
+            let insts = body.insts(block);
+            let mut is_scc_live = false;
+            for &inst in insts.iter().rev() {
+                if is_scc_live {
+                    self.latches[inst] = Block::NONE;
+                }
+                is_scc_live = scc_is_live_before(body, inst, is_scc_live);
+            }
+            body.retain(block, |_, inst| self.latches[inst] == Block::NONE);
+        }
+        self.steps.retain(|&(_, step)| self.latches[step] != Block::NONE);
+        self.steps.sort_unstable();
+        for steps in self.steps.chunk_by(|a, b| a.0 == b.0) {
+            let latch = steps[0].0;
+            let insts = body.insts(latch);
+            let first_terminator = insts.len() - body.terminators(latch).len();
+            let (mut end, mut is_scc_live) = (insts.len(), false);
+            while end > first_terminator || is_scc_live && end > body.phis(latch).len() {
+                end -= 1;
+                is_scc_live = scc_is_live_before(body, insts[end], is_scc_live);
+            }
+            body.insts_mut(latch).splice(end..end, steps.iter().map(|step| step.1));
+        }
+    }
+}
+
+fn scc_is_live_before(body: &Body, inst: Inst, is_live_after: bool) -> bool {
+    pseudo_of(body, inst).map(Pseudo::info).map_or(is_live_after, |info| {
+        info.implicit_uses.contains(&ImplicitReg::Scc)
+            || is_live_after && !info.implicit_defs.contains(&ImplicitReg::Scc)
+    })
+}

@@ -1,0 +1,374 @@
+//! Turns a machine instruction into an operation on words.
+
+use super::shapes::{Nature, Shape};
+use super::tuples::{Name, Values, copy_all, is_tuple, join};
+use super::{Flattener, Walk, input, unsupported};
+use crate::regalloc::code::*;
+use crate::regalloc::exec::Change;
+use crate::target::dialect::space;
+use crate::target::registers;
+use gisel::Result;
+use gisel::ir::{Entity, Inst, MemFlags, Operand, PhysReg};
+use gisel_amdgpu_isa::{Opcode, Pseudo};
+use smallvec::SmallVec;
+
+fn memories(space: u8) -> Memories {
+    match space {
+        space::FLAT => 7,
+        space::LOCAL | space::REGION => 1,
+        space::PRIVATE => 2,
+        _ => 4,
+    }
+}
+
+impl Flattener {
+    #[inline(always)]
+    pub(super) fn machine(&mut self, walk: &mut Walk, inst: Inst, pseudo: Pseudo) -> Result<()> {
+        let mut shape = self.shapes.of(pseudo);
+        match shape.nature {
+            Nature::Branch => return self.branch(walk, inst, shape.effects),
+            Nature::WideMove => return self.wide_move(walk, inst),
+            Nature::Unencoded => return unsupported(walk.body, inst, "it has no encoding"),
+            _ => {}
+        }
+        let start = self.read_sources(walk, inst, &mut shape);
+        let middle = walk.code.words.len() as u32;
+        self.define_results(walk, inst, &mut shape)?;
+        let mut op = Op {
+            kind: Kind::Machine,
+            effects: shape.effects,
+            freedom: Freedom::Free,
+            inst,
+            start,
+            middle,
+            end: walk.code.words.len() as u32,
+        };
+        match shape.nature {
+            Nature::Arithmetic => {}
+            Nature::Move => note_constant(walk, &mut op),
+            Nature::Load => self.note_load(walk, &mut op, pseudo),
+            Nature::Store => {
+                let mem = walk.body.mem(inst).filter(|mem| mem.is_simple());
+                op.freedom =
+                    mem.map_or(Freedom::Barrier, |mem| Freedom::Store(memories(mem.space)));
+            }
+            Nature::WritesExec => {
+                (self.block.changes_exec, op.freedom) = (true, Freedom::Barrier);
+                op.kind = match walk.exec.change(inst) {
+                    Some(Change::Widen) => Kind::Widen,
+                    Some(Change::Narrow) => Kind::Narrow,
+                    None => return unsupported(walk.body, inst, "it changes EXEC out of turn"),
+                };
+            }
+            _ => {
+                op.freedom = Freedom::Barrier;
+                self.barriers += 1;
+                self.branches_to_trap |= pseudo == Pseudo::SIMULATED_TRAP;
+            }
+        }
+        if op.has(Effects::TIED | Effects::REUSED | Effects::NEEDS_VCC) {
+            self.note_constraints(walk, &mut op)?;
+        }
+        walk.code.ops.push(op);
+        Ok(())
+    }
+
+    fn branch(&mut self, walk: &mut Walk, inst: Inst, effects: Effects) -> Result<()> {
+        walk.code.names_vcc |= effects.contains(Effects::READS_VCC);
+        self.block.branches_on_scc |= effects.contains(Effects::READS_SCC);
+        match walk.body.uses(inst) {
+            [Operand::Block(_)] => Ok(()),
+            _ => unsupported(walk.body, inst, "it does not branch to a block"),
+        }
+    }
+
+    /// Pushes the words of the sources, after any copies that they need. Returns where they start.
+    #[inline(always)]
+    fn read_sources(&mut self, walk: &mut Walk, inst: Inst, shape: &mut Shape) -> u32 {
+        let joins_late = walk.joins_late();
+        let (body, code) = (&*walk.body, &mut *walk.code);
+        let (results, uses) = (body.defs(inst).len(), body.uses(inst));
+        let mut start = code.words.len();
+        for (index, &operand) in uses.iter().enumerate() {
+            let name = match operand {
+                Operand::Imm(0) => continue,
+                Operand::Imm(_) => {
+                    if shape.role(results + index).contains(Role::MODIFIES) {
+                        shape.effects -= Effects::PAIRS;
+                    }
+                    continue;
+                }
+                Operand::Phys(reg) => {
+                    shape.effects -= Effects::PAIRS;
+                    if reg == registers::SCC {
+                        shape.effects |= Effects::READS_SCC;
+                    }
+                    if shape.nature != Nature::Return && self.note_named(reg) {
+                        shape.effects |= Effects::READS_VCC | Effects::NEEDS_VCC;
+                    }
+                    continue;
+                }
+                _ => match self.names.get(code, operand) {
+                    Some(name) => name,
+                    None => continue,
+                },
+            };
+            let role = shape.role(results + index);
+            let mut word =
+                Word { value: Value::NONE, file: name.file, role, operand: index as u8, width: 1 };
+            let is_plain = name.is_tuple && !role.intersects(Role::TIED | Role::ACCUMULATES);
+            if is_plain && name.width == 1 {
+                word.value = self.names.words[name.start as usize];
+                code.words.push(word);
+            } else if is_plain && !overlaps(&code.words[start..], self.names.values(name)) {
+                push_words(code, word, self.names.values(name));
+            } else {
+                let is_in_agprs = |result| self.sums.is_in_agprs(result);
+                if walk.agpr_quota != 0
+                    && role.contains(Role::ACCUMULATES)
+                    && body.defined_regs(inst).any(is_in_agprs)
+                {
+                    word.file = File::Accumulator;
+                }
+                let may_share = results == 1 && !shape.effects.contains(Effects::EARLY);
+                let source = Source { inst, name, word, uses, may_share, joins_late };
+                start = self.read_awkward(code, start, &source);
+            }
+        }
+        if shape.nature == Nature::Return || shape.effects.contains(Effects::READS_VCC) {
+            self.read_pending(code, shape);
+        }
+        start as u32
+    }
+
+    /// Reads a source that may need copies. Their words go before those from `start` on, whose new
+    /// start is returned.
+    fn read_awkward(&mut self, code: &mut Code, start: usize, source: &Source) -> usize {
+        let &Source { inst, name, word, uses, .. } = source;
+        let earlier = SmallVec::<[Word; 16]>::from_slice(&code.words[start..]);
+        code.words.truncate(start);
+        let operand = uses[usize::from(word.operand)];
+        if source.joins_late && !is_tuple(code, word.file, self.names.values(name)) {
+            join(code, inst, word.file, self.names.values_mut(name));
+            if let Some(reg) = operand.as_reg() {
+                self.names.of[reg].is_tuple = operand == Operand::Reg(reg);
+            }
+        }
+        let mut values = Values::from_slice(self.names.values(name));
+        let is_tied = word.role.contains(Role::TIED);
+        // A tied source is overwritten, so only the simplest instructions may read it twice.
+        let is_read_twice = || {
+            let others = uses.iter().zip(0..).filter(|other| other.1 != word.operand);
+            others.flat_map(|it| self.names.values_of(code, *it.0)).any(|it| values.contains(it))
+        };
+        if !is_tuple(code, word.file, &values)
+            || overlaps(&earlier, &values)
+            || is_tied && !(source.may_share && values.len() == 1) && is_read_twice()
+        {
+            // Two copies of one SGPR would take two places on the constant bus.
+            let is_twin = |other: &&Word| {
+                (uses[usize::from(other.operand)], other.file) == (operand, word.file)
+                    && !(other.role | word.role).contains(Role::TIED)
+            };
+            let twin = earlier.iter().filter(is_twin).take(values.len());
+            match twin.map(|word| word.value).collect::<Values>() {
+                twin if twin.is_empty() => copy_all(code, inst, word.file, &mut values),
+                twin => values = twin,
+            }
+        }
+        let start = code.words.len();
+        code.words.extend_from_slice(&earlier);
+        push_words(code, word, &values);
+        start
+    }
+
+    /// Reads the values that were copied to the registers that a return or VCC stands for.
+    fn read_pending(&mut self, code: &mut Code, shape: &mut Shape) {
+        let (explicit, returns) = (code.words.len(), shape.nature == Nature::Return);
+        code.words.extend(self.pending.extract_if(.., |word| returns || is_vcc(word)));
+        let has_read = code.words.len() > explicit;
+        shape.effects.set(Effects::FIXED, has_read);
+        code.names_vcc |= !returns && !has_read;
+    }
+
+    #[inline(always)]
+    fn define_results(&mut self, walk: &mut Walk, inst: Inst, shape: &mut Shape) -> Result<()> {
+        let (body, code) = (&*walk.body, &mut *walk.code);
+        for (index, &def) in body.defs(inst).iter().enumerate() {
+            match def {
+                Operand::Reg(reg) => {
+                    let role = shape.role(index);
+                    let in_agprs = role.contains(Role::ACCUMULATES)
+                        && walk.agpr_quota != 0
+                        && self.sums.is_in_agprs(reg);
+                    let first = self.define(body, code, reg, in_agprs);
+                    let mut word = Word { role, operand: index as u8, ..first };
+                    code.words.push(word);
+                    while word.width > 1 {
+                        word.value = Value::new(word.value.index() + 1);
+                        word.width -= 1;
+                        code.words.push(word);
+                    }
+                }
+                Operand::Phys(registers::EXEC | registers::EXEC_LO) => {
+                    shape.nature = Nature::WritesExec;
+                }
+                Operand::Phys(reg) => {
+                    shape.effects -= Effects::PAIRS;
+                    if self.note_named(reg) {
+                        shape.effects |= Effects::NEEDS_VCC;
+                    }
+                    if shape.nature != Nature::WritesExec {
+                        shape.nature = Nature::Barrier;
+                    }
+                }
+                _ => return unsupported(body, inst, "its result is not a whole register"),
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps values out of a register that an instruction names. Returns whether it is VCC.
+    fn note_named(&mut self, reg: PhysReg) -> bool {
+        let Some((file, regs)) = allocatable(reg) else { return false };
+        let is_vcc = file == File::Scalar && regs.end > VCC;
+        if !is_vcc {
+            self.named[file].insert_run(regs.start, regs.len() as u16);
+        }
+        is_vcc
+    }
+
+    #[inline]
+    fn note_constraints(&mut self, walk: &mut Walk, op: &mut Op) -> Result<()> {
+        let Code { words, affinities, .. } = walk.code;
+        if op.has(Effects::NEEDS_VCC) {
+            self.pending.retain(|word| !is_vcc(word));
+        }
+        if op.has(Effects::TIED) {
+            let is_tied = |word: &&Word| word.role.contains(Role::TIED);
+            let [sources, results] =
+                [op.uses(), op.defs()].map(|it| words[it].iter().filter(is_tied));
+            if sources.clone().next().is_none() {
+                op.effects -= Effects::TIED;
+                words[op.defs()].iter_mut().for_each(|word| word.role -= Role::TIED);
+            } else if !sources.clone().map(|it| it.file).eq(results.clone().map(|it| it.file)) {
+                return unsupported(walk.body, op.inst, "its tied operands do not match");
+            } else {
+                let pairs =
+                    sources.zip(results).map(|(source, result)| (source.value, result.value));
+                let reason = Reason::Accumulates;
+                affinities.extend(pairs.map(|(source, result)| Affinity {
+                    source,
+                    result,
+                    reason,
+                }));
+            }
+        } else if op.has(Effects::REUSED) {
+            // The sum is the last source.
+            for (source, result) in words[op.uses()].iter().rev().zip(words[op.defs()].iter().rev())
+            {
+                if source.role.contains(Role::REUSED) && source.file == result.file {
+                    let is_matrix = source.role.contains(Role::ACCUMULATES);
+                    let reason = if is_matrix { Reason::Accumulates } else { Reason::Shrinks };
+                    affinities.push(Affinity {
+                        source: source.value,
+                        result: result.value,
+                        reason,
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn note_load(&mut self, walk: &mut Walk, op: &mut Op, pseudo: Pseudo) {
+        let code = &mut *walk.code;
+        let mem = walk.body.mem(op.inst).filter(|mem| mem.is_simple());
+        let (Some(mem), Some(result)) = (mem, code.words[op.defs()].first()) else {
+            op.freedom = Freedom::Barrier;
+            return;
+        };
+        let unit = match mem.space {
+            _ if result.file == File::Scalar => Unit::Scalar,
+            space::LOCAL => Unit::Local,
+            _ => Unit::Vector,
+        };
+        let is_constant = mem.flags.contains(MemFlags::INVARIANT) || mem.space == space::CONSTANT;
+        op.freedom = Freedom::Load(unit, if is_constant { 0 } else { memories(mem.space) });
+        let follows = |last: &Op| matches!(last.freedom, Freedom::Load(other, _) if other == unit);
+        self.block.load_runs[unit as usize] += u32::from(!code.ops.last().is_some_and(follows));
+        self.block.loaded_words += op.end - op.middle;
+        if unit == Unit::Scalar
+            && let Some(offset) = argument_offset(walk, op, pseudo)
+        {
+            op.effects |= Effects::PURE;
+            for (index, word) in (0..).zip(&walk.code.words[op.defs()]) {
+                walk.code.values[word.value].origin = Origin::Argument(offset + 4 * index);
+            }
+        }
+    }
+}
+
+/// A source that is not simply a tuple.
+struct Source<'a> {
+    inst: Inst,
+    name: Name,
+    /// All but the value and the width of its words.
+    word: Word,
+    uses: &'a [Operand],
+    /// Whether the one result may overwrite any source.
+    may_share: bool,
+    joins_late: bool,
+}
+
+fn is_vcc(word: &Word) -> bool {
+    word.file == File::Scalar && word.at() >= VCC
+}
+
+#[inline]
+fn push_words(code: &mut Code, word: Word, values: &[Value]) {
+    let left = |index| (values.len() - index) as u8;
+    let words = values.iter().enumerate();
+    code.words.extend(words.map(|(index, &value)| Word { value, width: left(index), ..word }));
+}
+
+/// Whether a tuple among the `earlier` sources has some of `values`, and is not the same.
+#[inline]
+fn overlaps(earlier: &[Word], values: &[Value]) -> bool {
+    let mut rest = earlier;
+    while let Some(first) = rest.first().filter(|_| values.len() > 1) {
+        let other;
+        (other, rest) = rest.split_at(first.width.into());
+        // Both are runs of members of groups, so one would hold the start of the other.
+        if other.len() > 1
+            && (values.contains(&first.value) || other.iter().any(|it| it.value == values[0]))
+            && (first.value, other.len()) != (values[0], values.len())
+        {
+            return true;
+        }
+    }
+    false
+}
+
+fn note_constant(walk: &mut Walk, op: &mut Op) {
+    let &[Operand::Imm(bits)] = walk.body.uses(op.inst) else { return };
+    op.effects |= Effects::PURE;
+    for (index, word) in walk.code.words[op.defs()].iter().enumerate() {
+        let half = if index == 0 { bits } else { bits >> 32 };
+        walk.code.values[word.value].origin = Origin::Constant(half as i32);
+    }
+}
+
+/// Where in the kernel's arguments a scalar load starts.
+fn argument_offset(walk: &Walk, op: &Op, pseudo: Pseudo) -> Option<u32> {
+    use Opcode::*;
+    let (file, regs) = allocatable(walk.arguments?)?;
+    let &[_, Operand::Imm(offset @ 0..0x8_0000), Operand::Imm(0), _] = walk.body.uses(op.inst)
+    else {
+        return None;
+    };
+    let given = walk.code.words[op.uses()].iter().map(|word| Some(word.value));
+    let is_whole_words =
+        matches!(pseudo.info().opcode?, SLoadB32 | SLoadB64 | SLoadB128 | SLoadB256 | SLoadB512);
+    (is_whole_words && given.eq(regs.map(|at| input(walk.code, file, at)))).then_some(offset as u32)
+}

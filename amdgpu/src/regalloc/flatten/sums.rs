@@ -1,0 +1,84 @@
+//! Chooses the sums of matrix instructions that go in AGPRs.
+//!
+//! A chain is the MFMAs that pass a sum on to one another, with the phis and copies between them.
+//! All of a chain is in one file, so its sum is moved only where it starts and ends.
+
+use super::shapes::is_mfma;
+use super::tuples::class_of;
+use crate::regalloc::code::{File, NONE, pseudo_of};
+use gisel::ir::{Body, Inst, Reg, SideTable, op};
+use gisel_amdgpu_isa::{OperandName, PseudoInfo};
+
+#[derive(Clone, Copy)]
+struct Chain {
+    /// An earlier chain that it is part of, or itself.
+    parent: u32,
+    width: u32,
+    is_chosen: bool,
+}
+
+#[derive(Default)]
+pub struct Sums {
+    chains: Vec<Chain>,
+    chain_of: SideTable<Reg, u32>,
+    stack: Vec<(Reg, u32)>,
+}
+
+fn mfmas(body: &Body) -> impl Iterator<Item = (Inst, &'static PseudoInfo)> {
+    let insts = body.blocks().flat_map(|block| body.insts(block));
+    insts.filter_map(|&inst| Some((inst, pseudo_of(body, inst)?.info()))).filter(|it| is_mfma(it.1))
+}
+
+pub fn has_mfma(body: &Body) -> bool {
+    mfmas(body).next().is_some()
+}
+
+impl Sums {
+    /// Takes chains while their widths add up to at most `quota`.
+    pub fn choose(&mut self, body: &Body, mut quota: u32) {
+        self.chains.clear();
+        self.chain_of.reset(body.reg_count(), NONE);
+        for (inst, info) in mfmas(body) {
+            let Some(result) = body.defined_regs(inst).next() else { continue };
+            let (parent, width) = (self.chains.len() as u32, class_of(body, result).1.into());
+            self.chains.push(Chain { parent, width, is_chosen: false });
+            self.chain_of[result] = parent;
+            let sum = info.position(OperandName::Src2).map(|it| it - usize::from(info.defs));
+            let sum = sum.and_then(|index| body.uses(inst).get(index)?.as_reg());
+            self.stack.extend(sum.map(|sum| (sum, parent)));
+        }
+        while let Some((reg, chain)) = self.stack.pop() {
+            let (known, def) = (self.chain_of[reg], body.def(reg));
+            let passes_on = matches!(body.opcode(def), op::COPY | op::REG_SEQUENCE | op::PHI);
+            if known == NONE && passes_on && class_of(body, reg).0 == File::Vector {
+                self.chain_of[reg] = chain;
+                self.stack.extend(body.used_regs(def).map(|source| (source, chain)));
+            } else if known != NONE && body.opcode(def) != op::REG_SEQUENCE {
+                // Chains that only start from one sequence stay apart.
+                let roots = [self.root(known), self.root(chain)];
+                self.chains[roots[0].max(roots[1]) as usize].parent = roots[0].min(roots[1]);
+            }
+        }
+        for index in 0..self.chains.len() {
+            let Chain { parent, width, .. } = self.chains[index];
+            self.chains[index].is_chosen = if parent as usize == index {
+                quota.checked_sub(width).map(|left| quota = left).is_some()
+            } else {
+                self.chains[parent as usize].is_chosen
+            };
+        }
+    }
+
+    fn root(&mut self, mut chain: u32) -> u32 {
+        while self.chains[chain as usize].parent != chain {
+            let next = self.chains[self.chains[chain as usize].parent as usize].parent;
+            (self.chains[chain as usize].parent, chain) = (next, next);
+        }
+        chain
+    }
+
+    /// Whether `reg` is the result of a chosen MFMA, or brings one its sum.
+    pub fn is_in_agprs(&self, reg: Reg) -> bool {
+        self.chains.get(self.chain_of[reg] as usize).is_some_and(|chain| chain.is_chosen)
+    }
+}

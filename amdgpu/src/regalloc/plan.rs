@@ -1,0 +1,232 @@
+//! Decides which registers go to values and which are set aside, and spills until the values fit.
+
+use super::Allocation;
+use super::assign::Reserved;
+use super::budget::Budget;
+use super::code::{Code, FILES, File, Kind, Op, Origin, PerFile, ValueData, allocatable, physical};
+use super::flatten::Flattener;
+use super::frame::{Frame, IMMEDIATE_OFFSETS};
+use super::liveness::Liveness;
+use super::set::RegSet;
+use super::spill::Spiller;
+use crate::target::abi::SCRATCH_RESOURCE;
+use gisel::analysis::cfg::Cfg;
+use gisel::ir::PhysReg;
+use gisel::{Error, Loc, Result};
+use std::ops::Range;
+
+/// With fewer words of operands than this, no branch can be out of reach: a word costs at most an
+/// instruction with a literal, a wait, a no-op and a copy.
+const SHORT_FUNCTION: usize = (128 << 10) / 32;
+/// A fence, with its waits and cache operations, is as long as the code for this many words.
+const BARRIER_WORDS: usize = 3;
+/// Spill code for a word is at most this many times longer.
+const SPILL_GROWTH: usize = 3;
+
+/// So few that the SGPRs of a starved function also overflow to scratch.
+const STARVED_LANE_SLOTS: u32 = 12;
+/// Likewise its VGPRs.
+const STARVED_AGPR_SLOTS: usize = 6;
+/// How many AGPRs are left for the gaps between sums.
+pub const AGPR_SLACK: u32 = 32;
+
+pub struct Plan {
+    pub allowed: PerFile<RegSet>,
+    /// The registers that count as used whatever values get.
+    pub fixed: PerFile<RegSet>,
+    /// Those that hold something when the function starts.
+    inputs: PerFile<RegSet>,
+    pub reserved: Reserved,
+    /// All but the counts of registers.
+    pub allocation: Allocation,
+    pub has_spilled: bool,
+    barriers: usize,
+    branches_to_trap: bool,
+    agpr_count: u32,
+    frame: Frame,
+    loc: Loc,
+}
+
+/// The most registers of `file` that one operation needs, if each operand is padded by `pad`.
+fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
+    let need = |op: &Op| {
+        let words = if op.kind == Kind::Phi { op.defs() } else { op.words() };
+        let operands = code.words[words].chunk_by(|word, _| word.width > 1);
+        operands.filter(|it| it[0].file == file).map(|it| pad(it.len() as u32)).sum()
+    };
+    code.ops.iter().map(need).max().unwrap_or(0)
+}
+
+#[cold]
+fn too_much_spill_code(loc: Loc) -> Error {
+    Error::limit(loc, "with its spill code, the function passes the limit on instructions")
+}
+
+impl Plan {
+    pub fn new(budget: &Budget, frame: Frame, flattener: &Flattener, loc: Loc) -> Plan {
+        Plan {
+            allowed: PerFile::from_fn(|file| budget.allowed[file] - flattener.named[file]),
+            fixed: flattener.named,
+            inputs: flattener.inputs,
+            reserved: Reserved::default(),
+            allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
+            has_spilled: false,
+            barriers: flattener.barriers,
+            branches_to_trap: flattener.branches_to_trap,
+            agpr_count: budget.allowed[File::Accumulator].end(),
+            frame,
+            loc,
+        }
+    }
+
+    fn keep(&mut self, reg: PhysReg) {
+        if let Some((file, regs)) = allocatable(reg) {
+            self.take(file, regs);
+        }
+    }
+
+    fn take(&mut self, file: File, regs: Range<u16>) {
+        self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
+        self.fixed[file] = self.fixed[file] | RegSet::range(regs);
+    }
+
+    /// Takes `width` aligned registers away from the values.
+    fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
+        let runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
+        let none = || Error::limit(self.loc, "the function has too many values live at once");
+        let first = runs.first().ok_or_else(none)?;
+        self.keep(physical(file, first, width));
+        Ok(first)
+    }
+
+    /// Needs annotated code, and leaves it so.
+    pub fn fit(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        liveness: &mut Liveness,
+        spiller: &mut Spiller,
+        arguments: Option<PhysReg>,
+        starves: bool,
+    ) -> Result<()> {
+        let frame = self.frame;
+        if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
+            self.keep(SCRATCH_RESOURCE);
+        }
+        let has_sums = liveness.most[File::Accumulator] != 0;
+        if has_sums {
+            self.reserved.bridge = self.reserve(File::Vector, 1)?;
+        }
+        // One register of each file stays free to break cycles of copies, and two SGPRs may go to
+        // long branches.
+        let is_tight = |file| {
+            let most = liveness.most[file] + if file == File::Scalar { 2 } else { 0 };
+            most != 0 && most >= self.allowed[file].len()
+        };
+        let spills = starves || !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
+        if spills && frame.uses_buffer() {
+            self.keep(SCRATCH_RESOURCE);
+        }
+        let words = code.words.len() + (code.live_ins.len() + code.blocks.len()) / 4;
+        let size = words * if spills { SPILL_GROWTH } else { 1 } + BARRIER_WORDS * self.barriers;
+        if (code.blocks.len() > 1 || self.branches_to_trap) && size > SHORT_FUNCTION {
+            let first = self.reserve(File::Scalar, 2)?;
+            self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
+        }
+        self.has_spilled = spills;
+        if !spills {
+            return Ok(());
+        }
+
+        let is_argument = |value: &ValueData| matches!(value.origin, Origin::Argument(_));
+        if let Some(pointer) = arguments.filter(|_| code.values.values().iter().any(is_argument)) {
+            self.keep(pointer);
+            self.reserved.arguments = Some(pointer);
+        }
+        // Each value has at most two slots.
+        if frame.object_bytes as usize + 8 * code.values.len() >= IMMEDIATE_OFFSETS as usize {
+            self.reserved.offset = self.reserve(File::Scalar, 1)?;
+        }
+        // Lanes take at most a quarter of the VGPRs.
+        let lane_slots = self.allowed[File::Vector].len() / 4 * frame.wave.lanes();
+        self.reserved.lane_slots = if starves { STARVED_LANE_SLOTS } else { lane_slots };
+        let scalars = code.values.values().iter().filter(|it| it.file == File::Scalar).count();
+        if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
+            self.reserved.saved_exec = self.reserve(File::Scalar, frame.wave.mask_dwords())?;
+        }
+        let mut scratch_slots = 0;
+        let crowded_out = std::mem::take(&mut liveness.crowded_out);
+        // Each file may spill into one that comes later, and AGPRs hold VGPRs where sums leave room.
+        for file in [File::Scalar, File::Accumulator, File::Vector] {
+            if file == File::Accumulator && !has_sums {
+                continue;
+            }
+            let mut limit = self.allowed[file].len().saturating_sub(1);
+            // A callable function has nowhere to put SGPRs.
+            if starves && (frame.is_kernel || file.is_per_lane()) {
+                limit = limit.min(self.starve(code, file));
+            }
+            if liveness.most[file] <= limit && crowded_out.is_empty() {
+                continue;
+            }
+            let spills = spiller.run(code, cfg, (file, limit), &crowded_out);
+            let spills = spills.ok_or_else(|| too_much_spill_code(self.loc))?;
+            self.reserved.scratch[file] = scratch_slots;
+            scratch_slots += match file {
+                File::Scalar => self.reserve_lanes(spills.slots)?,
+                File::Accumulator => spills.slots,
+                File::Vector => self.reserve_agprs(spills.slots, liveness, starves),
+            };
+            match file {
+                File::Scalar => self.allocation.sgpr_spills = spills.stores,
+                _ => self.allocation.vgpr_spills += spills.stores,
+            }
+        }
+        let bytes = u64::from(frame.object_bytes) + 4 * u64::from(scratch_slots);
+        self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
+        liveness.annotate(code, cfg);
+        Ok(())
+    }
+
+    /// Returns how many of the slots for VGPRs are left for scratch.
+    fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness, starves: bool) -> u32 {
+        let (file, most) = (File::Accumulator, liveness.most[File::Accumulator]);
+        let first = match most {
+            0 => 0,
+            _ => (most + AGPR_SLACK).min(self.allowed[file].end()),
+        };
+        let spare =
+            (first..self.agpr_count).take(if starves { STARVED_AGPR_SLOTS } else { usize::MAX });
+        let count = spare.count().min(slots as usize) as u16;
+        self.reserved.agprs = first as u16..first as u16 + count;
+        self.take(file, self.reserved.agprs.clone());
+        slots - u32::from(count)
+    }
+
+    /// Returns how many of the slots for SGPRs are left for scratch.
+    fn reserve_lanes(&mut self, slots: u32) -> Result<u32> {
+        // Writing a lane would destroy what the caller keeps in lanes that are not active.
+        if slots != 0 && !self.frame.is_kernel {
+            let cause = "a callable function needs more SGPRs than it may overwrite";
+            return Err(Error::unsupported(self.loc, cause));
+        }
+        let in_lanes = slots.min(self.reserved.lane_slots);
+        for _ in 0..in_lanes.div_ceil(self.frame.wave.lanes()) + u32::from(slots > in_lanes) {
+            let holder = self.reserve(File::Vector, 1)?;
+            self.reserved.lanes.push(holder);
+        }
+        Ok(slots - in_lanes)
+    }
+
+    /// Leaves only the registers that the widest operation needs, with room to align its operands.
+    /// Returns the lowest limit that the spiller can meet.
+    fn starve(&mut self, code: &Code, file: File) -> u32 {
+        let padded =
+            widest(code, file, |width| if width > 1 { width.next_multiple_of(4) } else { width });
+        let gaps = self.fixed[file].len().min(12) + 4;
+        if let Some(end) = self.allowed[file].iter().nth((padded + gaps) as usize) {
+            self.allowed[file] = self.allowed[file] & RegSet::below(end);
+        }
+        widest(code, file, |width| width).max(1)
+    }
+}

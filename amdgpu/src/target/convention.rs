@@ -1,0 +1,189 @@
+//! Where shaders and callable functions find their arguments and leave their results.
+
+use crate::target::registers::{sgprs, vgprs};
+use gisel::ir::{Function, ParamFlags, PhysReg};
+use gisel::{Error, Module, Result, Type};
+use gisel_amdgpu_isa::{Features, Processor};
+use std::iter::Chain;
+use std::ops::Range;
+
+/// The attribute of a function that spends a register on each byte of a vector, as LLVM 22 does.
+pub const UNPACKED_BYTES: &str = "gisel-unpacked-bytes";
+/// The attribute of a legalized entry point whose module is for `amdpal`.
+pub const PAL_ENTRY: &str = "gisel-amdpal";
+/// The attribute of every legalized function of such a module, whose memory PAL sets up.
+pub const PAL_MEMORY: &str = "gisel-amdpal-memory";
+/// The attribute of a legalized function that gives the size of its arguments on the stack.
+pub const STACK_ARGUMENT_BYTES: &str = "gisel-stack-argument-bytes";
+
+/// How many VGPRs any convention has for arguments, and for results.
+pub const MOST_VGPRS: u16 = 136;
+/// How many SGPRs a shader has for arguments, and for results.
+pub const SHADER_SGPRS: u16 = 44;
+pub const STACK_POINTER: PhysReg = sgprs(32, 1);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Kernel,
+    Shader,
+    /// `amdgpu_gfx`, which shaders call.
+    Graphics,
+    Function,
+}
+
+impl Kind {
+    pub fn of(function: &Function) -> Kind {
+        match function.convention {
+            convention if convention.is_kernel() => Kind::Kernel,
+            convention if convention.is_entry => Kind::Shader,
+            convention if convention.name == "amdgpu_gfx" => Kind::Graphics,
+            _ => Kind::Function,
+        }
+    }
+
+    pub fn result_vgprs(self) -> u16 {
+        if self == Kind::Function { 32 } else { MOST_VGPRS }
+    }
+}
+
+/// Which narrow elements of a vector share a register.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Packing {
+    bytes: bool,
+    /// Without this, a 16-bit float also travels as an `f32`.
+    pub halves: bool,
+}
+
+impl Packing {
+    pub fn of(function: &Function, processor: &Processor) -> Packing {
+        let halves = processor.has(Features::INSTS_16BIT);
+        Packing { bytes: halves && function.attribute(UNPACKED_BYTES).is_none(), halves }
+    }
+
+    /// The type of the parts that a value travels in, each in whole words, and their number.
+    pub fn parts(self, ty: Type) -> (Type, u32) {
+        let is_whole = match ty.element_bits() {
+            8 => self.bytes,
+            16 => self.halves,
+            bits => bits.is_multiple_of(32),
+        };
+        if is_whole { (ty, 1) } else { (ty.element(), ty.lanes()) }
+    }
+
+    pub fn words(self, ty: Type) -> u32 {
+        let (part, count) = self.parts(ty);
+        part.bits().div_ceil(32) * count
+    }
+}
+
+/// Where one word of an argument is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Sgpr(u16),
+    Vgpr(u16),
+    /// In bytes from the stack pointer on entry.
+    Stack(u32),
+}
+
+/// Hands out the places of a function's arguments, in order.
+pub struct Places {
+    kind: Kind,
+    sgprs: Chain<Range<u16>, Range<u16>>,
+    vgprs: Range<u16>,
+    pub stack_bytes: u32,
+}
+
+impl Places {
+    pub fn new(kind: Kind, processor: &Processor) -> Places {
+        let has_descriptor = !processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+        let (low, high, vgprs) = match kind {
+            Kind::Kernel | Kind::Shader => (0..SHADER_SGPRS, 0..0, 0..MOST_VGPRS),
+            Kind::Graphics => (4..30, 0..0, 0..32),
+            // s4 to s15, and v31, hold the inputs of the kernel that the call comes from.
+            Kind::Function => (0..if has_descriptor { 0 } else { 4 }, 16..30, 0..31),
+        };
+        Places { kind, sgprs: low.chain(high), vgprs, stack_bytes: 0 }
+    }
+
+    /// `None` once a shader has no more registers.
+    pub fn word(&mut self, flags: ParamFlags) -> Option<Place> {
+        let sgpr = flags.contains(ParamFlags::IN_REG).then(|| self.sgprs.next().map(Place::Sgpr));
+        if self.kind == Kind::Shader {
+            return sgpr.unwrap_or_else(|| self.vgprs.next().map(Place::Vgpr));
+        }
+        let register = sgpr.flatten().or_else(|| self.vgprs.next().map(Place::Vgpr));
+        register.or_else(|| Some(Place::Stack(self.stack(4, 4))))
+    }
+
+    /// The offset of an object on the stack.
+    pub fn stack(&mut self, bytes: u32, align: u32) -> u32 {
+        let offset = self.stack_bytes.next_multiple_of(align.max(4));
+        self.stack_bytes = offset + bytes.next_multiple_of(4);
+        offset
+    }
+}
+
+/// How many SGPRs and VGPRs a shader's arguments take.
+pub fn shader_registers(function: &Function, processor: &Processor) -> [u16; 2] {
+    let packing = Packing::of(function, processor);
+    [true, false].map(|in_sgprs| {
+        let params = function.params.iter();
+        let params = params.filter(|it| it.flags.contains(ParamFlags::IN_REG) == in_sgprs);
+        let words: u64 = params.map(|param| u64::from(packing.words(param.ty))).sum();
+        words.min(if in_sgprs { SHADER_SGPRS } else { MOST_VGPRS }.into()) as u16
+    })
+}
+
+/// The register of each word of a shader's results, for as long as there are registers.
+pub fn shader_results(function: &Function, processor: &Processor) -> Vec<PhysReg> {
+    let packing = Packing::of(function, processor);
+    let (mut scalars, mut vectors) = (0..SHADER_SGPRS, 0..MOST_VGPRS);
+    let words = function.results.iter().flat_map(|&ty| (0..packing.words(ty)).map(move |_| ty));
+    // LLVM splits an `f64` into integers before it looks at the type.
+    let place = |ty: Type| match ty.is_float() && ty.element_bits() <= 32 {
+        true => vectors.next().map(|number| vgprs(number, 1)),
+        false => scalars.next().map(|number| sgprs(number, 1)),
+    };
+    words.map_while(place).collect()
+}
+
+/// Writes what the module and the target say of conventions into each function's attributes.
+pub fn annotate(module: &mut Module, unpacks_bytes: bool) -> Result<()> {
+    let is_pal = module.triple() == module.dialect.shader_triple;
+    for index in 0..module.function_ids().len() {
+        let id = module.function_ids()[index];
+        let function = &mut module.functions[id];
+        let kind = Kind::of(function);
+        if kind == Kind::Shader && !is_pal {
+            let message = format!("a shader needs the triple {}", module.dialect.shader_triple);
+            return Err(Error::unsupported(function.loc, message));
+        }
+        let keys = [
+            (PAL_ENTRY, is_pal && function.convention.is_entry),
+            (PAL_MEMORY, is_pal),
+            (UNPACKED_BYTES, unpacks_bytes && kind != Kind::Kernel),
+        ];
+        for (key, holds) in keys {
+            if holds && function.attribute(key).is_none() {
+                function.attributes.push((key.into(), String::new()));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The frame of a legalized function starts this far past the stack pointer.
+pub fn stack_argument_bytes(function: &Function) -> u32 {
+    function.attribute(STACK_ARGUMENT_BYTES).and_then(|bytes| bytes.parse().ok()).unwrap_or(0)
+}
+
+/// Fails for a function that only `llc` can finish.
+pub fn check_for_code_object(function: &Function) -> Result<()> {
+    let what = match Kind::of(function) {
+        Kind::Shader | Kind::Graphics => function.convention.name,
+        _ if function.attribute(PAL_ENTRY).is_some() => "amdpal",
+        _ => return Ok(()),
+    };
+    let message = format!("code objects for {what} are not supported; have llc finish the MIR");
+    Err(Error::unsupported(function.loc, message))
+}

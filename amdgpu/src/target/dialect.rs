@@ -1,0 +1,138 @@
+//! AMDGPU's address spaces, scopes and calling conventions.
+
+use crate::target::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
+use crate::target::registers;
+use gisel::ir::{AddressSpace, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape};
+use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
+use std::sync::LazyLock;
+
+/// The numbers of the address spaces.
+pub mod space {
+    pub const FLAT: u8 = 0;
+    pub const GLOBAL: u8 = 1;
+    pub const REGION: u8 = 2;
+    pub const LOCAL: u8 = 3;
+    pub const CONSTANT: u8 = 4;
+    pub const PRIVATE: u8 = 5;
+    pub const CONSTANT_32BIT: u8 = 6;
+}
+
+const fn shared(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { name, pointer_bits, is_constant: false, may_be_per_lane: false }
+}
+
+const fn per_lane(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { may_be_per_lane: true, ..shared(name, pointer_bits) }
+}
+
+const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
+    AddressSpace { is_constant: true, ..shared(name, pointer_bits) }
+}
+
+const fn callable(name: &'static str) -> Convention {
+    Convention { name, is_entry: false, uniform_arguments: false }
+}
+
+const fn shader(name: &'static str) -> Convention {
+    Convention { name, is_entry: true, uniform_arguments: false }
+}
+
+/// What the IR knows of a machine instruction. The instruction table has its operands.
+const fn props_of(flags: PseudoFlags) -> Props {
+    const MEANINGS: [(PseudoFlags, Props); 5] = [
+        (PseudoFlags::MAY_LOAD, Props::LOADS),
+        (PseudoFlags::MAY_STORE, Props::STORES),
+        (PseudoFlags::SIDE_EFFECTS, Props::EFFECTS),
+        (PseudoFlags::TERMINATOR, Props::TERMINATOR),
+        (PseudoFlags::CONVERGENT, Props::CONVERGENT),
+    ];
+    let (mut props, mut index) = (Props::empty(), 0);
+    while index < MEANINGS.len() {
+        if flags.contains(MEANINGS[index].0) {
+            props = props.union(MEANINGS[index].1);
+        }
+        index += 1;
+    }
+    props
+}
+
+/// By the index of the pseudo.
+static MACHINE_PROPS: [Props; Pseudo::COUNT] = {
+    let mut table = [Props::empty(); Pseudo::COUNT];
+    let mut index = 0;
+    while let Some(pseudo) = Pseudo::from_index(index) {
+        table[index as usize] = props_of(pseudo.info().flags);
+        index += 1;
+    }
+    table
+};
+
+/// As a constant, this would add a megabyte of pointers and their relocations to the library.
+static MACHINE_OPCODES: LazyLock<Vec<OpcodeInfo>> = LazyLock::new(|| {
+    let row = |(pseudo, &props): (Pseudo, _)| {
+        let (name, any) = (pseudo.info().name.as_str(), &[Shape::Rest]);
+        OpcodeInfo { name, props, defs: any, uses: any, intrinsic: "" }
+    };
+    Pseudo::all().zip(&MACHINE_PROPS).map(row).collect()
+});
+
+fn operand_name(opcode: Opcode, index: usize) -> Option<&'static str> {
+    let pseudo = Pseudo::from_index(opcode.machine_index()?)?;
+    Some(pseudo.info().operands.get(index)?.name.name())
+}
+
+pub static DIALECT: Dialect = Dialect {
+    triple: "amdgcn-amd-amdhsa",
+    shader_triple: "amdgcn-amd-amdpal",
+    architectures: &["amdgcn", "amdgpu"],
+    spaces: &[
+        per_lane("flat", 64),
+        shared("global", 64),
+        shared("region", 32),
+        shared("local", 32),
+        constant("constant", 64),
+        per_lane("private", 32),
+        constant("constant32", 32),
+        shared("buffer_fat", 160),
+        shared("buffer_resource", 128),
+    ],
+    stack_space: space::PRIVATE,
+    flat_space: Some(space::FLAT),
+    entry_pointer_space: space::GLOBAL,
+    scopes: &[
+        "singlethread",
+        "",
+        "agent",
+        "workgroup",
+        "wavefront",
+        "one-as",
+        "agent-one-as",
+        "workgroup-one-as",
+        "wavefront-one-as",
+        "singlethread-one-as",
+    ],
+    conventions: &[
+        callable("ccc"),
+        callable("fastcc"),
+        Convention { name: "amdgpu_kernel", is_entry: true, uniform_arguments: true },
+        callable("amdgpu_gfx"),
+        shader("amdgpu_cs"),
+        shader("amdgpu_ps"),
+        shader("amdgpu_vs"),
+        shader("amdgpu_gs"),
+        shader("amdgpu_hs"),
+        shader("amdgpu_es"),
+        shader("amdgpu_ls"),
+    ],
+    ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size", PAL_ENTRY, STACK_ARGUMENT_BYTES],
+    banks: ["sgpr", "vgpr", "vcc"],
+    generic_opcodes: crate::target::opcodes::TABLE,
+    family_member: crate::target::intrinsics::member,
+    machine_props: &MACHINE_PROPS,
+    machine_opcodes: || &MACHINE_OPCODES,
+    names: Names {
+        register: registers::write_name,
+        class: |class| registers::class_info(class).name,
+        operand: operand_name,
+    },
+};
