@@ -4,9 +4,9 @@ use crate::legalize::last_workitem;
 use crate::select::global_offsets;
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
-use gisel::combine::Builder;
 use gisel::ir::op::*;
 use gisel::ir::{Flags, Function, Reg};
+use gisel::opt::Builder;
 use gisel::rewrite::{Emit, Fold, Known, Op, decode};
 use gisel::{FloatPredicate, Type};
 use gisel_amdgpu_isa::{Features, Processor};
@@ -24,7 +24,7 @@ impl Tuning {
     }
 }
 
-impl gisel::optimize::Tuning for Tuning {
+impl gisel::opt::Tuning for Tuning {
     fn known_input(&self, op: &Op<'_>) -> Known {
         let at_most = |dimension: usize| Known::at_most(32, self.last_workitem[dimension].into());
         match op.opcode {

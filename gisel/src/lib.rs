@@ -17,8 +17,6 @@ pub mod analysis;
 pub mod banks;
 pub mod build;
 pub mod code;
-#[doc(hidden)]
-pub mod combine;
 mod error;
 #[doc(hidden)]
 pub mod generated;
@@ -33,9 +31,7 @@ pub mod mir;
 #[doc(hidden)]
 pub mod notes;
 #[doc(hidden)]
-pub mod optimize;
-#[doc(hidden)]
-pub mod prepare;
+pub mod opt;
 #[doc(hidden)]
 pub mod reconverge;
 #[doc(hidden)]

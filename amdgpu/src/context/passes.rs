@@ -15,8 +15,7 @@ use gisel::ir::{Body, Function};
 use gisel::limits::check_module_growth;
 use gisel::mir::stage_name;
 use gisel::notes::Notes;
-use gisel::optimize::Optimizer;
-use gisel::prepare::Preparer;
+use gisel::opt::{Env, Optimizer};
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Error, ErrorKind, FuncId, Loc, Module, Result, Stage};
@@ -57,7 +56,6 @@ pub(super) struct Passes {
     verifier: Verifier,
     bank_checker: BankChecker,
     translator: Translator,
-    preparer: Preparer,
     optimizer: Optimizer,
     legalizer: Legalizer,
     bank_selector: BankSelector,
@@ -106,7 +104,7 @@ impl Passes {
         }
         if module.stage < Stage::Legalized && last >= Stage::Legalized {
             crate::target::convention::annotate(module, target.unpacks_bytes)?;
-            self.stopwatch.time(Step::Prepare, || self.preparer.inline(module))?;
+            self.stopwatch.time(Step::Prepare, || self.optimizer.inline(module))?;
             self.recheck_all(target, module, "the inliner")?;
         }
         Ok(())
@@ -205,13 +203,9 @@ impl Passes {
         if must_reach(Stage::Legalized) {
             let function = &mut module.functions[id];
             let tuning = Tuning::new(target.processor, function);
-            self.stopwatch.time(Step::Prepare, || self.preparer.function(function))?;
-            self.recheck(target, module, id, Stage::Translated, "preparation")?;
-            let (globals, function) = (&module.globals, &mut module.functions[id]);
-            self.stopwatch.time(Step::Combine, || {
-                self.optimizer.before_legalizer(function, globals, &tuning, &mut self.preparer)
-            })?;
-            shed(&mut self.preparer, function);
+            let env = Env { globals: &module.globals, tuning: &tuning };
+            self.stopwatch
+                .time(Step::Combine, || self.optimizer.before_legalizer(function, env))?;
             shed(&mut self.optimizer, function);
             self.recheck(target, module, id, Stage::Translated, "the combiner")?;
             let (globals, function) = (&module.globals, &mut module.functions[id]);
@@ -220,8 +214,12 @@ impl Passes {
             })?;
             shed(&mut self.legalizer, function);
             self.recheck(target, module, id, Stage::Legalized, "the Legalizer")?;
-            let body = &mut module.functions[id].body;
-            self.stopwatch.time(Step::Hoist, || self.optimizer.after_legalizer(body, &tuning));
+            let (globals, function) = (&module.globals, &mut module.functions[id]);
+            self.stopwatch.time(Step::Hoist, || {
+                let env = Env { globals, tuning: &tuning };
+                self.optimizer.split_offsets(function, env)?;
+                self.optimizer.licm(function, env)
+            })?;
             self.recheck(target, module, id, Stage::Legalized, "hoisting")?;
         }
         if must_reach(Stage::BanksSelected) {

@@ -1,5 +1,6 @@
 //! The machine IR that every stage shares.
 
+mod bits;
 mod body;
 mod dialect;
 mod entity;
@@ -11,6 +12,7 @@ mod operand;
 mod predicate;
 mod types;
 
+pub use bits::{low_mask, sign_extend};
 pub use body::{Bank, Body, Flags, RegClass, StackSlot};
 pub use dialect::{AddressSpace, Convention, Dialect, Names};
 pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};

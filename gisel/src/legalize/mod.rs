@@ -36,9 +36,10 @@ pub use parts::{Regs, WORD_BITS};
 pub use rules::{Query, RuleList, Rules};
 
 use crate::Result;
-use crate::combine::DeadCode;
+use crate::analysis::induction::known_zeros;
 use crate::ir::{Align, Body, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
 use crate::notes::Notes;
+use crate::opt::DeadCode;
 use crate::rewrite::{Code, Emit, Known, Op, Results};
 use std::ops::Range;
 
@@ -196,7 +197,7 @@ impl Walk {
             Reg::NONE => Known::nothing(ty),
             value => b.code.known(value),
         };
-        let counted = crate::optimize::known_counter(old, b.code.block, phi);
+        let counted = known_zeros(old, b.code.block, phi).map(|it| Known::new(ty.bits(), it, 0));
         let known = counted.or_else(|| old.used_regs(phi).map(known_of).reduce(Known::either));
         let known = known.filter(|known| known.constant().is_none());
         self.values[result] = b.assemble(ty, &mut |b, part| {

@@ -5,19 +5,7 @@
 //! equal sign bits, as those of `G_ABS` would: the simulator cannot see that undefined bits are equal.
 
 use super::{Code, Op};
-use crate::ir::{Type, op};
-
-/// A number whose low `bits` bits are set.
-#[inline]
-pub const fn low_mask(bits: u32) -> u64 {
-    if bits >= 64 { u64::MAX } else { (1 << bits) - 1 }
-}
-
-/// The low `bits` bits of `value`, 1 to 64 of them, as a signed number.
-#[inline]
-pub const fn sign_extend(value: u64, bits: u32) -> i64 {
-    ((value << (64 - bits)) as i64) >> (64 - bits)
-}
+use crate::ir::{Type, low_mask, op, sign_extend};
 
 /// Facts about a scalar of at most 64 bits. Other values have width zero, and nothing is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,9 +9,10 @@ mod known;
 mod numbering;
 mod simplify;
 
+pub use crate::ir::{low_mask, sign_extend};
 pub use emit::{Emit, Op, Results};
 pub use evaluate::{decode, power_of_two};
-pub use known::{Known, low_mask, sign_extend};
+pub use known::Known;
 pub use simplify::{Fold, simplify};
 
 use crate::Loc;

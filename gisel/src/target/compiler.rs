@@ -4,12 +4,11 @@ use super::convention::Passing;
 use super::lowering::{Adapter, rules_of};
 use super::{Rules, Target};
 use crate::build::ModuleBuilder;
-use crate::combine::Combiner;
 use crate::ir::{Bank, Body, Entity, FuncId, Reg};
 use crate::legalize::{self, Legalizer};
 use crate::mir::{self, Printer, stage_name};
 use crate::notes::Notes;
-use crate::prepare::Preparer;
+use crate::opt::{DefaultTuning, Env, Optimizer};
 use crate::select::Selector;
 use crate::translate::Translator;
 use crate::verify::Verifier;
@@ -24,8 +23,7 @@ pub struct Compiler<T> {
     rules: Rules,
     verifier: Verifier,
     translator: Translator,
-    preparer: Preparer,
-    combiner: Combiner,
+    optimizer: Optimizer,
     legalizer: Legalizer,
     selector: Selector,
     printer: Printer,
@@ -39,8 +37,7 @@ impl<T: Target> Compiler<T> {
             target,
             verifier: Verifier::default(),
             translator: Translator::default(),
-            preparer: Preparer::default(),
-            combiner: Combiner::default(),
+            optimizer: Optimizer::default(),
             legalizer: Legalizer::default(),
             selector: Selector::default(),
             printer: Printer::default(),
@@ -112,7 +109,7 @@ impl<T: Target> Compiler<T> {
         let (next, pass): (_, fn(&mut Self, &mut Module, FuncId) -> _) = match module.stage {
             Stage::Input => return self.translator.run(module).map(|()| Stage::Translated),
             Stage::Translated => {
-                self.preparer.inline(module)?;
+                self.optimizer.inline(module)?;
                 (Stage::Legalized, Self::legalize)
             }
             Stage::Legalized => (Stage::BanksSelected, Self::select_banks),
@@ -128,11 +125,14 @@ impl<T: Target> Compiler<T> {
 
     fn legalize(&mut self, module: &mut Module, id: FuncId) -> Result<()> {
         let function = &mut module.functions[id];
-        self.preparer.function(function)?;
-        self.combiner.run(&mut function.body)?;
-        if self.preparer.revisit(function)? {
-            self.combiner.run(&mut function.body)?;
-        }
+        let (optimizer, env) =
+            (&mut self.optimizer, Env { globals: &module.globals, tuning: &DefaultTuning });
+        optimizer.begin();
+        while optimizer.simplify_cfg(function, env)?
+            | optimizer.infer_spaces(function, env)?
+            | optimizer.mem2reg(function, env)?
+            | optimizer.combine(function, env)?
+        {}
         refuse_wide_atomics(&function.body)?;
         let target = Adapter::new(&self.target, &self.rules, function);
         self.legalizer.run(&mut function.body, &target, &mut Notes::default())

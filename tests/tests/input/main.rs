@@ -10,7 +10,7 @@ mod reader;
 mod refusals;
 mod reuse;
 
-use gisel::prepare::Preparer;
+use gisel::opt::{DefaultTuning, Env, Optimizer};
 use gisel::translate::Translator;
 use gisel::verify::Verifier;
 use gisel::{Module, Result, Type};
@@ -29,8 +29,23 @@ fn translate(mut module: Module) -> Result<Module> {
 
 fn prepare(text: impl AsRef<[u8]>) -> Result<Module> {
     let mut module = translate(read(text)?)?;
-    Preparer::default().run(&mut module)?;
+    prepare_module(&mut Optimizer::default(), &mut module)?;
     verified(module)
+}
+
+/// Runs the optimiser's passes that come before any folding.
+fn prepare_module(optimizer: &mut Optimizer, module: &mut Module) -> Result<()> {
+    optimizer.inline(module)?;
+    let env = Env { globals: &module.globals, tuning: &DefaultTuning };
+    for function in module.functions.values_mut() {
+        optimizer.begin();
+        while optimizer.simplify_cfg(function, env)?
+            | optimizer.infer_spaces(function, env)?
+            | optimizer.mem2reg(function, env)?
+            | optimizer.mark_loads(function, env)?
+        {}
+    }
+    Ok(())
 }
 
 fn verified(module: Module) -> Result<Module> {

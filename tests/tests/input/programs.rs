@@ -1,8 +1,8 @@
 //! Random unoptimised functions, which must give the same values before and after preparation.
 
-use crate::{read, run, translate, verified};
+use crate::{prepare_module, read, run, translate, verified};
 use fastrand::Rng;
-use gisel::prepare::Preparer;
+use gisel::opt::{DefaultTuning, Env, Optimizer};
 use gisel::translate::Translator;
 use std::fmt::Write;
 
@@ -196,8 +196,7 @@ impl Writer {
 
 #[test]
 fn preparation_keeps_the_values_of_random_functions() {
-    let (mut translator, mut preparer) = <(Translator, Preparer)>::default();
-    let mut combiner = gisel::combine::Combiner::default();
+    let (mut translator, mut optimizer) = <(Translator, Optimizer)>::default();
     for seed in 0..1500 {
         let heaviness = [0, 2, 7][seed as usize % 3];
         let mut writer =
@@ -210,12 +209,15 @@ fn preparation_keeps_the_values_of_random_functions() {
         translator.run(&mut before).expect(&text);
         let before = verified(before).expect(&text);
         let mut after = before.clone();
-        preparer.run(&mut after).expect(&text);
+        prepare_module(&mut optimizer, &mut after).expect(&text);
         let mut after = verified(after).expect(&text);
         // Unused phis are gone after this, which opens other ways for branches to be cleaned.
+        let env = Env { globals: &after.globals, tuning: &DefaultTuning };
         for function in after.functions.values_mut().filter(|_| seed % 2 == 0) {
-            combiner.run(&mut function.body).expect(&text);
-            preparer.revisit(function).expect(&text);
+            optimizer.begin();
+            optimizer.combine(function, env).expect(&text);
+            optimizer.simplify_cfg(function, env).expect(&text);
+            optimizer.mem2reg(function, env).expect(&text);
         }
         let after = verified(after).expect(&text);
         for x in (0..8).map(|_| rng.u32(..)) {

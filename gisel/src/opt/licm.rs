@@ -2,9 +2,9 @@
 //!
 //! It runs on legal code, so that it also finds the invariant parts of what the Legalizer expands.
 
-use super::cost::{is_pure, words};
 use super::edit::Layout;
 use crate::analysis::cfg::{Groups, Nest, Span};
+use crate::analysis::cost::{is_pure, words};
 use crate::ir::{Block, Body, Entity, Inst, MemFlags, Props, Reg, SideTable, op};
 
 /// The most registers that hoisted values may hold throughout one loop and those within it.
@@ -19,7 +19,7 @@ struct Place {
 }
 
 #[derive(Default)]
-pub(super) struct Hoister {
+pub(super) struct Licm {
     places: SideTable<Reg, Place>,
     open: Vec<usize>,
     /// By the header of the loop that they leave.
@@ -28,8 +28,8 @@ pub(super) struct Hoister {
     layout: Layout,
 }
 
-impl Hoister {
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) {
+impl Licm {
+    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) -> bool {
         let _span = tracing::debug_span!("hoist").entered();
         self.places.reset(body.reg_count(), Place { block: Block::ENTRY, held: 0 });
         self.open.clear();
@@ -60,6 +60,7 @@ impl Hoister {
             nest.spans().iter().for_each(|span| self.place(body, span));
             self.layout.apply(body);
         }
+        has_hoisted
     }
 
     /// The header of the outermost loop that `inst` can and should leave.

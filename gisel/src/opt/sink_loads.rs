@@ -4,8 +4,8 @@
 //! before one would stay in registers until after it.
 
 use super::Tuning;
-use super::cost::{is_pure, writes};
 use crate::analysis::cfg::Groups;
+use crate::analysis::cost::{is_pure, writes};
 use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable, op};
 
 /// Fewer bytes than this, loaded in one block, are better fetched early.
@@ -14,7 +14,7 @@ const TILE_BYTES: u32 = 128;
 const WIDE_BYTES: u32 = 16;
 
 #[derive(Default)]
-pub(super) struct Postponer {
+pub(super) struct LoadSinker {
     preds: SideTable<Block, u32>,
     /// For a block that ends in a branch round code that writes nothing, the last join to whose start
     /// such branches lead without a write.
@@ -26,11 +26,11 @@ pub(super) struct Postponer {
     moved: Groups<Block, Inst>,
 }
 
-impl Postponer {
-    pub(super) fn run(&mut self, body: &mut Body, tuning: &dyn Tuning) {
+impl LoadSinker {
+    pub(super) fn run(&mut self, body: &mut Body, tuning: &dyn Tuning) -> bool {
         let is_branching = |&block: &Block| body.opcode(body.terminator(block)) == op::G_BRCOND;
         if !body.blocks().filter(is_branching).any(|block| loads_tile(body, block, tuning)) {
-            return;
+            return false;
         }
         let _span = tracing::debug_span!("postpone").entered();
         self.find_reach(body);
@@ -46,6 +46,7 @@ impl Postponer {
             let phis = body.phis(block).len();
             body.insts_mut(block).splice(phis..phis, self.moved.get(block).iter().rev().copied());
         }
+        self.moved.value_count() > 0
     }
 
     fn find_reach(&mut self, body: &Body) {

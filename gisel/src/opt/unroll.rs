@@ -4,11 +4,11 @@
 //! changes, and only they keep the test. The commonest loop, one block that is unrolled whole, is
 //! left to the combiner, which folds each trip as it writes it.
 
-use super::cost::{is_pure, size};
-use super::counter::Counter;
+use super::combine::Repeat;
 use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump, redirect};
 use crate::analysis::cfg::{Nest, Span};
-use crate::combine::Repeat;
+use crate::analysis::cost::{is_pure, size};
+use crate::analysis::induction::Counter;
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 
 /// The largest loop that is unrolled whole, as its size times its trips.

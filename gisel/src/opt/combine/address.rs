@@ -7,7 +7,7 @@
 use super::variance::Variance;
 use super::{Builder, State};
 use crate::ir::{Flags, Opcode, Reg, Type, op};
-use crate::optimize::far_part;
+use crate::opt::split_offsets::far_part;
 use crate::rewrite::{Code, Emit, Fold, Op, low_mask, sign_extend};
 use smallvec::SmallVec;
 

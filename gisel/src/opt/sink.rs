@@ -1,6 +1,6 @@
 //! Moves what only one side of a branch needs to that side, where a whole wave may skip it.
 
-use super::cost::{is_pure, words, writes};
+use crate::analysis::cost::{is_pure, words, writes};
 use crate::ir::{Block, Body, Inst, Operand, Reg, SideTable, op};
 
 /// How many more registers may be live across the branch afterwards.
@@ -33,9 +33,9 @@ pub(super) struct Sinker {
 }
 
 impl Sinker {
-    pub(super) fn run(&mut self, body: &mut Body) {
+    pub(super) fn run(&mut self, body: &mut Body) -> bool {
         if body.block_count() < 3 {
-            return;
+            return false;
         }
         let _span = tracing::debug_span!("sink").entered();
         self.preds.reset(body.block_count(), 0);
@@ -47,6 +47,7 @@ impl Sinker {
                 body.phi_inputs(phi).for_each(|(value, from)| self.users[value].add(from));
             }
         }
+        let mut changed = false;
         // Backwards, all uses of a value are met before it.
         for block in body.blocks().rev() {
             let sides = match *body.uses(body.terminator(block)) {
@@ -56,12 +57,13 @@ impl Sinker {
             let sides = sides.map(|side| Some(side).filter(|&it| self.preds.get(it) == Some(&1)));
             self.find_movable(body, block, sides);
             for side in sides.into_iter().flatten() {
-                self.move_if_cheap(body, block, side);
+                changed |= self.move_if_cheap(body, block, side);
             }
             if !self.movable.is_empty() {
                 body.insts_mut(block).retain(|&inst| inst != Inst::NONE);
             }
         }
+        changed
     }
 
     fn find_movable(&mut self, body: &Body, block: Block, sides: [Option<Block>; 2]) {
@@ -86,11 +88,11 @@ impl Sinker {
         }
     }
 
-    fn move_if_cheap(&mut self, body: &mut Body, block: Block, side: Block) {
+    fn move_if_cheap(&mut self, body: &mut Body, block: Block, side: Block) -> bool {
         let positions = self.movable.iter().rev().filter(|it| it.1 == side).map(|it| it.0);
         self.moved.clear();
         self.moved.extend(positions.clone().map(|position| body.insts(block)[position]));
-        let Some(&last) = self.moved.last() else { return };
+        let Some(&last) = self.moved.last() else { return false };
         let mut inputs = 0;
         for &inst in &self.moved {
             for reg in body.used_regs(inst) {
@@ -104,11 +106,12 @@ impl Sinker {
             for &inst in &self.moved {
                 body.used_regs(inst).for_each(|reg| self.users[reg].add(block));
             }
-            return;
+            return false;
         }
         positions.for_each(|position| body.insts_mut(block)[position] = Inst::NONE);
         let phis = body.phis(side).len();
         body.insts_mut(side).splice(phis..phis, self.moved.iter().copied());
+        true
     }
 }
 

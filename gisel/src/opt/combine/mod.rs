@@ -1,19 +1,17 @@
 //! Constant folding, value numbering and dead-code removal, on generic code of any type.
 
 mod address;
-mod dead_code;
 mod idioms;
 mod memory;
 mod variance;
 
-pub use dead_code::DeadCode;
-
+use super::{DeadCode, Tuning};
 use crate::Result;
+use crate::analysis::induction::known_zeros;
 use crate::ir::{
     Align, Block, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg,
     SideTable, Type, op,
 };
-use crate::optimize::{Tuning, known_counter};
 use crate::rewrite::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use memory::{Contents, build_constant, constant_elements};
 use variance::Variance;
@@ -155,16 +153,12 @@ impl Builder<'_> {
 }
 
 impl Combiner {
-    pub fn run(&mut self, body: &mut Body) -> Result<()> {
-        self.run_in(body, None)
-    }
-
     /// The body that the next run builds in, which then trades places with the function's.
     pub fn spare_body(&mut self) -> &mut Body {
         &mut self.state.code.body
     }
 
-    pub fn run_in(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
+    pub fn run(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
         let _span = tracing::debug_span!("combine").entered();
         self.state.code.begin(body);
         self.state.variance.begin(body);
@@ -278,7 +272,8 @@ impl Combiner {
         }
         let known = is_ready.then(|| others().map(|value| code.known(value)).reduce(Known::either));
         self.phis.push(phi);
-        let known = known.flatten().or_else(|| known_counter(old, code.block, phi));
+        let with_zeros = |zeros| Known::new(old.ty(result).bits(), zeros, 0);
+        let known = known.flatten().or_else(|| known_zeros(old, code.block, phi).map(with_zeros));
         let known = known.filter(|known| known.constant().is_none());
         code.phi(old.ty(result), known.unwrap_or(Known::nothing(old.ty(result))))
     }

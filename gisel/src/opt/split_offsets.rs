@@ -25,17 +25,19 @@ pub(super) struct OffsetSplitter {
 }
 
 impl OffsetSplitter {
-    pub(super) fn run(&mut self, body: &mut Body, tuning: &dyn Tuning) {
+    pub(super) fn run(&mut self, body: &mut Body, tuning: &dyn Tuning) -> bool {
         for block in body.blocks() {
             let is_far = |&inst: &Inst| far_address(body, inst, tuning).is_some();
             if body.insts(block).iter().any(is_far) {
                 self.rewrite(body, block, tuning);
             }
         }
-        if !self.constants.is_empty() {
+        let changed = !self.constants.is_empty();
+        if changed {
             body.insts_mut(Block::ENTRY).splice(..0, self.constants.drain(..));
             self.bases = HashMap::new();
         }
+        changed
     }
 
     fn rewrite(&mut self, body: &mut Body, block: Block, tuning: &dyn Tuning) {

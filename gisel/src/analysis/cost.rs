@@ -21,7 +21,7 @@ pub(crate) fn is_pure(body: &Body, inst: Inst) -> bool {
 }
 
 /// Whether a load must not be moved past an instruction.
-pub(super) fn writes(body: &Body, inst: Inst) -> bool {
+pub(crate) fn writes(body: &Body, inst: Inst) -> bool {
     body.has_effects(inst) && !body.props(inst).contains(Props::TERMINATOR)
 }
 

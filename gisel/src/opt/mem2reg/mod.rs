@@ -4,12 +4,14 @@
 //! otherwise it is a row of equal integers, which each access merges or unmerges. A short slot with
 //! a variable index is one vector.
 
-use super::rewrite::{Emitter, Lists};
-use super::slots::{Access, Address, SlotUses, is_transfer};
+mod slots;
+
 use crate::analysis::cfg::{Cfg, Dominators};
 use crate::ir::{Align, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Slot, Type, op};
+use crate::opt::lists::{Emitter, Lists};
 use crate::ssa::{SsaBuilder, Variable};
 use crate::{Loc, Result};
+use slots::{Access, Address, SlotUses, is_transfer};
 use smallvec::SmallVec;
 
 type Regs = SmallVec<[Reg; 8]>;
@@ -26,7 +28,7 @@ struct Region {
 }
 
 #[derive(Default)]
-pub(super) struct Promoter {
+pub(super) struct Mem2Reg {
     uses: SlotUses,
     /// In order of slot and offset.
     regions: Vec<Region>,
@@ -40,7 +42,7 @@ pub(super) struct Promoter {
     pub(super) has_found_pointers: bool,
 }
 
-impl Promoter {
+impl Mem2Reg {
     pub(super) fn run(&mut self, body: &mut Body) -> Result<bool> {
         if body.slots.is_empty() {
             return Ok(false);

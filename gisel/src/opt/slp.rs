@@ -25,7 +25,7 @@ struct Value {
 }
 
 #[derive(Default)]
-pub(super) struct Pairer {
+pub(super) struct Slp {
     values: SideTable<Reg, Value>,
     seeds: Vec<[Sink; 2]>,
     /// The 16-bit stores of a block, by base and offset.
@@ -46,7 +46,7 @@ fn base_and_offset(body: &Body, pointer: Reg) -> (Reg, i64) {
     split.unwrap_or((pointer, 0))
 }
 
-impl Pairer {
+impl Slp {
     /// Says whether it has changed anything.
     pub(super) fn run(&mut self, body: &mut Body) -> bool {
         self.values.clear();

@@ -1,16 +1,15 @@
 //! Phis that count from a constant in constant steps.
 
-use crate::ir::{Block, Body, Inst, IntPredicate, Reg, op};
-use crate::rewrite::{Known, low_mask, sign_extend};
+use crate::ir::{Block, Body, Inst, IntPredicate, Reg, low_mask, op, sign_extend};
 
 /// How many copies a value is followed through.
 const MAX_COPIES: usize = 4;
 
 /// A loop's counter, which the branch at the loop's end tests.
 #[derive(Clone, Copy)]
-pub(super) struct Counter {
-    pub(super) start: u64,
-    pub(super) step: i64,
+pub(crate) struct Counter {
+    pub(crate) start: u64,
+    pub(crate) step: i64,
     bits: u32,
     /// The loop goes on while `counter + offset` and the bound compare so.
     offset: u64,
@@ -18,17 +17,17 @@ pub(super) struct Counter {
     bound: Option<u64>,
 }
 
-/// What is known about a phi of `header`, if it counts the trips of a loop.
-pub fn known_counter(body: &Body, header: Block, phi: Inst) -> Option<Known> {
+/// The bits that are always zero in a phi of `header`, if it counts the trips of a loop.
+pub(crate) fn known_zeros(body: &Body, header: Block, phi: Inst) -> Option<u64> {
     let counter = Counter::of(body, header, phi)?;
-    let Counter { start, step, bits, .. } = counter;
+    let Counter { start, step, .. } = counter;
     let low_zeros = low_mask((start | step as u64).trailing_zeros());
     let largest = counter.largest().unwrap_or(u64::MAX);
-    Some(Known::new(bits, Known::at_most(bits, largest).zeros | low_zeros, 0))
+    Some(!low_mask(64 - largest.leading_zeros()) | low_zeros)
 }
 
 impl Counter {
-    pub(super) fn of(body: &Body, header: Block, phi: Inst) -> Option<Counter> {
+    pub(crate) fn of(body: &Body, header: Block, phi: Inst) -> Option<Counter> {
         let &[first, first_from, second, second_from] = body.uses(phi) else { return None };
         let (start, next, latch) = match first_from.block() >= header {
             true => (second, first, first_from.block()),
@@ -56,7 +55,7 @@ impl Counter {
 
     /// How often the header runs, unless the branch is not reached or another leaves first. The
     /// counter has a different value each time.
-    pub(super) fn trips(&self) -> Option<u64> {
+    pub(crate) fn trips(&self) -> Option<u64> {
         use IntPredicate::*;
         let Counter { predicate, bits, .. } = *self;
         let number = |value: u64| match predicate.is_signed() {
@@ -79,7 +78,7 @@ impl Counter {
     }
 
     /// Its value in the trip of that number.
-    pub(super) fn at(&self, trip: u64) -> u64 {
+    pub(crate) fn at(&self, trip: u64) -> u64 {
         self.start.wrapping_add(trip.wrapping_mul(self.step as u64)) & low_mask(self.bits)
     }
 

@@ -3,10 +3,10 @@
 //! Its first value and its step are computed in 64 bits, so they are right even where a trip that
 //! makes no access would overflow the narrow index.
 
-use super::cost::is_pure;
 use super::edit::{Copier, Cursor, Layout, loop_inputs};
-use super::offsets::address_operand;
+use super::split_offsets::address_operand;
 use crate::analysis::cfg::{Nest, Span};
+use crate::analysis::cost::is_pure;
 use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
 
 /// Each pointer holds two registers throughout its loop.
@@ -43,14 +43,14 @@ enum Form {
 type Line = (Reg, Option<Reg>);
 
 #[derive(Default)]
-pub(super) struct PointerStepper {
+pub(super) struct StrengthReducer {
     motions: SideTable<Reg, Motion>,
     sums: Vec<Inst>,
     copier: Copier,
     layout: Layout,
 }
 
-impl PointerStepper {
+impl StrengthReducer {
     /// Says whether anything changed. What it writes comes out of `allowance`, and is still to be folded.
     pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, mut allowance: u64) -> bool {
         let _span = tracing::debug_span!("step_pointers").entered();

@@ -4,13 +4,13 @@
 //! copying is top-down, into the functions that stay: a chain of calls then costs its length, where
 //! inlining each link into the next would cost the square.
 
-use super::rewrite::Lists;
 use crate::analysis::cfg::BlockSorter;
 use crate::ir::{
     Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
     Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
 };
 use crate::limits::{check_weight, weigh};
+use crate::opt::lists::Lists;
 use crate::{Error, Loc, Result};
 use slotmap::SecondaryMap;
 
@@ -107,7 +107,8 @@ fn plan(module: &Module) -> Result<Vec<FuncId>> {
 }
 
 impl Inliner {
-    pub(super) fn run(&mut self, module: &mut Module) -> Result<()> {
+    pub(super) fn run(&mut self, module: &mut Module) -> Result<bool> {
+        let (count, mut changed) = (module.function_ids().len(), false);
         // Nothing may call an entry point.
         if module.functions.values().all(|function| function.convention.is_entry) {
             let mut total = 0;
@@ -123,10 +124,11 @@ impl Inliner {
                 let outcome = self.inline_into(&mut body, module);
                 module.functions[id].body = body;
                 outcome?;
+                changed = true;
             }
         }
         module.retain_functions(|_, function| stays(function));
-        Ok(())
+        Ok(changed || module.function_ids().len() < count)
     }
 
     fn inline_into(&mut self, body: &mut Body, module: &Module) -> Result<()> {

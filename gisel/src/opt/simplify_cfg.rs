@@ -5,8 +5,8 @@
 //! and instructions there are, and the body is rebuilt once.
 
 use crate::analysis::cfg::{BlockSorter, Cfg};
+use crate::analysis::cost::{is_pure, size, words};
 use crate::ir::{Block, Body, Inst, Opcode, Operand, Reg, SideTable, Type, op};
-use crate::optimize::cost::{is_pure, size, words};
 
 /// What may run needlessly, in simple 32-bit operations, to save a branch that lanes may disagree on.
 const MAX_SPECULATED: u32 = 12;
@@ -21,7 +21,7 @@ struct Edge {
     to: Block,
 }
 
-/// Edges are indices into `BranchCleaner::edges`.
+/// Edges are indices into `CfgSimplifier::edges`.
 #[derive(Clone, Copy)]
 enum Exit {
     Jump(usize),
@@ -47,7 +47,7 @@ struct Node {
 }
 
 #[derive(Default)]
-pub(super) struct BranchCleaner {
+pub(super) struct CfgSimplifier {
     cfg: Cfg,
     sorter: BlockSorter,
     nodes: SideTable<Block, Node>,
@@ -59,7 +59,7 @@ pub(super) struct BranchCleaner {
     constants: Vec<Inst>,
 }
 
-impl BranchCleaner {
+impl CfgSimplifier {
     pub(super) fn run(&mut self, body: &mut Body) -> bool {
         if body.block_count() <= 1 {
             return false;

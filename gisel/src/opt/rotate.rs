@@ -42,9 +42,9 @@ pub(super) struct Rotator {
 }
 
 impl Rotator {
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) {
+    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) -> bool {
         if !nest.spans().iter().any(|span| can_rotate(body, span)) {
-            return;
+            return false;
         }
         let _span = tracing::debug_span!("rotate").entered();
         let blocks = body.blocks();
@@ -55,6 +55,7 @@ impl Rotator {
             self.rotate(body, self.rotations[index]);
         }
         self.layout.apply(body);
+        true
     }
 
     fn plan(&mut self, body: &mut Body, nest: &Nest) {

@@ -1,8 +1,8 @@
 //! In which of the loops around the block in hand each new value can change.
 
 use crate::analysis::cfg::Nest;
+use crate::analysis::cost::is_pure;
 use crate::ir::{Block, Body, Entity, Reg, SideTable};
-use crate::optimize::cost::is_pure;
 
 /// How many of the innermost loops are told apart.
 const LEVELS: usize = 3;

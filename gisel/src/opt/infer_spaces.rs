@@ -3,13 +3,13 @@
 //! Each flat pointer whose space is known gets a twin in that space, and accesses use the twin.
 //! Other uses keep the flat value, which a narrower twin could not always give back.
 
-use super::rewrite::Lists;
 use crate::Result;
 use crate::analysis::cfg::Groups;
 use crate::ir::{
     Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg, SideTable,
     Type, op,
 };
+use crate::opt::lists::Lists;
 use smallvec::SmallVec;
 
 #[derive(Clone, Copy, PartialEq, Eq)]

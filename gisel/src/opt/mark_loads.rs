@@ -4,11 +4,11 @@
 //! traced, and one for the rest. All that is earlier in the layout, or in a loop with a load, is
 //! taken to precede it.
 
-use super::spaces::addresses;
 use crate::ir::{
     Block, Body, Entity, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Props, Reg,
     SideTable, op,
 };
+use crate::opt::infer_spaces::addresses;
 
 /// A set of classes.
 type Classes = u64;
@@ -25,7 +25,7 @@ enum Event {
 }
 
 #[derive(Default)]
-pub(super) struct ClobberAnalysis {
+pub(super) struct LoadMarker {
     /// The parameter that each pointer is derived from. It is empty if no parameter is `noalias`.
     roots: SideTable<Reg, Classes>,
     escaped: Classes,
@@ -34,10 +34,10 @@ pub(super) struct ClobberAnalysis {
     events: Vec<Event>,
 }
 
-impl ClobberAnalysis {
-    pub(super) fn run(&mut self, function: &mut Function) {
+impl LoadMarker {
+    pub(super) fn run(&mut self, function: &mut Function) -> bool {
         if !function.convention.is_entry {
-            return;
+            return false;
         }
         self.trace_parameters(function);
         let body = &mut function.body;
@@ -51,7 +51,7 @@ impl ClobberAnalysis {
             Event::Synchronize => written,
             _ => 0,
         };
-        let (mut clobbered, mut is_loop) = (0, false);
+        let (mut clobbered, mut is_loop, mut changed) = (0, false, false);
         // Straight code and loops alternate.
         for stretch in self.events.split(|event| matches!(event, Event::Boundary)) {
             if is_loop {
@@ -63,14 +63,17 @@ impl ClobberAnalysis {
                     && class & clobbered == 0
                     && let Some(Operand::Mem(mem)) = body.uses_mut(load).last_mut()
                 {
+                    let old = mem.flags;
                     mem.flags |= MemFlags::UNCLOBBERED;
                     if class & (written | OTHER) == 0 {
                         mem.flags |= MemFlags::INVARIANT;
                     }
+                    changed |= mem.flags != old;
                 }
             }
             is_loop = !is_loop;
         }
+        changed
     }
 
     fn trace_parameters(&mut self, function: &Function) {

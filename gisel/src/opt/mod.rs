@@ -1,0 +1,257 @@
+//! The optimiser: passes from generic code to generic code, for any target.
+//!
+//! [`Optimizer`] has one method for each pass. They are meant to run in this order:
+//!
+//! ```text
+//! inline                                      on the module
+//! begin                                       on each function from here on
+//! repeat until none of them changes anything:
+//!     simplify_cfg, infer_spaces, mem2reg, mark_loads, rotate, combine, unroll, strength_reduce
+//! slp, sink, sink_loads
+//! (the Legalizer)
+//! split_offsets, licm
+//! ```
+//!
+//! A pass of the repeated group returns at once unless an earlier change has made it due, and the
+//! group always comes to an end. Every pass leaves well-formed code, and says whether it changed it.
+
+mod agenda;
+mod combine;
+mod dce;
+mod edit;
+mod infer_spaces;
+mod inline;
+mod licm;
+mod lists;
+mod mark_loads;
+mod mem2reg;
+mod rotate;
+mod simplify_cfg;
+mod sink;
+mod sink_loads;
+mod slp;
+mod split_offsets;
+mod strength_reduce;
+mod tuning;
+mod unroll;
+
+pub use combine::Builder;
+pub(crate) use dce::DeadCode;
+pub use tuning::{DefaultTuning, Tuning};
+
+use crate::Result;
+use crate::analysis::cfg::Nest;
+use crate::ir::{Body, Function, Globals, Module};
+use agenda::{Agenda, Pass};
+use combine::{Repeat, Surroundings};
+use unroll::Unrolled;
+
+/// The loop passes add at most this many instructions, and as many again as the function has.
+const BASE_GROWTH: u64 = 6000;
+
+/// What a pass may know besides the function.
+#[derive(Clone, Copy)]
+pub struct Env<'a> {
+    /// The module's variables.
+    pub globals: &'a Globals,
+    /// The target's answers for this function.
+    pub tuning: &'a dyn Tuning,
+}
+
+/// The passes, with the memory that they keep between functions.
+///
+/// Unless it says otherwise, a pass needs translated code and leaves translated code.
+#[derive(Default)]
+pub struct Optimizer {
+    agenda: Agenda,
+    /// How many more instructions the loop passes may add, once one has asked.
+    growth: Option<u64>,
+    nest: Nest,
+    inliner: inline::Inliner,
+    cfg_simplifier: simplify_cfg::CfgSimplifier,
+    space_inference: infer_spaces::SpaceInference,
+    mem2reg: mem2reg::Mem2Reg,
+    load_marker: mark_loads::LoadMarker,
+    rotator: rotate::Rotator,
+    combiner: combine::Combiner,
+    dead_code: DeadCode,
+    unroller: unroll::Unroller,
+    strength_reducer: strength_reduce::StrengthReducer,
+    slp: slp::Slp,
+    sinker: sink::Sinker,
+    load_sinker: sink_loads::LoadSinker,
+    offset_splitter: split_offsets::OffsetSplitter,
+    licm: licm::Licm,
+}
+
+impl Optimizer {
+    /// Inlines every call, and leaves only the defined functions that are visible outside.
+    /// Recursion, and a call to a function with no body, are errors.
+    pub fn inline(&mut self, module: &mut Module) -> Result<bool> {
+        self.inliner.run(module)
+    }
+
+    /// Starts on another function: every pass of the repeated group is due again.
+    pub fn begin(&mut self) {
+        self.agenda = Agenda::default();
+        self.growth = None;
+    }
+
+    /// Folds constant branches, merges and skips blocks, and turns cheap branches into selects.
+    pub fn simplify_cfg(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        Ok(self.agenda.start(Pass::SimplifyCfg) && self.cfg_simplifier.run(&mut function.body))
+    }
+
+    /// Makes accesses through flat pointers use the address space that these must point into.
+    pub fn infer_spaces(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        let changed = self.agenda.start(Pass::InferSpaces) && self.space_inference.run(function)?;
+        if changed {
+            // An unused flat pointer would look like an escape of its stack slot.
+            self.dead_code.run(&mut function.body);
+            self.agenda.request(Pass::Mem2Reg);
+        }
+        Ok(changed)
+    }
+
+    /// Keeps in registers the stack slots whose addresses serve only to access them.
+    pub fn mem2reg(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        let changed = self.agenda.start(Pass::Mem2Reg) && self.mem2reg.run(&mut function.body)?;
+        if changed {
+            let is_late = self.agenda.has_run(Pass::Combine);
+            if is_late {
+                self.agenda.request(Pass::SimplifyCfg);
+            }
+            // A pointer that was kept in one slot may lead to another.
+            if is_late || self.mem2reg.has_found_pointers {
+                self.agenda.request(Pass::InferSpaces);
+                self.agenda.request(Pass::Mem2Reg);
+            }
+            self.agenda.request(Pass::MarkLoads);
+            self.agenda.request(Pass::Combine);
+        }
+        Ok(changed)
+    }
+
+    /// Flags an entry point's loads as `INVARIANT` or `UNCLOBBERED` where they provably are.
+    pub fn mark_loads(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        Ok(self.agenda.start(Pass::MarkLoads) && self.load_marker.run(function))
+    }
+
+    /// Moves a loop's test from its start to its end, behind a guard.
+    pub fn rotate(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        if !self.agenda.start(Pass::Rotate) {
+            return Ok(false);
+        }
+        self.nest.compute(&function.body);
+        Ok(self.rotator.run(&mut function.body, &self.nest))
+    }
+
+    /// Folds, numbers values, forwards loads, reassociates addresses and removes dead code.
+    /// It builds the function anew, so every run counts as a change.
+    pub fn combine(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        if !self.agenda.start(Pass::Combine) {
+            return Ok(false);
+        }
+        self.fold(function, env, &[])
+    }
+
+    /// Unrolls counted innermost loops, whole or in part, and folds the copies.
+    pub fn unroll(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        if !self.agenda.start(Pass::Unroll) {
+            return Ok(false);
+        }
+        let body = &mut function.body;
+        self.nest.compute(body);
+        let growth = self.growth.get_or_insert(full_growth(body));
+        match self.unroller.run(body, &self.nest, growth) {
+            Unrolled::Nothing => return Ok(false),
+            Unrolled::Loops => {}
+            Unrolled::InnerLoop => self.agenda.request(Pass::Unroll),
+        }
+        let repeats = std::mem::take(&mut self.unroller.repeats);
+        self.fold(function, env, &repeats)
+    }
+
+    /// Turns addresses that are linear in a loop's counters into pointers that each trip advances.
+    pub fn strength_reduce(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        if !self.agenda.start(Pass::StrengthReduce) {
+            return Ok(false);
+        }
+        let body = &mut function.body;
+        self.nest.compute(body);
+        let growth = self.growth.unwrap_or(full_growth(body));
+        let changed =
+            !self.nest.spans().is_empty() && self.strength_reducer.run(body, &self.nest, growth);
+        if changed {
+            self.agenda.request(Pass::Combine);
+        }
+        Ok(changed)
+    }
+
+    /// Makes packed operations of two like 16-bit expressions that end in one word.
+    pub fn slp(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        let changed = env.tuning.has_packed_halves() && self.slp.run(&mut function.body);
+        if changed {
+            self.dead_code.run(&mut function.body);
+        }
+        Ok(changed)
+    }
+
+    /// Moves what only one side of a branch uses to that side.
+    pub fn sink(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        Ok(self.sinker.run(&mut function.body))
+    }
+
+    /// Moves large groups of loads from fast memory down to their users.
+    pub fn sink_loads(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        Ok(self.load_sinker.run(&mut function.body, env.tuning))
+    }
+
+    /// Gives accesses whose offsets do not fit an instruction a shared base near them.
+    /// Needs legal code, and leaves it legal.
+    pub fn split_offsets(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        Ok(self.offset_splitter.run(&mut function.body, env.tuning))
+    }
+
+    /// Moves invariant code out of loops. Needs legal code, and leaves it legal.
+    pub fn licm(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        self.nest.compute(&function.body);
+        Ok(!self.nest.spans().is_empty() && self.licm.run(&mut function.body, &self.nest))
+    }
+
+    /// Runs on one function all the passes that come before the Legalizer.
+    pub fn before_legalizer(&mut self, function: &mut Function, env: Env<'_>) -> Result<()> {
+        self.begin();
+        while self.simplify_cfg(function, env)?
+            | self.infer_spaces(function, env)?
+            | self.mem2reg(function, env)?
+            | self.mark_loads(function, env)?
+            | self.rotate(function, env)?
+            | self.combine(function, env)?
+            | self.unroll(function, env)?
+            | self.strength_reduce(function, env)?
+        {}
+        self.slp(function, env)?;
+        self.sink(function, env)?;
+        self.sink_loads(function, env)?;
+        Ok(())
+    }
+
+    /// The body that the combiner builds in, which then trades places with the function's.
+    pub fn spare_body(&mut self) -> &mut Body {
+        self.combiner.spare_body()
+    }
+
+    fn fold(&mut self, function: &mut Function, env: Env<'_>, repeats: &[Repeat]) -> Result<bool> {
+        let (Function { params, body, .. }, Env { globals, tuning }) = (function, env);
+        self.combiner.run(body, Some(Surroundings { params, globals, tuning, repeats }))?;
+        // Conditions and offsets into stack slots may have become constants.
+        self.agenda.request(Pass::SimplifyCfg);
+        self.agenda.request(Pass::Mem2Reg);
+        Ok(true)
+    }
+}
+
+fn full_growth(body: &Body) -> u64 {
+    BASE_GROWTH + body.inst_count() as u64
+}

@@ -1,0 +1,41 @@
+//! What the optimiser asks of a target.
+
+use super::Builder;
+use crate::ir::Reg;
+use crate::rewrite::{Known, Op};
+use std::ops::Range;
+
+/// A target's answers for one function. Each default is right for any machine.
+pub trait Tuning {
+    /// The known bits of one of the target's own opcodes that has no operands, such as a thread id.
+    fn known_input(&self, op: &Op<'_>) -> Known {
+        Known::nothing(op.ty)
+    }
+
+    /// A cheaper form of a `G_FDIV`, `G_FEXP2`, `G_FLOG2` or `G_SELECT` of floats.
+    fn float_idiom(&self, _b: &mut Builder<'_>, _op: &Op<'_>) -> Option<Reg> {
+        None
+    }
+
+    /// The immediate offsets that loads and stores in an address space can encode. Accesses with
+    /// larger offsets are given a shared base near them. An empty range turns that off.
+    fn offsets(&self, _space: u8) -> Range<i64> {
+        0..0
+    }
+
+    /// Whether loads from an address space are so quick that they are best issued next to their use.
+    fn is_fast(&self, _space: u8) -> bool {
+        false
+    }
+
+    /// Whether one instruction computes both 16-bit halves of a word.
+    fn has_packed_halves(&self) -> bool {
+        false
+    }
+}
+
+/// The [`Tuning`] that keeps every default.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DefaultTuning;
+
+impl Tuning for DefaultTuning {}
