@@ -29,11 +29,11 @@ mod emit;
 mod explain;
 #[doc(hidden)]
 pub mod legalize;
+mod machine;
 #[doc(hidden)]
 pub mod mir;
 mod object;
-#[doc(hidden)]
-pub mod regalloc;
+mod regalloc;
 #[doc(hidden)]
 pub mod select;
 #[doc(hidden)]
@@ -47,4 +47,5 @@ pub use gisel::{
     build, code,
 };
 pub use object::{Assembly, CodeObject, KernelStats};
+pub use regalloc::RegisterLimit;
 pub use target::Target;

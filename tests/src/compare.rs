@@ -1,6 +1,6 @@
 //! A kernel's code object on the simulator, beside its input on the interpreter.
 
-use gisel_amdgpu::{Context, Stage, Target};
+use gisel_amdgpu::{Context, RegisterLimit, Stage, Target};
 use gisel_amdgpu_run::Runner;
 use gisel_amdgpu_sim::{Device, Launch, Simulator};
 use std::ops::Range;
@@ -12,12 +12,20 @@ pub fn seeds(usual: Range<u64>) -> Range<u64> {
     first.parse().expect("a number")..end.parse().expect("a number")
 }
 
+/// So low that nearly every value spills, and that spilled SGPRs and VGPRs overflow to scratch.
+pub const FEWEST_REGISTERS: RegisterLimit = RegisterLimit { sgprs: 1, vgprs: 1, agprs: 6 };
+
+/// [`FEWEST_REGISTERS`] or no limit.
+pub fn register_limit(spills: bool) -> RegisterLimit {
+    if spills { FEWEST_REGISTERS } else { RegisterLimit::NONE }
+}
+
 /// A context that checks every pass.
-pub fn context(processor: &str, features: &str, starved: bool) -> Context {
+pub fn context(processor: &str, features: &str, spills: bool) -> Context {
     let mut context =
         Context::new(&Target::new(processor).unwrap().with_features(features).unwrap());
     context.set_verify_each(true);
-    context.set_starved(starved);
+    context.set_register_limit(register_limit(spills));
     context
 }
 

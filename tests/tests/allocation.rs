@@ -4,15 +4,15 @@
 //! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
 use arbitrary::Unstructured;
-use gisel_amdgpu::regalloc::{Allocation, Allocator};
-use gisel_amdgpu::{Context, Error, ErrorKind, Stage, Target};
+use gisel_amdgpu::{Context, Error, ErrorKind, KernelStats, RegisterLimit, Stage};
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};
-use gisel_tests::compare::{context, seeds, simulate};
+use gisel_tests::compare::{FEWEST_REGISTERS, context, seeds, simulate};
 use gisel_tests::control_flow::Program;
 use gisel_tests::{EXECUTED, SIMULATED};
 use std::fmt::Write;
 
 const LANES: u32 = 64;
+const UNLIMITED: RegisterLimit = RegisterLimit::NONE;
 
 fn program(seed: u64) -> Program {
     let mut bytes = [0; 2048];
@@ -20,25 +20,20 @@ fn program(seed: u64) -> Program {
     Program::generate(&mut Unstructured::new(&bytes)).unwrap()
 }
 
-/// What the one function of `text` needs.
-fn allocate(processor: &str, text: &str, starves: bool) -> Result<Allocation, Error> {
-    let target = Target::new(processor).unwrap();
-    let mut context = Context::new(&target);
-    context.set_verify_each(false);
-    let mut module = context.compile(text, Stage::Selected).unwrap();
-    let mut allocator = Allocator::default();
-    (allocator.checks, allocator.starves) = (true, starves);
-    let id = module.function_ids()[0];
-    allocator.run(&target, &mut module.functions[id])
+/// What the one kernel of `text` needs.
+fn allocate(processor: &str, text: &str, limit: RegisterLimit) -> Result<KernelStats, Error> {
+    let mut context = context(processor, "", false);
+    context.set_register_limit(limit);
+    Ok(context.compile_object(text)?.kernels.remove(0))
 }
 
 #[test]
 fn random_control_flow_computes_the_same() {
     let settings = EXECUTED.map(|it| (it, "")).into_iter().chain([("gfx1100", "+wavefrontsize64")]);
-    let starved = |starved| {
-        settings.clone().map(move |(processor, features)| context(processor, features, starved))
+    let contexts = |spills| {
+        settings.clone().map(move |(processor, features)| context(processor, features, spills))
     };
-    let mut contexts: Vec<Context> = [false, true].into_iter().flat_map(starved).collect();
+    let mut contexts: Vec<Context> = [false, true].into_iter().flat_map(contexts).collect();
     let failures: Vec<String> = (seeds(0..140))
         .filter_map(|seed| {
             let (program, index) = (program(seed), seed as usize % contexts.len());
@@ -119,7 +114,7 @@ fn cycles_spills_and_far_slots_keep_every_value() {
             assert_eq!(result, Ok(()), "{processor}: {count} {is_uniform} {frame}");
         }
         for processor in ["gfx803", "gfx942", "gfx1200"].into_iter().filter(|_| count < 500) {
-            let found = allocate(processor, &text, false).unwrap();
+            let found = allocate(processor, &text, UNLIMITED).unwrap();
             let spills = if is_uniform { found.sgpr_spills } else { found.vgpr_spills };
             assert_eq!(spills > 0, count > 8, "{processor}: {count} {is_uniform} {frame}");
             assert!(found.scratch_bytes >= 4 * frame);
@@ -134,7 +129,7 @@ fn spilling_meets_the_occupancy_that_is_asked_for() {
         (r#""amdgpu-flat-work-group-size"="1,1024""#, 4, true),
         (r#""amdgpu-waves-per-eu"="8""#, 8, true),
     ] {
-        let found = allocate("gfx900", &carousel(100, false, 1, attributes).0, false).unwrap();
+        let found = allocate("gfx900", &carousel(100, false, 1, attributes).0, UNLIMITED).unwrap();
         assert!(found.occupancy >= least_waves, "{attributes}: {found:?}");
         assert_eq!(found.vgpr_spills > 0, spills, "{attributes}: {found:?}");
     }
@@ -142,7 +137,7 @@ fn spilling_meets_the_occupancy_that_is_asked_for() {
 
 #[test]
 fn a_frame_past_the_hardware_limit_is_refused() {
-    let error = allocate("gfx900", &carousel(2, false, 40_000, "").0, false).unwrap_err();
+    let error = allocate("gfx900", &carousel(2, false, 40_000, "").0, UNLIMITED).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit, "{error}");
 }
 
@@ -287,21 +282,48 @@ fn sums(count: u32) -> (String, Launch) {
 }
 
 #[test]
+fn a_register_limit_is_met_by_spilling() {
+    for processor in ["gfx900", "gfx942", "gfx1100"] {
+        for (is_uniform, limit) in [
+            (false, RegisterLimit { vgprs: 32, ..UNLIMITED }),
+            (true, RegisterLimit { sgprs: 40, ..UNLIMITED }),
+        ] {
+            let (text, launch) = carousel(50, is_uniform, 1, "");
+            let found = allocate(processor, &text, limit).unwrap();
+            // The count of SGPRs has up to six special ones in it.
+            assert!(
+                found.vgprs <= limit.vgprs && found.sgprs.saturating_sub(6) <= limit.sgprs,
+                "{found:?}"
+            );
+            assert!(found.vgpr_spills + found.sgpr_spills > 0, "{found:?}");
+            let mut context = context(processor, "", false);
+            context.set_register_limit(limit);
+            assert_eq!(simulate(&mut context, &text, &launch), Ok(()), "{processor} {limit:?}");
+        }
+    }
+}
+
+#[test]
 fn sums_go_in_agprs_where_they_must_or_vgprs_run_out() {
-    for (processor, count, starved, uses_agprs, spills) in [
-        ("gfx908", 2, false, true, false),
-        ("gfx908", 17, false, true, true),
-        ("gfx908", 3, true, true, true),
-        ("gfx90a", 2, false, false, false),
-        ("gfx90a", 16, false, true, false),
-        ("gfx942", 20, false, true, false),
-        ("gfx950", 3, true, true, true),
+    // VGPRs spill to the AGPRs that the accumulators leave.
+    let few_vgprs = RegisterLimit { vgprs: 1, ..UNLIMITED };
+    for (processor, count, limit, uses_agprs, spills) in [
+        ("gfx908", 2, UNLIMITED, true, false),
+        ("gfx908", 17, UNLIMITED, true, true),
+        ("gfx908", 3, FEWEST_REGISTERS, true, true),
+        ("gfx908", 3, few_vgprs, true, true),
+        ("gfx90a", 2, UNLIMITED, false, false),
+        ("gfx90a", 16, UNLIMITED, true, false),
+        ("gfx942", 20, UNLIMITED, true, false),
+        ("gfx950", 3, FEWEST_REGISTERS, true, true),
     ] {
         let case = format!("{processor} with {count} sums");
         let (text, mut launch) = sums(count);
-        let found = allocate(processor, &text, starved).unwrap();
+        let found = allocate(processor, &text, limit).unwrap();
         assert_eq!((found.agprs != 0, found.vgpr_spills != 0), (uses_agprs, spills), "{case}");
-        let object = context(processor, "", starved).compile_object(&text).unwrap();
+        let mut context = context(processor, "", false);
+        context.set_register_limit(limit);
+        let object = context.compile_object(&text).unwrap();
         Simulator::load(&object.bytes).unwrap().launch(&mut launch).unwrap();
         // Each of three rounds adds two products of 1 and the sum's number.
         let sum = |index: u32| (index + 6 * (index / (16 * LANES) + 1)) as f32;
@@ -334,7 +356,7 @@ fn vgprs_are_spilled_to_agprs_before_scratch() {
         ("gfx942", 270, small, 1, false),
     ] {
         let (text, launch) = carousel(count, false, 1, attributes);
-        let found = allocate(processor, &text, false).unwrap();
+        let found = allocate(processor, &text, UNLIMITED).unwrap();
         assert!(found.agprs != 0 && found.occupancy == waves, "{processor}: {found:?}");
         assert_eq!(found.scratch_bytes > 4, overflows, "{processor}: {found:?}");
         assert_eq!(simulate(&mut context(processor, "", false), &text, &launch), Ok(()));

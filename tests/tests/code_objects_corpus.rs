@@ -17,12 +17,12 @@ const FOLDERS: [&str; 6] = ["bytes", "piglit", "reports", "tinygrad", "triton-ve
 
 /// The settings besides the usual one of each of [`EXECUTED`].
 const MORE_SETTINGS: [&str; 16] = [
-    "gfx803+starved",
-    "gfx900+starved",
-    "gfx942+starved",
-    "gfx1030+starved",
-    "gfx1100+starved",
-    "gfx1200+starved",
+    "gfx803+spilling",
+    "gfx900+spilling",
+    "gfx942+spilling",
+    "gfx1030+spilling",
+    "gfx1100+spilling",
+    "gfx1200+spilling",
     "gfx1030+wavefrontsize64",
     "gfx1100+wavefrontsize64",
     "gfx1200+wavefrontsize64",
@@ -55,7 +55,7 @@ fn main() -> std::process::ExitCode {
             let in_turn = EXECUTED[index % EXECUTED.len()];
             let is_wanted = |&setting: &&str| match needs.is_empty() {
                 true => is_sampled || setting == "gfx1100" || setting == in_turn,
-                false => needs.iter().any(|it| it == setting.trim_end_matches("+starved")),
+                false => needs.iter().any(|it| it == setting.trim_end_matches("+spilling")),
             };
             for setting in EXECUTED.into_iter().chain(MORE_SETTINGS).filter(is_wanted) {
                 let (path, llvm) = (path.clone(), llvm.clone());
@@ -75,11 +75,11 @@ fn cases_of(module: &Path) -> CaseFile {
 
 fn new_context(setting: &str) -> Context {
     let (processor, mode) = setting.split_once('+').unwrap_or((setting, ""));
-    let features = if mode == "starved" { "" } else { mode };
+    let features = if mode == "spilling" { "" } else { mode };
     let mut context =
         Context::new(&Target::new(processor).unwrap().with_features(features).unwrap());
     context.set_verify_each(true);
-    context.set_starved(mode == "starved");
+    context.set_register_limit(gisel_tests::compare::register_limit(mode == "spilling"));
     context
 }
 

@@ -109,6 +109,11 @@ impl<'a> Pseudos<'a> {
                 .map(|name| name.and_then(|name| names.binary_search(&name).ok()))
                 .map(|index| index.unwrap_or(u16::MAX.into()))
                 .collect();
+            let without_address = [("_OFFEN", "_OFFSET"), ("_SADDR", "_ST")]
+                .into_iter()
+                .find_map(|(with, without)| Some([name.strip_suffix(with)?, without].concat()))
+                .and_then(|name| names.binary_search(&&name).ok())
+                .unwrap_or(u16::MAX.into());
             let opcode = match row.editions.is_empty() {
                 true => "None".into(),
                 false => format!("Some(Opcode::{})", camel_case(row.name)),
@@ -116,7 +121,8 @@ impl<'a> Pseudos<'a> {
             infos += &format!(
                 "PseudoInfo {{ name: {}, opcode: {opcode}, form: Form::{}, defs: {}, \
                  operands: {}, implicit_defs: {}, implicit_uses: {}, \
-                 flags: {}, families: {:#b}, needs: {}, variants: {variants:?} }},\n",
+                 flags: {}, families: {:#b}, needs: {}, variants: {variants:?}, \
+                 without_address: {without_address} }},\n",
                 pools.name(name),
                 form.kind,
                 form.defs,
@@ -175,6 +181,7 @@ fn flags(row: &Row, form: &Form) -> String {
         (PseudoFlags::MAY_RAISE_FP_EXCEPTION, has(Traits::FP_EXCEPTION)),
         (PseudoFlags::COMMUTABLE, has(Traits::COMMUTES) && form.kind != "Dpp"),
         (PseudoFlags::LITERAL, form.literal),
+        (PseudoFlags::COMPARE, row.name.starts_with("v_cmp_")),
     ];
     let set: PseudoFlags = flags.into_iter().filter(|flag| flag.1).map(|flag| flag.0).collect();
     format!("PseudoFlags::from_bits_retain({:#x})", set.bits())

@@ -32,6 +32,12 @@ bitflags! {
         const UNIFIED_VGPRS = 1 << 10;
         /// The MODE register has the IEEE and DX10_CLAMP bits.
         const IEEE_MODE = 1 << 11;
+        /// The trap handler finds the queue by itself; otherwise it wants its address in `s[0:1]`.
+        const DOORBELL_ID = 1 << 112;
+        /// FLAT_SCRATCH holds an address; otherwise it holds a size and an offset.
+        const FLAT_SCRATCH_IS_POINTER = 1 << 113;
+        /// The immediate offset of a scalar load counts bytes, not words.
+        const SMEM_BYTE_OFFSET = 1 << 114;
 
         // Arithmetic.
 

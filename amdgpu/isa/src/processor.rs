@@ -88,6 +88,10 @@ pub struct Resources {
     pub lds_granule: u32,
     /// How many separate address operands an image instruction can have.
     pub image_addresses: u8,
+    /// The most private memory that a wave can be given.
+    pub wave_scratch_bytes: u32,
+    /// The number of FLAT_SCRATCH's first word, where it is among the SGPRs.
+    pub flat_scratch_sgpr: Option<u16>,
 }
 
 impl Processor {

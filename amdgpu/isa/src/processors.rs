@@ -16,9 +16,11 @@ const FAST_FMA: Features = Features::FAST_FMA_F32;
 const GFX6: Features = features!(; IEEE_MODE MAD_F32 TRIG_REDUCED_RANGE MOVREL ADDR64 LDS_NEEDS_M0
     GDS IMAGES NEGATIVE_LDS_BASE_BUG);
 const GFX7: Features = features!(GFX6; FLAT UNALIGNED_BUFFER - NEGATIVE_LDS_BASE_BUG);
-const GFX8: Features = features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP - ADDR64);
+const GFX8: Features =
+    features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP SMEM_BYTE_OFFSET - ADDR64);
 const GFX9: Features = features!(GFX8; APERTURE_REGISTERS XNACK PACKED_16BIT ADD_NO_CARRY
     SDWA_SCALAR FAST_FMA_F32 FLAT_SEGMENTS UNALIGNED_LDS UNALIGNED_SCRATCH
+    DOORBELL_ID FLAT_SCRATCH_IS_POINTER
     NEGATIVE_SCRATCH_OFFSET_BUG - TRIG_REDUCED_RANGE MOVREL LDS_NEEDS_M0);
 const VEGA20: Features = features!(; FMA_MIX FMAC_F32 DOT4 SRAMECC);
 const CDNA1: Features = features!(VEGA20; AGPRS DOT_ACCUMULATE ATOMIC_FADD);
@@ -45,9 +47,17 @@ const GCN1_SIZES: Resources = Resources {
     lds_bytes: 32 << 10,
     lds_granule: 256,
     image_addresses: 1,
+    wave_scratch_bytes: ((1 << 13) - 1) * 1024,
+    flat_scratch_sgpr: None,
 };
-const GCN2_SIZES: Resources = Resources { lds_bytes: 64 << 10, lds_granule: 512, ..GCN1_SIZES };
-const GCN3_SIZES: Resources = Resources { sgprs: 102, sgpr_file: Some((800, 16)), ..GCN2_SIZES };
+const GCN2_SIZES: Resources =
+    Resources { lds_bytes: 64 << 10, lds_granule: 512, flat_scratch_sgpr: Some(104), ..GCN1_SIZES };
+const GCN3_SIZES: Resources = Resources {
+    sgprs: 102,
+    sgpr_file: Some((800, 16)),
+    flat_scratch_sgpr: Some(102),
+    ..GCN2_SIZES
+};
 const CDNA2_SIZES: Resources =
     Resources { waves_per_simd: 8, vgpr_file: 512, vgpr_granule: 8, ..GCN3_SIZES };
 const RDNA2_SIZES: Resources = Resources {
@@ -55,9 +65,13 @@ const RDNA2_SIZES: Resources = Resources {
     sgprs: 106,
     sgpr_file: None,
     image_addresses: 13,
+    flat_scratch_sgpr: None,
     ..CDNA2_SIZES
 };
-const RDNA3_SIZES: Resources = Resources { image_addresses: 5, ..RDNA2_SIZES };
+const RDNA3_SIZES: Resources =
+    Resources { image_addresses: 5, wave_scratch_bytes: ((1 << 15) - 1) * 256, ..RDNA2_SIZES };
+const RDNA4_SIZES: Resources =
+    Resources { wave_scratch_bytes: ((1 << 18) - 1) * 256, ..RDNA3_SIZES };
 
 /// A processor with what its family has, and `extra`.
 const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) -> Processor {
@@ -70,7 +84,7 @@ const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) 
         Family::Gfx942 => (Generation::Gfx9, CDNA3, CDNA2_SIZES),
         Family::Gfx10 => (Generation::Gfx10, GFX10, RDNA2_SIZES),
         Family::Gfx11 => (Generation::Gfx11, GFX11, RDNA3_SIZES),
-        Family::Gfx12 => (Generation::Gfx12, GFX12, RDNA3_SIZES),
+        Family::Gfx12 => (Generation::Gfx12, GFX12, RDNA4_SIZES),
     };
     let features = features.union(extra);
     let default_wave =

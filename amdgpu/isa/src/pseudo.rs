@@ -62,6 +62,12 @@ impl Pseudo {
         Self::from_index(variant).filter(|variant| variant.is_on(processor))
     }
 
+    /// The form of a buffer or scratch access that lacks its one address register: `_OFFSET` for
+    /// `_OFFEN`, and `_ST` for `_SADDR`.
+    pub fn without_address(self) -> Option<Self> {
+        Self::from_index(self.info().without_address)
+    }
+
     /// Whether one source may be a literal on `processor`.
     pub fn allows_literal(self, processor: &Processor) -> bool {
         let info = self.info();
@@ -96,6 +102,8 @@ pub struct PseudoInfo {
     needs: Needs,
     /// For each family, the index of its variant, or one out of range.
     variants: [u16; Family::COUNT],
+    /// The index of a pseudo, or one out of range.
+    without_address: u16,
 }
 
 impl PseudoInfo {

@@ -82,5 +82,7 @@ bitflags! {
         const COMMUTABLE = 1 << 11;
         /// A source may be a literal. Ask `Pseudo::allows_literal`, which knows of VOP3.
         const LITERAL = 1 << 12;
+        /// A vector compare that leaves EXEC alone.
+        const COMPARE = 1 << 13;
     }
 }

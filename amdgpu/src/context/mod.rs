@@ -8,7 +8,7 @@ pub use times::PassTimes;
 
 use crate::emit::Emitter;
 use crate::target::dialect::DIALECT;
-use crate::{Assembly, CodeObject, Explanation, Target, object};
+use crate::{Assembly, CodeObject, Explanation, RegisterLimit, Target, object};
 use gisel::mir::{Printer, is_mir};
 use gisel::notes::Notes;
 use gisel::{Error, Loc, Module, Result, Stage};
@@ -180,10 +180,9 @@ impl Context {
         self.passes.verifies_each = verify;
     }
 
-    /// Whether the allocator gets as few registers as it can work with, so that tests see spills.
-    #[doc(hidden)]
-    pub fn set_starved(&mut self, starved: bool) {
-        self.passes.allocator.starves = starved;
+    /// Spills values so that functions use no more registers than `limit`.
+    pub fn set_register_limit(&mut self, limit: RegisterLimit) {
+        self.passes.register_limit = limit;
     }
 
     /// Whether selected code is taken to have its physical registers, so that tests can choose them.

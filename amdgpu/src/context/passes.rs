@@ -5,8 +5,9 @@ use crate::Target;
 use crate::banks::Banks;
 use crate::emit::Emitter;
 use crate::legalize::Legalizer;
+use crate::machine::MachinePasses;
 use crate::mir::check_selected;
-use crate::regalloc::Allocator;
+use crate::regalloc::{Allocator, RegisterLimit};
 use crate::select::InstructionSelector;
 use crate::target::dialect::DIALECT;
 use crate::tuning::Tuning;
@@ -49,7 +50,7 @@ pub(super) struct Passes {
     pub notes: Notes,
     pub verifies_each: bool,
     pub skips_allocation: bool,
-    pub allocator: Allocator,
+    pub register_limit: RegisterLimit,
     pub emitter: Emitter,
     /// How many instructions the functions of the last run have grown to.
     pub instructions: usize,
@@ -60,6 +61,8 @@ pub(super) struct Passes {
     legalizer: Legalizer,
     bank_selector: BankSelector,
     selector: InstructionSelector,
+    machine: MachinePasses,
+    allocator: Allocator,
 }
 
 impl Passes {
@@ -83,7 +86,7 @@ impl Passes {
         self.stopwatch.0 = other.stopwatch.0.as_ref().map(|_| Default::default());
         self.verifies_each = other.verifies_each;
         self.skips_allocation = other.skips_allocation;
-        self.allocator.starves = other.allocator.starves;
+        self.register_limit = other.register_limit;
     }
 
     /// The steps on a verified module's way to `last` that see all of its functions.
@@ -166,17 +169,35 @@ impl Passes {
 
     /// Leaves the machine code of a selected function in the emitter.
     fn encode(&mut self, target: &Target, id: FuncId, function: &mut Function) -> Result<()> {
-        let Passes { stopwatch, allocator, emitter, .. } = self;
-        allocator.checks = self.verifies_each;
+        let Passes { stopwatch, machine, allocator, emitter, .. } = self;
         emitter.is_literal = self.skips_allocation;
         crate::target::convention::check_for_code_object(function)?;
         let allocation = match self.skips_allocation {
             true => Default::default(),
-            false => stopwatch.time(Step::Allocate, || allocator.run(target, function))?,
+            false => stopwatch.time(Step::Allocate, || {
+                machine.lay_out_frame(target, function)?;
+                machine.sort_blocks(function);
+                machine.sink_induction_steps(function);
+                machine.lower_exec(target, function)?;
+                machine.fold_trap_operands(target, function);
+                allocator.flatten(
+                    machine,
+                    target,
+                    function,
+                    self.register_limit,
+                    self.verifies_each,
+                )?;
+                allocator.find_liveness(machine);
+                allocator.schedule(machine, function)?;
+                allocator.spill(machine, function)?;
+                let allocation = allocator.assign(machine, function)?;
+                allocator.check(machine, function)?;
+                machine.lay_out_blocks(target, function, allocator.split_edges())?;
+                Ok::<_, Error>(allocation)
+            })?,
         };
-        let starves = allocator.starves;
+        shed(machine, function);
         shed(allocator, function);
-        allocator.starves = starves;
         stopwatch.time(Step::Lower, || emitter.lower(target, function))?;
         let is_huge = function.body.inst_count() > HUGE;
         if is_huge {

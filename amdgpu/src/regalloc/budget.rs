@@ -1,7 +1,6 @@
 //! How many registers a function may have, and how many waves then fit on a SIMD.
 
-use super::code::{File, PerFile, Pressure};
-use super::set::{FILE_SIZE, RegSet};
+use super::code::{FILE_SIZE, File, PerFile, Pressure, RegSet};
 use gisel::ir::Function;
 use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
 use std::ops::Range;

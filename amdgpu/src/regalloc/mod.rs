@@ -1,229 +1,194 @@
-//! From selected code to physical registers. `docs/register-allocation.md` describes the steps.
+//! The register allocator: from selected code in SSA form to physical registers.
+//!
+//! Each pass is a method of [`Allocator`], and they are listed in the order that they run. From
+//! [`Allocator::flatten`] until [`Allocator::assign`], the function is held as [`Code`], in which every
+//! value is one register wide. `docs/register-allocation.md` describes the whole.
 
 mod assign;
 mod budget;
 mod check;
 mod code;
-mod counters;
-mod exec;
-mod file;
 mod flatten;
-mod frame;
-mod isolate;
-mod layout;
-mod live_ins;
 mod liveness;
-mod plan;
 mod schedule;
-mod set;
 mod spill;
 #[cfg(test)]
 mod tests;
+mod usage;
+
+pub use usage::{Allocation, RegisterLimit};
 
 use crate::Target;
+use crate::machine::MachinePasses;
+use crate::machine::frame::Frame;
 use crate::target::abi::{Abi, Input};
-use assign::{Assigner, Writer};
 use budget::Budget;
-use code::{Code, Effects, FILES, File, PerFile, Pressure, VCC, allocatable, pseudo_of};
-use frame::Frame;
-use gisel::Result;
-use gisel::analysis::cfg::{BlockSorter, Cfg};
-use gisel::ir::{Block, Body, Entity, Function, Inst, Operand, PhysReg, op};
+use code::{Code, Effects, File, Listing, PerFile, Pressure, RegSet, VCC, allocatable};
+use gisel::ir::{Block, Body, Function, PhysReg};
 use gisel::limits::MAX_SELECTED;
-use gisel_amdgpu_isa::{Features, Generation, Processor, Pseudo, WaveSize};
-use plan::Plan;
-use set::RegSet;
+use gisel::{Error, Loc, Module, Result};
+use gisel_amdgpu_isa::Features;
+use liveness::isolate::{Isolator, copy_shared_ties};
+use spill::{AGPR_SLACK, Plan};
 
 /// About how many operands an instruction has that spills or reloads a word.
 const SPILL_OPERANDS: usize = 5;
+/// The AGPR quota that puts every accumulator in AGPRs.
+const ALL_ACCUMULATORS: u32 = u32::MAX;
 
-/// What a function needs of the machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Allocation {
-    /// The numbered SGPRs, without VCC, FLAT_SCRATCH and XNACK_MASK.
-    pub sgprs: u32,
-    pub vgprs: u32,
-    pub agprs: u32,
-    pub uses_vcc: bool,
-    pub uses_flat_scratch: bool,
-    /// The private memory of each lane.
-    pub scratch_bytes: u32,
-    /// How many instructions store a register of each kind to a spill slot.
-    pub sgpr_spills: u32,
-    pub vgpr_spills: u32,
-    /// How many waves its registers and local memory allow on a SIMD.
-    pub occupancy: u32,
-    /// SGPRs that hold nothing, in a function so long that a branch may need them.
-    pub long_branch_pair: Option<PhysReg>,
-}
-
-/// The register allocator.
-///
-/// It needs a selected function. It leaves the same body with physical registers only, real branches
-/// in their final order, and the code that sets up scratch and spills to it.
+/// The memory of the allocator's passes, and the function that is on its way through them.
 #[derive(Default)]
 pub struct Allocator {
-    /// Whether a separate checker proves each allocation right.
-    pub checks: bool,
-    /// Whether the budget is as low as the instructions allow, so that nearly everything spills.
-    pub starves: bool,
-    cfg: Cfg,
-    sorter: BlockSorter,
+    /// Set by [`Allocator::flatten`].
+    constraints: Option<Box<Constraints>>,
+    /// Set by [`Allocator::spill`].
+    plan: Option<Box<Plan>>,
+    /// The function before allocation, if it is to be checked.
+    original: Option<Box<Body>>,
     code: Code,
-    counters: counters::Counters,
-    exec: exec::ExecLowering,
     flattener: flatten::Flattener,
     liveness: liveness::Liveness,
-    isolator: isolate::Isolator,
+    isolator: Isolator,
     scheduler: schedule::Scheduler,
     spiller: spill::Spiller,
     assignment: assign::Memory,
-    layout: layout::Layout,
-    list: Vec<Inst>,
+}
+
+/// What the processor, the ABI and the caller allow one function.
+struct Constraints {
+    abi: Abi,
+    budget: Budget,
+    limit: Pressure,
+    frame: Frame,
+    /// The pointer from which a kernel's arguments can be rematerialised.
+    kernarg_pointer: Option<PhysReg>,
+    /// Whether the accumulators of MFMAs may be in either VGPRs or AGPRs.
+    has_choice_of_file: bool,
+}
+
+/// What an earlier pass should have left.
+fn needed<T>(result: &Option<Box<T>>) -> Result<&T> {
+    let cause = "the register allocator's passes ran out of order";
+    result.as_deref().ok_or_else(|| Error::internal(Loc::UNKNOWN, cause))
 }
 
 impl Allocator {
-    pub fn run(&mut self, target: &Target, function: &mut Function) -> Result<Allocation> {
-        let _span = tracing::debug_span!("allocate").entered();
-        let (processor, wave, loc) = (target.processor, target.wave, function.loc);
-        let abi = Abi::new(function, processor, wave);
-        let budget = Budget::new(processor, wave, function);
-        let frame = Frame::new(processor, wave, function)?;
-        let body = &mut function.body;
-        self.order_blocks(body);
-        self.counters.sink_steps(body, &self.cfg);
-        self.exec.lower(body, wave)?;
-        if processor.generation <= Generation::Gfx8 {
-            pass_queue_to_traps(body);
-        }
-        let before = self.checks.then(|| body.clone());
-
-        // Before gfx8 the offset of a scalar load counts words.
-        let arguments = abi.place(Input::KernargPtr).map(|place| place.reg);
-        let arguments = arguments.filter(|_| processor.generation >= Generation::Gfx8);
-        self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
-        self.schedule_in_files(body, processor, &budget, arguments)?;
-
-        let Allocator { cfg, code, flattener, liveness, spiller, .. } = self;
-        code.most_words = code.words.len() + body.room(SPILL_OPERANDS).min(MAX_SELECTED);
-        let mut plan = Plan::new(&budget, frame, flattener, loc);
-        plan.fit(code, cfg, liveness, spiller, arguments, self.starves)?;
-        let mut allocation = plan.allocation;
-        self.list.clear();
-        if frame.is_kernel && allocation.scratch_bytes != 0 {
-            allocation.uses_flat_scratch = frame.set_up(body, &abi, loc, &mut self.list);
-        }
-        self.assign(body, &budget, frame, &plan)?;
-        let splits = &self.assignment.splits;
-        if let Some(before) = &before {
-            check::Checker { before, after: body, exec: &self.exec, frame, arguments, splits }
-                .run()?;
-        }
-        self.layout.tidy(body, &self.exec, wave, splits);
-        body.check_size(loc)?;
-        self.count(&mut allocation, &plan, &abi, &budget);
-        tracing::debug!(?allocation);
-        Ok(allocation)
-    }
-
-    fn order_blocks(&mut self, body: &mut Body) {
-        self.cfg.compute(body);
-        let follows_a_pred = |block| self.cfg.preds(block).first().is_some_and(|&it| it < block);
-        if !body.blocks().skip(1).all(follows_a_pred) {
-            self.sorter.run(body);
-            self.cfg.compute(body);
-        }
-    }
-
-    /// The sums of MFMAs go in AGPRs where they must. In a unified file they go there only if the
-    /// VGPRs do not suffice: all of them if they fit, and else as many as do.
-    fn schedule_in_files(
+    /// Needs the machine passes up to [`MachinePasses::fold_trap_operands`]. Leaves [`Code`], with a
+    /// value for each word of each register, and without the copies and sequences that only rename.
+    ///
+    /// With `verify`, it keeps a copy of the function for [`Allocator::check`].
+    pub fn flatten(
         &mut self,
-        body: &mut Body,
-        processor: &Processor,
-        budget: &Budget,
-        arguments: Option<PhysReg>,
+        machine: &MachinePasses,
+        target: &Target,
+        function: &mut Function,
+        limit: RegisterLimit,
+        verify: bool,
     ) -> Result<()> {
-        let agprs = budget.allowed[File::Accumulator].len();
-        if agprs == 0 || !flatten::has_mfma(body) {
-            return self.schedule(body, budget, arguments, 0);
-        }
-        if self.starves || !processor.has(Features::UNIFIED_VGPRS) {
-            return self.schedule(body, budget, arguments, u32::MAX);
-        }
-        for (quota, file) in [(0, File::Vector), (u32::MAX, File::Accumulator)] {
-            self.schedule(body, budget, arguments, quota)?;
-            if self.liveness.most[file] < budget.allowed[file].len() {
-                return Ok(());
-            }
-        }
-        self.schedule(body, budget, arguments, agprs - plan::AGPR_SLACK)
+        self.original = verify.then(|| Box::new(function.body.clone()));
+        let (processor, limit) = (target.processor, limit.for_function(function));
+        let abi = Abi::new(function, processor, target.wave);
+        let budget = Budget::new(processor, target.wave, function);
+        let kernarg_pointer = (abi.place(Input::KernargPtr).map(|place| place.reg))
+            .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET));
+        let has_accumulators =
+            budget.allowed[File::Accumulator] != RegSet::EMPTY && flatten::has_mfma(&function.body);
+        let must_use_agprs = has_accumulators && !processor.has(Features::UNIFIED_VGPRS);
+        let has_choice_of_file =
+            has_accumulators && !must_use_agprs && limit[File::Accumulator] != 0;
+        let frame = machine.frame(target, function);
+        let constraints =
+            Constraints { abi, budget, limit, frame, kernarg_pointer, has_choice_of_file };
+        (self.constraints, self.plan) = (Some(Box::new(constraints)), None);
+        self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
+        let agpr_quota = if must_use_agprs { ALL_ACCUMULATORS } else { 0 };
+        self.flatten_with_quota(machine, &mut function.body, agpr_quota)
     }
 
-    /// Leaves the function as annotated code in its final order.
-    fn schedule(
+    fn flatten_with_quota(
         &mut self,
+        machine: &MachinePasses,
         body: &mut Body,
-        budget: &Budget,
-        arguments: Option<PhysReg>,
         agpr_quota: u32,
     ) -> Result<()> {
-        let Allocator { cfg, code, exec, liveness, .. } = self;
-        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, agpr_quota })?;
+        let (cfg, exec, code) = (&machine.cfg, &machine.exec, &mut self.code);
+        let arguments = needed(&self.constraints)?.kernarg_pointer;
+        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, agpr_quota })
+    }
+
+    /// Needs flattened code. Leaves it annotated with live-ins, kills and pressure, and with a copy
+    /// of each value that a phi or a tied result would overwrite while it is live.
+    pub fn find_liveness(&mut self, machine: &MachinePasses) {
+        let (code, liveness, cfg) = (&mut self.code, &mut self.liveness, &machine.cfg);
         liveness.find_live_ins(code, cfg);
         self.isolator.phis(code, cfg, liveness);
         liveness.annotate(code, cfg);
-        isolate::copy_shared_ties(code, cfg, liveness);
-        self.scheduler.run(code, cfg, liveness, budget);
+        copy_shared_ties(code, cfg, liveness);
+    }
+
+    /// Needs annotated code, and leaves it annotated and in its final order.
+    ///
+    /// Only a schedule shows whether the accumulators of MFMAs fit in the VGPRs of a unified file. If
+    /// they do not, it flattens the function again with them in AGPRs: all, or else as many as fit.
+    pub fn schedule(&mut self, machine: &MachinePasses, function: &mut Function) -> Result<()> {
+        let &Constraints { budget, limit, has_choice_of_file, .. } = needed(&self.constraints)?;
+        self.scheduler.run(&mut self.code, &machine.cfg, &mut self.liveness, &budget, limit);
+        if !has_choice_of_file {
+            return Ok(());
+        }
+        let registers = PerFile::from_fn(|file| budget.allowed[file].len());
+        let as_many_as_fit = registers[File::Accumulator] - AGPR_SLACK;
+        for (file, quota) in [(File::Vector, ALL_ACCUMULATORS), (File::Accumulator, as_many_as_fit)]
+        {
+            let pressure = self.liveness.most[file];
+            if pressure < registers[file].min(limit[file]) {
+                break;
+            }
+            tracing::debug!(?file, pressure, quota, "out of registers: accumulators go to AGPRs");
+            self.flatten_with_quota(machine, &mut function.body, quota)?;
+            self.find_liveness(machine);
+            self.scheduler.run(&mut self.code, &machine.cfg, &mut self.liveness, &budget, limit);
+        }
         Ok(())
     }
 
-    fn assign(
-        &mut self,
-        body: &mut Body,
-        budget: &Budget,
-        frame: Frame,
-        plan: &Plan,
-    ) -> Result<()> {
-        let least = self.liveness.least;
-        let room = budget.room(PerFile::from_fn(|file| least[file] + plan.fixed[file].len()));
-        self.assignment.bundles.find(&mut self.code);
-        for file in FILES {
-            self.assignment.files[file].reset(plan.allowed[file], room[file], plan.has_spilled);
-            if file.is_per_lane() && !plan.has_spilled && 2 * least[file] > room[file] {
-                self.assignment.reserve_wide(&mut self.code, file);
-            }
-        }
-        let (first_added, reserved) = (Inst::new(body.inst_count()), &plan.reserved);
-        let loc = body.loc(body.insts(Block::ENTRY)[0]);
-        let mut assigner = Assigner {
-            memory: &mut self.assignment,
-            code: &mut self.code,
-            cfg: &self.cfg,
-            budget,
-            writer: Writer {
-                body,
-                list: &mut self.list,
-                frame,
-                reserved,
-                loc,
-                first_added,
-                recent: Default::default(),
-            },
-            issues_pairs: frame.processor.has(Features::VOPD)
-                && frame.wave == WaveSize::Wave32
-                && !plan.has_spilled,
-            have_values_moved: plan.has_spilled,
-            cursor: Default::default(),
-        };
-        assigner.run()
+    /// Needs annotated code. Leaves it annotated, with the spills, reloads and rematerialisations
+    /// that bring its pressure within the budget.
+    pub fn spill(&mut self, machine: &MachinePasses, function: &Function) -> Result<()> {
+        let Constraints { budget, limit, frame, kernarg_pointer, .. } = needed(&self.constraints)?;
+        let (code, liveness, spiller) = (&mut self.code, &mut self.liveness, &mut self.spiller);
+        code.most_words = code.words.len() + function.body.room(SPILL_OPERANDS).min(MAX_SELECTED);
+        let plan = Plan::new(budget, *limit, *frame, &self.flattener, function.loc);
+        let plan = self.plan.insert(Box::new(plan));
+        plan.fit(code, &machine.cfg, liveness, spiller, *kernarg_pointer)
     }
 
-    fn count(&self, allocation: &mut Allocation, plan: &Plan, abi: &Abi, budget: &Budget) {
-        let mut used = PerFile::from_fn(|file| self.assignment.files[file].used | plan.fixed[file]);
+    /// Needs spilled code. Leaves the function with physical registers only, and with its prologue,
+    /// copies and spill code. The blocks that split edges come last: see [`Allocator::split_edges`].
+    pub fn assign(
+        &mut self,
+        machine: &MachinePasses,
+        function: &mut Function,
+    ) -> Result<Allocation> {
+        let Constraints { abi, budget, frame, .. } = needed(&self.constraints)?;
+        let (plan, body) = (needed(&self.plan)?, &mut function.body);
+        let (code, assignment) = (&mut self.code, &mut self.assignment);
+        let mut allocation = plan.allocation;
+        assignment.list.clear();
+        if frame.is_kernel && allocation.scratch_bytes != 0 {
+            allocation.uses_flat_scratch =
+                frame.prologue(body, abi, function.loc, &mut assignment.list);
+        }
+        assignment.assign(
+            (body, code, &machine.cfg),
+            (budget, *frame, plan),
+            self.liveness.least,
+        )?;
+
+        let mut used = PerFile::from_fn(|file| assignment.used(file) | plan.fixed[file]);
         allocation.uses_vcc = used[File::Scalar].contains(VCC)
-            || self.code.names_vcc
-            || self.code.ops.iter().any(|op| op.has(Effects::NEEDS_VCC));
+            || code.names_vcc
+            || code.ops.iter().any(|op| op.has(Effects::NEEDS_VCC));
         used[File::Scalar] = used[File::Scalar] & RegSet::below(VCC);
         let mut counts = Pressure::from_fn(|file| used[file].end());
         for (file, regs) in abi.registers().filter_map(allocatable) {
@@ -231,28 +196,27 @@ impl Allocator {
         }
         [allocation.sgprs, allocation.vgprs, allocation.agprs] = counts.0;
         allocation.occupancy = budget.occupancy(counts);
+        tracing::debug!(?allocation, "assigned registers");
+        Ok(allocation)
     }
-}
 
-/// A trap reads the queue from wherever it is, and the emitter moves it to `s[0:1]`. The values that
-/// those hold need no other place, since the handler does not return.
-fn pass_queue_to_traps(body: &mut Body) {
-    for block in body.blocks() {
-        let mut previous = Inst::NONE;
-        let mut copies = Vec::new();
-        for position in 0..body.insts(block).len() {
-            let inst = body.insts(block)[position];
-            if pseudo_of(body, inst) == Some(Pseudo::S_TRAP)
-                && let &[_, place @ Operand::Phys(_)] = body.uses(inst)
-                && position != 0
-                && (body.opcode(previous), body.defs(previous)) == (op::COPY, &[place])
-            {
-                body.uses_mut(inst)[1] = body.uses(previous)[0];
-                copies.push(previous);
-            }
-            previous = inst;
-        }
-        let mut copies = copies.into_iter().peekable();
-        body.insts_mut(block).retain(|inst| copies.next_if_eq(inst).is_none());
+    /// Proves that [`Allocator::assign`] kept the meaning of the function. It does nothing unless
+    /// [`Allocator::flatten`] was asked to verify.
+    pub fn check(&mut self, machine: &MachinePasses, function: &Function) -> Result<()> {
+        let Some(before) = &self.original.take() else { return Ok(()) };
+        let &Constraints { frame, kernarg_pointer: arguments, .. } = needed(&self.constraints)?;
+        let (after, exec, splits) = (&function.body, &machine.exec, self.split_edges());
+        check::Checker { before, after, exec, frame, arguments, splits }.run()
+    }
+
+    /// For each edge that [`Allocator::assign`] split, the block that it leaves and the new block.
+    pub fn split_edges(&self) -> &[(Block, Block)] {
+        &self.assignment.splits
+    }
+
+    /// The text of the [`Code`] that the passes from `flatten` to `spill` leave for `function`.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no list of passes prints yet"))]
+    pub fn print(&self, machine: &MachinePasses, module: &Module, function: &Function) -> String {
+        Listing { code: &self.code, cfg: &machine.cfg, module, body: &function.body }.to_string()
     }
 }

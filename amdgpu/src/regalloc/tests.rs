@@ -1,9 +1,11 @@
 use super::check::Checker;
-use super::frame::Frame;
 use super::*;
 use crate::target::registers::{numbers, sgprs, vgprs};
 use crate::{Context, Stage};
-use gisel::ir::{Bank, Operand};
+use gisel::ir::{Bank, Entity, Operand};
+
+const NONE: RegisterLimit = RegisterLimit::NONE;
+const FEWEST: RegisterLimit = RegisterLimit { sgprs: 1, vgprs: 1, agprs: 0 };
 
 const KERNEL: &str = "
     define amdgpu_kernel void @k(ptr addrspace(1) %p, i32 %n) {
@@ -21,18 +23,52 @@ fn selected(target: &Target, text: &str) -> Function {
     module.functions[module.function_named("k").unwrap()].clone()
 }
 
+/// Runs the passes that come before `assign`.
+fn spilled(
+    target: &Target,
+    function: &mut Function,
+    limit: RegisterLimit,
+) -> (MachinePasses, Allocator) {
+    let (mut machine, mut allocator) = (MachinePasses::default(), Allocator::default());
+    machine.lay_out_frame(target, function).unwrap();
+    machine.sort_blocks(function);
+    machine.lower_exec(target, function).unwrap();
+    allocator.flatten(&machine, target, function, limit, false).unwrap();
+    allocator.find_liveness(&machine);
+    allocator.schedule(&machine, function).unwrap();
+    allocator.spill(&machine, function).unwrap();
+    (machine, allocator)
+}
+
+#[test]
+fn spilled_code_prints_with_its_tuples_kills_and_slots() {
+    let target = Target::new("gfx1100").unwrap();
+    let module = Context::new(&target).compile(KERNEL, Stage::Selected).unwrap();
+    let mut function = selected(&target, KERNEL);
+    let (machine, allocator) = spilled(&target, &mut function, FEWEST);
+    let text = allocator.print(&machine, &module, &function);
+    for part in [
+        "bb.0:  ; pressure: ",
+        " in $vgpr0 = INPUTS",
+        "] = GLOBAL_LOAD_DWORDX4",
+        "killed %v",
+        "  SPILL ",
+        " = RELOAD slot ",
+    ] {
+        assert!(text.contains(part), "no {part:?} in\n{text}");
+    }
+}
+
 #[test]
 fn the_checker_refuses_each_wrong_source_and_each_lost_instruction() {
-    for (processor, starves) in [("gfx900", false), ("gfx1100", false), ("gfx1100", true)] {
+    for (processor, limit) in [("gfx900", NONE), ("gfx1100", NONE), ("gfx1100", FEWEST)] {
         let target = Target::new(processor).unwrap();
         let mut function = selected(&target, KERNEL);
         let before = function.body.clone();
-        let mut allocator = Allocator { starves, ..Allocator::default() };
-        allocator.run(&target, &mut function).unwrap();
-        let frame = Frame::new(target.processor, target.wave, &mut function).unwrap();
-        let abi = Abi::new(&function, target.processor, target.wave);
-        let arguments = abi.place(Input::KernargPtr).map(|place| place.reg);
-        let exec = &allocator.exec;
+        let (machine, mut allocator) = spilled(&target, &mut function, limit);
+        allocator.assign(&machine, &mut function).unwrap();
+        let (exec, frame) = (&machine.exec, machine.frame(&target, &function));
+        let arguments = allocator.constraints.unwrap().kernarg_pointer;
         let passes = |after: &Body| {
             Checker { before: &before, after, exec, frame, arguments, splits: &[] }.run().is_ok()
         };
@@ -42,7 +78,7 @@ fn the_checker_refuses_each_wrong_source_and_each_lost_instruction() {
             let mut wrong = good.clone();
             wrong.insts_mut(Block::ENTRY).remove(position);
             // A reload may find its value in the register still.
-            let may_be_idle = starves && inst.index() >= before.inst_count();
+            let may_be_idle = limit == FEWEST && inst.index() >= before.inst_count();
             assert!(may_be_idle || !passes(&wrong), "{processor}: without instruction {position}");
             for (index, &operand) in good.uses(inst).iter().enumerate() {
                 let Operand::Phys(reg) = operand else { continue };

@@ -34,7 +34,7 @@ struct Mode {
     /// Waves have 64 lanes, where they could have 32.
     is_wide: bool,
     /// The register budget is as low as it can be.
-    starves: bool,
+    spills: bool,
 }
 
 /// A context for each processor and wave size. They are reused, so that state left by one input shows in the next.
@@ -57,7 +57,7 @@ impl Fuzzer {
             context.set_verify_each(true);
             context
         });
-        context.set_starved(mode.starves);
+        context.set_register_limit(crate::compare::register_limit(mode.spills));
         context
     }
 
@@ -82,8 +82,8 @@ impl Fuzzer {
     pub fn execute(&mut self, program: &Program) -> Result<(), Finding> {
         let expected = program.expected()?;
         let body = &program.module.functions[program.module.function_ids()[0]].body;
-        [false, true].into_iter().try_for_each(|starves| {
-            let mode = Mode { is_wide: starves == body.inst_count().is_multiple_of(2), starves };
+        [false, true].into_iter().try_for_each(|spills| {
+            let mode = Mode { is_wide: spills == body.inst_count().is_multiple_of(2), spills };
             let outcome = self.simulate(program, &expected, mode);
             outcome.map_err(|finding| format!("{finding}\n{mode:?}"))
         })
@@ -115,9 +115,9 @@ impl Fuzzer {
     pub fn control_flow(&mut self, data: &[u8]) -> Result<(), Finding> {
         let mut choices = arbitrary::Unstructured::new(data);
         let Ok(&processor) = choices.choose(&PROCESSORS) else { return Ok(()) };
-        let Ok([is_wide, starves]) = choices.arbitrary::<[bool; 2]>() else { return Ok(()) };
+        let Ok([is_wide, spills]) = choices.arbitrary::<[bool; 2]>() else { return Ok(()) };
         let Ok(program) = control_flow::Program::generate(&mut choices) else { return Ok(()) };
-        let mode = Mode { is_wide, starves };
+        let mode = Mode { is_wide, spills };
         let checked = program.check(self.context_in(processor, mode), None);
         checked.map_err(|it| format!("{it}\n; {}, {mode:?}\n{}", processor.name, program.text))
     }

@@ -1,8 +1,7 @@
 //! The times at which registers are wanted for values that have yet to be defined.
 
 use super::bundles::Span;
-use crate::regalloc::code::NONE;
-use crate::regalloc::set::FILE_SIZE;
+use crate::regalloc::code::{FILE_SIZE, NONE};
 
 /// A search goes no further down the claims of a register.
 const LOOKAHEAD: usize = 8;

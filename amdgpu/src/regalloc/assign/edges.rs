@@ -5,12 +5,12 @@
 //! edge run with just the lanes that take it.
 
 use super::bundles::Span;
-use super::place::{Registers, Request};
+use super::place::{Files, Request};
 use super::write::Move;
 use super::{Assigner, Memory};
+use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::*;
 use crate::regalloc::liveness::for_live_across;
-use crate::regalloc::set::{FILE_SIZE, RegSet};
 use gisel::ir::{Block, Entity, Inst, Operand};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::Pseudo;
@@ -38,7 +38,7 @@ fn place_live_ins(code: &mut Code, block: Block) -> PerFile<RegSet> {
 }
 
 #[inline(never)]
-fn restore_live_ins(code: &mut Code, files: &mut PerFile<Registers>, block: Block) {
+fn restore_live_ins(code: &mut Code, files: &mut Files, block: Block) {
     for &LiveIn { value, at } in &code.live_ins[code.blocks[block].live_ins.clone()] {
         let data = &mut code.values[value];
         data.at = at;

@@ -15,13 +15,14 @@ mod write;
 
 use super::budget::Budget;
 use super::code::*;
-use super::set::RegSet;
+use super::spill::Plan;
+use crate::machine::frame::Frame;
 use gisel::Result;
 use gisel::analysis::cfg::Cfg;
-use gisel::ir::{Block, MemFlags, Operand, SideTable};
-use place::{Registers, Request};
-use write::Move;
-pub use write::{Reserved, Writer};
+use gisel::ir::{Block, Body, Entity, Inst, MemFlags, Operand, SideTable};
+use gisel_amdgpu_isa::{Features, WaveSize};
+use place::{Files, Request};
+use write::{Move, Writer};
 
 /// A mask that lives for more operations than this would keep VCC from several others.
 const VCC_LIFETIME: u32 = 12;
@@ -29,12 +30,14 @@ const VCC_LIFETIME: u32 = 12;
 /// What the walk keeps between functions.
 #[derive(Default)]
 pub struct Memory {
-    pub files: PerFile<Registers>,
-    pub bundles: bundles::Bundles,
+    files: Files,
+    bundles: bundles::Bundles,
     wide: Vec<(u32, usize)>,
     partners: pairs::Partners,
     /// The registers of the values that are live into each block.
     taken_by_live_ins: SideTable<Block, PerFile<RegSet>>,
+    /// The instructions of the current block. The prologue is put here before the walk.
+    pub list: Vec<Inst>,
     moves: Vec<Move>,
     /// The values that were moved for this operation, with where they were.
     moved: Vec<(Value, u16)>,
@@ -42,21 +45,69 @@ pub struct Memory {
     pub splits: Vec<(Block, Block)>,
 }
 
-pub struct Assigner<'a> {
-    pub memory: &'a mut Memory,
-    pub code: &'a mut Code,
-    pub cfg: &'a Cfg,
-    pub budget: &'a Budget,
-    pub writer: Writer<'a>,
+impl Memory {
+    /// Rewrites `body` with physical registers. `least` is the pressure of `code` after spilling.
+    pub fn assign(
+        &mut self,
+        (body, code, cfg): (&mut Body, &mut Code, &Cfg),
+        (budget, frame, plan): (&Budget, Frame, &Plan),
+        least: Pressure,
+    ) -> Result<()> {
+        let room = budget.room(PerFile::from_fn(|file| least[file] + plan.fixed[file].len()));
+        self.bundles.find(code);
+        for file in FILES {
+            self.files[file].reset(plan.allowed[file], room[file], plan.has_spilled);
+            if file.is_per_lane() && !plan.has_spilled && 2 * least[file] > room[file] {
+                self.reserve_wide(code, file);
+            }
+        }
+        let mut list = std::mem::take(&mut self.list);
+        let writer = Writer {
+            first_added: Inst::new(body.inst_count()),
+            loc: body.loc(body.insts(Block::ENTRY)[0]),
+            body,
+            list: &mut list,
+            frame,
+            reserved: &plan.reserved,
+            recent: Default::default(),
+        };
+        let has_dual_issue = frame.processor.has(Features::VOPD) && frame.wave == WaveSize::Wave32;
+        let mut assigner = Assigner {
+            memory: self,
+            code,
+            cfg,
+            budget,
+            writer,
+            issues_pairs: has_dual_issue && !plan.has_spilled,
+            have_values_moved: plan.has_spilled,
+            cursor: Cursor::default(),
+        };
+        assigner.run()?;
+        self.list = list;
+        Ok(())
+    }
+
+    /// Every register of `file` that the last function writes.
+    pub fn used(&self, file: File) -> RegSet {
+        self.files[file].used
+    }
+}
+
+struct Assigner<'a> {
+    memory: &'a mut Memory,
+    code: &'a mut Code,
+    cfg: &'a Cfg,
+    budget: &'a Budget,
+    writer: Writer<'a>,
     /// Whether to arrange for dual issue. That needs each value to have one definition.
-    pub issues_pairs: bool,
+    issues_pairs: bool,
     /// Whether any value has had more than one register so far.
-    pub have_values_moved: bool,
-    pub cursor: Cursor,
+    have_values_moved: bool,
+    cursor: Cursor,
 }
 
 #[derive(Default)]
-pub struct Cursor {
+struct Cursor {
     now: u32,
     block_end: u32,
     /// How many more results may be computed before their turn.
@@ -66,7 +117,7 @@ pub struct Cursor {
 }
 
 impl Assigner<'_> {
-    pub fn run(&mut self) -> Result<()> {
+    fn run(&mut self) -> Result<()> {
         self.memory.splits.clear();
         self.memory.moves.clear();
         self.memory.moved.clear();
@@ -306,7 +357,7 @@ impl Assigner<'_> {
 #[inline(always)]
 fn name_sources(
     code: &Code,
-    files: &mut PerFile<Registers>,
+    files: &mut Files,
     words: &[Word],
     uses: &mut [Operand],
     freeing: Role,

@@ -3,8 +3,10 @@
 use super::bundles::{Bundles, Span};
 use super::claims::Claims;
 use crate::regalloc::code::*;
-use crate::regalloc::set::{FILE_SIZE, RegSet};
 use gisel::ir::Operand;
+
+/// Boxed, since each has tables with an entry for every register.
+pub type Files = PerFile<Box<Registers>>;
 
 pub struct Registers {
     /// All that values may have, and those of them that cost no occupancy.

@@ -4,7 +4,6 @@ use super::bundles::Span;
 use super::write::Move;
 use super::{Assigner, Memory};
 use crate::regalloc::code::*;
-use crate::regalloc::set::RegSet;
 use gisel::{Error, Result};
 use smallvec::SmallVec;
 use std::ops::Range;

@@ -5,7 +5,6 @@ use super::Memory;
 use super::bundles::{Bundles, Span};
 use super::place::Registers;
 use crate::regalloc::code::*;
-use crate::regalloc::set::FILE_SIZE;
 
 /// Narrower bundles find room easily enough.
 const WIDE: usize = 4;

@@ -1,35 +1,14 @@
 //! Writes the instructions that the allocator adds: moves, constants and spill code.
 
-use crate::regalloc::code::{FILES, File, Origin, PerFile, allocatable, physical, pseudo_of};
-use crate::regalloc::frame::{Frame, build};
-use crate::regalloc::set::FILE_SIZE;
+use crate::machine::frame::Frame;
+use crate::machine::instructions::{build, pseudo_of};
+use crate::regalloc::code::{FILE_SIZE, FILES, File, Origin, allocatable, physical};
+use crate::regalloc::spill::Reserved;
 use crate::select::opcode;
 use crate::target::dialect::space;
-use gisel::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Operand, PhysReg, Type};
+use gisel::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Operand, Type};
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, OperandName, Pseudo, ValueType};
-use smallvec::SmallVec;
-use std::ops::Range;
-
-/// The registers that are set aside for spill code. No value ever has them, so the VGPRs whose lanes
-/// hold SGPRs are never moved or spilled, whichever lanes are active.
-#[derive(Debug, Default)]
-pub struct Reserved {
-    pub lanes: SmallVec<[u16; 4]>,
-    /// How many slots for SGPRs are lanes. The others are words of scratch, and pass through
-    /// lane 0 of the last VGPR in `lanes`, while `saved_exec` keeps EXEC.
-    pub lane_slots: u32,
-    pub saved_exec: u16,
-    /// The AGPRs that are the first slots for VGPRs.
-    pub agprs: Range<u16>,
-    /// The word of scratch at which the other slots of each file start.
-    pub scratch: PerFile<u32>,
-    /// The VGPR through which an AGPR gets all but a VGPR or a small constant, and reaches scratch.
-    pub bridge: u16,
-    /// For the offsets of scratch that no immediate reaches.
-    pub offset: u16,
-    pub arguments: Option<PhysReg>,
-}
 
 /// One move of a parallel copy.
 #[derive(Clone, Copy, Debug)]
@@ -236,7 +215,7 @@ impl Writer<'_> {
         }
         let (spare, start) = (physical(File::Scalar, self.reserved.offset, 1), self.list.len());
         let (place, data) = ((direction, access.slot), (access.vgpr, access.width));
-        self.frame.access(self.body, place, data, spare, self.loc, self.list)?;
+        self.frame.access_spill_slot(self.body, place, data, spare, self.loc, self.list)?;
         if let [sets_offset, _] = self.list[start..] {
             let far = Some(self.body.uses(sets_offset)[0]);
             if std::mem::replace(&mut self.recent.far, far) == far {

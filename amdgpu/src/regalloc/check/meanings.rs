@@ -2,7 +2,8 @@
 
 use super::Checker;
 use super::state::*;
-use crate::regalloc::code::{VCC, pseudo_of};
+use crate::machine::instructions::pseudo_of;
+use crate::regalloc::code::VCC;
 use crate::target::registers::class_info;
 use gisel::ir::{Inst, Operand, Reg, SideTable, op};
 use gisel_amdgpu_isa::{self as isa, ImplicitReg, Pseudo, PseudoFlags};

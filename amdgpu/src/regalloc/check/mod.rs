@@ -8,9 +8,10 @@
 mod meanings;
 mod state;
 
-use super::code::{File, VCC, allocatable, pseudo_of};
-use super::exec::{Change, ExecLowering};
-use super::frame::Frame;
+use super::code::{File, VCC, allocatable};
+use crate::machine::frame::Frame;
+use crate::machine::instructions::pseudo_of;
+use crate::machine::lower_exec::{Change, ExecLowering};
 use crate::target::dialect::space;
 use crate::target::registers::class_info;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, MemOperand, Operand, PhysReg, SideTable};

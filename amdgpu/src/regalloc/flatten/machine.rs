@@ -3,8 +3,8 @@
 use super::shapes::{Nature, Shape};
 use super::tuples::{Name, Values, copy_all, is_tuple, join};
 use super::{Flattener, Walk, input, unsupported};
+use crate::machine::lower_exec::Change;
 use crate::regalloc::code::*;
-use crate::regalloc::exec::Change;
 use crate::target::dialect::space;
 use crate::target::registers;
 use gisel::Result;

@@ -11,8 +11,8 @@ mod survey;
 mod tuples;
 
 use super::code::*;
-use super::exec::ExecLowering;
-use super::set::RegSet;
+use crate::machine::instructions::pseudo_of;
+use crate::machine::lower_exec::ExecLowering;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Inst, Operand, PhysReg, Reg, op};
 use gisel::{Error, Result};

@@ -5,7 +5,8 @@
 
 use super::shapes::is_mfma;
 use super::tuples::class_of;
-use crate::regalloc::code::{File, NONE, pseudo_of};
+use crate::machine::instructions::pseudo_of;
+use crate::regalloc::code::{File, NONE};
 use gisel::ir::{Body, Inst, Reg, SideTable, op};
 use gisel_amdgpu_isa::{OperandName, PseudoInfo};
 

@@ -9,8 +9,8 @@ mod hoist;
 
 use super::budget::Budget;
 use super::code::*;
-use super::isolate::copy_shared_ties;
 use super::liveness::Liveness;
+use super::liveness::isolate::copy_shared_ties;
 use demand::Strategy;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::Block;
@@ -34,11 +34,18 @@ pub struct Scheduler {
 
 impl Scheduler {
     /// Needs annotated code, and leaves it so.
-    pub fn run(&mut self, code: &mut Code, cfg: &Cfg, liveness: &mut Liveness, budget: &Budget) {
+    pub fn run(
+        &mut self,
+        code: &mut Code,
+        cfg: &Cfg,
+        liveness: &mut Liveness,
+        budget: &Budget,
+        limit: Pressure,
+    ) {
         if code.names_vcc || !liveness.crowded_out.is_empty() {
             return;
         }
-        let best = budget.room(Pressure::default());
+        let best = budget.room(Pressure::default()).lowered(limit);
         if liveness.least.exceeds(best) && code.ops.len() <= MOST_REORDERED {
             self.demand.reset(code);
             for block in code.block_ids() {
@@ -54,7 +61,8 @@ impl Scheduler {
         }
         let room = budget.room(liveness.least);
         let room = PerFile::from_fn(|file| {
-            let unspilled = budget.allowed[file].len().saturating_sub(SPILL_SLACK[file]);
+            let unspilled =
+                budget.allowed[file].len().min(limit[file]).saturating_sub(SPILL_SLACK[file]);
             room[file].saturating_sub(SLACK + room[file] / 16).min(unspilled)
         });
         let mut has_moved = false;

@@ -6,12 +6,14 @@
 //! edges need no spill code, and a store runs with all the lanes that have the value.
 
 mod phis;
+mod plan;
 mod slots;
 
 use super::code::*;
 use super::liveness::for_live_across;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Entity, Inst, SideTable};
+pub use plan::{AGPR_SLACK, Plan, Reserved};
 use slots::{Nesting, find_nesting};
 use std::cmp::Reverse;
 

@@ -1,18 +1,17 @@
 //! Decides which registers go to values and which are set aside, and spills until the values fit.
 
-use super::Allocation;
-use super::assign::Reserved;
-use super::budget::Budget;
-use super::code::{Code, FILES, File, Kind, Op, Origin, PerFile, ValueData, allocatable, physical};
-use super::flatten::Flattener;
-use super::frame::{Frame, IMMEDIATE_OFFSETS};
-use super::liveness::Liveness;
-use super::set::RegSet;
-use super::spill::Spiller;
+use super::Spiller;
+use crate::machine::frame::{Frame, IMMEDIATE_OFFSETS};
+use crate::regalloc::budget::Budget;
+use crate::regalloc::code::*;
+use crate::regalloc::flatten::Flattener;
+use crate::regalloc::liveness::Liveness;
+use crate::regalloc::usage::Allocation;
 use crate::target::abi::SCRATCH_RESOURCE;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::PhysReg;
 use gisel::{Error, Loc, Result};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// With fewer words of operands than this, no branch can be out of reach: a word costs at most an
@@ -23,12 +22,28 @@ const BARRIER_WORDS: usize = 3;
 /// Spill code for a word is at most this many times longer.
 const SPILL_GROWTH: usize = 3;
 
-/// So few that the SGPRs of a starved function also overflow to scratch.
-const STARVED_LANE_SLOTS: u32 = 12;
-/// Likewise its VGPRs.
-const STARVED_AGPR_SLOTS: usize = 6;
 /// How many AGPRs are left for the gaps between sums.
 pub const AGPR_SLACK: u32 = 32;
+
+/// The registers that are set aside for spill code. No value ever has them, so the VGPRs whose lanes
+/// hold SGPRs are never moved or spilled, whichever lanes are active.
+#[derive(Debug, Default)]
+pub struct Reserved {
+    pub lanes: SmallVec<[u16; 4]>,
+    /// How many slots for SGPRs are lanes. The others are words of scratch, and pass through
+    /// lane 0 of the last VGPR in `lanes`, while `saved_exec` keeps EXEC.
+    pub lane_slots: u32,
+    pub saved_exec: u16,
+    /// The AGPRs that are the first slots for VGPRs.
+    pub agprs: Range<u16>,
+    /// The word of scratch at which the other slots of each file start.
+    pub scratch: PerFile<u32>,
+    /// The VGPR through which an AGPR gets all but a VGPR or a small constant, and reaches scratch.
+    pub bridge: u16,
+    /// For the offsets of scratch that no immediate reaches.
+    pub offset: u16,
+    pub arguments: Option<PhysReg>,
+}
 
 pub struct Plan {
     pub allowed: PerFile<RegSet>,
@@ -43,6 +58,8 @@ pub struct Plan {
     barriers: usize,
     branches_to_trap: bool,
     agpr_count: u32,
+    /// The caller's [`RegisterLimit`](crate::RegisterLimit).
+    limit: Pressure,
     frame: Frame,
     loc: Loc,
 }
@@ -63,7 +80,13 @@ fn too_much_spill_code(loc: Loc) -> Error {
 }
 
 impl Plan {
-    pub fn new(budget: &Budget, frame: Frame, flattener: &Flattener, loc: Loc) -> Plan {
+    pub fn new(
+        budget: &Budget,
+        limit: Pressure,
+        frame: Frame,
+        flattener: &Flattener,
+        loc: Loc,
+    ) -> Plan {
         Plan {
             allowed: PerFile::from_fn(|file| budget.allowed[file] - flattener.named[file]),
             fixed: flattener.named,
@@ -73,7 +96,8 @@ impl Plan {
             has_spilled: false,
             barriers: flattener.barriers,
             branches_to_trap: flattener.branches_to_trap,
-            agpr_count: budget.allowed[File::Accumulator].end(),
+            agpr_count: budget.allowed[File::Accumulator].end().min(limit[File::Accumulator]),
+            limit,
             frame,
             loc,
         }
@@ -107,7 +131,6 @@ impl Plan {
         liveness: &mut Liveness,
         spiller: &mut Spiller,
         arguments: Option<PhysReg>,
-        starves: bool,
     ) -> Result<()> {
         let frame = self.frame;
         if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
@@ -121,9 +144,9 @@ impl Plan {
         // long branches.
         let is_tight = |file| {
             let most = liveness.most[file] + if file == File::Scalar { 2 } else { 0 };
-            most != 0 && most >= self.allowed[file].len()
+            most != 0 && most >= self.within_limit(file).len()
         };
-        let spills = starves || !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
+        let spills = !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
         if spills && frame.uses_buffer() {
             self.keep(SCRATCH_RESOURCE);
         }
@@ -135,6 +158,7 @@ impl Plan {
         }
         self.has_spilled = spills;
         if !spills {
+            FILES.into_iter().for_each(|file| _ = self.apply_limit(code, file));
             return Ok(());
         }
 
@@ -149,7 +173,8 @@ impl Plan {
         }
         // Lanes take at most a quarter of the VGPRs.
         let lane_slots = self.allowed[File::Vector].len() / 4 * frame.wave.lanes();
-        self.reserved.lane_slots = if starves { STARVED_LANE_SLOTS } else { lane_slots };
+        self.reserved.lane_slots =
+            lane_slots.min(self.limit[File::Vector] * frame.wave.lanes() / 4);
         let scalars = code.values.values().iter().filter(|it| it.file == File::Scalar).count();
         if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
             self.reserved.saved_exec = self.reserve(File::Scalar, frame.wave.mask_dwords())?;
@@ -161,11 +186,7 @@ impl Plan {
             if file == File::Accumulator && !has_sums {
                 continue;
             }
-            let mut limit = self.allowed[file].len().saturating_sub(1);
-            // A callable function has nowhere to put SGPRs.
-            if starves && (frame.is_kernel || file.is_per_lane()) {
-                limit = limit.min(self.starve(code, file));
-            }
+            let limit = self.apply_limit(code, file);
             if liveness.most[file] <= limit && crowded_out.is_empty() {
                 continue;
             }
@@ -175,7 +196,7 @@ impl Plan {
             scratch_slots += match file {
                 File::Scalar => self.reserve_lanes(spills.slots)?,
                 File::Accumulator => spills.slots,
-                File::Vector => self.reserve_agprs(spills.slots, liveness, starves),
+                File::Vector => self.reserve_agprs(spills.slots, liveness),
             };
             match file {
                 File::Scalar => self.allocation.sgpr_spills = spills.stores,
@@ -189,15 +210,13 @@ impl Plan {
     }
 
     /// Returns how many of the slots for VGPRs are left for scratch.
-    fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness, starves: bool) -> u32 {
+    fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness) -> u32 {
         let (file, most) = (File::Accumulator, liveness.most[File::Accumulator]);
         let first = match most {
             0 => 0,
             _ => (most + AGPR_SLACK).min(self.allowed[file].end()),
         };
-        let spare =
-            (first..self.agpr_count).take(if starves { STARVED_AGPR_SLOTS } else { usize::MAX });
-        let count = spare.count().min(slots as usize) as u16;
+        let count = self.agpr_count.saturating_sub(first).min(slots) as u16;
         self.reserved.agprs = first as u16..first as u16 + count;
         self.take(file, self.reserved.agprs.clone());
         slots - u32::from(count)
@@ -218,15 +237,25 @@ impl Plan {
         Ok(slots - in_lanes)
     }
 
-    /// Leaves only the registers that the widest operation needs, with room to align its operands.
-    /// Returns the lowest limit that the spiller can meet.
-    fn starve(&mut self, code: &Code, file: File) -> u32 {
+    /// The registers of `file` that values may have, and that are within the caller's limit.
+    fn within_limit(&self, file: File) -> RegSet {
+        self.allowed[file] & RegSet::below(self.limit[file] as u16)
+    }
+
+    /// Drops the registers past the caller's limit, except those that the widest operation needs to
+    /// align its operands. Returns the pressure that the spiller must reach.
+    fn apply_limit(&mut self, code: &Code, file: File) -> u32 {
+        let (within, allowed) = (self.within_limit(file), self.allowed[file]);
+        let [most_within, most] = [within, allowed].map(|set| set.len().saturating_sub(1));
+        if within == allowed {
+            return most;
+        }
         let padded =
             widest(code, file, |width| if width > 1 { width.next_multiple_of(4) } else { width });
         let gaps = self.fixed[file].len().min(12) + 4;
-        if let Some(end) = self.allowed[file].iter().nth((padded + gaps) as usize) {
-            self.allowed[file] = self.allowed[file] & RegSet::below(end);
+        if let Some(end) = allowed.iter().nth((padded + gaps) as usize) {
+            self.allowed[file] = within | allowed & RegSet::below(end);
         }
-        widest(code, file, |width| width).max(1)
+        widest(code, file, |width| width).max(1).clamp(most_within, most)
     }
 }

@@ -1,9 +1,12 @@
 //! Where each value dies, and how many are live at once.
 
+pub mod isolate;
+mod live_ins;
+
 use super::code::*;
-use super::live_ins::LiveIns;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, SideTable};
+use live_ins::LiveIns;
 use std::hint::select_unpredictable;
 
 #[derive(Default)]

@@ -1,7 +1,7 @@
 //! Copies the values that a phi or a tied result would take a register from while they live on.
 
-use super::code::*;
-use super::liveness::Liveness;
+use super::Liveness;
+use crate::regalloc::code::*;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::Block;
 use smallvec::SmallVec;

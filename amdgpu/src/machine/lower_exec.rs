@@ -3,12 +3,12 @@
 //! Masks nest like brackets, so an `SI_IF` can save all the lanes that reached it and not only those
 //! that wait. That spares the `s_xor` which would tell them apart.
 
-use super::code::pseudo_of;
+use super::instructions::pseudo_of;
 use crate::select::opcode;
 use crate::target::registers;
 use gisel::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type};
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Pseudo, WaveSize};
+use gisel_amdgpu_isa::{Pseudo, PseudoFlags, WaveSize};
 
 /// The operations on whole lane masks.
 pub struct MaskOps {
@@ -72,7 +72,7 @@ impl ExecLowering {
     pub fn lower(&mut self, body: &mut Body, wave: WaveSize) -> Result<()> {
         self.changes.clear();
         self.first_made = body.inst_count();
-        // One block has no branches, and [`super::flatten`] refuses any pseudo that is left.
+        // One block has no branches, and the allocator refuses any pseudo that is left.
         if body.block_count() == 1 {
             return Ok(());
         }
@@ -172,7 +172,8 @@ impl ExecLowering {
     fn is_compare(&self, body: &Body, mask: Reg) -> bool {
         let def = body.def(mask);
         let mut recent = self.list.iter().rev().take(64);
-        pseudo_of(body, def).is_some_and(|pseudo| pseudo.info().name.starts_with("V_CMP_"))
+        pseudo_of(body, def)
+            .is_some_and(|pseudo| pseudo.info().flags.contains(PseudoFlags::COMPARE))
             && recent.find(|&&inst| inst == def || self.change(inst).is_some()) == Some(&def)
     }
 

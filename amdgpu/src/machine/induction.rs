@@ -1,35 +1,36 @@
-//! Moves the step of a loop's counter to the end of the loop.
+//! Moves the step of an induction variable, such as `i + 1`, to the end of its loop.
 //!
 //! A front end often computes the next value first and goes on reading the old one. The two then
-//! need a register each, and a copy in every iteration.
+//! interfere, so they need a register each and a copy in every iteration.
 
-use super::code::pseudo_of;
+use super::instructions::pseudo_of;
 use gisel::analysis::cfg::Cfg;
-use gisel::ir::{Block, Body, Inst, Operand, Reg, SideTable};
+use gisel::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable};
 use gisel_amdgpu_isa::{ImplicitReg, Pseudo};
 
 /// Additions that have one result, and whose SCC nothing reads.
 const STEPS: [Pseudo; 2] = [Pseudo::S_ADD_I32, Pseudo::V_ADD_U32_e64];
 
 #[derive(Default)]
-pub struct Counters {
+pub struct StepSinker {
     reads: SideTable<Reg, u32>,
-    /// The block that each step goes to.
+    /// The latch that each step moves to.
     latches: SideTable<Inst, Block>,
     steps: Vec<(Block, Inst)>,
 }
 
-impl Counters {
-    pub fn sink_steps(&mut self, body: &mut Body, cfg: &Cfg) {
+impl StepSinker {
+    pub fn run(&mut self, body: &mut Body, cfg: &Cfg) {
         self.steps.clear();
         for header in body.blocks().filter(|&it| cfg.preds(it).last() >= Some(&it)) {
             for &phi in body.phis(header) {
                 let counter = body.defs(phi)[0];
                 for (next, latch) in body.phi_inputs(phi).filter(|input| input.1 >= header) {
                     let step = body.def(next);
-                    let is_fixed = |it: &Operand| *it == counter || matches!(it, Operand::Imm(_));
+                    let is_counter_or_constant =
+                        |it: &Operand| *it == counter || matches!(it, Operand::Imm(_));
                     if pseudo_of(body, step).is_some_and(|pseudo| STEPS.contains(&pseudo))
-                        && body.uses(step).iter().all(is_fixed)
+                        && body.uses(step).iter().all(is_counter_or_constant)
                     {
                         self.steps.push((latch, step));
                     }
@@ -62,6 +63,7 @@ impl Counters {
         self.steps.sort_unstable();
         for steps in self.steps.chunk_by(|a, b| a.0 == b.0) {
             let latch = steps[0].0;
+            tracing::debug!(latch = latch.index(), steps = steps.len(), "sank induction steps");
             let insts = body.insts(latch);
             let first_terminator = insts.len() - body.terminators(latch).len();
             let (mut end, mut is_scc_live) = (insts.len(), false);

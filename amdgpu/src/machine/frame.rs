@@ -3,24 +3,24 @@
 //! A kernel's frame starts at offset zero of each lane's scratch. That of a callable function starts
 //! at the stack pointer, which a leaf need not move. Spill slots follow the objects.
 
-use super::code::pseudo_of;
+use super::instructions::{build, pseudo_of};
+use crate::Target;
 use crate::select::opcode;
 use crate::target::abi::{Abi, Input, SCRATCH_RESOURCE};
+use crate::target::convention::stack_argument_bytes;
 use crate::target::dialect::space;
 use crate::target::registers::{self, sgprs};
 use gisel::ir::{
-    Align, Bank, Body, Flags, Function, Inst, MemFlags, MemOperand, Operand, PhysReg, SideTable,
-    Slot, Type,
+    Align, Bank, Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Operand, PhysReg,
+    SideTable, Slot, Type,
 };
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{
-    Features, Generation, OperandKind, OperandName, Processor, Pseudo, WaveSize,
-};
+use gisel_amdgpu_isa::{Features, OperandKind, OperandName, Processor, Pseudo, WaveSize};
 use smallvec::SmallVec;
 
 const STACK_POINTER: PhysReg = sgprs(32, 1);
 const STACK_ALIGNMENT: u64 = 16;
-/// Every generation can add an immediate below this to a private address.
+/// Every processor can add an immediate below this to a private address.
 pub const IMMEDIATE_OFFSETS: u32 = 4096;
 /// The `s_setreg_b32` operands for all of FLAT_SCRATCH_LO and FLAT_SCRATCH_HI.
 const FLAT_SCRATCH_FIELDS: [i64; 2] = [20 | 31 << 11, 21 | 31 << 11];
@@ -48,94 +48,63 @@ pub struct Frame {
     pub object_bytes: u32,
 }
 
-/// The direct forms that have been looked up by name.
-type DirectForms = SmallVec<[(Pseudo, Option<Pseudo>); 8]>;
-
-/// An instruction with the operands that are named, and defaults for the rest.
-pub fn build(
-    body: &mut Body,
-    processor: &Processor,
-    pseudo: Pseudo,
-    named: &[(OperandName, Operand)],
-    mem: Option<MemOperand>,
-    loc: Loc,
-) -> Result<Inst> {
-    let missing = || Error::unsupported(loc, format!("{} has no {pseudo:?}", processor.name));
-    let pseudo = pseudo.on(processor).ok_or_else(missing)?;
-    let mut operands = SmallVec::<[Operand; 10]>::new();
-    for slot in pseudo.info().operands {
-        operands.push(match (named.iter().find(|given| given.0 == slot.name), slot.kind) {
-            (Some(given), _) => given.1,
-            (None, OperandKind::Field { default }) => Operand::Imm(default.into()),
-            (None, _) => Operand::Imm(0),
-        });
+/// Gives the stack objects their offsets, and replaces the operands that name them. Returns their
+/// total size, with that of the arguments on the stack.
+pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
+    let mut frame = Frame::new(target, function, stack_argument_bytes(function));
+    let body = &mut function.body;
+    if body.slots.is_empty() {
+        return Ok(frame.object_bytes);
     }
-    operands.extend(mem.map(Operand::Mem));
-    let (defs, uses) = operands.split_at(pseudo.info().defs.into());
-    Ok(body.new_inst(opcode(pseudo), Flags::empty(), defs, uses, loc))
+    let mut is_used = SideTable::filled(body.slots.len(), false);
+    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+        for operand in body.uses(inst) {
+            if let &Operand::Slot(slot) = operand {
+                is_used[slot] = true;
+            }
+        }
+    }
+    // Small objects come first, so that as many as possible are within an immediate's reach.
+    let mut order: Vec<Slot> = body.slots.keys().filter(|&slot| is_used[slot]).collect();
+    order.sort_by_key(|&slot| body.slots[slot].bytes);
+    let mut offsets = SideTable::filled(body.slots.len(), 0);
+    let mut end = u64::from(frame.object_bytes);
+    for slot in order {
+        let align = body.slots[slot].align.bytes().max(4);
+        if !frame.is_kernel && align > STACK_ALIGNMENT {
+            let cause = format!("a callable function cannot align an object to {align} bytes");
+            return Err(Error::unsupported(function.loc, cause));
+        }
+        let start = end.next_multiple_of(align);
+        end = start.saturating_add(body.slots[slot].bytes.max(1));
+        frame.object_bytes = frame.check_size(end, function.loc)?.next_multiple_of(4);
+        offsets[slot] = start as i64;
+        tracing::debug!(object = slot.index(), offset = start, "placed a stack object");
+    }
+    let mut list = Vec::new();
+    for block in body.blocks() {
+        list.clear();
+        for position in 0..body.insts(block).len() {
+            let inst = body.insts(block)[position];
+            match body.uses(inst).iter().any(|it| matches!(it, Operand::Slot(_))) {
+                true => frame.eliminate_frame_indices(body, inst, &offsets, &mut list)?,
+                false => list.push(inst),
+            }
+        }
+        std::mem::swap(body.insts_mut(block), &mut list);
+    }
+    Ok(frame.object_bytes)
 }
 
 impl Frame {
-    /// Lays the objects out, and replaces the operands that name them.
-    pub fn new(
-        processor: &'static Processor,
-        wave: WaveSize,
-        function: &mut Function,
-    ) -> Result<Frame> {
-        let is_kernel = function.convention.is_entry;
-        let object_bytes = crate::target::convention::stack_argument_bytes(function);
-        let mut frame = Frame { processor, wave, is_kernel, object_bytes };
-        let body = &mut function.body;
-        if body.slots.is_empty() {
-            return Ok(frame);
-        }
-        let mut is_used = SideTable::filled(body.slots.len(), false);
-        for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-            for operand in body.uses(inst) {
-                if let &Operand::Slot(slot) = operand {
-                    is_used[slot] = true;
-                }
-            }
-        }
-        // Small objects come first, so that as many as can be are within an immediate's reach.
-        let mut order: Vec<Slot> = body.slots.keys().filter(|&slot| is_used[slot]).collect();
-        order.sort_by_key(|&slot| body.slots[slot].bytes);
-        let (mut offsets, mut end) =
-            (SideTable::filled(body.slots.len(), 0), u64::from(object_bytes));
-        for slot in order {
-            let align = body.slots[slot].align.bytes().max(4);
-            if !is_kernel && align > STACK_ALIGNMENT {
-                let cause = format!("a callable function cannot align an object to {align} bytes");
-                return Err(Error::unsupported(function.loc, cause));
-            }
-            let start = end.next_multiple_of(align);
-            end = start.saturating_add(body.slots[slot].bytes.max(1));
-            frame.object_bytes = frame.check_size(end, function.loc)?.next_multiple_of(4);
-            offsets[slot] = start as i64;
-        }
-        let (mut list, mut forms) = (Vec::new(), DirectForms::new());
-        for block in body.blocks() {
-            list.clear();
-            for position in 0..body.insts(block).len() {
-                let inst = body.insts(block)[position];
-                match body.uses(inst).iter().any(|it| matches!(it, Operand::Slot(_))) {
-                    true => frame.resolve(body, inst, &offsets, &mut forms, &mut list)?,
-                    false => list.push(inst),
-                }
-            }
-            std::mem::swap(body.insts_mut(block), &mut list);
-        }
-        Ok(frame)
+    pub(super) fn new(target: &Target, function: &Function, object_bytes: u32) -> Frame {
+        let Target { processor, wave, .. } = *target;
+        Frame { processor, wave, is_kernel: function.convention.is_entry, object_bytes }
     }
 
-    /// The descriptor's field for a wave's scratch size has only so many bits.
+    /// Fails if a lane's `bytes` are more than the kernel descriptor can state.
     pub fn check_size(&self, bytes: u64, loc: Loc) -> Result<u32> {
-        let (bits, unit) = match self.processor.generation {
-            Generation::Gfx12 => (18, 256),
-            Generation::Gfx11 => (15, 256),
-            _ => (13, 1024),
-        };
-        let most = ((1 << bits) - 1) * unit / self.wave.lanes();
+        let most = self.processor.resources.wave_scratch_bytes / self.wave.lanes();
         u32::try_from(bytes).ok().filter(|&bytes| bytes <= most).ok_or_else(|| {
             let cause = format!("the function needs more than {most} bytes of private memory");
             Error::limit(loc, cause)
@@ -147,12 +116,12 @@ impl Frame {
         !self.processor.has(Features::ARCHITECTED_FLAT_SCRATCH)
     }
 
-    fn resolve(
+    /// Pushes `inst` on `list`, with offsets or addresses in place of the stack objects that it names.
+    fn eliminate_frame_indices(
         &self,
         body: &mut Body,
         inst: Inst,
         offsets: &SideTable<Slot, i64>,
-        forms: &mut DirectForms,
         list: &mut Vec<Inst>,
     ) -> Result<()> {
         let loc = body.loc(inst);
@@ -167,7 +136,7 @@ impl Frame {
                 body.uses_mut(inst)[index] = Operand::Imm(offsets[slot]);
             } else if wanted
                 .is_some_and(|it| matches!(it.name, OperandName::Vaddr | OperandName::Saddr))
-                && let Some(direct) = pseudo.and_then(|pseudo| self.direct_form(pseudo, forms))
+                && let Some(direct) = pseudo.and_then(|pseudo| self.direct_form(pseudo))
                 && let Some(offset) = folded_offset(body, inst, offsets[slot])
             {
                 folded = Some((direct, offset));
@@ -194,23 +163,11 @@ impl Frame {
     }
 
     /// The form of a private access whose address is the frame's start plus an immediate.
-    fn direct_form(&self, pseudo: Pseudo, forms: &mut DirectForms) -> Option<Pseudo> {
-        if let Some(known) = forms.iter().find(|known| known.0 == pseudo) {
-            return known.1;
-        }
-        let direct = self.look_up_direct_form(pseudo);
-        forms.push((pseudo, direct));
-        direct
-    }
-
-    fn look_up_direct_form(&self, pseudo: Pseudo) -> Option<Pseudo> {
-        let name = pseudo.info().name;
-        let direct = match name.strip_suffix("_SADDR") {
-            Some(stem) if stem.starts_with("SCRATCH_") && self.is_kernel => [stem, "_ST"].concat(),
-            Some(stem) if stem.starts_with("SCRATCH_") => return Some(pseudo),
-            _ => [name.strip_suffix("_OFFEN")?, "_OFFSET"].concat(),
-        };
-        Pseudo::from_name(&direct)?.on(self.processor)
+    fn direct_form(&self, pseudo: Pseudo) -> Option<Pseudo> {
+        let direct = pseudo.without_address()?;
+        // A callable function puts the stack pointer where a scratch access has its scalar address.
+        let keeps_address = !self.is_kernel && pseudo.info().position(OperandName::Saddr).is_some();
+        if keeps_address { Some(pseudo) } else { direct.on(self.processor) }
     }
 
     /// A register with the private address that is `offset` into the frame.
@@ -244,9 +201,9 @@ impl Frame {
         }
     }
 
-    /// Stores or loads a VGPR, or up to four without a buffer. `spare` is an SGPR for the offsets
-    /// that no immediate reaches.
-    pub fn access(
+    /// Stores or loads one VGPR, or up to four with `scratch_*` instructions. `spare` is an SGPR for
+    /// the offsets that no immediate reaches.
+    pub fn access_spill_slot(
         &self,
         body: &mut Body,
         (direction, slot): (MemFlags, u32),
@@ -301,7 +258,7 @@ impl Frame {
 
     /// What a kernel with a frame does first: it adds its wave's offset to the scratch descriptor,
     /// and to the base of flat accesses. Returns whether it sets FLAT_SCRATCH.
-    pub fn set_up(&self, body: &mut Body, abi: &Abi, loc: Loc, list: &mut Vec<Inst>) -> bool {
+    pub fn prologue(&self, body: &mut Body, abi: &Abi, loc: Loc, list: &mut Vec<Inst>) -> bool {
         let first = |input| registers::numbers(abi.place(input)?.reg).map(|it| it.1.start as u16);
         let Some(wave_offset) = first(Input::ScratchWaveOffset) else { return false };
         let sgpr = |number| Operand::Phys(sgprs(number, 1));
@@ -315,17 +272,18 @@ impl Frame {
         };
         add_offset(0, 0);
         let Some(init) = first(Input::FlatScratchInit) else { return false };
-        match self.processor.generation {
-            Generation::Gfx6 => return false,
+        match self.processor.resources.flat_scratch_sgpr {
+            _ if !self.processor.has(Features::FLAT) => return false,
+            Some(register) if self.processor.has(Features::FLAT_SCRATCH_IS_POINTER) => {
+                add_offset(register, init);
+            }
             // The input is an offset and a size, and the register is the size and the offset / 256.
-            generation @ (Generation::Gfx7 | Generation::Gfx8) => {
-                let register = if generation == Generation::Gfx7 { 104 } else { 102 };
+            Some(register) => {
                 push(Pseudo::S_MOV_B32, Some(register), &[sgpr(init + 1)]);
                 push(Pseudo::S_ADD_I32, Some(init), &[sgpr(init), sgpr(wave_offset)]);
                 push(Pseudo::S_LSHR_B32, Some(register + 1), &[sgpr(init), Operand::Imm(8)]);
             }
-            Generation::Gfx9 => add_offset(gisel_amdgpu_isa::sgpr::FLAT_SCRATCH.into(), init),
-            _ => {
+            None => {
                 add_offset(init, init);
                 for (half, field) in (init..).zip(FLAT_SCRATCH_FIELDS) {
                     push(Pseudo::S_SETREG_B32, None, &[sgpr(half), Operand::Imm(field)]);

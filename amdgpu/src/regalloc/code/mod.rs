@@ -3,9 +3,14 @@
 //! A wide operand is a run of words that must be neighbours when it is read or written. So copies
 //! and sequences vanish, and each word of a tuple is freed, spilled and reloaded by itself.
 
-pub use super::file::*;
-use gisel::ir::{Block, Body, Entity, Inst, SideTable};
-use gisel_amdgpu_isa::Pseudo;
+mod file;
+mod print;
+mod set;
+
+pub use file::*;
+use gisel::ir::{Block, Entity, Inst, SideTable};
+pub use print::Listing;
+pub use set::{FILE_SIZE, RegSet};
 use std::ops::Range;
 
 /// 32 bits, of the wave or of each lane. Only reloads give a value a second definition.
@@ -499,9 +504,4 @@ pub fn full_span(ops: &[Op], phis: usize) -> Range<usize> {
 #[inline]
 pub fn pred_index(preds: &[Block], pred: Block) -> usize {
     preds.partition_point(|&other| other < pred)
-}
-
-#[inline]
-pub fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
-    body.opcode(inst).machine_index().and_then(Pseudo::from_index)
 }

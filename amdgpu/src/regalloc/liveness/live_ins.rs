@@ -3,7 +3,7 @@
 //! One graph serves all files. The wave's path is a path in it, and so is that of each lane: a lane
 //! that waits takes the edge around a region, while the others write only their own lanes of a VGPR.
 
-use super::code::*;
+use crate::regalloc::code::*;
 use gisel::analysis::cfg::{Cfg, Groups};
 use gisel::ir::{Block, Entity, SideTable};
 

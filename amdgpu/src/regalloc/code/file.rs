@@ -68,6 +68,10 @@ impl Pressure {
         *self = PerFile::from_fn(|file| self[file].max(to[file]));
     }
 
+    pub fn lowered(self, to: Pressure) -> Pressure {
+        PerFile::from_fn(|file| self[file].min(to[file]))
+    }
+
     #[inline]
     pub fn total(self) -> u32 {
         self.0[0] + self.0[1] + self.0[2]

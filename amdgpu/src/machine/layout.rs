@@ -1,7 +1,7 @@
 //! Puts the blocks in their final order, and drops the branches that they do not need.
 
-use super::code::pseudo_of;
-use super::exec::{Change, ExecLowering, MaskOps};
+use super::instructions::pseudo_of;
+use super::lower_exec::{Change, ExecLowering, MaskOps};
 use crate::select::opcode;
 use gisel::ir::{Block, Body, Entity, Inst, Operand, Props, SideTable};
 use gisel_amdgpu_isa::{Class, Pseudo, PseudoFlags, WaveSize};
@@ -25,7 +25,7 @@ pub struct Layout {
 impl Layout {
     /// Puts each block that splits an edge after the block that `splits` pairs it with, drops the
     /// blocks and branches that do nothing, and lets as many branches as it can fall through.
-    pub fn tidy(
+    pub fn run(
         &mut self,
         body: &mut Body,
         exec: &ExecLowering,
