@@ -22,6 +22,7 @@
 
 #![deny(missing_docs)]
 
+mod backend;
 #[doc(hidden)]
 pub mod banks;
 mod context;
@@ -33,6 +34,7 @@ mod machine;
 #[doc(hidden)]
 pub mod mir;
 mod object;
+mod pipeline;
 mod regalloc;
 #[doc(hidden)]
 pub mod select;
@@ -40,8 +42,9 @@ pub mod select;
 pub mod target;
 mod tuning;
 
-pub use context::{Context, PassTimes};
+pub use context::Context;
 pub use explain::Explanation;
+pub use gisel::target::PassTimes;
 pub use gisel::{
     Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,
     build, code,

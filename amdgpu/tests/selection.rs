@@ -22,7 +22,16 @@ fn select(processor: &'static Processor, code: &str) -> Vec<String> {
     let (id, wave) = (module.function_ids()[0], processor.default_wave);
     let function = &mut module.functions[id];
     let mut selector = InstructionSelector::default();
-    selector.run(processor, wave, &module.globals, function, &mut Notes::default()).unwrap();
+    selector
+        .run(
+            &mut Default::default(),
+            processor,
+            wave,
+            &module.globals,
+            function,
+            &mut Notes::default(),
+        )
+        .unwrap();
 
     let (body, syntax) = (&function.body, Syntax::new(processor, wave));
     let brief = |line: &str| {

@@ -11,5 +11,7 @@ pub use crate::target::Generated;
 
 /// A target's description.
 pub mod described {
-    pub use crate::target::table::{Kind, Signature, Table, dialect, machine_opcode};
+    pub use crate::target::described::table::{
+        Class, Kind, Signature, Table, dialect, machine_opcode,
+    };
 }

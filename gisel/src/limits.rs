@@ -30,6 +30,9 @@ pub const MAX_INSTRUCTIONS: usize = 10_000_000;
 /// Their operands.
 pub const MAX_OPERANDS: usize = 42_000_000;
 
+/// After a phase on a function of so many instructions, the passes free their memory.
+pub const HUGE: usize = 1 << 18;
+
 /// Operands, or words that are only rearranged, that weigh as much as an operation.
 pub const MOVES_PER_OPERATION: usize = 16;
 

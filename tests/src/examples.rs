@@ -2,15 +2,21 @@
 
 use gisel::banks::BankTarget;
 use gisel::ir::{Bank, Block, op};
+use gisel::legalize::{Rules, check};
 use gisel::select::example::Built;
 use gisel_amdgpu::banks::Banks;
-use gisel_amdgpu::legalize::LegalRules;
+use gisel_amdgpu::legalize::legality;
+use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu_isa::{GFX600, GFX700, GFX803, GFX900, Processor, WaveSize};
 use std::sync::LazyLock;
 
 /// By generation.
-static LEGAL_RULES: LazyLock<[LegalRules; 3]> = LazyLock::new(|| {
-    [GFX600, GFX700, GFX803].map(|processor| LegalRules::new(processor, WaveSize::Wave64))
+static LEGAL_RULES: LazyLock<[Rules; 3]> = LazyLock::new(|| {
+    [GFX600, GFX700, GFX803].map(|processor| {
+        let mut rules = Rules::new(&DIALECT);
+        legality(processor, WaveSize::Wave64, &mut rules);
+        rules
+    })
 });
 
 /// Whether an example can reach selection. On the oldest processors the passes before it remove
@@ -28,5 +34,5 @@ pub fn can_occur(built: &Built, processor: &Processor) -> bool {
         let has_form = |processor| Banks::new(processor).has_scalar_form(&body, inst);
         is_scalar && has_form(GFX900) && !has_form(processor)
     };
-    rules.check(&body).is_ok() && !body.insts(Block::ENTRY).iter().any(loses_scalar_form)
+    check(&body, rules).is_ok() && !body.insts(Block::ENTRY).iter().any(loses_scalar_form)
 }

@@ -10,7 +10,8 @@ use std::path::PathBuf;
 #[derive(Parser)]
 #[command(name = "gisel", version)]
 #[command(after_help = "The status is 0 on success, 1 for bad or unsupported input \
-                        or a case that fails, and 2 for a wrong call.")]
+                        or a case that fails, and 2 for a wrong call.\n\
+                        GISEL_LOG=debug traces the passes and their decisions on standard error.")]
 pub struct Arguments {
     #[command(subcommand)]
     pub command: Command,
@@ -24,6 +25,8 @@ pub enum Command {
     Explain(Explain),
     /// Run kernels against a case file
     Run(Run),
+    /// List the passes, in the order in which they first run
+    Passes(Processor),
 }
 
 #[derive(Args)]
@@ -45,7 +48,8 @@ impl Arguments {
         let mut arguments = Arguments::parse();
         let (Command::Compile(Compile { processor, .. })
         | Command::Explain(Explain { processor, .. })
-        | Command::Run(Run { processor, .. })) = &mut arguments.command;
+        | Command::Run(Run { processor, .. })
+        | Command::Passes(processor)) = &mut arguments.command;
         match processor.target.clone().with_features(&processor.mattr.join(",")) {
             Ok(target) => processor.target = target.with_unpacked_bytes(processor.unpacked_bytes),
             Err(error) => Arguments::command().error(ErrorKind::InvalidValue, error).exit(),
@@ -67,6 +71,9 @@ pub struct Compile {
     /// Write MIR as this pass leaves it
     #[arg(long, value_enum, value_name = "PASS")]
     pub stop_after: Option<Pass>,
+    /// Show each function on standard error whenever this pass has run; see `gisel passes`
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub print_after: Vec<String>,
     /// Tell on standard error what each kernel needs, and the time that each pass took
     #[arg(long)]
     pub stats: bool,

@@ -16,6 +16,7 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
         return Err(Failure::Usage("--stop-after writes only MIR".into()));
     }
     let outputs = outputs(call)?;
+    let mut first = Worker::new(call)?;
     if call.emit() == Emit::Hsaco && files::is_stream(&outputs[0]) && io::stdout().is_terminal() {
         let advice = "a code object is no text: use -o, --out-dir or --emit asm";
         return Err(Failure::Usage(advice.into()));
@@ -30,30 +31,30 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
     let jobs_each = NonZeroUsize::new(jobs / workers).unwrap_or(NonZeroUsize::MIN);
     let next = AtomicUsize::new(0);
     let (sender, outcomes) = std::sync::mpsc::channel();
-    let work = || {
-        let mut worker = Worker::new(call);
+    let work = |worker: &mut Worker| {
         worker.context.set_jobs(jobs_each);
         loop {
             let index = next.fetch_add(1, Ordering::Relaxed);
             let Some(output) = outputs.get(index) else { break };
-            if let Some(outcome) = worker.compile(&call.inputs[index], output).transpose() {
-                let _ = sender.send((index, outcome));
-            }
+            let outcome = worker.compile(&call.inputs[index], output);
+            let _ = sender.send((index, worker.context.take_printed(), outcome));
         }
     };
     thread::scope(|scope| {
         for _ in 1..workers {
             // Where the system refuses a thread, the others do its share.
-            let _ = thread::Builder::new().spawn_scoped(scope, work);
+            let _ = thread::Builder::new()
+                .spawn_scoped(scope, || Worker::new(call).map(|mut worker| work(&mut worker)));
         }
-        work();
+        work(&mut first);
     });
 
     // In the order of the inputs, however the threads ran.
     let mut outcomes: Vec<_> = outcomes.try_iter().collect();
-    outcomes.sort_by_key(|&(index, _)| index);
+    outcomes.sort_by_key(|&(index, ..)| index);
     let mut failures = Vec::new();
-    for (_, outcome) in outcomes {
+    for (_, printed, outcome) in outcomes {
+        let _ = io::stderr().write_all(printed.as_bytes());
         match outcome {
             Ok(stats) => drop(io::stderr().write_all(stats.as_bytes())),
             Err(failure) => failures.push(failure),
@@ -106,13 +107,15 @@ struct Worker<'a> {
 }
 
 impl Worker<'_> {
-    fn new(call: &Compile) -> Worker<'_> {
-        let context = Context::new(&call.processor.target);
-        Worker { call, context, source: Vec::new(), result: String::new() }
+    fn new(call: &Compile) -> Result<Worker<'_>, Failure> {
+        let mut context = Context::new(&call.processor.target);
+        let named = context.set_print_after(&call.print_after);
+        named.map_err(|error| Failure::Usage(error.message().into()))?;
+        Ok(Worker { call, context, source: Vec::new(), result: String::new() })
     }
 
     /// Gives the statistics, if they were asked for.
-    fn compile(&mut self, input: &Path, output: &Path) -> Result<Option<String>, Failure> {
+    fn compile(&mut self, input: &Path, output: &Path) -> Result<String, Failure> {
         files::read(input, &mut self.source)?;
         let (text, context) = (&self.source, &mut self.context);
         let failed = |error| Failure::compiling(input, text, &error);
@@ -138,6 +141,6 @@ impl Worker<'_> {
                 Vec::new()
             }
         };
-        Ok(context.times().map(|times| stats::report(input, &kernels, times)))
+        Ok(context.times().map(|times| stats::report(input, &kernels, times)).unwrap_or_default())
     }
 }

@@ -3,12 +3,13 @@
 //! Once calls are inlined, no function depends on another. Each thread takes a run of them in a copy
 //! of the module where all others are mere declarations, and the runs' code is joined in order.
 
-use super::passes::{Goal, Passes};
-use crate::Target;
+use crate::backend::Backend;
 use gisel::ir::Body;
-use gisel::limits::check_module_growth;
+use gisel::target::Goal;
 use gisel::{FuncId, Module, Result};
 use std::thread;
+
+type Compiler = gisel::target::Compiler<Backend>;
 
 /// Fewer instructions than this are compiled sooner than a thread starts and warms its caches.
 const LEAST_SHARE: usize = 1000;
@@ -18,32 +19,33 @@ pub(super) struct Jobs {
     /// How many threads may work beside the caller's.
     pub extra_threads: usize,
     /// Their memory.
-    passes: Vec<Passes>,
+    compilers: Vec<Compiler>,
 }
 
 /// The work of one extra thread.
 struct Share<'a> {
     functions: &'a [FuncId],
     module: Module,
-    passes: &'a mut Passes,
+    compiler: &'a mut Compiler,
     outcome: Option<Result<()>>,
 }
 
 impl Jobs {
     /// Takes a verified module to `goal`. The outcome is the same for any number of threads.
+    /// The emitter keeps the instructions if it `lists`.
     pub fn run(
         &mut self,
-        passes: &mut Passes,
-        target: &Target,
+        compiler: &mut Compiler,
         mut module: Module,
         goal: Goal,
+        lists: bool,
     ) -> Result<Module> {
-        passes.run_on_module(target, &mut module, goal.stage())?;
-        let is_alone = self.extra_threads == 0 || passes.notes.wanted();
+        compiler.run_module_passes(&mut module, goal)?;
+        let is_alone = self.extra_threads == 0 || compiler.is_observed();
         let runs = if is_alone { Vec::new() } else { divide(&module, self.extra_threads + 1) };
         match &runs[..] {
-            [] | [_] => passes.run_on_functions(target, &mut module, goal)?,
-            [_, others @ ..] => self.spread(passes, target, &mut module, goal, others)?,
+            [] | [_] => compiler.run_function_passes(&mut module, goal)?,
+            [_, others @ ..] => self.spread(compiler, &mut module, goal, lists, others)?,
         }
         module.stage = goal.stage();
         Ok(module)
@@ -52,21 +54,25 @@ impl Jobs {
     /// Gives each of `runs` a thread, and does the functions before them on this one.
     fn spread(
         &mut self,
-        passes: &mut Passes,
-        target: &Target,
+        compiler: &mut Compiler,
         module: &mut Module,
         goal: Goal,
+        lists: bool,
         runs: &[Vec<FuncId>],
     ) -> Result<()> {
         let dialect = module.dialect;
         let bodies: Vec<_> = (module.functions.iter_mut())
             .map(|(id, function)| (id, std::mem::replace(&mut function.body, Body::new(dialect))))
             .collect();
-        self.passes.resize_with(self.passes.len().max(runs.len()), Passes::default);
-        let mut shares: Vec<_> = (runs.iter().zip(&mut self.passes))
+        let target = &compiler.target.target;
+        let count = self.compilers.len().max(runs.len());
+        self.compilers.resize_with(count, || Compiler::new(Backend::new(target)));
+        let mut shares: Vec<_> = (runs.iter().zip(&mut self.compilers))
             .map(|(functions, own)| {
-                own.take_settings(passes);
-                Share { functions, module: module.clone(), passes: own, outcome: None }
+                own.follow(compiler);
+                own.target.register_limit = compiler.target.register_limit;
+                own.target.skips_allocation = compiler.target.skips_allocation;
+                Share { functions, module: module.clone(), compiler: own, outcome: None }
             })
             .collect();
         bodies.into_iter().for_each(|(id, body)| module.functions[id].body = body);
@@ -74,21 +80,19 @@ impl Jobs {
 
         let outcome = thread::scope(|scope| {
             for share in &mut shares {
-                let work = || share.outcome = Some(share.run(target, goal));
+                let work = || share.outcome = Some(share.run(goal, lists));
                 // Where the system refuses a thread, this one does that share afterwards.
                 let _ = thread::Builder::new().spawn_scoped(scope, work);
             }
-            passes.run_on_functions(target, module, goal)
+            compiler.run_function_passes(module, goal)
         });
         outcome?;
         for mut share in shares {
-            let outcome = share.outcome.take().unwrap_or_else(|| share.run(target, goal));
-            passes.instructions += share.passes.instructions;
-            check_module_growth(module, passes.instructions).and(outcome)?;
+            let outcome = share.outcome.take().unwrap_or_else(|| share.run(goal, lists));
+            compiler.join(share.compiler, module).and(outcome)?;
             share.swap_functions(module);
-            passes.stopwatch.add(&share.passes.stopwatch);
-            if let Goal::Code { .. } = goal {
-                passes.emitter.append(&mut share.passes.emitter);
+            if goal == Goal::MachineCode {
+                compiler.target.emitter.append(&mut share.compiler.target.emitter);
             }
         }
         Ok(())
@@ -96,8 +100,12 @@ impl Jobs {
 }
 
 impl Share<'_> {
-    fn run(&mut self, target: &Target, goal: Goal) -> Result<()> {
-        self.passes.run_on_functions(target, &mut self.module, goal)
+    fn run(&mut self, goal: Goal, lists: bool) -> Result<()> {
+        if goal == Goal::MachineCode {
+            let Backend { target, emitter, .. } = &mut self.compiler.target;
+            emitter.start(target, lists)?;
+        }
+        self.compiler.run_function_passes(&mut self.module, goal)
     }
 
     fn swap_functions(&mut self, whole: &mut Module) {

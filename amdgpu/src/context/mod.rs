@@ -1,52 +1,39 @@
 //! The embedder's handle on the compiler.
 
 mod jobs;
-mod passes;
-mod times;
 
-pub use times::PassTimes;
-
+use crate::backend::Backend;
 use crate::emit::Emitter;
 use crate::target::dialect::DIALECT;
-use crate::{Assembly, CodeObject, Explanation, RegisterLimit, Target, object};
-use gisel::mir::{Printer, is_mir};
-use gisel::notes::Notes;
+use crate::{Assembly, CodeObject, Explanation, PassTimes, RegisterLimit, Target, object};
+use gisel::mir::is_mir;
+use gisel::target::{Compiler, Goal};
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_llvm::Reader;
 use jobs::Jobs;
-use passes::{Goal, Passes};
 use std::num::NonZeroUsize;
-use times::Step;
 
 /// Compiles modules for one [`Target`], and keeps its memory between them. Give each thread one.
 ///
 /// The same input gives the same output, whatever the context compiled before. A pass takes its
 /// module by value and verifies it first, so a module that failed part of the way is gone.
 pub struct Context {
-    target: Target,
-    reader: Reader,
-    passes: Passes,
+    compiler: Box<Compiler<Backend>>,
+    reader: Box<Reader>,
     jobs: Jobs,
-    printer: Printer,
 }
 
 impl Context {
     /// A context that has compiled nothing yet.
     pub fn new(target: &Target) -> Context {
-        let mut passes = Passes::default();
-        passes.verifies_each = cfg!(debug_assertions);
-        Context {
-            target: target.clone(),
-            reader: Reader::default(),
-            passes,
-            jobs: Jobs::default(),
-            printer: Printer::default(),
-        }
+        let mut compiler = Box::new(Compiler::new(Backend::new(target)));
+        compiler.set_verify_each(cfg!(debug_assertions));
+        Context { compiler, reader: Box::default(), jobs: Jobs::default() }
     }
 
     /// What it compiles for.
     pub fn target(&self) -> &Target {
-        &self.target
+        &self.compiler.target.target
     }
 
     /// Reads and verifies LLVM IR, or MIR that [`Context::print_mir`] wrote at any stage.
@@ -57,17 +44,13 @@ impl Context {
     }
 
     fn read_bytes(&mut self, text: &[u8]) -> Result<Module> {
-        let module = self.passes.stopwatch.time(Step::Read, || {
-            if !is_mir(text) {
-                return self.reader.read(text, &DIALECT);
-            }
-            let text = str::from_utf8(text).map_err(|error| {
+        if is_mir(text) {
+            return self.compiler.read_mir(str::from_utf8(text).map_err(|error| {
                 Error::invalid(Loc::at(error.valid_up_to()), "MIR must be UTF-8 text")
-            })?;
-            self.target.syntax().parse(text)
-        })?;
-        self.passes.verify(&self.target, &module)?;
-        Ok(module)
+            })?);
+        }
+        let module = self.compiler.step("read", |_| self.reader.read(text, &DIALECT))?;
+        self.compiler.verify(&module).map(|()| module)
     }
 
     /// Compiles LLVM IR, or MIR of any stage, to the bytes that HIP and the HSA loader take.
@@ -78,7 +61,7 @@ impl Context {
 
     /// [`Context::compile_object`], for a module that was built, or read, or partly compiled.
     pub fn emit_object(&mut self, module: Module) -> Result<CodeObject> {
-        self.passes.verify(&self.target, &module)?;
+        self.compiler.verify(&module)?;
         self.finish(module, false, object::code_object)
     }
 
@@ -90,7 +73,7 @@ impl Context {
 
     /// The code that [`Context::emit_object`] gives, as assembly.
     pub fn emit_assembly(&mut self, module: Module) -> Result<Assembly> {
-        self.passes.verify(&self.target, &module)?;
+        self.compiler.verify(&module)?;
         self.finish(module, true, object::assembly)
     }
 
@@ -100,10 +83,12 @@ impl Context {
         lists: bool,
         write: fn(&Target, &Module, &mut Emitter) -> Result<T>,
     ) -> Result<T> {
-        let Context { target, passes, jobs, .. } = self;
-        let module = jobs.run(passes, target, module, Goal::Code { lists })?;
-        let written =
-            passes.stopwatch.time(Step::Write, || write(target, &module, &mut passes.emitter));
+        let Backend { target, emitter, .. } = &mut self.compiler.target;
+        emitter.start(target, lists)?;
+        let module = self.jobs.run(&mut self.compiler, module, Goal::MachineCode, lists)?;
+        let written = self.compiler.step("write", |compiler| {
+            write(&compiler.target.target, &module, &mut compiler.target.emitter)
+        });
         self.recycle(module);
         written
     }
@@ -111,13 +96,13 @@ impl Context {
     /// Reads `text` and runs the passes up to `stage`.
     pub fn compile(&mut self, text: impl AsRef<[u8]>, stage: Stage) -> Result<Module> {
         let module = self.read(text)?;
-        self.jobs.run(&mut self.passes, &self.target, module, Goal::Stage(stage))
+        self.jobs.run(&mut self.compiler, module, Goal::Stage(stage), false)
     }
 
     /// Runs the passes that a module needs to reach `stage`. One that is past it is an error.
     pub fn run_until(&mut self, module: Module, stage: Stage) -> Result<Module> {
-        self.passes.verify(&self.target, &module)?;
-        self.jobs.run(&mut self.passes, &self.target, module, Goal::Stage(stage))
+        self.compiler.verify(&module)?;
+        self.jobs.run(&mut self.compiler, module, Goal::Stage(stage), false)
     }
 
     /// The IRTranslator: turns intrinsics and switches into generic opcodes.
@@ -151,8 +136,7 @@ impl Context {
 
     /// [`Context::print_mir`], into a buffer that the caller can reuse.
     pub fn append_mir(&mut self, module: &Module, text: &mut String) {
-        let syntax = self.target.syntax();
-        self.passes.stopwatch.time(Step::Print, || self.printer.module(module, &syntax, text));
+        self.compiler.append_mir(module, text);
     }
 
     /// Takes the memory of a module that is no longer needed, which makes the next read faster.
@@ -164,9 +148,27 @@ impl Context {
     /// and which rule selected it.
     pub fn explain(&mut self, text: impl AsRef<[u8]>) -> Explanation {
         let text = text.as_ref();
-        self.passes.notes = Notes::keeping();
+        self.compiler.keep_notes();
         let error = self.compile(text, Stage::Selected).err();
-        Explanation::new(text, std::mem::take(&mut self.passes.notes).take(), error)
+        Explanation::new(text, self.compiler.take_notes(), error)
+    }
+
+    /// The name and purpose of each pass, in the order in which they first run. The list changes
+    /// with the compiler.
+    pub fn passes(&self) -> Vec<(&'static str, &'static str)> {
+        self.compiler.passes()
+    }
+
+    /// Has each function printed whenever one of these passes has run on it, for
+    /// [`Context::take_printed`]. A name that [`Context::passes`] does not give is an error.
+    pub fn set_print_after(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        self.compiler.set_print_after(names)
+    }
+
+    /// What has been printed since the last call, even by a compile that then failed. The text is
+    /// for people to read.
+    pub fn take_printed(&mut self) -> String {
+        self.compiler.take_printed()
     }
 
     /// How many threads may share the functions of a large module. It starts at one, the caller's.
@@ -177,33 +179,33 @@ impl Context {
 
     /// Whether to verify what each pass leaves, as well as the input. Debug builds start with it on.
     pub fn set_verify_each(&mut self, verify: bool) {
-        self.passes.verifies_each = verify;
+        self.compiler.set_verify_each(verify);
     }
 
     /// Spills values so that functions use no more registers than `limit`.
     pub fn set_register_limit(&mut self, limit: RegisterLimit) {
-        self.passes.register_limit = limit;
+        self.compiler.target.register_limit = limit;
     }
 
     /// Whether selected code is taken to have its physical registers, so that tests can choose them.
     #[doc(hidden)]
     pub fn set_already_allocated(&mut self, allocated: bool) {
-        self.passes.skips_allocation = allocated;
+        self.compiler.target.skips_allocation = allocated;
     }
 
     /// Starts timing the passes from zero, or stops.
     pub fn set_timing(&mut self, timing: bool) {
-        self.passes.stopwatch.0 = timing.then(PassTimes::default);
+        self.compiler.set_timing(timing);
     }
 
     /// The times since [`Context::set_timing`] turned them on.
     pub fn times(&self) -> Option<&PassTimes> {
-        self.passes.stopwatch.0.as_ref()
+        self.compiler.times()
     }
 }
 
 impl std::fmt::Debug for Context {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Context").field("target", &self.target).finish_non_exhaustive()
+        f.debug_struct("Context").field("target", self.target()).finish_non_exhaustive()
     }
 }

@@ -21,72 +21,70 @@ mod waves;
 
 pub(crate) use atomics::float_atomic;
 pub(crate) use inputs::last_workitem;
-pub use rules::LegalRules;
+pub use rules::legality;
 
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
+use abilities::Abilities;
 use gisel::Result;
 use gisel::ir::op::*;
-use gisel::ir::{Align, Body, Function, Globals, MemOperand, Opcode, Reg};
-use gisel::legalize::{Lowering, Rules, Target};
-use gisel::notes::Notes;
+use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
+use gisel::legalize::{LegalizerInfo, Lowering};
 use gisel::rewrite::{Code, Known, Op, Results};
-use gisel_amdgpu_isa::Features;
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 
-/// Keeps the memory of the Legalizer between functions.
+/// Where a function's inputs, arguments and LDS variables are. It keeps its memory between functions.
 #[derive(Default)]
-pub struct Legalizer {
-    legalizer: gisel::legalize::Legalizer,
+pub struct FunctionLayout {
     inputs: inputs::Inputs,
     passing: passing::Passing,
     lds: lds::Layout,
 }
 
-impl Legalizer {
-    pub fn run(
+impl FunctionLayout {
+    /// Lays out a function, and gives the Legalizer's view of the target for it.
+    pub fn survey(
         &mut self,
-        rules: &LegalRules,
+        processor: &'static Processor,
+        wave: WaveSize,
         globals: &Globals,
         function: &mut Function,
-        notes: &mut Notes,
-    ) -> Result<()> {
-        if !rules.has.flat {
-            inputs::refuse_flat_memory(&function.body, rules.processor)?;
+    ) -> Result<impl LegalizerInfo + use<'_>> {
+        let has = Abilities::of(processor);
+        if !has.flat {
+            inputs::refuse_flat_memory(&function.body, processor)?;
         }
         self.inputs.survey(function)?;
-        self.passing.survey(function, rules.processor)?;
+        self.passing.survey(function, processor)?;
         let passing = (!function.convention.is_kernel()).then_some(&self.passing);
-        self.lds.place(globals, function, rules.processor)?;
+        self.lds.place(globals, function, processor)?;
         let [denormals, _] = crate::target::abi::denormal_modes(function);
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
         let may_be_misaligned = function.attribute(crate::target::convention::PAL_MEMORY).is_none();
         let floats = float::Floats {
             flushes_f32: denormals == ["preserve-sign"; 2],
             may_flush_f32: denormals != ["ieee"; 2],
-            has_first_bugs: rules.has.first_float_bugs,
+            has_first_bugs: has.first_float_bugs,
         };
-        let target = Amdgpu {
-            rules,
+        Ok(Amdgpu {
+            processor,
+            wave,
+            has,
             inputs: &self.inputs,
             passing,
             lds: &self.lds,
             floats,
             may_have_stack,
             may_be_misaligned,
-        };
-        self.legalizer.run(&mut function.body, &target, notes)?;
-        self.inputs.record_hidden_arguments(function);
-        Ok(())
-    }
-
-    pub fn spare_body(&mut self) -> &mut Body {
-        self.legalizer.spare_body()
+        })
     }
 }
 
 /// The target, as one function sees it.
 struct Amdgpu<'a> {
-    rules: &'a LegalRules,
+    processor: &'static Processor,
+    wave: WaveSize,
+    has: Abilities,
     inputs: &'a inputs::Inputs,
     /// `None` in a kernel.
     passing: Option<&'a passing::Passing>,
@@ -101,7 +99,7 @@ struct Amdgpu<'a> {
 impl Amdgpu<'_> {
     /// The intrinsics that say why they cannot be legalized.
     fn intrinsic(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> call::Outcome<Results> {
-        let processor = self.rules.processor;
+        let processor = self.processor;
         match op.opcode {
             G_AMDGPU_MAKE_BUFFER_RSRC => buffers::make_resource(b, op),
             G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
@@ -109,9 +107,7 @@ impl Amdgpu<'_> {
             G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
             G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
             G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
-            G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => {
-                matrix::product(b, op, processor, self.rules.wave)
-            }
+            G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, self.wave),
             opcode if (G_AMDGPU_CVT_PK_F32_FP8..=G_AMDGPU_CVT_PK_BF8_F32).contains(&opcode) => {
                 matrix::convert(b, op, processor)
             }
@@ -126,15 +122,11 @@ impl Amdgpu<'_> {
     }
 }
 
-impl Target for Amdgpu<'_> {
-    fn rules(&self) -> &Rules {
-        &self.rules.table
-    }
-
+impl LegalizerInfo for Amdgpu<'_> {
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
         let value = match op.opcode {
             G_TRUNC => idioms::average(b, op),
-            G_VECREDUCE_ADD => idioms::sum(b, op, self.rules.has.dot4),
+            G_VECREDUCE_ADD => idioms::sum(b, op, self.has.dot4),
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => {
                 buffers::wide_load(b, op).or_else(|| self.inputs.load(b, op))
             }
@@ -155,7 +147,7 @@ impl Target for Amdgpu<'_> {
             G_AMDGPU_READFIRSTLANE
             | G_AMDGPU_READLANE
             | G_AMDGPU_BALLOT
-            | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.rules.wave)),
+            | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.wave)),
             G_FCANONICALIZE => waves::quiet_exchange(b, op.reg(0)),
             G_FFREXP => return Some(self.floats.split(b, op.reg(0))),
             G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS
@@ -191,7 +183,7 @@ impl Target for Amdgpu<'_> {
     }
 
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32 {
-        let (processor, align) = (self.rules.processor, align.bytes().min(16) as u32);
+        let (processor, align) = (self.processor, align.bytes().min(16) as u32);
         let allows_misalignment = match space {
             _ if !self.may_be_misaligned => false,
             space::LOCAL => processor.has(Features::UNALIGNED_LDS),
@@ -204,7 +196,7 @@ impl Target for Amdgpu<'_> {
             _ if align < 4 && !allows_misalignment => align,
             // Narrower pieces would be misaligned too, and so no faster.
             space::LOCAL if align < 4 => 16,
-            space::LOCAL | space::REGION if !self.rules.has.wide_accesses => align.min(8),
+            space::LOCAL | space::REGION if !self.has.wide_accesses => align.min(8),
             // Two-address forms move twice the alignment; nothing moves 12 bytes but at 16.
             space::LOCAL | space::REGION if align == 8 && bytes >= 16 => 16,
             space::LOCAL | space::REGION if align < 16 => 8,
@@ -216,7 +208,7 @@ impl Target for Amdgpu<'_> {
         match bytes.min(widest) {
             3 => 2,
             bytes @ ..3 => bytes,
-            12..16 if !self.rules.has.wide_accesses => 8,
+            12..16 if !self.has.wide_accesses => 8,
             bytes => bytes / 4 * 4,
         }
     }
@@ -226,15 +218,19 @@ impl Target for Amdgpu<'_> {
     }
 
     fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg> {
-        self.rules.has.permute.then(|| permute::pack(b, lanes, bits))
+        self.has.permute.then(|| permute::pack(b, lanes, bits))
     }
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
-        atomics::is_native(self.rules.processor, opcode, mem, self.floats.flushes_f32)
+        atomics::is_native(self.processor, opcode, mem, self.floats.flushes_f32)
     }
 
     fn stack_test(&self, mem: &MemOperand) -> Option<Opcode> {
         // The hardware drops a 64-bit flat atomic that lands in private memory.
         (mem.space == space::FLAT && mem.ty.bits() == 64).then_some(G_AMDGPU_IS_PRIVATE)
+    }
+
+    fn finish(&self, function: &mut Function) {
+        self.inputs.record_hidden_arguments(function);
     }
 }

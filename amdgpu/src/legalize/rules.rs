@@ -3,10 +3,9 @@
 use super::abilities::Abilities;
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
-use gisel::ir::Body;
+use gisel::Type;
 use gisel::ir::op::*;
 use gisel::legalize::{Query, Rules};
-use gisel::{Result, Type};
 use gisel_amdgpu_isa::{Processor, WaveSize};
 
 const I1: Type = Type::I1;
@@ -20,30 +19,14 @@ const F32: Type = Type::F32;
 const F64: Type = Type::F64;
 const FLOATS: &[Type] = &[F32, F64, F16];
 
-/// The Legalizer's rules for one processor. Threads can share them.
-pub struct LegalRules {
-    pub(super) processor: &'static Processor,
-    pub(super) wave: WaveSize,
-    pub(super) has: Abilities,
-    pub(super) table: Rules,
-}
-
-impl LegalRules {
-    pub fn new(processor: &'static Processor, wave: WaveSize) -> LegalRules {
-        let has = Abilities::of(processor);
-        let mut table = Rules::new(&[I32, I64, F32, I1, F64, F16]);
-        integers(&mut table, has);
-        floats(&mut table, has);
-        conversions(&mut table);
-        addresses_and_control(&mut table);
-        intrinsics(&mut table, has, wave);
-        LegalRules { processor, wave, has, table }
-    }
-
-    /// Fails at the first instruction that is not legal.
-    pub fn check(&self, body: &Body) -> Result<()> {
-        gisel::legalize::check(body, &self.table)
-    }
+/// Adds the Legalizer's rules for one processor.
+pub fn legality(processor: &Processor, wave: WaveSize, rules: &mut Rules) {
+    let has = Abilities::of(processor);
+    integers(rules, has);
+    floats(rules, has);
+    conversions(rules);
+    addresses_and_control(rules);
+    intrinsics(rules, has, wave);
 }
 
 /// The floats that have arithmetic instructions.
@@ -149,9 +132,8 @@ fn addresses_and_control(rules: &mut Rules) {
     rules.for_opcodes(&[G_GLOBAL_VALUE])
         .custom().legal_if(|query| matches!(query.ty.space(), space::GLOBAL | space::CONSTANT));
     rules.for_opcodes(&[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD])
-        .custom_if(|query| matches!(query.other.space(), space::CONSTANT | space::CONSTANT_32BIT));
+        .custom_if(|query| query.access.is_some_and(|it| matches!(it.space, space::CONSTANT | space::CONSTANT_32BIT)));
     rules.for_opcodes(&[G_LOAD]).custom_if(|query| query.ty.bits() >= 256);
-    rules.for_opcodes(&[G_ARGUMENT, G_RETURN]).custom();
     rules.for_opcodes(&[G_FRAME_INDEX, G_FENCE, G_TRAP, G_BR, G_BRCOND, G_UNREACHABLE]).legal();
 }
 

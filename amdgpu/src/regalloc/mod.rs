@@ -215,7 +215,6 @@ impl Allocator {
     }
 
     /// The text of the [`Code`] that the passes from `flatten` to `spill` leave for `function`.
-    #[cfg_attr(not(test), expect(dead_code, reason = "no list of passes prints yet"))]
     pub fn print(&self, machine: &MachinePasses, module: &Module, function: &Function) -> String {
         Listing { code: &self.code, cfg: &machine.cfg, module, body: &function.body }.to_string()
     }

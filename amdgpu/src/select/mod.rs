@@ -61,7 +61,6 @@ mod rules {
 /// their encodings allow, a class on every register, and the function's inputs and live-ins.
 #[derive(Default)]
 pub struct InstructionSelector {
-    selector: Selector,
     recipes: Option<Recipes>,
     /// The code will not run with XNACK on, even if the processor has it.
     pub xnack_is_off: bool,
@@ -70,6 +69,7 @@ pub struct InstructionSelector {
 impl InstructionSelector {
     pub fn run(
         &mut self,
+        selector: &mut Selector,
         processor: &'static Processor,
         wave: WaveSize,
         globals: &SlotMap<GlobalId, Global>,
@@ -80,7 +80,7 @@ impl InstructionSelector {
         let recipes = recipes.unwrap_or_else(|| Recipes::new(processor, wave));
         let mut target = Amdgpu::with_recipes(processor, wave, function, globals, recipes);
         target.xnack &= !self.xnack_is_off;
-        self.selector.run(&mut target, &mut function.body, notes)?;
+        selector.run(&mut target, &mut function.body, notes)?;
         let finished = target.finish(function);
         self.recipes = Some(target.recipes);
         finished

@@ -2,7 +2,9 @@
 
 use crate::target::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
 use crate::target::registers;
-use gisel::ir::{AddressSpace, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape};
+use gisel::ir::{
+    AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape, Type,
+};
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 use std::sync::LazyLock;
 
@@ -125,7 +127,9 @@ pub static DIALECT: Dialect = Dialect {
         shader("amdgpu_ls"),
     ],
     ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size", PAL_ENTRY, STACK_ARGUMENT_BYTES],
-    banks: ["sgpr", "vgpr", "vcc"],
+    word: Type::I32,
+    register_types: &[Type::I1, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64],
+    banks: &[(Bank::Scalar, "sgpr"), (Bank::Vector, "vgpr"), (Bank::Mask, "vcc")],
     generic_opcodes: crate::target::opcodes::TABLE,
     family_member: crate::target::intrinsics::member,
     machine_props: &MACHINE_PROPS,

@@ -7,13 +7,11 @@ pub(crate) mod intrinsics;
 pub mod opcodes;
 pub mod registers;
 
-use crate::legalize::LegalRules;
 use crate::mir::Syntax;
 use gisel::build::ModuleBuilder;
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, PROCESSORS, Processor, WaveSize};
 use std::fmt;
-use std::sync::Arc;
 
 /// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
 #[derive(Clone)]
@@ -22,7 +20,6 @@ pub struct Target {
     pub(crate) wave: WaveSize,
     pub(crate) modes: Modes,
     pub(crate) unpacks_bytes: bool,
-    pub(crate) legal_rules: Arc<LegalRules>,
 }
 
 /// The settings of a processor that code depends on. `None` suits both.
@@ -46,9 +43,8 @@ impl Target {
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
-        let legal_rules = Arc::new(LegalRules::new(processor, processor.default_wave));
         let wave = processor.default_wave;
-        Ok(Target { processor, wave, modes: Modes::default(), unpacks_bytes: false, legal_rules })
+        Ok(Target { processor, wave, modes: Modes::default(), unpacks_bytes: false })
     }
 
     /// This target with features set as by `llc -mattr`, such as `+wavefrontsize64,-xnack`.
@@ -56,7 +52,7 @@ impl Target {
     /// The features are `wavefrontsize32`, `wavefrontsize64`, `cumode`, `tgsplit`, `xnack` and
     /// `sramecc`. A later one overrides an earlier one. Asking for what the processor lacks is an error.
     pub fn with_features(mut self, features: &str) -> Result<Target> {
-        let Target { processor, wave, .. } = self;
+        let processor = self.processor;
         let refuse = |message: String| Err(Error::unsupported(Loc::UNKNOWN, message));
         for feature in features.split(',').map(str::trim).filter(|feature| !feature.is_empty()) {
             let is_on = !feature.starts_with('-');
@@ -96,9 +92,6 @@ impl Target {
             if !processor.has(needs) {
                 return refuse(format!("{} cannot have {feature}", processor.name));
             }
-        }
-        if self.wave != wave {
-            self.legal_rules = Arc::new(LegalRules::new(processor, self.wave));
         }
         Ok(self)
     }

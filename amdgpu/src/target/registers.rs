@@ -62,7 +62,7 @@ pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
         _ => return None,
     };
     match bank {
-        Bank::Scalar => Some(RegClass(size)),
+        Bank::Scalar | Bank::Float => Some(RegClass(size)),
         Bank::Vector => Some(RegClass(VGPR_32.0 + size)),
         Bank::Mask => (words <= 2).then_some(RegClass(12 + size)),
     }

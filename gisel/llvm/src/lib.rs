@@ -37,7 +37,7 @@ use parser::{Parser, Tables};
 /// Reads and verifies a module of LLVM IR text for the target `T`.
 ///
 /// The [`Loc`] of an error, here and in later passes, is a byte offset into `text`.
-pub fn read<T: gisel::target::Generated>(text: impl AsRef<[u8]>) -> Result<Module> {
+pub fn read<T: gisel::target::InstructionSet>(text: impl AsRef<[u8]>) -> Result<Module> {
     let module = Reader::default().read(text, T::dialect())?;
     gisel::verify::Verifier::default().run(&module).map(|()| module)
 }

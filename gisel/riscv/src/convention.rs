@@ -1,32 +1,54 @@
-//! The part of the ILP32 calling convention that needs no memory.
+//! The parts of the ILP32 and LP64D calling conventions that need no memory.
 
-use crate::registers::{X10, X11, X12, X13, X14, X15, X16, X17};
 use gisel::code::Function;
 use gisel::target::PhysReg;
 use gisel::{Error, Result, Type};
 
-/// `a0` to `a7`. Results come back in the first two.
-pub const ARGUMENTS: [PhysReg; 8] = [X10, X11, X12, X13, X14, X15, X16, X17];
+pub struct Convention {
+    pub xlen: u32,
+    /// `a0` to `a7`.
+    pub integers: [PhysReg; 8],
+    /// `fa0` to `fa7`, as they hold an `f32` and an `f64`.
+    pub floats: Option<[[PhysReg; 8]; 2]>,
+}
 
-/// A scalar of up to 64 bits takes the next one or two of `registers`.
-pub fn assign(
-    function: Function<'_>,
-    types: impl Iterator<Item = Type>,
-    registers: &[PhysReg],
-) -> Result<Vec<PhysReg>> {
-    let refuse = |what: String| {
-        Error::unsupported(function.loc(), format!("{:?} passes {what}", function.name()))
-    };
-    if function.convention() != "ccc" {
-        return Err(refuse(format!("values by the convention {}", function.convention())));
-    }
-    let mut words = 0;
-    for ty in types {
-        if ty.is_vector() || ty.bits() > 64 {
-            return Err(refuse(format!("{ty}, which is not a scalar of up to 64 bits")));
+impl Convention {
+    /// A float takes the next float register while there is one. Any other scalar of up to two
+    /// words takes the next one or two integer registers. There are `count` of each kind.
+    pub fn assign(
+        &self,
+        function: Function<'_>,
+        types: impl Iterator<Item = Type>,
+        count: usize,
+    ) -> Result<Vec<PhysReg>> {
+        let refuse = |what: String| {
+            Err(Error::unsupported(function.loc(), format!("{:?} passes {what}", function.name())))
+        };
+        if function.convention() != "ccc" {
+            return refuse(format!("values by the convention {}", function.convention()));
         }
-        words += ty.bits().div_ceil(32) as usize;
+        let (mut taken, mut words, mut floats, widest) = (Vec::new(), 0, 0, 2 * self.xlen);
+        for ty in types {
+            if ty.is_vector() || ty.bits() > widest {
+                return refuse(format!("{ty}, which is not a scalar of up to {widest} bits"));
+            }
+            match self.floats.filter(|_| ty.is_float()) {
+                Some(_) if ty.bits() < 32 => return refuse(format!("{ty}, which needs Zfh")),
+                Some(registers) if floats < count => {
+                    taken.push(registers[usize::from(ty == Type::F64)][floats]);
+                    floats += 1;
+                }
+                _ => {
+                    let needed = ty.bits().div_ceil(self.xlen) as usize;
+                    taken.extend(self.integers.iter().skip(words).take(needed));
+                    words += needed;
+                }
+            }
+        }
+        if words > count {
+            refuse(format!("{words} words, and only {count} fit"))
+        } else {
+            Ok(taken)
+        }
     }
-    let taken = registers.get(..words).map(<[PhysReg]>::to_vec);
-    taken.ok_or_else(|| refuse(format!("{words} words, and only {} fit", registers.len())))
 }

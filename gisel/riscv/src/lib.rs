@@ -1,48 +1,35 @@
-//! An example target: RV32IM integer code, from LLVM IR to MIR that `llc` finishes.
+//! An example target: RV64IMFD and RV32IM, from LLVM IR to MIR that `llc` finishes.
 //!
-//! It uses only what gisel documents. `docs/writing-a-target.md` walks through it.
+//! `docs/writing-a-target.md` walks through it.
 //!
 //! ```
-//! let mir = gisel_riscv::compile("define i32 @next(i32 %x) { %y = add i32 %x, 1  ret i32 %y }")?;
-//! assert!(mir.contains("%1:gpr = ADDI %0, 1"));
+//! use gisel_riscv::{Rv64, compile_for};
+//!
+//! let mir = compile_for(Rv64, "define double @twice(double %x) { %y = fadd double %x, %x  ret double %y }")?;
+//! assert!(mir.contains("%1:fpr64 = FADD_D %0, %0, 0"));
 //! # Ok::<(), gisel::Error>(())
 //! ```
 
 mod convention;
 mod hooks;
 mod legality;
+mod rv32;
+mod rv64;
 
-use gisel::code::Function;
-use gisel::target::{Compiler, Lowering, Operation, PhysReg, Reg, Rules, Target};
+pub use rv32::Rv32;
+pub use rv64::Rv64;
+
+use gisel::target::{Compiler, Target};
 use gisel::{Result, Stage};
 
-include!(concat!(env!("OUT_DIR"), "/rules.rs"));
-
-/// The target.
-#[derive(Clone, Copy, Debug)]
-pub struct Rv32;
-
-impl Target for Rv32 {
-    fn legality(&self, rules: &mut Rules) {
-        legality::rules(rules);
-    }
-
-    fn lower(&self, b: &mut Lowering<'_, '_>, operation: &Operation<'_>) -> Option<Reg> {
-        legality::lower(b, operation.opcode(), operation.value(0)?)
-    }
-
-    fn argument_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        convention::assign(function, function.parameters(), &convention::ARGUMENTS)
-    }
-
-    fn result_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        convention::assign(function, function.results(), &convention::ARGUMENTS[..2])
-    }
+/// Compiles LLVM IR to selected MIR.
+pub fn compile_for<T: Target>(target: T, text: &str) -> Result<String> {
+    let mut compiler = Compiler::new(target);
+    let module = compiler.run_until(gisel_llvm::read::<T>(text)?, Stage::Selected)?;
+    compiler.print_mir(&module)
 }
 
-/// Compiles LLVM IR to selected MIR.
+/// [`compile_for`] RV32IM.
 pub fn compile(text: &str) -> Result<String> {
-    let mut compiler = Compiler::new(Rv32);
-    let module = compiler.run_until(gisel_llvm::read::<Rv32>(text)?, Stage::Selected)?;
-    compiler.print_mir(&module)
+    compile_for(Rv32, text)
 }

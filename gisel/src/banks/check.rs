@@ -37,7 +37,7 @@ impl BankChecker {
         }
         for reg in body.defined_regs(inst) {
             let Some(bank) = body.bank(reg) else { return fail(format!("{reg} has no bank")) };
-            let (name, ty) = (body.dialect.banks[bank as usize], body.ty(reg));
+            let (name, ty) = (body.dialect.bank_name(bank).unwrap_or("no bank"), body.ty(reg));
             if bank != Bank::Scalar {
                 if (bank == Bank::Mask) != (ty == Type::I1) {
                     return fail(format!("{reg} is {ty}, which the {name} bank cannot hold"));

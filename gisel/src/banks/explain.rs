@@ -60,5 +60,9 @@ pub(super) fn explain(
             format!("uniform, but its operand from {name} is not scalar")
         }
     };
-    Some(format!("{} in {}: {why}", body.info(inst).name, body.dialect.banks[bank as usize]))
+    Some(format!(
+        "{} in {}: {why}",
+        body.info(inst).name,
+        body.dialect.bank_name(bank).unwrap_or("no bank")
+    ))
 }

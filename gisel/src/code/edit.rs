@@ -85,8 +85,9 @@ impl<'a> Editor<'a> {
     /// the type. Selected code has immediates instead.
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value<'a> {
         let (function, stage) = (self.function, self.function.module.stage);
-        let value =
-            self.new_value(ty, (stage >= Stage::BanksSelected).then_some(Bank::Scalar), None);
+        let bank =
+            (stage >= Stage::BanksSelected).then(|| function.module.dialect.uniform_bank(ty));
+        let value = self.new_value(ty, bank, None);
         if ty.is_vector() || ty.bits() > 64 {
             self.fail(function.loc(), format!("asks for a constant of type {ty}"));
             return value;

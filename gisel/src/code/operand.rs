@@ -9,12 +9,14 @@ use std::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Bank {
-    /// One value for all lanes, such as an SGPR. A machine without lanes has only these.
+    /// One value for all lanes, such as an SGPR. So are the integers of a machine without lanes.
     Scalar,
     /// A value for each lane, such as a VGPR.
     Vector,
     /// A bit for each lane.
     Mask,
+    /// A float, on a machine that keeps those in registers of their own.
+    Float,
 }
 
 /// A virtual register, which one instruction defines.
@@ -54,6 +56,7 @@ impl<'a> Value<'a> {
             ir::Bank::Scalar => Bank::Scalar,
             ir::Bank::Vector => Bank::Vector,
             ir::Bank::Mask => Bank::Mask,
+            ir::Bank::Float => Bank::Float,
         })
     }
 

@@ -45,6 +45,8 @@ pub enum Bank {
     Vector,
     /// A bit for each lane. Those of lanes that are not active mean nothing.
     Mask,
+    /// A float, on a machine that keeps those in registers of their own.
+    Float,
 }
 
 /// A class of machine registers, numbered by the target.

@@ -1,6 +1,6 @@
 //! What a target adds to the IR's vocabulary.
 
-use super::{Align, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op};
+use super::{Align, Bank, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op};
 
 #[derive(Debug)]
 pub struct AddressSpace {
@@ -62,8 +62,13 @@ pub struct Dialect {
     pub conventions: &'static [Convention],
     /// Starts of the function attributes that are dropped from input, since the target derives them.
     pub ignored_attributes: &'static [&'static str],
-    /// The names of the scalar, vector and mask banks.
-    pub banks: [&'static str; 3],
+    /// The integer that fills a general register: `i32` or `i64`. A value that fits no register is
+    /// split into these.
+    pub word: Type,
+    /// The scalars that one register holds, beside pointers. `i1` and the word are among them.
+    pub register_types: &'static [Type],
+    /// The banks that it has, with their names in MIR.
+    pub banks: &'static [(Bank, &'static str)],
     /// Numbered from [`Opcode::FIRST_TARGET`].
     pub generic_opcodes: &'static [OpcodeInfo],
     /// For an intrinsic whose family shares one opcode: that, and the number that goes before its
@@ -123,6 +128,21 @@ impl Dialect {
         space == self.stack_space && self.space(space).may_be_per_lane
     }
 
+    /// The bank of a value that is the same in all lanes.
+    pub fn uniform_bank(&self, ty: Type) -> Bank {
+        if ty.is_float() && self.bank_name(Bank::Float).is_some() {
+            Bank::Float
+        } else {
+            Bank::Scalar
+        }
+    }
+
+    /// The name of a bank, if the target has it.
+    #[inline]
+    pub fn bank_name(&self, bank: Bank) -> Option<&'static str> {
+        self.banks.iter().find(|entry| entry.0 == bank).map(|entry| entry.1)
+    }
+
     pub fn scope(&self, name: &str) -> Option<Scope> {
         self.scopes.iter().position(|scope| *scope == name).map(|index| Scope(index as u8))
     }
@@ -171,7 +191,9 @@ impl Dialect {
             Convention { name: "spir_kernel", is_entry: true, uniform_arguments: true },
         ],
         ignored_attributes: &[],
-        banks: ["scalar", "vector", "mask"],
+        word: Type::I32,
+        register_types: &[Type::I1, Type::I32],
+        banks: &[(Bank::Scalar, "scalar"), (Bank::Vector, "vector"), (Bank::Mask, "mask")],
         generic_opcodes: &[],
         family_member: |_| None,
         machine_props: &[],

@@ -230,6 +230,8 @@ pub mod op {
         /// The value and the default, then pairs of a constant's register and a block.
         G_SWITCH: [] = [I, Label, Rest] TERMINATOR;
         G_RETURN: [] = [Rest] TERMINATOR;
+        /// That word of the parameters, in legal code for a target that passes them in registers.
+        G_ARGUMENT_WORD: [X] = [Imm];
         G_UNREACHABLE: [] = [] TERMINATOR;
 
         // RegBankSelect makes the rest, for machines that run many lanes under a mask. Each row

@@ -1,6 +1,7 @@
 //! The check that code is legal.
 
-use super::{Query, Rules, WORD_BITS};
+use super::memory::LEAST_REGISTER_ACCESS;
+use super::{Query, Rules};
 use crate::ir::{Body, Inst, Props, Type, op};
 use crate::rewrite::Op;
 use crate::{Error, Result};
@@ -20,11 +21,16 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
     let all = |accepts: &dyn Fn(Type) -> bool| {
         body.defined_regs(inst).chain(body.used_regs(inst)).all(|reg| accepts(body.ty(reg)))
     };
+    let word = rules.word;
     let is_register = |ty| rules.is_register(ty);
-    let is_tuple =
-        |ty: Type| ty.element() == Type::I32 && matches!(ty.lanes(), 3 | 4 | 8 | 16 | 32);
-    let is_packed_word = |ty: Type| ty.bits() == WORD_BITS && ty.element_bits() == 16;
-    let is_view = |ty| is_register(ty) || ty == Type::I16 || is_packed_word(ty);
+    let is_tuple = |ty: Type| ty.element() == word && matches!(ty.lanes(), 3 | 4 | 8 | 16 | 32);
+    let is_packed_word = |ty: Type| ty.bits() == word.bits() && ty.element_bits() == 16;
+    // The bits of a float that is narrower than the word.
+    let is_float_bits = |ty: Type| {
+        matches!(ty, Type::I16 | Type::I32)
+            && body.dialect.register_types.iter().any(|it| it.as_int() == ty)
+    };
+    let is_view = |ty| is_register(ty) || is_float_bits(ty) || is_packed_word(ty);
     let is_wide = |ty| is_register(ty) || is_tuple(ty);
     let ty = body.defined_regs(inst).next().map_or(Type::I1, |reg| body.ty(reg));
     let op = Op::new(body.opcode(inst), ty, body.uses(inst));
@@ -37,20 +43,20 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
         G_DIVERGE_IF | G_DIVERGE_ELSE | G_DIVERGE_BREAK | G_DIVERGE_LOOP | G_RECONVERGE
         | G_MASK_MERGE => true,
         G_PTRTOINT | G_INTTOPTR => all(&is_register) && ty.bits() == query.other.bits(),
-        G_TRUNC | G_ANYEXT => all(&|ty| matches!(ty, Type::I16 | Type::I32)),
-        G_MERGE_VALUES => is_wide(ty) && query.other == Type::I32,
-        G_UNMERGE_VALUES => ty == Type::I32 && is_wide(query.other),
+        G_TRUNC | G_ANYEXT => all(&|ty| ty == word || is_float_bits(ty)),
+        G_MERGE_VALUES => is_wide(ty) && query.other == word,
+        G_UNMERGE_VALUES => ty == word && is_wide(query.other),
         G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => {
             let value = if op.opcode == G_STORE { body.ty(op.reg(0)) } else { ty };
             let fits = |stored: Type| match stored {
-                Type::I8 | Type::I16 => value == Type::I32,
-                _ => stored == value && value.bits() >= WORD_BITS,
+                Type::I8 | Type::I16 | Type::I32 => value == word,
+                _ => stored == value && value.bits() >= LEAST_REGISTER_ACCESS,
             };
             all(&is_wide) && body.mem(inst).is_some_and(|mem| fits(mem.ty))
         }
         G_MEMCPY | G_MEMMOVE | G_MEMSET | G_CALL => false,
         _ if body.props(inst).contains(Props::LOADS | Props::STORES) => {
-            all(&is_register) && ty.bits() >= WORD_BITS
+            all(&is_register) && ty.bits() >= LEAST_REGISTER_ACCESS
         }
         opcode => rules.is_legal(opcode, query),
     }

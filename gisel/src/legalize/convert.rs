@@ -64,11 +64,11 @@ impl Lowering<'_> {
             let single = self.cast(convert, Type::F32, x);
             return self.cast(op::G_FPTRUNC, ty, single);
         }
-        if ty != Type::BF16 && fits(32) {
-            let word = self.resize(extend, Type::I32, x);
+        if ty != Type::BF16 && fits(self.word_bits()) {
+            let word = self.resize(extend, self.word_type(), x);
             return self.cast(convert, ty, word);
         }
-        let x = self.cast(extend, Type::int(bits.next_multiple_of(32)), x);
+        let x = self.cast(extend, Type::int(bits.next_multiple_of(self.word_bits())), x);
         if ty == Type::F64 && bits <= 64 {
             let words = self.words(x);
             let (low, high) =
@@ -105,7 +105,7 @@ impl Lowering<'_> {
         let sticky = self.cast(op::G_ZEXT, leading, has_rest);
         let kept = self.or(kept, sticky);
         let (value, dropped) =
-            (self.cast(op::G_UITOFP, float, kept), self.constant(Type::I32, dropped.into()));
+            (self.cast(op::G_UITOFP, float, kept), self.constant(self.word_type(), dropped.into()));
         let exponent = self.sub(dropped, zeros);
         let value = self.binary(op::G_FLDEXP, value, exponent);
         self.cast(op::G_FPTRUNC, ty, value)
@@ -118,10 +118,10 @@ impl Lowering<'_> {
     fn float_to_int(&mut self, ty: Type, x: Reg, is_signed: bool) -> Reg {
         let (convert, extend) =
             if is_signed { (op::G_FPTOSI, op::G_SEXT) } else { (op::G_FPTOUI, op::G_ZEXT) };
-        let fits_word = ty.bits() <= 32 || self.ty(x) == Type::F16;
+        let fits_word = ty.bits() <= self.word_bits() || self.ty(x) == Type::F16;
         let x = self.at_least_single(x);
         if fits_word {
-            let word = self.cast(convert, Type::I32, x);
+            let word = self.cast(convert, self.word_type(), x);
             return self.resize(extend, ty, word);
         }
         let magnitude = self.fabs(x);
@@ -155,7 +155,8 @@ impl Lowering<'_> {
         let fraction = self.and_imm(bits, (1 << FRACTION_BITS) - 1);
         let significand = self.binary_imm(op::G_OR, fraction, 1 << FRACTION_BITS);
         let exponent = self.lshr_by(bits, FRACTION_BITS);
-        let (exponent, unit) = (self.word(exponent), self.constant(Type::I32, UNIT_EXPONENT));
+        let (exponent, unit) =
+            (self.word(exponent), self.constant(self.word_type(), UNIT_EXPONENT));
         let (down, up) = (
             self.binary(op::G_USUBSAT, unit, exponent),
             self.binary(op::G_USUBSAT, exponent, unit),

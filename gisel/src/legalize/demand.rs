@@ -1,6 +1,6 @@
 //! What the users of each value read of it, so that the rest need not be computed.
 
-use super::{Lowering, WORD_BITS};
+use super::Lowering;
 use crate::ir::{Body, Flags, Inst, Reg, SideTable, Type, op};
 use crate::rewrite::{Emit, Op};
 
@@ -104,8 +104,8 @@ impl Demands {
     }
 
     #[inline]
-    pub fn is_within_word(&self, reg: Reg) -> bool {
-        u32::from(self.0[reg].bits) <= WORD_BITS
+    pub fn is_within_i32(&self, reg: Reg) -> bool {
+        self.0[reg].bits <= 32
     }
 
     /// The flags of `inst` that hold whatever becomes of the bits that nothing reads.
@@ -124,7 +124,7 @@ impl Lowering<'_> {
     /// An operation on `i64` elements with only their low words right, if that is less work.
     pub(super) fn low_words_of(&mut self, op: &Op<'_>) -> Option<Reg> {
         use op::*;
-        let is_short = |amount: u64| amount < WORD_BITS.into();
+        let is_short = |amount: u64| amount < 32;
         match op.opcode {
             G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SELECT => {}
             G_SHL if self.uniform_constant(op.reg(1)).is_some_and(is_short) => {}

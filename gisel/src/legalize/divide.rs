@@ -3,8 +3,8 @@
 //! The constants follow Granlund and Montgomery, "Division by invariant integers using
 //! multiplication" (1994), with the dividend's known range in place of its width.
 
-use super::{Lowering, WORD_BITS};
-use crate::ir::{Reg, Type, op};
+use super::Lowering;
+use crate::ir::{Reg, op};
 use crate::rewrite::{Emit, Op, low_mask, sign_extend};
 
 /// `2^power / divisor` rounded up, if `x * that >> power` is `x / divisor` for all `x` up to `limit`.
@@ -54,12 +54,12 @@ impl Lowering<'_> {
 
     /// The absolute value, with its high word known if that is zero.
     fn magnitude(&mut self, x: Reg) -> Reg {
-        if self.ty(x) != Type::I64 || !self.code.known(x).fits_signed(WORD_BITS) {
+        if self.word_count(self.ty(x)) != 2 || !self.code.known(x).fits_signed(self.word_bits()) {
             return self.unary(op::G_ABS, x);
         }
         let low = self.word(x);
         let low = self.unary(op::G_ABS, low);
-        self.cast(op::G_ZEXT, Type::I64, low)
+        self.cast(op::G_ZEXT, self.ty(x), low)
     }
 
     fn divide_unsigned(&mut self, x: Reg, divisor: u64) -> Reg {

@@ -1,6 +1,6 @@
 //! Integer operations in terms of simpler ones, on any width.
 
-use super::{Lowering, Query, Regs, WORD_BITS};
+use super::{Lowering, Query, Regs};
 use crate::ir::IntPredicate::{Eq, Ne, Sgt, Slt, Ugt, Ult};
 use crate::ir::{Reg, Type, op};
 use crate::rewrite::{Emit, Op, Results};
@@ -24,7 +24,7 @@ impl Lowering<'_> {
             G_SELECT => self.blend(x, y, op.reg(2)),
             // Any amount that this changes gave poison.
             G_SHL | G_LSHR | G_ASHR => {
-                let amount = self.resize(G_ZEXT, Type::I32, y);
+                let amount = self.resize(G_ZEXT, self.word_type(), y);
                 self.emit(&Op { uses: &[x.into(), amount.into()], ..*op })
             }
             G_FSHL | G_FSHR => self.funnel_shift(opcode == G_FSHL, x, y, op.reg(2)),
@@ -121,7 +121,7 @@ impl Lowering<'_> {
         let ty = self.ty(high);
         let bits = ty.element_bits();
         let unshifted = if is_left { high } else { low };
-        let has_right = is_left && self.rules.is_legal(op::G_FSHR, Query { ty, other: ty });
+        let has_right = is_left && self.rules.is_legal(op::G_FSHR, Query::on(ty));
         if bits == 1 {
             return unshifted;
         }
@@ -149,7 +149,7 @@ impl Lowering<'_> {
             return self.ternary(op::G_FSHR, high, low, rest);
         }
         let amount = self.reduce_amount(amount);
-        if high == low && bits >= WORD_BITS && bits.is_power_of_two() {
+        if high == low && bits >= self.word_bits() && bits.is_power_of_two() {
             let back = self.neg(amount);
             let back = self.and_imm(back, (bits - 1).into());
             let (left, right) = if is_left { (amount, back) } else { (back, amount) };
@@ -157,7 +157,7 @@ impl Lowering<'_> {
                 (self.binary(op::G_SHL, high, left), self.binary(op::G_LSHR, low, right));
             return self.or(high, low);
         }
-        if !ty.is_vector() && 2 * bits <= WORD_BITS {
+        if !ty.is_vector() && 2 * bits <= self.word_bits() {
             let joined = self.concatenate(&[low, high])[0];
             let shifted = self.binary(if is_left { op::G_SHL } else { op::G_LSHR }, joined, amount);
             return self.field(&[shifted], if is_left { bits } else { 0 }, ty);
@@ -187,10 +187,15 @@ impl Lowering<'_> {
             return self.and_imm(low, bits - 1);
         }
         // Horner's rule on the words, with the word's size taken modulo the width too.
-        let whole = self.cast(op::G_ZEXT, Type::int(ty.bits().next_multiple_of(WORD_BITS)), amount);
-        let mut remainder = self.constant(Type::I32, 0);
+        let whole =
+            self.cast(op::G_ZEXT, Type::int(ty.bits().next_multiple_of(self.word_bits())), amount);
+        let mut remainder = self.constant(self.word_type(), 0);
         for word in self.words(whole).into_iter().rev() {
-            let carried = self.binary_imm(op::G_MUL, remainder, (1 << WORD_BITS) % bits);
+            let carried = self.binary_imm(
+                op::G_MUL,
+                remainder,
+                ((1u128 << self.word_bits()) % u128::from(bits)) as u64,
+            );
             let digit = self.binary_imm(op::G_UREM, word, bits);
             let sum = self.add(carried, digit);
             remainder = if sum == digit { digit } else { self.binary_imm(op::G_UREM, sum, bits) };

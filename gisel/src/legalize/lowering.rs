@@ -1,7 +1,7 @@
 //! The builder that accepts any operation and appends only legal ones.
 
-use super::Target;
-use super::parts::{Parts, Regs, WORD_BITS};
+use super::LegalizerInfo;
+use super::parts::{Parts, Regs};
 use super::rules::{Action, Query, Rules};
 use crate::ir::{Flags, Opcode, Operand, Reg, Type, op};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS};
@@ -22,8 +22,10 @@ pub(super) type Operands = SmallVec<[Operand; 4]>;
 pub struct Lowering<'a> {
     pub code: &'a mut Code,
     pub(super) parts: &'a mut Parts,
-    pub(super) target: &'a dyn Target,
+    pub(super) target: &'a dyn LegalizerInfo,
     pub(super) rules: &'a Rules,
+    pub(super) word: Type,
+    pub(super) word_bits: u32,
     notes: &'a mut Notes,
     /// The steps taken for this instruction, if anyone wants them.
     trail: Option<Vec<String>>,
@@ -58,7 +60,7 @@ impl Fold for Lowering<'_> {
     }
 
     fn keeps_on_word(&self, opcode: Opcode) -> bool {
-        self.rules.is_legal(opcode, Query { ty: Type::I32, other: Type::I32 })
+        self.rules.is_legal(opcode, Query::on(self.word))
     }
 }
 
@@ -66,12 +68,26 @@ impl<'a> Lowering<'a> {
     pub(super) fn new(
         code: &'a mut Code,
         parts: &'a mut Parts,
-        target: &'a dyn Target,
+        rules: &'a Rules,
+        target: &'a dyn LegalizerInfo,
         notes: &'a mut Notes,
     ) -> Lowering<'a> {
         parts.clear();
-        let (rules, trail) = (target.rules(), notes.wanted().then(Vec::new));
-        Lowering { code, parts, target, rules, notes, trail, error: None, depth: 0, steps: 0 }
+        let (word, word_bits, trail) =
+            (rules.word, rules.word.bits(), notes.wanted().then(Vec::new));
+        Lowering {
+            code,
+            parts,
+            target,
+            rules,
+            word,
+            word_bits,
+            notes,
+            trail,
+            error: None,
+            depth: 0,
+            steps: 0,
+        }
     }
 
     /// Builds an operation with any number of results up to two.
@@ -106,7 +122,7 @@ impl<'a> Lowering<'a> {
             {
                 return simpler.into();
             }
-            for rule in rules.iter().filter(|rule| (rule.applies)(query)) {
+            for rule in rules.iter().filter(|rule| (rule.applies)(&query)) {
                 let mark = self.mark_trail();
                 let results = match rule.action {
                     Action::Legal => Some(self.legal(op)),
@@ -232,7 +248,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn by_word(&mut self, op: &Op<'_>) -> Reg {
-        self.map_words(op, |b, uses| b.op(op.opcode, Type::I32, uses))
+        self.map_words(op, |b, uses| b.op(op.opcode, b.word, uses))
     }
 
     fn by_packed_word(&mut self, op: &Op<'_>) -> Option<Reg> {
@@ -240,14 +256,14 @@ impl<'a> Lowering<'a> {
         if op.uses.iter().all(|operand| self.is_constant(operand.reg())) {
             return None;
         }
-        let ty = op.ty.times(WORD_BITS / op.ty.element_bits());
+        let ty = op.ty.times(self.word_bits / op.ty.element_bits());
         // Padding lanes keep no promises.
         let flags = op.flags & (Flags::CONTRACT | Flags::NSZ);
         Some(self.map_words(op, |b, words| {
             let view = |word: &Operand| b.view(op::G_BITCAST, ty, word.reg()).into();
             let uses: Operands = words.iter().map(view).collect();
             let packed = b.legal(&Op { opcode: op.opcode, flags, ty, uses: &uses }).0;
-            b.view(op::G_BITCAST, Type::I32, packed)
+            b.view(op::G_BITCAST, b.word, packed)
         }))
     }
 

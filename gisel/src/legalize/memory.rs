@@ -1,15 +1,16 @@
 //! Loads and stores of any size and alignment, as the accesses that the target has.
 
 use super::Lowering;
-use super::parts::{Regs, WORD_BITS};
+use super::parts::Regs;
 use crate::ir::{Align, Flags, MemFlags, MemOperand, Opcode, Ordering, Props, Reg, Type, op};
 use crate::rewrite::{Emit, Op, Results, low_mask};
 
-const WORD_BYTES: u32 = WORD_BITS / 8;
+/// Narrower floats are moved as integers, even if a register holds them.
+pub(super) const LEAST_REGISTER_ACCESS: u32 = 32;
 
 /// The type in which `bytes` bytes are moved.
 pub(super) fn piece_type(bytes: u32) -> Type {
-    if bytes <= 8 { Type::int(8 * bytes) } else { Type::I32.times(bytes / WORD_BYTES) }
+    if bytes <= 8 { Type::int(8 * bytes) } else { Type::I32.times(bytes / 4) }
 }
 
 /// Why no instruction can make this atomic access, if none can.
@@ -42,6 +43,11 @@ impl Lowering<'_> {
             return Some(self.unsupported(op, fault));
         }
         let is_plain = !props.contains(Props::LOADS | Props::STORES);
+        let is_register = || self.rules.is_register(Type::int(mem.ty.bits()));
+        if mem.is_atomic() && !is_register() && (!is_plain || mem.ty.bits() > self.word_bits()) {
+            let reason = format!("an atomic access must be of {} bits", self.word_bits());
+            return Some(self.unsupported(op, &reason));
+        }
         let is_native = is_plain || self.target.has_atomic(op.opcode, &mem);
         // They have had their say, and LLVM's MIR has no words for them.
         mem.flags -= MemFlags::ATOMIC_PROMISES;
@@ -73,7 +79,7 @@ impl Lowering<'_> {
     }
 
     fn is_one_register(&self, ty: Type, mem: &MemOperand) -> bool {
-        let fits = ty == mem.ty && ty.bits() >= WORD_BITS && self.rules.is_register(ty);
+        let fits = ty == mem.ty && ty.bits() >= LEAST_REGISTER_ACCESS && self.rules.is_register(ty);
         fits && self.piece_bytes(mem, 0) == ty.bytes()
     }
 
@@ -101,16 +107,16 @@ impl Lowering<'_> {
             let bytes = self.piece_bytes(&mem, offset);
             let piece = mem.part(piece_type(bytes), offset.into());
             let uses = [self.piece_address(pointer, offset).into(), piece.into()];
-            if bytes >= WORD_BYTES {
+            if bytes >= self.word_bytes() {
                 let loaded = self.legal(&Op::new(op::G_LOAD, piece.ty, &uses)).0;
                 words.extend(if bytes <= 8 { self.words(loaded) } else { self.unmerge(loaded) });
             } else {
                 let is_signed = opcode == op::G_SEXTLOAD && offset + bytes == mem.ty.bytes();
                 let opcode = if is_signed { op::G_SEXTLOAD } else { op::G_ZEXTLOAD };
-                let loaded = self.legal(&Op::new(opcode, Type::I32, &uses)).0;
+                let loaded = self.legal(&Op::new(opcode, self.word_type(), &uses)).0;
                 match words.last_mut() {
-                    Some(word) if offset % WORD_BYTES != 0 => {
-                        let shifted = self.shl_by(loaded, offset % WORD_BYTES * 8);
+                    Some(word) if !offset.is_multiple_of(self.word_bytes()) => {
+                        let shifted = self.shl_by(loaded, offset % self.word_bytes() * 8);
                         *word = self.or(*word, shifted);
                     }
                     _ => words.push(loaded),
@@ -139,17 +145,17 @@ impl Lowering<'_> {
         let mut words = self.words(value);
         if !mem.ty.bits().is_multiple_of(8) {
             // The rest of the last byte is stored too, and must not be padding.
-            let last = (mem.ty.bits() / WORD_BITS) as usize;
-            words[last] = self.and_imm(words[last], low_mask(mem.ty.bits() % WORD_BITS));
+            let last = (mem.ty.bits() / self.word_bits()) as usize;
+            words[last] = self.and_imm(words[last], low_mask(mem.ty.bits() % self.word_bits()));
         }
         let mut offset = 0;
         while offset < mem.ty.bytes() {
             let bytes = self.piece_bytes(&mem, offset);
             let piece = mem.part(piece_type(bytes), offset.into());
-            let words =
-                &words[(offset / WORD_BYTES) as usize..][..bytes.div_ceil(WORD_BYTES) as usize];
+            let words = &words[(offset / self.word_bytes()) as usize..]
+                [..bytes.div_ceil(self.word_bytes()) as usize];
             let value = match *words {
-                [word] => self.lshr_by(word, offset % WORD_BYTES * 8),
+                [word] => self.lshr_by(word, offset % self.word_bytes() * 8),
                 _ => self.merge_words(piece.ty, words),
             };
             let address = self.piece_address(pointer, offset);

@@ -5,12 +5,13 @@
 //! not cross. The group is then cut into runs that the target can move at once.
 
 use super::parts::Regs;
-use super::{Lowering, Target, WORD_BITS};
+use super::{LegalizerInfo, Lowering};
 use crate::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Props, Reg, SideTable, Type, op};
 use crate::rewrite::{Emit, Op, sign_extend};
 use std::ops::Range;
 
-const WORD_BYTES: u32 = WORD_BITS / 8;
+/// Wide accesses are made of pieces of this size.
+const DWORD: u32 = 4;
 /// These two bound the work for each access.
 const MAX_GROUPS: usize = 12;
 const MAX_MEMBERS: usize = 256;
@@ -134,7 +135,7 @@ fn longest_run(
     let (mut end, mut align, mut best) = (members[0].end(), members[0].align, None);
     for (count, member) in (2..).zip(&members[1..]) {
         let from_start = (member.offset - start) as u64;
-        let unit = member.bytes.next_power_of_two().min(WORD_BYTES);
+        let unit = member.bytes.next_power_of_two().min(DWORD);
         if !gaps.contains(&(member.offset - end)) || !from_start.is_multiple_of(unit.into()) {
             break;
         }
@@ -151,7 +152,7 @@ fn longest_run(
 }
 
 impl Merger {
-    pub fn plan(&mut self, body: &Body, target: &dyn Target) {
+    pub fn plan(&mut self, body: &Body, target: &dyn LegalizerInfo) {
         self.runs.clear();
         self.members.clear();
         self.words.clear();
@@ -164,7 +165,7 @@ impl Merger {
         }
     }
 
-    fn meet(&mut self, body: &Body, target: &dyn Target, inst: Inst) {
+    fn meet(&mut self, body: &Body, target: &dyn LegalizerInfo, inst: Inst) {
         let is_access = matches!(body.opcode(inst), op::G_LOAD | op::G_STORE);
         let Some(mem) = body.mem(inst).filter(|mem| is_access && !mem.is_atomic()) else {
             return self.close_if(body, target, |_| true);
@@ -194,7 +195,12 @@ impl Merger {
     }
 
     #[inline]
-    fn close_if(&mut self, body: &Body, target: &dyn Target, must_close: impl Fn(&Group) -> bool) {
+    fn close_if(
+        &mut self,
+        body: &Body,
+        target: &dyn LegalizerInfo,
+        must_close: impl Fn(&Group) -> bool,
+    ) {
         for index in (0..self.open.len()).rev() {
             if must_close(&self.open[index]) {
                 self.close(body, target, index);
@@ -202,7 +208,7 @@ impl Merger {
         }
     }
 
-    fn close(&mut self, body: &Body, target: &dyn Target, index: usize) {
+    fn close(&mut self, body: &Body, target: &dyn LegalizerInfo, index: usize) {
         let mut group = self.open.remove(index);
         if group.members.len() > 1 {
             group.members.sort_by_key(|member| member.offset);
@@ -212,7 +218,7 @@ impl Merger {
         self.spare_lists.push(group.members);
     }
 
-    fn cut_into_runs(&mut self, body: &Body, target: &dyn Target, group: &Group) {
+    fn cut_into_runs(&mut self, body: &Body, target: &dyn LegalizerInfo, group: &Group) {
         let Group { base, mem, .. } = *group;
         let is_load = mem.flags.contains(MemFlags::LOAD);
         let shared_bytes = match target.widest_shared_load(&mem) {
@@ -220,7 +226,7 @@ impl Merger {
             _ => 0,
         };
         let saves_loads = |count: usize, bytes: u32, align: Align| {
-            let is_words = bytes.is_multiple_of(WORD_BYTES) && align.bytes() >= WORD_BYTES.into();
+            let is_words = bytes.is_multiple_of(DWORD) && align.bytes() >= DWORD.into();
             is_words && (bytes.count_ones() as usize) < count
         };
         let is_one_access =
@@ -315,7 +321,8 @@ impl Lowering<'_> {
 
     /// Stores values end to end, as a vector of the widest elements that they all consist of.
     fn store_together(&mut self, values: &[Reg], pointer: Reg, mem: MemOperand) {
-        let sizes = values.iter().fold(WORD_BITS, |sizes, &value| sizes | self.ty(value).bits());
+        let sizes =
+            values.iter().fold(self.word_bits(), |sizes, &value| sizes | self.ty(value).bits());
         let (element, mut lanes) = (Type::int(1 << sizes.trailing_zeros()), Regs::new());
         for &value in values {
             let words = self.words(value);

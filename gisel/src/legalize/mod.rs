@@ -32,28 +32,30 @@ mod widen;
 
 pub use check::check;
 pub use lowering::Lowering;
-pub use parts::{Regs, WORD_BITS};
+pub use parts::Regs;
 pub use rules::{Query, RuleList, Rules};
 
 use crate::Result;
 use crate::analysis::induction::known_zeros;
-use crate::ir::{Align, Body, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::ir::{
+    Align, Body, Function, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op,
+};
 use crate::notes::Notes;
 use crate::opt::DeadCode;
 use crate::rewrite::{Code, Emit, Known, Op, Results};
 use std::ops::Range;
 
 /// What the Legalizer asks of a target, for one function.
-pub trait Target {
-    fn rules(&self) -> &Rules;
-
+pub trait LegalizerInfo {
     /// Carries out a custom rule. `None` passes the operation to the next rule.
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results>;
 
     /// What is known about the result of one of the target's own opcodes.
-    fn known(&self, code: &Code, op: &Op<'_>) -> Known;
+    fn known(&self, _code: &Code, op: &Op<'_>) -> Known {
+        Known::nothing(op.ty)
+    }
 
-    /// The most of `bytes` that one access can move: 1, 2, or a whole number of words.
+    /// The most of `bytes` that one access can move: a power of two, or a whole number of words.
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32;
 
     /// How many bytes, a power of two, one load like this can read if all lanes share its address.
@@ -63,18 +65,28 @@ pub trait Target {
     }
 
     /// One word from the low `bits` of each of `lanes`, if the target beats shifts and masks.
-    fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg>;
+    fn pack(&self, _b: &mut Lowering<'_>, _lanes: &[Reg], _bits: u32) -> Option<Reg> {
+        None
+    }
 
-    /// Whether an atomic operation on a word or more needs no compare-and-swap loop.
-    fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool;
+    /// Whether an atomic operation on 32 bits or more needs no compare-and-swap loop. By default
+    /// the selection rules decide.
+    fn has_atomic(&self, _opcode: Opcode, _mem: &MemOperand) -> bool {
+        true
+    }
 
     /// If this atomic access fails where it lands on the stack, the opcode that tests its address.
-    fn stack_test(&self, mem: &MemOperand) -> Option<Opcode>;
+    fn stack_test(&self, _mem: &MemOperand) -> Option<Opcode> {
+        None
+    }
+
+    /// Records in the legal function what later passes need to know of it.
+    fn finish(&self, _function: &mut Function) {}
 }
 
 /// Needs translated code with no calls. Leaves code that passes `check`.
 #[derive(Default)]
-pub struct Legalizer {
+pub(crate) struct Legalizer {
     code: Code,
     parts: parts::Parts,
     loops: loops::Expander,
@@ -95,13 +107,21 @@ struct Walk {
 }
 
 impl Legalizer {
-    pub fn run(&mut self, body: &mut Body, target: &dyn Target, notes: &mut Notes) -> Result<()> {
-        let _span = tracing::debug_span!("legalizer").entered();
+    pub(crate) fn run(
+        &mut self,
+        function: &mut Function,
+        rules: &Rules,
+        target: &dyn LegalizerInfo,
+        notes: &mut Notes,
+    ) -> Result<()> {
+        let body = &mut function.body;
         self.loops.run(body, target, notes)?;
         self.code.begin(body);
-        self.walk.run(body, &mut Lowering::new(&mut self.code, &mut self.parts, target, notes))?;
+        self.walk
+            .run(body, &mut Lowering::new(&mut self.code, &mut self.parts, rules, target, notes))?;
         self.code.finish(body);
         self.dead_code.run(body);
+        target.finish(function);
         Ok(())
     }
 
@@ -155,7 +175,9 @@ impl Walk {
                 return;
             }
             op::G_LOAD
-                if matches!(ty, Type::I8 | Type::I16) && self.demands.is_signed(defs[0].reg()) =>
+                if matches!(ty, Type::I8 | Type::I16 | Type::I32)
+                    && ty != b.word_type()
+                    && self.demands.is_signed(defs[0].reg()) =>
             {
                 op.opcode = op::G_SEXTLOAD;
             }
@@ -167,7 +189,10 @@ impl Walk {
                 self.values[defs[0].reg()] = op.reg(0);
                 return;
             }
-            _ if ty.element() == Type::I64 && self.demands.is_within_word(defs[0].reg()) => {
+            _ if ty.element() == Type::I64
+                && b.word_type() == Type::I32
+                && self.demands.is_within_i32(defs[0].reg()) =>
+            {
                 if let Some(low) = b.low_words_of(&op) {
                     self.values[defs[0].reg()] = low;
                     return;

@@ -1,7 +1,7 @@
 //! Operations on integers of several words, done a word at a time.
 
 use super::Lowering;
-use super::parts::{Regs, WORD_BITS};
+use super::parts::Regs;
 use crate::ir::{IntPredicate, Opcode, Reg, Type, op};
 use crate::rewrite::{Emit, Op};
 
@@ -42,10 +42,10 @@ impl Lowering<'_> {
         let regs = || op.uses.iter().filter_map(|operand| operand.as_reg());
         let wide_operands =
             || regs().filter(|&reg| self.ty(reg) == Type::I64).map(|reg| self.code.known(reg));
-        let all_unsigned = wide_operands().all(|known| known.fits_unsigned(WORD_BITS));
+        let all_unsigned = wide_operands().all(|known| known.fits_unsigned(32));
         // One bit short of the word, so that neither a sum nor a quotient overflows.
-        let all_signed = wide_operands().all(|known| known.fits_signed(WORD_BITS - 1));
-        let result_fits = || self.code.infer(op).fits_unsigned(WORD_BITS);
+        let all_signed = wide_operands().all(|known| known.fits_signed(32 - 1));
+        let result_fits = || self.code.infer(op).fits_unsigned(32);
         let extend = match op.opcode {
             G_AND | G_OR | G_XOR => {
                 let is_split = |reg| {
@@ -55,7 +55,7 @@ impl Lowering<'_> {
                 return regs().any(is_split).then(|| self.by_word(op));
             }
             G_SHL | G_LSHR | G_ASHR => match self.code.known(op.reg(1)) {
-                amount if amount.constant().is_some_and(|amount| amount >= WORD_BITS.into()) => {
+                amount if amount.constant().is_some_and(|amount| amount >= 32) => {
                     return self.narrow(op);
                 }
                 amount if op.opcode != G_SHL && self.is_raised_word(op.reg(0)) => {
@@ -63,17 +63,15 @@ impl Lowering<'_> {
                     let (amount, high) = (amount.constant()?, self.halves(op.reg(0))[1]);
                     let extend = if op.opcode == G_ASHR { G_SEXT } else { G_ZEXT };
                     let extended = self.cast(extend, Type::I64, high);
-                    return Some(self.shl_by(extended, WORD_BITS - amount as u32));
+                    return Some(self.shl_by(extended, 32 - amount as u32));
                 }
-                amount if amount.max() < WORD_BITS.into() && all_unsigned && result_fits() => {
-                    G_ZEXT
-                }
+                amount if amount.max() < 32 && all_unsigned && result_fits() => G_ZEXT,
                 _ => return None,
             },
             G_ADD | G_SUB | G_MUL if all_unsigned && result_fits() => G_ZEXT,
             G_UDIV | G_UREM | G_UMIN | G_UMAX | G_SELECT if all_unsigned => G_ZEXT,
             G_SDIV | G_SREM | G_SMIN | G_SMAX | G_ABS if all_signed => G_SEXT,
-            G_ICMP if all_unsigned || wide_operands().all(|known| known.fits_signed(WORD_BITS)) => {
+            G_ICMP if all_unsigned || wide_operands().all(|known| known.fits_signed(32)) => {
                 let predicate = op.uses[0].int_predicate();
                 let (x, y) = (self.word(op.reg(1)), self.word(op.reg(2)));
                 return Some(self.icmp(
@@ -104,7 +102,7 @@ impl Lowering<'_> {
         match (predicate, bound as u32) {
             (Ult | Uge | Slt | Sge, 0) | (Ugt | Ule | Sgt | Sle, u32::MAX) => {
                 let [_, high] = self.halves(op.reg(1));
-                Some(self.icmp_imm(predicate, high, bound >> WORD_BITS))
+                Some(self.icmp_imm(predicate, high, bound >> 32))
             }
             _ => None,
         }
@@ -115,8 +113,10 @@ impl Lowering<'_> {
         let pairs = self.words(x).into_iter().zip(self.words(y));
         let step = |(x, y): (Reg, Reg)| {
             let (word, carry_out) = match carry {
-                None => self.pair(first, Type::I32, &[x.into(), y.into()]),
-                Some(carry) => self.pair(next, Type::I32, &[x.into(), y.into(), Reg::into(carry)]),
+                None => self.pair(first, self.word_type(), &[x.into(), y.into()]),
+                Some(carry) => {
+                    self.pair(next, self.word_type(), &[x.into(), y.into(), Reg::into(carry)])
+                }
             };
             carry = Some(carry_out);
             word
@@ -126,7 +126,7 @@ impl Lowering<'_> {
 
     /// The product, in `lengths` times as many words as an operand.
     fn multiply_words(&mut self, x: Reg, y: Reg, lengths: usize) -> Regs {
-        let (x, y, zero) = (self.words(x), self.words(y), self.constant(Type::I32, 0));
+        let (x, y, zero) = (self.words(x), self.words(y), self.constant(self.word_type(), 0));
         let mut product = Regs::from_elem(zero, lengths * x.len());
         for (row, &x) in x.iter().enumerate().filter(|&(_, &x)| x != zero) {
             let mut carry = zero;
@@ -136,10 +136,14 @@ impl Lowering<'_> {
                 // A product of two words, plus two more, still fits two words.
                 for addend in [*total, carry].into_iter().filter(|&addend| addend != zero) {
                     let (sum, overflow) =
-                        self.pair(op::G_UADDO, Type::I32, &[low.into(), addend.into()]);
+                        self.pair(op::G_UADDO, self.word_type(), &[low.into(), addend.into()]);
                     low = sum;
                     high = self
-                        .pair(op::G_UADDE, Type::I32, &[high.into(), zero.into(), overflow.into()])
+                        .pair(
+                            op::G_UADDE,
+                            self.word_type(),
+                            &[high.into(), zero.into(), overflow.into()],
+                        )
                         .0;
                 }
                 (*total, carry) = (low, high);
@@ -151,7 +155,7 @@ impl Lowering<'_> {
     fn compare_words(&mut self, predicate: IntPredicate, x: Reg, y: Reg) -> Reg {
         let (x, y) = (self.words(x), self.words(y));
         if predicate.is_equality() {
-            let mut difference = self.constant(Type::I32, 0);
+            let mut difference = self.constant(self.word_type(), 0);
             for (&x, &y) in x.iter().zip(&y) {
                 let word = self.xor(x, y);
                 difference = self.or(difference, word);
@@ -186,7 +190,7 @@ impl Lowering<'_> {
             } else {
                 let (own, is_zero) =
                     (self.unary(nearer, word), self.icmp_imm(IntPredicate::Eq, word, 0));
-                let further = self.binary_imm(op::G_ADD, count, WORD_BITS.into());
+                let further = self.binary_imm(op::G_ADD, count, self.word_bits().into());
                 self.select(is_zero, further, own)
             };
         }
@@ -199,7 +203,7 @@ impl Lowering<'_> {
         let length = words.len();
         let fill = match opcode {
             op::G_ASHR => self.sign_fill(words[length - 1]),
-            _ => self.constant(Type::I32, 0),
+            _ => self.constant(self.word_type(), 0),
         };
         // Either way, words now move towards the front.
         let is_left = opcode == op::G_SHL;
@@ -209,7 +213,7 @@ impl Lowering<'_> {
         let constant = self.code.value(amount);
         let mut live = length;
         for distance in (0..).map(|bit| 1 << bit).take_while(|&distance| distance < length) {
-            let bit = self.and_imm(amount, distance as u64 * u64::from(WORD_BITS));
+            let bit = self.and_imm(amount, distance as u64 * u64::from(self.word_bits()));
             let moves = self.icmp_imm(IntPredicate::Ne, bit, 0);
             for index in 0..length {
                 words[index] = self.select(
@@ -220,9 +224,9 @@ impl Lowering<'_> {
             }
         }
         if let Some(amount) = constant {
-            live = length.saturating_sub((amount / u64::from(WORD_BITS)) as usize);
+            live = length.saturating_sub((amount / u64::from(self.word_bits())) as usize);
         }
-        let within = self.and_imm(amount, u64::from(WORD_BITS) - 1);
+        let within = self.and_imm(amount, u64::from(self.word_bits()) - 1);
         for index in 0..live {
             words[index] = match words[..live].get(index + 1) {
                 None => self.binary(opcode, words[index], within),

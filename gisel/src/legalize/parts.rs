@@ -10,9 +10,6 @@ use crate::ir::{Entity, Inst, IntPredicate, Opcode, Operand, Reg, SideTable, Typ
 use crate::rewrite::{Emit, Known, Op, low_mask};
 use smallvec::{SmallVec, smallvec};
 
-/// The width of the registers that hold what fits no other.
-pub const WORD_BITS: u32 = 32;
-
 /// The words or the elements of a value, from the low end.
 pub type Regs = SmallVec<[Reg; 8]>;
 
@@ -57,12 +54,30 @@ pub(super) fn is_packed(ty: Type) -> bool {
     ty.lanes() > 1 && matches!(ty.element_bits(), 8 | 16)
 }
 
-#[inline]
-pub(super) fn word_count(ty: Type) -> u32 {
-    ty.bits().div_ceil(WORD_BITS)
-}
-
 impl Lowering<'_> {
+    /// The integer that holds the parts of what fits no register.
+    #[inline]
+    pub fn word_type(&self) -> Type {
+        self.word
+    }
+
+    /// Its width.
+    #[inline]
+    pub fn word_bits(&self) -> u32 {
+        self.word_bits
+    }
+
+    #[inline]
+    pub(super) fn word_bytes(&self) -> u32 {
+        self.word_bits / 8
+    }
+
+    /// How many words hold a value of this type.
+    #[inline]
+    pub fn word_count(&self, ty: Type) -> u32 {
+        (ty.bits() + self.word_bits - 1) >> self.word_bits.trailing_zeros()
+    }
+
     fn handle(&mut self, ty: Type, known: Known, form: fn(u32) -> Form, parts: &[Reg]) -> Reg {
         let reg = self.code.new_reg(ty, known);
         // In steps, since each costs a call.
@@ -82,25 +97,25 @@ impl Lowering<'_> {
 
     /// The value of type `ty` whose bits these words start with.
     pub fn value_from(&mut self, ty: Type, words: &[Reg]) -> Reg {
-        if ty == Type::I32 {
+        if ty == self.word_type() {
             return words[0];
         }
         if !self.rules.is_register(ty) {
             let word = |index: usize| self.code.known(words[index]);
             let known = match ty.bits() {
                 _ if !Known::nothing(ty).is_tracked() => Known::nothing(ty),
-                bits @ ..=WORD_BITS => word(0).field(0, bits),
+                bits if bits <= self.word_bits() => word(0).field(0, bits),
                 bits => word(1).above(word(0)).field(0, bits),
             };
-            return self.handle(ty, known, Form::Words, &words[..word_count(ty) as usize]);
+            return self.handle(ty, known, Form::Words, &words[..self.word_count(ty) as usize]);
         }
         let int = match ty.bits() {
             1 => {
                 let bit = self.and_imm(words[0], 1);
                 return self.icmp_imm(IntPredicate::Ne, bit, 0);
             }
-            16 => self.view(op::G_TRUNC, Type::I16, words[0]),
-            WORD_BITS => words[0],
+            bits if bits == self.word_bits() => words[0],
+            bits if bits < self.word_bits() => self.view(op::G_TRUNC, Type::int(bits), words[0]),
             _ => self.merge(words[0], words[1]),
         };
         self.view(if ty.is_pointer() { op::G_INTTOPTR } else { op::G_BITCAST }, ty, int)
@@ -109,9 +124,9 @@ impl Lowering<'_> {
     /// The words that hold any value's bits.
     pub fn words(&mut self, x: Reg) -> Regs {
         let ty = self.ty(x);
-        self.charge(word_count(ty) as usize);
+        self.charge(self.word_count(ty) as usize);
         match self.parts.form(x) {
-            Form::Words(start) => Regs::from_slice(self.parts.slice(start, word_count(ty))),
+            Form::Words(start) => Regs::from_slice(self.parts.slice(start, self.word_count(ty))),
             Form::Lanes(start) => {
                 let lanes = Regs::from_slice(self.parts.slice(start, ty.lanes()));
                 if is_packed(ty) {
@@ -120,7 +135,7 @@ impl Lowering<'_> {
                     self.concatenate(&lanes)
                 }
             }
-            Form::Register if ty.bits() <= WORD_BITS => smallvec![self.word(x)],
+            Form::Register if ty.bits() <= self.word_bits() => smallvec![self.word(x)],
             Form::Register => {
                 let int = self.register_bits(x);
                 Regs::from_slice(&self.halves(int))
@@ -132,12 +147,12 @@ impl Lowering<'_> {
     pub fn word(&mut self, x: Reg) -> Reg {
         match (self.parts.form(x), self.ty(x).bits()) {
             (Form::Words(start), _) => self.parts.pool[start as usize],
-            (Form::Register, 1) => self.select_imm(Type::I32, x, 1, 0),
-            (Form::Register, 16) => {
+            (Form::Register, 1) => self.select_imm(self.word_type(), x, 1, 0),
+            (Form::Register, bits) if bits == self.word_bits() => self.register_bits(x),
+            (Form::Register, bits) if bits < self.word_bits() => {
                 let int = self.register_bits(x);
-                self.view(op::G_ANYEXT, Type::I32, int)
+                self.view(op::G_ANYEXT, self.word_type(), int)
             }
-            (Form::Register, WORD_BITS) => self.register_bits(x),
             _ => self.words(x)[0],
         }
     }
@@ -169,7 +184,7 @@ impl Lowering<'_> {
         self.legal(&Op::new(opcode, ty, &[x.into()])).0
     }
 
-    /// The low and the high word of an `i64` register.
+    /// The low and the high word of an `i64` register, where words have 32 bits.
     pub fn halves(&mut self, x: Reg) -> [Reg; 2] {
         if let Some((low, high)) = self.code.binary(x, op::G_MERGE_VALUES) {
             return [low, high];
@@ -180,7 +195,7 @@ impl Lowering<'_> {
         let known = self.code.known(x);
         let mut unmerge = None;
         [0, 1].map(|index| {
-            let known = known.field(index * WORD_BITS, WORD_BITS);
+            let known = known.field(index * 32, 32);
             if let Some(value) = known.constant() {
                 return self.code.constant(Type::I32, value);
             }
@@ -198,8 +213,8 @@ impl Lowering<'_> {
     }
 
     fn unmerge_of(&mut self, x: Reg) -> Inst {
-        let words = std::iter::repeat_n(Type::I32, word_count(self.ty(x)) as usize);
-        self.code.inst_of(&Op::new(op::G_UNMERGE_VALUES, Type::I32, &[x.into()]), words)
+        let words = std::iter::repeat_n(self.word_type(), self.word_count(self.ty(x)) as usize);
+        self.code.inst_of(&Op::new(op::G_UNMERGE_VALUES, self.word_type(), &[x.into()]), words)
     }
 
     /// The `i64` register of two words.
@@ -241,14 +256,14 @@ impl Lowering<'_> {
 
     fn lane_in_words(&mut self, start: u32, element: Type, lane: u32) -> Reg {
         let (first, bits) = (lane * element.bits(), element.bits());
-        let count = (first + bits).div_ceil(WORD_BITS) - first / WORD_BITS;
+        let count = (first + bits).div_ceil(self.word_bits()) - first / self.word_bits();
         if count == 1 {
-            let word = self.parts.pool[(start + first / WORD_BITS) as usize];
-            let word = self.lshr_by(word, first % WORD_BITS);
+            let word = self.parts.pool[(start + first / self.word_bits()) as usize];
+            let word = self.lshr_by(word, first % self.word_bits());
             return self.value_from(element, &[word]);
         }
-        let words = Regs::from_slice(self.parts.slice(start + first / WORD_BITS, count));
-        self.field(&words, first % WORD_BITS, element)
+        let words = Regs::from_slice(self.parts.slice(start + first / self.word_bits(), count));
+        self.field(&words, first % self.word_bits(), element)
     }
 
     /// Changes an element of a vector in place, if that is held by element and `index` is one.
@@ -272,17 +287,18 @@ impl Lowering<'_> {
 
     /// The value of type `ty` that starts at bit `first` of these words.
     pub fn field(&mut self, words: &[Reg], first: u32, ty: Type) -> Reg {
-        let (words, shift) = (&words[(first / WORD_BITS) as usize..], first % WORD_BITS);
+        let (words, shift) =
+            (&words[(first / self.word_bits()) as usize..], first % self.word_bits());
         if shift == 0 {
             return self.value_from(ty, words);
         }
-        let shifted: Regs = (0..word_count(ty))
+        let shifted: Regs = (0..self.word_count(ty))
             .map(|index| {
                 let low = words[index as usize];
-                if shift + ty.bits() - index * WORD_BITS <= WORD_BITS {
+                if shift + ty.bits() - index * self.word_bits() <= self.word_bits() {
                     return self.lshr_by(low, shift);
                 }
-                let amount = self.constant(Type::I32, shift.into());
+                let amount = self.constant(self.word_type(), shift.into());
                 self.ternary(op::G_FSHR, words[index as usize + 1], low, amount)
             })
             .collect();
@@ -295,30 +311,32 @@ impl Lowering<'_> {
         for &value in values {
             let mut left = self.ty(value).bits();
             for word in self.words(value) {
-                let bits = left.min(WORD_BITS);
-                let word = if bits < WORD_BITS { self.and_imm(word, low_mask(bits)) } else { word };
+                let bits = left.min(self.word_bits());
+                let word =
+                    if bits < self.word_bits() { self.and_imm(word, low_mask(bits)) } else { word };
                 match joined.last_mut() {
                     Some(last) if filled != 0 => {
                         let shifted = self.shl_by(word, filled);
                         *last = self.or(*last, shifted);
-                        if filled + bits > WORD_BITS {
-                            joined.push(self.lshr_by(word, WORD_BITS - filled));
+                        if filled + bits > self.word_bits() {
+                            joined.push(self.lshr_by(word, self.word_bits() - filled));
                         }
                     }
                     _ => joined.push(word),
                 }
-                (filled, left) = ((filled + bits) % WORD_BITS, left - bits);
+                (filled, left) = ((filled + bits) % self.word_bits(), left - bits);
             }
         }
         joined
     }
 
     fn pack(&mut self, lanes: &[Reg], bits: u32) -> Regs {
+        let per_word = (self.word_bits() / bits) as usize;
         let word_of = |lanes: &[Reg]| {
             let words: Regs = lanes.iter().map(|&lane| self.word(lane)).collect();
             self.target.pack(self, &words, bits).unwrap_or_else(|| self.concatenate(lanes)[0])
         };
-        lanes.chunks((WORD_BITS / bits) as usize).map(word_of).collect()
+        lanes.chunks(per_word).map(word_of).collect()
     }
 
     /// Whether all of a value's bits are known.
@@ -326,7 +344,7 @@ impl Lowering<'_> {
         let ty = self.ty(x);
         let parts = match self.parts.form(x) {
             Form::Lanes(start) => self.parts.slice(start, ty.lanes()),
-            Form::Words(start) if ty.is_vector() => self.parts.slice(start, word_count(ty)),
+            Form::Words(start) if ty.is_vector() => self.parts.slice(start, self.word_count(ty)),
             _ => &[x],
         };
         parts.iter().all(|&part| self.code.value(part).is_some())
@@ -367,7 +385,8 @@ impl Lowering<'_> {
                 (0..ty.lanes()).map(|_| self.assemble(ty.element(), register)).collect();
             self.vector_of(ty, &lanes)
         } else {
-            let words: Regs = (0..word_count(ty)).map(|_| register(self, Type::I32)).collect();
+            let (count, word) = (self.word_count(ty), self.word_type());
+            let words: Regs = (0..count).map(|_| register(self, word)).collect();
             self.value_from(ty, &words)
         }
     }

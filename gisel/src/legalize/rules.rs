@@ -1,11 +1,10 @@
 //! Declarative legality: for each opcode, an ordered list of conditions on types, and actions.
 
-use super::WORD_BITS;
-use crate::ir::{Body, Kind, Opcode, OpcodeInfo, Shape, Type};
+use crate::ir::{Body, Dialect, Kind, MemOperand, Opcode, OpcodeInfo, Shape, Type, op};
 use crate::rewrite::Op;
 use std::sync::Arc;
 
-/// The types that decide what becomes of an operation.
+/// The types and the memory access that decide what becomes of an operation.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Query {
@@ -13,16 +12,25 @@ pub struct Query {
     pub ty: Type,
     /// The last register operand's: a conversion's source, a shift's amount.
     pub other: Type,
+    /// What a load, a store or an atomic operation accesses: its size, alignment, address space and
+    /// ordering.
+    pub access: Option<MemOperand>,
 }
 
 impl Query {
+    /// An operation whose operands and result all have this type.
+    pub fn on(ty: Type) -> Query {
+        Query { ty, other: ty, access: None }
+    }
+
     #[inline]
     pub(super) fn of(body: &Body, info: &OpcodeInfo, op: &Op<'_>) -> Query {
         let mut types =
             op.uses.iter().filter_map(|operand| operand.as_reg()).map(|reg| body.ty(reg));
         let is_test = op.ty.element() == Type::I1 && matches!(info.defs, [Shape::B]);
         let ty = if is_test { types.clone().next().unwrap_or(op.ty) } else { op.ty };
-        Query { ty, other: types.next_back().unwrap_or(op.ty) }
+        let access = op.uses.last().and_then(|operand| operand.as_mem());
+        Query { ty, other: types.next_back().unwrap_or(op.ty), access }
     }
 }
 
@@ -61,7 +69,7 @@ impl Action {
 
 #[derive(Clone)]
 pub(super) struct Rule {
-    pub applies: Arc<dyn Fn(Query) -> bool + Send + Sync>,
+    pub applies: Arc<dyn Fn(&Query) -> bool + Send + Sync>,
     pub action: Action,
 }
 
@@ -72,20 +80,22 @@ pub(super) struct Rule {
 pub struct Rules {
     /// For each [`Kind`], a bit for each width, from 1, of the scalars that one register holds.
     register_widths: [u64; 4],
+    pub(super) word: Type,
     by_opcode: Vec<Vec<Rule>>,
 }
 
 impl Rules {
-    /// `register_types` are the scalars, beside pointers, that one register holds. They include
-    /// `i1` and `i32`; all other values are held in `i32` words.
-    #[doc(hidden)]
-    pub fn new(register_types: &'static [Type]) -> Rules {
+    /// Only the rules that hand arguments and results to the target's calling convention.
+    pub fn new(dialect: &Dialect) -> Rules {
         let mut register_widths = [0; 4];
         register_widths[Kind::Pointer as usize] = u64::MAX;
-        for ty in register_types {
+        for ty in dialect.register_types {
             register_widths[ty.kind() as usize] |= 1 << (ty.bits() - 1);
         }
-        Rules { register_widths, by_opcode: Vec::new() }
+        let mut rules = Rules { register_widths, word: dialect.word, by_opcode: Vec::new() };
+        rules.for_opcodes(&[op::G_ARGUMENT, op::G_RETURN]).custom();
+        rules.for_opcodes(&[op::G_ARGUMENT_WORD]).legal();
+        rules
     }
 
     /// Adds rules to each of `opcodes`, after those that it has.
@@ -93,7 +103,7 @@ impl Rules {
         RuleList { rules: self, opcodes, takes_next: true }
     }
 
-    #[doc(hidden)]
+    /// Whether one register holds a value of this type.
     #[inline]
     pub fn is_register(&self, ty: Type) -> bool {
         let place = ty.element_bits().wrapping_sub(1);
@@ -106,11 +116,10 @@ impl Rules {
     }
 
     /// Whether an operation on these types can stand in legalized code.
-    #[doc(hidden)]
     pub fn is_legal(&self, opcode: Opcode, query: Query) -> bool {
         self.of(opcode).iter().any(|rule| match rule.action {
-            Action::Legal => (rule.applies)(query),
-            Action::Pack => (rule.applies)(query) && query.ty.bits() == WORD_BITS,
+            Action::Legal => (rule.applies)(&query),
+            Action::Pack => (rule.applies)(&query) && query.ty.bits() == self.word.bits(),
             _ => false,
         })
     }
@@ -125,7 +134,6 @@ pub struct RuleList<'a> {
 
 impl RuleList<'_> {
     /// Leaves out the next rule unless the processor has something.
-    #[doc(hidden)]
     pub fn when(self, has_it: bool) -> Self {
         RuleList { takes_next: has_it, ..self }
     }
@@ -134,7 +142,7 @@ impl RuleList<'_> {
         if !self.takes_next {
             return self.when(true);
         }
-        let rule = Rule { applies: Arc::new(applies), action };
+        let rule = Rule { applies: Arc::new(move |query| applies(*query)), action };
         for opcode in self.opcodes {
             let (lists, index) = (&mut self.rules.by_opcode, usize::from(opcode.0));
             lists.resize_with(lists.len().max(index + 1), Vec::new);
@@ -164,9 +172,8 @@ impl RuleList<'_> {
     }
 
     /// Vectors of `element` are legal a word at a time.
-    #[doc(hidden)]
     pub fn packed_for(self, element: Type) -> Self {
-        self.add(Action::Pack, move |Query { ty, other }| {
+        self.add(Action::Pack, move |Query { ty, other, .. }| {
             ty.element() == element && ty.lanes() > 1 && other == ty
         })
     }
@@ -183,31 +190,29 @@ impl RuleList<'_> {
 
     /// Integers grow to a multiple of the word.
     pub fn widen(self) -> Self {
-        self.add(Action::Widen, |Query { ty, .. }| {
-            ty.is_int() && !ty.is_vector() && !ty.bits().is_multiple_of(WORD_BITS)
+        let word = self.rules.word.bits();
+        self.add(Action::Widen, move |Query { ty, .. }| {
+            ty.is_int() && !ty.is_vector() && !ty.bits().is_multiple_of(word)
         })
     }
 
     /// These floats grow to `f32`.
-    #[doc(hidden)]
     pub fn widen_for(self, floats: &'static [Type]) -> Self {
         self.add(Action::Widen, |query| floats.contains(&query.ty))
     }
 
     /// Integers of several words are worked on a word at a time.
     pub fn narrow(self) -> Self {
-        self.add(Action::Narrow, |Query { ty, .. }| {
-            ty.is_int()
-                && !ty.is_vector()
-                && ty.bits() > WORD_BITS
-                && ty.bits().is_multiple_of(WORD_BITS)
+        let word = self.rules.word.bits();
+        self.add(Action::Narrow, move |Query { ty, .. }| {
+            ty.is_int() && !ty.is_vector() && ty.bits() > word && ty.bits().is_multiple_of(word)
         })
     }
 
-    /// An `i64` operation becomes an `i32` one where known bits allow.
-    #[doc(hidden)]
+    /// An `i64` operation becomes an `i32` one where known bits allow, if words have 32 bits.
     pub fn narrow_if_cheap(self) -> Self {
-        self.add(Action::NarrowIfCheap, |query| query.ty == Type::I64)
+        let is_pair = self.rules.word == Type::I32;
+        self.add(Action::NarrowIfCheap, move |query| is_pair && query.ty == Type::I64)
     }
 
     /// It is rewritten in simpler generic operations.

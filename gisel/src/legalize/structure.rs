@@ -1,7 +1,7 @@
 //! Operations that only move the parts of values, and so are the same on every target.
 
 use super::Lowering;
-use super::parts::{Regs, WORD_BITS, is_packed, word_count};
+use super::parts::{Regs, is_packed};
 use crate::ir::{IntPredicate, Opcode, Operand, Reg, Type, op};
 use crate::rewrite::{Emit, Op, Results, low_mask};
 
@@ -55,9 +55,9 @@ impl Lowering<'_> {
         if self.rules.is_register(ty) {
             return self.code.constant(ty, chunk(0));
         }
-        let word =
-            |index| self.code.constant(Type::I32, chunk(index / 2) >> (index % 2 * WORD_BITS));
-        let words: Regs = (0..word_count(ty)).map(word).collect();
+        let firsts = (0..ty.bits()).step_by(self.word_bits() as usize);
+        let word = |first| self.code.constant(self.word, chunk(first / 64) >> (first % 64));
+        let words: Regs = firsts.map(word).collect();
         self.value_from(ty, &words)
     }
 
@@ -111,30 +111,35 @@ impl Lowering<'_> {
         if from == ty.bits() && self.rules.is_register(ty) && self.rules.is_register(source) {
             return self.view(opcode, ty, x);
         }
-        if ty.bits() <= WORD_BITS && (ty.bits() <= from || opcode == op::G_ANYEXT) {
+        if ty.bits() <= self.word_bits() && (ty.bits() <= from || opcode == op::G_ANYEXT) {
             let word = self.word(x);
             return self.value_from(ty, &[word]);
         }
         let mut words = match source {
-            Type::I1 if is_signed => Regs::from_elem(self.select_imm(Type::I32, x, u64::MAX, 0), 1),
+            Type::I1 if is_signed => {
+                Regs::from_elem(self.select_imm(self.word_type(), x, u64::MAX, 0), 1)
+            }
             _ => self.words(x),
         };
-        let (top, top_bits) = (words.len() - 1, from % WORD_BITS);
+        let (top, top_bits) = (words.len() - 1, from % self.word_bits());
         if ty.bits() > from && top_bits != 0 && opcode != op::G_ANYEXT {
             words[top] = if is_signed {
                 self.op(
                     op::G_SEXT_INREG,
-                    Type::I32,
+                    self.word_type(),
                     &[words[top].into(), Operand::Imm(top_bits.into())],
                 )
             } else {
                 self.and_imm(words[top], low_mask(top_bits))
             };
         }
-        if words.len() < word_count(ty) as usize {
-            let fill =
-                if is_signed { self.sign_fill(words[top]) } else { self.constant(Type::I32, 0) };
-            words.resize(word_count(ty) as usize, fill);
+        if words.len() < self.word_count(ty) as usize {
+            let fill = if is_signed {
+                self.sign_fill(words[top])
+            } else {
+                self.constant(self.word_type(), 0)
+            };
+            words.resize(self.word_count(ty) as usize, fill);
         }
         self.value_from(ty, &words)
     }
@@ -152,15 +157,15 @@ impl Lowering<'_> {
 
     fn extract(&mut self, vector: Reg, index: Reg) -> Reg {
         let ty = self.ty(vector);
-        let index = self.resize(op::G_ZEXT, Type::I32, index);
+        let index = self.resize(op::G_ZEXT, self.word_type(), index);
         match self.code.value(index) {
             Some(lane) if lane < ty.lanes().into() => self.lane(vector, lane as u32),
             Some(_) => self.undefined_value(ty.element()),
             None if is_packed(ty) => {
                 let (words, position) =
                     (self.words(vector), self.shl_by(index, ty.element_bits().ilog2()));
-                let word = self.choose(words, position, WORD_BITS.into());
-                let amount = self.and_imm(position, u64::from(WORD_BITS) - 1);
+                let word = self.choose(words, position, self.word_bits().into());
+                let amount = self.and_imm(position, u64::from(self.word_bits()) - 1);
                 let word = self.binary(op::G_LSHR, word, amount);
                 self.value_from(ty.element(), &[word])
             }
@@ -185,7 +190,7 @@ impl Lowering<'_> {
 
     fn insert(&mut self, vector: Reg, element: Reg, index: Reg) -> Reg {
         let ty = self.ty(vector);
-        let index = self.resize(op::G_ZEXT, Type::I32, index);
+        let index = self.resize(op::G_ZEXT, self.word_type(), index);
         let constant_index = self.code.value(index);
         if constant_index.is_none() && is_packed(ty) {
             return self.insert_packed(vector, element, index);
@@ -205,10 +210,10 @@ impl Lowering<'_> {
     fn insert_packed(&mut self, vector: Reg, element: Reg, index: Reg) -> Reg {
         let (ty, bits) = (self.ty(vector), self.ty(element).bits());
         let position = self.shl_by(index, bits.ilog2());
-        let amount = self.and_imm(position, u64::from(WORD_BITS) - 1);
-        let (ones, element) = (self.constant(Type::I32, low_mask(bits)), self.word(element));
+        let amount = self.and_imm(position, u64::from(self.word_bits()) - 1);
+        let (ones, element) = (self.constant(self.word_type(), low_mask(bits)), self.word(element));
         let [mask, element] = [ones, element].map(|word| self.binary(op::G_SHL, word, amount));
-        let word_index = self.lshr_by(position, WORD_BITS.ilog2());
+        let word_index = self.lshr_by(position, self.word_bits().ilog2());
         let mut words = self.words(vector);
         let is_only_word = words.len() == 1;
         for (position, word) in (0..).zip(&mut words) {
@@ -247,7 +252,9 @@ impl Lowering<'_> {
         }
         let mut vector = op.reg(0);
         // Halves that are whole words are combined while they are still packed.
-        while is_packed(self.ty(vector)) && self.ty(vector).bits().is_multiple_of(2 * WORD_BITS) {
+        while is_packed(self.ty(vector))
+            && self.ty(vector).bits().is_multiple_of(2 * self.word_bits())
+        {
             let (half, words) = (op.ty.times(self.ty(vector).lanes() / 2), self.words(vector));
             let [low, high] = [0, half.bits()].map(|first| self.field(&words, first, half));
             vector = combine(self, low, high);

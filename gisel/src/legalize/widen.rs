@@ -1,6 +1,5 @@
 //! Operations on narrow scalars, done on wider ones.
 
-use super::parts::WORD_BITS;
 use super::{Lowering, Query};
 use crate::ir::{Opcode, Reg, Type, op};
 use crate::rewrite::{Emit, Op, Results};
@@ -22,7 +21,7 @@ impl Lowering<'_> {
     pub(super) fn widen_int(&mut self, op: &Op<'_>, narrow: Type) -> Option<Reg> {
         use op::*;
         let (opcode, bits) = (op.opcode, narrow.bits());
-        let wide = Type::int(bits.next_multiple_of(WORD_BITS));
+        let wide = Type::int(bits.next_multiple_of(self.word_bits()));
         let spare = wide.bits() - bits;
         let extended =
             |b: &mut Self, extend: Opcode, index: usize| b.cast(extend, wide, op.reg(index));
@@ -60,9 +59,7 @@ impl Lowering<'_> {
                     self.binary(opcode, x, y)
                 }
             }
-            G_UADDSAT | G_SADDSAT | G_SSUBSAT
-                if !self.rules.is_legal(opcode, Query { ty: wide, other: wide }) =>
-            {
+            G_UADDSAT | G_SADDSAT | G_SSUBSAT if !self.rules.is_legal(opcode, Query::on(wide)) => {
                 let extend = if opcode == G_UADDSAT { G_ZEXT } else { G_SEXT };
                 let (x, y) = (extended(self, extend, 0), extended(self, extend, 1));
                 let exact = self.binary(if opcode == G_SSUBSAT { G_SUB } else { G_ADD }, x, y);

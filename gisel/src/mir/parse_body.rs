@@ -6,8 +6,8 @@ use super::machine::spelling;
 use super::parse_stub::{Symbol, Symbols};
 use super::text::{FLAGS, MEM_FLAGS, sub_register_named};
 use crate::ir::{
-    Align, Bank, Block, Body, Dialect, Entity, Flags, FloatPredicate, Function, IntPredicate,
-    MemFlags, MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Type, op,
+    Align, Block, Body, Dialect, Entity, Flags, FloatPredicate, Function, IntPredicate, MemFlags,
+    MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Type, op,
 };
 use crate::{Error, Result};
 use hashbrown::HashMap;
@@ -140,8 +140,7 @@ impl<'a, M: Machine> Parser<'a, M> {
         }
         if !cursor.eat_word("_") {
             let bank = cursor.known_word("`_`, a bank or a register class", |word| {
-                let mut banks = [Bank::Scalar, Bank::Vector, Bank::Mask].into_iter();
-                banks.find(|&bank| dialect.banks[bank as usize] == word)
+                dialect.banks.iter().find(|entry| entry.1 == word).map(|entry| entry.0)
             })?;
             self.body.set_bank(reg, bank);
         }

@@ -20,7 +20,6 @@ pub struct Printer {
 impl Printer {
     /// Appends a whole file to `out`.
     pub fn module(&mut self, module: &Module, machine: &impl Machine, out: &mut String) {
-        let _span = tracing::debug_span!("print").entered();
         push_stub(module, machine, out);
         for function in module.function_ids().iter().map(|&id| &module.functions[id]) {
             if !function.is_declaration() {
@@ -34,6 +33,22 @@ impl Printer {
                 out.push_str("...\n");
             }
         }
+    }
+
+    /// Appends one function to `out`, for people to read: its stack slots, then its blocks.
+    pub fn function(
+        &mut self,
+        module: &Module,
+        function: &Function,
+        machine: &impl Machine,
+        out: &mut String,
+    ) {
+        let body = &function.body;
+        push_slots(body, 0, out);
+        self.number_registers(body);
+        let numbers = &self.numbers;
+        Writer { module: Some(module), body, machine, numbers, is_selected: false, out }
+            .blocks(&function.live_ins, false);
     }
 
     /// The blocks of one function, flush left. Symbols are named only if there is a module.
@@ -87,7 +102,13 @@ fn push_header(stage: Stage, function: &Function, machine: &impl Machine, out: &
         out.push_str("tracksRegLiveness: true\n");
         machine.push_function_info(function, out);
     }
-    let slots = &function.body.slots;
+    // LLVM has no stack object of no size.
+    push_slots(&function.body, (stage == Stage::Selected).into(), out);
+    out.push_str("body: |\n");
+}
+
+fn push_slots(body: &Body, least_bytes: u64, out: &mut String) {
+    let slots = &body.slots;
     if !slots.is_empty() {
         out.push_str("stack:\n");
     }
@@ -95,13 +116,11 @@ fn push_header(stage: Stage, function: &Function, machine: &impl Machine, out: &
         out.push_str("  - { id: ");
         push_number(out, slot.index() as u64);
         out.push_str(", size: ");
-        // LLVM has no stack object of no size.
-        push_number(out, slots[slot].bytes.max((stage == Stage::Selected).into()));
+        push_number(out, slots[slot].bytes.max(least_bytes));
         out.push_str(", alignment: ");
         push_number(out, slots[slot].align.bytes());
         out.push_str(" }\n");
     }
-    out.push_str("body: |\n");
 }
 
 struct Writer<'a, M> {
@@ -197,8 +216,8 @@ impl<M: Machine> Writer<'_, M> {
             if let Some(class) = self.body.class(reg) {
                 self.machine.push_class(class, self.out);
             } else {
-                let banks = &self.body.dialect.banks;
-                self.out.push_str(self.body.bank(reg).map_or("_", |bank| banks[bank as usize]));
+                let bank = self.body.bank(reg).and_then(|bank| self.body.dialect.bank_name(bank));
+                self.out.push_str(bank.unwrap_or("_"));
                 self.out.push('(');
                 push_type(self.out, self.body.ty(reg));
                 self.out.push(')');

@@ -1,19 +1,9 @@
 //! The optimiser: passes from generic code to generic code, for any target.
 //!
-//! [`Optimizer`] has one method for each pass. They are meant to run in this order:
-//!
-//! ```text
-//! inline                                      on the module
-//! begin                                       on each function from here on
-//! repeat until none of them changes anything:
-//!     simplify_cfg, infer_spaces, mem2reg, mark_loads, rotate, combine, unroll, strength_reduce
-//! slp, sink, sink_loads
-//! (the Legalizer)
-//! split_offsets, licm
-//! ```
-//!
-//! A pass of the repeated group returns at once unless an earlier change has made it due, and the
-//! group always comes to an end. Every pass leaves well-formed code, and says whether it changed it.
+//! [`Optimizer`] has one method for each pass, and a target's
+//! [`Pipeline`](crate::target::Pipeline) orders them. A pass of the repeated group there returns at
+//! once unless an earlier change has made it due, and the group always comes to an end. Every pass
+//! leaves well-formed code, and says whether it changed it.
 
 mod agenda;
 mod combine;
@@ -217,24 +207,6 @@ impl Optimizer {
     pub fn licm(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
         self.nest.compute(&function.body);
         Ok(!self.nest.spans().is_empty() && self.licm.run(&mut function.body, &self.nest))
-    }
-
-    /// Runs on one function all the passes that come before the Legalizer.
-    pub fn before_legalizer(&mut self, function: &mut Function, env: Env<'_>) -> Result<()> {
-        self.begin();
-        while self.simplify_cfg(function, env)?
-            | self.infer_spaces(function, env)?
-            | self.mem2reg(function, env)?
-            | self.mark_loads(function, env)?
-            | self.rotate(function, env)?
-            | self.combine(function, env)?
-            | self.unroll(function, env)?
-            | self.strength_reduce(function, env)?
-        {}
-        self.slp(function, env)?;
-        self.sink(function, env)?;
-        self.sink_loads(function, env)?;
-        Ok(())
     }
 
     /// The body that the combiner builds in, which then trades places with the function's.

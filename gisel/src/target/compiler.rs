@@ -1,46 +1,58 @@
-//! The passes for a described target, in their order.
+//! The handle that compiles modules for a target.
 
-use super::convention::Passing;
-use super::lowering::{Adapter, rules_of};
-use super::{Rules, Target};
+use super::passes::Memory;
+use super::{Goal, PassTimes, Rules, Target};
+use crate::banks::BankChecker;
 use crate::build::ModuleBuilder;
-use crate::ir::{Bank, Body, Entity, FuncId, Reg};
-use crate::legalize::{self, Legalizer};
-use crate::mir::{self, Printer, stage_name};
-use crate::notes::Notes;
-use crate::opt::{DefaultTuning, Env, Optimizer};
-use crate::select::Selector;
-use crate::translate::Translator;
+use crate::mir::Printer;
+use crate::notes::{Note, Notes};
+use crate::opt::{DefaultTuning, Tuning};
 use crate::verify::Verifier;
-use crate::{Error, Loc, Module, Result, Stage, code};
+use crate::{Error, Loc, Module, Result, Stage};
+use std::time::Duration;
 
 /// Compiles modules for one [`Target`], and keeps its memory between them.
 ///
-/// It verifies what it is given and what each stage leaves, so a mistake in the target's rules is an
+/// It verifies what it is given and what each pass leaves, so a mistake in the target's rules is an
 /// error that shows the instruction.
 pub struct Compiler<T> {
-    target: T,
-    rules: Rules,
-    verifier: Verifier,
-    translator: Translator,
-    optimizer: Optimizer,
-    legalizer: Legalizer,
-    selector: Selector,
-    printer: Printer,
+    /// The target, with the memory of its own passes.
+    pub target: T,
+    pub(super) rules: Rules,
+    pub(super) memory: Memory,
+    /// For the function in hand.
+    pub(super) tuning: Box<dyn Tuning + Send + Sync>,
+    pub(super) verifier: Box<Verifier>,
+    pub(super) bank_checker: Box<BankChecker>,
+    pub(super) verifies_each: bool,
+    pub(super) notes: Notes,
+    pub(super) times: Option<PassTimes>,
+    pub(super) printer: Printer,
+    pub(super) printed_passes: Vec<&'static str>,
+    pub(super) printed: String,
+    /// How many instructions the functions of the last run have grown to.
+    pub(super) instructions: usize,
 }
 
 impl<T: Target> Compiler<T> {
     /// A compiler that has compiled nothing yet.
     pub fn new(target: T) -> Compiler<T> {
+        let mut rules = Rules::new(T::dialect());
+        target.legality(&mut rules);
         Compiler {
-            rules: rules_of(&target),
             target,
-            verifier: Verifier::default(),
-            translator: Translator::default(),
-            optimizer: Optimizer::default(),
-            legalizer: Legalizer::default(),
-            selector: Selector::default(),
+            rules,
+            memory: Memory::default(),
+            tuning: Box::new(DefaultTuning),
+            verifier: Box::default(),
+            bank_checker: Box::default(),
+            verifies_each: true,
+            notes: Notes::default(),
+            times: None,
             printer: Printer::default(),
+            printed_passes: Vec::new(),
+            printed: String::new(),
+            instructions: 0,
         }
     }
 
@@ -51,7 +63,7 @@ impl<T: Target> Compiler<T> {
 
     /// Reads and verifies what [`Compiler::print_mir`] wrote, at any stage.
     pub fn read_mir(&mut self, text: &str) -> Result<Module> {
-        let module = mir::parse_for(text, T::dialect(), T::TABLE)?;
+        let module = self.step("read", |compiler| compiler.target.parse_mir(text))?;
         self.verify(&module).map(|()| module)
     }
 
@@ -59,8 +71,26 @@ impl<T: Target> Compiler<T> {
     pub fn print_mir(&mut self, module: &Module) -> Result<String> {
         self.verify(module)?;
         let mut text = String::new();
-        self.printer.module(module, T::TABLE, &mut text);
+        self.append_mir(module, &mut text);
         Ok(text)
+    }
+
+    /// Appends a verified module to `text`, as [`Compiler::print_mir`] gives it.
+    pub fn append_mir(&mut self, module: &Module, text: &mut String) {
+        self.step("print", |it| it.printer.module(module, &it.target.syntax(), text));
+    }
+
+    /// Checks a module against the contract of its stage.
+    pub fn verify(&mut self, module: &Module) -> Result<()> {
+        if !std::ptr::eq(module.dialect, T::dialect()) {
+            return Err(Error::invalid(Loc::UNKNOWN, "the module is for another target"));
+        }
+        self.step("verify", |compiler| {
+            compiler.verifier.run(module)?;
+            let functions = module.function_ids().iter().map(|&id| &module.functions[id]);
+            let mut defined = functions.filter(|function| !function.is_declaration());
+            defined.try_for_each(|function| compiler.verify_for_target(function, module.stage))
+        })
     }
 
     /// Runs the passes that a module needs to reach `stage`. One that is past it is an error.
@@ -68,128 +98,79 @@ impl<T: Target> Compiler<T> {
     /// Calls are inlined before the Legalizer, so each needs a body and none may recurse.
     pub fn run_until(&mut self, mut module: Module, stage: Stage) -> Result<Module> {
         self.verify(&module)?;
-        if module.stage > stage {
-            let (now, last) = (stage_name(module.stage), stage_name(stage));
-            let message = format!("the module is at the stage {now}, which comes after {last}");
-            return Err(Error::invalid(Loc::UNKNOWN, message));
-        }
-        while module.stage < stage {
-            module.stage = self.advance(&mut module)?;
-            self.verify(&module).map_err(|error| {
-                let stage = stage_name(module.stage);
-                Error::internal(error.loc(), format!("the {stage} code is ill-formed: {error}"))
-            })?;
-        }
+        self.run_module_passes(&mut module, Goal::Stage(stage))?;
+        self.run_function_passes(&mut module, Goal::Stage(stage))?;
+        module.stage = stage;
         Ok(module)
     }
 
-    /// Checks that each rule is chosen for its `example` lines and for none of its `miss` lines, and
-    /// that what it gives fits the instructions' descriptions. Returns how many lines there are.
-    pub fn check_examples(&mut self) -> Result<usize> {
-        for example in T::examples() {
-            let (rule, built) =
-                (&T::table().rules[usize::from(example.rule)], example.build(T::dialect()));
-            let fail = |why: String| {
-                Error::invalid(Loc::UNKNOWN, format!("rule {rule}, on `{}`: {why}", example.text))
-            };
-            let chosen = built.choice(&self.target)?.map(|rule| rule.name);
-            if (chosen == Some(rule.name)) == example.is_miss {
-                return Err(fail(format!("{} is chosen", chosen.unwrap_or("no rule"))));
-            }
-            if !example.is_miss {
-                let body = built.select(&mut self.target, &mut Notes::default());
-                body.and_then(|body| T::TABLE.check(&body)).map_err(|why| fail(why.to_string()))?;
-            }
-        }
-        Ok(T::examples().len())
+    /// The name and purpose of each pass, in the order in which they first run.
+    pub fn passes(&self) -> Vec<(&'static str, &'static str)> {
+        T::PIPELINE.list(&self.target)
     }
 
-    /// Runs the next pass, and returns the stage that it leaves.
-    fn advance(&mut self, module: &mut Module) -> Result<Stage> {
-        let (next, pass): (_, fn(&mut Self, &mut Module, FuncId) -> _) = match module.stage {
-            Stage::Input => return self.translator.run(module).map(|()| Stage::Translated),
-            Stage::Translated => {
-                self.optimizer.inline(module)?;
-                (Stage::Legalized, Self::legalize)
-            }
-            Stage::Legalized => (Stage::BanksSelected, Self::select_banks),
-            Stage::BanksSelected | Stage::Selected => (Stage::Selected, Self::select_instructions),
+    /// Has each function printed whenever one of these passes has run on it, for
+    /// [`Compiler::take_printed`]. A name that [`Compiler::passes`] does not give is an error.
+    pub fn set_print_after(&mut self, names: &[impl AsRef<str>]) -> Result<()> {
+        let find = |name: &str| {
+            let known: Vec<_> = self.passes().into_iter().map(|(name, _)| name).collect();
+            known.iter().copied().find(|&known| known == name).ok_or_else(|| {
+                let message = format!("no pass is named {name:?}; they are {}", known.join(", "));
+                Error::invalid(Loc::UNKNOWN, message)
+            })
         };
-        for id in module.function_ids().to_vec() {
-            if !module.functions[id].is_declaration() {
-                pass(self, module, id)?;
-            }
-        }
-        Ok(next)
-    }
-
-    fn legalize(&mut self, module: &mut Module, id: FuncId) -> Result<()> {
-        let function = &mut module.functions[id];
-        let (optimizer, env) =
-            (&mut self.optimizer, Env { globals: &module.globals, tuning: &DefaultTuning });
-        optimizer.begin();
-        while optimizer.simplify_cfg(function, env)?
-            | optimizer.infer_spaces(function, env)?
-            | optimizer.mem2reg(function, env)?
-            | optimizer.combine(function, env)?
-        {}
-        refuse_wide_atomics(&function.body)?;
-        let target = Adapter::new(&self.target, &self.rules, function);
-        self.legalizer.run(&mut function.body, &target, &mut Notes::default())
-    }
-
-    fn select_banks(&mut self, module: &mut Module, id: FuncId) -> Result<()> {
-        let body = &mut module.functions[id].body;
-        (0..body.reg_count()).for_each(|reg| body.set_bank(Reg::new(reg), Bank::Scalar));
+        self.printed_passes =
+            names.iter().map(|name| find(name.as_ref())).collect::<Result<_>>()?;
         Ok(())
     }
 
-    fn select_instructions(&mut self, module: &mut Module, id: FuncId) -> Result<()> {
-        let passing = Passing::of(&self.target, code::Function::new(module, id))?;
-        let function = &mut module.functions[id];
-        self.selector.run(&mut self.target, &mut function.body, &mut Notes::default())?;
-        passing.connect(function)
+    /// What has been printed since the last call, even by a compile that then failed.
+    pub fn take_printed(&mut self) -> String {
+        std::mem::take(&mut self.printed)
     }
 
-    fn verify(&mut self, module: &Module) -> Result<()> {
-        if !std::ptr::eq(module.dialect, T::dialect()) {
-            return Err(Error::invalid(Loc::UNKNOWN, "the module is for another target"));
-        }
-        self.verifier.run(module)?;
-        let mut bodies = module.function_ids().iter().map(|&id| &module.functions[id].body);
-        bodies.try_for_each(|body| match module.stage {
-            Stage::Input | Stage::Translated => Ok(()),
-            Stage::Legalized | Stage::BanksSelected => {
-                legalize::check(body, &self.rules).and_then(|()| check_registers(body))
-            }
-            Stage::Selected => T::TABLE.check(body),
-        })
+    /// Starts to keep the passes' decisions, until [`Compiler::take_notes`].
+    pub fn keep_notes(&mut self) {
+        self.notes = Notes::keeping();
     }
-}
 
-/// No register holds their values, and they cannot be split.
-fn refuse_wide_atomics(body: &Body) -> Result<()> {
-    let is_wide =
-        |&&inst: &&_| body.mem(inst).is_some_and(|it| it.is_atomic() && it.ty.bits() > 32);
-    let Some(&inst) = body.blocks().flat_map(|block| body.insts(block)).find(is_wide) else {
-        return Ok(());
-    };
-    Err(Error::unsupported(body.loc(inst), "an atomic access must be of at most 32 bits"))
-}
+    /// The decisions since [`Compiler::keep_notes`].
+    pub fn take_notes(&mut self) -> Vec<Note> {
+        std::mem::take(&mut self.notes).take()
+    }
 
-/// Machines with lanes also have other banks, and views and tuples of words.
-fn check_registers(body: &Body) -> Result<()> {
-    let fits = |reg| {
-        let ty = body.ty(reg);
-        let is_word = ty == crate::Type::I32 || ty.is_pointer() && !ty.is_vector();
-        (is_word || ty == crate::Type::I1) && matches!(body.bank(reg), None | Some(Bank::Scalar))
-    };
-    let mut insts = body.blocks().flat_map(|block| body.insts(block));
-    let Some(&inst) = insts.find(|&&inst| !body.defined_regs(inst).all(fits)) else {
-        return Ok(());
-    };
-    let message = format!("no register holds the result of `{}`", mir::print_inst(body, inst));
-    Err(Error::invalid(body.loc(inst), message))
+    /// Whether anything records the passes as they run. Threads would mix up its order.
+    pub fn is_observed(&self) -> bool {
+        self.notes.wanted() || !self.printed_passes.is_empty()
+    }
+
+    /// Whether to verify what each pass leaves, as well as the input.
+    pub fn set_verify_each(&mut self, verify: bool) {
+        self.verifies_each = verify;
+    }
+
+    /// Whether each pass is verified, so that a target's passes can check themselves too.
+    pub fn verifies_each(&self) -> bool {
+        self.verifies_each
+    }
+
+    /// Starts timing the passes from zero, or stops.
+    pub fn set_timing(&mut self, timing: bool) {
+        self.times = timing.then(|| {
+            let passes = self.passes().into_iter().map(|(name, _)| name);
+            let mut times = PassTimes::default();
+            ["read", "verify"]
+                .into_iter()
+                .chain(passes)
+                .for_each(|it| times.add(it, Duration::ZERO));
+            times
+        });
+    }
+
+    /// The times since [`Compiler::set_timing`] turned them on.
+    pub fn times(&self) -> Option<&PassTimes> {
+        self.times.as_ref()
+    }
 }
 
 impl<T> std::fmt::Debug for Compiler<T> {

@@ -1,15 +1,12 @@
-//! A described target's side of the Legalizer.
+//! What [`Target::lower`](super::Target::lower) is given.
 
-use super::Target;
-use super::table::own::G_ARGUMENT_WORD;
-use crate::Type;
-use crate::ir::{Align, Function, MemOperand, Opcode, Operand, ParamFlags, Reg, op};
-use crate::legalize::{self, Regs, Rules, WORD_BITS};
-use crate::rewrite::{Code, Emit, Known, Op, Results};
+use crate::ir::{Opcode, Operand, Reg, Type};
+use crate::legalize;
+use crate::rewrite::{Emit, Op};
 
 /// An operation that the Legalizer is about to build.
 #[derive(Debug)]
-pub struct Operation<'a>(&'a Op<'a>);
+pub struct Operation<'a>(pub(super) &'a Op<'a>);
 
 impl Operation<'_> {
     /// What it does.
@@ -33,9 +30,9 @@ impl Operation<'_> {
     }
 }
 
-/// Builds generic operations on any type, for [`Target::lower`]. Each is folded and legalized as it
-/// is built. The operands must be those that its opcode takes; otherwise it may panic.
-pub struct Lowering<'a, 'b>(&'a mut legalize::Lowering<'b>);
+/// Builds generic operations on any type, each of which is folded and legalized as it is
+/// built. The operands must be those that its opcode takes; otherwise it may panic.
+pub struct Lowering<'a, 'b>(pub(super) &'a mut legalize::Lowering<'b>);
 
 impl Lowering<'_, '_> {
     /// The type of a value.
@@ -67,100 +64,5 @@ impl Lowering<'_, '_> {
 impl std::fmt::Debug for Lowering<'_, '_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Lowering").finish_non_exhaustive()
-    }
-}
-
-/// The target's rules, after those that pass arguments and results in words.
-pub(super) fn rules_of(target: &impl Target) -> Rules {
-    let mut rules = Rules::new(&[Type::I32, Type::I1]);
-    rules.for_opcodes(&[op::G_ARGUMENT, op::G_RETURN]).custom();
-    rules.for_opcodes(&[G_ARGUMENT_WORD]).legal();
-    target.legality(&mut rules);
-    rules
-}
-
-pub(super) fn word_count(ty: Type) -> usize {
-    ty.bits().div_ceil(WORD_BITS) as usize
-}
-
-/// The target, as one function sees it.
-pub(super) struct Adapter<'a, T> {
-    target: &'a T,
-    rules: &'a Rules,
-    /// For each parameter.
-    first_words: Vec<usize>,
-    result_flags: ParamFlags,
-}
-
-impl<'a, T> Adapter<'a, T> {
-    pub fn new(target: &'a T, rules: &'a Rules, function: &Function) -> Self {
-        let words = function.params.iter().map(|param| word_count(param.ty));
-        let first_words = words.scan(0, |next, words| Some(std::mem::replace(next, *next + words)));
-        let (first_words, result_flags) = (first_words.collect(), function.result_flags);
-        Adapter { target, rules, first_words, result_flags }
-    }
-
-    fn argument(&self, b: &mut legalize::Lowering<'_>, op: &Op<'_>) -> Reg {
-        let first = self.first_words[op.uses[0].imm() as usize];
-        let word = |word| b.op(G_ARGUMENT_WORD, Type::I32, &[Operand::Imm(word as i64)]);
-        let words: Regs = (first..first + word_count(op.ty)).map(word).collect();
-        b.value_from(op.ty, &words)
-    }
-
-    fn give_results(&self, b: &mut legalize::Lowering<'_>, op: &Op<'_>) -> Results {
-        let extend = match self.result_flags {
-            flags if flags.contains(ParamFlags::SIGN_EXT) => op::G_SEXT,
-            flags if flags.contains(ParamFlags::ZERO_EXT) => op::G_ZEXT,
-            _ => op::G_ANYEXT,
-        };
-        let mut words = Vec::new();
-        for mut value in op.uses.iter().map(|operand| operand.reg()) {
-            let ty = b.ty(value);
-            if ty.is_int() && !ty.is_vector() {
-                value = b.resize(extend, Type::int(ty.bits().next_multiple_of(WORD_BITS)), value);
-            }
-            words.extend(b.words(value).into_iter().map(Operand::Reg));
-        }
-        b.legal(&Op { uses: &words, ..*op })
-    }
-}
-
-impl<T: Target> legalize::Target for Adapter<'_, T> {
-    fn rules(&self) -> &Rules {
-        self.rules
-    }
-
-    fn custom(&self, b: &mut legalize::Lowering<'_>, op: &Op<'_>) -> Option<Results> {
-        match op.opcode {
-            op::G_ARGUMENT => Some(self.argument(b, op).into()),
-            op::G_RETURN => Some(self.give_results(b, op)),
-            opcode if T::dialect().info(opcode).defs.len() != 1 => None,
-            _ => match self.target.lower(&mut Lowering(b), &Operation(op))? {
-                value if b.ty(value) == op.ty => Some(value.into()),
-                _ => Some(b.unsupported(op, "the target lowers it to a value of another type")),
-            },
-        }
-    }
-
-    fn known(&self, _: &Code, op: &Op<'_>) -> Known {
-        Known::nothing(op.ty)
-    }
-
-    fn widest_access(&self, _: u8, align: Align, bytes: u32) -> u32 {
-        let aligned = if self.target.allows_misalignment() { 4 } else { align.bytes().min(4) };
-        1 << bytes.min(aligned as u32).ilog2()
-    }
-
-    fn pack(&self, _: &mut legalize::Lowering<'_>, _: &[Reg], _: u32) -> Option<Reg> {
-        None
-    }
-
-    /// The selection rules decide.
-    fn has_atomic(&self, _: Opcode, _: &MemOperand) -> bool {
-        true
-    }
-
-    fn stack_test(&self, _: &MemOperand) -> Option<Opcode> {
-        None
     }
 }

@@ -1,14 +1,26 @@
-//! Writing a target: a 32-bit machine with one class of registers.
+//! Writing a target: the one interface between the passes and a machine.
 //!
-//! A target is a type, a description of its instructions that `gisel-rulegen` reads at build time,
-//! a file of selection rules, and an implementation of [`Target`]. A [`Compiler`] then takes modules
-//! to selected MIR, which LLVM's `llc` finishes. The page `docs/writing-a-target.md` builds one.
+//! | A target says | With |
+//! | --- | --- |
+//! | Word size, banks, address spaces, calling conventions | [`InstructionSet::dialect`] |
+//! | Register classes, instructions and selection rules | [`InstructionSet`] |
+//! | What is legal | [`Target::legality`], [`Target::lower`] |
+//! | Where arguments and results are | [`Target::argument_registers`], [`Target::result_registers`] |
+//! | What the optimiser should aim for | [`Target::tuning`] |
+//! | That it has lanes | [`Target::lanes`] |
+//! | Which passes run | [`Target::PIPELINE`] |
+//!
+//! Most methods have a default, and `gisel-rulegen` writes the [`InstructionSet`] of a machine that
+//! it is given a description of. A [`Compiler`] then runs the pipeline. The page
+//! `docs/writing-a-target.md` builds a target.
 
 mod compiler;
-mod convention;
+pub(crate) mod described;
+mod driver;
 mod lowering;
-mod selecting;
-pub(crate) mod table;
+mod passes;
+mod pipeline;
+mod times;
 
 #[doc(inline)]
 pub use crate::ir::{Opcode, Operand, PhysReg, Reg, op};
@@ -17,28 +29,54 @@ pub use crate::legalize::{Query, RuleList, Rules};
 #[doc(inline)]
 pub use crate::select::Selection;
 pub use compiler::Compiler;
+pub use described::Generated;
 pub use lowering::{Lowering, Operation};
+pub use pipeline::{Goal, ModulePass, Pass, PassPrinter, Pipeline, Unit};
+pub use times::PassTimes;
 
-use crate::Result;
-use crate::code::Function;
+use crate::banks::BankTarget;
+use crate::code;
+use crate::ir::{Body, Dialect, Function, Globals, Inst};
+use crate::legalize::LegalizerInfo;
+use crate::mir::{self, Machine};
+use crate::opt::{DefaultTuning, Tuning};
+use crate::select::Selector;
+use crate::{Error, Module, Result, Stage};
 
-/// A type for which `gisel-rulegen` has compiled a description and rules. The generated code
-/// implements it; nothing else can be relied on to.
-pub trait Generated: crate::select::Rules + 'static {
-    #[doc(hidden)]
-    const TABLE: &'static table::Table;
-    #[doc(hidden)]
-    fn dialect() -> &'static crate::ir::Dialect;
-    #[doc(hidden)]
-    fn examples() -> &'static [crate::select::example::Example];
+/// A machine's registers and instructions, and the rules that select them.
+pub trait InstructionSet: Sized + 'static {
+    /// What the IR needs to know of the machine. It is the same for all its processors.
+    fn dialect() -> &'static Dialect;
+
+    /// How MIR spells classes, registers and instructions.
+    fn syntax(&self) -> impl Machine;
+
+    /// Reads MIR text, without verifying it.
+    fn parse_mir(&self, text: &str) -> Result<Module> {
+        mir::parse_for(text, Self::dialect(), &self.syntax())
+    }
+
+    /// The part of a stage's contract that only the target knows, such as the operands of its
+    /// instructions. The function has passed the verifier.
+    fn verify(&self, function: &Function, stage: Stage) -> Result<()>;
+
+    /// Runs `selector` with the target's rules, and joins the code to the registers in which its
+    /// arguments and results are passed.
+    fn select(&mut self, selector: &mut Selector, unit: Unit<'_>) -> Result<()>
+    where
+        Self: Target;
 }
 
-/// The hand-written side of a target.
-///
-/// A register holds an `i1`, an `i32` or a pointer. The Legalizer keeps every other value in `i32`
-/// words, and moves those through phis, selects, loads and stores without any rule.
-pub trait Target: Generated {
+/// What the passes ask of a machine. A value of this type belongs to one [`Compiler`], so it may
+/// keep the memory of the target's own passes.
+pub trait Target: InstructionSet {
+    /// The passes, in order.
+    const PIPELINE: Pipeline<Self> = Pipeline::STANDARD;
+
     /// Says which operations the selection rules take, and what becomes of the others.
+    ///
+    /// A value that no register holds is kept in words. The Legalizer moves those through phis,
+    /// selects, loads and stores without any rule.
     fn legality(&self, rules: &mut Rules);
 
     /// Computes the result of an operation to which a custom rule applies, or passes it to the next
@@ -52,10 +90,62 @@ pub trait Target: Generated {
         false
     }
 
-    /// The register of each 32-bit word of the parameters, in order and from the low end of each.
-    /// A signature that the convention does not keep in registers is an error.
-    fn argument_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>>;
+    /// The register of each word of the parameters, in order and from the low end of each. A float
+    /// that one register holds counts as a word. A signature that the convention does not keep in
+    /// registers is an error.
+    fn argument_registers(&self, function: code::Function<'_>) -> Result<Vec<PhysReg>> {
+        Err(Error::unsupported(function.loc(), "the target passes no values in registers"))
+    }
 
     /// Likewise for the results.
-    fn result_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>>;
+    fn result_registers(&self, function: code::Function<'_>) -> Result<Vec<PhysReg>> {
+        Err(Error::unsupported(function.loc(), "the target returns no values in registers"))
+    }
+
+    /// The Legalizer's view of the target, for one function.
+    ///
+    /// The default is made of [`Target::lower`] and [`Target::allows_misalignment`], and passes
+    /// values in words. A machine with several address spaces, or with opcodes of its own, gives
+    /// its own.
+    fn legalizer_info<'a>(
+        &'a mut self,
+        _globals: &Globals,
+        function: &mut Function,
+    ) -> Result<impl LegalizerInfo + use<'a, Self>> {
+        Ok(described::DefaultInfo::new(self, function))
+    }
+
+    /// The optimiser's view of the target, for one function.
+    fn tuning(&self, _function: &Function) -> impl Tuning + Send + Sync + use<Self> {
+        DefaultTuning
+    }
+
+    /// For a machine that runs many lanes in step, what its scalar unit can do. RegBankSelect then
+    /// makes divergent control flow explicit, and chooses banks by uniformity. Otherwise a value's
+    /// type decides its bank.
+    fn lanes(&self) -> Option<impl BankTarget + use<Self>> {
+        None::<NoLanes>
+    }
+
+    /// Frees the memory that the target's own passes keep. It is called between the phases of a
+    /// huge function, so it must leave what a later phase needs.
+    fn free_memory(&mut self) {}
+}
+
+enum NoLanes {}
+
+impl BankTarget for NoLanes {
+    const READ_FIRST_LANE: Opcode = op::COPY;
+
+    fn has_scalar_form(&self, _: &Body, _: Inst) -> bool {
+        match *self {}
+    }
+
+    fn scalar_operand(&self, _: Opcode) -> Option<usize> {
+        match *self {}
+    }
+
+    fn shared_operands(&self, _: Opcode) -> usize {
+        match *self {}
+    }
 }

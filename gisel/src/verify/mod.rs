@@ -63,7 +63,6 @@ pub struct Verifier {
 impl Verifier {
     /// Checks a module against the contract of its stage.
     pub fn run(&mut self, module: &Module) -> Result<()> {
-        let _span = tracing::debug_span!("verify").entered();
         symbols::check_symbols(module)?;
         module.function_ids().iter().try_for_each(|&id| self.function(module, id, module.stage))
     }

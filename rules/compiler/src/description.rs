@@ -4,7 +4,7 @@ use crate::{Error, Errors, File, Instruction, Operand, OperandKind, Target};
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
-/// A 32-bit machine with one class of registers: its names in LLVM's MIR, and its instructions.
+/// A machine without lanes: its registers and instructions, under their names in LLVM's MIR.
 ///
 /// ```
 /// use gisel_rulegen::Description;
@@ -22,7 +22,8 @@ use std::ops::RangeInclusive;
 pub struct Description {
     pub(crate) rust_type: String,
     pub(crate) triple: String,
-    pub(crate) class: String,
+    /// The general registers, then those for floats, each with its width.
+    pub(crate) classes: Vec<(String, u32)>,
     pub(crate) registers: Vec<String>,
     pub(crate) instructions: Vec<Signature>,
 }
@@ -31,17 +32,18 @@ pub struct Description {
 #[derive(Clone, Debug)]
 pub struct Signature {
     pub(crate) name: String,
-    pub(crate) results: Vec<String>,
+    pub(crate) results: Vec<(String, Kind)>,
     pub(crate) operands: Vec<(String, Kind)>,
     /// Constants of `gisel::ir::Props`, in lower case.
     pub(crate) props: Vec<&'static str>,
     pub(crate) returns: bool,
 }
 
-/// Mirrors `gisel::target::table::Kind`.
-#[derive(Clone, Copy, Debug)]
+/// Mirrors `gisel::target::described::table::Kind`.
+#[derive(Clone, Debug)]
 pub(crate) enum Kind {
-    Register,
+    /// Of the class of that name, or else a general one.
+    Register(Option<String>),
     Immediate(i64, i64),
     Block,
     Symbol,
@@ -52,15 +54,29 @@ const MAX_INSTRUCTIONS: usize = 60_000;
 
 impl Description {
     /// A machine with no instructions yet. `rust_type` names the type that will implement
-    /// `gisel::target::Target`; `triple` and `register_class` are LLVM's.
+    /// `gisel::target::Target`; `triple` and `register_class` are LLVM's. The registers of that
+    /// class hold integers and pointers.
     pub fn new(rust_type: &str, triple: &str, register_class: &str) -> Description {
         Description {
             rust_type: rust_type.into(),
             triple: triple.into(),
-            class: register_class.into(),
+            classes: vec![(register_class.into(), 32)],
             registers: Vec::new(),
             instructions: Vec::new(),
         }
+    }
+
+    /// Sets the width of the general registers and of pointers, which is 32 at first, to 32 or 64.
+    pub fn word_bits(&mut self, bits: u32) -> &mut Description {
+        self.classes[0].1 = bits;
+        self
+    }
+
+    /// Adds a class of registers that holds the floats of 32 or of 64 bits. Such classes form a
+    /// bank of their own. Without one, a float is only the words that hold its bits.
+    pub fn float_class(&mut self, name: &str, bits: u32) -> &mut Description {
+        self.classes.push((name.into(), bits));
+        self
     }
 
     /// Adds a machine register that code may name. `x10` becomes the constant `registers::X10`.
@@ -88,9 +104,14 @@ impl Description {
         self.check().map_err(fault)?;
         let target = Target {
             rust_type: self.rust_type.clone(),
-            spaces: vec![("memory".into(), 32)],
+            spaces: vec![("memory".into(), self.classes[0].1)],
             opcodes: String::new(),
-            instructions: self.instructions.iter().zip(0..).map(for_checking).collect(),
+            instructions: self
+                .instructions
+                .iter()
+                .zip(0..)
+                .map(|it| self.for_checking(it))
+                .collect(),
         };
         let files: Vec<_> = files.iter().map(|&(name, text)| File { name, text }).collect();
         crate::compile_with(&target, Some(self), &files)
@@ -101,14 +122,16 @@ impl Description {
             name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
-        let instructions = self.instructions.iter().map(|it| it.name.clone()).collect();
+        let instructions: Vec<_> = self.instructions.iter().map(|it| it.name.clone()).collect();
         let registers = self.registers.iter().map(|it| it.to_uppercase()).collect();
-        for names in [instructions, registers, vec![self.class.clone()]] {
+        let classes: Vec<_> = self.classes.iter().map(|it| it.0.clone()).collect();
+        for names in [instructions, registers, classes] {
             let mut seen = BTreeSet::new();
             if let Some(name) = names.iter().find(|&name| !is_word(name) || !seen.insert(name)) {
                 return Err(format!("{name:?} is not a word, or is given twice"));
             }
         }
+        self.check_classes()?;
         if self.instructions.len() > MAX_INSTRUCTIONS {
             return Err(format!("a machine has at most {MAX_INSTRUCTIONS} instructions"));
         }
@@ -118,36 +141,76 @@ impl Description {
             _ => Err("exactly one instruction must return, with no results or operands".into()),
         }
     }
-}
 
-fn for_checking((signature, index): (&Signature, u16)) -> Instruction {
-    let operand = |name: &String, kind| {
-        let kind = match kind {
-            Kind::Register => OperandKind::Scalar { bits: Some(32) },
-            Kind::Immediate(..) => OperandKind::Immediate,
-            Kind::Block | Kind::Symbol => OperandKind::Other,
+    fn check_classes(&self) -> Result<(), String> {
+        if let Some((name, _)) = self.classes.iter().find(|class| !matches!(class.1, 32 | 64)) {
+            return Err(format!("the registers of {name} must have 32 or 64 bits"));
+        }
+        let floats = &self.classes[1..];
+        if floats.iter().map(|class| class.1).collect::<BTreeSet<_>>().len() < floats.len() {
+            return Err("two classes hold the same floats".into());
+        }
+        if floats.iter().any(|class| class.1 > self.classes[0].1) {
+            return Err("a float class must be no wider than the general registers".into());
+        }
+        let operands =
+            self.instructions.iter().flat_map(|it| it.results.iter().chain(&it.operands));
+        for (name, kind) in operands {
+            if let Kind::Register(class) = kind
+                && self.class_number(class).is_none()
+            {
+                return Err(format!("the operand {name} is of a class that the machine lacks"));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn class_number(&self, name: &Option<String>) -> Option<usize> {
+        name.as_ref().map_or(Some(0), |name| self.classes.iter().position(|it| it.0 == *name))
+    }
+
+    fn for_checking(&self, (signature, index): (&Signature, u16)) -> Instruction {
+        // A 64-bit register holds narrower values too. The examples show a class that does not fit.
+        let bits = Some(self.classes[0].1).filter(|&bits| bits == 32);
+        let operand = |(name, kind): &(String, Kind)| {
+            let kind = match kind {
+                Kind::Register(_) => OperandKind::Scalar { bits },
+                Kind::Immediate(..) => OperandKind::Immediate,
+                Kind::Block | Kind::Symbol => OperandKind::Other,
+            };
+            Operand { name: name.clone(), kind }
         };
-        Operand { name: name.clone(), kind }
-    };
-    Instruction {
-        name: signature.name.clone(),
-        index,
-        results: signature.results.iter().map(|name| operand(name, Kind::Register)).collect(),
-        operands: signature.operands.iter().map(|(name, kind)| operand(name, *kind)).collect(),
-        accesses_memory: signature.props.iter().any(|&prop| matches!(prop, "loads" | "stores")),
+        Instruction {
+            name: signature.name.clone(),
+            index,
+            results: signature.results.iter().map(operand).collect(),
+            operands: signature.operands.iter().map(operand).collect(),
+            accesses_memory: signature.props.iter().any(|&prop| matches!(prop, "loads" | "stores")),
+        }
     }
 }
 
 impl Signature {
-    /// Adds a result, which is a register.
+    /// Adds a result, which is a general register.
     pub fn result(&mut self, name: &str) -> &mut Signature {
-        self.results.push(name.into());
+        self.results.push((name.into(), Kind::Register(None)));
         self
     }
 
-    /// Adds an operand that is a register, or the address of a stack slot.
+    /// Adds a result that is a register of this class.
+    pub fn result_in(&mut self, name: &str, class: &str) -> &mut Signature {
+        self.results.push((name.into(), Kind::Register(Some(class.into()))));
+        self
+    }
+
+    /// Adds an operand that is a general register, or the address of a stack slot.
     pub fn register(&mut self, name: &str) -> &mut Signature {
-        self.operand(name, Kind::Register)
+        self.operand(name, Kind::Register(None))
+    }
+
+    /// Adds an operand that is a register of this class.
+    pub fn register_in(&mut self, name: &str, class: &str) -> &mut Signature {
+        self.operand(name, Kind::Register(Some(class.into())))
     }
 
     /// Adds an operand that is a number in this range.

@@ -146,7 +146,7 @@ fn best_time(context: &mut Context, text: &str, runs: usize) -> Duration {
 fn print_passes(groups: &[PassTimes]) {
     let total: Duration = groups.iter().map(PassTimes::total).sum();
     println!("\nBy pass, in a warm context");
-    for (index, (name, _)) in PassTimes::default().iter().enumerate() {
+    for (index, (name, _)) in groups[0].iter().enumerate() {
         let time: Duration = groups.iter().map(|times| times.iter().nth(index).unwrap().1).sum();
         let percent = 100.0 * time.div_duration_f64(total);
         if !time.is_zero() {

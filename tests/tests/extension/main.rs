@@ -3,4 +3,3 @@
 mod passes;
 mod released;
 mod riscv;
-mod surface;

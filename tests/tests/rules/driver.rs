@@ -28,7 +28,14 @@ fn select(code: &str) -> (Result<Body>, Vec<Note>) {
     let (id, mut notes) = (module.function_ids()[0], Notes::keeping());
     let function = &mut module.functions[id];
     let mut selector = InstructionSelector::default();
-    let result = selector.run(GFX900, WaveSize::Wave64, &module.globals, function, &mut notes);
+    let result = selector.run(
+        &mut Default::default(),
+        GFX900,
+        WaveSize::Wave64,
+        &module.globals,
+        function,
+        &mut notes,
+    );
     (result.map(|()| function.body.clone()), notes.take())
 }
 

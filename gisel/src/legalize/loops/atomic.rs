@@ -3,15 +3,18 @@
 use super::Builder;
 use crate::ir::IntPredicate::{Eq, Ne, Uge, Ugt};
 use crate::ir::{Align, Dialect, MemFlags, MemOperand, Opcode, Operand, Ordering, Reg, Type, op};
+use crate::legalize::LegalizerInfo;
 use crate::legalize::memory::atomic_fault;
-use crate::legalize::{Target, WORD_BITS};
 use crate::rewrite::{Emit, Op, low_mask};
+
+/// A narrower value is changed by swapping the 32 bits round it.
+const LEAST_ATOMIC_BITS: u32 = 32;
 
 pub(super) fn expansion(
     dialect: &Dialect,
     opcode: Opcode,
     mem: &MemOperand,
-    target: &dyn Target,
+    target: &dyn LegalizerInfo,
 ) -> Option<&'static str> {
     if dialect.is_private(mem.space) {
         Some("expanded to a load and a store, as no other thread sees the stack")
@@ -25,12 +28,12 @@ pub(super) fn expansion(
     }
 }
 
-fn is_native(opcode: Opcode, mem: &MemOperand, target: &dyn Target) -> bool {
-    mem.ty.bits() >= WORD_BITS && target.has_atomic(opcode, mem)
+fn is_native(opcode: Opcode, mem: &MemOperand, target: &dyn LegalizerInfo) -> bool {
+    mem.ty.bits() >= LEAST_ATOMIC_BITS && target.has_atomic(opcode, mem)
 }
 
 impl Builder<'_> {
-    pub(super) fn atomic(&mut self, op: &Op<'_>, target: &dyn Target) -> Reg {
+    pub(super) fn atomic(&mut self, op: &Op<'_>, target: &dyn LegalizerInfo) -> Reg {
         let (pointer, mem) = (op.reg(0), op.uses[op.uses.len() - 1].mem());
         let shared = |b: &mut Self| {
             if is_native(op.opcode, &mem, target) { b.emit(op) } else { b.swap_loop(op, mem) }
@@ -56,7 +59,7 @@ impl Builder<'_> {
     /// Retries on the word that holds the value until no other thread has changed it meanwhile.
     fn swap_loop(&mut self, op: &Op<'_>, mem: MemOperand) -> Reg {
         let (mut pointer, int) = (op.reg(0), Type::int(op.ty.bits()));
-        let word = Type::int(op.ty.bits().max(WORD_BITS));
+        let word = Type::int(op.ty.bits().max(LEAST_ATOMIC_BITS));
         let mut position = self.constant(word, 0);
         if mem.align < Align::natural(word) {
             let address = self.to_int(pointer);

@@ -2,7 +2,6 @@
 
 use super::Builder;
 use crate::ir::{Body, Inst, IntPredicate, Reg, Type, op};
-use crate::legalize::WORD_BITS;
 use crate::rewrite::{Emit, Op};
 
 /// The quotient and the remainder of the last division in a block, for its twin to share.
@@ -18,14 +17,14 @@ pub(super) fn is_worthwhile(body: &Body, inst: Inst) -> bool {
         let def = body.def(reg);
         let operand = |index: usize| body.uses(def)[index].reg();
         match body.opcode(def) {
-            op::G_ZEXT | op::G_SEXT => body.ty(operand(0)).bits() <= WORD_BITS,
-            op::G_AND => body.constant(operand(1)).is_some_and(|mask| mask >> WORD_BITS == 0),
-            op::G_LSHR => body.constant(operand(1)).is_some_and(|bits| bits >= WORD_BITS.into()),
+            op::G_ZEXT | op::G_SEXT => body.ty(operand(0)).bits() <= 32,
+            op::G_AND => body.constant(operand(1)).is_some_and(|mask| mask >> 32 == 0),
+            op::G_LSHR => body.constant(operand(1)).is_some_and(|bits| bits >= 32),
             _ => false,
         }
     };
     let [x, y] = [0, 1].map(|index| body.uses(inst)[index].reg());
-    let is_small_constant = body.constant(x).map(|value| value >> WORD_BITS == 0);
+    let is_small_constant = body.constant(x).map(|value| value >> 32 == 0);
     body.ty(x) == Type::I64
         && body.constant(y).is_none()
         && is_small_constant != Some(false)
@@ -51,7 +50,7 @@ impl Builder<'_> {
         let bits = self.or(x, y);
         // Undefined bits must not make the branch undefined.
         let bits = self.unary(op::G_FREEZE, bits);
-        let both_fit = self.icmp_imm(IntPredicate::Ult, bits, 1 << WORD_BITS);
+        let both_fit = self.icmp_imm(IntPredicate::Ult, bits, 1 << 32);
         let short = |b: &mut Self| {
             let [x, y] = [x, y].map(|wide| b.cast(op::G_TRUNC, Type::I32, wide));
             [op::G_UDIV, op::G_UREM].map(|opcode| {

@@ -8,7 +8,7 @@ mod atomic;
 mod bulk;
 mod bypass;
 
-use super::Target;
+use super::LegalizerInfo;
 use crate::analysis::cfg::BlockSorter;
 use crate::ir::{Block, Body, Flags, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op};
 use crate::notes::{Notes, Topic};
@@ -32,13 +32,15 @@ fn candidates() -> impl Iterator<Item = Opcode> {
 }
 
 /// How an instruction is expanded, if it is.
-fn expansion(body: &Body, inst: Inst, target: &dyn Target) -> Option<&'static str> {
+fn expansion(body: &Body, inst: Inst, target: &dyn LegalizerInfo) -> Option<&'static str> {
     use op::*;
     match body.opcode(inst) {
-        G_UDIV | G_UREM | G_SDIV | G_SREM if is_long_division(body, inst, target) => {
+        G_UDIV | G_UREM | G_SDIV | G_SREM if is_long_division(body, inst) => {
             Some("expanded to a loop that finds one bit at a time")
         }
-        G_UDIV | G_UREM | G_SDIV | G_SREM if bypass::is_worthwhile(body, inst) => {
+        G_UDIV | G_UREM | G_SDIV | G_SREM
+            if body.dialect.word == Type::I32 && bypass::is_worthwhile(body, inst) =>
+        {
             Some("given a short way for operands that fit a word")
         }
         G_FREM => Some("expanded to a loop of exact reductions"),
@@ -51,14 +53,19 @@ fn expansion(body: &Body, inst: Inst, target: &dyn Target) -> Option<&'static st
 }
 
 /// Two words can be divided by a constant on any target, and by a variable where a register holds them.
-fn is_long_division(body: &Body, inst: Inst, target: &dyn Target) -> bool {
-    let has_pairs = target.rules().is_register(Type::I64);
+fn is_long_division(body: &Body, inst: Inst) -> bool {
+    let has_pairs = body.dialect.register_types.contains(&Type::I64);
     let is_by_constant = body.constant(body.uses(inst)[1].reg()).is_some();
     body.ty(body.result(inst)).element_bits() > if has_pairs || is_by_constant { 64 } else { 32 }
 }
 
 impl Expander {
-    pub fn run(&mut self, body: &mut Body, target: &dyn Target, notes: &mut Notes) -> Result<()> {
+    pub fn run(
+        &mut self,
+        body: &mut Body,
+        target: &dyn LegalizerInfo,
+        notes: &mut Notes,
+    ) -> Result<()> {
         if !candidates().any(|opcode| body.may_have(opcode)) {
             return Ok(());
         }
@@ -91,7 +98,7 @@ impl Expander {
 fn expand_block(
     body: &mut Body,
     block: Block,
-    target: &dyn Target,
+    target: &dyn LegalizerInfo,
     notes: &mut Notes,
 ) -> Result<Block> {
     let insts = std::mem::take(body.insts_mut(block));
@@ -111,7 +118,7 @@ fn expand_block(
             let value = match op.opcode {
                 op::G_FREM => b.float_remainder(op.reg(0), op.reg(1)),
                 op::G_UDIV | op::G_UREM | op::G_SDIV | op::G_SREM => {
-                    match is_long_division(b.body, inst, target) {
+                    match is_long_division(b.body, inst) {
                         true => b.long_division(&op),
                         false => b.bypass_division(&op, &mut divisions),
                     }

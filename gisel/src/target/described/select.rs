@@ -1,13 +1,11 @@
 //! A described target's side of InstructionSelect.
 
-use super::Target;
-use super::table::CLASS;
-use super::table::own::G_ARGUMENT_WORD;
-use crate::ir::{Bank, Body, Flags, Inst, Opcode, Operand, Reg, op};
+use super::Generated;
+use crate::Result;
+use crate::ir::{Body, Flags, Inst, Opcode, Operand, Reg, op};
 use crate::select::{self, Selection};
-use crate::{Result, Type};
 
-impl<T: Target> select::Target for T {
+impl<T: Generated> select::Target for T {
     fn emit(
         &mut self,
         cx: &mut Selection,
@@ -15,11 +13,21 @@ impl<T: Target> select::Target for T {
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        for result in results.iter_mut().filter(|result| **result == Reg::NONE) {
-            *result = cx.body.new_reg(Type::I32);
-            cx.body.set_bank(*result, Bank::Scalar);
+        for (index, result) in results.iter_mut().enumerate() {
+            let class = match T::TABLE.result_class(opcode, index) {
+                Some(class) => class,
+                None => {
+                    let typed = Some(*result).filter(|&reg| reg != Reg::NONE);
+                    let typed = typed.or_else(|| operands.first()?.as_reg());
+                    T::TABLE.class_for(typed.map_or(T::TABLE.word(), |reg| cx.body.ty(reg)))
+                }
+            };
+            if *result == Reg::NONE {
+                *result = cx.body.new_reg(T::TABLE.class(class).ty);
+                cx.body.set_bank(*result, T::TABLE.class(class).bank());
+            }
+            cx.body.set_class(*result, class);
         }
-        results.iter().for_each(|&result| cx.body.set_class(result, CLASS));
         let defs: smallvec::SmallVec<[Operand; 2]> = results.iter().map(|&it| it.into()).collect();
         cx.push(opcode, Flags::empty(), &defs, operands);
         Ok(())
@@ -29,7 +37,7 @@ impl<T: Target> select::Target for T {
         let opcode = match cx.body.opcode(inst) {
             op::G_FREEZE => op::COPY,
             // The last two stay for the calling convention.
-            opcode @ (op::PHI | G_ARGUMENT_WORD | op::G_RETURN) => opcode,
+            opcode @ (op::PHI | op::G_ARGUMENT_WORD | op::G_RETURN) => opcode,
             _ => return Ok(false),
         };
         let mut results: Vec<Reg> = cx.body.defined_regs(inst).collect();
@@ -37,8 +45,9 @@ impl<T: Target> select::Target for T {
         self.emit(cx, opcode, &mut results, &mut operands).map(|()| true)
     }
 
+    /// The bits of a narrow float sit at the low end of a word.
     fn is_free_cast(&self, _: &Body, _: Inst) -> bool {
-        false
+        true
     }
 
     fn phi_accepts(&self, _: &Selection, _: Reg, _: Reg) -> bool {

@@ -1,45 +1,46 @@
 //! Joins selected code to the registers in which its arguments and results are passed.
 
-use super::Target;
-use super::lowering::word_count;
-use super::table::own::G_ARGUMENT_WORD;
 use crate::code;
 use crate::ir::{Block, Body, Flags, Function, Inst, Opcode, Operand, PhysReg, op};
+use crate::target::Target;
 use crate::{Error, Result};
 
 /// The register of each word.
 pub(super) struct Passing {
     arguments: Vec<PhysReg>,
     results: Vec<PhysReg>,
-    return_opcode: Opcode,
 }
 
 impl Passing {
     pub fn of<T: Target>(target: &T, function: code::Function<'_>) -> Result<Passing> {
         let arguments = target.argument_registers(function)?;
         let results = target.result_registers(function)?;
+        let word_count = |ty| super::legalize::register_count(T::dialect(), ty);
         let words: [usize; 2] =
             [function.parameters().map(word_count).sum(), function.results().map(word_count).sum()];
         if [arguments.len(), results.len()] != words {
             let message = "the target must give one register for each word that is passed";
             return Err(Error::internal(function.loc(), message));
         }
-        Ok(Passing { arguments, results, return_opcode: T::TABLE.return_opcode })
+        Ok(Passing { arguments, results })
     }
 
     /// Replaces the two generic opcodes that selection leaves.
-    pub fn connect(&self, function: &mut Function) -> Result<()> {
+    pub fn connect(&self, function: &mut Function, return_opcode: Opcode) -> Result<()> {
         let Function { body, live_ins, .. } = function;
         // At the very start, no instruction can have overwritten an argument.
         let mut copies = Vec::new();
         for block in body.blocks() {
             for inst in std::mem::take(body.insts_mut(block)) {
                 match body.opcode(inst) {
-                    G_ARGUMENT_WORD => {
+                    op::G_ARGUMENT_WORD => {
                         live_ins.push(self.read_argument(body, inst)?);
                         copies.push(inst);
                     }
-                    op::G_RETURN => self.append_return(body, block, inst)?,
+                    op::G_RETURN => {
+                        self.append_return(body, block, inst)?;
+                        body.set_opcode(inst, return_opcode);
+                    }
                     _ => body.append(block, inst),
                 }
             }
@@ -71,7 +72,6 @@ impl Passing {
             let copy = body.new_inst(op::COPY, Flags::empty(), &[register], &[word], loc);
             body.append(block, copy);
         }
-        body.set_opcode(inst, self.return_opcode);
         body.set_uses(inst, &registers);
         body.append(block, inst);
         Ok(())

@@ -1,0 +1,119 @@
+//! AMDGPU as the framework's passes see it.
+
+use crate::banks::Banks;
+use crate::emit::Emitter;
+use crate::legalize::{self, FunctionLayout};
+use crate::machine::MachinePasses;
+use crate::regalloc::{Allocation, Allocator, RegisterLimit};
+use crate::select::InstructionSelector;
+use crate::target::dialect::DIALECT;
+use crate::tuning::Tuning;
+use crate::{Target, mir, pipeline};
+use gisel::banks::BankTarget;
+use gisel::ir::{Dialect, Function, Globals};
+use gisel::legalize::LegalizerInfo;
+use gisel::mir::Machine;
+use gisel::select::Selector;
+use gisel::target::{InstructionSet, Pipeline, Rules, Unit};
+use gisel::{Error, Module, Result, Stage};
+
+/// A processor, and the memory of the passes that only AMDGPU has.
+pub struct Backend {
+    pub target: Target,
+    pub skips_allocation: bool,
+    pub register_limit: RegisterLimit,
+    layout: Box<FunctionLayout>,
+    selector: Box<InstructionSelector>,
+    pub machine: Box<MachinePasses>,
+    pub allocator: Box<Allocator>,
+    /// That of the function in hand.
+    pub allocation: Allocation,
+    pub emitter: Box<Emitter>,
+}
+
+impl Backend {
+    pub fn new(target: &Target) -> Backend {
+        Backend {
+            target: target.clone(),
+            skips_allocation: false,
+            register_limit: RegisterLimit::default(),
+            layout: Box::default(),
+            selector: Box::default(),
+            machine: Box::default(),
+            allocator: Box::default(),
+            allocation: Allocation::default(),
+            emitter: Box::default(),
+        }
+    }
+}
+
+impl InstructionSet for Backend {
+    fn dialect() -> &'static Dialect {
+        &DIALECT
+    }
+
+    fn syntax(&self) -> impl Machine {
+        self.target.syntax()
+    }
+
+    fn parse_mir(&self, text: &str) -> Result<Module> {
+        self.target.syntax().parse(text)
+    }
+
+    fn verify(&self, function: &Function, stage: Stage) -> Result<()> {
+        check_wave_size(&self.target, function)?;
+        match stage {
+            Stage::Selected => mir::check_selected(&function.body, &self.target.syntax()),
+            _ => Ok(()),
+        }
+    }
+
+    fn select(&mut self, selector: &mut Selector, unit: Unit<'_>) -> Result<()> {
+        let (globals, function, notes) = unit.split();
+        let Target { processor, wave, modes, .. } = self.target;
+        self.selector.xnack_is_off = modes.xnack == Some(false);
+        self.selector.run(selector, processor, wave, globals, function, notes)
+    }
+}
+
+impl gisel::target::Target for Backend {
+    const PIPELINE: Pipeline<Backend> = pipeline::PIPELINE;
+
+    fn legality(&self, rules: &mut Rules) {
+        legalize::legality(self.target.processor, self.target.wave, rules);
+    }
+
+    fn legalizer_info<'a>(
+        &'a mut self,
+        globals: &Globals,
+        function: &mut Function,
+    ) -> Result<impl LegalizerInfo + use<'a>> {
+        self.layout.survey(self.target.processor, self.target.wave, globals, function)
+    }
+
+    fn tuning(&self, function: &Function) -> impl gisel::opt::Tuning + Send + Sync + use<> {
+        Tuning::new(self.target.processor, function)
+    }
+
+    fn lanes(&self) -> Option<impl BankTarget + use<>> {
+        Some(Banks::new(self.target.processor))
+    }
+
+    fn free_memory(&mut self) {
+        *self.machine = MachinePasses::default();
+        *self.allocator = Allocator::default();
+        self.emitter.shed();
+    }
+}
+
+/// Code that was written for one wave size would give other results in the other.
+fn check_wave_size(target: &Target, function: &Function) -> Result<()> {
+    let other = if target.wave_size() == 32 { "+wavefrontsize64" } else { "+wavefrontsize32" };
+    if function.attribute("target-features").is_some_and(|features| features.contains(other)) {
+        let (name, lanes) = (target.processor(), target.wave_size());
+        let message =
+            format!("the function asks for {other}, and {name} has waves of {lanes} here");
+        return Err(Error::unsupported(function.loc, message));
+    }
+    Ok(())
+}

@@ -1,0 +1,28 @@
+//! AMDGPU's passes, in order. `gisel passes` lists them, and `--print-after` shows what each leaves.
+
+mod passes;
+
+use crate::backend::Backend;
+use gisel::target::{ModulePass, Pass, Pipeline};
+use passes::*;
+
+#[rustfmt::skip]
+pub const PIPELINE: Pipeline<Backend> = Pipeline {
+    translate: &[ModulePass::IRTRANSLATOR],
+    interprocedural: &[CALLING_CONVENTIONS, ModulePass::INLINE],
+    optimize: &[
+        Pass::until_unchanged(&[
+            Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
+            Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,
+        ]),
+        Pass::SLP, Pass::SINK, Pass::SINK_LOADS,
+    ],
+    legalize: &[Pass::LEGALIZER, Pass::SPLIT_OFFSETS, Pass::LICM],
+    select_banks: &[Pass::REGBANKSELECT, SPLIT_LOADS],
+    select: &[Pass::INSTRUCTION_SELECT],
+    allocate: &[
+        FRAME_LAYOUT, SORT_BLOCKS, SINK_INDUCTION, LOWER_EXEC, TRAP_OPERANDS,
+        FLATTEN, LIVENESS, SCHEDULE, SPILL, ASSIGN, BLOCK_LAYOUT,
+    ],
+    emit: &[LOWER, WAITS, HAZARDS, ENCODE],
+};

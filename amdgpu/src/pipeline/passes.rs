@@ -1,0 +1,90 @@
+//! The passes that only AMDGPU has: a name and a purpose for each, and where its memory is.
+
+use crate::backend::Backend;
+use crate::banks::split_vector_loads;
+use crate::target::convention;
+use gisel::Module;
+use gisel::ir::{Body, Function};
+use gisel::limits::HUGE;
+use gisel::target::ModulePass;
+
+type Pass = gisel::target::Pass<Backend>;
+
+/// Declares passes that always count as a change. Each gets the back end and the function.
+macro_rules! passes {
+    ($($constant:ident $name:literal, $purpose:literal, |$b:ident, $f:ident| $run:expr $(, $more:ident($value:expr))*;)*) => {$(
+        pub const $constant: Pass = Pass::new($name, $purpose, |compiler, unit| {
+            let ($b, $f) = (&mut compiler.target, unit.function());
+            $run;
+            Ok(true)
+        })$(.$more($value))*;
+    )*};
+}
+
+fn allocator_code(b: &Backend, module: &Module, function: &Function) -> String {
+    b.allocator.print(&b.machine, module, function)
+}
+
+fn allocates(b: &Backend) -> bool {
+    !b.skips_allocation
+}
+
+pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
+    "calling-conventions",
+    "decides how each function passes values",
+    |c, module| convention::annotate(module, c.target.target.unpacks_bytes),
+);
+
+passes! {
+    SPLIT_LOADS "split-loads", "splits wide loads that did not get the scalar bank",
+        |_b, f| split_vector_loads(&mut f.body);
+    FRAME_LAYOUT "frame-layout", "gives each stack object an offset",
+        |b, f| convention::check_for_code_object(f).and_then(|()| b.machine.lay_out_frame(&b.target, f))?, only_if(allocates);
+    SORT_BLOCKS "sort-blocks", "puts each block after a predecessor",
+        |b, f| b.machine.sort_blocks(f), only_if(allocates);
+    SINK_INDUCTION "sink-induction", "moves the step of an induction variable to its loop's end",
+        |b, f| b.machine.sink_induction_steps(f), only_if(allocates);
+    LOWER_EXEC "lower-exec", "turns divergent control flow into writes of EXEC",
+        |b, f| b.machine.lower_exec(&b.target, f)?, only_if(allocates);
+    TRAP_OPERANDS "trap-operands", "lets a trap read the queue from any register",
+        |b, f| b.machine.fold_trap_operands(&b.target, f), only_if(allocates);
+    LIVENESS "liveness", "finds live ranges, and isolates phis and tied operands",
+        |b, _f| b.allocator.find_liveness(&b.machine), printed_by(allocator_code), only_if(allocates);
+    SCHEDULE "schedule", "orders each block for occupancy, then for latency",
+        |b, f| b.allocator.schedule(&b.machine, f)?, printed_by(allocator_code), only_if(allocates);
+    SPILL "spill", "spills and rematerialises until the values fit",
+        |b, f| b.allocator.spill(&b.machine, f)?, printed_by(allocator_code), only_if(allocates);
+    ASSIGN "assign", "gives each value a physical register",
+        |b, f| {
+            b.allocation = b.allocator.assign(&b.machine, f)?;
+            b.allocator.check(&b.machine, f)?
+        }, only_if(allocates);
+    BLOCK_LAYOUT "block-layout", "orders the blocks, and drops needless branches",
+        |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?, only_if(allocates);
+    LOWER "lower", "pseudos become machine instructions",
+        |b, f| {
+            b.emitter.is_literal = b.skips_allocation;
+            b.emitter.lower(&b.target, f)?;
+            if f.body.inst_count() > HUGE {
+                f.body.vacate(&mut Body::new(f.body.dialect));
+            }
+        };
+    WAITS "waits", "inserts wait counts",
+        |b, f| b.emitter.insert_waits(&b.target, f);
+    HAZARDS "hazards", "inserts wait states",
+        |b, f| b.emitter.cure_hazards(&b.target, f);
+}
+
+pub const FLATTEN: Pass = Pass::new("flatten", "splits registers into words", |c, unit| {
+    let (verifies, b) = (c.verifies_each(), &mut c.target);
+    b.allocator.flatten(&b.machine, &b.target, unit.function(), b.register_limit, verifies)?;
+    Ok(true)
+})
+.printed_by(allocator_code)
+.only_if(allocates);
+
+pub const ENCODE: Pass =
+    Pass::new("encode", "encodes instructions and resolves branches", |c, unit| {
+        let Backend { target, emitter, allocation, .. } = &mut c.target;
+        emitter.encode(target, unit.id, *allocation).map(|()| true)
+    });
