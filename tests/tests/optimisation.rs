@@ -386,3 +386,31 @@ fn some_generated_loops_step_a_pointer() {
     let count = (0..300).map(Program::with_loops).map(steps).filter(|&it| it).count();
     assert!(count >= 5, "{count}");
 }
+
+#[test]
+fn a_load_after_an_acquire_is_made_anew_and_not_through_the_scalar_cache() {
+    let acquires = [
+        "%flag = load atomic i32, ptr %p acquire, align 4",
+        "%flag = atomicrmw xchg ptr %p, i32 0 acquire",
+        "%flag = load atomic i32, ptr %p monotonic, align 4 fence acquire",
+    ];
+    for acquire in acquires {
+        let code = Code::of(&format!(
+            "%first = load i64, ptr %in
+             br label %spin
+             spin:
+               %total = phi i64 [%first, %entry], [%sum, %spin]
+               %again = load i64, ptr %in
+               {acquire}
+               %next = getelementptr i64, ptr %in, i32 1
+               %data = load i64, ptr %next
+               %both = xor i64 %again, %data
+               %sum = add i64 %total, %both
+               %waits = icmp eq i32 %flag, 0
+               br i1 %waits, label %spin, label %done
+             done:
+               store i64 %sum, ptr %out"
+        ));
+        assert_eq!(code.places("GLOBAL_LOAD_DWORDX2"), (2, 0), "{acquire}");
+    }
+}

@@ -3,7 +3,7 @@
 use crate::target::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
 use crate::target::registers;
 use gisel::ir::{
-    AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape, Type,
+    AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Scope, Shape, Type,
 };
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 use std::sync::LazyLock;
@@ -19,16 +19,22 @@ pub mod space {
     pub const CONSTANT_32BIT: u8 = 6;
 }
 
-const fn shared(name: &'static str, pointer_bits: u32) -> AddressSpace {
-    AddressSpace { name, pointer_bits, is_constant: false, may_be_per_lane: false }
+/// The memories that address spaces reach.
+const DEVICE: u8 = 1 << 0;
+const GDS: u8 = 1 << 1;
+const LDS: u8 = 1 << 2;
+const SCRATCH: u8 = 1 << 3;
+
+const fn shared(name: &'static str, pointer_bits: u32, memories: u8) -> AddressSpace {
+    AddressSpace { name, pointer_bits, is_constant: false, may_be_per_lane: false, memories }
 }
 
-const fn per_lane(name: &'static str, pointer_bits: u32) -> AddressSpace {
-    AddressSpace { may_be_per_lane: true, ..shared(name, pointer_bits) }
+const fn per_lane(name: &'static str, pointer_bits: u32, memories: u8) -> AddressSpace {
+    AddressSpace { may_be_per_lane: true, ..shared(name, pointer_bits, memories) }
 }
 
 const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
-    AddressSpace { is_constant: true, ..shared(name, pointer_bits) }
+    AddressSpace { is_constant: true, ..shared(name, pointer_bits, DEVICE) }
 }
 
 const fn callable(name: &'static str) -> Convention {
@@ -88,15 +94,15 @@ pub static DIALECT: Dialect = Dialect {
     shader_triple: "amdgcn-amd-amdpal",
     architectures: &["amdgcn", "amdgpu"],
     spaces: &[
-        per_lane("flat", 64),
-        shared("global", 64),
-        shared("region", 32),
-        shared("local", 32),
+        per_lane("flat", 64, DEVICE | LDS | SCRATCH),
+        shared("global", 64, DEVICE),
+        shared("region", 32, GDS),
+        shared("local", 32, LDS),
         constant("constant", 64),
-        per_lane("private", 32),
+        per_lane("private", 32, SCRATCH),
         constant("constant32", 32),
-        shared("buffer_fat", 160),
-        shared("buffer_resource", 128),
+        shared("buffer_fat", 160, DEVICE),
+        shared("buffer_resource", 128, DEVICE),
     ],
     stack_space: space::PRIVATE,
     flat_space: Some(space::FLAT),
@@ -113,6 +119,7 @@ pub static DIALECT: Dialect = Dialect {
         "wavefront-one-as",
         "singlethread-one-as",
     ],
+    group_scopes: &[Scope::SINGLE_THREAD, Scope(3), Scope(4), Scope(7), Scope(8), Scope(9)],
     conventions: &[
         callable("ccc"),
         callable("fastcc"),

@@ -20,11 +20,6 @@ pub(crate) fn is_pure(body: &Body, inst: Inst) -> bool {
     !body.props(inst).intersects(binding) && body.opcode(inst) != op::PHI
 }
 
-/// Whether a load must not be moved past an instruction.
-pub(crate) fn writes(body: &Body, inst: Inst) -> bool {
-    body.has_effects(inst) && !body.props(inst).contains(Props::TERMINATOR)
-}
-
 /// About how many simple 32-bit operations an instruction takes.
 pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
     let widest_of = |operands: &[Operand]| {

@@ -10,6 +10,8 @@ pub struct AddressSpace {
     pub is_constant: bool,
     /// One address names different memory in each lane, so a load may be divergent whatever its address.
     pub may_be_per_lane: bool,
+    /// A bit for each of the machine's memories that it reaches. Spaces that share none do not alias.
+    pub memories: u8,
 }
 
 /// A calling convention.
@@ -58,6 +60,8 @@ pub struct Dialect {
     pub entry_pointer_space: u8,
     /// By number; `singlethread`, then the system scope, whose name is empty, then the target's own.
     pub scopes: &'static [&'static str],
+    /// Those of them that hold only threads of one work-group.
+    pub group_scopes: &'static [Scope],
     /// By number; the first is the default.
     pub conventions: &'static [Convention],
     /// Starts of the function attributes that are dropped from input, since the target derives them.
@@ -165,18 +169,21 @@ impl Dialect {
         spaces: &[
             AddressSpace {
                 name: "flat",
+                memories: 0b11,
                 pointer_bits: 64,
                 is_constant: false,
                 may_be_per_lane: true,
             },
             AddressSpace {
                 name: "global",
+                memories: 0b01,
                 pointer_bits: 64,
                 is_constant: false,
                 may_be_per_lane: false,
             },
             AddressSpace {
                 name: "stack",
+                memories: 0b10,
                 pointer_bits: 32,
                 is_constant: false,
                 may_be_per_lane: true,
@@ -186,6 +193,7 @@ impl Dialect {
         flat_space: Some(0),
         entry_pointer_space: 1,
         scopes: &["singlethread", ""],
+        group_scopes: &[Scope::SINGLE_THREAD],
         conventions: &[
             Convention { name: "ccc", is_entry: false, uniform_arguments: false },
             Convention { name: "spir_kernel", is_entry: true, uniform_arguments: true },

@@ -6,6 +6,7 @@
 
 use super::parts::Regs;
 use super::{LegalizerInfo, Lowering};
+use crate::analysis::alias::{is_unclobbered, spaces_may_alias};
 use crate::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Props, Reg, SideTable, Type, op};
 use crate::rewrite::{Emit, Op, sign_extend};
 use std::ops::Range;
@@ -69,24 +70,12 @@ pub(super) struct Merger {
     run_of: SideTable<Inst, u32>,
 }
 
-/// Whether no store that comes before this load can have written what it reads.
-fn is_fixed(body: &Body, mem: &MemOperand) -> bool {
-    mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
-        || body.dialect.space(mem.space).is_constant
-}
-
 /// Whether the order of two accesses may matter, whatever their addresses.
 fn may_conflict(body: &Body, a: &MemOperand, b: &MemOperand) -> bool {
-    let is_store = |mem: &MemOperand| mem.flags.contains(MemFlags::STORE);
-    let reaches_all = |mem: &MemOperand| {
-        Some(mem.space) == body.dialect.flat_space
-            || body.dialect.space(mem.space).pointer_bits > 64
-    };
-    let is_settled = |mem| !is_store(mem) && is_fixed(body, mem);
-    (is_store(a) || is_store(b))
-        && !is_settled(a)
-        && !is_settled(b)
-        && (a.space == b.space || reaches_all(a) || reaches_all(b))
+    (a.flags | b.flags).contains(MemFlags::STORE)
+        && spaces_may_alias(body.dialect, a.space, b.space)
+        && !is_unclobbered(body.dialect, a)
+        && !is_unclobbered(body.dialect, b)
 }
 
 /// A guess that decides only how wide a load is made.

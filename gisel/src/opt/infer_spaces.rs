@@ -4,6 +4,7 @@
 //! Other uses keep the flat value, which a narrower twin could not always give back.
 
 use crate::Result;
+use crate::analysis::alias::addresses;
 use crate::analysis::cfg::Groups;
 use crate::ir::{
     Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg, SideTable,
@@ -45,18 +46,6 @@ pub(super) struct SpaceInference {
 /// Whether the result points into the same space as the pointers among the operands.
 fn derives(body: &Body, inst: Inst) -> bool {
     matches!(body.opcode(inst), op::G_PTR_ADD | op::COPY | op::G_SELECT | op::PHI)
-}
-
-/// The positions of an access's pointers, each with that of its memory operand.
-pub(super) fn addresses(body: &Body, inst: Inst) -> &'static [(usize, usize)] {
-    match body.opcode(inst) {
-        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => &[(0, 1)],
-        op::G_STORE => &[(1, 2)],
-        op::G_MEMCPY | op::G_MEMMOVE => &[(0, 3), (1, 4)],
-        op::G_MEMSET | op::G_ATOMIC_CMPXCHG => &[(0, 3)],
-        opcode if (op::G_ATOMICRMW_XCHG..=op::G_ATOMICRMW_FMINIMUM).contains(&opcode) => &[(0, 2)],
-        _ => &[],
-    }
 }
 
 impl SpaceInference {

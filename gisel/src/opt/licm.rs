@@ -3,9 +3,10 @@
 //! It runs on legal code, so that it also finds the invariant parts of what the Legalizer expands.
 
 use super::edit::Layout;
+use crate::analysis::alias::is_unclobbered;
 use crate::analysis::cfg::{Groups, Nest, Span};
 use crate::analysis::cost::{is_pure, words};
-use crate::ir::{Block, Body, Entity, Inst, MemFlags, Props, Reg, SideTable, op};
+use crate::ir::{Block, Body, Entity, Inst, Props, Reg, SideTable, op};
 
 /// The most registers that hoisted values may hold throughout one loop and those within it.
 const MAX_HELD_WORDS: u32 = 32;
@@ -111,8 +112,5 @@ impl Licm {
 /// Whether it loads from memory that has not been written, even by later trips of its loops.
 fn is_fixed_load(body: &Body, inst: Inst) -> bool {
     matches!(body.opcode(inst), op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD)
-        && body.mem(inst).is_some_and(|mem| {
-            let is_unwritten = mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED);
-            mem.is_simple() && (is_unwritten || body.dialect.space(mem.space).is_constant)
-        })
+        && body.mem(inst).is_some_and(|mem| is_unclobbered(body.dialect, &mem))
 }

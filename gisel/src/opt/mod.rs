@@ -124,7 +124,11 @@ impl Optimizer {
 
     /// Flags an entry point's loads as `INVARIANT` or `UNCLOBBERED` where they provably are.
     pub fn mark_loads(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        Ok(self.agenda.start(Pass::MarkLoads) && self.load_marker.run(function))
+        if !self.agenda.start(Pass::MarkLoads) || !function.convention.is_entry {
+            return Ok(false);
+        }
+        self.nest.compute(&function.body);
+        Ok(self.load_marker.run(function, &self.nest))
     }
 
     /// Moves a loop's test from its start to its end, behind a guard.

@@ -1,6 +1,7 @@
 //! Moves what only one side of a branch needs to that side, where a whole wave may skip it.
 
-use crate::analysis::cost::{is_pure, words, writes};
+use crate::analysis::alias::may_clobber;
+use crate::analysis::cost::{is_pure, words};
 use crate::ir::{Block, Body, Inst, Operand, Reg, SideTable, op};
 
 /// How many more registers may be live across the branch afterwards.
@@ -83,7 +84,7 @@ impl Sinker {
                 self.movable.push((position, side));
                 home = side;
             }
-            is_written_later = is_written_later || writes(body, inst);
+            is_written_later = is_written_later || may_clobber(body, inst);
             body.used_regs(inst).for_each(|reg| self.users[reg].add(home));
         }
     }

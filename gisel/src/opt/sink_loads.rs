@@ -4,8 +4,9 @@
 //! before one would stay in registers until after it.
 
 use super::Tuning;
+use crate::analysis::alias::may_clobber;
 use crate::analysis::cfg::Groups;
-use crate::analysis::cost::{is_pure, writes};
+use crate::analysis::cost::is_pure;
 use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable, op};
 
 /// Fewer bytes than this, loaded in one block, are better fetched early.
@@ -57,7 +58,7 @@ impl LoadSinker {
             self.heads.push(block);
             body.successors(block).for_each(|to| self.preds[to] += 1);
         }
-        let is_quiet = |block| !body.insts(block).iter().any(|&inst| writes(body, inst));
+        let is_quiet = |block| !body.insts(block).iter().any(|&inst| may_clobber(body, inst));
         for block in body.blocks().rev() {
             let &[_, Operand::Block(yes), Operand::Block(no)] = body.uses(body.terminator(block))
             else {
@@ -111,7 +112,7 @@ impl LoadSinker {
             {
                 home = self.first_users[result].min(self.reach[block]);
             }
-            is_written_later |= writes(body, inst);
+            is_written_later |= may_clobber(body, inst);
             body.used_regs(inst).for_each(|reg| self.note_use(reg, home));
             if home != block {
                 self.moved.add(home, inst);

@@ -3,8 +3,8 @@
 //! From such a pair it walks up both expressions for as long as they do the same. The scalar
 //! instructions stay, and go as dead code.
 
+use crate::analysis::alias::base_and_offset;
 use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
-use crate::rewrite::sign_extend;
 use smallvec::SmallVec;
 
 /// How deep the expressions are followed.
@@ -37,13 +37,6 @@ pub(super) struct Slp {
 
 fn is_half(ty: Type) -> bool {
     matches!(ty, Type::I16 | Type::F16)
-}
-
-fn base_and_offset(body: &Body, pointer: Reg) -> (Reg, i64) {
-    let split = body.defined_by(pointer, op::G_PTR_ADD).and_then(|uses| {
-        Some((uses[0].reg(), sign_extend(body.constant(uses[1].reg())?, body.ty(pointer).bits())))
-    });
-    split.unwrap_or((pointer, 0))
 }
 
 impl Slp {

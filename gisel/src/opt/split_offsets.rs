@@ -3,6 +3,7 @@
 //! It runs on legal code, since folding would join the two constants again.
 
 use super::Tuning;
+use crate::analysis::alias::address_operand;
 use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, Type, op};
 use hashbrown::HashMap;
 use std::ops::Range;
@@ -68,16 +69,6 @@ impl OffsetSplitter {
         let uses = [base.into(), bytes.into()];
         self.list.push(body.new_inst(op::G_PTR_ADD, Flags::empty(), &[sum.into()], &uses, loc));
         sum
-    }
-}
-
-/// Which operand of a load or a store is its address.
-#[inline(always)]
-pub(super) fn address_operand(body: &Body, inst: Inst) -> Option<usize> {
-    match body.opcode(inst) {
-        op::G_LOAD | op::G_ZEXTLOAD | op::G_SEXTLOAD => Some(0),
-        op::G_STORE => Some(1),
-        _ => None,
     }
 }
 

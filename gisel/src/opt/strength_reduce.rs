@@ -4,7 +4,7 @@
 //! makes no access would overflow the narrow index.
 
 use super::edit::{Copier, Cursor, Layout, loop_inputs};
-use super::split_offsets::address_operand;
+use crate::analysis::alias::address_operand;
 use crate::analysis::cfg::{Nest, Span};
 use crate::analysis::cost::is_pure;
 use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};

@@ -16,8 +16,9 @@ pub use known::Known;
 pub use simplify::{Fold, simplify};
 
 use crate::Loc;
+use crate::analysis::alias::is_unclobbered;
 use crate::ir::{
-    Block, Body, Dialect, Flags, Inst, MemFlags, Opcode, Operand, Props, Reg, SideTable, Type, op,
+    Block, Body, Dialect, Flags, Inst, Opcode, Operand, Props, Reg, SideTable, Type, op,
 };
 use numbering::{GOLDEN_RATIO, Numbering};
 
@@ -224,11 +225,8 @@ impl Code {
     }
 
     fn loads_what_is_fixed(&self, op: &Op<'_>) -> bool {
-        op.uses.last().and_then(|operand| operand.as_mem()).is_some_and(|mem| {
-            let is_fixed = mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
-                || self.body.dialect.space(mem.space).is_constant;
-            mem.is_simple() && is_fixed
-        })
+        let mem = op.uses.last().and_then(|operand| operand.as_mem());
+        mem.is_some_and(|mem| is_unclobbered(self.body.dialect, &mem))
     }
 }
 

@@ -121,6 +121,7 @@ fn loads_are_marked_only_where_no_write_can_precede() {
     const FRESH: MemFlags = MemFlags::UNCLOBBERED;
     const FIXED: MemFlags = FRESH.union(MemFlags::INVARIANT);
     let barrier = "call void @llvm.amdgcn.s.barrier()";
+    let in_group = r#"fence syncscope("workgroup") acquire"#;
     let rows = [
         ("LOAD %p store i8 0, ptr %q", FRESH),
         ("store i8 0, ptr %q LOAD %p", NONE),
@@ -136,14 +137,31 @@ fn loads_are_marked_only_where_no_write_can_precede() {
         (&format!("{barrier} LOAD %p store i8 0, ptr %q"), NONE),
         (&format!("{barrier} LOAD %p store i8 0, ptr %own"), FRESH),
         ("atomicrmw add ptr %own, i32 1 acquire LOAD %p", NONE),
+        ("load atomic i32, ptr %q acquire, align 4 LOAD %own", NONE),
+        ("load atomic i32, ptr %q acquire, align 4 LOAD %fixed", FIXED),
+        ("load atomic i32, ptr %q monotonic, align 4 LOAD %own", FIXED),
+        ("load atomic i32, ptr addrspace(3) null acquire, align 4 LOAD %own", NONE),
+        ("LOAD %own load atomic i32, ptr %q acquire, align 4", FRESH),
+        ("atomicrmw add ptr %q, i32 1 acq_rel LOAD %own", NONE),
+        ("cmpxchg ptr %q, i32 1, i32 2 monotonic acquire LOAD %own", NONE),
+        ("fence acquire LOAD %p", NONE),
+        (r#"fence syncscope("agent") seq_cst LOAD %own"#, NONE),
+        (r#"fence syncscope("agent-one-as") acquire LOAD %own"#, NONE),
+        ("LOAD %own fence release", FRESH),
+        ("br label %l l: LOAD %own fence acquire br i1 %c, label %l, label %e e:", NONE),
+        (&format!("{barrier} LOAD %own fence acquire"), NONE),
+        (&format!("{barrier} {in_group} LOAD %own"), FIXED),
+        (&format!("load volatile i32, ptr %q {in_group} LOAD %own"), NONE),
     ];
     for (code, expected) in rows {
         let code = code.replace("LOAD", "%v = load i8, ptr");
         let text = format!(
-            "define amdgpu_kernel void @k(ptr %p, ptr %q, ptr noalias %own, i1 %c) {{ \
+            "define amdgpu_kernel void @k(ptr %p, ptr %q, ptr noalias %own, i1 %c, \
+             ptr noalias readonly %fixed) {{ \
              {code} store i8 %v, ptr addrspace(3) null ret void }}"
         );
         let loads = accesses(&prepare(text).expect(&code), op::G_LOAD);
-        assert_eq!(loads[0].flags & FIXED, expected, "{code}");
+        let load = loads.iter().find(|mem| mem.is_simple()).unwrap();
+        assert_eq!(load.flags & FIXED, expected, "{code}");
     }
 }

@@ -1,6 +1,7 @@
 //! Loads whose values are already known: from constants, and from earlier accesses in the block.
 
-use crate::ir::{Dialect, Globals, Initializer, MemOperand, Operand, Props, Reg, Type, op};
+use crate::analysis::alias::Location;
+use crate::ir::{Globals, Initializer, MemOperand, Operand, Props, Reg, Type, op};
 use crate::rewrite::{Code, Emit, Op};
 use smallvec::SmallVec;
 
@@ -9,46 +10,11 @@ const MAX_REMEMBERED: usize = 16;
 /// The most elements of a constant that one load is replaced by.
 const MAX_ELEMENTS: u32 = 16;
 
-/// Some bytes that are known to hold a value.
-#[derive(Clone, Copy)]
-struct Cell {
-    base: Reg,
-    offset: u64,
-    ty: Type,
-    space: u8,
-    value: Reg,
-}
-
-impl Cell {
-    fn at(code: &Code, pointer: Reg, mem: MemOperand, value: Reg) -> Cell {
-        let (base, offset) = code.with_constant(pointer, op::G_PTR_ADD).unwrap_or((pointer, 0));
-        Cell { base, offset, ty: mem.ty, space: mem.space, value }
-    }
-
-    fn may_overlap(&self, other: &Cell, dialect: &Dialect) -> bool {
-        let bits = |cell: &Cell| dialect.space(cell.space).pointer_bits;
-        if self.base == other.base {
-            let gap = |a: &Cell, b: &Cell| {
-                b.offset.wrapping_sub(a.offset) & crate::rewrite::low_mask(bits(a))
-            };
-            return gap(self, other) < self.ty.bytes().into()
-                || gap(other, self) < other.ty.bytes().into();
-        }
-        // A space with narrower pointers is a memory of its own, which only flat pointers also reach.
-        let is_apart =
-            |cell: &Cell| bits(cell) < dialect.space(dialect.entry_pointer_space).pointer_bits;
-        let is_flat = |cell: &Cell| Some(cell.space) == dialect.flat_space;
-        self.space == other.space
-            || is_flat(self)
-            || is_flat(other)
-            || !is_apart(self) && !is_apart(other)
-    }
-}
-
 /// What the accesses so far in a block have left in memory.
 #[derive(Default)]
 pub(super) struct Contents {
-    cells: Vec<Cell>,
+    /// Each with the value that it holds.
+    cells: Vec<(Location, Reg)>,
 }
 
 impl Contents {
@@ -58,10 +24,9 @@ impl Contents {
 
     /// What a plain load of its whole type would give.
     pub(super) fn find(&self, code: &Code, pointer: Reg, mem: MemOperand) -> Option<Reg> {
-        let Cell { base, offset, ty, .. } = Cell::at(code, pointer, mem, Reg::NONE);
-        let found =
-            self.cells.iter().find(|cell| (cell.base, cell.offset, cell.ty) == (base, offset, ty));
-        found.map(|cell| cell.value)
+        let wanted = Location::of(&code.body, pointer, &mem);
+        let holds = |cell: &&(Location, Reg)| cell.0 == wanted && code.body.ty(cell.1) == mem.ty;
+        self.cells.iter().find(holds).map(|cell| cell.1)
     }
 
     pub(super) fn remember(&mut self, code: &Code, pointer: Reg, mem: MemOperand, value: Reg) {
@@ -69,7 +34,7 @@ impl Contents {
             if self.cells.len() == MAX_REMEMBERED {
                 self.cells.remove(0);
             }
-            self.cells.push(Cell::at(code, pointer, mem, value));
+            self.cells.push((Location::of(&code.body, pointer, &mem), value));
         }
     }
 
@@ -79,8 +44,8 @@ impl Contents {
         let dialect = code.body.dialect;
         match *op.uses {
             [value, pointer, Operand::Mem(mem)] if op.opcode == op::G_STORE && mem.is_simple() => {
-                let written = Cell::at(code, pointer.reg(), mem, Reg::NONE);
-                self.cells.retain(|cell| !cell.may_overlap(&written, dialect));
+                let written = Location::of(&code.body, pointer.reg(), &mem);
+                self.cells.retain(|cell| !cell.0.may_alias(&written, dialect));
                 self.remember(code, pointer.reg(), mem, value.reg());
             }
             [_, Operand::Mem(mem)] if op.opcode == op::G_LOAD && mem.is_simple() => {}

@@ -1,8 +1,8 @@
 //! Finds how each stack slot is used, and which registers could stand for it.
 
+use crate::analysis::alias::addresses;
 use crate::ir::{Align, Body, Entity, Inst, Reg, SideTable, Slot, Type, op};
 use crate::limits::MAX_INT_BITS;
-use crate::opt::infer_spaces::addresses;
 
 /// A longer `memcpy` or `memset` keeps its slots in memory.
 const MAX_TRANSFER_BYTES: u64 = 512;

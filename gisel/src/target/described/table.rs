@@ -66,7 +66,13 @@ pub const fn machine_opcode(name: &'static str, props: Props) -> OpcodeInfo {
 }
 
 const fn memory(pointer_bits: u32) -> AddressSpace {
-    AddressSpace { name: "memory", pointer_bits, is_constant: false, may_be_per_lane: false }
+    AddressSpace {
+        name: "memory",
+        pointer_bits,
+        is_constant: false,
+        may_be_per_lane: false,
+        memories: 1,
+    }
 }
 
 /// One memory that all threads share and that holds the stack too, and LLVM's default conventions.
