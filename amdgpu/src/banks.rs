@@ -1,4 +1,4 @@
-//! What the scalar unit can do.
+//! RegBankSelect for AMDGPU: what the scalar unit can do, and which operands must be SGPRs.
 
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
@@ -10,29 +10,31 @@ use gisel_amdgpu_isa::{Processor, Pseudo};
 /// AMDGPU's answers to RegBankSelect. The selection rules have a scalar form for each.
 #[derive(Clone, Copy, Debug)]
 pub struct Banks {
-    has_high_product: bool,
-    has_wide_compare: bool,
+    has_mul_hi: bool,
+    has_64_bit_compare: bool,
     has_floats: bool,
 }
 
 impl Banks {
+    /// The answers for one processor.
     pub fn new(processor: &Processor) -> Banks {
         Banks {
-            has_high_product: Pseudo::S_MUL_HI_U32.is_on(processor),
+            has_mul_hi: Pseudo::S_MUL_HI_U32.is_on(processor),
             has_floats: Pseudo::S_ADD_F32.is_on(processor),
-            has_wide_compare: Pseudo::S_CMP_EQ_U64.is_on(processor),
+            has_64_bit_compare: Pseudo::S_CMP_EQ_U64.is_on(processor),
         }
     }
 }
 
-/// Scalar loads go through a cache that stores do not update.
+/// Whether nothing can have written the memory. Scalar loads go through a cache that stores do not
+/// update.
 pub(crate) fn is_unwritten(mem: &MemOperand) -> bool {
     matches!(mem.space, space::CONSTANT | space::CONSTANT_32BIT)
         || mem.space == space::GLOBAL
             && mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED)
 }
 
-/// They also ignore an address's low two bits.
+/// Whether a scalar load can do the access. It ignores the low two bits of an address.
 pub(crate) fn is_scalar_access(mem: MemOperand) -> bool {
     is_unwritten(&mem) && mem.is_simple() && mem.ty.bits() >= 32 && mem.align.bytes() >= 4
 }
@@ -61,14 +63,12 @@ impl BankTarget for Banks {
                 !body.ty(body.result(inst)).is_vector()
             }
             G_AMDGPU_MUL_FITS_U24 | G_AMDGPU_MUL_FITS_I24 => true,
-            G_UMULH | G_SMULH | G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => {
-                self.has_high_product
-            }
+            G_UMULH | G_SMULH | G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => self.has_mul_hi,
             G_AMDGPU_FFBH_U32 | G_AMDGPU_FFBL_B32 | G_AMDGPU_UBFE | G_AMDGPU_SBFE => true,
             G_ICMP => {
                 let uses = body.uses(inst);
                 body.ty(uses[1].reg()) == Type::I32
-                    || self.has_wide_compare && uses[0].int_predicate().is_equality()
+                    || self.has_64_bit_compare && uses[0].int_predicate().is_equality()
             }
             // Only the vector unit fuses them.
             G_FADD | G_FSUB | G_FMUL if body.flags(inst).contains(Flags::CONTRACT) => false,
@@ -105,7 +105,8 @@ impl BankTarget for Banks {
     }
 }
 
-/// Only the scalar unit loads over four words at once, and only banks tell which unit will load.
+/// Splits each vector load of more than four words. The Legalizer leaves those whole, since the
+/// scalar unit can do them and banks are not known yet.
 pub fn split_vector_loads(body: &mut Body) {
     let is_too_wide = |body: &Body, inst| {
         body.opcode(inst) == G_LOAD
@@ -129,6 +130,7 @@ pub fn split_vector_loads(body: &mut Body) {
 
 fn split_load(body: &mut Body, load: Inst, list: &mut Vec<Inst>) {
     let (result, loc) = (body.result(load), body.loc(load));
+    tracing::debug!(%result, "split a wide vector load");
     let (pointer, mem) = (body.uses(load)[0].reg(), body.uses(load)[1].mem());
     let mut push = |body: &mut Body, opcode, (ty, bank), count, uses: &[Operand]| -> Vec<Operand> {
         let regs: Vec<Reg> = (0..count).map(|_| body.new_reg(ty)).collect();
@@ -138,7 +140,7 @@ fn split_load(body: &mut Body, load: Inst, list: &mut Vec<Inst>) {
         defs
     };
     let address = (body.ty(pointer), body.bank(pointer).unwrap_or(Bank::Vector));
-    let (quarter, mut words) = (Type::I32.times(4), Vec::new());
+    let (part, mut words) = (Type::I32.times(4), Vec::new());
     for offset in (0..body.ty(result).bytes()).step_by(16) {
         let mut at = pointer.into();
         if offset != 0 {
@@ -146,8 +148,8 @@ fn split_load(body: &mut Body, load: Inst, list: &mut Vec<Inst>) {
             let bytes = push(body, G_CONSTANT, (Type::I64, Bank::Scalar), 1, &bytes)[0];
             at = push(body, G_PTR_ADD, address, 1, &[at, bytes])[0];
         }
-        let uses = [at, mem.part(quarter, offset.into()).into()];
-        let loaded = push(body, G_LOAD, (quarter, Bank::Vector), 1, &uses);
+        let uses = [at, mem.part(part, offset.into()).into()];
+        let loaded = push(body, G_LOAD, (part, Bank::Vector), 1, &uses);
         words.extend(push(body, G_UNMERGE_VALUES, (Type::I32, Bank::Vector), 4, &loaded));
     }
     list.push(body.new_inst(G_MERGE_VALUES, Flags::empty(), &[result.into()], &words, loc));

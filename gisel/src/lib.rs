@@ -32,8 +32,7 @@ pub mod mir;
 pub mod notes;
 #[doc(hidden)]
 pub mod opt;
-#[doc(hidden)]
-pub mod reconverge;
+mod reconverge;
 #[doc(hidden)]
 pub mod rewrite;
 #[doc(hidden)]

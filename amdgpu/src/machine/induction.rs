@@ -5,7 +5,7 @@
 
 use super::instructions::pseudo_of;
 use gisel::analysis::cfg::Cfg;
-use gisel::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable};
+use gisel::ir::{Block, Body, Inst, Operand, Reg, SideTable};
 use gisel_amdgpu_isa::{ImplicitReg, Pseudo};
 
 /// Additions that have one result, and whose SCC nothing reads.
@@ -63,7 +63,7 @@ impl StepSinker {
         self.steps.sort_unstable();
         for steps in self.steps.chunk_by(|a, b| a.0 == b.0) {
             let latch = steps[0].0;
-            tracing::debug!(latch = latch.index(), steps = steps.len(), "sank induction steps");
+            tracing::debug!(%latch, steps = steps.len(), "sank induction steps");
             let insts = body.insts(latch);
             let first_terminator = insts.len() - body.terminators(latch).len();
             let (mut end, mut is_scc_live) = (insts.len(), false);

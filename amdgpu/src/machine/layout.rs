@@ -1,12 +1,12 @@
-//! Puts the blocks in their final order, and drops the branches that they do not need.
+//! Block placement and branch folding.
 
 use super::instructions::pseudo_of;
-use super::lower_exec::{Change, ExecLowering, MaskOps};
+use super::lower_exec::{ExecChange, ExecLowering, MaskOps};
 use crate::select::opcode;
 use gisel::ir::{Block, Body, Entity, Inst, Operand, Props, SideTable};
 use gisel_amdgpu_isa::{Class, Pseudo, PseudoFlags, WaveSize};
 
-/// A region of at most this many cheap instructions runs faster with no lanes than a branch skips it.
+/// Running this many cheap instructions with no lanes is faster than branching around them.
 const SHORT_REGION: usize = 12;
 
 const OPPOSITES: [[Pseudo; 2]; 3] = [
@@ -17,7 +17,7 @@ const OPPOSITES: [[Pseudo; 2]; 3] = [
 
 #[derive(Default)]
 pub struct Layout {
-    /// Where a branch to each block may go instead.
+    /// Where a branch to each block can go instead, if that block only jumps on.
     leads_to: SideTable<Block, Block>,
     order: Vec<Block>,
 }
@@ -37,8 +37,8 @@ impl Layout {
         }
         self.leads_to.reset(body.block_count(), Block::NONE);
         for block in body.blocks().rev() {
-            self.drop_last_widening(body, exec, block);
-            // Only blocks that are settled are followed, so an empty endless loop stays.
+            self.drop_last_exec_restore(body, exec, block);
+            // Only later blocks are followed, so an empty endless loop stays.
             self.leads_to[block] = match *body.insts(block) {
                 [only] if block != Block::ENTRY && is(body, only, Pseudo::S_BRANCH) => {
                     let target = body.uses(only)[0].block();
@@ -70,24 +70,26 @@ impl Layout {
         body.reorder_blocks(&self.order);
         for block in body.blocks() {
             fuse_else(body, exec, block, MaskOps::of(wave));
-            tidy_branch(body, block);
+            fold_branch(body, block);
         }
     }
 
-    /// Lanes need not wake up only to end.
-    fn drop_last_widening(&self, body: &mut Body, exec: &ExecLowering, block: Block) {
-        let &[widen, mut last] = body.insts(block) else { return };
+    /// Drops a restore of EXEC that only `s_endpgm` follows.
+    fn drop_last_exec_restore(&self, body: &mut Body, exec: &ExecLowering, block: Block) {
+        let &[enable, mut last] = body.insts(block) else { return };
         if let &[Operand::Block(next)] = body.uses(last)
             && self.leads_to[next] != Block::NONE
         {
             last = body.insts(self.leads_to[next])[0];
         }
-        if exec.change(widen) == Some(Change::Widen) && is(body, last, Pseudo::S_ENDPGM) {
+        if exec.change(enable) == Some(ExecChange::EnableLanes) && is(body, last, Pseudo::S_ENDPGM)
+        {
             body.insts_mut(block).remove(0);
         }
     }
 
-    /// Puts a header that tests for the exit after its loop, so that an iteration has one branch.
+    /// Loop rotation: puts a header that tests for the exit after its latch, so that an iteration
+    /// has one branch.
     fn rotate_loops(&mut self, body: &Body) {
         // The latch that each header follows.
         let latches = &mut self.leads_to;
@@ -102,6 +104,7 @@ impl Layout {
                 && body.terminators(header).len() == 2
                 && body.successors(header).any(|exit| exit == pair[1])
             {
+                tracing::debug!(%header, "rotated a loop");
                 latches[header] = pair[0];
             }
         }
@@ -111,13 +114,14 @@ impl Layout {
     }
 }
 
+/// Joins the two instructions of an `SI_ELSE`, if no copy came between them.
 fn fuse_else(body: &mut Body, exec: &ExecLowering, block: Block, ops: &MaskOps) {
-    if let [widen, narrow, ..] = *body.insts(block)
-        && is(body, widen, ops.or_save)
-        && is(body, narrow, ops.xor)
-        && exec.change(narrow).is_some()
+    if let [enable, disable, ..] = *body.insts(block)
+        && is(body, enable, ops.or_save)
+        && is(body, disable, ops.xor)
+        && exec.change(disable).is_some()
     {
-        body.set_opcode(widen, opcode(ops.and_not_save));
+        body.set_opcode(enable, opcode(ops.and_not_save));
         body.insts_mut(block).remove(1);
     }
 }
@@ -126,7 +130,8 @@ fn is(body: &Body, inst: Inst, pseudo: Pseudo) -> bool {
     body.opcode(inst) == opcode(pseudo)
 }
 
-fn tidy_branch(body: &mut Body, block: Block) {
+/// Drops a conditional branch that skips too little, or inverts one so that it can fall through.
+fn fold_branch(body: &mut Body, block: Block) {
     let &[.., test, jump] = body.insts(block) else { return };
     let opposite =
         |&[a, b]: &[Pseudo; 2]| is(body, test, a).then_some(b).or(is(body, test, b).then_some(a));
@@ -137,6 +142,7 @@ fn tidy_branch(body: &mut Body, block: Block) {
         && (other, taken.index()) == (next, next.index() + 1)
         && is_harmless_without_lanes(body, other, taken);
     if taken == other || skips_little {
+        tracing::debug!(%block, skips_little, "dropped a conditional branch");
         let list = body.insts_mut(block);
         list.remove(list.len() - 2);
     } else if taken == next {
@@ -146,7 +152,7 @@ fn tidy_branch(body: &mut Body, block: Block) {
     }
 }
 
-/// Whether `block` is a little arithmetic, followed by `join`.
+/// Whether `block` has only a little arithmetic, and then goes to `join`.
 fn is_harmless_without_lanes(body: &Body, block: Block, join: Block) -> bool {
     let Some((&jump, rest)) = body.insts(block).split_last() else { return false };
     let is_cheap = |&inst: &Inst| {

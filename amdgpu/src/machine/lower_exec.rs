@@ -1,7 +1,7 @@
-//! Turns divergent control flow into changes of EXEC.
+//! Lowers the `SI_IF` family to writes of EXEC and branches, as LLVM's SILowerControlFlow does.
 //!
-//! Masks nest like brackets, so an `SI_IF` can save all the lanes that reached it and not only those
-//! that wait. That spares the `s_xor` which would tell them apart.
+//! Masks nest like brackets, so an `SI_IF` can save all the lanes that reached it, and not only
+//! those that it turns off. That saves the `s_xor` which would tell them apart.
 
 use super::instructions::pseudo_of;
 use crate::select::opcode;
@@ -48,23 +48,23 @@ impl MaskOps {
 
 /// What an instruction that [`ExecLowering::lower`] made does to EXEC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    Widen,
-    Narrow,
+pub enum ExecChange {
+    EnableLanes,
+    DisableLanes,
 }
 
 #[derive(Default)]
 pub struct ExecLowering {
     list: Vec<Inst>,
-    /// By instruction, from the first that was made here.
-    changes: Vec<Option<Change>>,
+    /// By instruction, counted from `first_made`.
+    changes: Vec<Option<ExecChange>>,
     first_made: usize,
     /// Whether each register is the mask of an `SI_IF` or an `SI_ELSE`.
     is_saved: SideTable<Reg, bool>,
 }
 
 impl ExecLowering {
-    pub fn change(&self, inst: Inst) -> Option<Change> {
+    pub fn change(&self, inst: Inst) -> Option<ExecChange> {
         *self.changes.get(inst.index().checked_sub(self.first_made)?)?
     }
 
@@ -138,13 +138,27 @@ impl ExecLowering {
         let [first, second] = [0, 1].map(|at| body.uses(inst).get(at).copied().unwrap_or(exec));
         match pseudo {
             Some(Pseudo::SI_IF) => {
-                self.push(body, ops.and_save, Some(Change::Narrow), &[def], &[first], loc);
+                self.push(
+                    body,
+                    ops.and_save,
+                    Some(ExecChange::DisableLanes),
+                    &[def],
+                    &[first],
+                    loc,
+                );
                 self.push(body, Pseudo::S_CBRANCH_EXECZ, None, &[], &[second], loc);
             }
             Some(Pseudo::SI_ELSE) => {
-                self.push(body, ops.or_save, Some(Change::Widen), &[def], &[first], loc);
+                self.push(body, ops.or_save, Some(ExecChange::EnableLanes), &[def], &[first], loc);
                 self.list[body.phis(block).len()..].rotate_right(1);
-                self.push(body, ops.xor, Some(Change::Narrow), &[exec], &[exec, def], loc);
+                self.push(
+                    body,
+                    ops.xor,
+                    Some(ExecChange::DisableLanes),
+                    &[exec],
+                    &[exec, def],
+                    loc,
+                );
                 self.push(body, Pseudo::S_CBRANCH_EXECZ, None, &[], &[second], loc);
             }
             Some(Pseudo::SI_IF_BREAK) => {
@@ -157,11 +171,25 @@ impl ExecLowering {
                 self.push(body, ops.or, None, &[def], &[leaving, second], loc);
             }
             Some(Pseudo::SI_LOOP) => {
-                self.push(body, ops.and_not, Some(Change::Narrow), &[exec], &[exec, first], loc);
+                self.push(
+                    body,
+                    ops.and_not,
+                    Some(ExecChange::DisableLanes),
+                    &[exec],
+                    &[exec, first],
+                    loc,
+                );
                 self.push(body, Pseudo::S_CBRANCH_EXECNZ, None, &[], &[second], loc);
             }
             Some(Pseudo::SI_END_CF) => {
-                self.push(body, ops.or, Some(Change::Widen), &[exec], &[exec, first], loc);
+                self.push(
+                    body,
+                    ops.or,
+                    Some(ExecChange::EnableLanes),
+                    &[exec],
+                    &[exec, first],
+                    loc,
+                );
             }
             _ => self.list.push(inst),
         }
@@ -181,7 +209,7 @@ impl ExecLowering {
         &mut self,
         body: &mut Body,
         pseudo: Pseudo,
-        change: Option<Change>,
+        change: Option<ExecChange>,
         defs: &[Operand],
         uses: &[Operand],
         loc: Loc,

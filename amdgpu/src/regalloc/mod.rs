@@ -28,7 +28,7 @@ use gisel::ir::{Block, Body, Function, PhysReg};
 use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Module, Result};
 use gisel_amdgpu_isa::Features;
-use liveness::isolate::{Isolator, copy_shared_ties};
+use liveness::isolate::{Isolator, copy_live_tied_sources};
 use spill::{AGPR_SLACK, Plan};
 
 /// About how many operands an instruction has that spills or reloads a word.
@@ -51,7 +51,7 @@ pub struct Allocator {
     isolator: Isolator,
     scheduler: schedule::Scheduler,
     spiller: spill::Spiller,
-    assignment: assign::Memory,
+    assignment: assign::Assignment,
 }
 
 /// What the processor, the ABI and the caller allow one function.
@@ -112,8 +112,15 @@ impl Allocator {
         agpr_quota: u32,
     ) -> Result<()> {
         let (cfg, exec, code) = (&machine.cfg, &machine.exec, &mut self.code);
-        let arguments = needed(&self.constraints)?.kernarg_pointer;
-        self.flattener.run(&mut flatten::Walk { body, code, cfg, exec, arguments, agpr_quota })
+        let kernarg_pointer = needed(&self.constraints)?.kernarg_pointer;
+        self.flattener.run(&mut flatten::Walk {
+            body,
+            code,
+            cfg,
+            exec,
+            kernarg_pointer,
+            agpr_quota,
+        })
     }
 
     /// Needs flattened code. Leaves it annotated with live-ins, kills and pressure, and with a copy
@@ -123,7 +130,7 @@ impl Allocator {
         liveness.find_live_ins(code, cfg);
         self.isolator.phis(code, cfg, liveness);
         liveness.annotate(code, cfg);
-        copy_shared_ties(code, cfg, liveness);
+        copy_live_tied_sources(code, cfg, liveness);
     }
 
     /// Needs annotated code, and leaves it annotated and in its final order.
@@ -140,7 +147,7 @@ impl Allocator {
         let as_many_as_fit = registers[File::Accumulator] - AGPR_SLACK;
         for (file, quota) in [(File::Vector, ALL_ACCUMULATORS), (File::Accumulator, as_many_as_fit)]
         {
-            let pressure = self.liveness.most[file];
+            let pressure = self.liveness.max_pressure[file];
             if pressure < registers[file].min(limit[file]) {
                 break;
             }
@@ -157,7 +164,7 @@ impl Allocator {
     pub fn spill(&mut self, machine: &MachinePasses, function: &Function) -> Result<()> {
         let Constraints { budget, limit, frame, kernarg_pointer, .. } = needed(&self.constraints)?;
         let (code, liveness, spiller) = (&mut self.code, &mut self.liveness, &mut self.spiller);
-        code.most_words = code.words.len() + function.body.room(SPILL_OPERANDS).min(MAX_SELECTED);
+        code.max_words = code.words.len() + function.body.room(SPILL_OPERANDS).min(MAX_SELECTED);
         let plan = Plan::new(budget, *limit, *frame, &self.flattener, function.loc);
         let plan = self.plan.insert(Box::new(plan));
         plan.fit(code, &machine.cfg, liveness, spiller, *kernarg_pointer)
@@ -182,12 +189,12 @@ impl Allocator {
         assignment.assign(
             (body, code, &machine.cfg),
             (budget, *frame, plan),
-            self.liveness.least,
+            self.liveness.min_pressure,
         )?;
 
         let mut used = PerFile::from_fn(|file| assignment.used(file) | plan.fixed[file]);
         allocation.uses_vcc = used[File::Scalar].contains(VCC)
-            || code.names_vcc
+            || code.has_untracked_vcc
             || code.ops.iter().any(|op| op.has(Effects::NEEDS_VCC));
         used[File::Scalar] = used[File::Scalar] & RegSet::below(VCC);
         let mut counts = Pressure::from_fn(|file| used[file].end());
@@ -204,9 +211,9 @@ impl Allocator {
     /// [`Allocator::flatten`] was asked to verify.
     pub fn check(&mut self, machine: &MachinePasses, function: &Function) -> Result<()> {
         let Some(before) = &self.original.take() else { return Ok(()) };
-        let &Constraints { frame, kernarg_pointer: arguments, .. } = needed(&self.constraints)?;
+        let &Constraints { frame, kernarg_pointer, .. } = needed(&self.constraints)?;
         let (after, exec, splits) = (&function.body, &machine.exec, self.split_edges());
-        check::Checker { before, after, exec, frame, arguments, splits }.run()
+        check::Checker { before, after, exec, frame, kernarg_pointer, splits }.run()
     }
 
     /// For each edge that [`Allocator::assign`] split, the block that it leaves and the new block.

@@ -68,9 +68,11 @@ fn the_checker_refuses_each_wrong_source_and_each_lost_instruction() {
         let (machine, mut allocator) = spilled(&target, &mut function, limit);
         allocator.assign(&machine, &mut function).unwrap();
         let (exec, frame) = (&machine.exec, machine.frame(&target, &function));
-        let arguments = allocator.constraints.unwrap().kernarg_pointer;
+        let kernarg_pointer = allocator.constraints.unwrap().kernarg_pointer;
         let passes = |after: &Body| {
-            Checker { before: &before, after, exec, frame, arguments, splits: &[] }.run().is_ok()
+            Checker { before: &before, after, exec, frame, kernarg_pointer, splits: &[] }
+                .run()
+                .is_ok()
         };
         let good = &function.body;
         assert!(passes(good));

@@ -17,7 +17,7 @@ const fn row(name: &'static str, bank: Bank, words: u8) -> ClassInfo {
 
 /// By [`RegClass`]. Each is the narrowest of LLVM's classes of its size, so it suits every operand.
 /// Only lane masks may be given VCC, which the short encodings of compares and selects need.
-pub const CLASSES: &[ClassInfo] = &[
+const CLASSES: &[ClassInfo] = &[
     row("sgpr_32", Bank::Scalar, 1),
     row("sgpr_64", Bank::Scalar, 2),
     row("sgpr_96", Bank::Scalar, 3),
@@ -33,13 +33,15 @@ pub const CLASSES: &[ClassInfo] = &[
     row("sreg_32_xm0_xexec", Bank::Mask, 1),
     row("sreg_64_xexec", Bank::Mask, 2),
     row("vreg_1024", Bank::Vector, 32),
-    // These tell LLVM where gfx908 keeps an MFMA's sum. Our allocator takes them for VGPRs.
+    // These tell LLVM that gfx908 keeps an MFMA's accumulator in AGPRs. Our allocator reads them as
+    // VGPRs.
     row("areg_128", Bank::Vector, 4),
     row("areg_512", Bank::Vector, 16),
     row("areg_1024", Bank::Vector, 32),
 ];
 
-pub const VGPR_32: RegClass = RegClass(6);
+/// The first of the vector classes.
+const VGPR_32: RegClass = RegClass(6);
 const VREG_1024: RegClass = RegClass(14);
 
 #[inline]
@@ -47,6 +49,7 @@ pub fn class_info(class: RegClass) -> &'static ClassInfo {
     &CLASSES[usize::from(class.0)]
 }
 
+/// The class with LLVM's `name`.
 pub fn class_named(name: &str) -> Option<RegClass> {
     CLASSES.iter().position(|class| class.name == name).map(|index| RegClass(index as u8))
 }
@@ -84,7 +87,7 @@ const VGPR_FILE: u32 = SGPR_FILE << 1;
 const AGPR_FILE: u32 = SGPR_FILE << 2;
 const WORDS_SHIFT: u32 = 16;
 
-/// The files are numbered from zero: SGPRs, VGPRs, AGPRs.
+/// A run of registers of a file, which is numbered from zero: SGPRs, VGPRs, AGPRs.
 #[inline]
 pub(crate) const fn run_in(file: u8, first: u16, words: u8) -> PhysReg {
     PhysReg(SGPR_FILE << file | (words as u32) << WORDS_SHIFT | first as u32)

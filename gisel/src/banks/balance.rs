@@ -1,10 +1,12 @@
-//! Checks that lanes which are made to wait always run again, in the order of brackets.
+//! Checks that the execution mask is balanced: lanes that are turned off are always turned on
+//! again, in the order of brackets.
 
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Block, Body, Inst, Reg, SideTable, op};
 use crate::{Error, Result};
 
-/// A region is named by the block whose terminator makes lanes wait; the function's own is `NONE`.
+/// A region is named by the block whose terminator turns lanes off. That of the whole function is
+/// `NONE`.
 #[derive(Debug, Default)]
 pub(super) struct BalanceChecker {
     /// The region in which control arrives at each block.
@@ -22,7 +24,7 @@ fn fail<T>(body: &Body, inst: Inst, message: String) -> Result<T> {
     Err(Error::invalid(body.loc(inst), format!("the execution mask is unbalanced: {message}")))
 }
 
-/// The lanes that a region's branch makes wait.
+/// The mask of the lanes that a region's branch turns off.
 fn waiting(body: &Body, region: Block) -> Reg {
     let branch = body.terminator(region);
     body.defs(branch).first().unwrap_or(&body.uses(branch)[0]).reg()

@@ -1,4 +1,5 @@
-//! Finds the mistakes in banks and masks that the meaning of each lane alone cannot show.
+//! Verifies banks and masks. The interpreter runs one lane at a time, so it cannot see these
+//! mistakes.
 
 use super::balance::BalanceChecker;
 use super::explain::cause;
@@ -7,7 +8,7 @@ use crate::analysis::uniformity::{Branches, Escape, Uniformity};
 use crate::ir::{Bank, Body, Function, Inst, Props, Type, op};
 use crate::{Error, Result};
 
-/// Checks a well-formed function that has been through RegBankSelect.
+/// The verifier of RegBankSelect's result. It keeps its memory between functions.
 #[derive(Debug, Default)]
 pub struct BankChecker {
     structure: Structure,
@@ -16,6 +17,8 @@ pub struct BankChecker {
 }
 
 impl BankChecker {
+    /// Needs a well-formed function with banks. Fails at the first divergent value in a scalar
+    /// register, unbalanced mask, or value that leaves a divergent loop uncopied.
     pub fn run(&mut self, function: &Function) -> Result<()> {
         let body = &function.body;
         self.structure.compute(body);

@@ -29,7 +29,7 @@ pub(super) fn cause(body: &Body, inst: Inst, Divergence { reason, origin }: Dive
     }
 }
 
-/// `None` for constants, and for an instruction that neither has a result nor chooses a way.
+/// `None` for constants, and for an instruction that has no result and is no conditional branch.
 pub(super) fn explain(
     body: &Body,
     uniformity: &Uniformity,

@@ -3,15 +3,18 @@
 mod balance;
 mod check;
 mod explain;
+mod waterfall;
 
 pub use check::BankChecker;
 
 use crate::Result;
 use crate::analysis::cfg::Structure;
-use crate::analysis::uniformity::Uniformity;
+use crate::analysis::uniformity::{Branches, Uniformity};
 use crate::ir::{Bank, Block, Body, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op};
 use crate::notes::{Notes, Topic};
-use crate::reconverge::{Constants, Reconverger, insert_value, make_scalar};
+use crate::reconverge::Reconverger;
+use crate::reconverge::edit::{Constants, insert_value};
+use waterfall::make_scalar;
 
 /// What RegBankSelect needs to know of a machine.
 pub trait BankTarget {
@@ -24,13 +27,12 @@ pub trait BankTarget {
     /// The index of an `i32` operand that only a scalar register can supply.
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize>;
 
-    /// How many of its first operands, each of whole words, must be in scalar registers even if they
-    /// differ between lanes. The instruction then runs once for each distinct value.
+    /// How many of its first operands, each of whole words, must be in scalar registers even if
+    /// they are divergent. The instruction then runs in a waterfall loop.
     fn shared_operands(&self, opcode: Opcode) -> usize;
 }
 
-/// Needs a legalized function. Leaves it reconverged, with a bank for every register: scalar where
-/// the value is uniform, its operands are scalar and the operation has a scalar form.
+/// RegBankSelect for a machine with lanes. It keeps its memory between functions.
 #[derive(Debug, Default)]
 pub struct BankSelector {
     structure: Structure,
@@ -44,7 +46,8 @@ pub struct BankSelector {
 }
 
 fn is_scalar(body: &Body, reg: Reg) -> bool {
-    // A register has no bank yet only if it comes round a loop, and the guess is checked later.
+    // Only a value from a back edge has no bank yet. `demote_loop_phis` checks this optimistic
+    // guess.
     matches!(body.bank(reg), None | Some(Bank::Scalar))
 }
 
@@ -58,18 +61,20 @@ fn assign(body: &mut Body, inst: Inst, is_scalar: bool) {
 }
 
 impl BankSelector {
+    /// Needs a legalized function. Leaves it reconverged, with a bank for every register: the
+    /// scalar one where the value is uniform, its operands are scalar and the operation has a
+    /// scalar form.
     pub fn run<T: BankTarget>(
         &mut self,
         function: &mut Function,
         target: &T,
         notes: &mut Notes,
     ) -> Result<()> {
-        let _span = tracing::debug_span!("regbankselect").entered();
-        self.reconverger.run(function, target, &mut self.structure, &mut self.uniformity)?;
+        self.make_divergence_explicit(function, target)?;
         let body = &mut function.body;
         self.assign_in_order(body, target);
         if body.block_count() > 1 && self.structure.loops.has_loops() {
-            self.demote_round_loops(body);
+            self.demote_loop_phis(body);
         }
         if notes.wanted() {
             for &inst in body.blocks().flat_map(|block| body.insts(block)) {
@@ -80,6 +85,27 @@ impl BankSelector {
         }
         self.satisfy_constraints(body, target);
         body.check_size(function.loc)
+    }
+
+    /// Leaves `uniformity` up to date, and `structure` too if there is more than one block.
+    fn make_divergence_explicit(
+        &mut self,
+        function: &mut Function,
+        target: &impl BankTarget,
+    ) -> Result<()> {
+        let Self { structure, uniformity, reconverger, constants, .. } = self;
+        constants.clear();
+        reconverger.make_reducible(&mut function.body, structure)?;
+        uniformity.compute(function, structure, Branches::Inferred)?;
+        if waterfall::insert_loops(&mut function.body, target, uniformity, constants)? {
+            reconverger.make_reducible(&mut function.body, structure)?;
+            uniformity.compute(function, structure, Branches::Inferred)?;
+        }
+        if uniformity.has_divergent_branch() {
+            reconverger.reconverge(function, structure, uniformity)?;
+            uniformity.compute(function, structure, Branches::Explicit)?;
+        }
+        Ok(())
     }
 
     fn assign_in_order(&mut self, body: &mut Body, target: &impl BankTarget) {
@@ -104,17 +130,22 @@ impl BankSelector {
         }
     }
 
-    /// Takes out of the scalar bank all that depends on a phi whose later input is not in it.
-    fn demote_round_loops(&mut self, body: &mut Body) {
+    /// Moves out of the scalar bank each loop phi whose back-edge input is not in it, and all that
+    /// depends on such a phi.
+    fn demote_loop_phis(&mut self, body: &mut Body) {
         for header in body.blocks().filter(|&block| self.structure.loops.is_header(block)) {
-            let is_fed_per_lane =
+            let has_vector_input =
                 |&&phi: &&Inst| !body.used_regs(phi).all(|reg| is_scalar(body, reg));
-            self.demoted.extend(body.phis(header).iter().filter(is_fed_per_lane));
+            self.demoted.extend(body.phis(header).iter().filter(has_vector_input));
         }
         while let Some(inst) = self.demoted.pop() {
             if body.defined_regs(inst).any(|reg| is_scalar(body, reg))
                 && !body.props(inst).contains(Props::UNIFORM)
             {
+                tracing::debug!(
+                    opcode = body.info(inst).name,
+                    "not scalar: a loop brings it a vector"
+                );
                 assign(body, inst, false);
                 self.demoted
                     .extend(body.defined_regs(inst).flat_map(|reg| self.uniformity.users(reg)));
@@ -122,6 +153,7 @@ impl BankSelector {
         }
     }
 
+    /// Inserts `readfirstlane` for the operands that only a scalar register can supply.
     fn satisfy_constraints<T: BankTarget>(&mut self, body: &mut Body, target: &T) {
         let constrained = std::mem::take(&mut self.constrained);
         for group in constrained.chunk_by(|a, b| a.0 == b.0) {
@@ -142,17 +174,23 @@ impl BankSelector {
             }
             let branch = body.terminator(block);
             if body.opcode(branch) == op::G_BRCOND && self.uniformity.divergence(branch).is_some() {
-                self.show_uniformity::<T>(body, block, branch);
+                self.make_condition_scalar::<T>(body, block, branch);
             }
         }
         self.constrained = constrained;
         self.constants.place(body);
     }
 
-    /// The branch was found uniform before lanes were rerouted, and still is, but now its condition
-    /// passes through joins that hide it.
-    fn show_uniformity<T: BankTarget>(&mut self, body: &mut Body, block: Block, branch: Inst) {
+    /// Makes the condition of a branch scalar. It was found uniform before reconvergence, and still
+    /// is, but the new joins hide that from the analysis.
+    fn make_condition_scalar<T: BankTarget>(
+        &mut self,
+        body: &mut Body,
+        block: Block,
+        branch: Inst,
+    ) {
         let (condition, loc) = (body.uses(branch)[0], body.loc(branch));
+        tracing::debug!(%block, "uniform branch reads its condition from the first lane");
         let [zero, one] = [0, 1].map(|value| self.constants.int(body, Type::I32, value));
         let uses = [condition, one.into(), zero.into()];
         let word = insert_value(body, block, op::G_SELECT, Type::I32, &uses, loc);
@@ -171,6 +209,7 @@ fn read_first_lane<T: BankTarget>(body: &mut Body, block: Block, value: Reg) -> 
         return value;
     }
     let loc = body.loc(body.terminator(block));
+    tracing::debug!(%value, "operand must be scalar: reading its first lane");
     let scalar = insert_value(body, block, T::READ_FIRST_LANE, Type::I32, &[value.into()], loc);
     body.set_bank(scalar, Bank::Scalar);
     scalar

@@ -1,15 +1,20 @@
-//! The small edits that the steps of reconvergence share.
+//! The small edits that reconvergence and RegBankSelect share.
 
 use crate::Loc;
 use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, Type, op};
 
-/// Makes values that have no operands, and puts them in the entry block all at once.
+/// Makes constants and undefined values, and inserts them in the entry block all at once.
 #[derive(Debug, Default)]
 pub(crate) struct Constants {
     made: Vec<Inst>,
 }
 
 impl Constants {
+    /// Forgets what a function that failed has left.
+    pub fn clear(&mut self) {
+        self.made.clear();
+    }
+
     pub fn int(&mut self, body: &mut Body, ty: Type, value: usize) -> Reg {
         self.make(body, op::G_CONSTANT, ty, &[Operand::Imm(value as i64)])
     }
@@ -24,7 +29,7 @@ impl Constants {
                 && body.ty(body.result(inst)) == ty
                 && body.uses(inst) == uses
         };
-        // The few that are asked for again and again are always among the last.
+        // The few that are reused, such as `true` and `false`, are always among the last made.
         if let Some(&inst) = self.made.iter().rev().take(8).find(is_same) {
             return body.result(inst);
         }
@@ -33,18 +38,20 @@ impl Constants {
         reg
     }
 
+    /// Inserts all that were made since the last call.
     pub fn place(&mut self, body: &mut Body) {
         body.insts_mut(Block::ENTRY).splice(..0, self.made.drain(..));
     }
 }
 
 /// Appends an instruction that has no result.
-pub(super) fn append(body: &mut Body, block: Block, opcode: Opcode, uses: &[Operand], loc: Loc) {
+pub(crate) fn append(body: &mut Body, block: Block, opcode: Opcode, uses: &[Operand], loc: Loc) {
     let inst = body.new_inst(opcode, Flags::empty(), &[], uses, loc);
     body.append(block, inst);
 }
 
-pub(super) fn append_value(
+/// Appends an instruction whose result is an `i1`.
+pub(crate) fn append_value(
     body: &mut Body,
     block: Block,
     opcode: Opcode,

@@ -1,11 +1,11 @@
-//! Gives each irreducible loop one entry, without duplicating code.
+//! Gives each irreducible loop one entry without duplicating code, as LLVM's FixIrreducible does.
 //!
 //! A nest of irreducible loops becomes a single loop. Its new header takes every edge into the nest
-//! and every back edge to one of its headers, and sends each lane on by the number of its target.
-//! A lane has one target at a time, so the phis of all the targets share the header's registers.
+//! and every back edge to one of its headers, and dispatches each lane by the number of its target.
+//! A lane has one target at a time, so the phis of all the targets share the header's phis.
 
 use super::edit::{Constants, append, append_value, redirect};
-use super::repair::{Repair, Rerouted};
+use super::repair::{Rerouted, SsaRepair};
 use crate::analysis::cfg::{Groups, Structure};
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 use crate::{Loc, Result};
@@ -22,7 +22,7 @@ struct Edge {
 pub(super) fn make_reducible(
     body: &mut Body,
     structure: &Structure,
-    repair: &mut Repair,
+    repair: &mut SsaRepair,
     constants: &mut Constants,
 ) -> Result<()> {
     let edges = edges_by_nest(structure);
@@ -32,17 +32,18 @@ pub(super) fn make_reducible(
         edges.dedup();
         let loc = body.loc(body.terminator(root));
         let header = body.new_block();
+        tracing::debug!(%root, %header, edges = edges.len(), "gave an irreducible loop one entry");
         Nest { body, constants, header, phis: Vec::new(), loc }.build(&edges)?;
     }
     constants.place(body);
-    repair.survey(body);
+    repair.compute_dominators(body);
     repair.finish(body, Rerouted::RoundNewCycles, |from, _| from)
 }
 
 /// The edges to reroute, for the outermost header of each nest.
 fn edges_by_nest(Structure { cfg, loops, .. }: &Structure) -> Groups<Block, Edge> {
     let mut entries = loops.side_entries().to_vec();
-    // The farthest-reaching first, so that a walk outwards can stop where another has been.
+    // Outermost first, so that a walk outwards can stop where an earlier one has been.
     entries.sort_by_key(|entry| entry.outermost);
     let mut is_irreducible = SideTable::filled(cfg.block_count(), false);
     for entry in &entries {
@@ -69,6 +70,7 @@ fn edges_by_nest(Structure { cfg, loops, .. }: &Structure) -> Groups<Block, Edge
     edges
 }
 
+/// Builds the new header of one nest.
 struct Nest<'a> {
     body: &'a mut Body,
     constants: &'a mut Constants,
@@ -132,7 +134,8 @@ impl Nest<'_> {
         tests
     }
 
-    /// Gives the block from which the edge now reaches the header.
+    /// Redirects an edge to the header, splitting it if need be. Returns the header's new
+    /// predecessor.
     fn reroute(&mut self, Edge { to, from }: Edge) -> Block {
         if self.body.opcode(self.body.terminator(from)) == op::G_BR {
             redirect(self.body, from, to, self.header);

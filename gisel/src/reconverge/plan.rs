@@ -16,9 +16,9 @@ use crate::ir::{Block, Body, Entity, SideTable};
 /// leaves it needs a phi, so past this depth all are closed and what is left follows them.
 const MAX_DEPTH: usize = 16;
 
-/// How a block is to end.
+/// The terminator that a block is to get.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Ending {
+pub(super) enum Terminator {
     /// It keeps its return.
     Exit,
     /// On the block's own condition, if the targets differ.
@@ -41,7 +41,7 @@ pub(super) enum Ending {
 
 /// How the end of a divergent loop learns which lanes are done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Leaving {
+pub(super) enum LoopExits {
     /// Each exit adds its lanes to the loop's mask.
     AtExits,
     /// They are those that took no back edge. An exit from a nest then need not tell every loop.
@@ -51,18 +51,19 @@ pub(super) enum Leaving {
 /// What is planned for an old or a new block.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Step {
-    pub ending: Ending,
+    pub terminator: Terminator,
     /// The block whose waiting lanes run again from here.
     pub resumes: Option<Block>,
     /// An old block that takes the place of this new one.
     pub replaced_by: Option<Block>,
-    /// The edges to it must record their lanes in a mask, which that block branches on.
+    /// The block that branches on a mask of the lanes heading for this one. The edges to this one
+    /// must record their lanes in that mask.
     pub tested_in: Option<Block>,
-    /// For each side of a uniform branch that is rerouted, the new block that only it leads to.
-    pub detours: [Option<Block>; 2],
+    /// For each side of a uniform branch that is rerouted, the new block that splits its edge.
+    pub edge_blocks: [Option<Block>; 2],
     /// For the header of a divergent loop.
-    pub leaving: Option<Leaving>,
-    /// The parent in the tree that was followed.
+    pub leaving: Option<LoopExits>,
+    /// Its parent in the tree of [`Plan::build_tree`].
     pub parent: Block,
     /// It lies outside the loop that its parent heads.
     pub follows_loop: bool,
@@ -71,11 +72,11 @@ pub(super) struct Step {
 }
 
 const NEW_STEP: Step = Step {
-    ending: Ending::Exit,
+    terminator: Terminator::Exit,
     resumes: None,
     replaced_by: None,
     tested_in: None,
-    detours: [None; 2],
+    edge_blocks: [None; 2],
     leaving: None,
     parent: Block::NONE,
     follows_loop: false,
@@ -113,9 +114,10 @@ enum Source {
     Join(Block),
 }
 
+/// Edges that the wave's lanes may be spread over, while the wave stands at one source.
 #[derive(Clone, Copy, Debug)]
 struct Bundle {
-    /// `None` once it has been taken.
+    /// `None` once the wave has been sent on from there.
     source: Option<Source>,
     /// How many of its edges have not reached their target.
     edges: u32,
@@ -144,6 +146,7 @@ struct Region {
     height: usize,
 }
 
+/// The new layout and terminators of one function.
 #[derive(Debug, Default)]
 pub(super) struct Plan {
     pub steps: SideTable<Block, Step>,
@@ -155,7 +158,7 @@ pub(super) struct Plan {
     bundle_roots: SideTable<Edge, Edge>,
     bundles: SideTable<Edge, Bundle>,
     open: Vec<Edge>,
-    /// The bundles in hand.
+    /// The bundles that the last search found.
     found: Vec<Edge>,
     tasks: Vec<Task>,
     /// The open regions, and how many of them lie outside each open loop.
@@ -163,7 +166,7 @@ pub(super) struct Plan {
     loop_depths: Vec<usize>,
 }
 
-/// Whether an edge leaves the innermost loop around its source.
+/// The header of the innermost loop around `from`, if the edge leaves that loop.
 pub(super) fn exited_loop(
     Structure { loops, .. }: &Structure,
     from: Block,
@@ -273,7 +276,7 @@ impl Plan {
                 self.open_bundle(first, Source::Branch(block));
             }
             _ => {
-                self.steps[block].ending = Ending::Uniform([Block::NONE; 2]);
+                self.steps[block].terminator = Terminator::Uniform([Block::NONE; 2]);
                 for (slot, edge) in [first, second].into_iter().enumerate() {
                     self.bundles[edge].edges = 1;
                     self.open_bundle(edge, Source::Side(block, slot));
@@ -314,7 +317,7 @@ impl Plan {
         self.found.dedup();
     }
 
-    /// The source of the only bundle in hand, if it is the end of the last block placed.
+    /// The source of the only bundle found, if it is the end of the last block placed.
     fn sole_source(&self) -> Option<Source> {
         let [bundle] = self.found[..] else { return None };
         self.bundles[bundle].source.filter(|source| match source {
@@ -323,20 +326,21 @@ impl Plan {
         })
     }
 
+    /// Makes the wave branch from `source` to `to`.
     fn lead(&mut self, source: Source, to: Block) {
         match source {
             Source::Side(block, slot) => {
-                if let Ending::Uniform(targets) = &mut self.steps[block].ending {
+                if let Terminator::Uniform(targets) = &mut self.steps[block].terminator {
                     targets[slot] = to;
                 }
             }
             Source::Branch(block) | Source::Join(block) => {
-                self.steps[block].ending = Ending::Uniform([to; 2]);
+                self.steps[block].terminator = Terminator::Uniform([to; 2]);
             }
         }
     }
 
-    /// Sends the wave from each bundle in hand to `to`, and makes them one.
+    /// Sends the wave from each bundle found to `to`, and merges the bundles.
     fn merge_found(&mut self, to: Block) -> Edge {
         let merged = self.found[0];
         for index in 0..self.found.len() {
@@ -352,9 +356,9 @@ impl Plan {
         merged
     }
 
-    /// Puts a block on each uniform edge in hand, unless its other side is in hand too. What must be
-    /// noted about its lanes then costs nothing, in time or in registers, where it is not taken.
-    fn add_detours(&mut self, body: &mut Body) {
+    /// Splits each uniform edge that was found, unless its other side was too. The code that
+    /// records its lanes in masks then costs nothing where the edge is not taken.
+    fn split_uniform_edges(&mut self, body: &mut Body) {
         for index in 0..self.found.len() {
             let bundle = self.found[index];
             let Some(Source::Side(block, slot)) = self.bundles[bundle].source else { continue };
@@ -364,20 +368,20 @@ impl Plan {
             {
                 continue;
             }
-            let detour = self.new_block(body);
-            self.steps[block].detours[slot] = Some(detour);
-            self.lead(Source::Side(block, slot), detour);
-            self.bundles[bundle].source = Some(Source::Join(detour));
+            let edge_block = self.new_block(body);
+            self.steps[block].edge_blocks[slot] = Some(edge_block);
+            self.lead(Source::Side(block, slot), edge_block);
+            self.bundles[bundle].source = Some(Source::Join(edge_block));
         }
     }
 
-    /// Gives a block, last in the layout and with its ending open, where all bundles in hand have
-    /// arrived, and the bundle of their edges without the `arrived` that go no further.
-    fn funnel(&mut self, body: &mut Body, arrived: u32) -> (Block, Edge) {
+    /// Brings the bundles found together in a flow block, which is last in the layout and has no
+    /// terminator yet. Returns it, and the bundle of their edges less the `arrived` that end here.
+    fn join_in_flow_block(&mut self, body: &mut Body, arrived: u32) -> (Block, Edge) {
         let block = match self.sole_source() {
             Some(Source::Branch(block) | Source::Join(block)) => block,
             _ => {
-                self.add_detours(body);
+                self.split_uniform_edges(body);
                 self.new_block(body)
             }
         };
@@ -386,6 +390,8 @@ impl Plan {
         (block, rest)
     }
 
+    /// Leads the wave to `block`: by a plain branch if all its lanes are heading there, and else
+    /// under a mask.
     fn enter(&mut self, body: &mut Body, structure: &Structure, block: Block) {
         let (count, is_wanted_by_all) = self.find_edges(structure, block, false);
         if is_wanted_by_all {
@@ -401,6 +407,7 @@ impl Plan {
         }
         let outside = self.loop_depths.last().copied().unwrap_or(0);
         if self.regions.len() - outside >= MAX_DEPTH {
+            tracing::debug!(%block, "masks nest too deep: closing them all");
             while self.regions.len() > outside
                 && let Some(region) = self.regions.pop()
             {
@@ -409,10 +416,11 @@ impl Plan {
             self.find_edges(structure, block, false);
         }
         let has_own_condition = matches!(self.sole_source(), Some(Source::Branch(_)));
-        let (opener, waiting) = self.funnel(body, count);
+        let (opener, waiting) = self.join_in_flow_block(body, count);
+        tracing::debug!(%block, %opener, has_own_condition, "block runs under a mask");
         self.steps[block].tested_in = (!has_own_condition).then_some(opener);
         let taken = self.entrance(body, structure, block);
-        self.steps[opener].ending = Ending::If { wanted: block, taken, join: Block::NONE };
+        self.steps[opener].terminator = Terminator::If { wanted: block, taken, join: Block::NONE };
         self.begin_region(opener, waiting);
     }
 
@@ -421,10 +429,10 @@ impl Plan {
         self.tasks.push(Task::EndRegion(opener));
     }
 
-    /// The next block, if it is for exactly the lanes that have waited at an `If`.
+    /// The next block, if exactly the lanes that waited at an `If` are heading for it: an `else`.
     fn other_side(&mut self, structure: &Structure, region: Region) -> Option<Block> {
         let Some(&Task::Enter(next)) = self.tasks.last() else { return None };
-        let is_for_them = matches!(self.steps[region.opener].ending, Ending::If { .. })
+        let is_for_them = matches!(self.steps[region.opener].terminator, Terminator::If { .. })
             && self.find_edges(structure, next, false).1
             && self.found == [region.waiting];
         is_for_them.then_some(next)
@@ -436,7 +444,7 @@ impl Plan {
             return block;
         }
         let preheader = self.new_block(body);
-        self.steps[preheader].ending = Ending::Uniform([block; 2]);
+        self.steps[preheader].terminator = Terminator::Uniform([block; 2]);
         preheader
     }
 
@@ -448,17 +456,19 @@ impl Plan {
         other_side: Option<Block>,
     ) {
         self.find_open(height);
-        self.add_detours(body);
+        self.split_uniform_edges(body);
         let end = self.new_block(body);
         self.steps[end].resumes = Some(opener);
-        if let Ending::If { join, .. } | Ending::Else { join, .. } = &mut self.steps[opener].ending
+        if let Terminator::If { join, .. } | Terminator::Else { join, .. } =
+            &mut self.steps[opener].terminator
         {
             *join = end;
         }
         if let Some(next) = other_side.filter(|_| !self.found.is_empty()) {
+            tracing::debug!(block = %next, %opener, "block runs as an else");
             let waiting = self.merge_found(end);
             let taken = self.entrance(body, structure, next);
-            self.steps[end].ending = Ending::Else { taken, join: Block::NONE };
+            self.steps[end].terminator = Terminator::Else { taken, join: Block::NONE };
             self.tasks.pop();
             self.begin_region(end, waiting);
             self.tasks.push(Task::Place(next));
@@ -477,12 +487,13 @@ impl Plan {
             return;
         }
         self.find_open(height);
-        let (latch, exits) = self.funnel(body, count);
+        let (latch, exits) = self.join_in_flow_block(body, count);
+        tracing::debug!(%header, %latch, "loop is divergent");
         let are_direct = self.bundles[exits].edges == self.steps[header].direct_exits;
         self.steps[header].leaving =
-            Some(if are_direct { Leaving::AtExits } else { Leaving::AtLatches });
+            Some(if are_direct { LoopExits::AtExits } else { LoopExits::AtLatches });
         let exit = self.new_block(body);
-        self.steps[latch].ending = Ending::Loop { header, exit };
+        self.steps[latch].terminator = Terminator::Loop { header, exit };
         self.steps[exit].resumes = Some(latch);
         self.open_bundle(exits, Source::Join(exit));
     }

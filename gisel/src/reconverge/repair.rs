@@ -17,23 +17,23 @@ pub(super) enum Rerouted {
     RoundNewCycles,
 }
 
-/// Needs each lane to pass the old blocks in the order that it did before, and phis to name their
-/// old predecessors still.
+/// Needs each lane to pass the old blocks in the same order as before, and phis that still name
+/// their old predecessors.
 #[derive(Debug, Default)]
-pub(super) struct Repair {
+pub(super) struct SsaRepair {
     /// The caller may add variables of its own.
     pub ssa: SsaBuilder,
     rerouted: Rerouted,
     cfg: Cfg,
     dominators: Dominators,
-    homes: SideTable<Reg, Block>,
+    def_blocks: SideTable<Reg, Block>,
     variables: SideTable<Reg, Option<Variable>>,
     inputs: Vec<(Reg, Block)>,
 }
 
-impl Repair {
-    /// Looks at the new edges. This comes before `finish`.
-    pub fn survey(&mut self, body: &Body) {
+impl SsaRepair {
+    /// Computes the new CFG and its dominators. This comes before `finish`.
+    pub fn compute_dominators(&mut self, body: &Body) {
         self.cfg.compute(body);
         self.dominators.compute(&self.cfg);
     }
@@ -42,7 +42,8 @@ impl Repair {
         &self.dominators
     }
 
-    /// `last_on` gives the last block that all the lanes on an old edge pass before they meet others.
+    /// Rewrites each use that its definition no longer dominates. For an old edge, `last_on` gives
+    /// the last block that its lanes pass before they meet others.
     pub fn finish(
         &mut self,
         body: &mut Body,
@@ -50,11 +51,11 @@ impl Repair {
         last_on: impl Fn(Block, Block) -> Block,
     ) -> Result<()> {
         self.rerouted = rerouted;
-        self.homes.reset(body.reg_count(), Block::NONE);
+        self.def_blocks.reset(body.reg_count(), Block::NONE);
         self.variables.reset(body.reg_count(), None);
         for block in body.blocks() {
             for &inst in body.insts(block) {
-                body.defined_regs(inst).for_each(|reg| self.homes[reg] = block);
+                body.defined_regs(inst).for_each(|reg| self.def_blocks[reg] = block);
             }
         }
         for block in body.blocks() {
@@ -74,7 +75,7 @@ impl Repair {
                     let phi = body.insts(block)[position];
                     let moved = |(value, pred)| (value, last_on(pred, block));
                     self.inputs.extend(body.phi_inputs(phi).map(moved));
-                    self.demote(body, phi, block, is_header);
+                    self.replace_by_variable(body, phi, block, is_header);
                 }
                 body.insts_mut(block).drain(..phi_count);
                 continue;
@@ -95,8 +96,8 @@ impl Repair {
             || old_preds().any(|pred| !self.cfg.succs(pred).contains(&block))
     }
 
-    /// Makes a variable of a phi whose inputs are in hand.
-    fn demote(&mut self, body: &mut Body, phi: Inst, block: Block, is_header: bool) {
+    /// Replaces a phi, whose inputs are in `inputs`, by a variable.
+    fn replace_by_variable(&mut self, body: &mut Body, phi: Inst, block: Block, is_header: bool) {
         let result = body.result(phi);
         let variable = self.ssa.local_variable(body.ty(result), body.loc(phi));
         self.ssa.read(variable, block, 0, result);
@@ -119,8 +120,10 @@ impl Repair {
 
     #[inline]
     fn reaches(&self, value: Reg, block: Block) -> bool {
-        let home = self.homes[value];
-        home == block || home == Block::NONE || self.dominators.dominates(home, block)
+        let def_block = self.def_blocks[value];
+        def_block == block
+            || def_block == Block::NONE
+            || self.dominators.dominates(def_block, block)
     }
 
     /// A register that holds `value` in `block`, which its definition may no longer dominate.
@@ -128,14 +131,14 @@ impl Repair {
         if self.reaches(value, block) {
             return value;
         }
-        let (ty, home) = (body.ty(value), self.homes[value]);
+        let (ty, def_block) = (body.ty(value), self.def_blocks[value]);
         let variable = *self.variables[value].get_or_insert_with(|| {
             let loc = body.loc(body.def(value));
             let variable = match self.rerouted {
                 Rerouted::Forwards => self.ssa.local_variable(ty, loc),
                 Rerouted::RoundNewCycles => self.ssa.variable(ty, loc),
             };
-            self.ssa.write(variable, home, 0, value);
+            self.ssa.write(variable, def_block, 0, value);
             variable
         });
         let copy = body.new_reg(ty);

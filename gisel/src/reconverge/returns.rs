@@ -1,10 +1,10 @@
-//! Gives a function one way out, so that lanes which return early can wait there for the others.
+//! Gives a function one exit, where lanes that return early can wait for the others.
 
 use super::edit::{Constants, append, redirect};
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Body, Operand, op};
 
-/// Whether it had more than one. If so, some blocks may now be unreachable.
+/// Returns whether it had several. If so, some blocks may now be unreachable.
 ///
 /// `G_UNREACHABLE` counts as a return: no lane gets there, but the wave may.
 pub(super) fn unify_returns(body: &mut Body, cfg: &Cfg, constants: &mut Constants) -> bool {
@@ -14,6 +14,7 @@ pub(super) fn unify_returns(body: &mut Body, cfg: &Cfg, constants: &mut Constant
     let model = body.terminator(returning.unwrap_or(second));
     let (exit, loc) = (body.new_block(), body.loc(model));
 
+    tracing::debug!(%exit, "unified the returns");
     let (mut results, mut inputs) = (Vec::new(), Vec::new());
     for index in 0..body.uses(model).len() {
         let ty = body.ty(body.uses(model)[index].reg());

@@ -4,8 +4,8 @@
 //! meaningful bit for lanes that are not active, so its phis are marked by being given their bank.
 
 use super::edit::{Constants, append, append_value};
-use super::plan::{Ending, Leaving, Plan, exited_loop};
-use super::repair::{END, Repair, Rerouted};
+use super::plan::{LoopExits, Plan, Terminator, exited_loop};
+use super::repair::{END, Rerouted, SsaRepair};
 use crate::analysis::cfg::Structure;
 use crate::ir::{Bank, Block, Body, Entity, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::ssa::{SsaBuilder, Variable};
@@ -16,7 +16,7 @@ use crate::{Loc, Result};
 struct Masks {
     /// The lanes that are heading for it.
     arriving: Option<Variable>,
-    /// Those that have left the loop that it heads, and those that will go round again.
+    /// The lanes that have left the loop that it heads, and those that will go round again.
     left: Option<Variable>,
     repeating: Option<Variable>,
 }
@@ -54,7 +54,7 @@ impl Rewriter {
         body: &mut Body,
         structure: &Structure,
         plan: &Plan,
-        repair: &mut Repair,
+        repair: &mut SsaRepair,
         constants: &mut Constants,
     ) -> Result<()> {
         let cfg = &structure.cfg;
@@ -69,7 +69,7 @@ impl Rewriter {
             loc = rewrite.rewrite_block(block, loc);
         }
 
-        repair.survey(body);
+        repair.compute_dominators(body);
         for block in cfg.blocks() {
             let (step, masks) = (&plan.steps[block], self.masks[block]);
             let tree = repair.dominators();
@@ -91,7 +91,7 @@ impl Rewriter {
         constants.place(body);
         repair.finish(body, Rerouted::Forwards, |from, to| {
             let side = usize::from(cfg.succs(from)[0] != to);
-            plan.steps[from].detours[side].unwrap_or(from)
+            plan.steps[from].edge_blocks[side].unwrap_or(from)
         })?;
         body.reorder_blocks(&plan.layout);
         Ok(())
@@ -111,24 +111,25 @@ impl Rewrite<'_> {
         self.tables.masks[block] = Masks {
             arriving: mask(step.tested_in.is_some()),
             left: mask(step.leaving.is_some()),
-            repeating: mask(step.leaving == Some(Leaving::AtLatches)),
+            repeating: mask(step.leaving == Some(LoopExits::AtLatches)),
         };
     }
 
-    /// Gives the place of the block's branch. A new block has `loc`, that of the one before it.
+    /// Gives `block` its planned terminator, and returns that one's source location. A new block
+    /// takes `loc`, that of the block before it.
     fn rewrite_block(&mut self, block: Block, mut loc: Loc) -> Loc {
         let step = self.plan.steps[block];
         let resumed = step.resumes.map(|opener| self.tables.waiting[opener]);
         if let Some(opener) = step.resumes {
             loc = self.tables.locs[opener];
-            if !matches!(step.ending, Ending::Else { .. }) {
+            if !matches!(step.terminator, Terminator::Else { .. }) {
                 let uses = [self.tables.waiting[opener].into()];
                 let inst = self.body.new_inst(op::G_RECONVERGE, Flags::empty(), &[], &uses, loc);
                 let position = self.body.phis(block).len();
                 self.body.insts_mut(block).insert(position, inst);
             }
         }
-        if step.ending == Ending::Exit {
+        if step.terminator == Terminator::Exit {
             return loc;
         }
         let is_old = block.index() < self.structure.cfg.block_count();
@@ -142,12 +143,12 @@ impl Rewrite<'_> {
 
         let plan = self.plan;
         let label = |block: Block| Operand::Block(plan.steps[block].replaced_by.unwrap_or(block));
-        let (opcode, condition, targets) = match step.ending {
-            Ending::Uniform([first, second]) if first != second => {
+        let (opcode, condition, targets) = match step.terminator {
+            Terminator::Uniform([first, second]) if first != second => {
                 (op::G_BRCOND, old.map(|mut old| self.condition(&mut old, 0)), [first, second])
             }
-            Ending::Uniform(targets) => (op::G_BR, None, targets),
-            Ending::If { wanted, taken, join } => {
+            Terminator::Uniform(targets) => (op::G_BR, None, targets),
+            Terminator::If { wanted, taken, join } => {
                 let condition = match self.tables.masks[wanted].arriving {
                     Some(mask) => Some(self.read(mask, block)),
                     None => old.map(|mut old| {
@@ -157,11 +158,11 @@ impl Rewrite<'_> {
                 };
                 (op::G_DIVERGE_IF, condition, [taken, join])
             }
-            Ending::Else { taken, join } => (op::G_DIVERGE_ELSE, resumed, [taken, join]),
-            Ending::Loop { header, exit } => {
+            Terminator::Else { taken, join } => (op::G_DIVERGE_ELSE, resumed, [taken, join]),
+            Terminator::Loop { header, exit } => {
                 (op::G_DIVERGE_LOOP, self.lanes_done(block, header, loc), [header, exit])
             }
-            Ending::Exit => return loc,
+            Terminator::Exit => return loc,
         };
         let [first, second] = targets.map(label);
         let Some(condition) = condition else {
@@ -185,11 +186,11 @@ impl Rewrite<'_> {
             let masks = &self.tables.masks;
             let heading = if succ <= block { masks[succ].repeating } else { masks[succ].arriving };
             let leaving = exited_loop(structure, block, succ)
-                .filter(|&header| self.plan.steps[header].leaving == Some(Leaving::AtExits))
+                .filter(|&header| self.plan.steps[header].leaving == Some(LoopExits::AtExits))
                 .and_then(|header| masks[header].left);
             for mask in heading.into_iter().chain(leaving) {
-                let (lanes, block) = match self.plan.steps[block].detours[side] {
-                    Some(detour) => (self.constants.int(self.body, Type::I1, 1), detour),
+                let (lanes, block) = match self.plan.steps[block].edge_blocks[side] {
+                    Some(edge_block) => (self.constants.int(self.body, Type::I1, 1), edge_block),
                     None => (self.condition(old, side), block),
                 };
                 self.add_lanes(mask, lanes, block, loc);
@@ -220,7 +221,7 @@ impl Rewrite<'_> {
         self.ssa.write(mask, block, END, all);
     }
 
-    /// What holds in the lanes that take one side of an old branch.
+    /// The condition that is true in the lanes that take one side of an old branch.
     fn condition(&mut self, old: &mut OldBranch, side: usize) -> Reg {
         if self.structure.cfg.succs(old.block).len() == 1 {
             return self.constants.int(self.body, Type::I1, 1);

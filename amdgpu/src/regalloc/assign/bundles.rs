@@ -1,8 +1,9 @@
-//! Decides which values would best share registers, or have neighbouring ones.
+//! Coalescing: decides which values would best share a register, or have consecutive ones.
 //!
-//! A web is a set of values that phis and ties want in one register. A bundle is a row of slots,
-//! each for the values that are to pass through one register: it starts as a web or a group, and
-//! takes in others where their lives do not clash. All of this is advice, and binds nothing.
+//! A *web* is a set of values that phis and ties want in one register. A *bundle* is a row of
+//! slots, each for the values that are to pass through one register. It starts as a web or a group,
+//! and is merged with others where their live ranges do not interfere. Bundles are only hints: the
+//! assigner may put a value elsewhere, at the cost of a copy.
 
 use crate::regalloc::code::*;
 use gisel::ir::Block;
@@ -10,39 +11,40 @@ use gisel::ir::Block;
 /// How many more slots a bundle may have than its widest group.
 const OVERHANG: i16 = 3;
 
-/// The positions `from..until`.
+/// A live range without holes: the positions `from..until`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Span {
+pub struct LiveRange {
     pub from: u32,
     pub until: u32,
 }
 
-impl Span {
-    const EMPTY: Span = Span { from: NONE, until: 0 };
+impl LiveRange {
+    const EMPTY: LiveRange = LiveRange { from: NONE, until: 0 };
 
     #[inline]
-    pub fn of(value: &ValueData) -> Span {
-        Span { from: value.born, until: value.end.max(value.born + 1) }
+    pub fn of(value: &ValueData) -> LiveRange {
+        LiveRange { from: value.born, until: value.end.max(value.born + 1) }
     }
 
-    fn hull(self, other: Span) -> Span {
-        Span { from: self.from.min(other.from), until: self.until.max(other.until) }
+    fn hull(self, other: LiveRange) -> LiveRange {
+        LiveRange { from: self.from.min(other.from), until: self.until.max(other.until) }
     }
 
-    fn overlaps(self, other: Span) -> bool {
+    fn overlaps(self, other: LiveRange) -> bool {
         self.from < other.until && other.from < self.until
     }
 }
 
+/// The values that share one register of a bundle.
 #[derive(Clone, Copy)]
 pub struct Slot {
-    pub span: Span,
+    pub range: LiveRange,
     web: u32,
 }
 
 #[derive(Clone, Copy)]
 pub struct Bundle {
-    /// The bundle that took it in, or itself, and the number there of its slot 0.
+    /// Its parent in a union-find forest, and the number there of its slot 0.
     parent: u32,
     shift: i16,
     /// Its slots are numbered from `low`, and stored from `start`.
@@ -54,7 +56,7 @@ pub struct Bundle {
     /// The register of the slot numbered `aligned` must be a multiple of `align`.
     align: i16,
     aligned: i16,
-    /// The register of its first slot.
+    /// The register of its first slot, or [`NOWHERE`] until it has one.
     pub base: u16,
 }
 
@@ -65,14 +67,14 @@ impl Bundle {
     }
 }
 
-/// A value that is in a web. Its mark is its index.
+/// A value in the union-find forest of webs. The value's mark is the node's index.
 #[derive(Clone, Copy)]
-struct Strand {
+struct WebNode {
     value: Value,
     parent: u32,
     /// For the root of a web: the last block that was found to have a phi in it, and its bundle.
     block: Block,
-    span: Span,
+    range: LiveRange,
     bundle: u32,
 }
 
@@ -80,15 +82,15 @@ struct Strand {
 pub struct Bundles {
     pub all: Vec<Bundle>,
     slots: Vec<Slot>,
-    strands: Vec<Strand>,
+    web_nodes: Vec<WebNode>,
 }
 
 impl Bundles {
-    /// Needs annotated code. The groups that have no affinities get their bundles later.
+    /// Needs annotated code. A group without affinities gets its bundle only when it is assigned.
     pub fn find(&mut self, code: &mut Code) {
         self.all.clear();
         self.slots.clear();
-        self.strands.clear();
+        self.web_nodes.clear();
         let affinities = std::mem::take(&mut code.affinities);
         let holds = |code: &Code, it: &Affinity, reason| {
             it.reason == reason && {
@@ -97,55 +99,56 @@ impl Bundles {
             }
         };
         for block in code.block_ids().skip(1) {
-            self.join_phis(code, block);
+            self.coalesce_phis(code, block);
         }
         for affinity in &affinities {
-            if holds(code, affinity, Reason::Accumulates) {
+            if holds(code, affinity, Reason::Tied) {
                 let webs = [affinity.source, affinity.result].map(|it| self.web(code, it));
                 self.join_webs(webs[0], webs[1]);
             }
         }
         self.bundle_webs(code);
         for affinity in affinities.iter().rev() {
-            if holds(code, affinity, Reason::Copies) || holds(code, affinity, Reason::Shrinks) {
-                self.follow(code, affinity);
+            if holds(code, affinity, Reason::Copy) || holds(code, affinity, Reason::ShortEncoding) {
+                self.coalesce_with_result(code, affinity);
             }
         }
         code.affinities = affinities;
     }
 
-    fn strand(&self, code: &Code, value: Value) -> Option<u32> {
+    fn web_node(&self, code: &Code, value: Value) -> Option<u32> {
         let index = code.values[value].mark;
-        self.strands.get(index as usize).filter(|it| it.value == value).map(|_| index)
+        self.web_nodes.get(index as usize).filter(|it| it.value == value).map(|_| index)
     }
 
-    fn root_strand(&mut self, mut index: u32) -> u32 {
-        while self.strands[index as usize].parent != index {
-            let next = self.strands[self.strands[index as usize].parent as usize].parent;
-            (self.strands[index as usize].parent, index) = (next, next);
+    fn web_root(&mut self, mut index: u32) -> u32 {
+        while self.web_nodes[index as usize].parent != index {
+            let next = self.web_nodes[self.web_nodes[index as usize].parent as usize].parent;
+            (self.web_nodes[index as usize].parent, index) = (next, next);
         }
         index
     }
 
     /// The root of the web of `value`, which may be new.
     fn web(&mut self, code: &mut Code, value: Value) -> u32 {
-        if let Some(index) = self.strand(code, value) {
-            return self.root_strand(index);
+        if let Some(index) = self.web_node(code, value) {
+            return self.web_root(index);
         }
-        let (parent, span) = (self.strands.len() as u32, Span::of(&code.values[value]));
+        let (parent, range) = (self.web_nodes.len() as u32, LiveRange::of(&code.values[value]));
         code.values[value].mark = parent;
-        self.strands.push(Strand { value, parent, block: Block::NONE, span, bundle: NONE });
+        self.web_nodes.push(WebNode { value, parent, block: Block::NONE, range, bundle: NONE });
         parent
     }
 
     fn join_webs(&mut self, root: u32, other: u32) {
-        let span = self.strands[other as usize].span.hull(self.strands[root as usize].span);
-        self.strands[other as usize].parent = root;
-        self.strands[root as usize].span = span;
+        let range = self.web_nodes[other as usize].range.hull(self.web_nodes[root as usize].range);
+        self.web_nodes[other as usize].parent = root;
+        self.web_nodes[root as usize].range = range;
     }
 
-    /// The phis of one block keep to different webs, which take in no value that lives past them.
-    fn join_phis(&mut self, code: &mut Code, block: Block) {
+    /// Coalesces each phi with its inputs. It skips those that interfere with it: the webs of the
+    /// block's other phis, and the values that are live into the block.
+    fn coalesce_phis(&mut self, code: &mut Code, block: Block) {
         let phis = code.phis(block);
         for joins in [false, true] {
             for position in phis.clone() {
@@ -154,7 +157,7 @@ impl Bundles {
                     continue;
                 }
                 let web = self.web(code, code.result(&op).value);
-                self.strands[web as usize].block = block;
+                self.web_nodes[web as usize].block = block;
                 for index in op.uses().filter(|_| joins) {
                     let input = code.words[index].value;
                     // Live-ins are in descending order.
@@ -163,7 +166,7 @@ impl Bundles {
                         && lives.binary_search_by(|it| input.cmp(&it.value)).is_err()
                     {
                         let other = self.web(code, input);
-                        if self.strands[other as usize].block != block {
+                        if self.web_nodes[other as usize].block != block {
                             self.join_webs(web, other);
                         }
                     }
@@ -172,21 +175,22 @@ impl Bundles {
         }
     }
 
+    /// Gives each web a bundle, and merges it with those of the groups that its values are in.
     fn bundle_webs(&mut self, code: &mut Code) {
-        for index in 0..self.strands.len() as u32 {
-            let (root, value) = (self.root_strand(index), self.strands[index as usize].value);
-            let Strand { span, bundle, .. } = &mut self.strands[root as usize];
+        for index in 0..self.web_nodes.len() as u32 {
+            let (root, value) = (self.web_root(index), self.web_nodes[index as usize].value);
+            let WebNode { range, bundle, .. } = &mut self.web_nodes[root as usize];
             if *bundle == NONE {
                 *bundle = self.all.len() as u32;
-                self.slots.push(Slot { span: *span, web: root });
+                self.slots.push(Slot { range: *range, web: root });
                 self.push(code, code.values[value].file, 1);
             }
             if code.values[value].group == NONE {
-                code.values[value].bundle = self.strands[root as usize].bundle;
+                code.values[value].bundle = self.web_nodes[root as usize].bundle;
             }
         }
-        for index in 0..self.strands.len() {
-            let ValueData { group, bundle, .. } = code.values[self.strands[index].value];
+        for index in 0..self.web_nodes.len() {
+            let ValueData { group, bundle, .. } = code.values[self.web_nodes[index].value];
             if bundle != NONE {
                 continue;
             }
@@ -194,39 +198,43 @@ impl Bundles {
             let start = self.all[bundle as usize].start as usize;
             let mut webs = smallvec::SmallVec::<[(i16, u32); 16]>::new();
             for (slot, &member) in code.members(group).iter().enumerate() {
-                if let Some(strand) = self.strand(code, member) {
-                    self.slots[start + slot].web = self.root_strand(strand);
+                if let Some(web_node) = self.web_node(code, member) {
+                    self.slots[start + slot].web = self.web_root(web_node);
                     webs.push((slot as i16, self.slots[start + slot].web));
                 }
             }
             for (slot, web) in webs {
-                self.merge((self.strands[web as usize].bundle, 0), (bundle, slot));
+                self.merge((self.web_nodes[web as usize].bundle, 0), (bundle, slot));
             }
         }
     }
 
-    /// Lets the source of a copy or of a multiply-add aim for the register that its result wants.
-    fn follow(&mut self, code: &mut Code, &Affinity { source, result, reason }: &Affinity) {
+    /// Coalesces the source of a copy or of a multiply-add with the bundle of its result.
+    fn coalesce_with_result(
+        &mut self,
+        code: &mut Code,
+        &Affinity { source, result, reason }: &Affinity,
+    ) {
         let is_lone = |it: &ValueData| it.bundle == NONE && it.group == NONE;
-        let follows = is_lone(&code.values[source]);
-        if is_lone(&code.values[result]) || !follows && reason == Reason::Shrinks {
+        let is_unbundled = is_lone(&code.values[source]);
+        if is_lone(&code.values[result]) || !is_unbundled && reason == Reason::ShortEncoding {
             return;
         }
-        let [source_place, (bundle, slot)] = [source, result].map(|value| {
+        let [source_slot, (bundle, slot)] = [source, result].map(|value| {
             let ValueData { bundle, group, .. } = code.values[value];
             if bundle == NONE && group != NONE {
                 self.bundle_group(code, group);
             }
             (code.values[value].bundle, i16::from(code.values[value].slot))
         });
-        if !follows {
-            return self.merge(source_place, (bundle, slot));
+        if !is_unbundled {
+            return self.merge(source_slot, (bundle, slot));
         }
         let data = &mut code.values[source];
         (data.bundle, data.slot) = (bundle, slot as u8);
         let (root, slot) = self.locate(data);
         let slot = &mut self.slots[self.all[root].start as usize + usize::from(slot)];
-        slot.span = slot.span.hull(Span::of(data));
+        slot.range = slot.range.hull(LiveRange::of(data));
     }
 
     /// Makes a bundle of the last `width` slots.
@@ -256,20 +264,20 @@ impl Bundles {
             let member = code.members(group)[slot];
             let data = &mut code.values[member];
             (data.bundle, data.slot, file) = (self.all.len() as u32, slot as u8, data.file);
-            self.slots.push(Slot { span: Span::of(data), web: NONE });
+            self.slots.push(Slot { range: LiveRange::of(data), web: NONE });
         }
         self.push(code, file, width)
     }
 
-    /// A bundle of one slot that has its register.
-    pub fn pinned(&mut self, code: &Code, (file, at): (File, u16), span: Span) -> u32 {
-        self.slots.push(Slot { span, web: NONE });
+    /// Makes a precoloured bundle of one slot.
+    pub fn pinned(&mut self, code: &Code, (file, at): (File, u16), range: LiveRange) -> u32 {
+        self.slots.push(Slot { range, web: NONE });
         let bundle = self.push(code, file, 1);
         self.all[bundle as usize].base = at;
         bundle
     }
 
-    /// The bundle that a slot is part of by now, and its number there.
+    /// The bundle that a slot has been merged into, and its number there.
     #[inline]
     fn root(&mut self, (mut index, mut slot): (u32, i16)) -> (usize, i16) {
         loop {
@@ -306,7 +314,8 @@ impl Bundles {
         &mut self.slots[bundle.start as usize..][..bundle.width.into()]
     }
 
-    /// Lays two slots on each other, if their bundles then agree.
+    /// Merges two bundles so that these slots coincide, unless that breaks alignment or live ranges
+    /// interfere.
     fn merge(&mut self, one: (u32, i16), other: (u32, i16)) {
         let mut roots = [self.root(one), self.root(other)];
         if self.all[roots[0].0].width < self.all[roots[1].0].width {
@@ -318,30 +327,31 @@ impl Bundles {
         let low = host.low.min(guest_low);
         let end = (host.low + i16::from(host.width)).max(guest_low + i16::from(guest.width));
         let widest_group = host.widest_group.max(guest.widest_group);
-        let clashes = |(theirs, number): (&Slot, i16)| {
+        let interferes = |(theirs, number): (&Slot, i16)| {
             let ours = self.slots(index).get((number - host.low) as usize);
             ours.is_some_and(|it| {
-                it.span.overlaps(theirs.span) && (it.web != theirs.web || it.web == NONE)
+                it.range.overlaps(theirs.range) && (it.web != theirs.web || it.web == NONE)
             })
         };
         if index == guest_index
             || end - low > i16::from(widest_group) + OVERHANG
             || (guest.aligned + shift - host.aligned) & (host.align.min(guest.align) - 1) != 0
-            || self.slots(guest_index).iter().zip(guest_low..).any(clashes)
+            || self.slots(guest_index).iter().zip(guest_low..).any(interferes)
         {
             return;
         }
         let (mut start, width) = (host.start as usize, (end - low) as u8);
         if width > host.width {
             start = self.slots.len();
-            self.slots.resize(start + usize::from(width), Slot { span: Span::EMPTY, web: NONE });
+            self.slots
+                .resize(start + usize::from(width), Slot { range: LiveRange::EMPTY, web: NONE });
             let old = host.start as usize..host.start as usize + usize::from(host.width);
             self.slots.copy_within(old, start + (host.low - low) as usize);
         }
         for offset in 0..usize::from(guest.width) {
             let theirs = self.slots[guest.start as usize + offset];
             let ours = &mut self.slots[start + (guest_low - low) as usize + offset];
-            *ours = Slot { span: ours.span.hull(theirs.span), web: ours.web.min(theirs.web) };
+            *ours = Slot { range: ours.range.hull(theirs.range), web: ours.web.min(theirs.web) };
         }
         let (align, aligned) = (host.align, host.aligned).max((guest.align, guest.aligned + shift));
         let start = start as u32;

@@ -1,22 +1,26 @@
-//! The times at which registers are wanted for values that have yet to be defined.
+//! The live ranges for which each register is promised to values that are not yet defined.
+//!
+//! A bundle claims its registers when its first value is assigned. Other values avoid a register
+//! whose next claim interferes with them, as linear scan avoids fixed intervals.
 
-use super::bundles::Span;
+use super::bundles::LiveRange;
 use crate::regalloc::code::{FILE_SIZE, NONE};
 
 /// A search goes no further down the claims of a register.
 const LOOKAHEAD: usize = 8;
-/// A spilled value needs no register for most of its span, so then only short spans tell the truth.
+/// A spilled value needs no register for most of its live range, so after spilling only the claims
+/// that end this soon are kept.
 const SPILLED_HORIZON: u32 = 64;
 
 #[derive(Clone, Copy)]
 struct Claim {
-    span: Span,
+    range: LiveRange,
     next: u32,
 }
 
-/// Every list ends in the first claim of the pool, whose time never comes.
+/// Every list ends in a sentinel, the first claim of the pool, which never starts.
 const END: u32 = 0;
-const NEVER: Claim = Claim { span: Span { from: NONE, until: NONE }, next: END };
+const NEVER: Claim = Claim { range: LiveRange { from: NONE, until: NONE }, next: END };
 
 /// A list for each register, in order of time.
 pub struct Claims {
@@ -46,27 +50,27 @@ impl Claims {
     #[inline]
     fn first(&mut self, at: u16, now: u32) -> u32 {
         let first = &mut self.first[usize::from(at) % FILE_SIZE];
-        while self.pool[*first as usize].span.until <= now {
+        while self.pool[*first as usize].range.until <= now {
             *first = self.pool[*first as usize].next;
         }
         *first
     }
 
-    /// When `at` is next wanted.
+    /// The start of the next claim on `at`.
     #[inline]
-    pub fn next_wanted(&mut self, at: u16, now: u32) -> u32 {
+    pub fn next_claim(&mut self, at: u16, now: u32) -> u32 {
         let first = self.first(at, now);
-        self.pool[first as usize].span.from
+        self.pool[first as usize].range.from
     }
 
-    /// Whether nothing wants `at` during `span`.
+    /// Whether no claim on `at` interferes with `range`.
     #[inline]
-    pub fn leaves_free(&mut self, at: u16, span: Span, now: u32) -> bool {
+    pub fn leaves_free(&mut self, at: u16, range: LiveRange, now: u32) -> bool {
         let mut next = self.first(at, now);
         for _ in 0..LOOKAHEAD {
             let claim = &self.pool[next as usize];
-            if claim.span.until > span.from {
-                return span.until <= claim.span.from;
+            if claim.range.until > range.from {
+                return range.until <= claim.range.from;
             }
             next = claim.next;
         }
@@ -74,19 +78,19 @@ impl Claims {
     }
 
     #[inline]
-    pub fn add(&mut self, at: u16, span: Span, now: u32) {
-        if span.until.saturating_sub(now) > self.horizon {
+    pub fn add(&mut self, at: u16, range: LiveRange, now: u32) {
+        if range.until.saturating_sub(now) > self.horizon {
             return;
         }
         let (mut before, mut next) = (NONE, self.first(at, now));
         for _ in 0..LOOKAHEAD {
             match self.pool.get(next as usize) {
-                Some(claim) if claim.span.from < span.from => (before, next) = (next, claim.next),
+                Some(claim) if claim.range.from < range.from => (before, next) = (next, claim.next),
                 _ => break,
             }
         }
         let index = self.pool.len() as u32;
-        self.pool.push(Claim { span, next });
+        self.pool.push(Claim { range, next });
         match self.pool.get_mut(before as usize) {
             Some(before) => before.next = index,
             None => self.first[usize::from(at)] = index,

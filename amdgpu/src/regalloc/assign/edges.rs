@@ -1,16 +1,16 @@
-//! Where values are when a block starts, and the copies on the edges into it.
+//! SSA destruction: the registers of live-ins and phis, and the parallel copies on edges.
 //!
-//! The first predecessor decides, so its edge needs copies only to put a phi into its tuple. For a
-//! join that is the block where lanes began to wait, which gets none, and the copies of every other
-//! edge run with just the lanes that take it.
+//! A block takes its registers from its first predecessor, so that edge needs copies only to put a
+//! phi into its tuple. At a join of divergent paths, that is the edge which the inactive lanes
+//! take, and it gets none. The copies of every other edge run with just the lanes that take it.
 
-use super::bundles::Span;
-use super::place::{Files, Request};
+use super::bundles::LiveRange;
+use super::register_file::{Files, Request};
 use super::write::Move;
-use super::{Assigner, Memory};
+use super::{Assigner, Assignment};
 use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::*;
-use crate::regalloc::liveness::for_live_across;
+use crate::regalloc::liveness::for_each_live_on_edge;
 use gisel::ir::{Block, Entity, Inst, Operand};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::Pseudo;
@@ -21,11 +21,11 @@ struct Edge {
     to: Block,
     /// Its index among the edges into that block.
     pred: usize,
-    /// Whether the lanes that take it are asleep, so that no copy would run for them.
-    waits: bool,
+    /// Whether the lanes that take it are inactive, so that no copy would run for them.
+    is_for_inactive_lanes: bool,
 }
 
-/// Lets the values that are live into `block` start where they are now, and returns those registers.
+/// Fixes the live-ins of `block` in the registers that they have now, and returns those.
 #[inline(never)]
 fn place_live_ins(code: &mut Code, block: Block) -> PerFile<RegSet> {
     let mut taken = PerFile::<RegSet>::default();
@@ -42,17 +42,17 @@ fn restore_live_ins(code: &mut Code, files: &mut Files, block: Block) {
     for &LiveIn { value, at } in &code.live_ins[code.blocks[block].live_ins.clone()] {
         let data = &mut code.values[value];
         data.at = at;
-        files[data.file].holders[usize::from(at) % FILE_SIZE] = value;
+        files[data.file].occupants[usize::from(at) % FILE_SIZE] = value;
     }
 }
 
 impl Assigner<'_> {
-    /// The registers that are spoken for where `block` starts.
+    /// The registers of the live-ins of `block`, and of those of its phis that have one.
     fn taken_at(&self, block: Block) -> PerFile<RegSet> {
         let (code, mut taken) = (&*self.code, self.memory.taken_by_live_ins[block]);
         for value in code.live_phis(block).map(|(_, value)| &code.values[value]) {
-            if value.home != NOWHERE {
-                taken[value.file].insert(value.home);
+            if value.phi_register != NOWHERE {
+                taken[value.file].insert(value.phi_register);
             }
         }
         taken
@@ -62,7 +62,8 @@ impl Assigner<'_> {
         if block == Block::ENTRY {
             return Ok(());
         }
-        let (code, Memory { files, taken_by_live_ins, .. }) = (&mut *self.code, &mut *self.memory);
+        let (code, Assignment { files, taken_by_live_ins, .. }) =
+            (&mut *self.code, &mut *self.memory);
         for file in FILES {
             files[file].taken = taken_by_live_ins[block][file];
         }
@@ -70,53 +71,58 @@ impl Assigner<'_> {
         if self.cfg.preds(block).first().is_none_or(|first| first.index() + 1 != block.index()) {
             restore_live_ins(code, files, block);
         }
-        // A phi has no home yet if its inputs so far were undefined.
-        for are_settled in [true, false] {
+        // A phi has no register yet if its inputs so far were undefined.
+        for have_registers in [true, false] {
             for position in self.code.phis(block) {
                 let result @ Word { value, file, .. } = self.code.result(&self.code.ops[position]);
-                if result.dies() || (self.code.values[value].home != NOWHERE) != are_settled {
+                if result.dies()
+                    || (self.code.values[value].phi_register != NOWHERE) != have_registers
+                {
                     continue;
                 }
-                if !are_settled {
+                if !have_registers {
                     let (wanted, taken) = (self.wanted(value, None), self.memory.files[file].taken);
-                    self.code.values[value].home =
-                        self.choose_home(value, [wanted, None], taken)?;
+                    self.code.values[value].phi_register =
+                        self.choose_phi_register(value, [wanted, None], taken)?;
                 }
-                self.memory.files[file].put(self.code, value, self.code.values[value].home);
+                self.memory.files[file].put(self.code, value, self.code.values[value].phi_register);
             }
         }
         Ok(())
     }
 
-    /// Chooses registers for the phis that have none, and an input from this edge.
-    fn settle_phis(&mut self, edge: Edge) -> Result<()> {
+    /// Chooses registers for the phis that have none yet and have an input from this edge.
+    fn assign_phis(&mut self, edge: Edge) -> Result<()> {
         let mut taken = None;
-        // Phis that are content with the register of their input have the first choice.
+        // Phis that can keep the register of their input choose first.
         for may_move in [false, true] {
             for position in self.code.phis(edge.to) {
                 let (result @ Word { value, file, .. }, input) = self.code.phi(position, edge.pred);
-                if result.dies() || input == Value::NONE || self.code.values[value].home != NOWHERE
+                if result.dies()
+                    || input == Value::NONE
+                    || self.code.values[value].phi_register != NOWHERE
                 {
                     continue;
                 }
                 let at = self.code.values[input].at;
                 let wanted = self.wanted(value, Some(at));
-                let goal = wanted.filter(|_| !edge.waits && self.is_in_tuple(value));
+                let goal =
+                    wanted.filter(|_| !edge.is_for_inactive_lanes && self.is_in_tuple(value));
                 let taken = &mut taken.get_or_insert_with(|| self.taken_at(edge.to))[file];
                 let may_stay = !taken.contains(at)
                     && (edge.pred == 0 || self.memory.files[file].open.contains(at));
                 let home = match may_stay && goal.is_none_or(|goal| goal == at) {
                     true if !may_move => at,
-                    _ if may_move => self.choose_home(value, [goal, Some(at)], *taken)?,
+                    _ if may_move => self.choose_phi_register(value, [goal, Some(at)], *taken)?,
                     _ => continue,
                 };
                 let is_header = self.cfg.preds(edge.to).last() >= Some(&edge.to);
                 if wanted != Some(home) && (is_header || wanted.is_none_or(|it| taken.contains(it)))
                 {
-                    self.redirect_inputs(position, home);
+                    self.hint_inputs(position, home);
                 }
                 taken.insert(home);
-                self.code.values[value].home = home;
+                self.code.values[value].phi_register = home;
             }
         }
         Ok(())
@@ -128,34 +134,42 @@ impl Assigner<'_> {
         bundles.all[index].width > 1
     }
 
-    /// The register that a phi has in its bundle, whose place is best taken from its input.
+    /// The register that a phi has in its bundle. A bundle that has none yet is anchored at
+    /// `input`.
     fn wanted(&mut self, phi: Value, input: Option<u16>) -> Option<u16> {
-        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
         let (registers, now) = (&mut files[code.values[phi].file], self.cursor.now);
         let request = Request { value: phi, width: 1, now, reuse: NOWHERE };
-        let adopted = input.and_then(|at| registers.adopt(code, bundles, (phi, at), now));
-        adopted.or_else(|| registers.choose_in_bundle(code, bundles, request))
+        let anchored = input.and_then(|at| registers.anchor(code, bundles, (phi, at), now));
+        anchored.or_else(|| registers.choose_in_bundle(code, bundles, request))
     }
 
-    fn choose_home(&mut self, phi: Value, choices: [Option<u16>; 2], taken: RegSet) -> Result<u16> {
+    fn choose_phi_register(
+        &mut self,
+        phi: Value,
+        choices: [Option<u16>; 2],
+        taken: RegSet,
+    ) -> Result<u16> {
         let ValueData { file, end, .. } = self.code.values[phi];
         loop {
             let registers = &mut self.memory.files[file];
-            let (free, span) = (registers.open - taken, Span { from: self.cursor.now, until: end });
+            let (free, range) =
+                (registers.open - taken, LiveRange { from: self.cursor.now, until: end });
             let chosen = choices.into_iter().flatten().find(|&at| free.contains(at));
-            if let Some(at) = chosen.or_else(|| registers.least_wanted(free, span)) {
+            if let Some(at) = chosen.or_else(|| registers.least_claimed(free, range)) {
                 registers.used.insert(at);
                 return Ok(at);
             }
-            if !self.open_more(file) {
+            if !self.lower_occupancy(file) {
                 return Err(Error::internal(self.writer.loc, "no register is left for a phi"));
             }
         }
     }
 
-    /// Lets the inputs that are still to be computed aim for a phi that has left its bundle.
-    fn redirect_inputs(&mut self, position: usize, home: u16) {
-        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+    /// For a phi that could not have its bundle's register: hints `home` to the inputs that are not
+    /// yet defined.
+    fn hint_inputs(&mut self, position: usize, home: u16) {
+        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
         let (op, now) = (code.ops[position], self.cursor.now);
         let file = code.result(&op).file;
         for index in op.uses() {
@@ -163,9 +177,9 @@ impl Assigner<'_> {
             if let Some(data) =
                 code.values.get(input).filter(|it| it.born > now && it.group == NONE)
             {
-                let span = Span::of(data);
-                files[file].claims.add(home, span, now);
-                let bundle = bundles.pinned(code, (file, home), span);
+                let range = LiveRange::of(data);
+                files[file].claims.add(home, range, now);
+                let bundle = bundles.pinned(code, (file, home), range);
                 (code.values[input].bundle, code.values[input].slot) = (bundle, 0);
             }
         }
@@ -177,7 +191,7 @@ impl Assigner<'_> {
         let code = &mut *self.code;
         if edge.pred == 0 {
             self.memory.taken_by_live_ins[edge.to] = place_live_ins(code, edge.to);
-        } else if self.have_values_moved {
+        } else if self.has_split_ranges {
             for live in &code.live_ins[code.blocks[edge.to].live_ins.clone()] {
                 let ValueData { file, at, .. } = code.values[live.value];
                 if at != live.at {
@@ -186,11 +200,11 @@ impl Assigner<'_> {
             }
         }
         if code.blocks[edge.to].phis != 0 {
-            self.settle_phis(edge)?;
+            self.assign_phis(edge)?;
         }
         let code = &*self.code;
         for (position, phi) in code.live_phis(edge.to) {
-            let (input, to) = (code.phi(position, edge.pred).1, code.values[phi].home);
+            let (input, to) = (code.phi(position, edge.pred).1, code.values[phi].phi_register);
             if let Some(input) = code.values.get(input).filter(|input| input.at != to) {
                 moves.push(Move { file: input.file, to, from: input.at });
             }
@@ -201,14 +215,14 @@ impl Assigner<'_> {
     /// The registers that the edge from `from` to `to` reads.
     fn read_by(&self, from: Block, to: Block) -> PerFile<RegSet> {
         let mut read = PerFile::<RegSet>::default();
-        for_live_across(self.code, self.cfg, (from, to), |value| {
+        for_each_live_on_edge(self.code, self.cfg, (from, to), |value| {
             read[self.code.values[value].file].insert(self.code.values[value].at);
         });
         read
     }
 
-    /// Ends a block with its branches. The copies of an edge go before them where the other edge
-    /// cannot tell, and else in a block of their own.
+    /// Ends a block with its branches. The copies of an edge go before them if that is harmless on
+    /// the other edge. Otherwise the edge is split.
     pub(super) fn leave(&mut self, block: Block) -> Result<()> {
         let succs = self.cfg.succs(block);
         let mut branches = SmallVec::<[Inst; 2]>::new();
@@ -224,13 +238,14 @@ impl Assigner<'_> {
         let mut order = SmallVec::<[Block; 2]>::from_slice(succs);
         order.sort_unstable();
         for &to in &order {
-            let waits = self.is_waiting_edge(block, to, &branches);
-            let edge = Edge { to, pred: pred_index(self.cfg.preds(to), block), waits };
+            let is_for_inactive_lanes = self.is_for_inactive_lanes(block, to, &branches);
+            let edge =
+                Edge { to, pred: pred_index(self.cfg.preds(to), block), is_for_inactive_lanes };
             self.plan_edge(edge, &mut moves)?;
             if moves.is_empty() {
                 continue;
             }
-            if waits {
+            if is_for_inactive_lanes {
                 let cause = "lanes wait for a block that their branch does not dominate";
                 return Err(Error::unsupported(self.writer.loc, cause));
             }
@@ -259,6 +274,7 @@ impl Assigner<'_> {
             // A move of the block's own must not be paired with one of the edge's.
             self.writer.first_added = Inst::new(self.writer.body.inst_count());
             self.writer.parallel_copy(&mut moves, |file| files[file].spare(busy[file]))?;
+            tracing::debug!(from = %block, %to, is_split = !hoists, "copies on an edge");
             has_hoisted |= hoists;
             if !hoists {
                 self.split(block, to, start, &branches);
@@ -273,16 +289,20 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// Whether the lanes that `from` puts to sleep wake up in `to`.
-    fn is_waiting_edge(&self, from: Block, to: Block, branches: &[Inst]) -> bool {
+    /// Whether the lanes that `from` turns off are turned on again in `to`.
+    fn is_for_inactive_lanes(&self, from: Block, to: Block, branches: &[Inst]) -> bool {
         let (body, ops) = (&*self.writer.body, &self.code.ops[self.code.blocks[from].ops.clone()]);
-        let awake = |&&it: &&Inst| pseudo_of(body, it) == Some(Pseudo::S_CBRANCH_EXECNZ);
+        let is_for_active_lanes =
+            |&&it: &&Inst| pseudo_of(body, it) == Some(Pseudo::S_CBRANCH_EXECNZ);
         self.code.blocks[from].changes_exec
-            && ops.iter().rev().any(|op| op.kind == Kind::Narrow)
-            && branches.iter().find(|it| !awake(it)).is_some_and(|&it| body.uses(it) == [to.into()])
+            && ops.iter().rev().any(|op| op.kind == Kind::DisableLanes)
+            && branches
+                .iter()
+                .find(|it| !is_for_active_lanes(it))
+                .is_some_and(|&it| body.uses(it) == [to.into()])
     }
 
-    /// Moves what was written from `start` on into a new block on the edge.
+    /// Splits a critical edge, with what was written from `start` on as the new block.
     fn split(&mut self, from: Block, to: Block, start: usize, branches: &[Inst]) {
         self.writer.push(Pseudo::S_BRANCH, &[], &[to.into()]);
         let body = &mut *self.writer.body;

@@ -1,16 +1,17 @@
-//! Gives each value a register, in one walk, and writes the finished instructions.
+//! Gives each value a register in one walk, and writes the finished instructions.
 //!
-//! Blocks come after their dominators and pressure is within the budget, so a word always finds a
-//! register (Hack's colouring of SSA). Bundles put the words of a tuple side by side. Where they
-//! fail, one parallel copy before the instruction moves what is in the way.
+//! Blocks come after their dominators and pressure is within the budget, so a single word always
+//! finds a register (Hack's colouring of SSA). Coalescing into bundles puts the words of a tuple
+//! side by side. Where that fails, a parallel copy before the instruction splits the live ranges in
+//! the way.
 
 mod bundles;
 mod claims;
 mod edges;
 mod pairs;
-mod place;
-mod rearrange;
-mod reserve;
+mod preassign;
+mod register_file;
+mod split;
 mod write;
 
 use super::budget::Budget;
@@ -21,52 +22,61 @@ use gisel::Result;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, Operand, SideTable};
 use gisel_amdgpu_isa::{Features, WaveSize};
-use place::{Files, Request};
+use register_file::{Files, Request};
 use write::{Move, Writer};
 
-/// A mask that lives for more operations than this would keep VCC from several others.
+/// A mask with a longer live range would keep VCC from several others.
 const VCC_LIFETIME: u32 = 12;
 
-/// What the walk keeps between functions.
+/// The assigner's tables, which keep their memory between functions.
 #[derive(Default)]
-pub struct Memory {
+pub struct Assignment {
     files: Files,
     bundles: bundles::Bundles,
+    /// The bundles to preassign, each after the start of its live range.
     wide: Vec<(u32, usize)>,
+    /// For each register, where the last preassigned live range in it ends.
+    free_from: Vec<u32>,
+    /// See [`Writer::readers`].
+    readers: Vec<u16>,
     partners: pairs::Partners,
     /// The registers of the values that are live into each block.
     taken_by_live_ins: SideTable<Block, PerFile<RegSet>>,
     /// The instructions of the current block. The prologue is put here before the walk.
     pub list: Vec<Inst>,
     moves: Vec<Move>,
-    /// The values that were moved for this operation, with where they were.
+    /// The values that were moved for the current operation, each with its old register.
     moved: Vec<(Value, u16)>,
-    /// Each block that holds the copies of an edge, after the block that the edge leaves.
+    /// For each edge that was split, the block that it leaves and the new block.
     pub splits: Vec<(Block, Block)>,
 }
 
-impl Memory {
-    /// Rewrites `body` with physical registers. `least` is the pressure of `code` after spilling.
+impl Assignment {
+    /// Rewrites `body` with physical registers. `pressure` is the pressure of `code` after spilling.
     pub fn assign(
         &mut self,
         (body, code, cfg): (&mut Body, &mut Code, &Cfg),
         (budget, frame, plan): (&Budget, Frame, &Plan),
-        least: Pressure,
+        pressure: Pressure,
     ) -> Result<()> {
-        let room = budget.room(PerFile::from_fn(|file| least[file] + plan.fixed[file].len()));
+        let room = budget.room(PerFile::from_fn(|file| pressure[file] + plan.fixed[file].len()));
+        tracing::debug!(pressure = ?pressure.0, registers = ?room.0, "aiming for this occupancy");
         self.bundles.find(code);
         for file in FILES {
             self.files[file].reset(plan.allowed[file], room[file], plan.has_spilled);
-            if file.is_per_lane() && !plan.has_spilled && 2 * least[file] > room[file] {
-                self.reserve_wide(code, file);
+            if file.is_per_lane() && !plan.has_spilled && 2 * pressure[file] > room[file] {
+                self.preassign_wide(code, file);
             }
         }
-        let mut list = std::mem::take(&mut self.list);
+        let (mut list, mut readers) =
+            (std::mem::take(&mut self.list), std::mem::take(&mut self.readers));
+        readers.resize(FILES.len() * FILE_SIZE, 0);
         let writer = Writer {
             first_added: Inst::new(body.inst_count()),
             loc: body.loc(body.insts(Block::ENTRY)[0]),
             body,
             list: &mut list,
+            readers: &mut readers,
             frame,
             reserved: &plan.reserved,
             recent: Default::default(),
@@ -79,11 +89,11 @@ impl Memory {
             budget,
             writer,
             issues_pairs: has_dual_issue && !plan.has_spilled,
-            have_values_moved: plan.has_spilled,
+            has_split_ranges: plan.has_spilled,
             cursor: Cursor::default(),
         };
         assigner.run()?;
-        self.list = list;
+        (self.list, self.readers) = (list, readers);
         Ok(())
     }
 
@@ -93,24 +103,26 @@ impl Memory {
     }
 }
 
+/// The walk over one function.
 struct Assigner<'a> {
-    memory: &'a mut Memory,
+    memory: &'a mut Assignment,
     code: &'a mut Code,
     cfg: &'a Cfg,
     budget: &'a Budget,
     writer: Writer<'a>,
     /// Whether to arrange for dual issue. That needs each value to have one definition.
     issues_pairs: bool,
-    /// Whether any value has had more than one register so far.
-    have_values_moved: bool,
+    /// Whether any live range has been split so far, by a move or by a reload.
+    has_split_ranges: bool,
     cursor: Cursor,
 }
 
+/// Where the walk is.
 #[derive(Default)]
 struct Cursor {
     now: u32,
     block_end: u32,
-    /// How many more results may be computed before their turn.
+    /// How many more results may be issued early for VOPD.
     spare_vgprs: u32,
     /// No operation from now until this one needs VCC.
     vcc_is_idle_until: u32,
@@ -128,7 +140,7 @@ impl Assigner<'_> {
             let data = &self.code.blocks[block];
             self.cursor.block_end = data.ops.end as u32;
             let open = self.memory.files[File::Vector].open.len();
-            self.cursor.spare_vgprs = open.saturating_sub(data.pressure[File::Vector] + 1);
+            self.cursor.spare_vgprs = open.saturating_sub(data.max_pressure[File::Vector] + 1);
             let positions = data.ops.start + data.phis..data.ops.end;
             if self.issues_pairs {
                 self.memory.partners.list(self.code, positions.clone());
@@ -155,12 +167,13 @@ impl Assigner<'_> {
         Ok(())
     }
 
-    /// A lone result is best put in a register whose number is in the repeating pattern `preferred`.
+    /// Assigns one operation. A single result prefers a register whose number is in the repeating
+    /// bit pattern `preferred`.
     fn assign(&mut self, position: usize, preferred: u64) -> Result<()> {
         let op = self.code.ops[position];
         let mut fits = self.read_sources(&op);
-        let is_plain =
-            op.kind == Kind::Machine && !op.has(Effects::EARLY | Effects::TIED | Effects::FIXED);
+        let is_plain = op.kind == Kind::Machine
+            && !op.has(Effects::EARLY_CLOBBER | Effects::TIED | Effects::FIXED);
         if fits && is_plain && op.middle + 1 == op.end {
             let word = Word { width: 1, ..self.code.result(&op) };
             if let Some(at) = self.choose(&op, (op.middle as usize, word), preferred) {
@@ -175,35 +188,36 @@ impl Assigner<'_> {
         self.assign_any_results(position, fits, preferred)
     }
 
-    /// Follows the reading of the sources, for any number of results and any constraints on them.
+    /// The slow path, after the sources are read: any number of results, with any constraints.
     #[inline(never)]
     fn assign_any_results(&mut self, position: usize, fits: bool, preferred: u64) -> Result<()> {
         self.writer.body.check_size(self.writer.loc)?;
         let op = &{ self.code.ops[position] };
         if !(fits && self.place_results(op, preferred)) {
-            self.rearrange(op)?;
+            self.split_live_ranges(op)?;
         }
-        if op.has(Effects::EARLY | Effects::TIED | Effects::FIXED) {
+        if op.has(Effects::EARLY_CLOBBER | Effects::TIED | Effects::FIXED) {
             self.meet_constraints(op)?;
         }
         let (code, files) = (&*self.code, &mut self.memory.files);
-        let is_machine = matches!(op.kind, Kind::Machine | Kind::Widen | Kind::Narrow);
+        let is_machine = matches!(op.kind, Kind::Machine | Kind::EnableLanes | Kind::DisableLanes);
         let defs = if is_machine { self.writer.body.defs_mut(op.inst) } else { &mut [] };
-        // Backwards, so that the first word of an operand names it last.
+        // Backwards, so that an operand is last written for its first word.
         for word in code.words[op.defs()].iter().rev() {
             files[word.file].name_result(defs, *word, code.values[word.value].at);
         }
         if !is_machine {
-            return self.write_own(op);
+            return self.write_inserted(op);
         }
         self.writer.list.push(op.inst);
         Ok(())
     }
 
-    /// Returns whether the words of each source are neighbours, and aligned.
+    /// Rewrites the sources and frees the killed ones. Returns whether each tuple is in
+    /// consecutive, aligned registers.
     #[inline]
     fn read_sources(&mut self, op: &Op) -> bool {
-        let freeing = if op.has(Effects::EARLY) { Role::all() } else { Role::DIES };
+        let freeing = if op.has(Effects::EARLY_CLOBBER) { Role::all() } else { Role::DIES };
         let (words, uses) = (&self.code.words[op.uses()], self.writer.body.uses_mut(op.inst));
         name_sources(self.code, &mut self.memory.files, words, uses, freeing)
     }
@@ -229,7 +243,7 @@ impl Assigner<'_> {
             }
         }
         if op.kind == Kind::Inputs {
-            self.adopt_results(op, Role::FIXED);
+            self.anchor_results(op, Role::FIXED);
         }
         true
     }
@@ -242,7 +256,7 @@ impl Assigner<'_> {
         if word.role.contains(Role::MASK) && self.suits_vcc(first) {
             return Some(VCC);
         }
-        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
         let now = self.cursor.now;
         let mut request =
             Request { value: word.value, width: word.width.into(), now, reuse: NOWHERE };
@@ -254,12 +268,12 @@ impl Assigner<'_> {
         files[word.file].choose(code, bundles, request, preferred)
     }
 
-    /// A mask may have VCC if it is done with it before any instruction needs that very register.
+    /// A mask may have VCC if its live range ends before any instruction needs that very register.
     #[inline]
     fn suits_vcc(&mut self, first: usize) -> bool {
         let Cursor { now, block_end, .. } = self.cursor;
         let (code, taken) = (&*self.code, &self.memory.files[File::Scalar].taken);
-        if code.names_vcc || taken.contains(VCC) || taken.contains(VCC + 1) {
+        if code.has_untracked_vcc || taken.contains(VCC) || taken.contains(VCC + 1) {
             return false;
         }
         let words = &code.words[first..][..code.words[first].width.into()];
@@ -282,9 +296,10 @@ impl Assigner<'_> {
             || end == next_user && end > now && is_its_reader()
     }
 
-    /// Moves the fixed sources, frees those that no result could have, and places the tied results.
+    /// Moves the precoloured sources, frees the sources of an early clobber, and places the tied
+    /// results.
     fn meet_constraints(&mut self, op: &Op) -> Result<()> {
-        let (code, Memory { files, moves, .. }) = (&mut *self.code, &mut *self.memory);
+        let (code, Assignment { files, moves, .. }) = (&mut *self.code, &mut *self.memory);
         let mut targets = PerFile::<RegSet>::default();
         for word in &code.words[op.uses()] {
             let from = code.values[word.value].at;
@@ -293,7 +308,7 @@ impl Assigner<'_> {
                 targets[word.file].insert(word.at());
                 moves.push(Move { file: word.file, to: word.at(), from });
             }
-            if word.dies() && op.has(Effects::EARLY) {
+            if word.dies() && op.has(Effects::EARLY_CLOBBER) {
                 files[word.file].taken.remove(from);
             }
         }
@@ -313,14 +328,14 @@ impl Assigner<'_> {
                     files[file].put(code, value, code.values[code.words[source].value].at);
                 }
             }
-            self.adopt_results(op, Role::TIED);
+            self.anchor_results(op, Role::TIED);
         }
         Ok(())
     }
 
-    /// Lets the results that had no choice of registers place their bundles.
-    fn adopt_results(&mut self, op: &Op, role: Role) {
-        let (code, Memory { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+    /// Anchors the bundles of the results that had no choice of registers.
+    fn anchor_results(&mut self, op: &Op, role: Role) {
+        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
         for index in op.defs() {
             let word = code.words[index];
             let ValueData { at, bundle, group, .. } = code.values[word.value];
@@ -328,32 +343,32 @@ impl Assigner<'_> {
                 code.members(group).iter().any(|&it| code.values[it].born != self.cursor.now)
             };
             if word.role.contains(role) && (bundle != NONE || group != NONE && has_others(group)) {
-                files[word.file].adopt(code, bundles, (word.value, at), self.cursor.now);
+                files[word.file].anchor(code, bundles, (word.value, at), self.cursor.now);
             }
         }
     }
 
-    /// Writes an operation that is none of the function's instructions.
-    fn write_own(&mut self, op: &Op) -> Result<()> {
+    /// Writes the instructions for one of the allocator's own operations.
+    fn write_inserted(&mut self, op: &Op) -> Result<()> {
         let (code, writer) = (&*self.code, &mut self.writer);
         let value = |index: u32| &code.values[code.words[index as usize].value];
-        let place = |index: u32| (value(index).file, value(index).at);
+        let register = |index: u32| (value(index).file, value(index).at);
         writer.loc = writer.body.loc(op.inst);
         match op.kind {
             Kind::Copy => {
-                writer.copy(place(op.middle), place(op.start));
+                writer.copy(register(op.middle), register(op.start));
                 Ok(())
             }
-            Kind::Remake => writer.remake(place(op.middle), value(op.middle).origin),
-            Kind::Store(slot) => writer.spill(MemFlags::STORE, slot, place(op.start)),
-            Kind::Load(slot) => writer.spill(MemFlags::LOAD, slot, place(op.middle)),
+            Kind::Remat => writer.rematerialize(register(op.middle), value(op.middle).origin),
+            Kind::Spill(slot) => writer.spill(MemFlags::STORE, slot, register(op.start)),
+            Kind::Reload(slot) => writer.spill(MemFlags::LOAD, slot, register(op.middle)),
             _ => Ok(()),
         }
     }
 }
 
-/// Names the registers of the sources, and frees those of the words whose role is `freeing`, so that
-/// a result may have them. Returns whether the words of each are neighbours, and aligned.
+/// Writes physical registers into `uses`, and frees those of the words whose role is `freeing`, so
+/// that a result may have them. Returns whether each tuple is in consecutive, aligned registers.
 #[inline(always)]
 fn name_sources(
     code: &Code,

@@ -2,7 +2,7 @@
 
 use crate::machine::frame::Frame;
 use crate::machine::instructions::{build, pseudo_of};
-use crate::regalloc::code::{FILE_SIZE, FILES, File, Origin, allocatable, physical};
+use crate::regalloc::code::{FILE_SIZE, File, Origin, allocatable, physical};
 use crate::regalloc::spill::Reserved;
 use crate::select::opcode;
 use crate::target::dialect::space;
@@ -18,6 +18,7 @@ pub struct Move {
     pub from: u16,
 }
 
+/// A load or a store of a spill slot in scratch.
 #[derive(Clone, Copy)]
 struct Access {
     direction: MemFlags,
@@ -27,7 +28,7 @@ struct Access {
     inst: Inst,
 }
 
-/// The last access to scratch in the current block, and the offset that is in its SGPR.
+/// The last access to scratch in the current block, and what the offset SGPR holds.
 #[derive(Default)]
 pub struct Recent {
     access: Option<Access>,
@@ -37,6 +38,8 @@ pub struct Recent {
 pub struct Writer<'a> {
     pub body: &'a mut Body,
     pub list: &'a mut Vec<Inst>,
+    /// For each register, how many moves of the current parallel copy have yet to read it.
+    pub readers: &'a mut [u16],
     pub frame: Frame,
     pub reserved: &'a Reserved,
     pub loc: Loc,
@@ -68,9 +71,9 @@ impl Writer<'_> {
             }
             _ if from.as_imm().is_some_and(is_inline) => Pseudo::V_ACCVGPR_WRITE_B32_e64,
             _ => {
-                let bridge = self.reserved.bridge;
-                self.push_move(File::Vector, bridge, from);
-                return self.push_move(file, to, register(File::Vector, bridge));
+                let agpr_copy_vgpr = self.reserved.agpr_copy_vgpr;
+                self.push_move(File::Vector, agpr_copy_vgpr, from);
+                return self.push_move(file, to, register(File::Vector, agpr_copy_vgpr));
             }
         };
         self.push(pseudo, &[register(file, to)], &[from]);
@@ -95,8 +98,8 @@ impl Writer<'_> {
         self.push_move(file, to, register(from_file, from));
     }
 
-    /// Makes all `moves` as if at once, and leaves the list empty. `spare` gives a register that is
-    /// free once they are made.
+    /// Sequentialises a parallel copy, and leaves `moves` empty. `spare` gives a register to break
+    /// a cycle with.
     pub fn parallel_copy(
         &mut self,
         moves: &mut Vec<Move>,
@@ -108,15 +111,14 @@ impl Writer<'_> {
         }
         moves.sort_unstable_by_key(|it| (it.file as u8, it.to));
         let slot = |file: File, at: u16| file as usize * FILE_SIZE + usize::from(at);
-        let mut readers = [0u16; FILES.len() * FILE_SIZE];
-        moves.iter().for_each(|it| readers[slot(it.file, it.from)] += 1);
+        moves.iter().for_each(|it| self.readers[slot(it.file, it.from)] += 1);
         while let Some(&Move { file, to, .. }) = moves.first() {
             let before = moves.len();
             moves.retain(|it| {
-                let is_ready = readers[slot(it.file, it.to)] == 0;
+                let is_ready = self.readers[slot(it.file, it.to)] == 0;
                 if is_ready {
                     self.copy((it.file, it.to), (it.file, it.from));
-                    readers[slot(it.file, it.from)] -= 1;
+                    self.readers[slot(it.file, it.from)] -= 1;
                 }
                 !is_ready
             });
@@ -125,7 +127,7 @@ impl Writer<'_> {
                 let no_spare = || Error::internal(self.loc, "no register is free to break a cycle");
                 let spare = spare(file).ok_or_else(no_spare)?;
                 self.copy((file, spare), (file, to));
-                readers[slot(file, spare)] = std::mem::take(&mut readers[slot(file, to)]);
+                self.readers[slot(file, spare)] = std::mem::take(&mut self.readers[slot(file, to)]);
                 let reader = moves.iter_mut().filter(|it| (it.file, it.from) == (file, to));
                 reader.for_each(|it| it.from = spare);
             }
@@ -133,8 +135,8 @@ impl Writer<'_> {
         Ok(())
     }
 
-    pub fn remake(&mut self, (file, to): (File, u16), origin: Origin) -> Result<()> {
-        match (origin, self.reserved.arguments) {
+    pub fn rematerialize(&mut self, (file, to): (File, u16), origin: Origin) -> Result<()> {
+        match (origin, self.reserved.kernarg_pointer) {
             (Origin::Constant(bits), _) => {
                 self.push_move(file, to, Operand::Imm(bits.into()));
                 Ok(())
@@ -151,26 +153,26 @@ impl Writer<'_> {
     }
 
     /// Stores or loads a spill slot.
-    pub fn spill(&mut self, direction: MemFlags, slot: u32, place: (File, u16)) -> Result<()> {
+    pub fn spill(&mut self, direction: MemFlags, slot: u32, location: (File, u16)) -> Result<()> {
         let (reserved, is_load) = (self.reserved, direction == MemFlags::LOAD);
         let in_agprs = reserved.agprs.len() as u32;
-        match place {
+        match location {
             (File::Scalar, at) => return self.spill_scalar(direction, slot, at),
             (File::Vector, _) if slot < in_agprs => {
                 let slot = (File::Accumulator, reserved.agprs.start + slot as u16);
-                if is_load { self.copy(place, slot) } else { self.copy(slot, place) }
+                if is_load { self.copy(location, slot) } else { self.copy(slot, location) }
             }
             (file @ File::Vector, at) => {
                 self.access(direction, reserved.scratch[file] + slot - in_agprs, at)?;
             }
             (file @ File::Accumulator, _) => {
-                let bridge = (File::Vector, reserved.bridge);
+                let agpr_copy_vgpr = (File::Vector, reserved.agpr_copy_vgpr);
                 if !is_load {
-                    self.copy(bridge, place);
+                    self.copy(agpr_copy_vgpr, location);
                 }
-                self.access(direction, reserved.scratch[file] + slot, reserved.bridge)?;
+                self.access(direction, reserved.scratch[file] + slot, reserved.agpr_copy_vgpr)?;
                 if is_load {
-                    self.copy(place, bridge);
+                    self.copy(location, agpr_copy_vgpr);
                 }
             }
         }
@@ -180,27 +182,27 @@ impl Writer<'_> {
     fn spill_scalar(&mut self, direction: MemFlags, slot: u32, at: u16) -> Result<()> {
         let (reserved, wave, file) = (self.reserved, self.frame.wave, File::Scalar);
         let Some(slot) = slot.checked_sub(reserved.lane_slots) else {
-            let holder = reserved.lanes[(slot / wave.lanes()) as usize];
-            return self.lane(direction, holder, slot % wave.lanes(), at);
+            let vgpr = reserved.lanes[(slot / wave.lanes()) as usize];
+            return self.lane(direction, vgpr, slot % wave.lanes(), at);
         };
-        let holder = reserved.lanes[reserved.lanes.len() - 1];
+        let vgpr = reserved.lanes[reserved.lanes.len() - 1];
         let exec = [Operand::Phys(crate::target::registers::exec(wave))];
         let saved = [Operand::Phys(physical(file, reserved.saved_exec, wave.mask_dwords()))];
         let mov = if wave.mask_dwords() == 1 { Pseudo::S_MOV_B32 } else { Pseudo::S_MOV_B64 };
         if direction == MemFlags::STORE {
-            self.lane(direction, holder, 0, at)?;
+            self.lane(direction, vgpr, 0, at)?;
         }
         self.push(mov, &saved, &exec);
         self.push(mov, &exec, &[Operand::Imm(1)]);
-        self.access(direction, slot, holder)?;
+        self.access(direction, slot, vgpr)?;
         self.push(mov, &exec, &saved);
         if direction == MemFlags::LOAD {
-            self.lane(direction, holder, 0, at)?;
+            self.lane(direction, vgpr, 0, at)?;
         }
         Ok(())
     }
 
-    /// Reaches a word of scratch, by widening the access before it if that can be done.
+    /// Loads or stores a word of scratch, by widening the previous access if that can be done.
     fn access(&mut self, direction: MemFlags, slot: u32, vgpr: u16) -> Result<()> {
         let mut access = Access { direction, slot, vgpr, width: 1, inst: Inst::NONE };
         if let Some(last) = self.recent.access.filter(|last| Some(&last.inst) == self.list.last())
@@ -214,8 +216,8 @@ impl Writer<'_> {
             access = Access { width: last.width + 1, ..last };
         }
         let (spare, start) = (physical(File::Scalar, self.reserved.offset, 1), self.list.len());
-        let (place, data) = ((direction, access.slot), (access.vgpr, access.width));
-        self.frame.access_spill_slot(self.body, place, data, spare, self.loc, self.list)?;
+        let (location, data) = ((direction, access.slot), (access.vgpr, access.width));
+        self.frame.access_spill_slot(self.body, location, data, spare, self.loc, self.list)?;
         if let [sets_offset, _] = self.list[start..] {
             let far = Some(self.body.uses(sets_offset)[0]);
             if std::mem::replace(&mut self.recent.far, far) == far {
@@ -226,19 +228,20 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn lane(&mut self, direction: MemFlags, holder: u16, lane: u32, at: u16) -> Result<()> {
+    /// Writes an SGPR to a lane of a VGPR, or reads it back.
+    fn lane(&mut self, direction: MemFlags, vgpr: u16, lane: u32, at: u16) -> Result<()> {
         let Writer { body, list, frame, loc, .. } = self;
-        let (file, holder) = (File::Scalar, register(File::Vector, holder));
+        let (file, vgpr) = (File::Scalar, register(File::Vector, vgpr));
         let (pseudo, from) = match direction {
-            MemFlags::LOAD => (Pseudo::V_READLANE_B32, holder),
+            MemFlags::LOAD => (Pseudo::V_READLANE_B32, vgpr),
             _ => (Pseudo::V_WRITELANE_B32, register(file, at)),
         };
         let named = [
             (OperandName::Sdst, register(file, at)),
-            (OperandName::Vdst, holder),
+            (OperandName::Vdst, vgpr),
             (OperandName::Src0, from),
             (OperandName::Src1, Operand::Imm(lane.into())),
-            (OperandName::Src2, holder),
+            (OperandName::Src2, vgpr),
         ];
         list.push(build(body, frame.processor, pseudo, &named, None, *loc)?);
         Ok(())

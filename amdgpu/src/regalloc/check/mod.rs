@@ -1,17 +1,17 @@
-//! Proves an allocation right, by following symbols through the finished code.
+//! Proves an allocation right by abstract interpretation, as regalloc2's checker does.
 //!
-//! It shares no analysis with the allocator. A symbol is a word of a virtual register, and the state
-//! says which symbols each register and spill slot holds on every path. Each instruction must find
-//! the symbols that it read before allocation. Lanes that go to sleep keep their VGPRs and scratch
-//! as they were, so the edge that they take gets those from before EXEC changed.
+//! It shares no analysis with the allocator. A symbol is a word of a virtual register, and the
+//! state says which symbols each register and spill slot holds on every path. Each instruction must
+//! find the symbols that it read before allocation. Lanes that are turned off keep their VGPRs and
+//! scratch, so the edge that they take gets the state of those from before EXEC changed.
 
-mod meanings;
 mod state;
+mod symbols;
 
 use super::code::{File, VCC, allocatable};
 use crate::machine::frame::Frame;
 use crate::machine::instructions::pseudo_of;
-use crate::machine::lower_exec::{Change, ExecLowering};
+use crate::machine::lower_exec::{ExecChange, ExecLowering};
 use crate::target::dialect::space;
 use crate::target::registers::class_info;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, MemOperand, Operand, PhysReg, SideTable};
@@ -19,9 +19,9 @@ use gisel::{Error, Result};
 use gisel_amdgpu_isa::{
     self as isa, Features, ImplicitReg, OperandName, Pseudo, PseudoFlags, Traits,
 };
-use meanings::Meanings;
 use smallvec::smallvec;
 use state::*;
+use symbols::OperandSymbols;
 
 /// Which of the local, private and global memories an access may see change.
 fn memories(mem: Option<MemOperand>) -> std::ops::Range<usize> {
@@ -53,29 +53,29 @@ pub struct Checker<'a> {
     pub after: &'a Body,
     pub exec: &'a ExecLowering,
     pub frame: Frame,
-    pub arguments: Option<PhysReg>,
+    pub kernarg_pointer: Option<PhysReg>,
     /// The blocks that were made for edges, each after the block that its edge leaves.
     pub splits: &'a [(Block, Block)],
 }
 
 impl Checker<'_> {
     pub fn run(&self) -> Result<()> {
-        let meanings = self.meanings();
-        self.before.blocks().try_for_each(|block| self.check_order(block, &meanings))?;
+        let symbols = self.symbols();
+        self.before.blocks().try_for_each(|block| self.check_order(block, &symbols))?;
         let mut order: Vec<_> = self.before.blocks().map(|block| (block, block)).collect();
         order.extend(self.splits);
         order.sort_unstable();
         let mut entries = SideTable::<Block, Option<Facts>>::filled(order.len(), None);
         let mut is_stale = SideTable::filled(order.len(), false);
-        (entries[Block::ENTRY], is_stale[Block::ENTRY]) = (Some(meanings.inputs.clone()), true);
+        (entries[Block::ENTRY], is_stale[Block::ENTRY]) = (Some(symbols.inputs.clone()), true);
         while is_stale.values().contains(&true) {
             for &(origin, block) in &order {
                 if !std::mem::take(&mut is_stale[block]) {
                     continue;
                 }
                 let entry = entries[block].iter().flatten().copied();
-                for (next, facts) in self.follow(block, entry, &meanings)? {
-                    let facts = self.enter(origin, next, facts, &meanings);
+                for (next, facts) in self.run_block(block, entry, &symbols)? {
+                    let facts = self.enter(origin, next, facts, &symbols);
                     let merged =
                         entries[next].as_ref().map(|old| meet(old, &facts)).or(Some(facts));
                     is_stale[next] |= merged != entries[next];
@@ -94,14 +94,14 @@ impl Checker<'_> {
 
     /// Every instruction that does something is still there once, those with effects are in their
     /// old order, each load follows the same stores, and each reader of SCC the same writer.
-    fn check_order(&self, block: Block, meanings: &Meanings) -> Result<()> {
+    fn check_order(&self, block: Block, symbols: &OperandSymbols) -> Result<()> {
         let trace = |body: &Body| {
             let (mut writer, mut effects, mut all) = (Inst::NONE, 0, Vec::new());
             let mut stores = [0u32; 3];
             for &inst in body.insts(block) {
                 let Some(info) = pseudo_of(body, inst).map(Pseudo::info) else { continue };
                 let is_new =
-                    |reg| matches!(meanings.words[reg][0], Symbol::Word(own, _) if own == reg);
+                    |reg| matches!(symbols.words[reg][0], Symbol::Word(own, _) if own == reg);
                 if inst.index() < self.before.inst_count() && pseudo_of(self.before, inst).is_some()
                 {
                     let has_effects = self.before.has_effects(inst);
@@ -134,17 +134,18 @@ impl Checker<'_> {
     }
 
     /// Runs a block, and returns what holds on each edge out of it.
-    fn follow(
+    fn run_block(
         &self,
         block: Block,
-        entry: impl Iterator<Item = (Symbol, Place)>,
-        meanings: &Meanings,
+        entry: impl Iterator<Item = (Symbol, Location)>,
+        symbols: &OperandSymbols,
     ) -> Result<Vec<(Block, Facts)>> {
         let mut state = State::default();
-        entry.for_each(|(symbol, place)| state.0.entry(place).or_default().push(symbol));
+        entry.for_each(|(symbol, location)| state.0.entry(location).or_default().push(symbol));
         let (body, insts) = (self.after, self.after.insts(block));
-        let widening = insts.iter().rposition(|&it| self.exec.change(it) == Some(Change::Widen));
-        let (mut asleep, mut sleepers_go_to, mut is_lane_zero) = (None, None, false);
+        let exec_restore =
+            insts.iter().rposition(|&it| self.exec.change(it) == Some(ExecChange::EnableLanes));
+        let (mut inactive, mut inactive_go_to, mut is_lane_zero) = (None, None, false);
         let exec = [Operand::Phys(crate::target::registers::exec(self.frame.wave))];
         for (position, &inst) in insts.iter().enumerate() {
             let Some(pseudo) = pseudo_of(body, inst) else { return self.fail(inst, "is left") };
@@ -152,55 +153,61 @@ impl Checker<'_> {
             if !is_old && body.defs(inst) == exec {
                 is_lane_zero = body.uses(inst) == [Operand::Imm(1)];
                 if !is_lane_zero
-                    && !places(body.uses(inst)[0]).all(|it| state.holds(it, Symbol::Exec))
+                    && !locations(body.uses(inst)[0]).all(|it| state.holds(it, Symbol::Exec))
                 {
                     return self.fail(inst, "does not restore EXEC");
                 }
                 continue;
             } else if !is_old && body.uses(inst) == exec {
-                places(body.defs(inst)[0]).for_each(|it| state.set(it, smallvec![Symbol::Exec]));
+                locations(body.defs(inst)[0]).for_each(|it| state.set(it, smallvec![Symbol::Exec]));
                 continue;
             } else if is_old && is_lane_zero {
                 return self.fail(inst, "runs with lane 0 alone");
             }
             let obeys_exec =
                 pseudo.info().implicit_uses.contains(&ImplicitReg::Exec) && !is_lane_zero;
-            if Some(position) < widening && obeys_exec && self.exec.change(inst).is_none() {
+            if Some(position) < exec_restore && obeys_exec && self.exec.change(inst).is_none() {
                 return self.fail(inst, "runs before the waiting lanes are back");
             }
-            if self.exec.change(inst) == Some(Change::Narrow) {
-                asleep = Some(state.clone());
+            if self.exec.change(inst) == Some(ExecChange::DisableLanes) {
+                inactive = Some(state.clone());
             }
             match pseudo {
-                Pseudo::S_CBRANCH_EXECZ => sleepers_go_to = body.uses(inst)[0].as_block(),
-                Pseudo::S_BRANCH if sleepers_go_to.is_none() => {
-                    sleepers_go_to = body.uses(inst)[0].as_block();
+                Pseudo::S_CBRANCH_EXECZ => inactive_go_to = body.uses(inst)[0].as_block(),
+                Pseudo::S_BRANCH if inactive_go_to.is_none() => {
+                    inactive_go_to = body.uses(inst)[0].as_block();
                 }
                 _ => {}
             }
             match is_old {
-                true => self.follow_old(inst, pseudo, &mut state, meanings)?,
-                false => self.follow_added(inst, pseudo, &mut state, is_lane_zero)?,
+                true => self.run_original(inst, pseudo, &mut state, symbols)?,
+                false => self.run_inserted(inst, pseudo, &mut state, is_lane_zero)?,
             }
         }
-        let is_per_lane = |fact: &(Symbol, Place)| {
-            matches!(fact.1, Place::Vgpr(_) | Place::Agpr(_) | Place::Scratch(_))
+        let is_per_lane = |fact: &(Symbol, Location)| {
+            matches!(fact.1, Location::Vgpr(_) | Location::Agpr(_) | Location::Scratch(_))
         };
-        let edge = |next: Block| match asleep.as_ref().filter(|_| Some(next) == sleepers_go_to) {
+        let edge = |next: Block| match inactive.as_ref().filter(|_| Some(next) == inactive_go_to) {
             Some(_) if next.index() >= self.before.block_count() => {
                 self.fail(body.terminator(block), "has copies that no lane runs")
             }
-            Some(asleep) => {
+            Some(inactive) => {
                 let of_wave = state.facts().filter(|fact| !is_per_lane(fact));
-                Ok((next, of_wave.chain(asleep.facts().filter(is_per_lane)).collect()))
+                Ok((next, of_wave.chain(inactive.facts().filter(is_per_lane)).collect()))
             }
             None => Ok((next, state.facts().collect())),
         };
         body.successors(block).map(edge).collect()
     }
 
-    /// Gives the phis of `block` the places of their inputs from `pred`.
-    fn enter(&self, pred: Block, block: Block, mut facts: Facts, meanings: &Meanings) -> Facts {
+    /// Puts each phi of `block` in the locations of its input from `pred`.
+    fn enter(
+        &self,
+        pred: Block,
+        block: Block,
+        mut facts: Facts,
+        symbols: &OperandSymbols,
+    ) -> Facts {
         facts.sort_unstable();
         if block.index() >= self.before.block_count() {
             return facts;
@@ -208,12 +215,14 @@ impl Checker<'_> {
         let (mut results, mut added) = (Vec::new(), Facts::new());
         for &phi in self.before.phis(block) {
             let pair = self.before.uses(phi).chunks_exact(2).find(|pair| pair[1] == pred.into());
-            let inputs = pair.map_or(&[][..], |pair| meanings.of(pair[0]));
-            for (&result, &input) in meanings.of(self.before.defs(phi)[0]).iter().zip(inputs) {
+            let inputs = pair.map_or(&[][..], |pair| symbols.of(pair[0]));
+            for (&result, &input) in symbols.of(self.before.defs(phi)[0]).iter().zip(inputs) {
                 results.push(result);
                 match input {
-                    Symbol::Undefined => added.push((result, Place::Anywhere)),
-                    _ => added.extend(places_of(&facts, input).map(|place| (result, place))),
+                    Symbol::Undefined => added.push((result, Location::Anywhere)),
+                    _ => {
+                        added.extend(locations_of(&facts, input).map(|location| (result, location)))
+                    }
                 }
             }
         }
@@ -225,38 +234,41 @@ impl Checker<'_> {
         facts
     }
 
-    fn follow_old(
+    /// Checks and runs an instruction that was there before allocation.
+    fn run_original(
         &self,
         inst: Inst,
         pseudo: Pseudo,
         state: &mut State,
-        meanings: &Meanings,
+        symbols: &OperandSymbols,
     ) -> Result<()> {
         let (before, after, info) = (self.before, self.after, pseudo.info());
         let (defs, uses) = (after.defs(inst), after.uses(inst));
         let processor = self.frame.processor;
-        let sums_in_agprs = info.opcode.is_some_and(|it| it.info().traits.contains(Traits::MFMA))
-            && (!processor.has(Features::UNIFIED_VGPRS)
-                || matches!(places(defs[0]).next(), Some(Place::Agpr(_))));
+        let accumulates_in_agprs =
+            info.opcode.is_some_and(|it| it.info().traits.contains(Traits::MFMA))
+                && (!processor.has(Features::UNIFIED_VGPRS)
+                    || matches!(locations(defs[0]).next(), Some(Location::Agpr(_))));
         let old = before.defs(inst).iter().chain(before.uses(inst));
         for ((&old, &new), slot) in old.zip(defs.iter().chain(uses)).zip(info.operands) {
             let Some(reg) = old.as_reg() else { continue };
             let is_vector =
                 before.class(reg).is_some_and(|it| File::of(class_info(it).bank) == File::Vector);
-            let (width, first) = (meanings.of(old).len(), places(new).next());
+            let (width, first) = (symbols.of(old).len(), locations(new).next());
             let is_aligned = match first {
-                Some(Place::Sgpr(first)) => {
+                Some(Location::Sgpr(first)) => {
                     !is_vector && usize::from(first) % width.next_power_of_two().min(4) == 0
                 }
-                Some(place @ (Place::Vgpr(first) | Place::Agpr(first))) => {
+                Some(location @ (Location::Vgpr(first) | Location::Agpr(first))) => {
                     let must_be_even = processor.has(Features::ALIGNED_VGPRS) && width > 1;
-                    let is_sum = matches!(slot.name, OperandName::Vdst | OperandName::Src2);
-                    let is_in_file = (place == Place::Agpr(first)) == (is_sum && sums_in_agprs);
+                    let is_accumulator = matches!(slot.name, OperandName::Vdst | OperandName::Src2);
+                    let is_in_file = (location == Location::Agpr(first))
+                        == (is_accumulator && accumulates_in_agprs);
                     is_vector && is_in_file && !(must_be_even && first % 2 == 1)
                 }
                 _ => false,
             };
-            if !is_aligned || places(new).count() != width {
+            if !is_aligned || locations(new).count() != width {
                 return self.fail(inst, format_args!("has unfit registers for {reg}"));
             }
             if slot.tied_to.is_some_and(|def| defs[usize::from(def)] != new) {
@@ -264,14 +276,15 @@ impl Checker<'_> {
             }
         }
         let read = before.uses(inst).iter().zip(uses);
-        let read = read.flat_map(|(&old, &new)| places(new).zip(meanings.of(old).iter().copied()));
-        for (place, symbol) in
-            read.chain(meanings.expected.get(&inst).into_iter().flatten().copied())
+        let read =
+            read.flat_map(|(&old, &new)| locations(new).zip(symbols.of(old).iter().copied()));
+        for (location, symbol) in
+            read.chain(symbols.expected.get(&inst).into_iter().flatten().copied())
         {
-            if !state.holds(place, symbol) {
-                let held = state.get(place);
+            if !state.holds(location, symbol) {
+                let held = state.get(location);
                 return self
-                    .fail(inst, format_args!("needs {symbol:?} in {place:?}, not {held:?}"));
+                    .fail(inst, format_args!("needs {symbol:?} in {location:?}, not {held:?}"));
             }
         }
         for (index, (&old, &new)) in before.defs(inst).iter().zip(defs).enumerate() {
@@ -279,21 +292,22 @@ impl Checker<'_> {
             let sources =
                 sources.filter(|it| info.operands[index].early_clobber && it.1.tied_to.is_none());
             let mut others =
-                defs[..index].iter().chain(sources.map(|it| it.0)).flat_map(|&it| places(it));
-            if others.any(|other| places(new).any(|place| place == other)) {
+                defs[..index].iter().chain(sources.map(|it| it.0)).flat_map(|&it| locations(it));
+            if others.any(|other| locations(new).any(|location| location == other)) {
                 return self.fail(inst, "has a result that overlaps another operand");
             }
-            for (word, place) in places(new).enumerate() {
-                state.set(place, meanings.of(old).get(word).copied().into_iter().collect());
+            for (word, location) in locations(new).enumerate() {
+                state.set(location, symbols.of(old).get(word).copied().into_iter().collect());
             }
         }
         if info.implicit_defs.contains(&ImplicitReg::Vcc) {
-            [VCC, VCC + 1].into_iter().for_each(|at| state.set(Place::Sgpr(at), Symbols::new()));
+            [VCC, VCC + 1].into_iter().for_each(|at| state.set(Location::Sgpr(at), Symbols::new()));
         }
         Ok(())
     }
 
-    fn follow_added(
+    /// Runs a copy, a spill or a rematerialisation.
+    fn run_inserted(
         &self,
         inst: Inst,
         pseudo: Pseudo,
@@ -303,10 +317,10 @@ impl Checker<'_> {
         use isa::Opcode::*;
         let (defs, uses, info) = (self.after.defs(inst), self.after.uses(inst), pseudo.info());
         let named = |name| defs.iter().chain(uses).nth(info.position(name)?).copied();
-        let first = |operand| places(operand).next().unwrap_or(Place::Anywhere);
-        let lane = |holder, lane: Operand| match (first(holder), lane) {
-            (Place::Vgpr(holder), Operand::Imm(lane)) if lane < self.frame.wave.lanes().into() => {
-                Ok(Place::Lane(holder, lane))
+        let first = |operand| locations(operand).next().unwrap_or(Location::Anywhere);
+        let lane = |vgpr, lane: Operand| match (first(vgpr), lane) {
+            (Location::Vgpr(vgpr), Operand::Imm(lane)) if lane < self.frame.wave.lanes().into() => {
+                Ok(Location::Lane(vgpr, lane))
             }
             _ => self.fail(inst, "names no lane"),
         };
@@ -330,13 +344,14 @@ impl Checker<'_> {
                 {
                     return self.fail(inst, "cannot move between these files");
                 }
-                let held: Vec<_> = places(from).map(|place| state.get(place)).collect();
-                places(defs[0]).zip(held).for_each(|(place, held)| state.set(place, held));
+                let held: Vec<_> = locations(from).map(|location| state.get(location)).collect();
+                locations(defs[0]).zip(held).for_each(|(location, held)| state.set(location, held));
                 return Ok(());
             }
             (Some(SLoadB32), &[base, Operand::Imm(offset), ..]) => {
-                let is_intact = places(base).all(|place| state.holds(place, Symbol::Input(place)));
-                if !is_intact || self.arguments.map(Operand::Phys) != Some(base) {
+                let is_intact =
+                    locations(base).all(|location| state.holds(location, Symbol::Input(location)));
+                if !is_intact || self.kernarg_pointer.map(Operand::Phys) != Some(base) {
                     return self.fail(inst, "has lost the pointer to the arguments");
                 }
                 state.set(first(defs[0]), smallvec![Symbol::Argument(offset)]);
@@ -355,12 +370,12 @@ impl Checker<'_> {
                     return self.fail(inst, "reaches into a stack object");
                 }
                 match *defs {
-                    [to] if is_lane_zero => (lane(to, 0.into())?, Place::WaveScratch(offset)),
-                    _ if is_lane_zero => (Place::WaveScratch(offset), lane(uses[0], 0.into())?),
+                    [to] if is_lane_zero => (lane(to, 0.into())?, Location::WaveScratch(offset)),
+                    _ if is_lane_zero => (Location::WaveScratch(offset), lane(uses[0], 0.into())?),
                     _ => {
                         let data = defs.first().unwrap_or(&uses[0]);
-                        for (word, register) in (0..).zip(places(*data)) {
-                            let slot = Place::Scratch(offset + 4 * word);
+                        for (word, register) in (0..).zip(locations(*data)) {
+                            let slot = Location::Scratch(offset + 4 * word);
                             let (to, from) =
                                 if defs.is_empty() { (slot, register) } else { (register, slot) };
                             state.set(to, state.get(from));
@@ -371,7 +386,7 @@ impl Checker<'_> {
             }
             _ => {
                 defs.iter()
-                    .flat_map(|&def| places(def))
+                    .flat_map(|&def| locations(def))
                     .for_each(|it| state.set(it, Symbols::new()));
                 return Ok(());
             }

@@ -4,6 +4,7 @@ use crate::target::registers;
 use gisel::ir::{Bank, PhysReg};
 use std::ops::{Index, IndexMut, Range};
 
+/// A register file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum File {
     Scalar,
@@ -14,7 +15,7 @@ pub enum File {
 
 pub const FILES: [File; 3] = [File::Scalar, File::Vector, File::Accumulator];
 
-/// In place of a register's number.
+/// No register.
 pub const NOWHERE: u16 = u16::MAX;
 /// The number of VCC's first word among the scalar registers.
 pub const VCC: u16 = gisel_amdgpu_isa::sgpr::VCC as u16;
@@ -59,15 +60,17 @@ impl<T> IndexMut<File> for PerFile<T> {
     }
 }
 
-/// How many registers of each file are needed at once.
+/// Register pressure: how many registers of each file are live at once.
 pub type Pressure = PerFile<u32>;
 
 impl Pressure {
+    /// Takes the greater count for each file.
     #[inline]
     pub fn raise(&mut self, to: Pressure) {
         *self = PerFile::from_fn(|file| self[file].max(to[file]));
     }
 
+    /// The lesser count for each file.
     pub fn lowered(self, to: Pressure) -> Pressure {
         PerFile::from_fn(|file| self[file].min(to[file]))
     }
@@ -83,7 +86,7 @@ impl Pressure {
     }
 }
 
-/// The name of some neighbouring registers.
+/// The physical register for a run of `width` registers.
 #[inline]
 pub fn physical(file: File, first: u16, width: u8) -> PhysReg {
     let reg = registers::run_in(file as u8, first, width);
@@ -94,7 +97,7 @@ pub fn physical(file: File, first: u16, width: u8) -> PhysReg {
     }
 }
 
-/// The registers that `reg` names, if they are ones that a value can have.
+/// The file and the numbers of `reg`, if the allocator gives such registers out.
 #[inline]
 pub fn allocatable(reg: PhysReg) -> Option<(File, Range<u16>)> {
     let (file, numbers) = match (reg, registers::numbers(reg)) {

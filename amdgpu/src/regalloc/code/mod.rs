@@ -1,19 +1,22 @@
-//! The allocator's view of a function, in which every value is one register wide.
+//! The allocator's form of a function: SSA in which every value is one 32-bit register, as in NAK.
 //!
-//! A wide operand is a run of words that must be neighbours when it is read or written. So copies
-//! and sequences vanish, and each word of a tuple is freed, spilled and reloaded by itself.
+//! A wide operand is a *tuple*: a run of values that must be in consecutive registers while it is
+//! read or written. So copies and `REG_SEQUENCE`s only rename values, and each word of a tuple is
+//! freed, spilled and reloaded by itself.
 
 mod file;
+mod op;
 mod print;
 mod set;
 
 pub use file::*;
 use gisel::ir::{Block, Entity, Inst, SideTable};
+pub use op::*;
 pub use print::Listing;
 pub use set::{FILE_SIZE, RegSet};
 use std::ops::Range;
 
-/// 32 bits, of the wave or of each lane. Only reloads give a value a second definition.
+/// 32 bits, of the wave or of each lane. It has one definition until reloads give it more.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Value(u32);
 
@@ -34,16 +37,14 @@ impl Entity for Value {
     }
 }
 
-/// In place of the index of a group, a bundle or a position.
+/// No group, bundle or position.
 pub const NONE: u32 = u32::MAX;
-/// The operand number of a word that the instruction does not name.
-pub const IMPLICIT: u8 = u8::MAX;
 
-/// How a value can be had again without a spill slot.
+/// Where a value comes from. Constants and arguments are rematerialised instead of spilled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Origin {
     Computed,
-    /// It arrives in a register that later code may count on.
+    /// It is precoloured: the ABI puts it in an SGPR, which is never coalesced with a tuple.
     ScalarInput,
     Constant(i32),
     /// The word at this offset in the kernel's arguments.
@@ -53,190 +54,37 @@ pub enum Origin {
 #[derive(Clone, Copy, Debug)]
 pub struct ValueData {
     pub file: File,
-    /// Its place in its group, and in its bundle.
+    /// Its index in its group.
     pub offset: u8,
+    /// Its slot in its bundle.
     pub slot: u8,
-    /// The register that holds it now.
+    /// The register that holds it at the current point of the assignment.
     pub at: u16,
     /// For a phi, the register that its inputs must arrive in.
-    pub home: u16,
+    pub phi_register: u16,
+    /// The group whose members it must lie beside, or [`NONE`].
     pub group: u32,
+    /// The bundle that it was coalesced into, or [`NONE`].
     pub bundle: u32,
+    /// The block that defines it.
     pub block: Block,
-    /// The positions of its first definition, and of its last use or the end of the last block that
-    /// it outlives.
+    /// Its live range, without holes: from the position of its first definition to that of its last
+    /// use, or to the end of the last block that it is live out of.
     pub born: u32,
     pub end: u32,
-    /// For the sets of the pass that is running.
+    /// Scratch space for the running pass, mostly to mark the members of a set.
     pub mark: u32,
     pub origin: Origin,
 }
 
-/// Values that some operand needs side by side, in [`Code::members`].
+/// Values that some operand needs in consecutive registers, as a range of [`Code::members`].
 #[derive(Clone, Copy, Debug)]
 struct Group {
     start: u32,
     end: u32,
 }
 
-bitflags::bitflags! {
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Role: u8 {
-        /// A last use, or a result that is never used.
-        const DIES = 1 << 0;
-        /// A result and a source that share their registers.
-        const TIED = 1 << 1;
-        /// It must be in the register whose number is its `operand`.
-        const FIXED = 1 << 2;
-        /// A lane mask of a vector instruction, for which VCC gives shorter code.
-        const MASK = 1 << 3;
-        /// A source whose register gives shorter code if the result has it too.
-        const REUSED = 1 << 4;
-        /// The sum or the result of an MFMA, which are both in VGPRs or both in AGPRs.
-        const ACCUMULATES = 1 << 5;
-        /// No word, but an immediate that needs the long encoding unless it is zero.
-        const MODIFIES = 1 << 6;
-    }
-
-    /// What an operation does besides reading its sources and writing its results.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-    pub struct Effects: u16 {
-        const READS_SCC = 1 << 0;
-        const WRITES_SCC = 1 << 1;
-        const READS_VCC = 1 << 2;
-        /// It writes or reads VCC, whatever registers its operands get.
-        const NEEDS_VCC = 1 << 3;
-        /// A result may share no register with a source, unless they are tied.
-        const EARLY = 1 << 4;
-        /// Some word has the role of this name.
-        const TIED = 1 << 5;
-        const FIXED = 1 << 6;
-        const REUSED = 1 << 7;
-        /// It can be half of a dual-issue instruction.
-        const PAIRS = 1 << 8;
-        /// It does nothing but define its results.
-        const PURE = 1 << 9;
-        /// It is left out, because it is pure and nothing reads its results.
-        const DEAD = 1 << 10;
-        /// SCC is live into it, so nothing may come between it and the operation before.
-        const GLUED = 1 << 11;
-        /// It has run before its turn, and its result takes a register that pressure does not count.
-        const AHEAD = 1 << 12;
-        /// It would overwrite a tied source that lives on.
-        const SHARES_TIE = 1 << 13;
-    }
-}
-
-/// One word of one operand.
-#[derive(Clone, Copy, Debug)]
-pub struct Word {
-    pub value: Value,
-    pub file: File,
-    pub role: Role,
-    /// The index of the instruction's result or source.
-    pub operand: u8,
-    /// How many words the operand has from this one on.
-    pub width: u8,
-}
-
-impl Word {
-    #[inline]
-    pub fn single(value: Value, file: File) -> Word {
-        Word { value, file, role: Role::empty(), operand: IMPLICIT, width: 1 }
-    }
-
-    pub fn fixed(value: Value, file: File, at: u16) -> Word {
-        Word { value, file, role: Role::FIXED, operand: at as u8, width: 1 }
-    }
-
-    /// The register of a fixed word.
-    pub fn at(self) -> u16 {
-        self.operand.into()
-    }
-
-    #[inline]
-    pub fn dies(self) -> bool {
-        self.role.contains(Role::DIES)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Machine,
-    /// A machine instruction that wakes lanes up. No VGPR may be touched before it in its block.
-    Widen,
-    /// One that puts lanes to sleep. No VGPR may be touched after it in its block.
-    Narrow,
-    /// Defines what is in registers on entry.
-    Inputs,
-    /// Its sources are in the order of the block's predecessors.
-    Phi,
-    Copy,
-    Undefined,
-    /// Makes its result from its [`Origin`].
-    Remake,
-    /// To and from a spill slot.
-    Store(u32),
-    Load(u32),
-}
-
-/// Memories that do not overlap, a bit for each.
-pub type Memories = u8;
-
-/// What serves a load.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Scalar,
-    Local,
-    Vector,
-}
-
-/// How an operation may move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freedom {
-    Free,
-    /// It stays between the stores to these memories.
-    Load(Unit, Memories),
-    Store(Memories),
-    /// Nothing passes it.
-    Barrier,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Op {
-    pub kind: Kind,
-    pub effects: Effects,
-    pub freedom: Freedom,
-    /// The instruction that it is, or that it was made for.
-    pub inst: Inst,
-    /// Sources are `start..middle` in [`Code::words`], and results `middle..end`.
-    pub start: u32,
-    pub middle: u32,
-    pub end: u32,
-}
-
-impl Op {
-    #[inline]
-    pub fn uses(&self) -> Range<usize> {
-        self.start as usize..self.middle as usize
-    }
-
-    #[inline]
-    pub fn defs(&self) -> Range<usize> {
-        self.middle as usize..self.end as usize
-    }
-
-    #[inline]
-    pub fn words(&self) -> Range<usize> {
-        self.start as usize..self.end as usize
-    }
-
-    #[inline]
-    pub fn has(&self, effects: Effects) -> bool {
-        self.effects.intersects(effects)
-    }
-}
-
+/// What is known of a block.
 #[derive(Clone, Debug, Default)]
 pub struct BlockData {
     /// Phis come first. Branches are not among them.
@@ -244,36 +92,40 @@ pub struct BlockData {
     pub phis: usize,
     /// In [`Code::live_ins`]. The results of its phis are not among them.
     pub live_ins: Range<usize>,
-    /// The most registers that it needs, if no result reuses the register of a source and if all do.
-    pub pressure: Pressure,
-    pub least: Pressure,
-    /// How many values outlive it.
+    /// Its register pressure if no result takes the register of a killed source.
+    pub max_pressure: Pressure,
+    /// Its register pressure if every result that may does so. It cannot do with fewer registers.
+    pub min_pressure: Pressure,
+    /// How many values are live out of it.
     pub live_out: Pressure,
-    /// For each [`Unit`], how many runs of loads it has.
+    /// For each [`Unit`], how many runs of adjacent loads it has.
     pub load_runs: [u32; 3],
     pub loaded_words: u32,
     pub changes_exec: bool,
     pub branches_on_scc: bool,
-    /// Whether some operation has [`Effects::SHARES_TIE`].
-    pub shares_ties: bool,
+    /// Whether some operation has [`Effects::NEEDS_TIED_COPY`].
+    pub needs_tied_copies: bool,
 }
 
+/// A value that is live into a block, and the register that holds it there.
 #[derive(Clone, Copy, Debug)]
 pub struct LiveIn {
     pub value: Value,
     pub at: u16,
 }
 
-/// Why a result is best put where a source was, if that source dies there.
+/// Why a result should be coalesced with a source, if that source is killed there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reason {
-    /// They are tied, or the sum and the result of a matrix instruction.
-    Accumulates,
-    Copies,
-    /// The instruction then has a shorter form.
-    Shrinks,
+    /// They are tied, or are the accumulator and the result of an MFMA.
+    Tied,
+    /// The result is a copy of the source.
+    Copy,
+    /// The instruction then has a shorter encoding, as `v_fmac` is for `v_fma`.
+    ShortEncoding,
 }
 
+/// Two values that would best share a register.
 #[derive(Clone, Copy, Debug)]
 pub struct Affinity {
     pub source: Value,
@@ -281,6 +133,7 @@ pub struct Affinity {
     pub reason: Reason,
 }
 
+/// One function. Its tables keep their memory from one function to the next.
 #[derive(Debug, Default)]
 pub struct Code {
     pub values: SideTable<Value, ValueData>,
@@ -294,10 +147,10 @@ pub struct Code {
     pub affinities: Vec<Affinity>,
     /// Whether tuples of VGPRs and AGPRs start at even numbers.
     pub aligns_vectors: bool,
-    /// Whether VCC carries something that is not a value from one instruction to another.
-    pub names_vcc: bool,
-    /// With more words than this, the finished function would be past a limit on its size.
-    pub most_words: usize,
+    /// Whether instructions pass something in VCC that the allocator does not track.
+    pub has_untracked_vcc: bool,
+    /// With more words than this, the finished function would pass the limit on its size.
+    pub max_words: usize,
     spare_ops: Vec<Op>,
 }
 
@@ -311,12 +164,12 @@ impl Code {
         self.blocks.clear();
         self.live_ins.clear();
         self.affinities.clear();
-        self.names_vcc = false;
+        self.has_untracked_vcc = false;
     }
 
     #[inline]
-    pub fn is_overgrown(&self) -> bool {
-        self.words.len() > self.most_words
+    pub fn is_too_large(&self) -> bool {
+        self.words.len() > self.max_words
     }
 
     #[inline]
@@ -326,7 +179,7 @@ impl Code {
             offset: 0,
             slot: 0,
             at: NOWHERE,
-            home: NOWHERE,
+            phi_register: NOWHERE,
             group: NONE,
             bundle: NONE,
             block,
@@ -337,7 +190,7 @@ impl Code {
         })
     }
 
-    /// Takes the values out of any other group.
+    /// Makes a group of `values`, which leave any group that they were in.
     #[inline]
     pub fn new_group(&mut self, values: &[Value]) {
         let (group, start) = (self.groups.len() as u32, self.members.len() as u32);
@@ -359,7 +212,7 @@ impl Code {
         &self.members[group.start as usize..group.end as usize]
     }
 
-    /// An operation of the allocator's own, in no block yet.
+    /// Makes one of the allocator's own operations. The caller puts it in a block.
     pub fn new_op(
         &mut self,
         kind: Kind,
@@ -376,8 +229,8 @@ impl Code {
         Op { kind, effects, freedom: Freedom::Free, inst, start, middle, end }
     }
 
-    pub fn new_remake(&mut self, inst: Inst, value: Value) -> Op {
-        let mut op = self.new_op(Kind::Remake, inst, Some(value), None);
+    pub fn new_remat(&mut self, inst: Inst, value: Value) -> Op {
+        let mut op = self.new_op(Kind::Remat, inst, Some(value), None);
         op.effects.set(Effects::PAIRS, self.values[value].file == File::Vector);
         op
     }
@@ -388,14 +241,14 @@ impl Code {
             None => self.new_op(Kind::Undefined, inst, Some(to), None),
             Some((constant @ Origin::Constant(_), _)) => {
                 self.values[to].origin = constant;
-                self.new_remake(inst, to)
+                self.new_remat(inst, to)
             }
             Some((_, file)) => {
                 let mut op = self.new_op(Kind::Copy, inst, Some(to), Some(from));
                 if file == self.values[to].file {
                     op.effects |= Effects::REUSED;
                     self.words[op.start as usize].role = Role::REUSED;
-                    let reason = Reason::Copies;
+                    let reason = Reason::Copy;
                     self.affinities.push(Affinity { source: from, result: to, reason });
                 } else if file == File::Scalar {
                     op.effects.set(Effects::PAIRS, self.values[to].file == File::Vector);
@@ -405,7 +258,7 @@ impl Code {
         }
     }
 
-    /// What the number of the first register of a tuple must be a multiple of: 1, 2 or 4.
+    /// The alignment of a tuple's first register: 1, 2 or 4.
     #[inline]
     pub fn alignment(&self, file: File, width: u16) -> u16 {
         match (file, width) {
@@ -445,7 +298,7 @@ impl Code {
         (self.result(op), self.words[op.start as usize + pred].value)
     }
 
-    /// The results of a block's phis that something reads, after their positions.
+    /// The position and the result of each phi of `block` that is not dead.
     #[inline]
     pub fn live_phis(&self, block: Block) -> impl Iterator<Item = (usize, Value)> {
         self.phis(block).filter_map(|position| {
@@ -471,17 +324,17 @@ impl Code {
         self.blocks[block].live_ins.end = end;
     }
 
-    /// The positions of the operations of `block` that all its lanes run.
-    pub fn full_span(&self, block: Block) -> Range<usize> {
+    /// The positions in `block`, after its phis, at which all its lanes are active.
+    pub fn all_lanes_span(&self, block: Block) -> Range<usize> {
         let BlockData { ref ops, phis, changes_exec, .. } = self.blocks[block];
         if !changes_exec {
             return ops.start + phis..ops.end;
         }
-        let span = full_span(&self.ops[ops.clone()], phis);
+        let span = all_lanes_span(&self.ops[ops.clone()], phis);
         ops.start + span.start..ops.start + span.end
     }
 
-    /// Calls `fill` with each block's operations, for it to push the new ones on [`Code::ops`].
+    /// Rewrites every block: `fill` gets its old operations, and pushes the new on [`Code::ops`].
     pub fn rebuild(&mut self, mut fill: impl FnMut(&mut Code, Block, &[Op])) {
         let old = std::mem::replace(&mut self.ops, std::mem::take(&mut self.spare_ops));
         self.ops.clear();
@@ -494,10 +347,11 @@ impl Code {
     }
 }
 
-/// The operations of a block that all its lanes run, so that VGPRs may be moved among them.
-pub fn full_span(ops: &[Op], phis: usize) -> Range<usize> {
-    let start = ops.iter().rposition(|op| op.kind == Kind::Widen).map_or(phis, |widen| widen + 1);
-    start..ops.iter().position(|op| op.kind == Kind::Narrow).unwrap_or(ops.len())
+/// The indices in a block's `ops` at which all its lanes are active, so that VGPRs may be copied.
+pub fn all_lanes_span(ops: &[Op], phis: usize) -> Range<usize> {
+    let start =
+        ops.iter().rposition(|op| op.kind == Kind::EnableLanes).map_or(phis, |enable| enable + 1);
+    start..ops.iter().position(|op| op.kind == Kind::DisableLanes).unwrap_or(ops.len())
 }
 
 /// The index of `pred` among `preds`, which are in layout order.

@@ -30,7 +30,7 @@ impl fmt::Display for Listing<'_> {
         for block in self.code.block_ids() {
             let data = &self.code.blocks[block];
             write!(f, "bb.{}:", block.index())?;
-            let counts = data.least.0.iter().zip(["SGPRs", "VGPRs", "AGPRs"]);
+            let counts = data.min_pressure.0.iter().zip(["SGPRs", "VGPRs", "AGPRs"]);
             let counts =
                 counts.filter(|it| *it.0 != 0).map(|(count, file)| format!("{count} {file}"));
             writeln!(f, "{}", list("  ; pressure: ", counts))?;
@@ -75,7 +75,7 @@ impl Listing<'_> {
         let (sources, results) = (&self.code.words[op.uses()], &self.code.words[op.defs()]);
         let (mut defs, mut uses) = (self.operands(&[], results), self.operands(&[], sources));
         let name = match op.kind {
-            Kind::Machine | Kind::Widen | Kind::Narrow => {
+            Kind::Machine | Kind::EnableLanes | Kind::DisableLanes => {
                 defs = self.operands(self.body.defs(op.inst), results);
                 uses = self.operands(self.body.uses(op.inst), sources);
                 self.name(op.inst)
@@ -89,7 +89,7 @@ impl Listing<'_> {
             }
             Kind::Copy => "COPY",
             Kind::Undefined => "IMPLICIT_DEF",
-            Kind::Remake => {
+            Kind::Remat => {
                 uses.extend(match self.code.values[self.code.result(op).value].origin {
                     Origin::Constant(bits) => Some(bits.to_string()),
                     Origin::Argument(offset) => Some(format!("kernarg + {offset}")),
@@ -97,7 +97,7 @@ impl Listing<'_> {
                 });
                 "REMAT"
             }
-            Kind::Store(slot) | Kind::Load(slot) => {
+            Kind::Spill(slot) | Kind::Reload(slot) => {
                 uses.push(format!("slot {slot}"));
                 if results.is_empty() { "SPILL" } else { "RELOAD" }
             }

@@ -1,6 +1,6 @@
-//! Copies, sequences and the other instructions that only give values a name.
+//! `COPY`, `REG_SEQUENCE` and the other instructions that only rename values.
 
-use super::tuples::{Name, Values, class_of, copy, current, is_tuple, join};
+use super::tuples::{Name, Values, class_of, copy, current, is_tuple, make_group};
 use super::{Flattener, Walk, input, input_of, unsupported};
 use crate::regalloc::code::*;
 use crate::select::opcode;
@@ -17,7 +17,7 @@ impl Flattener {
         let Operand::Reg(result) = def else { return self.copy_to_physical(walk, inst) };
         let (file, width) = class_of(body, result);
         let start = self.names.words.len();
-        let mut has_crossed = false;
+        let mut crosses_banks = false;
         if let (op::COPY, Some(Operand::Phys(_))) = (body.opcode(inst), uses.first()) {
             let Some((from, regs)) = input_of(body, inst) else {
                 return self.copy_as_move(walk, inst, file, width.into());
@@ -29,7 +29,7 @@ impl Flattener {
                 }
             }
             self.names.words.resize(start + usize::from(width), Value::NONE);
-            has_crossed = from != file;
+            crosses_banks = from != file;
         } else {
             self.names.words.resize(start + usize::from(width), Value::NONE);
             for pair in uses.chunks(2) {
@@ -38,34 +38,35 @@ impl Flattener {
                 let Some(from) = self.names.get(code, pair[0]).filter(fits) else {
                     return unsupported(body, inst, "a source is not a virtual register that fits");
                 };
-                has_crossed |= from.file != file;
+                crosses_banks |= from.file != file;
                 for word in 0..usize::from(from.width) {
                     let value = self.names.words[from.start as usize + word];
                     self.names.words[start + usize::from(first) + word] = value;
                 }
             }
         }
-        self.name(walk, inst, result, has_crossed);
+        self.name(walk, inst, result, crosses_banks);
         Ok(())
     }
 
-    /// Lets `reg` stand for the last words in `names`, of which some may be in another bank.
+    /// Maps `reg` to the values last pushed on `names`. With `crosses_banks`, some may be in another
+    /// bank, and are copied.
     #[inline]
-    fn name(&mut self, walk: &mut Walk, inst: Inst, reg: Reg, has_crossed: bool) {
+    fn name(&mut self, walk: &mut Walk, inst: Inst, reg: Reg, crosses_banks: bool) {
         let (class, width) = class_of(walk.body, reg);
         let start = self.names.words.len() - usize::from(width);
         let uses_agprs = walk.uses_agprs();
-        let joins = width > 1 && !walk.joins_late() && self.survey.is_read_whole[reg];
+        let needs_group = width > 1 && !walk.groups_lazily() && self.tuple_uses.is_read_whole[reg];
         let (code, values) = (&mut *walk.code, &mut self.names.words[start..]);
-        let is_summed = uses_agprs && self.sums.is_in_agprs(reg);
-        let file = if is_summed { File::Accumulator } else { class };
-        if joins && values.iter().any(|&it| it != Value::NONE) {
-            // A whole result stays in its AGPRs until it is read.
+        let is_accumulator = uses_agprs && self.accumulators.is_in_agprs(reg);
+        let file = if is_accumulator { File::Accumulator } else { class };
+        if needs_group && values.iter().any(|&it| it != Value::NONE) {
+            // A whole accumulator stays in its AGPRs until it is read.
             let may_stay = uses_agprs && is_tuple(code, File::Accumulator, values);
             if !may_stay && !is_tuple(code, file, values) {
-                join(code, inst, file, values);
+                make_group(code, inst, file, values);
             }
-        } else if has_crossed {
+        } else if crosses_banks {
             for value in values.iter_mut() {
                 let is_foreign = |it: &ValueData| it.file.is_per_lane() != file.is_per_lane();
                 if code.values.get(*value).is_some_and(is_foreign) {
@@ -126,7 +127,7 @@ impl Flattener {
         self.machine(walk, inst, pseudo)
     }
 
-    /// The pseudos that are two moves of a word each.
+    /// Expands a 64-bit move into two of 32 bits.
     pub(super) fn wide_move(&mut self, walk: &mut Walk, inst: Inst) -> Result<()> {
         let (body, code) = (&*walk.body, &mut *walk.code);
         let is_pair = |&reg: &Reg| class_of(body, reg).1 == 2;
@@ -138,7 +139,7 @@ impl Flattener {
             (Operand::Imm(bits), _) => [bits as i32, (bits >> 32) as i32].map(|half| {
                 let value = code.new_value(class_of(body, result).0, current(code));
                 code.values[value].origin = Origin::Constant(half);
-                let op = code.new_remake(inst, value);
+                let op = code.new_remat(inst, value);
                 code.ops.push(op);
                 value
             }),

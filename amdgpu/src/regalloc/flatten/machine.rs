@@ -1,9 +1,9 @@
 //! Turns a machine instruction into an operation on words.
 
-use super::shapes::{Nature, Shape};
-use super::tuples::{Name, Values, copy_all, is_tuple, join};
+use super::descriptors::{Category, Descriptor};
+use super::tuples::{Name, Values, copy_all, is_tuple, make_group};
 use super::{Flattener, Walk, input, unsupported};
-use crate::machine::lower_exec::Change;
+use crate::machine::lower_exec::ExecChange;
 use crate::regalloc::code::*;
 use crate::target::dialect::space;
 use crate::target::registers;
@@ -24,39 +24,39 @@ fn memories(space: u8) -> Memories {
 impl Flattener {
     #[inline(always)]
     pub(super) fn machine(&mut self, walk: &mut Walk, inst: Inst, pseudo: Pseudo) -> Result<()> {
-        let mut shape = self.shapes.of(pseudo);
-        match shape.nature {
-            Nature::Branch => return self.branch(walk, inst, shape.effects),
-            Nature::WideMove => return self.wide_move(walk, inst),
-            Nature::Unencoded => return unsupported(walk.body, inst, "it has no encoding"),
+        let mut descriptor = self.descriptors.of(pseudo);
+        match descriptor.category {
+            Category::Branch => return self.branch(walk, inst, descriptor.effects),
+            Category::WideMove => return self.wide_move(walk, inst),
+            Category::Unencoded => return unsupported(walk.body, inst, "it has no encoding"),
             _ => {}
         }
-        let start = self.read_sources(walk, inst, &mut shape);
+        let start = self.read_sources(walk, inst, &mut descriptor);
         let middle = walk.code.words.len() as u32;
-        self.define_results(walk, inst, &mut shape)?;
+        self.define_results(walk, inst, &mut descriptor)?;
         let mut op = Op {
             kind: Kind::Machine,
-            effects: shape.effects,
+            effects: descriptor.effects,
             freedom: Freedom::Free,
             inst,
             start,
             middle,
             end: walk.code.words.len() as u32,
         };
-        match shape.nature {
-            Nature::Arithmetic => {}
-            Nature::Move => note_constant(walk, &mut op),
-            Nature::Load => self.note_load(walk, &mut op, pseudo),
-            Nature::Store => {
+        match descriptor.category {
+            Category::Arithmetic => {}
+            Category::Move => note_constant(walk, &mut op),
+            Category::Load => self.note_load(walk, &mut op, pseudo),
+            Category::Store => {
                 let mem = walk.body.mem(inst).filter(|mem| mem.is_simple());
                 op.freedom =
                     mem.map_or(Freedom::Barrier, |mem| Freedom::Store(memories(mem.space)));
             }
-            Nature::WritesExec => {
+            Category::WritesExec => {
                 (self.block.changes_exec, op.freedom) = (true, Freedom::Barrier);
                 op.kind = match walk.exec.change(inst) {
-                    Some(Change::Widen) => Kind::Widen,
-                    Some(Change::Narrow) => Kind::Narrow,
+                    Some(ExecChange::EnableLanes) => Kind::EnableLanes,
+                    Some(ExecChange::DisableLanes) => Kind::DisableLanes,
                     None => return unsupported(walk.body, inst, "it changes EXEC out of turn"),
                 };
             }
@@ -74,7 +74,7 @@ impl Flattener {
     }
 
     fn branch(&mut self, walk: &mut Walk, inst: Inst, effects: Effects) -> Result<()> {
-        walk.code.names_vcc |= effects.contains(Effects::READS_VCC);
+        walk.code.has_untracked_vcc |= effects.contains(Effects::READS_VCC);
         self.block.branches_on_scc |= effects.contains(Effects::READS_SCC);
         match walk.body.uses(inst) {
             [Operand::Block(_)] => Ok(()),
@@ -84,8 +84,8 @@ impl Flattener {
 
     /// Pushes the words of the sources, after any copies that they need. Returns where they start.
     #[inline(always)]
-    fn read_sources(&mut self, walk: &mut Walk, inst: Inst, shape: &mut Shape) -> u32 {
-        let joins_late = walk.joins_late();
+    fn read_sources(&mut self, walk: &mut Walk, inst: Inst, descriptor: &mut Descriptor) -> u32 {
+        let groups_lazily = walk.groups_lazily();
         let (body, code) = (&*walk.body, &mut *walk.code);
         let (results, uses) = (body.defs(inst).len(), body.uses(inst));
         let mut start = code.words.len();
@@ -93,18 +93,18 @@ impl Flattener {
             let name = match operand {
                 Operand::Imm(0) => continue,
                 Operand::Imm(_) => {
-                    if shape.role(results + index).contains(Role::MODIFIES) {
-                        shape.effects -= Effects::PAIRS;
+                    if descriptor.role(results + index).contains(Role::MODIFIER) {
+                        descriptor.effects -= Effects::PAIRS;
                     }
                     continue;
                 }
                 Operand::Phys(reg) => {
-                    shape.effects -= Effects::PAIRS;
+                    descriptor.effects -= Effects::PAIRS;
                     if reg == registers::SCC {
-                        shape.effects |= Effects::READS_SCC;
+                        descriptor.effects |= Effects::READS_SCC;
                     }
-                    if shape.nature != Nature::Return && self.note_named(reg) {
-                        shape.effects |= Effects::READS_VCC | Effects::NEEDS_VCC;
+                    if descriptor.category != Category::Return && self.note_named(reg) {
+                        descriptor.effects |= Effects::READS_VCC | Effects::NEEDS_VCC;
                     }
                     continue;
                 }
@@ -113,43 +113,47 @@ impl Flattener {
                     None => continue,
                 },
             };
-            let role = shape.role(results + index);
+            let role = descriptor.role(results + index);
             let mut word =
                 Word { value: Value::NONE, file: name.file, role, operand: index as u8, width: 1 };
-            let is_plain = name.is_tuple && !role.intersects(Role::TIED | Role::ACCUMULATES);
+            let is_plain = name.is_tuple && !role.intersects(Role::TIED | Role::ACCUMULATOR);
             if is_plain && name.width == 1 {
                 word.value = self.names.words[name.start as usize];
                 code.words.push(word);
             } else if is_plain && !overlaps(&code.words[start..], self.names.values(name)) {
                 push_words(code, word, self.names.values(name));
             } else {
-                let is_in_agprs = |result| self.sums.is_in_agprs(result);
+                let is_in_agprs = |result| self.accumulators.is_in_agprs(result);
                 if walk.agpr_quota != 0
-                    && role.contains(Role::ACCUMULATES)
+                    && role.contains(Role::ACCUMULATOR)
                     && body.defined_regs(inst).any(is_in_agprs)
                 {
                     word.file = File::Accumulator;
                 }
-                let may_share = results == 1 && !shape.effects.contains(Effects::EARLY);
-                let source = Source { inst, name, word, uses, may_share, joins_late };
-                start = self.read_awkward(code, start, &source);
+                let may_share =
+                    results == 1 && !descriptor.effects.contains(Effects::EARLY_CLOBBER);
+                let source = Source { inst, name, word, uses, may_share, groups_lazily };
+                start = self.read_with_copies(code, start, &source);
             }
         }
-        if shape.nature == Nature::Return || shape.effects.contains(Effects::READS_VCC) {
-            self.read_pending(code, shape);
+        if descriptor.category == Category::Return
+            || descriptor.effects.contains(Effects::READS_VCC)
+        {
+            self.read_pending(code, descriptor);
         }
         start as u32
     }
 
-    /// Reads a source that may need copies. Their words go before those from `start` on, whose new
-    /// start is returned.
-    fn read_awkward(&mut self, code: &mut Code, start: usize, source: &Source) -> usize {
+    /// Reads a source that is tied, or is not yet a tuple in the right file. The words of any
+    /// copies go before those of the earlier sources, from `start` on. Returns where those now
+    /// start.
+    fn read_with_copies(&mut self, code: &mut Code, start: usize, source: &Source) -> usize {
         let &Source { inst, name, word, uses, .. } = source;
         let earlier = SmallVec::<[Word; 16]>::from_slice(&code.words[start..]);
         code.words.truncate(start);
         let operand = uses[usize::from(word.operand)];
-        if source.joins_late && !is_tuple(code, word.file, self.names.values(name)) {
-            join(code, inst, word.file, self.names.values_mut(name));
+        if source.groups_lazily && !is_tuple(code, word.file, self.names.values(name)) {
+            make_group(code, inst, word.file, self.names.values_mut(name));
             if let Some(reg) = operand.as_reg() {
                 self.names.of[reg].is_tuple = operand == Operand::Reg(reg);
             }
@@ -182,25 +186,31 @@ impl Flattener {
         start
     }
 
-    /// Reads the values that were copied to the registers that a return or VCC stands for.
-    fn read_pending(&mut self, code: &mut Code, shape: &mut Shape) {
-        let (explicit, returns) = (code.words.len(), shape.nature == Nature::Return);
+    /// Adds the implicit sources: the values that were copied to VCC, or to the registers that a
+    /// return reads.
+    fn read_pending(&mut self, code: &mut Code, descriptor: &mut Descriptor) {
+        let (explicit, returns) = (code.words.len(), descriptor.category == Category::Return);
         code.words.extend(self.pending.extract_if(.., |word| returns || is_vcc(word)));
         let has_read = code.words.len() > explicit;
-        shape.effects.set(Effects::FIXED, has_read);
-        code.names_vcc |= !returns && !has_read;
+        descriptor.effects.set(Effects::FIXED, has_read);
+        code.has_untracked_vcc |= !returns && !has_read;
     }
 
     #[inline(always)]
-    fn define_results(&mut self, walk: &mut Walk, inst: Inst, shape: &mut Shape) -> Result<()> {
+    fn define_results(
+        &mut self,
+        walk: &mut Walk,
+        inst: Inst,
+        descriptor: &mut Descriptor,
+    ) -> Result<()> {
         let (body, code) = (&*walk.body, &mut *walk.code);
         for (index, &def) in body.defs(inst).iter().enumerate() {
             match def {
                 Operand::Reg(reg) => {
-                    let role = shape.role(index);
-                    let in_agprs = role.contains(Role::ACCUMULATES)
+                    let role = descriptor.role(index);
+                    let in_agprs = role.contains(Role::ACCUMULATOR)
                         && walk.agpr_quota != 0
-                        && self.sums.is_in_agprs(reg);
+                        && self.accumulators.is_in_agprs(reg);
                     let first = self.define(body, code, reg, in_agprs);
                     let mut word = Word { role, operand: index as u8, ..first };
                     code.words.push(word);
@@ -211,15 +221,15 @@ impl Flattener {
                     }
                 }
                 Operand::Phys(registers::EXEC | registers::EXEC_LO) => {
-                    shape.nature = Nature::WritesExec;
+                    descriptor.category = Category::WritesExec;
                 }
                 Operand::Phys(reg) => {
-                    shape.effects -= Effects::PAIRS;
+                    descriptor.effects -= Effects::PAIRS;
                     if self.note_named(reg) {
-                        shape.effects |= Effects::NEEDS_VCC;
+                        descriptor.effects |= Effects::NEEDS_VCC;
                     }
-                    if shape.nature != Nature::WritesExec {
-                        shape.nature = Nature::Barrier;
+                    if descriptor.category != Category::WritesExec {
+                        descriptor.category = Category::Barrier;
                     }
                 }
                 _ => return unsupported(body, inst, "its result is not a whole register"),
@@ -228,7 +238,7 @@ impl Flattener {
         Ok(())
     }
 
-    /// Keeps values out of a register that an instruction names. Returns whether it is VCC.
+    /// Reserves a physical register that an instruction names. Returns whether it is VCC.
     fn note_named(&mut self, reg: PhysReg) -> bool {
         let Some((file, regs)) = allocatable(reg) else { return false };
         let is_vcc = file == File::Scalar && regs.end > VCC;
@@ -238,6 +248,7 @@ impl Flattener {
         is_vcc
     }
 
+    /// Records the affinities between a result and its tied or reused source.
     #[inline]
     fn note_constraints(&mut self, walk: &mut Walk, op: &mut Op) -> Result<()> {
         let Code { words, affinities, .. } = walk.code;
@@ -256,7 +267,7 @@ impl Flattener {
             } else {
                 let pairs =
                     sources.zip(results).map(|(source, result)| (source.value, result.value));
-                let reason = Reason::Accumulates;
+                let reason = Reason::Tied;
                 affinities.extend(pairs.map(|(source, result)| Affinity {
                     source,
                     result,
@@ -264,12 +275,12 @@ impl Flattener {
                 }));
             }
         } else if op.has(Effects::REUSED) {
-            // The sum is the last source.
+            // The addend is the last source.
             for (source, result) in words[op.uses()].iter().rev().zip(words[op.defs()].iter().rev())
             {
                 if source.role.contains(Role::REUSED) && source.file == result.file {
-                    let is_matrix = source.role.contains(Role::ACCUMULATES);
-                    let reason = if is_matrix { Reason::Accumulates } else { Reason::Shrinks };
+                    let is_matrix = source.role.contains(Role::ACCUMULATOR);
+                    let reason = if is_matrix { Reason::Tied } else { Reason::ShortEncoding };
                     affinities.push(Affinity {
                         source: source.value,
                         result: result.value,
@@ -281,6 +292,7 @@ impl Flattener {
         Ok(())
     }
 
+    /// Records how a load may move, and whether it can be rematerialised.
     fn note_load(&mut self, walk: &mut Walk, op: &mut Op, pseudo: Pseudo) {
         let code = &mut *walk.code;
         let mem = walk.body.mem(op.inst).filter(|mem| mem.is_simple());
@@ -309,7 +321,7 @@ impl Flattener {
     }
 }
 
-/// A source that is not simply a tuple.
+/// A source that may need copies.
 struct Source<'a> {
     inst: Inst,
     name: Name,
@@ -318,7 +330,7 @@ struct Source<'a> {
     uses: &'a [Operand],
     /// Whether the one result may overwrite any source.
     may_share: bool,
-    joins_late: bool,
+    groups_lazily: bool,
 }
 
 fn is_vcc(word: &Word) -> bool {
@@ -332,7 +344,7 @@ fn push_words(code: &mut Code, word: Word, values: &[Value]) {
     code.words.extend(words.map(|(index, &value)| Word { value, width: left(index), ..word }));
 }
 
-/// Whether a tuple among the `earlier` sources has some of `values`, and is not the same.
+/// Whether a tuple among the `earlier` sources overlaps `values` without being the same tuple.
 #[inline]
 fn overlaps(earlier: &[Word], values: &[Value]) -> bool {
     let mut rest = earlier;
@@ -362,7 +374,7 @@ fn note_constant(walk: &mut Walk, op: &mut Op) {
 /// Where in the kernel's arguments a scalar load starts.
 fn argument_offset(walk: &Walk, op: &Op, pseudo: Pseudo) -> Option<u32> {
     use Opcode::*;
-    let (file, regs) = allocatable(walk.arguments?)?;
+    let (file, regs) = allocatable(walk.kernarg_pointer?)?;
     let &[_, Operand::Imm(offset @ 0..0x8_0000), Operand::Imm(0), _] = walk.body.uses(op.inst)
     else {
         return None;

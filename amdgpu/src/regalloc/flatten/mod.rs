@@ -1,41 +1,44 @@
-//! Makes [`Code`] from selected instructions.
+//! Makes [`Code`] from selected instructions, by splitting each virtual register into 32-bit
+//! values.
 //!
-//! A copy within a file only gives its words another name. A sequence joins its words in a group,
-//! and copies those that are in another, so that no value is ever wanted in two places.
+//! A copy within a file is coalesced at once: it only gives its values another name. A
+//! `REG_SEQUENCE` makes a group of its values, and copies any that are in another group already, so
+//! that no value is ever wanted in two registers.
 
+mod accumulators;
 mod copies;
+mod descriptors;
 mod machine;
-mod shapes;
-mod sums;
-mod survey;
+mod tuple_uses;
 mod tuples;
 
 use super::code::*;
 use crate::machine::instructions::pseudo_of;
 use crate::machine::lower_exec::ExecLowering;
+pub use accumulators::has_mfma;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Inst, Operand, PhysReg, Reg, op};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 use std::ops::Range;
-pub use sums::has_mfma;
 use tuples::{Name, Names, class_of, current};
 
 #[derive(Default)]
 pub struct Flattener {
     names: Names,
-    shapes: shapes::Shapes,
-    survey: survey::Survey,
-    sums: sums::Sums,
-    /// Values that were copied to physical registers, for the instruction that reads those.
+    descriptors: descriptors::Descriptors,
+    tuple_uses: tuple_uses::TupleUses,
+    accumulators: accumulators::Accumulators,
+    /// Values that were copied to physical registers, until the instruction that reads those.
     pending: Vec<Word>,
     block: BlockData,
-    /// The registers that instructions name themselves, and those that hold inputs.
+    /// The physical registers that instructions name, which no value may have.
     pub named: PerFile<RegSet>,
+    /// The registers that hold inputs.
     pub inputs: PerFile<RegSet>,
-    /// How many fences, barriers and the like there are, which are long without having operands.
+    /// How many fences, barriers and the like there are. They expand to long code without operands.
     pub barriers: usize,
-    /// Whether there is a trap that the emitter makes a branch of.
+    /// Whether there is a trap that the emitter expands to a branch.
     pub branches_to_trap: bool,
 }
 
@@ -45,9 +48,9 @@ pub struct Walk<'a> {
     pub code: &'a mut Code,
     pub cfg: &'a Cfg,
     pub exec: &'a ExecLowering,
-    /// The pointer from which a kernel's arguments can be loaded again.
-    pub arguments: Option<PhysReg>,
-    /// How many words of the sums of MFMAs go in AGPRs.
+    /// The pointer from which a kernel's arguments can be rematerialised.
+    pub kernarg_pointer: Option<PhysReg>,
+    /// How many words of MFMA accumulators go in AGPRs.
     pub agpr_quota: u32,
 }
 
@@ -57,9 +60,10 @@ impl Walk<'_> {
         self.agpr_quota != 0
     }
 
-    /// Whether a sequence can wait for its first reader, which then comes before all the others.
+    /// Whether a `REG_SEQUENCE` can be grouped at its first use. With one block, that use dominates
+    /// the others.
     #[inline]
-    fn joins_late(&self) -> bool {
+    fn groups_lazily(&self) -> bool {
         self.body.block_count() == 1 && !self.uses_agprs()
     }
 }
@@ -94,11 +98,11 @@ impl Flattener {
         self.names.reset(walk.body);
         self.pending.clear();
         (self.named, self.inputs, self.barriers, self.branches_to_trap) = Default::default();
-        if !walk.joins_late() {
-            self.survey.run(walk.body);
+        if !walk.groups_lazily() {
+            self.tuple_uses.run(walk.body);
         }
         if walk.uses_agprs() {
-            self.sums.choose(walk.body, walk.agpr_quota);
+            self.accumulators.choose(walk.body, walk.agpr_quota);
         }
         self.define_inputs(walk);
         let mut start = 0;
@@ -127,6 +131,7 @@ impl Flattener {
         Ok(())
     }
 
+    /// Refuses hand-written MIR that the later passes could not allocate.
     fn check_block(&self, walk: &Walk, block: Block) -> Result<()> {
         let (body, code) = (&*walk.body, &*walk.code);
         let last = body.terminator(block);
@@ -142,7 +147,7 @@ impl Flattener {
         }
         if self.block.changes_exec {
             let ops = &code.ops[self.block.ops.clone()];
-            let span = full_span(ops, self.block.phis);
+            let span = all_lanes_span(ops, self.block.phis);
             let is_vector =
                 |op: &&Op| code.words[op.words()].iter().any(|it| it.file.is_per_lane());
             let early = ops[self.block.phis..span.start].iter().find(is_vector);
@@ -154,8 +159,8 @@ impl Flattener {
         Ok(())
     }
 
-    /// Gives `reg` new values, in AGPRs or else in the file of its class. Returns the first word of
-    /// them as a result, which is followed by the next values.
+    /// Gives `reg` new, consecutively numbered values, in AGPRs or else in the file of its class.
+    /// Returns the first word of the result.
     #[inline(always)]
     fn define(&mut self, body: &Body, code: &mut Code, reg: Reg, in_agprs: bool) -> Word {
         let (class, width) = class_of(body, reg);
@@ -202,7 +207,7 @@ impl Flattener {
         });
     }
 
-    /// It becomes a phi for each word, whose inputs are filled in at the end.
+    /// Makes a phi for each word. [`Flattener::fill_phis`] gives them their inputs.
     fn phi(&mut self, walk: &mut Walk, block: Block, inst: Inst) {
         let uses_agprs = walk.uses_agprs();
         let (body, code) = (&*walk.body, &mut *walk.code);
@@ -213,7 +218,7 @@ impl Flattener {
             first.and_then(|it| code.values.get(it)).is_some_and(|it| it.file == File::Accumulator)
         };
         let in_agprs = uses_agprs
-            && (self.sums.is_in_agprs(result) || body.uses(inst).iter().any(is_in_agprs));
+            && (self.accumulators.is_in_agprs(result) || body.uses(inst).iter().any(is_in_agprs));
         let Word { file, width, .. } = self.define(body, code, result, in_agprs);
         for &value in self.names.values(self.names.of[result]) {
             let (start, preds) = (code.words.len(), walk.cfg.preds(block).len());

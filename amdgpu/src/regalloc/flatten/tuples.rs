@@ -1,4 +1,4 @@
-//! The values that each register stands for, and how they become tuples.
+//! The map from virtual registers to values, and how values become tuples.
 
 use crate::regalloc::code::*;
 use crate::target::registers::class_info;
@@ -7,15 +7,16 @@ use smallvec::SmallVec;
 
 pub type Values = SmallVec<[Value; 16]>;
 
-/// Some neighbours in [`Names::words`].
+/// The values of a virtual register or a part of one, as a range of [`Names::words`].
 #[derive(Clone, Copy)]
 pub struct Name {
     pub start: u32,
     pub width: u8,
-    /// That of the register's class. The values of a vector register may also be in AGPRs.
+    /// The file of the register's class. The values of a vector register may also be in AGPRs.
     pub file: File,
-    /// Whether its values are known to be defined and in that file, and to be a tuple as well.
+    /// Whether all its values are known to be defined, and in that file.
     pub is_in_file: bool,
+    /// Whether they are also known to be a tuple: see [`is_tuple`].
     pub is_tuple: bool,
 }
 
@@ -81,7 +82,7 @@ pub fn current(code: &Code) -> Block {
     Block::new(code.blocks.len())
 }
 
-/// Whether `values` are neighbours in a group of `file`, from a place that suits their alignment.
+/// Whether `values` can be an operand as they are: consecutive and aligned in a group of `file`.
 #[inline]
 pub fn is_tuple(code: &Code, file: File, values: &[Value]) -> bool {
     let Some(first) = values.first().and_then(|&first| code.values.get(first)) else {
@@ -110,13 +111,13 @@ pub fn copy_all(code: &mut Code, inst: Inst, file: File, values: &mut [Value]) {
 }
 
 /// Makes a group of `values`, with copies of those that cannot join it.
-pub fn join(code: &mut Code, inst: Inst, file: File, values: &mut [Value]) {
+pub fn make_group(code: &mut Code, inst: Inst, file: File, values: &mut [Value]) {
     let mut index = 0;
     while index < values.len() {
         let value = values[index];
         let joining = match code.values.get(value) {
             Some(data) if data.file != file || values[..index].contains(&value) => 0,
-            // Its register is given, and seldom suits the tuple.
+            // It is precoloured, and its register seldom suits the tuple.
             Some(data) if data.origin == Origin::ScalarInput => 0,
             Some(data) if data.group == NONE => 1,
             Some(data) => {

@@ -1,22 +1,25 @@
-//! Copies the values that a phi or a tied result would take a register from while they live on.
+//! Phi isolation and two-address copies.
+//!
+//! A phi takes over the register of its first input, and a tied result that of its source. Where
+//! that value is still live afterwards, the two would interfere, so it is copied first.
 
 use super::Liveness;
 use crate::regalloc::code::*;
 use gisel::analysis::cfg::Cfg;
-use gisel::ir::Block;
+use gisel::ir::{Block, Entity};
 use smallvec::SmallVec;
 
 #[derive(Default)]
 pub struct Isolator {
     copies: Vec<(Block, Op)>,
-    /// What the phis of a loop pass round, each with the constant that it starts from.
+    /// The values that a loop's phis carry, each with the constant that its phi starts from.
     starts: Vec<(Value, Value)>,
 }
 
 impl Isolator {
-    /// Lets each phi take over the register of its input from the first predecessor. That edge then
-    /// needs no code, which matters where lanes wait along it: no instruction runs there for them.
-    /// Inputs of any edge are also brought into the file of their phi.
+    /// Makes each phi's first input a value that dies on its edge. That edge then needs no code,
+    /// which matters where it is the inactive lanes that take it. Also copies any input that is in
+    /// another file than its phi.
     pub fn phis(&mut self, code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
         self.copies.clear();
         for block in code.block_ids() {
@@ -52,10 +55,12 @@ impl Isolator {
         if self.copies.is_empty() {
             return;
         }
+        tracing::debug!(copies = self.copies.len(), "isolated phis");
         self.copies.sort_by_key(|copy| copy.0);
         let mut copies = self.copies.iter().peekable();
         code.rebuild(|code, block, ops| {
-            let end = ops.len() - usize::from(ops.last().is_some_and(|op| op.kind == Kind::Narrow));
+            let end =
+                ops.len() - usize::from(ops.last().is_some_and(|op| op.kind == Kind::DisableLanes));
             code.ops.extend_from_slice(&ops[..end]);
             while let Some(&(_, copy)) = copies.next_if(|copy| copy.0 == block) {
                 code.ops.push(copy);
@@ -64,8 +69,8 @@ impl Isolator {
         });
     }
 
-    /// Where a branch skips a loop, a phi after the loop has the same constant as one in it. With one
-    /// value for both, the two can have one register.
+    /// Where a guard skips a loop, a phi after the loop starts from the same constant as one in it.
+    /// With one value for that constant, the two phis can be coalesced.
     fn share_constants(&mut self, code: &mut Code, cfg: &Cfg, exit: Block) {
         let &[guard, ..] = cfg.preds(exit) else { return };
         let is_header = |&&it: &&Block| it < exit && cfg.preds(it).first() == Some(&guard);
@@ -95,14 +100,14 @@ impl Isolator {
     }
 }
 
-/// Copies the tied sources that would not die. Needs annotated code, and leaves it so.
-pub fn copy_shared_ties(code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
-    if !code.blocks.values().iter().any(|block| block.shares_ties) {
+/// Copies the tied sources that are not killed. Needs annotated code, and leaves it so.
+pub fn copy_live_tied_sources(code: &mut Code, cfg: &Cfg, liveness: &mut Liveness) {
+    if !code.blocks.values().iter().any(|block| block.needs_tied_copies) {
         return;
     }
     code.rebuild(|code, block, ops| {
         for op in ops {
-            if op.has(Effects::SHARES_TIE) {
+            if op.has(Effects::NEEDS_TIED_COPY) {
                 copy_tied_sources(code, block, op);
             }
             code.ops.push(*op);
@@ -118,11 +123,12 @@ fn copy_tied_sources(code: &mut Code, block: Block, op: &Op) {
         if role.contains(Role::TIED)
             && let Some(result) = results.find(|&it| code.words[it].role.contains(Role::TIED))
         {
+            tracing::debug!(value = value.index(), "copied a tied source that is still live");
             let source = code.new_value(file, block);
             let copy = code.new_copy(op.inst, source, value);
             code.ops.push(copy);
             code.words[index].value = source;
-            let (result, reason) = (code.words[result].value, Reason::Accumulates);
+            let (result, reason) = (code.words[result].value, Reason::Tied);
             code.affinities.push(Affinity { source, result, reason });
             copies.push(source);
             if width == 1 {

@@ -1,23 +1,24 @@
-//! Which values are live into each block, by a walk back from the uses to the definitions.
+//! The values that are live into each block, found by walking back from each use to its definition.
 //!
-//! One graph serves all files. The wave's path is a path in it, and so is that of each lane: a lane
-//! that waits takes the edge around a region, while the others write only their own lanes of a VGPR.
+//! One CFG serves all files, since both the wave's path and each lane's are paths in it. An
+//! inactive lane takes the edge around a region, and the active ones write only their own lanes of
+//! a VGPR.
 
 use crate::regalloc::code::*;
 use gisel::analysis::cfg::{Cfg, Groups};
 use gisel::ir::{Block, Entity, SideTable};
 
-/// A block with this many values of a file live into it takes no more. They could not all have
-/// registers, and the bound keeps the sets linear in the size of the function.
-const MOST_LIVE_INS: Pressure = PerFile([160, 320, 320]);
-/// A file that reaches that bound spills anyway. It then gets this many live-ins for each operation
-/// of an average block, so that many short blocks cost no more than a few long ones.
-const CROWDED_LIVE_INS: usize = 4;
-const LEAST_LIVE_INS: usize = 16;
-/// Values with neighbouring numbers walk together, as the bits of a mask.
-const PARTY: usize = u64::BITS as usize;
+/// The most values of each file that may be live into a block. More could not all have registers,
+/// and the bound keeps the sets linear in the size of the function.
+const MAX_LIVE_INS: Pressure = PerFile([160, 320, 320]);
+/// A file that reaches that bound spills anyway. Its bound then drops to this many for each
+/// operation of an average block, so that many short blocks cost no more than a few long ones.
+const LIVE_INS_PER_OPERATION: usize = 4;
+const MIN_LIVE_INS: usize = 16;
+/// Values with consecutive numbers are walked as one batch, a bit for each.
+const BATCH: usize = u64::BITS as usize;
 
-/// What the walks know of a block. The masks are of the party that is walking.
+/// What the walks know of a block. The masks are for the current batch.
 #[derive(Clone, Copy, Default)]
 struct Visit {
     read: u64,
@@ -26,7 +27,7 @@ struct Visit {
     counts: Pressure,
 }
 
-/// Some values that are live into a block, as bits that count from `first`.
+/// The values of a batch that are live into a block, as bits that count from `first`.
 #[derive(Clone, Copy)]
 struct Found {
     block: Block,
@@ -36,23 +37,24 @@ struct Found {
 
 #[derive(Default)]
 pub struct LiveIns {
-    /// Each value with the blocks that read it and do not define it.
+    /// The upward-exposed uses: each value with a block that reads it and does not define it.
     reads: Vec<(Value, Block)>,
-    /// The same, by the number of the value's party.
-    parties: Groups<Value, (Value, Block)>,
+    /// The same, by batch.
+    batches: Groups<Value, (Value, Block)>,
     visits: SideTable<Block, Visit>,
     stack: Vec<(Block, u64)>,
     found: Vec<Found>,
 }
 
 impl LiveIns {
-    /// Needs code as it was flattened, and marks values with the numbers of blocks. Adds
-    /// the values that the bound leaves out to `crowded_out`.
-    pub fn find(&mut self, code: &mut Code, cfg: &Cfg, crowded_out: &mut Vec<Value>) {
+    /// Needs code as it was flattened, and leaves block numbers as the values' marks. Adds the
+    /// values that pass the bound to `forced_spills`.
+    pub fn find(&mut self, code: &mut Code, cfg: &Cfg, forced_spills: &mut Vec<Value>) {
         self.find_reads(code, cfg);
-        self.form_parties(code, PARTY);
-        if self.walk_all(code, cfg, PARTY, MOST_LIVE_INS, |_, _| false).is_err() {
-            self.walk_crowded(code, cfg, crowded_out);
+        self.form_batches(code, BATCH);
+        if self.walk_all(code, cfg, BATCH, MAX_LIVE_INS, |_, _| false).is_err() {
+            self.walk_singly(code, cfg, forced_spills);
+            tracing::debug!(values = forced_spills.len(), "too many live-ins: forcing spills");
         }
         self.list(code);
     }
@@ -81,24 +83,25 @@ impl LiveIns {
         }
     }
 
-    fn form_parties(&mut self, code: &Code, size: usize) {
+    fn form_batches(&mut self, code: &Code, size: usize) {
         for &read in &self.reads {
-            self.parties.add(Value::new(read.0.index() >> size.trailing_zeros()), read);
+            self.batches.add(Value::new(read.0.index() >> size.trailing_zeros()), read);
         }
-        self.parties.finish(code.values.len().div_ceil(size));
+        self.batches.finish(code.values.len().div_ceil(size));
     }
 
-    /// Lets each value walk alone, so that those which find no room are known.
+    /// Walks one value at a time, to learn which ones pass the bound.
     #[cold]
-    fn walk_crowded(&mut self, code: &Code, cfg: &Cfg, crowded_out: &mut Vec<Value>) {
-        self.form_parties(code, 1);
-        let crowded = (CROWDED_LIVE_INS * code.ops.len() / code.blocks.len()).max(LEAST_LIVE_INS);
-        let lowest = PerFile::from_fn(|file| crowded.min(MOST_LIVE_INS[file] as usize) as u32);
-        let mut bounds = MOST_LIVE_INS;
+    fn walk_singly(&mut self, code: &Code, cfg: &Cfg, forced_spills: &mut Vec<Value>) {
+        self.form_batches(code, 1);
+        let reduced =
+            (LIVE_INS_PER_OPERATION * code.ops.len() / code.blocks.len()).max(MIN_LIVE_INS);
+        let lowest = PerFile::from_fn(|file| reduced.min(MAX_LIVE_INS[file] as usize) as u32);
+        let mut bounds = MAX_LIVE_INS;
         loop {
-            crowded_out.clear();
+            forced_spills.clear();
             let leave_out = |value, file: File| {
-                crowded_out.push(value);
+                forced_spills.push(value);
                 bounds[file] == lowest[file]
             };
             match self.walk_all(code, cfg, 1, bounds, leave_out) {
@@ -108,7 +111,8 @@ impl LiveIns {
         }
     }
 
-    /// Gives up where a party finds no room in a file, unless `leave_out` accepts its first value.
+    /// Fails with the file in which a batch passes its bound, unless `leave_out` accepts the
+    /// batch's first value.
     fn walk_all(
         &mut self,
         code: &Code,
@@ -119,11 +123,11 @@ impl LiveIns {
     ) -> Result<(), File> {
         self.visits.reset(code.blocks.len(), Visit::default());
         self.found.clear();
-        // Later values belong to deeper loops, so they have the first call on the room.
-        for party in (0..code.values.len().div_ceil(size)).rev() {
-            if !self.parties.get(Value::new(party)).is_empty()
-                && let Err(file) = self.walk(code, cfg, (party, party * size), bounds)
-                && !leave_out(Value::new(party * size), file)
+        // Later values belong to deeper loops, so they go first and keep their registers.
+        for batch in (0..code.values.len().div_ceil(size)).rev() {
+            if !self.batches.get(Value::new(batch)).is_empty()
+                && let Err(file) = self.walk(code, cfg, (batch, batch * size), bounds)
+                && !leave_out(Value::new(batch * size), file)
             {
                 return Err(file);
             }
@@ -131,16 +135,17 @@ impl LiveIns {
         Ok(())
     }
 
-    /// Stops at the first block that has no room for the party, whose values count from `first`.
+    /// Walks one batch, whose values count from `first`. Stops at a block that would pass its
+    /// bound.
     fn walk(
         &mut self,
         code: &Code,
         cfg: &Cfg,
-        (party, first): (usize, usize),
+        (batch, first): (usize, usize),
         bounds: Pressure,
     ) -> Result<(), File> {
-        let LiveIns { parties, visits, stack, found, .. } = self;
-        let (reads, start) = (parties.get(Value::new(party)), found.len());
+        let LiveIns { batches, visits, stack, found, .. } = self;
+        let (reads, start) = (batches.get(Value::new(batch)), found.len());
         let mut files = PerFile::<u64>::default();
         stack.clear();
         for &(value, block) in reads {

@@ -1,4 +1,7 @@
-//! Where each value dies, and how many are live at once.
+//! Liveness: live ranges, kill flags and register pressure.
+//!
+//! Code that has all three is called *annotated*. Pure operations whose results are dead are marked
+//! on the way, and are never emitted.
 
 pub mod isolate;
 mod live_ins;
@@ -12,20 +15,22 @@ use std::hint::select_unpredictable;
 #[derive(Default)]
 pub struct Liveness {
     live_ins: LiveIns,
-    /// The values that are live into no block for lack of room. They must cross blocks in memory.
-    pub crowded_out: Vec<Value>,
-    /// A value is in the current set if this is its mark.
+    /// Values that did not fit in the bounded live-in sets. They must cross blocks in spill slots.
+    pub forced_spills: Vec<Value>,
+    /// The last mark that was given out.
     stamp: u32,
     is_annotated: bool,
-    /// Whether a loop's header has lost live-ins since its latches were annotated.
+    /// Whether a loop header has lost live-ins since its latches were annotated, so that their
+    /// live-outs are too large.
     has_stale_loop: bool,
-    /// The most registers needed at once, if results reuse the registers of sources and if not.
-    pub least: Pressure,
-    pub most: Pressure,
+    /// The greatest [`BlockData::min_pressure`] of any block.
+    pub min_pressure: Pressure,
+    /// The greatest [`BlockData::max_pressure`].
+    pub max_pressure: Pressure,
 }
 
-/// Calls `visit` with what must be in registers for an edge, with repeats.
-pub fn for_live_across(
+/// Calls `visit` with each value that is live on an edge, perhaps more than once.
+pub fn for_each_live_on_edge(
     code: &Code,
     cfg: &Cfg,
     (from, to): (Block, Block),
@@ -44,15 +49,16 @@ impl Liveness {
         self.stamp
     }
 
+    /// Needs code as it was flattened.
     pub fn find_live_ins(&mut self, code: &mut Code, cfg: &Cfg) {
         (self.stamp, self.is_annotated) = (code.blocks.len() as u32, false);
-        self.crowded_out.clear();
+        self.forced_spills.clear();
         if code.blocks.len() > 1 {
-            self.live_ins.find(code, cfg, &mut self.crowded_out);
+            self.live_ins.find(code, cfg, &mut self.forced_spills);
         }
     }
 
-    /// Marks last uses and dead results, and finds the pressure and the hints that go by position.
+    /// Needs live-ins. Finds live ranges, kills, dead results and pressure.
     pub fn annotate(&mut self, code: &mut Code, cfg: &Cfg) {
         if std::mem::replace(&mut self.is_annotated, true) {
             for value in code.values.keys() {
@@ -63,15 +69,15 @@ impl Liveness {
         for block in code.block_ids().rev() {
             self.sweep(code, cfg, block, 1);
         }
-        self.sum_up(code);
+        self.find_peak_pressure(code);
     }
 
-    /// Gives the pressure of a block in a new order.
+    /// Annotates one block again, to give the pressure of a new order.
     pub fn try_order(&mut self, code: &mut Code, cfg: &Cfg, block: Block) {
         self.sweep(code, cfg, block, code.blocks[block].ops.end as u32);
     }
 
-    /// For a block that stays in a new order. [`Liveness::finish_orders`] must follow the last.
+    /// Updates a block whose new order is final. [`Liveness::finish_orders`] must follow the last.
     pub fn keep_order(&mut self, code: &mut Code, cfg: &Cfg, block: Block) {
         if !self.has_stale_loop {
             self.try_order(code, cfg, block);
@@ -79,31 +85,37 @@ impl Liveness {
     }
 
     pub fn finish_orders(&mut self, code: &mut Code, cfg: &Cfg) {
-        if self.has_stale_loop { self.annotate(code, cfg) } else { self.sum_up(code) }
+        if self.has_stale_loop { self.annotate(code, cfg) } else { self.find_peak_pressure(code) }
     }
 
-    fn sum_up(&mut self, code: &Code) {
-        (self.least, self.most) = Default::default();
+    fn find_peak_pressure(&mut self, code: &Code) {
+        (self.min_pressure, self.max_pressure) = Default::default();
         for block in code.blocks.values() {
-            self.least.raise(block.least);
-            self.most.raise(block.pressure);
+            self.min_pressure.raise(block.min_pressure);
+            self.max_pressure.raise(block.max_pressure);
         }
     }
 
-    /// Annotates a block. The ends of values are out of date if they are below `valid_ends`.
+    /// Annotates a block. A live range that ends before the position `valid_ends` is out of date.
     fn sweep(&mut self, code: &mut Code, cfg: &Cfg, block: Block, valid_ends: u32) {
         let mark = self.new_mark();
-        let live_out = enter_from_below(code, cfg, block, mark);
+        let live_out = mark_live_outs(code, cfg, block, mark);
         let Code { values, words, ops, blocks, .. } = code;
         let data = &mut blocks[block];
-        // The uses of what was crowded out are not known, so nothing counts as dead yet.
-        let keeps_all = !self.crowded_out.is_empty();
+        // The live-ins lack the forced spills, so nothing counts as dead yet.
+        let keeps_all = !self.forced_spills.is_empty();
         let unread = if keeps_all { Role::empty() } else { Role::DIES };
-        let mut sweep =
-            Sweep { mark, valid_ends, unread, live: live_out, least: live_out, most: live_out };
+        let mut sweep = Sweep {
+            mark,
+            valid_ends,
+            unread,
+            live: live_out,
+            min_pressure: live_out,
+            max_pressure: live_out,
+        };
         let (phis, others) = ops[data.ops.clone()].split_at_mut(data.phis);
-        data.shares_ties =
-            sweep.pass(values, words, others, data.ops.end as u32, data.branches_on_scc);
+        data.needs_tied_copies =
+            sweep.step_over(values, words, others, data.ops.end as u32, data.branches_on_scc);
         for (index, phi) in phis.iter_mut().enumerate().rev() {
             let result = &mut words[phi.middle as usize];
             let is_read = sweep.define(values, result, data.ops.start as u32);
@@ -112,12 +124,13 @@ impl Liveness {
                 values[result.value].born += index as u32;
             }
         }
-        let Sweep { live, mut least, mut most, .. } = sweep;
-        least.raise(live);
-        most.raise(least);
-        (data.live_out, data.least, data.pressure) = (live_out, least, most);
+        let Sweep { live, mut min_pressure, mut max_pressure, .. } = sweep;
+        min_pressure.raise(live);
+        max_pressure.raise(min_pressure);
+        (data.live_out, data.min_pressure, data.max_pressure) =
+            (live_out, min_pressure, max_pressure);
 
-        // What only dead code read is not live after all.
+        // A value that only dead code read is not live in after all.
         let count = data.live_ins.len();
         if keeps_all || live.total() as usize != count {
             code.retain_live_ins(block, |_, value| value.mark == mark);
@@ -129,20 +142,21 @@ impl Liveness {
 
 /// A walk from the end of a block to its start.
 struct Sweep {
-    /// That of the values that are live.
+    /// The mark of the values that are live.
     mark: u32,
     valid_ends: u32,
     /// The role of a result that nothing reads.
     unread: Role,
     live: Pressure,
-    least: Pressure,
-    most: Pressure,
+    min_pressure: Pressure,
+    max_pressure: Pressure,
 }
 
 impl Sweep {
-    /// Passes the operations that end at `position`. Returns whether any shares a tie.
+    /// Steps back over the operations that end at `position`. Returns whether any needs a copy of a
+    /// tied source.
     #[inline(never)]
-    fn pass(
+    fn step_over(
         &mut self,
         values: &mut SideTable<Value, ValueData>,
         words: &mut [Word],
@@ -150,15 +164,15 @@ impl Sweep {
         mut position: u32,
         mut is_scc_live: bool,
     ) -> bool {
-        let mut shares_ties = false;
+        let mut needs_tied_copies = false;
         for op in ops.iter_mut().rev() {
             position -= 1;
             is_scc_live = op.has(Effects::READS_SCC) | is_scc_live & !op.has(Effects::WRITES_SCC);
-            op.effects -= Effects::DEAD | Effects::GLUED | Effects::SHARES_TIE;
+            op.effects -= Effects::DEAD | Effects::GLUED | Effects::NEEDS_TIED_COPY;
             op.effects.set(Effects::GLUED, is_scc_live);
-            if op.middle + 1 != op.end || op.has(Effects::TIED | Effects::EARLY) {
-                self.pass_any(values, words, op, position);
-                shares_ties |= op.has(Effects::SHARES_TIE);
+            if op.middle + 1 != op.end || op.has(Effects::TIED | Effects::EARLY_CLOBBER) {
+                self.step_over_any(values, words, op, position);
+                needs_tied_copies |= op.has(Effects::NEEDS_TIED_COPY);
                 continue;
             }
             let result = &mut words[op.middle as usize];
@@ -168,14 +182,14 @@ impl Sweep {
                 continue;
             }
             self.read(values, &mut words[op.uses()], position);
-            self.most[file] = self.most[file].max(self.live[file] + 1);
+            self.max_pressure[file] = self.max_pressure[file].max(self.live[file] + 1);
         }
-        shares_ties
+        needs_tied_copies
     }
 
-    /// Passes an operation with any number of results, and any constraints on them.
+    /// The slow path: an operation with several results or none, or with constraints on them.
     #[inline(never)]
-    fn pass_any(
+    fn step_over_any(
         &mut self,
         values: &mut SideTable<Value, ValueData>,
         words: &mut [Word],
@@ -196,21 +210,21 @@ impl Sweep {
             let is_tied = |word: &&Word| word.role.contains(Role::TIED);
             untied -= results.iter().filter(is_tied).count() as u32;
             let lives_on = |word: &Word| values[word.value].mark == self.mark;
-            op.effects.set(Effects::SHARES_TIE, sources.iter().filter(is_tied).any(lives_on));
+            op.effects.set(Effects::NEEDS_TIED_COPY, sources.iter().filter(is_tied).any(lives_on));
         }
         self.read(values, sources, position);
-        // Results that have two files are counted in both, for speed.
+        // Results in two files are counted in both, which is quicker and errs upwards.
         if let (Some(first), Some(last)) = (results.first(), results.last()) {
-            let Sweep { live, least, most, .. } = self;
-            most[first.file] = most[first.file].max(live[first.file] + untied);
-            most[last.file] = most[last.file].max(live[last.file] + untied);
-            if op.has(Effects::EARLY) {
-                least[first.file] = least[first.file].max(live[first.file] + untied);
+            let Sweep { live, min_pressure, max_pressure, .. } = self;
+            max_pressure[first.file] = max_pressure[first.file].max(live[first.file] + untied);
+            max_pressure[last.file] = max_pressure[last.file].max(live[last.file] + untied);
+            if op.has(Effects::EARLY_CLOBBER) {
+                min_pressure[first.file] = min_pressure[first.file].max(live[first.file] + untied);
             }
         }
     }
 
-    /// Returns whether the result counts as read.
+    /// Starts a live range. Returns whether the result counts as read.
     #[inline(always)]
     fn define(
         &mut self,
@@ -222,11 +236,11 @@ impl Sweep {
         value.born = position;
         word.role -= Role::DIES;
         if std::mem::take(&mut value.mark) == self.mark {
-            self.least[file] = self.least[file].max(self.live[file]);
+            self.min_pressure[file] = self.min_pressure[file].max(self.live[file]);
             self.live[file] -= 1;
             return true;
         }
-        self.least[file] = self.least[file].max(self.live[file] + 1);
+        self.min_pressure[file] = self.min_pressure[file].max(self.live[file] + 1);
         word.role |= self.unread;
         self.unread.is_empty()
     }
@@ -250,9 +264,9 @@ impl Sweep {
     }
 }
 
-/// Marks what outlives `block`, and counts it.
+/// Marks the values that are live out of `block`, and counts them.
 #[inline(never)]
-fn enter_from_below(code: &mut Code, cfg: &Cfg, block: Block, mark: u32) -> Pressure {
+fn mark_live_outs(code: &mut Code, cfg: &Cfg, block: Block, mark: u32) -> Pressure {
     let (mut live, end) = (Pressure::default(), code.blocks[block].ops.end as u32);
     let mut keep = |value: &mut ValueData| {
         if value.mark != mark {

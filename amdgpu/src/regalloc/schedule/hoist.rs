@@ -1,14 +1,15 @@
-//! Moves the loads of a block up, each with the arithmetic of its address.
+//! Hoists the loads of a block to hide their latency, each with the arithmetic of its address.
 //!
-//! Every operation has a rank, and the block is sorted by them at the end. Between two operations
-//! that stay there are several ranks, so that loads which wait for others gather after those.
+//! Every operation has a rank, and the block is sorted by rank at the end. There are several ranks
+//! between two operations that stay, so that a load which depends on another can follow it there.
 
 use crate::regalloc::code::*;
 use gisel::ir::Block;
 
-/// A load passes between one and two times this many operations, so that neighbours meet.
+/// A load rises to a multiple of this position, one or two multiples back, so that neighbouring
+/// loads form a clause.
 const REACH: usize = 48;
-/// The ranks before an operation that stays, and its own, which is the last.
+/// The ranks for each operation: those of the loads hoisted before it, and last its own.
 const RANKS: u32 = 8;
 
 #[derive(Default)]
@@ -16,9 +17,9 @@ pub struct Hoister {
     ranks: Vec<u32>,
     /// The last load that was found to need each operation.
     needed_by: Vec<u32>,
-    /// The current load, and what it needs.
+    /// The current load, and the operations that must move with it.
     slice: Vec<usize>,
-    /// The SGPRs and VGPRs that each operation needs. Empty if all the loads together would fit.
+    /// The SGPR and VGPR pressure at each operation. Empty if all the loads together would fit.
     pressures: Vec<[u32; 2]>,
     moved: Vec<(u32, u32)>,
     order: Vec<Op>,
@@ -37,7 +38,7 @@ fn own_rank(index: usize) -> u32 {
 impl Hoister {
     /// Returns whether anything moved.
     pub fn run(&mut self, code: &mut Code, block: Block, room: Pressure) -> bool {
-        let span = code.full_span(block);
+        let span = code.all_lanes_span(block);
         let room = [room[File::Scalar], room[File::Vector]];
         self.ranks.clear();
         self.ranks.extend((0..span.len()).map(own_rank));
@@ -69,7 +70,7 @@ impl Hoister {
         self.pressures.clear();
         let data = &code.blocks[block];
         let has_room =
-            |file: File| data.pressure[file] + 2 * data.loaded_words <= room[file as usize];
+            |file: File| data.max_pressure[file] + 2 * data.loaded_words <= room[file as usize];
         if has_room(File::Scalar) && has_room(File::Vector) {
             return;
         }
@@ -81,7 +82,7 @@ impl Hoister {
                 code.words[op.uses()].iter().for_each(|it| live[it.file] += u32::from(it.dies()));
             }
             let mut during = live;
-            if op.has(Effects::EARLY) {
+            if op.has(Effects::EARLY_CLOBBER) {
                 let untied =
                     code.words[op.defs()].iter().filter(|it| !it.role.contains(Role::TIED));
                 untied.for_each(|it| during[it.file] += 1);
@@ -161,7 +162,7 @@ impl Hoister {
         }
     }
 
-    /// How many SGPRs and VGPRs would be live over the operations that the slice passes.
+    /// How many more SGPRs and VGPRs would be live over the operations that the slice passes.
     fn lengthened(&self, code: &Code, start: usize, rank: u32) -> [u32; 2] {
         let (mut extra, load) = (Pressure::default(), (start + self.slice[0]) as u32);
         for &index in self.slice.iter().filter(|&&index| self.ranks[index] > rank) {

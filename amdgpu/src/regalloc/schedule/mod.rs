@@ -1,32 +1,32 @@
-//! Orders the operations within each block: first for occupancy, then for latency.
+//! Schedules each block before registers are assigned: first for occupancy, then for latency.
 //!
-//! Where the order of the source costs waves, each value is computed when something asks for it,
-//! and whatever frees a register runs as soon as it can. Then loads move up, each with the arithmetic
-//! of its address, as far as registers are to spare.
+//! A block whose pressure costs occupancy is reordered to need fewer registers. Then loads are
+//! hoisted, each with the arithmetic of its address, as far as they can go without costing
+//! occupancy.
 
-mod demand;
 mod hoist;
+mod pressure;
 
 use super::budget::Budget;
 use super::code::*;
 use super::liveness::Liveness;
-use super::liveness::isolate::copy_shared_ties;
-use demand::Strategy;
+use super::liveness::isolate::copy_live_tied_sources;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::Block;
+use pressure::Strategy;
 
-/// Registers that are left for the gaps between tuples: these, and a sixteenth of the rest.
+/// Hoisting leaves this many registers, and a sixteenth of the rest, for the gaps between tuples.
 const SLACK: u32 = 3;
-/// A load that moves must not cause a spill. The spiller sets some SGPRs aside.
+/// Hoisting also stays this far below the budget, so that it never causes a spill.
 const SPILL_SLACK: Pressure = PerFile([24, 6, 0]);
-/// A block that loads fewer words has no use for [`Strategy::UseUpLoads`].
+/// A block that loads fewer words has no use for [`Strategy::ConsumeLoads`].
 const TILE_WORDS: u32 = 32;
-/// The graph of a longer function would take too much memory.
-const MOST_REORDERED: usize = 2_000_000;
+/// A longer function keeps its order, since its dependence graph would take too much memory.
+const MAX_REORDERED: usize = 2_000_000;
 
 #[derive(Default)]
 pub struct Scheduler {
-    demand: demand::OnDemand,
+    pressure: pressure::PressureScheduler,
     hoister: hoist::Hoister,
     old_order: Vec<Op>,
     best_order: Vec<Op>,
@@ -42,24 +42,24 @@ impl Scheduler {
         budget: &Budget,
         limit: Pressure,
     ) {
-        if code.names_vcc || !liveness.crowded_out.is_empty() {
+        if code.has_untracked_vcc || !liveness.forced_spills.is_empty() {
             return;
         }
-        let best = budget.room(Pressure::default()).lowered(limit);
-        if liveness.least.exceeds(best) && code.ops.len() <= MOST_REORDERED {
-            self.demand.reset(code);
+        let goal = budget.room(Pressure::default()).lowered(limit);
+        if liveness.min_pressure.exceeds(goal) && code.ops.len() <= MAX_REORDERED {
+            self.pressure.reset(code);
             for block in code.block_ids() {
-                if code.blocks[block].least.exceeds(best) {
-                    self.lower_pressure(code, cfg, liveness, block, best);
+                if code.blocks[block].min_pressure.exceeds(goal) {
+                    self.lower_pressure(code, cfg, liveness, block, goal);
                 }
             }
             liveness.finish_orders(code, cfg);
-            copy_shared_ties(code, cfg, liveness);
+            copy_live_tied_sources(code, cfg, liveness);
         }
         if !code.blocks.values().iter().any(hoist::may_gain) {
             return;
         }
-        let room = budget.room(liveness.least);
+        let room = budget.room(liveness.min_pressure);
         let room = PerFile::from_fn(|file| {
             let unspilled =
                 budget.allowed[file].len().min(limit[file]).saturating_sub(SPILL_SLACK[file]);
@@ -69,42 +69,47 @@ impl Scheduler {
         for block in code.block_ids() {
             if hoist::may_gain(&code.blocks[block]) && self.hoister.run(code, block, room) {
                 liveness.keep_order(code, cfg, block);
+                tracing::debug!(%block, room = ?room.0, "hoisted loads");
                 has_moved = true;
             }
         }
         if has_moved {
             liveness.finish_orders(code, cfg);
-            copy_shared_ties(code, cfg, liveness);
+            copy_live_tied_sources(code, cfg, liveness);
         }
     }
 
-    /// Keeps whichever order needs the fewest registers.
+    /// Tries each [`Strategy`] until one is within `goal`, and else keeps the order with the least
+    /// pressure.
     fn lower_pressure(
         &mut self,
         code: &mut Code,
         cfg: &Cfg,
         liveness: &mut Liveness,
         block: Block,
-        best: Pressure,
+        goal: Pressure,
     ) {
-        let (mut least, span) = (code.blocks[block].least, code.full_span(block));
+        let (mut lowest, span) = (code.blocks[block].min_pressure, code.all_lanes_span(block));
         self.old_order.clear();
         self.old_order.extend_from_slice(&code.ops[span.clone()]);
         self.best_order.clear();
-        self.demand.find_nodes(code, block, span.clone());
+        self.pressure.find_nodes(code, block, span.clone());
         let has_tiles = code.blocks[block].loaded_words >= TILE_WORDS;
-        let strategies = [Strategy::DepthFirst, Strategy::InOrder, Strategy::UseUpLoads];
+        let strategies = [Strategy::DepthFirst, Strategy::InOrder, Strategy::ConsumeLoads];
         for &strategy in &strategies[..2 + usize::from(has_tiles)] {
-            self.demand.order(strategy, &self.old_order, &mut code.ops[span.clone()]);
+            self.pressure.order(strategy, &self.old_order, &mut code.ops[span.clone()]);
             liveness.try_order(code, cfg, block);
-            let new = code.blocks[block].least;
-            if FILES.into_iter().any(|it| best[it] < least[it] && new[it] < least[it])
-                && FILES.into_iter().all(|it| new[it] <= least[it].max(best[it]))
+
+            let new = code.blocks[block].min_pressure;
+            tracing::debug!(%block, ?strategy, from = ?lowest.0, to = ?new.0, "tried a schedule");
+            if FILES.into_iter().any(|it| goal[it] < lowest[it] && new[it] < lowest[it])
+                && FILES.into_iter().all(|it| new[it] <= lowest[it].max(goal[it]))
             {
-                if !new.exceeds(best) {
+                tracing::debug!(%block, ?strategy, "chose a schedule");
+                if !new.exceeds(goal) {
                     return;
                 }
-                least = new;
+                lowest = new;
                 self.best_order.clear();
                 self.best_order.extend_from_slice(&code.ops[span.clone()]);
             }

@@ -1,16 +1,17 @@
 //! Lowers the pressure in one register file to a limit, after Braun and Hack.
 //!
-//! First it demotes values: a demoted value crosses between blocks only in its spill slot. Then, in
-//! each block, it evicts whatever is read farthest ahead. Unlike in the paper, a value is stored once,
-//! where it is defined, and what is not demoted is back in a register at the end of every block. So
-//! edges need no spill code, and a store runs with all the lanes that have the value.
+//! First it picks values to *spill globally*: those cross between blocks only in their spill slots.
+//! Then, in each block, it evicts the value whose next use is farthest away, as Belady does. Unlike
+//! in the paper, a value is stored once, at its definition, and every value that is not spilled
+//! globally is back in a register at the end of each block. So edges need no spill code, and a
+//! store runs with all the lanes that have the value.
 
 mod phis;
 mod plan;
 mod slots;
 
 use super::code::*;
-use super::liveness::for_live_across;
+use super::liveness::for_each_live_on_edge;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Entity, Inst, SideTable};
 pub use plan::{AGPR_SLACK, Plan, Reserved};
@@ -19,31 +20,32 @@ use std::cmp::Reverse;
 
 const NEVER: u32 = u32::MAX;
 /// A use in a loop counts as eight outside it, down to this depth.
-const DEEPEST: u32 = 8;
+const MAX_WEIGHTED_DEPTH: u32 = 8;
 
 #[derive(Clone, Copy, Default)]
 struct State {
-    /// What reloading it at each use would cost.
+    /// The spill weight: what reloading it at each use would cost.
     weight: u32,
     next_use: u32,
-    /// The last set that it was put in.
+    /// The last set that it was a member of.
     stamp: u32,
-    is_demoted: bool,
-    /// Its index among the residents, if it is one.
-    seat: Option<u16>,
+    is_spilled_globally: bool,
+    /// Its index in [`Spiller::residents`], while it is in a register.
+    resident: Option<u16>,
     is_reloaded: bool,
     /// Whether a phi or another block reads it.
     escapes: bool,
-    /// For a demoted phi: its last read comes before the next arrival, so it needs no second slot.
-    stays_where_it_arrives: bool,
-    /// A demoted phi whose slot it can be stored to as soon as it is defined.
-    arrives_early: Option<Value>,
+    /// For a spilled phi: its last use comes before the next store of an input, so it needs no slot
+    /// but its phi slot.
+    lives_in_phi_slot: bool,
+    /// A spilled phi to whose slot it can be stored as soon as it is defined.
+    early_store_to: Option<Value>,
 }
 
 impl State {
     /// The slot that `value` is reloaded from.
     fn slot(&self, value: Value) -> u32 {
-        if self.stays_where_it_arrives { arrival_slot(value) } else { own_slot(value) }
+        if self.lives_in_phi_slot { phi_slot(value) } else { own_slot(value) }
     }
 }
 
@@ -52,8 +54,9 @@ impl State {
 struct Resident {
     value: Value,
     next_use: u32,
-    /// Its distance counts `1 << eagerness` times.
-    eagerness: u8,
+    /// The distance to its next use is shifted left by this, so that rematerialisable values go
+    /// first.
+    distance_shift: u8,
 }
 
 /// What spilling one file took.
@@ -74,23 +77,23 @@ pub struct Spiller {
     next_uses: Vec<u32>,
 }
 
-// Until they are numbered, slots are named after values. A demoted phi gets its inputs through a
-// second slot, so that a store for one phi cannot overwrite what another still has to read.
+// Until they are coloured, slots are numbered after values. The inputs of a spilled phi are stored
+// to a second slot, so that the store for one phi cannot overwrite what another has yet to read.
 fn own_slot(value: Value) -> u32 {
     2 * value.index() as u32
 }
 
-fn arrival_slot(phi: Value) -> u32 {
+fn phi_slot(phi: Value) -> u32 {
     own_slot(phi) + 1
 }
 
-fn can_be_remade(code: &Code, value: Value) -> bool {
+fn is_rematerializable(code: &Code, value: Value) -> bool {
     matches!(code.values[value].origin, Origin::Constant(_) | Origin::Argument(_))
 }
 
-/// Where in a block the code for `file` may go. SGPRs do not care which lanes are active.
+/// Where in a block spill code for `file` may go. SGPRs do not care which lanes are active.
 fn span(file: File, ops: &[Op], phis: usize) -> std::ops::Range<usize> {
-    if file.is_per_lane() { full_span(ops, phis) } else { phis..ops.len() }
+    if file.is_per_lane() { all_lanes_span(ops, phis) } else { phis..ops.len() }
 }
 
 fn live_phis(code: &Code, block: Block) -> impl Iterator<Item = Value> {
@@ -98,70 +101,74 @@ fn live_phis(code: &Code, block: Block) -> impl Iterator<Item = Value> {
 }
 
 impl Spiller {
-    /// Needs annotated code, and leaves it to be annotated again. Gives up if it is overgrown.
+    /// Needs annotated code, and leaves it to be annotated again. `None` if the code grows too
+    /// large.
     pub fn run(
         &mut self,
         code: &mut Code,
         cfg: &Cfg,
         (file, limit): (File, u32),
-        crowded_out: &[Value],
+        forced_spills: &[Value],
     ) -> Option<Spills> {
         self.states.reset(code.values.len(), State { next_use: NEVER, ..State::default() });
         self.stamp = 0;
         find_nesting(cfg, &mut self.nesting);
         if code.blocks.len() > 1 {
-            for &value in crowded_out {
-                self.states[value].is_demoted = code.values[value].file == file;
+            for &value in forced_spills {
+                self.states[value].is_spilled_globally = code.values[value].file == file;
             }
-            self.demote(code, cfg, file, limit);
-            self.move_demoted_to_slots(code, cfg, file)?;
+            self.choose_global_spills(code, cfg, file, limit);
+            self.spill_phis(code, cfg, file)?;
         }
         self.next_uses.resize(code.words.len(), NEVER);
-        // Positions change as blocks are rebuilt, so their ends are read beforehand.
-        let mut exits = gisel::analysis::cfg::Groups::<Block, Value>::default();
+        // The live-outs are collected first, since rebuilding moves the phis that they come from.
+        let mut live_outs = gisel::analysis::cfg::Groups::<Block, Value>::default();
         for block in code.block_ids() {
             for &next in cfg.succs(block) {
-                for_live_across(code, cfg, (block, next), |value| {
+                for_each_live_on_edge(code, cfg, (block, next), |value| {
                     if code.values[value].file == file {
-                        exits.add(block, value);
+                        live_outs.add(block, value);
                     }
                 });
             }
         }
-        exits.finish(code.blocks.len());
+        live_outs.finish(code.blocks.len());
         code.rebuild(|code, block, ops| {
-            self.evict_within(code, block, ops, exits.get(block), (file, limit as usize));
+            self.spill_in_block(code, block, ops, live_outs.get(block), (file, limit as usize));
         });
-        if !code.is_overgrown() {
+        if !code.is_too_large() {
             self.store_at_definitions(code, file);
         }
-        (!code.is_overgrown()).then(|| self.number_slots(code, file))
+        (!code.is_too_large()).then(|| self.color_slots(code, file))
     }
 
-    fn demote(&mut self, code: &Code, cfg: &Cfg, file: File, limit: u32) {
+    /// Chooses the values to spill globally, those of least weight first.
+    fn choose_global_spills(&mut self, code: &Code, cfg: &Cfg, file: File, limit: u32) {
         for block in code.block_ids() {
-            let weight = 1 << (3 * self.nesting[block].depth.min(DEEPEST));
+            let weight = 1 << (3 * self.nesting[block].depth.min(MAX_WEIGHTED_DEPTH));
             for op in &code.ops[code.blocks[block].ops.clone()] {
                 for word in code.words[op.words()].iter().filter(|word| word.value != Value::NONE) {
-                    let cost = if can_be_remade(code, word.value) { weight } else { 4 * weight };
+                    let cost =
+                        if is_rematerializable(code, word.value) { weight } else { 4 * weight };
                     let state = &mut self.states[word.value];
                     state.weight = state.weight.saturating_add(cost);
                 }
             }
         }
-        for block in code.block_ids().filter(|&block| code.blocks[block].pressure[file] > limit) {
-            // What only passes through makes room at no cost to this block.
-            let excess = (code.blocks[block].pressure[file] - limit) as usize;
+        for block in code.block_ids().filter(|&block| code.blocks[block].max_pressure[file] > limit)
+        {
+            // A value that is only live through the block makes room at no cost to it.
+            let excess = (code.blocks[block].max_pressure[file] - limit) as usize;
             self.stamp += 1;
             for op in &code.ops[code.blocks[block].ops.clone()][code.blocks[block].phis..] {
                 code.words[op.uses()]
                     .iter()
                     .for_each(|it| self.states[it.value].stamp = self.stamp);
             }
-            let passing = self.collect(code, file, code.live_into(block));
-            self.keep_only(passing.saturating_sub(excess));
+            let live_through = self.collect(code, file, code.live_into(block));
+            self.keep_only(live_through.saturating_sub(excess));
 
-            // The rest of the registers are for the block's own work.
+            // An eighth of the registers are left for the block's own values.
             let most = (limit - limit / 8) as usize;
             self.stamp += 1;
             self.collect(code, file, code.live_into(block).chain(live_phis(code, block)));
@@ -173,8 +180,8 @@ impl Spiller {
         }
     }
 
-    /// Makes a set of those `values` that have no stamp yet and are not demoted. Returns how many
-    /// there are, with the demoted ones.
+    /// Fills `set` with those `values` that have no stamp yet and are not spilled globally. Returns
+    /// how many there are, the spilled ones included.
     fn collect(&mut self, code: &Code, file: File, values: impl Iterator<Item = Value>) -> usize {
         self.set.clear();
         let mut count = 0;
@@ -182,31 +189,36 @@ impl Spiller {
             let state = &mut self.states[value];
             if std::mem::replace(&mut state.stamp, self.stamp) != self.stamp {
                 count += 1;
-                self.set.extend((!state.is_demoted).then_some(value));
+                self.set.extend((!state.is_spilled_globally).then_some(value));
             }
         }
         count
     }
 
-    /// Demotes all of the set but the `count` that are used most.
+    /// Spills globally all of `set` but the `count` heaviest.
     fn keep_only(&mut self, count: usize) {
         if count < self.set.len() {
             self.set.select_nth_unstable_by_key(count, |&it| (Reverse(self.states[it].weight), it));
-            self.set[count..].iter().for_each(|&value| self.states[value].is_demoted = true);
+            for &value in &self.set[count..] {
+                let state = &mut self.states[value];
+                tracing::debug!(value = value.index(), state.weight, "spilled across blocks");
+                state.is_spilled_globally = true;
+            }
         }
     }
 
-    fn evict_within(
+    /// Rewrites one block with its reloads. `live_outs` must be in registers at its end.
+    fn spill_in_block(
         &mut self,
         code: &mut Code,
         block: Block,
         ops: &[Op],
-        exits: &[Value],
+        live_outs: &[Value],
         (file, limit): (File, usize),
     ) {
         let phis = code.blocks[block].phis;
         let end = span(file, ops, phis).end;
-        exits.iter().for_each(|&value| self.states[value].next_use = end as u32);
+        live_outs.iter().for_each(|&value| self.states[value].next_use = end as u32);
         for (position, op) in ops.iter().enumerate().skip(phis).rev() {
             if op.has(Effects::DEAD) {
                 continue;
@@ -237,63 +249,64 @@ impl Spiller {
             self.set.extend(code.words[op.uses()].iter().filter(is_ours).map(|word| word.value));
             let results = code.words[op.defs()].iter().filter(is_ours);
             let results = results.filter(|word| !word.role.contains(Role::TIED)).count();
-            self.bring_in(code, op.inst, position, limit.saturating_sub(results));
+            self.reload_and_evict(code, op.inst, position, limit.saturating_sub(results));
             for index in op.words().filter(|&index| code.words[index].file == file) {
                 self.set_next_use(code, code.words[index].value, self.next_uses[index]);
             }
             code.ops.push(*op);
         }
         self.set.clear();
-        self.set.extend_from_slice(exits);
+        self.set.extend_from_slice(live_outs);
         let last = ops.last().map_or(code.ops[0].inst, |op| op.inst);
-        self.bring_in(code, last, end, limit);
+        self.reload_and_evict(code, last, end, limit);
         code.ops.extend_from_slice(&ops[end..]);
         for Resident { value, .. } in self.residents.drain(..) {
-            (self.states[value].seat, self.states[value].next_use) = (None, NEVER);
+            (self.states[value].resident, self.states[value].next_use) = (None, NEVER);
         }
     }
 
-    /// A value is in a register from now on, if it is read again.
+    /// Records that a value is in a register until `next_use`, or frees it if that is [`NEVER`].
     fn set_next_use(&mut self, code: &Code, value: Value, next_use: u32) {
         self.states[value].next_use = next_use;
-        match (self.states[value].seat, next_use) {
-            (Some(seat), NEVER) => self.evict(seat.into()),
-            (Some(seat), _) => self.residents[usize::from(seat)].next_use = next_use,
+        match (self.states[value].resident, next_use) {
+            (Some(resident), NEVER) => self.evict(resident.into()),
+            (Some(resident), _) => self.residents[usize::from(resident)].next_use = next_use,
             (None, NEVER) => {}
             (None, _) => {
-                self.states[value].seat = Some(self.residents.len() as u16);
-                let eagerness = if can_be_remade(code, value) { 2 } else { 0 };
-                self.residents.push(Resident { value, next_use, eagerness });
+                self.states[value].resident = Some(self.residents.len() as u16);
+                let distance_shift = if is_rematerializable(code, value) { 2 } else { 0 };
+                self.residents.push(Resident { value, next_use, distance_shift });
             }
         }
     }
 
-    fn evict(&mut self, seat: usize) {
-        self.states[self.residents.swap_remove(seat).value].seat = None;
-        if let Some(moved) = self.residents.get(seat) {
-            self.states[moved.value].seat = Some(seat as u16);
+    fn evict(&mut self, resident: usize) {
+        self.states[self.residents.swap_remove(resident).value].resident = None;
+        if let Some(moved) = self.residents.get(resident) {
+            self.states[moved.value].resident = Some(resident as u16);
         }
     }
 
-    /// Reloads the values of the set, and leaves at most `room` values in registers.
-    fn bring_in(&mut self, code: &mut Code, inst: Inst, position: usize, room: usize) {
+    /// Reloads the values of `set`, and evicts others until at most `room` are in registers.
+    fn reload_and_evict(&mut self, code: &mut Code, inst: Inst, position: usize, room: usize) {
         for index in 0..self.set.len() {
             let value = self.set[index];
             let state = &mut self.states[value];
-            if state.seat.is_none() && !code.is_overgrown() {
-                state.is_reloaded = !can_be_remade(code, value);
+            if state.resident.is_none() && !code.is_too_large() {
+                state.is_reloaded = !is_rematerializable(code, value);
                 let kind =
-                    if state.is_reloaded { Kind::Load(state.slot(value)) } else { Kind::Remake };
+                    if state.is_reloaded { Kind::Reload(state.slot(value)) } else { Kind::Remat };
+                tracing::debug!(value = value.index(), from_slot = state.is_reloaded, "reloaded");
                 let reload = code.new_op(kind, inst, Some(value), None);
                 code.ops.push(reload);
             }
             self.set_next_use(code, value, position as u32);
         }
         while self.residents.len() > room {
-            let gain = |it: &Resident| (it.next_use - position as u32) << it.eagerness;
+            let gain = |it: &Resident| (it.next_use - position as u32) << it.distance_shift;
             let most = self.residents.iter().map(gain).max().filter(|&most| most > 0);
             match self.residents.iter().position(|it| Some(gain(it)) == most) {
-                Some(seat) => self.evict(seat),
+                Some(resident) => self.evict(resident),
                 None => break,
             }
         }
@@ -304,9 +317,9 @@ impl Spiller {
             for index in op.defs() {
                 let value = code.words[index].value;
                 let state = &self.states[value];
-                if state.is_reloaded && op.kind != Kind::Load(state.slot(value)) {
+                if state.is_reloaded && op.kind != Kind::Reload(state.slot(value)) {
                     let store =
-                        code.new_op(Kind::Store(own_slot(value)), op.inst, None, Some(value));
+                        code.new_op(Kind::Spill(own_slot(value)), op.inst, None, Some(value));
                     code.ops.push(store);
                 }
             }

@@ -1,43 +1,38 @@
-//! Turns demoted phis into stores on the edges into their block, and loads.
+//! Turns each spilled phi into stores in its block's predecessors, and a reload.
 
-use super::{Spiller, arrival_slot, span};
+use super::{Spiller, phi_slot, span};
 use crate::regalloc::code::*;
 use gisel::analysis::cfg::{Cfg, Groups};
 use gisel::ir::Block;
 
 impl Spiller {
-    /// Also takes demoted values out of the live-ins.
-    pub(super) fn move_demoted_to_slots(
-        &mut self,
-        code: &mut Code,
-        cfg: &Cfg,
-        file: File,
-    ) -> Option<()> {
+    /// Also takes the globally spilled values out of the live-ins.
+    pub(super) fn spill_phis(&mut self, code: &mut Code, cfg: &Cfg, file: File) -> Option<()> {
         self.find_escapes(code);
         let mut stores = Groups::<Block, Op>::default();
         for block in code.block_ids() {
-            code.retain_live_ins(block, |value, _| !self.states[value].is_demoted);
+            code.retain_live_ins(block, |value, _| !self.states[value].is_spilled_globally);
             for position in code.phis(block) {
                 let phi = code.ops[position];
                 let result = code.result(&phi).value;
                 let state = &mut self.states[result];
-                if !state.is_demoted {
+                if !state.is_spilled_globally {
                     continue;
                 }
-                state.stays_where_it_arrives = self.nesting[block].depth == 0 || !state.escapes;
-                let busy_until = state.stays_where_it_arrives.then_some(code.values[result].end);
+                state.lives_in_phi_slot = self.nesting[block].depth == 0 || !state.escapes;
+                let busy_until = state.lives_in_phi_slot.then_some(code.values[result].end);
                 for (index, &pred) in phi.uses().zip(cfg.preds(block)) {
                     let input = code.words[index].value;
                     let Some(&ValueData { block: home, born, .. }) = code.values.get(input) else {
                         continue;
                     };
                     if home == pred && (pred != block || busy_until <= Some(born)) {
-                        self.states[input].arrives_early = Some(result);
+                        self.states[input].early_store_to = Some(result);
                     }
-                    let kind = Kind::Store(arrival_slot(result));
+                    let kind = Kind::Spill(phi_slot(result));
                     stores.add(pred, code.new_op(kind, phi.inst, None, Some(input)));
                 }
-                if code.is_overgrown() {
+                if code.is_too_large() {
                     return None;
                 }
             }
@@ -74,7 +69,7 @@ impl Spiller {
         let (phis, start) = (code.blocks[block].phis, code.ops.len());
         let span = span(file, ops, phis);
         for phi in &ops[..phis] {
-            if !self.states[code.result(phi).value].is_demoted {
+            if !self.states[code.result(phi).value].is_spilled_globally {
                 code.ops.push(*phi);
             }
         }
@@ -83,10 +78,9 @@ impl Spiller {
         for phi in &ops[..phis] {
             let value = code.result(phi).value;
             let state = &mut self.states[value];
-            state.arrives_early = None;
-            if state.is_demoted && !state.stays_where_it_arrives {
-                let load =
-                    code.new_op(Kind::Load(arrival_slot(value)), phi.inst, Some(value), None);
+            state.early_store_to = None;
+            if state.is_spilled_globally && !state.lives_in_phi_slot {
+                let load = code.new_op(Kind::Reload(phi_slot(value)), phi.inst, Some(value), None);
                 code.ops.push(load);
             }
         }
@@ -94,9 +88,8 @@ impl Spiller {
             code.ops.push(*op);
             for index in op.defs() {
                 let value = code.words[index].value;
-                if let Some(phi) = self.states[value].arrives_early {
-                    let store =
-                        code.new_op(Kind::Store(arrival_slot(phi)), op.inst, None, Some(value));
+                if let Some(phi) = self.states[value].early_store_to {
+                    let store = code.new_op(Kind::Spill(phi_slot(phi)), op.inst, None, Some(value));
                     code.ops.push(store);
                 }
             }
@@ -104,8 +97,8 @@ impl Spiller {
         for store in stores {
             let value = code.words[store.start as usize].value;
             let early =
-                self.states[value].arrives_early.filter(|_| code.values[value].block == block);
-            if early.is_none_or(|phi| store.kind != Kind::Store(arrival_slot(phi))) {
+                self.states[value].early_store_to.filter(|_| code.values[value].block == block);
+            if early.is_none_or(|phi| store.kind != Kind::Spill(phi_slot(phi))) {
                 code.ops.push(*store);
             }
         }

@@ -1,4 +1,4 @@
-//! Decides which registers go to values and which are set aside, and spills until the values fit.
+//! Reserves registers for spill code and long branches, and spills each file until its values fit.
 
 use super::Spiller;
 use crate::machine::frame::{Frame, IMMEDIATE_OFFSETS};
@@ -22,13 +22,14 @@ const BARRIER_WORDS: usize = 3;
 /// Spill code for a word is at most this many times longer.
 const SPILL_GROWTH: usize = 3;
 
-/// How many AGPRs are left for the gaps between sums.
+/// How many AGPRs are left for the gaps between accumulators.
 pub const AGPR_SLACK: u32 = 32;
 
-/// The registers that are set aside for spill code. No value ever has them, so the VGPRs whose lanes
+/// The registers that are reserved for spill code. No value ever has them, so the VGPRs whose lanes
 /// hold SGPRs are never moved or spilled, whichever lanes are active.
 #[derive(Debug, Default)]
 pub struct Reserved {
+    /// The VGPRs in whose lanes SGPRs are spilled.
     pub lanes: SmallVec<[u16; 4]>,
     /// How many slots for SGPRs are lanes. The others are words of scratch, and pass through
     /// lane 0 of the last VGPR in `lanes`, while `saved_exec` keeps EXEC.
@@ -38,21 +39,24 @@ pub struct Reserved {
     pub agprs: Range<u16>,
     /// The word of scratch at which the other slots of each file start.
     pub scratch: PerFile<u32>,
-    /// The VGPR through which an AGPR gets all but a VGPR or a small constant, and reaches scratch.
-    pub bridge: u16,
-    /// For the offsets of scratch that no immediate reaches.
+    /// The VGPR through which an AGPR gets SGPRs and literals, and reaches scratch.
+    pub agpr_copy_vgpr: u16,
+    /// The SGPR for scratch offsets that no immediate reaches.
     pub offset: u16,
-    pub arguments: Option<PhysReg>,
+    /// The pointer from which arguments are rematerialised.
+    pub kernarg_pointer: Option<PhysReg>,
 }
 
+/// How one function's registers are divided between its values and its spill code.
 pub struct Plan {
+    /// The registers that values may have.
     pub allowed: PerFile<RegSet>,
-    /// The registers that count as used whatever values get.
+    /// The reserved registers, which count as used whatever values get.
     pub fixed: PerFile<RegSet>,
-    /// Those that hold something when the function starts.
+    /// The registers that hold inputs.
     inputs: PerFile<RegSet>,
     pub reserved: Reserved,
-    /// All but the counts of registers.
+    /// Complete but for the counts of registers.
     pub allocation: Allocation,
     pub has_spilled: bool,
     barriers: usize,
@@ -103,23 +107,24 @@ impl Plan {
         }
     }
 
-    fn keep(&mut self, reg: PhysReg) {
+    fn reserve_register(&mut self, reg: PhysReg) {
         if let Some((file, regs)) = allocatable(reg) {
-            self.take(file, regs);
+            self.reserve_range(file, regs);
         }
     }
 
-    fn take(&mut self, file: File, regs: Range<u16>) {
+    fn reserve_range(&mut self, file: File, regs: Range<u16>) {
         self.allowed[file] = self.allowed[file] - RegSet::range(regs.clone());
         self.fixed[file] = self.fixed[file] | RegSet::range(regs);
     }
 
-    /// Takes `width` aligned registers away from the values.
-    fn reserve(&mut self, file: File, width: u8) -> Result<u16> {
+    /// Reserves the lowest `width` aligned registers that hold no input.
+    fn reserve_any(&mut self, file: File, width: u8) -> Result<u16> {
         let runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
         let none = || Error::limit(self.loc, "the function has too many values live at once");
         let first = runs.first().ok_or_else(none)?;
-        self.keep(physical(file, first, width));
+        tracing::debug!(?file, first, width, "reserved registers");
+        self.reserve_register(physical(file, first, width));
         Ok(first)
     }
 
@@ -130,30 +135,30 @@ impl Plan {
         cfg: &Cfg,
         liveness: &mut Liveness,
         spiller: &mut Spiller,
-        arguments: Option<PhysReg>,
+        kernarg_pointer: Option<PhysReg>,
     ) -> Result<()> {
         let frame = self.frame;
         if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
-            self.keep(SCRATCH_RESOURCE);
+            self.reserve_register(SCRATCH_RESOURCE);
         }
-        let has_sums = liveness.most[File::Accumulator] != 0;
-        if has_sums {
-            self.reserved.bridge = self.reserve(File::Vector, 1)?;
+        let has_accumulators = liveness.max_pressure[File::Accumulator] != 0;
+        if has_accumulators {
+            self.reserved.agpr_copy_vgpr = self.reserve_any(File::Vector, 1)?;
         }
         // One register of each file stays free to break cycles of copies, and two SGPRs may go to
         // long branches.
         let is_tight = |file| {
-            let most = liveness.most[file] + if file == File::Scalar { 2 } else { 0 };
+            let most = liveness.max_pressure[file] + if file == File::Scalar { 2 } else { 0 };
             most != 0 && most >= self.within_limit(file).len()
         };
-        let spills = !liveness.crowded_out.is_empty() || FILES.into_iter().any(is_tight);
+        let spills = !liveness.forced_spills.is_empty() || FILES.into_iter().any(is_tight);
         if spills && frame.uses_buffer() {
-            self.keep(SCRATCH_RESOURCE);
+            self.reserve_register(SCRATCH_RESOURCE);
         }
         let words = code.words.len() + (code.live_ins.len() + code.blocks.len()) / 4;
         let size = words * if spills { SPILL_GROWTH } else { 1 } + BARRIER_WORDS * self.barriers;
         if (code.blocks.len() > 1 || self.branches_to_trap) && size > SHORT_FUNCTION {
-            let first = self.reserve(File::Scalar, 2)?;
+            let first = self.reserve_any(File::Scalar, 2)?;
             self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
         }
         self.has_spilled = spills;
@@ -163,13 +168,15 @@ impl Plan {
         }
 
         let is_argument = |value: &ValueData| matches!(value.origin, Origin::Argument(_));
-        if let Some(pointer) = arguments.filter(|_| code.values.values().iter().any(is_argument)) {
-            self.keep(pointer);
-            self.reserved.arguments = Some(pointer);
+        if let Some(pointer) =
+            kernarg_pointer.filter(|_| code.values.values().iter().any(is_argument))
+        {
+            self.reserve_register(pointer);
+            self.reserved.kernarg_pointer = Some(pointer);
         }
         // Each value has at most two slots.
         if frame.object_bytes as usize + 8 * code.values.len() >= IMMEDIATE_OFFSETS as usize {
-            self.reserved.offset = self.reserve(File::Scalar, 1)?;
+            self.reserved.offset = self.reserve_any(File::Scalar, 1)?;
         }
         // Lanes take at most a quarter of the VGPRs.
         let lane_slots = self.allowed[File::Vector].len() / 4 * frame.wave.lanes();
@@ -177,21 +184,24 @@ impl Plan {
             lane_slots.min(self.limit[File::Vector] * frame.wave.lanes() / 4);
         let scalars = code.values.values().iter().filter(|it| it.file == File::Scalar).count();
         if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
-            self.reserved.saved_exec = self.reserve(File::Scalar, frame.wave.mask_dwords())?;
+            self.reserved.saved_exec = self.reserve_any(File::Scalar, frame.wave.mask_dwords())?;
         }
         let mut scratch_slots = 0;
-        let crowded_out = std::mem::take(&mut liveness.crowded_out);
-        // Each file may spill into one that comes later, and AGPRs hold VGPRs where sums leave room.
+        let forced_spills = std::mem::take(&mut liveness.forced_spills);
+        // SGPRs spill into VGPRs, and VGPRs into the AGPRs that accumulators leave, hence the
+        // order.
         for file in [File::Scalar, File::Accumulator, File::Vector] {
-            if file == File::Accumulator && !has_sums {
+            if file == File::Accumulator && !has_accumulators {
                 continue;
             }
             let limit = self.apply_limit(code, file);
-            if liveness.most[file] <= limit && crowded_out.is_empty() {
+            if liveness.max_pressure[file] <= limit && forced_spills.is_empty() {
                 continue;
             }
-            let spills = spiller.run(code, cfg, (file, limit), &crowded_out);
+            let spills = spiller.run(code, cfg, (file, limit), &forced_spills);
             let spills = spills.ok_or_else(|| too_much_spill_code(self.loc))?;
+            let pressure = liveness.max_pressure[file];
+            tracing::debug!(?file, pressure, limit, spills.slots, spills.stores, "spilled");
             self.reserved.scratch[file] = scratch_slots;
             scratch_slots += match file {
                 File::Scalar => self.reserve_lanes(spills.slots)?,
@@ -211,14 +221,14 @@ impl Plan {
 
     /// Returns how many of the slots for VGPRs are left for scratch.
     fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness) -> u32 {
-        let (file, most) = (File::Accumulator, liveness.most[File::Accumulator]);
+        let (file, most) = (File::Accumulator, liveness.max_pressure[File::Accumulator]);
         let first = match most {
             0 => 0,
             _ => (most + AGPR_SLACK).min(self.allowed[file].end()),
         };
         let count = self.agpr_count.saturating_sub(first).min(slots) as u16;
         self.reserved.agprs = first as u16..first as u16 + count;
-        self.take(file, self.reserved.agprs.clone());
+        self.reserve_range(file, self.reserved.agprs.clone());
         slots - u32::from(count)
     }
 
@@ -231,8 +241,8 @@ impl Plan {
         }
         let in_lanes = slots.min(self.reserved.lane_slots);
         for _ in 0..in_lanes.div_ceil(self.frame.wave.lanes()) + u32::from(slots > in_lanes) {
-            let holder = self.reserve(File::Vector, 1)?;
-            self.reserved.lanes.push(holder);
+            let vgpr = self.reserve_any(File::Vector, 1)?;
+            self.reserved.lanes.push(vgpr);
         }
         Ok(slots - in_lanes)
     }

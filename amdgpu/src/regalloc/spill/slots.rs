@@ -1,4 +1,4 @@
-//! Numbers the spill slots, and finds the loops that they must last through.
+//! Stack slot colouring, and the loops that a slot must stay live through.
 
 use super::{Spiller, Spills};
 use crate::regalloc::code::*;
@@ -39,15 +39,15 @@ pub fn find_nesting(cfg: &Cfg, nesting: &mut SideTable<Block, Nesting>) {
 }
 
 impl Spiller {
-    /// Lets slots share a number if one is done with before the other starts. A slot that several
-    /// blocks use is kept for the whole of the loops that it starts and ends in.
-    pub(super) fn number_slots(&mut self, code: &mut Code, file: File) -> Spills {
+    /// Gives slots whose live ranges do not overlap the same number. A slot that several blocks use
+    /// is live through the whole of the loops that it starts and ends in.
+    pub(super) fn color_slots(&mut self, code: &mut Code, file: File) -> Spills {
         let mut spills = Spills::default();
         let mut accesses = Vec::new();
         for block in code.block_ids() {
             for position in code.blocks[block].ops.clone() {
                 let op = &code.ops[position];
-                if let Kind::Store(slot) | Kind::Load(slot) = op.kind
+                if let Kind::Spill(slot) | Kind::Reload(slot) = op.kind
                     && code.words[op.start as usize].file == file
                 {
                     spills.stores += u32::from(op.defs().is_empty());
@@ -56,7 +56,7 @@ impl Spiller {
             }
         }
         accesses.sort_unstable();
-        let mut lives: Vec<_> = (accesses.chunk_by(|a, b| a.0 == b.0))
+        let mut ranges: Vec<_> = (accesses.chunk_by(|a, b| a.0 == b.0))
             .map(|uses| {
                 let ((slot, mut start, first), (_, mut end, last)) =
                     (uses[0], uses[uses.len() - 1]);
@@ -71,9 +71,9 @@ impl Spiller {
                 (start, end, uses)
             })
             .collect();
-        lives.sort_unstable_by_key(|&(start, _, uses)| (start, uses[0].0));
+        ranges.sort_unstable_by_key(|&(start, _, uses)| (start, uses[0].0));
         let mut in_use = BinaryHeap::new();
-        for (start, end, uses) in lives {
+        for (start, end, uses) in ranges {
             let number = match in_use.peek() {
                 Some(&Reverse((free_after, number))) if free_after < start => {
                     in_use.pop();
@@ -83,7 +83,7 @@ impl Spiller {
             };
             in_use.push(Reverse((end, number)));
             for &(_, position, _) in uses {
-                if let Kind::Store(slot) | Kind::Load(slot) = &mut code.ops[position].kind {
+                if let Kind::Spill(slot) | Kind::Reload(slot) = &mut code.ops[position].kind {
                     *slot = number;
                 }
             }

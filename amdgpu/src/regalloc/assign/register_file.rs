@@ -1,63 +1,66 @@
 //! The state of a register file, and the choice of a register for a result.
 
-use super::bundles::{Bundles, Span};
+use super::bundles::{Bundles, LiveRange};
 use super::claims::Claims;
 use crate::regalloc::code::*;
 use gisel::ir::Operand;
 
 /// Boxed, since each has tables with an entry for every register.
-pub type Files = PerFile<Box<Registers>>;
+pub type Files = PerFile<Box<RegisterFile>>;
 
-pub struct Registers {
-    /// All that values may have, and those of them that cost no occupancy.
+pub struct RegisterFile {
+    /// The registers that values may have.
     pub allowed: RegSet,
+    /// Those of them that cost no occupancy.
     pub open: RegSet,
+    /// Those that hold a live value.
     pub taken: RegSet,
-    pub holders: [Value; FILE_SIZE],
+    /// The value in each register that is taken.
+    pub occupants: [Value; FILE_SIZE],
     pub claims: Claims,
     /// Every register that has been written.
     pub used: RegSet,
-    /// Whether the wide bundles got their places before the walk.
-    pub has_reservations: bool,
+    /// Whether the wide bundles got their registers before the walk.
+    pub has_preassigned: bool,
 }
 
-impl Default for Registers {
+impl Default for RegisterFile {
     fn default() -> Self {
-        Registers {
+        RegisterFile {
             allowed: RegSet::EMPTY,
             open: RegSet::EMPTY,
             taken: RegSet::EMPTY,
-            holders: [Value::NONE; _],
+            occupants: [Value::NONE; _],
             claims: Claims::default(),
             used: RegSet::EMPTY,
-            has_reservations: false,
+            has_preassigned: false,
         }
     }
 }
 
-/// The words of a result.
+/// A result that needs registers: `width` words, of which `value` is the first.
 #[derive(Clone, Copy)]
 pub struct Request {
     pub value: Value,
     pub width: u16,
     pub now: u32,
-    /// Where a source is that they would best replace, or [`NOWHERE`].
+    /// A hint: the register of a source that it would best overwrite, or [`NOWHERE`].
     pub reuse: u16,
 }
 
-impl Registers {
+impl RegisterFile {
     pub fn reset(&mut self, allowed: RegSet, room: u32, has_spilled: bool) {
         (self.allowed, self.open) = (allowed, allowed & RegSet::below(room as u16));
         (self.taken, self.used) = (RegSet::EMPTY, RegSet::EMPTY);
         self.claims.reset(has_spilled);
-        self.has_reservations = false;
+        self.has_preassigned = false;
     }
 
     #[inline]
     pub fn put(&mut self, code: &mut Code, value: Value, at: u16) {
         self.taken.insert(at);
         self.used.insert(at);
-        self.holders[usize::from(at) % FILE_SIZE] = value;
+        self.occupants[usize::from(at) % FILE_SIZE] = value;
         code.values[value].at = at;
     }
 
@@ -92,8 +95,8 @@ impl Registers {
                     && (at + 1..at + width).all(|it| self.is_free(it)))
     }
 
-    /// Chooses registers for a result without moving anything. A lone word takes one of those whose
-    /// numbers are in the repeating pattern `preferred`, if it can.
+    /// Chooses registers for a result without moving anything. A single word takes one whose number
+    /// is in the repeating bit pattern `preferred`, if it can.
     #[inline(always)]
     pub fn choose(
         &mut self,
@@ -105,8 +108,8 @@ impl Registers {
         let Request { value, width, now, reuse } = request;
         let ValueData { group, bundle, end, .. } = code.values[value];
         if bundle != NONE
-            && self.has_reservations
-            && self.squatted(code, bundles, value, width).is_some()
+            && self.has_preassigned
+            && self.blocked_by_narrow_values(code, bundles, value, width).is_some()
         {
             return None;
         }
@@ -118,28 +121,29 @@ impl Registers {
         if width > 1 {
             return self.choose_run(code, request);
         }
-        if self.is_free(reuse) && end <= self.claims.next_wanted(reuse, now) {
+        if self.is_free(reuse) && end <= self.claims.next_claim(reuse, now) {
             return Some(reuse);
         }
         for limb in 0..RegSet::LIMBS {
             let mut free = self.open.limb(limb) & !self.taken.limb(limb) & preferred;
             while free != 0 {
                 let at = 64 * limb as u16 + free.trailing_zeros() as u16;
-                if end <= self.claims.next_wanted(at, now) {
+                if end <= self.claims.next_claim(at, now) {
                     return Some(at);
                 }
                 free &= free - 1;
             }
         }
-        self.least_wanted(self.open - self.taken, Span { from: now, until: end })
+        self.least_claimed(self.open - self.taken, LiveRange { from: now, until: end })
     }
 
-    /// The lowest of `free` that nothing wants during `span`, or else the one that is wanted last.
-    pub fn least_wanted(&mut self, free: RegSet, span: Span) -> Option<u16> {
+    /// The lowest of `free` that is not claimed during `range`, or else the one that is claimed
+    /// last.
+    pub fn least_claimed(&mut self, free: RegSet, range: LiveRange) -> Option<u16> {
         let mut best = None;
         for at in free.iter() {
-            let wanted = self.claims.next_wanted(at, span.from);
-            if span.until <= wanted {
+            let wanted = self.claims.next_claim(at, range.from);
+            if range.until <= wanted {
                 return Some(at);
             }
             best = best.max(Some((wanted, at)));
@@ -155,12 +159,12 @@ impl Registers {
         let runs = (self.open - self.taken).runs(width, code.alignment(first.file, width));
         let mut is_unclaimed = |&start: &u16| {
             let mut words = members.iter().zip(start..);
-            words.all(|(&it, at)| code.values[it].end <= self.claims.next_wanted(at, now))
+            words.all(|(&it, at)| code.values[it].end <= self.claims.next_claim(at, now))
         };
         reuse.filter(&mut is_unclaimed).or_else(|| runs.iter().find(is_unclaimed)).or(runs.first())
     }
 
-    /// The registers that a result has in its bundle, which gets its place now if it has none.
+    /// The registers that a result has in its bundle, which is placed now if it has none.
     pub fn choose_in_bundle(
         &mut self,
         code: &mut Code,
@@ -182,29 +186,30 @@ impl Registers {
             {
                 return Some(base + slot);
             }
-            // The group goes its own way, unless some of it is in registers already.
+            // The group leaves the bundle, unless some of it is in registers already.
             if group == NONE || self.has_started(code, group) {
                 return None;
             }
         }
         let index = bundles.bundle_group(code, group) as usize;
         if is_reload {
-            // The other words follow at once.
+            // The other words are reloaded at once, so the claims can be short.
             let until = now + 2 * u32::from(bundles.all[index].width);
             bundles
                 .slots_mut(index)
                 .iter_mut()
-                .for_each(|it| it.span.until = it.span.until.min(until));
+                .for_each(|it| it.range.until = it.range.until.min(until));
         }
-        let place = (index, offset.into());
-        let base = self.find_area(code, bundles, place, request, true);
-        Some(base.or_else(|| self.find_area(code, bundles, place, request, false))? + place.1)
+        let start = (index, offset.into());
+        let base = self.find_area(code, bundles, start, request, true);
+        Some(base.or_else(|| self.find_area(code, bundles, start, request, false))? + start.1)
     }
 
+    /// Whether any member of `group` is in a register.
     fn has_started(&self, code: &Code, group: u32) -> bool {
         code.members(group).iter().any(|&member| {
             let at = code.values[member].at;
-            self.taken.contains(at) && self.holders[usize::from(at)] == member
+            self.taken.contains(at) && self.occupants[usize::from(at)] == member
         })
     }
 
@@ -229,7 +234,7 @@ impl Registers {
         };
         let reuse = Some(reuse).filter(|&at| free.contains(at));
         let base = reuse.and_then(&mut suits).or_else(|| free.iter().find_map(suits))?;
-        self.settle(bundles, (index, base), now);
+        self.claim_registers(bundles, (index, base), now);
         Some(base)
     }
 
@@ -246,35 +251,35 @@ impl Registers {
         let bundle = bundles.all[index];
         bundle.may_start_at(base)
             && (0..u16::from(bundle.width)).all(|slot| {
-                let (at, mut span) = (base + slot, bundles.slots(index)[usize::from(slot)].span);
-                span.from = span.from.max(now);
-                if span.until <= now {
+                let (at, mut range) = (base + slot, bundles.slots(index)[usize::from(slot)].range);
+                range.from = range.from.max(now);
+                if range.until <= now {
                     return true;
                 }
                 let mut is_vacated = || {
-                    let holder = &code.values[self.holders[usize::from(at)]];
-                    holder.end <= span.from
-                        || holder.bundle != NONE && bundles.locate(holder) == (index, slot)
+                    let occupant = &code.values[self.occupants[usize::from(at)]];
+                    occupant.end <= range.from
+                        || occupant.bundle != NONE && bundles.locate(occupant) == (index, slot)
                 };
                 self.open.contains(at)
                     && (!self.taken.contains(at) || is_vacated())
-                    && (!minds_claims || self.claims.leaves_free(at, span, now))
+                    && (!minds_claims || self.claims.leaves_free(at, range, now))
             })
     }
 
     #[inline]
-    fn settle(&mut self, bundles: &mut Bundles, (index, base): (usize, u16), now: u32) {
+    fn claim_registers(&mut self, bundles: &mut Bundles, (index, base): (usize, u16), now: u32) {
         bundles.all[index].base = base;
         for (slot, at) in bundles.slots(index).iter().zip(base..) {
-            if slot.span.until > now {
-                self.claims.add(at, slot.span, now);
+            if slot.range.until > now {
+                self.claims.add(at, slot.range, now);
             }
         }
     }
 
-    /// Lets a value that has no choice but to be at `at` place its bundle, if that has no place yet.
-    /// Returns the register that the bundle has for it.
-    pub fn adopt(
+    /// Places the bundle of a value that has to be in `at` around that register, if the bundle has
+    /// no place yet. Returns the register that the bundle has for the value.
+    pub fn anchor(
         &mut self,
         code: &mut Code,
         bundles: &mut Bundles,
@@ -288,9 +293,9 @@ impl Registers {
         }
         let (index, slot) = bundles.locate(&code.values[value]);
         if bundles.all[index].base == NOWHERE {
-            let place = (index, at.checked_sub(slot)?);
-            self.suits(code, bundles, place, now, true)
-                .then(|| self.settle(bundles, place, now))?;
+            let start = (index, at.checked_sub(slot)?);
+            self.suits(code, bundles, start, now, true)
+                .then(|| self.claim_registers(bundles, start, now))?;
         }
         Some(bundles.all[index].base + slot)
     }

@@ -1,4 +1,4 @@
-//! What the allocator needs to know of a pseudo, worked out once from the instruction table.
+//! Instruction descriptors: what the allocator needs to know of a pseudo, cached from the table.
 
 use crate::regalloc::code::{Effects, Role};
 use gisel_amdgpu_isa::{
@@ -6,35 +6,37 @@ use gisel_amdgpu_isa::{
 };
 
 /// Pseudos with no encoding that the emitter expands by itself.
-const LEFT_TO_EMIT: PseudoFlags = PseudoFlags::SIDE_EFFECTS.union(PseudoFlags::RETURN);
+const EXPANDED_BY_EMITTER: PseudoFlags = PseudoFlags::SIDE_EFFECTS.union(PseudoFlags::RETURN);
 /// No operand after these has a role.
 const ROLES: usize = 12;
 
+/// The kinds of instruction that flattening tells apart.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nature {
+pub enum Category {
     Arithmetic,
     /// With an immediate, it makes a constant.
     Move,
     Load,
     Store,
-    /// It has effects that fix its place.
+    /// It has side effects, so nothing may pass it.
     Barrier,
     WritesExec,
     Return,
     Branch,
     /// Two moves of a word each.
     WideMove,
+    /// A pseudo that an earlier pass should have expanded.
     Unencoded,
 }
 
 #[derive(Clone, Copy)]
-pub struct Shape {
-    pub nature: Nature,
+pub struct Descriptor {
+    pub category: Category,
     pub effects: Effects,
     roles: [Role; ROLES],
 }
 
-impl Shape {
+impl Descriptor {
     /// Results are counted before sources.
     #[inline]
     pub fn role(&self, operand: usize) -> Role {
@@ -42,7 +44,7 @@ impl Shape {
     }
 
     #[cold]
-    fn new(pseudo: Pseudo) -> Shape {
+    fn new(pseudo: Pseudo) -> Descriptor {
         let info = pseudo.info();
         let (reads, writes) = (&*info.implicit_uses, &*info.implicit_defs);
         let mut effects = Effects::empty();
@@ -50,47 +52,48 @@ impl Shape {
         effects.set(Effects::WRITES_SCC, writes.contains(&ImplicitReg::Scc));
         effects.set(Effects::READS_VCC, reads.contains(&ImplicitReg::Vcc));
         effects.set(Effects::NEEDS_VCC, [reads, writes].concat().contains(&ImplicitReg::Vcc));
-        effects.set(Effects::EARLY, info.operands.iter().any(|it| it.early_clobber));
+        effects.set(Effects::EARLY_CLOBBER, info.operands.iter().any(|it| it.early_clobber));
         let is_plain = matches!(info.form, Form::Native | Form::E64) && effects.is_empty();
-        effects.set(Effects::PAIRS, is_plain && info.opcode.is_some_and(pairs));
+        effects.set(Effects::PAIRS, is_plain && info.opcode.is_some_and(has_vopd_form));
         let mut roles = [Role::empty(); ROLES];
         for (index, operand) in info.operands.iter().enumerate().take(ROLES) {
             let is_result = index < info.defs.into();
-            let is_sum = operand.name == OperandName::Src2;
+            let is_addend = operand.name == OperandName::Src2;
             if let Some(result) = operand.tied_to {
                 roles[usize::from(result)] |= Role::TIED;
                 roles[index] |= Role::TIED;
                 effects |= Effects::TIED;
-            } else if is_sum && (is_mfma(info) || info.opcode.is_some_and(has_form_in_place)) {
+            } else if is_addend && (is_mfma(info) || info.opcode.is_some_and(has_two_address_form))
+            {
                 roles[index] |= Role::REUSED;
                 effects |= Effects::REUSED;
             }
-            roles[index].set(Role::ACCUMULATES, is_mfma(info) && (is_result || is_sum));
-            roles[index].set(Role::MODIFIES, matches!(operand.kind, OperandKind::Field { .. }));
+            roles[index].set(Role::ACCUMULATOR, is_mfma(info) && (is_result || is_addend));
+            roles[index].set(Role::MODIFIER, matches!(operand.kind, OperandKind::Field { .. }));
             let is_mask = operand.kind == OperandKind::LaneMask;
             roles[index].set(Role::MASK, is_mask && info.flags.contains(PseudoFlags::VALU));
         }
-        Shape { nature: nature(pseudo), effects, roles }
+        Descriptor { category: category(pseudo), effects, roles }
     }
 }
 
-fn nature(pseudo: Pseudo) -> Nature {
+fn category(pseudo: Pseudo) -> Category {
     let info = pseudo.info();
     let has = |flags| info.flags.intersects(flags);
     let is_state = |reg: &ImplicitReg| !matches!(reg, ImplicitReg::Scc | ImplicitReg::Vcc);
     match (pseudo, info.opcode) {
-        (Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO, _) => Nature::WideMove,
-        (Pseudo::SI_PC_ADD_REL_OFFSET, _) => Nature::Arithmetic,
-        (_, None) if !has(LEFT_TO_EMIT) => Nature::Unencoded,
-        (_, Some(_)) if has(PseudoFlags::BRANCH) => Nature::Branch,
-        _ if info.implicit_defs.contains(&ImplicitReg::Exec) => Nature::WritesExec,
-        _ if has(PseudoFlags::RETURN) => Nature::Return,
-        _ if has(PseudoFlags::SIDE_EFFECTS | PseudoFlags::TERMINATOR) => Nature::Barrier,
-        _ if info.implicit_defs.iter().any(is_state) => Nature::Barrier,
-        _ if has(PseudoFlags::MAY_STORE) => Nature::Store,
-        _ if has(PseudoFlags::MAY_LOAD) => Nature::Load,
-        (_, Some(Opcode::SMovB32 | Opcode::SMovB64 | Opcode::VMovB32)) => Nature::Move,
-        _ => Nature::Arithmetic,
+        (Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO, _) => Category::WideMove,
+        (Pseudo::SI_PC_ADD_REL_OFFSET, _) => Category::Arithmetic,
+        (_, None) if !has(EXPANDED_BY_EMITTER) => Category::Unencoded,
+        (_, Some(_)) if has(PseudoFlags::BRANCH) => Category::Branch,
+        _ if info.implicit_defs.contains(&ImplicitReg::Exec) => Category::WritesExec,
+        _ if has(PseudoFlags::RETURN) => Category::Return,
+        _ if has(PseudoFlags::SIDE_EFFECTS | PseudoFlags::TERMINATOR) => Category::Barrier,
+        _ if info.implicit_defs.iter().any(is_state) => Category::Barrier,
+        _ if has(PseudoFlags::MAY_STORE) => Category::Store,
+        _ if has(PseudoFlags::MAY_LOAD) => Category::Load,
+        (_, Some(Opcode::SMovB32 | Opcode::SMovB64 | Opcode::VMovB32)) => Category::Move,
+        _ => Category::Arithmetic,
     }
 }
 
@@ -99,41 +102,42 @@ pub fn is_mfma(info: &PseudoInfo) -> bool {
 }
 
 /// Whether it has a short form in which the third source is also the result.
-fn has_form_in_place(opcode: Opcode) -> bool {
+fn has_two_address_form(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::VFmaF32 | Opcode::VFmaF16 | Opcode::VMadF32)
 }
 
-fn pairs(opcode: Opcode) -> bool {
+/// Whether it has a VOPD form.
+fn has_vopd_form(opcode: Opcode) -> bool {
     use Opcode::*;
     matches!(opcode, VMovB32 | VCndmaskB32 | VAddNcU32 | VLshlrevB32 | VAndB32)
         || matches!(opcode, VAddF32 | VSubF32 | VMulF32 | VFmaF32 | VMinF32 | VMaxF32)
 }
 
-/// The shapes of the pseudos that have been met.
+/// The descriptors of the pseudos that have been met.
 #[derive(Default)]
-pub struct Shapes {
-    /// By pseudo, one more than the index of its shape.
+pub struct Descriptors {
+    /// By pseudo, one more than the index of its descriptor, or zero.
     numbers: Vec<u16>,
-    known: Vec<Shape>,
+    known: Vec<Descriptor>,
 }
 
-impl Shapes {
+impl Descriptors {
     #[inline]
-    pub fn of(&mut self, pseudo: Pseudo) -> Shape {
+    pub fn of(&mut self, pseudo: Pseudo) -> Descriptor {
         let number = self.numbers.get(usize::from(pseudo.index())).copied().unwrap_or(0);
         match self.known.get(usize::from(number.wrapping_sub(1))) {
-            Some(&shape) => shape,
+            Some(&descriptor) => descriptor,
             None => self.add(pseudo),
         }
     }
 
     #[cold]
-    fn add(&mut self, pseudo: Pseudo) -> Shape {
-        let shape = Shape::new(pseudo);
-        self.known.push(shape);
+    fn add(&mut self, pseudo: Pseudo) -> Descriptor {
+        let descriptor = Descriptor::new(pseudo);
+        self.known.push(descriptor);
         self.numbers.resize(Pseudo::COUNT, 0);
         self.numbers[usize::from(pseudo.index())] = self.known.len() as u16;
-        shape
+        descriptor
     }
 }
 

@@ -1,9 +1,9 @@
-//! Chooses the sums of matrix instructions that go in AGPRs.
+//! Chooses the MFMA accumulators that go in AGPRs.
 //!
-//! A chain is the MFMAs that pass a sum on to one another, with the phis and copies between them.
-//! All of a chain is in one file, so its sum is moved only where it starts and ends.
+//! A chain is the MFMAs that pass one accumulator along, with the phis and copies between them. All
+//! of a chain is in one file, so the accumulator changes file only where the chain starts and ends.
 
-use super::shapes::is_mfma;
+use super::descriptors::is_mfma;
 use super::tuples::class_of;
 use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::{File, NONE};
@@ -12,14 +12,14 @@ use gisel_amdgpu_isa::{OperandName, PseudoInfo};
 
 #[derive(Clone, Copy)]
 struct Chain {
-    /// An earlier chain that it is part of, or itself.
+    /// Its parent in a union-find forest: an earlier chain, or itself.
     parent: u32,
     width: u32,
     is_chosen: bool,
 }
 
 #[derive(Default)]
-pub struct Sums {
+pub struct Accumulators {
     chains: Vec<Chain>,
     chain_of: SideTable<Reg, u32>,
     stack: Vec<(Reg, u32)>,
@@ -34,8 +34,8 @@ pub fn has_mfma(body: &Body) -> bool {
     mfmas(body).next().is_some()
 }
 
-impl Sums {
-    /// Takes chains while their widths add up to at most `quota`.
+impl Accumulators {
+    /// Chooses chains, in order, while their widths add up to at most `quota`.
     pub fn choose(&mut self, body: &Body, mut quota: u32) {
         self.chains.clear();
         self.chain_of.reset(body.reg_count(), NONE);
@@ -44,9 +44,10 @@ impl Sums {
             let (parent, width) = (self.chains.len() as u32, class_of(body, result).1.into());
             self.chains.push(Chain { parent, width, is_chosen: false });
             self.chain_of[result] = parent;
-            let sum = info.position(OperandName::Src2).map(|it| it - usize::from(info.defs));
-            let sum = sum.and_then(|index| body.uses(inst).get(index)?.as_reg());
-            self.stack.extend(sum.map(|sum| (sum, parent)));
+            let accumulator =
+                info.position(OperandName::Src2).map(|it| it - usize::from(info.defs));
+            let accumulator = accumulator.and_then(|index| body.uses(inst).get(index)?.as_reg());
+            self.stack.extend(accumulator.map(|accumulator| (accumulator, parent)));
         }
         while let Some((reg, chain)) = self.stack.pop() {
             let (known, def) = (self.chain_of[reg], body.def(reg));
@@ -55,7 +56,7 @@ impl Sums {
                 self.chain_of[reg] = chain;
                 self.stack.extend(body.used_regs(def).map(|source| (source, chain)));
             } else if known != NONE && body.opcode(def) != op::REG_SEQUENCE {
-                // Chains that only start from one sequence stay apart.
+                // Chains that only share their initial value stay apart.
                 let roots = [self.root(known), self.root(chain)];
                 self.chains[roots[0].max(roots[1]) as usize].parent = roots[0].min(roots[1]);
             }
@@ -63,6 +64,7 @@ impl Sums {
         for index in 0..self.chains.len() {
             let Chain { parent, width, .. } = self.chains[index];
             self.chains[index].is_chosen = if parent as usize == index {
+                tracing::debug!(width, in_agprs = width <= quota, "accumulator chain");
                 quota.checked_sub(width).map(|left| quota = left).is_some()
             } else {
                 self.chains[parent as usize].is_chosen
@@ -78,7 +80,7 @@ impl Sums {
         chain
     }
 
-    /// Whether `reg` is the result of a chosen MFMA, or brings one its sum.
+    /// Whether `reg` belongs to a chosen chain.
     pub fn is_in_agprs(&self, reg: Reg) -> bool {
         self.chains.get(self.chain_of[reg] as usize).is_some_and(|chain| chain.is_chosen)
     }

@@ -3,12 +3,12 @@
 use gisel::ir::{Body, Operand, Reg, SideTable, op};
 
 #[derive(Default)]
-pub struct Survey {
-    /// Sequences that are only taken apart again need no group.
+pub struct TupleUses {
+    /// A `REG_SEQUENCE` that is only read word by word needs no group.
     pub is_read_whole: SideTable<Reg, bool>,
 }
 
-impl Survey {
+impl TupleUses {
     pub fn run(&mut self, body: &Body) {
         self.is_read_whole.reset(body.reg_count(), false);
         for block in body.blocks().rev() {

@@ -1,35 +1,38 @@
-//! Makes room for an operation whose operands do not fit where values are.
+//! Live-range splitting: moves values so that an operation's tuples get consecutive registers.
 
-use super::bundles::Span;
+use super::bundles::LiveRange;
 use super::write::Move;
-use super::{Assigner, Memory};
+use super::{Assigner, Assignment};
 use crate::regalloc::code::*;
+use gisel::ir::Entity;
 use gisel::{Error, Result};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 impl Assigner<'_> {
-    /// Leaves the sources read and the results placed, after the moves that this takes.
+    /// Leaves the sources read and the results placed, after the parallel copy that this takes.
     #[cold]
-    pub(super) fn rearrange(&mut self, op: &Op) -> Result<()> {
+    pub(super) fn split_live_ranges(&mut self, op: &Op) -> Result<()> {
         self.writer.loc = self.writer.body.loc(op.inst);
-        self.have_values_moved = true;
+        self.has_split_ranges = true;
         self.hold_sources(op);
         self.make_room(op)?;
-        let (code, Memory { files, moves, moved, .. }) = (&*self.code, &mut *self.memory);
+        let (code, Assignment { files, moves, moved, .. }) = (&*self.code, &mut *self.memory);
         let mut busy = PerFile::from_fn(|file| files[file].taken);
         for word in &code.words[op.uses()] {
             busy[word.file].insert(code.values[word.value].at);
         }
         for (value, from) in moved.drain(..) {
             let ValueData { file, at, .. } = code.values[value];
+            tracing::debug!(value = value.index(), ?file, from, to = at, "split a live range");
             moves.push(Move { file, to: at, from });
         }
         self.writer.parallel_copy(moves, |file| files[file].spare(busy[file]))
     }
 
-    /// Moves values until the operands fit: as few as may be, then with more registers, and at last
-    /// by packing all the operands from the bottom of their file, which the budget leaves room for.
+    /// Moves values until the operands fit. It first moves as few as it can, then gives up
+    /// occupancy, and at last packs all the operands from the bottom of their file, which always
+    /// fits the budget.
     fn make_room(&mut self, op: &Op) -> Result<()> {
         loop {
             let cleared = match self.gather_sources(op, false) {
@@ -42,18 +45,19 @@ impl Assigner<'_> {
             };
             match cleared {
                 Ok(()) => return Ok(()),
-                Err(file) if self.open_more(file) => {}
+                Err(file) if self.lower_occupancy(file) => {}
                 Err(_) => break,
             }
         }
-        FILES.into_iter().for_each(|file| while self.open_more(file) {});
+        tracing::debug!("packing the operands from the bottom of their files");
+        FILES.into_iter().for_each(|file| while self.lower_occupancy(file) {});
         let packed = self.gather_sources(op, true).and_then(|it| self.clear_results(op, it, true));
         packed.map_err(|_| {
             Error::limit(self.writer.loc, "an instruction needs more registers than the budget has")
         })
     }
 
-    /// Takes back the registers that reading the sources gave up.
+    /// Undoes the freeing of the killed sources.
     fn hold_sources(&mut self, op: &Op) {
         for index in op.uses() {
             let Word { value, file, .. } = self.code.words[index];
@@ -68,13 +72,14 @@ impl Assigner<'_> {
         }
     }
 
-    /// Gives up a step of occupancy, unless that was the last.
-    pub(super) fn open_more(&mut self, file: File) -> bool {
+    /// Gives up one wave of occupancy for more registers. Returns whether the budget had any left.
+    pub(super) fn lower_occupancy(&mut self, file: File) -> bool {
         let registers = &mut self.memory.files[file];
         let Some(next) = (registers.allowed - registers.open).first() else { return false };
         let mut counts = Pressure::default();
         counts[file] = u32::from(next) + 1;
         let end = self.budget.room(counts)[file].max(counts[file]);
+        tracing::debug!(?file, registers = end, "gave up occupancy");
         registers.open = registers.allowed & RegSet::below(end as u16);
         true
     }
@@ -88,7 +93,7 @@ impl Assigner<'_> {
         firsts
     }
 
-    /// Whether the words of the source that starts at `index` are neighbours, and aligned.
+    /// Whether the source that starts at `index` is in consecutive, aligned registers.
     fn is_in_place(&self, index: usize) -> bool {
         let (code, first) = (&*self.code, self.code.words[index]);
         let start = code.values[first.value].at;
@@ -97,7 +102,7 @@ impl Assigner<'_> {
             && words.all(|(word, at)| code.values[word.value].at == at)
     }
 
-    /// The registers that sources leave for results to reuse.
+    /// The registers of the killed sources, which results may reuse.
     fn dying(&self, op: &Op, file: File) -> RegSet {
         let mut dying = RegSet::EMPTY;
         for word in &self.code.words[op.uses()] {
@@ -108,7 +113,8 @@ impl Assigner<'_> {
         dying
     }
 
-    /// Puts each tuple that is read in place, and returns the registers of them all.
+    /// Moves each source tuple into consecutive registers, and returns the registers of them all.
+    /// Fails with the file that has no room.
     fn gather_sources(&mut self, op: &Op, packs: bool) -> Result<PerFile<RegSet>, File> {
         let mut locked = PerFile::<RegSet>::default();
         let mut tuples = self.by_width(op.uses());
@@ -141,7 +147,7 @@ impl Assigner<'_> {
             if role.intersects(Role::FIXED | Role::TIED) {
                 continue;
             }
-            let shares = !(packs || op.has(Effects::EARLY));
+            let shares = !(packs || op.has(Effects::EARLY_CLOBBER));
             let shared = if shares { self.dying(op, file) - chosen[file] } else { RegSet::EMPTY };
             let at = self.clear_window(first, &[], locked[file], shared, packs).ok_or(file)?;
             locked[file].insert_run(at, width.into());
@@ -169,14 +175,17 @@ impl Assigner<'_> {
         let Word { value, file, width, .. } = self.code.words[first];
         let (code, registers) = (&mut *self.code, &mut self.memory.files[file]);
         let width = u16::from(width);
-        let is_due = own.is_empty() && registers.has_reservations;
-        let reserved =
-            is_due.then(|| registers.squatted(code, &mut self.memory.bundles, value, width));
+        let is_due = own.is_empty() && registers.has_preassigned;
+        let reserved = is_due.then(|| {
+            registers.blocked_by_narrow_values(code, &mut self.memory.bundles, value, width)
+        });
         let mut others = registers.taken - shared;
         own.iter().for_each(|&value| others.remove(code.values[value].at));
         let cost = |&start: &u16| -> u32 {
-            let word = |at: u16| match registers.holders[usize::from(at)] {
-                holder if others.contains(at) => 3 + u32::from(code.values[holder].group != NONE),
+            let word = |at: u16| match registers.occupants[usize::from(at)] {
+                occupant if others.contains(at) => {
+                    3 + u32::from(code.values[occupant].group != NONE)
+                }
                 _ => own
                     .get(usize::from(at - start))
                     .map_or(0, |&it| u32::from(code.values[it].at != at)),
@@ -196,9 +205,9 @@ impl Assigner<'_> {
         }
         let mut moves = SmallVec::<[(Value, u16); 16]>::new();
         for at in (others & window).iter() {
-            let evicted = registers.holders[usize::from(at)];
-            let span = Span { from: self.cursor.now, until: code.values[evicted].end };
-            let to = registers.least_wanted(free, span)?;
+            let evicted = registers.occupants[usize::from(at)];
+            let range = LiveRange { from: self.cursor.now, until: code.values[evicted].end };
+            let to = registers.least_claimed(free, range)?;
             free.remove(to);
             moves.push((evicted, to));
         }

@@ -1,38 +1,41 @@
-//! An order of a block's operations that needs few VGPRs.
+//! Orders a block's operations for low VGPR pressure.
 //!
-//! Stores and barriers keep their order, and each asks for what it reads, depth first. Whatever
-//! frees as many registers as it takes runs as soon as it can.
+//! Stores and barriers keep their order. Each *demands* its sources, depth first in the dependence
+//! graph, as in Sethi-Ullman evaluation. Any operation that kills as many VGPRs as it defines is
+//! issued as soon as it is ready.
 
 use crate::regalloc::code::*;
 use gisel::ir::{Block, SideTable};
 use std::collections::VecDeque;
 use std::ops::Range;
 
-/// How many loads may wait for a store to their memory.
+/// How many unscheduled loads a store is checked against, before they are all issued.
 const WAITING_LOADS: usize = 256;
-/// More operations than this stay where they are if SCC ties them together.
+/// A longer run of glued operations is treated as a barrier.
 const LONGEST_NODE: usize = 16;
 
-/// Which operations ask for their sources.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// Which operations demand their sources, besides stores and barriers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Strategy {
+    /// No others.
     #[default]
     DepthFirst,
-    /// Arithmetic does in its own turn, so that mostly loads and constants sink.
+    /// Arithmetic, in its original order, so that mostly loads and constants sink.
     InOrder,
-    /// The readers of what has been loaded do, before any other. That takes a product of tiles one
-    /// slice at a time, where following one sum to its end would hold them all.
-    UseUpLoads,
+    /// The users of each load, as soon as it is issued. That computes a matrix product one slice of
+    /// its tiles at a time, where finishing one accumulator first would keep every slice live.
+    ConsumeLoads,
 }
 
-/// An operation, or several that SCC ties together.
+/// A node of the dependence graph: an operation, or several that are glued by SCC.
 struct Node {
     ops: Range<u32>,
     freedom: Freedom,
-    /// In `sources`, each once, and in `locals`.
+    /// A range of [`PressureScheduler::sources`], without repeats.
     sources: Range<u32>,
+    /// A range of [`PressureScheduler::locals`].
     results: Range<u32>,
-    /// How many of its sources other nodes define, and how many of those have yet to be defined.
+    /// How many of its sources other nodes define, and how many of those are not yet scheduled.
     inner_sources: u32,
     missing: u32,
     is_done: bool,
@@ -44,16 +47,17 @@ impl Node {
     }
 }
 
-/// A value that the block names.
+/// A value that the block reads or defines.
 struct Local {
     value: Value,
     /// The node that defines it, if any.
     node: u32,
-    /// In `readers`, in their old order.
+    /// A range of [`PressureScheduler::readers`], in their original order.
     readers: Range<u32>,
-    /// How many nodes read it, and one more if it outlives them.
+    /// How many nodes read it, and one more if it is live out.
     reads: u32,
-    /// How many of those are to come. While the graph is made, the last node that read it.
+    /// How many of those are not yet scheduled. While the graph is built, the last node that read
+    /// it.
     unread: u32,
     is_vector: bool,
 }
@@ -64,11 +68,11 @@ fn part<'a, T>(all: &'a [T], range: &Range<u32>) -> &'a [T] {
 }
 
 #[derive(Default)]
-pub struct OnDemand {
+pub struct PressureScheduler {
     nodes: Vec<Node>,
     sources: Vec<u32>,
     locals: Vec<Local>,
-    /// A number counts only if that local is the value.
+    /// Each value's index in `locals`, as in a sparse set: valid only if that local is the value.
     numbers: SideTable<Value, u32>,
     readers: Vec<u32>,
     order: Vec<u32>,
@@ -76,15 +80,15 @@ pub struct OnDemand {
     candidates: Vec<u32>,
     loads: Vec<u32>,
     /// The next barrier, which nothing may pass.
-    horizon: u32,
-    /// The stores before this node are done.
+    next_barrier: u32,
+    /// The stores before this node have been scheduled.
     turn: u32,
-    /// Loads whose readers have yet to ask, oldest first.
+    /// Loads whose users have not been demanded yet, oldest first.
     fresh: VecDeque<u32>,
     strategy: Strategy,
 }
 
-impl OnDemand {
+impl PressureScheduler {
     pub fn reset(&mut self, code: &Code) {
         self.numbers.reset(code.values.len(), NONE);
     }
@@ -101,8 +105,8 @@ impl OnDemand {
         self.order.clear();
         self.fresh.clear();
         self.loads.clear();
-        self.horizon = self.barrier_from(0);
-        let (mut settled, mut used_up) = (0, 0);
+        self.next_barrier = self.barrier_from(0);
+        let (mut finished, mut consumed) = (0, 0);
         for index in 0..self.nodes.len() as u32 {
             self.turn = index;
             match self.node(index).freedom {
@@ -110,8 +114,8 @@ impl OnDemand {
                 Freedom::Load(..) => self.loads.push(index),
                 Freedom::Store(memories) => {
                     if strategy == Strategy::InOrder {
-                        self.demand_roots(used_up..index, Node::is_arithmetic);
-                        used_up = index;
+                        self.demand_roots(consumed..index, Node::is_arithmetic);
+                        consumed = index;
                     }
                     while let Some(source) = self.first_missing(index) {
                         self.demand(source);
@@ -119,39 +123,40 @@ impl OnDemand {
                     let nodes = &self.nodes;
                     self.loads.retain(|&load| !nodes[load as usize].is_done);
                     let overlaps = |&load: &u32| matches!(nodes[load as usize].freedom, Freedom::Load(_, read) if read & memories != 0);
-                    // Loads that must come before it take fewer registers once they are used up.
+                    // Loads that may alias it must come first. Their users go with them, to free
+                    // their registers.
                     if self.loads.len() > WAITING_LOADS || self.loads.iter().any(overlaps) {
-                        self.demand_roots(used_up..index, Node::is_arithmetic);
+                        self.demand_roots(consumed..index, Node::is_arithmetic);
                         (0..self.loads.len()).for_each(|load| self.demand(self.loads[load]));
                         self.loads.clear();
-                        used_up = index;
+                        consumed = index;
                     }
                     self.demand(index);
                 }
                 Freedom::Barrier => {
-                    self.finish(settled..index);
-                    self.horizon = self.barrier_from(index + 1);
+                    self.finish(finished..index);
+                    self.next_barrier = self.barrier_from(index + 1);
                     self.demand(index);
-                    (settled, used_up) = (index, index);
+                    (finished, consumed) = (index, index);
                     self.loads.clear();
                 }
             }
         }
         self.turn = self.nodes.len() as u32;
-        self.finish(settled..self.turn);
-        let mut places = new.iter_mut();
+        self.finish(finished..self.turn);
+        let mut slots = new.iter_mut();
         for &index in &self.order {
             for op in self.node(index).ops.clone() {
-                if let Some(place) = places.next() {
-                    *place = old[op as usize];
+                if let Some(slot) = slots.next() {
+                    *slot = old[op as usize];
                 }
             }
         }
     }
 
-    /// Makes the graph of the operations in `span`, for [`OnDemand::order`].
+    /// Builds the dependence graph of the operations in `span`, for [`PressureScheduler::order`].
     pub fn find_nodes(&mut self, code: &Code, block: Block, span: Range<usize>) {
-        let OnDemand { nodes, sources, locals, numbers, .. } = self;
+        let PressureScheduler { nodes, sources, locals, numbers, .. } = self;
         nodes.clear();
         sources.clear();
         locals.clear();
@@ -249,7 +254,7 @@ impl OnDemand {
         (start..end).find(|&it| self.node(it).freedom == Freedom::Barrier).unwrap_or(end)
     }
 
-    /// Demands the nodes of `range` that `is_wanted` accepts and that no other one there reads.
+    /// Demands each node of `range` that `is_wanted` accepts and that no other node there reads.
     fn demand_roots(&mut self, range: Range<u32>, is_wanted: impl Fn(&Node) -> bool) {
         for index in range.clone() {
             let node = self.node(index);
@@ -266,9 +271,10 @@ impl OnDemand {
         }
     }
 
+    /// Schedules all that is left of `range`, before a barrier or the end of the block.
     fn finish(&mut self, range: Range<u32>) {
-        if self.strategy == Strategy::UseUpLoads {
-            // What is loaded for later need not be held meanwhile.
+        if self.strategy == Strategy::ConsumeLoads {
+            // Arithmetic goes first, so that values loaded for later are not live across it.
             self.demand_roots(range.clone(), Node::is_arithmetic);
         }
         self.demand_roots(range.clone(), |_| true);
@@ -279,14 +285,14 @@ impl OnDemand {
         }
     }
 
-    /// The node that `index` should have next, if it waits for any.
+    /// The unscheduled source of `index` to schedule next, if it has any.
     #[inline]
     fn first_missing(&self, index: u32) -> Option<u32> {
         let node = self.node(index);
         if node.missing == 0 {
             return None;
         }
-        // A load or a constant is cheap to have at once, and best had last.
+        // Loads and constants come last, which keeps their live ranges short.
         let mut best = None;
         for source in self.sources(node) {
             if let Some(node) = self.nodes.get(source.node as usize).filter(|it| !it.is_done) {
@@ -296,6 +302,7 @@ impl OnDemand {
         best.map(|best| best.1)
     }
 
+    /// Schedules `index` after all that it depends on.
     fn demand(&mut self, index: u32) {
         self.stack.push(index);
         while let Some(&top) = self.stack.last() {
@@ -311,21 +318,21 @@ impl OnDemand {
                     }
                 }
                 if !self.fresh.is_empty() && self.has_ended_step(top) {
-                    self.use_up_loads();
+                    self.consume_loads();
                 }
             }
         }
     }
 
-    /// Whether no node that is in demand is halfway through its loads.
+    /// Whether no demanded node is halfway through its loads.
     fn has_ended_step(&self, last: u32) -> bool {
         self.node(last).is_arithmetic()
             || self.stack.len() < 2
             || self.node(self.stack[self.stack.len() - 2]).is_done
     }
 
-    /// Puts in demand the readers of the oldest fresh load that wait for nothing but loads.
-    fn use_up_loads(&mut self) {
+    /// Demands those users of the oldest fresh load that wait for nothing but loads.
+    fn consume_loads(&mut self) {
         let start = self.stack.len();
         while self.stack.len() == start
             && let Some(load) = self.fresh.pop_front()
@@ -342,21 +349,21 @@ impl OnDemand {
 
     fn lacks_only_loads(&self, index: u32) -> bool {
         let node = self.node(index);
-        let is_at_hand = |source: &Local| {
+        let is_available = |source: &Local| {
             let node = self.nodes.get(source.node as usize);
             node.is_none_or(|it| it.is_done || !it.is_arithmetic() && source.node < self.turn)
         };
         !node.is_done
             && node.freedom == Freedom::Free
-            && index < self.horizon
-            && self.sources(node).all(is_at_hand)
+            && index < self.next_barrier
+            && self.sources(node).all(is_available)
     }
 
     fn emit(&mut self, index: u32) {
         let node = &mut self.nodes[index as usize];
         node.is_done = true;
         self.order.push(index);
-        if self.strategy == Strategy::UseUpLoads && matches!(node.freedom, Freedom::Load(..)) {
+        if self.strategy == Strategy::ConsumeLoads && matches!(node.freedom, Freedom::Load(..)) {
             self.fresh.push_back(index);
         }
         for &source in part(&self.sources, &node.sources) {
@@ -379,14 +386,14 @@ impl OnDemand {
         }
     }
 
-    /// Whether a node can run now, and would free as many VGPRs as it takes.
+    /// Whether a node is ready, and would kill as many VGPRs as it defines.
     #[inline]
     fn frees_enough(&self, index: u32) -> bool {
         let node = self.node(index);
         if node.is_done
             || node.missing != 0
             || node.freedom != Freedom::Free
-            || index >= self.horizon
+            || index >= self.next_barrier
         {
             return false;
         }

@@ -10,15 +10,15 @@ use gisel_amdgpu_isa::{self as isa, ImplicitReg, Pseudo, PseudoFlags};
 use hashbrown::HashMap;
 use smallvec::smallvec;
 
-/// What each virtual register's words are, through copies and sequences.
-pub struct Meanings {
+/// The symbols of each virtual register's words, seen through copies and sequences.
+pub struct OperandSymbols {
     pub words: SideTable<Reg, Symbols>,
     /// What an instruction must find in registers that are not its operands.
-    pub expected: HashMap<Inst, Vec<(Place, Symbol)>>,
+    pub expected: HashMap<Inst, Vec<(Location, Symbol)>>,
     pub inputs: Facts,
 }
 
-impl Meanings {
+impl OperandSymbols {
     pub fn of(&self, operand: Operand) -> &[Symbol] {
         match operand {
             Operand::Reg(reg) => &self.words[reg],
@@ -29,39 +29,40 @@ impl Meanings {
 }
 
 impl Checker<'_> {
-    pub(super) fn meanings(&self) -> Meanings {
+    pub(super) fn symbols(&self) -> OperandSymbols {
         let body = self.before;
         let words = SideTable::filled(body.reg_count(), Symbols::new());
-        let mut meanings = Meanings { words, expected: HashMap::new(), inputs: Facts::new() };
+        let mut symbols = OperandSymbols { words, expected: HashMap::new(), inputs: Facts::new() };
         let mut pending = Vec::new();
         for &inst in body.blocks().flat_map(|block| body.insts(block)) {
             let (defs, uses) = (body.defs(inst), body.uses(inst));
             if let Some(info) = pseudo_of(body, inst).map(Pseudo::info) {
-                let is_vcc = |&operand| places(operand).any(|place| place == Place::Sgpr(VCC));
+                let is_vcc =
+                    |&operand| locations(operand).any(|location| location == Location::Sgpr(VCC));
                 if info.flags.contains(PseudoFlags::RETURN) {
-                    meanings.expected.insert(inst, std::mem::take(&mut pending));
+                    symbols.expected.insert(inst, std::mem::take(&mut pending));
                 } else if info.implicit_uses.contains(&ImplicitReg::Vcc) || uses.iter().any(is_vcc)
                 {
-                    let masks = pending.extract_if(.., |it| matches!(it.0, Place::Sgpr(VCC..)));
-                    meanings.expected.insert(inst, masks.collect());
+                    let masks = pending.extract_if(.., |it| matches!(it.0, Location::Sgpr(VCC..)));
+                    symbols.expected.insert(inst, masks.collect());
                 }
             } else if let (&[to @ Operand::Phys(_)], &[from, ..]) = (defs, uses) {
-                pending.retain(|(place, _)| places(to).all(|other| other != *place));
-                pending.extend(places(to).zip(meanings.of(from).iter().copied()));
+                pending.retain(|(location, _)| locations(to).all(|other| other != *location));
+                pending.extend(locations(to).zip(symbols.of(from).iter().copied()));
             }
             for reg in body.defined_regs(inst) {
                 let width = body.class(reg).map_or(1, |class| class_info(class).words);
-                let words = self.made_by(inst, width, &mut meanings);
-                meanings.words[reg] = words
+                let words = self.made_by(inst, width, &mut symbols);
+                symbols.words[reg] = words
                     .unwrap_or_else(|| (0..width).map(|word| Symbol::Word(reg, word)).collect());
             }
         }
-        meanings.inputs.sort_unstable();
-        meanings
+        symbols.inputs.sort_unstable();
+        symbols
     }
 
-    /// The result of an instruction that computes nothing new.
-    fn made_by(&self, inst: Inst, width: u8, meanings: &mut Meanings) -> Option<Symbols> {
+    /// The symbols of an instruction's result, if it computes nothing new.
+    fn made_by(&self, inst: Inst, width: u8, symbols: &mut OperandSymbols) -> Option<Symbols> {
         use isa::Opcode::*;
         let (body, uses) = (self.before, self.before.uses(inst));
         let pseudo = pseudo_of(body, inst);
@@ -76,14 +77,17 @@ impl Checker<'_> {
                 (0..width).map(|word| Symbol::Constant((bits >> (32 * word)) as i32)).collect(),
             ),
             (_, &[base, Operand::Imm(offset), Operand::Imm(0), Operand::Mem(mem)]) if is_load => {
-                let pointer = places(Operand::Phys(self.arguments?)).map(Symbol::Input);
+                let pointer = locations(Operand::Phys(self.kernarg_pointer?)).map(Symbol::Input);
                 let words = (0..width.into()).map(|word: i64| Symbol::Argument(offset + 4 * word));
-                let is_pointer = pointer.eq(meanings.of(base).iter().copied());
+                let is_pointer = pointer.eq(symbols.of(base).iter().copied());
                 (is_pointer && mem.is_simple()).then(|| words.collect())
             }
             (op::COPY, &[from @ Operand::Phys(_), ..]) => {
-                let inputs = places(from).filter(|place| !matches!(place, Place::Sgpr(VCC..)));
-                meanings.inputs.extend(inputs.clone().map(|place| (Symbol::Input(place), place)));
+                let inputs =
+                    locations(from).filter(|location| !matches!(location, Location::Sgpr(VCC..)));
+                symbols
+                    .inputs
+                    .extend(inputs.clone().map(|location| (Symbol::Input(location), location)));
                 Some(inputs.map(Symbol::Input).collect::<Symbols>()).filter(|it| !it.is_empty())
             }
             (opcode, _)
@@ -94,7 +98,7 @@ impl Checker<'_> {
                 for pair in uses.chunks(2) {
                     let first =
                         if let Some(Operand::SubReg(it)) = pair.get(1) { it.first } else { 0 };
-                    let from = meanings.of(pair[0]);
+                    let from = symbols.of(pair[0]);
                     words[first.into()..][..from.len()].copy_from_slice(from);
                 }
                 Some(words)

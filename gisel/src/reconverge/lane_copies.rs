@@ -1,8 +1,8 @@
-//! Keeps the values of lanes that are waiting.
+//! Preserves the values of inactive lanes: temporal divergence, and divergent `i1` phis.
 //!
-//! A vector register is written only for active lanes, but scalars and masks are written whole. So
-//! a value that outlives a divergent loop is copied lane by lane inside it, and an `i1` that meets
-//! waiting lanes is merged with theirs.
+//! A vector register is written only in active lanes, but scalars and lane masks are written whole.
+//! So a value that is used after a divergent loop is copied lane by lane inside it, and an `i1`
+//! that reaches a join is merged with the bits of the lanes that waited.
 
 use super::edit::{Constants, insert_value};
 use crate::Result;
@@ -16,7 +16,7 @@ struct DivergentLoop {
     latch: Block,
 }
 
-/// Where a value may be used as it is, and what stands for it beyond.
+/// The loop within which a value may be used as it is, and the copy to use beyond that loop.
 #[derive(Clone, Copy, Debug)]
 struct Reach {
     within: Option<DivergentLoop>,
@@ -26,7 +26,7 @@ struct Reach {
 const ANYWHERE: Reach = Reach { within: None, beyond: Reg::NONE };
 
 #[derive(Debug, Default)]
-pub(super) struct LaneKeeper {
+pub(super) struct LaneCopier {
     /// The innermost divergent loop around each block.
     around: SideTable<Block, Option<DivergentLoop>>,
     reach: SideTable<Reg, Reach>,
@@ -34,8 +34,8 @@ pub(super) struct LaneKeeper {
     inputs: Vec<Operand>,
 }
 
-impl LaneKeeper {
-    /// Needs reconverged code, in which only the masks of whole waves have a bank.
+impl LaneCopier {
+    /// Needs reconverged code, in which only the masks that reconvergence made have a bank.
     pub fn run(&mut self, body: &mut Body, cfg: &Cfg, constants: &mut Constants) -> Result<()> {
         if self.find_loops(body) {
             self.copy_out_of_loops(body, cfg, constants)?;
@@ -101,7 +101,7 @@ impl LaneKeeper {
                     {
                         if beyond == Reg::NONE {
                             self.reach[value].beyond =
-                                self.keep(body, cfg, constants, value, inner);
+                                self.copy_out(body, cfg, constants, value, inner);
                             body.check_size(body.loc(inst))?;
                         }
                         value = self.reach[value].beyond;
@@ -119,7 +119,7 @@ impl LaneKeeper {
     }
 
     /// A register in which each lane has what `value` was in the last iteration that it ran.
-    fn keep(
+    fn copy_out(
         &mut self,
         body: &mut Body,
         cfg: &Cfg,
@@ -129,6 +129,7 @@ impl LaneKeeper {
     ) -> Reg {
         let DivergentLoop { header, latch } = inner;
         let (ty, loc) = (body.ty(value), body.loc(body.def(value)));
+        tracing::debug!(%value, %header, "value is used after a divergent loop");
         if ty != Type::I1 {
             return insert_value(body, latch, op::G_LANE_COPY, ty, &[value.into()], loc);
         }
@@ -149,7 +150,8 @@ impl LaneKeeper {
     }
 }
 
-/// Makes each input of an `i1` phi carry the bits of the lanes that wait since `opener`.
+/// Merges each input of an `i1` phi with the bits of the lanes that the branch of `opener` turned
+/// off.
 fn merge_with_waiting(body: &mut Body, phi: Inst, opener: Block) {
     let result = body.result(phi);
     if body.ty(result) != Type::I1 || body.bank(result) == Some(Bank::Mask) {

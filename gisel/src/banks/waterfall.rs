@@ -1,12 +1,12 @@
-//! Loops over the distinct values of an operand that all active lanes must share.
+//! Waterfall loops, for an operand that must be in scalar registers but is divergent.
 //!
-//! Each trip takes the first active lane's value. The lanes that have that value run the
+//! Each iteration reads the first active lane's value. The lanes that have that value run the
 //! instruction and leave. The loop is ordinary control flow, which is reconverged with the rest.
 
-use super::edit::{Constants, append, append_value};
+use super::BankTarget;
 use crate::analysis::uniformity::Uniformity;
-use crate::banks::BankTarget;
 use crate::ir::{Bank, Block, Body, Flags, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
+use crate::reconverge::edit::{Constants, append, append_value};
 use crate::{Loc, Result};
 use hashbrown::HashSet;
 use smallvec::{SmallVec, smallvec};
@@ -14,28 +14,28 @@ use smallvec::{SmallVec, smallvec};
 type Regs = SmallVec<[Reg; 8]>;
 
 /// An instruction, and the index of an operand of it that differs between lanes.
-type Offence = (Block, Inst, usize);
+type DivergentOperand = (Block, Inst, usize);
 
-/// Says whether it has made any loop.
-pub(super) fn make_loops<T: BankTarget>(
+/// Returns whether it has inserted any. If so, the blocks are no longer sorted.
+pub(super) fn insert_loops<T: BankTarget>(
     body: &mut Body,
     target: &T,
     uniformity: &Uniformity,
     constants: &mut Constants,
 ) -> Result<bool> {
-    let offences = find_offences(body, target, uniformity);
-    if offences.is_empty() {
+    let operands = find_divergent_operands(body, target, uniformity);
+    if operands.is_empty() {
         return Ok(false);
     }
     // The block that now ends with each old block's terminator.
     let mut tails = SideTable::filled(body.block_count(), Block::NONE);
     let old_phis: Vec<Inst> = body.blocks().flat_map(|block| body.phis(block)).copied().collect();
-    for of_block in offences.chunk_by(|a, b| a.0 == b.0) {
+    for of_block in operands.chunk_by(|a, b| a.0 == b.0) {
         let mut block = of_block[0].0;
         let mut groups = of_block.chunk_by(|a, b| a.1 == b.1).peekable();
         for inst in std::mem::take(body.insts_mut(block)) {
             match groups.next_if(|group| group[0].1 == inst) {
-                Some(group) => block = make_loop::<T>(body, block, group, constants),
+                Some(group) => block = insert_loop::<T>(body, block, group, constants),
                 None => body.append(block, inst),
             }
             body.check_size(body.loc(inst))?;
@@ -50,8 +50,12 @@ pub(super) fn make_loops<T: BankTarget>(
     Ok(true)
 }
 
-fn find_offences(body: &Body, target: &impl BankTarget, uniformity: &Uniformity) -> Vec<Offence> {
-    let (mut offences, mut escapes) = (Vec::new(), None);
+fn find_divergent_operands(
+    body: &Body,
+    target: &impl BankTarget,
+    uniformity: &Uniformity,
+) -> Vec<DivergentOperand> {
+    let (mut operands, mut escapes) = (Vec::new(), None);
     for block in body.blocks() {
         for &inst in body.insts(block) {
             for index in 0..target.shared_operands(body.opcode(inst)) {
@@ -61,34 +65,36 @@ fn find_offences(body: &Body, target: &impl BankTarget, uniformity: &Uniformity)
                 let value = body.uses(inst)[index].reg();
                 let has_escaped = escapes.contains(&(value, inst)) && !is_constant(body, value);
                 if has_escaped || uniformity.divergence(body.def(value)).is_some() {
-                    offences.push((block, inst, index));
+                    operands.push((block, inst, index));
                 }
             }
         }
     }
-    offences
+    operands
 }
 
 fn is_constant(body: &Body, reg: Reg) -> bool {
     matches!(body.opcode(body.def(reg)), op::G_CONSTANT | op::G_IMPLICIT_DEF)
 }
 
-/// Returns the block that follows the loop.
-fn make_loop<T: BankTarget>(
+/// Ends `before` with a loop around the instruction of `operands`. Returns the block after the
+/// loop.
+fn insert_loop<T: BankTarget>(
     body: &mut Body,
     before: Block,
-    offences: &[Offence],
+    operands: &[DivergentOperand],
     constants: &mut Constants,
 ) -> Block {
-    let (inst, loc) = (offences[0].1, body.loc(offences[0].1));
+    let (inst, loc) = (operands[0].1, body.loc(operands[0].1));
+    tracing::debug!(opcode = body.info(inst).name, operands = operands.len(), "waterfall loop");
     let [header, work, latch, after] = [(); 4].map(|()| body.new_block());
     append(body, before, op::G_BR, &[header.into()], loc);
 
     let mut uses = body.uses(inst).to_vec();
     let mut matches = None;
-    for &(.., index) in offences {
+    for &(.., index) in operands {
         let value = uses[index].reg();
-        let own = split(body, header, value, loc);
+        let own = unmerge(body, header, value, loc);
         let first = first_lane::<T>(body, header, &own, is_constant, loc);
         for (&own, &first) in own.iter().zip(&first).filter(|(own, first)| own != first) {
             let compared = [IntPredicate::Eq.into(), own.into(), first.into()];
@@ -97,7 +103,7 @@ fn make_loop<T: BankTarget>(
                 append_value(body, header, op::G_AND, &[earlier.into(), same.into()], loc)
             }));
         }
-        uses[index] = join(body, header, body.ty(value), &first, loc).into();
+        uses[index] = merge(body, header, body.ty(value), &first, loc).into();
     }
     let matches = matches.unwrap_or_else(|| constants.int(body, Type::I1, 1));
     append(body, header, op::G_BRCOND, &[matches.into(), work.into(), latch.into()], loc);
@@ -114,7 +120,7 @@ fn make_loop<T: BankTarget>(
             body.append(latch, phi);
             Operand::Reg(kept)
         };
-        let words = split(body, work, def.reg(), loc);
+        let words = unmerge(body, work, def.reg(), loc);
         let kept: Vec<Operand> = words.into_iter().map(|word| keep(word, body)).collect();
         let opcode = if kept.len() == 1 { op::COPY } else { op::G_MERGE_VALUES };
         let whole = body.new_inst(opcode, Flags::empty(), &[result.into()], &kept, loc);
@@ -125,8 +131,8 @@ fn make_loop<T: BankTarget>(
     after
 }
 
-/// Appends to `block` what brings a uniform value of any number of words into scalar registers.
-pub(crate) fn make_scalar<T: BankTarget>(
+/// Appends to `block` the `readfirstlane`s that bring a uniform value into scalar registers.
+pub(super) fn make_scalar<T: BankTarget>(
     body: &mut Body,
     block: Block,
     value: Reg,
@@ -136,17 +142,18 @@ pub(crate) fn make_scalar<T: BankTarget>(
     if is_scalar(body, value) {
         return value;
     }
-    let words = split(body, block, value, loc);
+    let words = unmerge(body, block, value, loc);
     for &word in &words {
         body.set_bank(word, body.bank(word).unwrap_or(Bank::Vector));
     }
     let words = first_lane::<T>(body, block, &words, is_scalar, loc);
-    let whole = join(body, block, body.ty(value), &words, loc);
+    let whole = merge(body, block, body.ty(value), &words, loc);
     words.iter().chain([&whole]).for_each(|&reg| body.set_bank(reg, Bank::Scalar));
     whole
 }
 
-fn split(body: &mut Body, block: Block, value: Reg, loc: Loc) -> Regs {
+/// The words of `value`.
+fn unmerge(body: &mut Body, block: Block, value: Reg, loc: Loc) -> Regs {
     let count = body.ty(value).bits() as usize / 32;
     match body.defined_by(value, op::G_MERGE_VALUES) {
         _ if count <= 1 => smallvec![value],
@@ -161,6 +168,7 @@ fn split(body: &mut Body, block: Block, value: Reg, loc: Loc) -> Regs {
     }
 }
 
+/// Reads the first active lane of each word that is not `is_ready`.
 fn first_lane<T: BankTarget>(
     body: &mut Body,
     block: Block,
@@ -179,7 +187,7 @@ fn first_lane<T: BankTarget>(
     words.iter().map(read).collect()
 }
 
-fn join(body: &mut Body, block: Block, ty: Type, words: &[Reg], loc: Loc) -> Reg {
+fn merge(body: &mut Body, block: Block, ty: Type, words: &[Reg], loc: Loc) -> Reg {
     if let [word] = *words {
         return word;
     }
