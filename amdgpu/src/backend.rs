@@ -9,11 +9,11 @@ use crate::select::InstructionSelector;
 use crate::target::dialect::DIALECT;
 use crate::tuning::Tuning;
 use crate::{Target, mir, pipeline};
-use gisel::banks::BankTarget;
 use gisel::ir::{Dialect, Function, Globals};
 use gisel::legalize::LegalizerInfo;
 use gisel::mir::Machine;
 use gisel::select::Selector;
+use gisel::target::Lanes;
 use gisel::target::{InstructionSet, Pipeline, Rules, Unit};
 use gisel::{Error, Module, Result, Stage};
 
@@ -95,7 +95,7 @@ impl gisel::target::Target for Backend {
         Tuning::new(self.target.processor, function)
     }
 
-    fn lanes(&self) -> Option<impl BankTarget + use<>> {
+    fn lanes(&self) -> Option<impl Lanes + use<>> {
         Some(Banks::new(self.target.processor))
     }
 

@@ -3,8 +3,8 @@
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::banks::BankTarget;
 use gisel::ir::{Bank, Body, Flags, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*};
+use gisel::target::Lanes;
 use gisel_amdgpu_isa::{Processor, Pseudo};
 
 /// AMDGPU's answers to RegBankSelect. The selection rules have a scalar form for each.
@@ -39,7 +39,7 @@ pub(crate) fn is_scalar_access(mem: MemOperand) -> bool {
     is_unwritten(&mem) && mem.is_simple() && mem.ty.bits() >= 32 && mem.align.bytes() >= 4
 }
 
-impl BankTarget for Banks {
+impl Lanes for Banks {
     const READ_FIRST_LANE: Opcode = G_AMDGPU_READFIRSTLANE;
 
     #[inline]

@@ -13,7 +13,6 @@
 
 #[doc(hidden)]
 pub mod analysis;
-#[doc(hidden)]
 pub mod banks;
 pub mod build;
 pub mod code;

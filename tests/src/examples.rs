@@ -1,9 +1,9 @@
 //! Which processors the rules' examples are tried on.
 
-use gisel::banks::BankTarget;
 use gisel::ir::{Bank, Block, op};
 use gisel::legalize::{Rules, check};
 use gisel::select::example::Built;
+use gisel::target::Lanes;
 use gisel_amdgpu::banks::Banks;
 use gisel_amdgpu::legalize::legality;
 use gisel_amdgpu::target::dialect::DIALECT;

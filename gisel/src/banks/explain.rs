@@ -1,6 +1,6 @@
 //! Says in words why a value is in its bank.
 
-use super::{BankTarget, is_scalar};
+use super::{Lanes, is_scalar};
 use crate::analysis::uniformity::{Divergence, Reason, Uniformity};
 use crate::ir::{Bank, Body, Inst, Props, op};
 
@@ -33,7 +33,7 @@ pub(super) fn cause(body: &Body, inst: Inst, Divergence { reason, origin }: Dive
 pub(super) fn explain(
     body: &Body,
     uniformity: &Uniformity,
-    target: &impl BankTarget,
+    target: &impl Lanes,
     inst: Inst,
 ) -> Option<String> {
     let divergence = uniformity.divergence(inst);

@@ -17,7 +17,7 @@ use crate::reconverge::edit::{Constants, insert_value};
 use waterfall::make_scalar;
 
 /// What RegBankSelect needs to know of a machine.
-pub trait BankTarget {
+pub trait Lanes {
     /// The opcode that makes a scalar of the first active lane's `i32`.
     const READ_FIRST_LANE: Opcode;
 
@@ -64,7 +64,7 @@ impl BankSelector {
     /// Needs a legalized function. Leaves it reconverged, with a bank for every register: the
     /// scalar one where the value is uniform, its operands are scalar and the operation has a
     /// scalar form.
-    pub fn run<T: BankTarget>(
+    pub fn run<T: Lanes>(
         &mut self,
         function: &mut Function,
         target: &T,
@@ -91,7 +91,7 @@ impl BankSelector {
     fn make_divergence_explicit(
         &mut self,
         function: &mut Function,
-        target: &impl BankTarget,
+        target: &impl Lanes,
     ) -> Result<()> {
         let Self { structure, uniformity, reconverger, constants, .. } = self;
         constants.clear();
@@ -108,7 +108,7 @@ impl BankSelector {
         Ok(())
     }
 
-    fn assign_in_order(&mut self, body: &mut Body, target: &impl BankTarget) {
+    fn assign_in_order(&mut self, body: &mut Body, target: &impl Lanes) {
         self.constrained.clear();
         for block in body.blocks() {
             for position in 0..body.insts(block).len() {
@@ -154,7 +154,7 @@ impl BankSelector {
     }
 
     /// Inserts `readfirstlane` for the operands that only a scalar register can supply.
-    fn satisfy_constraints<T: BankTarget>(&mut self, body: &mut Body, target: &T) {
+    fn satisfy_constraints<T: Lanes>(&mut self, body: &mut Body, target: &T) {
         let constrained = std::mem::take(&mut self.constrained);
         for group in constrained.chunk_by(|a, b| a.0 == b.0) {
             let block = group[0].0;
@@ -183,12 +183,7 @@ impl BankSelector {
 
     /// Makes the condition of a branch scalar. It was found uniform before reconvergence, and still
     /// is, but the new joins hide that from the analysis.
-    fn make_condition_scalar<T: BankTarget>(
-        &mut self,
-        body: &mut Body,
-        block: Block,
-        branch: Inst,
-    ) {
+    fn make_condition_scalar<T: Lanes>(&mut self, body: &mut Body, block: Block, branch: Inst) {
         let (condition, loc) = (body.uses(branch)[0], body.loc(branch));
         tracing::debug!(%block, "uniform branch reads its condition from the first lane");
         let [zero, one] = [0, 1].map(|value| self.constants.int(body, Type::I32, value));
@@ -204,7 +199,7 @@ impl BankSelector {
 }
 
 /// `value` as a scalar, for the last instruction of `block`.
-fn read_first_lane<T: BankTarget>(body: &mut Body, block: Block, value: Reg) -> Reg {
+fn read_first_lane<T: Lanes>(body: &mut Body, block: Block, value: Reg) -> Reg {
     if is_scalar(body, value) {
         return value;
     }

@@ -3,7 +3,7 @@
 //! Each iteration reads the first active lane's value. The lanes that have that value run the
 //! instruction and leave. The loop is ordinary control flow, which is reconverged with the rest.
 
-use super::BankTarget;
+use super::Lanes;
 use crate::analysis::uniformity::Uniformity;
 use crate::ir::{Bank, Block, Body, Flags, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 use crate::reconverge::edit::{Constants, append, append_value};
@@ -17,7 +17,7 @@ type Regs = SmallVec<[Reg; 8]>;
 type DivergentOperand = (Block, Inst, usize);
 
 /// Returns whether it has inserted any. If so, the blocks are no longer sorted.
-pub(super) fn insert_loops<T: BankTarget>(
+pub(super) fn insert_loops<T: Lanes>(
     body: &mut Body,
     target: &T,
     uniformity: &Uniformity,
@@ -52,7 +52,7 @@ pub(super) fn insert_loops<T: BankTarget>(
 
 fn find_divergent_operands(
     body: &Body,
-    target: &impl BankTarget,
+    target: &impl Lanes,
     uniformity: &Uniformity,
 ) -> Vec<DivergentOperand> {
     let (mut operands, mut escapes) = (Vec::new(), None);
@@ -79,7 +79,7 @@ fn is_constant(body: &Body, reg: Reg) -> bool {
 
 /// Ends `before` with a loop around the instruction of `operands`. Returns the block after the
 /// loop.
-fn insert_loop<T: BankTarget>(
+fn insert_loop<T: Lanes>(
     body: &mut Body,
     before: Block,
     operands: &[DivergentOperand],
@@ -132,12 +132,7 @@ fn insert_loop<T: BankTarget>(
 }
 
 /// Appends to `block` the `readfirstlane`s that bring a uniform value into scalar registers.
-pub(super) fn make_scalar<T: BankTarget>(
-    body: &mut Body,
-    block: Block,
-    value: Reg,
-    loc: Loc,
-) -> Reg {
+pub(super) fn make_scalar<T: Lanes>(body: &mut Body, block: Block, value: Reg, loc: Loc) -> Reg {
     let is_scalar = |body: &Body, reg| body.bank(reg) == Some(Bank::Scalar);
     if is_scalar(body, value) {
         return value;
@@ -169,7 +164,7 @@ fn unmerge(body: &mut Body, block: Block, value: Reg, loc: Loc) -> Regs {
 }
 
 /// Reads the first active lane of each word that is not `is_ready`.
-fn first_lane<T: BankTarget>(
+fn first_lane<T: Lanes>(
     body: &mut Body,
     block: Block,
     words: &[Reg],

@@ -23,6 +23,8 @@ mod pipeline;
 mod times;
 
 #[doc(inline)]
+pub use crate::banks::Lanes;
+#[doc(inline)]
 pub use crate::ir::{Opcode, Operand, PhysReg, Reg, op};
 #[doc(inline)]
 pub use crate::legalize::{Query, RuleList, Rules};
@@ -34,7 +36,6 @@ pub use lowering::{Lowering, Operation};
 pub use pipeline::{Goal, ModulePass, Pass, PassPrinter, Pipeline, Unit};
 pub use times::PassTimes;
 
-use crate::banks::BankTarget;
 use crate::code;
 use crate::ir::{Body, Dialect, Function, Globals, Inst};
 use crate::legalize::LegalizerInfo;
@@ -123,7 +124,7 @@ pub trait Target: InstructionSet {
     /// For a machine that runs many lanes in step, what its scalar unit can do. RegBankSelect then
     /// makes divergent control flow explicit, and chooses banks by uniformity. Otherwise a value's
     /// type decides its bank.
-    fn lanes(&self) -> Option<impl BankTarget + use<Self>> {
+    fn lanes(&self) -> Option<impl Lanes + use<Self>> {
         None::<NoLanes>
     }
 
@@ -134,7 +135,7 @@ pub trait Target: InstructionSet {
 
 enum NoLanes {}
 
-impl BankTarget for NoLanes {
+impl Lanes for NoLanes {
     const READ_FIRST_LANE: Opcode = op::COPY;
 
     fn has_scalar_form(&self, _: &Body, _: Inst) -> bool {
