@@ -1,12 +1,13 @@
-//! Compiles the selection rules against the instruction table.
+//! Compiles the intrinsic table, and the selection rules against it and the instruction table.
 
-use gisel_amdgpu_isa::{OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
-use gisel_rulegen::{File, Instruction, Operand, OperandKind, Target};
+use gisel_amdgpu_isa::{Features, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
+use gisel_rulegen::{Errors, File, Instruction, IntrinsicTable, Operand, OperandKind, Target};
+use gisel_rules::TableFile;
 use std::path::Path;
 use std::process::ExitCode;
 
 /// By number, with the width of a pointer, as in `src/target/dialect.rs`.
-const SPACES: [(&str, u32); 7] = [
+const SPACES: [(&str, u32); 9] = [
     ("flat", 64),
     ("global", 64),
     ("region", 32),
@@ -14,6 +15,8 @@ const SPACES: [(&str, u32); 7] = [
     ("constant", 64),
     ("private", 32),
     ("constant32", 32),
+    ("buffer_fat", 160),
+    ("buffer_resource", 128),
 ];
 
 fn instruction(pseudo: Pseudo) -> Instruction {
@@ -43,26 +46,57 @@ fn instruction(pseudo: Pseudo) -> Instruction {
     }
 }
 
-fn main() -> std::io::Result<ExitCode> {
-    println!("cargo::rerun-if-changed=build.rs");
+/// The `Need` that a word of the intrinsic table names.
+fn need(name: &str) -> Option<String> {
+    match name {
+        "wave32" => Some("Need::Wave(WaveSize::Wave32)".into()),
+        "wave64" => Some("Need::Wave(WaveSize::Wave64)".into()),
+        _ if Features::from_name(name).is_some() => {
+            Some(format!("Need::Feature(&Features::{name})"))
+        }
+        _ => Pseudo::from_name(name).map(|_| format!("Need::Instruction(Pseudo::{name})")),
+    }
+}
+
+/// Runs `read` on the files, which messages name by their place in the repository.
+fn with_files<T>(tables: &[TableFile], read: impl FnOnce(&[File]) -> T) -> T {
+    let names: Vec<_> = tables.iter().map(|table| format!("rules/{}", table.path)).collect();
+    let files = names.iter().zip(tables).map(|(name, table)| File { name, text: table.text });
+    read(&files.collect::<Vec<_>>())
+}
+
+/// The name and the text of each generated file.
+fn generate() -> Result<[(&'static str, String); 3], Errors> {
+    let spaces: Vec<_> = SPACES.map(|(name, bits)| (name.into(), bits)).into();
+    let intrinsics =
+        with_files(gisel_rules::AMDGPU_INTRINSICS, |files| IntrinsicTable::read(files, &spaces))?;
     let target = Target {
         rust_type: "Amdgpu<'_>".into(),
-        spaces: SPACES.map(|(name, bits)| (name.into(), bits)).into(),
-        opcodes: include_str!("src/target/opcodes.rs").into(),
+        spaces,
+        opcodes: intrinsics.signatures(),
         instructions: Pseudo::all().map(instruction).collect(),
     };
-    let tables = gisel_rules::AMDGPU_RULES;
-    let names: Vec<_> = tables.iter().map(|table| format!("rules/{}", table.path)).collect();
-    let files: Vec<_> =
-        names.iter().zip(tables).map(|(name, table)| File { name, text: table.text }).collect();
-    match gisel_rulegen::compile(&target, &files) {
-        Ok(code) => {
-            let folder = std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
-            std::fs::write(Path::new(&folder).join("rules.rs"), code).map(|()| ExitCode::SUCCESS)
-        }
+    let rules =
+        with_files(gisel_rules::AMDGPU_RULES, |files| gisel_rulegen::compile(&target, files))?;
+    Ok([
+        ("opcodes.rs", intrinsics.opcodes_in_rust()),
+        ("intrinsics.rs", intrinsics.facts_in_rust(&need)?),
+        ("rules.rs", rules),
+    ])
+}
+
+fn main() -> std::io::Result<ExitCode> {
+    println!("cargo::rerun-if-changed=build.rs");
+    let files = match generate() {
+        Ok(files) => files,
         Err(errors) => {
             eprintln!("{errors}");
-            Ok(ExitCode::FAILURE)
+            return Ok(ExitCode::FAILURE);
         }
+    };
+    let folder = std::env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR");
+    for (name, code) in files {
+        std::fs::write(Path::new(&folder).join(name), code)?;
     }
+    Ok(ExitCode::SUCCESS)
 }

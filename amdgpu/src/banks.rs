@@ -1,6 +1,7 @@
 //! RegBankSelect for AMDGPU: what the scalar unit can do, and which operands must be SGPRs.
 
 use crate::target::dialect::space;
+use crate::target::intrinsics;
 use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::{Bank, Body, Flags, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*};
@@ -49,22 +50,15 @@ impl Lanes for Banks {
             COPY | PHI | G_IMPLICIT_DEF | G_FREEZE | G_CONSTANT | G_FCONSTANT | G_BITCAST
             | G_PTRTOINT | G_INTTOPTR | G_TRUNC | G_ANYEXT | G_MERGE_VALUES | G_UNMERGE_VALUES
             | G_SELECT | G_FNEG | G_FABS => true,
-            // Addresses, and what the launch provides.
-            G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE | G_AMDGPU_APERTURE => true,
-            G_AMDGPU_WORKGROUP_ID_X | G_AMDGPU_WORKGROUP_ID_Y | G_AMDGPU_WORKGROUP_ID_Z => true,
-            G_AMDGPU_WAVE_ID => true,
-            G_AMDGPU_DISPATCH_PTR | G_AMDGPU_QUEUE_PTR | G_AMDGPU_DISPATCH_ID => true,
-            G_AMDGPU_KERNARG_SEGMENT_PTR | G_AMDGPU_IMPLICITARG_PTR => true,
-            G_AMDGPU_ARGUMENT_SGPR | G_AMDGPU_STACK_ARGUMENTS | G_AMDGPU_S_BUFFER_LOAD => true,
+            // Addresses.
+            G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE => true,
             // Integer arithmetic, but not on packed halves.
             G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR | G_FSHR
             | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT | G_USUBSAT | G_UADDO
             | G_USUBO | G_UADDE | G_USUBE | G_CTPOP | G_BITREVERSE | G_SEXT_INREG => {
                 !body.ty(body.result(inst)).is_vector()
             }
-            G_AMDGPU_MUL_FITS_U24 | G_AMDGPU_MUL_FITS_I24 => true,
             G_UMULH | G_SMULH | G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => self.has_mul_hi,
-            G_AMDGPU_FFBH_U32 | G_AMDGPU_FFBL_B32 | G_AMDGPU_UBFE | G_AMDGPU_SBFE => true,
             G_ICMP => {
                 let uses = body.uses(inst);
                 body.ty(uses[1].reg()) == Type::I32
@@ -85,23 +79,18 @@ impl Lanes for Banks {
                 self.has_floats && body.ty(body.uses(inst)[0].reg()) == Type::F32
             }
             G_LOAD => body.mem(inst).is_some_and(is_scalar_access),
-            _ => false,
+            opcode => intrinsics::has_scalar_form(opcode),
         }
     }
 
     #[inline]
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize> {
-        matches!(opcode, G_AMDGPU_READLANE | G_AMDGPU_S_SETREG).then_some(1)
+        intrinsics::scalar_operand(opcode)
     }
 
     #[inline]
     fn shared_operands(&self, opcode: Opcode) -> usize {
-        match opcode {
-            G_AMDGPU_S_BUFFER_LOAD | G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_STORE => 1,
-            G_AMDGPU_BUFFER_LOAD | G_AMDGPU_BUFFER_STORE | G_AMDGPU_BUFFER_ATOMIC => 2,
-            G_AMDGPU_IMAGE_SAMPLE => 2,
-            _ => 0,
-        }
+        intrinsics::waterfall_operands(opcode)
     }
 }
 

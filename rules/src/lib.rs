@@ -1,4 +1,4 @@
-//! The selection rules and the instruction table of gisel's AMDGPU target, as text.
+//! The selection rules and the tables of instructions and intrinsics of gisel's AMDGPU target, as text.
 //!
 //! This crate serves gisel's other crates, and changes with them.
 #![doc(hidden)]
@@ -38,6 +38,10 @@ pub const AMDGPU_INSTRUCTIONS: &[TableFile] = table_files!("amdgpu/instructions/
     "matrix.txt",
     "expanded.txt",
 );
+
+/// AMDGPU's intrinsics and generic opcodes, after the tables that their families are stamped from.
+pub const AMDGPU_INTRINSICS: &[TableFile] =
+    table_files!("amdgpu/": "families.rules", "intrinsics.txt");
 
 /// AMDGPU's selection rules, a file for each family. Tables and fragments come before their uses.
 pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":

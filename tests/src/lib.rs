@@ -30,6 +30,14 @@ pub fn llvm_tool(name: &str) -> Option<Command> {
     tool(&format!("{name}-22"))
 }
 
+/// The text of one of LLVM 22's headers, or `None` where those are not installed.
+pub fn llvm_header(path: &str) -> Option<String> {
+    let folder = llvm_tool("llvm-config")?.arg("--includedir").output().expect("it runs").stdout;
+    let path = Path::new(String::from_utf8_lossy(&folder).trim()).join(path);
+    let text = std::fs::read_to_string(path).ok();
+    require(text.is_some(), "LLVM 22's headers").then_some(text)?
+}
+
 /// A command for a program that serves as an oracle, or `None` where it is not installed.
 pub fn tool(program: &str) -> Option<Command> {
     let search_path = std::env::var_os("PATH").unwrap_or_default();

@@ -8,17 +8,13 @@ pub struct Abilities {
     pub packed_halves: bool,
     pub permute: bool,
     pub dot4: bool,
-    pub wide_multiply_add: bool,
     pub unsigned_clamp: bool,
     pub signed_clamp: bool,
     pub fast_fma: bool,
     pub double_rounding: bool,
-    pub half_median: bool,
     /// Accesses of 96 bits, and of 128 bits in local memory.
     pub wide_accesses: bool,
     pub flat: bool,
-    pub lane_permutes: bool,
-    pub aperture_registers: bool,
     /// `v_frexp_*` mishandle infinities, and the flag from `v_div_scale_f64` is unusable.
     pub first_float_bugs: bool,
 }
@@ -31,16 +27,12 @@ impl Abilities {
             packed_halves: processor.has(Features::PACKED_16BIT),
             permute: has(Pseudo::V_PERM_B32_e64),
             dot4: processor.has(Features::DOT4),
-            wide_multiply_add: has(Pseudo::V_MAD_U64_U32_e64),
             unsigned_clamp: processor.has(Features::INT_CLAMP),
             signed_clamp: processor.has(Features::ADD_NO_CARRY),
             fast_fma: processor.has(Features::FAST_FMA_F32),
             double_rounding: has(Pseudo::V_FLOOR_F64_e64),
-            half_median: has(Pseudo::V_MED3_F16_e64),
             wide_accesses: has(Pseudo::DS_READ_B128),
             flat: processor.has(Features::FLAT),
-            lane_permutes: has(Pseudo::DS_BPERMUTE_B32),
-            aperture_registers: processor.has(Features::APERTURE_REGISTERS),
             first_float_bugs: processor.generation == Generation::Gfx6,
         }
     }

@@ -3,11 +3,10 @@
 use super::permute;
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
-use gisel::ir::{Opcode, Operand, Reg};
-use gisel::legalize::{Lowering, Regs};
+use gisel::ir::{Opcode, Reg};
+use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Known, Op, power_of_two};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu_isa::WaveSize;
 
 const TWO_TO_32: f64 = power_of_two(32);
 
@@ -170,25 +169,4 @@ fn estimate_inverse_64(b: &mut Lowering<'_>, y: Reg) -> Reg {
     let y = b.fma(high, scale, low);
     let inverse = inverse_from_below(b, y, TWO_TO_32 * TWO_TO_32);
     b.cast(G_FPTOUI, Type::I64, inverse)
-}
-
-/// The cross-lane intrinsics, on types that their instructions lack.
-pub fn across_lanes(b: &mut Lowering<'_>, op: &Op<'_>, wave: WaveSize) -> Reg {
-    match op.opcode {
-        G_AMDGPU_WAVEFRONTSIZE => b.constant(op.ty, wave.lanes().into()),
-        G_AMDGPU_BALLOT => {
-            let mask = b.op(op.opcode, Type::int(wave.lanes()), op.uses);
-            b.resize(G_ZEXT, op.ty, mask)
-        }
-        _ => {
-            let mut uses = op.uses.to_vec();
-            let words = b.words(op.reg(0)).into_iter();
-            let read = |word| {
-                uses[0] = Operand::Reg(word);
-                b.op(op.opcode, Type::I32, &uses)
-            };
-            let words: Regs = words.map(read).collect();
-            b.value_from(op.ty, &words)
-        }
-    }
 }

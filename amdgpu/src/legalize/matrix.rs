@@ -1,13 +1,14 @@
 //! Products of matrices, and the narrow floats that feed them.
 
-use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, spread, tuple};
+use super::call::{Arguments, Outcome, spread, tuple};
+use crate::target::intrinsics::{Need, editions};
 use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::{Operand, Reg};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::source_modifier::{NEG, OP_SEL, OP_SEL_HI};
-use gisel_amdgpu_isa::{Element, PRODUCTS, Processor, Product, Pseudo, Traits, WaveSize};
+use gisel_amdgpu_isa::{Element, Processor, Product, Pseudo, Traits, WaveSize};
 use smallvec::SmallVec;
 
 const NO_INSTRUCTION: &str = "this processor has no such instruction";
@@ -20,8 +21,7 @@ pub fn product(
     processor: &Processor,
     wave: WaveSize,
 ) -> Outcome<Results> {
-    let named = PRODUCTS.get(op.uses[0].imm() as usize).ok_or(WRONG_ARGUMENTS)?;
-    let (member, product) = named.on(processor).ok_or(NO_INSTRUCTION)?;
+    let (member, product) = edition(op, processor, wave).ok_or(NO_INSTRUCTION)?;
     let (info, mut arguments) = (product.opcode.info(), Arguments::of(op));
     let words_of = |source: usize| usize::from(info.srcs[source].ty.dwords(wave));
     if op.ty.bits() as usize != 32 * words_of(2) {
@@ -35,7 +35,7 @@ pub fn product(
         }
         uses.push(arguments.words(b, words_of(source))?.into());
     }
-    uses.push(Operand::Imm(member as i64));
+    uses.push(Operand::Imm(member));
     let opcode = if product.is_mfma() {
         uses.extend(mfma_fields(b, product, &mut arguments)?.map(Operand::Imm));
         G_AMDGPU_MFMA
@@ -54,6 +54,16 @@ pub fn product(
     let sum = b.legal(&Op::new(opcode, tuple(words_of(2)), &uses)).0;
     let words = spread(b, sum);
     Ok(b.value_from(op.ty, &words).into())
+}
+
+/// The number and the shape of the instruction that this processor has for a call.
+fn edition(op: &Op<'_>, processor: &Processor, wave: WaveSize) -> Option<(i64, &'static Product)> {
+    editions(op.opcode, op.uses[0].imm()).iter().find_map(|&(number, needs)| match needs {
+        Need::Instruction(pseudo) if needs.is_met(processor, wave) => {
+            Some((number, Product::of(pseudo.info().opcode?)?))
+        }
+        _ => None,
+    })
 }
 
 /// `cbsz`, `abid` and `blgp`.
@@ -84,11 +94,8 @@ fn mfma_fields(
     }
 }
 
-/// A conversion to or from 8-bit floats.
-pub fn convert(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    if Pseudo::V_CVT_F32_FP8_e32.on(processor).is_none() {
-        return Err(NO_INSTRUCTION);
-    }
+/// A conversion of one 8-bit float, or of two, to `f32`.
+pub fn widen_fp8(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let widen = |b: &mut Lowering<'_>, opcode, byte: i64| -> Reg {
         // Without SDWA, the instruction reads the lowest byte.
         let (word, byte) = match Pseudo::V_CVT_F32_FP8_sdwa.is_on(processor) {
@@ -100,25 +107,9 @@ pub fn convert(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outc
     let opcode = match op.opcode {
         G_AMDGPU_CVT_PK_F32_FP8 => G_AMDGPU_CVT_F32_FP8,
         G_AMDGPU_CVT_PK_F32_BF8 => G_AMDGPU_CVT_F32_BF8,
-        G_AMDGPU_CVT_PK_FP8_F32 | G_AMDGPU_CVT_PK_BF8_F32 => return Ok(b.legal(op)),
         _ if !(0..4).contains(&op.uses[1].imm()) => return Err("a word has four bytes"),
         opcode => return Ok(widen(b, opcode, op.uses[1].imm()).into()),
     };
     let lanes = [0, 1].map(|lane| widen(b, opcode, 2 * (op.uses[1].imm() & 1) + lane));
     Ok(b.vector_of(op.ty, &lanes).into())
-}
-
-/// An instruction that takes or gives pairs of halves, which become words.
-pub fn on_pairs(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
-    let takes_pairs = op.opcode == G_AMDGPU_FDOT2;
-    let pair = if takes_pairs { b.ty(op.reg(0)) } else { op.ty };
-    if pair.bits() != 32 {
-        return Err(WRONG_ARGUMENTS);
-    }
-    if takes_pairs {
-        let uses = [b.word(op.reg(0)).into(), b.word(op.reg(1)).into(), op.uses[2], op.uses[3]];
-        return Ok(b.legal(&Op { uses: &uses, ..*op }));
-    }
-    let word = b.legal(&Op { ty: Type::I32, ..*op }).0;
-    Ok(b.value_from(op.ty, &[word]).into())
 }

@@ -12,6 +12,7 @@ mod idioms;
 mod images;
 mod inputs;
 mod integer;
+mod intrinsics;
 mod lds;
 mod matrix;
 mod passing;
@@ -96,32 +97,6 @@ struct Amdgpu<'a> {
     may_be_misaligned: bool,
 }
 
-impl Amdgpu<'_> {
-    /// The intrinsics that say why they cannot be legalized.
-    fn intrinsic(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> call::Outcome<Results> {
-        let processor = self.processor;
-        match op.opcode {
-            G_AMDGPU_MAKE_BUFFER_RSRC => buffers::make_resource(b, op),
-            G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
-            G_AMDGPU_CALL_BUFFER_STORE => buffers::store(b, op, processor),
-            G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
-            G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
-            G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
-            G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, self.wave),
-            opcode if (G_AMDGPU_CVT_PK_F32_FP8..=G_AMDGPU_CVT_PK_BF8_F32).contains(&opcode) => {
-                matrix::convert(b, op, processor)
-            }
-            G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
-            G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
-            G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_WAIT | G_AMDGPU_WAVE_ID => {
-                waves::within_group(b, op, processor)
-            }
-            G_AMDGPU_FDOT2 | G_AMDGPU_CVT_PKRTZ => matrix::on_pairs(b, op),
-            _ => waves::exchange(b, op, processor),
-        }
-    }
-}
-
 impl LegalizerInfo for Amdgpu<'_> {
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
         let value = match op.opcode {
@@ -135,8 +110,8 @@ impl LegalizerInfo for Amdgpu<'_> {
                 None => self.inputs.argument(b, op),
             }),
             G_RETURN => return self.passing?.give_results(b, op),
-            opcode if (G_AMDGPU_READCYCLECOUNTER..=G_AMDGPU_CALL_WMMA).contains(&opcode) => {
-                return Some(self.intrinsic(b, op).unwrap_or_else(|why| b.unsupported(op, why)));
+            _ if let Some(results) = intrinsics::lower(b, op, self.processor, self.wave) => {
+                return Some(results);
             }
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
@@ -144,10 +119,7 @@ impl LegalizerInfo for Amdgpu<'_> {
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
                 inputs::convert_address(b, op, self.inputs.high_bits)
             }
-            G_AMDGPU_READFIRSTLANE
-            | G_AMDGPU_READLANE
-            | G_AMDGPU_BALLOT
-            | G_AMDGPU_WAVEFRONTSIZE => Some(integer::across_lanes(b, op, self.wave)),
+            G_AMDGPU_BALLOT | G_AMDGPU_WAVEFRONTSIZE => Some(waves::of_size(b, op, self.wave)),
             G_FCANONICALIZE => waves::quiet_exchange(b, op.reg(0)),
             G_FFREXP => return Some(self.floats.split(b, op.reg(0))),
             G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS

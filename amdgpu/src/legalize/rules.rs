@@ -2,7 +2,6 @@
 
 use super::abilities::Abilities;
 use crate::target::dialect::space;
-use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::legalize::{Query, Rules};
@@ -26,7 +25,7 @@ pub fn legality(processor: &Processor, wave: WaveSize, rules: &mut Rules) {
     floats(rules, has);
     conversions(rules);
     addresses_and_control(rules);
-    intrinsics(rules, has, wave);
+    super::intrinsics::add_rules(rules, processor, wave);
 }
 
 /// The floats that have arithmetic instructions.
@@ -135,62 +134,4 @@ fn addresses_and_control(rules: &mut Rules) {
         .custom_if(|query| query.access.is_some_and(|it| matches!(it.space, space::CONSTANT | space::CONSTANT_32BIT)));
     rules.for_opcodes(&[G_LOAD]).custom_if(|query| query.ty.bits() >= 256);
     rules.for_opcodes(&[G_FRAME_INDEX, G_FENCE, G_TRAP, G_BR, G_BRCOND, G_UNREACHABLE]).legal();
-}
-
-#[rustfmt::skip]
-fn intrinsics(rules: &mut Rules, has: Abilities, wave: WaveSize) {
-    rules.for_opcodes(&[
-        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_WAVEFRONTSIZE, G_AMDGPU_IS_SHARED, G_AMDGPU_IS_PRIVATE,
-    ]).custom();
-    rules.for_opcodes(&[
-        G_AMDGPU_WORKITEM_ID_X, G_AMDGPU_WORKITEM_ID_Y, G_AMDGPU_WORKITEM_ID_Z,
-        G_AMDGPU_WORKGROUP_ID_X, G_AMDGPU_WORKGROUP_ID_Y, G_AMDGPU_WORKGROUP_ID_Z,
-        G_AMDGPU_DISPATCH_PTR, G_AMDGPU_QUEUE_PTR, G_AMDGPU_DISPATCH_ID, G_AMDGPU_KERNARG_SEGMENT_PTR,
-        G_AMDGPU_IMPLICITARG_PTR, G_AMDGPU_ARGUMENT_WORD,
-        G_AMDGPU_S_BARRIER, G_AMDGPU_WAVE_BARRIER, G_AMDGPU_MBCNT_LO, G_AMDGPU_MBCNT_HI,
-        G_AMDGPU_MUL_U24, G_AMDGPU_MUL_I24,
-        G_AMDGPU_MUL_FITS_U24, G_AMDGPU_MUL_FITS_I24, G_AMDGPU_FFBH_U32, G_AMDGPU_FFBL_B32,
-        G_AMDGPU_UBFE, G_AMDGPU_SBFE, G_AMDGPU_SAD_U8, G_AMDGPU_LERP_U8, G_AMDGPU_FMUL_LEGACY,
-    ]).legal();
-    rules.for_opcodes(&[
-        G_AMDGPU_READCYCLECOUNTER, G_AMDGPU_S_GET_WAVEID, G_AMDGPU_MAKE_BUFFER_RSRC,
-        G_AMDGPU_CALL_BUFFER_LOAD, G_AMDGPU_CALL_BUFFER_STORE, G_AMDGPU_CALL_BUFFER_ATOMIC,
-        G_AMDGPU_CALL_S_BUFFER_LOAD, G_AMDGPU_CALL_IMAGE_LOAD, G_AMDGPU_CALL_IMAGE_STORE, G_AMDGPU_CALL_WMMA,
-        G_AMDGPU_CALL_MFMA, G_AMDGPU_CVT_PK_F32_FP8, G_AMDGPU_CVT_PK_F32_BF8,
-    ]).custom();
-    rules.for_opcodes(&[
-        G_AMDGPU_CVT_F32_FP8, G_AMDGPU_CVT_F32_BF8, G_AMDGPU_CVT_PK_FP8_F32, G_AMDGPU_CVT_PK_BF8_F32,
-        G_AMDGPU_S_BARRIER_SIGNAL, G_AMDGPU_S_BARRIER_WAIT, G_AMDGPU_WAVE_ID,
-    ]).custom().legal();
-    rules.for_opcodes(&[G_AMDGPU_FDOT2]).custom().legal();
-    rules.for_opcodes(&[G_AMDGPU_CVT_PKRTZ]).custom().legal_for(&[I32]);
-    rules.for_opcodes(&[
-        G_AMDGPU_S_SETREG, G_AMDGPU_S_SETPRIO, G_AMDGPU_S_SLEEP, G_AMDGPU_DS_SWIZZLE,
-        G_AMDGPU_SCHED_BARRIER, G_AMDGPU_SCHED_GROUP_BARRIER, G_AMDGPU_IGLP_OPT,
-    ]).legal();
-    rules.for_opcodes(&[G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16]).custom().legal_for(&[I32]);
-    rules.for_opcodes(&[
-        G_AMDGPU_ARGUMENT_SGPR, G_AMDGPU_STACK_ARGUMENTS,
-        G_AMDGPU_S_MEMTIME, G_AMDGPU_S_MEMREALTIME, G_AMDGPU_S_GETREG, G_AMDGPU_S_DCACHE_INV,
-        G_AMDGPU_S_DCACHE_INV_VOL, G_AMDGPU_S_DCACHE_WB, G_AMDGPU_S_DCACHE_WB_VOL,
-        G_AMDGPU_BUFFER_LOAD, G_AMDGPU_BUFFER_STORE, G_AMDGPU_BUFFER_ATOMIC, G_AMDGPU_S_BUFFER_LOAD,
-        G_AMDGPU_IMAGE_LOAD, G_AMDGPU_IMAGE_SAMPLE, G_AMDGPU_IMAGE_STORE, G_AMDGPU_WMMA, G_AMDGPU_MFMA,
-    ]).legal();
-    rules.for_opcodes(&[G_AMDGPU_APERTURE]).when(has.aperture_registers).legal().custom();
-    rules.for_opcodes(&[G_AMDGPU_MAD_U64_U32, G_AMDGPU_MAD_I64_I32]).when(has.wide_multiply_add).legal().custom();
-    rules.for_opcodes(&[G_AMDGPU_DS_BPERMUTE, G_AMDGPU_DS_PERMUTE]).when(has.lane_permutes).legal();
-    rules.for_opcodes(&[G_AMDGPU_PERM]).when(has.permute).legal();
-    rules.for_opcodes(&[G_AMDGPU_UDOT4, G_AMDGPU_SDOT4]).when(has.dot4).legal();
-    rules.for_opcodes(&[G_AMDGPU_READFIRSTLANE, G_AMDGPU_READLANE]).legal_for(&[I32]).custom();
-    rules.for_opcodes(&[G_AMDGPU_BALLOT]).legal_if(move |query| query.ty.bits() == wave.lanes()).custom();
-    rules.for_opcodes(&[
-        G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT, G_AMDGPU_FRACT, G_AMDGPU_FREXP_MANT,
-        G_AMDGPU_CLASS, G_AMDGPU_DIV_FIXUP,
-    ]).legal_for(native_floats(has));
-    rules.for_opcodes(&[G_AMDGPU_EXP2, G_AMDGPU_LOG2, G_AMDGPU_SIN, G_AMDGPU_COS])
-        .legal_for(&[F32]).when(has.half_floats).legal_for(&[F16]);
-    rules.for_opcodes(&[G_AMDGPU_FMED3]).legal_for(&[F32]).when(has.half_median).legal_for(&[F16]);
-    rules.for_opcodes(&[G_AMDGPU_DIV_SCALE, G_AMDGPU_DIV_FMAS]).legal_for(&[F32, F64]);
-    rules.for_opcodes(&[G_AMDGPU_FREXP_EXP, G_AMDGPU_CVT_U32, G_AMDGPU_CVT_I32]).legal_for_pairs(&[(I32, F32), (I32, F64)]);
-    rules.for_opcodes(&[G_AMDGPU_FREXP_EXP]).custom();
 }

@@ -1,12 +1,13 @@
 //! What a wave does as a whole: clocks, and exchanges between lanes.
 
 use super::call::Outcome;
+use super::intrinsics::per_word;
 use crate::target::opcodes::*;
 use gisel::ir::{Operand, Reg, op};
-use gisel::legalize::{Lowering, Regs};
+use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op, Results};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu_isa::{DppControl, Features, Generation, Processor};
+use gisel_amdgpu_isa::{DppControl, Features, Generation, Processor, WaveSize};
 
 /// The numbers of hardware registers.
 const SHADER_CYCLES: i64 = 29;
@@ -32,46 +33,43 @@ pub fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
     }
 }
 
-/// gfx12's number of a wave in its work-group, and the halves of its barrier.
-pub fn within_group(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    if processor.generation != Generation::Gfx12 {
-        return Err("only gfx12 has it");
+/// The size of the wave, or a ballot whose type is not that wide.
+pub fn of_size(b: &mut Lowering<'_>, op: &Op<'_>, wave: WaveSize) -> Reg {
+    if op.opcode == G_AMDGPU_WAVEFRONTSIZE {
+        return b.constant(op.ty, wave.lanes().into());
     }
-    match op.uses {
-        [] => Ok(b.legal(op)),
-        [barrier] if barrier.imm() as i16 == -1 => {
-            Ok(b.legal(&Op { uses: &[Operand::Imm(-1)], ..*op }))
-        }
-        _ => Err("only barrier -1, the work-group's, is supported"),
-    }
+    let mask = b.op(op.opcode, Type::int(wave.lanes()), op.uses);
+    b.resize(op::G_ZEXT, op.ty, mask)
 }
 
-/// Whether `control` names a pattern of data-parallel primitives that this processor has.
-fn has_pattern(control: i64, processor: &Processor) -> bool {
-    let pattern = u32::try_from(control).ok().and_then(DppControl::from_code);
-    pattern.is_some_and(|pattern| pattern.is_on(processor.family))
+/// The signal or the wait of a split barrier.
+pub fn split_barrier(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
+    if op.uses[0].imm() as i16 != -1 {
+        return Err("only barrier -1, the work-group's, is supported");
+    }
+    Ok(b.legal(&Op { uses: &[Operand::Imm(-1)], ..*op }))
 }
 
-/// An exchange of any type, a word at a time. Its first two operands are the old and the new value.
-pub fn exchange(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let mut uses = op.uses.to_vec();
-    if op.opcode != G_AMDGPU_UPDATE_DPP {
-        for selector in &mut uses[2..4] {
-            if b.code.value(selector.reg()).is_none() {
-                *selector = b.op(G_AMDGPU_READFIRSTLANE, Type::I32, &[*selector]).into();
-            }
-        }
-    } else if !has_pattern(uses[2].imm(), processor) {
+pub fn update_dpp(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let pattern = u32::try_from(op.uses[2].imm()).ok().and_then(DppControl::from_code);
+    if !pattern.is_some_and(|pattern| pattern.is_on(processor.family)) {
         return Err("this processor has no such pattern of lanes");
-    } else if uses[3..5].iter().any(|mask| !(0..16).contains(&mask.imm())) {
+    }
+    if op.uses[3..5].iter().any(|mask| !(0..16).contains(&mask.imm())) {
         return Err("the masks of rows and banks have four bits");
     }
-    let mut words = Regs::new();
-    for (old, new) in b.words(op.reg(0)).into_iter().zip(b.words(op.reg(1))) {
-        (uses[0], uses[1]) = (old.into(), new.into());
-        words.push(b.legal(&Op::new(op.opcode, Type::I32, &uses)).0);
+    Ok(per_word(b, op))
+}
+
+/// `permlane16` or `permlanex16`, whose two words of lane numbers are scalar operands.
+pub fn permute_lanes(b: &mut Lowering<'_>, op: &Op<'_>) -> Results {
+    let mut uses = op.uses.to_vec();
+    for selector in &mut uses[2..4] {
+        if b.code.value(selector.reg()).is_none() {
+            *selector = b.op(G_AMDGPU_READFIRSTLANE, Type::I32, &[*selector]).into();
+        }
     }
-    Ok(b.value_from(op.ty, &words).into())
+    per_word(b, &Op { uses: &uses, ..*op })
 }
 
 /// `x`, if it is a minimum or a maximum from another lane, and so no signalling NaN.

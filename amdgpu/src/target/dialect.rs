@@ -138,7 +138,7 @@ pub static DIALECT: Dialect = Dialect {
     register_types: &[Type::I1, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64],
     banks: &[(Bank::Scalar, "sgpr"), (Bank::Vector, "vgpr"), (Bank::Mask, "vcc")],
     generic_opcodes: crate::target::opcodes::TABLE,
-    family_member: crate::target::intrinsics::member,
+    intrinsics: &crate::target::intrinsics::INTRINSICS,
     machine_props: &MACHINE_PROPS,
     machine_opcodes: || &MACHINE_OPCODES,
     names: Names {

@@ -1,9 +1,68 @@
-//! The families of intrinsics that share one opcode, and tell their members apart by a number.
+//! What the intrinsic table, `rules/amdgpu/intrinsics.txt`, tells the passes.
 
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::ir::Opcode;
-use gisel_amdgpu_isa::{ImageDim, PRODUCTS};
+use gisel::ir::{Intrinsic, IntrinsicType, Opcode};
+use gisel_amdgpu_isa::{Features, ImageDim, Processor, Pseudo, WaveSize};
+
+include!(concat!(env!("OUT_DIR"), "/intrinsics.rs"));
+
+/// What a row asks of the processor.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Need {
+    Nothing,
+    Instruction(Pseudo),
+    Feature(&'static Features),
+    Wave(WaveSize),
+}
+
+impl Need {
+    #[inline]
+    pub fn is_met(self, processor: &Processor, wave: WaveSize) -> bool {
+        match self {
+            Need::Nothing => true,
+            Need::Instruction(pseudo) => pseudo.on(processor).is_some(),
+            Need::Feature(&feature) => processor.has(feature),
+            Need::Wave(size) => size == wave,
+        }
+    }
+}
+
+/// How one of AMDGPU's opcodes is legalized.
+pub struct Legality {
+    pub opcode: Opcode,
+    /// Without it, the opcode is an error.
+    pub needs: Need,
+    pub cases: &'static [Case],
+    pub lowering: Option<Lowering>,
+    /// The lowering is tried before the cases.
+    pub lowers_first: bool,
+}
+
+/// The types of a legality query with which an opcode is legal. `None` is any.
+pub struct Case {
+    pub ty: Option<Type>,
+    pub other: Option<Type>,
+    pub needs: Need,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lowering {
+    /// Each value that no register holds as it is becomes a tuple of words.
+    InWords,
+    /// The operation is done on each word of its overloaded type.
+    PerWord,
+    /// It has code of its own in the Legalizer.
+    Custom,
+}
+
+impl Legality {
+    /// `None` for an opcode that is not AMDGPU's own.
+    #[inline]
+    pub fn of(opcode: Opcode) -> Option<&'static Legality> {
+        LEGALITY.get(usize::from(opcode.0.wrapping_sub(Opcode::FIRST_TARGET)))
+    }
+}
 
 /// An atomic operation on a buffer.
 pub struct BufferAtomic {
@@ -88,56 +147,11 @@ const IMAGE_OPERATIONS: &[ImageOperation] = &[
     image("sample.c.lz", "IMAGE_SAMPLE_C_LZ", 1),
 ];
 
-/// In the order of [`ImageDim::ALL`].
-const DIMENSIONS: [&str; 8] =
-    ["1d", "2d", "3d", "cube", "1darray", "2darray", "2dmsaa", "2darraymsaa"];
-
 /// The member of the image family that has this number.
 pub fn image_member(number: i64) -> Option<(&'static ImageOperation, ImageDim)> {
     let number = usize::try_from(number).ok()?;
-    let operation = IMAGE_OPERATIONS.get(number / DIMENSIONS.len())?;
-    Some((operation, ImageDim::ALL[number % DIMENSIONS.len()]))
-}
-
-/// The opcode and the number for a name that has no type suffixes.
-pub fn member(name: &str) -> Option<(Opcode, i64)> {
-    let name = name.strip_prefix("llvm.amdgcn.")?;
-    let (family, rest) = name.split_once('.')?;
-    let (opcode, number) = match family {
-        "raw" | "struct" => {
-            let rest = rest.strip_prefix("ptr.").unwrap_or(rest).strip_prefix("buffer.")?;
-            let (opcode, operation) = match rest {
-                "load" => (G_AMDGPU_CALL_BUFFER_LOAD, 0),
-                "store" => (G_AMDGPU_CALL_BUFFER_STORE, 0),
-                _ => {
-                    let name = rest.strip_prefix("atomic.")?;
-                    let index = BUFFER_ATOMICS.iter().position(|atomic| atomic.name == name)?;
-                    (G_AMDGPU_CALL_BUFFER_ATOMIC, index)
-                }
-            };
-            (opcode, 2 * operation + usize::from(family == "struct"))
-        }
-        "image" => {
-            let (name, dimension) = rest.rsplit_once('.')?;
-            let operation = IMAGE_OPERATIONS.iter().position(|it| it.name == name)?;
-            let dimension = DIMENSIONS.iter().position(|&it| it == dimension)?;
-            let stores = name.starts_with("store");
-            let opcode = if stores { G_AMDGPU_CALL_IMAGE_STORE } else { G_AMDGPU_CALL_IMAGE_LOAD };
-            (opcode, operation * DIMENSIONS.len() + dimension)
-        }
-        "wmma" | "mfma" => {
-            let opcode = if family == "wmma" { G_AMDGPU_CALL_WMMA } else { G_AMDGPU_CALL_MFMA };
-            // Our products of halves always keep the other half of the accumulator.
-            let name = match name {
-                "wmma.f16.16x16x16.f16.tied" => "wmma.f16.16x16x16.f16",
-                "wmma.bf16.16x16x16.bf16.tied" => "wmma.bf16.16x16x16.bf16",
-                _ => name,
-            };
-            (opcode, PRODUCTS.iter().position(|it| it.intrinsic == name)?)
-        }
-        _ => return None,
-    };
-    Some((opcode, number as i64))
+    let operation = IMAGE_OPERATIONS.get(number / ImageDim::ALL.len())?;
+    Some((operation, ImageDim::ALL[number % ImageDim::ALL.len()]))
 }
 
 /// The last argument of a buffer or image intrinsic.

@@ -2,7 +2,7 @@
 
 use super::{Block, Function, FunctionBuilder, Value};
 use crate::ir::{self, Inst, Operand, op};
-use crate::translate::unknown_intrinsic;
+use crate::translate::{Meaning, unknown_intrinsic};
 use crate::{FuncId, Result, Type};
 
 /// Calls.
@@ -46,7 +46,7 @@ impl FunctionBuilder<'_> {
         arguments: &[Value],
     ) -> Result<Inst> {
         self.begin();
-        let meaning = self.parent.intrinsics.meaning(self.function.body.dialect, name);
+        let meaning = Meaning::of(self.function.body.dialect, name);
         let meaning = meaning.ok_or_else(|| unknown_intrinsic(name, self.loc))?;
         let call = self.create_call(FuncId::default(), results, arguments)?;
         if meaning.replace_call(self.body(), call)? {

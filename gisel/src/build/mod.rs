@@ -40,7 +40,6 @@ pub use operations::{AtomicOp, BinaryOp, CastOp, Flags};
 
 use crate::ir::{self, Align, Dialect, Initializer, Relocation};
 use crate::limits::MAX_OBJECT_BYTES;
-use crate::translate::Intrinsics;
 use crate::verify::Verifier;
 use crate::{Error, FuncId, GlobalId, Loc, Module, Result, Type};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -82,7 +81,6 @@ pub struct Global {
 pub struct ModuleBuilder {
     owner: Owner,
     module: Module,
-    intrinsics: Intrinsics,
     calls: usize,
     /// The first function whose builder was dropped, or failed to finish.
     unfinished: Option<Loc>,
@@ -94,7 +92,6 @@ impl ModuleBuilder {
         ModuleBuilder {
             owner: Owner::new(),
             module: Module::new(dialect),
-            intrinsics: Intrinsics::default(),
             calls: 0,
             unfinished: None,
         }

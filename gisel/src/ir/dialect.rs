@@ -1,6 +1,8 @@
 //! What a target adds to the IR's vocabulary.
 
-use super::{Align, Bank, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op};
+use super::{
+    Align, Bank, Intrinsic, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op,
+};
 
 #[derive(Debug)]
 pub struct AddressSpace {
@@ -75,9 +77,8 @@ pub struct Dialect {
     pub banks: &'static [(Bank, &'static str)],
     /// Numbered from [`Opcode::FIRST_TARGET`].
     pub generic_opcodes: &'static [OpcodeInfo],
-    /// For an intrinsic whose family shares one opcode: that, and the number that goes before its
-    /// arguments.
-    pub family_member: fn(&str) -> Option<(Opcode, i64)>,
+    /// The target's own, in the order of their names.
+    pub intrinsics: &'static [Intrinsic],
     /// Numbered from [`Opcode::FIRST_MACHINE`].
     pub machine_props: &'static [Props],
     /// Their whole rows. Only text needs these, so a large table can be made on first use.
@@ -203,7 +204,7 @@ impl Dialect {
         register_types: &[Type::I1, Type::I32],
         banks: &[(Bank::Scalar, "scalar"), (Bank::Vector, "vector"), (Bank::Mask, "mask")],
         generic_opcodes: &[],
-        family_member: |_| None,
+        intrinsics: &[],
         machine_props: &[],
         machine_opcodes: || &[],
         names: Names {

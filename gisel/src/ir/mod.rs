@@ -5,6 +5,7 @@ mod body;
 mod dialect;
 mod entity;
 mod generic;
+mod intrinsic;
 mod memory;
 mod module;
 mod opcode;
@@ -17,6 +18,7 @@ pub use body::{Bank, Body, Flags, RegClass, StackSlot};
 pub use dialect::{AddressSpace, Convention, Dialect, Names};
 pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
 pub use generic::op;
+pub use intrinsic::{Intrinsic, IntrinsicType};
 pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
     FuncId, Function, Global, GlobalId, Globals, Initializer, Linkage, Module, Param, ParamFlags,

@@ -73,6 +73,8 @@ pub enum Shape {
     /// `i1`.
     B,
     Is(Type),
+    /// Any type that takes so many 32-bit words. In legal code it is the words themselves.
+    Words(u32),
     Imm,
     Label,
     IntCondition,

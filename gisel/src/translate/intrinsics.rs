@@ -1,18 +1,23 @@
 //! What calls to `llvm.*` functions mean.
 
+use super::signature::{Mismatch, Signature};
 use crate::ir::{
-    Align, Body, Dialect, Inst, MemFlags, MemOperand, Opcode, Operand, Shape, Type, op,
+    Align, Body, Dialect, Inst, IntrinsicType, MemFlags, MemOperand, Opcode, Operand, Type, op,
 };
 use crate::verify::check_operation;
 use crate::{Error, Loc, Result};
 use hashbrown::HashMap;
 use smallvec::SmallVec;
+use std::sync::LazyLock;
 
 type Operands = SmallVec<[Operand; 6]>;
 
+/// What a call to one intrinsic must look like, and what becomes of it.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Meaning {
     name: &'static str,
+    /// `None` if it is that of the opcode.
+    signature: Option<Signature>,
     effect: Effect,
 }
 
@@ -21,7 +26,7 @@ enum Effect {
     /// The arguments are the opcode's operands.
     Operation(Opcode),
     /// The same, after the intrinsic's number in its family.
-    Member(Opcode, i64),
+    Member(Opcode, u16),
     /// A last argument chooses the first opcode if it is zero, and else the second.
     Flagged(Opcode, Opcode),
     Memory(MemoryIntrinsic),
@@ -32,71 +37,77 @@ enum Effect {
     ObjectSize,
 }
 
-/// The intrinsics that an opcode table's column cannot describe.
-const IRREGULAR: &[(&str, Effect)] = {
-    use Effect::*;
+const fn row(
+    name: &'static str,
+    results: &'static [IntrinsicType],
+    params: &'static [IntrinsicType],
+    effect: Effect,
+) -> Meaning {
+    Meaning { name, signature: Some(Signature { results, params }), effect }
+}
+
+/// The generic intrinsics whose signature is not that of an opcode. Metadata is no argument here.
+/// `Rest` stands for the arguments that older versions of LLVM wrote differently.
+#[rustfmt::skip]
+const IRREGULAR: &[Meaning] = {
+    use {Effect::*, IntrinsicType::*};
+    const I: IntrinsicType = Int(0);
+    const F: IntrinsicType = Float(1);
+    const P: IntrinsicType = Pointer(2);
+    const Q: IntrinsicType = Pointer(3);
+    const X: IntrinsicType = Any(4);
+    const BOOL: IntrinsicType = Is(Type::I1);
+    const FLAG: IntrinsicType = Imm(Type::I1);
+    const WORD: IntrinsicType = Imm(Type::I32);
+    const LONG: IntrinsicType = Is(Type::I64);
     &[
-        ("llvm.abs", Flagged(op::G_ABS, op::G_ABS)),
-        ("llvm.ctlz", Flagged(op::G_CTLZ, op::G_CTLZ_ZERO_UNDEF)),
-        ("llvm.cttz", Flagged(op::G_CTTZ, op::G_CTTZ_ZERO_UNDEF)),
-        ("llvm.ubsantrap", Flagged(op::G_TRAP, op::G_TRAP)),
-        ("llvm.rint", Operation(op::G_INTRINSIC_ROUNDEVEN)),
-        ("llvm.nearbyint", Operation(op::G_INTRINSIC_ROUNDEVEN)),
-        ("llvm.expect", FirstArgument),
-        ("llvm.expect.with.probability", FirstArgument),
-        ("llvm.annotation", FirstArgument),
-        ("llvm.ptr.annotation", FirstArgument),
-        ("llvm.launder.invariant.group", FirstArgument),
-        ("llvm.strip.invariant.group", FirstArgument),
-        ("llvm.ssa.copy", FirstArgument),
-        ("llvm.is.constant", IsConstant),
-        ("llvm.objectsize", ObjectSize),
-        ("llvm.assume", Hint),
-        ("llvm.dbg.assign", Hint),
-        ("llvm.dbg.declare", Hint),
-        ("llvm.dbg.label", Hint),
-        ("llvm.dbg.value", Hint),
-        ("llvm.donothing", Hint),
-        ("llvm.experimental.noalias.scope.decl", Hint),
-        ("llvm.fake.use", Hint),
-        ("llvm.invariant.end", Hint),
-        ("llvm.invariant.start", Hint),
-        ("llvm.lifetime.end", Hint),
-        ("llvm.lifetime.start", Hint),
-        ("llvm.prefetch", Hint),
-        ("llvm.pseudoprobe", Hint),
-        ("llvm.sideeffect", Hint),
+        row("llvm.abs", &[I], &[I, FLAG], Flagged(op::G_ABS, op::G_ABS)),
+        row("llvm.ctlz", &[I], &[I, FLAG], Flagged(op::G_CTLZ, op::G_CTLZ_ZERO_UNDEF)),
+        row("llvm.cttz", &[I], &[I, FLAG], Flagged(op::G_CTTZ, op::G_CTTZ_ZERO_UNDEF)),
+        row("llvm.trap", &[], &[], Operation(op::G_TRAP)),
+        row("llvm.ubsantrap", &[], &[Imm(Type::I8)], Flagged(op::G_TRAP, op::G_TRAP)),
+        row("llvm.is.fpclass", &[I], &[F, WORD], Operation(op::G_IS_FPCLASS)),
+        row("llvm.rint", &[F], &[F], Operation(op::G_INTRINSIC_ROUNDEVEN)),
+        row("llvm.nearbyint", &[F], &[F], Operation(op::G_INTRINSIC_ROUNDEVEN)),
+        row("llvm.expect", &[I], &[I, I], FirstArgument),
+        row("llvm.expect.with.probability", &[I], &[I, I, Imm(Type::F64)], FirstArgument),
+        row("llvm.annotation", &[I], &[I, P, P, Is(Type::I32)], FirstArgument),
+        row("llvm.ptr.annotation", &[P], &[P, Q, Q, Is(Type::I32), Rest], FirstArgument),
+        row("llvm.launder.invariant.group", &[P], &[P], FirstArgument),
+        row("llvm.strip.invariant.group", &[P], &[P], FirstArgument),
+        row("llvm.ssa.copy", &[X], &[X], FirstArgument),
+        row("llvm.is.constant", &[BOOL], &[X], IsConstant),
+        row("llvm.objectsize", &[I], &[P, FLAG, Rest], ObjectSize),
+        row("llvm.assume", &[], &[BOOL], Hint),
+        row("llvm.dbg.assign", &[], &[], Hint),
+        row("llvm.dbg.declare", &[], &[], Hint),
+        row("llvm.dbg.label", &[], &[], Hint),
+        row("llvm.dbg.value", &[], &[Rest], Hint),
+        row("llvm.donothing", &[], &[], Hint),
+        row("llvm.experimental.noalias.scope.decl", &[], &[], Hint),
+        row("llvm.fake.use", &[], &[Rest], Hint),
+        row("llvm.invariant.end", &[], &[P, Imm(Type::I64), Q], Hint),
+        row("llvm.invariant.start", &[P], &[Imm(Type::I64), Q], Hint),
+        row("llvm.lifetime.end", &[], &[X, Rest], Hint),
+        row("llvm.lifetime.start", &[], &[X, Rest], Hint),
+        row("llvm.prefetch", &[], &[P, WORD, WORD, WORD], Hint),
+        row("llvm.pseudoprobe", &[], &[LONG, LONG, Is(Type::I32), LONG], Hint),
+        row("llvm.sideeffect", &[], &[], Hint),
         // With no dynamic allocas, the stack pointer never moves.
-        ("llvm.stackrestore", Hint),
-        ("llvm.stacksave", Hint),
-        ("llvm.var.annotation", Hint),
+        row("llvm.stackrestore", &[], &[P], Hint),
+        row("llvm.stacksave", &[P], &[], Hint),
+        row("llvm.var.annotation", &[], &[P, Q, Q, Is(Type::I32), Rest], Hint),
     ]
 };
 
-/// Finds intrinsics by name.
-#[derive(Debug, Default)]
-pub struct Intrinsics {
-    dialect: Option<&'static Dialect>,
-    by_name: HashMap<&'static str, Effect>,
-}
-
-impl Intrinsics {
-    pub(crate) fn meaning(&mut self, dialect: &'static Dialect, name: &str) -> Option<Meaning> {
-        if !self.dialect.is_some_and(|known| std::ptr::eq(known, dialect)) {
-            let rows = dialect.all_generic_opcodes().filter(|(_, info)| !info.intrinsic.is_empty());
-            let regular = rows.map(|(opcode, info)| (info.intrinsic, Effect::Operation(opcode)));
-            let memory = MemoryIntrinsic::ALL.map(|(name, it)| (name, Effect::Memory(it)));
-            self.by_name = regular.chain(IRREGULAR.iter().copied()).chain(memory).collect();
-            self.dialect = Some(dialect);
-        }
-        let found = stems(name).find_map(|stem| self.by_name.get_key_value(stem));
-        found.map(|(&name, &effect)| Meaning { name, effect }).or_else(|| {
-            let (opcode, number) = stems(name).find_map(dialect.family_member)?;
-            let name = dialect.info(opcode).name;
-            Some(Meaning { name, effect: Effect::Member(opcode, number) })
-        })
-    }
-}
+/// The intrinsics of every target.
+static GENERIC: LazyLock<HashMap<&str, Meaning>> = LazyLock::new(|| {
+    let plain = |name, effect| Meaning { name, signature: None, effect };
+    let opcodes = (0..).map(Opcode).zip(op::TABLE).filter(|(_, info)| !info.intrinsic.is_empty());
+    let regular = opcodes.map(|(opcode, info)| plain(info.intrinsic, Effect::Operation(opcode)));
+    let memory = MemoryIntrinsic::ALL.map(|(name, it)| plain(name, Effect::Memory(it)));
+    regular.chain(IRREGULAR.iter().copied()).chain(memory).map(|it| (it.name, it)).collect()
+});
 
 /// The name, then the name with fewer and fewer type suffixes.
 fn stems(name: &str) -> impl Iterator<Item = &str> {
@@ -107,84 +118,102 @@ fn stems(name: &str) -> impl Iterator<Item = &str> {
     .take(16)
 }
 
-/// It need not be the right type, or spelt as LLVM would: the call's own types decide.
+/// As in LLVM, it need not be the right type or be spelt as a suffix: the call's own types decide.
+/// LLVM takes any word, but here that could be the rest of the name of an unknown intrinsic.
 fn is_type_suffix(suffix: &str) -> bool {
-    matches!(
-        suffix.as_bytes(),
-        [] | [b'0'..=b'9', ..]
-            | [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..]
-            | b"bf16"
-            | b"half"
-            | b"bfloat"
-            | b"float"
-            | b"double"
-    )
+    match suffix.as_bytes() {
+        [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..] => true,
+        b"bf16" | b"half" | b"bfloat" | b"float" | b"double" => true,
+        // A linker numbers the declarations whose names collide.
+        other => other.iter().all(u8::is_ascii_digit),
+    }
 }
 
 impl Meaning {
+    /// The intrinsic of exactly this name, or the overloaded one whose name it has before its suffixes.
+    pub(crate) fn of(dialect: &Dialect, name: &str) -> Option<Meaning> {
+        let found = stems(name).find_map(|stem| Meaning::exactly(dialect, stem))?;
+        let is_overloaded = found.signature.is_none_or(Signature::is_overloaded);
+        (is_overloaded || found.name.len() == name.len()).then_some(found)
+    }
+
+    fn exactly(dialect: &Dialect, name: &str) -> Option<Meaning> {
+        GENERIC.get(name).copied().or_else(|| {
+            let index = dialect.intrinsics.binary_search_by_key(&name, |it| it.name).ok()?;
+            let it = &dialect.intrinsics[index];
+            let member = it.member.map(|number| Effect::Member(it.opcode, number));
+            let effect = member.unwrap_or(Effect::Operation(it.opcode));
+            Some(row(it.name, it.results, it.params, effect))
+        })
+    }
+
     /// Turns a call into the operation that it stands for, and says whether anything is left of it.
     pub(crate) fn replace_call(self, body: &mut Body, call: Inst) -> Result<bool> {
         let loc = body.loc(call);
-        let misuse = |problem: &str| {
-            Error::invalid(loc, format!("this call to `{}` is wrong: {problem}", self.name))
-        };
-        let mut uses = Operands::from_slice(&body.uses(call)[1..]);
-        let constant = |argument: Option<&Operand>| {
-            let bits = argument.and_then(|argument| body.constant(argument.reg()));
-            bits.ok_or_else(|| {
-                misuse("an argument that must be a constant is missing or is not one")
-            })
-        };
-        let opcode = match self.effect {
-            Effect::Operation(opcode) => {
-                let shapes = body.dialect.info(opcode).uses;
-                for (argument, _) in uses.iter_mut().zip(shapes).filter(|it| *it.1 == Shape::Imm) {
-                    *argument = Operand::Imm(constant(Some(argument))? as i64);
-                }
-                opcode
+        match self.signature.map(|signature| signature.check(body, call)) {
+            Some(Err(Mismatch::Invalid(problem))) => return Err(self.misuse(loc, &problem)),
+            Some(Err(Mismatch::Aggregate)) => {
+                return Err(self.refusal(loc, "it has more values than the signature"));
             }
-            Effect::Member(opcode, number) => {
-                uses.insert(0, Operand::Imm(number));
-                opcode
-            }
-            Effect::Flagged(clear, set) => {
-                if constant(uses.pop().as_ref())? == 0 {
-                    clear
-                } else {
-                    set
-                }
-            }
-            Effect::Memory(intrinsic) => {
-                let opcode;
-                (opcode, uses) = intrinsic.operands(body, &uses, [Align::ONE; 2], loc)?;
-                opcode
-            }
-            Effect::Hint if body.defs(call).is_empty() => return Ok(false),
-            Effect::Hint => {
-                uses.clear();
-                op::G_IMPLICIT_DEF
-            }
-            Effect::FirstArgument => {
-                uses.truncate(1);
-                op::COPY
-            }
-            Effect::IsConstant => {
-                uses = Operands::from_elem(Operand::Imm(constant(uses.first()).is_ok().into()), 1);
-                op::G_CONSTANT
-            }
-            Effect::ObjectSize => {
-                // Unknown: zero as a lower bound, and all ones as an upper one.
-                let bits = body.defined_regs(call).next().map_or(64, |size| body.ty(size).bits());
-                let size =
-                    if constant(uses.get(1))? == 0 { u64::MAX >> (64 - bits.min(64)) } else { 0 };
-                uses = Operands::from_elem(Operand::Imm(size as i64), 1);
-                op::G_CONSTANT
-            }
-        };
+            _ => {}
+        }
+        let Some((opcode, uses)) = self.operation(body, call)? else { return Ok(false) };
         body.set_opcode(call, opcode);
         body.set_uses(call, &uses);
-        check_operation(body, call).map_err(|error| misuse(error.message()))?;
+        // A target's opcode may take fewer types than LLVM's signature allows.
+        check_operation(body, call).map_err(|error| match opcode.0 < Opcode::FIRST_TARGET {
+            true => self.misuse(loc, error.message()),
+            false => self.refusal(loc, error.message()),
+        })?;
         Ok(true)
+    }
+
+    /// The opcode and the operands for a call that fits the signature.
+    #[inline]
+    fn operation(self, body: &Body, call: Inst) -> Result<Option<(Opcode, Operands)>> {
+        let mut uses = Operands::from_slice(&body.uses(call)[1..]);
+        let constant = |argument: Operand| body.constant(argument.reg());
+        let only = |value: u64| Operands::from_elem(Operand::Imm(value as i64), 1);
+        Ok(Some(match self.effect {
+            Effect::Operation(opcode) => {
+                let params = self.signature.map_or(&[][..], |signature| signature.params);
+                for (argument, param) in uses.iter_mut().zip(params) {
+                    if let IntrinsicType::Imm(_) = param {
+                        *argument = Operand::Imm(constant(*argument).unwrap_or(0) as i64);
+                    }
+                }
+                (opcode, uses)
+            }
+            Effect::Member(opcode, number) => {
+                uses.insert(0, Operand::Imm(number.into()));
+                (opcode, uses)
+            }
+            Effect::Flagged(clear, set) => {
+                (if uses.pop().and_then(constant) == Some(0) { clear } else { set }, uses)
+            }
+            Effect::Memory(intrinsic) => intrinsic
+                .operands(body, &uses, [Align::ONE; 2], body.loc(call))
+                .map_err(|error| self.misuse(body.loc(call), error.message()))?,
+            Effect::Hint if body.defs(call).is_empty() => return Ok(None),
+            Effect::Hint => (op::G_IMPLICIT_DEF, Operands::new()),
+            Effect::FirstArgument => (op::COPY, Operands::from_elem(uses[0], 1)),
+            Effect::IsConstant => (op::G_CONSTANT, only(constant(uses[0]).is_some().into())),
+            Effect::ObjectSize => {
+                // Unknown: zero as a lower bound, and all ones as an upper one.
+                let all_ones = u64::MAX >> (64 - body.ty(body.result(call)).bits().min(64));
+                (op::G_CONSTANT, only(if constant(uses[1]) == Some(0) { all_ones } else { 0 }))
+            }
+        }))
+    }
+
+    #[cold]
+    fn misuse(self, loc: Loc, problem: &str) -> Error {
+        Error::invalid(loc, format!("this call to `{}` is wrong: {problem}", self.name))
+    }
+
+    #[cold]
+    fn refusal(self, loc: Loc, cause: &str) -> Error {
+        Error::unsupported(loc, format!("this call to `{}` is not supported: {cause}", self.name))
     }
 }
 
@@ -201,6 +230,7 @@ impl MemoryIntrinsic {
         ("llvm.memset.inline", MemoryIntrinsic(op::G_MEMSET)),
     ];
 
+    /// The one that has this name, with or without type suffixes.
     #[inline]
     pub fn named(name: &[u8]) -> Option<MemoryIntrinsic> {
         if !name.starts_with(b"llvm.mem") {

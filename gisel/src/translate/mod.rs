@@ -1,14 +1,15 @@
 //! The IRTranslator: from code as it was read or built to generic opcodes alone.
 
 mod intrinsics;
+mod signature;
 mod switch;
 
-pub use intrinsics::{Intrinsics, MemoryIntrinsic};
+pub(crate) use intrinsics::Meaning;
+pub use intrinsics::MemoryIntrinsic;
 
 use crate::analysis::cfg::BlockSorter;
 use crate::ir::{Body, FuncId, Inst, Module, Stage, op};
 use crate::{Error, Result};
-use intrinsics::Meaning;
 use slotmap::SecondaryMap;
 use switch::SwitchLowering;
 
@@ -16,7 +17,6 @@ use switch::SwitchLowering;
 /// to intrinsics, no switches, and only reachable blocks, in reverse postorder.
 #[derive(Debug, Default)]
 pub struct Translator {
-    intrinsics: Intrinsics,
     /// Each declared intrinsic's meaning, or its name if it has none. That is an error once it is called.
     declared: SecondaryMap<FuncId, std::result::Result<Meaning, String>>,
     switches: SwitchLowering,
@@ -24,13 +24,14 @@ pub struct Translator {
 }
 
 impl Translator {
+    /// Translates every function of the module.
     pub fn run(&mut self, module: &mut Module) -> Result<()> {
         let _span = tracing::debug_span!("irtranslator").entered();
         // A fresh map, since one that has seen another module's keys may refuse this one's.
         self.declared = SecondaryMap::with_capacity(module.functions.capacity());
         for (id, function) in &module.functions {
             if function.is_declaration() && function.name.starts_with("llvm.") {
-                let meaning = self.intrinsics.meaning(module.dialect, &function.name);
+                let meaning = Meaning::of(module.dialect, &function.name);
                 self.declared.insert(id, meaning.ok_or_else(|| function.name.clone()));
             }
         }

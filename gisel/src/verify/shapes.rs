@@ -97,6 +97,7 @@ impl Letters {
             Shape::X | Shape::Y | Shape::E => true,
             Shape::V => ty.is_vector(),
             Shape::Is(wanted) => return ty == wanted,
+            Shape::Words(words) => return ty != Type::I1 && ty.bits().div_ceil(32) == words,
             _ => false,
         };
         let has_lanes = if self.is_elementwise {
@@ -117,6 +118,7 @@ impl Letters {
         }
         let element = match shape {
             Shape::Is(ty) => return ty.to_string(),
+            Shape::Words(words) => return format!("a value of up to {} bits", 32 * words),
             Shape::I | Shape::J => "an integer",
             Shape::F | Shape::G => "a float",
             Shape::P | Shape::Q => "a pointer",

@@ -11,6 +11,7 @@ mod check;
 mod description;
 mod error;
 mod example;
+mod intrinsics;
 mod opcodes;
 mod order;
 mod pattern;
@@ -25,6 +26,8 @@ mod types;
 
 pub use description::{Description, Signature};
 pub use error::{Error, Errors};
+#[doc(hidden)]
+pub use intrinsics::IntrinsicTable;
 
 use error::{Result, Site};
 use scope::Scope;
@@ -48,7 +51,7 @@ pub struct Target {
     pub rust_type: String,
     /// The address spaces by number: the name, and the bits in a pointer.
     pub spaces: Vec<(String, u32)>,
-    /// Source text that holds the dialect's `opcode_table!`. Lines that are not its rows are ignored.
+    /// The dialect's own generic opcodes, from [`IntrinsicTable::signatures`].
     pub opcodes: String,
     pub instructions: Vec<Instruction>,
 }

@@ -37,6 +37,32 @@ struct Table {
     rows: Vec<(String, Vec<String>)>,
 }
 
+impl Table {
+    /// The rows whose cell is one of the words in `COLUMN = WORD...`.
+    fn filtered(mut self, condition: &str) -> std::result::Result<Table, String> {
+        let (column, words) = condition.split_once('=').ok_or("expected `COLUMN = WORD...`")?;
+        let index = self.columns.iter().position(|own| own == column.trim());
+        let index = index.ok_or_else(|| format!("the table has no column `{}`", column.trim()))?;
+        self.rows.retain(|(_, cells)| words.split_whitespace().any(|word| word == cells[index]));
+        Ok(self)
+    }
+}
+
+/// Replaces each `$(2*3+1)` by its value.
+fn evaluate(text: &str) -> Option<String> {
+    let product = |term: &str| {
+        term.split('*').try_fold(1u64, |all, factor| all.checked_mul(factor.trim().parse().ok()?))
+    };
+    let mut pieces = text.split("$(");
+    let mut output = pieces.next()?.to_string();
+    for piece in pieces {
+        let (sum, rest) = piece.split_once(')')?;
+        let sum = sum.split('+').try_fold(0u64, |all, term| all.checked_add(product(term)?))?;
+        output.extend([&sum.to_string(), rest]);
+    }
+    Some(output)
+}
+
 pub(crate) fn expand(files: &[File]) -> std::result::Result<Vec<Line>, Errors> {
     let mut stamper = Stamper::default();
     let files = Errors::gather(files.iter().map(|file| stamper.take_tables(&read(file)?)))?;
@@ -141,11 +167,20 @@ impl Stamper {
         Ok(())
     }
 
+    /// The rows that a `for` runs through.
     fn table(&self, head: &Line, source: &str, lines: &mut &[Line]) -> Result<Table> {
+        if let Some((name, conditions)) = source.split_once(" where ")
+            && let Some(table) = self.tables.get(name.trim())
+        {
+            return conditions.split(',').try_fold(table.clone(), |table, condition| {
+                table.filtered(condition).map_err(|why| head.site.error(why))
+            });
+        }
         match source.split_whitespace().collect::<Vec<_>>()[..] {
             [] => take_table(head, lines),
             [name] => (self.tables.get(name).cloned())
                 .ok_or_else(|| head.site.error(format!("there is no table `{name}`"))),
+            [name, "where", ..] => Err(head.site.error(format!("there is no table `{name}`"))),
             [column, "in", ref words @ ..] => Ok(Table {
                 columns: vec![column.into()],
                 rows: words.iter().map(|&w| (format!("{column} = {w}"), vec![w.into()])).collect(),
@@ -185,6 +220,10 @@ impl Stamper {
         let mut pieces = text.split('$');
         let mut output = pieces.next().unwrap_or_default().to_string();
         for piece in pieces {
+            if piece.starts_with('(') {
+                output.extend(["$", piece]);
+                continue;
+            }
             let braced = piece.strip_prefix('{').and_then(|piece| piece.split_once('}'));
             let word_end = piece.find(|c: char| !c.is_ascii_alphanumeric() && c != '_');
             let (name, rest) = braced.unwrap_or(piece.split_at(word_end.unwrap_or(piece.len())));
@@ -199,7 +238,8 @@ impl Stamper {
         if output.len() > MAX_STATEMENT_BYTES {
             return Err(site.error(format!("a statement has at most {MAX_STATEMENT_BYTES} bytes")));
         }
-        Ok(output.trim().into())
+        evaluate(output.trim())
+            .ok_or_else(|| site.error("`$(...)` takes a sum of products of whole numbers"))
     }
 }
 

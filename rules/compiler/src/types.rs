@@ -53,6 +53,17 @@ impl Type {
         self.element_bits * self.lanes.unwrap_or(1)
     }
 
+    /// A constant expression for it as a `gisel::Type`.
+    pub fn to_rust(self) -> String {
+        let element = match self.element {
+            Element::Int => format!("Type::int({})", self.element_bits),
+            Element::Float => format!("Type::F{}", self.element_bits),
+            Element::BFloat => "Type::BF16".into(),
+            Element::Pointer(space) => format!("Type::pointer({space}, {})", self.element_bits),
+        };
+        element + &self.lanes.map(|lanes| format!(".times({lanes})")).unwrap_or_default()
+    }
+
     pub fn family(self) -> Family {
         match self.element {
             Element::Int => Family::Int,

@@ -3,12 +3,9 @@
 use super::Finding;
 use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu_isa::{OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
-use gisel_rulegen::{File, Instruction, Operand, OperandKind, Target, compile};
-use gisel_rules::AMDGPU_RULES;
+use gisel_rulegen::{File, Instruction, IntrinsicTable, Operand, OperandKind, Target, compile};
+use gisel_rules::{AMDGPU_INTRINSICS, AMDGPU_RULES};
 use std::sync::LazyLock;
-
-/// Read at run time, since `cargo package` cannot build a crate that includes another's file.
-const OPCODES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../amdgpu/src/target/opcodes.rs");
 
 /// AMDGPU, with operands of any width so that more mutants are accepted.
 static TARGET: LazyLock<Target> = LazyLock::new(|| {
@@ -33,14 +30,13 @@ static TARGET: LazyLock<Target> = LazyLock::new(|| {
             accesses_memory: info.flags.intersects(PseudoFlags::MAY_LOAD | PseudoFlags::MAY_STORE),
         }
     };
+    let spaces = DIALECT.spaces.iter().map(|space| (space.name.into(), space.pointer_bits));
+    let files = AMDGPU_INTRINSICS.iter().map(|file| File { name: file.path, text: file.text });
+    let (spaces, files): (Vec<_>, Vec<_>) = (spaces.collect(), files.collect());
     Target {
         rust_type: "Amdgpu".into(),
-        spaces: DIALECT
-            .spaces
-            .iter()
-            .map(|space| (space.name.into(), space.pointer_bits))
-            .collect(),
-        opcodes: std::fs::read_to_string(OPCODES).expect("the checkout"),
+        opcodes: IntrinsicTable::read(&files, &spaces).expect("a sound table").signatures(),
+        spaces,
         instructions: Pseudo::all().map(instruction).collect(),
     }
 });

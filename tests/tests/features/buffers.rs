@@ -125,9 +125,15 @@ fn wrong_calls_are_errors() {
     let call = |ty, arguments| {
         function("f", ty, &format!("%v = call {ty} {RAW}.load.i32({arguments}) ret {ty} %v"))
     };
-    refuses("gfx900", &call("i32", "ptr addrspace(8) %r"), "not those of the intrinsic");
-    refuses("gfx900", &call("i32", "i32 %x, i32 %x, i32 0, i32 0"), "size");
-    refuses("gfx900", &call("i32", "ptr addrspace(8) %r, i32 %x, i32 0, i32 %x"), "constant");
+    for (arguments, cause) in [
+        ("ptr addrspace(8) %r", "needs 4 arguments"),
+        ("i32 %x, i32 %x, i32 0, i32 0", "argument 1 must be p8"),
+        ("ptr addrspace(8) %r, i32 %x, i32 0, i32 %x", "argument 4 must be a constant"),
+    ] {
+        let mut context = context(&Target::new("gfx900").unwrap());
+        let error = context.compile(call("i32", arguments), Stage::Selected).unwrap_err();
+        assert!(error.kind() == ErrorKind::Invalid && error.message().contains(cause), "{error}");
+    }
     refuses("gfx900", &call("i1", "ptr addrspace(8) %r, i32 %x, i32 0, i32 0"), "whole bytes");
 }
 

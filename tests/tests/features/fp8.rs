@@ -61,6 +61,6 @@ fn other_processors_refuse_them() {
         "%a = call float @llvm.amdgcn.cvt.f32.fp8(i32 %id, i32 0)
          store float %a, ptr addrspace(1) %mine",
     );
-    refuses("gfx1100", &text, "no such instruction");
-    refuses("gfx90a", &text, "no such instruction");
+    refuses("gfx1100", &text, "gfx1100 has no V_CVT_F32_FP8");
+    refuses("gfx90a", &text, "gfx90a has no V_CVT_F32_FP8");
 }

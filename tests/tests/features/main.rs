@@ -7,6 +7,7 @@ mod conventions;
 mod folding;
 mod fp8;
 mod images;
+mod intrinsics;
 mod matrix;
 mod neighbours;
 mod scalar;

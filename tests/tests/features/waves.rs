@@ -265,7 +265,7 @@ fn gfx12_numbers_its_waves_and_splits_its_barrier() {
                  %v = call i32 @llvm.amdgcn.wave.id()
                  call void @llvm.amdgcn.s.barrier.wait(i16 -1)";
     all_compute("gfx1200", [(lines.into(), each_item(|id| id as u32 / 32))].into_iter());
-    refuses("gfx1100", &exchange(lines), "only gfx12");
+    refuses("gfx1100", &exchange(lines), "gfx1100 has no");
     refuses("gfx1200", &exchange(&lines.replace("i32 -1", "i32 2")), "only barrier -1");
 }
 

@@ -34,7 +34,7 @@ fn in_functions() {
         ("br label «%x next:", Invalid, "a label"),
         ("br label %b b: %y = phi i32 [ 1, %0 ], «[ 2, %0 ]", Invalid, "two values"),
         ("«%y = call i32 @llvm.fabs.i32(i32 %x)", Invalid, "`llvm.fabs`"),
-        ("«%y = call i32 @llvm.ctlz.i32(i32 %x)", Invalid, "must be a constant"),
+        ("«%y = call i32 @llvm.ctlz.i32(i32 %x)", Invalid, "needs 2 arguments"),
         ("call void «@missing()", Invalid, "not defined"),
         ("call void «@f()", Invalid, "differ"),
         ("«call void @llvm.no.such.thing()", Unsupported, "`llvm.no.such.thing`"),

@@ -10,7 +10,7 @@ mod tables;
 use crate::check::{Path, Place};
 use crate::order::Root;
 use crate::scope::Scope;
-use crate::types::{Element, Type};
+use crate::types::Type;
 use crate::{Description, Rule};
 use std::collections::BTreeSet;
 
@@ -78,15 +78,8 @@ impl Writer<'_> {
 
     fn type_constants(&mut self) {
         for ty in self.types.clone() {
-            let element = match ty.element {
-                Element::Int => format!("Type::int({})", ty.element_bits),
-                Element::Float => format!("Type::F{}", ty.element_bits),
-                Element::BFloat => "Type::BF16".into(),
-                Element::Pointer(space) => format!("Type::pointer({space}, {})", ty.element_bits),
-            };
-            let lanes = ty.lanes.map(|lanes| format!(".times({lanes})")).unwrap_or_default();
             let name = self.ty(ty);
-            self.line(format!("const {name}: Type = {element}{lanes};"));
+            self.line(format!("const {name}: Type = {};", ty.to_rust()));
         }
     }
 }

@@ -1,0 +1,130 @@
+//! Legalizes AMDGPU's own opcodes, as their rows in the intrinsic table say.
+
+use super::call::{Outcome, join, spread, tuple};
+use super::{buffers, images, matrix, waves};
+use crate::target::intrinsics::{self, LEGALITY, Legality, Need};
+use crate::target::opcodes::*;
+use gisel::Type;
+use gisel::ir::{Operand, Shape};
+use gisel::legalize::{Lowering, Regs, Rules};
+use gisel::rewrite::{Op, Results};
+use gisel_amdgpu_isa::{Processor, WaveSize};
+use smallvec::SmallVec;
+
+type Operands = SmallVec<[Operand; 8]>;
+
+/// Adds each row's rules. An opcode that the processor lacks goes to [`lower`], which refuses it.
+pub fn add_rules(rules: &mut Rules, processor: &Processor, wave: WaveSize) {
+    for row in &LEGALITY {
+        let opcode = [row.opcode];
+        let mut list = rules.for_opcodes(&opcode);
+        if !row.needs.is_met(processor, wave) {
+            list.custom();
+            continue;
+        }
+        list = list.when(row.lowers_first).custom();
+        for case in row.cases.iter().filter(|case| case.needs.is_met(processor, wave)) {
+            list = list.legal_if(move |query| {
+                case.ty.is_none_or(|ty| ty == query.ty)
+                    && case.other.is_none_or(|other| other == query.other)
+            });
+        }
+        list.when(row.lowering.is_some() && !row.lowers_first).custom();
+    }
+}
+
+/// `None` for an opcode that is not AMDGPU's, or whose lowering depends on the function.
+#[inline]
+pub fn lower(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    processor: &Processor,
+    wave: WaveSize,
+) -> Option<Results> {
+    follow_row(b, op, Legality::of(op.opcode)?, processor, wave)
+}
+
+fn follow_row(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    row: &Legality,
+    processor: &Processor,
+    wave: WaveSize,
+) -> Option<Results> {
+    let name = processor.name;
+    match row.needs {
+        needs if needs.is_met(processor, wave) => {}
+        Need::Instruction(pseudo) => {
+            return Some(b.unsupported(op, &format!("{name} has no {pseudo:?}")));
+        }
+        _ => return Some(b.unsupported(op, &format!("{name} has no such instruction"))),
+    }
+    Some(match row.lowering? {
+        intrinsics::Lowering::InWords => in_words(b, op),
+        intrinsics::Lowering::PerWord => per_word(b, op),
+        intrinsics::Lowering::Custom => {
+            custom(b, op, processor, wave)?.unwrap_or_else(|why| b.unsupported(op, why))
+        }
+    })
+}
+
+fn custom(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    processor: &Processor,
+    wave: WaveSize,
+) -> Option<Outcome<Results>> {
+    Some(match op.opcode {
+        G_AMDGPU_MAKE_BUFFER_RSRC => buffers::make_resource(b, op),
+        G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
+        G_AMDGPU_CALL_BUFFER_STORE => buffers::store(b, op, processor),
+        G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
+        G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
+        G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
+        G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, wave),
+        G_AMDGPU_CVT_F32_FP8
+        | G_AMDGPU_CVT_F32_BF8
+        | G_AMDGPU_CVT_PK_F32_FP8
+        | G_AMDGPU_CVT_PK_F32_BF8 => matrix::widen_fp8(b, op, processor),
+        G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
+        G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
+        G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_WAIT => waves::split_barrier(b, op),
+        G_AMDGPU_UPDATE_DPP => waves::update_dpp(b, op, processor),
+        G_AMDGPU_PERMLANE16 | G_AMDGPU_PERMLANEX16 => Ok(waves::permute_lanes(b, op)),
+        _ => return None,
+    })
+}
+
+/// The same operation, with a tuple of words for each value whose shape is [`Shape::Words`].
+fn in_words(b: &mut Lowering<'_>, op: &Op<'_>) -> Results {
+    let info = b.code.body.dialect.info(op.opcode);
+    let mut uses = Operands::from_slice(op.uses);
+    for (operand, shape) in uses.iter_mut().zip(info.uses) {
+        if let Shape::Words(_) = shape {
+            let words = b.words(operand.reg());
+            *operand = join(b, &words).into();
+        }
+    }
+    let Some(&Shape::Words(count)) = info.defs.first() else {
+        return b.legal(&Op { uses: &uses, ..*op });
+    };
+    let Results(first, second) = b.legal(&Op { ty: tuple(count as usize), uses: &uses, ..*op });
+    let words = spread(b, first);
+    Results(b.value_from(op.ty, &words), second)
+}
+
+/// The same operation on each word of the operands that have the type of the result.
+pub fn per_word(b: &mut Lowering<'_>, op: &Op<'_>) -> Results {
+    let info = b.code.body.dialect.info(op.opcode);
+    let positions = (0..info.uses.len()).filter(|&at| info.defs.first() == Some(&info.uses[at]));
+    let split: SmallVec<[(usize, Regs); 2]> =
+        positions.map(|position| (position, b.words(op.reg(position)))).collect();
+    let (mut uses, mut words) = (Operands::from_slice(op.uses), Regs::new());
+    for index in 0..op.ty.bits().div_ceil(32) as usize {
+        for (position, words) in &split {
+            uses[*position] = words[index].into();
+        }
+        words.push(b.legal(&Op::new(op.opcode, Type::I32, &uses)).0);
+    }
+    b.value_from(op.ty, &words).into()
+}
