@@ -35,6 +35,15 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, flushes_f32: bool) -> Option<Reg
         G_FEXP10 => exponential(b, x, LOG2_10, is_approximate),
         G_FLOG => logarithm(b, x, LN_2, is_approximate),
         G_FLOG10 => logarithm(b, x, LOG10_2, is_approximate),
+        G_FSIN if is_approximate && !op.flags.contains(Flags::NSZ) => {
+            // Adding +0 keeps the whole turns from being -0, which would cancel an angle of -0.
+            let (scale, zero) = (b.float(op.ty, 1.0 / TAU), b.float(op.ty, 0.0));
+            let turns = b.fma(x, scale, zero);
+            let whole = b.unary(G_INTRINSIC_ROUNDEVEN, turns);
+            let back = b.fneg(whole);
+            let fraction = b.fma(x, scale, back);
+            b.unary(G_AMDGPU_SIN, fraction)
+        }
         G_FSIN | G_FCOS => {
             let turns = turns(b, x, is_approximate);
             b.unary(if op.opcode == G_FSIN { G_AMDGPU_SIN } else { G_AMDGPU_COS }, turns)

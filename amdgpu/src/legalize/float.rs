@@ -99,7 +99,15 @@ impl Floats {
         match ty {
             Type::F16 | Type::F32 if flags.contains(Flags::AFN) => {
                 let inverse = b.unary(G_AMDGPU_RCP, y);
-                b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &[x.into(), inverse.into()] })
+                let is_ordinary =
+                    b.code.value(x).and_then(|bits| decode(ty, bits)).is_some_and(f64::is_normal);
+                if is_ordinary || flags.contains(Flags::ARCP) {
+                    let uses = [x.into(), inverse.into()];
+                    return b.emit(&Op { opcode: G_FMUL, flags, ty, uses: &uses });
+                }
+                // A reciprocal that is out of range turns `0 / y` or `inf / y` into NaN.
+                let quotient = b.fmul(x, inverse);
+                b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
             }
             Type::F64 if flags.contains(Flags::AFN) => {
                 let mut inverse = b.unary(G_AMDGPU_RCP, y);
@@ -107,7 +115,12 @@ impl Floats {
                     inverse = refine(b, inverse, one, y, inverse);
                 }
                 let estimate = b.fmul(x, inverse);
-                refine(b, estimate, x, y, inverse)
+                let quotient = refine(b, estimate, x, y, inverse);
+                // Newton's steps turn an infinity into NaN, and lose the sign of a zero.
+                if flags.contains(Flags::NINF | Flags::NSZ) {
+                    return quotient;
+                }
+                b.ternary(G_AMDGPU_DIV_FIXUP, quotient, y, x)
             }
             Type::F16 => {
                 let [wide_x, wide_y] = [x, y].map(|x| b.cast(G_FPEXT, Type::F32, x));

@@ -136,8 +136,9 @@ impl Lowering<'_> {
                 (self.icmp_imm(IntPredicate::Ne, bit, 0), self.fmul(product, square));
             (product, square) = (self.select(is_set, next, product), self.fmul(square, square));
         }
-        let inverse =
-            self.emit(&Op { opcode: op::G_FDIV, uses: &[one.into(), product.into()], ..*op });
+        // The product may overflow where its inverse does not.
+        let (flags, uses) = (op.flags - Flags::NINF, [one.into(), product.into()]);
+        let inverse = self.emit(&Op { opcode: op::G_FDIV, flags, ty: op.ty, uses: &uses });
         let is_negative = self.icmp_imm(IntPredicate::Slt, exponent, 0);
         self.select(is_negative, inverse, product)
     }
