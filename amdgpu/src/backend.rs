@@ -20,7 +20,6 @@ use gisel::{Error, Module, Result, Stage};
 /// A processor, and the memory of the passes that only AMDGPU has.
 pub struct Backend {
     pub target: Target,
-    pub skips_allocation: bool,
     pub register_limit: RegisterLimit,
     layout: Box<FunctionLayout>,
     selector: Box<InstructionSelector>,
@@ -35,7 +34,6 @@ impl Backend {
     pub fn new(target: &Target) -> Backend {
         Backend {
             target: target.clone(),
-            skips_allocation: false,
             register_limit: RegisterLimit::default(),
             layout: Box::default(),
             selector: Box::default(),

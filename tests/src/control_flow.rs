@@ -106,7 +106,10 @@ impl Program {
         let selected =
             context.select_instructions(banked.clone()).map_err(|error| error.to_string())?;
         let object = llvm.finish_mir(&context.print_mir(&selected), target.processor())?;
-        compare(&mut Simulator::load(&object).map_err(|error| error.to_string())?, "simulated")
+        compare(
+            &mut crate::llvm::simulator(&object).map_err(|error| error.to_string())?,
+            "simulated",
+        )
     }
 
     fn run(&self, device: &mut dyn Device, what: &str) -> Result<Vec<u32>, String> {

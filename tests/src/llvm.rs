@@ -1,11 +1,19 @@
 //! Code objects made by LLVM 22, kept on disk so that each is made once.
 
 use crate::llvm_tool;
+use gisel_amdgpu_sim::{Error, Simulator};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
+
+/// Loads a code object that LLVM 22 finished, and so lacks the workarounds that came later.
+pub fn simulator(object: &[u8]) -> Result<Simulator, Error> {
+    let mut simulator = Simulator::load(object)?;
+    simulator.tolerate(Simulator::UNKNOWN_TO_LLVM_22);
+    Ok(simulator)
+}
 
 /// LLVM 22's tools. Each method gives its product, or what the failing tool printed.
 pub struct Llvm {

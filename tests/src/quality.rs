@@ -63,7 +63,22 @@ impl Kernel {
 impl Quality {
     /// Runs the cases of `module`. One that does not go as expected is an error.
     pub fn of(object: &[u8], module: &Path, cases: &CaseFile) -> Result<Quality, String> {
+        Quality::tolerating(&[], object, module, cases)
+    }
+
+    /// As [`Quality::of`], for LLVM 22's code.
+    pub fn of_llvm(object: &[u8], module: &Path, cases: &CaseFile) -> Result<Quality, String> {
+        Quality::tolerating(Simulator::UNKNOWN_TO_LLVM_22, object, module, cases)
+    }
+
+    fn tolerating(
+        errata: &[&str],
+        object: &[u8],
+        module: &Path,
+        cases: &CaseFile,
+    ) -> Result<Quality, String> {
         let mut simulator = Simulator::load(object).map_err(|error| error.to_string())?;
+        simulator.tolerate(errata);
         let mut executed = 0;
         for case in &cases.cases {
             let verdict = case.run(&mut simulator);

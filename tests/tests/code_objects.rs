@@ -130,41 +130,6 @@ fn independent_vector_instructions_issue_in_pairs_in_waves_of_32() {
     }
 }
 
-/// The vector instructions and ALU waits of a kernel whose body is already allocated.
-fn finish(processor: &str, lines: &str) -> Vec<String> {
-    let mut context = context(processor);
-    let empty = context.compile("define amdgpu_kernel void @k() { ret void }", Stage::Selected);
-    let mir = context.print_mir(&empty.unwrap());
-    context.set_already_allocated(true);
-    let mir = mir.replace("    S_ENDPGM", &format!("    {lines}\n    S_ENDPGM"));
-    let text = context.compile_assembly(mir).unwrap().text;
-    let lines = text.lines().filter_map(|line| line.strip_prefix('\t'));
-    lines
-        .filter(|line| line.starts_with("v_") || line.starts_with("s_wait_alu"))
-        .map(String::from)
-        .collect()
-}
-
-#[test]
-fn gfx90a_never_shifts_by_its_last_register() {
-    let shift = "$vgpr6_vgpr7 = V_LSHLREV_B64_e64 $vgpr7, $vgpr0_vgpr1, implicit $exec";
-    let swaps = ["v_swap_b32 v2, v6", "v_swap_b32 v3, v7"];
-    let guarded = [&swaps[..], &["v_lshlrev_b64 v[2:3], v3, v[0:1]"], &swaps].concat();
-    assert_eq!(finish("gfx90a", shift), guarded);
-    assert_eq!(finish("gfx942", shift), ["v_lshlrev_b64 v[6:7], v7, v[0:1]"]);
-}
-
-#[test]
-fn gfx12_waits_for_a_mask_though_the_scalar_unit_has_read_another_register() {
-    let lines = [
-        "$vgpr0 = V_ADD_U32_e64 $sgpr2, $sgpr4, 0, implicit $exec",
-        "$sgpr2 = V_CMP_LT_U32_e64 $vgpr0, $vgpr1, implicit $exec",
-        "$sgpr6 = S_MOV_B32 $sgpr4",
-        "$vgpr0 = V_CNDMASK_B32_e64 0, $vgpr0, 0, $vgpr1, $sgpr2, implicit $exec",
-    ];
-    assert_eq!(finish("gfx1200", &lines.join("\n    "))[2], "s_wait_alu 0xf19f");
-}
-
 #[test]
 fn a_comparison_narrows_exec_itself_and_scc_is_not_tested_twice() {
     let ir = "

@@ -23,7 +23,7 @@ fn compare(folder: &str) -> Option<Vec<(PathBuf, Quality, Quality)>> {
         let cases = read_to_string(module.with_extension("json")).unwrap();
         let cases = Some(CaseFile::parse(&cases).unwrap()).filter(|it| it.suits(CPU))?;
         let ours = Quality::of(&context.compile_object(&text).unwrap().bytes, &module, &cases);
-        let theirs = Quality::of(&llvm.compile(&text, CPU).unwrap(), &module, &cases);
+        let theirs = Quality::of_llvm(&llvm.compile(&text, CPU).unwrap(), &module, &cases);
         Some((module, ours.unwrap(), theirs.unwrap()))
     });
     Some(compared.collect())

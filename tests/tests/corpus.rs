@@ -2,7 +2,7 @@
 //! simulator against its case file. A trial is called `PROCESSOR/FOLDER/MODULE`.
 
 use gisel_amdgpu::{Context, Error, Stage, Target};
-use gisel_amdgpu_sim::{CaseFile, Simulator};
+use gisel_amdgpu_sim::CaseFile;
 use gisel_tests::llvm::Llvm;
 use gisel_tests::{SIMULATED, corpus, is_as_expected, is_for_llvm, is_full_run, modules_in};
 use libtest_mimic::{Arguments, Failed, Trial};
@@ -98,7 +98,8 @@ fn finish_and_run(llvm: &Llvm, mir: &str, processor: &str, path: &Path) -> Resul
             .join("\n")
     };
     let code_object = llvm.finish_mir(mir, processor).map_err(gist)?;
-    let mut simulator = Simulator::load(&code_object).map_err(|error| error.to_string())?;
+    let mut simulator =
+        gisel_tests::llvm::simulator(&code_object).map_err(|error| error.to_string())?;
     let cases = CaseFile::parse(&fs::read_to_string(path.with_extension("json")).unwrap()).unwrap();
     let verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
     let failures: Vec<_> = verdicts.filter(|verdict| !is_as_expected(path, verdict)).collect();

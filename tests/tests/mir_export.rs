@@ -1,7 +1,7 @@
 //! What LLVM makes of the parts of selected MIR that are not instructions.
 
 use gisel_amdgpu::{Context, Stage, Target};
-use gisel_amdgpu_sim::{CaseFile, Simulator};
+use gisel_amdgpu_sim::CaseFile;
 use gisel_tests::llvm::Llvm;
 
 const CPU: &str = "gfx1100";
@@ -46,7 +46,7 @@ fn odd_names_and_addresses_in_variables_survive() {
         "args": [{"kind": "buffer", "size": 4, "expect": {"type": "i32", "hex": "07000000"}}]
     }]}"##;
     let Some(llvm) = Llvm::find() else { return };
-    let mut simulator = Simulator::load(&llvm.finish_mir(&mir, CPU).unwrap()).unwrap();
+    let mut simulator = gisel_tests::llvm::simulator(&llvm.finish_mir(&mir, CPU).unwrap()).unwrap();
     let verdict = CaseFile::parse(cases).unwrap().cases[0].run(&mut simulator);
     assert!(verdict.passed(), "{verdict}");
 }

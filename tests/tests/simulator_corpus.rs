@@ -1,6 +1,6 @@
 //! Code that LLVM compiled must give the corpus's expected values, with no false alarm.
 
-use gisel_amdgpu_sim::{CaseFile, Error, Failure, FaultKind, Simulator, Verdict};
+use gisel_amdgpu_sim::{CaseFile, Error, Failure, FaultKind, Verdict};
 use gisel_tests::llvm::Llvm;
 use gisel_tests::{corpus, is_as_expected, is_for_llvm, is_full_run, modules_in, sample_in};
 use std::fs::read_to_string;
@@ -42,7 +42,7 @@ fn passes_on(cpu: &str, choose: fn(&Path) -> Vec<PathBuf>) {
             }
             let object = llvm.compile(&read_to_string(&module).unwrap(), cpu).unwrap();
             let start = Instant::now();
-            let mut simulator = Simulator::load(&object).unwrap();
+            let mut simulator = gisel_tests::llvm::simulator(&object).unwrap();
             for case in &file.cases {
                 let verdict = case.run(&mut simulator);
                 if !is_as_expected(&module, &verdict) {
@@ -79,7 +79,8 @@ fn llvms_objects_pass_on_the_other_generations() {
 fn fault_without(llvm: &Llvm, module: &Path, cpu: &str, removed: &str) -> Option<FaultKind> {
     let assembly = llvm.compile_to_assembly(&read_to_string(module).unwrap(), cpu).unwrap();
     let kept: Vec<_> = assembly.lines().filter(|line| !line.contains(removed)).collect();
-    let mut simulator = Simulator::load(&llvm.assemble(&kept.join("\n"), cpu).unwrap()).unwrap();
+    let mut simulator =
+        gisel_tests::llvm::simulator(&llvm.assemble(&kept.join("\n"), cpu).unwrap()).unwrap();
     cases(module).cases.iter().find_map(|case| fault_kind(&case.run(&mut simulator)))
 }
 

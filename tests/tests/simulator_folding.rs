@@ -139,7 +139,8 @@ fn agrees_on(cpu: &str) {
         if !computed.contains(mnemonic) || folded.contains(mnemonic) {
             failures.push(format!("{line}: only the first kernel should have the instruction"));
         }
-        let mut simulator = Simulator::load(&llvm.assemble(&assembly, cpu).unwrap()).unwrap();
+        let mut simulator =
+            gisel_tests::llvm::simulator(&llvm.assemble(&assembly, cpu).unwrap()).unwrap();
         let actual = results(&mut simulator, "computed", ROWS as u32, &operands);
         let expected = results(&mut simulator, "folded", 1, &operands);
         let differs = |&row: &usize| canonical(ty, actual[row]) != canonical(ty, expected[row]);

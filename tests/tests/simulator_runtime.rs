@@ -1,6 +1,6 @@
 //! What the runtime and the ABI give a kernel, in forms that the corpus lacks.
 
-use gisel_amdgpu_sim::{Arg, Buffer, Launch, Simulator};
+use gisel_amdgpu_sim::{Arg, Buffer, Launch};
 use gisel_tests::llvm::Llvm;
 
 const TARGETS: [(&str, &str); 7] = [
@@ -32,7 +32,7 @@ fn check(globals: &str, body: &str, expected: impl Fn(u32) -> u32) {
             }}
             attributes #0 = {{ noinline "target-features"="{features}" }}"#
         );
-        let mut simulator = Simulator::load(&llvm.compile(&ir, cpu).unwrap()).unwrap();
+        let mut simulator = gisel_tests::llvm::simulator(&llvm.compile(&ir, cpu).unwrap()).unwrap();
         let output = Arg::Buffer(Buffer::new(vec![0; 280]));
         let mut launch = Launch::new("k", [70, 1, 1], [48, 1, 1], vec![output]);
         launch.offset[1] = 9;
@@ -155,7 +155,7 @@ fn ids_on_three_axes_and_preloaded_arguments_arrive() {
         ret void
         }";
     for cpu in ["gfx803", "gfx942", "gfx1030", "gfx1200"] {
-        let mut simulator = Simulator::load(&llvm.compile(&ir, cpu).unwrap()).unwrap();
+        let mut simulator = gisel_tests::llvm::simulator(&llvm.compile(&ir, cpu).unwrap()).unwrap();
         let args = vec![Arg::Buffer(Buffer::new(vec![0; 128])), Arg::Value(vec![0, 1])];
         let mut launch = Launch::new("k", [4, 4, 4], [2, 2, 2], args);
         simulator.run(&mut launch).unwrap_or_else(|error| panic!("{cpu}: {error}"));

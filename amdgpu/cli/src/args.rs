@@ -120,6 +120,9 @@ pub struct Run {
     /// On the interpreter, stop at all that LLVM IR leaves undefined, even where hardware goes on
     #[arg(long)]
     pub strict: bool,
+    /// On the simulator, let the code meet the errata that LLVM 22 does not work around
+    #[arg(long)]
+    pub tolerate_llvm_22: bool,
     /// Stop a launch after N instructions
     #[arg(long, value_name = "N")]
     pub step_limit: Option<u64>,

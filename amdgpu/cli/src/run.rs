@@ -24,6 +24,9 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     let mut runner = runner.map_err(|error| Failure::compiling(&call.input, &source, &error))?;
     runner.check_suits(&file).map_err(|error| Failure::in_file(&call.cases, error))?;
     runner.set_strict(call.strict);
+    if call.tolerate_llvm_22 {
+        runner.tolerate_llvm_22();
+    }
     if let Some(instructions) = call.step_limit {
         runner.set_step_limit(instructions);
     }

@@ -2,6 +2,7 @@
 
 mod family;
 mod forms;
+mod links;
 mod opcodes;
 mod pools;
 mod pseudos;
@@ -20,6 +21,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut pools = pools::Pools::new();
     fs::write(out.join("opcodes.rs"), opcodes::generate(&rows, &mut pools)?)?;
+    fs::write(out.join("links.rs"), links::generate(&rows)?)?;
     fs::write(out.join("pseudos.rs"), pseudos::generate(&rows, &mut pools)?)?;
     fs::write(out.join("pools.rs"), pools.to_rust())?;
     Ok(())

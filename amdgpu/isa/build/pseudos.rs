@@ -96,6 +96,12 @@ impl<'a> Pseudos<'a> {
         Ok(())
     }
 
+    /// The name of the DPP form of a VOP3 pseudo.
+    fn dpp_form(&self, pseudo: &Pseudo) -> Option<&String> {
+        let mut families = pseudo.families.iter().filter(|_| pseudo.form.kind == "E64");
+        families.find_map(|&family| self.variants.get(&(pseudo.row.name, "_dpp".into(), family)))
+    }
+
     fn to_rust(&self, pools: &mut Pools) -> String {
         let names: Vec<_> = self.by_name.keys().collect();
         let (mut constants, mut infos) = (String::new(), String::new());
@@ -114,6 +120,8 @@ impl<'a> Pseudos<'a> {
                 .find_map(|(with, without)| Some([name.strip_suffix(with)?, without].concat()))
                 .and_then(|name| names.binary_search(&&name).ok())
                 .unwrap_or(u16::MAX.into());
+            let dpp = self.dpp_form(pseudo).and_then(|name| names.binary_search(&name).ok());
+            let dpp = dpp.unwrap_or(u16::MAX.into());
             let opcode = match row.editions.is_empty() {
                 true => "None".into(),
                 false => format!("Some(Opcode::{})", camel_case(row.name)),
@@ -122,7 +130,7 @@ impl<'a> Pseudos<'a> {
                 "PseudoInfo {{ name: {}, opcode: {opcode}, form: Form::{}, defs: {}, \
                  operands: {}, implicit_defs: {}, implicit_uses: {}, \
                  flags: {}, families: {:#b}, needs: {}, variants: {variants:?}, \
-                 without_address: {without_address} }},\n",
+                 without_address: {without_address}, dpp: {dpp} }},\n",
                 pools.name(name),
                 form.kind,
                 form.defs,

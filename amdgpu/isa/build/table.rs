@@ -33,11 +33,13 @@ pub struct Row {
     pub condition: Option<Word>,
     pub access: Access,
     pub llvm_name: Option<Word>,
+    /// Each link's name, and the row that it leads to.
+    pub links: Vec<(Word, Word)>,
     /// One for each family that has the operation; none for a pseudo with no encoding.
     pub editions: Vec<Edition>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Slot {
     pub kind: Kind,
     pub ty: Word,
@@ -141,6 +143,7 @@ impl Row {
             ("stride", count) => self.access.stride = number(count)?,
             ("part", part) => self.access.part = Some(one_of("low16 high16", part)?),
             ("signed", "") => self.access.signed = true,
+            (link, row) if crate::links::is_written(link) => self.links.push((link, row)),
             _ => self.traits |= parse_trait(property)?,
         }
         Ok(())

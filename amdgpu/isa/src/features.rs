@@ -119,7 +119,16 @@ bitflags! {
         /// `s_getreg_b32` can read a cycle counter.
         const SHADER_CYCLES = 1 << 64;
 
-        // Errata.
+        // Encodings and issue.
+
+        /// In a short encoding, the top bit of a 16-bit operand's VGPR number selects a half.
+        const TRUE16 = 1 << 76;
+        /// In a VOPD pair of two moves, Y reads through the port of source 2.
+        const VOPD_MOV_SRC2 = 1 << 77;
+        /// Vector loads are counted in order, but may write their results in any.
+        const UNORDERED_LOAD_WRITES = 1 << 78;
+
+        // Errata, in bits 80 to 111. Each has a row in `docs/errata.md`.
 
         /// A wave32 kernel must have at least 16 SGPRs initialised.
         const USER_SGPR_INIT16_BUG = 1 << 80;
@@ -137,5 +146,46 @@ bitflags! {
         const TRANS_USE_HAZARD = 1 << 86;
         /// The accumulator of an MFMA cannot be a constant.
         const MFMA_CONSTANT_BUG = 1 << 87;
+        /// Many dependencies between the units have no interlock, and need wait states.
+        const DATA_DEP_HAZARDS = 1 << 88;
+        /// The result of a dot product needs wait states.
+        const DOT_HAZARD = 1 << 89;
+        /// Transcendental, partial and scalar results of the vector ALU need wait states.
+        const VALU_FORWARDING_HAZARDS = 1 << 90;
+        /// `s_setreg` needs a wait state after another, and `s_denorm_mode` after a float atomic.
+        const MODE_HAZARDS = 1 << 91;
+        /// `v_permlane` must not be the next vector instruction after `v_cmpx`.
+        const VCMPX_PERMLANE_HAZARD = 1 << 92;
+        /// In wave64, results are forwarded wrongly across a change of EXEC.
+        const PARTIAL_FORWARDING_HAZARD = 1 << 93;
+        /// In wave64, a write to a lane mask that the vector ALU has read needs a wait.
+        const MASK_WRITE_HAZARD = 1 << 94;
+        /// A write to a pair of SGPRs that the vector ALU has read needs a wait.
+        const SGPR_READ_HAZARD = 1 << 95;
+        /// A VOPD pair may read a stale value if one port reads two VGPRs of one parity.
+        const VOPD_INTERLOCK_HAZARD = 1 << 96;
+        /// The Y half of a VOPD pair cannot read the register that X writes.
+        const VOPD_OVERWRITE_HAZARD = 1 << 97;
+        /// The amount of a 64-bit shift must not be in the wave's last VGPR.
+        const SHIFT64_HIGH_REG_BUG = 1 << 98;
+        /// Packed `f32` arithmetic fails with some values of `op_sel`.
+        const PK_F32_OP_SEL_BUG = 1 << 99;
+        /// A dot product cannot use `op_sel`.
+        const DOT_OP_SEL_HAZARD = 1 << 100;
+        /// `v_cvt_f32_fp8` and `v_cvt_f32_bf8` are reliable only with SDWA.
+        const CVT_FP8_VOP1_BUG = 1 << 101;
+        /// A store at system scope must wait for all earlier accesses.
+        const SYSTEM_STORE_HAZARD = 1 << 102;
+        /// VCCZ follows only those writes that cover all of VCC.
+        const PARTIAL_VCC_BUG = 1 << 103;
+        /// `s_getpc_b64` extends its 48 bits with zeros, and not with their sign.
+        const GETPC_ZERO_EXTENSION_BUG = 1 << 104;
+        /// The message that frees a wave's VGPRs needs an `s_nop` before it.
+        const DEALLOC_VGPRS_HAZARD = 1 << 105;
     }
+}
+
+impl Features {
+    /// The flags that stand for faults of the hardware.
+    pub const ERRATA: Features = Features::from_bits_truncate((1 << 112) - (1 << 80));
 }

@@ -1,5 +1,6 @@
 //! A machine instruction, in one form for every generation and encoding.
 
+use crate::layout::Layouts;
 use crate::{Family, ImageFields, Opcode, Operand};
 
 /// One instruction with physical operands.
@@ -264,15 +265,16 @@ impl DppControl {
         })
     }
 
-    /// gfx10 replaced the patterns that cross rows.
+    /// Whether the processors of `family` have this pattern.
     pub fn is_on(self, family: Family) -> bool {
         use DppControl::*;
+        let layouts = Layouts::of_family(family);
         match self {
             WaveShl | WaveRol | WaveShr | WaveRor | RowBcast15 | RowBcast31 => {
-                family < Family::Gfx10
+                layouts.dpp_crosses_rows
             }
-            RowShare(_) => family >= Family::Gfx90a,
-            RowXmask(_) => family >= Family::Gfx10,
+            RowShare(_) => layouts.row_share.is_some(),
+            RowXmask(_) => !layouts.dpp_crosses_rows,
             _ => true,
         }
     }

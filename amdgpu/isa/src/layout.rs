@@ -224,14 +224,59 @@ pub(crate) struct Layouts {
     pub vop3_offsets: [(Encoding, u16); 3],
     pub m0_code: u32,
     pub null_code: Option<u32>,
-    /// In short encodings, the top bit of a 16-bit operand's VGPR number selects the half.
-    pub true16: bool,
     /// Those of the family's main processor; none that an encoding needs differs within a family.
     pub features: Features,
     /// The code of `ttmp0`.
     pub ttmp_code: u32,
     /// VCCZ and EXECZ can be sources.
     pub zero_flags: bool,
+    /// The special registers among the numbered SGPRs, with their names.
+    pub named_sgprs: &'static [(u8, &'static str)],
+    pub smem_offset: SmemOffset,
+    pub signed_flat_offset: bool,
+    /// A scratch instruction says that it has no address at all by a code in its scalar address.
+    pub scratch_st_code: bool,
+    pub policy: Policy,
+    /// The separate addresses of an image instruction follow it in extra dwords.
+    pub nsa_dwords: bool,
+    /// An image instruction has a `dim` field, and not `da`.
+    pub image_dim: bool,
+    /// DPP has patterns that cross rows, where later families have `row_xmask`.
+    pub dpp_crosses_rows: bool,
+    /// The name of the DPP pattern that gives a row one lane's value, if there is one.
+    pub row_share: Option<&'static str>,
+    /// The assembler reads `.l` and `.h` on every 16-bit VGPR without being told to.
+    pub names_all_halves: bool,
+    /// On an `f64` MFMA, the `blgp` field negates the sources.
+    pub blgp_negates: bool,
+}
+
+/// What the offset field of a scalar load holds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum SmemOffset {
+    Dwords,
+    /// A literal follows if the field is too small.
+    DwordsOrLiteral,
+    Unsigned,
+    Signed,
+}
+
+impl SmemOffset {
+    #[inline]
+    pub fn counts_dwords(self) -> bool {
+        matches!(self, Self::Dwords | Self::DwordsOrLiteral)
+    }
+}
+
+/// The cache-policy bits of a memory instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Policy {
+    /// `glc`, `slc`, `dlc` and `scc`.
+    Glc,
+    /// The same bits as `sc0`, `nt` and `sc1`, except on scalar loads.
+    Sc0,
+    /// A temporal hint and a scope.
+    Scoped,
 }
 
 /// By family and encoding, the layouts without an extra dword.
@@ -258,8 +303,13 @@ static PLAIN: [[Option<&Layout>; Encoding::Vsample as usize + 1]; Family::COUNT]
 impl Layouts {
     #[inline]
     pub const fn of(processor: &Processor) -> &'static Self {
+        Self::of_family(processor.family)
+    }
+
+    #[inline]
+    pub const fn of_family(family: Family) -> &'static Self {
         use crate::layouts::*;
-        match processor.family {
+        match family {
             Family::Gfx6 => &GFX6,
             Family::Gfx7 => &GFX7,
             Family::Gfx8 => &GFX8,

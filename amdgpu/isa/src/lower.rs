@@ -1,5 +1,6 @@
 //! From a pseudo with physical operands to an [`Instruction`].
 
+use crate::layout::{Layouts, Policy};
 use crate::*;
 
 /// An explicit operand of a pseudo after register allocation. The pseudo knows how wide it is.
@@ -282,8 +283,8 @@ fn set_field(
         (BankMask, Extension::Dpp16(dpp)) => dpp.bank_mask = byte?,
         (BoundCtrl, Extension::Dpp16(dpp)) => dpp.bound_ctrl = flag?,
         (Offset | Offset0, Extension::Memory(fields)) => {
-            let in_dwords =
-                out.encoding == Encoding::Smem && processor.generation < Generation::Gfx8;
+            let in_dwords = out.encoding == Encoding::Smem
+                && Layouts::of(processor).smem_offset.counts_dwords();
             fields.offset =
                 i32::try_from(value).ok()?.checked_mul(if in_dwords { 4 } else { 1 })?;
         }
@@ -319,7 +320,7 @@ impl Instruction {
         fields.glc |= value & GLC != 0;
         fields.slc |= value & SLC != 0;
         fields.dlc |= value & DLC != 0;
-        let reach = if processor.generation == Generation::Gfx12 {
+        let reach = if Layouts::of(processor).policy == Policy::Scoped {
             fields.scope |= ((value & SCOPE) >> SCOPE.trailing_zeros()) as u8;
             SCOPE
         } else {

@@ -3,6 +3,7 @@
 use crate::{Encoding, Family, ImplicitRegs, Name, Needs, Processor, Slots, Traits, WaveSize};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
+include!(concat!(env!("OUT_DIR"), "/links.rs"));
 
 impl Opcode {
     #[inline]
@@ -18,13 +19,10 @@ impl Opcode {
         OPCODES.iter().map(|info| info.opcode)
     }
 
-    /// The `v_cmpx` of this comparison, from gfx10 on.
-    pub fn writing_exec(self, processor: &Processor) -> Option<Self> {
-        let distance = if processor.family == Family::Gfx10 { 0x10 } else { 0x80 };
-        let number = self.info().edition(processor)?.number + distance;
-        let condition = self.info().name.strip_prefix("v_cmp_")?;
-        Self::numbered(processor, Encoding::Vopc, number)
-            .filter(|other| other.info().name.strip_prefix("v_cmpx_") == Some(condition))
+    /// The operation's traits on `processor`; none if the processor lacks it.
+    #[inline]
+    pub fn traits_on(self, processor: &Processor) -> Traits {
+        self.info().edition(processor).map_or(Traits::empty(), |edition| edition.traits)
     }
 
     /// The operation that has `number` in its shortest encoding. VOPD has numbers of its own.

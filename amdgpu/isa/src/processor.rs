@@ -69,6 +69,44 @@ pub struct Processor {
     pub default_wave: WaveSize,
     pub features: Features,
     pub resources: Resources,
+    /// `None` where we know no memory model, and so write no code objects.
+    pub caches: Option<Caches>,
+    /// `None` without MFMA.
+    pub matrix_core: Option<MatrixCore>,
+}
+
+/// A hierarchy of caches with its controls: a column of the memory model's tables.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Caches {
+    Gcn,
+    Cdna2,
+    Cdna3,
+    Rdna2,
+    Rdna3,
+    Rdna4,
+}
+
+/// A design of the MFMA unit: a column of the tables of its wait states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MatrixCore {
+    Cdna1,
+    Cdna2,
+    Cdna3,
+    Cdna4,
+}
+
+impl MatrixCore {
+    /// Whether a single product of narrow factors takes half the passes of its size.
+    pub const fn has_double_rate(self) -> bool {
+        matches!(self, Self::Cdna3 | Self::Cdna4)
+    }
+}
+
+/// How far the instruction cache reads ahead of the last instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Prefetch {
+    pub line_bytes: u8,
+    pub lines: u8,
 }
 
 /// The sizes that limit a kernel and its occupancy.
@@ -92,6 +130,12 @@ pub struct Resources {
     pub wave_scratch_bytes: u32,
     /// The number of FLAT_SCRATCH's first word, where it is among the SGPRs.
     pub flat_scratch_sgpr: Option<u16>,
+    /// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of `sgpr_file`.
+    pub special_sgprs: u32,
+    pub simds_per_cu: u32,
+    /// How many instructions `s_clause` may cover; 0 without it.
+    pub longest_clause: u8,
+    pub prefetch: Prefetch,
 }
 
 impl Processor {
@@ -109,9 +153,20 @@ impl Processor {
         self.features.contains(features)
     }
 
+    /// The compute units that a work-group may spread over: two in WGP mode, and else one.
+    pub const fn cus_per_group(&self, cu_mode: bool) -> u32 {
+        if self.has(Features::WAVE32) && !cu_mode { 2 } else { 1 }
+    }
+
     /// How many SGPRs and literals a vector instruction may read. A 64-bit shift may read only one.
     pub const fn constant_bus_limit(&self) -> u32 {
         if self.has(Features::VOP3_LITERAL) { 2 } else { 1 }
+    }
+
+    /// The halves of a VOPD pair cannot have first, or second, sources that are equal modulo this.
+    #[inline]
+    pub const fn vopd_banks(&self) -> u8 {
+        if self.has(Features::VOPD_INTERLOCK_HAZARD) { 2 } else { 4 }
     }
 
     /// The unit of the VGPR count in a kernel descriptor.

@@ -1,6 +1,8 @@
 //! The table of processors.
 
-use crate::{Family, Features, Generation, Processor, Resources, WaveSize};
+use crate::{
+    Caches, Family, Features, Generation, MatrixCore, Prefetch, Processor, Resources, WaveSize,
+};
 
 /// The features of some sets, with more added and then some taken away.
 macro_rules! features {
@@ -14,7 +16,7 @@ const NONE: Features = Features::empty();
 const FAST_FMA: Features = Features::FAST_FMA_F32;
 
 const GFX6: Features = features!(; IEEE_MODE MAD_F32 TRIG_REDUCED_RANGE MOVREL ADDR64 LDS_NEEDS_M0
-    GDS IMAGES NEGATIVE_LDS_BASE_BUG);
+    GDS IMAGES NEGATIVE_LDS_BASE_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
 const GFX7: Features = features!(GFX6; FLAT UNALIGNED_BUFFER - NEGATIVE_LDS_BASE_BUG);
 const GFX8: Features =
     features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP SMEM_BYTE_OFFSET - ADDR64);
@@ -25,16 +27,19 @@ const GFX9: Features = features!(GFX8; APERTURE_REGISTERS XNACK PACKED_16BIT ADD
 const VEGA20: Features = features!(; FMA_MIX FMAC_F32 DOT4 SRAMECC);
 const CDNA1: Features = features!(VEGA20; AGPRS DOT_ACCUMULATE ATOMIC_FADD);
 const CDNA2: Features = features!(GFX9, CDNA1; ALIGNED_VGPRS UNIFIED_VGPRS PACKED_F32
-    PACKED_WORKITEM_IDS KERNARG_PRELOAD BACK_OFF_BARRIER - GDS);
-const CDNA3: Features =
-    features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCRATCH_SVS_AND_ST - MAD_F32 IMAGES);
+    PACKED_WORKITEM_IDS KERNARG_PRELOAD BACK_OFF_BARRIER DOT_HAZARD SHIFT64_HIGH_REG_BUG - GDS);
+const CDNA3: Features = features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCRATCH_SVS_AND_ST
+    VALU_FORWARDING_HAZARDS DOT_OP_SEL_HAZARD - MAD_F32 IMAGES);
 const GFX10: Features = features!(GFX9, VEGA20; WAVE32 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
-    SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES
-    - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG);
+    SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES MODE_HAZARDS VCMPX_PERMLANE_HAZARD
+    - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
 const GFX11: Features = features!(GFX10; ARCHITECTED_FLAT_SCRATCH PACKED_WORKITEM_IDS VOPD WMMA
-    SCRATCH_SVS_AND_ST ATOMIC_FADD - SDWA SDWA_SCALAR);
+    SCRATCH_SVS_AND_ST ATOMIC_FADD TRUE16 PARTIAL_FORWARDING_HAZARD MASK_WRITE_HAZARD
+    VOPD_INTERLOCK_HAZARD DOT_OP_SEL_HAZARD DEALLOC_VGPRS_HAZARD - SDWA SDWA_SCALAR MODE_HAZARDS);
 const GFX12: Features = features!(GFX11; ARCHITECTED_SGPRS SCALAR_FLOAT RESTRICTED_SOFFSET
-    SPLIT_WAITS - IEEE_MODE DOT_ACCUMULATE GDS);
+    SPLIT_WAITS VOPD_MOV_SRC2 UNORDERED_LOAD_WRITES SGPR_READ_HAZARD VOPD_OVERWRITE_HAZARD
+    SYSTEM_STORE_HAZARD GETPC_ZERO_EXTENSION_BUG - IEEE_MODE DOT_ACCUMULATE GDS
+    PARTIAL_FORWARDING_HAZARD MASK_WRITE_HAZARD VOPD_INTERLOCK_HAZARD);
 const GFX110X: Features = features!(; MAD_INTRA_FORWARDING_BUG TRAP_NOP_BUG TRANS_USE_HAZARD);
 const GFX110X_INIT16: Features = features!(GFX110X; USER_SGPR_INIT16_BUG);
 
@@ -47,6 +52,10 @@ const GCN1_SIZES: Resources = Resources {
     lds_bytes: 32 << 10,
     lds_granule: 256,
     image_addresses: 1,
+    special_sgprs: 4,
+    simds_per_cu: 4,
+    longest_clause: 0,
+    prefetch: Prefetch { line_bytes: 4, lines: 0 },
     wave_scratch_bytes: ((1 << 13) - 1) * 1024,
     flat_scratch_sgpr: None,
 };
@@ -55,36 +64,51 @@ const GCN2_SIZES: Resources =
 const GCN3_SIZES: Resources = Resources {
     sgprs: 102,
     sgpr_file: Some((800, 16)),
+    special_sgprs: 6,
     flat_scratch_sgpr: Some(102),
     ..GCN2_SIZES
 };
-const CDNA2_SIZES: Resources =
-    Resources { waves_per_simd: 8, vgpr_file: 512, vgpr_granule: 8, ..GCN3_SIZES };
+const CDNA2_SIZES: Resources = Resources {
+    waves_per_simd: 8,
+    vgpr_file: 512,
+    vgpr_granule: 8,
+    prefetch: Prefetch { line_bytes: 64, lines: 16 },
+    ..GCN3_SIZES
+};
 const RDNA2_SIZES: Resources = Resources {
     waves_per_simd: 16,
     sgprs: 106,
     sgpr_file: None,
+    lds_granule: 1024,
     image_addresses: 13,
     flat_scratch_sgpr: None,
+    simds_per_cu: 2,
+    longest_clause: 63,
+    prefetch: Prefetch { line_bytes: 64, lines: 3 },
     ..CDNA2_SIZES
 };
-const RDNA3_SIZES: Resources =
-    Resources { image_addresses: 5, wave_scratch_bytes: ((1 << 15) - 1) * 256, ..RDNA2_SIZES };
+const RDNA3_SIZES: Resources = Resources {
+    image_addresses: 5,
+    wave_scratch_bytes: ((1 << 15) - 1) * 256,
+    longest_clause: 32,
+    prefetch: Prefetch { line_bytes: 128, lines: 3 },
+    ..RDNA2_SIZES
+};
 const RDNA4_SIZES: Resources =
     Resources { wave_scratch_bytes: ((1 << 18) - 1) * 256, ..RDNA3_SIZES };
 
 /// A processor with what its family has, and `extra`.
 const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) -> Processor {
-    let (generation, features, resources) = match family {
-        Family::Gfx6 => (Generation::Gfx6, GFX6, GCN1_SIZES),
-        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES),
-        Family::Gfx8 => (Generation::Gfx8, GFX8, GCN3_SIZES),
-        Family::Gfx9 => (Generation::Gfx9, GFX9, GCN3_SIZES),
-        Family::Gfx90a => (Generation::Gfx9, CDNA2, CDNA2_SIZES),
-        Family::Gfx942 => (Generation::Gfx9, CDNA3, CDNA2_SIZES),
-        Family::Gfx10 => (Generation::Gfx10, GFX10, RDNA2_SIZES),
-        Family::Gfx11 => (Generation::Gfx11, GFX11, RDNA3_SIZES),
-        Family::Gfx12 => (Generation::Gfx12, GFX12, RDNA4_SIZES),
+    let (generation, features, resources, caches) = match family {
+        Family::Gfx6 => (Generation::Gfx6, GFX6, GCN1_SIZES, None),
+        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES, None),
+        Family::Gfx8 => (Generation::Gfx8, GFX8, GCN3_SIZES, Some(Caches::Gcn)),
+        Family::Gfx9 => (Generation::Gfx9, GFX9, GCN3_SIZES, Some(Caches::Gcn)),
+        Family::Gfx90a => (Generation::Gfx9, CDNA2, CDNA2_SIZES, Some(Caches::Cdna2)),
+        Family::Gfx942 => (Generation::Gfx9, CDNA3, CDNA2_SIZES, Some(Caches::Cdna3)),
+        Family::Gfx10 => (Generation::Gfx10, GFX10, RDNA2_SIZES, Some(Caches::Rdna2)),
+        Family::Gfx11 => (Generation::Gfx11, GFX11, RDNA3_SIZES, Some(Caches::Rdna3)),
+        Family::Gfx12 => (Generation::Gfx12, GFX12, RDNA4_SIZES, Some(Caches::Rdna4)),
     };
     let features = features.union(extra);
     let default_wave =
@@ -98,12 +122,18 @@ const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) 
         default_wave,
         features,
         resources,
+        caches,
+        matrix_core: None,
     }
 }
 
 impl Processor {
     const fn alias(self, aliases: &'static [&'static str]) -> Self {
         Self { aliases, ..self }
+    }
+
+    const fn mfma(self, core: MatrixCore) -> Self {
+        Self { matrix_core: Some(core), ..self }
     }
 
     /// With half as many VGPRs again.
@@ -122,11 +152,14 @@ pub const GFX700: &Processor = &row("gfx700", Family::Gfx7, 0x22, NONE).alias(&[
 pub const GFX803: &Processor =
     &row("gfx803", Family::Gfx8, 0x2a, NONE).alias(&["fiji", "polaris10", "polaris11"]);
 pub const GFX900: &Processor = &row("gfx900", Family::Gfx9, 0x2c, Features::MAD_MIX);
-pub const GFX90A: &Processor = &row("gfx90a", Family::Gfx90a, 0x3f, NONE);
-pub const GFX942: &Processor = &row("gfx942", Family::Gfx942, 0x4c, features!(; XF32 FNUZ_FP8));
+pub const GFX90A: &Processor = &row("gfx90a", Family::Gfx90a, 0x3f, NONE).mfma(MatrixCore::Cdna2);
+pub const GFX942: &Processor =
+    &row("gfx942", Family::Gfx942, 0x4c, features!(; XF32 FNUZ_FP8 CVT_FP8_VOP1_BUG))
+        .mfma(MatrixCore::Cdna3);
 pub const GFX950: &Processor = &Processor {
     resources: Resources { lds_bytes: 160 << 10, lds_granule: 1280, ..CDNA2_SIZES },
-    ..row("gfx950", Family::Gfx942, 0x4f, Features::CDNA4_MATRIX)
+    ..row("gfx950", Family::Gfx942, 0x4f, features!(; CDNA4_MATRIX PK_F32_OP_SEL_BUG))
+        .mfma(MatrixCore::Cdna4)
 };
 pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
 pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();
@@ -156,7 +189,7 @@ pub const PROCESSORS: &[&Processor] = &[
     &row("gfx902", Family::Gfx9, 0x2d, Features::MAD_MIX),
     &row("gfx904", Family::Gfx9, 0x2e, Features::FMA_MIX),
     &row("gfx906", Family::Gfx9, 0x2f, VEGA20),
-    &row("gfx908", Family::Gfx9, 0x30, features!(CDNA1; MFMA_CONSTANT_BUG)),
+    &row("gfx908", Family::Gfx9, 0x30, features!(CDNA1; MFMA_CONSTANT_BUG)).mfma(MatrixCore::Cdna1),
     &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX),
     GFX90A,
     &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX),

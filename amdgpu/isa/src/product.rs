@@ -1,6 +1,6 @@
 //! The shapes and elements of the matrix instructions.
 
-use crate::{Family, Features, Opcode, Processor, Traits};
+use crate::{Features, MatrixCore, Opcode, Processor, Traits};
 
 /// The type of a matrix's elements. An instruction's modifiers say whether integers are signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,7 +61,7 @@ impl Product {
 
     /// For how many groups of four cycles an MFMA on other elements than `f64` occupies its unit.
     pub fn passes(&self, processor: &Processor) -> u8 {
-        let is_doubled = processor.family == Family::Gfx942
+        let is_doubled = processor.matrix_core.is_some_and(MatrixCore::has_double_rate)
             && self.blocks() == 1
             && self.factors[0] != Element::F32
             && !self.opcode.info().traits.contains(Traits::FORMATS);

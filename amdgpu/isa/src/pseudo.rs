@@ -2,7 +2,7 @@
 
 use crate::{
     Family, Features, ImplicitReg, ImplicitRegs, Name, Needs, Opcode, Processor, PseudoFlags,
-    PseudoOperands, ValueType, WaveSize,
+    PseudoOperands, Traits, ValueType, WaveSize,
 };
 
 /// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
@@ -68,6 +68,12 @@ impl Pseudo {
         Self::from_index(self.info().without_address)
     }
 
+    /// The `_dpp` form of this `_e64` pseudo, if `processor` has one that acts on source 0.
+    pub fn dpp_form(self, processor: &Processor) -> Option<Self> {
+        let is_sound = !self.info().opcode?.traits_on(processor).contains(Traits::DPP_SRC1);
+        Self::from_index(self.info().dpp)?.on(processor).filter(|_| is_sound)
+    }
+
     /// Whether one source may be a literal on `processor`.
     pub fn allows_literal(self, processor: &Processor) -> bool {
         let info = self.info();
@@ -104,6 +110,8 @@ pub struct PseudoInfo {
     variants: [u16; Family::COUNT],
     /// The index of a pseudo, or one out of range.
     without_address: u16,
+    /// The index of its DPP form, or one out of range.
+    dpp: u16,
 }
 
 impl PseudoInfo {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::layout::{Field, Layout, Layouts, Variant};
+use crate::layout::{Field, Layout, Layouts, SmemOffset, Variant};
 use crate::*;
 
 pub(crate) const LITERAL_CODE: u32 = 255;
@@ -136,7 +136,7 @@ impl Layouts {
     /// Whether a VGPR in `slot` has its half in its number.
     #[inline]
     pub(crate) fn half_in_number(&self, layout: &Layout, slot: Slot) -> bool {
-        self.true16 && layout.is_short_vector() && slot.ty.bits() == 16
+        self.has(Features::TRUE16) && layout.is_short_vector() && slot.ty.bits() == 16
     }
 
     /// Whether `operand` exists on this generation and may stand in `slot`.
@@ -263,17 +263,19 @@ impl OpcodeInfo {
         let find = |edition: &Edition| Layouts::find(processor, edition.encoding, Variant::Plain);
         let Some(layout) = self.edition(processor).and_then(find) else { return 0..0 };
         let span = 1 << layout.width(Field::Offset);
-        match (layout.encoding, processor.generation) {
-            (encoding, _) if self.srcs.is_empty() && encoding != Encoding::Ds => 0..1,
-            (Encoding::Smem, Generation::Gfx6) => 0..span * 4,
-            // A literal follows if the field is too small.
-            (Encoding::Smem, Generation::Gfx7) => 0..i32::MAX,
-            (Encoding::Smem, Generation::Gfx8) => 0..span,
-            (Encoding::Smem, _) if self.source(Instruction::BASE).ty == ValueType::B128 => {
-                0..span / 2
-            }
-            (Encoding::Smem | Encoding::Global | Encoding::Scratch, _)
-            | (Encoding::Flat, Generation::Gfx12) => -span / 2..span / 2,
+        let layouts = Layouts::of(processor);
+        match layout.encoding {
+            encoding if self.srcs.is_empty() && encoding != Encoding::Ds => 0..1,
+            Encoding::Smem => match layouts.smem_offset {
+                SmemOffset::Dwords => 0..span * 4,
+                SmemOffset::DwordsOrLiteral => 0..i32::MAX,
+                SmemOffset::Unsigned => 0..span,
+                // A buffer's offset is never negative.
+                _ if self.source(Instruction::BASE).ty == ValueType::B128 => 0..span / 2,
+                SmemOffset::Signed => -span / 2..span / 2,
+            },
+            Encoding::Global | Encoding::Scratch => -span / 2..span / 2,
+            Encoding::Flat if layouts.signed_flat_offset => -span / 2..span / 2,
             _ if self.access().is_some_and(|access| access.pair_stride != 0) => 0..256,
             _ => 0..span,
         }

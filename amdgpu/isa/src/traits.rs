@@ -60,6 +60,16 @@ bitflags! {
         const KEEPS_HALF = 1 << 41;
         /// An MFMA whose `cbsz` and `blgp` name the formats of its factors, and that has no `abid`.
         const FORMATS = 1 << 42;
+        /// It sets SCC if its result is not zero, and clears it otherwise.
+        const SCC_NONZERO = 1 << 48;
+
+        // The groups of operations that errata name.
+
+        const DOT = 1 << 56;
+        const PERMLANE = 1 << 57;
+        const SHIFT64 = 1 << 58;
+        /// The hardware exchanges the sources first, so DPP would act on source 1.
+        const DPP_SRC1 = 1 << 59;
     }
 }
 

@@ -10,33 +10,59 @@ pub struct WaitCounts {
     pub lgkm: u8,
 }
 
+/// Where the counts are in the operand.
+struct Layout {
+    most: WaitCounts,
+    /// The lowest bit of `vm`, `exp` and `lgkm`.
+    shifts: [u8; 3],
+    /// How many bits of `vm` are there. Any others are at the top.
+    low_vm_bits: u8,
+}
+
+const HIGH_VM_SHIFT: u8 = 14;
+
+impl Layout {
+    #[inline]
+    const fn of(generation: Generation) -> &'static Layout {
+        const GFX6: Layout = Layout {
+            most: WaitCounts { vm: 15, exp: 7, lgkm: 15 },
+            shifts: [0, 4, 8],
+            low_vm_bits: 4,
+        };
+        const GFX9: Layout = Layout { most: WaitCounts { vm: 63, ..GFX6.most }, ..GFX6 };
+        const GFX10: Layout = Layout { most: WaitCounts { lgkm: 63, ..GFX9.most }, ..GFX9 };
+        const GFX11: Layout = Layout { shifts: [10, 0, 4], low_vm_bits: 6, ..GFX10 };
+        match generation {
+            Generation::Gfx6 | Generation::Gfx7 | Generation::Gfx8 => &GFX6,
+            Generation::Gfx9 => &GFX9,
+            Generation::Gfx10 => &GFX10,
+            Generation::Gfx11 | Generation::Gfx12 => &GFX11,
+        }
+    }
+}
+
 impl WaitCounts {
     /// The greatest counts, which wait for nothing.
     #[inline]
     pub fn none(generation: Generation) -> Self {
-        let vm = if generation >= Generation::Gfx9 { 63 } else { 15 };
-        Self { vm, exp: 7, lgkm: if generation >= Generation::Gfx10 { 63 } else { 15 } }
+        Layout::of(generation).most
     }
 
     pub fn decode(generation: Generation, operand: u16) -> Self {
-        let most = Self::none(generation);
-        let [vm, exp, lgkm] = match generation {
-            Generation::Gfx11 | Generation::Gfx12 => [operand >> 10, operand, operand >> 4],
-            _ => [operand >> 14 << 4 | operand & 0xf, operand >> 4, operand >> 8],
-        }
-        .map(|bits| bits as u8);
+        let Layout { most, shifts, low_vm_bits } = *Layout::of(generation);
+        let [low_vm, exp, lgkm] = shifts.map(|shift| (operand >> shift) as u8);
+        let high_vm = (operand >> HIGH_VM_SHIFT) as u8;
+        let vm = high_vm << low_vm_bits | low_vm & ((1 << low_vm_bits) - 1);
         Self { vm: vm & most.vm, exp: exp & most.exp, lgkm: lgkm & most.lgkm }
     }
 
     /// A count that is too great for its field waits for nothing.
     #[inline]
     pub fn encode(self, generation: Generation) -> u16 {
-        let most = Self::none(generation);
+        let Layout { most, shifts, low_vm_bits } = *Layout::of(generation);
         let [vm, exp, lgkm] =
             [self.vm.min(most.vm), self.exp.min(most.exp), self.lgkm.min(most.lgkm)].map(u16::from);
-        match generation {
-            Generation::Gfx11 | Generation::Gfx12 => vm << 10 | lgkm << 4 | exp,
-            _ => vm >> 4 << 14 | lgkm << 8 | exp << 4 | vm & 0xf,
-        }
+        let (low_vm, high_vm) = (vm & ((1 << low_vm_bits) - 1), vm >> low_vm_bits);
+        high_vm << HIGH_VM_SHIFT | low_vm << shifts[0] | exp << shifts[1] | lgkm << shifts[2]
     }
 }

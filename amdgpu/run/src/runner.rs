@@ -88,6 +88,13 @@ impl Runner {
         }
     }
 
+    /// Lets simulated code meet the errata of [`Simulator::UNKNOWN_TO_LLVM_22`].
+    pub fn tolerate_llvm_22(&mut self) {
+        if let Program::Encoded(simulator) = &mut self.program {
+            simulator.tolerate(Simulator::UNKNOWN_TO_LLVM_22);
+        }
+    }
+
     /// Whether the interpreter holds code to all of LLVM's rules. At first it allows three things that
     /// libraries such as libclc count on: `nuw` and `nsw` results wrap, conversions to integers saturate,
     /// and a load just past the end of an object gives undefined bits.

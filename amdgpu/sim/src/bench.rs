@@ -5,7 +5,7 @@ use crate::code::Code;
 use crate::execute::Machine;
 use crate::float::Mode;
 use crate::hazards::History;
-pub use crate::hazards::names as hazard_names;
+pub use crate::hazards::{checked_on as hazards_checked_on, names as hazard_names};
 use crate::loader::{Image, Segment};
 use crate::wave::{Allocation, State, Wave};
 use crate::{Counts, Error, Simulator};

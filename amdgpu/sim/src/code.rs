@@ -2,12 +2,12 @@
 
 use crate::alu::{scalar, vector};
 use crate::bits::{Holder, Origin};
-use crate::error::{FaultKind, Outcome, stop};
+use crate::error::{Fault, FaultKind, Outcome, Stop, stop};
 use crate::execute::Operation;
-use crate::hazards::Roles;
+use crate::hazards::{Conditions, Found, History, Roles};
 use crate::legality;
 use crate::loader::Image;
-use crate::wave::{FIRST_AGPR, SGPR_SLOTS, register_name, registers};
+use crate::wave::{Allocation, FIRST_AGPR, SGPR_SLOTS, register_name, registers};
 use gisel_amdgpu_isa::{
     Access, Class, Encoding, Extension, Features, Generation, ImplicitReg, Instruction, Opcode,
     Operand, Processor, Semantics, WaveSize, decode, sgpr,
@@ -119,13 +119,15 @@ fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> ([u3
 /// The instructions of an image, for one wave size.
 pub struct Code {
     pub processor: &'static Processor,
+    /// The ledger's names of the hazards that are no fault.
+    pub tolerated: Vec<&'static str>,
     wave: WaveSize,
     steps: HashMap<u64, Arc<Step>>,
 }
 
 impl Code {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Self {
-        Code { processor, wave, steps: HashMap::new() }
+        Code { processor, tolerated: Vec::new(), wave, steps: HashMap::new() }
     }
 
     pub fn fetch(&mut self, image: &Image, address: u64) -> Outcome<Arc<Step>> {
@@ -140,6 +142,35 @@ impl Code {
         let step = Arc::new(Step::new(instruction, size as u32, self.processor, self.wave));
         self.steps.insert(address, step.clone());
         Ok(step)
+    }
+
+    /// Adds the instruction at `address` to the history of a wave, unless it completes a hazard.
+    pub fn check_hazards(
+        &self,
+        image: &Image,
+        history: &mut History,
+        allocation: Allocation,
+        step: &Arc<Step>,
+        address: u32,
+    ) -> Outcome {
+        let (processor, tolerated) = (self.processor, &self.tolerated[..]);
+        let conditions = Conditions { processor, allocation, xnack: image.xnack, tolerated };
+        history.advance(step, address, &conditions).map_err(|(id, found)| {
+            let Found { name, source, earlier, cure } = found;
+            let after = match earlier == address {
+                true => String::new(),
+                false => format!("after `{}` at {earlier:#x}, ", self.text(image, earlier)),
+            };
+            let detail = format!("{name} ({source}); {after}it needs {cure}");
+            Box::new(Stop { kind: FaultKind::Hazard, detail, lane: None, erratum: Some(id) })
+        })
+    }
+
+    /// The fault of the instruction at `address`, in the first wave of the first work-group.
+    pub fn fault(&self, image: &Image, stop: Stop, address: u32) -> Fault {
+        let Stop { kind, detail, lane, erratum } = stop;
+        let (address, instruction) = (address.into(), self.text(image, address));
+        Fault { kind, detail, erratum, address, instruction, group: [0; 3], wave: 0, lane }
     }
 
     /// The instruction at `address` as assembly text.

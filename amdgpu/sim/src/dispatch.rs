@@ -1,7 +1,7 @@
 //! What the runtime and the hardware set up before a kernel's first instruction.
 
 use crate::bits::Bits;
-use crate::loader::{Argument, Kernel, UserSgpr};
+use crate::loader::{Argument, Descriptor, Kernel, UserSgpr};
 use crate::memory::{
     GlobalMemory, IMAGE_BASE, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET,
     SHARED_APERTURE, Storage,
@@ -13,7 +13,6 @@ use gisel_amdgpu_isa::{Features, Generation, Processor, sgpr};
 const MAX_GROUP_ITEMS: u64 = 1024;
 const MAX_GRID_ITEMS: u128 = 1 << 24;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
-const MAX_LDS_BYTES: u64 = 64 << 10;
 const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 /// What each lane gets beyond its fixed frame if the kernel recurses or has a dynamic `alloca`.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
@@ -41,13 +40,14 @@ impl<'a> Dispatch<'a> {
         memory: &mut GlobalMemory,
     ) -> Result<Self, String> {
         check_shape(kernel, launch)?;
+        check_residency(kernel, launch)?;
         let descriptor = &kernel.descriptor;
         if descriptor.private_size > MAX_PRIVATE_BYTES {
             return Err(format!("a lane may have {MAX_PRIVATE_BYTES} bytes of scratch"));
         }
         let stack = if descriptor.dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
         let private_size = descriptor.private_size.next_multiple_of(4) + stack;
-        let (kernarg, lds_size) = place_arguments(kernel, launch, memory)?;
+        let (kernarg, lds_size) = place_arguments(processor, kernel, launch, memory)?;
         let preload = |dword: u32| {
             let start = kernarg.size().min(4 * dword as usize);
             let size = 4.min(kernarg.size() - start);
@@ -183,8 +183,26 @@ fn check_shape(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
     }
 }
 
+/// All the waves of a work-group are resident at once, so their VGPRs must fit on its SIMDs.
+fn check_residency(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
+    let Descriptor { allocation, waves_per_simd, simds: Some(simds), .. } = kernel.descriptor
+    else {
+        return Ok(());
+    };
+    let waves = launch.group.iter().product::<u32>().div_ceil(allocation.wave.lanes());
+    if waves > simds * waves_per_simd {
+        return Err(format!(
+            "a group has {waves} waves, and with {} VGPRs each, its {simds} SIMDs hold only {}",
+            allocation.vgprs,
+            simds * waves_per_simd
+        ));
+    }
+    Ok(())
+}
+
 /// Gives the kernarg segment, whose padding is undefined, and the size of all LDS.
 fn place_arguments(
+    processor: &Processor,
     kernel: &Kernel,
     launch: &Launch,
     memory: &mut GlobalMemory,
@@ -228,8 +246,9 @@ fn place_arguments(
         }
         segment.write_bytes(slot.offset as usize, &bytes);
     }
-    if lds_size > MAX_LDS_BYTES {
-        return Err(format!("it needs {lds_size} bytes of LDS, and a group has {MAX_LDS_BYTES}"));
+    let most = processor.resources.lds_bytes;
+    if lds_size > most.into() {
+        return Err(format!("it needs {lds_size} bytes of LDS, and a group has {most}"));
     }
     let dynamic_lds = lds_size - u64::from(kernel.descriptor.lds_size);
     for slot in hidden {

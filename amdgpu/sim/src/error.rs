@@ -25,6 +25,8 @@ pub struct Fault {
     pub kind: FaultKind,
     /// The registers, addresses or limits concerned.
     pub detail: String,
+    /// For a hazard, the name that [`Simulator::tolerate`](crate::Simulator::tolerate) takes.
+    pub erratum: Option<&'static str>,
     /// The instruction's address in the code object, as a disassembler shows it.
     pub address: u64,
     /// The instruction as assembly text.
@@ -39,7 +41,7 @@ pub struct Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Fault { kind, detail, address, instruction, group: [x, y, z], wave, lane } = self;
+        let Fault { kind, detail, address, instruction, group: [x, y, z], wave, lane, .. } = self;
         write!(f, "{kind}: `{instruction}` at {address:#x}, group ({x}, {y}, {z}), wave {wave}")?;
         if let Some(lane) = lane {
             write!(f, ", lane {lane}")?;
@@ -79,7 +81,8 @@ pub enum FaultKind {
     /// The instruction decodes, but the instruction set forbids its operands or its place.
     #[error("illegal instruction")]
     Illegal,
-    /// The instruction follows another too closely, where the hardware does not wait by itself.
+    /// The instruction follows another too closely, where the hardware does not wait by itself, or
+    /// meets an erratum of the processor.
     #[error("hardware hazard")]
     Hazard,
 }
@@ -90,13 +93,14 @@ pub(crate) struct Stop {
     pub kind: FaultKind,
     pub detail: String,
     pub lane: Option<u32>,
+    pub erratum: Option<&'static str>,
 }
 
 pub(crate) type Outcome<T = ()> = Result<T, Box<Stop>>;
 
 #[cold]
 pub(crate) fn stop<T>(kind: FaultKind, detail: impl Into<String>) -> Outcome<T> {
-    Err(Box::new(Stop { kind, detail: detail.into(), lane: None }))
+    Err(Box::new(Stop { kind, detail: detail.into(), lane: None, erratum: None }))
 }
 
 /// Blames a failed outcome on `lane`.

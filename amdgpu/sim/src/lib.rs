@@ -22,6 +22,7 @@ mod alu;
 pub mod bench;
 mod bits;
 mod cases;
+mod check;
 mod code;
 mod dispatch;
 mod error;

@@ -1,8 +1,10 @@
 //! A loaded code object, and the launches of its kernels.
 
+use crate::check::Checker;
 use crate::code::Code;
 use crate::dispatch::Dispatch;
 use crate::execute::Machine;
+use crate::hazards;
 use crate::loader::{self, CodeObject};
 use crate::trace::{TraceStep, Tracer};
 use crate::{Arg, Counts, Device, DeviceError, Error, Launch, UndefinedBytes};
@@ -21,6 +23,19 @@ pub struct Simulator {
 impl Simulator {
     pub(crate) const DEFAULT_STEP_LIMIT: u64 = 10_000_000;
 
+    /// The errata that LLVM 22 does not work around, for [`Simulator::tolerate`].
+    pub const UNKNOWN_TO_LLVM_22: &[&str] = &[
+        "dpp-reversed",
+        "mfma-chain",
+        "mix-half",
+        "pk-f32-op-sel",
+        "shift64",
+        "store-data-soffset",
+        "vopd-overwrite",
+        "vopd-parity",
+        "vskip",
+    ];
+
     /// Loads a linked HSA code object.
     pub fn load(code_object: &[u8]) -> Result<Self, Error> {
         let object = loader::load(code_object).map_err(|error| Error::Load(error.to_string()))?;
@@ -37,6 +52,31 @@ impl Simulator {
     /// Sets how many instructions a launch may execute, over all its waves. It starts at ten million.
     pub fn set_step_limit(&mut self, instructions: u64) {
         self.step_limit = instructions;
+    }
+
+    /// Lets code meet these errata, and executes it as the manuals say. This is for objects from a
+    /// compiler that does not know them; a real card may give other results.
+    ///
+    /// The names are those of [`Fault::erratum`](crate::Fault::erratum). One that this processor
+    /// has no check for changes nothing.
+    pub fn tolerate(&mut self, errata: &[&str]) {
+        for code in &mut self.code {
+            let named = hazards::checked_on(code.processor).filter(|id| errata.contains(id));
+            code.tolerated.extend(named);
+        }
+    }
+
+    /// Checks every instruction of every kernel for illegal operands, errata and hazards, without
+    /// running any. A fault's work-group and wave are zero.
+    ///
+    /// This needs no arguments, and sees code that a launch might not reach. It does not check waits
+    /// for registers, or the functions that a kernel calls.
+    pub fn check(&mut self) -> Result<(), Error> {
+        let CodeObject { image, kernels, .. } = &self.object;
+        kernels.iter().try_for_each(|kernel| {
+            let is_wave64 = kernel.descriptor.allocation.wave == WaveSize::Wave64;
+            Checker { code: &mut self.code[usize::from(is_wave64)], image, kernel }.run()
+        })
     }
 
     /// Runs a kernel to its end. After an error, the launch's buffers are as they were.

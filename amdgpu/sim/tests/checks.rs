@@ -229,7 +229,7 @@ fn faults_name_the_instruction_and_lane() {
         ("s_mov_b32 exec_lo, s9; v_mov_b32_e32 v2, 0", Uninitialised, Some(0), "EXEC depends"),
         ("v_mov_b32_e32 v8, 0", RegisterCount, Some(0), "v8, and the wave has 8"),
         (
-            "s_sendmsg sendmsg(MSG_DEALLOC_VGPRS); v_mov_b32_e32 v2, 0",
+            "s_nop 0; s_sendmsg sendmsg(MSG_DEALLOC_VGPRS); v_mov_b32_e32 v2, 0",
             RegisterCount,
             Some(0),
             "has 0",

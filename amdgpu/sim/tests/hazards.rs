@@ -75,6 +75,8 @@ const PAIRS: &str = "
     gfx803 | s_mov_b32 m0, s1 | s_ttracedata | 1 | s_nop 0
     gfx803 | s_mov_b32 m0, s1 | s_movrels_b32 s0, s1 | 0 | s_nop 0
     gfx900 | s_mov_b32 m0, s1 | s_movrels_b32 s0, s1 | 1 | s_nop 0
+    gfx900 | s_setreg_imm32_b32 hwreg(HW_REG_MODE, 28, 1), 0 | v_mov_b32_e32 v1, 0 | 2 | s_nop 0
+    gfx900 | s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 10), 0 | v_mov_b32_e32 v1, 0 | 0 | s_nop 0
     gfx900 | v_mov_b32_e32 v1, 0 | v_mov_b32_dpp v0, v1 wave_shr:1 row_mask:0xf bank_mask:0xf | 2 | s_nop 0
     gfx900 | v_cmpx_eq_u32_e32 vcc, v0, v0 | v_mov_b32_dpp v0, v1 wave_shr:1 row_mask:0xf bank_mask:0xf | 5 | s_nop 0
 
@@ -88,6 +90,8 @@ const PAIRS: &str = "
     gfx942 | v_mov_b32_e32 v6, 0 | v_readfirstlane_b32 s0, v6 | 1 | s_nop 0
     gfx942 | v_mad_u16 v0, v1, v2, v3 op_sel:[1,0,0,1] | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
     gfx942 | v_mov_b32_sdwa v0, v1 dst_sel:BYTE_2 dst_unused:UNUSED_PAD src0_sel:BYTE_0 | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
+    gfx942 | v_fma_mixlo_f16 v0, v1, v2, v3 | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
+    gfx942 | buffer_store_dwordx4 v[4:7], off, s[0:3], s4 | v_mov_b32_e32 v6, 0 | 1 | s_nop 0
     gfx942 | v_cvt_pk_fp8_f32 v0, v1, v2 | v_cvt_pk_fp8_f32 v0, v1, v2 op_sel:[0,0,1] | 1 | s_nop 0
     gfx942 | v_rcp_f32_e32 v0, v0 | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
     gfx942 | v_rcp_f32_e32 v0, v0 | v_rcp_f32_e32 v0, v0 | 0 | s_nop 0
@@ -116,6 +120,8 @@ const PAIRS: &str = "
     gfx942 | v_mfma_f32_32x32x2_f32 a[0:15], v4, v6, 0 | v_accvgpr_read_b32 v0, a3 | 18 | s_nop 0
     gfx942 | v_mfma_f64_16x16x4_f64 a[0:7], v[4:5], v[6:7], 0 | v_accvgpr_read_b32 v0, a3 | 11 | s_nop 0
     gfx942 | v_mfma_f64_16x16x4_f64 a[0:7], v[4:5], v[6:7], 0 | ds_write_b32 v0, a3 | 18 | s_nop 0
+    gfx942 | v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3] | v_mfma_f32_16x16x16_bf16 v[0:3], v[4:5], v[6:7], v[0:3] | 5 | s_nop 0
+    gfx950 | v_mfma_f32_16x16x32_f16 v[0:3], v[4:7], v[4:7], v[0:3] | v_mfma_f32_16x16x16_f16 v[0:3], v[4:5], v[6:7], v[0:3] | 6 | s_nop 0
     gfx950 | v_mfma_f32_32x32x8_f16 a[0:15], v[4:5], v[6:7], 0 | v_accvgpr_read_b32 v0, a3 | 12 | s_nop 0
     gfx90a | v_mfma_f32_32x32x8f16 a[0:15], v[4:5], v[6:7], 0 | v_accvgpr_read_b32 v0, a3 | 19 | s_nop 0
 

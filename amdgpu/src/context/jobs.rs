@@ -71,7 +71,6 @@ impl Jobs {
             .map(|(functions, own)| {
                 own.follow(compiler);
                 own.target.register_limit = compiler.target.register_limit;
-                own.target.skips_allocation = compiler.target.skips_allocation;
                 Share { functions, module: module.clone(), compiler: own, outcome: None }
             })
             .collect();

@@ -187,12 +187,6 @@ impl Context {
         self.compiler.target.register_limit = limit;
     }
 
-    /// Whether selected code is taken to have its physical registers, so that tests can choose them.
-    #[doc(hidden)]
-    pub fn set_already_allocated(&mut self, allocated: bool) {
-        self.compiler.target.skips_allocation = allocated;
-    }
-
     /// Starts timing the passes from zero, or stops.
     pub fn set_timing(&mut self, timing: bool) {
         self.compiler.set_timing(timing);

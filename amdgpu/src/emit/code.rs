@@ -1,6 +1,6 @@
-//! A function as machine instructions, and what the later steps note on each.
+//! A function as machine instructions, each with the waits, mitigations and hints that precede it.
 
-use super::hazards::Cures;
+use super::hazards::Mitigations;
 use super::hints::Hints;
 use super::waits::{Counters, Wait};
 use gisel::{GlobalId, Loc};
@@ -10,7 +10,7 @@ use gisel_amdgpu_isa::{
 };
 use std::ops::Range;
 
-/// What an instruction names that has no address yet.
+/// A reference to something that has no address until the code is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
     None,
@@ -40,14 +40,14 @@ pub struct Op {
     pub link: Link,
     /// The counters that must be zero before it.
     pub drains: Counters,
-    /// It is a scalar load of memory that a store may change, or such a store.
-    pub shares_memory: bool,
+    /// It is a scalar load of writable memory, or a store that could overtake such a load.
+    pub may_alias_smem: bool,
     /// It is a flat access that cannot reach local memory.
     pub avoids_lds: bool,
     pub wait: Wait,
-    pub cures: Cures,
+    pub mitigations: Mitigations,
     pub hints: Hints,
-    /// It waits for [`Code::compact`].
+    /// The step in hand has deleted it, and ends with [`Code::compact`].
     pub is_removed: bool,
 }
 
@@ -59,10 +59,10 @@ impl Op {
         loc: Loc::UNKNOWN,
         link: Link::None,
         drains: Counters::empty(),
-        shares_memory: false,
+        may_alias_smem: false,
         avoids_lds: false,
         wait: Wait::NONE,
-        cures: Cures::NONE,
+        mitigations: Mitigations::NONE,
         hints: Hints { delay: 0, clause: 0 },
         is_removed: false,
     };
@@ -106,15 +106,17 @@ impl Op {
         &self.registers.spans[..self.registers.count.into()]
     }
 
-    /// Whether no wait or cure stands before it.
+    /// Whether no wait or mitigation stands before it.
     #[inline]
     pub fn is_bare(&self) -> bool {
-        self.wait == Wait::NONE && self.cures.is_empty()
+        self.wait == Wait::NONE && self.mitigations.is_empty()
     }
 
-    /// The wait states that pass with it, its wait and its no-ops.
-    pub fn slots(&self) -> u8 {
-        u8::from(self.wait != Wait::NONE) + self.cures.slots + u8::from(self.link != Link::Next)
+    /// The wait states that it provides, with its wait and its no-ops.
+    pub fn wait_states(&self) -> u8 {
+        u8::from(self.wait != Wait::NONE)
+            + self.mitigations.nops
+            + u8::from(self.link != Link::Next)
     }
 
     /// The block that it may branch to from `block`.
@@ -133,12 +135,14 @@ impl Op {
 pub struct Code {
     pub ops: Vec<Op>,
     pub blocks: Vec<Range<usize>>,
+    /// A kernel starts with nothing outstanding, where other functions inherit a caller's state.
+    pub is_kernel: bool,
 }
 
 impl Code {
-    /// Drops the removed instructions. What one of them waited for, the next waits for.
+    /// Drops the removed instructions. Their `drains` pass to the instruction that follows.
     pub fn compact(&mut self) {
-        // What stays is moved a run at a time. `run` is where the one in hand starts.
+        // The kept instructions move a run at a time. `run` is the start of the current one.
         let (mut run, mut removed) = (0, 0);
         for block in &mut self.blocks {
             let start = block.start - removed;
@@ -176,7 +180,7 @@ impl Span {
     pub const VCC: Span = Span::new(sgpr::VCC as u16, 2);
     pub const EXEC: Span = Span::new(sgpr::EXEC as u16, 2);
     pub const M0: Span = Span::new(sgpr::M0 as u16, 1);
-    /// No span reaches this, even one that the encoder will refuse.
+    /// Above every span, even one that the encoder will refuse.
     pub const LIMIT: usize = 768 + 64;
 
     #[inline]
@@ -257,7 +261,7 @@ impl Registers {
         count = self.add(count, &instruction.srcs);
         count = match &instruction.extension {
             Extension::None => count,
-            // What these do not write of their result, they keep.
+            // These keep the lanes or bytes of the result that they do not write.
             Extension::Dpp16(_)
             | Extension::Dpp8(_)
             | Extension::Sdwa(Sdwa { dst_unused: SdwaUnused::Preserve, .. }) => {
@@ -320,6 +324,15 @@ pub fn instruction(
     instruction.defs[..defs.len()].copy_from_slice(defs);
     instruction.srcs[..srcs.len()].copy_from_slice(srcs);
     instruction
+}
+
+/// A wait or a hint with its field. `s_waitcnt_vscnt` also has a register, which adds nothing.
+pub fn wait_or_hint(opcode: Opcode, field: u16) -> Instruction {
+    let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(field.into())];
+    match opcode {
+        Opcode::SWaitcntVscnt => instruction(opcode, Encoding::Sopk, &[], &srcs),
+        _ => program(opcode, field.into()),
+    }
 }
 
 /// A SOPP instruction with its 16-bit field.

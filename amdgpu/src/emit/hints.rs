@@ -1,14 +1,17 @@
-//! Marks that change only speed: clauses of loads, and delays for ALU results.
+//! Hints that change only speed: `s_clause` before a run of loads, and `s_delay_alu` before an
+//! instruction that reads a recent result.
 //!
 //! Both are described in AMD's manual for RDNA 3, under "Instruction Clauses" and "ALU Instruction
 //! Software Scheduling".
 
 use super::code::{Code, Link, Op, Span};
-use gisel_amdgpu_isa::{Class, Generation, MemoryOp, Operand, Processor};
+use gisel_amdgpu_isa::{Class, MemoryOp, Opcode, Operand, Processor};
 
-const LONGEST_CLAUSE: usize = 32;
+/// A longer clause would keep other waves waiting, even where the processor allows one.
+const LONGEST_CLAUSE: u8 = 32;
 
-// What `s_delay_alu` can wait for, each with the code of the nearest, and how many it can name.
+// The dependences that `s_delay_alu` can name: the code for the latest result of a unit, and how
+// many results back the codes go.
 const VALU: (u16, u32) = (1, 4);
 const TRANS: (u16, u32) = (5, 3);
 const SALU_CYCLE: u16 = 9;
@@ -25,11 +28,12 @@ pub struct Hints {
     pub clause: u8,
 }
 
-pub fn add(processor: &Processor, code: &mut Code) {
-    if processor.generation < Generation::Gfx10 {
+pub fn insert(processor: &Processor, code: &mut Code) {
+    let longest = usize::from(processor.resources.longest_clause.min(LONGEST_CLAUSE));
+    let has_delays = Opcode::SDelayAlu.info().edition(processor).is_some();
+    if longest == 0 && !has_delays {
         return;
     }
-    let has_delays = processor.generation >= Generation::Gfx11;
     let (mut clause, mut delays) = (None, Delays::default());
     for index in 0..code.ops.len() {
         let op = &code.ops[index];
@@ -38,9 +42,7 @@ pub fn add(processor: &Processor, code: &mut Code) {
             delays.step(&mut code.ops, index, is_joined);
         }
         match clause {
-            Some((open, start))
-                if kind == Some(open) && is_joined && index - start < LONGEST_CLAUSE =>
-            {
+            Some((open, start)) if kind == Some(open) && is_joined && index - start < longest => {
                 let start: &mut Op = &mut code.ops[start];
                 start.hints.clause += 1;
             }
@@ -60,8 +62,9 @@ fn clause_kind(op: &Op) -> Option<Class> {
         .filter(|class| matches!(class, Class::Smem | Class::Vmem | Class::Flat) && is_load())
 }
 
-/// The results of one unit that may not be ready. Each has a lane of 16 bits in these words, the latest
-/// the lowest, for the bounds of its registers; and for a pair another.
+/// The recent results of one unit, as ranges of registers. The bounds are packed as 16-bit lanes,
+/// the latest lowest, so that one subtraction compares a source with all of them. The second word
+/// of each array is for an instruction's second result.
 #[derive(Default)]
 struct InFlight {
     starts: [u64; 2],
@@ -83,7 +86,8 @@ impl InFlight {
         self.count = most.min(self.count + 1);
     }
 
-    /// The code of the latest result that `op` reads, which then is ready with all before it; or 0.
+    /// The code of the latest result that `op` reads, or 0. That result and all earlier ones then
+    /// count as ready.
     #[inline(always)]
     fn delay(&mut self, op: &Op, nearest: u16) -> u16 {
         if self.count == 0 {
@@ -122,7 +126,7 @@ impl Delays {
         // The distance to a second delay counts every instruction.
         if !is_bare {
             self.open = None;
-            if op.cures.drains_vector_alu() {
+            if op.mitigations.drains_vector_alu() {
                 (self.valu.count, self.trans.count) = (0, 0);
             }
         }

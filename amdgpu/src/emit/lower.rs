@@ -1,7 +1,8 @@
 //! From allocated pseudos to machine instructions, with what the memory model adds.
 
 use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc};
-use super::model::{CacheOp, Model, Sequence};
+use super::errata;
+use super::memory_model::{CacheOp, MemoryModel, Sequence};
 use super::shrink::shrink;
 use super::waits::Counters;
 use crate::Target;
@@ -11,20 +12,28 @@ use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Sco
 use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, Generation, Instruction, LowerError, MirOperand, Opcode, Operand,
-    OperandKind, OperandName, Pseudo, Special, Traits, sgpr,
+    Class, Encoding, Features, Instruction, LowerError, MirOperand, Opcode, Operand, OperandKind,
+    OperandName, Pseudo, Special, Traits, sgpr,
 };
 use std::ops::Range;
 
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
+/// The message that frees the wave's VGPRs.
+const DEALLOC_VGPRS: i64 = 3;
 /// More machine instructions than any one pseudo becomes.
 const LONGEST_EXPANSION: usize = 64;
 
-pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code) -> Result<()> {
+pub fn lower(
+    target: &Target,
+    model: MemoryModel,
+    function: &Function,
+    code: &mut Code,
+) -> Result<()> {
     code.ops.clear();
     code.blocks.clear();
+    code.is_kernel = function.convention.is_entry;
     let (body, loc) = (&function.body, function.loc);
     let mut this =
         Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
@@ -54,8 +63,8 @@ pub fn lower(target: &Target, model: Model, function: &Function, code: &mut Code
     Ok(())
 }
 
-/// Operations are large, so their list grows in steps where doubling would waste much. Returns the
-/// length at which to ask again.
+/// Grows the list in bounded steps, since an `Op` is large and doubling would waste much memory.
+/// Returns the length at which to call this again.
 fn make_room(ops: &mut Vec<Op>, loc: Loc) -> Result<usize> {
     if ops.len() >= MAX_SELECTED {
         let limit = format!("the limit of {MAX_SELECTED} machine instructions");
@@ -68,7 +77,7 @@ fn make_room(ops: &mut Vec<Op>, loc: Loc) -> Result<usize> {
 
 struct Lowering<'a> {
     target: &'a Target,
-    model: Model,
+    model: MemoryModel,
     body: &'a Body,
     code: &'a mut Code,
     loc: Loc,
@@ -101,6 +110,11 @@ fn refusal(target: &Target, loc: Loc, what: &dyn std::fmt::Display) -> Error {
         loc,
         format!("no code objects for {processor} with {what} yet; use --emit mir"),
     )
+}
+
+#[cold]
+fn miscomputed(target: &Target, loc: Loc, pseudo: Pseudo, what: &str) -> Error {
+    Error::invalid(loc, format!("{} executes {pseudo:?} wrongly {what}", target.processor.name))
 }
 
 #[cold]
@@ -150,7 +164,7 @@ impl Lowering<'_> {
     fn end_block(&mut self) {
         let start = self.block_start();
         let is_final = |op: &Op| op.instruction.opcode.info().traits.contains(Traits::BARRIER);
-        // Only a block that is never finished has no branch or return.
+        // A block that ends in `unreachable` has no terminator.
         if !self.code.ops[start..].last().is_some_and(is_final) {
             self.push(program(Opcode::SEndpgm, 0));
         }
@@ -248,6 +262,9 @@ impl Lowering<'_> {
                 return Err(wrong_operand(target, loc, pseudo, slot.name, operand));
             }
         }
+        if let Err(what) = errata::check_operands(&mut op.instruction, processor) {
+            return Err(miscomputed(target, loc, pseudo, what));
+        }
         shrink(&mut op.instruction, processor, wave);
         op.update();
         Ok(op)
@@ -268,10 +285,13 @@ impl Lowering<'_> {
             let refused = || Error::internal(op.loc, "the memory model's cache policy is refused");
             op.instruction.add_cache_policy(processor, sequence.policy).ok_or_else(refused)?;
         }
+        if !mem.is_some_and(|mem| mem.is_atomic()) {
+            op.drains |= errata::waits_before_store(&op.instruction, processor);
+        }
         if let Some(mem) = mem {
             op.avoids_lds =
                 class == Class::Flat && matches!(mem.space, space::GLOBAL | space::CONSTANT);
-            op.shares_memory = match class {
+            op.may_alias_smem = match class {
                 Class::Smem => {
                     mem.space == space::GLOBAL && !mem.flags.contains(MemFlags::INVARIANT)
                 }
@@ -281,7 +301,12 @@ impl Lowering<'_> {
         }
         // The global data share reads its operands late, and answers out of order.
         if class == Class::Lds && op.instruction.memory().gds {
+            let opcode = op.instruction.opcode;
             self.push(program(Opcode::SWaitcnt, 0));
+            // After a wave sync or an ordered count, that wait must not be the wave's last act.
+            if opcode.info().traits.contains(Traits::GDS_ONLY) {
+                self.push(program(Opcode::SNop, 0));
+            }
         }
         sequence.map_or(Ok(()), |sequence| self.after(&sequence))
     }
@@ -297,12 +322,20 @@ impl Lowering<'_> {
             (Class::Smem | Class::Lds | Class::Vmem | Class::Flat, _) => {
                 return self.access(inst, pseudo, info.class);
             }
+            // It writes SCC late, and the waits do not track SCC.
+            (_, Opcode::SBarrierSignalIsfirst) => return self.refuse(info.name),
+            (_, Opcode::SSendmsg)
+                if processor.has(Features::DEALLOC_VGPRS_HAZARD)
+                    && self.body.uses(inst).first() == Some(&ir::Operand::Imm(DEALLOC_VGPRS)) =>
+            {
+                self.push(program(Opcode::SNop, 0));
+            }
             (_, Opcode::STrap) => self.pass_queue(inst),
             (_, Opcode::SBarrier) if !processor.has(Features::BACK_OFF_BARRIER) => {
                 self.drains |= Counters::all();
             }
             (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz)
-                if processor.generation < Generation::Gfx10 =>
+                if processor.has(Features::PARTIAL_VCC_BUG) =>
             {
                 self.refresh_vccz()
             }
@@ -321,7 +354,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Before gfx10, VCCZ follows only those writes that cover all of VCC.
+    /// Rewrites VCC whole, unless its last write in this block did that, so that VCCZ is right.
     fn refresh_vccz(&mut self) {
         let whole = vcc(self.target.wave);
         let mut earlier = self.code.ops[self.block_start()..].iter().rev();
@@ -341,17 +374,11 @@ impl Lowering<'_> {
 
     fn after(&mut self, sequence: &Sequence) -> Result<()> {
         self.drains |= sequence.wait_after;
-        for &op in sequence.invalidate {
-            // A load that is still on its way would fill these caches again with what is stale.
-            if op.0.info().operands.is_empty() && op.0 != Pseudo::BUFFER_INVL2 {
-                self.drains |= Counters::LOAD;
-            }
-            self.cache_op(op)?;
-        }
-        Ok(())
+        sequence.invalidate.iter().try_for_each(|&op| self.cache_op(op))
     }
 
-    fn cache_op(&mut self, (pseudo, policy): CacheOp) -> Result<()> {
+    fn cache_op(&mut self, CacheOp { pseudo, policy, after }: CacheOp) -> Result<()> {
+        self.drains |= after;
         let Target { processor, wave, .. } = *self.target;
         let operands = &[MirOperand::Imm(policy)][..pseudo.info().operands.len().min(1)];
         let lowered = pseudo.instruction(processor, wave, operands);
@@ -406,8 +433,7 @@ impl Lowering<'_> {
 pub fn program_counter(target: &Target, first: u8) -> impl Iterator<Item = Instruction> + use<> {
     let high = [sgprs(first + 1, 1)];
     let read = instruction(Opcode::SGetpcB64, Encoding::Sop1, &[sgprs(first, 2)], &[]);
-    // gfx12 gives 48 bits, and zeros above them.
-    let extend = (target.processor.generation == Generation::Gfx12)
+    let extend = (target.processor.has(Features::GETPC_ZERO_EXTENSION_BUG))
         .then(|| instruction(Opcode::SSextI32I16, Encoding::Sop1, &high, &high));
     std::iter::once(read).chain(extend)
 }

@@ -1,28 +1,49 @@
-//! From allocated code to machine code. `docs/code-objects.md` describes the steps.
+//! From allocated code to machine code.
+//!
+//! Each step is a method of [`Emitter`], and leaves code that [`Emitter::display`] can print. In
+//! order:
+//!
+//! | Step | Job | Optional |
+//! | --- | --- | --- |
+//! | [`lower`](Emitter::lower) | Pseudos become instructions, with the memory model's sequences | |
+//! | [`peephole`](Emitter::peephole) | Removes redundant scalar work, and forms `v_cmpx` | Yes |
+//! | [`form_vopd`](Emitter::form_vopd) | Pairs vector instructions for dual issue | Yes |
+//! | [`avoid_errata`](Emitter::avoid_errata) | Rewrites what the processor executes wrongly | |
+//! | [`insert_waits`](Emitter::insert_waits) | Waits for memory | |
+//! | [`fix_hazards`](Emitter::fix_hazards) | Wait states and waits for the ALUs | |
+//! | [`insert_hints`](Emitter::insert_hints) | `s_clause` and `s_delay_alu` | Yes |
+//! | [`encode`](Emitter::encode) | Bytes, with branches resolved | |
+//!
+//! Waits, mitigations and hints are fields of the instruction that they precede, so no step has to move
+//! the code to insert one.
 
-mod assemble;
 mod code;
-mod flow;
+mod dataflow;
+mod encode;
+mod errata;
 mod hazards;
 mod hints;
 mod lower;
-mod model;
-mod pairs;
+mod memory_model;
+mod peephole;
+mod print;
 mod shrink;
-mod tidy;
+#[cfg(test)]
+mod tests;
+mod vopd;
 mod waits;
 
-pub use assemble::{Fixup, Line, Text};
+pub use encode::{Fixup, Line, Text};
 
 use crate::Target;
 use crate::regalloc::Allocation;
 use crate::target::registers;
-use assemble::Assembler;
 use code::Code;
 use gisel::ir::Function;
-use gisel::{Error, FuncId, Loc, Result};
-use gisel_amdgpu_isa::{Family, Features, WaveSize};
-use model::Model;
+use gisel::{Error, FuncId, Loc, Module, Result};
+use gisel_amdgpu_isa::{Features, Opcode, Prefetch, WaveSize};
+use memory_model::MemoryModel;
+use std::fmt::Display;
 use std::ops::Range;
 
 pub const FUNCTION_ALIGN: usize = 256;
@@ -32,14 +53,13 @@ const S_CODE_END: u32 = 0xbf9f_0000;
 /// Encodes the functions of one module. It keeps its memory.
 #[derive(Default)]
 pub struct Emitter {
-    /// Whether each pseudo stays an instruction of its own, in its place.
-    pub is_literal: bool,
+    /// The function in hand.
     code: Code,
-    tidier: tidy::Tidier,
-    pairs: pairs::Pairs,
+    peephole: peephole::Peephole,
+    vopd: vopd::Pairing,
     waits: waits::Waits,
     hazards: hazards::Hazards,
-    assembler: Assembler,
+    encoder: encode::Encoder,
     text: Text,
     encoded: Vec<Encoded>,
 }
@@ -52,8 +72,12 @@ pub struct Encoded {
     pub lines: Range<usize>,
 }
 
-fn model_of(target: &Target) -> Result<Model> {
-    Model::new(target).ok_or_else(|| {
+pub fn has_vopd(target: &Target) -> bool {
+    target.processor.has(Features::VOPD) && target.wave == WaveSize::Wave32
+}
+
+fn model_of(target: &Target) -> Result<MemoryModel> {
+    MemoryModel::new(target).ok_or_else(|| {
         let cause = format!(
             "there are no code objects before gfx8, and so none for {}; use --emit mir",
             target.processor()
@@ -69,7 +93,7 @@ fn pad(bytes: &mut Vec<u8>, end: usize, dword: u32) {
 }
 
 impl Emitter {
-    /// Starts a module, whose instructions are kept for assembly if it `lists`.
+    /// Starts a module, and keeps its instructions for a listing if `lists` is set.
     pub fn start(&mut self, target: &Target, lists: bool) -> Result<()> {
         self.text.bytes.clear();
         self.text.fixups.clear();
@@ -78,33 +102,44 @@ impl Emitter {
         model_of(target).map(drop)
     }
 
-    /// Takes an allocated function to machine instructions.
+    /// Takes an allocated function to machine instructions. The later steps work on these.
     pub fn lower(&mut self, target: &Target, function: &Function) -> Result<()> {
-        lower::lower(target, model_of(target)?, function, &mut self.code)?;
-        if !self.is_literal {
-            self.tidier.run(target, &mut self.code);
-            if target.processor.has(Features::VOPD) && target.wave == WaveSize::Wave32 {
-                self.pairs.run(target.processor, &mut self.code);
-            }
-            self.code.compact();
-            tidy::shorten_exits(&mut self.code);
-        }
-        if target.processor.family == Family::Gfx90a {
-            hazards::guard_shifts(&mut self.code);
-        }
-        Ok(())
+        lower::lower(target, model_of(target)?, function, &mut self.code)
     }
 
-    pub fn insert_waits(&mut self, target: &Target, function: &Function) {
-        self.waits.run(target.processor, function.convention.is_entry, &mut self.code);
+    pub fn peephole(&mut self, target: &Target) {
+        self.peephole.run(target, &mut self.code);
     }
 
-    pub fn cure_hazards(&mut self, target: &Target, function: &Function) {
-        self.hazards.run(target, function.convention.is_entry, &mut self.code);
-        hints::add(target.processor, &mut self.code);
+    /// Needs [`has_vopd`].
+    pub fn form_vopd(&mut self, target: &Target) {
+        self.vopd.run(target.processor, &mut self.code);
     }
 
-    /// Appends the function that was lowered last to the module's code.
+    pub fn avoid_errata(&mut self, target: &Target) {
+        errata::avoid(target.processor, &mut self.code);
+    }
+
+    pub fn insert_waits(&mut self, target: &Target) {
+        self.waits.run(target.processor, &mut self.code);
+    }
+
+    /// A wait counts as a wait state, so this follows [`Emitter::insert_waits`].
+    pub fn fix_hazards(&mut self, target: &Target) {
+        self.hazards.run(target, &mut self.code);
+    }
+
+    /// A clause holds no wait or mitigation, so this follows [`Emitter::fix_hazards`].
+    pub fn insert_hints(&mut self, target: &Target) {
+        hints::insert(target.processor, &mut self.code);
+    }
+
+    /// The function in hand as assembly, as the steps so far have left it.
+    pub fn display<'a>(&'a self, target: &'a Target, module: &'a Module) -> impl Display {
+        print::display(&self.code, target.processor, module)
+    }
+
+    /// Appends the function in hand to the module's code.
     pub fn encode(&mut self, target: &Target, id: FuncId, allocation: Allocation) -> Result<()> {
         let text = &mut self.text;
         let start = text.bytes.len().next_multiple_of(FUNCTION_ALIGN);
@@ -112,7 +147,7 @@ impl Emitter {
         let line_count = |text: &Text| text.listing.as_ref().map_or(0, Vec::len);
         let first_line = line_count(text);
         let pair = allocation.long_branch_pair.and_then(registers::numbers);
-        self.assembler.run(target, &self.code, pair.map(|it| it.1.start as u8), text)?;
+        self.encoder.run(target, &self.code, pair.map(|it| it.1.start as u8), text)?;
         let (code, lines) = (start..text.bytes.len(), first_line..line_count(text));
         self.encoded.push(Encoded { id, allocation, code, lines });
         Ok(())
@@ -120,8 +155,8 @@ impl Emitter {
 
     /// Frees all but the module's code.
     pub fn shed(&mut self) {
-        let Emitter { is_literal, text, encoded, .. } = std::mem::take(self);
-        *self = Emitter { is_literal, text, encoded, ..Emitter::default() };
+        let Emitter { text, encoded, .. } = std::mem::take(self);
+        *self = Emitter { text, encoded, ..Emitter::default() };
     }
 
     /// Moves the functions that `other` has encoded behind this one's.
@@ -141,12 +176,10 @@ impl Emitter {
     /// Ends the module's code, and says where each function is in it.
     pub fn finish(&mut self, target: &Target) -> (&Text, &[Encoded]) {
         // The instruction cache fetches whole lines ahead, which must not be past the segment.
-        let (line, lines, dword) = match target.processor.family {
-            Family::Gfx90a | Family::Gfx942 => (64, 16, S_NOP),
-            Family::Gfx10 => (64, 3, S_CODE_END),
-            Family::Gfx11 | Family::Gfx12 => (128, 3, S_CODE_END),
-            _ => (4, 0, S_NOP),
-        };
+        let Prefetch { line_bytes, lines } = target.processor.resources.prefetch;
+        let (line, lines) = (usize::from(line_bytes), usize::from(lines));
+        let has_code_end = Opcode::SCodeEnd.info().edition(target.processor).is_some();
+        let dword = if has_code_end { S_CODE_END } else { S_NOP };
         let end = self.text.bytes.len().next_multiple_of(line) + lines * line;
         pad(&mut self.text.bytes, end, dword);
         (&self.text, &self.encoded)

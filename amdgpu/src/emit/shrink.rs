@@ -1,89 +1,26 @@
-//! The shortest encoding of an instruction.
+//! Chooses the shortest encoding of an instruction, as LLVM's `SIShrinkInstructions` does.
 
 use super::code::{instruction, vcc};
 use gisel_amdgpu_isa::{
-    Condition, Encoding, Extension, Generation, Instruction, Opcode, Operand, Processor, Semantics,
-    Slot, Traits, ValueType, WaveSize,
+    Encoding, Extension, Features, Instruction, Operand, Processor, Slot, Traits, ValueType,
+    WaveSize,
 };
-
-macro_rules! mirrored {
-    ($opcode:expr; $($one:ident $other:ident,)*) => {
-        match $opcode {
-            $(Opcode::$one => Some(Opcode::$other), Opcode::$other => Some(Opcode::$one),)*
-            _ => None,
-        }
-    };
-}
-
-/// The operation that gives the same result with the first two sources exchanged.
-pub fn mirror(opcode: Opcode) -> Option<Opcode> {
-    use Condition::*;
-    let info = opcode.info();
-    if info.traits.contains(Traits::COMMUTES) && info.semantics == Semantics::Other
-        || matches!(info.semantics, Semantics::Compare(Eq | Lg | Neq | Nlg | Ordered | Unordered))
-    {
-        return Some(opcode);
-    }
-    mirrored! { opcode;
-        VCmpLtF16 VCmpGtF16, VCmpLeF16 VCmpGeF16,
-        VCmpLtF32 VCmpGtF32, VCmpLeF32 VCmpGeF32,
-        VCmpLtF64 VCmpGtF64, VCmpLeF64 VCmpGeF64,
-        VCmpLtI16 VCmpGtI16, VCmpLeI16 VCmpGeI16,
-        VCmpLtU16 VCmpGtU16, VCmpLeU16 VCmpGeU16,
-        VCmpLtI32 VCmpGtI32, VCmpLeI32 VCmpGeI32,
-        VCmpLtU32 VCmpGtU32, VCmpLeU32 VCmpGeU32,
-        VCmpLtI64 VCmpGtI64, VCmpLeI64 VCmpGeI64,
-        VCmpLtU64 VCmpGtU64, VCmpLeU64 VCmpGeU64,
-        VCmpNltF16 VCmpNgtF16, VCmpNleF16 VCmpNgeF16,
-        VCmpNltF32 VCmpNgtF32, VCmpNleF32 VCmpNgeF32,
-        VCmpNltF64 VCmpNgtF64, VCmpNleF64 VCmpNgeF64,
-        VSubF16 VSubrevF16, VSubF32 VSubrevF32, VSubNcU32 VSubrevNcU32,
-        VSubCoU32 VSubrevCoU32, VSubCoCiU32 VSubrevCoCiU32,
-    }
-}
-
-/// The operation whose last source is a 16-bit field.
-fn with_field(opcode: Opcode) -> Option<Opcode> {
-    use Opcode::*;
-    Some(match opcode {
-        SMovB32 => SMovkI32,
-        SAddI32 => SAddkI32,
-        SMulI32 => SMulkI32,
-        SCmpEqI32 => SCmpkEqI32,
-        SCmpLgI32 => SCmpkLgI32,
-        SCmpGtI32 => SCmpkGtI32,
-        SCmpGeI32 => SCmpkGeI32,
-        SCmpLtI32 => SCmpkLtI32,
-        SCmpLeI32 => SCmpkLeI32,
-        SCmpEqU32 => SCmpkEqU32,
-        SCmpLgU32 => SCmpkLgU32,
-        SCmpGtU32 => SCmpkGtU32,
-        SCmpGeU32 => SCmpkGeU32,
-        SCmpLtU32 => SCmpkLtU32,
-        SCmpLeU32 => SCmpkLeU32,
-        _ => return None,
-    })
-}
-
-/// A multiply-add that accumulates in place, that has a literal addend, and a literal factor.
-fn short_multiply_adds(opcode: Opcode) -> Option<[Opcode; 3]> {
-    match opcode {
-        Opcode::VFmaF32 => Some([Opcode::VFmacF32, Opcode::VFmaakF32, Opcode::VFmamkF32]),
-        Opcode::VMadF32 => Some([Opcode::VMacF32, Opcode::VMadakF32, Opcode::VMadmkF32]),
-        _ => None,
-    }
-}
 
 #[inline]
 pub fn shrink(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
-    let may_shrink = long.encoding == Encoding::Vop3 || has_early_literal(long);
+    let may_shrink = long.encoding == Encoding::Vop3 || has_literal_in_src0_or_src1(long);
     if may_shrink && matches!(long.extension, Extension::None) {
-        if long.modifiers.is_empty() { shorten(long, processor, wave) } else { bare_nans(long) }
+        if long.modifiers.is_empty() {
+            shorten(long, processor, wave)
+        } else {
+            drop_nan_modifiers(long)
+        }
     }
 }
 
-/// Assembly cannot spell a 64-bit NaN with modifiers, and no operation tells of its sign.
-fn bare_nans(long: &mut Instruction) {
+/// Assembly has no syntax for a 64-bit NaN inside modifiers. They change only its sign, which no
+/// result shows.
+fn drop_nan_modifiers(long: &mut Instruction) {
     for (index, source) in long.srcs.iter().enumerate() {
         if let &Operand::Literal(high) = source
             && f64::from_bits(u64::from(high) << 32).is_nan()
@@ -97,17 +34,17 @@ fn bare_nans(long: &mut Instruction) {
 
 fn shorten(long: &mut Instruction, processor: &Processor, wave: WaveSize) {
     if long.encoding == Encoding::Vop3 && multiply_add(long, processor).is_none() {
-        vector(long, processor, wave);
+        to_e32(long, processor, wave);
     }
-    if has_early_literal(long)
-        && let Some(short) = field_for_literal(long, processor).or_else(|| reversed_constant(long))
+    if has_literal_in_src0_or_src1(long)
+        && let Some(short) = to_sopk(long, processor).or_else(|| reversed_constant(long))
     {
         *long = short;
     }
 }
 
 #[inline]
-fn has_early_literal(instruction: &Instruction) -> bool {
+fn has_literal_in_src0_or_src1(instruction: &Instruction) -> bool {
     is_literal(&instruction.srcs[0]) || is_literal(&instruction.srcs[1])
 }
 
@@ -121,7 +58,7 @@ fn is_vgpr(operand: &Operand) -> bool {
 }
 
 fn multiply_add(long: &mut Instruction, processor: &Processor) -> Option<()> {
-    let [in_place, literal_addend, literal_factor] = short_multiply_adds(long.opcode)?;
+    let in_place = long.opcode.mac()?;
     let [mut a, mut b, c, _] = long.srcs;
     if is_vgpr(&a) && !is_vgpr(&b) {
         (a, b) = (b, a);
@@ -129,8 +66,8 @@ fn multiply_add(long: &mut Instruction, processor: &Processor) -> Option<()> {
     let (opcode, a, b) = match () {
         () if !is_vgpr(&b) => return None,
         () if c == long.defs[0] => (in_place, a, b),
-        () if is_literal(&c) => (literal_addend, a, b),
-        () if is_literal(&a) && is_vgpr(&c) => (literal_factor, b, a),
+        () if is_literal(&c) => (long.opcode.madak()?, a, b),
+        () if is_literal(&a) && is_vgpr(&c) => (long.opcode.madmk()?, b, a),
         () => return None,
     };
     opcode.info().edition(processor)?;
@@ -139,12 +76,12 @@ fn multiply_add(long: &mut Instruction, processor: &Processor) -> Option<()> {
 }
 
 /// A short encoding has VCC for its masks, and a VGPR for its second source.
-fn vector(long: &mut Instruction, processor: &Processor, wave: WaveSize) -> Option<()> {
+fn to_e32(long: &mut Instruction, processor: &Processor, wave: WaveSize) -> Option<()> {
     let (info, mut opcode) = (long.opcode.info(), long.opcode);
     let mut edition = info.edition(processor).filter(|it| it.encoding != Encoding::Vop3)?;
-    let exchanges = info.srcs.len() > 1 && !is_vgpr(&long.srcs[1]);
-    if exchanges {
-        opcode = mirror(opcode).filter(|_| is_vgpr(&long.srcs[0]))?;
+    let commutes = info.srcs.len() > 1 && !is_vgpr(&long.srcs[1]);
+    if commutes {
+        opcode = opcode.commuted().filter(|_| is_vgpr(&long.srcs[0]))?;
         edition = opcode.info().edition(processor)?;
     }
     let mask = if edition.traits.contains(Traits::EXEC_ONLY) { long.defs[0] } else { vcc(wave) };
@@ -154,8 +91,8 @@ fn vector(long: &mut Instruction, processor: &Processor, wave: WaveSize) -> Opti
     if !is_mask(info.masks[0], &long.defs) || !is_mask(info.masks[1], &long.srcs) {
         return None;
     }
-    // From gfx11 on, the top bit of a 16-bit operand's number chooses a half.
-    if info.has_halves && processor.generation >= Generation::Gfx11 {
+    // The top bit of a 16-bit operand's number would choose a half.
+    if info.has_halves && processor.has(Features::TRUE16) {
         let is_too_high = |(slot, operand): (&Slot, &Operand)| {
             slot.ty.bits() == 16 && matches!(operand, Operand::Vgpr { index: 128.., .. })
         };
@@ -165,15 +102,15 @@ fn vector(long: &mut Instruction, processor: &Processor, wave: WaveSize) -> Opti
             return None;
         }
     }
-    if exchanges {
+    if commutes {
         long.srcs.swap(0, 1);
     }
     (long.opcode, long.encoding) = (opcode, edition.encoding);
     Some(())
 }
 
-fn field_for_literal(long: &Instruction, processor: &Processor) -> Option<Instruction> {
-    let opcode = with_field(long.opcode)?;
+fn to_sopk(long: &Instruction, processor: &Processor) -> Option<Instruction> {
+    let opcode = long.opcode.sopk()?;
     let info = opcode.info();
     let (other, value) = match long.srcs {
         [other, Operand::Literal(value), ..] => (other, value),
@@ -197,10 +134,8 @@ fn field_for_literal(long: &Instruction, processor: &Processor) -> Option<Instru
 
 /// A constant such as the sign bit is an inline one with its bits reversed.
 fn reversed_constant(long: &Instruction) -> Option<Instruction> {
-    let (opcode, value) = match (long.opcode, long.srcs[0]) {
-        (Opcode::SMovB32, Operand::Literal(value)) => (Opcode::SBrevB32, value),
-        (Opcode::VMovB32, Operand::Literal(value)) => (Opcode::VBfrevB32, value),
-        _ => return None,
+    let (Some(opcode), Operand::Literal(value)) = (long.opcode.brev(), long.srcs[0]) else {
+        return None;
     };
     let reversed = i8::try_from(value.reverse_bits() as i32).ok();
     let reversed = Operand::Int(reversed.filter(|value| (-16..=64).contains(value))?);

@@ -1,14 +1,14 @@
-//! Wait counts.
+//! Inserts waits for memory operations, as LLVM's `SIInsertWaitcnts` does.
 //!
 //! A counter at or below N proves that an operation is done only if N operations that cannot overtake
 //! it were issued after it. That N is the operation's age; where paths join, the least age holds.
 
 use super::code::{Code, Op, Span};
-use super::flow::{self, Analysis};
+use super::dataflow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, GFX900, Generation, Instruction, Opcode, Operand, Processor,
-    RegisterPart, WaitCounts,
+    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, RegisterPart,
+    WaitCounts,
 };
 
 // The counters of gfx12. Earlier generations join some of them.
@@ -19,7 +19,7 @@ const SCALAR: usize = 3;
 const SAMPLE: usize = 4;
 const COUNTERS: usize = 5;
 
-/// Stands for global memory, which a store must not change under a scalar load.
+/// A pseudo register that scalar loads of writable memory "write", so that a store waits for them.
 const MEMORY: Span = Span::new(Span::SGPRS.end + 64, 1);
 
 bitflags! {
@@ -95,11 +95,11 @@ pub struct Entry {
 
 pub struct Waits {
     processor: &'static Processor,
-    /// The counter that does the work of each.
+    /// For each of gfx12's counters, the one that counts its operations on this processor.
     counter: [usize; COUNTERS],
     /// The greatest count that is a wait.
     oldest: [u32; COUNTERS],
-    /// Of those that finish in order.
+    /// How many operations that finish in order each counter has counted.
     issued: [u32; COUNTERS],
     loads: Vec<Pending>,
     /// A bit for each register in `loads`, so that most operands need no search.
@@ -124,7 +124,7 @@ impl Default for Waits {
 }
 
 impl Waits {
-    pub fn run(&mut self, processor: &'static Processor, is_kernel: bool, code: &mut Code) {
+    pub fn run(&mut self, processor: &'static Processor, code: &mut Code) {
         self.processor = processor;
         let most = WaitCounts::none(processor.generation);
         self.oldest = [most.vm, most.vm, most.lgkm, 31, most.vm].map(|count| u32::from(count) - 1);
@@ -135,8 +135,8 @@ impl Waits {
             () => [LOAD, LOAD, LOCAL, LOCAL, LOAD],
         };
         // A caller's stores have been waited for only where loads are counted with them.
-        let stores = !is_kernel && counts_stores;
-        flow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
+        let stores = !code.is_kernel && counts_stores;
+        dataflow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
     }
 
     #[inline(always)]
@@ -162,7 +162,7 @@ impl Waits {
         }
     }
 
-    /// Waits for the loads into `span`, other than those that are sure to finish `behind` a counter.
+    /// Waits for the loads into `span`, except the ordered ones on the counter `behind`.
     #[inline(always)]
     fn require(&self, span: Span, behind: Option<usize>, wait: &mut Wait) {
         if self.is_loaded(span) {
@@ -190,9 +190,9 @@ impl Waits {
     }
 
     #[inline(never)]
-    fn wait_for(&mut self, op: &mut Op, settles: bool) {
+    fn wait_for(&mut self, op: &mut Op, flushes: bool) {
         let (mut wait, class) = (Wait::NONE, op.class());
-        let drains = if settles { Counters::all() } else { op.drains };
+        let drains = if flushes { Counters::all() } else { op.drains };
         if !drains.is_empty() {
             for kind in (0..COUNTERS).filter(|kind| drains.bits() >> kind & 1 != 0) {
                 if self.busy >> self.counter[kind] & 1 != 0 {
@@ -207,12 +207,13 @@ impl Waits {
                 self.require_loaded(span, behind, &mut wait);
             }
             // After a release, the store may be another wave's.
-            if op.shares_memory && class != Class::Smem || drains.contains(Counters::LOCAL) {
+            if op.may_alias_smem && class != Class::Smem || drains.contains(Counters::LOCAL) {
                 self.require(MEMORY, None, &mut wait);
             }
         }
         op.wait = wait;
         if wait != Wait::NONE {
+            tracing::trace!(loc = ?op.loc, ?wait, ?drains, "waits for memory");
             self.apply(wait);
         }
     }
@@ -249,7 +250,7 @@ impl Waits {
         let counter = self.counter[kind];
         self.busy |= 1 << counter;
         self.issued[counter] += u32::from(is_ordered);
-        let memory = (op.shares_memory && op.class() == Class::Smem).then_some(MEMORY);
+        let memory = (op.may_alias_smem && op.class() == Class::Smem).then_some(MEMORY);
         for span in Span::of(op.instruction.defs[0]).into_iter().chain(memory) {
             let (counter, count) = (counter as u8, self.issued[counter]);
             if self.is_loaded(span) {
@@ -268,7 +269,7 @@ impl Waits {
 fn overwrites_in_order(op: &Op, processor: &Processor) -> bool {
     let access = op.instruction.opcode.info().access();
     (op.class() == Class::Vmem || op.avoids_lds)
-        && processor.generation < Generation::Gfx12
+        && !processor.has(Features::UNORDERED_LOAD_WRITES)
         && !op.instruction.encoding.is_image()
         && access.is_some_and(|access| access.part == RegisterPart::Whole)
 }
@@ -285,15 +286,15 @@ impl Analysis for Waits {
     }
 
     #[inline]
-    fn step(&mut self, op: &mut Op, settles: bool) {
+    fn step(&mut self, op: &mut Op, flushes: bool) {
         let is_alu = matches!(op.class(), Class::Valu | Class::Trans | Class::Salu);
         op.wait = Wait::NONE;
-        if settles
+        if flushes
             || !op.drains.is_empty()
             || !self.loads.is_empty()
-                && (op.shares_memory || op.touches().iter().any(|&span| self.is_loaded(span)))
+                && (op.may_alias_smem || op.touches().iter().any(|&span| self.is_loaded(span)))
         {
-            self.wait_for(op, settles);
+            self.wait_for(op, flushes);
         }
         if !is_alu {
             self.count(op);

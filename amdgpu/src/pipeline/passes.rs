@@ -2,6 +2,7 @@
 
 use crate::backend::Backend;
 use crate::banks::split_vector_loads;
+use crate::emit;
 use crate::target::convention;
 use gisel::Module;
 use gisel::ir::{Body, Function};
@@ -25,8 +26,8 @@ fn allocator_code(b: &Backend, module: &Module, function: &Function) -> String {
     b.allocator.print(&b.machine, module, function)
 }
 
-fn allocates(b: &Backend) -> bool {
-    !b.skips_allocation
+fn machine_code(b: &Backend, module: &Module, _: &Function) -> String {
+    b.emitter.display(&b.target, module).to_string()
 }
 
 pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
@@ -39,40 +40,47 @@ passes! {
     SPLIT_LOADS "split-loads", "splits wide loads that did not get the scalar bank",
         |_b, f| split_vector_loads(&mut f.body);
     FRAME_LAYOUT "frame-layout", "gives each stack object an offset",
-        |b, f| convention::check_for_code_object(f).and_then(|()| b.machine.lay_out_frame(&b.target, f))?, only_if(allocates);
+        |b, f| convention::check_for_code_object(f).and_then(|()| b.machine.lay_out_frame(&b.target, f))?;
     SORT_BLOCKS "sort-blocks", "puts each block after a predecessor",
-        |b, f| b.machine.sort_blocks(f), only_if(allocates);
+        |b, f| b.machine.sort_blocks(f);
     SINK_INDUCTION "sink-induction", "moves the step of an induction variable to its loop's end",
-        |b, f| b.machine.sink_induction_steps(f), only_if(allocates);
+        |b, f| b.machine.sink_induction_steps(f);
     LOWER_EXEC "lower-exec", "turns divergent control flow into writes of EXEC",
-        |b, f| b.machine.lower_exec(&b.target, f)?, only_if(allocates);
+        |b, f| b.machine.lower_exec(&b.target, f)?;
     TRAP_OPERANDS "trap-operands", "lets a trap read the queue from any register",
-        |b, f| b.machine.fold_trap_operands(&b.target, f), only_if(allocates);
+        |b, f| b.machine.fold_trap_operands(&b.target, f);
     LIVENESS "liveness", "finds live ranges, and isolates phis and tied operands",
-        |b, _f| b.allocator.find_liveness(&b.machine), printed_by(allocator_code), only_if(allocates);
+        |b, _f| b.allocator.find_liveness(&b.machine), printed_by(allocator_code);
     SCHEDULE "schedule", "orders each block for occupancy, then for latency",
-        |b, f| b.allocator.schedule(&b.machine, f)?, printed_by(allocator_code), only_if(allocates);
+        |b, f| b.allocator.schedule(&b.machine, f)?, printed_by(allocator_code);
     SPILL "spill", "spills and rematerialises until the values fit",
-        |b, f| b.allocator.spill(&b.machine, f)?, printed_by(allocator_code), only_if(allocates);
+        |b, f| b.allocator.spill(&b.machine, f)?, printed_by(allocator_code);
     ASSIGN "assign", "gives each value a physical register",
         |b, f| {
             b.allocation = b.allocator.assign(&b.machine, f)?;
             b.allocator.check(&b.machine, f)?
-        }, only_if(allocates);
+        };
     BLOCK_LAYOUT "block-layout", "orders the blocks, and drops needless branches",
-        |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?, only_if(allocates);
+        |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?;
     LOWER "lower", "pseudos become machine instructions",
         |b, f| {
-            b.emitter.is_literal = b.skips_allocation;
             b.emitter.lower(&b.target, f)?;
             if f.body.inst_count() > HUGE {
                 f.body.vacate(&mut Body::new(f.body.dialect));
             }
-        };
+        }, printed_by(machine_code);
+    PEEPHOLE "peephole", "removes redundant scalar work, and forms v_cmpx",
+        |b, _f| b.emitter.peephole(&b.target), printed_by(machine_code);
+    VOPD "vopd", "pairs vector instructions for dual issue",
+        |b, _f| b.emitter.form_vopd(&b.target), printed_by(machine_code), only_if(|b| emit::has_vopd(&b.target));
+    ERRATA "errata", "rewrites instructions that the processor executes wrongly",
+        |b, _f| b.emitter.avoid_errata(&b.target), printed_by(machine_code);
     WAITS "waits", "inserts wait counts",
-        |b, f| b.emitter.insert_waits(&b.target, f);
+        |b, _f| b.emitter.insert_waits(&b.target), printed_by(machine_code);
     HAZARDS "hazards", "inserts wait states",
-        |b, f| b.emitter.cure_hazards(&b.target, f);
+        |b, _f| b.emitter.fix_hazards(&b.target), printed_by(machine_code);
+    HINTS "hints", "inserts s_clause and s_delay_alu",
+        |b, _f| b.emitter.insert_hints(&b.target), printed_by(machine_code);
 }
 
 pub const FLATTEN: Pass = Pass::new("flatten", "splits registers into words", |c, unit| {
@@ -80,11 +88,11 @@ pub const FLATTEN: Pass = Pass::new("flatten", "splits registers into words", |c
     b.allocator.flatten(&b.machine, &b.target, unit.function(), b.register_limit, verifies)?;
     Ok(true)
 })
-.printed_by(allocator_code)
-.only_if(allocates);
+.printed_by(allocator_code);
 
 pub const ENCODE: Pass =
     Pass::new("encode", "encodes instructions and resolves branches", |c, unit| {
         let Backend { target, emitter, allocation, .. } = &mut c.target;
         emitter.encode(target, unit.id, *allocation).map(|()| true)
-    });
+    })
+    .printed_by(machine_code);

@@ -1,16 +1,13 @@
 //! How many registers a function may have, and how many waves then fit on a SIMD.
 
 use super::code::{FILE_SIZE, File, PerFile, Pressure, RegSet};
+use crate::Target;
 use gisel::ir::Function;
-use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, Processor, Resources, WaveSize};
 use std::ops::Range;
 
-/// The SIMDs that share a work-group's local memory.
-const SIMDS: u32 = 4;
-/// VCC, FLAT_SCRATCH and XNACK_MASK, where they come out of a wave's SGPRs.
-const SPECIAL_SGPRS: u32 = 6;
-/// What a callable function may overwrite, of SGPRs and of VGPRs: this many first registers, and
-/// every other eight in this range.
+/// The caller-saved SGPRs and VGPRs: all below the number, and every other group of eight in the
+/// range.
 const CALLER_SAVED: [(u16, Range<u16>); 2] = [(30, 40..96), (40, 48..256)];
 /// In a unified file, the AGPRs start at a multiple of this.
 const AGPR_ALIGNMENT: u32 = 4;
@@ -35,10 +32,14 @@ fn bounds(function: &Function, key: &str) -> [Option<u32>; 2] {
 }
 
 impl Budget {
-    pub fn new(processor: &'static Processor, wave: WaveSize, function: &Function) -> Budget {
+    pub fn new(target: &Target, function: &Function) -> Budget {
+        let (processor, wave) = (target.processor, target.wave);
         let resources = &processor.resources;
+        // All the waves of a work-group must be resident at once, on these SIMDs.
+        let compute_units = processor.cus_per_group(target.modes.cu_mode);
+        let simds = resources.simds_per_cu * compute_units;
         let group_waves = crate::target::abi::largest_group(function).div_ceil(wave.lanes());
-        let mut least_waves = group_waves.div_ceil(SIMDS);
+        let mut least_waves = group_waves.div_ceil(simds);
         let mut most_waves = resources.waves_per_simd;
         let [least, most] = bounds(function, "amdgpu-waves-per-eu");
         // A request that no work-group of this size could meet counts for nothing, as in LLVM.
@@ -47,13 +48,13 @@ impl Budget {
         }
         most_waves = most_waves.min(most.unwrap_or(u32::MAX).max(least_waves));
         if let [Some(bytes), _] = bounds(function, "amdgpu-lds-size") {
-            // From gfx10 on, those SIMDs are two compute units.
-            let shared = resources.lds_bytes << u32::from(processor.has(Features::WAVE32));
+            let shared = resources.lds_bytes * compute_units;
             let granules = bytes.div_ceil(resources.lds_granule);
             let groups = (shared / resources.lds_granule / granules).max(1);
-            most_waves = most_waves.min((groups * group_waves).div_ceil(SIMDS));
+            most_waves = most_waves.min((groups * group_waves).div_ceil(simds));
         }
         least_waves = least_waves.min(most_waves);
+        tracing::debug!(least_waves, most_waves, simds, "waves a SIMD");
         let (is_kernel, allowed) = (function.convention.is_entry, PerFile::default());
         let budget = Budget { processor, wave, is_kernel, least_waves, most_waves, allowed };
         Budget { allowed: PerFile::from_fn(|file| budget.find_allowed(file)), ..budget }
@@ -65,13 +66,13 @@ impl Budget {
         match (file, resources.sgpr_file) {
             (File::Scalar, None) => resources.sgprs,
             (File::Scalar, Some(_)) if self.processor.has(Features::SGPR_INIT_BUG) => {
-                resources.sgprs - SPECIAL_SGPRS
+                resources.sgprs - resources.special_sgprs
             }
             (File::Scalar, Some((size, _))) => {
-                (size / waves - self.special_sgprs()).min(resources.sgprs)
+                (size / waves - resources.special_sgprs).min(resources.sgprs)
             }
             (File::Accumulator, _) if !self.processor.has(Features::AGPRS) => 0,
-            // A VGPR serves every purpose, so only what they cannot number is left to AGPRs.
+            // VGPRs are more useful, so AGPRs get only what is beyond the 256 that can be VGPRs.
             (File::Accumulator, _) if self.processor.has(Features::UNIFIED_VGPRS) => {
                 self.share_of_vgprs(self.least_waves).saturating_sub(FILE_SIZE as u32)
             }
@@ -83,10 +84,6 @@ impl Budget {
         let resources = &self.processor.resources;
         let granules = resources.vgpr_file / (resources.vgpr_granule * waves);
         granules * resources.vgpr_granule * 2 / u32::from(self.wave.mask_dwords())
-    }
-
-    fn special_sgprs(&self) -> u32 {
-        if self.processor.generation >= Generation::Gfx8 { SPECIAL_SGPRS } else { 4 }
     }
 
     fn find_allowed(&self, file: File) -> RegSet {
@@ -108,9 +105,8 @@ impl Budget {
             true => vgprs.next_multiple_of(AGPR_ALIGNMENT) + agprs,
             false => vgprs.max(agprs),
         };
-        let sgpr_file = self.processor.resources.sgpr_file;
-        let by_sgprs =
-            sgpr_file.map_or(u32::MAX, |(size, _)| size / (sgprs + self.special_sgprs()));
+        let Resources { sgpr_file, special_sgprs, .. } = self.processor.resources;
+        let by_sgprs = sgpr_file.map_or(u32::MAX, |(size, _)| size / (sgprs + special_sgprs));
         self.processor.waves_with_vgprs(self.wave, vgprs).min(by_sgprs).clamp(1, self.most_waves)
     }
 

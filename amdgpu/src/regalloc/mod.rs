@@ -88,7 +88,7 @@ impl Allocator {
         self.original = verify.then(|| Box::new(function.body.clone()));
         let (processor, limit) = (target.processor, limit.for_function(function));
         let abi = Abi::new(function, processor, target.wave);
-        let budget = Budget::new(processor, target.wave, function);
+        let budget = Budget::new(target, function);
         let kernarg_pointer = (abi.place(Input::KernargPtr).map(|place| place.reg))
             .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET));
         let has_accumulators =

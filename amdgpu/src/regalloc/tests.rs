@@ -108,7 +108,7 @@ fn the_budget_follows_the_attributes() {
     ] {
         let target = Target::new(processor).unwrap();
         let text = format!("define amdgpu_kernel void @k() {attributes} {{ ret void }}");
-        let budget = Budget::new(target.processor, target.wave, &selected(&target, &text));
+        let budget = Budget::new(&target, &selected(&target, &text));
         assert_eq!(budget.allowed[File::Vector].len(), vgprs, "{processor} {attributes}");
     }
 }

@@ -1,4 +1,4 @@
-//! DPP: an exchange between lanes becomes part of the one instruction that reads its result.
+//! Folds a DPP move into the one instruction that reads its result, as LLVM's `GCNDPPCombine` does.
 
 use super::Amdgpu;
 use super::source::Source;
@@ -6,7 +6,7 @@ use crate::target::opcodes::G_AMDGPU_UPDATE_DPP;
 use gisel::Result;
 use gisel::ir::{Bank, Block, Inst, Operand, op};
 use gisel::select::Selection;
-use gisel_amdgpu_isa::{Form, Opcode, OperandName::*, Pseudo, PseudoFlags};
+use gisel_amdgpu_isa::{Opcode, OperandName::*, Pseudo, PseudoFlags};
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 16]>;
@@ -43,7 +43,7 @@ pub fn writes_every_lane(uses: &[Operand]) -> bool {
     uses[3..5] == [ALL_ROWS_OR_BANKS; 2] && uses[5].imm() & 1 != 0
 }
 
-/// The first operand with which an operation gives its second.
+/// The operation's identity element.
 fn identity(opcode: Opcode) -> Option<i32> {
     use Opcode::*;
     match opcode {
@@ -65,7 +65,7 @@ fn exchange_of(cx: &Selection, operand: Operand) -> Option<Inst> {
 }
 
 impl Amdgpu<'_> {
-    /// What stands for a tied operand whose value is of no account.
+    /// A register for a tied operand whose value does not matter.
     pub(super) fn undefined_word(&mut self, cx: &mut Selection) -> Result<Operand> {
         let word = self.temporary(cx, Bank::Vector, 1)?;
         self.move_to(cx, word, Source::Undefined).map(|_| word.into())
@@ -141,16 +141,10 @@ impl Amdgpu<'_> {
         Ok(slots.map(|slot| operand(slot.name)).collect::<Option<_>>().map(|list| (dpp, list)))
     }
 
-    /// Only operations on one or two words, with no mask, are of use here.
+    /// The `_dpp` form of an operation on one or two words. One with a mask is of no use here.
     fn dpp_sibling(&self, pseudo: Pseudo) -> Option<Pseudo> {
-        // Pseudos are in the order of their names: `_dpp`, `_e32`, `_e64`.
-        let dpp = Pseudo::from_index(pseudo.index().checked_sub(2)?)?;
-        let (info, opcode) = (dpp.info(), pseudo.info().opcode?);
-        let mut slots = opcode.info().defs.iter().chain(opcode.info().srcs);
-        let is_plain = opcode.info().srcs.len() <= 2 && slots.all(|slot| slot.ty.bits() == 32);
-        (is_plain
-            && (info.form, info.opcode) == (Form::Dpp, Some(opcode))
-            && dpp.is_on(self.processor))
-        .then_some(dpp)
+        let (dpp, info) = (pseudo.dpp_form(self.processor)?, pseudo.info().opcode?.info());
+        let mut slots = info.defs.iter().chain(info.srcs);
+        (info.srcs.len() <= 2 && slots.all(|slot| slot.ty.bits() == 32)).then_some(dpp)
     }
 }

@@ -45,7 +45,7 @@ pub fn report(bench: &Bench) -> Vec<(String, f64)> {
         let first = all.len();
         all.extend(compile(bench, group).into_iter().filter_map(|(module, ours)| {
             let theirs = llvm.compile(&module.text, bench.processor());
-            let theirs = theirs.and_then(|it| Quality::of(&it, &module.path, &module.cases));
+            let theirs = theirs.and_then(|it| Quality::of_llvm(&it, &module.path, &module.cases));
             let theirs =
                 theirs.inspect_err(|cause| println!("{}: LLVM FAILED: {cause}", module.name));
             Some(Pair { module, ours, theirs: theirs.ok()? })

@@ -29,7 +29,7 @@ fn tritons_own_text_gives_its_results() {
         |_| true,
         |processor, text, cases| {
             let object = context(&Target::new(processor).unwrap()).compile_object(text);
-            run(&object.unwrap().bytes, cases, processor);
+            run(&object.unwrap().bytes, &[], cases, processor);
         },
     );
 }

@@ -124,9 +124,9 @@ fn passes_for(target: &Target, text: &str, cases: &str) {
         let object = llvm.finish_mir(&context.print_mir(&module), target.processor());
         let object = object
             .unwrap_or_else(|log| panic!("{:.900}", &log[log.find("*** Bad").unwrap_or(0)..]));
-        run(&object, cases, &format!("{target:?}, finished by llc"));
+        run(&object, LLVM_22, cases, &format!("{target:?}, finished by llc"));
     }
-    run(&context.emit_object(module).unwrap().bytes, cases, &format!("{target:?}"));
+    run(&context.emit_object(module).unwrap().bytes, &[], cases, &format!("{target:?}"));
 }
 
 /// As [`passes`], once the cases have passed on an object that is all LLVM's.
@@ -135,6 +135,7 @@ fn agrees_with_llvm(target: &Target, text: &str, cases: &str) {
     if let Some(llvm) = Llvm::find() {
         run(
             &llvm.compile(text, target.processor()).unwrap(),
+            LLVM_22,
             cases,
             &format!("{target:?}, by llc"),
         );
@@ -142,9 +143,12 @@ fn agrees_with_llvm(target: &Target, text: &str, cases: &str) {
     passes_for(target, text, cases);
 }
 
+const LLVM_22: &[&str] = Simulator::UNKNOWN_TO_LLVM_22;
+
 #[track_caller]
-fn run(object: &[u8], cases: &str, maker: &str) {
+fn run(object: &[u8], tolerated: &[&str], cases: &str, maker: &str) {
     let mut simulator = Simulator::load(object).unwrap();
+    simulator.tolerate(tolerated);
     for case in CaseFile::parse(cases).unwrap().cases {
         let verdict = case.run(&mut simulator);
         assert!(verdict.passed(), "{maker}: {verdict}");

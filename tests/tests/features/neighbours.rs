@@ -229,7 +229,7 @@ fn random_accesses_keep_their_order() {
         let target = gisel_amdgpu::Target::new(processor[seed as usize % 6]).unwrap();
         let (text, case) = Kernel::new(seed).generate();
         let object = crate::context(&target).compile_object(&text).unwrap();
-        crate::run(&object.bytes, &case, &format!("{text}\nseed {seed} on {target:?}"));
+        crate::run(&object.bytes, &[], &case, &format!("{text}\nseed {seed} on {target:?}"));
     }
 }
 

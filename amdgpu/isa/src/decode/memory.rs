@@ -1,7 +1,7 @@
 //! The fields of memory instructions.
 
 use super::Decoder;
-use crate::layout::{Field, NO_ADDRESS_CODE, Variant};
+use crate::layout::{Field, NO_ADDRESS_CODE, SmemOffset, Variant};
 use crate::site::{LITERAL_CODE, Site};
 use crate::*;
 
@@ -90,7 +90,7 @@ impl Decoder<'_> {
             self.layout.has(Field::OffsetIsImmediate) && !self.flag(Field::OffsetIsImmediate);
         self.has_literal = offset_is_code
             && field == LITERAL_CODE
-            && self.processor.generation == Generation::Gfx7;
+            && self.layouts.smem_offset == SmemOffset::DwordsOrLiteral;
         if self.has_literal {
             fields.offset = ((self.bits >> 32) as i32).checked_mul(4).filter(|&bytes| bytes > 0)?;
             return Some(());
@@ -103,7 +103,7 @@ impl Decoder<'_> {
             };
         if offset_is_code {
             fields.offset = 0;
-        } else if self.processor.generation < Generation::Gfx8 {
+        } else if self.layouts.smem_offset.counts_dwords() {
             fields.offset *= 4;
         }
         if let Some(code) = soffset {
@@ -128,7 +128,7 @@ impl Decoder<'_> {
         let mut address = info.source(Instruction::ADDRESS);
         if out.encoding == Encoding::Scratch
             && self.get(Field::Base) == NO_ADDRESS_CODE
-            && self.processor.generation == Generation::Gfx10
+            && self.layouts.scratch_st_code
         {
             return Some(());
         }

@@ -78,7 +78,7 @@ impl Encoder<'_> {
             (instruction.opcode.info(), instruction.memory());
         let paired = info.access().is_some_and(|access| access.pair_stride != 0);
         let in_dwords =
-            instruction.encoding == Encoding::Smem && self.processor.generation < Generation::Gfx8;
+            instruction.encoding == Encoding::Smem && self.layouts.smem_offset.counts_dwords();
         if !info.offsets(self.processor).contains(&offset) || in_dwords && offset % 4 != 0 {
             return Err(out_of_range(Field::Offset, offset));
         }

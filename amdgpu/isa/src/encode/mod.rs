@@ -93,7 +93,7 @@ impl<'a> Encoder<'a> {
             Extension::Dpp16(_) => Variant::Dpp16,
             Extension::Dpp8(Dpp8 { fetch_inactive, .. }) => Variant::Dpp8 { fetch_inactive },
             Extension::Image(image) if encoding.is_image() => match image.more_addresses {
-                Some(_) if processor.generation < Generation::Gfx12 => Variant::Nsa,
+                Some(_) if Layouts::of(processor).nsa_dwords => Variant::Nsa,
                 _ => Variant::Plain,
             },
             _ if encoding.is_image() => return Err(EncodeCause::NoSuchForm),

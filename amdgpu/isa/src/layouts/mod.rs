@@ -4,7 +4,8 @@ mod memory;
 
 use crate::Encoding::*;
 use crate::layout::Field::*;
-use crate::layout::{Fields, Layout, Layouts, Variant};
+use crate::layout::{Fields, Layout, Layouts, Policy, SmemOffset, Variant};
+use crate::sgpr;
 
 const SOP2: Layout =
     Layout::new(Sop2, 4, 0b10, 2).with(&[(Src0, 0, 8), (Src1, 8, 8), (Sdst, 16, 7), (Op, 23, 7)]);
@@ -103,13 +104,25 @@ pub(crate) const GFX6: Layouts = Layouts {
     m0_code: 124,
     null_code: None,
     ttmp_code: 112,
-    true16: false,
     zero_flags: true,
+    named_sgprs: &[],
+    smem_offset: SmemOffset::Dwords,
+    signed_flat_offset: false,
+    scratch_st_code: false,
+    policy: Policy::Glc,
+    nsa_dwords: true,
+    image_dim: false,
+    dpp_crosses_rows: true,
+    row_share: None,
+    names_all_halves: false,
+    blgp_negates: false,
     features: crate::GFX600.features,
 };
 
 pub(crate) const GFX7: Layouts = Layouts {
     all: &[SHORT, GFX6_VOP3, memory::GFX6, &[memory::GFX7_FLAT]],
+    named_sgprs: &[(sgpr::GFX7_FLAT_SCRATCH, "flat_scratch")],
+    smem_offset: SmemOffset::DwordsOrLiteral,
     features: crate::GFX700.features,
     ..GFX6
 };
@@ -117,6 +130,8 @@ pub(crate) const GFX7: Layouts = Layouts {
 pub(crate) const GFX8: Layouts = Layouts {
     all: &[SHORT, &[vop3(0b11_0100).with(GFX8_VOP3)], memory::GFX8, GFX8_SDWA, GFX8_DPP],
     vop3_offsets: [(Vopc, 0), (Vop2, 0x100), (Vop1, 0x140)],
+    named_sgprs: &[(sgpr::FLAT_SCRATCH, "flat_scratch"), (sgpr::XNACK_MASK, "xnack_mask")],
+    smem_offset: SmemOffset::Unsigned,
     features: crate::GFX803.features,
     ..GFX6
 };
@@ -129,20 +144,24 @@ const GFX90A_LONG: &[Layout] = &[GFX9_VOP3, GFX9_VOP3P.with(&[(Acc, 15, 1)])];
 pub(crate) const GFX9: Layouts = Layouts {
     all: &[SHORT, &[GFX9_VOP3, GFX9_VOP3P], memory::GFX9, GFX9_SDWA, GFX8_DPP],
     ttmp_code: 108,
+    smem_offset: SmemOffset::Signed,
     features: crate::GFX900.features,
     ..GFX8
 };
 
 pub(crate) const GFX90A: Layouts = Layouts {
     all: &[SHORT, GFX90A_LONG, memory::CDNA, memory::GFX90A, GFX9_SDWA, GFX8_DPP],
+    row_share: Some("row_newbcast"),
     features: crate::GFX90A.features,
     ..GFX9
 };
 
 pub(crate) const GFX942: Layouts = Layouts {
     all: &[SHORT, GFX90A_LONG, memory::CDNA, memory::GFX942, GFX9_SDWA, GFX8_DPP],
+    policy: Policy::Sc0,
+    blgp_negates: true,
     features: crate::GFX942.features,
-    ..GFX9
+    ..GFX90A
 };
 
 const GFX10_VOP3: Layout = vop3(0b11_0101).with(GFX8_VOP3).with(OP_SEL);
@@ -154,6 +173,11 @@ pub(crate) const GFX10: Layouts = Layouts {
     all: &[SHORT, &[GFX10_VOP3, GFX10_VOP3P], memory::GFX10, GFX9_SDWA, GFX10_DPP],
     vop3_offsets: GFX6.vop3_offsets,
     null_code: Some(125),
+    named_sgprs: &[],
+    scratch_st_code: true,
+    image_dim: true,
+    dpp_crosses_rows: false,
+    row_share: Some("row_share"),
     features: crate::GFX1030.features,
     ..GFX9
 };
@@ -172,7 +196,8 @@ pub(crate) const GFX11: Layouts = Layouts {
     dual_y: Some(&VOPD.with(&[(Op, 17, 5), (Src0, 32, 9), (Src1, 41, 8), (Vdst, 49, 7)])),
     m0_code: 125,
     null_code: Some(124),
-    true16: true,
+    scratch_st_code: false,
+    names_all_halves: true,
     zero_flags: false,
     features: crate::GFX1100.features,
     ..GFX10
@@ -180,6 +205,10 @@ pub(crate) const GFX11: Layouts = Layouts {
 
 pub(crate) const GFX12: Layouts = Layouts {
     all: &[SHORT, GFX11_LONG, memory::GFX12, GFX10_DPP, GFX11_DPP],
+    signed_flat_offset: true,
+    policy: Policy::Scoped,
+    nsa_dwords: false,
+    names_all_halves: false,
     features: crate::GFX1200.features,
     ..GFX11
 };

@@ -3,6 +3,7 @@
 use std::fmt::Result;
 
 use super::Printer;
+use crate::layout::{Layouts, Policy};
 use crate::*;
 
 const SYSTEM_SCOPE: u8 = 3;
@@ -26,7 +27,8 @@ impl Printer<'_, '_> {
                 (SlotKind::Absent, _) => {}
                 (_, Operand::None) if encoding == Encoding::Smem => {
                     let sign = if fields.offset < 0 { "-" } else { "" };
-                    let unit = if self.processor.generation < Generation::Gfx8 { 4 } else { 1 };
+                    let unit =
+                        if Layouts::of(self.processor).smem_offset.counts_dwords() { 4 } else { 1 };
                     self.item(format_args!("{sign}{:#x}", fields.offset.unsigned_abs() / unit))?;
                     offset_written = true;
                 }
@@ -45,9 +47,9 @@ impl Printer<'_, '_> {
     }
 
     fn policy(&mut self, fields: MemoryFields) -> Result {
-        let names = match self.processor.family {
-            Family::Gfx12 => return self.hint_and_scope(fields),
-            Family::Gfx942 if self.instruction.encoding != Encoding::Smem => {
+        let names = match Layouts::of(self.processor).policy {
+            Policy::Scoped => return self.hint_and_scope(fields),
+            Policy::Sc0 if self.instruction.encoding != Encoding::Smem => {
                 ["sc0", "nt", "dlc", "sc1"]
             }
             _ => ["glc", "slc", "dlc", "scc"],
@@ -89,10 +91,7 @@ impl Printer<'_, '_> {
         let Instruction { defs: [result, _], srcs: [address, data, ..], .. } = *self.instruction;
         self.operand(if self.info.defs.is_empty() { data } else { result }, ValueType::B32)?;
         if let Some(more) = image.more_addresses {
-            self.item(format_args!(
-                "[{}",
-                address.display(self.processor.generation, ValueType::B32)
-            ))?;
+            self.item(format_args!("[{}", address.display(self.processor, ValueType::B32)))?;
             for index in more.into_iter().take(usize::from(image.address_dwords(self.info)) - 1) {
                 self.item(format_args!("v{index}"))?;
             }
@@ -104,10 +103,7 @@ impl Printer<'_, '_> {
         self.flag(image.dmask != 0, format_args!("dmask:{:#x}", image.dmask))?;
         let dim = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"]
             [image.dim as usize];
-        self.flag(
-            self.processor.generation >= Generation::Gfx10,
-            format_args!("dim:SQ_RSRC_IMG_{dim}"),
-        )?;
+        self.flag(Layouts::of(self.processor).image_dim, format_args!("dim:SQ_RSRC_IMG_{dim}"))?;
         self.flag(image.unorm, "unorm")?;
         self.policy(image.policy)?;
         self.flag(image.da, "da")

@@ -16,10 +16,10 @@ impl Instruction {
 
 impl Operand {
     /// The operand as `llvm-mc` reads it in a place of type `ty`.
-    pub fn display(self, generation: Generation, ty: ValueType) -> impl Display {
+    pub fn display(self, processor: &Processor, ty: ValueType) -> impl Display {
         fmt::from_fn(move |f| match self {
             Self::None => f.write_str("off"),
-            Self::Sgpr { index, dwords } => scalar_registers(f, generation, index, dwords),
+            Self::Sgpr { index, dwords } => scalar_registers(f, processor, index, dwords),
             Self::Vgpr { index, dwords } => registers(f, "v", index, dwords),
             Self::Agpr { index, dwords } => registers(f, "a", index, dwords),
             Self::Int(value) => write!(f, "{value}"),
@@ -71,12 +71,10 @@ fn registers(f: &mut Formatter, file: &str, index: u8, dwords: u8) -> Result {
     }
 }
 
-fn scalar_registers(f: &mut Formatter, generation: Generation, index: u8, dwords: u8) -> Result {
-    let is_old = matches!(generation, Generation::Gfx8 | Generation::Gfx9) && dwords <= 2;
+fn scalar_registers(f: &mut Formatter, processor: &Processor, index: u8, dwords: u8) -> Result {
+    let named = Layouts::of(processor).named_sgprs.iter().find(|named| named.0 == index & !1);
     let pair = match index & !1 {
-        sgpr::GFX7_FLAT_SCRATCH if generation == Generation::Gfx7 => "flat_scratch",
-        sgpr::FLAT_SCRATCH if is_old => "flat_scratch",
-        sgpr::XNACK_MASK if is_old => "xnack_mask",
+        _ if let (Some(named), ..=2) = (named, dwords) => named.1,
         sgpr::VCC => "vcc",
         sgpr::EXEC => "exec",
         sgpr::M0 => return f.write_str(if index == sgpr::M0 { "m0" } else { "null" }),
@@ -116,7 +114,7 @@ impl<'a, 'f> Printer<'a, 'f> {
     }
 
     fn operand(&mut self, operand: Operand, ty: ValueType) -> Result {
-        self.item(operand.display(self.processor.generation, ty))
+        self.item(operand.display(self.processor, ty))
     }
 
     fn source(&mut self, index: usize) -> Result {
@@ -182,8 +180,8 @@ impl<'a, 'f> Printer<'a, 'f> {
         let has_list = self.instruction.encoding == Encoding::Vop3 && self.has(Traits::OP_SEL);
         let needs_names =
             !self.has(Traits::FAKE16) || self.instruction.modifiers.op_sel != 0 && !has_list;
-        Layouts::of(self.processor).true16
-            && (self.processor.generation == Generation::Gfx11 || needs_names)
+        Layouts::of(self.processor).has(Features::TRUE16)
+            && (Layouts::of(self.processor).names_all_halves || needs_names)
     }
 
     /// The suffix that names a half of a 16-bit VGPR, where the syntax has one.
@@ -248,7 +246,7 @@ impl<'a, 'f> Printer<'a, 'f> {
             return self.item(format_args!("{open}{bar}{}{bar}{close}", decimal_literal(bits)));
         }
         let half = self.half(operand, slot.ty, bit);
-        let text = operand.display(self.processor.generation, slot.ty);
+        let text = operand.display(self.processor, slot.ty);
         self.item(format_args!("{open}{bar}{text}{half}{bar}{close}"))
     }
 
@@ -315,10 +313,9 @@ impl<'a, 'f> Printer<'a, 'f> {
             Extension::Mfma(Mfma { cbsz, abid, blgp }) => {
                 self.flag(cbsz != 0, format_args!("cbsz:{cbsz}"))?;
                 self.flag(abid != 0, format_args!("abid:{abid}"))?;
-                // gfx942 negates the f64 sources by these bits.
                 if blgp != 0
-                    && self.processor.family == Family::Gfx942
-                    && self.info.name.ends_with("f64")
+                    && Layouts::of(self.processor).blgp_negates
+                    && Product::of(self.info.opcode).is_some_and(|it| it.sum == Element::F64)
                 {
                     return self.list("neg", blgp.into(), 3, 1);
                 }
@@ -355,10 +352,9 @@ impl<'a, 'f> Printer<'a, 'f> {
             DppControl::WaveRor => ("wave_ror", 1),
             DppControl::RowBcast15 => ("row_bcast", 15),
             DppControl::RowBcast31 => ("row_bcast", 31),
-            DppControl::RowShare(lane) if self.processor.generation == Generation::Gfx9 => {
-                ("row_newbcast", lane)
+            DppControl::RowShare(lane) => {
+                (Layouts::of(self.processor).row_share.unwrap_or("row_share"), lane)
             }
-            DppControl::RowShare(lane) => ("row_share", lane),
             DppControl::RowXmask(mask) => ("row_xmask", mask),
         };
         write!(self.f, " {name}:{amount}")

@@ -13,7 +13,6 @@ use crate::Counts;
 use crate::bits::{Bits, ones};
 use crate::code::{Action, Code, Step};
 use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
-use crate::hazards::Found;
 use crate::loader::Image;
 use crate::memory::{GlobalMemory, Storage, WordNames};
 use crate::trace::{TraceStep, Tracer};
@@ -115,15 +114,9 @@ impl<'a> Machine<'a> {
     }
 
     fn fault(&self, stop: Stop, wave: &Wave, first_lane: Option<u32>) -> Error {
-        Error::Fault(Box::new(Fault {
-            kind: stop.kind,
-            detail: stop.detail,
-            address: wave.current.into(),
-            instruction: self.code.text(self.image, wave.current),
-            group: wave.group,
-            wave: wave.number,
-            lane: stop.lane.or(first_lane),
-        }))
+        let fault = self.code.fault(self.image, stop, wave.current);
+        let lane = fault.lane.or(first_lane);
+        Error::Fault(Box::new(Fault { group: wave.group, wave: wave.number, lane, ..fault }))
     }
 
     fn execute(&mut self, wave: &mut Wave, step: &Step, exec: Bits) -> Outcome {
@@ -157,17 +150,7 @@ impl<'a> Machine<'a> {
 
     fn check_hazards(&self, wave: &mut Wave, step: &Arc<Step>) -> Outcome {
         let Some(history) = &mut wave.history else { return Ok(()) };
-        let checked =
-            history.advance(step, wave.current, self.code.processor, self.image, wave.allocation);
-        checked.or_else(|Found { name, source, earlier, cure }| {
-            let after = match earlier == wave.current {
-                true => String::new(),
-                false => {
-                    format!("after `{}` at {earlier:#x}, ", self.code.text(self.image, earlier))
-                }
-            };
-            stop(FaultKind::Hazard, format!("{name} ({source}); {after}it needs {cure}"))
-        })
+        self.code.check_hazards(self.image, history, wave.allocation, step, wave.current)
     }
 
     fn check_waits(&self, wave: &Wave, step: &Step) -> Outcome {

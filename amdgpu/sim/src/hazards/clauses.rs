@@ -12,7 +12,7 @@ const REPLAYED: usize = 5;
 
 /// The latest of consecutive scalar, or vector, memory instructions, with their addresses. With
 /// XNACK, a page fault repeats them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Replay(VecDeque<(Arc<Step>, u32)>);
 
 impl Replay {
@@ -67,7 +67,7 @@ fn kind(step: &Step, generation: Generation) -> Option<Kind> {
 }
 
 /// The instructions that `s_clause` marks.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Marked {
     start: u32,
     remaining: u32,

@@ -13,6 +13,7 @@ const BEFORE_READ: usize = 4;
 /// The most VALU instructions between the two writes.
 const BETWEEN_WRITES: usize = 2;
 
+#[derive(Clone)]
 struct Write {
     step: Arc<Step>,
     address: u32,
@@ -21,7 +22,7 @@ struct Write {
 }
 
 /// The latest VALU instructions, newest first.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Writes(VecDeque<Write>);
 
 impl Writes {

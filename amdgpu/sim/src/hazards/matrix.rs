@@ -6,7 +6,7 @@ use super::facts::*;
 use crate::code::Step;
 use crate::wave::dwords;
 use gisel_amdgpu_isa::Opcode::{VAccvgprReadB32, VAccvgprWriteB32};
-use gisel_amdgpu_isa::{Family, Features, Processor};
+use gisel_amdgpu_isa::{Extension, Family, Features, Processor};
 
 /// No distance here is greater.
 pub const LONGEST: u64 = 20;
@@ -53,7 +53,7 @@ fn passes(processor: &Processor, mfma: &Step) -> u64 {
     }
 }
 
-fn cdna1(processor: &Processor) -> bool {
+pub fn cdna1(processor: &Processor) -> bool {
     processor.has(Features::AGPRS) && !later(processor)
 }
 
@@ -65,12 +65,31 @@ fn cdna4(processor: &Processor) -> bool {
     processor.has(Features::CDNA4_MATRIX)
 }
 
+pub fn is_dgemm(step: &Step) -> bool {
+    is_mfma(step) && step.instruction.opcode.info().name.ends_with("f64")
+}
+
 fn is_same_sum(first: &Step, second: &Step) -> bool {
     first.instruction.defs[0] == second.instruction.srcs[2]
 }
 
 /// Until an MFMA's result can be the sum that `second` starts from.
 fn until_summed(processor: &Processor, first: &Step, second: &Step) -> u64 {
+    until_accumulated(processor, first, second, is_same_sum(first, second))
+}
+
+/// Whether two different operations share an accumulator, which is then not forwarded.
+fn changes_operation(first: &Step, second: &Step) -> bool {
+    let operation = |step: &Step| match (step.instruction.opcode, step.instruction.extension) {
+        (opcode, Extension::Mfma(it)) if opcode.info().name.ends_with("f8f6f4") => {
+            (opcode, it.cbsz, it.blgp)
+        }
+        (opcode, _) => (opcode, 0, 0),
+    };
+    is_same_sum(first, second) && operation(first) != operation(second)
+}
+
+fn until_accumulated(processor: &Processor, first: &Step, second: &Step, forwards: bool) -> u64 {
     use Unit::*;
     let passes = passes(processor, first);
     let (from, to) = (unit(processor, first), unit(processor, second));
@@ -78,7 +97,7 @@ fn until_summed(processor: &Processor, first: &Step, second: &Step) -> u64 {
     match (from, to) {
         (Double, Narrow) => 0,
         (Double, _) if passes == 4 => 4,
-        _ if is_same_sum(first, second) => {
+        _ if forwards => {
             if passes == 2 && !is_cdna2 {
                 2
             } else {
@@ -111,16 +130,30 @@ fn until_written(processor: &Processor, first: &Step, second: &Step) -> u64 {
     }
 }
 
-fn reads_agpr(step: &Step) -> bool {
+pub fn reads_agpr(step: &Step) -> bool {
     step.instruction.opcode == VAccvgprReadB32
 }
 
-fn writes_agpr(step: &Step) -> bool {
+pub fn writes_agpr(step: &Step) -> bool {
     step.instruction.opcode == VAccvgprWriteB32
 }
 
 pub const RULES: &[Rule] = &[
     Rule {
+        id: "mfma-chain",
+        name: "two different MFMAs share an accumulator",
+        source: super::table::LLVM,
+        on: |processor| processor.has(Features::AGPRS),
+        first: is_mfma,
+        second: is_mfma,
+        when: changes_operation,
+        distance: Passes(|processor, first, second| match cdna1(processor) {
+            true => 2,
+            false => until_accumulated(processor, first, second, false),
+        }),
+    },
+    Rule {
+        id: "mfma",
         name: "an MFMA reads a register that the VALU wrote",
         source: CDNA,
         on: later,
@@ -130,6 +163,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA follows the VALU's write of EXEC",
         source: CDNA,
         on: later,
@@ -139,6 +173,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is the sum of another",
         source: CDNA,
         on: later,
@@ -148,6 +183,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(until_summed),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is a factor of another",
         source: CDNA,
         on: later,
@@ -157,6 +193,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(until_written),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is read or overwritten",
         source: CDNA,
         on: later,
@@ -169,6 +206,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(until_written),
     },
     Rule {
+        id: "mfma",
         name: "the VALU overwrites the sum that an MFMA starts from",
         source: CDNA,
         on: later,
@@ -181,6 +219,7 @@ pub const RULES: &[Rule] = &[
         }),
     },
     Rule {
+        id: "mfma",
         name: "the matrix unit reads a VGPR that the VALU wrote",
         source: CDNA1,
         on: cdna1,
@@ -190,6 +229,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "mfma",
         name: "the matrix unit follows the VALU's write of EXEC",
         source: CDNA1,
         on: cdna1,
@@ -199,6 +239,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result overlaps the sum of another",
         source: CDNA1,
         on: cdna1,
@@ -208,6 +249,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is a factor of another",
         source: CDNA1,
         on: cdna1,
@@ -217,6 +259,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is read",
         source: CDNA1,
         on: cdna1,
@@ -226,6 +269,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(|processor, first, _| passes(processor, first) + 2),
     },
     Rule {
+        id: "mfma",
         name: "an MFMA's result is overwritten",
         source: CDNA1,
         on: cdna1,
@@ -235,6 +279,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(|processor, first, _| passes(processor, first) - 1),
     },
     Rule {
+        id: "mfma",
         name: "the sum that an MFMA starts from is overwritten",
         source: CDNA1,
         on: cdna1,
@@ -244,6 +289,7 @@ pub const RULES: &[Rule] = &[
         distance: Passes(|processor, first, _| passes(processor, first).saturating_sub(3)),
     },
     Rule {
+        id: "mfma",
         name: "an AGPR is an MFMA's sum after it is written",
         source: CDNA1,
         on: cdna1,
@@ -253,6 +299,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "mfma",
         name: "an AGPR is read after it is written",
         source: CDNA1,
         on: cdna1,
@@ -262,6 +309,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(3),
     },
     Rule {
+        id: "mfma",
         name: "memory reads a VGPR that came from an AGPR",
         source: super::table::LLVM,
         on: cdna1,

@@ -1,26 +1,31 @@
 //! Finds instructions that follow others too closely, on the path that a wave really takes.
 //!
 //! Most hazards are a pair of instructions and a distance, and are rows of [`table`] and [`matrix`].
-//! Those that take three instructions or a run of them have a file and a state of their own. None
-//! of this is shared with the compiler, so that a mistake in one shows in the other.
+//! [`operands`] has those of one instruction, and [`sequences`] those that need a state. Each has
+//! the name of its row in `docs/errata.md`. None of this is shared with the compiler, so that a
+//! mistake in one shows in the other.
 
 mod clauses;
 mod facts;
 mod forwarding;
 mod matrix;
+mod operands;
+mod outstanding;
 mod scalars;
+mod sequences;
 mod table;
 
 use crate::bits::ones;
 use crate::code::Step;
-use crate::loader::Image;
 use crate::wave::Allocation;
 use facts::{is_trans, is_valu};
-use gisel_amdgpu_isa::{Family, Generation, Opcode, Operand, Processor, WaveSize};
+use gisel_amdgpu_isa::{Opcode, Processor};
 use std::sync::Arc;
 
 /// A hazard between two instructions.
 struct Rule {
+    /// The name of its row in the ledger.
+    id: &'static str,
     /// The trigger, in words that complete a fault's message.
     name: &'static str,
     source: &'static str,
@@ -56,11 +61,23 @@ pub fn names() -> impl Iterator<Item = (&'static str, &'static str)> {
     table::RULES.iter().chain(matrix::RULES).map(|rule| (rule.name, rule.source))
 }
 
-/// The rules in which an instruction can come first, and second, as a bit for each.
+/// The ledger's names of the hazards that are checked on `processor`. A name may come twice.
+pub fn checked_on(processor: &Processor) -> impl Iterator<Item = &'static str> {
+    let pairs = table::RULES.iter().chain(matrix::RULES).map(|it| (it.id, it.on));
+    let singles = operands::ERRATA.iter().map(|it| (it.id, it.on));
+    let all = pairs.chain(singles).chain(sequences::CHECKS.iter().map(|it| (it.id, it.on)));
+    all.filter(|(_, on)| on(processor)).map(|(id, _)| id)
+}
+
+/// The checks that concern an instruction, as a bit for each.
 #[derive(Clone, Copy, Default)]
 pub struct Roles {
+    /// The rules in which it can come first, and second.
     first: u64,
     second: u64,
+    /// The errata of single instructions that it meets.
+    errata: u64,
+    sequences: u64,
 }
 
 impl Roles {
@@ -73,8 +90,23 @@ impl Roles {
                 roles.second |= u64::from((rule.second)(step)) << number;
             }
         }
+        for (number, it) in operands::ERRATA.iter().enumerate() {
+            roles.errata |= u64::from((it.on)(processor) && (it.is_met)(step, processor)) << number;
+        }
+        for (number, check) in sequences::CHECKS.iter().enumerate() {
+            roles.sequences |= u64::from((check.on)(processor)) << number;
+        }
         roles
     }
+}
+
+/// What the checks depend on, besides the instructions.
+pub struct Conditions<'a> {
+    pub processor: &'a Processor,
+    pub allocation: Allocation,
+    pub xnack: bool,
+    /// The ledger's names of the hazards that are no fault.
+    pub tolerated: &'a [&'static str],
 }
 
 /// A hazard that the current instruction completes.
@@ -127,6 +159,7 @@ impl Clock {
 }
 
 /// An instruction that may still be the first of a pair.
+#[derive(Clone)]
 struct Recent {
     step: Arc<Step>,
     address: u32,
@@ -136,28 +169,29 @@ struct Recent {
 }
 
 /// What a wave has lately executed.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct History {
     clock: Clock,
     recent: Vec<Recent>,
-    replay: clauses::Replay,
-    clause: clauses::Marked,
-    forwarding: forwarding::Writes,
-    masks: scalars::LaneMasks,
-    pairs: scalars::ReadPairs,
+    sequences: sequences::State,
 }
 
 impl History {
-    /// Checks the instruction at `address` against those before it, and remembers it.
+    /// Checks the instruction at `address` against those before it, and remembers it. An error has
+    /// the hazard's name in the ledger.
     pub fn advance(
         &mut self,
         step: &Arc<Step>,
         address: u32,
-        processor: &Processor,
-        image: &Image,
-        allocation: Allocation,
-    ) -> Result<(), Found> {
-        self.check_pairs(step, processor)?;
+        conditions: &Conditions,
+    ) -> Result<(), (&'static str, Found)> {
+        for erratum in ones(step.roles.errata).map(|number| &operands::ERRATA[number as usize]) {
+            let operands::Erratum { id, name, source, cure, .. } = *erratum;
+            if !conditions.tolerated.contains(&id) {
+                return Err((id, Found { name, source, earlier: address, cure: cure.to_owned() }));
+            }
+        }
+        self.check_pairs(step, conditions)?;
         self.clock.tick(step);
         let clock = self.clock;
         self.recent.retain_mut(|recent| {
@@ -176,25 +210,25 @@ impl History {
             });
         }
 
-        if image.xnack {
-            self.replay.advance(step, address)?;
-        }
-        self.clause.advance(step, address, processor.generation)?;
-        match processor.generation {
-            Generation::Gfx11 if allocation.wave == WaveSize::Wave64 => {
-                self.forwarding.advance(step, address)?;
-                self.masks.advance(step, address)
+        for check in ones(step.roles.sequences).map(|number| &sequences::CHECKS[number as usize]) {
+            if let Err(found) = (check.advance)(&mut self.sequences, step, address, conditions)
+                && !conditions.tolerated.contains(&check.id)
+            {
+                return Err((check.id, found));
             }
-            Generation::Gfx12 => self.pairs.advance(step, address),
-            _ if processor.family == Family::Gfx90a => check_wide_shift(step, address, allocation),
-            _ => Ok(()),
         }
+        Ok(())
     }
 
-    fn check_pairs(&self, step: &Step, processor: &Processor) -> Result<(), Found> {
+    fn check_pairs(
+        &self,
+        step: &Step,
+        conditions: &Conditions,
+    ) -> Result<(), (&'static str, Found)> {
+        let Conditions { processor, tolerated, .. } = *conditions;
         for recent in self.recent.iter().rev() {
             for rule in ones(recent.rules & step.roles.second).map(rule) {
-                if !(rule.when)(&recent.step, step) {
+                if !(rule.when)(&recent.step, step) || tolerated.contains(&rule.id) {
                     continue;
                 }
                 let had = self.clock.wait_states - recent.clock.wait_states;
@@ -210,28 +244,10 @@ impl History {
                     Distance::OneValu => "a VALU instruction between them".to_owned(),
                     Distance::TransLatency => "a wait for va_vdst(0)".to_owned(),
                 };
-                let Rule { name, source, .. } = *rule;
-                return Err(Found { name, source, earlier: recent.address, cure });
+                let Rule { id, name, source, .. } = *rule;
+                return Err((id, Found { name, source, earlier: recent.address, cure }));
             }
         }
         Ok(())
-    }
-}
-
-/// gfx90a reads the register after a 64-bit shift's amount too, and fails if the wave has none.
-fn check_wide_shift(step: &Step, address: u32, allocation: Allocation) -> Result<(), Found> {
-    use Opcode::*;
-    match (step.instruction.opcode, step.instruction.srcs[0]) {
-        (VLshlrevB64 | VLshrrevB64 | VAshrrevI64, Operand::Vgpr { index, .. })
-            if u32::from(index) + 1 == allocation.vgprs + allocation.agprs =>
-        {
-            Err(Found {
-                name: "a 64-bit shift has its amount in the wave's last VGPR",
-                source: table::LLVM,
-                earlier: address,
-                cure: "another register".to_owned(),
-            })
-        }
-        _ => Ok(()),
     }
 }

@@ -15,7 +15,7 @@ fn set_of(registers: impl Iterator<Item = usize>) -> u128 {
 }
 
 /// SGPRs that are not yet safe to read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Unsettled {
     set: u128,
     /// Each write's registers and address.
@@ -46,7 +46,7 @@ impl Unsettled {
 }
 
 /// The writes to SGPRs that the VALU may hold, until a wait settles them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Writes {
     by_salu: Unsettled,
     by_valu: Unsettled,
@@ -93,7 +93,7 @@ fn alu_registers(step: &Step) -> [u128; 2] {
 }
 
 /// gfx11 in wave64: the VALU reads a lane mask, which is then overwritten and read again.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LaneMasks {
     read: u128,
     writes: Writes,
@@ -125,7 +125,7 @@ impl LaneMasks {
 }
 
 /// gfx12: once the VALU has read either SGPR of a pair, each new value of either needs a wait.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ReadPairs {
     read: u128,
     writes: Writes,

@@ -38,11 +38,32 @@ fn same_hardware_register(first: &Step, second: &Step) -> bool {
     immediate(first) & 63 == immediate(second) & 63
 }
 
-/// A store or atomic with more than 64 bits of data, unless an SGPR gives its buffer offset.
-fn stores_wide_data(step: &Step) -> bool {
+/// Whether it sets bit 28 of MODE, which makes the wave skip vector instructions.
+fn sets_vskip(step: &Step) -> bool {
+    let field = immediate(step);
+    let (first, last) = (field >> 6 & 31, (field >> 6 & 31) + (field >> 11));
+    step.instruction.opcode == SSetvskip
+        || sets_register(step) && field & 63 == 1 && first <= 28 && 28 <= last
+}
+
+/// A store or atomic with more than 64 bits of data.
+fn has_wide_data(step: &Step) -> bool {
     let Instruction { encoding, srcs, .. } = step.instruction;
-    let has_offset = encoding == Encoding::Mubuf && dwords(srcs[Instruction::SOFFSET]) != 0;
-    is_vmem(step) && dwords(srcs[Instruction::DATA]) > 2 && !has_offset && !encoding.is_image()
+    is_vmem(step) && dwords(srcs[Instruction::DATA]) > 2 && !encoding.is_image()
+}
+
+fn has_sgpr_offset(step: &Step) -> bool {
+    let Instruction { encoding, srcs, .. } = step.instruction;
+    encoding == Encoding::Mubuf && dwords(srcs[Instruction::SOFFSET]) != 0
+}
+
+/// An SGPR offset gives a buffer access one more cycle to read its data.
+fn stores_wide_data(step: &Step) -> bool {
+    has_wide_data(step) && !has_sgpr_offset(step)
+}
+
+fn uses_vector_result(first: &Step, second: &Step) -> bool {
+    reads_vector_result(first, second) || overwrites_vector_result(first, second)
 }
 
 fn overwrites_data(store: &Step, second: &Step) -> bool {
@@ -77,6 +98,7 @@ fn is_float_atomic(step: &Step) -> bool {
 
 pub const RULES: &[Rule] = &[
     Rule {
+        id: "setreg",
         name: "a hardware register is used after it is set",
         source: VEGA,
         on: gcn,
@@ -86,6 +108,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "zero-flags",
         name: "VCCZ or EXECZ is a source after the VALU writes VCC or EXEC",
         source: VEGA,
         on: gcn,
@@ -99,6 +122,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(5),
     },
     Rule {
+        id: "lane-select",
         name: "an SGPR that the VALU wrote selects a lane",
         source: VEGA,
         on: gcn,
@@ -108,6 +132,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "div-fmas",
         name: "`v_div_fmas` reads VCC after the VALU writes it",
         source: VEGA,
         on: gcn,
@@ -117,6 +142,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "store-data",
         name: "the VALU overwrites the data of a wide store",
         source: VEGA,
         on: |processor| gcn(processor) && !cdna3(processor),
@@ -126,6 +152,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "vmem-sgpr",
         name: "vector memory reads an SGPR that the VALU wrote",
         source: VEGA,
         on: gcn,
@@ -135,6 +162,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(5),
     },
     Rule {
+        id: "m0",
         name: "a message, a trace or GDS reads M0 after the SALU writes it",
         source: VEGA,
         on: gcn,
@@ -149,6 +177,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "m0",
         name: "M0 is an index after the SALU writes it",
         source: VEGA,
         on: |processor| processor.generation == Generation::Gfx9,
@@ -168,6 +197,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "dpp-vgpr",
         name: "DPP reads a VGPR that the VALU wrote",
         source: VEGA,
         on: gcn,
@@ -177,6 +207,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "dpp-exec",
         name: "DPP follows the VALU's write of EXEC",
         source: VEGA,
         on: gcn,
@@ -186,6 +217,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(5),
     },
     Rule {
+        id: "dot",
         name: "the result of a dot product is used other than as the sum of the same operation",
         source: "CDNA2 manual, 7.2",
         on: |processor| processor.has(Features::UNIFIED_VGPRS),
@@ -201,6 +233,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(3),
     },
     Rule {
+        id: "store-data-cdna3",
         name: "the VALU overwrites the data of a wide store",
         source: CDNA3,
         on: cdna3,
@@ -210,6 +243,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "valu-sgpr",
         name: "the VALU reads an SGPR that it wrote",
         source: CDNA3,
         on: cdna3,
@@ -219,6 +253,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(2),
     },
     Rule {
+        id: "lane-exec",
         name: "a lane is read or written after the VALU writes EXEC",
         source: CDNA3,
         on: cdna3,
@@ -230,6 +265,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
+        id: "readlane-vgpr",
         name: "a lane is read from a VGPR that the VALU wrote",
         source: CDNA3,
         on: cdna3,
@@ -239,15 +275,47 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "dst-sel",
         name: "the VALU reads a result that SDWA or op_sel placed",
         source: CDNA3,
         on: cdna3,
         first: moves_result,
         second: is_valu,
-        when: reads_vector_result,
+        when: uses_vector_result,
         distance: WaitStates(1),
     },
     Rule {
+        id: "mix-half",
+        name: "the VALU uses a register of which `v_fma_mix` wrote half",
+        source: LLVM,
+        on: cdna3,
+        first: |step| matches!(step.instruction.opcode, VFmaMixloF16 | VFmaMixhiF16),
+        second: is_valu,
+        when: uses_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        id: "store-data-soffset",
+        name: "the VALU overwrites the data of a wide buffer store with an SGPR offset",
+        source: LLVM,
+        on: cdna3,
+        first: |step| has_wide_data(step) && has_sgpr_offset(step),
+        second: is_valu,
+        when: overwrites_data,
+        distance: WaitStates(1),
+    },
+    Rule {
+        id: "vskip",
+        name: "a vector instruction follows a change of VSKIP",
+        source: "ACO",
+        on: gcn,
+        first: sets_vskip,
+        second: Step::is_vector,
+        when: always,
+        distance: WaitStates(2),
+    },
+    Rule {
+        id: "trans-forwarding",
         name: "the VALU reads a transcendental result",
         source: CDNA3,
         on: cdna3,
@@ -257,6 +325,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "fp8-pair",
         name: "two conversions to 8-bit floats write one register",
         source: "CDNA3 manual, 7.2",
         on: cdna3,
@@ -266,6 +335,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "setreg-rdna2",
         name: "a hardware register is set twice",
         source: "RDNA2 manual, 5.8",
         on: gfx10,
@@ -275,6 +345,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "denorm-mode",
         name: "the denormal mode changes after a float atomic",
         source: LLVM,
         on: gfx10,
@@ -284,6 +355,7 @@ pub const RULES: &[Rule] = &[
         distance: WaitStatesOrValu(3),
     },
     Rule {
+        id: "cmpx-permlane",
         name: "`v_permlane` follows `v_cmpx`",
         source: "RDNA2 to RDNA4 manuals",
         on: |processor| !gcn(processor),
@@ -293,6 +365,7 @@ pub const RULES: &[Rule] = &[
         distance: OneValu,
     },
     Rule {
+        id: "trans-use",
         name: "the VALU reads a transcendental result",
         source: LLVM,
         on: |processor| processor.has(Features::TRANS_USE_HAZARD),
@@ -302,6 +375,7 @@ pub const RULES: &[Rule] = &[
         distance: TransLatency,
     },
     Rule {
+        id: "wmma",
         name: "a WMMA's result is a factor of the next",
         source: "RDNA4 manual, 7.12.1",
         on: |processor| processor.has(Features::WMMA),

@@ -45,6 +45,10 @@ pub struct Descriptor {
     pub dynamic_stack: bool,
     pub scratch_enabled: bool,
     pub allocation: Allocation,
+    /// How many waves with these registers fit on a SIMD.
+    pub waves_per_simd: u32,
+    /// How many SIMDs must hold a whole work-group, or `None` if it may be split.
+    pub simds: Option<u32>,
     pub mode: Mode,
     pub user_sgprs: Vec<UserSgpr>,
     /// The dwords of the arguments that follow those in SGPRs.
@@ -58,6 +62,15 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
+    /// How it meets an erratum of the wave's set-up, if it does.
+    pub fn erratum(&self, processor: &Processor) -> Option<&'static str> {
+        let system = self.group_ids.into_iter().chain([self.group_info]).map(u32::from);
+        (matches!(processor.name, "gfx1100" | "gfx1102")
+            && self.allocation.wave == WaveSize::Wave32
+            && self.user_sgpr_count + system.sum::<u32>() < 16)
+            .then_some("in wave32, this processor needs at least 16 SGPRs to be initialised")
+    }
+
     pub fn read(image: &[u8], address: u64, processor: &Processor) -> Result<Self, &'static str> {
         let bytes = image.get(address as usize..).and_then(<[u8]>::first_chunk::<64>);
         let (dwords, _) = bytes.ok_or("is outside the segments")?.as_chunks::<4>();
@@ -113,8 +126,12 @@ impl Descriptor {
         if processor.has(Features::IEEE_MODE) {
             mode |= (field(RSRC1, 21, 1) * Mode::DX10_CLAMP) | (field(RSRC1, 23, 1) * Mode::IEEE);
         }
+        let is_split = processor.has(Features::UNIFIED_VGPRS) && flag(RSRC3, 16);
+        let is_in_cu_mode = rdna && !flag(RSRC1, 29);
         Ok(Descriptor {
             address,
+            waves_per_simd: processor.waves_with_vgprs(wave, total),
+            simds: (!is_split).then_some(if is_in_cu_mode { 2 } else { 4 }),
             // Firmware that preloads skips the code that would load the same arguments.
             entry: entry.wrapping_add(if preload_count == 0 { 0 } else { 256 }),
             preloaded: first_preloaded..first_preloaded + preload_count,

@@ -52,6 +52,8 @@ pub struct Segment {
 pub struct Kernel {
     pub metadata: KernelMetadata,
     pub descriptor: Descriptor,
+    /// The address after its code.
+    pub end: u64,
 }
 
 pub struct CodeObject {
@@ -75,6 +77,8 @@ pub fn load(file: &[u8]) -> Result<CodeObject> {
     let addresses = defined
         .map(|symbol| Ok((symbols.symbol_name(LE, symbol)?, symbol.st_value(LE))))
         .collect::<Result<BTreeMap<_, _>>>()?;
+    let functions = symbols.iter().filter(|it| it.st_type() == elf::STT_FUNC);
+    let sizes: BTreeMap<_, _> = functions.map(|it| (it.st_value(LE), it.st_size(LE))).collect();
     let mut kernels = Vec::new();
     for metadata in metadata::kernels(metadata_note(program_headers, file)?)? {
         let symbol = &metadata.symbol;
@@ -82,7 +86,14 @@ pub fn load(file: &[u8]) -> Result<CodeObject> {
         let address = *address.ok_or_else(|| format!("no dynamic symbol is called {symbol:?}"))?;
         let descriptor = Descriptor::read(&image.bytes, address, processor)
             .map_err(|cause| format!("the descriptor {symbol:?} {cause}"))?;
-        kernels.push(Kernel { metadata, descriptor });
+        // Without a symbol that covers the entry point, the code reaches to the segment's end.
+        let entry = descriptor.entry;
+        let function = sizes.range(..=entry).next_back();
+        let end =
+            function.map(|(start, size)| start.saturating_add(*size)).filter(|&it| it > entry);
+        let rest = image.code_at(entry).map_or(4, <[u8]>::len);
+        let end = end.unwrap_or(entry.saturating_add(rest as u64));
+        kernels.push(Kernel { metadata, descriptor, end });
     }
     Ok(CodeObject { processor, image, kernels })
 }

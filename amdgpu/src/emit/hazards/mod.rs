@@ -1,20 +1,20 @@
-//! Cures the hazards of the table, across branches too.
+//! The hazard recognizer: wait states and ALU waits between instructions that have no interlock.
+//!
+//! This file applies the rows of `table`, across branches too. An instruction that can be the first
+//! of a row is a producer, and is tracked until a mitigation or enough instructions have passed.
 
-mod matrix;
-mod scalars;
-mod shifts;
+mod mfma;
+mod sgpr_reads;
+mod soft_clauses;
 mod table;
 
 use super::code::{Code, Link, Op, Span, instruction, program};
-use super::flow::{self, Analysis};
+use super::dataflow::{self, Analysis};
 use super::waits::Wait;
 use crate::Target;
-use gisel_amdgpu_isa::{
-    Class, Encoding, Family, ImplicitReg, Instruction, Opcode, Traits, ValueType,
-};
-pub use shifts::guard_shifts;
+use gisel_amdgpu_isa::{Encoding, Features, ImplicitReg, Instruction, Opcode, ValueType};
 pub use table::SA_SDST;
-use table::{Cure, HAZARDS, Part, Roles, VA_VDST};
+use table::{HAZARDS, Mitigation, Part, Roles, VA_VDST};
 
 const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
 /// The operand of `s_waitcnt_depctr` that waits for nothing.
@@ -22,9 +22,9 @@ const NO_DEPENDENCY: u16 = 0xff9f;
 
 /// What stands before an instruction, after its wait.
 #[derive(Clone, Copy, Debug)]
-pub struct Cures {
+pub struct Mitigations {
     /// The wait states of its `s_nop`s.
-    pub slots: u8,
+    pub nops: u8,
     vector_nop: bool,
     /// Its first source is moved onto itself.
     vector_move: bool,
@@ -36,12 +36,13 @@ pub fn wait_for(counters: u16) -> Instruction {
     program(Opcode::SWaitcntDepctr, (NO_DEPENDENCY & !counters).into())
 }
 
-impl Cures {
-    pub const NONE: Cures = Cures { slots: 0, vector_nop: false, vector_move: false, counters: 0 };
+impl Mitigations {
+    pub const NONE: Mitigations =
+        Mitigations { nops: 0, vector_nop: false, vector_move: false, counters: 0 };
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        u16::from(self.slots | u8::from(self.vector_nop | self.vector_move)) | self.counters == 0
+        u16::from(self.nops | u8::from(self.vector_nop | self.vector_move)) | self.counters == 0
     }
 
     pub fn drains_vector_alu(self) -> bool {
@@ -54,9 +55,9 @@ impl Cures {
         next: &Instruction,
         mut put: impl FnMut(Instruction) -> Result<(), E>,
     ) -> Result<(), E> {
-        const MOST_SLOTS: u8 = 8;
-        for done in (0..self.slots).step_by(MOST_SLOTS.into()) {
-            put(program(Opcode::SNop, i32::from((self.slots - done).min(MOST_SLOTS)) - 1))?;
+        const LONGEST_NOP: u8 = 8;
+        for done in (0..self.nops).step_by(LONGEST_NOP.into()) {
+            put(program(Opcode::SNop, i32::from((self.nops - done).min(LONGEST_NOP)) - 1))?;
         }
         if self.vector_nop {
             put(Instruction::new(Opcode::VNop, Encoding::Vop1))?;
@@ -71,11 +72,11 @@ impl Cures {
     }
 }
 
-/// The first half of a hazard.
+/// The first instruction of a hazard.
 #[derive(Clone, Copy)]
-struct Threat {
+struct Producer {
     row: u8,
-    /// How many more instructions must pass, of those that its cure counts.
+    /// How many more instructions must pass, of those that its mitigation counts.
     left: u8,
     registers: Span,
     opcode: Opcode,
@@ -83,20 +84,20 @@ struct Threat {
 
 #[derive(Clone, Default)]
 pub struct Entry {
-    threats: Vec<Threat>,
+    producers: Vec<Producer>,
     /// A bit for each pair of SGPRs that the vector ALU may have read as a lane mask.
-    exposed: u64,
+    read_as_mask: u64,
 }
 
 impl Entry {
-    /// Tells whether the threat is new.
-    fn add(&mut self, threat: Threat) -> bool {
-        let mut known = self.threats.iter_mut();
-        let key = |it: &Threat| (it.row, it.registers, it.opcode);
-        match known.find(|it| key(it) == key(&threat)) {
-            Some(known) if known.left >= threat.left => return false,
-            Some(known) => known.left = threat.left,
-            None => self.threats.push(threat),
+    /// Tells whether the producer is new.
+    fn add(&mut self, producer: Producer) -> bool {
+        let mut known = self.producers.iter_mut();
+        let key = |it: &Producer| (it.row, it.registers, it.opcode);
+        match known.find(|it| key(it) == key(&producer)) {
+            Some(known) if known.left >= producer.left => return false,
+            Some(known) => known.left = producer.left,
+            None => self.producers.push(producer),
         }
         true
     }
@@ -104,7 +105,7 @@ impl Entry {
 
 #[derive(Default)]
 pub struct Hazards {
-    /// The rows for the context's target, which never changes.
+    /// The rows for the context's processor and wave size, which never change.
     target_rows: Option<Vec<u8>>,
     /// The rows whose second half occurs in the function.
     rows: Vec<u8>,
@@ -144,9 +145,9 @@ fn masks_read(instruction: &Instruction) -> u64 {
 }
 
 impl Hazards {
-    pub fn run(&mut self, target: &Target, is_kernel: bool, code: &mut Code) {
+    pub fn run(&mut self, target: &Target, code: &mut Code) {
         self.rows.clone_from(self.target_rows.get_or_insert_with(|| {
-            (0..).zip(HAZARDS).filter(|row| (row.1.applies)(target)).map(|row| row.0).collect()
+            (0..).zip(HAZARDS).filter(|row| row.1.applies_to(target)).map(|row| row.0).collect()
         }));
         if !self.rows.is_empty() {
             let add = |roles, op: &Op| roles | Roles::of_operation(op.instruction.opcode);
@@ -158,46 +159,46 @@ impl Hazards {
         }
         if !self.rows.is_empty() {
             self.firsts = self.rows.iter().map(|&row| HAZARDS[usize::from(row)].first.0).collect();
-            // Any vector instruction may expose a mask.
+            // Any vector instruction may read a mask.
             let is_on_masks =
-                |&row: &u8| matches!(HAZARDS[usize::from(row)].cure, Cure::Counter(_));
+                |&row: &u8| matches!(HAZARDS[usize::from(row)].mitigation, Mitigation::Counter(_));
             self.firsts |=
                 if self.rows.iter().any(is_on_masks) { Roles::VALU } else { Roles::empty() };
-            let exposed = if is_kernel { 0 } else { u64::MAX };
-            flow::solve(self, code, Entry { threats: Vec::new(), exposed });
+            let read_as_mask = if code.is_kernel { 0 } else { u64::MAX };
+            dataflow::solve(self, code, Entry { producers: Vec::new(), read_as_mask });
         }
-        if target.processor.family == Family::Gfx12 {
-            scalars::cure(code, is_kernel);
+        if target.processor.has(Features::SGPR_READ_HAZARD) {
+            sgpr_reads::fix(code);
         }
-        matrix::cure(target.processor, code);
+        mfma::fix(target.processor, code);
         if target.replays() {
-            break_clauses(code);
+            soft_clauses::fix(code);
         }
     }
 
-    /// Cures `op`, and notes the threats that it starts.
+    /// Mitigates `op`, and notes the hazards that it can produce.
     #[inline(never)]
-    fn step_at_risk(&mut self, op: &mut Op, settles: bool) {
+    fn step_at_risk(&mut self, op: &mut Op, flushes: bool) {
         let roles = Roles::of(&op.instruction);
-        op.cures = self.cure(op, roles, settles);
+        op.mitigations = self.mitigate(op, roles, flushes);
         let now = &mut self.now;
-        if settles {
-            now.exposed = u64::MAX;
+        if flushes {
+            now.read_as_mask = u64::MAX;
         }
         for &row in &self.rows {
             let hazard = &HAZARDS[usize::from(row)];
-            let (left, needs_exposure) = match hazard.cure {
-                Cure::Slots(count) | Cure::VectorResults(count) => (count, false),
-                Cure::VectorNop | Cure::VectorMove => (1, false),
-                Cure::Counter(_) => (1, true),
+            let (left, is_on_masks) = match hazard.mitigation {
+                Mitigation::WaitStates(count) | Mitigation::VectorResults(count) => (count, false),
+                Mitigation::VectorNop | Mitigation::VectorMove => (1, false),
+                Mitigation::Counter(_) => (1, true),
             };
-            if needs_exposure && roles.contains(Roles::VALU) {
-                now.exposed |= masks_read(&op.instruction);
+            if is_on_masks && roles.contains(Roles::VALU) {
+                now.read_as_mask |= masks_read(&op.instruction);
             }
             if roles.intersects(hazard.first.0) {
                 any(hazard.first.1, op, |registers| {
-                    if !needs_exposure || now.exposed & sgpr_pairs(registers) != 0 {
-                        now.add(Threat { row, left, registers, opcode: op.instruction.opcode });
+                    if !is_on_masks || now.read_as_mask & sgpr_pairs(registers) != 0 {
+                        now.add(Producer { row, left, registers, opcode: op.instruction.opcode });
                     }
                     false
                 });
@@ -205,42 +206,57 @@ impl Hazards {
         }
     }
 
-    /// Finds what `op` needs before it, and retires the threats that this and `op` itself end.
-    fn cure(&mut self, op: &Op, roles: Roles, settles: bool) -> Cures {
-        let (mut cures, waited) = (Cures::NONE, u8::from(op.wait != Wait::NONE));
+    /// Finds what `op` needs before it, and retires the producers that this and `op` itself end.
+    fn mitigate(&mut self, op: &Op, roles: Roles, flushes: bool) -> Mitigations {
+        let (mut mitigations, waited) = (Mitigations::NONE, u8::from(op.wait != Wait::NONE));
         let is_vector = roles.contains(Roles::VALU);
         let is_access = roles.intersects(Roles::VMEM | Roles::LDS);
-        for threat in &self.now.threats {
-            let hazard = &HAZARDS[usize::from(threat.row)];
+        let is_return = op.instruction.opcode == Opcode::SSetpcB64;
+        for producer in &self.now.producers {
+            let hazard = &HAZARDS[usize::from(producer.row)];
             let (second, part) = hazard.second;
-            let meets = |span: Span| span.overlaps(threat.registers);
-            let is_alike =
-                matches!(part, Part::TouchesUnlessAlike) && threat.opcode == op.instruction.opcode;
-            if settles || roles.intersects(second) && !is_alike && any(part, op, meets) {
-                match hazard.cure {
-                    Cure::Slots(_) => cures.slots = cures.slots.max(threat.left - waited),
-                    Cure::VectorNop => cures.vector_nop = true,
-                    Cure::VectorMove if settles => {}
-                    Cure::VectorMove => cures.vector_move = true,
-                    Cure::VectorResults(_) if is_access => {}
-                    Cure::VectorResults(_) => cures.counters |= VA_VDST,
-                    Cure::Counter(field) => cures.counters |= field,
+            let meets = |span: Span| span.overlaps(producer.registers);
+            let is_alike = matches!(part, Part::TouchesUnlessAlike)
+                && producer.opcode == op.instruction.opcode;
+            // A caller does not know what its callee did last. Wait states pass with the jump.
+            let escapes = is_return && !matches!(hazard.mitigation, Mitigation::WaitStates(_));
+            let is_met = roles.intersects(second) && !is_alike && any(part, op, meets);
+            if flushes || escapes || is_met {
+                tracing::debug!(loc = ?op.loc, hazard = hazard.name, "mitigated");
+                match hazard.mitigation {
+                    Mitigation::WaitStates(_) => {
+                        mitigations.nops = mitigations.nops.max(producer.left - waited)
+                    }
+                    Mitigation::VectorNop => mitigations.vector_nop = true,
+                    Mitigation::VectorMove if !is_met => {}
+                    Mitigation::VectorMove => mitigations.vector_move = true,
+                    Mitigation::VectorResults(_) if is_access => {}
+                    Mitigation::VectorResults(_) => mitigations.counters |= VA_VDST,
+                    Mitigation::Counter(field) => mitigations.counters |= field,
                 }
             }
         }
-        self.now.threats.retain_mut(|threat| {
-            let passed = match HAZARDS[usize::from(threat.row)].cure {
-                Cure::Slots(_) => waited + cures.slots + u8::from(op.link != Link::Next),
-                Cure::VectorNop => u8::from(is_vector || cures.vector_nop),
-                Cure::VectorMove => u8::from(is_vector && op.instruction.opcode != Opcode::VNop),
-                Cure::VectorResults(_) if is_access || cures.counters & VA_VDST != 0 => u8::MAX,
-                Cure::VectorResults(_) => is_vector.into(),
-                Cure::Counter(field) => u8::from(cures.counters & field != 0),
+        self.now.producers.retain_mut(|producer| {
+            let passed = match HAZARDS[usize::from(producer.row)].mitigation {
+                Mitigation::WaitStates(_) => {
+                    waited + mitigations.nops + u8::from(op.link != Link::Next)
+                }
+                Mitigation::VectorNop => u8::from(is_vector || mitigations.vector_nop),
+                Mitigation::VectorMove => {
+                    u8::from(is_vector && op.instruction.opcode != Opcode::VNop)
+                }
+                Mitigation::VectorResults(_)
+                    if is_access || mitigations.counters & VA_VDST != 0 =>
+                {
+                    u8::MAX
+                }
+                Mitigation::VectorResults(_) => is_vector.into(),
+                Mitigation::Counter(field) => u8::from(mitigations.counters & field != 0),
             };
-            threat.left = threat.left.saturating_sub(passed);
-            threat.left != 0
+            producer.left = producer.left.saturating_sub(passed);
+            producer.left != 0
         });
-        cures
+        mitigations
     }
 }
 
@@ -248,61 +264,22 @@ impl Analysis for Hazards {
     type Entry = Entry;
 
     fn enter(&mut self, entry: &Entry) {
-        self.now.threats.clone_from(&entry.threats);
-        self.now.exposed = entry.exposed;
+        self.now.producers.clone_from(&entry.producers);
+        self.now.read_as_mask = entry.read_as_mask;
     }
 
     #[inline]
-    fn step(&mut self, op: &mut Op, settles: bool) {
+    fn step(&mut self, op: &mut Op, flushes: bool) {
         let starts = Roles::of_operation(op.instruction.opcode) | Roles::OF_OPERANDS;
-        if self.now.threats.is_empty() && !starts.intersects(self.firsts) && !settles {
-            return op.cures = Cures::NONE;
+        if self.now.producers.is_empty() && !starts.intersects(self.firsts) && !flushes {
+            return op.mitigations = Mitigations::NONE;
         }
-        self.step_at_risk(op, settles);
+        self.step_at_risk(op, flushes);
     }
 
     fn merge_into(&mut self, entry: &mut Entry) -> bool {
-        let is_new = self.now.exposed & !entry.exposed != 0;
-        entry.exposed |= self.now.exposed;
-        self.now.threats.iter().fold(is_new, |is_new, &threat| entry.add(threat) | is_new)
-    }
-}
-
-/// After a page fault, a whole run of scalar or of vector memory instructions is replayed. So none of
-/// a run may overwrite what another reads, and no store may follow a load.
-fn break_clauses(code: &mut Code) {
-    type Set = [u64; Span::LIMIT / 64];
-    fn insert(set: &mut Set, spans: &[Span]) {
-        spans
-            .iter()
-            .flat_map(|span| span.numbers())
-            .for_each(|number| set[number / 64] |= 1 << (number % 64));
-    }
-    let (mut unit, mut read, mut written) = (None, Set::default(), Set::default());
-    for op in &mut code.ops {
-        let own = match op.class() {
-            Class::Smem => Some(Class::Smem),
-            Class::Vmem | Class::Flat => Some(Class::Vmem),
-            _ if op.link == Link::Next => continue,
-            _ => None,
-        };
-        let continues = std::mem::replace(&mut unit, own) == own;
-        if own.is_none() {
-            continue;
-        }
-        let mut add = |is_first: bool| {
-            if is_first {
-                (read, written) = Default::default();
-            }
-            let follows_a_load = written != Set::default();
-            insert(&mut read, op.reads());
-            insert(&mut written, op.writes());
-            let stores = op.instruction.opcode.info().traits.contains(Traits::STORES);
-            follows_a_load && (stores || read.iter().zip(&written).any(|(a, b)| a & b != 0))
-        };
-        if add(!continues || op.wait != Wait::NONE || !op.cures.is_empty()) {
-            add(true);
-            op.cures.slots = 1;
-        }
+        let is_new = self.now.read_as_mask & !entry.read_as_mask != 0;
+        entry.read_as_mask |= self.now.read_as_mask;
+        self.now.producers.iter().fold(is_new, |is_new, &producer| entry.add(producer) | is_new)
     }
 }

@@ -1,14 +1,13 @@
 //! The dependencies that the hardware does not check.
 //!
-//! A manual's rows are from its table of the wait states that software must insert.
-//! The other sources are the functions of LLVM 22's `GCNHazardRecognizer` that know the erratum.
+//! `docs/errata.md` gives the source of each row.
 
 use super::super::code::Span;
 use crate::Target;
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Extension, Family, Features, Generation, ImplicitReg, Instruction, Modifiers,
-    Opcode, Operand, SdwaSel, Traits, WaveSize,
+    Access, AtomicOp, Class, Encoding, Extension, Features, ImplicitReg, Instruction, MemoryOp,
+    Modifiers, Opcode, OpcodeInfo, Operand, SdwaSel, Semantics, Traits, WaveSize,
 };
 
 bitflags! {
@@ -43,6 +42,10 @@ bitflags! {
         const PARTIAL = 1 << 17;
         const DOT = 1 << 18;
         const PERMLANE = 1 << 19;
+        const FLOAT_ATOMIC = 1 << 20;
+        const DENORM_MODE = 1 << 21;
+        /// It may change the VSKIP bit of the MODE register.
+        const SET_VSKIP = 1 << 22;
     }
 }
 
@@ -59,7 +62,8 @@ impl Roles {
         static BY_OPCODE: [Roles; Opcode::COUNT] = {
             let (mut table, mut index) = ([Roles::empty(); Opcode::COUNT], 0);
             while let Some(opcode) = Opcode::from_index(index) {
-                table[index] = Roles::of_class(opcode.info().class).union(Roles::of_opcode(opcode));
+                table[index] =
+                    Roles::of_class(opcode.info().class).union(Roles::of_row(opcode.info()));
                 index += 1;
             }
             table
@@ -79,17 +83,28 @@ impl Roles {
         }
     }
 
-    const fn of_opcode(opcode: Opcode) -> Roles {
+    const fn of_row(info: &OpcodeInfo) -> Roles {
+        use AtomicOp::{FAdd, FCmpSwap, FMax, FMin};
         use Opcode::*;
-        match opcode {
+        if let Semantics::Memory(Access { operation: MemoryOp::Atomic(atomic), .. }) =
+            info.semantics
+            && matches!(
+                (info.class, atomic),
+                (Class::Vmem | Class::Flat, FAdd | FMin | FMax | FCmpSwap)
+            )
+        {
+            return Roles::FLOAT_ATOMIC;
+        }
+        match info.opcode {
+            _ if info.traits.contains(Traits::PERMLANE) => Roles::PERMLANE,
+            _ if info.traits.contains(Traits::DOT) => Roles::DOT,
             VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
             VReadlaneB32 => Roles::LANE_SELECT.union(Roles::READ_LANE),
             VWritelaneB32 => Roles::LANE_SELECT,
             VReadfirstlaneB32 => Roles::READ_LANE,
-            VPermlane16B32 | VPermlanex16B32 | VPermlane64B32 => Roles::PERMLANE,
-            VDot2F32F16 | VDot2I32I16 | VDot2U32U16 | VDot4I32I8 | VDot4U32U8 | VDot8I32I4
-            | VDot8U32U4 | VDot2accF32F16 | VDot2cI32I16 | VDot4cI32I8 | VDot8cI32I4 => Roles::DOT,
-            SSetregB32 | SSetregImm32B32 => Roles::SET_REG,
+            SSetregB32 | SSetregImm32B32 => Roles::SET_REG.union(Roles::SET_VSKIP),
+            SSetvskip => Roles::SET_VSKIP,
+            SDenormMode => Roles::DENORM_MODE,
             SGetregB32 => Roles::GET_REG,
             DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
             _ => Roles::empty(),
@@ -101,6 +116,9 @@ impl Roles {
         let mut roles = Roles::of_operation(instruction.opcode);
         if roles.contains(Roles::SALU) && info.implicit_uses.contains(&ImplicitReg::M0) {
             roles |= Roles::EARLY_M0;
+        }
+        if roles.contains(Roles::SET_REG) && !covers_vskip(instruction.srcs[1]) {
+            roles -= Roles::SET_VSKIP;
         }
         roles |= match instruction.extension {
             Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
@@ -131,6 +149,15 @@ impl Roles {
     }
 }
 
+/// Whether the field that `s_setreg` names includes bit 28 of MODE.
+fn covers_vskip(field: Operand) -> bool {
+    const MODE: i32 = 1;
+    const VSKIP: i32 = 28;
+    let Operand::Immediate(field) = field else { return false };
+    let (register, low, width) = (field & 63, field >> 6 & 31, (field >> 11 & 31) + 1);
+    register == MODE && (low..low + width).contains(&VSKIP)
+}
+
 /// Which of an instruction's registers take part.
 #[derive(Clone, Copy)]
 pub enum Part {
@@ -148,9 +175,9 @@ pub enum Part {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Cure {
-    /// `s_nop`, until this many instructions stand between the two.
-    Slots(u8),
+pub enum Mitigation {
+    /// `s_nop`, until this many wait states stand between the two. Any instruction is one.
+    WaitStates(u8),
     /// `v_nop`, unless a vector instruction stands between them.
     VectorNop,
     /// A move of the second's first source onto itself, unless a vector instruction other than
@@ -170,97 +197,92 @@ pub const VA_SDST: u16 = 0x0e00;
 pub const VA_VCC: u16 = 0x0002;
 pub const SA_SDST: u16 = 0x0001;
 
-/// `first`, then `second` on one of the same registers, needs the `cure`.
+/// `first`, then `second` on one of the same registers, needs the `mitigation`.
 pub struct Hazard {
-    pub applies: fn(&Target) -> bool,
+    pub name: &'static str,
+    /// What a processor with this hazard has.
+    feature: Features,
     pub first: (Roles, Part),
     pub second: (Roles, Part),
-    pub cure: Cure,
+    pub mitigation: Mitigation,
 }
 
-const fn row(
-    applies: fn(&Target) -> bool,
-    first: (Roles, Part),
-    second: (Roles, Part),
-    cure: Cure,
-) -> Hazard {
-    Hazard { applies, first, second, cure }
-}
-
-fn gcn(target: &Target) -> bool {
-    target.processor.family < Family::Gfx10
-}
-
-fn cdna2_on(target: &Target) -> bool {
-    matches!(target.processor.family, Family::Gfx90a | Family::Gfx942)
-}
-
-fn cdna3(target: &Target) -> bool {
-    target.processor.family == Family::Gfx942
-}
-
-fn rdna(target: &Target) -> bool {
-    target.processor.generation >= Generation::Gfx10
-}
-
-fn rdna2(target: &Target) -> bool {
-    target.processor.generation == Generation::Gfx10
-}
-
-fn trans_use(target: &Target) -> bool {
-    target.processor.has(Features::TRANS_USE_HAZARD)
-}
-
-fn wmma(target: &Target) -> bool {
-    target.processor.has(Features::WMMA)
-}
-
-fn gfx11_wave64(target: &Target) -> bool {
-    target.processor.family == Family::Gfx11 && target.wave == WaveSize::Wave64
+impl Hazard {
+    pub fn applies_to(&self, target: &Target) -> bool {
+        let wave64_only = Features::PARTIAL_FORWARDING_HAZARD | Features::MASK_WRITE_HAZARD;
+        target.processor.has(self.feature)
+            && (target.wave == WaveSize::Wave64 || !wave64_only.contains(self.feature))
+    }
 }
 
 /// The SGPRs below VCC.
 const NUMBERED: Span = Span::new(0, Span::VCC.start);
 const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
 
+macro_rules! hazards {
+    ($($feature:ident { $($name:literal: $first:expr, $second:expr => $mitigation:expr;)* })*) => {
+        &[$($(Hazard {
+            name: $name,
+            feature: Features::$feature,
+            first: $first,
+            second: $second,
+            mitigation: $mitigation,
+        },)*)*]
+    };
+}
+
 #[rustfmt::skip]
 pub static HAZARDS: &[Hazard] = {
-    use {Cure::*, Part::*, Roles as R};
+    use {Mitigation::*, Part::*, Roles as R};
     const DATA: u8 = 1 << Instruction::DATA;
     const VECTOR_UNIT: Roles = R::VALU.union(R::VMEM).union(R::LDS);
-    &[
-        // The manuals of GCN 3 and Vega.
-        row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads), Slots(5)),
-        row(gcn, (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)), Slots(4)),
-        row(gcn, (R::VALU, Writes(Span::VCC)), (R::DIV_FMAS, Always), Slots(4)),
-        row(gcn, (R::all(), Writes(Span::VGPRS)), (R::DPP, Reads), Slots(2)),
-        row(gcn, (R::VALU, Writes(Span::EXEC)), (R::DPP, Always), Slots(5)),
-        row(gcn, (R::SET_REG, Always), (R::SET_REG.union(R::GET_REG), Always), Slots(2)),
-        row(gcn, (R::SALU, Writes(Span::M0)), (R::EARLY_M0, Always), Slots(1)),
-        row(gcn, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)), Slots(1)),
-        // The manual of CDNA 2, and `checkMAIVALUHazards`.
-        row(cdna2_on, (R::DOT, Writes(Span::VGPRS)), (VECTOR_UNIT, TouchesUnlessAlike), Slots(3)),
-        row(cdna2_on, (R::DOT, Writes(Span::VGPRS)), (R::DOT, Sources(0b11)), Slots(3)),
-        // The manual of CDNA 3, and `checkVALUHazards`.
-        row(cdna3, (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)), Slots(2)),
-        row(cdna3, (R::TRANS, Writes(Span::VGPRS)), (R::NOT_TRANS, Reads), Slots(1)),
-        row(cdna3, (R::PARTIAL, Writes(Span::VGPRS)), (R::VALU, Touches), Slots(1)),
-        row(cdna3, (R::VALU, Writes(NUMBERED_AND_VCC)), (R::VALU, Reads), Slots(2)),
-        row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::VALU, Sources(0b111)), Slots(2)),
-        row(cdna3, (R::VALU, Writes(Span::VGPRS)), (R::READ_LANE, Sources(0b1)), Slots(1)),
-        row(cdna3, (R::VALU, Writes(Span::EXEC)), (R::READ_LANE.union(R::LANE_SELECT), Always), Slots(4)),
-        // The manual of RDNA 2, and for later ones `fixVcmpxPermlaneHazards`.
-        row(rdna2, (R::SET_REG, Always), (R::SET_REG, Always), Slots(1)),
-        row(rdna, (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always), VectorMove),
-        // `fixVALUTransUseHazard`.
-        row(trans_use, (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads), VectorResults(6)),
-        // `fixWMMAHazards`.
-        row(wmma, (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b11)), VectorNop),
-        // `fixVALUPartialForwardingHazard`, for any two VGPRs and not only those written around it.
-        row(gfx11_wave64, (R::SALU, Writes(Span::EXEC)), (R::TWO_VGPRS, Always), VectorResults(8)),
-        // `fixVALUMaskWriteHazard`.
-        row(gfx11_wave64, (R::SALU, Writes(NUMBERED_AND_VCC)), (R::all(), Always), Counter(SA_SDST)),
-        row(gfx11_wave64, (R::VALU, Writes(NUMBERED)), (R::all(), Always), Counter(VA_SDST)),
-        row(gfx11_wave64, (R::VALU, Writes(Span::VCC)), (R::all(), Always), Counter(VA_VCC)),
-    ]
+    const LANE_ACCESS: Roles = R::READ_LANE.union(R::LANE_SELECT);
+    hazards! {
+        DATA_DEP_HAZARDS {
+            "vmem-sgpr": (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads) => WaitStates(5);
+            "lane-select": (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)) => WaitStates(4);
+            "div-fmas": (R::VALU, Writes(Span::VCC)), (R::DIV_FMAS, Always) => WaitStates(4);
+            "dpp-vgpr": (R::all(), Writes(Span::VGPRS)), (R::DPP, Reads) => WaitStates(2);
+            "dpp-exec": (R::VALU, Writes(Span::EXEC)), (R::DPP, Always) => WaitStates(5);
+            "setreg": (R::SET_REG, Always), (R::SET_REG.union(R::GET_REG), Always) => WaitStates(2);
+            "vskip": (R::SET_VSKIP, Always), (VECTOR_UNIT, Always) => WaitStates(2);
+            "m0": (R::SALU, Writes(Span::M0)), (R::EARLY_M0, Always) => WaitStates(1);
+            "store-data": (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)) => WaitStates(1);
+        }
+        DOT_HAZARD {
+            "dot": (R::DOT, Writes(Span::VGPRS)), (VECTOR_UNIT, TouchesUnlessAlike) => WaitStates(3);
+            "dot": (R::DOT, Writes(Span::VGPRS)), (R::DOT, Sources(0b11)) => WaitStates(3);
+        }
+        VALU_FORWARDING_HAZARDS {
+            "store-data-cdna3": (R::WIDE_STORE, Sources(DATA)), (R::VALU, Writes(Span::VECTORS)) => WaitStates(2);
+            "trans-forwarding": (R::TRANS, Writes(Span::VGPRS)), (R::NOT_TRANS, Reads) => WaitStates(1);
+            "dst-sel": (R::PARTIAL, Writes(Span::VGPRS)), (R::VALU, Touches) => WaitStates(1);
+            "valu-sgpr": (R::VALU, Writes(NUMBERED_AND_VCC)), (R::VALU, Reads) => WaitStates(2);
+            "valu-sgpr": (R::VALU, Writes(Span::EXEC)), (R::VALU, Sources(0b111)) => WaitStates(2);
+            "readlane-vgpr": (R::VALU, Writes(Span::VGPRS)), (R::READ_LANE, Sources(0b1)) => WaitStates(1);
+            "lane-exec": (R::VALU, Writes(Span::EXEC)), (LANE_ACCESS, Always) => WaitStates(4);
+        }
+        MODE_HAZARDS {
+            "setreg-rdna2": (R::SET_REG, Always), (R::SET_REG, Always) => WaitStates(1);
+            "denorm-mode": (R::FLOAT_ATOMIC, Always), (R::DENORM_MODE, Always) => WaitStates(3);
+        }
+        VCMPX_PERMLANE_HAZARD {
+            "cmpx-permlane": (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always) => VectorMove;
+        }
+        TRANS_USE_HAZARD {
+            "trans-use": (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads) => VectorResults(6);
+        }
+        WMMA {
+            "wmma": (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b11)) => VectorNop;
+        }
+        // This takes any two VGPRs, and not only those written either side of the change of EXEC.
+        PARTIAL_FORWARDING_HAZARD {
+            "partial-forwarding": (R::SALU, Writes(Span::EXEC)), (R::TWO_VGPRS, Always) => VectorResults(8);
+        }
+        MASK_WRITE_HAZARD {
+            "mask-write": (R::SALU, Writes(NUMBERED_AND_VCC)), (R::all(), Always) => Counter(SA_SDST);
+            "mask-write": (R::VALU, Writes(NUMBERED)), (R::all(), Always) => Counter(VA_SDST);
+            "mask-write": (R::VALU, Writes(Span::VCC)), (R::all(), Always) => Counter(VA_VCC);
+        }
+    }
 };

@@ -143,7 +143,8 @@ impl Assigner<'_> {
             self.cursor.spare_vgprs = open.saturating_sub(data.max_pressure[File::Vector] + 1);
             let positions = data.ops.start + data.phis..data.ops.end;
             if self.issues_pairs {
-                self.memory.partners.list(self.code, positions.clone());
+                let banks = self.writer.frame.processor.vopd_banks();
+                self.memory.partners.list(self.code, positions.clone(), banks);
             }
             for position in positions {
                 let effects = self.code.ops[position].effects;
@@ -152,7 +153,7 @@ impl Assigner<'_> {
                     continue;
                 }
                 self.cursor.now = position as u32;
-                self.assign(position, u64::MAX)?;
+                self.assign(position, self.preferred_parity(position))?;
                 if self.issues_pairs
                     && effects.contains(Effects::PAIRS)
                     && let Some((partner, parity)) = self.bring_partner()

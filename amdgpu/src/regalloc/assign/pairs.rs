@@ -1,14 +1,19 @@
-//! Brings forward a partner for an instruction that can be half of a dual-issue one.
+//! Arranges VOPD pairs: after an instruction that can be a half, it brings a partner forward.
 //!
 //! The halves need results of opposite parity and sources in different banks, so this is done while
 //! registers are given out. It only arranges the meeting: the emitter decides what it joins.
+//!
+//! On gfx11 the banks are just odd and even. Two commutative halves then always fit if each reads
+//! an odd and an even register, so a result prefers the other parity than the value that it will
+//! be combined with.
 
 use super::Assigner;
 use crate::regalloc::code::*;
+use gisel::ir::SideTable;
 use std::ops::Range;
 
-/// How many operations a partner may pass.
-const LOOKAHEAD: u32 = 12;
+/// How many operations a partner may pass: with four banks, and with two, where fewer fit.
+const LOOKAHEAD: [u32; 2] = [12, 24];
 const EVEN: u64 = 0x5555_5555_5555_5555;
 
 /// What an operation asks of the register file.
@@ -17,24 +22,24 @@ struct Half {
     /// For its first two ports, a bit for the bank that it reads, if any.
     banks: [u8; 2],
     /// The addend that a multiply-add must overwrite.
-    sum: Option<Word>,
+    accumulator: Option<Word>,
 }
 
 impl Half {
     /// `None` if the operation has no short encoding.
     #[inline]
-    fn of(code: &Code, op: &Op) -> Option<Half> {
-        let (mut half, mut scalars) = (Half { banks: [0; 2], sum: None }, 0);
+    fn of(code: &Code, op: &Op, banks: u16) -> Option<Half> {
+        let (mut half, mut scalars) = (Half { banks: [0; 2], accumulator: None }, 0);
         for &word in &code.words[op.uses()] {
             let at = code.values[word.value].at;
             match word.file {
-                File::Vector if word.role.contains(Role::REUSED) => half.sum = Some(word),
-                File::Vector => half.banks = [half.banks[1], 1 << (at % 4)],
+                File::Vector if word.role.contains(Role::REUSED) => half.accumulator = Some(word),
+                File::Vector => half.banks = [half.banks[1], 1 << (at & (banks - 1))],
                 _ if word.role.contains(Role::MASK) && at != VCC => return None,
                 _ => scalars += 1,
             }
         }
-        (scalars < 2 && half.sum.is_none_or(Word::dies)).then_some(half)
+        (scalars < 2 && half.accumulator.is_none_or(Word::dies)).then_some(half)
     }
 
     /// Whether the ports can be shared out, if one of the two exchanges its sources.
@@ -60,10 +65,19 @@ pub struct Partners {
     all: Vec<Candidate>,
     /// Those before this one have run.
     next: usize,
+    /// For a source of a candidate, the other source of the first such. Only with two banks.
+    mates: SideTable<Value, Option<Value>>,
+    /// The values that have a mate.
+    mated: Vec<Value>,
 }
 
 impl Partners {
-    pub fn list(&mut self, code: &Code, positions: Range<usize>) {
+    pub fn list(&mut self, code: &Code, positions: Range<usize>, banks: u8) {
+        let has_two_banks = banks == 2;
+        self.mated.drain(..).for_each(|value| self.mates[value] = None);
+        if has_two_banks {
+            self.mates.grow(code.values.len(), None);
+        }
         self.all.clear();
         self.next = 0;
         let mut barrier = 0;
@@ -72,8 +86,26 @@ impl Partners {
                 barrier = position;
             }
             if op.effects & (Effects::PAIRS | Effects::DEAD) == Effects::PAIRS {
-                let earliest = position.saturating_sub(LOOKAHEAD).max(barrier);
+                let earliest =
+                    position.saturating_sub(LOOKAHEAD[usize::from(has_two_banks)]).max(barrier);
                 self.all.push(Candidate { position, earliest, awaited: Value::NONE });
+                if has_two_banks {
+                    self.note_mates(&code.words[op.uses()]);
+                }
+            }
+        }
+    }
+
+    fn note_mates(&mut self, sources: &[Word]) {
+        if let [a, b, ..] = sources
+            && (a.file, b.file) == (File::Vector, File::Vector)
+            && !b.role.contains(Role::REUSED)
+        {
+            for (value, mate) in [(a.value, b.value), (b.value, a.value)] {
+                if self.mates[value].is_none() {
+                    self.mates[value] = Some(mate);
+                    self.mated.push(value);
+                }
             }
         }
     }
@@ -111,17 +143,35 @@ impl Partners {
 }
 
 impl Assigner<'_> {
+    /// The repeating pattern of registers that suits the result of the operation at `position`.
+    #[inline]
+    pub(super) fn preferred_parity(&self, position: usize) -> u64 {
+        let (code, partners, op) = (&*self.code, &self.memory.partners, &self.code.ops[position]);
+        if !self.issues_pairs || partners.mated.is_empty() || op.defs().len() != 1 {
+            return u64::MAX;
+        }
+        let Some(mate) = partners.mates[code.result(op).value] else { return u64::MAX };
+        let taken = match code.values[mate] {
+            ValueData { born, at, .. } if born < self.cursor.now => at,
+            ValueData { group: NONE, .. } => return u64::MAX,
+            // Most tuples start at an even register.
+            ValueData { offset, .. } => offset.into(),
+        };
+        !EVEN >> (taken % 2)
+    }
+
     /// Follows the assignment of a candidate. Returns the position of a partner that is to be assigned
     /// next, and the registers of the parity that it needs.
     pub(super) fn bring_partner(&mut self) -> Option<(usize, u64)> {
         let (code, partners, now) = (&*self.code, &mut self.memory.partners, self.cursor.now);
         partners.next += 1;
         let mut index = partners.find_ready(code, partners.next, now)?;
+        let banks = self.writer.frame.processor.vopd_banks().into();
         let first = &code.ops[now as usize];
-        let (half, at) = (Half::of(code, first)?, code.values[code.result(first).value].at);
+        let (half, at) = (Half::of(code, first, banks)?, code.values[code.result(first).value].at);
         loop {
             let position = self.memory.partners.all[index].position as usize;
-            if let Some(other) = Half::of(self.code, &self.code.ops[position])
+            if let Some(other) = Half::of(self.code, &self.code.ops[position], banks)
                 && half.suits(other)
                 && self.can_run_now(position, other, at)
             {
@@ -145,7 +195,7 @@ impl Assigner<'_> {
         let (code, op) = (&*self.code, &self.code.ops[position]);
         let result = &code.values[code.result(op).value];
         let wanted = match (result.bundle, result.group) {
-            (NONE, NONE) => half.sum.map(|sum| code.values[sum.value].at),
+            (NONE, NONE) => half.accumulator.map(|accumulator| code.values[accumulator.value].at),
             (NONE, _) => return false,
             _ => {
                 let (index, slot) = self.memory.bundles.locate(result);
@@ -174,7 +224,7 @@ impl Assigner<'_> {
         };
         at % 2 != taken % 2
             && (code.words[op.uses()].iter().any(is_vacated)
-                || has_room && half.sum.is_none() && is_idle())
+                || has_room && half.accumulator.is_none() && is_idle())
     }
 
     /// Lets the operation at `position` run now.

@@ -1,12 +1,12 @@
-//! Encodes a function with its waits and cures, and resolves its branches.
+//! Encodes a function with its waits and mitigations, and resolves its branches.
 
-use super::code::{Code, Link, Op, Symbol, instruction, program, sgprs};
+use super::code::{Code, Link, Op, Symbol, instruction, program, sgprs, wait_or_hint};
 use super::hazards::{SA_SDST, wait_for};
 use super::lower::{add_literal, program_counter};
 use super::waits::Wait;
 use crate::Target;
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Encoding, Generation, Instruction, Opcode, Operand, Plans, sgpr};
+use gisel_amdgpu_isa::{Encoding, Features, Instruction, Opcode, Operand, Plans};
 
 /// How many bytes a long branch can take.
 const LONG_BRANCH_BYTES: usize = 44;
@@ -22,7 +22,7 @@ pub struct Fixup {
     pub loc: Loc,
 }
 
-/// The code of a module. Places are offsets in `bytes`.
+/// The code of a module. A place is an offset in `bytes`.
 #[derive(Default)]
 pub struct Text {
     pub bytes: Vec<u8>,
@@ -69,25 +69,14 @@ struct Branch {
 }
 
 #[derive(Default)]
-pub struct Assembler {
-    /// For the context's target, which never changes.
+pub struct Encoder {
+    /// The encoder's cached layouts. A context's processor and wave size never change.
     plans: Option<Plans>,
     /// For each block, its place and how many branches come before it.
     blocks: Vec<(usize, usize)>,
     branches: Vec<Branch>,
     /// By branch; empty while all are short.
     is_long: Vec<bool>,
-}
-
-fn opposite(branch: Opcode) -> Option<Opcode> {
-    use Opcode::*;
-    let pairs = [
-        [SCbranchScc0, SCbranchScc1],
-        [SCbranchVccz, SCbranchVccnz],
-        [SCbranchExecz, SCbranchExecnz],
-    ];
-    let [one, other] = pairs.into_iter().find(|pair| pair.contains(&branch))?;
-    Some(if branch == one { other } else { one })
 }
 
 struct Writer<'a> {
@@ -118,39 +107,34 @@ impl Writer<'_> {
         self.put_as(&instruction, || Line::Instruction(instruction))
     }
 
-    /// For a wait or a hint.
     #[inline]
-    fn put_mark(&mut self, opcode: Opcode, field: u16) -> Result<()> {
+    fn put_wait_or_hint(&mut self, opcode: Opcode, field: u16) -> Result<()> {
         if self.text.listing.is_none()
             && let Some(dword) = self.plans.program(opcode, field)
         {
             self.text.bytes.extend_from_slice(&dword.to_le_bytes());
             return Ok(());
         }
-        self.put_mark_in_full(opcode, field)
+        self.put_wait_or_hint_slowly(opcode, field)
     }
 
     #[cold]
-    fn put_mark_in_full(&mut self, opcode: Opcode, field: u16) -> Result<()> {
-        let srcs = [sgprs(sgpr::NULL, 1), Operand::Immediate(field.into())];
-        self.put(match opcode {
-            Opcode::SWaitcntVscnt => instruction(opcode, Encoding::Sopk, &[], &srcs),
-            _ => program(opcode, field.into()),
-        })
+    fn put_wait_or_hint_slowly(&mut self, opcode: Opcode, field: u16) -> Result<()> {
+        self.put(wait_or_hint(opcode, field))
     }
 
     fn long_branch(&mut self, opcode: Opcode, pair: u8, target: usize) -> Result<Branch> {
         let jump = instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[sgprs(pair, 2)]);
-        // A caller's vector code may have read the pair.
-        let wait =
-            (self.target.processor.generation >= Generation::Gfx11).then(|| wait_for(SA_SDST));
+        // The hazard step never sees this sequence, and a caller's VALU may have read the pair.
+        let hazards = Features::MASK_WRITE_HAZARD | Features::SGPR_READ_HAZARD;
+        let wait = self.target.processor.features.intersects(hazards).then(|| wait_for(SA_SDST));
         let read = program_counter(self.target, pair);
         let mut sequence: Vec<_> = read.flat_map(|it| [Some(it), wait]).flatten().collect();
         let first_add = sequence.len();
         sequence.extend(add_literal(pair, 0).into_iter().chain(wait).chain([jump]));
         if opcode != Opcode::SBranch {
             let none = || Error::limit(self.loc, "the branch is too far from its target");
-            let skip = program(opposite(opcode).ok_or_else(none)?, sequence.len() as i32 + 2);
+            let skip = program(opcode.inverted().ok_or_else(none)?, sequence.len() as i32 + 2);
             self.put(skip)?;
         }
         let (mut ends, mut lines) = ([0; 2], [0; 2]);
@@ -165,7 +149,7 @@ impl Writer<'_> {
     }
 }
 
-impl Assembler {
+impl Encoder {
     /// Appends the function to `text`. `pair` is the first of two SGPRs that long branches may use.
     pub fn run(
         &mut self,
@@ -184,13 +168,15 @@ impl Assembler {
         self.write(target, code, 0, text)?;
         let distance = |branch: &Branch| self.blocks[branch.target].0.abs_diff(branch.origin);
         if self.branches.iter().any(|branch| distance(branch) > BRANCH_REACH) {
-            // Those stay short that would reach even if all between were long, so once is enough.
+            // A branch stays short only if it would reach with all those between made long, so one
+            // more attempt is enough.
             self.is_long.extend(self.branches.iter().enumerate().map(|(index, branch)| {
                 let between = self.blocks[branch.target].1.abs_diff(index) + 1;
                 distance(branch) + between * LONG_BRANCH_BYTES > BRANCH_REACH
             }));
             let none =
                 || Error::limit(code.ops[0].loc, "the function is too long for its branches");
+            tracing::debug!(bytes = text.bytes.len() - bytes, "encodes again, with long branches");
             text.bytes.truncate(bytes);
             text.fixups.truncate(fixups);
             text.listing.iter_mut().for_each(|listing| listing.truncate(lines));
@@ -220,17 +206,18 @@ impl Assembler {
     fn op(&mut self, writer: &mut Writer, op: &Op, pair: u8) -> Result<()> {
         writer.loc = op.loc;
         if op.wait != Wait::NONE {
-            op.wait
-                .write(writer.target.processor, |opcode, field| writer.put_mark(opcode, field))?;
+            op.wait.write(writer.target.processor, |opcode, field| {
+                writer.put_wait_or_hint(opcode, field)
+            })?;
         }
-        if !op.cures.is_empty() {
-            op.cures.write(&op.instruction, |it| writer.put(it))?;
+        if !op.mitigations.is_empty() {
+            op.mitigations.write(&op.instruction, |it| writer.put(it))?;
         }
         if op.hints.delay != 0 {
-            writer.put_mark(Opcode::SDelayAlu, op.hints.delay)?;
+            writer.put_wait_or_hint(Opcode::SDelayAlu, op.hints.delay)?;
         }
         if op.hints.clause != 0 {
-            writer.put_mark(Opcode::SClause, op.hints.clause.into())?;
+            writer.put_wait_or_hint(Opcode::SClause, op.hints.clause.into())?;
         }
         let (instruction, place) = (&op.instruction, writer.text.bytes.len());
         match op.link {

@@ -8,15 +8,31 @@ use crate::target::dialect::{DIALECT, space};
 use gisel::Ordering;
 use gisel::ir::{MemFlags, MemOperand, Scope};
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};
-use gisel_amdgpu_isa::{Family, Features, Pseudo};
+use gisel_amdgpu_isa::{Caches, Features, Pseudo};
 
-/// Something for each of a work-group that spans compute units, the agent and the system.
+/// An entry for each of three scopes: a work-group that spans compute units, the agent, the system.
 type ByReach<T> = [T; 3];
 
-/// A cache operation, with its policy bits.
-pub type CacheOp = (Pseudo, i64);
+/// An instruction that writes back or invalidates a cache.
+#[derive(Clone, Copy)]
+pub struct CacheOp {
+    pub pseudo: Pseudo,
+    pub policy: i64,
+    /// The counters that must be zero before it.
+    pub after: Counters,
+}
 
-struct Caches {
+const fn cache_op(pseudo: Pseudo, policy: i64) -> CacheOp {
+    CacheOp { pseudo, policy, after: Counters::empty() }
+}
+
+/// An invalidation that a load could overtake, and so fill the cache with stale data again.
+const fn after_loads(pseudo: Pseudo) -> CacheOp {
+    CacheOp { pseudo, policy: 0, after: Counters::LOAD }
+}
+
+/// A column of the memory model's tables.
+struct Controls {
     /// The policy bits of an atomic load, store and read-modify-write.
     load: ByReach<i64>,
     store: ByReach<i64>,
@@ -27,11 +43,15 @@ struct Caches {
     /// What a release and an acquire do, in order.
     write_back: ByReach<&'static [CacheOp]>,
     invalidate: ByReach<&'static [CacheOp]>,
+    /// An access has separate fields for its scope and its hint, so it can have both.
+    has_scope_field: bool,
+    /// Work-group scope is always stated, since the hardware knows whether the group is split.
+    states_group_scope: bool,
 }
 
-const L1: CacheOp = (Pseudo::BUFFER_WBINVL1_VOL, 0);
-const GL0: CacheOp = (Pseudo::BUFFER_GL0_INV, 0);
-const GL1: CacheOp = (Pseudo::BUFFER_GL1_INV, 0);
+const L1: CacheOp = after_loads(Pseudo::BUFFER_WBINVL1_VOL);
+const GL0: CacheOp = after_loads(Pseudo::BUFFER_GL0_INV);
+const GL1: CacheOp = after_loads(Pseudo::BUFFER_GL1_INV);
 // gfx942's names for two bits.
 const SC0: i64 = GLC;
 const NT: i64 = SLC;
@@ -39,7 +59,7 @@ const NT: i64 = SLC;
 const SCOPES: ByReach<i64> = [1 << 3, 2 << 3, 3 << 3];
 const HINT_NONTEMPORAL: i64 = 1;
 
-const GFX8: Caches = Caches {
+const GFX8: Controls = Controls {
     load: [GLC; 3],
     store: [0; 3],
     update: [0; 3],
@@ -47,50 +67,60 @@ const GFX8: Caches = Caches {
     nontemporal: [GLC | SLC; 2],
     write_back: [&[]; 3],
     invalidate: [&[L1]; 3],
+    has_scope_field: false,
+    states_group_scope: false,
 };
-const GFX90A: Caches = Caches {
-    write_back: [&[], &[], &[(Pseudo::BUFFER_WBL2, 0)]],
-    invalidate: [&[L1], &[L1], &[(Pseudo::BUFFER_INVL2, 0), L1]],
+const GFX90A: Controls = Controls {
+    write_back: [&[], &[], &[cache_op(Pseudo::BUFFER_WBL2, 0)]],
+    invalidate: [&[L1], &[L1], &[cache_op(Pseudo::BUFFER_INVL2, 0), L1]],
     ..GFX8
 };
-const GFX942: Caches = Caches {
+const GFX942: Controls = Controls {
     load: [SC0, SC1, SC0 | SC1],
     store: [SC0, SC1, SC0 | SC1],
     update: [0, 0, SC1],
     volatile: [SC0 | SC1; 2],
     nontemporal: [NT; 2],
-    write_back: [&[], &[(Pseudo::BUFFER_WBL2, SC1)], &[(Pseudo::BUFFER_WBL2, SC0 | SC1)]],
-    invalidate: [
-        &[(Pseudo::BUFFER_INV, SC0)],
-        &[(Pseudo::BUFFER_INV, SC1)],
-        &[(Pseudo::BUFFER_INV, SC0 | SC1)],
+    write_back: [
+        &[],
+        &[cache_op(Pseudo::BUFFER_WBL2, SC1)],
+        &[cache_op(Pseudo::BUFFER_WBL2, SC0 | SC1)],
     ],
+    invalidate: [
+        &[cache_op(Pseudo::BUFFER_INV, SC0)],
+        &[cache_op(Pseudo::BUFFER_INV, SC1)],
+        &[cache_op(Pseudo::BUFFER_INV, SC0 | SC1)],
+    ],
+    states_group_scope: true,
+    ..GFX8
 };
-const GFX10: Caches = Caches {
+const GFX10: Controls = Controls {
     load: [GLC, GLC | DLC, GLC | DLC],
     volatile: [GLC | DLC, 0],
     nontemporal: [SLC, GLC | SLC],
     invalidate: [&[GL0], &[GL1, GL0], &[GL1, GL0]],
     ..GFX8
 };
-const GFX11: Caches = Caches {
+const GFX11: Controls = Controls {
     load: [GLC; 3],
     volatile: [GLC | DLC, DLC],
     nontemporal: [SLC | DLC, GLC | SLC | DLC],
     ..GFX10
 };
-const GFX12: Caches = Caches {
+const GFX12: Controls = Controls {
     load: SCOPES,
     store: SCOPES,
     update: SCOPES,
     volatile: [SCOPES[2]; 2],
     nontemporal: [HINT_NONTEMPORAL; 2],
-    write_back: [&[], &[], &[(Pseudo::GLOBAL_WB, SCOPES[2])]],
+    write_back: [&[], &[], &[cache_op(Pseudo::GLOBAL_WB, SCOPES[2])]],
     invalidate: [
-        &[(Pseudo::GLOBAL_INV, SCOPES[0])],
-        &[(Pseudo::GLOBAL_INV, SCOPES[1])],
-        &[(Pseudo::GLOBAL_INV, SCOPES[2])],
+        &[cache_op(Pseudo::GLOBAL_INV, SCOPES[0])],
+        &[cache_op(Pseudo::GLOBAL_INV, SCOPES[1])],
+        &[cache_op(Pseudo::GLOBAL_INV, SCOPES[2])],
     ],
+    has_scope_field: true,
+    states_group_scope: false,
 };
 
 /// The threads that an access synchronizes with.
@@ -134,9 +164,8 @@ pub struct Sequence {
 }
 
 #[derive(Clone, Copy)]
-pub struct Model {
-    caches: &'static Caches,
-    family: Family,
+pub struct MemoryModel {
+    controls: &'static Controls,
     /// The waves of a work-group may have different first-level caches.
     spans_units: bool,
     /// Even within a compute unit, one wave's vector accesses may overtake another's.
@@ -153,23 +182,21 @@ fn releases(ordering: Ordering) -> bool {
     matches!(ordering, Ordering::Release | Ordering::AcqRel | Ordering::SeqCst)
 }
 
-impl Model {
-    /// `None` before gfx8.
-    pub fn new(target: &Target) -> Option<Model> {
-        let family = target.processor.family;
-        let caches = match family {
-            Family::Gfx6 | Family::Gfx7 => return None,
-            Family::Gfx8 | Family::Gfx9 => &GFX8,
-            Family::Gfx90a => &GFX90A,
-            Family::Gfx942 => &GFX942,
-            Family::Gfx10 => &GFX10,
-            Family::Gfx11 => &GFX11,
-            Family::Gfx12 => &GFX12,
+impl MemoryModel {
+    /// `None` for a processor whose caches we do not know.
+    pub fn new(target: &Target) -> Option<MemoryModel> {
+        let controls = match target.processor.caches? {
+            Caches::Gcn => &GFX8,
+            Caches::Cdna2 => &GFX90A,
+            Caches::Cdna3 => &GFX942,
+            Caches::Rdna2 => &GFX10,
+            Caches::Rdna3 => &GFX11,
+            Caches::Rdna4 => &GFX12,
         };
         let (reorders, splits_groups) =
             (target.processor.has(Features::WAVE32), target.modes.tg_split);
         let spans_units = reorders && !target.modes.cu_mode || splits_groups;
-        Some(Model { caches, family, spans_units, reorders, splits_groups })
+        Some(MemoryModel { controls, spans_units, reorders, splits_groups })
     }
 
     /// The entry of a table for `reach`, or nothing where all its threads share their caches.
@@ -181,7 +208,7 @@ impl Model {
         }
     }
 
-    /// The counters that show that `vector` accesses, and local ones if asked, are visible.
+    /// The counters to wait for: those of `vector` accesses, and that of LDS if `local` is set.
     fn counters(
         &self,
         extent: Extent,
@@ -204,10 +231,10 @@ impl Model {
             ..Sequence::default()
         };
         if releases(ordering) {
-            sequence.write_back = self.pick(self.caches.write_back, extent.reach);
+            sequence.write_back = self.pick(self.controls.write_back, extent.reach);
         }
         if acquires(ordering) {
-            sequence.invalidate = self.pick(self.caches.invalidate, extent.reach);
+            sequence.invalidate = self.pick(self.controls.invalidate, extent.reach);
         }
         sequence
     }
@@ -235,18 +262,15 @@ impl Model {
         if loads == stores {
             return sequence;
         }
-        // Only on gfx12 is the reach of an access apart from its hint.
-        let (is_volatile, has_scopes) =
-            (mem.flags.contains(MemFlags::VOLATILE), self.family == Family::Gfx12);
+        let is_volatile = mem.flags.contains(MemFlags::VOLATILE);
         if is_volatile {
-            sequence.policy = self.caches.volatile[usize::from(stores)];
+            sequence.policy = self.controls.volatile[usize::from(stores)];
             sequence.wait_after = own;
-            if has_scopes && stores && !own.is_empty() {
-                sequence.wait_before = Counters::VECTOR | Counters::SCALAR;
-            }
         }
-        if mem.flags.contains(MemFlags::NON_TEMPORAL) && (!is_volatile || has_scopes) {
-            sequence.policy |= self.caches.nontemporal[usize::from(stores)];
+        if mem.flags.contains(MemFlags::NON_TEMPORAL)
+            && (!is_volatile || self.controls.has_scope_field)
+        {
+            sequence.policy |= self.controls.nontemporal[usize::from(stores)];
         }
         sequence
     }
@@ -263,15 +287,14 @@ impl Model {
             space::REGION => Reach::Agent,
             _ => Reach::System,
         });
-        let (caches, reach) = (self.caches, extent.reach);
+        let (controls, reach) = (self.controls, extent.reach);
         let bits = match (loads, stores) {
-            (true, true) => caches.update,
-            (true, false) => caches.load,
-            (false, _) => caches.store,
+            (true, true) => controls.update,
+            (true, false) => controls.load,
+            (false, _) => controls.store,
         };
         sequence.policy = match reach {
-            // gfx942 is told the scope, and knows itself whether the work-group is split.
-            Reach::Group if self.family == Family::Gfx942 => bits[0],
+            Reach::Group if controls.states_group_scope => bits[0],
             _ => self.pick(bits, reach),
         };
 
@@ -280,7 +303,7 @@ impl Model {
         if either(releases) && orders_global {
             sequence.wait_before = self.counters(extent, Counters::VECTOR, true, true);
             if stores {
-                sequence.write_back = self.pick(caches.write_back, reach);
+                sequence.write_back = self.pick(controls.write_back, reach);
             }
         }
         if either(acquires) && loads {
@@ -288,7 +311,7 @@ impl Model {
                 && !self.splits_groups;
             sequence.wait_after = self.counters(extent, own, may_be_local, releases(mem.ordering));
             if orders_global {
-                sequence.invalidate = self.pick(caches.invalidate, reach);
+                sequence.invalidate = self.pick(controls.invalidate, reach);
             }
         }
         sequence

@@ -2,11 +2,11 @@
 //!
 //! The rules are those of "Dual Issue VALU" in AMD's manuals for RDNA 3 and RDNA 4. An instruction
 //! waits in a short list for a partner; then it sinks to the partner, or the partner rises to it.
+//! The allocator has already arranged many such meetings, in `regalloc/assign/pairs.rs`.
 
 use super::code::{Code, Op, Span};
-use super::shrink::mirror;
 use gisel_amdgpu_isa::{
-    Class, Dual, Encoding, Extension, Generation, ImplicitReg, Instruction, Opcode, Operand,
+    Class, Dual, Encoding, Extension, Features, ImplicitReg, Instruction, Opcode, Operand,
     Processor, sgpr,
 };
 
@@ -16,7 +16,7 @@ const MOST_DISTANCE: u32 = 24;
 /// The operations with numbers from this on can only be the second half.
 const FIRST_Y_ONLY: u8 = 16;
 
-/// Stands for an operand that is no register. Every half reads EXEC anyway.
+/// Stands for an operand that is no register. EXEC adds no dependence, since every half reads it.
 const NO_REGISTER: u16 = Span::EXEC.start;
 
 /// An instruction that can be half of a pair. Each of its operands is one register.
@@ -27,7 +27,7 @@ struct Half {
     can_be_x: bool,
     result: u16,
     sources: [u16; 3],
-    /// For each of the three ports, four bits for the banks that it keeps the other half from.
+    /// Four bits for each of the three source ports, of which one is set for the bank that it reads.
     ports: u16,
     sgpr: Option<u8>,
     literal: Option<u32>,
@@ -44,10 +44,11 @@ struct Uses {
 struct History([Uses; Span::LIMIT]);
 
 #[derive(Default)]
-pub struct Pairs {
+pub struct Pairing {
     waiting: Vec<Half>,
     history: Option<Box<History>>,
-    /// The time of the function's first instruction. Times grow, so that `history` is seldom cleared.
+    /// The time of the function's first instruction. Times go on from one function to the next,
+    /// so that `history` needs no clearing.
     origin: u32,
 }
 
@@ -71,7 +72,8 @@ impl Half {
                 Operand::Vgpr { index, .. } => {
                     *source = Span::VGPRS.start + u16::from(index);
                     // The third port tells only odd from even.
-                    ports |= 1 << (4 * port) << (index % if port == 2 { 2 } else { 4 });
+                    let banks = if port == 2 { 2 } else { processor.vopd_banks() };
+                    ports |= 1 << (4 * port) << (index & (banks - 1));
                 }
                 Operand::Sgpr { index, .. } if sgpr.is_none() => {
                     (*source, sgpr) = (index.into(), Some(index))
@@ -102,29 +104,27 @@ impl Half {
     }
 
     /// Whether it keeps out of the banks of `other` with its first two sources exchanged.
-    fn fits_mirrored(&self, other: &Half) -> bool {
+    fn fits_commuted(&self, other: &Half) -> bool {
         let (first, second) = (self.ports & 0xf, self.ports >> 4 & 0xf);
         (self.ports & 0xf00 | first << 4 | second) & other.ports == 0
             && first != 0
             && second != 0
-            && mirror(self.opcode).is_some()
+            && self.opcode.commuted().is_some()
     }
 
-    /// Which of this and a `later` half must be mirrored, if one instruction can hold the two.
-    fn arrange(&self, later: &Half, is_gfx12: bool) -> Option<[bool; 2]> {
+    /// Which of this and a `later` half must be commuted, if one instruction can hold the two.
+    fn arrange(&self, later: &Half, processor: &Processor) -> Option<[bool; 2]> {
         if !(self.can_be_x || later.can_be_x) || !self.shares_bus(later) {
             return None;
         }
-        // On gfx12, Y cannot read the register of X's result, and the second of two moves reads
-        // through the third port.
+        let x_overwrites_source = !self.can_be_x && self.reads(later);
+        let are_moves = [self.opcode, later.opcode] == [Opcode::VMovB32; 2];
         match () {
-            () if is_gfx12 && !self.can_be_x && self.reads(later) => None,
-            () if is_gfx12 && [self.opcode, later.opcode] == [Opcode::VMovB32; 2] => {
-                Some([false; 2])
-            }
+            () if x_overwrites_source && processor.has(Features::VOPD_OVERWRITE_HAZARD) => None,
+            () if are_moves && processor.has(Features::VOPD_MOV_SRC2) => Some([false; 2]),
             () if self.ports & later.ports == 0 => Some([false; 2]),
-            () if later.fits_mirrored(self) => Some([false, true]),
-            () => self.fits_mirrored(later).then_some([true, false]),
+            () if later.fits_commuted(self) => Some([false, true]),
+            () => self.fits_commuted(later).then_some([true, false]),
         }
     }
 }
@@ -171,10 +171,10 @@ impl History {
     }
 }
 
-fn operation(op: &Op, is_mirrored: bool) -> Dual {
+fn operation(op: &Op, is_commuted: bool) -> Dual {
     let Instruction { opcode, defs: [def, _], srcs: [a, b, c, _], .. } = op.instruction;
-    match is_mirrored {
-        true => Dual { opcode: mirror(opcode).unwrap_or(opcode), def, srcs: [b, a, c] },
+    match is_commuted {
+        true => Dual { opcode: opcode.commuted().unwrap_or(opcode), def, srcs: [b, a, c] },
         false => Dual { opcode, def, srcs: [a, b, c] },
     }
 }
@@ -187,7 +187,7 @@ fn become_pair(op: &mut Op, x: &Dual, y: &Dual) {
     op.update();
 }
 
-impl Pairs {
+impl Pairing {
     pub fn run(&mut self, processor: &Processor, code: &mut Code) {
         let count = code.ops.len() as u32;
         let mut history =
@@ -195,12 +195,13 @@ impl Pairs {
                 self.origin = 1;
                 Box::new(History([Uses::default(); Span::LIMIT]))
             });
+        let mut pairs = 0;
         for index in 0..code.ops.len() {
             let (op, time) = (&code.ops[index], self.origin + index as u32);
             // Every block ends in a branch, so nothing leaves its block.
             let is_barrier = match op.class() {
                 Class::Branch | Class::Wait | Class::Message | Class::Control => true,
-                // It may reach any register.
+                // An index in M0 may reach any register.
                 Class::Valu => {
                     op.instruction.opcode.info().implicit_uses.contains(&ImplicitReg::M0)
                 }
@@ -209,27 +210,31 @@ impl Pairs {
             if is_barrier || self.waiting.last().is_some_and(|it| time - it.time > MOST_DISTANCE) {
                 self.waiting.clear();
             }
-            if is_barrier || op.is_removed {
+            if is_barrier {
                 continue;
             }
             match Half::of(op, time, processor) {
-                Some(half) => self.offer(&half, &mut history, processor, code),
+                Some(half) => pairs += u32::from(self.offer(&half, &mut history, processor, code)),
                 None if self.waiting.is_empty() => {}
                 None => history.note(op, time),
             }
         }
         self.origin += count;
         self.history = Some(history);
+        tracing::debug!(pairs, instructions = count, "formed VOPD pairs");
+        if pairs != 0 {
+            code.compact();
+        }
     }
 
+    /// Pairs `half` with one that waits, or else lets it wait. Tells whether it was paired.
     fn offer(
         &mut self,
         half: &Half,
         history: &mut History,
         processor: &Processor,
         code: &mut Code,
-    ) {
-        let is_gfx12 = processor.generation >= Generation::Gfx12;
+    ) -> bool {
         let own_bound = history.bound(half);
         let found = self.waiting.iter().enumerate().find_map(|(position, earlier)| {
             if (earlier.result % 2 == half.result % 2)
@@ -243,19 +248,20 @@ impl Pairs {
             if !sinks && own_bound > earlier.time {
                 return None;
             }
-            Some((position, sinks, earlier.arrange(half, is_gfx12)?))
+            Some((position, sinks, earlier.arrange(half, processor)?))
         });
-        let Some((position, sinks, mirrors)) = found else {
+        let Some((position, sinks, commutes)) = found else {
             history.note_half(half, half.time);
             if self.waiting.len() == MOST_WAITING {
                 self.waiting.remove(0);
             }
-            return self.waiting.push(*half);
+            self.waiting.push(*half);
+            return false;
         };
         let earlier = self.waiting.remove(position);
         let index = |half: &Half| (half.time - self.origin) as usize;
-        let first = operation(&code.ops[index(&earlier)], mirrors[0]);
-        let second = operation(&code.ops[index(half)], mirrors[1]);
+        let first = operation(&code.ops[index(&earlier)], commutes[0]);
+        let second = operation(&code.ops[index(half)], commutes[1]);
         let (x, y) = if earlier.can_be_x { (&first, &second) } else { (&second, &first) };
         let (kept, dropped) = if sinks { (half, &earlier) } else { (&earlier, half) };
         become_pair(&mut code.ops[index(kept)], x, y);
@@ -264,5 +270,6 @@ impl Pairs {
             history.note_half(&earlier, kept.time);
             history.note_half(half, kept.time);
         }
+        true
     }
 }

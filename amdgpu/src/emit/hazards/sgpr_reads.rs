@@ -5,7 +5,7 @@
 //! sets of registers where the table's hazards count instructions.
 
 use super::super::code::{Code, Op, Span};
-use super::super::flow::{self, Analysis};
+use super::super::dataflow::{self, Analysis};
 use super::table::{SA_SDST, VA_SDST, VA_VCC};
 use gisel_amdgpu_isa::{Class, Encoding, Opcode};
 
@@ -16,22 +16,24 @@ const EVEN: u128 = u128::MAX / 3;
 
 /// Each set has a bit for each SGPR.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-struct Scalars {
-    exposed: u128,
+struct State {
+    /// The pairs that the vector ALU has read.
+    tracked: u128,
+    /// Those of them that each ALU has written since the last wait for it.
     by_scalar: u128,
     by_vector: u128,
 }
 
-pub fn cure(code: &mut Code, is_kernel: bool) {
-    let first = Scalars { exposed: if is_kernel { 0 } else { AT_RISK }, ..Scalars::default() };
-    flow::solve(&mut Scalars::default(), code, first);
+pub fn fix(code: &mut Code) {
+    let first = State { tracked: if code.is_kernel { 0 } else { AT_RISK }, ..State::default() };
+    dataflow::solve(&mut State::default(), code, first);
 }
 
 fn bits(spans: &[Span]) -> u128 {
     spans.iter().fold(0, |bits, span| bits | span.sgpr_bits()) & AT_RISK
 }
 
-impl Scalars {
+impl State {
     /// Each field of the wait, with the writes that it waits for.
     fn fields(&self) -> [(u16, u128); 3] {
         [
@@ -51,14 +53,14 @@ impl Scalars {
     }
 }
 
-impl Analysis for Scalars {
-    type Entry = Scalars;
+impl Analysis for State {
+    type Entry = State;
 
-    fn enter(&mut self, entry: &Scalars) {
+    fn enter(&mut self, entry: &State) {
         *self = *entry;
     }
 
-    fn step(&mut self, op: &mut Op, settles: bool) {
+    fn step(&mut self, op: &mut Op, flushes: bool) {
         let is_vector = match (op.class(), op.instruction.encoding) {
             (_, Encoding::Smem | Encoding::Mubuf | Encoding::Mimg | Encoding::Vsample) => {
                 // These are issued only when both ALUs have written all SGPRs.
@@ -70,26 +72,31 @@ impl Analysis for Scalars {
         };
         let mut read = bits(op.reads());
         // A caller knows nothing of what is outstanding.
-        if settles || op.instruction.opcode == Opcode::SSetpcB64 {
+        if flushes || op.instruction.opcode == Opcode::SSetpcB64 {
             read = AT_RISK;
-            self.exposed = AT_RISK;
+            self.tracked = AT_RISK;
         } else if is_vector {
-            self.exposed |= read | (read & EVEN) << 1 | read >> 1 & EVEN;
+            self.tracked |= read | (read & EVEN) << 1 | read >> 1 & EVEN;
         } else {
-            // The scalar ALU waits by itself for what it reads. That it then waits for other writes
-            // too is sure only if the register is exposed on the path that was taken.
+            // The scalar ALU waits by itself for what it reads. LLVM also counts that as a wait for
+            // other writes, which holds only if the register is tracked on the path that was taken.
             self.by_vector &= !read;
         }
-        op.cures.counters = op.cures.counters & !(SA_SDST | VA_SDST | VA_VCC) | self.wait(read);
-        let written = bits(op.writes()) & self.exposed;
+        let counters = self.wait(read);
+        if counters != 0 {
+            tracing::debug!(loc = ?op.loc, hazard = "sgpr-read", "mitigated");
+        }
+        op.mitigations.counters =
+            op.mitigations.counters & !(SA_SDST | VA_SDST | VA_VCC) | counters;
+        let written = bits(op.writes()) & self.tracked;
         // Either half of VCC stands for both.
         let written = if written & VCC != 0 { written | VCC } else { written };
         *if is_vector { &mut self.by_vector } else { &mut self.by_scalar } |= written;
     }
 
-    fn merge_into(&mut self, entry: &mut Scalars) -> bool {
+    fn merge_into(&mut self, entry: &mut State) -> bool {
         let before = *entry;
-        entry.exposed |= self.exposed;
+        entry.tracked |= self.tracked;
         entry.by_scalar |= self.by_scalar;
         entry.by_vector |= self.by_vector;
         *entry != before

@@ -4,9 +4,9 @@
 //! Where LLVM 22's `GCNHazardRecognizer` asks for more, they have its figure.
 
 use super::super::code::{Code, Link, Op, Span};
-use super::super::flow::{self, Analysis};
+use super::super::dataflow::{self, Analysis};
 use bitflags::bitflags;
-use gisel_amdgpu_isa::{Class, Element, Family, Features, Opcode, Processor, Product};
+use gisel_amdgpu_isa::{Class, Element, Extension, Mfma, Opcode, Processor, Product, Traits};
 
 bitflags! {
     #[derive(Clone, Copy, PartialEq, Eq)]
@@ -41,10 +41,11 @@ enum Part {
     Writes(Span),
     Reads,
     Factors,
-    Sum,
-    /// The sum, if it is the very result of an instruction like this one, and so can be forwarded.
-    SameSum,
-    OtherSum,
+    Accumulator,
+    /// The accumulator, if it is exactly the result of the same operation. Only then is it forwarded.
+    Forwarded,
+    /// The accumulator, in any other case.
+    Overlap,
     Always,
 }
 
@@ -58,7 +59,7 @@ enum Count {
     Short(u8),
 }
 
-/// `first`, then `second` on one of the same registers, on gfx908, gfx90a, gfx942 and gfx950.
+/// `first`, then `second` on one of the same registers, with a count for each `MatrixCore`.
 struct Row((Kinds, Part), (Kinds, Part), [Count; 4]);
 
 #[rustfmt::skip]
@@ -71,12 +72,12 @@ static ROWS: &[Row] = {
     &[
         Row((K::VALU, VGPRS),        (K::ACC_WRITERS, Reads),  [N(2), NO, NO, NO]),
         Row((K::VALU, EXEC),         (K::ACC_WRITERS, Always), [N(4), NO, NO, NO]),
-        Row((K::MFMA, ANY),          (K::MFMA, OtherSum),      [N(2), NO, NO, NO]),
+        Row((K::MFMA, ANY),          (K::MFMA, Overlap),       [N(2), NO, NO, NO]),
         Row((K::MFMA, ANY),          (K::MFMA, Factors),       [N(4), NO, NO, NO]),
         Row((K::MFMA, ANY),          (K::ACC_READ, Reads),     [P(2), NO, NO, NO]),
         Row((K::MFMA, ANY),          (K::ACC_WRITE, ANY),      [P(-1), NO, NO, NO]),
-        Row((K::MFMA, Sum),          (K::ACC_WRITE, ANY),      [P(-3), NO, NO, NO]),
-        Row((K::ACC_WRITE, ANY),     (K::MFMA, Sum),           [N(1), NO, NO, NO]),
+        Row((K::MFMA, Accumulator),          (K::ACC_WRITE, ANY),      [P(-3), NO, NO, NO]),
+        Row((K::ACC_WRITE, ANY),     (K::MFMA, Accumulator),           [N(1), NO, NO, NO]),
         Row((K::ACC_WRITE, ANY),     (K::MFMA, Factors),       [N(3), NO, NO, NO]),
         Row((K::ACC_WRITE, ANY),     (K::ACC_READ, Reads),     [N(3), NO, NO, NO]),
         Row((K::ACC_WRITE, ANY),     (K::ACC_WRITE, ANY),      [N(3), NO, NO, NO]),
@@ -87,24 +88,24 @@ static ROWS: &[Row] = {
 
         Row((K::VALU, ANY),          (K::MFMA, Reads),         [NO, N(2), N(2), N(2)]),
         Row((K::VALU, EXEC),         (K::MFMA, Always),        [NO, N(4), N(4), N(4)]),
-        Row((K::SINGLE, ANY),        (K::MFMA, SameSum),       [NO, NO, Short(2), Short(2)]),
-        Row((K::SINGLE, ANY),        (K::DGEMM, OtherSum),     [NO, P(1), NO, NO]),
-        Row((K::XDL, ANY),           (K::MFMA, OtherSum),      [NO, P(0), P(1), P(2)]),
+        Row((K::SINGLE, ANY),        (K::MFMA, Forwarded),     [NO, NO, Short(2), Short(2)]),
+        Row((K::SINGLE, ANY),        (K::DGEMM, Overlap),      [NO, P(1), NO, NO]),
+        Row((K::XDL, ANY),           (K::MFMA, Overlap),       [NO, P(0), P(1), P(2)]),
         Row((K::XDL, ANY),           (K::MFMA, Factors),       [NO, P(3), P(3), P(4)]),
         Row((K::XDL, ANY),           (K::OTHERS, Reads),       [NO, P(3), P(3), P(4)]),
         Row((K::XDL, ANY),           (K::OTHERS, ANY),         [NO, P(3), P(3), P(4)]),
-        Row((K::XDL, Sum),           (K::OTHERS, ANY),         [NO, P(-1), P(-1), P(-1)]),
-        Row((K::SGEMM, ANY),         (K::MFMA, OtherSum),      [NO, P(0), P(0), P(0)]),
+        Row((K::XDL, Accumulator),           (K::OTHERS, ANY),         [NO, P(-1), P(-1), P(-1)]),
+        Row((K::SGEMM, ANY),         (K::MFMA, Overlap),       [NO, P(0), P(0), P(0)]),
         Row((K::SGEMM, ANY),         (K::MFMA, Factors),       [NO, P(3), P(2), P(2)]),
         Row((K::SGEMM, ANY),         (K::OTHERS, Reads),       [NO, P(3), P(2), P(2)]),
         Row((K::SGEMM, ANY),         (K::OTHERS, ANY),         [NO, P(3), P(2), P(2)]),
-        Row((K::SGEMM, Sum),         (K::OTHERS, ANY),         [NO, P(-1), NO, NO]),
-        Row((K::DGEMM4, ANY),        (K::MFMA, Sum),           [NO, N(4), N(4), N(4)]),
+        Row((K::SGEMM, Accumulator),         (K::OTHERS, ANY),         [NO, P(-1), NO, NO]),
+        Row((K::DGEMM4, ANY),        (K::MFMA, Accumulator),           [NO, N(4), N(4), N(4)]),
         Row((K::DGEMM4, ANY),        (K::MFMA, Factors),       [NO, N(6), N(6), N(6)]),
         Row((K::DGEMM4, ANY),        (K::VALU, Reads),         [NO, N(6), N(6), N(6)]),
         Row((K::DGEMM4, ANY),        (K::OTHERS, ANY),         [NO, N(6), N(6), N(6)]),
         Row((K::DGEMM4, ANY),        (K::MEMORY, Reads),       [NO, N(9), N(9), N(9)]),
-        Row((K::DGEMM16, ANY),       (K::MFMA, OtherSum),      [NO, N(9), N(9), N(17)]),
+        Row((K::DGEMM16, ANY),       (K::MFMA, Overlap),       [NO, N(9), N(9), N(17)]),
         Row((K::DGEMM16, ANY),       (K::MFMA, Factors),       [NO, N(11), N(11), N(19)]),
         Row((K::DGEMM16, ANY),       (K::VALU, Reads),         [NO, N(11), N(11), N(19)]),
         Row((K::DGEMM16, ANY),       (K::OTHERS, ANY),         [NO, N(11), N(11), N(19)]),
@@ -120,21 +121,36 @@ static ROWS: &[Row] = {
 struct Cause {
     row: u8,
     registers: Span,
-    /// The unit and the passes of the instruction.
-    timing: Timing,
+    operation: Operation,
 }
 
+/// An opcode, with the formats of its factors if those are fields.
+type Operation = (Opcode, [u8; 2]);
+
+fn operation(op: &Op) -> Operation {
+    let opcode = op.instruction.opcode;
+    match op.instruction.extension {
+        Extension::Mfma(Mfma { cbsz, blgp, .. })
+            if opcode.info().traits.contains(Traits::FORMATS) =>
+        {
+            (opcode, [cbsz, blgp])
+        }
+        _ => (opcode, [0; 2]),
+    }
+}
+
+/// An instruction's unit and passes.
 type Timing = (Kinds, u8);
 
 /// Each cause, with the wait states that must still pass.
-type Threats = Vec<(Cause, u8)>;
+type Producers = Vec<(Cause, u8)>;
 
-/// Tells whether the threat is new.
-fn add(threats: &mut Threats, cause: Cause, left: u8) -> bool {
-    match threats.iter_mut().find(|known| known.0 == cause) {
+/// Tells whether the producer is new.
+fn add(producers: &mut Producers, cause: Cause, left: u8) -> bool {
+    match producers.iter_mut().find(|known| known.0 == cause) {
         Some(known) if known.1 >= left => return false,
         Some(known) => known.1 = left,
-        None => threats.push((cause, left)),
+        None => producers.push((cause, left)),
     }
     true
 }
@@ -142,24 +158,21 @@ fn add(threats: &mut Threats, cause: Cause, left: u8) -> bool {
 struct Hazards<'a> {
     processor: &'a Processor,
     column: usize,
-    now: Threats,
+    now: Producers,
 }
 
 /// Raises the wait states that other hazards have given each instruction.
-pub fn cure(processor: &Processor, code: &mut Code) {
+pub fn fix(processor: &Processor, code: &mut Code) {
     let is_involved = |op: &Op| {
         let kinds = timing(op, processor).0;
         kinds.intersects(Kinds::MFMA | Kinds::ACC | Kinds::TO_FP8)
     };
-    if !processor.has(Features::AGPRS) || !code.ops.iter().any(is_involved) {
-        return;
+    if let Some(core) = processor.matrix_core
+        && code.ops.iter().any(is_involved)
+    {
+        let mut hazards = Hazards { processor, column: core as usize, now: Vec::new() };
+        dataflow::solve(&mut hazards, code, Vec::new());
     }
-    let column = match processor.family {
-        Family::Gfx9 => 0,
-        Family::Gfx90a => 1,
-        _ => 2 + usize::from(processor.has(Features::CDNA4_MATRIX)),
-    };
-    flow::solve(&mut Hazards { processor, column, now: Vec::new() }, code, Vec::new());
 }
 
 fn timing(op: &Op, processor: &Processor) -> Timing {
@@ -191,39 +204,45 @@ fn any(part: Part, op: &Op, mut visit: impl FnMut(Span) -> bool) -> bool {
         Part::Writes(among) => op.writes().iter().any(|&span| span.overlaps(among) && visit(span)),
         Part::Reads => op.reads().iter().copied().any(visit),
         Part::Factors => sources[..2].iter().filter_map(|&it| Span::of(it)).any(visit),
-        Part::Sum | Part::SameSum | Part::OtherSum => Span::of(sources[2]).is_some_and(visit),
+        Part::Accumulator | Part::Forwarded | Part::Overlap => {
+            Span::of(sources[2]).is_some_and(visit)
+        }
         Part::Always => visit(Span::new(0, Span::LIMIT as u16)),
     }
 }
 
 impl Cause {
-    fn endangers(self, op: &Op, timing: Timing) -> bool {
+    fn endangers(self, op: &Op, own: Kinds) -> bool {
         let Row(_, (kinds, part), _) = ROWS[usize::from(self.row)];
         let meets = |span: Span| {
-            let is_forwarded = span == self.registers && timing == self.timing;
+            let is_forwarded = span == self.registers && operation(op) == self.operation;
             span.overlaps(self.registers)
-                && part != if is_forwarded { Part::OtherSum } else { Part::SameSum }
+                && part != if is_forwarded { Part::Overlap } else { Part::Forwarded }
         };
-        timing.0.intersects(kinds) && any(part, op, meets)
+        own.intersects(kinds) && any(part, op, meets)
     }
 }
 
 impl Analysis for Hazards<'_> {
-    type Entry = Threats;
+    type Entry = Producers;
 
-    fn enter(&mut self, entry: &Threats) {
+    fn enter(&mut self, entry: &Producers) {
         self.now.clone_from(entry);
     }
 
-    fn step(&mut self, op: &mut Op, settles: bool) {
-        let timing @ (kinds, passes) = timing(op, self.processor);
+    fn step(&mut self, op: &mut Op, flushes: bool) {
+        let (kinds, passes) = timing(op, self.processor);
         // A caller does not know what its callee did last.
-        let settles = settles || op.instruction.opcode == Opcode::SSetpcB64;
-        let met = self.now.iter().filter(|(cause, _)| settles || cause.endangers(op, timing));
-        let needed = met.map(|threat| threat.1).max().unwrap_or(0);
-        op.cures.slots += needed.saturating_sub(op.slots() - u8::from(op.link != Link::Next));
+        let flushes = flushes || op.instruction.opcode == Opcode::SSetpcB64;
+        let met = self.now.iter().filter(|(cause, _)| flushes || cause.endangers(op, kinds));
+        let needed = met.map(|producer| producer.1).max().unwrap_or(0);
+        if needed != 0 {
+            tracing::debug!(loc = ?op.loc, hazard = "mfma", wait_states = needed, "mitigated");
+        }
+        op.mitigations.nops +=
+            needed.saturating_sub(op.wait_states() - u8::from(op.link != Link::Next));
         self.now.retain_mut(|(_, left)| {
-            *left = left.saturating_sub(op.slots());
+            *left = left.saturating_sub(op.wait_states());
             *left != 0
         });
         for (row, &Row(first, _, counts)) in (0..).zip(ROWS) {
@@ -235,14 +254,14 @@ impl Analysis for Hazards<'_> {
             };
             if left != 0 {
                 any(first.1, op, |registers| {
-                    add(&mut self.now, Cause { row, registers, timing }, left);
+                    add(&mut self.now, Cause { row, registers, operation: operation(op) }, left);
                     false
                 });
             }
         }
     }
 
-    fn merge_into(&mut self, entry: &mut Threats) -> bool {
+    fn merge_into(&mut self, entry: &mut Producers) -> bool {
         self.now.iter().fold(false, |is_new, &(cause, left)| add(entry, cause, left) | is_new)
     }
 }

@@ -1,10 +1,12 @@
 //! Random code on a few physical registers gets its cures from us. LLVM 22's hazard recognizer must
 //! then find nothing left to cure.
 
+use super::{emit, module};
+use crate::Target;
 use fastrand::Rng;
-use gisel_amdgpu::{Context, Stage, Target};
 use gisel_amdgpu_isa::{Features, Processor, Pseudo};
-use gisel_tests::llvm::Llvm;
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 const FUNCTIONS: u64 = 150;
 const BLOCKS: usize = 4;
@@ -112,8 +114,8 @@ fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
 }
 
 /// `lines` with the waits and cures of their `assembly`.
-fn with_cures(lines: &[String], assembly: &str) -> Vec<String> {
-    let mut machine = assembly.lines().filter_map(|line| line.strip_prefix('\t'));
+fn with_cures(lines: &[String], assembly: &[String]) -> Vec<String> {
+    let mut machine = assembly.iter();
     let mut cured = Vec::new();
     for line in lines.iter().filter(|line| !line.starts_with("S_BRANCH")) {
         while !line.starts_with("bb.") {
@@ -123,7 +125,6 @@ fn with_cures(lines: &[String], assembly: &str) -> Vec<String> {
                 None => text.parse().unwrap(),
             };
             cured.push(match next.split_once(' ').unwrap_or((next, "")) {
-                (directive, _) if directive.starts_with('.') => continue,
                 ("s_clause" | "s_delay_alu", _) => continue,
                 ("v_mov_b32_e32", operands) => {
                     let register = operands.split(',').next().unwrap().replace('v', "$vgpr");
@@ -141,19 +142,6 @@ fn with_cures(lines: &[String], assembly: &str) -> Vec<String> {
         cured.push(line.clone());
     }
     cured
-}
-
-/// `empty` with the bodies of its functions replaced.
-fn module(empty: &str, bodies: &[Vec<String>]) -> String {
-    let mut pieces = empty.split("  bb.0:\n    S_ENDPGM 0\n");
-    let mut text = String::from(pieces.next().unwrap());
-    for (lines, rest) in bodies.iter().zip(pieces) {
-        for line in lines {
-            text.extend([if line.starts_with("bb.") { "  " } else { "    " }, line, "\n"]);
-        }
-        text += rest;
-    }
-    text
 }
 
 /// What stands between two instructions.
@@ -174,11 +162,29 @@ impl Gap {
     }
 }
 
+/// Whether LLVM 22 is installed. With `GISEL_REQUIRE_ORACLES` set, it must be.
+fn has_llc() -> bool {
+    let is_found = Command::new("llc-22").arg("--version").output().is_ok();
+    assert!(is_found || std::env::var_os("GISEL_REQUIRE_ORACLES").is_none(), "llc-22 is missing");
+    is_found
+}
+
+fn llc(flags: &[&str], mir: &str) -> String {
+    let mut llc = Command::new("llc-22");
+    llc.args(["-x=mir", "-o=-"]).args(flags).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut llc = llc.spawn().unwrap();
+    // It reads all its input before it writes.
+    llc.stdin.take().unwrap().write_all(mir.as_bytes()).unwrap();
+    let output = llc.wait_with_output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stdout).unwrap()
+}
+
 /// Each function's gaps and text after one of LLVM's passes.
-fn gaps(llvm: &Llvm, processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, String)> {
+fn gaps(processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, String)> {
     let mir = mir.replace("tracksRegLiveness: true", "tracksRegLiveness: false");
     let flags = ["-mtriple=amdgcn-amd-amdhsa", &format!("-mcpu={processor}"), pass];
-    let text = String::from_utf8(llvm.run("llc", &flags, mir.as_bytes(), "mir").unwrap()).unwrap();
+    let text = llc(&flags, &mir);
     let gaps_of = |body: &str| {
         let (mut gaps, mut gap) = (Vec::new(), Gap::default());
         for line in body.lines().filter(|line| !line.contains(':')) {
@@ -199,25 +205,18 @@ fn gaps(llvm: &Llvm, processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, S
 }
 
 /// Gives how many cures we add, and how many LLVM adds to the same code.
-fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&[&str]]) -> [u32; 2] {
+fn check(processor: &str, features: &str, more: &[&[&str]]) -> [u32; 2] {
     const RECOGNIZER: &str = "-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards";
     let target = Target::new(processor).unwrap().with_features(features).unwrap();
-    let (mut context, templates) = (Context::new(&target), [ANYWHERE, &more.concat()].concat());
-    let kernel = |index| format!("define amdgpu_kernel void @k{index}() {{ ret void }}\n");
-    let empty = context.compile((0..FUNCTIONS).map(kernel).collect::<String>(), Stage::Selected);
-    let empty = context.print_mir(&empty.unwrap());
+    let templates = [ANYWHERE, &more.concat()].concat();
     let generate = |seed| body(&templates, target.wave_size(), &mut Rng::with_seed(seed));
     let bodies: Vec<_> = (0..FUNCTIONS).map(generate).collect();
 
-    context.set_already_allocated(true);
-    let assembly = context
-        .compile_assembly(module(&empty, &bodies).replace("early-clobber ", ""))
-        .unwrap()
-        .text;
-    let functions = bodies.iter().zip(assembly.split("\t.protected").skip(1));
+    let emitted = emit(&target, &module(&target, &bodies).replace("early-clobber ", "")).unwrap();
+    let functions = bodies.iter().zip(&emitted);
     let cured: Vec<_> = functions.map(|(lines, assembly)| with_cures(lines, assembly)).collect();
-    let ours = gaps(llvm, processor, &module(&empty, &cured), "-run-pass=none");
-    let checked = gaps(llvm, processor, &module(&empty, &cured), RECOGNIZER);
+    let ours = gaps(processor, &module(&target, &cured), "-run-pass=none");
+    let checked = gaps(processor, &module(&target, &cured), RECOGNIZER);
     assert_eq!(ours.len(), FUNCTIONS as usize);
     let missed = ours.iter().zip(&checked).filter(|(ours, checked)| {
         ours.0.len() != checked.0.len() || !ours.0.iter().zip(&checked.0).all(|(a, &b)| a.covers(b))
@@ -232,7 +231,7 @@ fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&[&str]]) -> [u32
     };
     let mut bare = cured;
     bare.iter_mut().for_each(|lines| lines.retain(|line| !is_cure(line)));
-    let theirs = gaps(llvm, processor, &module(&empty, &bare), RECOGNIZER);
+    let theirs = gaps(processor, &module(&target, &bare), RECOGNIZER);
     [ours, theirs].map(|functions| {
         functions
             .iter()
@@ -244,8 +243,10 @@ fn check(llvm: &Llvm, processor: &str, features: &str, more: &[&[&str]]) -> [u32
 
 /// Also asks that we add at most `percent` of what LLVM does.
 fn assert_cured(processor: &str, features: &str, more: &[&[&str]], percent: u32) {
-    let Some(llvm) = Llvm::find() else { return };
-    let [ours, theirs] = check(&llvm, processor, features, more);
+    if !has_llc() {
+        return;
+    }
+    let [ours, theirs] = check(processor, features, more);
     println!("{processor} {features}: {ours} cures beside {theirs}");
     assert!(theirs > 20 && 100 * ours <= percent * theirs, "{ours} cures, and LLVM has {theirs}");
 }
@@ -270,8 +271,10 @@ fn cdna() {
 /// LLVM has none of the manual's hazards here.
 #[test]
 fn gfx10() {
-    let Some(llvm) = Llvm::find() else { return };
-    let [ours, theirs] = check(&llvm, "gfx1030", "", &[GFX9_ON, RDNA]);
+    if !has_llc() {
+        return;
+    }
+    let [ours, theirs] = check("gfx1030", "", &[GFX9_ON, RDNA]);
     assert!(ours > 0 && theirs == 0, "{ours} cures, and LLVM has {theirs}");
 }
 

@@ -1,28 +1,29 @@
-//! Removes scalar work that only the final registers show to be needless, walking backwards with
-//! the set of live SGPRs.
+//! Peepholes that need the final registers: dead scalar instructions, comparisons with zero whose
+//! answer is already in SCC, `v_cmpx`, and jumps to `s_endpgm`.
+//!
+//! One backward walk over each block carries the set of live SGPRs.
 
-use super::code::{Code, Link, Op, Span, instruction, program, sgprs};
+use super::code::{Code, Link, Op, Span, instruction, sgprs};
 use super::shrink::shrink;
 use crate::Target;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Extension, Generation, ImplicitReg, Opcode, Operand, Semantics, Special,
-    Traits, sgpr,
+    Class, Encoding, Extension, ImplicitReg, Opcode, Operand, Special, Traits, sgpr,
 };
 
 /// A set of scalar registers has a bit for each operand code, and SCC in the place of `null`.
 const SCC: u128 = 1 << sgpr::NULL;
 const EXEC: u128 = Span::EXEC.sgpr_bits();
 const M0: u128 = Span::M0.sgpr_bits();
-/// Instructions without operands for them read these: FLAT_SCRATCH and the trap registers.
-const UNSEEN: u128 = Span::new(sgpr::FLAT_SCRATCH as u16, 4).sgpr_bits()
+/// FLAT_SCRATCH and the trap registers, which instructions read without naming them.
+const ALWAYS_LIVE: u128 = Span::new(sgpr::FLAT_SCRATCH as u16, 4).sgpr_bits()
     | Span::new(sgpr::TTMP0 as u16, 17).sgpr_bits();
-/// How far back an instruction looks for the one that made its operand.
+/// How far back an instruction looks for the one that wrote its operand.
 const REACH: usize = 8;
 /// If liveness has not settled after this many passes, everything counts as live.
 const MOST_SWEEPS: usize = 4;
 
 #[derive(Default)]
-pub struct Tidier {
+pub struct Peephole {
     live_ins: Vec<u128>,
 }
 
@@ -71,12 +72,7 @@ fn leaves_nonzero_in_scc(op: &Op) -> bool {
         SCselectB32 | SCselectB64 => {
             matches!(op.instruction.srcs, [Operand::Int(value), Operand::Int(0), ..] if value != 0)
         }
-        SAndB32 | SAndB64 | SOrB32 | SOrB64 | SXorB32 | SXorB64 | SAndNot1B32 | SAndNot1B64
-        | SOrNot1B32 | SOrNot1B64 | SNandB32 | SNandB64 | SNorB32 | SNorB64 | SXnorB32
-        | SXnorB64 | SNotB32 | SNotB64 | SLshlB32 | SLshlB64 | SLshrB32 | SLshrB64 | SAshrI32
-        | SAshrI64 | SBfeU32 | SBfeI32 | SBfeU64 | SBfeI64 | SBcnt1I32B32 | SBcnt1I32B64
-        | SAbsI32 => true,
-        _ => false,
+        opcode => opcode.info().traits.contains(Traits::SCC_NONZERO),
     }
 }
 
@@ -89,14 +85,23 @@ fn last_writer(ops: &[Op], registers: u128) -> Option<usize> {
     (ops.len().saturating_sub(REACH)..ops.len()).rfind(|&at| written(&ops[at]) & registers != 0)
 }
 
-impl Tidier {
+impl Peephole {
     pub fn run(&mut self, target: &Target, code: &mut Code) {
-        let is_near_its_maker = |(index, op): (usize, &Op)| {
+        if self.simplify_scalars(target, code) {
+            code.compact();
+        }
+        shorten_exits(code);
+    }
+
+    /// Tells whether it removed any instruction.
+    fn simplify_scalars(&mut self, target: &Target, code: &mut Code) -> bool {
+        let is_redundant_test = |(index, op): (usize, &Op)| {
             zero_test(op).is_some() && test_is_known(&code.ops[..=index])
         };
-        if !code.ops.iter().enumerate().any(|it| saves_exec(it.1) || is_near_its_maker(it)) {
-            return;
+        if !code.ops.iter().enumerate().any(|it| saves_exec(it.1) || is_redundant_test(it)) {
+            return false;
         }
+        let mut has_removed = false;
         self.find_live_ins(code);
         for block in (0..code.blocks.len()).rev() {
             let range = code.blocks[block].clone();
@@ -107,15 +112,16 @@ impl Tidier {
                 (live, user) = (live | at_target, user.filter(|_| at_target & SCC == 0));
                 let ops = &mut code.ops[range.start..range.end];
                 let at = index - range.start;
-                if saves_exec(&ops[at]) && target.processor.generation >= Generation::Gfx10 {
+                if saves_exec(&ops[at]) {
                     compare_into_exec(target, &mut ops[..=at], live);
                 }
                 let written = written(&ops[at]);
                 if ops[at].is_removed
                     || ops[at].class() == Class::Salu
-                        && (is_needless(&ops[at], written, live) || drops_test(ops, at, user))
+                        && (is_dead(&ops[at], written, live) || drops_test(ops, at, user))
                 {
-                    ops[at].is_removed = true;
+                    tracing::trace!(loc = ?ops[at].loc, "removed a redundant scalar instruction");
+                    (ops[at].is_removed, has_removed) = (true, true);
                     continue;
                 }
                 let read = read(&ops[at]);
@@ -126,13 +132,14 @@ impl Tidier {
             }
             self.live_ins[block] = live;
         }
+        has_removed
     }
 
     fn live_at_target(&self, op: &Op, block: usize) -> u128 {
         op.successor(block).map_or(0, |target| self.live_ins[target])
     }
 
-    /// Only a backward branch needs these before its target has been tidied.
+    /// Only a backward branch needs these before its target has been visited.
     fn find_live_ins(&mut self, code: &Code) {
         self.live_ins.clear();
         self.live_ins.resize(code.blocks.len(), 0);
@@ -161,7 +168,7 @@ impl Tidier {
 }
 
 /// Ends the program in place of each jump to its end.
-pub fn shorten_exits(code: &mut Code) {
+fn shorten_exits(code: &mut Code) {
     for block in 0..code.blocks.len() {
         let last = code.blocks[block].end - 1;
         if let (Opcode::SBranch, Link::Block(target)) =
@@ -177,9 +184,9 @@ pub fn shorten_exits(code: &mut Code) {
 }
 
 /// For an instruction of the scalar ALU.
-fn is_needless(op: &Op, written: u128, live: u128) -> bool {
+fn is_dead(op: &Op, written: u128, live: u128) -> bool {
     let traits = op.instruction.opcode.info().traits;
-    written & (live | UNSEEN) == 0
+    written & (live | ALWAYS_LIVE) == 0
         && written != 0
         && op.link == Link::None
         && !traits.intersects(Traits::SIDE_EFFECTS | Traits::INDIRECT_DEF)
@@ -188,14 +195,14 @@ fn is_needless(op: &Op, written: u128, live: u128) -> bool {
 /// Whether SCC already says that the register which the last of `ops` tests is not zero.
 fn test_is_known(ops: &[Op]) -> bool {
     let [earlier @ .., test] = ops else { return false };
-    let maker = last_writer(earlier, bits(test.reads()) | SCC).map(|at| &earlier[at]);
-    maker.is_some_and(|op| {
+    let writer = last_writer(earlier, bits(test.reads()) | SCC).map(|at| &earlier[at]);
+    writer.is_some_and(|op| {
         op.instruction.defs[0] == test.instruction.srcs[0] && leaves_nonzero_in_scc(op)
     })
 }
 
-/// Whether the instruction `at` is a test that can go. `user` is the only reader of its result, if it
-/// has just one; that is turned round if the test was for zero.
+/// Whether the instruction `at` is a redundant comparison with zero. `user` is the only reader of
+/// its result, if it has just one, and is inverted if the comparison was for equality.
 fn drops_test(ops: &mut [Op], at: usize, user: Option<usize>) -> bool {
     let Some(asks_for_zero) = zero_test(&ops[at]) else { return false };
     let is_known = test_is_known(&ops[..=at]);
@@ -205,8 +212,7 @@ fn drops_test(ops: &mut [Op], at: usize, user: Option<usize>) -> bool {
     let Some(user) = user else { return false };
     let instruction = &mut ops[user].instruction;
     match instruction.opcode {
-        Opcode::SCbranchScc0 => *instruction = program(Opcode::SCbranchScc1, 0),
-        Opcode::SCbranchScc1 => *instruction = program(Opcode::SCbranchScc0, 0),
+        branch if let Some(inverted) = branch.inverted() => instruction.opcode = inverted,
         Opcode::SCselectB32 | Opcode::SCselectB64 => instruction.srcs.swap(0, 1),
         _ => return false,
     }
@@ -221,6 +227,9 @@ fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> 
     let [saved_bits, mask_bits] = [Span::of(saved)?, Span::of(mask)?].map(Span::sgpr_bits);
     let at = last_writer(earlier, mask_bits | EXEC)?;
     let (compare, between) = (earlier[at], &earlier[at + 1..]);
+    // An older `v_cmpx` writes an SGPR too, and saves nothing.
+    let cmpx = compare.instruction.opcode.cmpx();
+    let cmpx = cmpx.filter(|cmpx| cmpx.traits_on(target.processor).contains(Traits::EXEC_ONLY))?;
     let interferes = |op: &Op| {
         read(op) & mask_bits != 0
             || op.class() == Class::Control
@@ -228,8 +237,7 @@ fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> 
             || op.writes().iter().any(|span| compare.reads().iter().any(|it| it.overlaps(*span)))
     };
     let (mut fused, is_saved) = (compare.instruction, saved_bits & live != 0);
-    if !matches!(fused.opcode.info().semantics, Semantics::Compare(_))
-        || (fused.defs[0], fused.extension) != (mask, Extension::None)
+    if (fused.defs[0], fused.extension) != (mask, Extension::None)
         || live & (SCC | mask_bits & !saved_bits) != 0
         || is_saved && bits(compare.reads()) & saved_bits != 0
         || !compare.drains.is_empty()
@@ -238,7 +246,7 @@ fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> 
         return None;
     }
     let exec = sgprs(sgpr::EXEC, target.wave.mask_dwords());
-    (fused.opcode, fused.defs[0]) = (fused.opcode.writing_exec(target.processor)?, exec);
+    (fused.opcode, fused.defs[0]) = (cmpx, exec);
     shrink(&mut fused, target.processor, target.wave);
     let copy = if target.wave.lanes() == 32 { Opcode::SMovB32 } else { Opcode::SMovB64 };
     let last = earlier.len();
@@ -246,5 +254,6 @@ fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> 
     ops[last - 1].replace(instruction(copy, Encoding::Sop1, &[saved], &[exec]));
     ops[last - 1].is_removed = !is_saved;
     ops[last].replace(fused);
+    tracing::debug!(loc = ?compare.loc, "a comparison writes EXEC itself");
     Some(())
 }
