@@ -8,6 +8,7 @@
 mod clauses;
 mod facts;
 mod forwarding;
+mod halves;
 mod matrix;
 mod operands;
 mod outstanding;

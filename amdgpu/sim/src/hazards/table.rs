@@ -371,7 +371,7 @@ pub const RULES: &[Rule] = &[
         on: |processor| processor.has(Features::TRANS_USE_HAZARD),
         first: is_trans,
         second: is_valu,
-        when: reads_vector_result,
+        when: super::halves::reads_written_half,
         distance: TransLatency,
     },
     Rule {
