@@ -117,6 +117,9 @@ pub struct Run {
     /// Show every instruction that is executed
     #[arg(long)]
     pub trace: bool,
+    /// Model each launch's cycles, for one wave and at occupancy, and show where they go
+    #[arg(long, conflicts_with_all = ["interpret", "trace"])]
+    pub cycles: bool,
     /// On the interpreter, stop at all that LLVM IR leaves undefined, even where hardware goes on
     #[arg(long)]
     pub strict: bool,

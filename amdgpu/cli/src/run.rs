@@ -4,7 +4,7 @@ use crate::args::Run;
 use crate::files;
 use crate::report::Failure;
 use gisel_amdgpu::{Context, Error};
-use gisel_amdgpu_run::{CaseFile, Counts, Device, Launch, Runner, Verdict};
+use gisel_amdgpu_run::{CaseFile, Counts, Cycles, Device, Launch, Runner, Verdict};
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -23,6 +23,9 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     };
     let mut runner = runner.map_err(|error| Failure::compiling(&call.input, &source, &error))?;
     runner.check_suits(&file).map_err(|error| Failure::in_file(&call.cases, error))?;
+    if call.cycles && !runner.is_simulated() {
+        return Err(Failure::Usage("--cycles needs a code object, IR or selected MIR".into()));
+    }
     runner.set_strict(call.strict);
     if call.tolerate_llvm_22 {
         runner.tolerate_llvm_22();
@@ -42,17 +45,18 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     };
     let mut failed = 0;
     for (index, case) in file.cases.iter().enumerate() {
-        let verdict = if let Some(folder) = &call.save_buffers {
-            let mut keeper = Keeper { runner: &mut runner, finished: None };
-            let verdict = case.run(&mut keeper);
-            keeper.finished.map_or(Ok(()), |launch| save_buffers(&launch, folder, index))?;
-            verdict
-        } else if call.trace {
-            runner.trace(case, |step| say(step, false))
-        } else {
-            case.run(&mut runner)
+        let mut keeper = Keeper { runner: &mut runner, call, finished: None, cycles: None };
+        let verdict = match call.trace {
+            true => keeper.runner.trace(case, |step| say(step, false)),
+            false => case.run(&mut keeper),
         };
+        if let Some((folder, launch)) = call.save_buffers.as_ref().zip(keeper.finished) {
+            save_buffers(&launch, folder, index)?;
+        }
         say(&verdict.to_string(), true);
+        if let Some(cycles) = keeper.cycles {
+            say(&cycles.to_string(), true);
+        }
         if let Some(error) = stop_in_source(&verdict) {
             Failure::compiling(&call.input, &source, error).report();
         }
@@ -68,10 +72,12 @@ pub fn run(call: &Run) -> Result<(), Failure> {
     }
 }
 
-/// Keeps a launch that ran to its end.
+/// Keeps what the call asks for of a launch that ran to its end.
 struct Keeper<'a> {
     runner: &'a mut Runner,
+    call: &'a Run,
     finished: Option<Launch>,
+    cycles: Option<Cycles>,
 }
 
 impl Device for Keeper<'_> {
@@ -79,7 +85,13 @@ impl Device for Keeper<'_> {
         &mut self,
         launch: &mut Launch,
     ) -> Result<Counts, Box<dyn std::error::Error + Send + Sync>> {
-        self.runner.launch(launch).inspect(|_| self.finished = Some(launch.clone()))
+        let (counts, cycles) = match self.call.cycles {
+            true => self.runner.time(launch)?,
+            false => (self.runner.launch(launch)?, None),
+        };
+        self.cycles = cycles;
+        self.finished = self.call.save_buffers.is_some().then(|| launch.clone());
+        Ok(counts)
     }
 }
 

@@ -25,6 +25,7 @@ mod processors;
 mod product;
 mod pseudo;
 mod site;
+mod timing;
 mod traits;
 mod wait;
 
@@ -41,5 +42,6 @@ pub use processor::*;
 pub use processors::*;
 pub use product::{Element, PRODUCTS, Product};
 pub use pseudo::*;
+pub use timing::*;
 pub use traits::*;
 pub use wait::*;

@@ -35,7 +35,9 @@ mod integer;
 mod interpreter;
 mod runner;
 
-pub use gisel_amdgpu_sim::{Arg, Buffer, Case, CaseFile, Counts, Device, Failure, Launch, Verdict};
+pub use gisel_amdgpu_sim::{
+    Arg, Buffer, Case, CaseFile, Counts, Cycles, Device, Failure, Launch, Verdict,
+};
 #[doc(hidden)]
 pub use interpreter::Interpreter;
 pub use runner::Runner;

@@ -4,7 +4,9 @@ use crate::Interpreter;
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_isa::{Generation, Processor, WaveSize};
-use gisel_amdgpu_sim::{Case, CaseFile, Counts, Device, DeviceError, Launch, Simulator, Verdict};
+use gisel_amdgpu_sim::{
+    Case, CaseFile, Counts, Cycles, Device, DeviceError, Launch, Simulator, Verdict,
+};
 use gisel_interp::{Fault, Strictness};
 
 const ELF_MAGIC: &[u8] = b"\x7fELF";
@@ -102,6 +104,11 @@ impl Runner {
         self.strictness = if strict { Strictness::Strict } else { Strictness::Tolerant };
     }
 
+    /// Whether launches go to the simulator, and not to the interpreter.
+    pub fn is_simulated(&self) -> bool {
+        matches!(self.program, Program::Encoded(_))
+    }
+
     /// Runs every case of a file. One that is written for other processors is an error.
     pub fn run(&mut self, file: &CaseFile) -> Result<Vec<Verdict>> {
         self.check_suits(file)?;
@@ -122,6 +129,16 @@ impl Runner {
     /// people to read, and their form may change.
     pub fn trace(&mut self, case: &Case, mut trace: impl FnMut(&str)) -> Verdict {
         case.run(&mut Traced(self, &mut trace))
+    }
+
+    /// Runs a launch, and gives its modelled cycles too; see [`Simulator::time`]. The interpreter
+    /// has none.
+    pub fn time(&mut self, launch: &mut Launch) -> Result<(Counts, Option<Cycles>), DeviceError> {
+        let Program::Encoded(simulator) = &mut self.program else {
+            return Ok((self.launch(launch)?, None));
+        };
+        let (counts, cycles) = simulator.time(launch)?;
+        Ok((counts, Some(cycles)))
     }
 
     fn launch_with(

@@ -7,6 +7,7 @@ use crate::float::Mode;
 use crate::hazards::History;
 pub use crate::hazards::{checked_on as hazards_checked_on, names as hazard_names};
 use crate::loader::{Image, Segment};
+pub use crate::timing::issue_cycles;
 use crate::wave::{Allocation, State, Wave};
 use crate::{Counts, Error, Simulator};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};

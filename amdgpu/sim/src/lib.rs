@@ -34,6 +34,7 @@ mod legality;
 mod loader;
 mod memory;
 mod simulator;
+mod timing;
 mod trace;
 mod waits;
 mod wave;
@@ -42,4 +43,5 @@ pub use cases::{Case, CaseFile, CaseFileError, ElementType, Failure, Mismatch, V
 pub use error::{Error, Fault, FaultKind};
 pub use launch::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
 pub use simulator::Simulator;
+pub use timing::{Busy, Cycles, Executed, Limit, Spent};
 pub use trace::TraceStep;

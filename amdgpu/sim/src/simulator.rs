@@ -5,7 +5,8 @@ use crate::code::Code;
 use crate::dispatch::Dispatch;
 use crate::execute::Machine;
 use crate::hazards;
-use crate::loader::{self, CodeObject};
+use crate::loader::{self, CodeObject, Kernel};
+use crate::timing::{Cycles, Occupancy, Recording};
 use crate::trace::{TraceStep, Tracer};
 use crate::{Arg, Counts, Device, DeviceError, Error, Launch, UndefinedBytes};
 use gisel_amdgpu_isa::WaveSize;
@@ -84,6 +85,14 @@ impl Simulator {
         self.run_with(launch, None)
     }
 
+    /// Runs a kernel as [`Simulator::run`] does, and models how long the processor would take.
+    pub fn time(&mut self, launch: &mut Launch) -> Result<(Counts, Cycles), Error> {
+        let mut recording = Recording::new(self.object.processor);
+        let counts = self.run_with(launch, Some(&mut |step| recording.add(step)))?;
+        let descriptor = &self.object.kernel(&launch.kernel)?.descriptor;
+        Ok((counts, recording.cycles(&Occupancy::of(self.object.processor, descriptor, launch))))
+    }
+
     /// This simulator as a device that calls `tracer` after every instruction.
     pub fn traced(&mut self, tracer: impl FnMut(&TraceStep)) -> impl Device {
         Traced(self, tracer)
@@ -94,11 +103,9 @@ impl Simulator {
         launch: &mut Launch,
         mut tracer: Option<Tracer>,
     ) -> Result<Counts, Error> {
-        let CodeObject { processor, image, kernels } = &self.object;
+        let CodeObject { processor, image, .. } = &self.object;
         let refuse = |cause| Error::Launch(format!("{:?}: {cause}", launch.kernel));
-        let kernel = kernels.iter().find(|kernel| kernel.metadata.name == launch.kernel);
-        let kernel =
-            kernel.ok_or_else(|| refuse("the code object has no such kernel".to_owned()))?;
+        let kernel = self.object.kernel(&launch.kernel)?;
         let code =
             &mut self.code[usize::from(kernel.descriptor.allocation.wave == WaveSize::Wave64)];
         let mut machine = Machine::new(code, image, self.step_limit);
@@ -129,6 +136,13 @@ impl Simulator {
             buffer.bytes = storage.into_bytes();
         }
         Ok(counts)
+    }
+}
+
+impl CodeObject {
+    fn kernel(&self, name: &str) -> Result<&Kernel, Error> {
+        let kernel = self.kernels.iter().find(|kernel| kernel.metadata.name == name);
+        kernel.ok_or_else(|| Error::Launch(format!("{name:?}: the code object has no such kernel")))
     }
 }
 

@@ -14,8 +14,8 @@ pub(crate) type Tracer<'a> = &'a mut dyn FnMut(&TraceStep);
 /// or one value if they agree; `?` stands for a hexadecimal digit with an undefined bit.
 pub struct TraceStep<'a> {
     processor: &'static Processor,
-    wave: &'a Wave,
-    step: &'a Step,
+    pub(crate) wave: &'a Wave,
+    pub(crate) step: &'a Step,
     exec: u64,
 }
 
