@@ -7,6 +7,7 @@ pub mod fuzz;
 pub mod llvm;
 pub mod quality;
 pub mod shapes;
+pub mod workloads;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

@@ -2,6 +2,8 @@
 
 use crate::llvm_tool;
 use gisel_amdgpu_sim::{Error, Simulator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -79,6 +81,24 @@ impl Llvm {
 
     fn link(&self, object: &[u8]) -> Result<Vec<u8>, String> {
         self.run("ld.lld", &["-shared"], object, "o")
+    }
+
+    /// What `compute` gives, from the cache if it has succeeded before with the same `key`.
+    pub fn remember<T: Serialize + DeserializeOwned>(
+        &self,
+        key: impl Hash,
+        compute: impl FnOnce() -> Result<T, String>,
+    ) -> Result<T, String> {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        let cached = self.cache.join(format!("{:016x}.msgpack", hasher.finish()));
+        if let Some(value) = fs::read(&cached).ok().and_then(|it| rmp_serde::from_slice(&it).ok()) {
+            return Ok(value);
+        }
+        let value = compute()?;
+        let bytes = rmp_serde::to_vec(&value).map_err(|error| error.to_string())?;
+        fs::write(cached, bytes).map_err(|error| error.to_string())?;
+        Ok(value)
     }
 
     /// What `tool` writes for `input`, from the cache if it has been asked before.

@@ -90,9 +90,7 @@ impl Quality {
 
         let file = object::File::parse(object).expect("the simulator loaded it");
         let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-        let note = file.section_by_name(".note").and_then(|it| it.data().ok()).expect("a note");
-        // After three words and the name "AMDGPU".
-        let Metadata { mut kernels } = rmp_serde::from_slice(&note[20..]).expect("metadata");
+        let mut kernels = kernels_of(object);
         let processor = Processor::from_name(simulator.processor()).expect("a known processor");
         kernels.iter_mut().for_each(|kernel| kernel.occupancy = kernel.waves(processor));
         Ok(Quality { executed, code_bytes: functions.map(|symbol| symbol.size()).sum(), kernels })
@@ -106,6 +104,14 @@ impl Quality {
         let named = |name: &str| other.kernels.iter().find(|kernel| kernel.name == name);
         self.kernels.iter().map(move |kernel| (kernel, named(&kernel.name).expect("both have it")))
     }
+}
+
+/// The kernels in the metadata of an object that the simulator has loaded, without their occupancy.
+pub fn kernels_of(object: &[u8]) -> Vec<Kernel> {
+    let file = object::File::parse(object).expect("the simulator loaded it");
+    let note = file.section_by_name(".note").and_then(|it| it.data().ok()).expect("a note");
+    // After three words and the name "AMDGPU".
+    rmp_serde::from_slice::<Metadata>(&note[20..]).expect("metadata").kernels
 }
 
 pub fn geometric_mean(ratios: impl Iterator<Item = f64>) -> f64 {

@@ -1,7 +1,9 @@
-//! Compile time, memory and code quality beside LLVM's in one run, and how they grow with the input.
+//! Modelled cycles, compile time, memory and code quality beside LLVM's in one run, and how time and
+//! memory grow with the input.
 
 mod chart;
 mod code;
+mod cycles;
 mod process;
 mod scaling;
 mod time;
@@ -9,10 +11,10 @@ mod time;
 use clap::{Parser, ValueEnum};
 use gisel_amdgpu::Target;
 use gisel_amdgpu_sim::CaseFile;
-use gisel_tests::{corpus, modules_in};
+use gisel_tests::{corpus, modules_in, workloads};
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, ExitCode};
 
 #[derive(Parser)]
 struct Arguments {
@@ -22,7 +24,7 @@ struct Arguments {
     #[arg(long, default_value = "gfx1100", value_parser = Target::new)]
     mcpu: Target,
     /// The parts to run.
-    #[arg(long, value_delimiter = ',', default_value = "time,code,scaling")]
+    #[arg(long, value_delimiter = ',', default_value = "cycles,time,code,scaling")]
     parts: Vec<Part>,
     /// Measure only our own compiler.
     #[arg(long)]
@@ -45,6 +47,18 @@ struct Arguments {
     /// Draw the times and the instructions executed in this SVG file.
     #[arg(long)]
     chart: Option<PathBuf>,
+    /// For cycles: the processors.
+    #[arg(long, value_delimiter = ',', default_values = workloads::PROCESSORS)]
+    processors: Vec<String>,
+    /// For cycles: take only the kernels whose names have one of these in them.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<String>,
+    /// For cycles: show where each kernel's go.
+    #[arg(long)]
+    explain: bool,
+    /// For cycles: leave each kernel's IR and both code objects in this folder.
+    #[arg(long)]
+    keep: Option<PathBuf>,
     /// Cargo passes this.
     #[arg(long, hide = true)]
     bench: bool,
@@ -52,6 +66,7 @@ struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Part {
+    Cycles,
     Time,
     Code,
     Scaling,
@@ -100,12 +115,17 @@ impl Bench {
     }
 }
 
-fn main() {
+fn main() -> ExitCode {
     process::serve_as_meter();
     let arguments = Arguments::parse();
-    let gisel = arguments.gisel.clone().unwrap_or_else(build_command);
-    let bench = Bench { groups: groups(&arguments), gisel, arguments };
+    // Cycles need neither the corpus nor a release build.
+    let (groups, gisel) = match arguments.parts == [Part::Cycles] {
+        true => Default::default(),
+        false => (groups(&arguments), arguments.gisel.clone().unwrap_or_else(build_command)),
+    };
+    let bench = Bench { groups, gisel, arguments };
     let wants = |part| bench.arguments.parts.contains(&part);
+    let is_right = !wants(Part::Cycles) || bench.arguments.no_llvm || cycles::report(&bench);
     let speedups = if wants(Part::Time) { time::report(&bench) } else { Vec::new() };
     let executed = if wants(Part::Code) { code::report(&bench) } else { Vec::new() };
     if wants(Part::Scaling) {
@@ -114,6 +134,7 @@ fn main() {
     if let Some(path) = &bench.arguments.chart {
         fs::write(path, chart::draw(&speedups, &executed)).unwrap();
     }
+    if is_right { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn build_command() -> PathBuf {
