@@ -92,7 +92,7 @@ fn name_answer(body: &Body, probe: Probe, answer: Answer) -> Option<String> {
         Answer::Number(number) => number.to_string(),
         Answer::Opcode(opcode) => body.dialect.info(opcode).name.into(),
         Answer::Type(ty) => ty.to_string(),
-        Answer::Bank(bank) => ["scalar", "vector", "mask"][bank as usize].into(),
+        Answer::Bank(bank) => ["scalar", "vector", "mask", "float"][bank as usize].into(),
         Answer::Int(condition) => condition.name().into(),
         Answer::Float(condition) => condition.name().into(),
     })
@@ -101,7 +101,7 @@ fn name_answer(body: &Body, probe: Probe, answer: Answer) -> Option<String> {
 /// An instruction in the notation of the rules.
 fn describe(body: &Body, inst: Inst) -> String {
     let value = |reg: Reg| {
-        let bank = body.bank(reg).map_or("", |bank| ["@s", "@v", "@m"][bank as usize]);
+        let bank = body.bank(reg).map_or("", |bank| ["@s", "@v", "@m", ""][bank as usize]);
         format!("{}{bank}", body.ty(reg))
     };
     let operand = |&operand: &Operand| match operand {
