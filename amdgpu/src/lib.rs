@@ -22,7 +22,6 @@
 
 #![deny(missing_docs)]
 
-mod backend;
 #[doc(hidden)]
 pub mod banks;
 mod context;

@@ -21,13 +21,10 @@ mod error;
 pub mod generated;
 #[doc(hidden)]
 pub mod ir;
-#[doc(hidden)]
 pub mod legalize;
-#[doc(hidden)]
 pub mod limits;
 #[doc(hidden)]
 pub mod mir;
-#[doc(hidden)]
 pub mod notes;
 #[doc(hidden)]
 pub mod opt;
@@ -41,7 +38,6 @@ pub mod ssa;
 pub mod target;
 #[doc(hidden)]
 pub mod translate;
-#[doc(hidden)]
 pub mod verify;
 
 pub use error::{Error, ErrorKind, Loc, Result};

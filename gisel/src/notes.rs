@@ -5,16 +5,22 @@ use crate::Loc;
 /// What a note is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
+    /// A step of the Legalizer.
     Legalize,
+    /// A value's bank, or what makes it divergent.
     Bank,
+    /// The rule that selected an instruction.
     Rule,
 }
 
 /// One decision about the input instruction at `loc`.
 #[derive(Clone, Debug)]
 pub struct Note {
+    /// Where the instruction is in the input.
     pub loc: Loc,
+    /// The kind of decision.
     pub topic: Topic,
+    /// The decision, for people to read.
     pub text: String,
 }
 

@@ -3,7 +3,7 @@
 //! Once calls are inlined, no function depends on another. Each thread takes a run of them in a copy
 //! of the module where all others are mere declarations, and the runs' code is joined in order.
 
-use crate::backend::Backend;
+use crate::pipeline::Backend;
 use gisel::ir::Body;
 use gisel::target::Goal;
 use gisel::{FuncId, Module, Result};

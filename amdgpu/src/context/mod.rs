@@ -2,8 +2,8 @@
 
 mod jobs;
 
-use crate::backend::Backend;
 use crate::emit::Emitter;
+use crate::pipeline::Backend;
 use crate::target::dialect::DIALECT;
 use crate::{Assembly, CodeObject, Explanation, PassTimes, RegisterLimit, Target, object};
 use gisel::mir::is_mir;

@@ -1,8 +1,9 @@
 //! AMDGPU's passes, in order. `gisel passes` lists them, and `--print-after` shows what each leaves.
 
+mod backend;
 mod passes;
 
-use crate::backend::Backend;
+pub use backend::Backend;
 use gisel::target::{ModulePass, Pass, Pipeline};
 use passes::*;
 

@@ -1,6 +1,6 @@
 //! The passes that only AMDGPU has: a name and a purpose for each, and where its memory is.
 
-use crate::backend::Backend;
+use super::Backend;
 use crate::banks::split_vector_loads;
 use crate::emit;
 use crate::target::convention;

@@ -5,3 +5,4 @@ pub mod cfg;
 pub(crate) mod cost;
 pub(crate) mod induction;
 pub mod uniformity;
+pub(crate) mod weight;

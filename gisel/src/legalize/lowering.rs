@@ -20,6 +20,7 @@ pub(super) type Operands = SmallVec<[Operand; 4]>;
 /// Builds legal code. After a failure it goes on with undefined values, and the walk stops at the
 /// end of the instruction, so lowerings need no error paths.
 pub struct Lowering<'a> {
+    /// The function that is being built.
     pub code: &'a mut Code,
     pub(super) parts: &'a mut Parts,
     pub(super) target: &'a dyn LegalizerInfo,

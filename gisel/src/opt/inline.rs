@@ -5,11 +5,12 @@
 //! inlining each link into the next would cost the square.
 
 use crate::analysis::cfg::BlockSorter;
+use crate::analysis::weight::weigh;
 use crate::ir::{
     Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
     Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
 };
-use crate::limits::{check_weight, weigh};
+use crate::limits::check_weight;
 use crate::opt::lists::Lists;
 use crate::{Error, Loc, Result};
 use slotmap::SecondaryMap;

@@ -3,7 +3,7 @@
 use super::pipeline::Work;
 use super::{Compiler, Goal, ModulePass, Pass, PassPrinter, Target, Unit};
 use crate::ir::{FuncId, Function};
-use crate::limits::{HUGE, check_module_growth};
+use crate::limits::{HUGE, MAX_SELECTED};
 use crate::mir::stage_name;
 use crate::{Error, ErrorKind, Loc, Module, Result, Stage, legalize};
 use std::time::Instant;
@@ -216,4 +216,15 @@ impl<T: Target> Compiler<T> {
         self.memory = Default::default();
         self.target.free_memory();
     }
+}
+
+/// Fails if the functions that are compiled so far hold too many `instructions` together.
+fn check_module_growth(module: &Module, instructions: usize) -> Result<()> {
+    if instructions <= MAX_SELECTED {
+        return Ok(());
+    }
+    // Which function tips the sum would depend on how threads share them.
+    let loc = module.function_ids().first().map_or(Loc::UNKNOWN, |&id| module.functions[id].loc);
+    let message = format!("the module grows past the limit of {MAX_SELECTED} instructions");
+    Err(Error::limit(loc, message))
 }

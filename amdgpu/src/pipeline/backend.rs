@@ -8,7 +8,7 @@ use crate::regalloc::{Allocation, Allocator, RegisterLimit};
 use crate::select::InstructionSelector;
 use crate::target::dialect::DIALECT;
 use crate::tuning::Tuning;
-use crate::{Target, mir, pipeline};
+use crate::{Target, mir};
 use gisel::ir::{Dialect, Function, Globals};
 use gisel::legalize::LegalizerInfo;
 use gisel::mir::Machine;
@@ -75,7 +75,7 @@ impl InstructionSet for Backend {
 }
 
 impl gisel::target::Target for Backend {
-    const PIPELINE: Pipeline<Backend> = pipeline::PIPELINE;
+    const PIPELINE: Pipeline<Backend> = super::PIPELINE;
 
     fn legality(&self, rules: &mut Rules) {
         legalize::legality(self.target.processor, self.target.wave, rules);
