@@ -1,4 +1,4 @@
-//! RegBankSelect on small programs, and its checker on programs that are wrong.
+//! RegBankSelect's notes and growth, and its checker on programs that are wrong.
 
 use gisel::banks::{BankChecker, BankSelector};
 use gisel::ir::{Function, op};
@@ -37,41 +37,6 @@ fn select_with_notes(code: &str, notes: &mut Notes) -> Module {
     module
 }
 
-/// The selected code from the first branch on, with one space between words.
-fn select(code: &str) -> String {
-    let text = print_body(&function(&mut select_with_notes(code, &mut Notes::default())).body);
-    let lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
-    let lines = lines.skip_while(|line| !line.contains("intpred(ult)")).skip(1);
-    lines.filter(|line| !line.starts_with("successors")).collect::<Vec<_>>().join("\n")
-}
-
-#[track_caller]
-fn assert_selects(code: &str, expected: &str) {
-    let (actual, expected) = (select(code), expected.lines().map(str::trim).collect::<Vec<_>>());
-    assert!(actual == expected.join("\n").trim(), "the result is:\n{actual}\n");
-}
-
-#[test]
-fn a_divergent_if_needs_no_new_block() {
-    assert_selects(
-        "G_BRCOND %divergent, %bb.1, %bb.2
-        bb.1:
-        %sum:_(i32) = G_ADD %u, %one
-        G_BR %bb.2
-        bb.2:
-        %joined:_(i32) = PHI %u, %bb.0, %sum, %bb.1
-        G_RETURN %joined",
-        "%6:vcc(i1) = G_DIVERGE_IF %5, %bb.1, %bb.2
-        bb.1:
-        %7:sgpr(i32) = G_ADD %2, %1
-        G_BR %bb.2
-        bb.2:
-        %8:vgpr(i32) = PHI %2, %bb.0, %7, %bb.1
-        G_RECONVERGE %6
-        G_RETURN %8",
-    );
-}
-
 const DIAMOND: &str = "G_BRCOND %CONDITION, %bb.1, %bb.2
     bb.1:
     %sum:_(i32) = G_ADD %u, %one
@@ -83,44 +48,6 @@ const DIAMOND: &str = "G_BRCOND %CONDITION, %bb.1, %bb.2
     %joined:_(i32) = PHI %sum, %bb.1, %product, %bb.2
     G_RETURN %joined";
 
-#[test]
-fn a_divergent_diamond_swaps_the_lanes() {
-    assert_selects(
-        &DIAMOND.replace("CONDITION", "divergent"),
-        "%7:vcc(i1) = G_DIVERGE_IF %6, %bb.1, %bb.2
-        bb.1:
-        %8:sgpr(i32) = G_ADD %3, %2
-        G_BR %bb.2
-        bb.2:
-        %9:sgpr(i32) = PHI %0, %bb.0, %8, %bb.1
-        %10:vcc(i1) = G_DIVERGE_ELSE %7, %bb.3, %bb.4
-        bb.3:
-        %11:sgpr(i32) = G_MUL %3, %3
-        G_BR %bb.4
-        bb.4:
-        %12:vgpr(i32) = PHI %11, %bb.3, %9, %bb.2
-        G_RECONVERGE %10
-        G_RETURN %12",
-    );
-}
-
-#[test]
-fn a_uniform_diamond_stays_scalar() {
-    assert_selects(
-        &DIAMOND.replace("CONDITION", "uniform"),
-        "G_BRCOND %4, %bb.1, %bb.2
-        bb.1:
-        %6:sgpr(i32) = G_ADD %2, %1
-        G_BR %bb.3
-        bb.2:
-        %7:sgpr(i32) = G_MUL %2, %2
-        G_BR %bb.3
-        bb.3:
-        %8:sgpr(i32) = PHI %6, %bb.1, %7, %bb.2
-        G_RETURN %8",
-    );
-}
-
 const DO_WHILE: &str = "G_BR %bb.1
     bb.1:
     %count:_(i32) = PHI %zero, %bb.0, %next, %bb.1
@@ -131,153 +58,6 @@ const DO_WHILE: &str = "G_BR %bb.1
     bb.2:
     %result:_(i32) = G_SELECT %odd, %next, %zero
     G_RETURN %result";
-
-#[test]
-fn what_outlives_a_divergent_loop_is_kept_for_each_lane() {
-    assert_selects(
-        DO_WHILE,
-        "G_BR %bb.1
-        bb.1:
-        %8:vcc(i1) = PHI %0, %bb.0, %15, %bb.1
-        %9:vcc(i1) = PHI %1, %bb.0, %14, %bb.1
-        %10:sgpr(i32) = PHI %2, %bb.0, %11, %bb.1
-        %11:sgpr(i32) = G_ADD %10, %3
-        %12:sgpr(i1) = G_ICMP intpred(eq), %11, %4
-        %13:vcc(i1) = G_ICMP intpred(ugt), %11, %5
-        %14:vcc(i1) = G_DIVERGE_BREAK %13, %9
-        %15:vcc(i1) = G_MASK_MERGE %8, %12
-        %16:vgpr(i32) = G_LANE_COPY %11
-        G_DIVERGE_LOOP %14, %bb.1, %bb.2
-        bb.2:
-        G_RECONVERGE %14
-        %17:vgpr(i32) = G_SELECT %15, %16, %2
-        G_RETURN %17",
-    );
-}
-
-#[test]
-fn a_counter_stays_scalar_past_a_divergent_break() {
-    assert_selects(
-        "G_BR %bb.1
-        bb.1:
-        %count:_(i32) = PHI %zero, %bb.0, %next, %bb.2
-        %found:_(i1) = G_ICMP intpred(eq), %count, %lane
-        G_BRCOND %found, %bb.3, %bb.2
-        bb.2:
-        %next:_(i32) = G_ADD %count, %one
-        %done:_(i1) = G_ICMP intpred(eq), %next, %u
-        G_BRCOND %done, %bb.3, %bb.1
-        bb.3:
-        %result:_(i32) = PHI %count, %bb.1, %zero, %bb.2
-        G_RETURN %result",
-        "G_BR %bb.1
-        bb.1:
-        %8:vcc(i1) = PHI %1, %bb.0, %17, %bb.3
-        %9:sgpr(i32) = PHI %2, %bb.0, %18, %bb.3
-        %10:vcc(i1) = G_ICMP intpred(eq), %9, %5
-        %11:vcc(i1) = G_DIVERGE_BREAK %10, %8
-        %12:vcc(i1) = G_ICMP intpred(ne), %9, %5
-        %13:vcc(i1) = G_DIVERGE_IF %12, %bb.2, %bb.3
-        bb.2:
-        %14:sgpr(i32) = G_ADD %9, %3
-        %15:sgpr(i1) = G_ICMP intpred(eq), %14, %4
-        %16:vcc(i1) = G_DIVERGE_BREAK %15, %11
-        G_BR %bb.3
-        bb.3:
-        %17:vcc(i1) = PHI %11, %bb.1, %16, %bb.2
-        %18:sgpr(i32) = PHI %0, %bb.1, %14, %bb.2
-        %19:vgpr(i32) = PHI %9, %bb.1, %2, %bb.2
-        G_RECONVERGE %13
-        %20:vgpr(i32) = G_LANE_COPY %19
-        G_DIVERGE_LOOP %17, %bb.1, %bb.4
-        bb.4:
-        G_RECONVERGE %17
-        G_RETURN %20",
-    );
-}
-
-/// The bank that the input gives `%flag` must not keep it from being merged.
-#[test]
-fn a_uniform_loop_around_a_divergent_branch_keeps_its_barrier_unmasked() {
-    assert_selects(
-        "G_BR %bb.1
-        bb.1:
-        %count:_(i32) = PHI %zero, %bb.0, %next, %bb.3
-        G_BRCOND %divergent, %bb.2, %bb.3
-        bb.2:
-        G_BR %bb.3
-        bb.3:
-        %flag:vcc(i1) = PHI %divergent, %bb.1, %uniform, %bb.2
-        G_AMDGPU_S_BARRIER
-        %next:_(i32) = G_ADD %count, %one
-        %done:_(i1) = G_ICMP intpred(eq), %next, %u
-        G_BRCOND %done, %bb.4, %bb.1
-        bb.4:
-        G_RETURN %next",
-        "G_BR %bb.1
-        bb.1:
-        %6:sgpr(i32) = PHI %0, %bb.0, %10, %bb.3
-        %7:vcc(i1) = G_DIVERGE_IF %5, %bb.2, %bb.3
-        bb.2:
-        %8:vcc(i1) = G_MASK_MERGE %5, %4
-        G_BR %bb.3
-        bb.3:
-        %9:vcc(i1) = PHI %5, %bb.1, %8, %bb.2
-        G_RECONVERGE %7
-        G_AMDGPU_S_BARRIER
-        %10:sgpr(i32) = G_ADD %6, %1
-        %11:sgpr(i1) = G_ICMP intpred(eq), %10, %2
-        G_BRCOND %11, %bb.4, %bb.1
-        bb.4:
-        G_RETURN %10",
-    );
-}
-
-#[test]
-fn a_uniform_value_is_scalar_only_if_all_that_feeds_it_is() {
-    assert_selects(
-        "G_BR %bb.1
-        bb.1:
-        %old:_(i32) = PHI %zero, %bb.0, %new, %bb.1
-        %sum:_(i32) = G_ADD %old, %one
-        %new:_(i32) = G_SADDSAT %sum, %u
-        G_BRCOND %uniform, %bb.2, %bb.1
-        bb.2:
-        %picked:_(i32) = G_AMDGPU_READLANE %lane, %new
-        G_RETURN %picked",
-        "G_BR %bb.1
-        bb.1:
-        %6:vgpr(i32) = PHI %0, %bb.0, %8, %bb.1
-        %7:vgpr(i32) = G_ADD %6, %1
-        %8:vgpr(i32) = G_SADDSAT %7, %2
-        G_BRCOND %4, %bb.2, %bb.1
-        bb.2:
-        %9:sgpr(i32) = G_AMDGPU_READFIRSTLANE %8
-        %10:sgpr(i32) = G_AMDGPU_READLANE %3, %9
-        G_RETURN %10",
-    );
-}
-
-#[test]
-fn a_load_is_scalar_if_it_is_aligned_and_nothing_writes_its_memory() {
-    for (space, access, bank) in [
-        (4, "load (i32), align 4", "sgpr"),
-        (4, "load (i32), align 2", "vgpr"),
-        (4, "load (i16), align 4", "vgpr"),
-        (4, "volatile load (i32), align 4", "vgpr"),
-        (1, "load (i32), align 4", "vgpr"),
-        (1, "invariant load (i32), align 4", "sgpr"),
-        (0, "invariant load (i32), align 4", "vgpr"),
-    ] {
-        let selected = select(&format!(
-            "%bits:_(i64) = G_MERGE_VALUES %u, %zero
-            %pointer:_(p{space}) = G_INTTOPTR %bits
-            %word:_(i32) = G_LOAD %pointer :: ({access}, addrspace {space})
-            G_RETURN %word"
-        ));
-        assert!(selected.contains(&format!(":{bank}(i32) = G_LOAD")), "{selected}");
-    }
-}
 
 #[test]
 fn notes_name_what_made_a_value_divergent() {

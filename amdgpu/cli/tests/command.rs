@@ -54,7 +54,12 @@ impl Folder {
     }
 
     fn start(&self, arguments: &str) -> Child {
+        self.start_logging(arguments, "")
+    }
+
+    fn start_logging(&self, arguments: &str, filter: &str) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_gisel"));
+        command.env("GISEL_LOG", filter);
         command.args(arguments.split(' ')).current_dir(self.path());
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
@@ -106,7 +111,7 @@ fn the_default_is_a_code_object_that_runs() {
     let folder = Folder::new();
     let outcome = folder.gisel("compile k.ll --mcpu gfx1100 --out-dir . --stats");
     assert_eq!((outcome.status, &*outcome.stdout), (0, ""));
-    for part in ["kernel \"k\"", "VGPRs", "occupancy", "allocate"] {
+    for part in ["kernel \"k\"", "VGPRs", "occupancy", "assign"] {
         assert_has(&outcome.stderr, part);
     }
     assert_has(&folder.output("run k.hsaco --mcpu gfx1100 --cases k.json"), "pass \"seven\"");
@@ -319,4 +324,38 @@ fn refused_input_has_a_place_and_leaves_no_file() {
         assert_has(&outcome.stderr, &format!("{place}\n"));
         assert_has(&outcome.stderr, cause);
     }
+}
+
+#[test]
+fn every_listed_pass_can_be_printed_and_printing_changes_nothing() {
+    let folder = Folder::new();
+    for cpu in ["gfx803", "gfx942", "gfx1100", "gfx1201"] {
+        let compile = format!("compile k.ll --mcpu {cpu} --emit asm");
+        let (list, assembly) =
+            (folder.output(&format!("passes --mcpu {cpu}")), folder.output(&compile));
+        let names: Vec<_> = list.lines().map(|line| line.split(' ').next().unwrap()).collect();
+        let outcome = folder.gisel(&format!("{compile} --print-after {}", names.join(",")));
+        assert_eq!((outcome.status, outcome.stdout), (0, assembly));
+        let mut rest = &*outcome.stderr;
+        for name in names {
+            rest = rest.split_once(&format!("# After {name}, in \"k\"\n")).expect(name).1;
+            assert_has(&rest.split("# After").next().unwrap().to_lowercase(), "store");
+        }
+    }
+    let wrong = folder.gisel("compile k.ll --mcpu gfx1100 --emit asm --print-after nothing");
+    assert_eq!((wrong.status, &*wrong.stdout), (2, ""));
+    assert_has(&wrong.stderr, "no pass is named \"nothing\"; they are irtranslator, ");
+}
+
+#[test]
+fn a_variable_turns_tracing_on() {
+    let (folder, compile) = (Folder::new(), "compile k.ll --mcpu gfx1100 --emit asm");
+    let traced = |filter| finish(folder.start_logging(compile, filter), "");
+    let all = traced("trace");
+    assert_eq!((all.status, all.stdout), (0, folder.output(compile)));
+    for pass in ["legalizer", "regbankselect", "instruction-select", "assign"] {
+        assert_has(&all.stderr, &format!("function{{name=\"k\"}}:pass{{name=\"{pass}\"}}"));
+    }
+    assert_eq!(traced("error").stderr, "");
+    assert_eq!(traced("gisel=loud").status, 2);
 }
