@@ -9,7 +9,7 @@ use std::process::{Command, ExitCode};
 const GISEL: &str = env!("CARGO_BIN_EXE_gisel");
 
 fn main() -> ExitCode {
-    let mut trials = Vec::new();
+    let mut trials = vec![Trial::test("every_pass_has_a_folder", every_pass_has_a_folder)];
     for path in entries(&root()).iter().flat_map(|folder| entries(folder)) {
         let name = path.strip_prefix(root()).unwrap().display().to_string();
         trials.push(Trial::test(name, move || check(&path)));
@@ -68,4 +68,21 @@ fn run(arguments: &str, input: &str) -> Result<String, Failed> {
         Some(1) => Ok(shown + "status 1"),
         _ => Err(format!("gisel {arguments}: {}\n{shown}", output.status).into()),
     }
+}
+
+fn every_pass_has_a_folder() -> Result<(), Failed> {
+    for cpu in ["gfx803", "gfx942", "gfx1030", "gfx1100", "gfx1200"] {
+        for line in run(&format!("passes --mcpu {cpu}"), "")?.lines() {
+            let pass = line.split(' ').next().unwrap();
+            let shows = |path: &PathBuf| {
+                let text = fs::read_to_string(path).unwrap();
+                text.contains(&format!("# After {pass},"))
+            };
+            let folder = root().join(pass);
+            if !folder.is_dir() || !entries(&folder).iter().any(shows) {
+                return Err(format!("no file in tests/files/{pass} prints after that pass").into());
+            }
+        }
+    }
+    Ok(())
 }
