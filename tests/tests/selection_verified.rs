@@ -1,4 +1,4 @@
-//! LLVM's machine verifier accepts what every rule makes of its examples.
+//! LLVM's machine verifier accepts what every rule makes of its examples, and the file tests' selected code.
 
 use gisel::Stage;
 use gisel::ir::{Block, Entity, Flags, Function, Module, Operand, Props, op};
@@ -71,6 +71,24 @@ fn llvm_verifies_every_example() {
             llvm.run("llc", &flags, context.print_mir(&module).as_bytes(), "mir")
         {
             panic!("{}: {complaint}", processor.name);
+        }
+    }
+}
+
+/// A blessed file is only as right as its reader found it, so LLVM reads it too.
+#[test]
+fn llvm_verifies_the_file_tests() {
+    let Some(llvm) = Llvm::find() else { return };
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("files/instruction-select");
+    for path in folder.read_dir().unwrap().map(|entry| entry.unwrap().path()) {
+        let text = std::fs::read_to_string(&path).unwrap();
+        for run in text.split("--mcpu ").skip(1) {
+            let cpu = run.split_whitespace().next().unwrap();
+            let mut context = Context::new(&Target::new(cpu).unwrap());
+            let module = context.compile(&text, Stage::Selected).unwrap();
+            let flags = [&format!("-mcpu={cpu}"), "-run-pass=machineverifier"];
+            let verdict = llvm.run("llc", &flags, context.print_mir(&module).as_bytes(), "mir");
+            verdict.unwrap_or_else(|complaint| panic!("{path:?}, {cpu}: {complaint}"));
         }
     }
 }

@@ -42,47 +42,6 @@ fn each_type_is_moved_in_the_widest_pieces() {
     }
 }
 
-#[test]
-fn offsets_fold_up_to_their_limit_and_only_if_they_cannot_wrap() {
-    let load = |name, offset: &str, policy: i32| {
-        let body = format!(
-            "%o = {offset}
-             %v = call i32 {RAW}.load.i32(ptr addrspace(8) %r, i32 %o, i32 %s, i32 {policy})
-             ret i32 %v"
-        );
-        function(name, "i32", &body)
-    };
-    let indexed = |name, offset| {
-        let body = format!(
-            "%v = call i32 @llvm.amdgcn.struct.ptr.buffer.load.i32(ptr addrspace(8) %r, i32 %x, i32 {offset}, i32 %s, i32 0)
-             ret i32 %v"
-        );
-        function(name, "i32", &body)
-    };
-    let text = [
-        load("last", "add nuw i32 %x, 4095", 0),
-        load("past", "add nuw i32 %x, 4096", 0),
-        load("wraps", "add i32 %x, 16", 0),
-        load("fixed", "add i32 0, 20", 15),
-        indexed("index", "8"),
-        indexed("both", "%y"),
-    ]
-    .concat();
-    for (processor, policy) in [("gfx700", 3), ("gfx900", 3), ("gfx1100", 7)] {
-        select(processor, &text)
-            .has("last", "BUFFER_LOAD_DWORD_OFFEN %, %, %, 4095, 0, 0")
-            .lacks("last", "V_ADD")
-            .has("past", "BUFFER_LOAD_DWORD_OFFEN %, %, %, 0, 0, 0")
-            .has("wraps", "BUFFER_LOAD_DWORD_OFFEN %, %, %, 0, 0, 0")
-            .has("fixed", &format!("BUFFER_LOAD_DWORD_OFFSET %, %, 20, {policy}, 1"))
-            .has("index", "BUFFER_LOAD_DWORD_IDXEN %, %, %, 8, 0, 0")
-            .has("both", "BUFFER_LOAD_DWORD_BOTHEN");
-    }
-    select("gfx1200", &text)
-        .has("past", "BUFFER_LOAD_DWORD_VBUFFER_OFFEN %, %, %, 4096, 0, 0")
-        .has("fixed", "BUFFER_LOAD_DWORD_VBUFFER_OFFSET %, %, 20, 15, 0");
-}
-
 fn atomic(name: &str, ty: &str, returns: bool) -> String {
     let data = vec![format!("{ty} %d"); if name == "cmpswap" { 2 } else { 1 }].join(", ");
     format!(
@@ -204,17 +163,4 @@ fn a_descriptor_from_a_loop_that_lanes_leave_apart_is_divergent() {
     ));
     let input = scrambled(8);
     computes(&text, &input, &(0..64).map(|id| input[id % 8].wrapping_mul(2)).collect::<Vec<_>>());
-}
-
-#[test]
-fn a_uniform_descriptor_in_vgprs_needs_no_loop() {
-    let body = format!(
-        "%f = uitofp i32 %s to float
-         %n = fptoui float %f to i64
-         %made = {MAKE}(ptr addrspace(1) null, i16 4, i64 %n, i32 0)
-         %v = call i32 {RAW}.load.i32(ptr addrspace(8) %made, i32 %x, i32 0, i32 0)
-         ret i32 %v"
-    );
-    let selected = select("gfx900", &function("f", "i32", &body));
-    selected.has("f", "V_READFIRSTLANE_B32").has("f", "S_MOV_B32 262144").lacks("f", "SI_LOOP");
 }

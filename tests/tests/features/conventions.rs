@@ -117,18 +117,6 @@ fn a_kernel_cannot_take_a_fat_pointer() {
 }
 
 #[test]
-fn narrow_results_are_extended_as_their_attribute_says() {
-    let function = |name| {
-        format!("define {name} i8 @{name}(i32 %x) {{ %v = trunc i32 %x to i8 ret i8 %v }}\n")
-    };
-    let text = ["signext", "zeroext", "noundef"].map(function).concat();
-    select("gfx1100", &text)
-        .has("signext", "V_BFE_I32_e64 %, 0, 8")
-        .has("zeroext", "255")
-        .lacks("noundef", "V_");
-}
-
-#[test]
 fn bytes_travel_packed_from_gfx8_unless_llvms_way_is_asked_for() {
     let text = "define <8 x i8> @f(<8 x i8> %unused, <8 x i8> %x) { ret <8 x i8> %x }
                 define half @h(half %x) { %v = fneg half %x ret half %v }";

@@ -1,34 +1,5 @@
 use crate::*;
 
-const BYTE_SHIFT: &str = "
-    define i32 @f(i32 %x) {
-      %high = lshr i32 %x, 8
-      %byte = and i32 %high, 255
-      %v = shl i32 %byte, 2
-      ret i32 %v
-    }
-    define i32 @halves(i32 %x, i32 %y) {
-      %a = ashr i32 %x, 16
-      %b = and i32 %y, 255
-      %v = sub i32 %a, %b
-      ret i32 %v
-    }";
-
-#[test]
-fn extracts_fold_into_their_user_from_gfx8_to_gfx10() {
-    for processor in FAMILIES {
-        let selected = select(processor, BYTE_SHIFT);
-        if matches!(processor, "gfx600" | "gfx700" | "gfx1100" | "gfx1200") {
-            selected.lacks("f", "_sdwa").lacks("halves", "_sdwa");
-            continue;
-        }
-        selected.has("f", "V_LSHLREV_B32_sdwa 0, %, 0, %, 0, 6, 0, 6, 1;").lacks("f", "V_BFE");
-        if processor != "gfx803" {
-            selected.has("halves", "V_SUB_U32_sdwa 16, %, 0, %, 0, 6, 0, 5, 0;");
-        }
-    }
-}
-
 /// Two bytes of each word are shifted by `amount`, in a loop.
 fn shifts_in_loop(amount: &str) -> String {
     kernel(&format!(
@@ -98,35 +69,7 @@ const CLAMP: &str = "
     %v = call float @llvm.minnum.f32(float %above, float 1.0)";
 
 #[test]
-fn a_clamp_to_the_unit_range_is_a_modifier() {
-    let function = |name, body: &str| {
-        format!(
-            "define float @{name}(float %x, float %y) {{ %sum = fadd float %x, %y {body} ret float %v }}\n"
-        )
-    };
-    let text = function("clamp", CLAMP)
-        + &function(
-            "median",
-            "%v = call float @llvm.amdgcn.fmed3.f32(float %sum, float 0.0, float 1.0)",
-        )
-        + &function("other", &CLAMP.replace("1.0", "2.0"))
-        + "define float @half(i32 %w, float %y) {
-             %high = lshr i32 %w, 16
-             %bits = trunc i32 %high to i16
-             %h = bitcast i16 %bits to half
-             %v = fpext half %h to float
-             ret float %v
-           }";
-    for processor in FAMILIES {
-        let selected = select(processor, &text);
-        for name in ["clamp", "median"] {
-            selected.has(name, "V_ADD_F32_e64 0, %, 0, %, 1, 0").lacks(name, "V_M");
-        }
-        selected.has("other", "V_ADD_F32_e64 0, %, 0, %, 0, 0");
-        if processor == "gfx900" {
-            selected.has("half", "V_CVT_F32_F16_sdwa 0, %, 0, 0, 6, 0, 5");
-        }
-    }
+fn a_clamp_modifier_makes_nan_zero() {
     let body = format!(
         "%at = getelementptr float, ptr addrspace(1) %in, i32 %id
          %x = load float, ptr addrspace(1) %at
@@ -138,43 +81,6 @@ fn a_clamp_to_the_unit_range_is_a_modifier() {
     let clamp = |x: &f32| if x.is_nan() { 0 } else { (x + 0.25).clamp(0.0, 1.0).to_bits() };
     let bits: Vec<u32> = input.iter().map(|x| x.to_bits()).collect();
     computes(&kernel(&body), &bits, &input.iter().map(clamp).collect::<Vec<_>>());
-}
-
-#[test]
-fn sdwa_takes_a_clamp_from_gfx9() {
-    let text = "define half @f(<2 x half> %pair, half %y) {
-                  %x = extractelement <2 x half> %pair, i32 1
-                  %sum = fadd half %x, %y
-                  %above = call half @llvm.maxnum.f16(half %sum, half 0.0)
-                  %v = call half @llvm.minnum.f16(half %above, half 1.0)
-                  ret half %v
-                }";
-    select("gfx803", text).has("f", "V_ADD_F16_e64 0, %, 0, %, 1, 0");
-    select("gfx900", text).has("f", "V_ADD_F16_sdwa 0, %, 0, %, 1, 0, 6, 0, ").lacks("f", "V_M");
-}
-
-#[test]
-fn only_a_shader_that_flushes_and_ignores_signs_of_zero_scales_by_a_modifier() {
-    let function = |name, convention, flags, mode| {
-        format!(
-            "define {convention} float @{name}(float %x, float %y) \"denormal-fp-math-f32\"=\"{mode}\" {{
-               %first = fadd float %x, %y
-               %sum = fmul {flags} float %first, 4.0 {CLAMP}
-               ret float %v
-             }}\n"
-        )
-    };
-    let text = function("scales", "amdgpu_vs", "nsz", "preserve-sign")
-        + &function("signed", "amdgpu_vs", "", "preserve-sign")
-        + &function("subnormal", "amdgpu_vs", "nsz", "ieee")
-        + &function("ieee", "", "nsz", "preserve-sign");
-    for processor in ["gfx700", "gfx900", "gfx1100"] {
-        let selected = select(processor, &text);
-        selected.has("scales", "V_ADD_F32_e64 0, %, 0, %, 1, 2").lacks("scales", "V_M");
-        for name in ["signed", "subnormal", "ieee"] {
-            selected.has(name, "V_ADD_F32_e64 0, %, 0, %, 0, 0").has(name, "V_MUL_F32");
-        }
-    }
 }
 
 #[test]
