@@ -1,6 +1,7 @@
 //! Compiles the intrinsic table, and the selection rules against it and the instruction table.
 
 use gisel_amdgpu_isa::{Features, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
+use gisel_rulegen::rewrite::{Function, Rewrites};
 use gisel_rulegen::{Errors, File, Instruction, IntrinsicTable, Operand, OperandKind, Target};
 use gisel_rules::TableFile;
 use std::path::Path;
@@ -66,7 +67,7 @@ fn with_files<T>(tables: &[TableFile], read: impl FnOnce(&[File]) -> T) -> T {
 }
 
 /// The name and the text of each generated file.
-fn generate() -> Result<[(&'static str, String); 3], Errors> {
+fn generate() -> Result<[(&'static str, String); 4], Errors> {
     let spaces: Vec<_> = SPACES.map(|(name, bits)| (name.into(), bits)).into();
     let intrinsics =
         with_files(gisel_rules::AMDGPU_INTRINSICS, |files| IntrinsicTable::read(files, &spaces))?;
@@ -78,7 +79,11 @@ fn generate() -> Result<[(&'static str, String); 3], Errors> {
     };
     let rules =
         with_files(gisel_rules::AMDGPU_RULES, |files| gisel_rulegen::compile(&target, files))?;
+    let lowerings = [gisel_rules::GENERIC_LOWERINGS, gisel_rules::AMDGPU_LOWERINGS].concat();
+    let lowerings = with_files(&lowerings, |files| Rewrites::read(&target.opcodes, files))?;
+    let lower = Function { name: "amdgpu", builder: "Lowering<'_>", facts: Some("Facts") };
     Ok([
+        ("lower.rs", lowerings.rust(lower)),
         ("opcodes.rs", intrinsics.opcodes_in_rust()),
         ("intrinsics.rs", intrinsics.facts_in_rust(&need)?),
         ("rules.rs", rules),

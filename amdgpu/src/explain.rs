@@ -31,6 +31,7 @@ impl Explanation {
             for repeats in notes.chunk_by(|a, b| a.topic == b.topic && a.text == b.text) {
                 let note = &repeats[0];
                 let topic = match note.topic {
+                    Topic::Combine => "combine",
                     Topic::Legalize => "legalize",
                     Topic::Bank => "bank",
                     Topic::Rule => "select",

@@ -5,6 +5,8 @@ use crate::Loc;
 /// What a note is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Topic {
+    /// A rule that the combiner applied.
+    Combine,
     /// A step of the Legalizer.
     Legalize,
     /// A value's bank, or what makes it divergent.

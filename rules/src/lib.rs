@@ -1,4 +1,4 @@
-//! The selection rules and the tables of instructions and intrinsics of gisel's AMDGPU target, as text.
+//! gisel's generic rewrites, and the rules and tables of its AMDGPU target, as text.
 //!
 //! This crate serves gisel's other crates, and changes with them.
 #![doc(hidden)]
@@ -56,3 +56,13 @@ pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
     "memory.rules",
     "atomic.rules",
 );
+
+/// The simplifications and idioms that serve every target.
+pub const GENERIC_SIMPLIFICATIONS: &[TableFile] =
+    table_files!("generic/": "common.rules", "simplify.rules", "idioms.rules");
+
+/// The lowerings that serve every target.
+pub const GENERIC_LOWERINGS: &[TableFile] = table_files!("generic/": "common.rules", "lower_int.rules", "lower_float.rules", "convert.rules");
+
+/// AMDGPU's own lowerings. They are checked together with [`GENERIC_LOWERINGS`], and come after them.
+pub const AMDGPU_LOWERINGS: &[TableFile] = table_files!("amdgpu/lower/": "float.rules", "elementary.rules", "integer.rules", "bytes.rules");

@@ -28,17 +28,28 @@ impl Binary {
 
     /// `body` defines `%r`.
     fn of_body(ty: &str, body: &str) -> Binary {
-        let text = format!("define {ty} @f({ty} %x, {ty} %y) {{ {body} ret {ty} %r }}");
+        // The upper bits of the word that returns a `half` would be undefined.
+        let (result, ret) = match ty {
+            "half" => {
+                ("i32", "%b = bitcast half %r to i16 %w = zext i16 %b to i32 ret i32 %w".into())
+            }
+            _ => (ty, format!("ret {ty} %r")),
+        };
+        let text = format!("define {result} @f({ty} %x, {ty} %y) {{ {body} {ret} }}");
         let words = if matches!(ty, "i64" | "double") { 2 } else { 1 };
         Binary { module: legalize(&text).unwrap(), words }
     }
 
     fn call(&self, x: u64, y: u64) -> u64 {
+        self.try_call(x, y).expect("a defined result")
+    }
+
+    fn try_call(&self, x: u64, y: u64) -> Option<u64> {
         let words = |bits: u64| (0..self.words).map(move |word| (bits >> (32 * word)) as u32);
         let arguments = words(x).chain(words(y)).map(|word| Value::new(Type::I32, word.into()));
         let arguments: Vec<Value> = arguments.collect();
         let results = Interpreter::new(&self.module, GFX1100).call("f", &arguments).unwrap();
-        results.iter().rev().fold(0, |bits, word| bits << 32 | word.to_u64().unwrap())
+        results.iter().rev().try_fold(0, |bits, word| Some(bits << 32 | word.to_u64()?))
     }
 }
 
@@ -179,6 +190,97 @@ fn sines_have_a_small_absolute_error() {
         |x: f64, exact: f64| if x.abs() < 1e6 { 4.0 / exact.abs() } else { f64::INFINITY };
     check_single(&call("sin"), |x, _| x.sin(), allowed);
     check_single(&call("cos"), |x, _| x.cos(), allowed);
+}
+
+/// A float type, with the bits of a value and the value of some bits.
+struct Float {
+    name: &'static str,
+    encode: fn(f64) -> u64,
+    decode: fn(u64) -> f64,
+    /// Numbers whose reciprocals overflow and are subnormal.
+    extremes: [f64; 2],
+}
+
+const FLOATS: [Float; 3] = [
+    Float {
+        name: "half",
+        encode: |x| half::f16::from_f64(x).to_bits().into(),
+        decode: |bits| half::f16::from_bits(bits as u16).into(),
+        extremes: [1e-6, 6e4],
+    },
+    Float {
+        name: "float",
+        encode: |x| (x as f32).to_bits().into(),
+        decode: |bits| f32::from_bits(bits as u32).into(),
+        extremes: [1e-40, 3e38],
+    },
+    Float {
+        name: "double",
+        encode: f64::to_bits,
+        decode: f64::from_bits,
+        extremes: [1e-310, 1e308],
+    },
+];
+
+/// Checks `body` wherever an operand is a zero, an infinity or NaN that `flags` do not rule out.
+fn check_special_values(float: &Float, flags: &str, body: &str, exact: fn(f64, f64) -> f64) {
+    let body = body.replace("FLAGS", flags).replace('T', float.name);
+    let function = Binary::of_body(float.name, &body);
+    let is_special = |x: f64| x == 0.0 || !x.is_finite();
+    let is_waived =
+        |x: f64| x.is_nan() && flags.contains("nnan") || x.is_infinite() && flags.contains("ninf");
+    let mut values = vec![0.0, f64::INFINITY, f64::NAN, 1.0, 4.0];
+    if body.starts_with("%r = fdiv") && !flags.contains("arcp") && !flags.contains("ninf") {
+        values.extend(float.extremes);
+    }
+    let values: Vec<f64> = values.iter().flat_map(|&x| [x, -x]).collect();
+    for (&x, &y) in values.iter().flat_map(|x| values.iter().map(move |y| (x, y))) {
+        let expected = exact(x, y);
+        let is_read = is_special(x) || is_special(y) && body.contains("%y");
+        if !is_read || [x, y, expected].into_iter().any(is_waived) {
+            continue;
+        }
+        let got = function.try_call((float.encode)(x), (float.encode)(y));
+        let got =
+            (float.decode)(got.unwrap_or_else(|| panic!("{body} of {x:e}, {y:e} is undefined")));
+        let is_same = got.to_bits() == expected.to_bits()
+            || got.is_nan() && expected.is_nan()
+            || got == expected && flags.contains("nsz");
+        assert!(is_same, "{body} of {x:e}, {y:e}: {got:e}, not {expected:e}");
+    }
+}
+
+#[test]
+fn approximations_are_right_at_zeros_infinities_and_nan() {
+    type Exact = fn(f64, f64) -> f64;
+    let quotients: [(&str, Exact); 6] = [
+        ("%r = fdiv FLAGS T %x, %y", |x, y| x / y),
+        ("%r = fdiv FLAGS T 1.0, %x", |x, _| 1.0 / x),
+        ("%r = fdiv FLAGS T %x, 3.0", |x, _| x / 3.0),
+        ("%r = call FLAGS T @llvm.sqrt(T %x)", |x, _| x.sqrt()),
+        ("%s = call FLAGS T @llvm.sqrt(T %x) %r = fdiv FLAGS T 1.0, %s", |x, _| 1.0 / x.sqrt()),
+        ("%r = call FLAGS T @llvm.powi(T %x, i32 -3)", |x, _| x.powi(-3)),
+    ];
+    let elementary: [(&str, Exact); 9] = [
+        ("%r = call FLAGS T @llvm.exp(T %x)", |x, _| x.exp()),
+        ("%r = call FLAGS T @llvm.exp2(T %x)", |x, _| x.exp2()),
+        ("%r = call FLAGS T @llvm.exp10(T %x)", |x, _| 10f64.powf(x)),
+        ("%r = call FLAGS T @llvm.log(T %x)", |x, _| x.ln()),
+        ("%r = call FLAGS T @llvm.log2(T %x)", |x, _| x.log2()),
+        ("%r = call FLAGS T @llvm.log10(T %x)", |x, _| x.log10()),
+        ("%r = call FLAGS T @llvm.sin(T %x)", |x, _| x.sin()),
+        ("%r = call FLAGS T @llvm.cos(T %x)", |x, _| x.cos()),
+        ("%r = call FLAGS T @llvm.pow(T %x, T %y)", f64::powf),
+    ];
+    let flags = ["", "afn", "afn contract", "afn arcp contract nsz", "afn ninf", "afn nnan"];
+    for float in &FLOATS {
+        let elementary = if float.name == "double" { &[][..] } else { &elementary };
+        for flags in flags.into_iter().chain(["afn ninf nnan nsz"]) {
+            for &(body, exact) in quotients.iter().chain(elementary) {
+                check_special_values(float, flags, body, exact);
+            }
+        }
+    }
 }
 
 #[test]

@@ -5,15 +5,12 @@ mod atomics;
 mod buffers;
 mod bytes;
 mod call;
-mod elementary;
-mod float;
 mod hidden;
-mod idioms;
 mod images;
 mod inputs;
-mod integer;
 mod intrinsics;
 mod lds;
+mod lower;
 mod matrix;
 mod passing;
 mod permute;
@@ -62,10 +59,11 @@ impl FunctionLayout {
         let [denormals, _] = crate::target::abi::denormal_modes(function);
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
         let may_be_misaligned = function.attribute(crate::target::convention::PAL_MEMORY).is_none();
-        let floats = float::Floats {
+        let facts = lower::Facts {
             flushes_f32: denormals == ["preserve-sign"; 2],
             may_flush_f32: denormals != ["ieee"; 2],
-            has_first_bugs: has.first_float_bugs,
+            has_first_float_bugs: has.first_float_bugs,
+            has_dot4: has.dot4,
         };
         Ok(Amdgpu {
             processor,
@@ -74,7 +72,7 @@ impl FunctionLayout {
             inputs: &self.inputs,
             passing,
             lds: &self.lds,
-            floats,
+            facts,
             may_have_stack,
             may_be_misaligned,
         })
@@ -90,7 +88,7 @@ struct Amdgpu<'a> {
     /// `None` in a kernel.
     passing: Option<&'a passing::Passing>,
     lds: &'a lds::Layout,
-    floats: float::Floats,
+    facts: lower::Facts,
     /// A flat pointer may point at private memory.
     may_have_stack: bool,
     /// The runtime sets the hardware to allow misaligned accesses, as HSA does and PAL need not.
@@ -100,8 +98,6 @@ struct Amdgpu<'a> {
 impl LegalizerInfo for Amdgpu<'_> {
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
         let value = match op.opcode {
-            G_TRUNC => idioms::average(b, op),
-            G_VECREDUCE_ADD => idioms::sum(b, op, self.has.dot4),
             G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => {
                 buffers::wide_load(b, op).or_else(|| self.inputs.load(b, op))
             }
@@ -121,12 +117,7 @@ impl LegalizerInfo for Amdgpu<'_> {
             }
             G_AMDGPU_BALLOT | G_AMDGPU_WAVEFRONTSIZE => Some(waves::of_size(b, op, self.wave)),
             G_FCANONICALIZE => waves::quiet_exchange(b, op.reg(0)),
-            G_FFREXP => return Some(self.floats.split(b, op.reg(0))),
-            G_FDIV | G_FSQRT | G_FPTOSI | G_FPTOUI | G_FPTOSI_SAT | G_FPTOUI_SAT | G_IS_FPCLASS
-            | G_FMULADD | G_AMDGPU_FREXP_EXP => self.floats.lower(b, op),
-            _ if op.ty.is_float() => elementary::lower(b, op, self.floats.flushes_f32),
-            _ if op.ty.is_vector() => bytes::lower(b, op),
-            _ => integer::lower(b, op),
+            _ => return lower::lower(b, op, self.facts),
         };
         value.map(Results::from)
     }
@@ -194,7 +185,7 @@ impl LegalizerInfo for Amdgpu<'_> {
     }
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {
-        atomics::is_native(self.processor, opcode, mem, self.floats.flushes_f32)
+        atomics::is_native(self.processor, opcode, mem, self.facts.flushes_f32)
     }
 
     fn stack_test(&self, mem: &MemOperand) -> Option<Opcode> {

@@ -111,7 +111,10 @@ impl<'m> Machine<'m> {
                     Scalar::partial(width(), UBig::from_le_bytes(&bytes), UBig::ZERO)
                 }
             }),
-            op::G_ARGUMENT => match frame.arguments.get(uses[0].imm() as usize) {
+            op::G_ARGUMENT | op::G_ARGUMENT_WORD => match frame
+                .arguments
+                .get(uses[0].imm() as usize)
+            {
                 Some(value) if value.ty == operation.result_ty(0) => {
                     results.extend_from_slice(&value.elements);
                 }

@@ -60,8 +60,20 @@ impl Fold for Lowering<'_> {
         self.code
     }
 
-    fn keeps_on_word(&self, opcode: Opcode) -> bool {
-        self.rules.is_legal(opcode, Query::on(self.word))
+    #[inline]
+    fn fired(&mut self, rule: &'static str) {
+        if self.trail.is_some() {
+            self.note_rule(rule);
+        }
+    }
+
+    fn is_legal(&self, opcode: Opcode, ty: Type) -> bool {
+        self.rules.is_legal(opcode, Query::on(ty))
+    }
+
+    #[inline]
+    fn word_type(&self) -> Type {
+        self.word
     }
 }
 
@@ -162,15 +174,6 @@ impl<'a> Lowering<'a> {
             Action::Lower => self.lower(op),
             Action::Custom => self.target.custom(self, op),
         }
-    }
-
-    fn lower(&mut self, op: &Op<'_>) -> Option<Results> {
-        self.lower_overflow(op).or_else(|| {
-            let value = self.lower_int(op).or_else(|| self.lower_division(op));
-            let value =
-                value.or_else(|| self.lower_float(op)).or_else(|| self.lower_conversion(op));
-            value.map(Results::from)
-        })
     }
 
     /// Appends an operation that is legal as it stands.
@@ -344,6 +347,12 @@ impl<'a> Lowering<'a> {
         if let Some(trail) = &mut self.trail {
             trail.push(step());
         }
+    }
+
+    #[cold]
+    fn note_rule(&mut self, rule: &str) {
+        let indent = "  ".repeat(self.depth as usize);
+        self.remark(|| format!("{indent}rule {rule}"));
     }
 
     /// Records a step, before those that it led to.

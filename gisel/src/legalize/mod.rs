@@ -8,19 +8,18 @@
 //!
 //! Order operations by (vector or scalar, opcode, width). Scalarizing and packing leave the
 //! vectors. Widening goes once to a multiple of the word and narrowing once to the word, and
-//! neither applies to its own result. Lowering builds only opcodes that come earlier in the order
-//! conversions, division, saturation and overflow, minima and funnel shifts, multiplication,
-//! selects and compares, shifts and sums, bitwise operations. So the nesting is bounded by a
-//! constant, whatever the input. A target's custom steps can break that order; the walk then
-//! stops at a fixed depth with an error.
+//! neither applies to its own result. The build checks that the rules in `rules/generic` and a
+//! target's own lower nothing in a circle, and what is lowered in Rust (division, byte swaps,
+//! classes and powers) builds only simpler opcodes. So the nesting is bounded by a constant,
+//! whatever the input. A target's custom steps can break that order; the walk then stops at a fixed
+//! depth with an error.
 
 mod check;
-mod convert;
 mod demand;
 mod divide;
 mod loops;
-mod lower_float;
-mod lower_int;
+mod lower;
+pub(crate) mod lower_hooks;
 mod lowering;
 mod memory;
 mod merge;

@@ -213,6 +213,11 @@ impl Optimizer {
         Ok(!self.nest.spans().is_empty() && self.licm.run(&mut function.body, &self.nest))
     }
 
+    /// Hands over the names of the rules that the last pass applied.
+    pub(crate) fn report(&mut self, notes: &mut crate::notes::Notes) {
+        self.combiner.report(notes);
+    }
+
     /// The body that the combiner builds in, which then trades places with the function's.
     pub fn spare_body(&mut self) -> &mut Body {
         self.combiner.spare_body()

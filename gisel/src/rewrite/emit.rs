@@ -1,28 +1,32 @@
 //! The vocabulary in which rewrites and lowerings are written.
 
+use super::evaluate::float_bits;
 use super::low_mask;
-use crate::ir::{
-    Flags, FloatPredicate, IntPredicate, Kind, MemOperand, Opcode, Operand, Reg, Type, op,
-};
+use crate::ir::{Flags, FloatPredicate, IntPredicate, MemOperand, Opcode, Operand, Reg, Type, op};
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// An operation that is about to be built.
 #[derive(Clone, Copy, Debug)]
 pub struct Op<'a> {
+    /// What it does.
     pub opcode: Opcode,
+    /// What it may assume.
     pub flags: Flags,
     /// The type of the first result; anything if there is none.
     pub ty: Type,
+    /// Its operands.
     pub uses: &'a [Operand],
 }
 
 impl<'a> Op<'a> {
+    /// An operation without flags.
     #[inline]
     pub fn new(opcode: Opcode, ty: Type, uses: &'a [Operand]) -> Op<'a> {
         Op { opcode, flags: Flags::empty(), ty, uses }
     }
 
+    /// The operand at `index`, which must be a register.
     #[inline]
     pub fn reg(&self, index: usize) -> Reg {
         self.uses[index].reg()
@@ -34,6 +38,7 @@ impl<'a> Op<'a> {
 pub struct Results(pub Reg, pub Reg);
 
 impl Results {
+    /// Those of an operation that has none.
     pub const NONE: Results = Results(Reg::NONE, Reg::NONE);
 }
 
@@ -46,6 +51,7 @@ impl From<Reg> for Results {
 
 macro_rules! unary_helpers {
     ($($name:ident = $opcode:ident),* $(,)?) => {$(
+        #[doc = concat!("Builds a `", stringify!($opcode), "`.")]
         fn $name(&mut self, x: Reg) -> Reg {
             self.unary(op::$opcode, x)
         }
@@ -54,6 +60,7 @@ macro_rules! unary_helpers {
 
 macro_rules! binary_helpers {
     ($($name:ident = $opcode:ident),* $(,)?) => {$(
+        #[doc = concat!("Builds a `", stringify!($opcode), "`.")]
         fn $name(&mut self, x: Reg, y: Reg) -> Reg {
             self.binary(op::$opcode, x, y)
         }
@@ -62,11 +69,13 @@ macro_rules! binary_helpers {
 
 /// Something that operations can be built on. The helpers take any type, vectors too.
 pub trait Emit {
+    /// The type of a value.
     fn ty(&self, reg: Reg) -> Type;
 
     /// Builds an operation with one result.
     fn emit(&mut self, op: &Op<'_>) -> Reg;
 
+    /// Builds an operation with one result and no flags.
     fn op(&mut self, opcode: Opcode, ty: Type, uses: &[Operand]) -> Reg {
         self.emit(&Op::new(opcode, ty, uses))
     }
@@ -105,37 +114,32 @@ pub trait Emit {
         self.constant_by_word(ty, |word| below(set.end, word) & !below(set.start, word))
     }
 
+    /// The constant in which every bit is set.
     fn all_ones(&mut self, ty: Type) -> Reg {
         self.bit_range(ty, 0..ty.element_bits())
     }
 
-    fn sign_bit(&mut self, ty: Type) -> Reg {
-        self.bit_range(ty, ty.element_bits() - 1..ty.element_bits())
-    }
-
     /// The float nearest to `value`.
     fn float(&mut self, ty: Type, value: f64) -> Reg {
-        let bits = match (ty.kind(), ty.element_bits()) {
-            (Kind::BFloat, _) => half::bf16::from_f64(value).to_bits().into(),
-            (_, 16) => half::f16::from_f64(value).to_bits().into(),
-            (_, 32) => (value as f32).to_bits().into(),
-            _ => value.to_bits(),
-        };
-        self.constant(ty, bits)
+        self.constant(ty, float_bits(ty, value))
     }
 
+    /// Builds a `G_IMPLICIT_DEF`.
     fn undefined(&mut self, ty: Type) -> Reg {
         self.op(op::G_IMPLICIT_DEF, ty, &[])
     }
 
+    /// An operation on one value, of its type.
     fn unary(&mut self, opcode: Opcode, x: Reg) -> Reg {
         self.op(opcode, self.ty(x), &[x.into()])
     }
 
+    /// An operation on two values, of the type of the first.
     fn binary(&mut self, opcode: Opcode, x: Reg, y: Reg) -> Reg {
         self.op(opcode, self.ty(x), &[x.into(), y.into()])
     }
 
+    /// An operation on three values, of the type of the first.
     fn ternary(&mut self, opcode: Opcode, x: Reg, y: Reg, z: Reg) -> Reg {
         self.op(opcode, self.ty(x), &[x.into(), y.into(), z.into()])
     }
@@ -146,34 +150,33 @@ pub trait Emit {
         self.binary(opcode, x, y)
     }
 
-    /// A binary operation whose second operand is this float.
-    fn binary_float(&mut self, opcode: Opcode, x: Reg, value: f64) -> Reg {
-        let y = self.float(self.ty(x), value);
-        self.binary(opcode, x, y)
-    }
-
     unary_helpers!(fneg = G_FNEG, fabs = G_FABS);
     binary_helpers!(add = G_ADD, sub = G_SUB, mul = G_MUL, and = G_AND, or = G_OR, xor = G_XOR);
-    binary_helpers!(fadd = G_FADD, fsub = G_FSUB, fmul = G_FMUL);
+    binary_helpers!(fadd = G_FADD, fmul = G_FMUL);
 
+    /// `x * y + z`, rounded once.
     fn fma(&mut self, x: Reg, y: Reg, z: Reg) -> Reg {
         self.ternary(op::G_FMA, x, y, z)
     }
 
+    /// Keeps only these bits.
     fn and_imm(&mut self, x: Reg, bits: u64) -> Reg {
         self.binary_imm(op::G_AND, x, bits)
     }
 
+    /// Inverts every bit.
     fn not(&mut self, x: Reg) -> Reg {
         let ones = self.all_ones(self.ty(x));
         self.xor(x, ones)
     }
 
+    /// `0 - x`.
     fn neg(&mut self, x: Reg) -> Reg {
         let zero = self.constant(self.ty(x), 0);
         self.sub(zero, x)
     }
 
+    /// A shift by a constant, or `x` if that is zero.
     fn shift_by(&mut self, opcode: Opcode, x: Reg, amount: u32) -> Reg {
         if amount == 0 {
             return x;
@@ -183,14 +186,17 @@ pub trait Emit {
         self.binary(opcode, x, amount)
     }
 
+    /// A `G_SHL` by a constant.
     fn shl_by(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_by(op::G_SHL, x, amount)
     }
 
+    /// A `G_LSHR` by a constant.
     fn lshr_by(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_by(op::G_LSHR, x, amount)
     }
 
+    /// A `G_ASHR` by a constant.
     fn ashr_by(&mut self, x: Reg, amount: u32) -> Reg {
         self.shift_by(op::G_ASHR, x, amount)
     }
@@ -213,26 +219,31 @@ pub trait Emit {
         self.or(x, y)
     }
 
+    /// Compares integers or pointers.
     fn icmp(&mut self, predicate: IntPredicate, x: Reg, y: Reg) -> Reg {
         let ty = self.ty(x).with_element(Type::I1);
         self.op(op::G_ICMP, ty, &[predicate.into(), x.into(), y.into()])
     }
 
+    /// Compares with the constant that has these bits.
     fn icmp_imm(&mut self, predicate: IntPredicate, x: Reg, bits: u64) -> Reg {
         let y = self.constant(self.ty(x), bits);
         self.icmp(predicate, x, y)
     }
 
+    /// Compares floats.
     fn fcmp(&mut self, predicate: FloatPredicate, x: Reg, y: Reg) -> Reg {
         let ty = self.ty(x).with_element(Type::I1);
         self.op(op::G_FCMP, ty, &[predicate.into(), x.into(), y.into()])
     }
 
+    /// Compares with the float nearest to `value`.
     fn fcmp_float(&mut self, predicate: FloatPredicate, x: Reg, value: f64) -> Reg {
         let y = self.float(self.ty(x), value);
         self.fcmp(predicate, x, y)
     }
 
+    /// `x` where the condition holds, and else `y`.
     fn select(&mut self, condition: Reg, x: Reg, y: Reg) -> Reg {
         self.op(op::G_SELECT, self.ty(x), &[condition.into(), x.into(), y.into()])
     }
@@ -248,6 +259,7 @@ pub trait Emit {
         if self.ty(x) == ty { x } else { self.op(opcode, ty, &[x.into()]) }
     }
 
+    /// The same bits as another type.
     fn bitcast(&mut self, ty: Type, x: Reg) -> Reg {
         self.cast(op::G_BITCAST, ty, x)
     }
@@ -278,6 +290,7 @@ pub trait Emit {
         self.binary(op::G_PTR_ADD, pointer, bytes)
     }
 
+    /// Loads all that `mem` describes.
     fn load(&mut self, pointer: Reg, mem: MemOperand) -> Reg {
         self.op(op::G_LOAD, mem.ty, &[pointer.into(), mem.into()])
     }

@@ -100,6 +100,16 @@ pub fn decode(ty: Type, bits: u64) -> Option<f64> {
     (value == 0.0 || value.abs() >= least_normal).then_some(value)
 }
 
+/// The bits of the element of `ty` that is nearest to `value`.
+pub fn float_bits(ty: Type, value: f64) -> u64 {
+    match ty.element() {
+        Type::F64 => value.to_bits(),
+        Type::F32 => (value as f32).to_bits().into(),
+        Type::BF16 => half::bf16::from_f64(value).to_bits().into(),
+        _ => half::f16::from_f64(value).to_bits().into(),
+    }
+}
+
 fn encode(ty: Type, value: f64) -> Option<u64> {
     let bits = match ty {
         Type::F64 => value.to_bits(),

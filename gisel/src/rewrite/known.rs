@@ -10,7 +10,9 @@ use crate::ir::{Type, low_mask, op, sign_extend};
 /// Facts about a scalar of at most 64 bits. Other values have width zero, and nothing is known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Known {
+    /// The bits that are zero.
     pub zeros: u64,
+    /// The bits that are one.
     pub ones: u64,
     width: u32,
     /// At least this many of the top bits are equal.
@@ -22,12 +24,14 @@ pub struct Known {
 impl Known {
     const UNTRACKED: Known = Known { zeros: 0, ones: 0, width: 0, signs: 1, is_constant: false };
 
+    /// What holds for any value of this type.
     #[inline]
     pub fn nothing(ty: Type) -> Known {
         let is_tracked = !ty.is_vector() && ty.bits() <= 64;
         Known { width: if is_tracked { ty.bits() } else { 0 }, ..Known::UNTRACKED }
     }
 
+    /// These bits of a value of `width` bits are zero, and those are one.
     #[inline]
     pub fn new(width: u32, zeros: u64, ones: u64) -> Known {
         let all = low_mask(width);
@@ -35,6 +39,7 @@ impl Known {
         Known { zeros, ones, width, signs: 1, is_constant: width != 0 && zeros | ones == all }
     }
 
+    /// A constant.
     #[inline]
     pub fn exactly(width: u32, value: u64) -> Known {
         Known::new(width, !value, value)
@@ -51,11 +56,13 @@ impl Known {
         Known { signs: signs.min(self.width).max(1) as u16, ..self }
     }
 
+    /// Whether the value is a scalar of at most 64 bits.
     #[inline]
     pub fn is_tracked(self) -> bool {
         self.width != 0
     }
 
+    /// The bits, if all are known.
     #[inline]
     pub fn constant(self) -> Option<u64> {
         self.is_constant.then_some(self.ones)
@@ -79,6 +86,7 @@ impl Known {
         self.is_tracked() && self.width - self.sign_bits() < bits
     }
 
+    /// Whether the top bit is zero.
     #[inline]
     pub fn is_non_negative(self) -> bool {
         self.is_tracked() && self.zeros >> (self.width - 1) != 0
@@ -121,12 +129,14 @@ impl Known {
         Known::new(width, self.zeros | !low_mask(self.width), self.ones)
     }
 
+    /// The value with copies of its sign, up to `width` bits.
     pub fn sign_extended(self, width: u32) -> Known {
         let extend = |bits| sign_extend(bits, self.width) as u64;
         Known::new(width, extend(self.zeros), extend(self.ones))
             .with_signs(self.sign_bits() + width - self.width)
     }
 
+    /// The wrapping sum of two values of one width.
     pub fn sum(self, other: Known) -> Known {
         // A carry is known where the least and the greatest sums agree on it.
         let greatest = (!self.zeros).wrapping_add(!other.zeros);

@@ -5,15 +5,17 @@
 
 mod emit;
 mod evaluate;
+pub(crate) mod hooks;
 mod known;
 mod numbering;
 mod simplify;
 
 pub use crate::ir::{low_mask, sign_extend};
 pub use emit::{Emit, Op, Results};
-pub use evaluate::{decode, power_of_two};
+pub use evaluate::decode;
 pub use known::Known;
-pub use simplify::{Fold, simplify};
+pub use simplify::Fold;
+pub(crate) use simplify::simplify;
 
 use crate::Loc;
 use crate::analysis::alias::is_unclobbered;
@@ -29,6 +31,7 @@ const MAX_RESERVED: usize = 1 << 12;
 
 /// A function body under construction, with the blocks of the one that it will replace.
 pub struct Code {
+    /// What has been built so far.
     pub body: Body,
     /// Where instructions are appended.
     pub block: Block,
@@ -60,7 +63,7 @@ impl Default for Code {
 
 impl Code {
     /// Starts an empty copy of `old`.
-    pub fn begin(&mut self, old: &Body) {
+    pub(crate) fn begin(&mut self, old: &Body) {
         self.body.clear();
         self.body.reserve((GROWTH * old.inst_count()).min(MAX_RESERVED));
         self.body.dialect = old.dialect;
@@ -76,24 +79,25 @@ impl Code {
     }
 
     /// Puts the new code in the place of `old`, whose memory serves the next function.
-    pub fn finish(&mut self, old: &mut Body) {
+    pub(crate) fn finish(&mut self, old: &mut Body) {
         self.body.insts_mut(Block::ENTRY).splice(0..0, self.constants.drain(..));
         std::mem::swap(&mut self.body, old);
     }
 
     #[inline]
-    pub fn new_reg(&mut self, ty: Type, known: Known) -> Reg {
+    pub(crate) fn new_reg(&mut self, ty: Type, known: Known) -> Reg {
         self.known.push(known);
         self.body.new_reg(ty)
     }
 
+    /// What is known about a value's bits.
     #[inline]
     pub fn known(&self, reg: Reg) -> Known {
         self.known[reg]
     }
 
     #[inline]
-    pub fn set_known(&mut self, reg: Reg, known: Known) {
+    pub(crate) fn set_known(&mut self, reg: Reg, known: Known) {
         self.known[reg] = known;
     }
 
@@ -103,6 +107,7 @@ impl Code {
         self.known[reg].constant()
     }
 
+    /// Whether a value is a `G_IMPLICIT_DEF`.
     #[inline]
     pub fn is_undefined(&self, reg: Reg) -> bool {
         self.body.defined_by(reg, op::G_IMPLICIT_DEF).is_some()
@@ -147,7 +152,7 @@ impl Code {
 
     /// Appends an operation with one result as it is, unless it is constant or already there.
     #[inline]
-    pub fn value_of(&mut self, op: &Op<'_>, known: Known) -> Reg {
+    pub(crate) fn value_of(&mut self, op: &Op<'_>, known: Known) -> Reg {
         match known.constant() {
             Some(value) => self.constant(op.ty, value),
             None => self.single(op, known),

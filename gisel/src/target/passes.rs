@@ -64,8 +64,10 @@ macro_rules! optimizations {
     ($($constant:ident = $method:ident, $name:literal, $purpose:literal;)*) => {$(
         #[doc = concat!("The pass `", $name, "`, which ", $purpose, ".")]
         pub const $constant: Self = Self::new($name, $purpose, |c, unit| {
-            let (globals, function, _) = unit.split();
-            c.memory.optimizer.$method(function, Env { globals, tuning: &*c.tuning })
+            let (globals, function, notes) = unit.split();
+            let changed = c.memory.optimizer.$method(function, Env { globals, tuning: &*c.tuning });
+            c.memory.optimizer.report(notes);
+            changed
         });
     )*};
 }

@@ -16,6 +16,8 @@ mod opcodes;
 mod order;
 mod pattern;
 mod result;
+#[doc(hidden)]
+pub mod rewrite;
 mod rust;
 mod scope;
 mod stamp;

@@ -1,9 +1,10 @@
-//! Tests that are generated from AMDGPU's rules. `cargo test --test rules -- NAME` runs one rule's.
+//! Tests that are generated from the rules. `cargo test --test rules -- NAME` runs one rule's.
 
 mod assemble;
 mod driver;
 mod execute;
 mod fire;
+mod rewrites;
 mod values;
 mod vary;
 
@@ -27,7 +28,7 @@ const PROCESSORS: [&str; 11] = [
 ];
 
 fn main() {
-    let mut trials = Vec::new();
+    let mut trials = rewrites::trials();
     for examples in EXAMPLES.chunk_by(|one, other| one.rule == other.rule) {
         let name = rule_of(&examples[0]).name;
         trials.push(Trial::test(format!("fires::{name}"), move || fire::check(examples)));

@@ -6,13 +6,14 @@ mod memory;
 mod variance;
 
 use super::{DeadCode, Tuning};
-use crate::Result;
 use crate::analysis::induction::known_zeros;
 use crate::ir::{
     Align, Block, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg,
     SideTable, Type, op,
 };
+use crate::notes::{Notes, Topic};
 use crate::rewrite::{Code, Emit, Fold, Known, Op, low_mask, simplify};
+use crate::{Loc, Result};
 use memory::{Contents, build_constant, constant_elements};
 use variance::Variance;
 
@@ -58,6 +59,8 @@ struct State {
     code: Code,
     variance: Variance,
     contents: Contents,
+    /// The rules that have applied, until they are reported.
+    fired: Vec<(Loc, &'static str)>,
 }
 
 /// Builds simplified code.
@@ -81,17 +84,19 @@ impl Emit for Builder<'_> {
             op::G_FDIV | op::G_FEXP2 | op::G_FLOG2 | op::G_SELECT if op.ty.is_float() => {
                 self.surroundings.and_then(|it| it.tuning.float_idiom(self, op))
             }
-            _ => idioms::recognise(self, op),
+            _ => None,
         };
-        let is_select = op.opcode == op::G_SELECT;
-        let better = better.or_else(|| is_select.then(|| idioms::on_equality(self, op))?);
-        better.unwrap_or_else(|| self.append(op))
+        better.or_else(|| idioms::idioms(self, op)).unwrap_or_else(|| self.append(op))
     }
 }
 
 impl Fold for Builder<'_> {
     fn code(&self) -> &Code {
         &self.state.code
+    }
+
+    fn fired(&mut self, rule: &'static str) {
+        self.state.fired.push((self.state.code.loc, rule));
     }
 }
 
@@ -156,6 +161,16 @@ impl Combiner {
     /// The body that the next run builds in, which then trades places with the function's.
     pub fn spare_body(&mut self) -> &mut Body {
         &mut self.state.code.body
+    }
+
+    /// Hands over the names of the rules that have applied.
+    pub fn report(&mut self, notes: &mut Notes) {
+        if !self.state.fired.is_empty() && notes.wanted() {
+            for &(loc, rule) in &self.state.fired {
+                notes.add(loc, Topic::Combine, || format!("rule {rule}"));
+            }
+        }
+        self.state.fired.clear();
     }
 
     pub fn run(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
