@@ -66,6 +66,8 @@ fn pass_on(settings: &[&str]) {
     for (turn, setting) in settings.iter().enumerate() {
         let modules = modules(setting.split('+').next().unwrap(), turn);
         let (mut context, mut compiled) = (context(setting), 0);
+        // Other suites run the verifiers, which would take most of the time here.
+        context.set_verify_each(false);
         for path in &modules {
             let Ok(object) = context.compile_object(fs::read(path).unwrap()) else { continue };
             compiled += 1;
