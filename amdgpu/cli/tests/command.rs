@@ -268,6 +268,17 @@ fn run_gives_a_verdict_for_each_case() {
 }
 
 #[test]
+fn cycles_are_shown_only_when_asked_for_and_only_on_the_simulator() {
+    let folder = Folder::new();
+    let run = "run k.ll --mcpu gfx1100 --cases k.json";
+    assert!(!folder.output(run).contains("cycles"));
+    let report = folder.output(&format!("{run} --cycles"));
+    assert_has(&report, "one wave: ");
+    assert_has(&report, "with 16 on a SIMD (limited by wave slots)");
+    assert_eq!(folder.gisel(&format!("{run} --cycles --interpret")).status, 2);
+}
+
+#[test]
 fn saved_buffers_hold_what_the_kernel_wrote() {
     let folder = Folder::new();
     let options = "--mcpu gfx1100 --cases k.json --save-buffers out";
