@@ -83,6 +83,12 @@ impl Lanes for Banks {
         }
     }
 
+    /// An integer division begins with a reciprocal, and the rest of it has scalar forms.
+    #[inline]
+    fn returns_to_scalar(&self, opcode: Opcode) -> bool {
+        opcode == G_AMDGPU_CVT_U32 && self.has_mul_hi
+    }
+
     #[inline]
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize> {
         intrinsics::scalar_operand(opcode)

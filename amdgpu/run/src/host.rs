@@ -121,7 +121,10 @@ impl Amdgpu {
                     wave.iter().rfind(|lane| addressed(lane) == Some(number(operation))),
                 ));
             }
-            G_AMDGPU_WAVE_BARRIER => {}
+            G_AMDGPU_WAVE_BARRIER
+            | G_AMDGPU_SCHED_BARRIER
+            | G_AMDGPU_SCHED_GROUP_BARRIER
+            | G_AMDGPU_IGLP_OPT => {}
             _ => return Err(operation.unsupported()),
         }
         Ok(())
@@ -163,6 +166,9 @@ impl Host for Amdgpu {
         match opcode {
             G_AMDGPU_S_BARRIER => Cooperation::Group,
             G_AMDGPU_WAVE_BARRIER
+            | G_AMDGPU_SCHED_BARRIER
+            | G_AMDGPU_SCHED_GROUP_BARRIER
+            | G_AMDGPU_IGLP_OPT
             | G_AMDGPU_READFIRSTLANE
             | G_AMDGPU_READLANE
             | G_AMDGPU_BALLOT

@@ -7,8 +7,7 @@ use super::code::{Code, Op, Span};
 use super::dataflow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, RegisterPart,
-    WaitCounts,
+    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, WaitCounts,
 };
 
 // The counters of gfx12. Earlier generations join some of them.
@@ -265,13 +264,13 @@ impl Waits {
     }
 }
 
-/// Whether its result replaces that of any earlier vector load without a wait.
+/// Whether it may write a register, or a half of one, without a wait for earlier vector loads.
 fn overwrites_in_order(op: &Op, processor: &Processor) -> bool {
     let access = op.instruction.opcode.info().access();
     (op.class() == Class::Vmem || op.avoids_lds)
         && !processor.has(Features::UNORDERED_LOAD_WRITES)
         && !op.instruction.encoding.is_image()
-        && access.is_some_and(|access| access.part == RegisterPart::Whole)
+        && access.is_some()
 }
 
 impl Analysis for Waits {

@@ -4,6 +4,7 @@
 //! at the stack pointer, which a leaf need not move. Spill slots follow the objects.
 
 use super::instructions::{build, pseudo_of};
+use super::stack_coloring;
 use crate::Target;
 use crate::select::opcode;
 use crate::target::abi::{Abi, Input, SCRATCH_RESOURCE};
@@ -44,6 +45,8 @@ pub struct Frame {
     pub processor: &'static Processor,
     pub wave: WaveSize,
     pub is_kernel: bool,
+    /// Whether a run of loads may be run again after a page fault.
+    pub replays: bool,
     /// The size of its objects, which is where spill slots start.
     pub object_bytes: u32,
 }
@@ -64,22 +67,28 @@ pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
             }
         }
     }
-    // Small objects come first, so that as many as possible are within an immediate's reach.
-    let mut order: Vec<Slot> = body.slots.keys().filter(|&slot| is_used[slot]).collect();
-    order.sort_by_key(|&slot| body.slots[slot].bytes);
+    let objects: Vec<Slot> = body.slots.keys().filter(|&slot| is_used[slot]).collect();
+    if objects.is_empty() {
+        return Ok(frame.object_bytes);
+    }
+    // Small areas come first, so that as many as possible are within an immediate's reach.
+    let mut areas = stack_coloring::color(body, &objects);
+    areas.sort_by_key(|area| area.needs.bytes);
     let mut offsets = SideTable::filled(body.slots.len(), 0);
     let mut end = u64::from(frame.object_bytes);
-    for slot in order {
-        let align = body.slots[slot].align.bytes().max(4);
+    for area in areas {
+        let align = area.needs.align.bytes().max(4);
         if !frame.is_kernel && align > STACK_ALIGNMENT {
             let cause = format!("a callable function cannot align an object to {align} bytes");
             return Err(Error::unsupported(function.loc, cause));
         }
         let start = end.next_multiple_of(align);
-        end = start.saturating_add(body.slots[slot].bytes.max(1));
+        end = start.saturating_add(area.needs.bytes.max(1));
         frame.object_bytes = frame.check_size(end, function.loc)?.next_multiple_of(4);
-        offsets[slot] = start as i64;
-        tracing::debug!(object = slot.index(), offset = start, "placed a stack object");
+        for slot in area.objects {
+            offsets[slot] = start as i64;
+            tracing::debug!(object = slot.index(), offset = start, "placed a stack object");
+        }
     }
     let mut list = Vec::new();
     for block in body.blocks() {
@@ -99,7 +108,13 @@ pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
 impl Frame {
     pub(super) fn new(target: &Target, function: &Function, object_bytes: u32) -> Frame {
         let Target { processor, wave, .. } = *target;
-        Frame { processor, wave, is_kernel: function.convention.is_entry, object_bytes }
+        Frame {
+            processor,
+            wave,
+            is_kernel: function.convention.is_entry,
+            replays: target.replays(),
+            object_bytes,
+        }
     }
 
     /// Fails if a lane's `bytes` are more than the kernel descriptor can state.

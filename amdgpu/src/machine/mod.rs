@@ -8,6 +8,8 @@ mod induction;
 pub mod instructions;
 mod layout;
 pub mod lower_exec;
+pub mod nesting;
+mod stack_coloring;
 mod traps;
 
 use crate::Target;

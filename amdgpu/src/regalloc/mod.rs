@@ -10,6 +10,7 @@ mod check;
 mod code;
 mod flatten;
 mod liveness;
+mod remat;
 mod schedule;
 mod spill;
 #[cfg(test)]
@@ -41,6 +42,10 @@ const ALL_ACCUMULATORS: u32 = u32::MAX;
 pub struct Allocator {
     /// Set by [`Allocator::flatten`].
     constraints: Option<Box<Constraints>>,
+    /// How many words of accumulators go in AGPRs.
+    agpr_quota: u32,
+    /// Set by [`Allocator::schedule`]: the registers that the order of the code counts on.
+    scheduled_for: Pressure,
     /// Set by [`Allocator::spill`].
     plan: Option<Box<Plan>>,
     /// The function before allocation, if it is to be checked.
@@ -101,16 +106,11 @@ impl Allocator {
             Constraints { abi, budget, limit, frame, kernarg_pointer, has_choice_of_file };
         (self.constraints, self.plan) = (Some(Box::new(constraints)), None);
         self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
-        let agpr_quota = if must_use_agprs { ALL_ACCUMULATORS } else { 0 };
-        self.flatten_with_quota(machine, &mut function.body, agpr_quota)
+        self.agpr_quota = if must_use_agprs { ALL_ACCUMULATORS } else { 0 };
+        self.flatten_body(machine, &mut function.body)
     }
 
-    fn flatten_with_quota(
-        &mut self,
-        machine: &MachinePasses,
-        body: &mut Body,
-        agpr_quota: u32,
-    ) -> Result<()> {
+    fn flatten_body(&mut self, machine: &MachinePasses, body: &mut Body) -> Result<()> {
         let (cfg, exec, code) = (&machine.cfg, &machine.exec, &mut self.code);
         let kernarg_pointer = needed(&self.constraints)?.kernarg_pointer;
         self.flattener.run(&mut flatten::Walk {
@@ -119,7 +119,7 @@ impl Allocator {
             cfg,
             exec,
             kernarg_pointer,
-            agpr_quota,
+            agpr_quota: self.agpr_quota,
         })
     }
 
@@ -137,25 +137,54 @@ impl Allocator {
     ///
     /// Only a schedule shows whether the accumulators of MFMAs fit in the VGPRs of a unified file. If
     /// they do not, it flattens the function again with them in AGPRs: all, or else as many as fit.
+    /// If the VGPRs still do not suffice, it does so again after rematerialising what it can.
     pub fn schedule(&mut self, machine: &MachinePasses, function: &mut Function) -> Result<()> {
         let &Constraints { budget, limit, has_choice_of_file, .. } = needed(&self.constraints)?;
-        self.scheduler.run(&mut self.code, &machine.cfg, &mut self.liveness, &budget, limit);
-        if !has_choice_of_file {
-            return Ok(());
-        }
-        let registers = PerFile::from_fn(|file| budget.allowed[file].len());
-        let as_many_as_fit = registers[File::Accumulator] - AGPR_SLACK;
-        for (file, quota) in [(File::Vector, ALL_ACCUMULATORS), (File::Accumulator, as_many_as_fit)]
-        {
-            let pressure = self.liveness.max_pressure[file];
-            if pressure < registers[file].min(limit[file]) {
-                break;
+        let body = &mut function.body;
+        self.schedule_once(machine, body)?;
+        let registers = PerFile::from_fn(|file| budget.allowed[file].len().min(limit[file]));
+        if has_choice_of_file {
+            let as_many_as_fit = budget.allowed[File::Accumulator].len() - AGPR_SLACK;
+            for (file, quota) in
+                [(File::Vector, ALL_ACCUMULATORS), (File::Accumulator, as_many_as_fit)]
+            {
+                let pressure = self.liveness.max_pressure[file];
+                if pressure < registers[file] {
+                    break;
+                }
+                tracing::debug!(
+                    ?file,
+                    pressure,
+                    quota,
+                    "out of registers: accumulators go to AGPRs"
+                );
+                self.agpr_quota = quota;
+                self.start_again(machine, body)?;
             }
-            tracing::debug!(?file, pressure, quota, "out of registers: accumulators go to AGPRs");
-            self.flatten_with_quota(machine, &mut function.body, quota)?;
-            self.find_liveness(machine);
-            self.scheduler.run(&mut self.code, &machine.cfg, &mut self.liveness, &budget, limit);
         }
+        // A quarter of the VGPRs are then left for the scheduler.
+        let vgprs = registers[File::Vector];
+        if self.liveness.min_pressure[File::Vector] > vgprs
+            && remat::sink_into_readers(body, &self.code, vgprs, vgprs - vgprs / 4)
+        {
+            self.original.iter_mut().for_each(|original| **original = body.clone());
+            self.start_again(machine, body)?;
+        }
+        Ok(())
+    }
+
+    fn start_again(&mut self, machine: &MachinePasses, body: &mut Body) -> Result<()> {
+        self.flatten_body(machine, body)?;
+        self.find_liveness(machine);
+        self.schedule_once(machine, body)
+    }
+
+    fn schedule_once(&mut self, machine: &MachinePasses, body: &Body) -> Result<()> {
+        let &Constraints { ref budget, limit, frame, .. } = needed(&self.constraints)?;
+        let (code, cfg, liveness) = (&mut self.code, &machine.cfg, &mut self.liveness);
+        let model = schedule::Model::new(frame.processor, frame.wave, body);
+        let unit = schedule::Unit { code, cfg, liveness, budget, limit };
+        self.scheduled_for = self.scheduler.run(unit, &model);
         Ok(())
     }
 
@@ -189,7 +218,7 @@ impl Allocator {
         assignment.assign(
             (body, code, &machine.cfg),
             (budget, *frame, plan),
-            self.liveness.min_pressure,
+            (self.liveness.min_pressure, self.scheduled_for),
         )?;
 
         let mut used = PerFile::from_fn(|file| assignment.used(file) | plan.fixed[file]);

@@ -10,7 +10,9 @@ pub use check::BankChecker;
 use crate::Result;
 use crate::analysis::cfg::Structure;
 use crate::analysis::uniformity::{Branches, Uniformity};
-use crate::ir::{Bank, Block, Body, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op};
+use crate::ir::{
+    Bank, Block, Body, Flags, Function, Inst, IntPredicate, Opcode, Props, Reg, Type, op,
+};
 use crate::notes::{Notes, Topic};
 use crate::reconverge::Reconverger;
 use crate::reconverge::edit::{Constants, insert_value};
@@ -23,6 +25,12 @@ pub trait Lanes {
 
     /// Whether the scalar unit can do this instruction, given scalar operands.
     fn has_scalar_form(&self, body: &Body, inst: Inst) -> bool;
+
+    /// Whether the `i32` result of an operation with no scalar form, if it is uniform, is worth
+    /// reading into a scalar register, so that what is computed from it stays on the scalar unit.
+    fn returns_to_scalar(&self, _opcode: Opcode) -> bool {
+        false
+    }
 
     /// The index of an `i32` operand that only a scalar register can supply.
     fn scalar_operand(&self, opcode: Opcode) -> Option<usize>;
@@ -119,8 +127,10 @@ impl BankSelector {
                     && (body.props(inst).contains(Props::UNIFORM)
                         || body.used_regs(inst).all(|reg| is_scalar(body, reg))
                             && target.has_scalar_form(body, inst));
-                assign(body, inst, is_scalar);
-                if target.scalar_operand(opcode).is_some()
+                let returns = is_uniform && !is_scalar && target.returns_to_scalar(opcode);
+                assign(body, inst, is_scalar || returns);
+                if returns
+                    || target.scalar_operand(opcode).is_some()
                     || target.shared_operands(opcode) != 0
                     || opcode == op::G_BRCOND && !is_uniform
                 {
@@ -166,6 +176,11 @@ impl BankSelector {
                     let (value, loc) = (body.uses(inst)[operand].reg(), body.loc(inst));
                     body.uses_mut(inst)[operand] = make_scalar::<T>(body, block, value, loc).into();
                 }
+                if target.returns_to_scalar(body.opcode(inst))
+                    && return_to_scalar(body, target, block, inst)
+                {
+                    continue;
+                }
                 body.append(block, inst);
                 if let Some(operand) = target.scalar_operand(body.opcode(inst)) {
                     let value = body.uses(inst)[operand].reg();
@@ -196,6 +211,27 @@ impl BankSelector {
         [zero, one, holds].into_iter().for_each(|reg| body.set_bank(reg, Bank::Scalar));
         body.uses_mut(branch)[0] = holds.into();
     }
+}
+
+/// If `inst` was given a scalar result that it cannot write, appends it to `block` with a vector
+/// one, and then a `readfirstlane`. Returns whether it did.
+fn return_to_scalar<T: Lanes>(body: &mut Body, target: &T, block: Block, inst: Inst) -> bool {
+    let (result, loc) = (body.result(inst), body.loc(inst));
+    if !is_scalar(body, result)
+        || body.used_regs(inst).all(|reg| is_scalar(body, reg))
+            && target.has_scalar_form(body, inst)
+    {
+        return false;
+    }
+    tracing::debug!(%result, "a uniform result returns to the scalar unit");
+    let (vector, uses) = (body.new_reg(Type::I32), body.uses(inst).to_vec());
+    body.set_bank(vector, Bank::Vector);
+    let compute = body.new_inst(body.opcode(inst), body.flags(inst), &[vector.into()], &uses, loc);
+    let read =
+        body.new_inst(T::READ_FIRST_LANE, Flags::empty(), &[result.into()], &[vector.into()], loc);
+    body.append(block, compute);
+    body.append(block, read);
+    true
 }
 
 /// `value` as a scalar, for the last instruction of `block`.

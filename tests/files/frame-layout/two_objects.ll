@@ -6,6 +6,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
   store volatile i8 1, ptr addrspace(5) %byte
   %word = getelementptr i32, ptr addrspace(5) %words, i32 2
   store volatile i32 %n, ptr addrspace(5) %word
+  store volatile i8 2, ptr addrspace(5) %byte
   ret void
 }
 
@@ -25,6 +26,8 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
 ;   BUFFER_STORE_BYTE_OFFEN %4, %5, $sgpr0_sgpr1_sgpr2_sgpr3, 0, 0, 0, 0, implicit $exec :: (volatile store (i8), align 1, addrspace 5)
 ;   %6:vgpr_32 = COPY %1
 ;   BUFFER_STORE_DWORD_OFFSET %6, $sgpr0_sgpr1_sgpr2_sgpr3, 0, 24, 0, 0, implicit $exec :: (volatile store (i32), align 8, addrspace 5)
+;   %7:vgpr_32 = V_MOV_B32_e32 2, implicit $exec
+;   BUFFER_STORE_BYTE_OFFEN %7, %5, $sgpr0_sgpr1_sgpr2_sgpr3, 0, 0, 0, 0, implicit $exec :: (volatile store (i8), align 1, addrspace 5)
 ;   S_ENDPGM 0
 
 ; RUN: gisel compile - --mcpu gfx1100 --print-after frame-layout
@@ -42,4 +45,6 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, i32 %n) {
 ;   SCRATCH_STORE_BYTE_SADDR %4, %3, 0, 0, implicit $exec, implicit $flat_scr :: (volatile store (i8), align 1, addrspace 5)
 ;   %5:vgpr_32 = COPY %1
 ;   SCRATCH_STORE_DWORD_ST %5, 24, 0, implicit $exec, implicit $flat_scr :: (volatile store (i32), align 8, addrspace 5)
+;   %6:vgpr_32 = V_MOV_B32_e32 2, implicit $exec
+;   SCRATCH_STORE_BYTE_SADDR %6, %3, 0, 0, implicit $exec, implicit $flat_scr :: (volatile store (i8), align 1, addrspace 5)
 ;   S_ENDPGM 0

@@ -18,11 +18,11 @@ define amdgpu_kernel void @k(ptr addrspace(1) noalias align 32 %out, ptr addrspa
 ;     v_lshlrev_b32_e32 v0, 2, v0
 ;     s_waitcnt lgkmcnt(0)
 ;     global_load_dword v1, v0, s[2:3]
-;     global_load_dword v0, v0, s[2:3] offset:256
+;     global_load_dword v2, v0, s[2:3] offset:256
 ;     s_waitcnt vmcnt(1)
-;     v_mul_f32_e32 v1, v1, v1
+;     v_mul_f32_e32 v0, v1, v1
 ;     s_waitcnt vmcnt(0)
-;     v_add_f32_e32 v0, v1, v0
+;     v_add_f32_e32 v0, v0, v2
 ;     v_mov_b32_e32 v1, 0
 ;     global_store_dword v1, v0, s[0:1]
 ;     s_endpgm

@@ -10,7 +10,7 @@ use crate::regalloc::code::{FILE_SIZE, NONE};
 const LOOKAHEAD: usize = 8;
 /// A spilled value needs no register for most of its live range, so after spilling only the claims
 /// that end this soon are kept.
-const SPILLED_HORIZON: u32 = 64;
+const SPILLED_HORIZON: u32 = 512;
 
 #[derive(Clone, Copy)]
 struct Claim {

@@ -52,14 +52,16 @@ pub struct Assignment {
 }
 
 impl Assignment {
-    /// Rewrites `body` with physical registers. `pressure` is the pressure of `code` after spilling.
+    /// Rewrites `body` with physical registers. `pressure` is the pressure of `code` after spilling,
+    /// and `wanted` the registers that the scheduler counted on.
     pub fn assign(
         &mut self,
         (body, code, cfg): (&mut Body, &mut Code, &Cfg),
         (budget, frame, plan): (&Budget, Frame, &Plan),
-        pressure: Pressure,
+        (pressure, mut wanted): (Pressure, Pressure),
     ) -> Result<()> {
-        let room = budget.room(PerFile::from_fn(|file| pressure[file] + plan.fixed[file].len()));
+        wanted.raise(PerFile::from_fn(|file| pressure[file] + plan.fixed[file].len()));
+        let room = budget.room(wanted);
         tracing::debug!(pressure = ?pressure.0, registers = ?room.0, "aiming for this occupancy");
         self.bundles.find(code);
         for file in FILES {
@@ -126,6 +128,8 @@ struct Cursor {
     spare_vgprs: u32,
     /// No operation from now until this one needs VCC.
     vcc_is_idle_until: u32,
+    /// The registers that the current run of loads reads.
+    clause_reads: PerFile<RegSet>,
 }
 
 impl Assigner<'_> {
@@ -257,8 +261,7 @@ impl Assigner<'_> {
         if word.role.contains(Role::MASK) && self.suits_vcc(first) {
             return Some(VCC);
         }
-        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
-        let now = self.cursor.now;
+        let (code, now) = (&*self.code, self.cursor.now);
         let mut request =
             Request { value: word.value, width: word.width.into(), now, reuse: NOWHERE };
         if op.has(Effects::REUSED) {
@@ -266,7 +269,42 @@ impl Assigner<'_> {
             let reused = code.words[op.uses()].iter().find(is_reused);
             request.reuse = reused.map_or(NOWHERE, |it| code.values[it.value].at);
         }
-        files[word.file].choose(code, bundles, request, preferred)
+        if self.writer.frame.replays
+            && matches!(op.freedom, Freedom::Load(_))
+            && let Some(at) = self.choose_in_clause(op, word.file, request)
+        {
+            return Some(at);
+        }
+        let Assignment { files, bundles, .. } = &mut *self.memory;
+        files[word.file].choose(self.code, bundles, request, preferred)
+    }
+
+    /// Chooses registers that no load of the same run reads. With XNACK, overwriting one would take
+    /// a no-op to end the run.
+    #[inline(never)]
+    fn choose_in_clause(&mut self, op: &Op, file: File, request: Request) -> Option<u16> {
+        let (code, Assignment { files, bundles, .. }) = (&mut *self.code, &mut *self.memory);
+        let is_load = |position: u32| {
+            code.ops.get(position as usize).is_some_and(|it| matches!(it.freedom, Freedom::Load(_)))
+        };
+        let (reads, continues) = (&mut self.cursor.clause_reads, is_load(request.now - 1));
+        if !continues {
+            *reads = PerFile::default();
+        }
+        for word in &code.words[op.uses()] {
+            reads[word.file].insert(code.values[word.value].at);
+        }
+        let ValueData { bundle, group, .. } = code.values[request.value];
+        let is_alone = bundle == NONE
+            && (group == NONE || code.members(group).len() == usize::from(request.width));
+        if !is_alone || !continues && !is_load(request.now + 1) {
+            return None;
+        }
+        let open = files[file].open;
+        files[file].open = open - reads[file];
+        let at = files[file].choose(code, bundles, request, u64::MAX);
+        files[file].open = open;
+        at
     }
 
     /// A mask may have VCC if its live range ends before any instruction needs that very register.

@@ -108,7 +108,12 @@ impl Checker<'_> {
                     effects += u32::from(has_effects);
                     let read = info.implicit_uses.contains(&ImplicitReg::Scc).then_some(writer);
                     let reached = &mut stores[memories(self.before.mem(inst))];
-                    if info.flags.contains(PseudoFlags::MAY_STORE) {
+                    // Every effect but a hint's orders loads as a store does.
+                    let is_hint = matches!(
+                        pseudo_of(body, inst),
+                        Some(Pseudo::SCHED_GROUP_BARRIER | Pseudo::IGLP_OPT)
+                    );
+                    if info.flags.contains(PseudoFlags::MAY_STORE) || has_effects && !is_hint {
                         reached.iter_mut().for_each(|count| *count += 1);
                     }
                     let seen: Option<u32> =

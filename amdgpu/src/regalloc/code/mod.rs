@@ -98,8 +98,6 @@ pub struct BlockData {
     pub min_pressure: Pressure,
     /// How many values are live out of it.
     pub live_out: Pressure,
-    /// For each [`Unit`], how many runs of adjacent loads it has.
-    pub load_runs: [u32; 3],
     pub loaded_words: u32,
     pub changes_exec: bool,
     pub branches_on_scc: bool,

@@ -114,21 +114,16 @@ pub enum Kind {
 
 /// Address spaces that cannot alias, a bit for each: local, private and global.
 pub type Memories = u8;
-
-/// The hardware unit that serves a load.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Unit {
-    Scalar,
-    Local,
-    Vector,
-}
+pub const ALL_MEMORIES: Memories = 7;
 
 /// How the scheduler may move an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Freedom {
     Free,
     /// It stays between the stores to these memories.
-    Load(Unit, Memories),
+    Load(Memories),
+    /// It stays in order with all stores, and with the loads from these memories. A fence counts as
+    /// a store to all, and a hint for the scheduler as a store to none.
     Store(Memories),
     /// Nothing passes it.
     Barrier,

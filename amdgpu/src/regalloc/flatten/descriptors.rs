@@ -18,6 +18,11 @@ pub enum Category {
     Move,
     Load,
     Store,
+    /// It orders memory accesses, but arithmetic may pass it.
+    Fence,
+    /// It only advises the scheduler.
+    Hint,
+    SchedBarrier,
     /// It has side effects, so nothing may pass it.
     Barrier,
     WritesExec,
@@ -84,6 +89,12 @@ fn category(pseudo: Pseudo) -> Category {
     match (pseudo, info.opcode) {
         (Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO, _) => Category::WideMove,
         (Pseudo::SI_PC_ADD_REL_OFFSET, _) => Category::Arithmetic,
+        (Pseudo::ATOMIC_FENCE | Pseudo::WAVE_BARRIER, _) => Category::Fence,
+        (_, Some(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait)) => {
+            Category::Fence
+        }
+        (Pseudo::SCHED_GROUP_BARRIER | Pseudo::IGLP_OPT, _) => Category::Hint,
+        (Pseudo::SCHED_BARRIER, _) => Category::SchedBarrier,
         (_, None) if !has(EXPANDED_BY_EMITTER) => Category::Unencoded,
         (_, Some(_)) if has(PseudoFlags::BRANCH) => Category::Branch,
         _ if info.implicit_defs.contains(&ImplicitReg::Exec) => Category::WritesExec,

@@ -14,7 +14,7 @@ use smallvec::SmallVec;
 
 fn memories(space: u8) -> Memories {
     match space {
-        space::FLAT => 7,
+        space::FLAT => ALL_MEMORIES,
         space::LOCAL | space::REGION => 1,
         space::PRIVATE => 2,
         _ => 4,
@@ -49,8 +49,18 @@ impl Flattener {
             Category::Load => self.note_load(walk, &mut op, pseudo),
             Category::Store => {
                 let mem = walk.body.mem(inst).filter(|mem| mem.is_simple());
+                op.freedom = Freedom::Store(mem.map_or(ALL_MEMORIES, |mem| memories(mem.space)));
+            }
+            Category::Fence => {
+                op.freedom = Freedom::Store(ALL_MEMORIES);
+                self.barriers += 1;
+            }
+            Category::Hint => op.freedom = Freedom::Store(0),
+            Category::SchedBarrier => {
+                // Bit 0 of its mask lets all arithmetic pass. What other bits allow is not taken up.
+                let mask = walk.body.uses(inst).first().and_then(|it| it.as_imm()).unwrap_or(0);
                 op.freedom =
-                    mem.map_or(Freedom::Barrier, |mem| Freedom::Store(memories(mem.space)));
+                    if mask & 1 != 0 { Freedom::Store(ALL_MEMORIES) } else { Freedom::Barrier };
             }
             Category::WritesExec => {
                 (self.block.changes_exec, op.freedom) = (true, Freedom::Barrier);
@@ -297,22 +307,14 @@ impl Flattener {
         let code = &mut *walk.code;
         let mem = walk.body.mem(op.inst).filter(|mem| mem.is_simple());
         let (Some(mem), Some(result)) = (mem, code.words[op.defs()].first()) else {
-            op.freedom = Freedom::Barrier;
+            op.freedom = Freedom::Store(ALL_MEMORIES);
             return;
         };
-        let unit = match mem.space {
-            _ if result.file == File::Scalar => Unit::Scalar,
-            space::LOCAL => Unit::Local,
-            _ => Unit::Vector,
-        };
+        let is_scalar = result.file == File::Scalar;
         let is_constant = mem.flags.contains(MemFlags::INVARIANT) || mem.space == space::CONSTANT;
-        op.freedom = Freedom::Load(unit, if is_constant { 0 } else { memories(mem.space) });
-        let follows = |last: &Op| matches!(last.freedom, Freedom::Load(other, _) if other == unit);
-        self.block.load_runs[unit as usize] += u32::from(!code.ops.last().is_some_and(follows));
+        op.freedom = Freedom::Load(if is_constant { 0 } else { memories(mem.space) });
         self.block.loaded_words += op.end - op.middle;
-        if unit == Unit::Scalar
-            && let Some(offset) = argument_offset(walk, op, pseudo)
-        {
+        if is_scalar && let Some(offset) = argument_offset(walk, op, pseudo) {
             op.effects |= Effects::PURE;
             for (index, word) in (0..).zip(&walk.code.words[op.defs()]) {
                 walk.code.values[word.value].origin = Origin::Argument(offset + 4 * index);

@@ -32,6 +32,7 @@ impl Isolator {
             for live in &code.live_ins[code.blocks[block].live_ins.clone()] {
                 code.values[live.value].mark = mark;
             }
+            let (guard, first_copy) = (guard_of_preheader(code, cfg, block), self.copies.len());
             for position in phis {
                 let phi = code.ops[position];
                 let file = code.result(&phi).file;
@@ -45,11 +46,23 @@ impl Isolator {
                         && (std::mem::replace(&mut data.mark, mark) == mark
                             || data.origin == Origin::ScalarInput);
                     if is_shared || data.file != file {
+                        let is_start = matches!(data.origin, Origin::Constant(_))
+                            && index == phi.start as usize;
+                        let pred = guard.filter(|_| is_start).unwrap_or(pred);
                         let copy = code.new_value(file, pred);
                         code.words[index].value = copy;
                         self.copies.push((pred, code.new_copy(phi.inst, copy, input)));
                     }
                 }
+            }
+            if let Some(guard) = guard {
+                // Live-ins are in descending order, and these values are the newest.
+                let (preheader, start) = (cfg.preds(block)[0], code.live_ins.len());
+                for (_, copy) in self.copies[first_copy..].iter().rev().filter(|it| it.0 == guard) {
+                    code.live_ins.push(LiveIn { value: code.result(copy).value, at: NOWHERE });
+                }
+                code.live_ins.extend_from_within(code.blocks[preheader].live_ins.clone());
+                code.blocks[preheader].live_ins = start..code.live_ins.len();
             }
         }
         if self.copies.is_empty() {
@@ -73,8 +86,12 @@ impl Isolator {
     /// With one value for that constant, the two phis can be coalesced.
     fn share_constants(&mut self, code: &mut Code, cfg: &Cfg, exit: Block) {
         let &[guard, ..] = cfg.preds(exit) else { return };
-        let is_header = |&&it: &&Block| it < exit && cfg.preds(it).first() == Some(&guard);
-        let Some(&header) = cfg.succs(guard).iter().find(is_header) else { return };
+        let is_entered = |&&it: &&Block| it < exit && cfg.preds(it).first() == Some(&guard);
+        let Some(&entered) = cfg.succs(guard).iter().find(is_entered) else { return };
+        let header = match *cfg.succs(entered) {
+            [next] if next < exit && guard_of_preheader(code, cfg, next).is_some() => next,
+            _ => entered,
+        };
         let constant = |code: &Code, value| {
             let data = code.values.get(value).filter(|it| it.block == guard)?;
             matches!(data.origin, Origin::Constant(_)).then_some((data.file, data.origin))
@@ -98,6 +115,24 @@ impl Isolator {
             }
         }
     }
+}
+
+/// The block before the preheader of `header`, if it can skip the loop by a uniform branch to a
+/// block with about as many phis. The constants that the loop starts from then serve both ways.
+fn guard_of_preheader(code: &Code, cfg: &Cfg, header: Block) -> Option<Block> {
+    let &[preheader, latch] = cfg.preds(header) else { return None };
+    let &[guard] = cfg.preds(preheader) else { return None };
+    let &exit = cfg.succs(guard).iter().find(|&&it| it != preheader)?;
+    let [before, entry, after] = [guard, preheader, exit].map(|it| &code.blocks[it]);
+    let narrows =
+        code.ops[before.ops.clone()].last().is_some_and(|op| op.kind == Kind::DisableLanes);
+    (latch >= header
+        && exit > latch
+        && cfg.succs(preheader).len() == 1
+        && cfg.preds(exit)[0] == guard
+        && !(narrows || entry.changes_exec)
+        && 2 * after.phis >= code.blocks[header].phis)
+        .then_some(guard)
 }
 
 /// Copies the tied sources that are not killed. Needs annotated code, and leaves it so.

@@ -266,7 +266,7 @@ impl Sweep {
 
 /// Marks the values that are live out of `block`, and counts them.
 #[inline(never)]
-fn mark_live_outs(code: &mut Code, cfg: &Cfg, block: Block, mark: u32) -> Pressure {
+pub fn mark_live_outs(code: &mut Code, cfg: &Cfg, block: Block, mark: u32) -> Pressure {
     let (mut live, end) = (Pressure::default(), code.blocks[block].ops.end as u32);
     let mut keep = |value: &mut ValueData| {
         if value.mark != mark {

@@ -1,10 +1,14 @@
 //! Schedules each block before registers are assigned: first for occupancy, then for latency.
 //!
-//! A block whose pressure costs occupancy is reordered to need fewer registers. Then loads are
-//! hoisted, each with the arithmetic of its address, as far as they can go without costing
-//! occupancy.
+//! A block whose pressure costs occupancy is reordered to need fewer registers. A list scheduler
+//! then spends the registers that are to spare on hiding latency.
 
-mod hoist;
+mod graph;
+mod groups;
+mod latency;
+mod model;
+mod node_set;
+mod occupancy;
 mod pressure;
 
 use super::budget::Budget;
@@ -13,12 +17,9 @@ use super::liveness::Liveness;
 use super::liveness::isolate::copy_live_tied_sources;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::Block;
+pub use model::Model;
 use pressure::Strategy;
 
-/// Hoisting leaves this many registers, and a sixteenth of the rest, for the gaps between tuples.
-const SLACK: u32 = 3;
-/// Hoisting also stays this far below the budget, so that it never causes a spill.
-const SPILL_SLACK: Pressure = PerFile([24, 6, 0]);
 /// A block that loads fewer words has no use for [`Strategy::ConsumeLoads`].
 const TILE_WORDS: u32 = 32;
 /// A longer function keeps its order, since its dependence graph would take too much memory.
@@ -27,26 +28,39 @@ const MAX_REORDERED: usize = 2_000_000;
 #[derive(Default)]
 pub struct Scheduler {
     pressure: pressure::PressureScheduler,
-    hoister: hoist::Hoister,
+    latency: occupancy::LatencyScheduler,
     old_order: Vec<Op>,
     best_order: Vec<Op>,
 }
 
+/// A function, and the registers that it may have.
+pub struct Unit<'a> {
+    pub code: &'a mut Code,
+    pub cfg: &'a Cfg,
+    pub liveness: &'a mut Liveness,
+    pub budget: &'a Budget,
+    /// The caller's [`RegisterLimit`](crate::RegisterLimit).
+    pub limit: Pressure,
+}
+
+impl Unit<'_> {
+    fn most_registers(&self) -> Pressure {
+        PerFile::from_fn(|file| self.budget.allowed[file].len()).lowered(self.limit)
+    }
+}
+
 impl Scheduler {
-    /// Needs annotated code, and leaves it so.
-    pub fn run(
-        &mut self,
-        code: &mut Code,
-        cfg: &Cfg,
-        liveness: &mut Liveness,
-        budget: &Budget,
-        limit: Pressure,
-    ) {
-        if code.has_untracked_vcc || !liveness.forced_spills.is_empty() {
-            return;
+    /// Needs annotated code, and leaves it so. Returns the registers that the schedule was made for.
+    pub fn run(&mut self, mut unit: Unit, model: &Model) -> Pressure {
+        let Unit { ref mut code, cfg, ref mut liveness, budget, limit } = unit;
+        if code.has_untracked_vcc
+            || !liveness.forced_spills.is_empty()
+            || code.ops.len() > MAX_REORDERED
+        {
+            return Pressure::default();
         }
         let goal = budget.room(Pressure::default()).lowered(limit);
-        if liveness.min_pressure.exceeds(goal) && code.ops.len() <= MAX_REORDERED {
+        if liveness.min_pressure.exceeds(goal) {
             self.pressure.reset(code);
             for block in code.block_ids() {
                 if code.blocks[block].min_pressure.exceeds(goal) {
@@ -54,29 +68,11 @@ impl Scheduler {
                 }
             }
             liveness.finish_orders(code, cfg);
-            copy_live_tied_sources(code, cfg, liveness);
         }
-        if !code.blocks.values().iter().any(hoist::may_gain) {
-            return;
-        }
-        let room = budget.room(liveness.min_pressure);
-        let room = PerFile::from_fn(|file| {
-            let unspilled =
-                budget.allowed[file].len().min(limit[file]).saturating_sub(SPILL_SLACK[file]);
-            room[file].saturating_sub(SLACK + room[file] / 16).min(unspilled)
-        });
-        let mut has_moved = false;
-        for block in code.block_ids() {
-            if hoist::may_gain(&code.blocks[block]) && self.hoister.run(code, block, room) {
-                liveness.keep_order(code, cfg, block);
-                tracing::debug!(%block, room = ?room.0, "hoisted loads");
-                has_moved = true;
-            }
-        }
-        if has_moved {
-            liveness.finish_orders(code, cfg);
-            copy_live_tied_sources(code, cfg, liveness);
-        }
+        let registers = self.latency.run(&mut unit, model);
+        unit.liveness.finish_orders(unit.code, cfg);
+        copy_live_tied_sources(unit.code, cfg, unit.liveness);
+        registers
     }
 
     /// Tries each [`Strategy`] until one is within `goal`, and else keeps the order with the least

@@ -110,7 +110,7 @@ impl PressureScheduler {
         for index in 0..self.nodes.len() as u32 {
             self.turn = index;
             match self.node(index).freedom {
-                Freedom::Free | Freedom::Load(_, 0) => {}
+                Freedom::Free | Freedom::Load(0) => {}
                 Freedom::Load(..) => self.loads.push(index),
                 Freedom::Store(memories) => {
                     if strategy == Strategy::InOrder {
@@ -122,7 +122,7 @@ impl PressureScheduler {
                     }
                     let nodes = &self.nodes;
                     self.loads.retain(|&load| !nodes[load as usize].is_done);
-                    let overlaps = |&load: &u32| matches!(nodes[load as usize].freedom, Freedom::Load(_, read) if read & memories != 0);
+                    let overlaps = |&load: &u32| matches!(nodes[load as usize].freedom, Freedom::Load(read) if read & memories != 0);
                     // Loads that may alias it must come first. Their users go with them, to free
                     // their registers.
                     if self.loads.len() > WAITING_LOADS || self.loads.iter().any(overlaps) {

@@ -8,19 +8,18 @@
 
 mod phis;
 mod plan;
+mod prefetch;
 mod slots;
 
 use super::code::*;
 use super::liveness::for_each_live_on_edge;
+use crate::machine::nesting::Nesting;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Entity, Inst, SideTable};
 pub use plan::{AGPR_SLACK, Plan, Reserved};
-use slots::{Nesting, find_nesting};
 use std::cmp::Reverse;
 
 const NEVER: u32 = u32::MAX;
-/// A use in a loop counts as eight outside it, down to this depth.
-const MAX_WEIGHTED_DEPTH: u32 = 8;
 
 #[derive(Clone, Copy, Default)]
 struct State {
@@ -69,7 +68,7 @@ pub struct Spills {
 #[derive(Default)]
 pub struct Spiller {
     states: SideTable<Value, State>,
-    nesting: SideTable<Block, Nesting>,
+    nesting: Nesting,
     stamp: u32,
     set: Vec<Value>,
     residents: Vec<Resident>,
@@ -112,7 +111,7 @@ impl Spiller {
     ) -> Option<Spills> {
         self.states.reset(code.values.len(), State { next_use: NEVER, ..State::default() });
         self.stamp = 0;
-        find_nesting(cfg, &mut self.nesting);
+        self.nesting.compute(cfg);
         if code.blocks.len() > 1 {
             for &value in forced_spills {
                 self.states[value].is_spilled_globally = code.values[value].file == file;
@@ -145,13 +144,17 @@ impl Spiller {
     /// Chooses the values to spill globally, those of least weight first.
     fn choose_global_spills(&mut self, code: &Code, cfg: &Cfg, file: File, limit: u32) {
         for block in code.block_ids() {
-            let weight = 1 << (3 * self.nesting[block].depth.min(MAX_WEIGHTED_DEPTH));
+            let weight = self.nesting.weight(block);
             for op in &code.ops[code.blocks[block].ops.clone()] {
                 for word in code.words[op.words()].iter().filter(|word| word.value != Value::NONE) {
-                    let cost =
-                        if is_rematerializable(code, word.value) { weight } else { 4 * weight };
+                    // The words of a tuple share their instructions and their waits.
+                    let cost = match code.values[word.value].group {
+                        _ if is_rematerializable(code, word.value) => 2,
+                        group if group != NONE && code.members(group).len() >= 4 => 2,
+                        _ => 8,
+                    };
                     let state = &mut self.states[word.value];
-                    state.weight = state.weight.saturating_add(cost);
+                    state.weight = state.weight.saturating_add(cost * weight);
                 }
             }
         }
@@ -166,18 +169,44 @@ impl Spiller {
                     .for_each(|it| self.states[it.value].stamp = self.stamp);
             }
             let live_through = self.collect(code, file, code.live_into(block));
-            self.keep_only(live_through.saturating_sub(excess));
+            self.keep_only(code, live_through.saturating_sub(excess));
 
-            // An eighth of the registers are left for the block's own values.
-            let most = (limit - limit / 8) as usize;
+            // The block's own values get what they need, from an eighth to a half of the registers.
+            let entering = code.live_into(block).chain(live_phis(code, block));
+            let entering = entering.filter(|&it| code.values[it].file == file).count() as u32;
+            let own = code.blocks[block].max_pressure[file].saturating_sub(entering);
+            let own = if file.is_per_lane() && self.nesting.is_in_loop(block) { own } else { 0 };
+            let most = (limit - own.clamp(limit / 8, limit / 2)) as usize;
             self.stamp += 1;
             self.collect(code, file, code.live_into(block).chain(live_phis(code, block)));
-            self.keep_only(most);
-            self.stamp += 1;
-            let entering = |&next: &Block| code.live_into(next).chain(live_phis(code, next));
-            self.collect(code, file, cfg.succs(block).iter().flat_map(entering));
-            self.keep_only(most);
+            self.keep_only(code, most);
+            while self.collect_live_outs(code, cfg, block, file) > most {
+                self.keep_only(code, most);
+            }
         }
+    }
+
+    /// Fills `set` with what needs a register at the end of `block`, and returns its size. A phi
+    /// stands for its input. The input of a spilled phi is stored anyway, so it gets no weight.
+    fn collect_live_outs(&mut self, code: &Code, cfg: &Cfg, block: Block, file: File) -> usize {
+        self.stamp += 1;
+        let phis = || {
+            cfg.succs(block).iter().flat_map(|&next| code.live_phis(next).map(move |it| (next, it)))
+        };
+        for (next, (position, phi)) in phis() {
+            let input = code.phi(position, pred_index(cfg.preds(next), block)).1;
+            match (input, self.states[phi].is_spilled_globally) {
+                (Value::NONE, _) => {}
+                (_, false) => self.states[input].stamp = self.stamp,
+                (_, true) if code.values[input].block == block => self.states[input].weight = 0,
+                _ => {}
+            }
+        }
+        self.collect(code, file, cfg.succs(block).iter().flat_map(|&next| code.live_into(next)));
+        let is_kept =
+            |&phi: &Value| code.values[phi].file == file && !self.states[phi].is_spilled_globally;
+        self.set.extend(phis().map(|(_, (_, phi))| phi).filter(is_kept));
+        self.set.len()
     }
 
     /// Fills `set` with those `values` that have no stamp yet and are not spilled globally. Returns
@@ -195,14 +224,20 @@ impl Spiller {
         count
     }
 
-    /// Spills globally all of `set` but the `count` heaviest.
-    fn keep_only(&mut self, count: usize) {
+    /// Spills globally all of `set` but the `count` heaviest, and the rest of their tuples.
+    fn keep_only(&mut self, code: &Code, count: usize) {
         if count < self.set.len() {
             self.set.select_nth_unstable_by_key(count, |&it| (Reverse(self.states[it].weight), it));
             for &value in &self.set[count..] {
                 let state = &mut self.states[value];
                 tracing::debug!(value = value.index(), state.weight, "spilled across blocks");
                 state.is_spilled_globally = true;
+                let ValueData { group, file, .. } = code.values[value];
+                if group != NONE && file.is_per_lane() {
+                    for &member in code.members(group) {
+                        self.states[member].is_spilled_globally = true;
+                    }
+                }
             }
         }
     }

@@ -16,10 +16,12 @@ impl Spiller {
                 let phi = code.ops[position];
                 let result = code.result(&phi).value;
                 let state = &mut self.states[result];
+                // A dead phi may be in a tuple that is spilled, but has nothing to store.
+                state.is_spilled_globally &= !phi.has(Effects::DEAD);
                 if !state.is_spilled_globally {
                     continue;
                 }
-                state.lives_in_phi_slot = self.nesting[block].depth == 0 || !state.escapes;
+                state.lives_in_phi_slot = !self.nesting.is_in_loop(block) || !state.escapes;
                 let busy_until = state.lives_in_phi_slot.then_some(code.values[result].end);
                 for (index, &pred) in phi.uses().zip(cfg.preds(block)) {
                     let input = code.words[index].value;

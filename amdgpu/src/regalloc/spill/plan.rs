@@ -1,6 +1,6 @@
 //! Reserves registers for spill code and long branches, and spills each file until its values fit.
 
-use super::Spiller;
+use super::{Spiller, prefetch};
 use crate::machine::frame::{Frame, IMMEDIATE_OFFSETS};
 use crate::regalloc::budget::Budget;
 use crate::regalloc::code::*;
@@ -186,7 +186,7 @@ impl Plan {
         if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
             self.reserved.saved_exec = self.reserve_any(File::Scalar, frame.wave.mask_dwords())?;
         }
-        let mut scratch_slots = 0;
+        let (mut scratch_slots, mut vgpr_limit) = (0, None);
         let forced_spills = std::mem::take(&mut liveness.forced_spills);
         // SGPRs spill into VGPRs, and VGPRs into the AGPRs that accumulators leave, hence the
         // order.
@@ -194,9 +194,18 @@ impl Plan {
             if file == File::Accumulator && !has_accumulators {
                 continue;
             }
-            let limit = self.apply_limit(code, file);
+            let mut limit = self.apply_limit(code, file);
             if liveness.max_pressure[file] <= limit && forced_spills.is_empty() {
                 continue;
+            }
+            // Slots in AGPRs have no latency to hide.
+            let spare_agprs = self
+                .agpr_count
+                .saturating_sub(liveness.max_pressure[File::Accumulator] + AGPR_SLACK);
+            if file == File::Vector && liveness.max_pressure[file] > limit + spare_agprs {
+                vgpr_limit = Some(limit);
+                let least = widest(code, file, |width| width).min(limit);
+                limit = (limit - prefetch::reserve(limit)).max(least);
             }
             let spills = spiller.run(code, cfg, (file, limit), &forced_spills);
             let spills = spills.ok_or_else(|| too_much_spill_code(self.loc))?;
@@ -216,6 +225,10 @@ impl Plan {
         let bytes = u64::from(frame.object_bytes) + 4 * u64::from(scratch_slots);
         self.allocation.scratch_bytes = frame.check_size(bytes, self.loc)?;
         liveness.annotate(code, cfg);
+        if let Some(limit) = vgpr_limit {
+            prefetch::hoist_reloads(code, limit);
+            liveness.annotate(code, cfg);
+        }
         Ok(())
     }
 

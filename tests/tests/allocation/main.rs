@@ -3,6 +3,8 @@
 //! The symbolic checker sees every allocation, and the code must also compute what the interpreter
 //! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
+mod scheduling;
+
 use arbitrary::Unstructured;
 use gisel_amdgpu::{Context, Error, ErrorKind, KernelStats, RegisterLimit, Stage};
 use gisel_amdgpu_sim::{Arg, Buffer, Device, Launch, Simulator};

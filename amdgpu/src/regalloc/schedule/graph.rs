@@ -1,0 +1,225 @@
+//! The dependence graph of a block, for scheduling it from the bottom up.
+//!
+//! A node is an operation, numbered from the first after the phis. Of a run that SCC glues
+//! together, the last stands for all. Data edges are not stored, since each value knows where it is
+//! defined.
+
+use super::model::{Cost, Costs, Model, Pipe};
+use crate::regalloc::code::*;
+use gisel::analysis::cfg::Cfg;
+use gisel::ir::{Block, SideTable};
+use std::ops::Range;
+
+/// [`Graph::peaks`] has an entry for this many nodes.
+const CHUNK: usize = 8;
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub cost: Cost,
+    /// The last operation of its glued run.
+    pub leader: u32,
+    /// How many edges lead from it to later nodes.
+    pub successors: u32,
+    /// Its first [`Edge`], or [`NONE`].
+    pub edges: u32,
+    /// How many VGPRs are live after it, less those at the block's start.
+    pub vgprs: i32,
+}
+
+/// An earlier node that must stay before this one, though it gives it no value.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub node: u32,
+    pub next: u32,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    /// The positions of the nodes.
+    pub span: Range<usize>,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    /// The glued runs that nothing may pass.
+    pub barriers: Vec<Range<u32>>,
+    /// The operations that only advise the scheduler.
+    pub hints: Vec<u32>,
+    /// The greatest [`Node::vgprs`] of each chunk.
+    peaks: Vec<i32>,
+    /// The greatest [`Node::vgprs`] less the least.
+    pub swing: i32,
+    /// For each pipe, how long the block occupies it.
+    pub busy: [u64; Pipe::COUNT],
+    /// The most registers that one operation's results take beside its sources.
+    pub widest_result: Pressure,
+    costs: Costs,
+    /// The position of an operation that would best overwrite a value's register. Entries that other
+    /// blocks left are harmless, since an edge to a later operation only forbids a move.
+    overwritten_at: SideTable<Value, u32>,
+    /// For each memory, the loads since its last store.
+    loads: [Vec<u32>; 3],
+}
+
+impl Graph {
+    pub fn reset(&mut self, code: &Code) {
+        self.overwritten_at.reset(code.values.len(), 0);
+    }
+
+    /// Needs annotated code.
+    pub fn build(&mut self, model: &Model, code: &Code, cfg: &Cfg, block: Block) {
+        let data = &code.blocks[block];
+        self.span = data.ops.start + data.phis..data.ops.end;
+        let ops = &code.ops[self.span.clone()];
+        let blank = Node { cost: Cost::default(), leader: 0, successors: 0, edges: NONE, vgprs: 0 };
+        self.nodes.clear();
+        self.nodes.resize(ops.len(), blank);
+        self.edges.clear();
+        self.barriers.clear();
+        self.hints.clear();
+        self.loads.iter_mut().for_each(Vec::clear);
+        (self.busy, self.widest_result) = Default::default();
+        self.find_overwriters(code, cfg, block);
+
+        let (mut first, mut vgprs, mut stores) = (0, 0, Stores::default());
+        for run in ops.chunk_by(|_, next| next.has(Effects::GLUED)) {
+            let leader = first + run.len() as u32 - 1;
+            for (index, op) in (first..).zip(run) {
+                let cost = self.costs.of(model, code, op);
+                self.busy[cost.pipe as usize] += u64::from(cost.busy);
+                if !op.has(Effects::DEAD) {
+                    vgprs += self.add_data_edges(code, op, first, leader);
+                }
+                let node = &mut self.nodes[index as usize];
+                (node.cost, node.leader, node.vgprs) = (cost, leader, vgprs);
+            }
+            let freedom = match run {
+                _ if data.branches_on_scc && leader as usize + 1 == ops.len() => Freedom::Barrier,
+                [only] => only.freedom,
+                _ if run.iter().all(|op| op.freedom == Freedom::Free) => Freedom::Free,
+                _ => Freedom::Barrier,
+            };
+            if freedom != Freedom::Free {
+                self.add_memory_edges(freedom, first..leader + 1, &mut stores);
+            }
+            first = leader + 1;
+        }
+        let vgprs = |nodes: &[Node]| nodes.iter().fold(i32::MIN, |most, it| most.max(it.vgprs));
+        self.peaks.clear();
+        self.peaks.extend(self.nodes.chunks(CHUNK).map(vgprs));
+        let least = self.nodes.iter().fold(0, |least, it| least.min(it.vgprs));
+        self.swing = self.peaks.iter().fold(0, |most, &it| most.max(it)) - least;
+    }
+
+    /// How far the VGPR pressure of the old order rises above that at `last`, going up to `first`.
+    pub fn rise(&self, first: u32, last: u32) -> i32 {
+        let (first, last) = (first as usize, last as usize);
+        let peak = match last - first {
+            0..CHUNK => {
+                self.nodes[first..=last].iter().fold(i32::MIN, |most, it| most.max(it.vgprs))
+            }
+            _ => self.peaks[first / CHUNK..=last / CHUNK].iter().fold(i32::MIN, |a, &b| a.max(b)),
+        };
+        peak - self.nodes[last].vgprs
+    }
+
+    /// A tied result overwrites its source, and the next value of a loop's phi overwrites the phi.
+    /// Their other readers must stay before that, or they would need a copy.
+    fn find_overwriters(&mut self, code: &Code, cfg: &Cfg, block: Block) {
+        for (op, position) in code.ops[self.span.clone()].iter().zip(self.span.start as u32..) {
+            if op.has(Effects::TIED | Effects::REUSED) {
+                for word in &code.words[op.uses()] {
+                    if word.role.intersects(Role::TIED | Role::REUSED) && word.dies() {
+                        self.overwritten_at[word.value] = position;
+                    }
+                }
+            }
+        }
+        for &header in cfg.succs(block).iter().filter(|&&next| next <= block) {
+            let pred = pred_index(cfg.preds(header), block);
+            for position in code.phis(header) {
+                let (phi, next) = code.phi(position, pred);
+                if let Some(next) = code.values.get(next).filter(|it| it.block == block)
+                    && code.values[phi.value].end <= next.born
+                {
+                    self.overwritten_at[phi.value] = next.born;
+                }
+            }
+        }
+    }
+
+    /// `op` is in the glued run `first..=leader`. Returns by how many the live VGPRs grow.
+    #[inline]
+    fn add_data_edges(&mut self, code: &Code, op: &Op, first: u32, leader: u32) -> i32 {
+        let (start, mut growth) = (self.span.start as u32, 0);
+        for word in &code.words[op.uses()] {
+            growth -= i32::from(word.dies() & (word.file == File::Vector));
+            let source = code.values[word.value].born.wrapping_sub(start);
+            if source < first {
+                let source = self.nodes[source as usize].leader;
+                self.nodes[source as usize].successors += 1;
+            }
+            let overwriter = self.overwritten_at[word.value].wrapping_sub(start);
+            if overwriter > leader && (overwriter as usize) < self.nodes.len() {
+                self.add_edge(leader, overwriter);
+            }
+        }
+        let results = &code.words[op.defs()];
+        for word in results {
+            growth += i32::from(!word.dies() & (word.file == File::Vector));
+        }
+        if let [word, _, ..] = results
+            && !word.role.contains(Role::TIED)
+        {
+            let widest = &mut self.widest_result[word.file];
+            *widest = (*widest).max(word.width.into());
+        }
+        growth
+    }
+
+    /// Stores keep their order, and a load stays between the stores to its memories.
+    fn add_memory_edges(&mut self, freedom: Freedom, run: Range<u32>, stores: &mut Stores) {
+        let node = run.end - 1;
+        let among = |memories: Memories| (0..3).filter(move |bit| memories >> bit & 1 != 0);
+        match freedom {
+            Freedom::Free => {}
+            Freedom::Barrier => {
+                self.barriers.push(run);
+                self.loads.iter_mut().for_each(Vec::clear);
+                *stores = Stores::default();
+            }
+            Freedom::Load(memories) => {
+                if let Some(store) = among(memories).filter_map(|it| stores.by_memory[it]).max() {
+                    self.add_edge(store, node);
+                }
+                among(memories).for_each(|it| self.loads[it].push(node));
+            }
+            Freedom::Store(memories) => {
+                if memories == 0 {
+                    self.hints.push(node);
+                }
+                if let Some(store) = stores.last.replace(node) {
+                    self.add_edge(store, node);
+                }
+                for memory in among(memories) {
+                    stores.by_memory[memory] = Some(node);
+                    while let Some(load) = self.loads[memory].pop() {
+                        self.add_edge(load, node);
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_edge(&mut self, node: u32, later: u32) {
+        let next =
+            std::mem::replace(&mut self.nodes[later as usize].edges, self.edges.len() as u32);
+        self.edges.push(Edge { node, next });
+        self.nodes[node as usize].successors += 1;
+    }
+}
+
+/// The last store since a barrier, and the last to each memory.
+#[derive(Default)]
+struct Stores {
+    last: Option<u32>,
+    by_memory: [Option<u32>; 3],
+}
