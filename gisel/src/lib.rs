@@ -19,11 +19,9 @@ pub mod code;
 mod error;
 #[doc(hidden)]
 pub mod generated;
-#[doc(hidden)]
 pub mod ir;
 pub mod legalize;
 pub mod limits;
-#[doc(hidden)]
 pub mod mir;
 pub mod notes;
 #[doc(hidden)]

@@ -72,7 +72,8 @@ fn an_empty_local_array_follows_the_others() {
         ))
         .unwrap();
         let kernel = &module.functions[module.function_ids()[0]];
-        assert_eq!(kernel.attribute("amdgpu-lds-size"), Some("16"), "{definition}");
+        let info = gisel_amdgpu::target::function_info::FunctionInfo::of(kernel);
+        assert_eq!(info.lds_bytes, 16, "{definition}");
     }
 }
 

@@ -37,9 +37,12 @@ pub struct Processor {
     /// Features as llc spells them: +wavefrontsize32, +wavefrontsize64, +cumode, +xnack, -xnack
     #[arg(long, value_name = "+A,-B", allow_hyphen_values = true)]
     mattr: Vec<String>,
-    /// Pass and return each byte of a vector in a register of its own, as LLVM 22 does
+    /// Pass and return each byte of a vector in a register of its own, also in shaders
     #[arg(long)]
     unpacked_bytes: bool,
+    /// Pass and return four bytes of a vector in a register, also in functions that others call
+    #[arg(long, conflicts_with = "unpacked_bytes")]
+    packed_bytes: bool,
 }
 
 impl Arguments {
@@ -51,7 +54,10 @@ impl Arguments {
         | Command::Run(Run { processor, .. })
         | Command::Passes(processor)) = &mut arguments.command;
         match processor.target.clone().with_features(&processor.mattr.join(",")) {
-            Ok(target) => processor.target = target.with_unpacked_bytes(processor.unpacked_bytes),
+            Ok(target) if processor.packed_bytes || processor.unpacked_bytes => {
+                processor.target = target.with_unpacked_bytes(processor.unpacked_bytes);
+            }
+            Ok(target) => processor.target = target,
             Err(error) => Arguments::command().error(ErrorKind::InvalidValue, error).exit(),
         }
         arguments

@@ -4,6 +4,7 @@ use crate::host::{LOCAL_APERTURE, PRIVATE_APERTURE, Pointers};
 use gisel::ir::{Align, Function, Initializer, ParamFlags};
 use gisel::{GlobalId, Module, Type};
 use gisel_amdgpu::target::dialect::space;
+use gisel_amdgpu::target::function_info::FunctionInfo;
 use gisel_amdgpu_sim::{Arg, Launch};
 use gisel_interp::{Memory, Region, Value};
 
@@ -48,9 +49,7 @@ impl Lds {
             .partition(|(_, global)| global.initializer == Initializer::External);
         let dynamic_align =
             dynamic.iter().map(|(_, global)| global.align).max().unwrap_or(Align::ONE);
-        let stated = kernel
-            .attribute("amdgpu-lds-size")
-            .and_then(|size| size.split(',').next()?.parse::<u32>().ok());
+        let stated = Some(FunctionInfo::of(kernel).lds_bytes).filter(|&size| size != 0);
         // Once the Legalizer has laid the variables out, they are constant addresses in one block.
         if let Some(size) = stated.filter(|_| module.stage >= gisel::Stage::Legalized) {
             let size = u64::from(size);

@@ -1,13 +1,13 @@
-//! Which of the costly hidden arguments a kernel reads. A runtime sets up a buffer or a queue for each
-//! that the metadata lists.
+//! Finds the hidden arguments that a kernel reads. A runtime fills in only those that the metadata
+//! lists, and sets up a buffer or a queue for some.
 
 use super::inputs::CONSTANT_POINTER;
-use crate::target::abi::OPTIONAL_HIDDEN;
+use crate::target::kernarg::{HIDDEN_ARGUMENTS, Hidden};
 use crate::target::opcodes::G_AMDGPU_KERNARG_SEGMENT_PTR;
 use gisel::ir::op::{G_CONSTANT, G_PTR_ADD};
-use gisel::ir::{Body, Function, Operand, Reg};
+use gisel::ir::{Body, Operand, Reg};
 
-/// How far into the argument segment `pointer` is, if it is a constant way.
+/// How far into the argument segment `pointer` is, if that is a constant.
 fn offset_in_segment(body: &Body, mut pointer: Reg) -> Option<i64> {
     const MOST_STEPS: usize = 4;
     let mut offset = 0i64;
@@ -29,10 +29,9 @@ fn constant(body: &Body, operand: Operand) -> Option<i64> {
     body.uses(def).first().filter(|_| body.opcode(def) == G_CONSTANT)?.as_imm()
 }
 
-/// Gives a legal kernel, whose hidden arguments start at `start`, the attributes that decline those
-/// that it cannot read. It may read any through a pointer that does more than address a load.
-pub fn decline_unread(function: &mut Function, start: u32) {
-    let (body, mut unread) = (&function.body, OPTIONAL_HIDDEN.map(Some));
+/// The optional hidden arguments that a legal kernel may read, where the first is at `start`.
+pub fn find_read(body: &Body, start: u32) -> Hidden {
+    let mut read = Hidden::empty();
     let is_pointer = |reg| body.ty(reg) == CONSTANT_POINTER;
     let insts = body.blocks().flat_map(|block| body.insts(block));
     for &inst in insts.filter(|&&inst| body.used_regs(inst).any(is_pointer)) {
@@ -41,19 +40,25 @@ pub fn decline_unread(function: &mut Function, start: u32) {
             let Some(offset) = pointer.and_then(|it| offset_in_segment(body, it)) else {
                 continue;
             };
-            let (offset, is_load) = (offset - i64::from(start), !body.defs(inst).is_empty());
             match body.mem(inst) {
-                Some(mem) if is_load && position == 0 => {
-                    let end = offset.saturating_add(mem.ty.bytes().into());
-                    let is_read = |it: &mut (i64, _)| offset < it.0 + 8 && it.0 < end;
-                    unread.iter_mut().for_each(|argument| _ = argument.take_if(is_read));
+                Some(mem) if !body.defs(inst).is_empty() && position == 0 => {
+                    read |= overlapping(offset.saturating_sub(start.into()), mem.ty.bytes());
                 }
                 None if body.opcode(inst) == G_PTR_ADD
                     && offset_in_segment(body, body.result(inst)).is_some() => {}
-                _ => return,
+                // The pointer escapes.
+                _ => read |= Hidden::DECLINABLE,
             }
         }
     }
-    let declined = unread.into_iter().flatten().map(|(_, key)| (key.into(), String::new()));
-    function.attributes.extend(declined);
+    read
+}
+
+/// The optional hidden arguments that a load at `offset` from the first one reads.
+fn overlapping(offset: i64, bytes: u32) -> Hidden {
+    let end = offset.saturating_add(bytes.into());
+    let rows = HIDDEN_ARGUMENTS
+        .iter()
+        .filter(|it| offset < (it.offset + it.bytes).into() && end > it.offset.into());
+    rows.map(|row| row.demand).collect()
 }

@@ -1,12 +1,13 @@
 //! Arguments, the segments that a launch provides, and addresses in the flat space.
 
-use crate::target::abi;
 use crate::target::dialect::space;
+use crate::target::function_info::FunctionInfo;
+use crate::target::kernarg::{
+    self, Argument, Hidden, MAX_ARGUMENT_BYTES, PRIVATE_BASE, SHARED_BASE,
+};
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
-use gisel::ir::{
-    Align, Block, Body, Function, Inst, MemFlags, MemOperand, Operand, ParamFlags, Reg,
-};
+use gisel::ir::{Align, Block, Body, Function, Inst, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op};
 use gisel::{Error, IntPredicate, Result, Type};
@@ -14,20 +15,9 @@ use gisel_amdgpu_isa::Processor;
 use std::cell::Cell;
 use std::ops::Range;
 
-const NO_HIDDEN_ARGUMENTS: &str = "amdgpu-no-implicitarg-ptr";
-/// Far above what runtimes accept, and within a scalar load's offset.
-const MAX_ARGUMENT_BYTES: u64 = 1 << 16;
 /// Of both the argument segment and the dispatch packet.
 const SEGMENT_ALIGN: Align = Align::from_log2(4);
 pub const CONSTANT_POINTER: Type = Type::pointer(space::CONSTANT, 64);
-
-#[derive(Clone, Copy)]
-struct Argument {
-    /// In the argument segment.
-    offset: u32,
-    /// The parameter is the address of the argument.
-    is_reference: bool,
-}
 
 /// What one function is given.
 #[derive(Default)]
@@ -46,23 +36,28 @@ pub struct Inputs {
 impl Inputs {
     pub fn survey(&mut self, function: &mut Function) -> Result<()> {
         self.is_kernel = function.convention.is_kernel();
-        self.high_bits = address_high_bits(function)?;
+        self.high_bits = FunctionInfo::of(function).address_high_bits;
         self.last_workitem = last_workitem(function);
 
         self.reads_hidden.set(false);
         if !self.is_kernel {
             return Ok(());
         }
-        let bytes = self.place_arguments(function)?;
-        self.hidden_offset = bytes.next_multiple_of(8);
+        if function.params.iter().any(|it| it.ty.is_pointer() && it.ty.element_bits() > 128) {
+            let message = "a kernel cannot take a pointer of address space 7";
+            return Err(Error::unsupported(function.loc, message));
+        }
+        self.arguments.clear();
+        let extent = kernarg::lay_out(function, |_, argument| self.arguments.push(argument))?;
+        self.hidden_offset = extent.hidden_offset;
         self.loads.clear();
-        self.loads.resize(bytes.div_ceil(4) as usize, 0..0);
+        self.loads.resize(extent.end.div_ceil(4) as usize, 0..0);
         let body = &function.body;
         // Arguments stand only in the entry block.
         for &inst in
             body.insts(Block::ENTRY).iter().filter(|&&inst| body.opcode(inst) == G_ARGUMENT)
         {
-            let Argument { offset, is_reference } =
+            let Argument { offset, is_reference, .. } =
                 self.arguments[body.uses(inst)[0].imm() as usize];
             let words = words_around(offset, body.ty(body.result(inst)).bytes());
             words
@@ -73,41 +68,13 @@ impl Inputs {
         Ok(())
     }
 
-    /// Says in the attributes of a legalized function whether it needs hidden arguments.
+    /// Records the hidden arguments that a legalized function needs.
     pub fn record_hidden_arguments(&self, function: &mut Function) {
-        function.attributes.retain(|(key, _)| key != NO_HIDDEN_ARGUMENTS);
-        if !self.reads_hidden.get() {
-            function.attributes.push((NO_HIDDEN_ARGUMENTS.into(), String::new()));
-        } else if self.is_kernel {
-            super::hidden::decline_unread(function, self.hidden_offset);
-        }
-    }
-
-    /// Returns the size of all the arguments.
-    fn place_arguments(&mut self, function: &Function) -> Result<u32> {
-        self.arguments.clear();
-        let mut end = 0u64;
-        for param in &function.params {
-            if param.ty.is_pointer() && param.ty.element_bits() > 128 {
-                let message = "a kernel cannot take a pointer of address space 7";
-                return Err(Error::unsupported(function.loc, message));
-            }
-            let reference = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
-            let align = function.body.dialect.abi_align(param.ty).bytes();
-            let by_value = (u64::from(param.ty.bytes()).next_multiple_of(align), align);
-            let (bytes, align) =
-                reference.map_or(by_value, |pointee| (pointee.bytes, pointee.align.bytes()));
-            let offset = end.next_multiple_of(align);
-            end = offset.saturating_add(bytes);
-            if end > MAX_ARGUMENT_BYTES {
-                let message =
-                    format!("the arguments take over {MAX_ARGUMENT_BYTES} bytes, the limit");
-                return Err(Error::limit(function.loc, message));
-            }
-            self.arguments
-                .push(Argument { offset: offset as u32, is_reference: reference.is_some() });
-        }
-        Ok(end as u32)
+        let hidden = self.reads_hidden.get().then(|| match self.is_kernel {
+            true => super::hidden::find_read(&function.body, self.hidden_offset),
+            false => Hidden::DECLINABLE,
+        });
+        FunctionInfo::update(function, |info| info.hidden = hidden);
     }
 
     /// Covers the words that are read with the widest scalar loads that are mostly of use.
@@ -126,7 +93,7 @@ impl Inputs {
     }
 
     pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
-        let Argument { offset, is_reference } = self.arguments[op.uses[0].imm() as usize];
+        let Argument { offset, is_reference, .. } = self.arguments[op.uses[0].imm() as usize];
         let wanted = words_around(offset, op.ty.bytes());
         let segment = b.op(G_AMDGPU_KERNARG_SEGMENT_PTR, CONSTANT_POINTER, &[]);
         if is_reference {
@@ -174,7 +141,7 @@ impl Inputs {
             || !is_small
             || !mem.is_simple()
             || op.ty != mem.ty
-            || offset > 2 * MAX_ARGUMENT_BYTES
+            || offset > 2 * u64::from(MAX_ARGUMENT_BYTES)
         {
             return None;
         }
@@ -185,16 +152,9 @@ impl Inputs {
 
 /// The largest id that a work-item can have in each dimension.
 pub fn last_workitem(function: &Function) -> [u32; 3] {
-    let largest = abi::largest_group(function);
+    let largest = FunctionInfo::of(function).max_group_size;
     let sizes = function.required_group_size.unwrap_or([largest; 3]);
     sizes.map(|size| size.clamp(1, largest) - 1)
-}
-
-fn address_high_bits(function: &Function) -> Result<u32> {
-    const KEY: &str = "amdgpu-32bit-address-high-bits";
-    let Some(text) = function.attribute(KEY) else { return Ok(0) };
-    let bits = text.strip_prefix("0x").map_or(text.parse(), |hex| u32::from_str_radix(hex, 16));
-    bits.map_err(|_| Error::invalid(function.loc, format!("`{KEY}` must be a 32-bit number")))
 }
 
 fn words_around(offset: u32, bytes: u32) -> Range<u32> {
@@ -214,12 +174,10 @@ fn load_words(b: &mut Lowering<'_>, segment: Reg, words: Range<u32>) -> Regs {
 
 /// An aperture from the hidden arguments, where no register holds it.
 pub fn load_aperture(b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
-    const PRIVATE_BASE: u64 = 192;
-    const SHARED_BASE: u64 = 196;
     let hidden = b.op(G_AMDGPU_IMPLICITARG_PTR, CONSTANT_POINTER, &[]);
     let address = b.offset(
         hidden,
-        if op.uses[0].imm() == space::LOCAL.into() { SHARED_BASE } else { PRIVATE_BASE },
+        if op.uses[0].imm() == space::LOCAL.into() { SHARED_BASE } else { PRIVATE_BASE }.into(),
     );
     let flags = MemFlags::LOAD | MemFlags::INVARIANT;
     b.load(address, MemOperand::new(flags, op.ty, space::CONSTANT, Align::natural(op.ty)))

@@ -1,19 +1,38 @@
 //! The addresses of a kernel's variables in local and region memory.
 
 use crate::target::dialect::space;
+use crate::target::function_info::FunctionInfo;
 use gisel::ir::op::G_GLOBAL_VALUE;
-use gisel::ir::{Function, Globals, Initializer, Reg};
+use gisel::ir::{Function, Global, Globals, Initializer, Reg, Visibility};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op};
-use gisel::{Error, GlobalId, Result};
+use gisel::{Error, GlobalId, Module, Result};
 use gisel_amdgpu_isa::Processor;
 use hashbrown::HashMap;
 use std::cmp::Reverse;
 
-const LOCAL_SIZE: &str = "amdgpu-lds-size";
-const REGION_SIZE: &str = "amdgpu-gds-size";
 /// M0 gives the size in 16 bits.
-const MOST_REGION_BYTES: u64 = 0xffff;
+const MOST_REGION_BYTES: u32 = 0xffff;
+
+/// Drops the hidden functions that use a kernel's variables, once their calls are inlined. Each kernel
+/// lays those out in its own way, so no other module could call such a function, here or in LLVM.
+pub fn drop_uncallable_functions(module: &mut Module) {
+    let globals = std::mem::take(&mut module.globals);
+    module.retain_functions(|_, function| {
+        let body = &function.body;
+        let needs_kernel = |&inst| {
+            body.opcode(inst) == G_GLOBAL_VALUE && {
+                let global = &globals[body.uses(inst)[0].global()];
+                matches!(global.space, space::LOCAL | space::REGION) && global.address.is_none()
+            }
+        };
+        function.symbol.visibility != Visibility::Hidden
+            || function.symbol.is_used
+            || function.convention.is_entry
+            || !body.blocks().flat_map(|block| body.insts(block)).any(needs_kernel)
+    });
+    module.globals = globals;
+}
 
 #[derive(Default)]
 pub struct Layout {
@@ -23,7 +42,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Places the variables that `function` uses, and records their total size in its attributes.
+    /// Places the variables that `function` uses, and records how much memory it needs.
     pub fn place(
         &mut self,
         globals: &Globals,
@@ -35,45 +54,48 @@ impl Layout {
         if function.body.may_have(G_GLOBAL_VALUE) {
             self.find_variables(globals, function)?;
         }
-        // Those sized at launch come last, and all start at one address.
-        self.used.sort_by_key(|&id| (globals[id].bytes == 0, Reverse(globals[id].align)));
-        function.attributes.retain(|(key, _)| key != LOCAL_SIZE);
-        let limit = processor.resources.lds_bytes.into();
-        self.place_in(space::LOCAL, LOCAL_SIZE, limit, globals, function)?;
-        self.place_in(space::REGION, REGION_SIZE, MOST_REGION_BYTES, globals, function)
+        // Those with an address come first. Those sized at launch come last, and share one address.
+        self.used.sort_by_key(|&id| {
+            let global = &globals[id];
+            (global.address.is_none(), global.bytes == 0, Reverse(global.align))
+        });
+        let &FunctionInfo { lds_bytes, gds_bytes, .. } = FunctionInfo::of(function);
+        let lds_end = self.place_in(space::LOCAL, 0, lds_bytes, globals);
+        let gds_end = self.place_in(space::REGION, gds_bytes.unwrap_or(0), 0, globals);
+        let check = |space: u8, end: u64, limit: u32| match u32::try_from(end) {
+            Ok(end) if end <= limit => Ok(end),
+            _ => {
+                let name = function.body.dialect.space(space).name;
+                let message = format!(
+                    "the kernel needs {end} bytes of {name} memory, and the limit is {limit}"
+                );
+                Err(Error::limit(function.loc, message))
+            }
+        };
+        let lds_bytes = check(space::LOCAL, lds_end, processor.resources.lds_bytes)?;
+        let gds_bytes = match self.used.iter().any(|&id| globals[id].space == space::REGION) {
+            true => Some(check(space::REGION, gds_end, MOST_REGION_BYTES)?).filter(|&it| it != 0),
+            false => gds_bytes,
+        };
+        FunctionInfo::update(function, |info| {
+            (info.lds_bytes, info.gds_bytes) = (lds_bytes, gds_bytes)
+        });
+        Ok(())
     }
 
-    /// The variables follow the bytes that the attribute `key` already sets aside.
-    fn place_in(
-        &mut self,
-        space: u8,
-        key: &str,
-        limit: u64,
-        globals: &Globals,
-        function: &mut Function,
-    ) -> Result<()> {
-        let mut variables = self.used.iter().filter(|&&id| globals[id].space == space).peekable();
-        if variables.peek().is_none() {
-            return Ok(());
-        }
-        let reserved = function.attribute(key).and_then(|size| size.parse::<u32>().ok());
-        let mut end = u64::from(reserved.unwrap_or(0));
-        for &id in variables {
-            let address = end.next_multiple_of(globals[id].align.bytes());
+    /// Places the variables of one address space from `start` on, and returns the size of its static
+    /// part, which is at least `least`.
+    fn place_in(&mut self, space: u8, start: u32, least: u32, globals: &Globals) -> u64 {
+        let (mut end, least) = (u64::from(start), u64::from(least));
+        for &id in self.used.iter().filter(|&&id| globals[id].space == space) {
+            let Global { address, bytes, align, .. } = globals[id];
+            let next = if bytes == 0 { end.max(least) } else { end };
+            let address =
+                address.or(next.checked_next_multiple_of(align.bytes())).unwrap_or(u64::MAX);
             self.addresses.insert(id, address);
-            end = address + globals[id].bytes;
+            end = end.max(address.saturating_add(bytes));
         }
-        if end > limit {
-            let name = function.body.dialect.space(space).name;
-            let message =
-                format!("the kernel needs {end} bytes of {name} memory, and the limit is {limit}");
-            return Err(Error::limit(function.loc, message));
-        }
-        if end != 0 {
-            function.attributes.retain(|(other, _)| other != key);
-            function.attributes.push((key.into(), end.to_string()));
-        }
-        Ok(())
+        end.max(least)
     }
 
     fn find_variables(&mut self, globals: &Globals, function: &Function) -> Result<()> {
@@ -82,7 +104,8 @@ impl Layout {
         for &inst in insts.filter(|&&inst| body.opcode(inst) == G_GLOBAL_VALUE) {
             let id = body.uses(inst)[0].global();
             let global = &globals[id];
-            if !matches!(global.space, space::LOCAL | space::REGION) {
+            let is_allocated = matches!(global.space, space::LOCAL | space::REGION);
+            if !is_allocated && global.address.is_none() {
                 continue;
             }
             let refuse = |why| {
@@ -95,7 +118,12 @@ impl Layout {
                     ),
                 ))
             };
-            if !function.convention.is_entry {
+            if !is_allocated {
+                return refuse(
+                    "has an `!absolute_symbol`, which only local and region variables can have",
+                );
+            }
+            if !function.convention.is_entry && global.address.is_none() {
                 return refuse(
                     "is used by a callable function that is visible outside the module: make that function `internal`",
                 );

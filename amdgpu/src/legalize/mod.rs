@@ -19,9 +19,11 @@ mod waves;
 
 pub(crate) use atomics::float_atomic;
 pub(crate) use inputs::last_workitem;
+pub(crate) use lds::drop_uncallable_functions;
 pub use rules::legality;
 
 use crate::target::dialect::space;
+use crate::target::function_info::{DenormalMode, FunctionInfo, Os};
 use crate::target::opcodes::*;
 use abilities::Abilities;
 use gisel::Result;
@@ -56,12 +58,13 @@ impl FunctionLayout {
         self.passing.survey(function, processor)?;
         let passing = (!function.convention.is_kernel()).then_some(&self.passing);
         self.lds.place(globals, function, processor)?;
-        let [denormals, _] = crate::target::abi::denormal_modes(function);
+        let info = FunctionInfo::of(function);
+        let denormals = info.float_mode.f32_denormals;
         let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
-        let may_be_misaligned = function.attribute(crate::target::convention::PAL_MEMORY).is_none();
+        let may_be_misaligned = info.os == Os::Hsa;
         let facts = lower::Facts {
-            flushes_f32: denormals == ["preserve-sign"; 2],
-            may_flush_f32: denormals != ["ieee"; 2],
+            flushes_f32: denormals == DenormalMode::FLUSH,
+            may_flush_f32: denormals != DenormalMode::IEEE,
             has_first_float_bugs: has.first_float_bugs,
             has_dot4: has.dot4,
         };

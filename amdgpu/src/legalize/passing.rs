@@ -1,12 +1,13 @@
 //! The arguments and results of shaders and callable functions, as words.
 
-use crate::target::convention::{
-    self, Kind, PAL_ENTRY, Packing, Place, Places, STACK_ARGUMENT_BYTES,
-};
+use crate::target::convention::{self, Kind, Packing, Place, Places};
 use crate::target::dialect::space;
+use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
-use gisel::ir::{Align, Flags, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg};
+use gisel::ir::{
+    Align, Body, Flags, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg, StackSlot,
+};
 use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op, Results};
 use gisel::{Error, Result, Type};
@@ -35,8 +36,9 @@ pub struct Passing {
 impl Passing {
     pub fn survey(&mut self, function: &mut Function, processor: &Processor) -> Result<()> {
         let kind = Kind::of(function);
-        if function.attribute(PAL_ENTRY).is_some() {
-            refuse_private_memory(function, processor)?;
+        let os = FunctionInfo::of(function).os;
+        if kind == Kind::Shader || kind == Kind::Kernel && !os.passes_scratch_resource() {
+            refuse_private_memory(function, processor, os)?;
         }
         if kind == Kind::Kernel {
             return Ok(());
@@ -45,16 +47,10 @@ impl Passing {
         self.result_flags = function.result_flags;
         self.check_results(function, kind, processor)?;
         let stack_bytes = self.place_arguments(function, kind, processor)?;
-        function.attributes.retain(|(key, _)| key != STACK_ARGUMENT_BYTES);
-        if stack_bytes != 0 {
-            // The arguments are found from the stack pointer, so LLVM must have no cause to move it.
-            if function.body.slots.keys().any(|it| function.body.slots[it].align > STACK_ALIGN) {
-                let message = "with arguments on the stack, objects can be aligned to 16 at most";
-                return Err(Error::unsupported(function.loc, message));
-            }
-            function.attributes.retain(|(key, _)| key != "frame-pointer" && key != "stackrealign");
-            function.attributes.push((STACK_ARGUMENT_BYTES.into(), stack_bytes.to_string()));
+        if kind != Kind::Shader {
+            realign_objects(&mut function.body);
         }
+        FunctionInfo::update(function, |info| info.stack_argument_bytes = stack_bytes);
         Ok(())
     }
 
@@ -164,6 +160,49 @@ impl Passing {
     }
 }
 
+/// A caller aligns the stack only to [`STACK_ALIGN`]. An object that needs more gets a larger slot,
+/// and starts at the first aligned address in it. The stack pointer then never has to move.
+fn realign_objects(body: &mut Body) {
+    if body.slots.values().iter().all(|slot| slot.align <= STACK_ALIGN) {
+        return;
+    }
+    for block in body.blocks() {
+        for inst in std::mem::take(body.insts_mut(block)) {
+            let slot = (body.opcode(inst) == G_FRAME_INDEX).then(|| body.uses(inst)[0].slot());
+            let Some(slot) = slot.filter(|&slot| body.slots[slot].align > STACK_ALIGN) else {
+                body.append(block, inst);
+                continue;
+            };
+            let (loc, mask) = (body.loc(inst), body.slots[slot].align.bytes() - 1);
+            let mut value = |opcode, ty, uses: &[Operand]| {
+                let (inst, reg) = body.new_value(opcode, ty, uses, loc);
+                body.append(block, inst);
+                Operand::Reg(reg)
+            };
+            let start = value(G_FRAME_INDEX, PRIVATE_POINTER, &[slot.into()]);
+            let address = value(G_PTRTOINT, Type::I32, &[start]);
+            let [zero, mask] =
+                [0, mask].map(|it| value(G_CONSTANT, Type::I32, &[Operand::Imm(it as i64)]));
+            let negated = value(G_SUB, Type::I32, &[zero, address]);
+            let padding = value(G_AND, Type::I32, &[negated, mask]);
+            let object = [body.result(inst).into()];
+            let sum = body.new_inst(
+                G_PTR_ADD,
+                Flags::NUW | Flags::INBOUNDS,
+                &object,
+                &[start, padding],
+                loc,
+            );
+            body.append(block, sum);
+        }
+    }
+    for slot in body.slots.keys() {
+        let StackSlot { bytes, align } = &mut body.slots[slot];
+        *bytes += align.bytes().saturating_sub(STACK_ALIGN.bytes());
+        *align = STACK_ALIGN.min(*align);
+    }
+}
+
 fn read_word(b: &mut Lowering<'_>, place: Place) -> Reg {
     let (opcode, number) = match place {
         Place::Sgpr(number) => (G_AMDGPU_ARGUMENT_SGPR, number),
@@ -184,8 +223,8 @@ fn stack_address(b: &mut Lowering<'_>, offset: u32) -> Reg {
     b.emit(&Op { opcode: G_PTR_ADD, flags, ty: PRIVATE_POINTER, uses: &uses })
 }
 
-/// Under `amdpal`, an entry point is not given a descriptor of its private memory.
-fn refuse_private_memory(function: &Function, processor: &Processor) -> Result<()> {
+/// For an entry point that is not given a descriptor of its private memory.
+fn refuse_private_memory(function: &Function, processor: &Processor, os: Os) -> Result<()> {
     let body = &function.body;
     let is_private = |&&inst: &&_| {
         let mut accesses = body.uses(inst).iter().filter_map(|operand| operand.as_mem());
@@ -193,8 +232,8 @@ fn refuse_private_memory(function: &Function, processor: &Processor) -> Result<(
     };
     match body.blocks().flat_map(|block| body.insts(block)).find(is_private) {
         Some(&inst) if !processor.has(Features::ARCHITECTED_FLAT_SCRATCH) => {
-            let cause =
-                format!("private memory under amdpal is not supported on {}", processor.name);
+            let os = if os == Os::Pal { "amdpal" } else { "this triple" };
+            let cause = format!("private memory under {os} is not supported on {}", processor.name);
             Err(Error::unsupported(body.loc(inst), cause))
         }
         _ => Ok(()),

@@ -8,8 +8,8 @@ use super::stack_coloring;
 use crate::Target;
 use crate::select::opcode;
 use crate::target::abi::{Abi, Input, SCRATCH_RESOURCE};
-use crate::target::convention::stack_argument_bytes;
 use crate::target::dialect::space;
+use crate::target::function_info::FunctionInfo;
 use crate::target::registers::{self, sgprs};
 use gisel::ir::{
     Align, Bank, Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Operand, PhysReg,
@@ -54,7 +54,7 @@ pub struct Frame {
 /// Gives the stack objects their offsets, and replaces the operands that name them. Returns their
 /// total size, with that of the arguments on the stack.
 pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
-    let mut frame = Frame::new(target, function, stack_argument_bytes(function));
+    let mut frame = Frame::new(target, function, FunctionInfo::of(function).stack_argument_bytes);
     let body = &mut function.body;
     if body.slots.is_empty() {
         return Ok(frame.object_bytes);

@@ -8,50 +8,56 @@ mod tests;
 
 pub use check::{check_instructions, check_selected};
 
-use crate::target::Modes;
 use crate::target::abi::{self, Abi};
 use crate::target::convention::{self, Kind};
 use crate::target::dialect::DIALECT;
+use crate::target::function_info::{FloatMode, FunctionInfo};
+use crate::target::generations::AbiFacts;
 use crate::target::registers::{self, relocation};
-use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass};
-use gisel::mir::{Machine, Spelling, push_attribute, push_number};
+use crate::target::{Target, attributes};
+use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass, TargetInfo};
+use gisel::mir::{Machine, NoMachine, Spelling, push_number};
 use gisel::{Module, Result, Stage, Type};
 use gisel_amdgpu_isa::{
-    Features, Generation, ImplicitReg, Processor, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
+    Features, ImplicitReg, Processor, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
 };
+use std::borrow::Cow;
 
 /// Ends the name of a class whose tuples start at even registers.
 const ALIGNED_SUFFIX: &str = "_align2";
 
 /// The MIR of one processor.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Syntax {
     processor: &'static Processor,
     wave: WaveSize,
-    modes: Modes,
+    target: Target,
+}
+
+impl Target {
+    pub(crate) fn syntax(&self) -> Syntax {
+        Syntax { processor: self.processor, wave: self.wave, target: self.clone() }
+    }
 }
 
 impl Syntax {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Syntax {
-        Syntax { processor, wave, modes: Modes::default() }
-    }
-
-    pub fn with_modes(self, modes: Modes) -> Syntax {
-        Syntax { modes, ..self }
+        Target::of(processor, wave).syntax()
     }
 
     /// The features that the code relies on, so that `llc` needs no `-mattr`.
-    fn push_features(&self, out: &mut String) {
+    fn push_features(&self, function: &Function, out: &mut String) {
+        let modes = self.target.for_function(function).modes;
         let features = [
             // We keep 16-bit values in whole registers.
-            ("-real-true16", self.processor.generation >= Generation::Gfx11),
+            ("-real-true16", AbiFacts::of(self.processor).has_true16),
             ("+wavefrontsize64", self.wave != self.processor.default_wave),
-            ("+cumode", self.modes.cu_mode),
-            ("+tgsplit", self.modes.tg_split),
-            ("+sramecc", self.modes.sramecc == Some(true)),
-            ("-sramecc", self.modes.sramecc == Some(false)),
-            ("+xnack", self.modes.xnack == Some(true)),
-            ("-xnack", self.modes.xnack == Some(false)),
+            ("+cumode", modes.cu_mode),
+            ("+tgsplit", modes.tg_split),
+            ("+sramecc", modes.sramecc == Some(true)),
+            ("-sramecc", modes.sramecc == Some(false)),
+            ("+xnack", modes.xnack == Some(true)),
+            ("-xnack", modes.xnack == Some(false)),
         ];
         let mut separator = " \"target-features\"=\"";
         for (feature, _) in features.into_iter().filter(|&(_, is_set)| is_set) {
@@ -65,9 +71,17 @@ impl Syntax {
     /// Parses a file of any stage. It is not verified yet.
     pub fn parse(&self, text: &str) -> Result<Module> {
         let mut module = gisel::mir::parse_for(text, &DIALECT, self)?;
-        if module.stage == Stage::Selected {
-            for function in module.functions.values_mut() {
+        attributes::apply_module_flags(&mut module)?;
+        for function in module.functions.values_mut() {
+            if module.stage == Stage::Selected {
                 function.inputs = abi::inputs_from_attributes(function);
+            }
+            // In MIR text, bytes are packed unless an attribute or the caller says otherwise.
+            if convention::passes_byte_vectors(function) {
+                let packs = self.target.packs_bytes.filter(|_| module.stage < Stage::Legalized);
+                FunctionInfo::update(function, |info| {
+                    _ = info.packs_bytes.get_or_insert(packs.unwrap_or(true))
+                });
             }
         }
         Ok(module)
@@ -173,23 +187,39 @@ impl Machine for Syntax {
         body.blocks().flat_map(|block| body.insts(block)).any(|&inst| body.opcode(inst) == fence)
     }
 
-    fn push_attributes(&self, function: &Function, out: &mut String) {
-        for (key, value) in &function.attributes {
-            // The input's own processor and features would override those that the code is for.
-            if !matches!(&**key, "target-cpu" | "target-features") && !abi::decides_attribute(key) {
-                push_attribute(out, key, value);
-            }
+    fn push_attributes(&self, function: &Function, stage: Stage, out: &mut String) {
+        if function.is_declaration() {
+            return NoMachine.push_attributes(function, stage, out);
         }
+        let mut info = Cow::Borrowed(FunctionInfo::of(function));
+        if info.packs_bytes.is_none() && convention::passes_byte_vectors(function) {
+            info.to_mut().packs_bytes =
+                Some(convention::packs_bytes(function, self.target.packs_bytes));
+        }
+        if stage != Stage::Selected {
+            return info.push_attributes(function, out);
+        }
+        // The input's own processor and features would override those that the code is for.
+        let is_replaced = |key: &str| {
+            matches!(key, "target-cpu" | "target-features") || abi::decides_attribute(key)
+        };
+        info.push_attributes_except(function, is_replaced, out);
         for key in Abi::new(function, self.processor, self.wave).attributes() {
             out.push_str(" \"");
             out.push_str(key);
             out.push('"');
         }
-        self.push_features(out);
+        self.push_features(function, out);
     }
 
     fn push_function_info(&self, function: &Function, out: &mut String) {
-        if let bytes @ 1.. = convention::stack_argument_bytes(function) {
+        let (info, body) = (FunctionInfo::of(function), &function.body);
+        // LLVM would take such code for allocated, and then abort where it makes a virtual register.
+        let mut insts = body.blocks().flat_map(|block| body.insts(block));
+        if insts.all(|&inst| body.defined_regs(inst).next().is_none()) {
+            out.push_str("noVRegs: false\n");
+        }
+        if let bytes @ 1.. = info.stack_argument_bytes {
             out.push_str("fixedStack:\n  - { id: 0, offset: 0, alignment: 16, size: ");
             push_number(out, bytes.into());
             out.push_str(" }\n");
@@ -199,15 +229,16 @@ impl Machine for Syntax {
             push_shader_inputs(function, self.processor, out);
         }
         // Reading MIR, LLVM takes these from here and not from the attributes.
-        for (key, field) in [("amdgpu-lds-size", "  ldsSize: "), ("amdgpu-gds-size", "  gdsSize: ")]
+        for (field, bytes) in
+            [("  ldsSize: ", info.lds_bytes), ("  gdsSize: ", info.gds_bytes.unwrap_or(0))]
         {
-            if let Some(bytes @ 1..) = function.attribute(key).and_then(|size| size.parse().ok()) {
+            if bytes != 0 {
                 out.push_str(field);
-                push_number(out, bytes);
+                push_number(out, bytes.into());
                 out.push('\n');
             }
         }
-        push_float_mode(function, out);
+        push_float_mode(info.float_mode, out);
         Abi::new(function, self.processor, self.wave).write_function_info(out);
     }
 }
@@ -229,24 +260,18 @@ fn push_shader_inputs(function: &Function, processor: &Processor, out: &mut Stri
     }
 }
 
-fn push_float_mode(function: &Function, out: &mut String) {
-    let any_type = function.attribute("denormal-fp-math");
-    let modes = [
-        ("fp32", function.attribute("denormal-fp-math-f32").or(any_type)),
-        ("fp64-fp16", any_type),
+/// Writes the fields of the mode that are off. LLVM takes the others to be on.
+fn push_float_mode(mode: FloatMode, out: &mut String) {
+    let fields = [
+        ("ieee", !mode.ieee),
+        ("dx10-clamp", !mode.dx10_clamp),
+        ("fp32-input-denormals", mode.f32_denormals.flushes_inputs()),
+        ("fp32-output-denormals", mode.f32_denormals.flushes_outputs()),
+        ("fp64-fp16-input-denormals", mode.f64_f16_denormals.flushes_inputs()),
+        ("fp64-fp16-output-denormals", mode.f64_f16_denormals.flushes_outputs()),
     ];
     let mut heading = "  mode:\n";
-    if Kind::of(function) == Kind::Shader {
-        out.extend([std::mem::take(&mut heading), "    ieee: false\n"]);
-    }
-    for (types, mode) in modes {
-        let Some(mode) = mode else { continue };
-        let (results, operands) = mode.split_once(',').unwrap_or((mode, mode));
-        for (side, treatment) in [("-input", operands), ("-output", results)] {
-            if treatment == "preserve-sign" {
-                out.extend([std::mem::take(&mut heading), "    ", types, side]);
-                out.push_str("-denormals: false\n");
-            }
-        }
+    for (key, _) in fields.into_iter().filter(|&(_, is_off)| is_off) {
+        out.extend([std::mem::take(&mut heading), "    ", key, ": false\n"]);
     }
 }

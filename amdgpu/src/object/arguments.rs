@@ -1,61 +1,76 @@
-//! The layout of a kernel's argument segment in code object version 5.
+//! A kernel's arguments, as its metadata lists them.
 
-use crate::target::abi::{Abi, Input, OPTIONAL_HIDDEN};
+use crate::target::abi::{Abi, Input};
 use crate::target::dialect::space;
-use gisel::ir::{Function, Param, ParamFlags};
-use gisel_amdgpu_isa::{Features, Processor};
+use crate::target::function_info::FunctionInfo;
+use crate::target::kernarg::{self, HIDDEN_ARGUMENTS, HIDDEN_BYTES, Hidden};
+use gisel::Result;
+use gisel::ir::{Function, Metadata, Param};
 
-const HIDDEN_BYTES: u32 = 256;
-
-/// When a hidden argument is listed, so that the runtime fills it in.
-#[derive(Clone, Copy)]
-enum Listed {
-    Always,
-    WithDynamicLds,
-    WithQueue,
-    /// Where no registers hold the apertures.
-    WithoutApertures,
-    UnlessDeclined,
+/// OpenCL's types that a runtime must tell from buffers, by `kernel_arg_base_type`.
+fn opaque_kind(base_type: &str) -> Option<&'static str> {
+    match base_type {
+        "image1d_t"
+        | "image1d_array_t"
+        | "image1d_buffer_t"
+        | "image2d_t"
+        | "image2d_array_t"
+        | "image2d_array_depth_t"
+        | "image2d_array_msaa_t"
+        | "image2d_array_msaa_depth_t"
+        | "image2d_depth_t"
+        | "image2d_msaa_t"
+        | "image2d_msaa_depth_t"
+        | "image3d_t" => Some("image"),
+        "sampler_t" => Some("sampler"),
+        "queue_t" => Some("queue"),
+        _ => None,
+    }
 }
 
-/// The kind, the offset from the first, and the size.
-const HIDDEN: &[(&str, u32, u32, Listed)] = &[
-    ("hidden_block_count_x", 0, 4, Listed::Always),
-    ("hidden_block_count_y", 4, 4, Listed::Always),
-    ("hidden_block_count_z", 8, 4, Listed::Always),
-    ("hidden_group_size_x", 12, 2, Listed::Always),
-    ("hidden_group_size_y", 14, 2, Listed::Always),
-    ("hidden_group_size_z", 16, 2, Listed::Always),
-    ("hidden_remainder_x", 18, 2, Listed::Always),
-    ("hidden_remainder_y", 20, 2, Listed::Always),
-    ("hidden_remainder_z", 22, 2, Listed::Always),
-    ("hidden_global_offset_x", 40, 8, Listed::Always),
-    ("hidden_global_offset_y", 48, 8, Listed::Always),
-    ("hidden_global_offset_z", 56, 8, Listed::Always),
-    ("hidden_grid_dims", 64, 2, Listed::Always),
-    ("hidden_hostcall_buffer", 80, 8, Listed::UnlessDeclined),
-    ("hidden_multigrid_sync_arg", 88, 8, Listed::UnlessDeclined),
-    ("hidden_heap_v1", 96, 8, Listed::UnlessDeclined),
-    ("hidden_default_queue", 104, 8, Listed::UnlessDeclined),
-    ("hidden_completion_action", 112, 8, Listed::UnlessDeclined),
-    ("hidden_dynamic_lds_size", 120, 4, Listed::WithDynamicLds),
-    ("hidden_private_base", 192, 4, Listed::WithoutApertures),
-    ("hidden_shared_base", 196, 4, Listed::WithoutApertures),
-    ("hidden_queue_ptr", 200, 8, Listed::WithQueue),
-];
+/// OpenCL's qualifiers of an argument's type.
+#[derive(Clone, Copy, Default)]
+pub struct Qualifiers {
+    pub is_const: bool,
+    pub is_pipe: bool,
+    pub is_restrict: bool,
+    pub is_volatile: bool,
+}
 
-pub enum Kind<'a> {
-    /// The segment holds the value, or the object that the parameter refers to.
-    ByValue(&'a Param),
-    /// With its address space.
-    Pointer(&'a Param, u8),
-    Hidden(&'static str),
+impl Qualifiers {
+    fn parse(words: &str) -> Qualifiers {
+        let mut qualifiers = Qualifiers::default();
+        for word in words.split_ascii_whitespace() {
+            match word {
+                "const" => qualifiers.is_const = true,
+                "pipe" => qualifiers.is_pipe = true,
+                "restrict" => qualifiers.is_restrict = true,
+                "volatile" => qualifiers.is_volatile = true,
+                _ => {}
+            }
+        }
+        qualifiers
+    }
+}
+
+/// What the source says of an explicit argument. What it leaves out is empty.
+pub struct Source<'a> {
+    pub param: &'a Param,
+    /// The address space, if the argument is a pointer.
+    pub space: Option<u8>,
+    pub name: &'a str,
+    pub type_name: &'a str,
+    pub access: &'a str,
+    pub qualifiers: Qualifiers,
 }
 
 pub struct Argument<'a> {
-    pub kind: Kind<'a>,
+    /// Its `.value_kind`.
+    pub kind: &'static str,
     pub offset: u32,
     pub bytes: u32,
+    /// `None` for a hidden argument.
+    pub source: Option<Source<'a>>,
 }
 
 pub struct Segment<'a> {
@@ -65,52 +80,75 @@ pub struct Segment<'a> {
 }
 
 impl<'a> Segment<'a> {
-    /// `None` if it would not fit in 32 bits.
-    pub fn new(
-        processor: &Processor,
-        function: &'a Function,
-        abi: &Abi,
-        has_dynamic_lds: bool,
-    ) -> Option<Segment<'a>> {
-        let has_hidden = function.attribute("amdgpu-no-implicitarg-ptr").is_none();
-        let most = function.params.len() + usize::from(has_hidden) * HIDDEN.len();
-        let (mut arguments, mut end, mut most_aligned) = (Vec::with_capacity(most), 0u32, 4);
-        for param in &function.params {
-            let referred = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_REF));
-            let align = referred.map_or(function.body.dialect.abi_align(param.ty), |it| it.align);
-            let align = u32::try_from(align.bytes()).ok()?;
-            let (kind, bytes) = match referred {
-                Some(pointee) => (Kind::ByValue(param), pointee.bytes.try_into().ok()?),
-                None if param.ty.is_pointer() && !param.ty.is_vector() => (
-                    Kind::Pointer(param, param.ty.space()),
-                    param.ty.bytes().next_multiple_of(align),
-                ),
-                _ => (Kind::ByValue(param), param.ty.bytes().next_multiple_of(align)),
+    /// `implied` has the hidden arguments that the module and the processor call for.
+    pub fn new(kernel: &'a Function, abi: &Abi, mut implied: Hidden) -> Result<Segment<'a>> {
+        let hidden = FunctionInfo::of(kernel).hidden;
+        let mut arguments =
+            Vec::with_capacity(kernel.params.len() + hidden.map_or(0, |_| HIDDEN_ARGUMENTS.len()));
+        let columns = [
+            "kernel_arg_name",
+            "kernel_arg_type",
+            "kernel_arg_base_type",
+            "kernel_arg_access_qual",
+            "kernel_arg_type_qual",
+        ]
+        .map(|kind| kernel.metadata(kind));
+        let extent = kernarg::lay_out(kernel, |param, place| {
+            let cell =
+                |column: &'a [Metadata]| column.get(arguments.len()).and_then(Metadata::as_str);
+            let [name, type_name, base_type, access, qualifiers] = columns;
+            let is_pointer = param.ty.is_pointer() && !param.ty.is_vector() && !place.is_reference;
+            let source = Source {
+                param,
+                space: is_pointer.then(|| param.ty.space()),
+                name: cell(name).unwrap_or(&param.name),
+                type_name: cell(type_name).unwrap_or_default(),
+                access: cell(access)
+                    .filter(|it| matches!(*it, "read_only" | "write_only" | "read_write"))
+                    .unwrap_or_default(),
+                qualifiers: cell(qualifiers).map(Qualifiers::parse).unwrap_or_default(),
             };
-            let offset = end.checked_next_multiple_of(align)?;
-            (end, most_aligned) = (offset.checked_add(bytes)?, most_aligned.max(align));
-            arguments.push(Argument { kind, offset, bytes });
-        }
-        if has_hidden {
-            let first = end.checked_next_multiple_of(8)?;
-            (end, most_aligned) = (first.checked_add(HIDDEN_BYTES)?, most_aligned.max(8));
-            let is_local = |it: &Argument| matches!(it.kind, Kind::Pointer(_, space::LOCAL));
-            let has_dynamic_lds = has_dynamic_lds || arguments.iter().any(is_local);
-            let listed = HIDDEN.iter().filter(|row| match row.3 {
-                Listed::Always => true,
-                Listed::WithDynamicLds => has_dynamic_lds,
-                Listed::WithQueue => abi.place(Input::QueuePtr).is_some(),
-                Listed::WithoutApertures => !processor.has(Features::APERTURE_REGISTERS),
-                Listed::UnlessDeclined => OPTIONAL_HIDDEN
-                    .iter()
-                    .any(|&(at, key)| at == row.1.into() && function.attribute(key).is_none()),
+            let opaque = if source.qualifiers.is_pipe {
+                Some("pipe")
+            } else {
+                cell(base_type).and_then(opaque_kind)
+            };
+            let kind = opaque.unwrap_or(match source.space {
+                Some(space::LOCAL) => "dynamic_shared_pointer",
+                Some(_) => "global_buffer",
+                None => "by_value",
             });
-            arguments.extend(listed.map(|&(kind, offset, bytes, _)| Argument {
-                kind: Kind::Hidden(kind),
-                offset: first + offset,
-                bytes,
-            }));
+            if source.space == Some(space::LOCAL) {
+                implied |= Hidden::DYNAMIC_LDS_SIZE;
+            }
+            arguments.push(Argument {
+                kind,
+                offset: place.offset,
+                bytes: place.bytes,
+                source: Some(source),
+            });
+        })?;
+        let Some(hidden) = hidden else {
+            return Ok(Segment {
+                arguments,
+                bytes: extent.end.next_multiple_of(4),
+                align: extent.align,
+            });
+        };
+        if abi.place(Input::QueuePtr).is_some() {
+            implied |= Hidden::QUEUE;
         }
-        Some(Segment { arguments, bytes: end.checked_next_multiple_of(4)?, align: most_aligned })
+        let listed = HIDDEN_ARGUMENTS.iter().filter(|row| (hidden | implied).contains(row.demand));
+        arguments.extend(listed.map(|row| Argument {
+            kind: row.kind,
+            offset: extent.hidden_offset + row.offset,
+            bytes: row.bytes,
+            source: None,
+        }));
+        Ok(Segment {
+            arguments,
+            bytes: extent.hidden_offset + HIDDEN_BYTES,
+            align: extent.align.max(8),
+        })
     }
 }

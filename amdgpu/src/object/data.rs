@@ -1,8 +1,9 @@
 //! Which global variables a code object holds, and where.
 
+use super::symbols::{Binding, check_section};
 use crate::emit::Fixup;
 use crate::target::dialect::space;
-use gisel::ir::{Global, Initializer, Linkage};
+use gisel::ir::{Global, Initializer};
 use gisel::limits::{MAX_DATA_BYTES, MAX_OBJECT_BYTES};
 use gisel::{Error, GlobalId, Module, Result};
 use slotmap::SecondaryMap;
@@ -14,7 +15,7 @@ const MAX_ALIGN: u64 = 1 << 16;
 pub enum Section {
     /// It starts with the kernel descriptors.
     ReadOnly,
-    /// It starts with the table of addresses.
+    /// It starts with the GOT: the addresses of other code objects' variables.
     Writable,
     Zeroed,
 }
@@ -23,7 +24,8 @@ pub struct Variable<'a> {
     pub global: &'a Global,
     /// The section and the offset in it, unless another code object defines it.
     pub place: Option<(Section, u64)>,
-    /// Its index in the table of addresses.
+    pub binding: Option<Binding>,
+    /// Its index in the GOT.
     pub entry: Option<u64>,
 }
 
@@ -41,7 +43,7 @@ fn is_in_image(global: &Global) -> bool {
 }
 
 impl<'a> Data<'a> {
-    /// Lays out the variables that are exported, or that the code can reach.
+    /// Lays out the variables that are exported or in `llvm.used`, or that the code can reach.
     pub fn new(module: &'a Module, fixups: &[Fixup], descriptor_bytes: u64) -> Result<Data<'a>> {
         let mut data = Data {
             variables: Vec::new(),
@@ -52,7 +54,13 @@ impl<'a> Data<'a> {
         let needed = needed(module, fixups)?;
         for &id in module.global_ids().iter().filter(|&&id| needed.contains_key(id)) {
             data.indices.insert(id, data.variables.len());
-            data.variables.push(Variable { global: &module.globals[id], place: None, entry: None });
+            let global = &module.globals[id];
+            data.variables.push(Variable {
+                global,
+                place: None,
+                binding: Binding::of_variable(global),
+                entry: None,
+            });
         }
         let table_bytes = &mut data.sizes[Section::Writable as usize];
         for &Fixup { symbol, loc, .. } in fixups {
@@ -100,7 +108,7 @@ impl<'a> Data<'a> {
 
 fn needed(module: &Module, fixups: &[Fixup]) -> Result<SecondaryMap<GlobalId, ()>> {
     let is_exported = |global: &Global| {
-        global.linkage == Linkage::External
+        (global.symbol.is_used || Binding::of_variable(global).is_some_and(Binding::is_exported))
             && global.initializer != Initializer::External
             && is_in_image(global)
     };
@@ -114,8 +122,11 @@ fn needed(module: &Module, fixups: &[Fixup]) -> Result<SecondaryMap<GlobalId, ()
             continue;
         }
         let refuse = |why| Err(Error::unsupported(global.loc, format!("{:?} {why}", global.name)));
-        if !is_in_image(global) {
+        if !is_in_image(global) || global.address.is_some() {
             return refuse("has no address that a code object can hold");
+        }
+        if global.initializer != Initializer::External {
+            check_section(&global.symbol, global.loc)?;
         }
         if let Initializer::Data { relocations, .. } = &global.initializer {
             if relocations.iter().any(|relocation| relocation.ty.bits() != 64) {

@@ -3,10 +3,12 @@
 use super::arguments::Segment;
 use crate::Target;
 use crate::regalloc::Allocation;
-use crate::target::abi::{self, Abi, Input};
+use crate::target::abi::{Abi, Input};
+use crate::target::function_info::{Denormal, DenormalMode, FloatMode, FunctionInfo};
+use crate::target::generations::AbiFacts;
 use gisel::ir::Function;
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Features, Generation, WaveSize};
+use gisel_amdgpu_isa::{Features, WaveSize};
 
 pub const DESCRIPTOR_BYTES: usize = 64;
 /// Where the distance from the descriptor to the code is.
@@ -26,8 +28,10 @@ const FIXED_SGPRS: u32 = 96;
 
 /// All that the descriptor and the metadata say of a kernel.
 pub struct Kernel<'a> {
-    pub target: &'a Target,
+    /// In this kernel's modes.
+    pub target: Target,
     pub function: &'a Function,
+    pub info: &'a FunctionInfo,
     /// The descriptor's name.
     pub symbol: String,
     pub abi: Abi,
@@ -36,28 +40,24 @@ pub struct Kernel<'a> {
     pub code_bytes: usize,
 }
 
-/// Bit 0 keeps denormal operands, and bit 1 denormal results.
-fn denormal_field([results, operands]: [&str; 2]) -> u32 {
-    u32::from(operands != "preserve-sign") | u32::from(results != "preserve-sign") << 1
+/// Bit 0 keeps denormal inputs, and bit 1 denormal outputs.
+fn denormal_field(mode: DenormalMode) -> u32 {
+    u32::from(!mode.flushes_inputs()) | u32::from(!mode.flushes_outputs()) << 1
 }
 
 impl Kernel<'_> {
     /// Refuses what no descriptor can ask for.
     pub fn check(&self) -> Result<()> {
-        let cause = match () {
-            () if abi::denormal_modes(self.function).iter().any(|it| it[1] == "positive-zero") => {
+        let FloatMode { f32_denormals, f64_f16_denormals, .. } = self.info.float_mode;
+        let cause =
+            if [f32_denormals.input, f64_f16_denormals.input].contains(&Denormal::PositiveZero) {
                 "the hardware cannot take denormal operands as positive zeros"
-            }
-            () if self.target.modes.tg_split && self.lds_bytes() != 0 => {
+            } else if self.target.modes.tg_split && self.info.lds_bytes != 0 {
                 "a kernel has no local memory with +tgsplit"
-            }
-            () => return Ok(()),
-        };
+            } else {
+                return Ok(());
+            };
         Err(Error::unsupported(self.function.loc, cause))
-    }
-
-    pub fn lds_bytes(&self) -> u32 {
-        self.function.attribute("amdgpu-lds-size").and_then(|it| it.parse().ok()).unwrap_or(0)
     }
 
     /// With the special ones that come out of a wave's share.
@@ -67,7 +67,7 @@ impl Kernel<'_> {
             allocation.uses_flat_scratch || processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
         let special = match () {
             () if processor.has(Features::SGPR_INIT_BUG) => return FIXED_SGPRS,
-            () if processor.generation < Generation::Gfx10 && has_flat_scratch => 6,
+            () if AbiFacts::of(processor).counts_sgprs && has_flat_scratch => 6,
             () if self.target.replays() => 4,
             () => 2 * u32::from(allocation.uses_vcc),
         };
@@ -90,8 +90,8 @@ impl Kernel<'_> {
 
     /// Gives the descriptor without its entry point, and tells `directive` how to ask for the same.
     pub fn descriptor(&self, mut directive: impl FnMut(&str, u32)) -> [u32; DESCRIPTOR_BYTES / 4] {
-        let Kernel { target, function, abi, allocation, .. } = self;
-        let (processor, generation) = (target.processor, target.processor.generation);
+        let Kernel { target, info, abi, allocation, .. } = self;
+        let (processor, facts) = (target.processor, AbiFacts::of(target.processor));
         let mut dwords = [0; DESCRIPTOR_BYTES / 4];
 
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;
@@ -104,7 +104,7 @@ impl Kernel<'_> {
         if !is_architected {
             directive("reserve_flat_scratch", allocation.uses_flat_scratch.into());
         }
-        if generation < Generation::Gfx10 {
+        if facts.counts_sgprs {
             dwords[RSRC1] |= blocks(self.sgprs(), 8) << 6;
         }
 
@@ -120,7 +120,7 @@ impl Kernel<'_> {
         };
         let has = |input| u32::from(abi.place(input).is_some());
         let uses_scratch = u32::from(allocation.scratch_bytes != 0);
-        field("group_segment_fixed_size", LDS_SIZE, 0, self.lds_bytes());
+        field("group_segment_fixed_size", LDS_SIZE, 0, info.lds_bytes);
         field("private_segment_fixed_size", SCRATCH_SIZE, 0, allocation.scratch_bytes);
         field("kernarg_size", KERNARG_SIZE, 0, self.segment.bytes);
         field("user_sgpr_count", RSRC2, 1, abi.user_sgprs.into());
@@ -141,25 +141,23 @@ impl Kernel<'_> {
         let item_ids = has(Input::WorkitemIdY).max(2 * has(Input::WorkitemIdZ));
         field("system_vgpr_workitem_id", RSRC2, 11, item_ids);
 
-        let [single, others] = abi::denormal_modes(function).map(denormal_field);
-        field("float_denorm_mode_32", RSRC1, 16, single);
-        field("float_denorm_mode_16_64", RSRC1, 18, others);
+        let mode = info.float_mode;
+        field("float_denorm_mode_32", RSRC1, 16, denormal_field(mode.f32_denormals));
+        field("float_denorm_mode_16_64", RSRC1, 18, denormal_field(mode.f64_f16_denormals));
         if processor.has(Features::IEEE_MODE) {
-            let is_on = |key| u32::from(function.attribute(key) != Some("false"));
-            field("dx10_clamp", RSRC1, 21, is_on("amdgpu-dx10-clamp"));
-            field("ieee_mode", RSRC1, 23, is_on("amdgpu-ieee"));
+            field("dx10_clamp", RSRC1, 21, mode.dx10_clamp.into());
+            field("ieee_mode", RSRC1, 23, mode.ieee.into());
         }
         if is_unified {
             field("tg_split", RSRC3, 16, target.modes.tg_split.into());
         }
-        if generation >= Generation::Gfx10 {
+        if facts.has_wgp_fields {
             field("wavefront_size32", PROPERTIES, 10, (target.wave == WaveSize::Wave32).into());
             field("workgroup_processor_mode", RSRC1, 29, (!target.modes.cu_mode).into());
             field("memory_ordered", RSRC1, 30, 1);
             field("forward_progress", RSRC1, 31, 1);
         }
-        if generation >= Generation::Gfx11 {
-            let most = if generation == Generation::Gfx11 { 63 } else { 255 };
+        if let Some(most) = facts.max_prefetch_lines {
             field("inst_pref_size", RSRC3, 4, self.code_bytes.div_ceil(128).min(most) as u32);
         }
         dwords

@@ -6,8 +6,9 @@
 use super::data::{Section, Variable};
 use super::descriptor::{DESCRIPTOR_BYTES, ENTRY_OFFSET};
 use super::metadata::Value;
-use super::{FUNCTION_ALIGN, Image};
-use gisel::ir::{Initializer, Linkage};
+use super::symbols::Binding;
+use super::{FUNCTION_ALIGN, Image, Placed};
+use gisel::ir::Initializer;
 use gisel_amdgpu_isa::Features;
 use object::endian::{I64, LittleEndian as LE, U16, U32, U64};
 use object::{elf, pod};
@@ -95,6 +96,7 @@ struct Extent {
 
 struct Symbol<'a> {
     name: &'a str,
+    binding: Binding,
     kind: u8,
     /// The section and the offset in it, unless it is undefined.
     place: Option<(usize, u64)>,
@@ -122,7 +124,7 @@ fn flags(image: &Image) -> u32 {
 fn note(image: &Image) -> Vec<u8> {
     const HEADER_BYTES: usize = 20;
     let mut packed = ByteBuf::from_vec(vec![0; HEADER_BYTES]);
-    Value::Module(image.target, &image.kernels).pack(&mut packed);
+    Value::Module(image).pack(&mut packed);
     let mut note = packed.into_vec();
     let header = [7, (note.len() - HEADER_BYTES) as u32, NT_AMDGPU_METADATA].map(u32::to_le_bytes);
     note[..12].copy_from_slice(header.as_flattened());
@@ -131,33 +133,54 @@ fn note(image: &Image) -> Vec<u8> {
     note
 }
 
-/// Also gives each variable's index among the dynamic symbols, or 0.
-fn symbols<'a>(image: &'a Image) -> (Vec<Symbol<'a>>, Vec<u32>) {
-    let mut symbols = Vec::with_capacity(2 * image.functions.len() + image.data.variables.len());
-    for function in &image.functions {
-        let (place, bytes) = (Some((TEXT, function.code.start as u64)), function.code.len() as u64);
-        symbols.push(Symbol { name: function.name, kind: elf::STT_FUNC, place, bytes });
+#[derive(Default)]
+struct Symbols<'a> {
+    /// These are only in `.symtab`, where they come first.
+    local: Vec<Symbol<'a>>,
+    dynamic: Vec<Symbol<'a>>,
+}
+
+impl<'a> Symbols<'a> {
+    /// Also gives each variable's index among the dynamic symbols, or 0.
+    fn of(image: &'a Image) -> (Symbols<'a>, Vec<u32>) {
+        let mut symbols = Symbols::default();
+        symbols.dynamic.reserve(2 * image.functions.len() + image.data.variables.len());
+        for &Placed { name, binding, ref code, .. } in &image.functions {
+            let (place, bytes) = (Some((TEXT, code.start as u64)), code.len() as u64);
+            symbols.add(Symbol { name, binding, kind: elf::STT_FUNC, place, bytes });
+        }
+        for (index, kernel) in (0..).zip(&image.kernels) {
+            let (bytes, binding) = (DESCRIPTOR_BYTES as u64, Binding::of_function(kernel.function));
+            let place = Some((RODATA, index * bytes));
+            symbols.add(Symbol {
+                name: &kernel.symbol,
+                binding,
+                kind: elf::STT_OBJECT,
+                place,
+                bytes,
+            });
+        }
+        let add = |&Variable { global, place, binding, .. }: &Variable<'a>| {
+            let place = place.map(|(section, offset)| (section_of(section), offset));
+            let (kind, bytes) =
+                place.map_or((elf::STT_NOTYPE, 0), |_| (elf::STT_OBJECT, global.bytes));
+            binding.map_or(0, |binding| {
+                symbols.add(Symbol { name: &global.name, binding, kind, place, bytes })
+            })
+        };
+        let indices = image.data.variables.iter().map(add).collect();
+        (symbols, indices)
     }
-    for (index, kernel) in (0..).zip(&image.kernels) {
-        let bytes = DESCRIPTOR_BYTES as u64;
-        symbols.push(Symbol {
-            name: &kernel.symbol,
-            kind: elf::STT_OBJECT,
-            place: Some((RODATA, index * bytes)),
-            bytes,
-        });
-    }
-    let add = |&Variable { global, place, .. }: &Variable<'a>| {
-        if place.is_some() && global.linkage != Linkage::External {
+
+    /// Returns its index among the dynamic symbols, or 0.
+    fn add(&mut self, symbol: Symbol<'a>) -> u32 {
+        if !symbol.binding.is_exported() {
+            self.local.push(symbol);
             return 0;
         }
-        let place = place.map(|(section, offset)| (section_of(section), offset));
-        let (kind, bytes) = place.map_or((elf::STT_NOTYPE, 0), |_| (elf::STT_OBJECT, global.bytes));
-        symbols.push(Symbol { name: &global.name, kind, place, bytes });
-        symbols.len() as u32
-    };
-    let indices = image.data.variables.iter().map(add).collect();
-    (symbols, indices)
+        self.dynamic.push(symbol);
+        self.dynamic.len() as u32
+    }
 }
 
 fn pointers(image: &Image) -> Vec<Pointer> {
@@ -180,9 +203,9 @@ fn pointers(image: &Image) -> Vec<Pointer> {
 
 pub fn write(image: &Image) -> Vec<u8> {
     let note = note(image);
-    let (pointers, (symbols, symbol_indices)) = (pointers(image), symbols(image));
+    let (pointers, (symbols, symbol_indices)) = (pointers(image), Symbols::of(image));
     let mut file = File::new(image, note.len(), &symbols, pointers.len());
-    file.write_headers(flags(image));
+    file.write_headers(flags(image), symbols.local.len() as u32);
     file.put(NOTE, 0, &note);
     file.put(TEXT, 0, &image.text.bytes);
     file.put(SHSTRTAB, 0, SECTION_NAMES);
@@ -214,12 +237,13 @@ struct File {
 }
 
 impl File {
-    fn new(image: &Image, note_bytes: usize, symbols: &[Symbol], pointers: usize) -> File {
+    fn new(image: &Image, note_bytes: usize, symbols: &Symbols, pointers: usize) -> File {
         let data = &image.data;
         let variables =
             |section: Section| (data.sizes[section as usize], data.aligns[section as usize]);
-        let entries = symbols.len() as u64 + 1;
-        let names = symbols.iter().map(|symbol| symbol.name.len() as u64 + 1).sum::<u64>() + 1;
+        let name_bytes =
+            |symbols: &[Symbol]| symbols.iter().map(|it| it.name.len() as u64 + 1).sum::<u64>();
+        let (entries, names) = (symbols.dynamic.len() as u64 + 1, name_bytes(&symbols.dynamic) + 1);
         let sizes_and_aligns = [
             (note_bytes as u64, 4),
             (entries * ENTRY_BYTES, 8),
@@ -231,8 +255,8 @@ impl File {
             (16 * if pointers == 0 { 6 } else { 9 }, 8),
             variables(Section::Writable),
             variables(Section::Zeroed),
-            (entries * ENTRY_BYTES, 8),
-            (names, 1),
+            ((entries + symbols.local.len() as u64) * ENTRY_BYTES, 8),
+            (names + name_bytes(&symbols.local), 1),
             (SECTION_NAMES.len() as u64, 1),
         ];
         let page = data.aligns.into_iter().fold(PAGE, u64::max);
@@ -278,7 +302,7 @@ impl File {
         self.put(section, index * size_of::<T>(), pod::bytes_of(entry));
     }
 
-    fn write_headers(&mut self, flags: u32) {
+    fn write_headers(&mut self, flags: u32, local_symbols: u32) {
         let (half, word, long) =
             (|it| U16::new(LE, it), |it| U32::new(LE, it), |it| U64::new(LE, it));
         let last = self.extents[SHSTRTAB].index;
@@ -320,7 +344,11 @@ impl File {
                 sh_size: long(at.bytes),
                 sh_link: word(section.link.map_or(0, |link| self.extents[link].index.into())),
                 // The first symbol that is not local.
-                sh_info: word(matches!(section.kind, elf::SHT_SYMTAB | elf::SHT_DYNSYM).into()),
+                sh_info: word(match section.kind {
+                    elf::SHT_SYMTAB => 1 + local_symbols,
+                    elf::SHT_DYNSYM => 1,
+                    _ => 0,
+                }),
                 sh_addralign: long(at.align),
                 sh_entsize: long(section.entry_bytes),
             };
@@ -355,31 +383,48 @@ impl File {
         ]
     }
 
-    /// Both tables hold all symbols. The hash table has a bucket for each entry.
-    fn write_symbols(&mut self, symbols: &[Symbol]) {
-        let (entries, mut name) = (symbols.len() + 1, 1);
+    /// The hash table has a bucket for each dynamic symbol.
+    fn write_symbols(&mut self, Symbols { local, dynamic }: &Symbols) {
+        self.write_symbol_table([DYNSYM, DYNSTR], dynamic.iter());
+        self.write_symbol_table([SYMTAB, STRTAB], local.iter().chain(dynamic));
+        let entries = dynamic.len() + 1;
         let mut hashes = vec![U32::new(LE, 0); 2 + 2 * entries];
         hashes[..2].fill(U32::new(LE, entries as u32));
-        for (index, symbol) in (1..).zip(symbols) {
-            let section = symbol.place.map_or(elf::SHN_UNDEF, |place| self.extents[place.0].index);
-            let entry = elf::Sym64 {
-                st_name: U32::new(LE, name as u32),
-                st_info: elf::STB_GLOBAL << 4 | symbol.kind,
-                st_other: symbol.place.map_or(elf::STV_DEFAULT, |_| elf::STV_PROTECTED),
-                st_shndx: U16::new(LE, section),
-                st_value: U64::new(LE, symbol.place.map_or(0, |it| self.address(it.0, it.1))),
-                st_size: U64::new(LE, symbol.bytes),
-            };
-            for (table, names) in [(DYNSYM, DYNSTR), (SYMTAB, STRTAB)] {
-                self.put_entry(table, index, &entry);
-                self.put(names, name, symbol.name.as_bytes());
-            }
-            name += symbol.name.len() + 1;
+        for (index, symbol) in (1..).zip(dynamic) {
             let bucket = 2 + elf::hash(symbol.name.as_bytes()) as usize % entries;
             hashes[2 + entries + index] =
                 std::mem::replace(&mut hashes[bucket], U32::new(LE, index as u32));
         }
         self.put(HASH, 0, pod::bytes_of_slice(&hashes));
+    }
+
+    fn write_symbol_table<'a>(
+        &mut self,
+        [table, names]: [usize; 2],
+        symbols: impl Iterator<Item = &'a Symbol<'a>>,
+    ) {
+        let mut name = 1;
+        for (index, symbol) in (1..).zip(symbols) {
+            let section = symbol.place.map_or(elf::SHN_UNDEF, |place| self.extents[place.0].index);
+            let exported = symbol.place.map_or(elf::STV_DEFAULT, |_| elf::STV_PROTECTED);
+            let (binding, visibility) = match symbol.binding {
+                Binding::Local => (elf::STB_LOCAL, elf::STV_DEFAULT),
+                Binding::Hidden => (elf::STB_LOCAL, elf::STV_HIDDEN),
+                Binding::Global => (elf::STB_GLOBAL, exported),
+                Binding::Weak => (elf::STB_WEAK, exported),
+            };
+            let entry = elf::Sym64 {
+                st_name: U32::new(LE, name as u32),
+                st_info: binding << 4 | symbol.kind,
+                st_other: visibility,
+                st_shndx: U16::new(LE, section),
+                st_value: U64::new(LE, symbol.place.map_or(0, |it| self.address(it.0, it.1))),
+                st_size: U64::new(LE, symbol.bytes),
+            };
+            self.put_entry(table, index, &entry);
+            self.put(names, name, symbol.name.as_bytes());
+            name += symbol.name.len() + 1;
+        }
     }
 
     fn write_dynamic(&mut self) {

@@ -2,9 +2,10 @@
 
 use super::data::{Section, Variable};
 use super::metadata::{Value, target_id};
+use super::symbols::Binding;
 use super::{FUNCTION_ALIGN, Image, Placed};
 use crate::emit::Line;
-use gisel::ir::{Initializer, Linkage};
+use gisel::ir::Initializer;
 use std::fmt::{self, Display, Formatter, Result};
 
 const BYTES_PER_LINE: usize = 16;
@@ -24,7 +25,7 @@ fn quoted(name: &str) -> impl Display {
 
 impl Display for Image<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
-        writeln!(f, "\t.amdgcn_target \"{}\"", target_id(self.target))?;
+        writeln!(f, "\t.amdgcn_target \"{}\"", target_id(&self.target))?;
         writeln!(f, "\t.amdhsa_code_object_version 5\n\t.text")?;
         self.functions.iter().try_for_each(|function| self.write_function(f, function))?;
         let end = self.functions.last().map_or(0, |function| function.code.end);
@@ -41,7 +42,7 @@ impl Display for Image<'_> {
             writeln!(f, "\t.end_amdhsa_kernel")?;
         }
         (0..self.data.variables.len()).try_for_each(|index| self.write_variable(f, index))?;
-        let metadata = Value::Module(self.target, &self.kernels).to_yaml();
+        let metadata = Value::Module(self).to_yaml();
         writeln!(f, "\n\t.amdgpu_metadata\n{metadata}\n\t.end_amdgpu_metadata")
     }
 }
@@ -54,7 +55,9 @@ impl Image<'_> {
 
     fn write_function(&self, f: &mut Formatter<'_>, function: &Placed) -> Result {
         let (name, processor) = (quoted(function.name), self.target.processor);
-        writeln!(f, "\n\t.protected {name}\n\t.globl {name}\n\t.type {name},@function")?;
+        writeln!(f)?;
+        write_binding(f, &name, function.binding)?;
+        writeln!(f, "\t.type {name},@function")?;
         writeln!(f, "\t.p2align {}\n{name}:", FUNCTION_ALIGN.ilog2())?;
         let mut labelled = None;
         for line in self.text.listing.iter().flat_map(|it| &it[function.lines.clone()]) {
@@ -87,25 +90,31 @@ impl Image<'_> {
     }
 
     fn variable_name(&self, index: usize) -> impl Display {
-        let Variable { global, place, .. } = self.data.variables[index];
-        fmt::from_fn(move |f| match (global.linkage, place) {
-            (Linkage::Internal, Some(_)) => write!(f, ".Lvariable{index}"),
-            _ => quoted(&global.name).fmt(f),
+        let Variable { global, binding, .. } = self.data.variables[index];
+        fmt::from_fn(move |f| match binding {
+            None => write!(f, ".Lvariable{index}"),
+            Some(_) => quoted(&global.name).fmt(f),
         })
     }
 
     fn write_variable(&self, f: &mut Formatter<'_>, index: usize) -> Result {
-        let Variable { global, place: Some((section, _)), .. } = self.data.variables[index] else {
-            return Ok(());
-        };
+        let Variable { global, place, binding, .. } = self.data.variables[index];
         let name = self.variable_name(index);
+        let Some((section, _)) = place else {
+            return if binding == Some(Binding::Weak) {
+                writeln!(f, "\t.weak {name}")
+            } else {
+                Ok(())
+            };
+        };
         f.write_str(match section {
             Section::ReadOnly => "\n\t.section .rodata,\"a\",@progbits\n",
             Section::Writable => "\n\t.section .data,\"aw\",@progbits\n",
             Section::Zeroed => "\n\t.section .bss,\"aw\",@nobits\n",
         })?;
-        if global.linkage == Linkage::External {
-            writeln!(f, "\t.protected {name}\n\t.globl {name}\n\t.type {name},@object")?;
+        if let Some(binding) = binding {
+            write_binding(f, &name, binding)?;
+            writeln!(f, "\t.type {name},@object")?;
             writeln!(f, "\t.size {name}, {}", global.bytes)?;
         }
         writeln!(f, "\t.p2align {}\n{name}:", global.align.log2())?;
@@ -124,6 +133,15 @@ impl Image<'_> {
             0 => Ok(()),
             zeros => writeln!(f, "\t.zero {zeros}"),
         }
+    }
+}
+
+fn write_binding(f: &mut Formatter<'_>, name: &impl Display, binding: Binding) -> Result {
+    match binding {
+        Binding::Local => Ok(()),
+        Binding::Hidden => writeln!(f, "\t.hidden {name}\n\t.globl {name}"),
+        Binding::Global => writeln!(f, "\t.protected {name}\n\t.globl {name}"),
+        Binding::Weak => writeln!(f, "\t.protected {name}\n\t.weak {name}"),
     }
 }
 

@@ -7,23 +7,30 @@ mod elf;
 mod listing;
 mod metadata;
 mod output;
+mod symbols;
 
 pub use output::{Assembly, CodeObject, KernelStats};
 
-use crate::Target;
 use crate::emit::{Emitter, Encoded, FUNCTION_ALIGN, Text};
 use crate::target::abi::Abi;
 use crate::target::dialect::space;
+use crate::target::function_info::{FunctionInfo, ModeRequests};
+use crate::target::kernarg::Hidden;
+use crate::target::{Modes, Target};
 use arguments::Segment;
 use data::Data;
 use descriptor::{DESCRIPTOR_BYTES, Kernel};
-use gisel::ir::{Global, Initializer, Linkage};
+use gisel::ir::{Global, Initializer};
 use gisel::{Error, Loc, Module, Result};
+use gisel_amdgpu_isa::Features;
+use metadata::PRINTF_FORMATS;
 use std::ops::Range;
+use symbols::{Binding, check_section, suits_assembly};
 
 /// A function in the text.
 struct Placed<'a> {
     name: &'a str,
+    binding: Binding,
     is_kernel: bool,
     code: Range<usize>,
     lines: Range<usize>,
@@ -31,7 +38,9 @@ struct Placed<'a> {
 
 /// All that a code object or its assembly holds.
 struct Image<'a> {
-    target: &'a Target,
+    /// With the settings of the whole code object.
+    target: Target,
+    module: &'a Module,
     text: &'a Text,
     functions: Vec<Placed<'a>>,
     kernels: Vec<Kernel<'a>>,
@@ -48,41 +57,83 @@ pub fn assembly(target: &Target, module: &Module, emitter: &mut Emitter) -> Resu
     Ok(Assembly { text: image.to_string(), kernels: image.stats() })
 }
 
+/// The XNACK and SRAMECC settings of the whole code object, on which its functions must agree.
+fn target_id_settings(target: &Target, module: &Module) -> Result<ModeRequests> {
+    let mut all = ModeRequests::default();
+    for function in module.function_ids().iter().map(|&id| &module.functions[id]) {
+        let Modes { xnack, sramecc, .. } = target.for_function(function).modes;
+        for (name, all, own) in
+            [("xnack", &mut all.xnack, xnack), ("sramecc", &mut all.sramecc, sramecc)]
+        {
+            if own.is_some_and(|own| *all.get_or_insert(own) != own) {
+                let message =
+                    format!("this function's {name} setting differs from an earlier one's");
+                return Err(Error::unsupported(function.loc, message));
+            }
+        }
+    }
+    Ok(all)
+}
+
+/// The hidden arguments that LLVM lists by what the module and the processor have.
+fn implied_hidden_arguments(target: &Target, module: &Module) -> Hidden {
+    let is_dynamic_lds = |global: &Global| {
+        global.space == space::LOCAL
+            && (global.initializer == Initializer::External || global.bytes == 0)
+    };
+    let mut implied = Hidden::empty();
+    implied.set(Hidden::PRINTF_BUFFER, module.named_metadata(PRINTF_FORMATS).next().is_some());
+    implied.set(Hidden::DYNAMIC_LDS_SIZE, module.globals.values().any(is_dynamic_lds));
+    implied.set(Hidden::APERTURES, !target.processor.has(Features::APERTURE_REGISTERS));
+    implied
+}
+
 impl<'a> Image<'a> {
-    fn new(target: &'a Target, module: &'a Module, emitter: &'a mut Emitter) -> Result<Self> {
+    fn new(target: &Target, module: &'a Module, emitter: &'a mut Emitter) -> Result<Self> {
         let (text, encoded) = emitter.finish(target);
-        let is_dynamic_lds = |global: &Global| {
-            global.space == space::LOCAL && global.initializer == Initializer::External
-        };
-        let has_dynamic_lds = module.globals.values().any(is_dynamic_lds);
+        let settings = target_id_settings(target, module)?;
+        let implied = implied_hidden_arguments(target, module);
         let count = encoded.len();
         let (mut functions, mut kernels) = (Vec::with_capacity(count), Vec::with_capacity(count));
         for &Encoded { id, allocation, ref code, ref lines } in encoded {
             let function = &module.functions[id];
-            let (name, is_kernel) = (&function.name, function.convention.is_entry);
-            functions.push(Placed { name, is_kernel, code: code.clone(), lines: lines.clone() });
-            if is_kernel {
-                let abi = Abi::new(function, target.processor, target.wave);
-                let segment = Segment::new(target.processor, function, &abi, has_dynamic_lds)
-                    .ok_or_else(|| {
-                        Error::limit(function.loc, "the arguments take too many bytes")
-                    })?;
-                let (code_bytes, symbol) = (code.len(), [name, ".kd"].concat());
-                kernels
-                    .push_mut(Kernel {
-                        target,
-                        function,
-                        symbol,
-                        abi,
-                        allocation,
-                        segment,
-                        code_bytes,
-                    })
-                    .check()?;
+            check_section(&function.symbol, function.loc)?;
+            if function.align.is_some_and(|align| align.bytes() > FUNCTION_ALIGN as u64) {
+                let message = format!("a function is aligned to at most {FUNCTION_ALIGN} bytes");
+                return Err(Error::limit(function.loc, message));
+            }
+            functions.push(Placed {
+                name: &function.name,
+                binding: Binding::of_function(function),
+                is_kernel: function.convention.is_entry,
+                code: code.clone(),
+                lines: lines.clone(),
+            });
+            if function.convention.is_entry {
+                let (info, abi) =
+                    (FunctionInfo::of(function), Abi::new(function, target.processor, target.wave));
+                let kernel = Kernel {
+                    target: target.with_requests(settings.or(info.modes)),
+                    function,
+                    info,
+                    symbol: [&function.name, ".kd"].concat(),
+                    segment: Segment::new(function, &abi, implied)?,
+                    abi,
+                    allocation,
+                    code_bytes: code.len(),
+                };
+                kernels.push_mut(kernel).check()?;
             }
         }
         let data = Data::new(module, &text.fixups, (kernels.len() * DESCRIPTOR_BYTES) as u64)?;
-        let image = Image { target, text, functions, kernels, data };
+        let image = Image {
+            target: target.with_requests(settings),
+            module,
+            text,
+            functions,
+            kernels,
+            data,
+        };
         image.check_names(encoded.iter().map(|it| module.functions[it.id].loc))?;
         Ok(image)
     }
@@ -92,23 +143,18 @@ impl<'a> Image<'a> {
         let mut names: Vec<_> =
             self.functions.iter().map(|it| it.name).zip(function_locs).collect();
         names.extend(self.kernels.iter().map(|it| (it.symbol.as_str(), it.function.loc)));
-        let variables = self.data.variables.iter();
-        let named =
-            variables.filter(|it| it.place.is_none() || it.global.linkage == Linkage::External);
+        let named = self.data.variables.iter().filter(|it| it.binding.is_some());
         names.extend(named.map(|it| (it.global.name.as_str(), it.global.loc)));
         names.sort_by_key(|&(name, _)| name);
         for (index, &(name, loc)) in names.iter().enumerate() {
-            // The assembler keeps names with a leading dot for its labels and sections.
-            let is_unspeakable = || name.starts_with('.') || name.contains(char::is_control);
-            let why = match () {
-                () if name.is_empty() || name.contains('\0') => "cannot be the name of a symbol",
-                () if self.text.listing.is_some() && is_unspeakable() => {
-                    "cannot be written in assembly"
-                }
-                () if index > 0 && names[index - 1].0 == name => {
-                    "is also a kernel descriptor's name"
-                }
-                () => continue,
+            let why = if name.is_empty() || name.contains('\0') {
+                "cannot be the name of a symbol"
+            } else if self.text.listing.is_some() && !suits_assembly(name) {
+                "cannot be written in assembly"
+            } else if index > 0 && names[index - 1].0 == name {
+                "is also a kernel descriptor's name"
+            } else {
+                continue;
             };
             return Err(Error::unsupported(loc, format!("{name:?} {why}")));
         }
@@ -124,7 +170,7 @@ impl<'a> Image<'a> {
             agprs: kernel.allocation.agprs,
             sgpr_spills: kernel.allocation.sgpr_spills,
             vgpr_spills: kernel.allocation.vgpr_spills,
-            lds_bytes: kernel.lds_bytes(),
+            lds_bytes: kernel.info.lds_bytes,
             scratch_bytes: kernel.allocation.scratch_bytes,
             occupancy: kernel.allocation.occupancy,
         };

@@ -7,6 +7,7 @@ use crate::machine::MachinePasses;
 use crate::regalloc::{Allocation, Allocator, RegisterLimit};
 use crate::select::InstructionSelector;
 use crate::target::dialect::DIALECT;
+use crate::target::function_info::FunctionInfo;
 use crate::tuning::Tuning;
 use crate::{Target, mir};
 use gisel::ir::{Dialect, Function, Globals};
@@ -19,6 +20,7 @@ use gisel::{Error, Module, Result, Stage};
 
 /// A processor, and the memory of the passes that only AMDGPU has.
 pub struct Backend {
+    /// In the modes of the function in hand.
     pub target: Target,
     pub register_limit: RegisterLimit,
     layout: Box<FunctionLayout>,
@@ -68,7 +70,7 @@ impl InstructionSet for Backend {
 
     fn select(&mut self, selector: &mut Selector, unit: Unit<'_>) -> Result<()> {
         let (globals, function, notes) = unit.split();
-        let Target { processor, wave, modes, .. } = self.target;
+        let Target { processor, wave, modes, .. } = self.target.for_function(function);
         self.selector.xnack_is_off = modes.xnack == Some(false);
         self.selector.run(selector, processor, wave, globals, function, notes)
     }
@@ -106,8 +108,8 @@ impl gisel::target::Target for Backend {
 
 /// Code that was written for one wave size would give other results in the other.
 fn check_wave_size(target: &Target, function: &Function) -> Result<()> {
-    let other = if target.wave_size() == 32 { "+wavefrontsize64" } else { "+wavefrontsize32" };
-    if function.attribute("target-features").is_some_and(|features| features.contains(other)) {
+    if let Some(wave) = FunctionInfo::try_of(function)?.wave.filter(|&wave| wave != target.wave) {
+        let other = format!("+wavefrontsize{}", wave.lanes());
         let (name, lanes) = (target.processor(), target.wave_size());
         let message =
             format!("the function asks for {other}, and {name} has waves of {lanes} here");

@@ -10,7 +10,7 @@ use passes::*;
 #[rustfmt::skip]
 pub const PIPELINE: Pipeline<Backend> = Pipeline {
     translate: &[ModulePass::IRTRANSLATOR],
-    interprocedural: &[CALLING_CONVENTIONS, ModulePass::INLINE],
+    interprocedural: &[CALLING_CONVENTIONS, ModulePass::INLINE, DROP_UNCALLABLE],
     optimize: &[
         Pass::until_unchanged(&[
             Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,

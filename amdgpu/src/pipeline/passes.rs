@@ -16,6 +16,7 @@ macro_rules! passes {
     ($($constant:ident $name:literal, $purpose:literal, |$b:ident, $f:ident| $run:expr $(, $more:ident($value:expr))*;)*) => {$(
         pub const $constant: Pass = Pass::new($name, $purpose, |compiler, unit| {
             let ($b, $f) = (&mut compiler.target, unit.function());
+            $b.target = $b.target.for_function($f);
             $run;
             Ok(true)
         })$(.$more($value))*;
@@ -33,7 +34,16 @@ fn machine_code(b: &Backend, module: &Module, _: &Function) -> String {
 pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
     "calling-conventions",
     "decides how each function passes values",
-    |c, module| convention::annotate(module, c.target.target.unpacks_bytes),
+    |c, module| convention::decide(module, &c.target.target),
+);
+
+pub const DROP_UNCALLABLE: ModulePass<Backend> = ModulePass::new(
+    "drop-uncallable",
+    "drops the hidden functions that use a kernel's local variables",
+    |_, module| {
+        crate::legalize::drop_uncallable_functions(module);
+        Ok(())
+    },
 );
 
 passes! {

@@ -2,6 +2,7 @@
 
 use super::code::{FILE_SIZE, File, PerFile, Pressure, RegSet};
 use crate::Target;
+use crate::target::function_info::FunctionInfo;
 use gisel::ir::Function;
 use gisel_amdgpu_isa::{Features, Processor, Resources, WaveSize};
 use std::ops::Range;
@@ -25,12 +26,6 @@ pub struct Budget {
     pub allowed: PerFile<RegSet>,
 }
 
-/// The numbers of an attribute such as `"64,256"`.
-fn bounds(function: &Function, key: &str) -> [Option<u32>; 2] {
-    let mut numbers = function.attribute(key).into_iter().flat_map(|text| text.split(','));
-    [(); 2].map(|()| numbers.next()?.trim().parse().ok().filter(|&number| number != 0))
-}
-
 impl Budget {
     pub fn new(target: &Target, function: &Function) -> Budget {
         let (processor, wave) = (target.processor, target.wave);
@@ -38,16 +33,17 @@ impl Budget {
         // All the waves of a work-group must be resident at once, on these SIMDs.
         let compute_units = processor.cus_per_group(target.modes.cu_mode);
         let simds = resources.simds_per_cu * compute_units;
-        let group_waves = crate::target::abi::largest_group(function).div_ceil(wave.lanes());
+        let info = FunctionInfo::of(function);
+        let group_waves = info.max_group_size.div_ceil(wave.lanes());
         let mut least_waves = group_waves.div_ceil(simds);
         let mut most_waves = resources.waves_per_simd;
-        let [least, most] = bounds(function, "amdgpu-waves-per-eu");
+        let [least, most] = info.waves_per_eu;
         // A request that no work-group of this size could meet counts for nothing, as in LLVM.
         if let Some(least) = least.filter(|least| (least_waves..=most_waves).contains(least)) {
             least_waves = least;
         }
         most_waves = most_waves.min(most.unwrap_or(u32::MAX).max(least_waves));
-        if let [Some(bytes), _] = bounds(function, "amdgpu-lds-size") {
+        if let bytes @ 1.. = info.lds_bytes {
             let shared = resources.lds_bytes * compute_units;
             let granules = bytes.div_ceil(resources.lds_granule);
             let groups = (shared / resources.lds_granule / granules).max(1);

@@ -212,6 +212,7 @@ impl Allocator {
         let mut allocation = plan.allocation;
         assignment.list.clear();
         if frame.is_kernel && allocation.scratch_bytes != 0 {
+            abi.check_private_memory(function.loc)?;
             allocation.uses_flat_scratch =
                 frame.prologue(body, abi, function.loc, &mut assignment.list);
         }

@@ -2,6 +2,7 @@
 //! gfx9, and region memory everywhere.
 
 use super::{Amdgpu, opcode};
+use crate::target::function_info::FunctionInfo;
 use crate::target::registers::M0;
 use gisel::ir::{Body, Flags, Function, Inst, Operand};
 use gisel::select::Selection;
@@ -14,7 +15,7 @@ const MOST_REGION_BYTES: u16 = u16::MAX;
 
 /// How much region memory `function` may reach.
 pub fn region_bytes(function: &Function) -> u16 {
-    let bytes = function.attribute("amdgpu-gds-size").and_then(|size| size.parse().ok());
+    let bytes = FunctionInfo::of(function).gds_bytes.and_then(|size| size.try_into().ok());
     bytes.unwrap_or(MOST_REGION_BYTES)
 }
 

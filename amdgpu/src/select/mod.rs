@@ -29,6 +29,7 @@ pub(crate) use repair::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
 use crate::target::convention::{self, Kind};
+use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::registers;
 use generations::Limits;
 use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, PhysReg, Reg, Type};
@@ -177,7 +178,7 @@ impl<'a> Amdgpu<'a> {
             wave,
             globals,
             is_kernel: function.convention.is_entry,
-            is_for_pal: function.attribute(crate::target::convention::PAL_MEMORY).is_some(),
+            is_for_pal: FunctionInfo::of(function).os != Os::Hsa,
             xnack: processor.has(Features::XNACK),
             recipes,
             moves: Moves::default(),

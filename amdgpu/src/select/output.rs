@@ -6,6 +6,7 @@
 use super::Amdgpu;
 use super::source::is_vector;
 use crate::target::convention::Kind;
+use crate::target::function_info::FunctionInfo;
 use crate::target::opcodes::G_AMDGPU_FMED3;
 use gisel::ir::{Flags, Function, Operand, Reg, op};
 use gisel::select::Selection;
@@ -30,14 +31,12 @@ pub struct Outputs {
 
 impl Outputs {
     pub fn new(function: &Function) -> Outputs {
-        let flushes = || {
-            let mode = function.attribute("denormal-fp-math-f32");
-            let mode = mode.or(function.attribute("denormal-fp-math"));
-            mode.is_some_and(|mode| mode.starts_with("preserve-sign"))
-        };
+        let mode = FunctionInfo::of(function).float_mode;
         Outputs {
-            may_clamp: function.attribute("amdgpu-dx10-clamp") != Some("false"),
-            may_scale: Kind::of(function) == Kind::Shader && flushes(),
+            may_clamp: mode.dx10_clamp,
+            may_scale: Kind::of(function) == Kind::Shader
+                && !mode.ieee
+                && mode.f32_denormals.flushes_outputs(),
             wanted: HashMap::new(),
         }
     }

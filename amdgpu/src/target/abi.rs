@@ -4,10 +4,14 @@
 //! LLVM writes that descriptor from the function's attributes and counts its user SGPRs from
 //! `argumentInfo`, so the code, the attributes and `argumentInfo` all come from one [`Abi`].
 
-use crate::target::convention::{self, Kind, PAL_ENTRY};
+use crate::target::convention::{self, Kind};
+use crate::target::function_info::FunctionInfo;
+use crate::target::generations::AbiFacts;
+use crate::target::kernarg::Hidden;
 use crate::target::registers::{TTMP7, TTMP9, sgprs, vgprs, write_name};
 use gisel::ir::{Function, PhysReg};
-use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 
 /// A value that is in a register on entry. Those in SGPRs are in the hardware's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -74,14 +78,6 @@ const ROWS: [Row; Input::COUNT] = {
 pub const SCRATCH_RESOURCE: PhysReg = sgprs(0, 4);
 /// No code reads this input: LDS variables have fixed addresses by now.
 const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
-/// The offsets of the hidden arguments that a kernel can decline, and the attributes that do so.
-pub const OPTIONAL_HIDDEN: [(i64, &str); 5] = [
-    (80, "amdgpu-no-hostcall-ptr"),
-    (88, "amdgpu-no-multigrid-sync-arg"),
-    (96, "amdgpu-no-heap-ptr"),
-    (104, "amdgpu-no-default-queue"),
-    (112, "amdgpu-no-completion-action"),
-];
 const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
 /// The width of each work-item id where they share a register.
 pub const WORKITEM_ID_BITS: u32 = 10;
@@ -123,30 +119,6 @@ pub fn inputs_from_attributes(function: &Function) -> u32 {
     ROWS.iter().filter(|row| !is_declined(row)).fold(0, |bits, row| bits | row.input.bit())
 }
 
-/// The most work-items that a work-group of `function` can have.
-pub fn largest_group(function: &Function) -> u32 {
-    const LIMIT: u32 = 1024;
-    let stated = || {
-        let (least, most) = function.attribute("amdgpu-flat-work-group-size")?.split_once(',')?;
-        let [least, most] = [least, most].map(|number| number.trim().parse::<u32>().ok());
-        // As in LLVM, a range that is empty counts for nothing.
-        most.filter(|&most| least.is_some_and(|least| (1..=most).contains(&least)))
-    };
-    let required =
-        function.required_group_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-    required.or_else(stated).filter(|size| (1..=LIMIT).contains(size)).unwrap_or(LIMIT)
-}
-
-/// What a function does with denormal results and operands: of `f32`, and of the other types. The
-/// hardware flushes them only for `preserve-sign`.
-pub fn denormal_modes(function: &Function) -> [[&str; 2]; 2] {
-    let any_type = function.attribute("denormal-fp-math");
-    [function.attribute("denormal-fp-math-f32").or(any_type), any_type].map(|mode| {
-        let mode = mode.unwrap_or("ieee");
-        mode.split_once(',').unwrap_or((mode, mode)).into()
-    })
-}
-
 /// Whether the input can only be zero in `function`, which then does not receive it.
 pub fn is_always_zero(input: Input, function: &Function) -> bool {
     if matches!(Kind::of(function), Kind::Shader | Kind::Graphics) {
@@ -155,14 +127,14 @@ pub fn is_always_zero(input: Input, function: &Function) -> bool {
     if let Some(axis) = WORKITEM_IDS.iter().position(|&id| id == input) {
         return match function.required_group_size {
             Some(size) => size[axis] == 1,
-            None => largest_group(function) == 1,
+            None => FunctionInfo::of(function).max_group_size == 1,
         };
     }
     input == Input::KernargPtr && !has_kernarg_segment(function)
 }
 
 fn uses_hidden_arguments(function: &Function) -> bool {
-    function.attribute("amdgpu-no-implicitarg-ptr").is_none()
+    FunctionInfo::of(function).hidden.is_some()
 }
 
 fn has_kernarg_segment(function: &Function) -> bool {
@@ -213,7 +185,12 @@ impl Abi {
         } else if kind == Kind::Graphics {
             abi.place_in_callee(inputs & Input::ScratchResource.bit());
         } else if is_kernel {
-            if function.attribute(PAL_ENTRY).is_some() {
+            let info = FunctionInfo::of(function);
+            // LLVM lists the queue among the hidden arguments only if it is in SGPRs too.
+            if info.hidden.is_some_and(|hidden| hidden.contains(Hidden::QUEUE)) {
+                inputs |= Input::QueuePtr.bit();
+            }
+            if !info.os.passes_scratch_resource() {
                 inputs &= !(Input::ScratchResource.bit() | Input::FlatScratchInit.bit());
             }
             if has_kernarg_segment(function) {
@@ -236,7 +213,7 @@ impl Abi {
 
     /// All that a shader gets beside its arguments is the offset that spilling needs.
     fn place_in_shader(&mut self, inputs: u32, function: &Function, processor: &Processor) {
-        let is_merged = processor.generation >= Generation::Gfx9
+        let is_merged = AbiFacts::of(processor).merges_shaders
             && matches!(function.convention.name, "amdgpu_hs" | "amdgpu_gs");
         let number =
             if is_merged { 5 } else { convention::shader_registers(function, processor)[0] };
@@ -291,6 +268,17 @@ impl Abi {
 
     pub fn place(&self, input: Input) -> Option<Place> {
         self.places[input as usize]
+    }
+
+    /// Fails for a kernel that needs a descriptor of its private memory, and is not given one.
+    pub fn check_private_memory(&self, loc: Loc) -> Result<()> {
+        if self.place(Input::ScratchWaveOffset).is_some()
+            && self.place(Input::ScratchResource).is_none()
+        {
+            let cause = "the kernel spills, which needs the triple amdgcn-amd-amdhsa";
+            return Err(Error::unsupported(loc, cause));
+        }
+        Ok(())
     }
 
     /// The SGPRs and VGPRs that hold inputs.
@@ -361,6 +349,7 @@ mod tests {
         let mut function = Function::new("k".into(), &DIALECT);
         function.convention = DIALECT.convention("amdgpu_kernel").unwrap();
         function.params.push(Param::new(Type::I32));
+        FunctionInfo::update(&mut function, |info| info.hidden = None);
         function.inputs = inputs.iter().map(|input| input.bit()).sum();
         function
     }

@@ -1,20 +1,13 @@
 //! Where shaders and callable functions find their arguments and leave their results.
 
+use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::registers::{sgprs, vgprs};
+use crate::target::{Target, attributes};
 use gisel::ir::{Function, ParamFlags, PhysReg};
 use gisel::{Error, Module, Result, Type};
 use gisel_amdgpu_isa::{Features, Processor};
 use std::iter::Chain;
 use std::ops::Range;
-
-/// The attribute of a function that spends a register on each byte of a vector, as LLVM 22 does.
-pub const UNPACKED_BYTES: &str = "gisel-unpacked-bytes";
-/// The attribute of a legalized entry point whose module is for `amdpal`.
-pub const PAL_ENTRY: &str = "gisel-amdpal";
-/// The attribute of every legalized function of such a module, whose memory PAL sets up.
-pub const PAL_MEMORY: &str = "gisel-amdpal-memory";
-/// The attribute of a legalized function that gives the size of its arguments on the stack.
-pub const STACK_ARGUMENT_BYTES: &str = "gisel-stack-argument-bytes";
 
 /// How many VGPRs any convention has for arguments, and for results.
 pub const MOST_VGPRS: u16 = 136;
@@ -57,7 +50,7 @@ pub struct Packing {
 impl Packing {
     pub fn of(function: &Function, processor: &Processor) -> Packing {
         let halves = processor.has(Features::INSTS_16BIT);
-        Packing { bytes: halves && function.attribute(UNPACKED_BYTES).is_none(), halves }
+        Packing { bytes: halves && packs_bytes(function, None), halves }
     }
 
     /// The type of the parts that a value travels in, each in whole words, and their number.
@@ -147,41 +140,67 @@ pub fn shader_results(function: &Function, processor: &Processor) -> Vec<PhysReg
     words.map_while(place).collect()
 }
 
-/// Writes what the module and the target say of conventions into each function's attributes.
-pub fn annotate(module: &mut Module, unpacks_bytes: bool) -> Result<()> {
-    let is_pal = module.triple() == module.dialect.shader_triple;
+/// Whether it matters to `function` how byte vectors are passed.
+pub fn passes_byte_vectors(function: &Function) -> bool {
+    let mut types = function.params.iter().map(|it| it.ty).chain(function.results.iter().copied());
+    !function.convention.is_kernel()
+        && !function.is_declaration()
+        && !function.is_discardable()
+        && types.any(|ty| ty.is_vector() && ty.element_bits() == 8)
+}
+
+/// Whether `function` packs byte vectors. By default only a shader does, since it has no caller that
+/// LLVM may have compiled.
+pub fn packs_bytes(function: &Function, by_target: Option<bool>) -> bool {
+    FunctionInfo::of(function)
+        .packs_bytes
+        .or(by_target)
+        .unwrap_or(Kind::of(function) == Kind::Shader)
+}
+
+/// Decides how each function passes values, and refuses the conventions that cannot be followed.
+pub fn decide(module: &mut Module, target: &Target) -> Result<()> {
+    attributes::check_code_object_version(module)?;
+    attributes::apply_module_flags(module)?;
     for index in 0..module.function_ids().len() {
         let id = module.function_ids()[index];
         let function = &mut module.functions[id];
-        let kind = Kind::of(function);
-        if kind == Kind::Shader && !is_pal {
-            let message = format!("a shader needs the triple {}", module.dialect.shader_triple);
-            return Err(Error::unsupported(function.loc, message));
+        if function.is_declaration() || function.is_discardable() {
+            continue;
         }
-        let keys = [
-            (PAL_ENTRY, is_pal && function.convention.is_entry),
-            (PAL_MEMORY, is_pal),
-            (UNPACKED_BYTES, unpacks_bytes && kind != Kind::Kernel),
-        ];
-        for (key, holds) in keys {
-            if holds && function.attribute(key).is_none() {
-                function.attributes.push((key.into(), String::new()));
-            }
+        if let Some(cause) = refusal(function, target.processor) {
+            return Err(Error::unsupported(function.loc, cause));
+        }
+        if passes_byte_vectors(function) {
+            let packs = packs_bytes(function, target.packs_bytes);
+            FunctionInfo::update(function, |info| info.packs_bytes = Some(packs));
         }
     }
     Ok(())
 }
 
-/// The frame of a legalized function starts this far past the stack pointer.
-pub fn stack_argument_bytes(function: &Function) -> u32 {
-    function.attribute(STACK_ARGUMENT_BYTES).and_then(|bytes| bytes.parse().ok()).unwrap_or(0)
+fn refusal(function: &Function, processor: &Processor) -> Option<&'static str> {
+    let info = FunctionInfo::of(function);
+    let has_flat_scratch = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+    match Kind::of(function) {
+        Kind::Shader if info.os == Os::Hsa => Some("a shader needs the triple amdgcn-amd-amdpal"),
+        Kind::Graphics if function.result_flags.contains(ParamFlags::IN_REG) => {
+            Some("an `inreg` result of an amdgpu_gfx function is not supported")
+        }
+        Kind::Graphics | Kind::Function if info.wants_flat_scratch && !has_flat_scratch => {
+            Some("the calling convention of +enable-flat-scratch is not supported")
+        }
+        _ => None,
+    }
 }
 
 /// Fails for a function that only `llc` can finish.
 pub fn check_for_code_object(function: &Function) -> Result<()> {
-    let what = match Kind::of(function) {
-        Kind::Shader | Kind::Graphics => function.convention.name,
-        _ if function.attribute(PAL_ENTRY).is_some() => "amdpal",
+    let info = FunctionInfo::of(function);
+    let what = match (Kind::of(function), info.os) {
+        (Kind::Shader | Kind::Graphics, _) => function.convention.name,
+        (Kind::Kernel, Os::Pal) => "amdpal",
+        (_, Os::Mesa) if info.hidden.is_some() => "the hidden arguments of mesa3d",
         _ => return Ok(()),
     };
     let message = format!("code objects for {what} are not supported; have llc finish the MIR");

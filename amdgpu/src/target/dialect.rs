@@ -1,6 +1,6 @@
 //! AMDGPU's address spaces, scopes and calling conventions.
 
-use crate::target::convention::{PAL_ENTRY, STACK_ARGUMENT_BYTES};
+use crate::target::annotations::ANNOTATIONS;
 use crate::target::registers;
 use gisel::ir::{
     AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Scope, Shape, Type,
@@ -133,7 +133,7 @@ pub static DIALECT: Dialect = Dialect {
         shader("amdgpu_es"),
         shader("amdgpu_ls"),
     ],
-    ignored_attributes: &["amdgpu-no-", "amdgpu-lds-size", PAL_ENTRY, STACK_ARGUMENT_BYTES],
+    annotations: &ANNOTATIONS,
     word: Type::I32,
     register_types: &[Type::I1, Type::I32, Type::I64, Type::F16, Type::F32, Type::F64],
     banks: &[(Bank::Scalar, "sgpr"), (Bank::Vector, "vgpr"), (Bank::Mask, "vcc")],

@@ -1,14 +1,20 @@
 //! The processor that code is compiled for.
 
 pub mod abi;
+pub mod annotations;
+pub(crate) mod attributes;
 pub mod convention;
 pub mod dialect;
+pub mod function_info;
+pub(crate) mod generations;
 pub(crate) mod intrinsics;
+pub(crate) mod kernarg;
 pub mod opcodes;
 pub mod registers;
 
-use crate::mir::Syntax;
+use function_info::{FunctionInfo, ModeRequests};
 use gisel::build::ModuleBuilder;
+use gisel::ir::Function;
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, PROCESSORS, Processor, WaveSize};
 use std::fmt;
@@ -18,19 +24,24 @@ use std::fmt;
 pub struct Target {
     pub(crate) processor: &'static Processor,
     pub(crate) wave: WaveSize,
+    /// What the caller asked for, which overrides what a function asks for.
+    requests: ModeRequests,
+    /// Those in effect: see [`Target::for_function`].
     pub(crate) modes: Modes,
-    pub(crate) unpacks_bytes: bool,
+    /// Whether byte vectors are packed in functions that do not say, if the caller chose.
+    pub(crate) packs_bytes: Option<bool>,
 }
 
 /// The settings of a processor that code depends on. `None` suits both.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Modes {
-    /// A work-group stays on one compute unit, where it could otherwise spread over two.
+    /// CU mode: a work-group stays on one compute unit, and not on the two of a WGP.
     pub cu_mode: bool,
     /// The waves of a work-group may run on any compute units.
     pub tg_split: bool,
     /// Whether memory instructions are replayed after a page fault.
     pub xnack: Option<bool>,
+    /// Whether SRAM has error correction.
     pub sramecc: Option<bool>,
 }
 
@@ -43,14 +54,14 @@ impl Target {
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
-        let wave = processor.default_wave;
-        Ok(Target { processor, wave, modes: Modes::default(), unpacks_bytes: false })
+        Ok(Target::of(processor, processor.default_wave))
     }
 
     /// This target with features set as by `llc -mattr`, such as `+wavefrontsize64,-xnack`.
     ///
     /// The features are `wavefrontsize32`, `wavefrontsize64`, `cumode`, `tgsplit`, `xnack` and
-    /// `sramecc`. A later one overrides an earlier one. Asking for what the processor lacks is an error.
+    /// `sramecc`. A later one overrides an earlier one. They override a function's
+    /// `"target-features"`. Asking for what the processor lacks is an error.
     pub fn with_features(mut self, features: &str) -> Result<Target> {
         let processor = self.processor;
         let refuse = |message: String| Err(Error::unsupported(Loc::UNKNOWN, message));
@@ -67,19 +78,19 @@ impl Target {
                 }
                 // The older processors have no other mode, and LLVM ignores the request.
                 ("cumode", _) => {
-                    self.modes.cu_mode = is_on && processor.has(Features::WAVE32);
+                    self.requests.cu_mode = Some(is_on);
                     Features::empty()
                 }
                 ("xnack", _) => {
-                    self.modes.xnack = processor.has(Features::XNACK).then_some(is_on);
+                    self.requests.xnack = Some(is_on);
                     if is_on { Features::XNACK } else { Features::empty() }
                 }
                 ("sramecc", _) => {
-                    self.modes.sramecc = processor.has(Features::SRAMECC).then_some(is_on);
+                    self.requests.sramecc = Some(is_on);
                     if is_on { Features::SRAMECC } else { Features::empty() }
                 }
                 ("tgsplit", _) => {
-                    self.modes.tg_split = is_on;
+                    self.requests.tg_split = Some(is_on);
                     if is_on { Features::UNIFIED_VGPRS } else { Features::empty() }
                 }
                 _ => {
@@ -93,13 +104,39 @@ impl Target {
                 return refuse(format!("{} cannot have {feature}", processor.name));
             }
         }
-        Ok(self)
+        Ok(self.with_requests(ModeRequests::default()))
     }
 
     /// This target with a register for each byte of a vector argument or result, as LLVM 22 has
-    /// it. Otherwise four bytes share a register, from gfx8 on.
+    /// it, or with four bytes in a register from gfx8 on. A function's own attribute overrides it.
+    ///
+    /// Without this call, shaders pack bytes, and functions that other modules can call do not.
     pub fn with_unpacked_bytes(self, unpacks_bytes: bool) -> Target {
-        Target { unpacks_bytes, ..self }
+        Target { packs_bytes: Some(!unpacks_bytes), ..self }
+    }
+
+    /// This target in the modes that `function` runs in.
+    pub(crate) fn for_function(&self, function: &Function) -> Target {
+        self.with_requests(FunctionInfo::of(function).modes)
+    }
+
+    /// This target in the modes that the input asks for, where the caller left them open. As in
+    /// LLVM, a mode that the processor lacks is ignored.
+    pub(crate) fn with_requests(&self, input: ModeRequests) -> Target {
+        let requests = self.requests.or(input);
+        let mode = |request: Option<bool>, feature| request.filter(|_| self.processor.has(feature));
+        let modes = Modes {
+            cu_mode: mode(requests.cu_mode, Features::WAVE32) == Some(true),
+            tg_split: mode(requests.tg_split, Features::UNIFIED_VGPRS) == Some(true),
+            xnack: mode(requests.xnack, Features::XNACK),
+            sramecc: mode(requests.sramecc, Features::SRAMECC),
+        };
+        Target { modes, ..*self }
+    }
+
+    pub(crate) fn of(processor: &'static Processor, wave: WaveSize) -> Target {
+        let (requests, modes) = Default::default();
+        Target { processor, wave, requests, modes, packs_bytes: None }
     }
 
     /// The names that [`Target::new`] accepts.
@@ -125,10 +162,6 @@ impl Target {
     /// Whether a memory instruction may be run again after a page fault.
     pub(crate) fn replays(&self) -> bool {
         self.processor.has(Features::XNACK) && self.modes.xnack != Some(false)
-    }
-
-    pub(crate) fn syntax(&self) -> Syntax {
-        Syntax::new(self.processor, self.wave).with_modes(self.modes)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::names::unescape;
 use crate::parser::Parser;
-use gisel::ir::{Convention, Linkage, ParamFlags, Pointee};
+use gisel::ir::{Annotation, Convention, Linkage, ParamFlags, Pointee, Visibility};
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, Result};
 use hashbrown::HashMap;
@@ -24,15 +24,6 @@ impl AttributeUses {
     }
 }
 
-/// Starts of string attributes that change nothing on any target of ours.
-const IRRELEVANT: [&str; 5] = [
-    "frame-pointer",
-    "min-legal-vector-width",
-    "no-builtin",
-    "no-trapping-math",
-    "stack-protector",
-];
-
 /// More than any front end writes; it bounds the copies that each function gets.
 const MAX_STRING_BYTES: usize = 16 << 10;
 
@@ -45,44 +36,94 @@ pub struct ParamAttributes {
 
 /// What the keywords before a function's or a variable's type say.
 #[derive(Clone, Copy)]
-pub struct Visibility {
+pub struct Binding {
     pub linkage: Linkage,
+    pub visibility: Visibility,
     /// It is only declared, so a variable has no initial value.
     pub is_external: bool,
+    /// The definition is a copy of one in another module.
+    pub is_available_externally: bool,
 }
 
 fn is_function_keyword(word: &[u8]) -> bool {
-    const KEYWORDS: &str = "alignstack allockind allocsize alwaysinline argmemonly builtin cold \
-        convergent denormal_fpenv disable_sanitizer_instrumentation hot inaccessiblemem_or_argmemonly \
-        inaccessiblememonly inlinehint memory minsize mustprogress naked nobuiltin nocallback \
-        nocreateundeforpoison nodivergencesource noduplicate nofree noimplicitfloat noinline nomerge \
-        nonlazybind noprofile norecurse noredzone noreturn nosync nounwind null_pointer_is_valid \
-        optnone optsize readnone readonly returns_twice speculatable strictfp uwtable willreturn \
-        writeonly";
-    // Instructions are what usually follows a call.
-    !matches!(word, b"" | b"ret" | b"br" | b"store" | b"call" | b"tail" | b"fence")
-        && KEYWORDS.split(' ').any(|keyword| keyword.as_bytes() == word)
+    matches!(
+        word,
+        b"alignstack"
+            | b"allockind"
+            | b"allocsize"
+            | b"alwaysinline"
+            | b"argmemonly"
+            | b"builtin"
+            | b"cold"
+            | b"convergent"
+            | b"denormal_fpenv"
+            | b"disable_sanitizer_instrumentation"
+            | b"hot"
+            | b"inaccessiblemem_or_argmemonly"
+            | b"inaccessiblememonly"
+            | b"inlinehint"
+            | b"memory"
+            | b"minsize"
+            | b"mustprogress"
+            | b"naked"
+            | b"nobuiltin"
+            | b"nocallback"
+            | b"nocreateundeforpoison"
+            | b"nodivergencesource"
+            | b"noduplicate"
+            | b"nofree"
+            | b"noimplicitfloat"
+            | b"noinline"
+            | b"nomerge"
+            | b"nonlazybind"
+            | b"noprofile"
+            | b"norecurse"
+            | b"noredzone"
+            | b"noreturn"
+            | b"nosync"
+            | b"nounwind"
+            | b"null_pointer_is_valid"
+            | b"optnone"
+            | b"optsize"
+            | b"readnone"
+            | b"readonly"
+            | b"returns_twice"
+            | b"speculatable"
+            | b"strictfp"
+            | b"uwtable"
+            | b"willreturn"
+            | b"writeonly"
+    )
 }
 
-impl Parser<'_> {
-    pub fn visibility(&mut self) -> Result<Visibility> {
-        let mut visibility = Visibility { linkage: Linkage::External, is_external: false };
+impl<'a> Parser<'a> {
+    pub fn binding(&mut self) -> Result<Binding> {
+        let mut binding = Binding {
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_external: false,
+            is_available_externally: false,
+        };
         loop {
             let word = self.lex.peek_word();
             match word {
-                b"private"
-                | b"internal"
-                | b"linkonce"
-                | b"linkonce_odr"
-                | b"hidden"
-                | b"available_externally" => visibility.linkage = Linkage::Internal,
-                b"external" | b"extern_weak" => visibility.is_external = true,
-                b"weak"
-                | b"weak_odr"
-                | b"common"
-                | b"appending"
+                b"private" | b"internal" => binding.linkage = Linkage::Internal,
+                b"available_externally" => {
+                    (binding.linkage, binding.is_available_externally) = (Linkage::Internal, true);
+                }
+                b"linkonce" => binding.linkage = Linkage::LinkOnce,
+                b"linkonce_odr" => binding.linkage = Linkage::LinkOnceOdr,
+                b"weak" => binding.linkage = Linkage::Weak,
+                b"weak_odr" => binding.linkage = Linkage::WeakOdr,
+                b"common" => binding.linkage = Linkage::Common,
+                b"external" => binding.is_external = true,
+                b"extern_weak" => {
+                    (binding.linkage, binding.is_external) = (Linkage::ExternWeak, true)
+                }
+                b"hidden" => binding.visibility = Visibility::Hidden,
+                b"protected" => binding.visibility = Visibility::Protected,
+                b"appending"
                 | b"default"
-                | b"protected"
                 | b"dso_local"
                 | b"dso_preemptable"
                 | b"dllimport"
@@ -92,10 +133,19 @@ impl Parser<'_> {
                 b"thread_local" => {
                     return Err(self.unsupported(self.lex.loc(), "a thread-local variable"));
                 }
-                _ => return Ok(visibility),
+                _ => break,
             }
             self.lex.advance(word.len());
         }
+        if binding.linkage == Linkage::Internal {
+            binding.visibility = Visibility::Default;
+        }
+        Ok(binding)
+    }
+
+    /// The string after `section`.
+    pub fn section_name(&mut self) -> Result<Box<str>> {
+        Ok(String::from_utf8_lossy(&unescape(self.lex.string()?)).into())
     }
 
     #[inline]
@@ -125,6 +175,7 @@ impl Parser<'_> {
     pub fn param_attributes(&mut self) -> Result<ParamAttributes> {
         self.lex.eat_word("noundef");
         match self.lex.rest() {
+            [b'p', b'r', ..] => self.param_attribute_words(),
             [b'i', b'0'..=b'9', ..] | [b'p' | b'v' | b'f', ..] => Ok(ParamAttributes::default()),
             [b'a'..=b'z' | b'"', ..] => self.param_attribute_words(),
             _ => Ok(ParamAttributes::default()),
@@ -135,6 +186,7 @@ impl Parser<'_> {
     fn param_attribute_words(&mut self) -> Result<ParamAttributes> {
         let mut flags = ParamFlags::empty();
         let (mut align, mut pointee) = (None, None);
+        let refused = self.dialect.annotations.parameters;
         loop {
             // The commonest ones say nothing that matters here.
             self.lex.eat_word("noundef");
@@ -144,6 +196,7 @@ impl Parser<'_> {
                 b"inreg" => ParamFlags::IN_REG,
                 b"noalias" => ParamFlags::NO_ALIAS,
                 b"readonly" | b"readnone" => ParamFlags::READ_ONLY,
+                b"writeonly" => ParamFlags::WRITE_ONLY,
                 b"zeroext" => ParamFlags::ZERO_EXT,
                 b"signext" => ParamFlags::SIGN_EXT,
                 b"byval" => ParamFlags::BY_VAL,
@@ -152,7 +205,6 @@ impl Parser<'_> {
                 | b"align"
                 | b"captures"
                 | b"nocapture"
-                | b"writeonly"
                 | b"nonnull"
                 | b"dereferenceable"
                 | b"dereferenceable_or_null"
@@ -173,10 +225,12 @@ impl Parser<'_> {
                 | b"alignstack"
                 | b"nest" => ParamFlags::empty(),
                 b"" if self.lex.peek() == b'"' => {
-                    self.string_attribute()?;
+                    let loc = self.lex.loc();
+                    Annotation::check(refused, self.string_attribute()?[0], loc)?;
                     continue;
                 }
-                _ => break,
+                b"" => break,
+                _ => break Annotation::check(refused, word, self.lex.loc())?,
             };
             self.lex.advance(word.len());
             match word {
@@ -197,16 +251,23 @@ impl Parser<'_> {
         Ok(ParamAttributes { flags, pointee: align.map(|align| Pointee { bytes, align }) })
     }
 
-    /// `"key"` or `"key"="value"`, if it can matter.
-    fn string_attribute(&mut self) -> Result<Option<(String, String)>> {
-        let key = self.lex.string()?;
-        let value = if self.lex.eat(b'=') { self.lex.string()? } else { b"" };
-        let mut ignored = self.dialect.ignored_attributes.iter().chain(&IRRELEVANT);
-        if ignored.any(|start| key.starts_with(start.as_bytes())) {
-            return Ok(None);
-        }
+    /// `"key"` or `"key"="value"`, with their escapes.
+    fn string_attribute(&mut self) -> Result<[&'a [u8]; 2]> {
+        Ok([self.lex.string()?, if self.lex.eat(b'=') { self.lex.string()? } else { b"" }])
+    }
+
+    /// A function's string attribute, unless the target drops it.
+    fn kept_attribute(&mut self) -> Result<Option<(String, String)>> {
+        let loc = self.lex.loc();
+        let [key, value] = self.string_attribute()?;
         let text = |bytes| String::from_utf8_lossy(&unescape(bytes)).into_owned();
-        Ok(Some((text(key), text(value))))
+        let is_kept = self.dialect.annotations.keeps_attribute(key, loc)?;
+        Ok(is_kept.then(|| (text(key), text(value))))
+    }
+
+    /// Fails if the target refuses the function attribute that is the next word.
+    fn check_keyword(&self, word: &[u8]) -> Result<()> {
+        Annotation::check(self.dialect.annotations.function_keywords, word, self.lex.loc())
     }
 
     /// `denormal_fpenv(RESULTS|OPERANDS, float: RESULTS|OPERANDS)`, as the strings that it replaces.
@@ -265,14 +326,15 @@ impl Parser<'_> {
 
     /// All between a function's parameters and its body. A declaration's attributes are not kept.
     pub fn function_attributes(&mut self, defined: Option<FuncId>) -> Result<()> {
-        let mut strings = Strings::new();
+        let (mut strings, mut align, mut section) = (Strings::new(), None, None);
         loop {
             match (self.lex.peek(), defined) {
                 (b'#', _) => {
                     let group = self.lex.number_after(1)?;
                     self.tables.attributes.uses.extend(defined.map(|id| (id, group)));
                 }
-                (b'"', _) => strings.extend(self.string_attribute()?),
+                (b'"', Some(_)) => strings.extend(self.kept_attribute()?),
+                (b'"', None) => drop(self.string_attribute()?),
                 (b'!', Some(id)) => self.function_attachment(id)?,
                 _ => match self.lex.peek_word() {
                     b""
@@ -285,7 +347,15 @@ impl Parser<'_> {
                     | b"uselistorder"
                     | b"uselistorder_bb"
                     | [b'$', ..] => break,
-                    b"align" | b"section" | b"partition" => {
+                    b"align" => {
+                        align = Some(self.lex.expect_word("align").and_then(|()| self.alignment())?)
+                    }
+                    b"section" => {
+                        section = Some(
+                            self.lex.expect_word("section").and_then(|()| self.section_name())?,
+                        )
+                    }
+                    b"partition" => {
                         self.lex.word();
                         self.lex.skip_token()?;
                     }
@@ -299,15 +369,19 @@ impl Parser<'_> {
                     b"unnamed_addr" | b"local_unnamed_addr" | b"addrspace" => {
                         self.skip_keyword()?
                     }
-                    word if defined.is_some() || is_function_keyword(word) => {
+                    word if defined.is_some() => {
+                        self.check_keyword(word)?;
                         self.skip_keyword()?
                     }
+                    word if is_function_keyword(word) => self.skip_keyword()?,
                     _ => break,
                 },
             }
         }
         if let Some(id) = defined {
-            self.module.functions[id].attributes = strings;
+            let function = &mut self.module.functions[id];
+            (function.attributes, function.align, function.symbol.section) =
+                (strings, align, section);
         }
         Ok(())
     }
@@ -330,11 +404,16 @@ impl Parser<'_> {
         let mut strings = Strings::new();
         while !self.lex.eat(b'}') {
             if self.lex.peek() == b'"' {
-                strings.extend(self.string_attribute()?);
-            } else if self.lex.peek_word() == b"denormal_fpenv" {
-                self.denormal_environment(&mut strings)?;
-            } else {
-                self.lex.skip_token()?;
+                strings.extend(self.kept_attribute()?);
+                continue;
+            }
+            match self.lex.peek_word() {
+                b"" => self.lex.skip_token()?,
+                b"denormal_fpenv" => self.denormal_environment(&mut strings)?,
+                word => {
+                    self.check_keyword(word)?;
+                    self.lex.advance(word.len());
+                }
             }
         }
         Ok(strings)

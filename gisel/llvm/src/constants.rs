@@ -1,6 +1,6 @@
 //! Constants inside functions. Each becomes instructions in the function's prologue.
 
-use crate::layout::{Member, Members, Ty};
+use crate::layout::{Members, Ty};
 use crate::locals::{Regs, Value};
 use crate::names::unescape;
 use crate::parser::Parser;
@@ -25,6 +25,15 @@ impl Default for ConstantCache {
 pub enum Fill {
     Zero,
     Undefined,
+}
+
+/// The literal of an array or a struct, while its members are read.
+struct OpenLiteral {
+    ty: Ty,
+    offset: u64,
+    /// The index of its next member.
+    next: u64,
+    close: &'static [u8],
 }
 
 impl<'a> Parser<'a> {
@@ -169,29 +178,40 @@ impl<'a> Parser<'a> {
         if !ty.is_int() || ty.is_vector() {
             return Err(self.expected_value(Ty::Value(ty)));
         }
+        self.wide_constant(ty)
+    }
+
+    #[inline(never)]
+    fn wide_constant(&mut self, ty: Type) -> Result<Reg> {
         let words = self.lex.wide_integer(ty.bits())?.map(|word| Operand::Imm(word as i64));
         Ok(self.hoisted(op::G_CONSTANT, ty, &words[..ty.bits().div_ceil(64) as usize]))
     }
 
+    #[inline(never)]
     fn aggregate_constant(&mut self, ty: Ty) -> Result<Value> {
         let mut regs = Regs::with_capacity(self.parts(ty)?.len());
-        if let Some(bytes) = self.string_constant(ty)? {
-            regs.extend(bytes.iter().map(|&byte| self.scalar_constant(Type::I8, byte.into())));
-        } else {
-            self.each_member(ty, |parser, member| {
-                let value = parser.constant(member.ty)?;
+        self.each_leaf(ty, |parser, ty, _| {
+            if matches!(ty, Ty::Value(_))
+                || matches!(parser.lex.peek_word(), b"zeroinitializer" | b"undef" | b"poison")
+            {
+                let value = parser.constant(ty)?;
                 regs.extend(parser.split(value));
-                Ok(())
-            })?;
-        }
+            } else {
+                let bytes = parser.string_constant(ty)?;
+                regs.extend(
+                    bytes.iter().map(|&byte| parser.scalar_constant(Type::I8, byte.into())),
+                );
+            }
+            Ok(())
+        })?;
         self.join(ty, &regs)
     }
 
-    /// The bytes of `c"..."`, if that is here.
-    pub fn string_constant(&mut self, ty: Ty) -> Result<Option<Cow<'a, [u8]>>> {
+    /// The bytes of `c"..."`.
+    pub fn string_constant(&mut self, ty: Ty) -> Result<Cow<'a, [u8]>> {
         let loc = self.lex.loc();
         if !self.lex.eat_word("c") {
-            return Ok(None);
+            return Err(self.expected_value(ty));
         }
         let bytes = unescape(self.lex.string()?);
         let members = Members::Array { element: Ty::Value(Type::I8), len: bytes.len() as u64 };
@@ -199,34 +219,52 @@ impl<'a> Parser<'a> {
         if found != ty {
             return Err(self.wrong_type(loc, &format!("`{}`", self.layouts.describe(ty)), found));
         }
-        Ok(Some(bytes))
+        Ok(bytes)
     }
 
-    /// Walks the literal of an array or struct. `read` takes each member's value.
-    pub fn each_member(
+    /// Walks a constant through the brackets of its arrays and structs, without recursion. `read`
+    /// takes each value that has no such brackets, given its type and its offset in bytes.
+    pub fn each_leaf(
         &mut self,
-        ty: Ty,
-        mut read: impl FnMut(&mut Self, Member) -> Result<()>,
+        mut ty: Ty,
+        mut read: impl FnMut(&mut Self, Ty, u64) -> Result<()>,
     ) -> Result<()> {
-        let Ty::Aggregate(id) = ty else { return Err(self.expected_value(ty)) };
+        let (mut open, mut offset) = (Vec::new(), 0);
+        loop {
+            match self.open_literal(ty) {
+                Some(close) => open.push(OpenLiteral { ty, offset, next: 0, close }),
+                None => read(self, ty, offset)?,
+            }
+            (ty, offset) = loop {
+                let Some(literal) = open.last_mut() else { return Ok(()) };
+                if let Some(member) = self.layouts.member(literal.ty, literal.next) {
+                    if literal.next > 0 {
+                        self.lex.expect(b',')?;
+                    }
+                    literal.next += 1;
+                    break (member.ty, literal.offset.saturating_add(member.offset));
+                }
+                literal.close.iter().try_for_each(|&bracket| self.lex.expect(bracket))?;
+                open.pop();
+            };
+            self.expect_type(ty)?;
+        }
+    }
+
+    /// Takes the opening brackets of an aggregate's literal, and gives the closing ones.
+    #[inline]
+    fn open_literal(&mut self, ty: Ty) -> Option<&'static [u8]> {
+        let Ty::Aggregate(id) = ty else { return None };
         let (open, close): (&[u8], &[u8]) = match self.layouts.members(id) {
             Members::Array { .. } => (b"[", b"]"),
             Members::Struct { packed: false, .. } => (b"{", b"}"),
             Members::Struct { packed: true, .. } => (b"<{", b"}>"),
         };
-        if !open.iter().all(|&bracket| self.lex.eat(bracket)) {
-            return Err(self.expected_value(ty));
-        }
-        let mut index = 0;
-        while let Some(member) = self.layouts.member(ty, index) {
-            if index > 0 {
-                self.lex.expect(b',')?;
-            }
-            self.expect_type(member.ty)?;
-            read(self, member)?;
-            index += 1;
-        }
-        close.iter().try_for_each(|&bracket| self.lex.expect(bracket))
+        let mut after = self.lex;
+        open.iter().all(|&bracket| after.eat(bracket)).then(|| {
+            self.lex = after;
+            close
+        })
     }
 
     #[cold]

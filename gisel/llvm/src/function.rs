@@ -8,7 +8,7 @@ use crate::parser::Parser;
 use crate::symbols::Known;
 use gisel::analysis::cfg::{Cfg, Loops};
 use gisel::ir::{
-    Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, op,
+    Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, Visibility, op,
 };
 use gisel::limits::{MOVES_PER_OPERATION, check_weight};
 use gisel::{Error, FuncId, Result, Type};
@@ -73,7 +73,7 @@ impl Parser<'_> {
 
     /// From the linkage to the end of the parameters. It gives the function and its result type.
     fn header(&mut self, defines: bool) -> Result<(FuncId, Ty)> {
-        let linkage = self.visibility()?.linkage;
+        let binding = self.binding()?;
         let convention = self.convention()?;
         let result_flags = self.param_attributes()?.flags;
         let result = self.ty()?;
@@ -111,8 +111,15 @@ impl Parser<'_> {
             }
         }
         function.loc = self.loc;
-        function.linkage =
-            if convention.is_entry || !defines { Linkage::External } else { linkage };
+        (function.linkage, function.symbol.visibility) = match (binding.linkage, binding.visibility)
+        {
+            // A runtime finds an entry point by its symbol.
+            (Linkage::Internal, _) if convention.is_entry => {
+                (Linkage::External, Visibility::Default)
+            }
+            (linkage, Visibility::Hidden) if convention.is_entry => (linkage, Visibility::Default),
+            stated => stated,
+        };
         function.convention = convention;
         function.params = params;
         function.result_flags = match result {
@@ -121,7 +128,7 @@ impl Parser<'_> {
                 extensions.find(|&flag| result_flags.contains(flag)).unwrap_or_default()
             }
             _ => ParamFlags::empty(),
-        };
+        } | result_flags & ParamFlags::IN_REG;
         function.results = results;
         Ok((id, result))
     }

@@ -2,10 +2,11 @@
 
 use crate::constants::Fill;
 use crate::layout::Ty;
+use crate::lists::List;
 use crate::literals::{sign_extend, truncate};
 use crate::memory::check_object_size;
 use crate::parser::Parser;
-use gisel::ir::{Body, Initializer, Inst, Linkage, Reg, Relocation, op};
+use gisel::ir::{Body, Entity, Initializer, Inst, Linkage, Reg, Relocation, SideTable, op};
 use gisel::limits::MAX_DATA_BYTES;
 use gisel::{Error, GlobalId, Result, Type};
 
@@ -31,7 +32,7 @@ impl Parser<'_> {
         let loc = self.loc;
         let name = self.lex.name_after(1)?.bytes();
         self.lex.expect(b'=')?;
-        let visibility = self.visibility()?;
+        let binding = self.binding()?;
         let space = self.pointer_type()?.space();
         let is_set_by_host = self.lex.eat_word("externally_initialized");
         if matches!(self.lex.peek_word(), b"alias" | b"ifunc") {
@@ -42,50 +43,45 @@ impl Parser<'_> {
             b"constant" => Some(!is_set_by_host),
             _ => None,
         })?;
-        let ty = if visibility.is_external { self.ty()? } else { self.sized_type()? };
+        let ty = if binding.is_external { self.ty()? } else { self.sized_type()? };
         let size = self.layouts.size(ty);
 
-        match &*name {
-            // These lists are for optimizers and linkers, and may name functions.
-            b"llvm.used" | b"llvm.compiler.used" | b"llvm.global.annotations" => {
-                if self.fill_keyword().is_none() {
-                    self.lex.skip_group()?;
-                }
-                return self.global_properties().map(drop);
-            }
-            b"llvm.global_ctors" | b"llvm.global_dtors" => {
-                return Err(self.unsupported(loc, "a global constructor or destructor"));
-            }
-            _ => check_object_size(size.bytes, loc)?,
+        if let Some(list) = List::named(&name) {
+            self.skip_list(list)?;
+            return self.global_properties(None);
         }
+        check_object_size(size.bytes, loc)?;
         let id = self.variable_symbol(&name, loc, space, true)?;
         let initializer =
-            if visibility.is_external { Initializer::External } else { self.initializer(ty)? };
-        let align = self.global_properties()?;
+            if binding.is_external { Initializer::External } else { self.initializer(ty)? };
 
         let global = &mut self.module.globals[id];
-        global.loc = loc;
-        global.linkage =
-            if visibility.is_external { Linkage::External } else { visibility.linkage };
-        global.bytes = size.bytes;
-        global.align = align.unwrap_or(size.align);
-        global.is_constant = is_constant;
-        global.initializer = initializer;
-        Ok(())
+        (global.linkage, global.initializer) = match binding.is_available_externally && !is_constant
+        {
+            // A copy would not see what other modules write.
+            true => (Linkage::External, Initializer::External),
+            false => (binding.linkage, initializer),
+        };
+        global.symbol.visibility = binding.visibility;
+        (global.loc, global.bytes, global.align) = (loc, size.bytes, size.align);
+        // A linker may choose another module's value.
+        global.is_constant = is_constant && !binding.linkage.is_interposable();
+        self.global_properties(Some(id))
     }
 
-    /// All after a variable's initial value. It gives the alignment, if that is among it.
-    fn global_properties(&mut self) -> Result<Option<gisel::ir::Align>> {
-        let mut align = None;
+    /// All after a variable's initial value.
+    fn global_properties(&mut self, id: Option<GlobalId>) -> Result<()> {
+        let (mut align, mut section) = (None, None);
         while self.lex.eat(b',') {
             if self.lex.peek() == b'!' {
-                self.skip_attachment()?;
+                self.global_attachment(id)?;
                 continue;
             }
             let start = self.lex;
             match self.lex.word() {
                 b"align" => align = Some(self.alignment()?),
-                b"section" | b"partition" | b"code_model" => drop(self.lex.string()?),
+                b"section" => section = Some(self.section_name()?),
+                b"partition" | b"code_model" => drop(self.lex.string()?),
                 b"comdat" if self.lex.peek() == b'(' => self.lex.skip_group()?,
                 b"comdat"
                 | b"no_sanitize_address"
@@ -95,8 +91,11 @@ impl Parser<'_> {
                 _ => return Err(start.expected("a property of a global, such as `align`")),
             }
         }
-        self.call_attributes()?;
-        Ok(align)
+        if let Some(id) = id {
+            let global = &mut self.module.globals[id];
+            (global.align, global.symbol.section) = (align.unwrap_or(global.align), section);
+        }
+        self.call_attributes()
     }
 
     fn initializer(&mut self, ty: Ty) -> Result<Initializer> {
@@ -112,11 +111,11 @@ impl Parser<'_> {
             return Err(Error::limit(self.loc, message));
         }
         let mut data = Data { bytes: vec![0; bytes as usize], relocations: Vec::new() };
-        self.write_constant(&mut data, ty, 0)?;
+        self.each_leaf(ty, |parser, ty, offset| parser.write_leaf(&mut data, ty, offset))?;
         Ok(Initializer::Data { bytes: data.bytes, relocations: data.relocations })
     }
 
-    fn write_constant(&mut self, data: &mut Data, ty: Ty, offset: u64) -> Result<()> {
+    fn write_leaf(&mut self, data: &mut Data, ty: Ty, offset: u64) -> Result<()> {
         if let Ty::Value(ty) = ty
             && matches!(self.lex.peek(), b'0'..=b'9' | b'-')
             && let Some(value) = self.narrow_literal(ty)?
@@ -132,59 +131,72 @@ impl Parser<'_> {
             let value = self.constant(ty)?;
             write_register(&self.body, data, value.reg(), offset * 8)
                 .ok_or_else(|| self.unsupported(loc, "this expression in an initial value"))?;
-        } else if let Some(bytes) = self.string_constant(ty)? {
-            data.bytes[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
         } else {
-            self.each_member(ty, |parser, member| {
-                parser.write_constant(data, member.ty, offset + member.offset)
-            })?;
+            let bytes = self.string_constant(ty)?;
+            data.bytes[offset as usize..][..bytes.len()].copy_from_slice(&bytes);
         }
         Ok(())
     }
 }
 
+/// Writes the value of `reg` from bit `at` on. `body` holds only the instructions that make it.
 fn write_register(body: &Body, data: &mut Data, reg: Reg, at: u64) -> Option<()> {
-    let (ty, inst) = (body.ty(reg), body.def(reg));
-    let uses = body.uses(inst);
-    match body.opcode(inst) {
-        op::G_IMPLICIT_DEF => {}
-        op::G_CONSTANT | op::G_FCONSTANT => {
-            for (word, low) in uses.iter().zip((0..).step_by(64)) {
-                data.write(at + u64::from(low), word.imm() as u64, (ty.bits() - low).min(64));
+    let mut values = SideTable::default();
+    values.reset(body.reg_count(), None);
+    for inst in (0..body.inst_count()).map(Inst::new) {
+        values[body.result(inst)] = evaluate(body, inst, &values);
+    }
+    let mut work = vec![(reg, at)];
+    while let Some((reg, at)) = work.pop() {
+        let (ty, inst) = (body.ty(reg), body.def(reg));
+        let uses = body.uses(inst);
+        match body.opcode(inst) {
+            op::G_IMPLICIT_DEF => {}
+            op::G_CONSTANT | op::G_FCONSTANT => {
+                for (word, low) in uses.iter().zip((0..).step_by(64)) {
+                    data.write(at + u64::from(low), word.imm() as u64, (ty.bits() - low).min(64));
+                }
             }
-        }
-        op::G_BUILD_VECTOR => {
-            for (lane, at) in uses.iter().zip((at..).step_by(ty.element_bits() as usize)) {
-                write_register(body, data, lane.reg(), at)?;
+            op::G_BUILD_VECTOR => {
+                let start = |lane: usize| at + lane as u64 * u64::from(ty.element_bits());
+                work.extend(
+                    uses.iter().enumerate().rev().map(|(lane, it)| (it.reg(), start(lane))),
+                );
             }
-        }
-        op::G_BITCAST if body.ty(uses[0].reg()).bits() == ty.bits() => {
-            write_register(body, data, uses[0].reg(), at)?;
-        }
-        _ => match evaluate(body, inst)? {
-            Address { base: None, offset } => data.write(at, offset, ty.bits()),
-            Address { base: Some((target, pointer)), offset } => {
-                let addend = sign_extend(offset, ty.bits());
-                data.relocations.push(Relocation { offset: at / 8, ty: pointer, target, addend });
+            op::G_BITCAST if body.ty(uses[0].reg()).bits() == ty.bits() => {
+                work.push((uses[0].reg(), at));
             }
-        },
+            _ => match values[reg]? {
+                Address { base: None, offset } => data.write(at, offset, ty.bits()),
+                Address { base: Some((target, pointer)), offset } => {
+                    let addend = sign_extend(offset, ty.bits());
+                    data.relocations.push(Relocation {
+                        offset: at / 8,
+                        ty: pointer,
+                        target,
+                        addend,
+                    });
+                }
+            },
+        }
     }
     Some(())
 }
 
 /// A number, or a global's address as a pointer of some type plus a number.
+#[derive(Clone, Copy)]
 struct Address {
     base: Option<(GlobalId, Type)>,
     offset: u64,
 }
 
-/// Folds a scalar expression of at most 64 bits. The parser has bounded its depth.
-fn evaluate(body: &Body, inst: Inst) -> Option<Address> {
+/// Folds a scalar instruction of at most 64 bits, given the values of those before it.
+fn evaluate(body: &Body, inst: Inst, values: &SideTable<Reg, Option<Address>>) -> Option<Address> {
     let (ty, uses) = (body.ty(body.result(inst)), body.uses(inst));
     if ty.is_vector() || ty.bits() > 64 {
         return None;
     }
-    let operand = |index: usize| evaluate(body, body.def(uses[index].reg()));
+    let operand = |index: usize| values[uses[index].reg()];
     let number = |index| operand(index).filter(|it| it.base.is_none()).map(|it| it.offset);
     let (base, offset) = match body.opcode(inst) {
         op::G_CONSTANT => (None, uses[0].imm() as u64),

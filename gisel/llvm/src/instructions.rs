@@ -76,6 +76,11 @@ const FAST: Flags = Flags::NNAN
     .union(Flags::AFN)
     .union(Flags::REASSOC);
 
+/// Whether `word` can start a constant expression.
+pub fn starts_expression(word: &[u8]) -> bool {
+    operation(word).is_some()
+}
+
 impl Parser<'_> {
     /// The flags after an opcode.
     #[inline(always)]
@@ -147,7 +152,8 @@ impl Parser<'_> {
         }
     }
 
-    pub fn constant_expression(&mut self) -> Result<Option<Value>> {
+    /// A constant expression, if one starts here, by recursion.
+    pub fn parse_expression(&mut self) -> Result<Option<Value>> {
         let word = self.lex.peek_word();
         let Some(operation) = operation(word) else { return Ok(None) };
         self.lex.advance(word.len());
@@ -277,17 +283,45 @@ impl Parser<'_> {
             self.lex.expect(b')')?;
             self.tables.operands.resize(end, lane);
         } else {
-            for position in 0..mask.lanes() {
-                self.lex.expect(if position == 0 { b'<' } else { b',' })?;
+            self.lex.expect(b'<')?;
+            self.common_mask_elements(ty, mask.lanes() - 1);
+            loop {
                 let lane = self.mask_element(ty)?;
                 self.tables.operands.push(lane);
+                if self.tables.operands.len() == end {
+                    break self.lex.expect(b'>')?;
+                }
+                self.lex.expect(b',')?;
             }
-            self.lex.expect(b'>')?;
         }
         let ty = ty.times(mask.lanes());
         let reg = self.body.new_reg(ty);
         self.emit_gathered(op::G_SHUFFLE_VECTOR, Flags::empty(), &[reg.into()], base);
         Ok(Value::new(ty, reg))
+    }
+
+    /// Takes up to `most` elements with their commas, for as long as they are spelt as LLVM does.
+    /// Masks are much of some modules' text.
+    fn common_mask_elements(&mut self, source: Type, most: u32) {
+        let (text, limit) = (self.lex.rest(), 2 * i64::from(source.lanes()));
+        let mut rest = text;
+        let digit = |digit: &u8| i64::from(digit - b'0');
+        for _ in 0..most {
+            let (lane, after) = match rest.strip_prefix(b"i32 ") {
+                Some([ones @ b'0'..=b'9', b',', b' ', after @ ..]) => (digit(ones), after),
+                Some([tens @ b'0'..=b'9', ones @ b'0'..=b'9', b',', b' ', after @ ..]) => {
+                    (10 * digit(tens) + digit(ones), after)
+                }
+                Some([b'p', b'o', b'i', b's', b'o', b'n', b',', b' ', after @ ..]) => (-1, after),
+                _ => break,
+            };
+            if lane >= limit {
+                break;
+            }
+            self.tables.operands.push(Operand::Imm(lane));
+            rest = after;
+        }
+        self.lex.advance(text.len() - rest.len());
     }
 
     fn mask_element(&mut self, source: Type) -> Result<Operand> {

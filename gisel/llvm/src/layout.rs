@@ -146,30 +146,51 @@ impl Layouts {
 
     /// The place in `parts` of an aggregate's registers, whose number has been checked.
     pub fn flatten(&mut self, id: u32) -> Range<usize> {
-        if let Some(parts) = &self.aggregates[id as usize].parts {
-            return parts.clone();
+        let mut work = Vec::new();
+        loop {
+            let top = work.last().copied().unwrap_or(id);
+            if let Some(parts) = &self.aggregates[top as usize].parts {
+                if work.pop().is_none() {
+                    return parts.clone();
+                }
+                continue;
+            }
+            let waiting = work.len();
+            work.extend(self.filled_members(top).filter_map(|member| match member.ty {
+                Ty::Aggregate(inner) if self.aggregates[inner as usize].parts.is_none() => {
+                    Some(inner)
+                }
+                _ => None,
+            }));
+            if work.len() == waiting {
+                self.join_members(top);
+            }
         }
-        let whole = Ty::Aggregate(id);
+    }
+
+    /// The members that take registers.
+    fn filled_members(&self, id: u32) -> impl Iterator<Item = Member> {
+        let (whole, parts) = (Ty::Aggregate(id), self.aggregates[id as usize].size.parts);
+        let members = (0..).map_while(move |index| self.member(whole, index));
+        members.take_while(move |it| it.first_part < parts).filter(|it| self.size(it.ty).parts != 0)
+    }
+
+    /// Flattens an aggregate whose members are flattened.
+    fn join_members(&mut self, id: u32) {
         let mut parts = Vec::new();
-        let mut index = 0;
-        while (parts.len() as u64) < self.size(whole).parts
-            && let Some(Member { ty, offset, .. }) = self.member(whole, index)
-        {
+        for Member { ty, offset, .. } in self.filled_members(id) {
             match ty {
                 Ty::Value(ty) => parts.push(Part { ty, offset }),
                 Ty::Aggregate(inner) => {
-                    let inner = self.flatten(inner);
+                    let inner = self.aggregates[inner as usize].parts.clone().unwrap_or_default();
                     let moved = |part: &Part| Part { offset: part.offset + offset, ..*part };
                     parts.extend(self.parts[inner].iter().map(moved));
                 }
                 _ => {}
             }
-            index += 1;
         }
-        let range = self.parts.len()..self.parts.len() + parts.len();
+        self.aggregates[id as usize].parts = Some(self.parts.len()..self.parts.len() + parts.len());
         self.parts.extend(parts);
-        self.aggregates[id as usize].parts = Some(range.clone());
-        range
     }
 
     /// The type as LLVM spells it, for messages.
@@ -180,6 +201,7 @@ impl Layouts {
             Ty::Metadata => "metadata".into(),
             Ty::Opaque => "opaque".into(),
             Ty::Aggregate(id) => match self.members(id) {
+                Members::Array { len, .. } if self.size(ty).depth > 4 => format!("[{len} x ...]"),
                 Members::Array { element, len } => format!("[{len} x {}]", self.describe(*element)),
                 Members::Struct { fields, .. } if fields.len() > 6 || self.size(ty).depth > 3 => {
                     "{ ... }".into()

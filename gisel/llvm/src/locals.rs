@@ -43,21 +43,38 @@ enum Meaning {
 #[derive(Clone, Copy)]
 struct Local {
     meaning: Meaning,
-    /// Its number, if `Locals::numbered` leads to it.
-    number: u32,
+    /// Its key, if `Locals::dense` leads to it.
+    key: u32,
     /// Where it was first used, for as long as it is not defined.
     awaited_at: Option<Loc>,
 }
 
 impl Local {
-    const UNKNOWN: Local = Local { meaning: Meaning::Unknown, number: u32::MAX, awaited_at: None };
+    const UNKNOWN: Local = Local { meaning: Meaning::Unknown, key: u32::MAX, awaited_at: None };
+}
+
+/// LLVM numbers values as `%12`, and front ends that write text often as `%v12`. Both kinds index
+/// one table, which saves hashing them.
+#[inline(always)]
+fn dense_key(number: u64, has_prefix: bool) -> u64 {
+    number.saturating_mul(2) | u64::from(has_prefix)
+}
+
+/// The key of a name such as `v12`. A leading zero makes it another name.
+#[inline]
+fn prefixed_key(name: &[u8]) -> Option<u64> {
+    let digits @ ([b'0'] | [b'1'..=b'9', ..]) = name.strip_prefix(b"v")? else { return None };
+    let push =
+        |sum: u32, digit: &u8| sum.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?);
+    digits.iter().try_fold(0, push).map(|number| dense_key(number.into(), true))
 }
 
 #[derive(Default)]
 pub struct Locals {
     all: Vec<Local>,
-    /// Indices into `all`. It is never cleared: an entry counts only if its local has that number.
-    numbered: Vec<u32>,
+    /// Indices into `all`, by [`dense_key`]. It is never cleared: an entry counts only if its local has
+    /// that key.
+    dense: Vec<u32>,
     /// Numbers too large for a dense table in proportion to the input.
     sparse: HashMap<u64, usize>,
     named: NameTable,
@@ -80,38 +97,43 @@ impl Locals {
         self.placeholders.clear();
     }
 
-    /// The local that the dense table has for a number.
+    /// The local that the dense table has for a key.
     #[inline(always)]
-    fn numbered(&self, number: u64) -> Option<(usize, &Local)> {
-        let index = *self.numbered.get(number as usize)? as usize;
-        Some((index, self.all.get(index).filter(|local| u64::from(local.number) == number)?))
+    fn by_key(&self, key: u64) -> Option<(usize, &Local)> {
+        let index = *self.dense.get(usize::try_from(key).ok()?)? as usize;
+        Some((index, self.all.get(index).filter(|local| u64::from(local.key) == key)?))
     }
 
     #[inline(always)]
-    fn index(&mut self, name: Name, dense_limit: usize) -> usize {
-        match name {
-            Name::Number(number) if number < dense_limit as u64 => match self.numbered(number) {
+    fn index(&mut self, name: Name, dense_limit: u64) -> usize {
+        let key = match name {
+            Name::Number(number) => Some(dense_key(number, false)),
+            Name::Bare(bytes) => prefixed_key(bytes),
+            Name::Quoted(_) => quoted_key(name),
+        };
+        match key.filter(|&key| key < dense_limit) {
+            Some(key) => match self.by_key(key) {
                 Some((index, _)) => index,
-                None => self.add_numbered(number as u32),
+                None => self.add_dense(key as u32),
             },
-            _ => self.search_or_add(name),
+            None => self.search_or_add(name),
         }
     }
 
     #[inline]
-    fn add_numbered(&mut self, number: u32) -> usize {
+    fn add_dense(&mut self, key: u32) -> usize {
         let fresh = self.all.len();
-        if number as usize >= self.numbered.len() {
-            self.grow_past(number);
+        if key as usize >= self.dense.len() {
+            self.grow_past(key);
         }
-        self.numbered[number as usize] = fresh as u32;
-        self.all.push(Local { number, ..Local::UNKNOWN });
+        self.dense[key as usize] = fresh as u32;
+        self.all.push(Local { key, ..Local::UNKNOWN });
         fresh
     }
 
     #[cold]
-    fn grow_past(&mut self, number: u32) {
-        self.numbered.resize(number as usize + 256, 0);
+    fn grow_past(&mut self, key: u32) {
+        self.dense.resize(key as usize + 512, 0);
     }
 
     #[inline(never)]
@@ -129,10 +151,15 @@ impl Locals {
     }
 }
 
+#[cold]
+fn quoted_key(name: Name) -> Option<u64> {
+    prefixed_key(&name.bytes())
+}
+
 impl Parser<'_> {
     #[inline(always)]
     fn local_index(&mut self, name: Name) -> usize {
-        self.tables.locals.index(name, self.lex.text_len() / 4)
+        self.tables.locals.index(name, self.lex.text_len() as u64 / 2)
     }
 
     /// The local that a definition introduces. One without a name takes the next number.
@@ -158,12 +185,14 @@ impl Parser<'_> {
         if self.lex.peek() != b'%' || self.block == Block::NONE {
             return self.constant(ty);
         }
-        if let Some((number, len)) = self.lex.digits_at(1)
-            && let Some((_, local)) = self.tables.locals.numbered(number)
+        let has_prefix = matches!(self.lex.rest(), [_, b'v', b'1'..=b'9', ..]);
+        let sigil = 1 + usize::from(has_prefix);
+        if let Some((number, len)) = self.lex.digits_at(sigil)
+            && let Some((_, local)) = self.tables.locals.by_key(dense_key(number, has_prefix))
             && let Meaning::Value(value) = local.meaning
             && value.ty == ty
         {
-            self.lex.advance(1 + len);
+            self.lex.advance(sigil + len);
             return Ok(value);
         }
         self.local_value(ty)

@@ -1,9 +1,14 @@
 //! Metadata. Nodes are skipped, and only the few that code depends on are read, at the end.
 
-use crate::names::Name;
+use crate::names::{Name, unescape};
 use crate::parser::Parser;
-use gisel::ir::{Entity, Flags, Inst, MemFlags, Operand, op};
-use gisel::{Error, FuncId, Loc, Result, Type};
+use gisel::ir::{
+    Annotation, Entity, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand, Treatment, op,
+};
+use gisel::limits::MAX_IR_BYTES;
+use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
+use hashbrown::hash_map::{Entry, HashMap};
+use std::sync::Arc;
 
 /// A reference to a node: its number, or its place if it is written inline.
 #[derive(Clone, Copy)]
@@ -18,9 +23,21 @@ pub struct MetadataUses {
     nodes: Vec<(u64, usize)>,
     accuracies: Vec<(FuncId, Inst, Node)>,
     group_sizes: Vec<(FuncId, Node)>,
-    module_flags: Option<Node>,
+    addresses: Vec<(GlobalId, Node)>,
+    /// The other attachments of functions that the target honours.
+    attached: Vec<(FuncId, &'static str, Node)>,
+    /// The named metadata that it honours, and where each list starts.
+    named: Vec<(&'static str, usize)>,
     /// The highest node that is attached to anything. A file that is cut short lacks it.
     highest: Option<(u64, Loc)>,
+}
+
+#[derive(Default)]
+struct ReadNodes {
+    /// By where they start: each one's operands, and the length of its text.
+    nodes: HashMap<usize, (Arc<[Metadata]>, usize)>,
+    /// The sum of those lengths over all uses.
+    bytes: usize,
 }
 
 impl MetadataUses {
@@ -28,7 +45,9 @@ impl MetadataUses {
         self.nodes.clear();
         self.accuracies.clear();
         self.group_sizes.clear();
-        self.module_flags = None;
+        self.addresses.clear();
+        self.attached.clear();
+        self.named.clear();
         self.highest = None;
     }
 }
@@ -42,8 +61,12 @@ impl<'a> Parser<'a> {
         let (metadata, pos) = (&mut self.tables.metadata, self.lex.pos());
         match name {
             Name::Number(number) => metadata.nodes.push((number, pos)),
-            Name::Bare(b"llvm.module.flags") => metadata.module_flags = Some(Node::Inline(pos)),
-            _ => {}
+            Name::Bare(name) => {
+                let rows = self.dialect.annotations.named_metadata;
+                let row = Annotation::find(rows, Treatment::Honoured, name);
+                metadata.named.extend(row.map(|(_, kind)| (kind, pos)));
+            }
+            Name::Quoted(_) => {}
         }
         self.skip_node()
     }
@@ -94,8 +117,23 @@ impl<'a> Parser<'a> {
     }
 
     pub fn function_attachment(&mut self, id: FuncId) -> Result<()> {
-        if let (b"reqd_work_group_size", node) = self.attachment()? {
+        let (loc, rows) = (self.lex.loc(), self.dialect.annotations.function_metadata);
+        let (kind, node) = self.attachment()?;
+        if kind == b"reqd_work_group_size" {
             self.tables.metadata.group_sizes.push((id, node));
+        } else if let Some((_, kind)) = Annotation::find(rows, Treatment::Honoured, kind) {
+            if self.module.functions[id].convention.is_entry {
+                self.tables.metadata.attached.push((id, kind, node));
+            }
+        } else {
+            Annotation::check(rows, kind, loc)?;
+        }
+        Ok(())
+    }
+
+    pub fn global_attachment(&mut self, id: Option<GlobalId>) -> Result<()> {
+        if let ((b"absolute_symbol", node), Some(id)) = (self.attachment()?, id) {
+            self.tables.metadata.addresses.push((id, node));
         }
         Ok(())
     }
@@ -206,37 +244,104 @@ impl<'a> Parser<'a> {
             }
             self.module.functions[id].required_group_size = Some(sizes);
         }
-        self.check_code_object_version()
+        self.apply_addresses()?;
+        self.apply_attachments()?;
+        self.apply_named_metadata()
     }
 
-    /// Hidden arguments lay elsewhere before version 5, so code that reads them would get others.
-    fn check_code_object_version(&mut self) -> Result<()> {
-        let reads_hidden = || self.module.function_named("llvm.amdgcn.implicitarg.ptr").is_some();
-        let Some(flags) = self.tables.metadata.module_flags.filter(|_| reads_hidden()) else {
-            return Ok(());
-        };
-        self.enter_node(flags)?;
-        let mut list = self.lex;
-        while list.peek() == b'!' && list.digits_at(1).is_some() {
-            let loc = list.loc();
-            self.enter_node(Node::Numbered(list.number_after(1)?, loc))?;
-            list.eat(b',');
-            self.value_type()?;
-            self.lex.number()?;
-            self.lex.expect(b',')?;
-            self.lex.expect(b'!')?;
+    fn apply_addresses(&mut self) -> Result<()> {
+        for index in 0..self.tables.metadata.addresses.len() {
+            let (id, node) = self.tables.metadata.addresses[index];
+            self.enter_node(node)?;
             let loc = self.lex.loc();
-            if !self.lex.string()?.ends_with(b"_code_object_version") {
-                continue;
-            }
-            self.lex.expect(b',')?;
-            self.value_type()?;
-            if self.lex.number()? < 500 {
-                let message = "the module reads the hidden arguments of a code object version \
-                               before 5; compile it with -mcode-object-version=5";
-                return Err(Error::unsupported(loc, message));
+            let address = match self.node_operands()?[..] {
+                [Metadata::Int(_, low), Metadata::Int(_, end)] if end.wrapping_sub(low) == 1 => low,
+                _ => {
+                    return Err(
+                        self.unsupported(loc, "an `!absolute_symbol` of more than one address")
+                    );
+                }
+            };
+            self.module.globals[id].address = Some(address);
+        }
+        Ok(())
+    }
+
+    fn apply_attachments(&mut self) -> Result<()> {
+        let mut read = ReadNodes::default();
+        for index in 0..self.tables.metadata.attached.len() {
+            let (id, kind, node) = self.tables.metadata.attached[index];
+            self.enter_node(node)?;
+            let node = self.kept_node(kind, &mut read)?;
+            self.module.functions[id].metadata.push(node);
+        }
+        Ok(())
+    }
+
+    fn apply_named_metadata(&mut self) -> Result<()> {
+        let mut read = ReadNodes::default();
+        for index in 0..self.tables.metadata.named.len() {
+            let (kind, pos) = self.tables.metadata.named[index];
+            self.enter_node(Node::Inline(pos))?;
+            let (mut list, mut is_first) = (self.lex, true);
+            while list.next_item(b'}', std::mem::take(&mut is_first))? {
+                let loc = list.loc();
+                self.enter_node(Node::Numbered(list.number_after(1)?, loc))?;
+                if kind != MetadataNode::MODULE_FLAG || self.is_honoured_flag()? {
+                    let node = self.kept_node(kind, &mut read)?;
+                    self.module.metadata.push(node);
+                }
             }
         }
         Ok(())
+    }
+
+    /// Whether the target honours the module flag whose operands start here.
+    fn is_honoured_flag(&self) -> Result<bool> {
+        let mut lex = self.lex;
+        lex.word();
+        lex.number()?;
+        lex.expect(b',')?;
+        lex.expect(b'!')?;
+        let rows = self.dialect.annotations.module_flags;
+        Ok(Annotation::find(rows, Treatment::Honoured, lex.string()?).is_some())
+    }
+
+    /// The node whose operands start here. Each is read once, however often it is used.
+    fn kept_node(&mut self, kind: &'static str, read: &mut ReadNodes) -> Result<MetadataNode> {
+        let (pos, loc) = (self.lex.pos(), self.lex.loc());
+        let (operands, bytes) = match read.nodes.entry(pos) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(room) => {
+                room.insert((self.node_operands()?.into(), self.lex.pos() - pos))
+            }
+        };
+        // The output spells a node out at each use.
+        read.bytes += *bytes;
+        if read.bytes > MAX_IR_BYTES {
+            let message = format!("a module uses at most {MAX_IR_BYTES} bytes of metadata");
+            return Err(Error::limit(loc, message));
+        }
+        Ok(MetadataNode { kind, loc, operands: operands.clone() })
+    }
+
+    /// The operands of a node, after its opening brace.
+    fn node_operands(&mut self) -> Result<Vec<Metadata>> {
+        let mut operands = Vec::new();
+        while self.lex.next_item(b'}', operands.is_empty())? {
+            if self.lex.eat(b'!') {
+                operands.push(Metadata::String(unescape(self.lex.string()?).into()));
+                continue;
+            }
+            let ty = self.value_type()?;
+            operands.push(match self.fill_keyword() {
+                Some(_) => Metadata::Poison(ty),
+                None if ty.is_int() && !ty.is_vector() && ty.bits() <= 64 => {
+                    Metadata::Int(ty, self.lex.integer(ty.bits())?)
+                }
+                None => return Err(self.lex.expected("a string, an integer or `poison`")),
+            });
+        }
+        Ok(operands)
     }
 }

@@ -62,6 +62,13 @@ pub struct NameTable {
     hasher: DefaultHashBuilder,
 }
 
+#[inline(always)]
+fn hash(hasher: &DefaultHashBuilder, name: &[u8]) -> u64 {
+    let mut state = hasher.build_hasher();
+    state.write(name);
+    state.finish()
+}
+
 impl NameTable {
     pub fn clear(&mut self) {
         // Clearing takes time by capacity, which one huge function must not pass on to small ones.
@@ -72,15 +79,17 @@ impl NameTable {
         self.bytes.clear();
     }
 
+    /// The index of `name`, if it has one.
+    pub fn get(&self, name: &[u8]) -> Option<usize> {
+        let is_named = |row: &Row| self.bytes[row.start as usize..row.end as usize] == *name;
+        self.rows.find(hash(&self.hasher, name), is_named).map(|row| row.index as usize)
+    }
+
     /// The index of `name`, which becomes `fresh` if it has none.
     #[inline]
     pub fn index_or(&mut self, name: &[u8], fresh: usize) -> usize {
         let NameTable { rows, bytes, hasher } = self;
-        let hash = |name: &[u8]| {
-            let mut state = hasher.build_hasher();
-            state.write(name);
-            state.finish()
-        };
+        let hash = |name: &[u8]| hash(hasher, name);
         let spelling = |row: &Row| &bytes[row.start as usize..row.end as usize];
         match rows.entry(hash(name), |row| spelling(row) == name, |row| hash(spelling(row))) {
             Entry::Occupied(row) => row.get().index as usize,

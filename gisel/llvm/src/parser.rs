@@ -3,8 +3,10 @@
 use crate::attributes::AttributeUses;
 use crate::constants::ConstantCache;
 use crate::control::PhiInputs;
-use crate::cursor::{Cursor, printable};
+use crate::cursor::Cursor;
+use crate::expressions::Expressions;
 use crate::layout::Layouts;
+use crate::lists::SymbolLists;
 use crate::locals::Locals;
 use crate::metadata::MetadataUses;
 use crate::symbols::Symbols;
@@ -23,6 +25,9 @@ pub struct Tables {
     pub phi: PhiInputs,
     pub attributes: AttributeUses,
     pub metadata: MetadataUses,
+    pub expressions: Expressions,
+    /// The last data layout that was accepted, with the triple of the dialect that it was read for.
+    pub accepted_layout: (&'static str, Vec<u8>),
     /// The arguments and constants of the current function, which go first in its entry block.
     pub prologue: Vec<Inst>,
     /// The current block's instructions, so that its list is allocated once.
@@ -46,7 +51,9 @@ pub struct Parser<'a> {
     pub block: Block,
     /// The start of the current statement.
     pub loc: Loc,
+    /// How many constants enclose the cursor.
     pub depth: usize,
+    pub lists: SymbolLists,
 }
 
 impl<'a> Parser<'a> {
@@ -55,6 +62,7 @@ impl<'a> Parser<'a> {
         tables.symbols.clear();
         tables.attributes.clear();
         tables.metadata.clear();
+        tables.expressions.clear();
         tables.operands.clear();
         tables.prologue.clear();
         tables.block_insts.clear();
@@ -69,6 +77,7 @@ impl<'a> Parser<'a> {
             block: Block::NONE,
             loc: Loc::UNKNOWN,
             depth: 0,
+            lists: SymbolLists::default(),
         }
     }
 
@@ -85,6 +94,7 @@ impl<'a> Parser<'a> {
             }
         }
         self.check_symbols()?;
+        self.apply_lists()?;
         self.apply_attributes()?;
         self.apply_metadata()?;
         Ok(self.module)
@@ -105,49 +115,9 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn assigned_string(&mut self) -> Result<(Loc, &'a [u8])> {
+    pub fn assigned_string(&mut self) -> Result<(Loc, &'a [u8])> {
         self.lex.expect(b'=')?;
         Ok((self.lex.loc(), self.lex.string()?))
-    }
-
-    fn triple(&mut self) -> Result<()> {
-        let (loc, triple) = self.assigned_string()?;
-        let is_ours = |architecture: &&str| triple.starts_with(architecture.as_bytes());
-        if triple.is_empty() || self.dialect.architectures.iter().any(is_ours) {
-            let system = self.dialect.shader_triple.rsplit('-').next().unwrap_or_default();
-            let is_for_shaders = triple.split(|&c| c == b'-').any(|it| it == system.as_bytes());
-            let ours =
-                if is_for_shaders { self.dialect.shader_triple } else { self.dialect.triple };
-            self.module.stated_triple = (!triple.is_empty()).then_some(ours);
-            return Ok(());
-        }
-        let (theirs, ours) = (printable(triple), self.dialect.triple);
-        let message = format!("the module's target triple is `{theirs}`; compile it for `{ours}`");
-        Err(Error::unsupported(loc, message))
-    }
-
-    /// Layout follows the dialect, so one that plainly contradicts it is refused.
-    fn data_layout(&mut self) -> Result<()> {
-        let (loc, layout) = self.assigned_string()?;
-        let number = |digits: &[u8]| str::from_utf8(digits).ok()?.parse::<u32>().ok();
-        for item in layout.split(|&byte| byte == b'-') {
-            let contradicts = match item {
-                b"E" => true,
-                [b'p', rest @ ..] => {
-                    let mut fields = rest.split(|&byte| byte == b':').map(number);
-                    let (space, bits) = (fields.next().flatten().unwrap_or(0), fields.next());
-                    let ours = self.dialect.spaces.get(space as usize);
-                    ours.is_some_and(|ours| bits != Some(Some(ours.pointer_bits)))
-                }
-                _ => false,
-            };
-            if contradicts {
-                let (item, ours) = (printable(item), self.dialect.triple);
-                let message = format!("`{item}` in the data layout does not hold for `{ours}`");
-                return Err(Error::unsupported(loc, message));
-            }
-        }
-        Ok(())
     }
 
     /// `$name = comdat kind`, which only a linker needs.

@@ -2,12 +2,12 @@
 
 use crate::names::NameTable;
 use crate::parser::Parser;
-use gisel::ir::{Align, Function, Global, Initializer, Linkage};
+use gisel::ir::{Function, Global};
 use gisel::limits::MAX_SYMBOLS;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
 
 #[derive(Clone, Copy)]
-enum Entity {
+pub enum Entity {
     Function(FuncId),
     Variable(GlobalId),
 }
@@ -34,6 +34,10 @@ impl Symbols {
         self.names.clear();
         self.all.clear();
         (self.data_bytes, self.weight) = (0, 0);
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<Entity> {
+        self.names.get(name).map(|index| self.all[index].entity)
     }
 }
 
@@ -118,16 +122,7 @@ impl Parser<'_> {
         declares: bool,
     ) -> Result<GlobalId> {
         let (index, _) = self.symbol(name, loc, |parser, name| {
-            Entity::Variable(parser.module.add_global(Global {
-                name,
-                loc,
-                linkage: Linkage::External,
-                space,
-                bytes: 0,
-                align: Align::ONE,
-                is_constant: false,
-                initializer: Initializer::External,
-            }))
+            Entity::Variable(parser.module.add_global(Global { loc, ..Global::new(name, space) }))
         })?;
         let symbol = &mut self.tables.symbols.all[index];
         let (id, used_at) = match (symbol.entity, symbol.awaited_at) {

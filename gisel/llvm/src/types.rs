@@ -34,6 +34,39 @@ enum State {
     Read { ty: Ty, end: usize },
 }
 
+/// A type whose members are being read.
+enum Open {
+    Vector {
+        lanes: u64,
+    },
+    Array {
+        len: u64,
+    },
+    Struct {
+        fields: Vec<Ty>,
+        packed: bool,
+    },
+    /// The definition of a name, whose use ends at `resume`.
+    Named {
+        index: usize,
+        resume: usize,
+    },
+}
+
+impl Open {
+    fn has_brackets(&self) -> bool {
+        !matches!(self, Open::Named { .. })
+    }
+}
+
+/// What the start of a type is.
+enum Start {
+    /// `ptr`, which takes no suffixes.
+    Pointer(Type),
+    Whole(Ty),
+    Open(Open),
+}
+
 impl NamedTypes {
     pub fn clear(&mut self) {
         self.names.clear();
@@ -76,7 +109,7 @@ impl NamedTypes {
 impl Parser<'_> {
     /// `%name = type ...`
     pub fn type_definition(&mut self) -> Result<()> {
-        let loc = self.lex.loc();
+        let (start, loc) = (self.lex, self.lex.loc());
         let name = self.lex.name_after(1)?;
         self.lex.expect(b'=')?;
         self.lex.expect_word("type")?;
@@ -84,30 +117,43 @@ impl Parser<'_> {
         if self.tables.named_types.definitions[index].start != self.lex.pos() {
             return Err(self.defined_twice(loc));
         }
-        let (_, end) = self.named_type(index, loc)?;
-        self.lex = self.lex.at(end);
+        // Reading its name as a type reads the definition, unless an earlier use has.
+        self.lex = start;
+        self.any_type()?;
+        if let State::Read { end, .. } = self.tables.named_types.definitions[index].state {
+            self.lex = self.lex.at(end);
+        }
         Ok(())
     }
 
-    fn named_type(&mut self, index: usize, loc: Loc) -> Result<(Ty, usize)> {
+    /// The type that `%name` stands for, or else moves to its definition.
+    fn named_type(&mut self, loc: Loc) -> Result<Start> {
+        let name = self.lex.name_after(1)?;
+        // A typed pointer needs nothing of its pointee, which may be the struct being read.
+        if self.lex.peek() == b'*'
+            || self.lex.peek() == b'a' && self.lex.peek_word() == b"addrspace"
+        {
+            return Ok(Start::Whole(Ty::Opaque));
+        }
         let named = &mut self.tables.named_types;
+        let index = named.index(name);
         if matches!(named.definitions[index].state, State::Missing) && !named.complete {
             named.search(self.lex)?;
         }
         let definition = &mut named.definitions[index];
         let problem = match definition.state {
-            State::Read { ty, end } => return Ok((ty, end)),
+            State::Read { ty, .. } => return Ok(Start::Whole(ty)),
             State::Missing => "is not defined",
             State::Reading => "contains itself",
             State::Unread => {
+                let mut body = self.lex.at(definition.start);
+                if body.eat_word("opaque") {
+                    definition.state = State::Read { ty: Ty::Opaque, end: body.pos() };
+                    return Ok(Start::Whole(Ty::Opaque));
+                }
                 definition.state = State::Reading;
-                let resume = self.lex;
-                self.lex = resume.at(definition.start);
-                let ty = if self.lex.eat_word("opaque") { Ty::Opaque } else { self.ty()? };
-                let end = self.lex.pos();
-                self.tables.named_types.definitions[index].state = State::Read { ty, end };
-                self.lex = resume;
-                return Ok((ty, end));
+                let resume = std::mem::replace(&mut self.lex, body).pos();
+                return Ok(Start::Open(Open::Named { index, resume }));
             }
         };
         Err(Error::invalid(loc, format!("the type `{}` {problem}", self.lex.token_at(loc))))
@@ -116,7 +162,7 @@ impl Parser<'_> {
     /// Any type. A function type gives its result, which is all that a call needs of it.
     #[inline(never)]
     pub fn ty(&mut self) -> Result<Ty> {
-        let window = self.lex.window::<24>().filter(|_| self.depth < MAX_NESTING);
+        let window = self.lex.window::<24>();
         let Some((ty, len)) = window.and_then(|text| common_type(text, self.dialect)) else {
             return self.any_type();
         };
@@ -133,29 +179,123 @@ impl Parser<'_> {
         matches!(self.lex.peek(), b'*' | b'a' | b'(')
     }
 
+    /// Nested types are kept on a stack of their own, so that this never recurses.
     #[inline(never)]
     fn any_type(&mut self) -> Result<Ty> {
-        if self.lex.eat_word("ptr") {
-            return Ok(Ty::Value(self.pointer_type()?));
+        let mut open: SmallVec<[(Open, Loc); 2]> = SmallVec::new();
+        let mut brackets = 0;
+        loop {
+            let mut loc = self.lex.loc();
+            let mut ty = match self.start_type(loc)? {
+                Start::Pointer(ty) => Ty::Value(ty),
+                Start::Whole(ty) => self.suffixed(ty)?,
+                Start::Open(outer) => {
+                    brackets += usize::from(outer.has_brackets());
+                    if brackets > MAX_NESTING {
+                        return Err(too_deep(loc));
+                    }
+                    open.push((outer, loc));
+                    continue;
+                }
+            };
+            loop {
+                let Some((outer, start)) = open.last_mut() else { return Ok(ty) };
+                let Some(whole) = self.add_member(outer, *start, ty, loc)? else { break };
+                brackets -= usize::from(outer.has_brackets());
+                (ty, loc) = (self.suffixed(whole)?, *start);
+                open.pop();
+            }
         }
-        let ty = self.unsuffixed_type()?;
+    }
+
+    #[inline]
+    fn suffixed(&mut self, ty: Ty) -> Result<Ty> {
         if self.at_suffix() { self.type_suffixes(ty) } else { Ok(ty) }
     }
 
-    fn unsuffixed_type(&mut self) -> Result<Ty> {
-        let loc = self.lex.loc();
+    /// Reads a type up to its first member, or all of it if it has none.
+    fn start_type(&mut self, loc: Loc) -> Result<Start> {
+        if self.lex.eat_word("ptr") {
+            return self.pointer_type().map(Start::Pointer);
+        }
+        if self.lex.peek() == b'%' {
+            return self.named_type(loc);
+        }
+        if self.lex.eat(b'[') {
+            return Ok(Start::Open(Open::Array { len: self.element_count()? }));
+        }
+        let packed = self.lex.eat(b'<');
+        if self.lex.eat(b'{') {
+            return Ok(match self.lex.eat(b'}') {
+                true => Start::Whole(self.end_struct(Vec::new(), packed, loc)?),
+                false => Start::Open(Open::Struct { fields: Vec::new(), packed }),
+            });
+        }
+        if !packed {
+            return self.scalar_type(loc).map(Start::Whole);
+        }
+        if self.lex.eat_word("vscale") {
+            return Err(self.unsupported(loc, "a scalable vector"));
+        }
+        Ok(Start::Open(Open::Vector { lanes: self.element_count()? }))
+    }
+
+    /// `N x`
+    fn element_count(&mut self) -> Result<u64> {
+        let count = self.lex.number()?;
+        self.lex.expect_word("x").map(|()| count)
+    }
+
+    /// Gives `outer`, which starts at `start`, the member at `loc`. It returns the whole type if
+    /// that was the last.
+    fn add_member(&mut self, outer: &mut Open, start: Loc, ty: Ty, loc: Loc) -> Result<Option<Ty>> {
+        match (outer, ty) {
+            (&mut Open::Named { index, resume }, _) => {
+                let end = self.lex.pos();
+                self.tables.named_types.definitions[index].state = State::Read { ty, end };
+                self.lex = self.lex.at(resume);
+                Ok(Some(ty))
+            }
+            (&mut Open::Vector { lanes }, Ty::Value(element)) => {
+                self.lex.expect(b'>')?;
+                vector_type(element, lanes, start).map(|ty| Some(Ty::Value(ty)))
+            }
+            (Open::Vector { .. }, _) => Err(self.wrong_type(loc, "a scalar or vector type", ty)),
+            _ if !ty.is_sized() => Err(self.wrong_type(loc, "a type with a size", ty)),
+            (&mut Open::Array { len }, element) => {
+                self.lex.expect(b']')?;
+                self.aggregate_type(Members::Array { element, len }, start).map(Some)
+            }
+            (Open::Struct { fields, packed }, _) => {
+                fields.push(ty);
+                if self.lex.next_item(b'}', false)? {
+                    return Ok(None);
+                }
+                self.end_struct(std::mem::take(fields), *packed, start).map(Some)
+            }
+        }
+    }
+
+    /// A struct, after its closing brace.
+    fn end_struct(&mut self, fields: Vec<Ty>, packed: bool, loc: Loc) -> Result<Ty> {
+        if packed {
+            self.lex.expect(b'>')?;
+        }
+        self.aggregate_type(Members::Struct { fields, packed }, loc)
+    }
+
+    fn aggregate_type(&mut self, members: Members, loc: Loc) -> Result<Ty> {
+        let ty = self.layouts.aggregate(members);
+        if self.layouts.size(ty).depth > MAX_NESTING { Err(too_deep(loc)) } else { Ok(ty) }
+    }
+
+    /// A type that is one word.
+    fn scalar_type(&mut self, loc: Loc) -> Result<Ty> {
         if self.lex.peek() == b'i'
             && let Some((bits @ 1..=64, len)) = self.lex.digits_at(1)
         {
             self.lex.advance(1 + len);
             return Ok(Ty::Value(Type::int(bits as u32)));
-        }
-        if let Some([b'<', b'1'..=b'9']) = self.lex.window() {
-            self.lex.advance(1);
-            return self.nested(|parser| parser.vector_type(loc)).map(Ty::Value);
-        }
-        if matches!(self.lex.peek(), b'<' | b'[' | b'{' | b'%') {
-            return self.nested(|parser| parser.compound_type(loc));
         }
         let word = self.lex.peek_word();
         let ty = match word {
@@ -179,60 +319,6 @@ impl Parser<'_> {
         };
         self.lex.advance(word.len());
         Ok(ty)
-    }
-
-    fn compound_type(&mut self, loc: Loc) -> Result<Ty> {
-        let members = if self.lex.eat(b'<') {
-            if self.lex.peek() != b'{' {
-                return self.vector_type(loc).map(Ty::Value);
-            }
-            let fields = self.struct_fields()?;
-            self.lex.expect(b'>')?;
-            Members::Struct { fields, packed: true }
-        } else if self.lex.eat(b'[') {
-            let len = self.lex.number()?;
-            self.lex.expect_word("x")?;
-            let element = self.sized_type()?;
-            self.lex.expect(b']')?;
-            Members::Array { element, len }
-        } else if self.lex.peek() == b'{' {
-            Members::Struct { fields: self.struct_fields()?, packed: false }
-        } else {
-            let name = self.lex.name_after(1)?;
-            // A typed pointer needs nothing of its pointee, which may be the struct being read.
-            if matches!(self.lex.peek(), b'*') || self.lex.peek_word() == b"addrspace" {
-                return Ok(Ty::Opaque);
-            }
-            let index = self.tables.named_types.index(name);
-            return Ok(self.named_type(index, loc)?.0);
-        };
-        let ty = self.layouts.aggregate(members);
-        if self.layouts.size(ty).depth > MAX_NESTING { Err(too_deep(loc)) } else { Ok(ty) }
-    }
-
-    fn vector_type(&mut self, loc: Loc) -> Result<Type> {
-        if self.lex.eat_word("vscale") {
-            return Err(self.unsupported(loc, "a scalable vector"));
-        }
-        let lanes = self.lex.number()?;
-        self.lex.expect_word("x")?;
-        let element = self.value_type()?;
-        self.lex.expect(b'>')?;
-        if lanes > u64::from(MAX_LANES) {
-            return Err(Error::limit(loc, format!("vectors have at most {MAX_LANES} elements")));
-        }
-        element
-            .vector(lanes as u32)
-            .ok_or_else(|| Error::invalid(loc, "a vector has one or more scalar elements"))
-    }
-
-    fn struct_fields(&mut self) -> Result<Vec<Ty>> {
-        self.lex.expect(b'{')?;
-        let mut fields = Vec::new();
-        while self.lex.next_item(b'}', fields.is_empty())? {
-            fields.push(self.sized_type()?);
-        }
-        Ok(fields)
     }
 
     /// The stars of typed pointers, and the parameters of function types.
@@ -306,7 +392,7 @@ impl Parser<'_> {
         }
     }
 
-    /// Runs `parse` one level deeper, within the limit that keeps recursion shallow.
+    /// Runs `parse` one level deeper, within the limit on nesting.
     #[inline]
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth >= MAX_NESTING {
@@ -380,6 +466,14 @@ fn common_scalar(text: &[u8; 6]) -> Option<(Type, usize)> {
     })
 }
 
-fn too_deep(loc: Loc) -> Error {
+fn vector_type(element: Type, lanes: u64, loc: Loc) -> Result<Type> {
+    if lanes > u64::from(MAX_LANES) {
+        return Err(Error::limit(loc, format!("vectors have at most {MAX_LANES} elements")));
+    }
+    let vector = element.vector(lanes as u32);
+    vector.ok_or_else(|| Error::invalid(loc, "a vector has one or more scalar elements"))
+}
+
+pub fn too_deep(loc: Loc) -> Error {
     Error::limit(loc, format!("types and constants nest at most {MAX_NESTING} deep"))
 }

@@ -75,9 +75,11 @@ impl Signature {
             return Err(Error::invalid(loc, "names that start with `llvm.` belong to intrinsics"));
         }
         let convention = dialect.conventions.iter().find(|it| it.is_entry == self.is_kernel);
-        let is_ignored =
-            |key: &str| dialect.ignored_attributes.iter().any(|it| key.starts_with(it));
-        self.attributes.retain(|(key, _)| !is_ignored(key));
+        for (key, value) in std::mem::take(&mut self.attributes) {
+            if dialect.annotations.keeps_attribute(key.as_bytes(), loc)? {
+                self.attributes.push((key, value));
+            }
+        }
         Ok(ir::Function {
             loc,
             linkage: self.linkage,
@@ -239,7 +241,15 @@ impl Variable {
                 format!("the variable has {bytes} bytes, but its data has {}", data.len());
             return Err(Error::invalid(loc, message));
         }
-        Ok(ir::Global { name, loc, linkage, space, bytes, align, is_constant, initializer })
+        Ok(ir::Global {
+            loc,
+            linkage,
+            bytes,
+            align,
+            is_constant,
+            initializer,
+            ..ir::Global::new(name, space)
+        })
     }
 }
 

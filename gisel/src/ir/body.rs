@@ -16,18 +16,31 @@ bitflags::bitflags! {
     /// What one instruction may assume, as LLVM's flags of the same names.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Flags: u16 {
+        /// No unsigned wrap.
         const NUW = 1 << 0;
+        /// No signed wrap.
         const NSW = 1 << 1;
+        /// A division or a right shift drops no bit that is set.
         const EXACT = 1 << 2;
+        /// The operands of an `or` share no bit.
         const DISJOINT = 1 << 3;
+        /// The operand is not negative.
         const NNEG = 1 << 4;
+        /// The address stays within its object.
         const INBOUNDS = 1 << 5;
+        /// No operand or result is a NaN.
         const NNAN = 1 << 6;
+        /// No operand or result is infinite.
         const NINF = 1 << 7;
+        /// The sign of a zero does not matter.
         const NSZ = 1 << 8;
+        /// A division may become a product with the reciprocal.
         const ARCP = 1 << 9;
+        /// It may be fused with another operation.
         const CONTRACT = 1 << 10;
+        /// An approximate function will do.
         const AFN = 1 << 11;
+        /// It may be reassociated.
         const REASSOC = 1 << 12;
         /// `!fpmath` allows an error of at least 1 ulp.
         const ULP1 = 1 << 13;
@@ -53,9 +66,12 @@ pub enum Bank {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct RegClass(pub u8);
 
+/// An object in a function's frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StackSlot {
+    /// Its size.
     pub bytes: u64,
+    /// The least alignment of its address.
     pub align: Align,
 }
 
@@ -84,7 +100,9 @@ struct RegData {
 /// so a walk in layout order meets a definition before all uses but those in phis.
 #[derive(Clone, Debug)]
 pub struct Body {
+    /// The target that it is for.
     pub dialect: &'static Dialect,
+    /// Its stack objects.
     pub slots: SideTable<Slot, StackSlot>,
     insts: SideTable<Inst, InstData>,
     operands: Vec<Operand>,
@@ -92,7 +110,7 @@ pub struct Body {
     /// Lists past `block_count` are empty, and kept for their memory.
     lists: Vec<Vec<Inst>>,
     block_count: usize,
-    /// Whether an instruction has had each opcode, by its low bits.
+    /// A bit for each opcode, modulo `OPCODE_SLOTS`, that any instruction has had.
     had_opcode: [u64; OPCODE_SLOTS / 64],
 }
 
@@ -100,6 +118,7 @@ pub struct Body {
 const OPCODE_SLOTS: usize = 512;
 
 impl Body {
+    /// A body with no blocks.
     pub fn new(dialect: &'static Dialect) -> Body {
         Body {
             dialect,
@@ -124,8 +143,8 @@ impl Body {
         self.had_opcode.fill(0);
     }
 
-    /// Gives up the code, and trades its memory for that of `spare` if that is smaller. One empty
-    /// block is left, so that its function is still no declaration.
+    /// Discards the code, and leaves the larger allocation in `spare` for reuse. One empty block
+    /// remains, so that the function still counts as a definition.
     pub fn vacate(&mut self, spare: &mut Body) {
         let dialect = self.dialect;
         if self.operands.capacity() > spare.operands.capacity() {
@@ -197,16 +216,19 @@ impl Body {
         self.regs.push(RegData { ty, def: Inst::NONE, bank: None, class: None })
     }
 
+    /// How many registers were made, for side tables.
     #[inline]
     pub fn reg_count(&self) -> usize {
         self.regs.len()
     }
 
+    /// A register's type.
     #[inline]
     pub fn ty(&self, reg: Reg) -> Type {
         self.regs[reg].ty
     }
 
+    /// Changes a register's type.
     #[inline]
     pub fn set_ty(&mut self, reg: Reg, ty: Type) {
         self.regs[reg].ty = ty;
@@ -218,11 +240,13 @@ impl Body {
         self.regs[reg].def
     }
 
+    /// A register's bank, once it has one.
     #[inline]
     pub fn bank(&self, reg: Reg) -> Option<Bank> {
         self.regs[reg].bank
     }
 
+    /// Gives a register its bank.
     #[inline]
     pub fn set_bank(&mut self, reg: Reg, bank: Bank) {
         self.regs[reg].bank = Some(bank);
@@ -238,15 +262,18 @@ impl Body {
         }
     }
 
+    /// Takes every register's bank away.
     pub fn clear_banks(&mut self) {
         self.regs.keys().for_each(|reg| self.regs[reg].bank = None);
     }
 
+    /// A register's class, once it has one.
     #[inline]
     pub fn class(&self, reg: Reg) -> Option<RegClass> {
         self.regs[reg].class
     }
 
+    /// Gives a register its class.
     #[inline]
     pub fn set_class(&mut self, reg: Reg, class: RegClass) {
         self.regs[reg].class = Some(class);
@@ -328,18 +355,20 @@ impl Body {
         self.insts.len()
     }
 
+    /// An instruction's opcode.
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self.insts[inst].opcode
     }
 
+    /// Changes an instruction's opcode, and keeps its operands.
     #[inline]
     pub fn set_opcode(&mut self, inst: Inst, opcode: Opcode) {
         self.note_opcode(opcode);
         self.insts[inst].opcode = opcode;
     }
 
-    /// `false` spares a pass the walk that would look for this opcode.
+    /// Whether an instruction may have this opcode. If not, a pass need not look for one.
     #[inline]
     pub fn may_have(&self, opcode: Opcode) -> bool {
         self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS / 64] >> (opcode.0 % 64) & 1 != 0
@@ -350,31 +379,37 @@ impl Body {
         self.had_opcode[usize::from(opcode.0) % OPCODE_SLOTS / 64] |= 1 << (opcode.0 % 64);
     }
 
+    /// The row of an instruction's opcode.
     #[inline]
     pub fn info(&self, inst: Inst) -> &'static OpcodeInfo {
         self.dialect.info(self.opcode(inst))
     }
 
+    /// The properties of an instruction's opcode.
     #[inline]
     pub fn props(&self, inst: Inst) -> Props {
         self.dialect.props(self.opcode(inst))
     }
 
+    /// What an instruction may assume.
     #[inline]
     pub fn flags(&self, inst: Inst) -> Flags {
         self.insts[inst].flags
     }
 
+    /// Replaces an instruction's flags.
     #[inline]
     pub fn set_flags(&mut self, inst: Inst, flags: Flags) {
         self.insts[inst].flags = flags;
     }
 
+    /// Where in the input an instruction came from.
     #[inline]
     pub fn loc(&self, inst: Inst) -> Loc {
         self.insts[inst].loc
     }
 
+    /// An instruction's results.
     #[inline]
     pub fn defs(&self, inst: Inst) -> &[Operand] {
         let data = &self.insts[inst];
@@ -413,6 +448,7 @@ impl Body {
         &self.operands[self.use_range(inst)]
     }
 
+    /// [`Body::uses`], to edit in place.
     #[inline]
     pub fn uses_mut(&mut self, inst: Inst) -> &mut [Operand] {
         let range = self.use_range(inst);
@@ -434,11 +470,13 @@ impl Body {
         data.end = data.uses + uses.len() as u32;
     }
 
+    /// The virtual registers that an instruction reads.
     #[inline]
     pub fn used_regs(&self, inst: Inst) -> impl Iterator<Item = Reg> {
         self.uses(inst).iter().filter_map(|operand| operand.as_reg())
     }
 
+    /// The virtual registers that an instruction writes.
     #[inline]
     pub fn defined_regs(&self, inst: Inst) -> impl Iterator<Item = Reg> {
         self.defs(inst).iter().filter_map(|operand| operand.as_reg())
@@ -475,6 +513,7 @@ impl Body {
         Block::new(self.block_count - 1)
     }
 
+    /// How many blocks it has.
     #[inline]
     pub fn block_count(&self) -> usize {
         self.block_count
@@ -492,11 +531,13 @@ impl Body {
         &self.lists[block.index()]
     }
 
+    /// [`Body::insts`], to edit.
     #[inline]
     pub fn insts_mut(&mut self, block: Block) -> &mut Vec<Inst> {
         &mut self.lists[block.index()]
     }
 
+    /// Puts an instruction last in a block.
     #[inline]
     pub fn append(&mut self, block: Block, inst: Inst) {
         self.lists[block.index()].push(inst);
@@ -509,6 +550,7 @@ impl Body {
         *self.insts_mut(block) = list;
     }
 
+    /// The phis that a block starts with.
     #[inline]
     pub fn phis(&self, block: Block) -> &[Inst] {
         let insts = self.insts(block);

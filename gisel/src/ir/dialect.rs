@@ -1,12 +1,16 @@
 //! What a target adds to the IR's vocabulary.
 
 use super::{
-    Align, Bank, Intrinsic, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type, op,
+    Align, Annotations, Bank, Intrinsic, Opcode, OpcodeInfo, PhysReg, Props, RegClass, Scope, Type,
+    op,
 };
 
+/// A kind of memory that pointers can point into.
 #[derive(Debug)]
 pub struct AddressSpace {
+    /// For messages.
     pub name: &'static str,
+    /// The width of its pointers.
     pub pointer_bits: u32,
     /// Nothing writes it while a program runs.
     pub is_constant: bool,
@@ -34,11 +38,12 @@ impl Convention {
     }
 }
 
-/// What views of selected code call things.
+/// The names that printed code gives to a target's registers, classes and operands.
 #[derive(Debug)]
 pub struct Names {
     /// Appends a register's name, without a `$`.
     pub register: fn(PhysReg, &mut String),
+    /// A register class's name.
     pub class: fn(RegClass) -> &'static str,
     /// The role of a machine instruction's operand. Its results count first.
     pub operand: fn(Opcode, usize) -> Option<&'static str>,
@@ -47,6 +52,7 @@ pub struct Names {
 /// The names and numbers that one target's modules use. It is the same for all its processors.
 #[derive(Debug)]
 pub struct Dialect {
+    /// The triple of a module that states none.
     pub triple: &'static str,
     /// The triple of modules that have shaders.
     pub shader_triple: &'static str,
@@ -66,8 +72,8 @@ pub struct Dialect {
     pub group_scopes: &'static [Scope],
     /// By number; the first is the default.
     pub conventions: &'static [Convention],
-    /// Starts of the function attributes that are dropped from input, since the target derives them.
-    pub ignored_attributes: &'static [&'static str],
+    /// What becomes of each attribute and metadata kind in the input.
+    pub annotations: &'static Annotations,
     /// The integer that fills a general register: `i32` or `i64`. A value that fits no register is
     /// split into these.
     pub word: Type,
@@ -83,10 +89,12 @@ pub struct Dialect {
     pub machine_props: &'static [Props],
     /// Their whole rows. Only text needs these, so a large table can be made on first use.
     pub machine_opcodes: fn() -> &'static [OpcodeInfo],
+    /// What selected code calls registers, classes and operands.
     pub names: Names,
 }
 
 impl Dialect {
+    /// An opcode's row.
     #[inline]
     pub fn info(&self, opcode: Opcode) -> &'static OpcodeInfo {
         if opcode.0 < Opcode::FIRST_TARGET {
@@ -98,6 +106,7 @@ impl Dialect {
         }
     }
 
+    /// An opcode's properties, without the cost of its whole row.
     #[inline]
     pub fn props(&self, opcode: Opcode) -> Props {
         match op::TABLE.get(usize::from(opcode.0)) {
@@ -148,10 +157,12 @@ impl Dialect {
         self.banks.iter().find(|entry| entry.0 == bank).map(|entry| entry.1)
     }
 
+    /// The synchronization scope of this name.
     pub fn scope(&self, name: &str) -> Option<Scope> {
         self.scopes.iter().position(|scope| *scope == name).map(|index| Scope(index as u8))
     }
 
+    /// The calling convention of this name.
     pub fn convention(&self, name: &str) -> Option<&'static Convention> {
         self.conventions.iter().find(|convention| convention.name == name)
     }
@@ -199,7 +210,7 @@ impl Dialect {
             Convention { name: "ccc", is_entry: false, uniform_arguments: false },
             Convention { name: "spir_kernel", is_entry: true, uniform_arguments: true },
         ],
-        ignored_attributes: &[],
+        annotations: &Annotations::PLAIN,
         word: Type::I32,
         register_types: &[Type::I1, Type::I32],
         banks: &[(Bank::Scalar, "scalar"), (Bank::Vector, "vector"), (Bank::Mask, "mask")],

@@ -5,7 +5,9 @@ use std::ops::{Index, IndexMut};
 
 /// A dense index into one function's tables.
 pub trait Entity: Copy {
+    /// The entity with this index.
     fn new(index: usize) -> Self;
+    /// Its index.
     fn index(self) -> usize;
 }
 
@@ -15,13 +17,11 @@ macro_rules! entity {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(u32);
 
-        #[doc(hidden)]
         impl $name {
             /// A placeholder that indexes nothing.
             pub const NONE: $name = $name(u32::MAX);
         }
 
-        #[doc(hidden)]
         impl Entity for $name {
             #[inline]
             fn new(index: usize) -> $name {
@@ -93,6 +93,7 @@ impl<K, V> Default for SideTable<K, V> {
 }
 
 impl<K: Entity, V: Clone> SideTable<K, V> {
+    /// A table of `len` copies of `value`.
     pub fn filled(len: usize, value: V) -> Self {
         SideTable { values: vec![value; len], key: PhantomData }
     }
@@ -114,42 +115,51 @@ impl<K: Entity, V: Clone> SideTable<K, V> {
 }
 
 impl<K: Entity, V> SideTable<K, V> {
+    /// Adds an entry, and returns its key.
     #[inline]
     pub fn push(&mut self, value: V) -> K {
         self.values.push(value);
         K::new(self.values.len() - 1)
     }
 
+    /// The entry, unless `key` is past the end.
     #[inline]
     pub fn get(&self, key: K) -> Option<&V> {
         self.values.get(key.index())
     }
 
+    /// How many entries it has.
     #[inline]
     pub fn len(&self) -> usize {
         self.values.len()
     }
 
+    /// Makes room for so many more entries.
     pub fn reserve(&mut self, more: usize) {
         reserve(&mut self.values, more);
     }
 
+    /// Frees the memory that it keeps for growth.
     pub fn shrink(&mut self) {
         self.values.shrink_to_fit();
     }
 
+    /// Whether it has no entries.
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }
 
+    /// Removes every entry.
     pub fn clear(&mut self) {
         self.values.clear();
     }
 
+    /// Its keys, in order.
     pub fn keys(&self) -> impl DoubleEndedIterator<Item = K> + ExactSizeIterator + use<K, V> {
         (0..self.values.len()).map(K::new)
     }
 
+    /// Its entries, in the order of their keys.
     pub fn values(&self) -> &[V] {
         &self.values
     }

@@ -15,10 +15,8 @@ pub mod op {
         /// Pairs of a value and a predecessor, one pair for each distinct predecessor.
         PHI: [X] = [Rest];
         /// Pairs of a value and the part of the result that it fills. Only in selected code.
-        #[doc(hidden)]
         REG_SEQUENCE: [X] = [Rest];
         /// Only in selected code.
-        #[doc(hidden)]
         IMPLICIT_DEF: [X] = [];
 
         /// Undefined bits; LLVM's `undef` and `poison` both become this.
@@ -237,26 +235,19 @@ pub mod op {
         // RegBankSelect makes the rest, for machines that run many lanes under a mask. Each row
         // gives the meaning for one lane, then what the machine does.
         /// `G_BRCOND`, whose result is the inverse of the condition. Those lanes wait at the second block.
-        #[doc(hidden)]
         G_DIVERGE_IF: [B] = [B, Label, Label] TERMINATOR CONVERGENT;
         /// `G_DIVERGE_IF` on the result of another. The lanes that waited run, and the others wait.
-        #[doc(hidden)]
         G_DIVERGE_ELSE: [B] = [B, Label, Label] TERMINATOR CONVERGENT;
         /// `G_OR`. Adds the active lanes where the first operand holds to the waiting ones in the second.
-        #[doc(hidden)]
         G_DIVERGE_BREAK: [B] = [B, B] CONVERGENT;
         /// Goes to the second block if the operand holds. Those lanes stop; while any run, it takes the first.
-        #[doc(hidden)]
         G_DIVERGE_LOOP: [] = [B, Label, Label] TERMINATOR CONVERGENT;
         /// Nothing. The lanes that waited run again. It follows its block's phis directly.
-        #[doc(hidden)]
         G_RECONVERGE: [] = [B] EFFECTS CONVERGENT;
         /// The second operand. Lanes that are not active keep the bits of the first.
-        #[doc(hidden)]
         G_MASK_MERGE: [B] = [B, B] CONVERGENT;
         /// A copy. It keeps each lane's last value in a loop that lanes leave at different times,
         /// so no pattern looks through it.
-        #[doc(hidden)]
         G_LANE_COPY: [X] = [X] CONVERGENT;
     }
 

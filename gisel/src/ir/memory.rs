@@ -7,6 +7,7 @@ use super::Type;
 pub struct Align(u8);
 
 impl Align {
+    /// Any address has it.
     pub const ONE: Align = Align(0);
 
     /// `None` unless `bytes` is a power of two up to 2^32.
@@ -28,10 +29,12 @@ impl Align {
         Align(ty.bytes().next_power_of_two().trailing_zeros() as u8)
     }
 
+    /// It in bytes.
     pub const fn bytes(self) -> u64 {
         1 << self.0
     }
 
+    /// The binary logarithm of its bytes.
     pub const fn log2(self) -> u32 {
         self.0 as u32
     }
@@ -46,22 +49,30 @@ impl Align {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Ordering {
+    /// A plain access.
     NotAtomic = 0,
+    /// It is not torn, and orders nothing.
     Unordered = 1,
+    /// C++'s `relaxed`.
     Monotonic = 2,
+    /// Later accesses stay after it.
     Acquire = 4,
+    /// Earlier accesses stay before it.
     Release = 5,
+    /// Both `Acquire` and `Release`.
     AcqRel = 6,
+    /// `AcqRel`, in one order that all threads agree on.
     SeqCst = 7,
 }
 
-#[doc(hidden)]
 impl Ordering {
+    /// All but `NotAtomic`.
     pub const ATOMIC: [Ordering; 6] = {
         use Ordering::*;
         [Unordered, Monotonic, Acquire, Release, AcqRel, SeqCst]
     };
 
+    /// As LLVM IR spells it.
     pub fn name(self) -> &'static str {
         match self {
             Ordering::NotAtomic => "not_atomic",
@@ -74,6 +85,7 @@ impl Ordering {
         }
     }
 
+    /// The atomic ordering that LLVM IR spells so.
     pub fn from_name(name: &str) -> Option<Ordering> {
         Self::ATOMIC.into_iter().find(|ordering| ordering.name() == name)
     }
@@ -84,16 +96,23 @@ impl Ordering {
 pub struct Scope(pub u8);
 
 impl Scope {
+    /// Only the thread itself.
     pub const SINGLE_THREAD: Scope = Scope(0);
+    /// Every thread, on any device.
     pub const SYSTEM: Scope = Scope(1);
 }
 
 bitflags::bitflags! {
+    /// What an access does, and what it may assume.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct MemFlags: u16 {
+        /// It reads.
         const LOAD = 1 << 0;
+        /// It writes.
         const STORE = 1 << 1;
+        /// It must happen as written.
         const VOLATILE = 1 << 2;
+        /// The data is not worth caching.
         const NON_TEMPORAL = 1 << 3;
         /// The memory holds one value for as long as the program runs.
         const INVARIANT = 1 << 4;
@@ -115,12 +134,17 @@ bitflags::bitflags! {
 pub struct MemOperand {
     /// What is in memory. It is narrower than the register in extending loads and truncating stores.
     pub ty: Type,
+    /// The number of its address space.
     pub space: u8,
+    /// The least alignment of its address.
     pub align: Align,
+    /// What it does, and what it may assume.
     pub flags: MemFlags,
+    /// How it orders other accesses.
     pub ordering: Ordering,
     /// The ordering of a compare-and-swap that fails.
     pub failure_ordering: Ordering,
+    /// The threads that it is atomic for.
     pub scope: Scope,
 }
 
@@ -138,6 +162,7 @@ impl MemOperand {
         }
     }
 
+    /// Whether it has an ordering.
     #[inline]
     pub fn is_atomic(&self) -> bool {
         self.ordering != Ordering::NotAtomic

@@ -1,5 +1,6 @@
 //! The machine IR that every stage shares.
 
+mod annotations;
 mod bits;
 mod body;
 mod dialect;
@@ -11,8 +12,10 @@ mod module;
 mod opcode;
 mod operand;
 mod predicate;
+mod symbol;
 mod types;
 
+pub use annotations::{Annotation, Annotations, StructorKernel, Treatment};
 pub use bits::{low_mask, sign_extend};
 pub use body::{Bank, Body, Flags, RegClass, StackSlot};
 pub use dialect::{AddressSpace, Convention, Dialect, Names};
@@ -21,10 +24,11 @@ pub use generic::op;
 pub use intrinsic::{Intrinsic, IntrinsicType};
 pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
-    FuncId, Function, Global, GlobalId, Globals, Initializer, Linkage, Module, Param, ParamFlags,
-    Pointee, Relocation, Stage,
+    FuncId, Function, Global, GlobalId, Globals, Initializer, Module, Param, ParamFlags, Pointee,
+    Relocation, Stage, TargetInfo,
 };
 pub use opcode::{Opcode, OpcodeInfo, Props, Shape};
 pub use operand::{Operand, PhysReg, SubReg};
 pub use predicate::{FloatPredicate, IntPredicate};
+pub use symbol::{Linkage, Metadata, MetadataNode, SymbolOptions, Visibility};
 pub use types::{Kind, Type};

@@ -1,8 +1,14 @@
 //! Modules, and the functions and global variables in them.
 
-use super::{Align, Body, Convention, Dialect, PhysReg, Type};
+use super::{
+    Align, Body, Convention, Dialect, Linkage, Metadata, MetadataNode, PhysReg, SymbolOptions, Type,
+};
 use crate::Loc;
 use slotmap::SlotMap;
+use std::any::Any;
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+use std::sync::{Arc, OnceLock};
 
 slotmap::new_key_type! {
     /// A function of a [`Module`].
@@ -11,6 +17,7 @@ slotmap::new_key_type! {
     pub struct GlobalId;
 }
 
+/// The variables of a [`Module`].
 pub type Globals = SlotMap<GlobalId, Global>;
 
 /// How far a module has come: the last of the four passes that has run on it.
@@ -29,27 +36,26 @@ pub enum Stage {
     Selected,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Linkage {
-    /// Visible outside the code object.
-    External,
-    /// Defined for this code object alone (`internal`, `private`, `linkonce`, hidden visibility
-    /// and the like), so it can be dropped once nothing uses it.
-    Internal,
-}
-
 bitflags::bitflags! {
+    /// The attributes of a parameter or a result, as LLVM IR has them.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct ParamFlags: u8 {
+        /// It travels in a scalar register if it can.
         const IN_REG = 1 << 0;
+        /// What is written through it is reached through no other pointer.
         const NO_ALIAS = 1 << 1;
+        /// Nothing is written through it.
         const READ_ONLY = 1 << 2;
+        /// The rest of its register is zero.
         const ZERO_EXT = 1 << 3;
+        /// The rest of its register repeats its sign.
         const SIGN_EXT = 1 << 4;
         /// It points at a copy that the callee owns.
         const BY_VAL = 1 << 5;
         /// It points at the argument where it was passed.
         const BY_REF = 1 << 6;
+        /// Nothing is read through it.
+        const WRITE_ONLY = 1 << 7;
     }
 }
 
@@ -58,42 +64,71 @@ bitflags::bitflags! {
 pub struct Pointee {
     /// Zero unless the parameter is by value or by reference.
     pub bytes: u64,
+    /// The least alignment of the address.
     pub align: Align,
 }
 
+/// A parameter of a [`Function`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Param {
     /// Empty if it has none.
     pub name: String,
+    /// An aggregate is a parameter for each member.
     pub ty: Type,
+    /// Its attributes.
     pub flags: ParamFlags,
+    /// What its `align`, `byval` or `byref` says.
     pub pointee: Option<Pointee>,
 }
 
 impl Param {
+    /// One with no name and no attributes.
     pub fn new(ty: Type) -> Param {
         Param { name: String::new(), ty, flags: ParamFlags::empty(), pointee: None }
     }
 }
 
+/// A target's own facts about a function, like LLVM's `MachineFunctionInfo`. The target parses them
+/// from the attributes once, and its passes read and update them.
+pub trait TargetInfo: Any + Debug + Send + Sync + RefUnwindSafe {
+    /// Writes the function's attributes for MIR text, each after a space, so that parsing them gives
+    /// these facts again.
+    fn push_attributes(&self, function: &Function, out: &mut String);
+}
+
+/// A function's definition or declaration.
 #[derive(Clone, Debug)]
 pub struct Function {
+    /// Its symbol's name.
     pub name: String,
+    /// Where the input has it.
     pub loc: Loc,
+    /// How its symbol resolves.
     pub linkage: Linkage,
+    /// The rest of what a linker is told.
+    pub symbol: SymbolOptions,
+    /// The alignment that it asks for its code.
+    pub align: Option<Align>,
+    /// How it is called or launched.
     pub convention: &'static Convention,
+    /// In order.
     pub params: Vec<Param>,
+    /// An aggregate is a result for each member.
     pub results: Vec<Type>,
-    /// How a narrow integer result is extended.
+    /// How a narrow integer result is extended, and whether results are `inreg`.
     pub result_flags: ParamFlags,
-    /// LLVM's string attributes, as keys and values.
+    /// The input's string attributes, as keys and values. Passes do not change them.
     pub attributes: Vec<(String, String)>,
     /// The work-group size that every launch must have.
     pub required_group_size: Option<[u32; 3]>,
+    /// The other metadata on it that the target honours.
+    pub metadata: Vec<MetadataNode>,
     /// The machine registers that hold values on entry, once it is selected.
     pub live_ins: Vec<PhysReg>,
     /// Which of the target's implicit inputs its selected code reads, a bit for each.
     pub inputs: u32,
+    /// Empty until the target first asks for its facts.
+    pub target_info: OnceLock<Arc<dyn TargetInfo>>,
     /// It has no blocks if the function is only declared.
     pub body: Body,
 }
@@ -105,75 +140,132 @@ impl Function {
             name,
             loc: Loc::UNKNOWN,
             linkage: Linkage::External,
+            symbol: SymbolOptions::default(),
+            align: None,
             convention: &dialect.conventions[0],
             params: Vec::new(),
             results: Vec::new(),
             result_flags: ParamFlags::empty(),
             attributes: Vec::new(),
             required_group_size: None,
+            metadata: Vec::new(),
             live_ins: Vec::new(),
             inputs: 0,
+            target_info: OnceLock::new(),
             body: Body::new(dialect),
         }
     }
 
+    /// Whether it has no body.
     pub fn is_declaration(&self) -> bool {
         self.body.block_count() == 0
     }
 
+    /// Whether it can be removed once nothing in the module calls it.
+    pub fn is_discardable(&self) -> bool {
+        self.linkage.is_discardable() && !self.symbol.is_used && !self.convention.is_entry
+    }
+
+    /// The value of a string attribute, which is empty if it has only a key.
     pub fn attribute(&self, key: &str) -> Option<&str> {
         self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    /// The operands of its metadata of this kind, or none.
+    pub fn metadata(&self, kind: &str) -> &[Metadata] {
+        self.metadata.iter().find(|node| node.kind == kind).map_or(&[], |node| &node.operands)
     }
 }
 
 /// A pointer in a global's initial value. The bytes under it are zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
+    /// In bytes from the start of the value.
     pub offset: u64,
+    /// A pointer, or an integer of its size.
     pub ty: Type,
+    /// The variable that it points into.
     pub target: GlobalId,
+    /// How many bytes past the start of that variable.
     pub addend: i64,
 }
 
+/// What a variable holds at first.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Initializer {
     /// Defined elsewhere, or sized at launch.
     External,
+    /// Anything.
     Undefined,
+    /// Zeros.
     Zero,
-    /// Relocations are in order of offset.
+    /// Given bytes.
     Data {
+        /// As many as the variable has.
         bytes: Vec<u8>,
+        /// In order of offset.
         relocations: Vec<Relocation>,
     },
 }
 
+/// A global variable.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Global {
+    /// Its symbol's name.
     pub name: String,
+    /// Where the input has it.
     pub loc: Loc,
+    /// How its symbol resolves.
     pub linkage: Linkage,
+    /// The rest of what a linker is told.
+    pub symbol: SymbolOptions,
+    /// The number of its address space.
     pub space: u8,
+    /// The address that `!absolute_symbol` gives it.
+    pub address: Option<u64>,
+    /// Its size.
     pub bytes: u64,
+    /// The least alignment of its address.
     pub align: Align,
+    /// It always holds its initial value.
     pub is_constant: bool,
+    /// What it holds at first.
     pub initializer: Initializer,
+}
+
+impl Global {
+    /// A declaration of no size.
+    pub fn new(name: String, space: u8) -> Global {
+        Global {
+            name,
+            loc: Loc::UNKNOWN,
+            linkage: Linkage::External,
+            symbol: SymbolOptions::default(),
+            space,
+            address: None,
+            bytes: 0,
+            align: Align::ONE,
+            is_constant: false,
+            initializer: Initializer::External,
+        }
+    }
 }
 
 /// Functions and global variables for one target, all at one [`Stage`].
 #[derive(Clone, Debug)]
 pub struct Module {
-    #[doc(hidden)]
+    /// The target that it is for.
     pub dialect: &'static Dialect,
-    #[doc(hidden)]
+    /// The last pass that has run on it.
     pub stage: Stage,
     /// Which of the dialect's triples the input asked for, if any.
-    #[doc(hidden)]
     pub stated_triple: Option<&'static str>,
-    #[doc(hidden)]
+    /// Its definitions and declarations.
     pub functions: SlotMap<FuncId, Function>,
-    #[doc(hidden)]
+    /// Its variables.
     pub globals: Globals,
+    /// The nodes of the named metadata that the target honours, in the input's order.
+    pub metadata: Vec<MetadataNode>,
     // Output follows these orders, never that of the keys.
     function_order: Vec<FuncId>,
     global_order: Vec<GlobalId>,
@@ -186,8 +278,8 @@ impl Module {
     }
 }
 
-#[doc(hidden)]
 impl Module {
+    /// An empty module at [`Stage::Input`].
     pub fn new(dialect: &'static Dialect) -> Module {
         Module {
             dialect,
@@ -195,11 +287,13 @@ impl Module {
             stated_triple: None,
             functions: SlotMap::with_key(),
             globals: SlotMap::with_key(),
+            metadata: Vec::new(),
             function_order: Vec::new(),
             global_order: Vec::new(),
         }
     }
 
+    /// The triple that the input asked for, or else the one that suits its entry points.
     pub fn triple(&self) -> &'static str {
         let is_shader = |it: &Function| it.convention.is_entry && !it.convention.is_kernel();
         self.stated_triple.unwrap_or_else(|| match self.functions.values().any(is_shader) {
@@ -208,12 +302,29 @@ impl Module {
         })
     }
 
+    /// The nodes of one kind of named metadata.
+    pub fn named_metadata(&self, kind: &str) -> impl Iterator<Item = &MetadataNode> + Clone {
+        self.metadata.iter().filter(move |node| node.kind == kind)
+    }
+
+    /// The value of a module flag that the target honours, and where the input has it.
+    pub fn flag(&self, name: &str) -> Option<(u64, Loc)> {
+        self.named_metadata(MetadataNode::MODULE_FLAG).find_map(|node| match &*node.operands {
+            [_, Metadata::String(key), value] if **key == *name.as_bytes() => {
+                Some((value.as_int()?, node.loc))
+            }
+            _ => None,
+        })
+    }
+
+    /// Adds a function after the others.
     pub fn add_function(&mut self, function: Function) -> FuncId {
         let id = self.functions.insert(function);
         self.function_order.push(id);
         id
     }
 
+    /// Adds a variable after the others.
     pub fn add_global(&mut self, global: Global) -> GlobalId {
         let id = self.globals.insert(global);
         self.global_order.push(id);
@@ -230,6 +341,7 @@ impl Module {
         &self.global_order
     }
 
+    /// The function of this name, by a linear search.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.function_order.iter().copied().find(|&id| self.functions[id].name == name)
     }

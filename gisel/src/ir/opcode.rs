@@ -4,15 +4,15 @@ use super::Type;
 
 /// An operation: a generic one, a generic one that a target adds, or a machine instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Opcode(#[doc(hidden)] pub u16);
+pub struct Opcode(pub u16);
 
-#[doc(hidden)]
 impl Opcode {
     /// Where a dialect's own generic opcodes start.
     pub const FIRST_TARGET: u16 = 256;
     /// Where a dialect's machine instructions start.
     pub const FIRST_MACHINE: u16 = 1024;
 
+    /// The machine instruction with this index in the dialect.
     #[inline]
     pub const fn machine(index: u16) -> Opcode {
         Opcode(Opcode::FIRST_MACHINE + index)
@@ -31,10 +31,13 @@ bitflags::bitflags! {
     pub struct Props: u16 {
         /// Its first two operands may be exchanged.
         const COMMUTATIVE = 1 << 0;
+        /// It may read memory.
         const LOADS = 1 << 1;
+        /// It may write memory.
         const STORES = 1 << 2;
         /// It must run even if its results are unused.
         const EFFECTS = 1 << 3;
+        /// It ends a block.
         const TERMINATOR = 1 << 4;
         /// Its meaning depends on which lanes run it together.
         const CONVERGENT = 1 << 5;
@@ -57,31 +60,45 @@ bitflags::bitflags! {
 pub enum Shape {
     /// Integers.
     I,
+    /// Integers of a second type.
     J,
     /// Floats.
     F,
+    /// Floats of a second type.
     G,
     /// Pointers.
     P,
+    /// Pointers of a second type.
     Q,
-    /// Any types.
+    /// Any type.
     X,
+    /// A second type of any kind.
     Y,
-    /// A vector, and its element.
+    /// A vector.
     V,
+    /// The element of `V`.
     E,
     /// `i1`.
     B,
+    /// A register of just this type.
     Is(Type),
     /// Any type that takes so many 32-bit words. In legal code it is the words themselves.
     Words(u32),
+    /// An immediate.
     Imm,
+    /// A block.
     Label,
+    /// An integer predicate.
     IntCondition,
+    /// A float predicate.
     FloatCondition,
+    /// A memory operand.
     Mem,
+    /// A global variable.
     Global,
+    /// A function.
     Function,
+    /// A stack slot.
     Slot,
     /// Any number of further operands, which the opcode's own description explains.
     Rest,
@@ -90,9 +107,13 @@ pub enum Shape {
 /// One row of an opcode table.
 #[derive(Clone, Copy, Debug)]
 pub struct OpcodeInfo {
+    /// As MIR spells it.
     pub name: &'static str,
+    /// What it does beside computing its results.
     pub props: Props,
+    /// What its results must be.
     pub defs: &'static [Shape],
+    /// What its operands must be.
     pub uses: &'static [Shape],
     /// The LLVM intrinsic that it stands for, without type suffixes; empty if there is none.
     pub intrinsic: &'static str,
@@ -115,7 +136,7 @@ macro_rules! opcode_table {
             pub const $name: $crate::ir::Opcode = $crate::ir::Opcode($first + Row::$name as u16);
         )*
 
-        #[doc(hidden)]
+        /// The rows of these opcodes, in the order of their numbers.
         pub const TABLE: &[$crate::ir::OpcodeInfo] = &ROWS;
 
         // A static, since each unit of code that inlines a look-up gets its own copy of a constant.

@@ -4,12 +4,14 @@ use super::{Block, FloatPredicate, FuncId, GlobalId, IntPredicate, MemOperand, R
 
 /// A register of the machine, numbered by the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PhysReg(#[doc(hidden)] pub u32);
+pub struct PhysReg(pub u32);
 
 /// Some consecutive 32-bit words of a wider register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SubReg {
+    /// The index of the lowest word.
     pub first: u8,
+    /// How many words.
     pub words: u8,
 }
 
@@ -21,32 +23,36 @@ pub enum Operand {
     Reg(Reg),
     /// A number that is part of the instruction.
     Imm(i64),
-    #[doc(hidden)]
+    /// A branch target, or a phi's predecessor.
     Block(Block),
     /// The condition of a `G_ICMP`.
     IntPredicate(IntPredicate),
     /// The condition of a `G_FCMP`.
     FloatPredicate(FloatPredicate),
     /// Memory operands come after all others.
-    #[doc(hidden)]
     Mem(MemOperand),
-    #[doc(hidden)]
+    /// A global variable.
     Global(GlobalId),
-    #[doc(hidden)]
+    /// A callee.
     Function(FuncId),
-    #[doc(hidden)]
+    /// A stack slot.
     Slot(Slot),
     // The rest are found only in selected code.
-    #[doc(hidden)]
+    /// Some words of a value.
     Part(Reg, SubReg),
     /// Where `REG_SEQUENCE` puts the operand before it.
-    #[doc(hidden)]
     SubReg(SubReg),
     /// A register of the machine.
     Phys(PhysReg),
     /// A global's address plus an offset, in one of the target's relocation kinds.
-    #[doc(hidden)]
-    Relocated { global: GlobalId, offset: i32, kind: u8 },
+    Relocated {
+        /// The variable.
+        global: GlobalId,
+        /// In bytes from its start.
+        offset: i32,
+        /// The target's number for the kind of relocation.
+        kind: u8,
+    },
 }
 
 const _: () = assert!(size_of::<Operand>() == 16);
@@ -61,7 +67,7 @@ impl Operand {
         }
     }
 
-    #[doc(hidden)]
+    /// The block, if this is one.
     #[inline]
     pub fn as_block(self) -> Option<Block> {
         if let Operand::Block(block) = self { Some(block) } else { None }
@@ -73,7 +79,7 @@ impl Operand {
         if let Operand::Imm(value) = self { Some(value) } else { None }
     }
 
-    #[doc(hidden)]
+    /// The access, if this is a memory operand.
     #[inline]
     pub fn as_mem(self) -> Option<MemOperand> {
         if let Operand::Mem(mem) = self { Some(mem) } else { None }
@@ -83,8 +89,8 @@ impl Operand {
 /// Accessors for verified code, where the opcode fixes the kind of each operand.
 macro_rules! verified_accessors {
     ($($method:ident: $variant:ident($ty:ty)),* $(,)?) => {
-        #[doc(hidden)]
         impl Operand {$(
+            #[doc = concat!("What an [`Operand::", stringify!($variant), "`] holds. It panics on any other operand.")]
             #[inline]
             #[track_caller]
             pub fn $method(self) -> $ty {

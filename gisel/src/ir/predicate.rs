@@ -4,29 +4,41 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum IntPredicate {
+    /// Equal.
     Eq,
+    /// Not equal.
     Ne,
+    /// Greater, unsigned.
     Ugt,
+    /// Greater or equal, unsigned.
     Uge,
+    /// Less, unsigned.
     Ult,
+    /// Less or equal, unsigned.
     Ule,
+    /// Greater, signed.
     Sgt,
+    /// Greater or equal, signed.
     Sge,
+    /// Less, signed.
     Slt,
+    /// Less or equal, signed.
     Sle,
 }
 
-#[doc(hidden)]
 impl IntPredicate {
+    /// In the order of their discriminants.
     pub const ALL: [IntPredicate; 10] = {
         use IntPredicate::*;
         [Eq, Ne, Ugt, Uge, Ult, Ule, Sgt, Sge, Slt, Sle]
     };
 
+    /// As LLVM IR spells it.
     pub fn name(self) -> &'static str {
         ["eq", "ne", "ugt", "uge", "ult", "ule", "sgt", "sge", "slt", "sle"][self as usize]
     }
 
+    /// The condition that LLVM IR spells so.
     pub fn from_name(name: &str) -> Option<IntPredicate> {
         Self::ALL.into_iter().find(|predicate| predicate.name() == name)
     }
@@ -48,10 +60,12 @@ impl IntPredicate {
         if self.is_signed() { Self::ALL[self as usize - 4] } else { self }
     }
 
+    /// Whether it orders signed numbers.
     pub fn is_signed(self) -> bool {
         self as u8 >= IntPredicate::Sgt as u8
     }
 
+    /// Whether it is `Eq` or `Ne`.
     pub fn is_equality(self) -> bool {
         matches!(self, IntPredicate::Eq | IntPredicate::Ne)
     }
@@ -75,31 +89,48 @@ impl IntPredicate {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FloatPredicate {
+    /// Never.
     False,
+    /// Equal.
     Oeq,
+    /// Greater.
     Ogt,
+    /// Greater or equal.
     Oge,
+    /// Less.
     Olt,
+    /// Less or equal.
     Ole,
+    /// Less or greater.
     One,
+    /// Neither is a NaN.
     Ord,
+    /// Either is a NaN.
     Uno,
+    /// Unordered or equal.
     Ueq,
+    /// Unordered or greater.
     Ugt,
+    /// Unordered, greater or equal.
     Uge,
+    /// Unordered or less.
     Ult,
+    /// Unordered, less or equal.
     Ule,
+    /// Unordered or not equal.
     Une,
+    /// Always.
     True,
 }
 
-#[doc(hidden)]
 impl FloatPredicate {
+    /// In the order of their discriminants.
     pub const ALL: [FloatPredicate; 16] = {
         use FloatPredicate::*;
         [False, Oeq, Ogt, Oge, Olt, Ole, One, Ord, Uno, Ueq, Ugt, Uge, Ult, Ule, Une, True]
     };
 
+    /// As LLVM IR spells it.
     pub fn name(self) -> &'static str {
         [
             "false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord", "uno", "ueq", "ugt", "uge",
@@ -107,6 +138,7 @@ impl FloatPredicate {
         ][self as usize]
     }
 
+    /// The condition that LLVM IR spells so.
     pub fn from_name(name: &str) -> Option<FloatPredicate> {
         Self::ALL.into_iter().find(|predicate| predicate.name() == name)
     }

@@ -6,10 +6,13 @@ use std::fmt;
 /// What a scalar, or a vector's element, is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// An integer, with no sign of its own.
     Int,
     /// IEEE binary16, binary32 or binary64.
     Float,
+    /// The upper half of an IEEE binary32.
     BFloat,
+    /// A pointer into some address space.
     Pointer,
 }
 
@@ -105,7 +108,6 @@ impl Type {
 }
 
 /// Unchecked constructors and finer queries, for passes and targets.
-#[doc(hidden)]
 impl Type {
     /// An integer whose width is known to be below 2048.
     #[inline]
@@ -113,6 +115,7 @@ impl Type {
         Type::scalar(Kind::Int, bits)
     }
 
+    /// A pointer of `bits` bits into an address space.
     pub const fn pointer(space: u8, bits: u32) -> Type {
         Type(Type::scalar(Kind::Pointer, bits).0 | (space as u32) << SPACE_SHIFT)
     }
@@ -135,6 +138,7 @@ impl Type {
         self.with_element(Type::int(self.element_bits()))
     }
 
+    /// The width of an element, or of a scalar.
     #[inline]
     pub const fn element_bits(self) -> u32 {
         self.0 & ((1 << KIND_SHIFT) - 1)

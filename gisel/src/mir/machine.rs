@@ -1,9 +1,9 @@
 //! What MIR text needs to know of a processor.
 
 use super::text::{push_attribute, push_number};
-use crate::ir::{Bank, Body, Function, Inst, Names, Opcode, PhysReg, RegClass, Type, op};
+use crate::ir::{Bank, Body, Function, Inst, Names, Opcode, PhysReg, RegClass, Stage, Type, op};
 
-/// What stands around a machine instruction's stored operands.
+/// What MIR text adds to a machine instruction's stored operands.
 #[derive(Clone, Copy, Debug)]
 pub struct Spelling {
     /// Whether it is marked `nofpexcept`.
@@ -28,6 +28,7 @@ pub trait Machine {
         ""
     }
 
+    /// How a machine instruction is spelled.
     fn spelling(&self, _machine_opcode: Opcode) -> Spelling {
         Spelling { is_float: false, explicit_uses: usize::MAX }
     }
@@ -43,6 +44,7 @@ pub trait Machine {
         std::iter::empty()
     }
 
+    /// Writes a register class's name.
     fn push_class(&self, class: RegClass, out: &mut String) {
         out.push_str("class");
         push_number(out, class.0.into());
@@ -79,9 +81,14 @@ pub trait Machine {
         false
     }
 
-    /// Writes the attributes of a selected function, each after a space.
-    fn push_attributes(&self, function: &Function, out: &mut String) {
-        function.attributes.iter().for_each(|(key, value)| push_attribute(out, key, value));
+    /// Writes a function's string attributes, each after a space.
+    fn push_attributes(&self, function: &Function, _stage: Stage, out: &mut String) {
+        match function.target_info.get() {
+            Some(info) => info.push_attributes(function, out),
+            None => {
+                function.attributes.iter().for_each(|(key, value)| push_attribute(out, key, value))
+            }
+        }
     }
 
     /// Writes the lines of YAML that follow from a selected function's attributes and live-ins.
@@ -95,7 +102,7 @@ pub struct NoMachine;
 
 impl Machine for NoMachine {}
 
-/// For printing alone.
+/// It prints a dialect's names, and cannot parse them.
 impl Machine for Names {
     fn push_class(&self, class: RegClass, out: &mut String) {
         out.push_str((self.class)(class));

@@ -87,6 +87,7 @@ fn parse_document(
                 | "regBankSelected"
                 | "selected"
                 | "tracksRegLiveness"
+                | "noVRegs"
                 | "liveins"
                 | "frameInfo"
                 | "fixedStack"

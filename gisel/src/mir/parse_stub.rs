@@ -4,8 +4,8 @@ use super::cursor::Cursor;
 use super::text::{PARAM_FLAGS, STAGES, stage_name};
 use super::{Machine, VERSION};
 use crate::ir::{
-    Align, Dialect, FuncId, Function, Global, GlobalId, Initializer, Linkage, Module, Param,
-    ParamFlags, Pointee, Relocation, Stage,
+    Align, Annotation, Dialect, FuncId, Function, Global, GlobalId, Initializer, Linkage, Metadata,
+    MetadataNode, Module, Param, ParamFlags, Pointee, Relocation, Stage, Treatment, Visibility,
 };
 use crate::{Error, Loc, Result};
 use hashbrown::HashMap;
@@ -67,7 +67,11 @@ pub(super) fn parse_stub(
     let mut values = Vec::new();
     while cursor.skip_blank_lines() {
         let loc = cursor.loc();
-        if cursor.eat("@") {
+        if cursor.eat("@llvm.used =") {
+            parse_used(&mut cursor, &symbols, &mut module)?;
+        } else if cursor.eat("!") {
+            module.metadata.push(parse_named_node(&mut cursor, dialect)?);
+        } else if cursor.eat("@") {
             let global = parse_global_head(&mut cursor, dialect, loc)?;
             let name = global.name.clone();
             let id = module.add_global(global);
@@ -75,12 +79,12 @@ pub(super) fn parse_stub(
             values.push((id, cursor));
             cursor.skip_line();
             continue;
-        }
-        if cursor.eat_word("target") {
+        } else if cursor.eat_word("target") {
             cursor.expect("triple =")?;
             let triple = cursor.string()?;
-            module.stated_triple =
-                [dialect.triple, dialect.shader_triple].into_iter().find(|&ours| ours == triple);
+            let ours =
+                dialect.annotations.canonical_triple(triple.as_bytes()).unwrap_or(dialect.triple);
+            module.stated_triple = Some(ours).filter(|&ours| ours == triple);
             if module.stated_triple.is_none() {
                 return Err(Error::unsupported(
                     loc,
@@ -132,26 +136,86 @@ fn parse_stamp(cursor: &mut Cursor, machine: &impl Machine) -> Result<Stage> {
     Ok(stage)
 }
 
-fn parse_linkage(cursor: &mut Cursor) -> Linkage {
-    let words = [
-        (Linkage::Internal, "internal"),
-        (Linkage::Internal, "hidden"),
-        (Linkage::External, "protected"),
-    ];
-    cursor.try_keyword(&words).unwrap_or(Linkage::External)
+fn parse_linkage(cursor: &mut Cursor) -> (Linkage, Visibility) {
+    let linkage = cursor.try_keyword(&Linkage::KEYWORDS).unwrap_or(Linkage::External);
+    let words = [(Visibility::Hidden, "hidden"), (Visibility::Protected, "protected")];
+    let visibility = cursor.try_keyword(&words).filter(|_| linkage != Linkage::Internal);
+    (linkage, visibility.unwrap_or_default())
 }
 
 fn parse_global_head(cursor: &mut Cursor, dialect: &Dialect, loc: Loc) -> Result<Global> {
     let name = cursor.name()?.into_owned();
     cursor.expect("=")?;
-    let is_external = cursor.eat_word("external");
+    let is_external = matches!(cursor.clone().word(), "external" | "extern_weak");
     let initializer = if is_external { Initializer::External } else { Initializer::Undefined };
-    let linkage = parse_linkage(cursor);
+    let (linkage, visibility) = parse_linkage(cursor);
     let space = cursor.ir_address_space(dialect)?.space();
     let Some(is_constant) = cursor.try_keyword(&[(true, "constant"), (false, "global")]) else {
         return cursor.expected("`constant` or `global`");
     };
-    Ok(Global { name, loc, linkage, space, bytes: 0, align: Align::ONE, is_constant, initializer })
+    let mut global = Global { loc, linkage, is_constant, initializer, ..Global::new(name, space) };
+    global.symbol.visibility = visibility;
+    Ok(global)
+}
+
+/// Takes the rest of `@llvm.used = ...`, which follows the symbols that it lists.
+fn parse_used(cursor: &mut Cursor, symbols: &Symbols, module: &mut Module) -> Result<()> {
+    cursor.expect("appending global [")?;
+    cursor.number::<u64>()?;
+    cursor.expect("x ptr ] [")?;
+    cursor.list(|cursor| {
+        cursor.expect("ptr")?;
+        let is_cast = cursor.eat("addrspacecast (");
+        if is_cast {
+            cursor.ty(module.dialect)?;
+        }
+        match symbols.parse(cursor)? {
+            Symbol::Global(id) => module.globals[id].symbol.is_used = true,
+            Symbol::Function(id) => module.functions[id].symbol.is_used = true,
+        }
+        if is_cast { cursor.expect("to ptr )") } else { Ok(()) }
+    })?;
+    cursor.expect("] , section \"llvm.metadata\"")
+}
+
+/// Takes a kind of metadata that `rows` honour, after its `!`.
+fn parse_kind(cursor: &mut Cursor, rows: &'static [Annotation]) -> Result<&'static str> {
+    cursor.known_word("metadata that the target honours", |word| {
+        Annotation::find(rows, Treatment::Honoured, word.as_bytes()).map(|(_, kind)| kind)
+    })
+}
+
+/// Takes `kind = !{!0} !0 = !{...}`.
+fn parse_named_node(cursor: &mut Cursor, dialect: &Dialect) -> Result<MetadataNode> {
+    let loc = cursor.loc();
+    let kind = parse_kind(cursor, dialect.annotations.named_metadata)?;
+    cursor.expect("= !{ !")?;
+    let number: u64 = cursor.number()?;
+    cursor.expect(&format!("}} !{number} ="))?;
+    Ok(MetadataNode { kind, loc, operands: parse_node(cursor, dialect)?.into() })
+}
+
+/// Takes `!{...}`.
+fn parse_node(cursor: &mut Cursor, dialect: &Dialect) -> Result<Vec<Metadata>> {
+    let mut operands = Vec::new();
+    cursor.expect("!{")?;
+    if cursor.eat("}") {
+        return Ok(operands);
+    }
+    cursor.list(|cursor| {
+        if cursor.eat("!") {
+            operands.push(Metadata::String(cursor.bytes()?.into()));
+            return Ok(());
+        }
+        let ty = cursor.ty(dialect)?;
+        operands.push(match cursor.eat_word("poison") {
+            true => Metadata::Poison(ty),
+            false => Metadata::Int(ty, cursor.number()?),
+        });
+        Ok(())
+    })?;
+    cursor.expect("}")?;
+    Ok(operands)
 }
 
 /// Takes `[N x i8]`.
@@ -195,8 +259,17 @@ fn parse_global_value(
             };
         }
     }
-    cursor.expect(", align")?;
+    cursor.expect(",")?;
+    if cursor.eat_word("section") {
+        global.symbol.section = Some(cursor.string()?.into());
+        cursor.expect(",")?;
+    }
+    cursor.expect("align")?;
     global.align = cursor.align()?;
+    if cursor.eat(",") {
+        cursor.expect("!absolute_symbol")?;
+        global.address = parse_node(cursor, dialect)?.first().and_then(Metadata::as_int);
+    }
     cursor.end_line()
 }
 
@@ -255,12 +328,13 @@ fn parse_signature(
 ) -> Result<Function> {
     let mut function = Function::new(String::new(), dialect);
     function.loc = loc;
-    function.linkage = parse_linkage(cursor);
+    (function.linkage, function.symbol.visibility) = parse_linkage(cursor);
     if let Some(convention) = cursor.try_word(|word| dialect.convention(word)) {
         function.convention = convention;
     }
     let extensions = [(ParamFlags::ZERO_EXT, "zeroext"), (ParamFlags::SIGN_EXT, "signext")];
-    function.result_flags = cursor.try_keyword(&extensions).unwrap_or_default();
+    function.result_flags.set(ParamFlags::IN_REG, cursor.eat_word("inreg"));
+    function.result_flags |= cursor.try_keyword(&extensions).unwrap_or_default();
     if cursor.eat("{") {
         cursor.list(|cursor| cursor.ty(dialect).map(|ty| function.results.push(ty)))?;
         cursor.expect("}")?;
@@ -279,6 +353,12 @@ fn parse_signature(
         let value = if cursor.eat("=") { cursor.string()? } else { String::new() };
         function.attributes.push((key, value));
     }
+    if cursor.eat_word("section") {
+        function.symbol.section = Some(cursor.string()?.into());
+    }
+    if cursor.eat_word("align") {
+        function.align = Some(cursor.align()?);
+    }
     if is_defined && cursor.eat("!reqd_work_group_size") {
         let mut size = [0; 3];
         for (extent, before) in size.iter_mut().zip(["!{ i32", ", i32", ", i32"]) {
@@ -289,6 +369,12 @@ fn parse_signature(
         function.required_group_size = Some(size);
     }
     if is_defined {
+        while cursor.eat("!") {
+            let loc = cursor.loc();
+            let kind = parse_kind(cursor, dialect.annotations.function_metadata)?;
+            let operands = parse_node(cursor, dialect)?.into();
+            function.metadata.push(MetadataNode { kind, loc, operands });
+        }
         cursor.expect("{")?;
         while cursor.eat_word("fence") {
             cursor.expect("syncscope (")?;

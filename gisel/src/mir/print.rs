@@ -52,7 +52,7 @@ impl Printer {
     }
 
     /// The blocks of one function, flush left. Symbols are named only if there is a module.
-    pub fn bare_body(
+    pub(super) fn bare_body(
         &mut self,
         module: Option<&Module>,
         body: &Body,

@@ -3,7 +3,8 @@
 use super::text::*;
 use super::{Machine, VERSION};
 use crate::ir::{
-    Function, Global, Initializer, Linkage, Module, Param, ParamFlags, Relocation, Scope, Stage,
+    Function, Global, Initializer, Linkage, Metadata, Module, Param, ParamFlags, Relocation, Scope,
+    Stage, SymbolOptions, Type, Visibility,
 };
 
 pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut String) {
@@ -24,7 +25,84 @@ pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut Strin
     for &id in module.function_ids() {
         push_signature(module.stage, &module.functions[id], machine, out);
     }
+    push_used(module, out);
+    for (number, node) in (0..).zip(&module.metadata) {
+        // LLVM takes no inline node here, and appends to a name that it has seen before.
+        out.extend(["  !", node.kind, " = !{!"]);
+        push_number(out, number);
+        out.push_str("} !");
+        push_number(out, number);
+        out.push_str(" = ");
+        push_node(&node.operands, out);
+        out.push('\n');
+    }
     out.push_str("...\n");
+}
+
+/// Writes `@llvm.used`, unless it would be empty.
+fn push_used(module: &Module, out: &mut String) {
+    let globals = module.global_ids().iter().map(|&id| &module.globals[id]);
+    let globals = globals.filter(|it| it.symbol.is_used).map(|it| (&it.name, it.space));
+    let functions = module.function_ids().iter().map(|&id| &module.functions[id]);
+    let functions = functions.filter(|it| it.symbol.is_used).map(|it| (&it.name, 0));
+    let used: Vec<_> = globals.chain(functions).collect();
+    if used.is_empty() {
+        return;
+    }
+    out.push_str("  @llvm.used = appending global [");
+    push_number(out, used.len() as u64);
+    out.push_str(" x ptr] [");
+    push_list(out, &used, |out, &(name, space)| {
+        out.push_str(if space == 0 { "ptr" } else { "ptr addrspacecast (ptr" });
+        push_address_space(out, space);
+        out.push(' ');
+        push_name(out, '@', name);
+        out.push_str(if space == 0 { "" } else { " to ptr)" });
+    });
+    out.push_str("], section \"llvm.metadata\"\n");
+}
+
+fn push_node(operands: &[Metadata], out: &mut String) {
+    out.push_str("!{");
+    push_list(out, operands, |out, operand| match *operand {
+        Metadata::Int(ty, value) => {
+            push_ir_type(out, ty);
+            out.push(' ');
+            push_number(out, value);
+        }
+        Metadata::String(ref bytes) => {
+            out.push('!');
+            push_bytes(out, bytes);
+        }
+        Metadata::Poison(ty) => {
+            push_ir_type(out, ty);
+            out.push_str(" poison");
+        }
+    });
+    out.push('}');
+}
+
+/// Writes the keywords for a linkage and a visibility, each after a space.
+fn push_linkage(linkage: Linkage, visibility: Visibility, is_defined: bool, out: &mut String) {
+    // LLVM has no internal declarations.
+    let (linkage, visibility) = match linkage {
+        Linkage::Internal if !is_defined => (Linkage::External, Visibility::Hidden),
+        _ => (linkage, visibility),
+    };
+    let keyword = Linkage::KEYWORDS.iter().find(|it| it.0 == linkage && it.0 != Linkage::External);
+    out.extend(keyword.into_iter().flat_map(|it| [" ", it.1]));
+    out.push_str(match visibility {
+        Visibility::Default => "",
+        Visibility::Hidden => " hidden",
+        Visibility::Protected => " protected",
+    });
+}
+
+fn push_section(symbol: &SymbolOptions, separator: &str, out: &mut String) {
+    if let Some(section) = &symbol.section {
+        out.extend([separator, "section "]);
+        push_string(out, section);
+    }
 }
 
 fn push_byte_array(out: &mut String, bytes: u64) {
@@ -36,13 +114,17 @@ fn push_byte_array(out: &mut String, bytes: u64) {
 fn push_global(module: &Module, global: &Global, out: &mut String) {
     out.push_str("  ");
     push_name(out, '@', &global.name);
-    out.push_str(match (global.initializer == Initializer::External, global.linkage) {
-        (true, Linkage::External) => " = external",
-        (true, Linkage::Internal) => " = external hidden",
-        // Code reaches a definition by its distance, so the linker must not let another replace it.
-        (false, Linkage::External) => " = protected",
-        (false, Linkage::Internal) => " = internal",
-    });
+    let is_defined = global.initializer != Initializer::External;
+    let says_external = !is_defined && global.linkage != Linkage::ExternWeak;
+    out.push_str(if says_external { " = external" } else { " =" });
+    let visibility = match global.symbol.visibility {
+        // Code reaches a definition PC-relatively, so the loader must not preempt it.
+        Visibility::Default if is_defined && global.linkage != Linkage::Internal => {
+            Visibility::Protected
+        }
+        stated => stated,
+    };
+    push_linkage(global.linkage, visibility, is_defined, out);
     push_address_space(out, global.space);
     out.push_str(if global.is_constant { " constant " } else { " global " });
     match &global.initializer {
@@ -56,8 +138,14 @@ fn push_global(module: &Module, global: &Global, out: &mut String) {
             });
         }
     }
+    push_section(&global.symbol, ", ", out);
     out.push_str(", align ");
     push_number(out, global.align.bytes());
+    if let Some(address) = global.address {
+        let ty = Type::int(module.dialect.space(global.space).pointer_bits.min(64));
+        out.push_str(", !absolute_symbol ");
+        push_node(&[address, address.wrapping_add(1)].map(|it| Metadata::Int(ty, it)), out);
+    }
     out.push('\n');
 }
 
@@ -126,12 +214,9 @@ fn push_list<T>(out: &mut String, items: &[T], mut push_item: impl FnMut(&mut St
 }
 
 fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out: &mut String) {
-    out.push_str(match (function.is_declaration(), function.linkage) {
-        (true, Linkage::External) => "  declare ",
-        (true, Linkage::Internal) => "  declare hidden ",
-        (false, Linkage::External) => "  define ",
-        (false, Linkage::Internal) => "  define internal ",
-    });
+    out.push_str(if function.is_declaration() { "  declare" } else { "  define" });
+    push_linkage(function.linkage, function.symbol.visibility, !function.is_declaration(), out);
+    out.push(' ');
     out.push_str(function.convention.name);
     out.push(' ');
     for (_, name) in PARAM_FLAGS.iter().filter(|it| function.result_flags.contains(it.0)) {
@@ -151,13 +236,14 @@ fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out
     out.push('(');
     push_list(out, &function.params, push_param);
     out.push(')');
-    if stage == Stage::Selected && !function.is_declaration() {
-        machine.push_attributes(function, out);
-    } else {
-        function.attributes.iter().for_each(|(key, value)| push_attribute(out, key, value));
-    }
+    machine.push_attributes(function, stage, out);
     if function.is_declaration() {
         return out.push('\n');
+    }
+    push_section(&function.symbol, " ", out);
+    if let Some(align) = function.align {
+        out.push_str(" align ");
+        push_number(out, align.bytes());
     }
     if let Some(size) = function.required_group_size {
         out.push_str(" !reqd_work_group_size !{");
@@ -166,6 +252,10 @@ fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out
             push_number(out, extent.into());
         });
         out.push('}');
+    }
+    for node in &function.metadata {
+        out.extend([" !", node.kind, " "]);
+        push_node(&node.operands, out);
     }
     out.push_str(" {");
     if stage == Stage::Selected && machine.numbers_scopes(function) {

@@ -23,11 +23,12 @@ pub(super) const FLAGS: [(Flags, &str); 15] = [
     (Flags::ULP2_5, "ulp2_5"),
 ];
 
-/// In the order that LLVM's parser needs. Unclobbered memory is the machine's to name.
+/// The flag that MIR spells so.
 pub fn flag_named(name: &str) -> Option<Flags> {
     FLAGS.iter().find(|entry| entry.1 == name).map(|entry| entry.0)
 }
 
+/// In the order that LLVM's parser needs. [`Machine`](super::Machine) names the unclobbered flag.
 pub(super) const MEM_FLAGS: [(MemFlags, &str); 6] = [
     (MemFlags::VOLATILE, "volatile"),
     (MemFlags::NON_TEMPORAL, "non-temporal"),
@@ -37,10 +38,11 @@ pub(super) const MEM_FLAGS: [(MemFlags, &str); 6] = [
     (MemFlags::MAY_FLUSH, "may-flush"),
 ];
 
-pub(super) const PARAM_FLAGS: [(ParamFlags, &str); 7] = [
+pub(super) const PARAM_FLAGS: [(ParamFlags, &str); 8] = [
     (ParamFlags::IN_REG, "inreg"),
     (ParamFlags::NO_ALIAS, "noalias"),
     (ParamFlags::READ_ONLY, "readonly"),
+    (ParamFlags::WRITE_ONLY, "writeonly"),
     (ParamFlags::ZERO_EXT, "zeroext"),
     (ParamFlags::SIGN_EXT, "signext"),
     (ParamFlags::BY_VAL, "byval"),
@@ -71,6 +73,7 @@ fn push_digit(out: &mut String, digit: u64) {
     out.push(char::from(b'0' | (digit as u8 & 15)));
 }
 
+/// Writes a number in decimal.
 #[inline]
 pub fn push_number(out: &mut String, number: u64) {
     // Most numbers are short, and for those a call to `memcpy` costs more than the digits.

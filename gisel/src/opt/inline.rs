@@ -7,8 +7,8 @@
 use crate::analysis::cfg::BlockSorter;
 use crate::analysis::weight::weigh;
 use crate::ir::{
-    Block, Body, Entity, Flags, FuncId, Function, Inst, Linkage, MemFlags, MemOperand, Module,
-    Operand, Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
+    Block, Body, Entity, Flags, FuncId, Function, Inst, MemFlags, MemOperand, Module, Operand,
+    Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
 };
 use crate::limits::check_weight;
 use crate::opt::lists::Lists;
@@ -43,8 +43,7 @@ pub(super) struct Inliner {
 }
 
 fn stays(function: &Function) -> bool {
-    !function.is_declaration()
-        && (function.linkage == Linkage::External || function.convention.is_entry)
+    !function.is_declaration() && !function.is_discardable()
 }
 
 fn calls(body: &Body) -> impl Iterator<Item = (FuncId, Loc)> {

@@ -98,6 +98,8 @@ impl Node {
                 name: format!("global{}", earlier.len()),
                 loc: Loc::UNKNOWN,
                 linkage: Linkage::Internal,
+                symbol: Default::default(),
+                address: None,
                 space: self.results.first().map_or(0, |(ty, _)| ty.space()),
                 bytes,
                 align,

@@ -22,7 +22,10 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, i64 %x) {
 ; # After legalizer, in "f"
 ; bb.0:
 ;   %0:_(i32) = G_AMDGPU_ARGUMENT_WORD 0
-;   G_RETURN %0
+;   %1:_(i32) = G_AMDGPU_ARGUMENT_WORD 1
+;   %2:_(i32) = G_AMDGPU_ARGUMENT_WORD 2
+;   %3:_(i32) = G_AMDGPU_ARGUMENT_WORD 3
+;   G_RETURN %0, %1, %2, %3
 ; # After legalizer, in "k"
 ; bb.0:
 ;   %0:_(p4) = G_AMDGPU_KERNARG_SEGMENT_PTR

@@ -117,17 +117,57 @@ fn a_kernel_cannot_take_a_fat_pointer() {
 }
 
 #[test]
-fn bytes_travel_packed_from_gfx8_unless_llvms_way_is_asked_for() {
-    let text = "define <8 x i8> @f(<8 x i8> %unused, <8 x i8> %x) { ret <8 x i8> %x }
-                define half @h(half %x) { %v = fneg half %x ret half %v }";
-    let registers = |selected: &Selected| selected.count("f", "= COPY $vgpr");
-    for processor in ["gfx803", "gfx900", "gfx1100"] {
-        let packed = select(processor, text);
-        packed.has("f", "COPY $vgpr3").has("f", "implicit $vgpr1;").lacks("f", "V_");
-        let target = Target::new(processor).unwrap().with_unpacked_bytes(true);
-        let unpacked = select_for(&target, text);
-        unpacked.has("f", "COPY $vgpr15").has("f", "implicit $vgpr7;").lacks("f", "V_");
-        assert_eq!([registers(&packed), registers(&unpacked)], [2, 8]);
+fn bytes_are_packed_from_gfx8_in_shaders_and_in_functions_that_opt_in() {
+    let function = |convention: &str, attribute: &str| {
+        format!(
+            "define {convention} <8 x i8> @f(<8 x i8> %unused, <8 x i8> %x) {attribute} {{ ret <8 x i8> %x }}"
+        )
+    };
+    let registers = |selected: Selected| selected.count("f", "= COPY $vgpr");
+    let (plain, shader) = (function("", ""), function("amdgpu_ps", ""));
+    for processor in ["gfx803", "gfx1100"] {
+        let target = Target::new(processor).unwrap();
+        let [packing, unpacking] = [false, true].map(|it| target.clone().with_unpacked_bytes(it));
+        select_for(&target, &plain)
+            .has("f", "COPY $vgpr15")
+            .has("f", "implicit $vgpr7;")
+            .lacks("f", "V_");
+        select_for(&packing, &plain)
+            .has("f", "COPY $vgpr3")
+            .has("f", "implicit $vgpr1;")
+            .lacks("f", "V_");
+        let cases = [
+            (&target, function("amdgpu_gfx", ""), 8),
+            (&target, function("hidden", ""), 8),
+            (&target, function("", "\"gisel-packed-bytes\""), 2),
+            (&packing, function("", "\"gisel-unpacked-bytes\""), 8),
+            (&target, shader.clone(), 2),
+            (&unpacking, shader.clone(), 8),
+        ];
+        for (target, text, expected) in cases {
+            assert_eq!(registers(select_for(target, &text)), expected, "{text}");
+        }
     }
-    select("gfx700", text).has("f", "COPY $vgpr15").has("h", "V_CVT_F32_F16");
+    let half = "define half @h(half %x) { %v = fneg half %x ret half %v }";
+    select("gfx700", &(function("", "\"gisel-packed-bytes\"") + half))
+        .has("f", "COPY $vgpr15")
+        .has("h", "V_CVT_F32_F16");
+}
+
+#[test]
+fn stored_mir_that_names_no_convention_packs_bytes() {
+    let stored = "--- |
+  ; gisel MIR 1, translated
+  target triple = \"amdgcn-amd-amdhsa\"
+  define ccc <8 x i8> @f(<8 x i8> %x) { unreachable }
+...
+---
+name: f
+body: |
+  bb.0:
+    %0:_(<8 x i8>) = G_ARGUMENT 0
+    G_RETURN %0
+...
+";
+    assert_eq!(select("gfx900", stored).count("f", "= COPY $vgpr"), 2);
 }

@@ -1,9 +1,12 @@
 //! The ways in, and the passes before the Legalizer.
 
+mod annotations;
 mod builder;
 mod corpus;
 mod limits;
+mod linking;
 mod misuse;
+mod nesting;
 mod prepare;
 mod programs;
 mod reader;

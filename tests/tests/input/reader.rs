@@ -222,3 +222,17 @@ fn intrinsics_need_neither_declarations_nor_the_right_suffixes() {
     assert_eq!(run(&module, &[256]), 8 + 23);
     assert_eq!(module.function_ids().len(), 1);
 }
+
+#[test]
+fn a_local_is_known_by_its_whole_name_however_it_is_spelt() {
+    let text = r#"define i32 @f(i32 %v1, i32 %v01, i32 %1, i32 %v0) {
+      v2:
+        %"v3" = sub i32 %"v1", %v01
+        %v99999999999 = mul i32 %v3, %1
+        %v3x = add i32 %v99999999999, %"\760"
+        ret i32 %v3x
+      }"#;
+    assert_eq!(crate::run(&crate::prepare(text).unwrap(), &[9, 2, 10, 3]), 73);
+    let twice = crate::read(text.replace("v2:", "v3:")).unwrap_err();
+    assert!(twice.to_string().contains("defined twice"), "{twice}");
+}

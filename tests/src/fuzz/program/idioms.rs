@@ -116,6 +116,8 @@ impl Generator<'_, '_> {
             name: format!("table{}", self.module.global_ids().len()),
             loc: Loc::UNKNOWN,
             linkage: Linkage::Internal,
+            symbol: Default::default(),
+            address: None,
             space: space::CONSTANT,
             bytes: bytes.len() as u64,
             align: Align::from_log2(5),

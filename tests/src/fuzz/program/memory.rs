@@ -172,6 +172,8 @@ impl Generator<'_, '_> {
                     name: format!("lds{}", self.module.global_ids().len()),
                     loc: Loc::UNKNOWN,
                     linkage: Linkage::Internal,
+                    symbol: Default::default(),
+                    address: None,
                     space: space::LOCAL,
                     bytes: size * u64::from(self.lanes),
                     align: AREA_ALIGN,
