@@ -47,16 +47,12 @@ impl gisel::opt::Tuning for Tuning {
         }
     }
 
-    fn offsets(&self, space: u8) -> Range<i64> {
+    fn immediate_offsets(&self, space: u8) -> Range<i64> {
         if space == space::GLOBAL { global_offsets(self.processor) } else { 0..0 }
     }
 
-    fn is_fast(&self, space: u8) -> bool {
+    fn has_low_latency(&self, space: u8) -> bool {
         space == space::LOCAL
-    }
-
-    fn has_packed_halves(&self) -> bool {
-        self.processor.has(Features::PACKED_16BIT)
     }
 }
 

@@ -11,7 +11,6 @@
 
 #![deny(missing_docs)]
 
-#[doc(hidden)]
 pub mod analysis;
 pub mod banks;
 pub mod build;
@@ -24,15 +23,13 @@ pub mod legalize;
 pub mod limits;
 pub mod mir;
 pub mod notes;
-#[doc(hidden)]
 pub mod opt;
 mod reconverge;
 #[doc(hidden)]
 pub mod rewrite;
 #[doc(hidden)]
 pub mod select;
-#[doc(hidden)]
-pub mod ssa;
+mod ssa;
 pub mod target;
 #[doc(hidden)]
 pub mod translate;

@@ -5,6 +5,7 @@ mod passes;
 
 pub use backend::Backend;
 use gisel::target::{ModulePass, Pass, Pipeline};
+use gisel_amdgpu_isa::Features;
 use passes::*;
 
 #[rustfmt::skip]
@@ -16,7 +17,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
             Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
             Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,
         ]),
-        Pass::SLP, Pass::SINK, Pass::SINK_LOADS,
+        Pass::SLP.only_if(has_packed_halves), Pass::SINK, Pass::SINK_LOADS,
     ],
     legalize: &[Pass::LEGALIZER, Pass::SPLIT_OFFSETS, Pass::LICM],
     select_banks: &[Pass::REGBANKSELECT, SPLIT_LOADS],
@@ -27,3 +28,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
     ],
     emit: &[LOWER, PEEPHOLE, VOPD, ERRATA, WAITS, HAZARDS, HINTS, ENCODE],
 };
+
+fn has_packed_halves(backend: &Backend) -> bool {
+    backend.target.processor.has(Features::PACKED_16BIT)
+}

@@ -1,32 +1,33 @@
 //! About how much an instruction costs, before the target has had its say.
 
-use crate::ir::{Body, Inst, Operand, Props, Type, op};
+use crate::ir::{Body, Inst, Operand, Props, Reg, op};
 
 /// The size of what becomes a loop.
 const HUGE: u32 = 1 << 16;
 
-pub(crate) fn words(ty: Type) -> u32 {
-    ty.lanes() * ty.element_bits().div_ceil(32)
+/// How many registers a value takes, if no two elements share one.
+#[inline]
+pub(crate) fn words(body: &Body, value: Reg) -> u32 {
+    let ty = body.ty(value);
+    ty.lanes() * ty.element_bits().div_ceil(body.dialect.word.bits())
 }
 
 /// Whether an instruction may run where it did not, or not run where its results are unused.
+#[inline]
 pub(crate) fn is_pure(body: &Body, inst: Inst) -> bool {
-    let binding = Props::LOADS
-        | Props::STORES
-        | Props::EFFECTS
-        | Props::TERMINATOR
-        | Props::CONVERGENT
-        | Props::TRAPS;
-    !body.props(inst).intersects(binding) && body.opcode(inst) != op::PHI
+    const IMPURE: Props = Props::LOADS
+        .union(Props::STORES)
+        .union(Props::EFFECTS)
+        .union(Props::TERMINATOR)
+        .union(Props::CONVERGENT)
+        .union(Props::TRAPS);
+    !body.props(inst).intersects(IMPURE) && body.opcode(inst) != op::PHI
 }
 
-/// About how many simple 32-bit operations an instruction takes.
+/// About how many simple operations on words an instruction takes.
 pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
     let widest_of = |operands: &[Operand]| {
-        operands
-            .iter()
-            .filter_map(|it| it.as_reg())
-            .fold(1, |most, it| most.max(words(body.ty(it))))
+        operands.iter().filter_map(|it| it.as_reg()).fold(1, |most, it| most.max(words(body, it)))
     };
     let widest = || widest_of(body.defs(inst)).max(widest_of(body.uses(inst)));
     let ends_in_constant =

@@ -1,11 +1,11 @@
-//! Phis that count from a constant in constant steps.
+//! Induction variables: phis that count from a constant in constant steps, and their trip counts.
 
 use crate::ir::{Block, Body, Inst, IntPredicate, Reg, low_mask, op, sign_extend};
 
 /// How many copies a value is followed through.
 const MAX_COPIES: usize = 4;
 
-/// A loop's counter, which the branch at the loop's end tests.
+/// An induction variable that the branch of its loop's latch tests.
 #[derive(Clone, Copy)]
 pub(crate) struct Counter {
     pub(crate) start: u64,
@@ -24,6 +24,13 @@ pub(crate) fn known_zeros(body: &Body, header: Block, phi: Inst) -> Option<u64> 
     let low_zeros = low_mask((start | step as u64).trailing_zeros());
     let largest = counter.largest().unwrap_or(u64::MAX);
     Some(!low_mask(64 - largest.leading_zeros()) | low_zeros)
+}
+
+/// What a header's phi gets from its two predecessors: on entry, and from `latch`.
+pub(crate) fn loop_inputs(body: &Body, phi: Inst, latch: Block) -> (Reg, Reg) {
+    let uses = body.uses(phi);
+    let (first, second) = (uses[0].reg(), uses[2].reg());
+    if uses[1].block() == latch { (second, first) } else { (first, second) }
 }
 
 impl Counter {

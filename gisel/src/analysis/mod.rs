@@ -1,8 +1,11 @@
-//! Facts about a function that passes share. No analysis changes the code.
+//! Facts about a function that passes share.
 
 pub(crate) mod alias;
+mod cache;
 pub mod cfg;
 pub(crate) mod cost;
 pub(crate) mod induction;
-pub mod uniformity;
+pub(crate) mod uniformity;
 pub(crate) mod weight;
+
+pub(crate) use cache::Analyses;

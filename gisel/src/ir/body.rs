@@ -228,6 +228,11 @@ impl Body {
         self.regs[reg].ty
     }
 
+    /// Whether any register has this type.
+    pub(crate) fn has_type(&self, ty: Type) -> bool {
+        self.regs.values().iter().any(|data| data.ty == ty)
+    }
+
     /// Changes a register's type.
     #[inline]
     pub fn set_ty(&mut self, reg: Reg, ty: Type) {
@@ -541,6 +546,20 @@ impl Body {
     #[inline]
     pub fn append(&mut self, block: Block, inst: Inst) {
         self.lists[block.index()].push(inst);
+    }
+
+    /// Replaces each use of a whole register, in all blocks, by what `new` gives for it.
+    pub(crate) fn replace_uses(&mut self, mut new: impl FnMut(Reg) -> Reg) {
+        for list in &self.lists[..self.block_count] {
+            for &inst in list {
+                let data = &self.insts[inst];
+                for operand in &mut self.operands[data.uses as usize..data.end as usize] {
+                    if let Operand::Reg(reg) = operand {
+                        *reg = new(*reg);
+                    }
+                }
+            }
+        }
     }
 
     /// Keeps those of a block's instructions that `keep` accepts.

@@ -35,6 +35,7 @@ pub use parts::Regs;
 pub use rules::{Query, RuleList, Rules};
 
 use crate::Result;
+use crate::analysis::Analyses;
 use crate::analysis::induction::known_zeros;
 use crate::ir::{
     Align, Body, Function, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op,
@@ -111,11 +112,12 @@ impl Legalizer {
         function: &mut Function,
         rules: &Rules,
         target: &dyn LegalizerInfo,
+        analyses: &mut Analyses,
         notes: &mut Notes,
     ) -> Result<()> {
         let body = &mut function.body;
         self.loops.run(body, target, notes)?;
-        self.code.begin(body);
+        self.code.begin(body, analyses);
         self.walk
             .run(body, &mut Lowering::new(&mut self.code, &mut self.parts, rules, target, notes))?;
         self.code.finish(body);

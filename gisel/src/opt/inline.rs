@@ -4,14 +4,15 @@
 //! copying is top-down, into the functions that stay: a chain of calls then costs its length, where
 //! inlining each link into the next would cost the square.
 
+use super::cursor::{Cursor, Pending};
 use crate::analysis::cfg::BlockSorter;
 use crate::analysis::weight::weigh;
 use crate::ir::{
-    Block, Body, Entity, Flags, FuncId, Function, Inst, MemFlags, MemOperand, Module, Operand,
-    Param, ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
+    Block, Body, Entity, FuncId, Function, Inst, MemFlags, MemOperand, Module, Operand, Param,
+    ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
 };
 use crate::limits::check_weight;
-use crate::opt::lists::Lists;
+use crate::rewrite::Emit;
 use crate::{Error, Loc, Result};
 use slotmap::SecondaryMap;
 
@@ -31,7 +32,6 @@ struct Frame {
 
 #[derive(Default)]
 pub(super) struct Inliner {
-    lists: Lists,
     /// The block that now holds the terminator of each one that was split.
     tails: SideTable<Block, Block>,
     /// The caller's register for each of the callee's.
@@ -107,7 +107,7 @@ fn plan(module: &Module) -> Result<Vec<FuncId>> {
 }
 
 impl Inliner {
-    pub(super) fn run(&mut self, module: &mut Module) -> Result<bool> {
+    pub(super) fn run(&mut self, module: &mut Module, pending: &mut Pending) -> Result<bool> {
         let (count, mut changed) = (module.function_ids().len(), false);
         // Nothing may call an entry point.
         if module.functions.values().all(|function| function.convention.is_entry) {
@@ -117,11 +117,10 @@ impl Inliner {
                 check_weight(total, function.loc)?;
             }
         } else {
-            let _span = tracing::debug_span!("inline").entered();
             for id in plan(module)? {
                 let empty = Body::new(module.dialect);
                 let mut body = std::mem::replace(&mut module.functions[id].body, empty);
-                let outcome = self.inline_into(&mut body, module);
+                let outcome = self.inline_into(&mut Cursor::new(&mut body, pending), module);
                 module.functions[id].body = body;
                 outcome?;
                 changed = true;
@@ -131,32 +130,31 @@ impl Inliner {
         Ok(changed || module.function_ids().len() < count)
     }
 
-    fn inline_into(&mut self, body: &mut Body, module: &Module) -> Result<()> {
-        self.lists.clear();
-        self.tails.reset(body.block_count(), Block::NONE);
+    fn inline_into(&mut self, cursor: &mut Cursor, module: &Module) -> Result<()> {
+        self.tails.reset(cursor.body.block_count(), Block::NONE);
         // The copies of callees go last, so this walk meets their calls too.
         let mut next = 0;
-        while next < body.block_count() {
-            let block = Block::new(next);
+        while next < cursor.body.block_count() {
+            let (block, body) = (Block::new(next), &*cursor.body);
             next += 1;
             if !body.insts(block).iter().any(|&inst| body.opcode(inst) == op::G_CALL) {
                 continue;
             }
-            let mut piece = block;
-            for inst in std::mem::take(body.insts_mut(block)) {
-                if body.opcode(inst) == op::G_CALL {
-                    let callee = &module.functions[body.uses(inst)[0].function()];
-                    piece = self.inline_call(body, piece, inst, callee)?;
-                    body.check_size(body.loc(inst))?;
+            let mut outcome = Ok(());
+            cursor.rewrite(block, |cursor, inst| {
+                if cursor.body.opcode(inst) == op::G_CALL && outcome.is_ok() {
+                    let callee = &module.functions[cursor.body.uses(inst)[0].function()];
+                    outcome = self.inline_call(cursor, inst, callee);
                 } else {
-                    self.lists.block.push(inst);
+                    cursor.keep(inst);
                 }
-            }
-            self.lists.finish_block(body, piece);
-            self.tails.grow(body.block_count(), Block::NONE);
-            self.tails[block] = piece;
+            })?;
+            outcome?;
+            self.tails.grow(cursor.body.block_count(), Block::NONE);
+            self.tails[block] = cursor.block;
         }
-        self.lists.finish(body);
+        cursor.commit();
+        let body = &mut *cursor.body;
         for block in body.blocks() {
             for position in 0..body.phis(block).len() {
                 let tail = |from| Some(self.tails[from]).filter(|&tail| tail != Block::NONE);
@@ -169,68 +167,51 @@ impl Inliner {
         Ok(())
     }
 
-    /// Ends `block` with a branch to a copy of the callee, and starts the block that this returns to.
-    fn inline_call(
-        &mut self,
-        body: &mut Body,
-        block: Block,
-        call: Inst,
-        callee: &Function,
-    ) -> Result<Block> {
-        let mut arguments: Vec<Reg> = body.used_regs(call).collect();
+    /// Ends the cursor's block with a jump to a copy of the callee, and goes on where this returns to.
+    fn inline_call(&mut self, cursor: &mut Cursor, call: Inst, callee: &Function) -> Result<()> {
+        tracing::debug!(callee = callee.name, "inlined");
+        let mut arguments: Vec<Reg> = cursor.body.used_regs(call).collect();
         for (argument, param) in arguments.iter_mut().zip(&callee.params) {
             if param.flags.contains(ParamFlags::BY_VAL) {
-                *argument = self.copy_by_value(body, call, *argument, param)?;
+                *argument = Self::copy_by_value(cursor, *argument, param)?;
             }
         }
-        let entry = Block::new(body.block_count());
-        self.lists.at(body, call).inst(op::G_BR, Flags::empty(), &[], &[entry.into()]);
-        self.lists.finish_block(body, block);
-
-        let after = self.copy_body(body, &callee.body, &arguments);
-        for index in 0..body.defs(call).len() {
+        cursor.jump(Block::new(cursor.body.block_count()));
+        cursor.block = self.copy_body(cursor, &callee.body, &arguments);
+        cursor.loc = cursor.body.loc(call);
+        for index in 0..cursor.body.defs(call).len() {
             self.operands.clear();
             for &(inst, from) in &self.returns {
                 let value = self.copies[callee.body.uses(inst)[index].reg()];
                 self.operands.extend([Operand::Reg(value), from.into()]);
             }
-            let result = body.defs(call)[index];
-            self.lists.at(body, call).inst(op::PHI, Flags::empty(), &[result], &self.operands);
+            cursor.define(cursor.body.defs(call)[index].reg(), op::PHI, &self.operands);
         }
-        Ok(after)
+        Ok(())
     }
 
-    fn copy_by_value(
-        &mut self,
-        body: &mut Body,
-        call: Inst,
-        source: Reg,
-        param: &Param,
-    ) -> Result<Reg> {
-        let (dialect, space) = (body.dialect, param.ty.space());
+    fn copy_by_value(cursor: &mut Cursor, source: Reg, param: &Param) -> Result<Reg> {
+        let (dialect, space) = (cursor.body.dialect, param.ty.space());
         let is_reachable = space == dialect.stack_space || Some(space) == dialect.flat_space;
         let (Some(pointee), Some(stack), true) =
             (param.pointee, dialect.pointer(dialect.stack_space), is_reachable)
         else {
             let message = format!("a `byval` argument in address space {space} is not supported");
-            return Err(Error::unsupported(body.loc(call), message));
+            return Err(Error::unsupported(cursor.loc, message));
         };
-        let slot = body.slots.push(StackSlot { bytes: pointee.bytes, align: pointee.align });
-        let mut emit = self.lists.at(body, call);
-        let copy = emit.hoisted(op::G_FRAME_INDEX, stack, &[slot.into()]);
-        let length = emit.constant(Type::I32, pointee.bytes);
+        let slot = cursor.body.slots.push(StackSlot { bytes: pointee.bytes, align: pointee.align });
+        let copy = cursor.op(op::G_FRAME_INDEX, stack, &[slot.into()]);
+        let length = cursor.constant(dialect.word, pointee.bytes);
         let mem = |flags, space| MemOperand::new(flags, Type::I8, space, pointee.align).into();
         let (written, read) = (mem(MemFlags::STORE, stack.space()), mem(MemFlags::LOAD, space));
         let uses = [copy.into(), source.into(), length.into(), written, read];
-        emit.inst(op::G_MEMCPY, Flags::empty(), &[], &uses);
-        if param.ty == stack {
-            return Ok(copy);
-        }
-        Ok(emit.value(op::G_ADDRSPACE_CAST, param.ty, &[copy.into()]))
+        cursor.effect(op::G_MEMCPY, &uses);
+        Ok(cursor.cast(op::G_ADDRSPACE_CAST, param.ty, copy))
     }
 
     /// Appends the callee's blocks, and then the empty one that its returns branch to.
-    fn copy_body(&mut self, body: &mut Body, callee: &Body, arguments: &[Reg]) -> Block {
+    fn copy_body(&mut self, cursor: &mut Cursor, callee: &Body, arguments: &[Reg]) -> Block {
+        let body = &mut *cursor.body;
         let (first_block, first_slot) = (body.block_count(), body.slots.len());
         for &slot in callee.slots.values() {
             body.slots.push(slot);
@@ -270,13 +251,8 @@ impl Inliner {
                     })),
                 }
                 let (defs, uses) = self.operands.split_at(defs.len());
-                let copy = body.new_inst(opcode, callee.flags(inst), defs, uses, callee.loc(inst));
-                match opcode {
-                    op::G_CONSTANT | op::G_FCONSTANT | op::G_IMPLICIT_DEF => {
-                        self.lists.prologue.push(copy)
-                    }
-                    _ => body.append(moved(block), copy),
-                }
+                (cursor.block, cursor.loc) = (moved(block), callee.loc(inst));
+                cursor.inst(opcode, callee.flags(inst), defs, uses);
             }
         }
         after

@@ -5,8 +5,10 @@
 //! All that is earlier in the layout, or in a loop with a load, is taken to precede it.
 
 use crate::analysis::alias::{AliasSets, SetMask, addresses, spaces_may_alias};
-use crate::analysis::cfg::Nest;
+use crate::analysis::cfg::Cfg;
 use crate::ir::{Body, Function, Inst, MemFlags, MemOperand, Operand, Ordering, Props, Scope, op};
+
+const TOUCHES_MEMORY: Props = Props::LOADS.union(Props::STORES).union(Props::EFFECTS);
 
 #[derive(Clone, Copy)]
 enum Event {
@@ -32,10 +34,10 @@ pub(super) struct LoadMarker {
 }
 
 impl LoadMarker {
-    pub(super) fn run(&mut self, function: &mut Function, nest: &Nest) -> bool {
+    pub(super) fn run(&mut self, function: &mut Function, cfg: &Cfg) -> bool {
         self.sets.compute(function);
         let body = &mut function.body;
-        self.collect_events(body, nest);
+        self.collect_events(body, cfg);
         let clobbers = |event: &Event| match *event {
             Event::Clobber(sets) => sets,
             Event::GroupAcquire if self.polls => self.written | self.sets.writable(),
@@ -69,20 +71,22 @@ impl LoadMarker {
         changed
     }
 
-    fn collect_events(&mut self, body: &Body, nest: &Nest) {
+    fn collect_events(&mut self, body: &Body, cfg: &Cfg) {
         self.events.clear();
         (self.written, self.polls) = (0, false);
-        let mut loops = nest.spans().iter().filter(|it| it.is_outermost).peekable();
+        // The last block that branches back to one so far. Any layout is safe with this.
+        let mut loop_end = None;
         for block in body.blocks() {
-            if loops.peek().is_some_and(|it| it.header == block) {
-                self.events.push(Event::Boundary);
+            if let Some(&latch) = cfg.preds(block).last().filter(|&&pred| pred >= block) {
+                self.events.extend(loop_end.is_none().then_some(Event::Boundary));
+                loop_end = loop_end.max(Some(latch));
             }
             for &inst in body.insts(block) {
-                if body.props(inst).intersects(Props::LOADS | Props::STORES | Props::EFFECTS) {
+                if body.props(inst).intersects(TOUCHES_MEMORY) {
                     self.note(body, inst);
                 }
             }
-            if loops.next_if(|it| it.last == block).is_some() {
+            if loop_end.take_if(|end| *end == block).is_some() {
                 self.events.push(Event::Boundary);
             }
         }

@@ -6,13 +6,13 @@
 //! leaves well-formed code, and says whether it changed it.
 
 mod agenda;
+mod clone;
 mod combine;
+mod cursor;
 mod dce;
-mod edit;
 mod infer_spaces;
 mod inline;
 mod licm;
-mod lists;
 mod mark_loads;
 mod mem2reg;
 mod rotate;
@@ -30,14 +30,15 @@ pub(crate) use dce::DeadCode;
 pub use tuning::{DefaultTuning, Tuning};
 
 use crate::Result;
-use crate::analysis::cfg::Nest;
+use crate::analysis::Analyses;
 use crate::ir::{Body, Function, Globals, Module};
 use agenda::{Agenda, Pass};
-use combine::{Repeat, Surroundings};
+use combine::{Context, Repeat};
+use cursor::Cursor;
 use unroll::Unrolled;
 
 /// The loop passes add at most this many instructions, and as many again as the function has.
-const BASE_GROWTH: u64 = 6000;
+const BASE_BUDGET: u64 = 6000;
 
 /// What a pass may know besides the function.
 #[derive(Clone, Copy)]
@@ -55,8 +56,9 @@ pub struct Env<'a> {
 pub struct Optimizer {
     agenda: Agenda,
     /// How many more instructions the loop passes may add, once one has asked.
-    growth: Option<u64>,
-    nest: Nest,
+    budget: Option<u64>,
+    pub(crate) analyses: Analyses,
+    pending: cursor::Pending,
     inliner: inline::Inliner,
     cfg_simplifier: simplify_cfg::CfgSimplifier,
     space_inference: infer_spaces::SpaceInference,
@@ -78,26 +80,31 @@ impl Optimizer {
     /// Inlines every call, and leaves only the defined functions that are visible outside.
     /// Recursion, and a call to a function with no body, are errors.
     pub fn inline(&mut self, module: &mut Module) -> Result<bool> {
-        self.inliner.run(module)
+        self.inliner.run(module, &mut self.pending)
     }
 
     /// Starts on another function: every pass of the repeated group is due again.
     pub fn begin(&mut self) {
         self.agenda = Agenda::default();
-        self.growth = None;
+        self.budget = None;
     }
 
     /// Folds constant branches, merges and skips blocks, and turns cheap branches into selects.
     pub fn simplify_cfg(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        Ok(self.agenda.start(Pass::SimplifyCfg) && self.cfg_simplifier.run(&mut function.body))
+        let cursor = &mut Cursor::new(&mut function.body, &mut self.pending);
+        Ok(self.agenda.start(Pass::SimplifyCfg)
+            && self.cfg_simplifier.run(cursor, &mut self.analyses))
     }
 
     /// Makes accesses through flat pointers use the address space that these must point into.
     pub fn infer_spaces(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        let changed = self.agenda.start(Pass::InferSpaces) && self.space_inference.run(function)?;
+        let changed = self.agenda.start(Pass::InferSpaces)
+            && self.space_inference.run(function, &mut self.pending)?;
         if changed {
-            // An unused flat pointer would look like an escape of its stack slot.
-            self.dead_code.run(&mut function.body);
+            if self.space_inference.has_copies {
+                // An unused flat pointer would look like an escape of its stack slot.
+                self.dead_code.run(&mut function.body);
+            }
             self.agenda.request(Pass::Mem2Reg);
         }
         Ok(changed)
@@ -105,7 +112,9 @@ impl Optimizer {
 
     /// Keeps in registers the stack slots whose addresses serve only to access them.
     pub fn mem2reg(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        let changed = self.agenda.start(Pass::Mem2Reg) && self.mem2reg.run(&mut function.body)?;
+        let cursor = &mut Cursor::new(&mut function.body, &mut self.pending);
+        let changed =
+            self.agenda.start(Pass::Mem2Reg) && self.mem2reg.run(cursor, &mut self.analyses)?;
         if changed {
             let is_late = self.agenda.has_run(Pass::Combine);
             if is_late {
@@ -127,8 +136,8 @@ impl Optimizer {
         if !self.agenda.start(Pass::MarkLoads) || !function.convention.is_entry {
             return Ok(false);
         }
-        self.nest.compute(&function.body);
-        Ok(self.load_marker.run(function, &self.nest))
+        let cfg = self.analyses.cfg(&function.body);
+        Ok(self.load_marker.run(function, cfg))
     }
 
     /// Moves a loop's test from its start to its end, behind a guard.
@@ -136,8 +145,8 @@ impl Optimizer {
         if !self.agenda.start(Pass::Rotate) {
             return Ok(false);
         }
-        self.nest.compute(&function.body);
-        Ok(self.rotator.run(&mut function.body, &self.nest))
+        let loops = self.analyses.loops(&function.body);
+        Ok(self.rotator.run(&mut Cursor::new(&mut function.body, &mut self.pending), loops))
     }
 
     /// Folds, numbers values, forwards loads, reassociates addresses and removes dead code.
@@ -155,9 +164,9 @@ impl Optimizer {
             return Ok(false);
         }
         let body = &mut function.body;
-        self.nest.compute(body);
-        let growth = self.growth.get_or_insert(full_growth(body));
-        match self.unroller.run(body, &self.nest, growth) {
+        let loops = self.analyses.loops(body);
+        let budget = self.budget.get_or_insert(full_budget(body));
+        match self.unroller.run(&mut Cursor::new(body, &mut self.pending), loops, budget) {
             Unrolled::Nothing => return Ok(false),
             Unrolled::Loops => {}
             Unrolled::InnerLoop => self.agenda.request(Pass::Unroll),
@@ -172,19 +181,20 @@ impl Optimizer {
             return Ok(false);
         }
         let body = &mut function.body;
-        self.nest.compute(body);
-        let growth = self.growth.unwrap_or(full_growth(body));
+        let (loops, budget) = (self.analyses.loops(body), self.budget.unwrap_or(full_budget(body)));
         let changed =
-            !self.nest.spans().is_empty() && self.strength_reducer.run(body, &self.nest, growth);
+            self.strength_reducer.run(&mut Cursor::new(body, &mut self.pending), loops, budget);
         if changed {
-            self.agenda.request(Pass::Combine);
+            // The Legalizer folds what is new, which saves combining the whole function again.
+            self.dead_code.run(body);
         }
         Ok(changed)
     }
 
-    /// Makes packed operations of two like 16-bit expressions that end in one word.
-    pub fn slp(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
-        let changed = env.tuning.has_packed_halves() && self.slp.run(&mut function.body);
+    /// Makes packed operations of two like 16-bit expressions that end in one word. It is for
+    /// machines that have such operations.
+    pub fn slp(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        let changed = self.slp.run(&mut Cursor::new(&mut function.body, &mut self.pending))?;
         if changed {
             self.dead_code.run(&mut function.body);
         }
@@ -193,24 +203,28 @@ impl Optimizer {
 
     /// Moves what only one side of a branch uses to that side.
     pub fn sink(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        Ok(self.sinker.run(&mut function.body))
+        let cfg = self.analyses.cfg(&function.body);
+        Ok(self.sinker.run(&mut function.body, cfg))
     }
 
-    /// Moves large groups of loads from fast memory down to their users.
+    /// Moves large groups of loads from low-latency memory down to their users.
     pub fn sink_loads(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
-        Ok(self.load_sinker.run(&mut function.body, env.tuning))
+        let cfg = self.analyses.cfg(&function.body);
+        Ok(self.load_sinker.run(&mut function.body, cfg, env.tuning))
     }
 
     /// Gives accesses whose offsets do not fit an instruction a shared base near them.
     /// Needs legal code, and leaves it legal.
     pub fn split_offsets(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
-        Ok(self.offset_splitter.run(&mut function.body, env.tuning))
+        self.offset_splitter
+            .run(&mut Cursor::new(&mut function.body, &mut self.pending), env.tuning)
     }
 
     /// Moves invariant code out of loops. Needs legal code, and leaves it legal.
     pub fn licm(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
-        self.nest.compute(&function.body);
-        Ok(!self.nest.spans().is_empty() && self.licm.run(&mut function.body, &self.nest))
+        let loops = self.analyses.loops(&function.body);
+        let cursor = &mut Cursor::new(&mut function.body, &mut self.pending);
+        Ok(!loops.all().is_empty() && self.licm.run(cursor, loops))
     }
 
     /// Hands over the names of the rules that the last pass applied.
@@ -219,13 +233,18 @@ impl Optimizer {
     }
 
     /// The body that the combiner builds in, which then trades places with the function's.
-    pub fn spare_body(&mut self) -> &mut Body {
+    pub(crate) fn spare_body(&mut self) -> &mut Body {
         self.combiner.spare_body()
     }
 
     fn fold(&mut self, function: &mut Function, env: Env<'_>, repeats: &[Repeat]) -> Result<bool> {
         let (Function { params, body, .. }, Env { globals, tuning }) = (function, env);
-        self.combiner.run(body, Some(Surroundings { params, globals, tuning, repeats }))?;
+        self.combiner.run(
+            body,
+            Context { params, globals, tuning },
+            repeats,
+            &mut self.analyses,
+        )?;
         // Conditions and offsets into stack slots may have become constants.
         self.agenda.request(Pass::SimplifyCfg);
         self.agenda.request(Pass::Mem2Reg);
@@ -233,6 +252,6 @@ impl Optimizer {
     }
 }
 
-fn full_growth(body: &Body) -> u64 {
-    BASE_GROWTH + body.inst_count() as u64
+fn full_budget(body: &Body) -> u64 {
+    BASE_BUDGET + body.inst_count() as u64
 }

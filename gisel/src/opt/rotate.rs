@@ -1,10 +1,12 @@
-//! Moves a loop's test from its start to its end.
+//! Loop rotation: moves a loop's test from its start to its end.
 //!
 //! A copy of the header guards the loop, and the header itself follows the latch. Its values reach
 //! the loop through phis in a new header, and the code after the loop through phis on the exit edge.
 
-use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump};
-use crate::analysis::cfg::{Nest, Span};
+use super::clone::ValueMap;
+use super::cursor::Cursor;
+use crate::analysis::cfg::{Loop, LoopInfo};
+use crate::analysis::induction::loop_inputs;
 use crate::ir::{Block, Body, Inst, Operand, Props, Reg, SideTable, op};
 use crate::rewrite::sign_extend;
 
@@ -14,7 +16,7 @@ const NONE: u32 = u32::MAX;
 
 #[derive(Clone, Copy)]
 struct Rotation {
-    span: Span,
+    span: Loop,
     guard: Block,
     head: Block,
     exit: Block,
@@ -22,9 +24,10 @@ struct Rotation {
     stay: usize,
 }
 
-/// What stands for a header's value in other blocks. They are made when a use asks for them.
+/// The phis that stand for a header's value in the loop and after it. Each is made when a use asks
+/// for it.
 #[derive(Clone, Copy)]
-struct Twins {
+struct Renamed {
     rotation: u32,
     inside: Reg,
     outside: Reg,
@@ -36,49 +39,54 @@ struct Twins {
 pub(super) struct Rotator {
     rotations: Vec<Rotation>,
     by_header: SideTable<Block, u32>,
-    twins: SideTable<Reg, Twins>,
-    layout: Layout,
-    copier: Copier,
+    renamed: SideTable<Reg, Renamed>,
+    clones: ValueMap,
+    /// The instructions of the block in hand that may name a header or its values.
+    users: Vec<Inst>,
 }
 
 impl Rotator {
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest) -> bool {
-        if !nest.spans().iter().any(|span| can_rotate(body, span)) {
+    pub(super) fn run(&mut self, cursor: &mut Cursor, loops: &LoopInfo) -> bool {
+        let Some(first) = loops.all().iter().find(|it| can_rotate(cursor.body, it)) else {
             return false;
-        }
-        let _span = tracing::debug_span!("rotate").entered();
-        let blocks = body.blocks();
-        self.plan(body, nest);
-        blocks.for_each(|block| self.redirect_uses(body, block));
-        self.copier.begin(body);
+        };
+        let blocks = cursor.body.blocks();
+        self.plan(cursor, loops);
+        blocks.for_each(|block| self.redirect_uses(cursor.body, block, block >= first.header));
+        self.clones.begin(cursor.body);
         for index in 0..self.rotations.len() {
-            self.rotate(body, self.rotations[index]);
+            self.rotate(cursor, self.rotations[index]);
         }
-        self.layout.apply(body);
+        cursor.commit();
         true
     }
 
-    fn plan(&mut self, body: &mut Body, nest: &Nest) {
+    fn plan(&mut self, cursor: &mut Cursor, loops: &LoopInfo) {
+        let body = &*cursor.body;
         self.rotations.clear();
         self.by_header.reset(body.block_count(), NONE);
-        let none =
-            Twins { rotation: NONE, inside: Reg::NONE, outside: Reg::NONE, is_needed_early: false };
-        self.twins.reset(body.reg_count(), none);
-        self.layout.begin(body);
-        for &span in nest.spans() {
+        let none = Renamed {
+            rotation: NONE,
+            inside: Reg::NONE,
+            outside: Reg::NONE,
+            is_needed_early: false,
+        };
+        self.renamed.reset(body.reg_count(), none);
+        for &span in loops.all() {
+            let body = &*cursor.body;
             if !can_rotate(body, &span) {
                 continue;
             }
             let (header, rotation) = (span.header, self.rotations.len() as u32);
             self.by_header[header] = rotation;
             for &inst in body.insts(header) {
-                body.defined_regs(inst).for_each(|reg| self.twins[reg].rotation = rotation);
+                body.defined_regs(inst).for_each(|reg| self.renamed[reg].rotation = rotation);
             }
             let stay =
                 if span.contains(body.uses(body.terminator(header))[1].block()) { 1 } else { 2 };
-            let [guard, head] = [(); 2].map(|()| self.layout.before(body, header));
-            self.layout.move_after(header, span.last);
-            let exit = self.layout.after(body, span.last);
+            let [guard, head] = [(); 2].map(|()| cursor.new_block_before(header));
+            cursor.move_after(header, span.last);
+            let exit = cursor.new_block_after(span.last);
             self.rotations.push(Rotation { span, guard, head, exit, stay });
         }
     }
@@ -87,14 +95,24 @@ impl Rotator {
         self.rotations.get(self.by_header[header] as usize)
     }
 
-    fn redirect_uses(&mut self, body: &mut Body, block: Block) {
-        for position in 0..body.insts(block).len() {
-            let inst = body.insts(block)[position];
+    /// Before the first header, only phis and terminators can name one or its values.
+    fn redirect_uses(&mut self, body: &mut Body, block: Block, follows_header: bool) {
+        let (phis, rest) = body.insts(block).split_at(body.phis(block).len());
+        let Some((&terminator, middle)) = rest.split_last() else { return };
+        let mut users = std::mem::take(&mut self.users);
+        users.extend(phis);
+        if follows_header {
+            let is_from_header = |reg| self.renamed[reg].rotation != NONE;
+            users.extend(middle.iter().filter(|&&inst| body.used_regs(inst).any(is_from_header)));
+        }
+        users.push(terminator);
+        for inst in users.drain(..) {
             let is_phi = body.opcode(inst) == op::PHI;
             for index in 0..body.uses(inst).len() {
                 let new: Operand = match body.uses(inst)[index] {
                     Operand::Reg(reg) => {
-                        let Some(rotation) = self.rotations.get(self.twins[reg].rotation as usize)
+                        let Some(rotation) =
+                            self.rotations.get(self.renamed[reg].rotation as usize)
                         else {
                             continue;
                         };
@@ -105,9 +123,9 @@ impl Rotator {
                         if place == span.header {
                             continue;
                         }
-                        self.twins[reg].is_needed_early |=
+                        self.renamed[reg].is_needed_early |=
                             span.contains(block) && block != span.header;
-                        self.twin(body, reg, span.contains(place)).into()
+                        self.phi_for(body, reg, span.contains(place)).into()
                     }
                     Operand::Block(other) => match self.rotation_at(other) {
                         Some(it) if is_phi && it.span.contains(block) => it.head.into(),
@@ -120,43 +138,45 @@ impl Rotator {
                 body.uses_mut(inst)[index] = new;
             }
         }
+        self.users = users;
     }
 
-    fn twin(&mut self, body: &mut Body, reg: Reg, is_inside: bool) -> Reg {
-        let twins = &mut self.twins[reg];
-        let twin = if is_inside { &mut twins.inside } else { &mut twins.outside };
-        if *twin == Reg::NONE {
-            *twin = body.new_reg(body.ty(reg));
+    fn phi_for(&mut self, body: &mut Body, reg: Reg, is_inside: bool) -> Reg {
+        let renamed = &mut self.renamed[reg];
+        let phi = if is_inside { &mut renamed.inside } else { &mut renamed.outside };
+        if *phi == Reg::NONE {
+            *phi = body.new_reg(body.ty(reg));
         }
-        *twin
+        *phi
     }
 
-    fn rotate(&mut self, body: &mut Body, Rotation { span, guard, head, exit, stay }: Rotation) {
+    fn rotate(&mut self, cursor: &mut Cursor, rotation: Rotation) {
+        let (Rotation { span, guard, head, exit, stay }, body) = (rotation, &mut *cursor.body);
         let (header, branch) = (span.header, body.terminator(span.header));
         let (phis, end) = (body.phis(header).len(), body.insts(header).len() - 1);
         let (onward, beyond) =
             (body.uses(branch)[stay].block(), body.uses(branch)[3 - stay].block());
         (body.uses_mut(branch)[stay], body.uses_mut(branch)[3 - stay]) = (head.into(), exit.into());
-        for position in 0..=end {
-            let inst = body.insts(header)[position];
-            if position < phis {
-                self.copier.set(body.result(inst), loop_inputs(body, inst, span.last).0);
-            } else {
-                self.copier.copy(body, inst, guard, |block| block);
-            }
+        for &phi in &body.insts(header)[..phis] {
+            self.clones.set(body.result(phi), loop_inputs(body, phi, span.last).0);
+        }
+        (cursor.block, cursor.loc) = (guard, body.loc(branch));
+        for position in phis..=end {
+            self.clones.clone_inst(cursor, cursor.body.insts(header)[position], |block| block);
         }
 
-        let is_entered = outcome(body, body.terminator(guard)) == Some(stay == 1);
+        let test = cursor.body.terminator(guard);
+        let is_entered = outcome(cursor.body, test) == Some(stay == 1);
+        tracing::debug!(%header, is_guarded = !is_entered, "rotated");
         if is_entered {
-            make_jump(body, body.terminator(guard), head);
+            cursor.make_jump(test, head);
         }
 
         // A counter's next value is computed anew, since a phi for it would be a second counter.
-        let mut cursor = Cursor { loc: body.loc(branch), body, block: head };
-        for position in (0..end).rev() {
+        for position in (phis..end).rev() {
             let inst = cursor.body.insts(header)[position];
             if let Some(counter) = self.stepped(cursor.body, inst) {
-                self.twin(cursor.body, counter, true);
+                self.phi_for(cursor.body, counter, true);
             }
         }
         for position in 0..end {
@@ -164,15 +184,15 @@ impl Rotator {
             let is_step = self.stepped(cursor.body, inst).is_some();
             for index in 0..cursor.body.defs(inst).len() {
                 let reg = cursor.body.defs(inst)[index].reg();
-                let Twins { inside, outside, .. } = self.twins[reg];
-                let uses = [self.copier.get(reg).into(), guard.into(), reg.into(), header.into()];
-                for (block, twin) in
+                let Renamed { inside, outside, .. } = self.renamed[reg];
+                let uses = [self.clones.get(reg).into(), guard.into(), reg.into(), header.into()];
+                for (block, phi) in
                     [(head, if is_step { Reg::NONE } else { inside }), (exit, outside)]
                 {
-                    if twin != Reg::NONE {
+                    if phi != Reg::NONE {
                         cursor.block = block;
                         let first = if is_entered && block == exit { 2 } else { 0 };
-                        cursor.inst(op::PHI, &[twin.into()], &uses[first..]);
+                        cursor.define(phi, op::PHI, &uses[first..]);
                     }
                 }
             }
@@ -181,11 +201,11 @@ impl Rotator {
         for position in phis..end {
             let inst = cursor.body.insts(header)[position];
             if let Some(counter) = self.stepped(cursor.body, inst) {
-                let uses = [self.twins[counter].inside.into(), cursor.body.uses(inst)[1]];
-                let sum = self.twins[cursor.body.result(inst)];
+                let uses = [self.renamed[counter].inside.into(), cursor.body.uses(inst)[1]];
+                let sum = self.renamed[cursor.body.result(inst)];
                 // At the end it can take the counter's register.
                 cursor.block = if sum.is_needed_early { head } else { span.last };
-                cursor.inst(op::G_ADD, &[sum.inside.into()], &uses);
+                cursor.define(sum.inside, op::G_ADD, &uses);
             }
         }
         cursor.body.insts_mut(span.last).extend(jump);
@@ -194,6 +214,7 @@ impl Rotator {
         cursor.block = exit;
         cursor.jump(beyond);
 
+        let body = &mut *cursor.body;
         for position in 0..phis {
             let phi = body.insts(header)[position];
             let (_, returning) = loop_inputs(body, phi, span.last);
@@ -207,8 +228,8 @@ impl Rotator {
         let (op::G_ADD, &[counter, step]) = (body.opcode(inst), body.uses(inst)) else {
             return None;
         };
-        let sum = self.twins[body.result(inst)];
-        let is_own = |reg| self.twins.get(reg).is_some_and(|it| it.rotation == sum.rotation);
+        let sum = self.renamed[body.result(inst)];
+        let is_own = |reg| self.renamed.get(reg).is_some_and(|it| it.rotation == sum.rotation);
         let is_step = sum.inside != Reg::NONE
             && is_own(counter.reg())
             && body.defined_by(counter.reg(), op::PHI).is_some()
@@ -227,7 +248,7 @@ fn outcome(body: &Body, branch: Inst) -> Option<bool> {
     Some(predicate.holds(if predicate.is_signed() { signed(x).cmp(&signed(y)) } else { x.cmp(&y) }))
 }
 
-fn can_rotate(body: &Body, span: &Span) -> bool {
+fn can_rotate(body: &Body, span: &Loop) -> bool {
     span.exit().is_some_and(|(from, _)| from == span.header)
         && body.opcode(body.terminator(span.last)) == op::G_BR
         && {

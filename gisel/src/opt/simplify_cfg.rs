@@ -1,14 +1,17 @@
-//! Cleans the control-flow graph in one walk from its end to its start.
+//! Simplifies the control-flow graph in one walk from its end to its start.
 //!
 //! The walk edits a graph of its own, in which an edge knows its place in its target's phis and a
 //! block is a chain of the original ones. Each step then costs the same however many predecessors
 //! and instructions there are, and the body is rebuilt once.
 
+use super::cursor::Cursor;
+use crate::analysis::Analyses;
 use crate::analysis::cfg::{BlockSorter, Cfg};
 use crate::analysis::cost::{is_pure, size, words};
 use crate::ir::{Block, Body, Inst, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::rewrite::Emit;
 
-/// What may run needlessly, in simple 32-bit operations, to save a branch that lanes may disagree on.
+/// What may run needlessly, in simple operations, to save a branch that lanes may disagree on.
 const MAX_SPECULATED: u32 = 12;
 const MAX_SELECTS: u32 = 16;
 /// The cost of what must not run needlessly.
@@ -48,7 +51,6 @@ struct Node {
 
 #[derive(Default)]
 pub(super) struct CfgSimplifier {
-    cfg: Cfg,
     sorter: BlockSorter,
     nodes: SideTable<Block, Node>,
     edges: Vec<Edge>,
@@ -56,42 +58,46 @@ pub(super) struct CfgSimplifier {
     aliases: SideTable<Reg, Reg>,
     incoming: SideTable<Block, Reg>,
     operands: Vec<Operand>,
-    constants: Vec<Inst>,
+    has_aliases: bool,
 }
 
 impl CfgSimplifier {
-    pub(super) fn run(&mut self, body: &mut Body) -> bool {
-        if body.block_count() <= 1 {
+    pub(super) fn run(&mut self, cursor: &mut Cursor, analyses: &mut Analyses) -> bool {
+        if cursor.body.block_count() <= 1 {
             return false;
         }
-        let _span = tracing::debug_span!("clean_branches").entered();
-        let mut changed = fold_known_branches(body);
+        let mut changed = fold_known_branches(cursor);
         if changed {
-            self.sorter.run(body);
+            self.sorter.run(cursor.body);
         }
-        self.build_graph(body);
-        for block in body.blocks().rev() {
-            while self.step(body, block) {
+        let cfg = analyses.cfg(cursor.body);
+        self.build_graph(cursor.body, cfg);
+        for block in cfg.blocks().rev() {
+            while self.step(cursor, block) {
                 changed = true;
             }
         }
         if changed {
-            self.rebuild(body);
-            self.sorter.run(body);
+            self.rebuild(cursor.body);
+            cursor.commit();
+            self.sorter.run(cursor.body);
         }
         changed
     }
 
-    fn build_graph(&mut self, body: &mut Body) {
-        self.cfg.compute(body);
+    fn build_graph(&mut self, body: &mut Body, cfg: &Cfg) {
+        self.has_aliases = false;
         self.nodes.clear();
         self.edges.clear();
         self.aliases.reset(body.reg_count(), Reg::NONE);
         self.incoming.reset(body.block_count(), Reg::NONE);
         for block in body.blocks() {
-            let (preds, phis) = (self.cfg.preds(block), body.phis(block).len());
+            let (preds, phis) = (cfg.preds(block), body.phis(block).len());
             for position in 0..phis {
                 let phi = body.insts(block)[position];
+                if body.phi_inputs(phi).map(|(_, from)| from).eq(preds.iter().copied()) {
+                    continue;
+                }
                 body.phi_inputs(phi).for_each(|(value, from)| self.incoming[from] = value);
                 self.operands.clear();
                 let input = |&from: &Block| [Operand::Reg(self.incoming[from]), from.into()];
@@ -120,7 +126,7 @@ impl CfgSimplifier {
         }
         for block in body.blocks() {
             let edge = |to: Operand| {
-                let before = self.cfg.preds(to.block()).partition_point(|&pred| pred < block);
+                let before = cfg.preds(to.block()).partition_point(|&pred| pred < block);
                 self.nodes[to.block()].first_edge + before
             };
             let terminator = body.terminator(block);
@@ -135,14 +141,15 @@ impl CfgSimplifier {
     }
 
     /// Makes one improvement to the end of `block`, if there is any.
-    fn step(&mut self, body: &mut Body, block: Block) -> bool {
+    fn step(&mut self, cursor: &mut Cursor, block: Block) -> bool {
         match self.nodes[block].exit {
             Exit::Leave => false,
-            Exit::Jump(edge) => self.merge(body, block, edge) || self.bypass(block, edge),
+            Exit::Jump(edge) => self.merge(cursor.body, block, edge) || self.bypass(block, edge),
             Exit::Branch(condition, edges) => {
-                self.drop_impossible(body, block, edges)
-                    || self.make_selects(body, block, condition, edges)
-                    || (0..2).any(|side| self.join_conditions(body, block, condition, edges, side))
+                self.drop_impossible(cursor.body, block, edges)
+                    || self.make_selects(cursor, block, condition, edges)
+                    || (0..2)
+                        .any(|side| self.join_conditions(cursor, block, condition, edges, side))
                     || (0..2).any(|side| self.bypass(block, edges[side]))
                     || (0..2).any(|side| self.skip_edge_block(block, condition, edges, side))
             }
@@ -180,6 +187,7 @@ impl CfgSimplifier {
         let absorbed = self.nodes[to];
         for &phi in &body.insts(to)[..absorbed.phis] {
             self.aliases[body.result(phi)] = body.uses(phi)[self.input_position(edge)].reg();
+            self.has_aliases = true;
         }
         self.remove(edge);
         let last = std::mem::replace(&mut self.nodes[from].last, absorbed.last);
@@ -191,6 +199,7 @@ impl CfgSimplifier {
 
     fn merge(&mut self, body: &Body, block: Block, edge: usize) -> bool {
         let Some(next) = self.sole_target(edge) else { return false };
+        tracing::trace!(%block, %next, "merged");
         self.absorb(body, edge);
         self.set_exit(block, self.nodes[next].exit);
         self.nodes[block].terminator = self.nodes[next].terminator;
@@ -213,6 +222,7 @@ impl CfgSimplifier {
         {
             return false;
         }
+        tracing::trace!(%block, %middle, "bypassed an empty block");
         self.edges[edge].to = end;
         self.nodes[end].preds += 1;
         self.nodes[middle].preds -= 1;
@@ -242,6 +252,7 @@ impl CfgSimplifier {
         if is_preheader || is_outer_latch || end == self.edges[edges[1 - side]].to {
             return false;
         }
+        tracing::trace!(%block, %middle, "removed an empty block");
         self.remove(edges[side]);
         edges[side] = onward;
         self.set_exit(block, Exit::Branch(condition, edges));
@@ -255,6 +266,7 @@ impl CfgSimplifier {
             node.is_empty && body.opcode(node.terminator) == op::G_UNREACHABLE
         };
         let Some(side) = (0..2).find(is_impossible) else { return false };
+        tracing::trace!(%block, "dropped an edge to unreachable");
         self.remove(edges[side]);
         self.set_exit(block, Exit::Jump(edges[1 - side]));
         true
@@ -263,7 +275,7 @@ impl CfgSimplifier {
     /// Turns a diamond or a triangle of cheap blocks into selects.
     fn make_selects(
         &mut self,
-        body: &mut Body,
+        cursor: &mut Cursor,
         block: Block,
         condition: Reg,
         edges: [usize; 2],
@@ -279,13 +291,14 @@ impl CfgSimplifier {
         let mut pairs = yes.flat_map(|yes| no.clone().map(move |no| ([yes.0, no.0], yes.1 + no.1)));
         let meeting = pairs.find(|&([yes, no], _)| self.edges[yes].to == self.edges[no].to);
         let Some((arrivals, cost)) = meeting else { return false };
-        if cost > MAX_SPECULATED || !self.are_selects_cheap(body, arrivals) {
+        if cost > MAX_SPECULATED || !self.are_selects_cheap(cursor.body, arrivals) {
             return false;
         }
+        tracing::debug!(%block, cost, "made selects of a branch");
         for side in (0..2).filter(|&side| arrivals[side] != edges[side]) {
-            self.absorb(body, edges[side]);
+            self.absorb(cursor.body, edges[side]);
         }
-        self.unite(body, block, condition, arrivals);
+        self.unite(cursor, block, condition, arrivals);
         self.set_exit(block, Exit::Jump(arrivals[0]));
         true
     }
@@ -293,7 +306,7 @@ impl CfgSimplifier {
     /// Makes one branch of two that share a target, as `a && b` and `a || b` do.
     fn join_conditions(
         &mut self,
-        body: &mut Body,
+        cursor: &mut Cursor,
         block: Block,
         first: Reg,
         edges: [usize; 2],
@@ -310,19 +323,17 @@ impl CfgSimplifier {
         };
         let mut arrivals = edges;
         arrivals[side] = onward[shared_side];
-        if cost > MAX_SPECULATED / 2 || !self.are_selects_cheap(body, arrivals) {
+        if cost > MAX_SPECULATED / 2 || !self.are_selects_cheap(cursor.body, arrivals) {
             return false;
         }
-        self.absorb(body, edges[side]);
-        self.unite(body, block, first, arrivals);
+        self.absorb(cursor.body, edges[side]);
+        tracing::debug!(%block, cost, "joined two conditions");
+        self.unite(cursor, block, first, arrivals);
         // A select, since the second condition may be poison where the first skipped it.
-        let bit = Operand::Imm((shared_side == 0).into());
-        let loc = body.loc(self.nodes[block].terminator);
-        let (constant, to_shared) = body.new_value(op::G_CONSTANT, Type::I1, &[bit], loc);
-        self.constants.push(constant);
+        let to_shared = cursor.constant(Type::I1, (shared_side == 0).into());
         let mut choices = [to_shared; 2];
         choices[side] = second;
-        let condition = self.select(body, block, first, choices);
+        let condition = self.select(cursor, block, first, choices);
         onward[shared_side] = arrivals[0];
         self.set_exit(block, Exit::Branch(condition, onward));
         true
@@ -338,20 +349,20 @@ impl CfgSimplifier {
         let mut total = 0;
         body.insts(join)[..self.nodes[join].phis].iter().all(|&phi| {
             let [yes, no] = self.inputs(body, phi, edges);
-            total += if yes == no { 0 } else { words(body.ty(yes)) };
+            total += if yes == no { 0 } else { words(body, yes) };
             total <= MAX_SELECTS
         })
     }
 
     /// Of two edges to one block keeps the first, which then brings selects of both their values.
-    fn unite(&mut self, body: &mut Body, block: Block, condition: Reg, edges: [usize; 2]) {
+    fn unite(&mut self, cursor: &mut Cursor, block: Block, condition: Reg, edges: [usize; 2]) {
         let join = self.edges[edges[0]].to;
         for position in 0..self.nodes[join].phis {
-            let phi = body.insts(join)[position];
-            let choices = self.inputs(body, phi, edges);
+            let phi = cursor.body.insts(join)[position];
+            let choices = self.inputs(cursor.body, phi, edges);
             if choices[0] != choices[1] {
-                let chosen = self.select(body, block, condition, choices);
-                body.uses_mut(phi)[self.input_position(edges[0])] = chosen.into();
+                let chosen = self.select(cursor, block, condition, choices);
+                cursor.body.uses_mut(phi)[self.input_position(edges[0])] = chosen.into();
             }
         }
         self.remove(edges[1]);
@@ -359,21 +370,20 @@ impl CfgSimplifier {
 
     fn select(
         &mut self,
-        body: &mut Body,
+        cursor: &mut Cursor,
         block: Block,
         condition: Reg,
         [yes, no]: [Reg; 2],
     ) -> Reg {
-        let (node, ty) = (&mut self.nodes[block], body.ty(yes));
-        let uses = [condition.into(), yes.into(), no.into()];
-        let (inst, result) = body.new_value(op::G_SELECT, ty, &uses, body.loc(node.terminator));
-        let list = body.insts_mut(node.last);
-        list.insert(list.len() - 1, inst);
+        let node = &mut self.nodes[block];
+        cursor.loc = cursor.body.loc(node.terminator);
+        let result = cursor.before_terminator(node.last, |it| it.select(condition, yes, no));
         node.is_empty = false;
-        node.cost = (node.cost + words(ty)).min(NEVER);
+        node.cost = (node.cost + words(cursor.body, result)).min(NEVER);
         result
     }
 
+    #[inline]
     fn resolve(&mut self, mut reg: Reg) -> Reg {
         let alias = |aliases: &SideTable<Reg, Reg>, reg| {
             aliases.get(reg).copied().filter(|&it| it != Reg::NONE)
@@ -397,15 +407,10 @@ impl CfgSimplifier {
             if !is_live(&self.nodes, block) {
                 body.insts_mut(block).clear();
             }
-            for position in 0..body.insts(block).len() {
-                for operand in body.uses_mut(body.insts(block)[position]) {
-                    if let Operand::Reg(reg) = operand {
-                        *reg = self.resolve(*reg);
-                    }
-                }
-            }
         }
-        body.insts_mut(Block::ENTRY).splice(..0, self.constants.drain(..));
+        if self.has_aliases {
+            body.replace_uses(|reg| self.resolve(reg));
+        }
     }
 
     fn rebuild_block(&mut self, body: &mut Body, block: Block) {
@@ -420,10 +425,13 @@ impl CfgSimplifier {
             let only = others.next().filter(|&first| others.all(|other| other == first));
             drop(others);
             self.aliases[result] = only.unwrap_or(Reg::NONE);
+            self.has_aliases |= only.is_some();
         }
-        list.retain(|&inst| {
-            body.opcode(inst) != op::PHI || self.aliases[body.result(inst)] == Reg::NONE
-        });
+        if self.has_aliases && phis > 0 {
+            list.retain(|&inst| {
+                body.opcode(inst) != op::PHI || self.aliases[body.result(inst)] == Reg::NONE
+            });
+        }
         list.pop();
         while let Some(node) = self.nodes.get(next) {
             let insts = body.insts(next);
@@ -455,14 +463,16 @@ fn set_branch(body: &mut Body, inst: Inst, opcode: Opcode, uses: &[Operand]) {
 }
 
 /// Makes jumps of the branches that have no choice. Phis keep their inputs for the lost edges.
-fn fold_known_branches(body: &mut Body) -> bool {
+fn fold_known_branches(cursor: &mut Cursor) -> bool {
     let mut changed = false;
-    for block in body.blocks() {
+    for block in cursor.body.blocks() {
+        let body = &*cursor.body;
         let branch = body.terminator(block);
         if let (op::G_BRCOND, &[condition, yes, no]) = (body.opcode(branch), body.uses(branch))
             && let Some(holds) = body.constant(condition.reg()).or((yes == no).then_some(1))
         {
-            set_branch(body, branch, op::G_BR, &[if holds != 0 { yes } else { no }]);
+            tracing::trace!(%block, "folded a branch");
+            cursor.make_jump(branch, if holds != 0 { yes } else { no }.block());
             changed = true;
         }
     }

@@ -1,13 +1,16 @@
-//! Computes two 16-bit values at once, where they end up side by side in a vector or in memory.
+//! SLP vectorisation: computes two 16-bit values at once, where they end up side by side in a vector or in memory.
 //!
 //! From such a pair it walks up both expressions for as long as they do the same. The scalar
 //! instructions stay, and go as dead code.
 
+use super::cursor::Cursor;
+use crate::Result;
 use crate::analysis::alias::base_and_offset;
-use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
+use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::rewrite::{Emit, Op};
 use smallvec::SmallVec;
 
-/// How deep the expressions are followed.
+/// How deep the expressions are followed, and so how deep the pass recurses.
 const MAX_DEPTH: u32 = 12;
 
 /// An operand that takes one of the pair: its instruction's place in the block, and its own there.
@@ -15,6 +18,14 @@ const MAX_DEPTH: u32 = 12;
 struct Sink {
     position: usize,
     operand: usize,
+}
+
+/// Two expressions that are worth computing as one, before the instruction at `position`.
+struct Tree {
+    position: usize,
+    roots: [Reg; 2],
+    /// Each root's user, and its place among that one's operands.
+    users: [(Inst, usize); 2],
 }
 
 #[derive(Clone, Copy)]
@@ -30,9 +41,6 @@ pub(super) struct Slp {
     seeds: Vec<[Sink; 2]>,
     /// The 16-bit stores of a block, by base and offset.
     stores: Vec<(Reg, i64, usize)>,
-    /// New instructions, each with the place of the old one that it goes before.
-    added: Vec<(usize, Inst)>,
-    list: Vec<Inst>,
 }
 
 fn is_half(ty: Type) -> bool {
@@ -41,42 +49,60 @@ fn is_half(ty: Type) -> bool {
 
 impl Slp {
     /// Says whether it has changed anything.
-    pub(super) fn run(&mut self, body: &mut Body) -> bool {
+    pub(super) fn run(&mut self, cursor: &mut Cursor) -> Result<bool> {
         self.values.clear();
         let mut changed = false;
-        for block in body.blocks() {
-            self.find_seeds(body, block);
-            if !self.seeds.is_empty() && self.values.is_empty() {
-                self.count_uses(body);
+        for block in cursor.body.blocks() {
+            self.find_seeds(cursor.body, block);
+            if self.seeds.is_empty() {
+                continue;
             }
-            for index in 0..self.seeds.len() {
-                self.try_pair(body, block, self.seeds[index]);
+            if self.values.is_empty() {
+                self.count_uses(cursor.body);
             }
-            if !self.added.is_empty() {
-                self.insert_added(body, block);
-                changed = true;
+            let body = &*cursor.body;
+            let mut trees: Vec<_> =
+                self.seeds.iter().filter_map(|&it| self.tree(body, block, it)).collect();
+            if trees.is_empty() {
+                continue;
             }
+            changed = true;
+            trees.sort_by_key(|tree| tree.position);
+            let (mut trees, mut position) = (trees.iter().peekable(), 0);
+            cursor.rewrite(block, |cursor, inst| {
+                while let Some(tree) = trees.next_if(|it| it.position == position) {
+                    self.vectorize(cursor, tree);
+                }
+                position += 1;
+                cursor.keep(inst);
+            })?;
         }
-        changed
+        cursor.commit();
+        Ok(changed)
     }
 
     fn find_seeds(&mut self, body: &Body, block: Block) {
         self.seeds.clear();
         self.stores.clear();
         let insts = body.insts(block);
+        let is_root = |reg| is_half(body.ty(reg)) && has_packed_form(body.opcode(body.def(reg)));
         for (position, &inst) in insts.iter().enumerate() {
+            let opcode = body.opcode(inst);
+            if !matches!(opcode, op::G_STORE | op::G_BUILD_VECTOR | op::G_INSERT_VECTOR_ELT) {
+                continue;
+            }
             let uses = body.uses(inst);
             let sink = |position, operand| Sink { position, operand };
-            match body.opcode(inst) {
+            match opcode {
                 op::G_STORE if is_half(body.ty(uses[0].reg())) && uses[2].mem().is_simple() => {
                     let (base, offset) = base_and_offset(body, uses[1].reg());
                     self.stores.push((base, offset, position));
                 }
-                op::G_BUILD_VECTOR if is_half(body.ty(uses[0].reg())) => {
+                op::G_BUILD_VECTOR if body.used_regs(inst).any(is_root) => {
                     let pair = |word| [0, 1].map(|half| sink(position, 2 * word + half));
                     self.seeds.extend((0..uses.len() / 2).map(pair));
                 }
-                op::G_INSERT_VECTOR_ELT if is_half(body.ty(uses[1].reg())) && position > 0 => {
+                op::G_INSERT_VECTOR_ELT if is_root(uses[1].reg()) && position > 0 => {
                     let before = body.defined_by(uses[0].reg(), op::G_INSERT_VECTOR_ELT);
                     if before.is_some_and(|before| are_word_lanes(body, before[2], uses[2]))
                         && insts[position - 1] == body.def(uses[0].reg())
@@ -91,7 +117,7 @@ impl Slp {
         let mut rest = &self.stores[..];
         while let [(base, offset, low), (next_base, next_offset, high), ..] = *rest {
             let are_neighbours = base == next_base && next_offset.wrapping_sub(offset) == 2;
-            if are_neighbours {
+            if are_neighbours && is_root(body.uses(insts[low])[0].reg()) {
                 self.seeds.push([low, high].map(|position| Sink { position, operand: 0 }));
             }
             rest = &rest[1 + usize::from(are_neighbours)..];
@@ -110,64 +136,36 @@ impl Slp {
         }
     }
 
-    fn try_pair(&mut self, body: &mut Body, block: Block, sinks: [Sink; 2]) {
-        let users = sinks.map(|sink| body.insts(block)[sink.position]);
-        let pair = [0, 1].map(|half| body.uses(users[half])[sinks[half].operand].reg());
-        let place = sinks[0].position.min(sinks[1].position);
-        let is_ready = |reg| self.values.get(reg).is_some_and(|it| it.position < place);
-        if !pair.into_iter().all(is_ready)
-            || !self.are_alike(body, block, pair, MAX_DEPTH)
-            || self.saving(body, block, pair, MAX_DEPTH) < 0
-        {
-            return;
+    fn tree(&self, body: &Body, block: Block, sinks: [Sink; 2]) -> Option<Tree> {
+        let users = sinks.map(|sink| (body.insts(block)[sink.position], sink.operand));
+        let roots = users.map(|(user, operand)| body.uses(user)[operand].reg());
+        let position = sinks[0].position.min(sinks[1].position);
+        let is_ready = |reg| self.values.get(reg).is_some_and(|it| it.position < position);
+        if !roots.into_iter().all(is_ready) || !self.are_alike(body, block, roots, MAX_DEPTH) {
+            return None;
         }
-        let vector = self.build(body, (block, place), pair, MAX_DEPTH);
-        for half in 0..2 {
-            let lane = self.add(
-                body,
-                place,
-                users[half],
-                op::G_CONSTANT,
-                Type::I32,
-                &[Operand::Imm(half as i64)],
-            );
-            let (ty, uses) = (body.ty(pair[half]), [vector.into(), lane.into()]);
-            let element = self.add(body, place, users[half], op::G_EXTRACT_VECTOR_ELT, ty, &uses);
-            body.uses_mut(users[half])[sinks[half].operand] = element.into();
+        let saving = self.saving(body, block, roots, MAX_DEPTH);
+        tracing::trace!(?roots, saving, is_paired = saving >= 0, "like expressions");
+        (saving >= 0).then_some(Tree { position, roots, users })
+    }
+
+    fn vectorize(&self, cursor: &mut Cursor, tree: &Tree) {
+        let vector = self.build(cursor, tree.roots, MAX_DEPTH);
+        for (half, (user, operand)) in (0..).zip(tree.users) {
+            cursor.loc = cursor.body.loc(user);
+            let uses = [vector.into(), cursor.constant(Type::I32, half).into()];
+            let element = cursor.op(op::G_EXTRACT_VECTOR_ELT, cursor.ty(tree.roots[0]), &uses);
+            cursor.body.uses_mut(user)[operand] = element.into();
         }
     }
 
     /// Whether one packed instruction can take the place of both definitions.
     fn are_alike(&self, body: &Body, block: Block, [low, high]: [Reg; 2], depth: u32) -> bool {
-        use op::*;
         let is_free =
             |reg| self.values.get(reg).is_some_and(|it| it.uses == 1 && it.block == block);
         let opcode = body.opcode(body.def(low));
-        let has_packed_form = matches!(
-            opcode,
-            G_ADD
-                | G_SUB
-                | G_MUL
-                | G_AND
-                | G_OR
-                | G_XOR
-                | G_SHL
-                | G_LSHR
-                | G_ASHR
-                | G_SMIN
-                | G_SMAX
-                | G_UMIN
-                | G_UMAX
-                | G_FADD
-                | G_FSUB
-                | G_FMUL
-                | G_FMA
-                | G_FNEG
-                | G_FMINNUM
-                | G_FMAXNUM
-        );
         depth > 0
-            && has_packed_form
+            && has_packed_form(opcode)
             && opcode == body.opcode(body.def(high))
             && [low, high].into_iter().all(is_free)
             && [low, high]
@@ -187,46 +185,31 @@ impl Slp {
             .sum::<i32>()
     }
 
-    fn build(&mut self, body: &mut Body, at: (Block, usize), pair: [Reg; 2], depth: u32) -> Reg {
+    fn build(&self, cursor: &mut Cursor, pair: [Reg; 2], depth: u32) -> Reg {
+        let body = &*cursor.body;
         let (ty, [low, high]) = (body.ty(pair[0]).times(2), pair.map(|reg| body.def(reg)));
-        if !self.are_alike(body, at.0, pair, depth) {
-            return self.add(body, at.1, low, op::G_BUILD_VECTOR, ty, &pair.map(Operand::Reg));
+        let (opcode, loc) = (body.opcode(low), body.loc(low));
+        if !self.are_alike(body, cursor.block, pair, depth) {
+            cursor.loc = loc;
+            return cursor.op(op::G_BUILD_VECTOR, ty, &pair.map(Operand::Reg));
         }
-        let operands: SmallVec<[[Reg; 2]; 3]> = operand_pairs(body, pair).collect();
-        let uses: SmallVec<[Operand; 3]> =
-            operands.into_iter().map(|it| self.build(body, at, it, depth - 1).into()).collect();
-        let result = self.add(body, at.1, low, body.opcode(low), ty, &uses);
         // Where one half overflows, the other must still be right.
         let flags = body.flags(low) & body.flags(high) & (Flags::CONTRACT | Flags::NSZ);
-        body.set_flags(body.def(result), flags);
-        result
+        let operands: SmallVec<[[Reg; 2]; 3]> = operand_pairs(body, pair).collect();
+        let uses: SmallVec<[Operand; 3]> =
+            operands.into_iter().map(|it| self.build(cursor, it, depth - 1).into()).collect();
+        cursor.loc = loc;
+        cursor.emit(&Op { opcode, flags, ty, uses: &uses })
     }
+}
 
-    fn add(
-        &mut self,
-        body: &mut Body,
-        place: usize,
-        source: Inst,
-        opcode: crate::ir::Opcode,
-        ty: Type,
-        uses: &[Operand],
-    ) -> Reg {
-        let (inst, result) = body.new_value(opcode, ty, uses, body.loc(source));
-        self.added.push((place, inst));
-        result
-    }
-
-    fn insert_added(&mut self, body: &mut Body, block: Block) {
-        self.added.sort_unstable();
-        let mut added = self.added.drain(..).peekable();
-        self.list.clear();
-        for (position, &inst) in body.insts(block).iter().enumerate() {
-            self.list
-                .extend(std::iter::from_fn(|| added.next_if(|it| it.0 == position)).map(|it| it.1));
-            self.list.push(inst);
-        }
-        std::mem::swap(body.insts_mut(block), &mut self.list);
-    }
+fn has_packed_form(opcode: Opcode) -> bool {
+    use op::*;
+    let is_integer = matches!(opcode, G_ADD | G_SUB | G_MUL | G_SMIN | G_SMAX | G_UMIN | G_UMAX);
+    let is_bitwise = matches!(opcode, G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR);
+    let is_float =
+        matches!(opcode, G_FADD | G_FSUB | G_FMUL | G_FMA | G_FNEG | G_FMINNUM | G_FMAXNUM);
+    is_integer || is_bitwise || is_float
 }
 
 fn operand_pairs(body: &Body, [low, high]: [Reg; 2]) -> impl Iterator<Item = [Reg; 2]> {

@@ -1,84 +1,82 @@
-//! Lets accesses whose offsets are too large for an instruction share a base that is near them.
+//! Lets accesses whose offsets are too large for an instruction share a base that is near them, as
+//! LLVM's CodeGenPrepare does.
 //!
 //! It runs on legal code, since folding would join the two constants again.
 
 use super::Tuning;
-use crate::analysis::alias::address_operand;
-use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, Type, op};
+use super::cursor::Cursor;
+use crate::Result;
+use crate::analysis::alias::{address_operand, base_and_offset};
+use crate::ir::{Block, Body, Inst, Reg};
+use crate::rewrite::Emit;
 use hashbrown::HashMap;
 use std::ops::Range;
 
 /// What is to be added to a base so that the rest of `offset` is within `range`. It is the same for
 /// as many neighbours as it can be.
-pub(crate) fn far_part(offset: i64, range: &Range<i64>) -> i64 {
+#[inline]
+pub(super) fn far_part(offset: i64, range: &Range<i64>) -> i64 {
     match range.end - range.start {
         ..=1 => 0,
         length => offset.wrapping_sub(range.start).div_euclid(length).wrapping_mul(length),
     }
 }
 
+/// An address that is `base + far + near`.
+struct FarAddress {
+    operand: usize,
+    base: Reg,
+    far: i64,
+    near: i64,
+}
+
 #[derive(Default)]
 pub(super) struct OffsetSplitter {
-    /// The latest sum of each base and constant, and the block that it is in.
-    bases: HashMap<(Reg, i64), (Reg, Block)>,
-    constants: Vec<Inst>,
-    list: Vec<Inst>,
+    /// The immediate offsets of each address space.
+    ranges: Vec<Range<i64>>,
 }
 
 impl OffsetSplitter {
-    pub(super) fn run(&mut self, body: &mut Body, tuning: &dyn Tuning) -> bool {
-        for block in body.blocks() {
-            let is_far = |&inst: &Inst| far_address(body, inst, tuning).is_some();
-            if body.insts(block).iter().any(is_far) {
-                self.rewrite(body, block, tuning);
+    pub fn run(&mut self, cursor: &mut Cursor, tuning: &dyn Tuning) -> Result<bool> {
+        self.ranges.clear();
+        let spaces = 0..cursor.body.dialect.spaces.len() as u8;
+        self.ranges.extend(spaces.map(|space| tuning.immediate_offsets(space)));
+        // The latest sum of each base and constant, and the block that it is in.
+        let mut bases: HashMap<(Reg, i64), (Reg, Block)> = HashMap::new();
+        for block in cursor.body.blocks() {
+            let is_far = |&inst: &Inst| self.far_address(cursor.body, inst).is_some();
+            if !cursor.body.insts(block).iter().any(is_far) {
+                continue;
             }
+            cursor.rewrite(block, |cursor, inst| {
+                if let Some(FarAddress { operand, base, far, near }) =
+                    self.far_address(cursor.body, inst)
+                {
+                    tracing::trace!(%inst, far, near, "split the offset");
+                    let shared = match bases.get(&(base, far)) {
+                        Some(&(sum, home)) if home == block => sum,
+                        _ => cursor.offset(base, far as u64),
+                    };
+                    bases.insert((base, far), (shared, block));
+                    cursor.body.uses_mut(inst)[operand] = cursor.offset(shared, near as u64).into();
+                }
+                cursor.keep(inst);
+            })?;
         }
-        let changed = !self.constants.is_empty();
-        if changed {
-            body.insts_mut(Block::ENTRY).splice(..0, self.constants.drain(..));
-            self.bases = HashMap::new();
-        }
-        changed
+        cursor.commit();
+        Ok(!bases.is_empty())
     }
 
-    fn rewrite(&mut self, body: &mut Body, block: Block, tuning: &dyn Tuning) {
-        self.list.clear();
-        for position in 0..body.insts(block).len() {
-            let inst = body.insts(block)[position];
-            if let Some((operand, base, far, near)) = far_address(body, inst, tuning) {
-                let shared = match self.bases.get(&(base, far)) {
-                    Some(&(sum, home)) if home == block => sum,
-                    _ => self.offset(body, inst, base, far),
-                };
-                self.bases.insert((base, far), (shared, block));
-                body.uses_mut(inst)[operand] = self.offset(body, inst, shared, near).into();
-            }
-            self.list.push(inst);
+    #[inline(always)]
+    fn far_address(&self, body: &Body, inst: Inst) -> Option<FarAddress> {
+        let operand = address_operand(body, inst)?;
+        let pointer = body.uses(inst)[operand].reg();
+        let range = &self.ranges[usize::from(body.ty(pointer).space())];
+        if range.start >= range.end {
+            return None;
         }
-        std::mem::swap(body.insts_mut(block), &mut self.list);
+        let (base, offset) = base_and_offset(body, pointer);
+        let far = far_part(offset, range);
+        (far != 0).then_some(FarAddress { operand, base, far, near: offset.wrapping_sub(far) })
     }
-
-    fn offset(&mut self, body: &mut Body, user: Inst, base: Reg, bytes: i64) -> Reg {
-        if bytes == 0 {
-            return base;
-        }
-        let (loc, sum) = (body.loc(user), body.new_reg(body.ty(base)));
-        let (constant, bytes) =
-            body.new_value(op::G_CONSTANT, Type::I64, &[Operand::Imm(bytes)], loc);
-        self.constants.push(constant);
-        let uses = [base.into(), bytes.into()];
-        self.list.push(body.new_inst(op::G_PTR_ADD, Flags::empty(), &[sum.into()], &uses, loc));
-        sum
-    }
-}
-
-/// Which operand of an access is its address, its base, and the two parts of an offset that is too large.
-#[inline(always)]
-fn far_address(body: &Body, inst: Inst, tuning: &dyn Tuning) -> Option<(usize, Reg, i64, i64)> {
-    let operand = address_operand(body, inst)?;
-    let pointer = body.uses(inst)[operand].reg();
-    let sum = body.defined_by(pointer, op::G_PTR_ADD).filter(|_| body.ty(pointer).bits() == 64)?;
-    let offset = body.constant(sum[1].reg())? as i64;
-    let far = far_part(offset, &tuning.offsets(body.ty(pointer).space()));
-    (far != 0).then(|| (operand, sum[0].reg(), far, offset.wrapping_sub(far)))
 }

@@ -1,37 +1,40 @@
 //! Strength reduction: an address that is linear in a loop's counters becomes a pointer that steps.
 //!
-//! Its first value and its step are computed in 64 bits, so they are right even where a trip that
+//! Its first value and its step are computed at the width of a pointer, so they are right even where a trip that
 //! makes no access would overflow the narrow index.
 
-use super::edit::{Copier, Cursor, Layout, loop_inputs};
+use super::clone::ValueMap;
+use super::cursor::Cursor;
 use crate::analysis::alias::address_operand;
-use crate::analysis::cfg::{Nest, Span};
+use crate::analysis::cfg::{Loop, LoopInfo};
 use crate::analysis::cost::is_pure;
-use crate::ir::{Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
+use crate::analysis::induction::loop_inputs;
+use crate::ir::{Block, Body, Flags, Inst, Opcode, Reg, SideTable, Type, op};
+use crate::rewrite::Emit;
 
-/// Each pointer holds two registers throughout its loop.
+/// Each pointer holds its registers throughout its loop.
 const MAX_POINTERS: usize = 4;
 /// More pointers with one index cost more to step than the index does to compute.
 const MAX_SHARING: usize = 2;
-/// How many definitions deep a fixed value is followed.
+/// How many definitions deep an invariant value is followed.
 const MAX_DEPTH: u8 = 6;
 /// How many terms and operations an index may have, counted each time that they are named.
 const MAX_NODES: u64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Motion {
+enum Variance {
     Outside,
     /// The loop computes it in so many steps from what is outside.
-    Fixed(u8),
+    Invariant(u8),
     Varies,
 }
 
-/// `None` for a value that has 64 bits itself.
+/// `None` for a value that is as wide as a pointer itself.
 type Extension = Option<Opcode>;
 
 /// How the extension of a value follows from those of others.
 enum Form {
-    Fixed,
+    Invariant,
     Counter { start: Reg, step: Reg },
     Sum(Opcode, Reg, Reg),
     Product { varying: Reg, factor: Reg },
@@ -39,78 +42,108 @@ enum Form {
     Extended(Opcode, Reg),
 }
 
-/// A value in the first trip, and what each trip adds.
-type Line = (Reg, Option<Reg>);
+/// An add recurrence, as in LLVM's ScalarEvolution: a value in the first trip, and what each trip adds.
+type Recurrence = (Reg, Option<Reg>);
 
 #[derive(Default)]
 pub(super) struct StrengthReducer {
-    motions: SideTable<Reg, Motion>,
+    /// That of the loop in hand.
+    header: Option<Block>,
+    /// Each with the header of the loop that defines the value.
+    variances: SideTable<Reg, (Option<Block>, Variance)>,
     sums: Vec<Inst>,
-    copier: Copier,
-    layout: Layout,
+    clones: ValueMap,
 }
 
 impl StrengthReducer {
-    /// Says whether anything changed. What it writes comes out of `allowance`, and is still to be folded.
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, mut allowance: u64) -> bool {
-        let _span = tracing::debug_span!("step_pointers").entered();
+    /// Says whether anything changed. What it writes comes out of `budget`, and is not folded.
+    pub(super) fn run(&mut self, cursor: &mut Cursor, loops: &LoopInfo, mut budget: u64) -> bool {
         let mut has_changed = false;
-        self.motions.reset(body.reg_count(), Motion::Outside);
-        for span in nest.spans().iter().filter(|it| it.is_innermost && it.exit().is_some()) {
-            self.find_sums(body, span);
-            if allowance > 0 && self.are_worth_stepping(body) {
-                if !std::mem::replace(&mut has_changed, true) {
-                    self.layout.begin(body);
-                    self.copier.begin(body);
-                }
-                let before = body.inst_count();
-                self.rewrite(body, span);
-                allowance = allowance.saturating_sub((body.inst_count() - before) as u64);
-                self.motions.grow(body.reg_count(), Motion::Outside);
+        self.variances.clear();
+        for span in loops.all().iter().filter(|it| it.is_innermost && it.exit().is_some()) {
+            self.find_candidates(cursor.body, span);
+            if self.sums.is_empty() || budget == 0 {
+                continue;
             }
-            for block in span.blocks() {
-                let defined = body.insts(block).iter().flat_map(|&inst| body.defined_regs(inst));
-                defined.for_each(|reg| self.motions[reg] = Motion::Outside);
-                if has_changed {
-                    self.copier.forget(body, block);
-                }
+            self.find_invariants(cursor.body, span);
+            self.keep_linear(cursor.body, span);
+            let (header, pointers) = (span.header, self.sums.len());
+            if !self.are_worth_stepping(cursor.body) {
+                tracing::debug!(%header, pointers, "addresses are left as they are");
+                continue;
             }
+            tracing::debug!(%header, pointers, "addresses become pointers that step");
+            if !std::mem::replace(&mut has_changed, true) {
+                self.clones.begin(cursor.body);
+            }
+            let before = cursor.body.inst_count();
+            self.rewrite(cursor, span);
+            budget = budget.saturating_sub((cursor.body.inst_count() - before) as u64);
+            span.blocks().for_each(|block| self.clones.forget(cursor.body, block));
         }
-        if has_changed {
-            self.layout.apply(body);
-        }
+        cursor.commit();
         has_changed
     }
 
-    /// Lists the linear addresses that every trip reaches.
-    fn find_sums(&mut self, body: &Body, span: &Span) {
+    /// Lists the sums that give the addresses that every trip reaches.
+    fn find_candidates(&mut self, body: &Body, span: &Loop) {
         self.sums.clear();
-        for &inst in span.blocks().flat_map(|block| body.insts(block)) {
-            let motion = match body.used_regs(inst).map(|reg| self.motions[reg]).max() {
-                // A copy of a freeze could give another value.
-                _ if !is_pure(body, inst) || body.opcode(inst) == op::G_FREEZE => Motion::Varies,
-                None | Some(Motion::Outside) => Motion::Fixed(0),
-                Some(Motion::Fixed(depth)) if depth < MAX_DEPTH => Motion::Fixed(depth + 1),
-                _ => Motion::Varies,
-            };
-            body.defined_regs(inst).for_each(|reg| self.motions[reg] = motion);
-        }
         let latch = if span.last == span.header { &[] } else { body.insts(span.last) };
-        let accesses = body.insts(span.header).iter().chain(latch);
-        for sum in accesses.filter_map(|&inst| address_sum(body, inst)) {
-            let (base, index) = (body.uses(sum)[0].reg(), body.uses(sum)[1].reg());
-            if self.sums.len() <= MAX_POINTERS
-                && !self.sums.contains(&sum)
-                && body.ty(index) == Type::I64
-                && !self.varies(base)
-                && self.varies(index)
-                // A 32-bit offset, or the counter itself, costs no more than a step.
-                && !matches!(body.opcode(body.def(index)), op::G_ZEXT | op::PHI)
-                && self.is_linear(body, span, (index, None), &mut { MAX_NODES })
+        for &inst in body.insts(span.header).iter().chain(latch) {
+            if let Some(sum) = address_sum(body, inst)
+                && self.sums.last() != Some(&sum)
+                && is_costly_index(body, body.uses(sum)[1].reg())
             {
                 self.sums.push(sum);
             }
         }
+    }
+
+    fn find_invariants(&mut self, body: &Body, span: &Loop) {
+        self.header = Some(span.header);
+        self.variances.grow(body.reg_count(), (None, Variance::Outside));
+        for &inst in span.blocks().flat_map(|block| body.insts(block)) {
+            let mut variance = Variance::Varies;
+            // A copy of a freeze could give another value.
+            if is_pure(body, inst)
+                && body.opcode(inst) != op::G_FREEZE
+                && !body.used_regs(inst).any(|reg| self.varies(reg))
+            {
+                variance = match body.used_regs(inst).map(|reg| self.variance(reg)).max() {
+                    Some(Variance::Invariant(MAX_DEPTH)) => Variance::Varies,
+                    Some(Variance::Invariant(depth)) => Variance::Invariant(depth + 1),
+                    _ => Variance::Invariant(0),
+                };
+            }
+            for reg in body.defined_regs(inst) {
+                self.variances[reg] = (self.header, variance);
+            }
+        }
+    }
+
+    /// Keeps the linear sums, each once, and at most one more than are worth stepping.
+    fn keep_linear(&mut self, body: &Body, span: &Loop) {
+        let mut kept = 0;
+        for index in 0..self.sums.len() {
+            let sum = self.sums[index];
+            let (base, index) = (body.uses(sum)[0].reg(), body.uses(sum)[1].reg());
+            if kept <= MAX_POINTERS
+                && !self.varies(base)
+                && self.varies(index)
+                && !self.sums[..kept].contains(&sum)
+                && self.is_linear(body, span, (index, None), &mut { MAX_NODES })
+            {
+                self.sums[kept] = sum;
+                kept += 1;
+            }
+        }
+        self.sums.truncate(kept);
+    }
+
+    #[inline]
+    fn variance(&self, x: Reg) -> Variance {
+        let (header, variance) = self.variances[x];
+        if header == self.header { variance } else { Variance::Outside }
     }
 
     fn are_worth_stepping(&self, body: &Body) -> bool {
@@ -120,12 +153,12 @@ impl StrengthReducer {
     }
 
     fn varies(&self, x: Reg) -> bool {
-        self.motions[x] == Motion::Varies
+        matches!(self.variance(x), Variance::Varies)
     }
 
-    fn form(&self, body: &Body, span: &Span, (x, extension): (Reg, Extension)) -> Option<Form> {
+    fn form(&self, body: &Body, span: &Loop, (x, extension): (Reg, Extension)) -> Option<Form> {
         if !self.varies(x) {
-            return Some(Form::Fixed);
+            return Some(Form::Invariant);
         }
         let def = body.def(x);
         let (opcode, operand) = (body.opcode(def), |index: usize| body.uses(def)[index].reg());
@@ -139,14 +172,14 @@ impl StrengthReducer {
             op::G_ADD | op::G_SUB => Form::Sum(opcode, operand(0), operand(1)),
             op::G_SHL => Form::Shift(operand(0), body.constant(operand(1)).filter(|&it| it < 31)?),
             op::G_MUL => {
-                let fixed = (0..2).find(|&index| !self.varies(operand(index)))?;
-                Form::Product { varying: operand(1 - fixed), factor: operand(fixed) }
+                let invariant = (0..2).find(|&index| !self.varies(operand(index)))?;
+                Form::Product { varying: operand(1 - invariant), factor: operand(invariant) }
             }
             _ => return None,
         })
     }
 
-    fn counter(&self, body: &Body, span: &Span, phi: Inst, extension: Extension) -> Option<Form> {
+    fn counter(&self, body: &Body, span: &Loop, phi: Inst, extension: Extension) -> Option<Form> {
         // Only the header has an edge from the latch.
         body.phi_inputs(phi).find(|&(_, from)| from == span.last)?;
         let (start, next) = loop_inputs(body, phi, span.last);
@@ -159,93 +192,113 @@ impl StrengthReducer {
             .then_some(Form::Counter { start, step })
     }
 
-    fn is_linear(&self, body: &Body, span: &Span, value: (Reg, Extension), fuel: &mut u64) -> bool {
+    fn is_linear(&self, body: &Body, span: &Loop, value: (Reg, Extension), fuel: &mut u64) -> bool {
         let Some(left) = fuel.checked_sub(1) else { return false };
         *fuel = left;
         let mut inner = |x, extension| self.is_linear(body, span, (x, extension), fuel);
         self.form(body, span, value).is_some_and(|form| match form {
-            Form::Fixed | Form::Counter { .. } => true,
+            Form::Invariant | Form::Counter { .. } => true,
             Form::Sum(_, x, y) => inner(x, value.1) && inner(y, value.1),
             Form::Product { varying: x, .. } | Form::Shift(x, _) => inner(x, value.1),
             Form::Extended(extension, x) => inner(x, Some(extension)),
         })
     }
 
-    fn rewrite(&mut self, body: &mut Body, span: &Span) {
-        let Some(before) = self.layout.preheader(body, span) else { return };
-        let ends = [before, span.last].map(|block| (block, body.insts_mut(block).pop()));
+    fn rewrite(&mut self, cursor: &mut Cursor, span: &Loop) {
+        let Some(preheader) = cursor.preheader(span) else { return };
         for index in 0..self.sums.len() {
             let sum = self.sums[index];
-            let (base, index) = (body.uses(sum)[0].reg(), body.uses(sum)[1].reg());
-            let (ty, mut cursor) =
-                (body.ty(base), Cursor { loc: body.loc(sum), body, block: before });
-            let Some((start, Some(step))) = self.line(&mut cursor, span, (index, None)) else {
-                continue;
-            };
-            let base = self.outside(&mut cursor, base);
-            let first = cursor.value(op::G_PTR_ADD, ty, &[base.into(), start.into()]);
-            cursor.block = span.last;
-            let pointer = cursor.body.new_reg(ty);
-            let next = cursor.value(op::G_PTR_ADD, ty, &[pointer.into(), step.into()]);
+            let (base, index) = (cursor.body.uses(sum)[0].reg(), cursor.body.uses(sum)[1].reg());
+            cursor.loc = cursor.body.loc(sum);
+            let set_up = cursor.before_terminator(preheader, |cursor| {
+                let (start, step) = self.recurrence(cursor, span, (index, None))?;
+                let base = self.outside(cursor, base);
+                Some((cursor.binary(op::G_PTR_ADD, base, start), step?))
+            });
+            let Some((first, step)) = set_up else { continue };
+            let pointer = cursor.body.new_reg(cursor.ty(base));
+            let next =
+                cursor.before_terminator(span.last, |c| c.binary(op::G_PTR_ADD, pointer, step));
             cursor.block = span.header;
-            let inputs = [first.into(), before.into(), next.into(), span.last.into()];
-            cursor.inst(op::PHI, &[pointer.into()], &inputs);
+            let inputs = [first.into(), preheader.into(), next.into(), span.last.into()];
+            cursor.define(pointer, op::PHI, &inputs);
+            let body = &mut *cursor.body;
             body.insts_mut(span.header).rotate_right(1);
             body.set_opcode(sum, op::COPY);
             body.set_flags(sum, Flags::empty());
             body.set_uses(sum, &[pointer.into()]);
         }
-        ends.into_iter().for_each(|(block, end)| body.insts_mut(block).extend(end));
     }
 
-    fn line(&mut self, cursor: &mut Cursor, span: &Span, value: (Reg, Extension)) -> Option<Line> {
-        let binary = |cursor: &mut Cursor, opcode, x: Reg, y: Reg| {
-            cursor.value(opcode, Type::I64, &[x.into(), y.into()])
-        };
+    /// It recurses at most [`MAX_NODES`] deep, since the value is known to be linear.
+    fn recurrence(
+        &mut self,
+        cursor: &mut Cursor,
+        span: &Loop,
+        value: (Reg, Extension),
+    ) -> Option<Recurrence> {
+        let wide = index_type(cursor.body);
         let (x, extension) = value;
         let (opcode, varying, by) = match self.form(cursor.body, span, value)? {
-            Form::Fixed => return Some((self.widen(cursor, x, extension), None)),
+            Form::Invariant => return Some((self.widen(cursor, x, extension), None)),
             Form::Counter { start, step } => {
                 let [start, step] = [start, step].map(|it| self.widen(cursor, it, extension));
                 return Some((start, Some(step)));
             }
-            Form::Extended(extension, x) => return self.line(cursor, span, (x, Some(extension))),
+            Form::Extended(extension, x) => {
+                return self.recurrence(cursor, span, (x, Some(extension)));
+            }
             Form::Sum(opcode, x, y) => {
-                let [x, y] = [x, y].map(|it| self.line(cursor, span, (it, extension)));
-                let (x, y, zero) = (x?, y?, cursor.constant(Type::I64, 0));
-                let step = binary(cursor, opcode, x.1.unwrap_or(zero), y.1.unwrap_or(zero));
-                return Some((binary(cursor, opcode, x.0, y.0), Some(step)));
+                let [x, y] = [x, y].map(|it| self.recurrence(cursor, span, (it, extension)));
+                let (x, y, zero) = (x?, y?, cursor.constant(wide, 0));
+                let step = cursor.binary(opcode, x.1.unwrap_or(zero), y.1.unwrap_or(zero));
+                return Some((cursor.binary(opcode, x.0, y.0), Some(step)));
             }
             Form::Product { varying, factor } => {
                 (op::G_MUL, varying, self.widen(cursor, factor, extension))
             }
-            Form::Shift(x, amount) => (op::G_SHL, x, cursor.constant(Type::I64, amount)),
+            Form::Shift(x, amount) => (op::G_SHL, x, cursor.constant(wide, amount)),
         };
-        let (start, step) = self.line(cursor, span, (varying, extension))?;
-        Some((binary(cursor, opcode, start, by), step.map(|it| binary(cursor, opcode, it, by))))
+        let (start, step) = self.recurrence(cursor, span, (varying, extension))?;
+        Some((cursor.binary(opcode, start, by), step.map(|it| cursor.binary(opcode, it, by))))
     }
 
-    fn widen(&mut self, cursor: &mut Cursor, fixed: Reg, extension: Extension) -> Reg {
-        let fixed = self.outside(cursor, fixed);
-        extension.map_or(fixed, |opcode| cursor.value(opcode, Type::I64, &[fixed.into()]))
+    fn widen(&mut self, cursor: &mut Cursor, invariant: Reg, extension: Extension) -> Reg {
+        let invariant = self.outside(cursor, invariant);
+        extension
+            .map_or(invariant, |opcode| cursor.cast(opcode, index_type(cursor.body), invariant))
     }
 
-    /// A value that does not vary, before the loop.
-    fn outside(&mut self, cursor: &mut Cursor, fixed: Reg) -> Reg {
-        if self.motions[fixed] != Motion::Outside && self.copier.get(fixed) == fixed {
-            let def = cursor.body.def(fixed);
+    /// An invariant value, cloned before the loop. It recurses at most [`MAX_DEPTH`] deep.
+    fn outside(&mut self, cursor: &mut Cursor, invariant: Reg) -> Reg {
+        if self.variance(invariant) != Variance::Outside && self.clones.get(invariant) == invariant
+        {
+            let def = cursor.body.def(invariant);
             for index in 0..cursor.body.uses(def).len() {
                 if let Some(operand) = cursor.body.uses(def)[index].as_reg() {
                     self.outside(cursor, operand);
                 }
             }
-            self.copier.copy(cursor.body, def, cursor.block, |block| block);
+            self.clones.clone_inst(cursor, def, |block| block);
         }
-        self.copier.get(fixed)
+        self.clones.get(invariant)
     }
 }
 
+/// The integer of pointers into the target's main memory. Narrower addresses are cheap to compute.
+fn index_type(body: &Body) -> Type {
+    Type::int(body.dialect.space(body.dialect.entry_pointer_space).pointer_bits)
+}
+
+/// The counter itself, or one word beside a base of several, costs no more than a step.
+fn is_costly_index(body: &Body, index: Reg) -> bool {
+    let (ty, opcode) = (body.ty(index), body.opcode(body.def(index)));
+    let is_one_word = opcode == op::G_ZEXT && ty.bits() > body.dialect.word.bits();
+    ty == index_type(body) && opcode != op::PHI && !is_one_word
+}
+
 /// The `G_PTR_ADD` that gives the address of a load or a store, but for a constant.
+#[inline]
 fn address_sum(body: &Body, access: Inst) -> Option<Inst> {
     let mut pointer = body.uses(access)[address_operand(body, access)?].reg();
     let sum = body.defined_by(pointer, op::G_PTR_ADD)?;

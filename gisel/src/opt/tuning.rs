@@ -19,17 +19,12 @@ pub trait Tuning {
 
     /// The immediate offsets that loads and stores in an address space can encode. Accesses with
     /// larger offsets are given a shared base near them. An empty range turns that off.
-    fn offsets(&self, _space: u8) -> Range<i64> {
+    fn immediate_offsets(&self, _space: u8) -> Range<i64> {
         0..0
     }
 
     /// Whether loads from an address space are so quick that they are best issued next to their use.
-    fn is_fast(&self, _space: u8) -> bool {
-        false
-    }
-
-    /// Whether one instruction computes both 16-bit halves of a word.
-    fn has_packed_halves(&self) -> bool {
+    fn has_low_latency(&self, _space: u8) -> bool {
         false
     }
 }

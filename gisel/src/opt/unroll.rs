@@ -4,12 +4,14 @@
 //! changes, and only they keep the test. The commonest loop, one block that is unrolled whole, is
 //! left to the combiner, which folds each trip as it writes it.
 
+use super::clone::ValueMap;
 use super::combine::Repeat;
-use super::edit::{Copier, Cursor, Layout, loop_inputs, make_jump, redirect};
-use crate::analysis::cfg::{Nest, Span};
+use super::cursor::Cursor;
+use crate::analysis::cfg::{Loop, LoopInfo};
 use crate::analysis::cost::{is_pure, size};
-use crate::analysis::induction::Counter;
-use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
+use crate::analysis::induction::{Counter, loop_inputs};
+use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Reg, SideTable, op};
+use crate::rewrite::Emit;
 
 /// The largest loop that is unrolled whole, as its size times its trips.
 const MAX_WHOLE: u64 = 420;
@@ -25,7 +27,7 @@ const BRANCH_SIZE: u64 = 4;
 
 #[derive(Clone, Copy)]
 struct Plan {
-    span: Span,
+    span: Loop,
     counter: Counter,
     /// The counter's place among the phis.
     position: usize,
@@ -52,8 +54,7 @@ enum Kind {
 pub(super) struct Unroller {
     /// All `Fixed`, but while a loop is measured.
     kinds: SideTable<Reg, Kind>,
-    layout: Layout,
-    copier: Copier,
+    clones: ValueMap,
     /// What each phi of the header has in the next trip.
     carried: Vec<Reg>,
     blocks: Vec<Block>,
@@ -72,29 +73,33 @@ pub(super) enum Unrolled {
 }
 
 impl Unroller {
-    /// Adds at most `allowance` instructions, and takes those off it.
-    pub(super) fn run(&mut self, body: &mut Body, nest: &Nest, allowance: &mut u64) -> Unrolled {
+    /// Adds at most `budget` instructions, and takes those off it.
+    pub(super) fn run(
+        &mut self,
+        cursor: &mut Cursor,
+        loops: &LoopInfo,
+        budget: &mut u64,
+    ) -> Unrolled {
         self.plans.clear();
         self.repeats.clear();
-        let plan = |&span| plan(body, span, &mut self.kinds, allowance);
-        self.plans.extend(nest.spans().iter().filter_map(plan));
+        let plan = |&span| plan(cursor.body, span, &mut self.kinds, budget);
+        self.plans.extend(loops.all().iter().filter_map(plan));
         if self.plans.is_empty() {
             return Unrolled::Nothing;
         }
-        let _span = tracing::debug_span!("unroll").entered();
-        self.layout.begin(body);
-        self.copier.begin(body);
+        self.clones.begin(cursor.body);
         for index in 0..self.plans.len() {
-            self.unroll(body, self.plans[index]);
+            self.unroll(cursor, self.plans[index]);
         }
-        self.layout.apply(body);
-        match self.plans.iter().any(|plan| plan.factor == 0 && !plan.span.is_outermost) {
+        cursor.commit();
+        match self.plans.iter().any(|plan| plan.factor == 0 && plan.span.parent.is_some()) {
             true => Unrolled::InnerLoop,
             false => Unrolled::Loops,
         }
     }
 
-    fn unroll(&mut self, body: &mut Body, plan: Plan) {
+    fn unroll(&mut self, cursor: &mut Cursor, plan: Plan) {
+        let body = &*cursor.body;
         let Plan { span, peeled, factor, .. } = plan;
         let (Some(entry), Some((latch, exit))) = (span.entry(), span.exit()) else { return };
         let (header, branch) = (span.header, body.terminator(latch));
@@ -109,26 +114,27 @@ impl Unroller {
             drop(inputs);
             let test = if is_unused { test } else { Inst::NONE };
             self.repeats.push(Repeat { jump: branch, trips: plan.trips, test });
-            return make_jump(body, branch, exit);
+            return cursor.make_jump(branch, exit);
         }
-        let first = self.layout.before(body, header);
-        redirect(body, entry, header, first);
         self.carried.clear();
         self.carried.extend(body.phis(header).iter().map(|&phi| loop_inputs(body, phi, latch).0));
 
-        let mut cursor = Cursor { loc: body.loc(branch), body, block: first };
-        (0..peeled).for_each(|_| self.copy_trip(&mut cursor, span));
+        cursor.loc = body.loc(branch);
+        cursor.block = cursor.new_block_before(header);
+        cursor.redirect(entry, header, cursor.block);
+        (0..peeled).for_each(|_| self.copy_trip(cursor, span));
         if factor == 0 {
-            make_jump(cursor.body, branch, exit);
+            cursor.make_jump(branch, exit);
         } else {
-            self.make_loop(&mut cursor, plan, exit);
+            self.make_loop(cursor, plan, exit);
         }
         let from = cursor.block;
         cursor.jump(header);
+        let body = &mut *cursor.body;
         for (position, &value) in self.carried.iter().enumerate() {
             body.set_uses(body.insts(header)[position], &[value.into(), from.into()]);
         }
-        span.blocks().for_each(|block| self.copier.forget(body, block));
+        span.blocks().for_each(|block| self.clones.forget(body, block));
     }
 
     /// Makes a new header and all trips of a round but the last, with a counter of rounds.
@@ -139,7 +145,7 @@ impl Unroller {
         let [start, stride, end] =
             [counter.at(peeled), stride, counter.at(trips)].map(|bits| cursor.constant(ty, bits));
         self.carried[position] = start;
-        let (before, head) = (cursor.block, self.layout.before(cursor.body, span.header));
+        let (before, head) = (cursor.block, cursor.new_block_before(span.header));
         cursor.jump(head);
         let next = cursor.body.new_reg(ty);
         for (index, value) in self.carried.iter_mut().enumerate() {
@@ -147,48 +153,48 @@ impl Unroller {
             let returning =
                 if index == position { next } else { loop_inputs(cursor.body, phi, span.last).1 };
             let uses = [(*value).into(), before.into(), returning.into(), span.last.into()];
-            *value = cursor.value(op::PHI, cursor.body.ty(*value), &uses);
+            *value = cursor.op(op::PHI, cursor.body.ty(*value), &uses);
         }
         let count = self.carried[position];
         (1..factor).for_each(|_| self.copy_trip(cursor, span));
 
         let copies = std::mem::replace(&mut cursor.block, span.last);
         cursor.body.insts_mut(span.last).pop();
-        cursor.inst(op::G_ADD, &[next.into()], &[count.into(), stride.into()]);
-        let uses = [Operand::IntPredicate(IntPredicate::Ne), next.into(), end.into()];
-        let again = cursor.value(op::G_ICMP, Type::I1, &uses);
-        cursor.inst(op::G_BRCOND, &[], &[again.into(), head.into(), exit.into()]);
+        cursor.define(next, op::G_ADD, &[count.into(), stride.into()]);
+        let again = cursor.icmp(IntPredicate::Ne, next, end);
+        cursor.effect(op::G_BRCOND, &[again.into(), head.into(), exit.into()]);
         cursor.block = copies;
     }
 
     /// Appends one trip without its test, and leaves the cursor at its end.
-    fn copy_trip(&mut self, cursor: &mut Cursor, span: Span) {
-        let body = &mut *cursor.body;
-        for (&phi, &value) in body.insts(span.header).iter().zip(&self.carried) {
-            self.copier.set(body.result(phi), value);
+    fn copy_trip(&mut self, cursor: &mut Cursor, span: Loop) {
+        for (&phi, &value) in cursor.body.insts(span.header).iter().zip(&self.carried) {
+            self.clones.set(cursor.body.result(phi), value);
         }
         self.blocks.clear();
         self.blocks.push(cursor.block);
-        self.blocks.extend(span.blocks().skip(1).map(|_| self.layout.before(body, span.header)));
+        self.blocks.extend(span.blocks().skip(1).map(|_| cursor.new_block_before(span.header)));
         let rename = |block: Block| self.blocks[block.index() - span.header.index()];
         for block in span.blocks() {
+            cursor.block = rename(block);
             let first = if block == span.header { self.carried.len() } else { 0 };
-            for position in first..body.insts(block).len() - usize::from(block == span.last) {
-                self.copier.copy(body, body.insts(block)[position], rename(block), rename);
+            for position in first..cursor.body.insts(block).len() - usize::from(block == span.last)
+            {
+                self.clones.clone_inst(cursor, cursor.body.insts(block)[position], rename);
             }
         }
-        cursor.block = rename(span.last);
+        let body = &*cursor.body;
         for (&phi, value) in body.insts(span.header).iter().zip(&mut self.carried) {
-            *value = self.copier.get(loop_inputs(body, phi, span.last).1);
+            *value = self.clones.get(loop_inputs(body, phi, span.last).1);
         }
     }
 }
 
 fn plan(
     body: &Body,
-    span: Span,
+    span: Loop,
     kinds: &mut SideTable<Reg, Kind>,
-    allowance: &mut u64,
+    budget: &mut u64,
 ) -> Option<Plan> {
     span.exit().filter(|&(from, _)| span.is_innermost && from == span.last)?;
     let counted = |(position, &phi)| {
@@ -197,39 +203,48 @@ fn plan(
     };
     let (position, counter, trips) = body.phis(span.header).iter().enumerate().find_map(counted)?;
 
-    let Measure { count, size: total, has_array } = measure(body, span, position, kinds);
+    let header = span.header;
+    let count: u64 = span.blocks().map(|block| body.insts(block).len() as u64).sum();
+    // What folds away still takes time to compile.
+    let least = (count / 4).max(1);
+    let largest = if body.slots.is_empty() { MAX_WHOLE } else { MAX_WHOLE_WITH_ARRAY };
+    if trips > 1 && trips.saturating_mul(least) > largest && 2 * least > MAX_PARTIAL {
+        tracing::debug!(%header, trips, count, "not unrolled: too many instructions");
+        return None;
+    }
+    let Measure { size, has_array } = measure(body, span, position, kinds);
+    let total = size.max(least);
     let most = match has_array {
-        true => MAX_WHOLE_WITH_ARRAY,
+        true => largest,
         false if trips > MAX_WHOLE_TRIPS => 0,
         false => MAX_WHOLE,
     };
     let (peeled, factor) = if trips == 1 || trips.saturating_mul(total) <= most {
         (trips - 1, 0)
-    } else if span.header == span.last {
-        let factor = choose_factor(trips, (MAX_PARTIAL / total).min(MAX_FACTOR))?;
+    } else if header == span.last
+        && let Some(factor) = choose_factor(trips, (MAX_PARTIAL / total).min(MAX_FACTOR))
+    {
         (trips % factor, factor)
     } else {
+        tracing::debug!(%header, trips, size, "not unrolled: too large");
         return None;
     };
-    *allowance = allowance.checked_sub(count * (peeled + factor.saturating_sub(1)))?;
+    *budget = budget.checked_sub(count * (peeled + factor.saturating_sub(1)))?;
     Some(Plan { span, counter, position, trips, peeled, factor })
 }
 
 /// One trip of a loop, once it is unrolled.
 struct Measure {
-    /// The instructions that are copied.
-    count: u64,
-    /// The size of those that stay after folding.
+    /// The size of the instructions that stay after folding.
     size: u64,
     has_array: bool,
 }
 
-fn measure(body: &Body, span: Span, counter: usize, kinds: &mut SideTable<Reg, Kind>) -> Measure {
+fn measure(body: &Body, span: Loop, counter: usize, kinds: &mut SideTable<Reg, Kind>) -> Measure {
     use op::*;
     kinds.grow(body.reg_count(), Kind::Fixed);
-    let (mut count, mut total, mut has_array) = (0, 0, false);
+    let (mut total, mut has_array) = (0, false);
     for block in span.blocks() {
-        count += body.insts(block).len() as u64;
         total += if block == span.last { 0 } else { BRANCH_SIZE };
         for &inst in body.insts(block) {
             let variables = body.used_regs(inst).filter(|&reg| body.constant(reg).is_none());
@@ -251,8 +266,7 @@ fn measure(body: &Body, span: Span, counter: usize, kinds: &mut SideTable<Reg, K
     for &inst in span.blocks().flat_map(|block| body.insts(block)) {
         body.defined_regs(inst).for_each(|reg| kinds[reg] = Kind::Fixed);
     }
-    // What folds away still takes time to compile.
-    Measure { count, size: total.max(count / 4).max(1), has_array }
+    Measure { size: total, has_array: has_array && !body.slots.is_empty() }
 }
 
 /// Neighbouring accesses merge by powers of two. A little less is worth it if nothing is left over.

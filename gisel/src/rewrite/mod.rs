@@ -18,6 +18,7 @@ pub use simplify::Fold;
 pub(crate) use simplify::simplify;
 
 use crate::Loc;
+use crate::analysis::Analyses;
 use crate::analysis::alias::is_unclobbered;
 use crate::ir::{
     Block, Body, Dialect, Flags, Inst, Opcode, Operand, Props, Reg, SideTable, Type, op,
@@ -63,7 +64,7 @@ impl Default for Code {
 
 impl Code {
     /// Starts an empty copy of `old`.
-    pub(crate) fn begin(&mut self, old: &Body) {
+    pub(crate) fn begin(&mut self, old: &Body, analyses: &mut Analyses) {
         self.body.clear();
         self.body.reserve((GROWTH * old.inst_count()).min(MAX_RESERVED));
         self.body.dialect = old.dialect;
@@ -75,7 +76,7 @@ impl Code {
         self.known.clear();
         self.constants.clear();
         self.recent_constants.fill(Reg::NONE);
-        self.numbering.begin(old);
+        self.numbering.begin(old, analyses);
     }
 
     /// Puts the new code in the place of `old`, whose memory serves the next function.

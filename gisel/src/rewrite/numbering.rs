@@ -4,7 +4,8 @@
 //! which is noted beside them, so only the others are hashed.
 
 use super::Op;
-use crate::analysis::cfg::{Cfg, Dominators};
+use crate::analysis::Analyses;
+use crate::analysis::cfg::Dominators;
 use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable};
 use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
@@ -25,13 +26,12 @@ pub(super) struct Numbering {
     first_users: SideTable<Reg, Place>,
     /// Each with its hash.
     others: HashTable<(u32, Place)>,
-    cfg: Cfg,
     dominators: Dominators,
 }
 
 impl Numbering {
     /// Starts on a copy of `old`, which has the same blocks.
-    pub fn begin(&mut self, old: &Body) {
+    pub fn begin(&mut self, old: &Body, analyses: &mut Analyses) {
         self.first_users.clear();
         // Clearing costs the table's capacity, which one large function must not charge to all.
         if self.others.capacity() > 4096 + 64 * old.inst_count() {
@@ -39,8 +39,7 @@ impl Numbering {
         }
         self.others.clear();
         if old.block_count() > 1 {
-            self.cfg.compute(old);
-            self.dominators.compute(&self.cfg);
+            self.dominators.copy_from(analyses.dominators(old).1);
         }
     }
 

@@ -321,14 +321,6 @@ impl SsaBuilder {
         for group in self.new_insts.chunk_by(|a, b| a.0 == b.0) {
             body.insts_mut(group[0].0).splice(..0, group.iter().map(|&(_, inst)| inst));
         }
-        for block in body.blocks() {
-            for position in 0..body.insts(block).len() {
-                for operand in body.uses_mut(body.insts(block)[position]) {
-                    if let Operand::Reg(reg) = operand {
-                        *reg = self.resolve(*reg);
-                    }
-                }
-            }
-        }
+        body.replace_uses(|reg| self.resolve(reg));
     }
 }

@@ -19,7 +19,7 @@ impl<T: Target> Pipeline<T> {
                 Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
                 Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,
             ]),
-            Pass::SLP, Pass::SINK, Pass::SINK_LOADS,
+            Pass::SINK, Pass::SINK_LOADS,
         ],
         legalize: &[Pass::LEGALIZER, Pass::SPLIT_OFFSETS, Pass::LICM],
         select_banks: &[Pass::REGBANKSELECT],
@@ -94,7 +94,8 @@ impl<T: Target> Pass<T> {
         Self::new("legalizer", "leaves only operations that the target has", |c, unit| {
             let (globals, function, notes) = unit.split();
             let info = c.target.legalizer_info(globals, function)?;
-            c.memory.legalizer.run(function, &c.rules, &info, notes).map(|()| true)
+            let analyses = &mut c.memory.optimizer.analyses;
+            c.memory.legalizer.run(function, &c.rules, &info, analyses, notes).map(|()| true)
         });
 
     /// RegBankSelect.

@@ -43,36 +43,36 @@ define amdgpu_kernel void @acquire(ptr addrspace(1) %out, ptr addrspace(1) %p, p
 ; RUN: gisel compile - --mcpu gfx1100 --print-after combine
 ; # After combine, in "across"
 ; bb.0:
-;   %0:_(i64) = G_CONSTANT 3
-;   %1:_(i8) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
+;   %0:_(i32) = G_CONSTANT 2
+;   %1:_(i64) = G_CONSTANT 3
+;   %2:_(i8) = G_CONSTANT 1
 ;   %3:_(p1) = G_ARGUMENT 0
 ;   %4:_(p1) = G_ARGUMENT 1
 ;   %5:_(i32) = G_ARGUMENT 3
 ;   %6:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %7:_(i32) = G_SHL %6, %2
+;   %7:_(i32) = G_SHL %6, %0
 ;   %8:_(i64) = G_ZEXT %7
 ;   %9:_(p1) = G_PTR_ADD %4, %8
 ;   G_STORE %5, %9 :: (store (i32), align 4, addrspace 1)
-;   %10:_(p1) = G_PTR_ADD %9, %0
-;   G_STORE %1, %10 :: (store (i8), align 1, addrspace 1)
+;   %10:_(p1) = G_PTR_ADD %9, %1
+;   G_STORE %2, %10 :: (store (i8), align 1, addrspace 1)
 ;   %11:_(i32) = G_LOAD %9 :: (load (i32), align 4, addrspace 1)
 ;   G_STORE %11, %3 :: (store (i32), align 4, addrspace 1)
 ;   G_RETURN
 ; # After combine, in "may_alias"
 ; bb.0:
-;   %0:_(i8) = G_CONSTANT 1
-;   %1:_(i32) = G_CONSTANT 2
+;   %0:_(i32) = G_CONSTANT 2
+;   %1:_(i8) = G_CONSTANT 1
 ;   %2:_(p1) = G_ARGUMENT 0
 ;   %3:_(p1) = G_ARGUMENT 1
 ;   %4:_(p1) = G_ARGUMENT 2
 ;   %5:_(i32) = G_ARGUMENT 3
 ;   %6:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %7:_(i32) = G_SHL %6, %1
+;   %7:_(i32) = G_SHL %6, %0
 ;   %8:_(i64) = G_ZEXT %7
 ;   %9:_(p1) = G_PTR_ADD %3, %8
 ;   G_STORE %5, %9 :: (store (i32), align 4, addrspace 1)
-;   G_STORE %0, %4 :: (store (i8), align 1, addrspace 1)
+;   G_STORE %1, %4 :: (store (i8), align 1, addrspace 1)
 ;   %10:_(i32) = G_LOAD %9 :: (load (i32), align 4, addrspace 1)
 ;   G_STORE %10, %2 :: (store (i32), align 4, addrspace 1)
 ;   G_RETURN

@@ -25,34 +25,34 @@ define amdgpu_kernel void @other_space(ptr addrspace(1) %out, ptr addrspace(1) %
 ; RUN: gisel compile - --mcpu gfx1100 --print-after combine
 ; # After combine, in "beside"
 ; bb.0:
-;   %0:_(i64) = G_CONSTANT 4
-;   %1:_(i8) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
+;   %0:_(i32) = G_CONSTANT 2
+;   %1:_(i64) = G_CONSTANT 4
+;   %2:_(i8) = G_CONSTANT 1
 ;   %3:_(p1) = G_ARGUMENT 0
 ;   %4:_(p1) = G_ARGUMENT 1
 ;   %5:_(i32) = G_ARGUMENT 3
 ;   %6:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %7:_(i32) = G_SHL %6, %2
+;   %7:_(i32) = G_SHL %6, %0
 ;   %8:_(i64) = G_ZEXT %7
 ;   %9:_(p1) = G_PTR_ADD %4, %8
 ;   G_STORE %5, %9 :: (store (i32), align 4, addrspace 1)
-;   %10:_(p1) = G_PTR_ADD %9, %0
-;   G_STORE %1, %10 :: (store (i8), align 1, addrspace 1)
+;   %10:_(p1) = G_PTR_ADD %9, %1
+;   G_STORE %2, %10 :: (store (i8), align 1, addrspace 1)
 ;   G_STORE %5, %3 :: (store (i32), align 4, addrspace 1)
 ;   G_RETURN
 ; # After combine, in "other_space"
 ; bb.0:
-;   %0:_(i8) = G_CONSTANT 1
-;   %1:_(i32) = G_CONSTANT 2
+;   %0:_(i32) = G_CONSTANT 2
+;   %1:_(i8) = G_CONSTANT 1
 ;   %2:_(p1) = G_ARGUMENT 0
 ;   %3:_(p1) = G_ARGUMENT 1
 ;   %4:_(i32) = G_ARGUMENT 3
 ;   %5:_(p3) = G_GLOBAL_VALUE @shared
 ;   %6:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %7:_(i32) = G_SHL %6, %1
+;   %7:_(i32) = G_SHL %6, %0
 ;   %8:_(i64) = G_ZEXT %7
 ;   %9:_(p1) = G_PTR_ADD %3, %8
 ;   G_STORE %4, %9 :: (store (i32), align 4, addrspace 1)
-;   G_STORE %0, %5 :: (store (i8), align 16, addrspace 3)
+;   G_STORE %1, %5 :: (store (i8), align 16, addrspace 3)
 ;   G_STORE %4, %2 :: (store (i32), align 4, addrspace 1)
 ;   G_RETURN

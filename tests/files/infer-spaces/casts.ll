@@ -23,13 +23,12 @@ define amdgpu_kernel void @k(ptr %out, i1 %c) {
 ;   %5:_(f32) = G_FCONSTANT 0x3F800000
 ;   %6:_(i32) = G_AMDGPU_WORKITEM_ID_X
 ;   %7:_(p0) = G_ADDRSPACE_CAST %3
-;   %8:_(p3) = COPY %3
-;   %9:_(i64) = G_SEXT %6
-;   %10:_(i64) = G_SHL %9, %4
-;   %11:_(i32) = G_TRUNC %10
-;   %12:_(p3) = G_PTR_ADD %8, %11
-;   %13:_(f32) = G_LOAD %12 :: (load (f32), align 4, addrspace 3)
-;   G_STORE %13, %1 :: (store (f32), align 4, addrspace 1)
-;   %14:_(p0) = G_SELECT %2, %0, %7
-;   G_STORE %5, %14 :: (store (f32), align 4)
+;   %8:_(i64) = G_SEXT %6
+;   %9:_(i64) = G_SHL %8, %4
+;   %10:_(i32) = G_TRUNC %9
+;   %11:_(p3) = G_PTR_ADD %3, %10
+;   %12:_(f32) = G_LOAD %11 :: (load (f32), align 4, addrspace 3)
+;   G_STORE %12, %1 :: (store (f32), align 4, addrspace 1)
+;   %13:_(p0) = G_SELECT %2, %0, %7
+;   G_STORE %5, %13 :: (store (f32), align 4)
 ;   G_RETURN

@@ -28,11 +28,11 @@ done:
 ; RUN: gisel compile - --mcpu gfx1100 --print-after licm
 ; # After licm, in "k"
 ; bb.0:
-;   %0:_(f32) = G_FCONSTANT 0x00000000
-;   %1:_(i32) = G_CONSTANT 0
-;   %2:_(i32) = G_CONSTANT 1
-;   %3:_(f32) = G_FCONSTANT 0x3F800000
-;   %4:_(i32) = G_CONSTANT 2
+;   %0:_(i32) = G_CONSTANT 0
+;   %1:_(i32) = G_CONSTANT 1
+;   %2:_(f32) = G_FCONSTANT 0x00000000
+;   %3:_(i32) = G_CONSTANT 2
+;   %4:_(f32) = G_FCONSTANT 0x3F800000
 ;   %5:_(i64) = G_CONSTANT 16
 ;   %6:_(i64) = G_CONSTANT 24
 ;   %7:_(i32) = G_CONSTANT 31
@@ -49,27 +49,27 @@ done:
 ;   %21:_(p4) = G_PTR_ADD %8, %6
 ;   %22:_(i32) = G_LOAD %21 :: (invariant load (i32), align 8, addrspace 4)
 ;   %23:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %24:_(i1) = G_ICMP intpred(ugt), %22, %1
+;   %24:_(i1) = G_ICMP intpred(ugt), %22, %0
 ;   G_BRCOND %24, %bb.1, %bb.3
 ; bb.1:
-;   %25:_(i32) = G_SHL %23, %4
-;   %26:_(i64) = G_MERGE_VALUES %25, %1
+;   %25:_(i32) = G_SHL %23, %3
+;   %26:_(i64) = G_MERGE_VALUES %25, %0
 ;   %27:_(p1) = G_PTR_ADD %17, %26
 ;   G_BR %bb.2
 ; bb.2:
-;   %28:_(f32) = PHI %0, %bb.1, %35, %bb.2
-;   %29:_(i32) = PHI %1, %bb.1, %36, %bb.2
+;   %28:_(f32) = PHI %2, %bb.1, %35, %bb.2
+;   %29:_(i32) = PHI %0, %bb.1, %36, %bb.2
 ;   %30:_(f32) = G_LOAD %27 :: (load (f32), align 4, addrspace 1)
 ;   %31:_(i32) = G_ASHR %29, %7
 ;   %32:_(i64) = G_MERGE_VALUES %29, %31
-;   %33:_(i64) = G_SHL %32, %4
+;   %33:_(i64) = G_SHL %32, %3
 ;   %34:_(p1) = G_PTR_ADD %20, %33
-;   G_STORE %3, %34 :: (store (f32), align 4, addrspace 1)
+;   G_STORE %4, %34 :: (store (f32), align 4, addrspace 1)
 ;   %35:_(f32) = G_FADD %28, %30
-;   %36:_(i32) = G_ADD %29, %2
+;   %36:_(i32) = G_ADD %29, %1
 ;   %37:_(i1) = G_ICMP intpred(ult), %36, %22
 ;   G_BRCOND %37, %bb.2, %bb.3
 ; bb.3:
-;   %38:_(f32) = PHI %0, %bb.0, %35, %bb.2
+;   %38:_(f32) = PHI %2, %bb.0, %35, %bb.2
 ;   G_STORE %38, %15 :: (store (f32), align 4, addrspace 1)
 ;   G_RETURN

@@ -27,9 +27,9 @@ done:
 ; RUN: gisel compile - --mcpu gfx1100 --print-after licm
 ; # After licm, in "k"
 ; bb.0:
-;   %0:_(f32) = G_FCONSTANT 0x00000000
-;   %1:_(i32) = G_CONSTANT 0
-;   %2:_(i32) = G_CONSTANT 1
+;   %0:_(i32) = G_CONSTANT 0
+;   %1:_(i32) = G_CONSTANT 1
+;   %2:_(f32) = G_FCONSTANT 0x00000000
 ;   %3:_(i32) = G_CONSTANT 2
 ;   %4:_(i64) = G_CONSTANT 16
 ;   %5:_(p4) = G_AMDGPU_KERNARG_SEGMENT_PTR
@@ -42,23 +42,23 @@ done:
 ;   %15:_(p4) = G_PTR_ADD %5, %4
 ;   %16:_(i32) = G_LOAD %15 :: (invariant load (i32), align 16, addrspace 4)
 ;   %17:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %18:_(i1) = G_ICMP intpred(ugt), %16, %1
+;   %18:_(i1) = G_ICMP intpred(ugt), %16, %0
 ;   G_BRCOND %18, %bb.1, %bb.3
 ; bb.1:
 ;   %19:_(i32) = G_SHL %17, %3
-;   %20:_(i64) = G_MERGE_VALUES %19, %1
+;   %20:_(i64) = G_MERGE_VALUES %19, %0
 ;   %21:_(p1) = G_PTR_ADD %14, %20
 ;   %22:_(f32) = G_LOAD %21 :: (invariant unclobbered load (f32), align 4, addrspace 1)
 ;   %23:_(f32) = afn G_AMDGPU_SQRT %22
 ;   G_BR %bb.2
 ; bb.2:
-;   %24:_(f32) = PHI %0, %bb.1, %26, %bb.2
-;   %25:_(i32) = PHI %1, %bb.1, %27, %bb.2
+;   %24:_(f32) = PHI %2, %bb.1, %26, %bb.2
+;   %25:_(i32) = PHI %0, %bb.1, %27, %bb.2
 ;   %26:_(f32) = G_FADD %24, %23
-;   %27:_(i32) = G_ADD %25, %2
+;   %27:_(i32) = G_ADD %25, %1
 ;   %28:_(i1) = G_ICMP intpred(ult), %27, %16
 ;   G_BRCOND %28, %bb.2, %bb.3
 ; bb.3:
-;   %29:_(f32) = PHI %0, %bb.0, %26, %bb.2
+;   %29:_(f32) = PHI %2, %bb.0, %26, %bb.2
 ;   G_STORE %29, %12 :: (store (f32), align 16, addrspace 1)
 ;   G_RETURN

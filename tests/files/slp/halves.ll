@@ -24,31 +24,31 @@ define amdgpu_kernel void @k(ptr addrspace(1) noalias align 32 %out, ptr addrspa
 ; RUN: gisel compile - --mcpu gfx1100 --print-after slp,instruction-select
 ; # After slp, in "k"
 ; bb.0:
-;   %0:_(i16) = G_CONSTANT 100
-;   %1:_(i32) = G_CONSTANT 2
-;   %2:_(i64) = G_CONSTANT 2
-;   %3:_(p1) = G_ARGUMENT 0
-;   %4:_(p1) = G_ARGUMENT 1
-;   %5:_(i32) = G_AMDGPU_WORKITEM_ID_X
-;   %6:_(i32) = G_SHL %5, %1
-;   %7:_(i64) = G_ZEXT %6
-;   %8:_(p1) = G_PTR_ADD %4, %7
-;   %9:_(i16) = G_LOAD %8 :: (invariant unclobbered load (i16), align 4, addrspace 1)
-;   %10:_(p1) = G_PTR_ADD %3, %7
-;   %11:_(p1) = G_PTR_ADD %8, %2
-;   %12:_(i16) = G_LOAD %11 :: (invariant unclobbered load (i16), align 2, addrspace 1)
-;   %13:_(p1) = G_PTR_ADD %10, %2
-;   %14:_(<2 x i16>) = G_BUILD_VECTOR %9, %12
-;   %15:_(<2 x i16>) = G_BUILD_VECTOR %9, %12
-;   %16:_(<2 x i16>) = G_MUL %14, %15
-;   %17:_(<2 x i16>) = G_BUILD_VECTOR %0, %0
-;   %18:_(<2 x i16>) = G_SMAX %16, %17
-;   %19:_(i32) = G_CONSTANT 0
-;   %20:_(i16) = G_EXTRACT_VECTOR_ELT %18, %19
-;   %21:_(i32) = G_CONSTANT 1
-;   %22:_(i16) = G_EXTRACT_VECTOR_ELT %18, %21
-;   G_STORE %22, %13 :: (store (i16), align 2, addrspace 1)
-;   G_STORE %20, %10 :: (store (i16), align 4, addrspace 1)
+;   %0:_(i32) = G_CONSTANT 0
+;   %1:_(i32) = G_CONSTANT 1
+;   %2:_(i32) = G_CONSTANT 2
+;   %3:_(i16) = G_CONSTANT 100
+;   %4:_(i64) = G_CONSTANT 2
+;   %5:_(p1) = G_ARGUMENT 0
+;   %6:_(p1) = G_ARGUMENT 1
+;   %7:_(i32) = G_AMDGPU_WORKITEM_ID_X
+;   %8:_(i32) = G_SHL %7, %2
+;   %9:_(i64) = G_ZEXT %8
+;   %10:_(p1) = G_PTR_ADD %6, %9
+;   %11:_(i16) = G_LOAD %10 :: (invariant unclobbered load (i16), align 4, addrspace 1)
+;   %12:_(p1) = G_PTR_ADD %5, %9
+;   %13:_(p1) = G_PTR_ADD %10, %4
+;   %14:_(i16) = G_LOAD %13 :: (invariant unclobbered load (i16), align 2, addrspace 1)
+;   %15:_(p1) = G_PTR_ADD %12, %4
+;   %16:_(<2 x i16>) = G_BUILD_VECTOR %11, %14
+;   %17:_(<2 x i16>) = G_BUILD_VECTOR %11, %14
+;   %18:_(<2 x i16>) = G_MUL %16, %17
+;   %19:_(<2 x i16>) = G_BUILD_VECTOR %3, %3
+;   %20:_(<2 x i16>) = G_SMAX %18, %19
+;   %21:_(i16) = G_EXTRACT_VECTOR_ELT %20, %0
+;   %22:_(i16) = G_EXTRACT_VECTOR_ELT %20, %1
+;   G_STORE %22, %15 :: (store (i16), align 2, addrspace 1)
+;   G_STORE %21, %12 :: (store (i16), align 4, addrspace 1)
 ;   G_RETURN
 ; # After instruction-select, in "k"
 ; bb.0:

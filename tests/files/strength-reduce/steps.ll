@@ -87,46 +87,42 @@ done:
 ;   G_RETURN
 ; # After strength-reduce, in "unit"
 ; bb.0:
-;   %0:_(i32) = G_CONSTANT 0
-;   %1:_(i32) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
-;   %3:_(p1) = G_ARGUMENT 0
-;   %4:_(p1) = G_ARGUMENT 1
-;   %5:_(i32) = G_ARGUMENT 2
-;   %6:_(i32) = G_AMDGPU_WORKGROUP_ID_X
-;   %7:_(i64) = G_CONSTANT 2
-;   %8:_(i64) = G_SEXT %0
-;   %9:_(i64) = G_SEXT %1
-;   %10:_(i64) = G_SEXT %6
-;   %11:_(i64) = G_CONSTANT 0
-;   %12:_(i64) = G_ADD %9, %11
-;   %13:_(i64) = G_ADD %8, %10
-;   %14:_(i64) = G_SHL %13, %7
-;   %15:_(i64) = G_SHL %12, %7
-;   %16:_(p1) = G_PTR_ADD %4, %14
+;   %0:_(i64) = G_CONSTANT 2
+;   %1:_(i64) = G_CONSTANT 0
+;   %2:_(i32) = G_CONSTANT 0
+;   %3:_(i32) = G_CONSTANT 1
+;   %4:_(p1) = G_ARGUMENT 0
+;   %5:_(p1) = G_ARGUMENT 1
+;   %6:_(i32) = G_ARGUMENT 2
+;   %7:_(i32) = G_AMDGPU_WORKGROUP_ID_X
+;   %8:_(i64) = G_SEXT %2
+;   %9:_(i64) = G_SEXT %3
+;   %10:_(i64) = G_SEXT %7
+;   %11:_(i64) = G_ADD %9, %1
+;   %12:_(i64) = G_ADD %8, %10
+;   %13:_(i64) = G_SHL %12, %0
+;   %14:_(i64) = G_SHL %11, %0
+;   %15:_(p1) = G_PTR_ADD %5, %13
 ;   G_BR %bb.1
 ; bb.1:
-;   %17:_(p1) = PHI %16, %bb.0, %28, %bb.1
-;   %18:_(i32) = PHI %0, %bb.0, %26, %bb.1
-;   %19:_(i32) = PHI %0, %bb.0, %25, %bb.1
-;   %20:_(i32) = nsw G_ADD %18, %6
-;   %21:_(i64) = G_SEXT %20
-;   %22:_(i64) = G_SHL %21, %2
-;   %23:_(p1) = COPY %17
-;   %24:_(i32) = G_LOAD %23 :: (invariant unclobbered load (i32), align 4, addrspace 1)
-;   %25:_(i32) = G_XOR %19, %24
-;   %26:_(i32) = nsw G_ADD %18, %1
-;   %27:_(i1) = G_ICMP intpred(ne), %26, %5
-;   %28:_(p1) = G_PTR_ADD %17, %15
-;   G_BRCOND %27, %bb.1, %bb.2
+;   %16:_(p1) = PHI %15, %bb.0, %24, %bb.1
+;   %17:_(i32) = PHI %2, %bb.0, %22, %bb.1
+;   %18:_(i32) = PHI %2, %bb.0, %21, %bb.1
+;   %19:_(p1) = COPY %16
+;   %20:_(i32) = G_LOAD %19 :: (invariant unclobbered load (i32), align 4, addrspace 1)
+;   %21:_(i32) = G_XOR %18, %20
+;   %22:_(i32) = nsw G_ADD %17, %3
+;   %23:_(i1) = G_ICMP intpred(ne), %22, %6
+;   %24:_(p1) = G_PTR_ADD %16, %14
+;   G_BRCOND %23, %bb.1, %bb.2
 ; bb.2:
-;   G_STORE %25, %3 :: (store (i32), align 16, addrspace 1)
+;   G_STORE %21, %4 :: (store (i32), align 16, addrspace 1)
 ;   G_RETURN
 ; # After strength-reduce, in "strided"
 ; bb.0:
 ;   %0:_(i32) = G_CONSTANT 0
-;   %1:_(i32) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
+;   %1:_(i32) = G_CONSTANT 2
+;   %2:_(i32) = G_CONSTANT 1
 ;   %3:_(p1) = G_ARGUMENT 0
 ;   %4:_(p1) = G_ARGUMENT 1
 ;   %5:_(i32) = G_ARGUMENT 2
@@ -138,11 +134,11 @@ done:
 ;   %9:_(i32) = nsw G_MUL %7, %5
 ;   %10:_(i32) = nsw G_ADD %9, %6
 ;   %11:_(i64) = G_SEXT %10
-;   %12:_(i64) = G_SHL %11, %2
+;   %12:_(i64) = G_SHL %11, %1
 ;   %13:_(p1) = G_PTR_ADD %4, %12
 ;   %14:_(i32) = G_LOAD %13 :: (invariant unclobbered load (i32), align 4, addrspace 1)
 ;   %15:_(i32) = G_XOR %8, %14
-;   %16:_(i32) = nsw G_ADD %7, %1
+;   %16:_(i32) = nsw G_ADD %7, %2
 ;   %17:_(i1) = G_ICMP intpred(ne), %16, %5
 ;   G_BRCOND %17, %bb.1, %bb.2
 ; bb.2:
@@ -150,50 +146,45 @@ done:
 ;   G_RETURN
 ; # After strength-reduce, in "strided"
 ; bb.0:
-;   %0:_(i32) = G_CONSTANT 0
-;   %1:_(i32) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
-;   %3:_(p1) = G_ARGUMENT 0
-;   %4:_(p1) = G_ARGUMENT 1
-;   %5:_(i32) = G_ARGUMENT 2
-;   %6:_(i32) = G_AMDGPU_WORKGROUP_ID_X
-;   %7:_(i64) = G_CONSTANT 2
-;   %8:_(i64) = G_SEXT %5
-;   %9:_(i64) = G_SEXT %0
-;   %10:_(i64) = G_SEXT %1
+;   %0:_(i64) = G_CONSTANT 2
+;   %1:_(i64) = G_CONSTANT 0
+;   %2:_(i32) = G_CONSTANT 0
+;   %3:_(i32) = G_CONSTANT 1
+;   %4:_(p1) = G_ARGUMENT 0
+;   %5:_(p1) = G_ARGUMENT 1
+;   %6:_(i32) = G_ARGUMENT 2
+;   %7:_(i32) = G_AMDGPU_WORKGROUP_ID_X
+;   %8:_(i64) = G_SEXT %6
+;   %9:_(i64) = G_SEXT %2
+;   %10:_(i64) = G_SEXT %3
 ;   %11:_(i64) = G_MUL %9, %8
 ;   %12:_(i64) = G_MUL %10, %8
-;   %13:_(i64) = G_SEXT %6
-;   %14:_(i64) = G_CONSTANT 0
-;   %15:_(i64) = G_ADD %12, %14
-;   %16:_(i64) = G_ADD %11, %13
-;   %17:_(i64) = G_SHL %16, %7
-;   %18:_(i64) = G_SHL %15, %7
-;   %19:_(p1) = G_PTR_ADD %4, %17
+;   %13:_(i64) = G_SEXT %7
+;   %14:_(i64) = G_ADD %12, %1
+;   %15:_(i64) = G_ADD %11, %13
+;   %16:_(i64) = G_SHL %15, %0
+;   %17:_(i64) = G_SHL %14, %0
+;   %18:_(p1) = G_PTR_ADD %5, %16
 ;   G_BR %bb.1
 ; bb.1:
-;   %20:_(p1) = PHI %19, %bb.0, %32, %bb.1
-;   %21:_(i32) = PHI %0, %bb.0, %30, %bb.1
-;   %22:_(i32) = PHI %0, %bb.0, %29, %bb.1
-;   %23:_(i32) = nsw G_MUL %21, %5
-;   %24:_(i32) = nsw G_ADD %23, %6
-;   %25:_(i64) = G_SEXT %24
-;   %26:_(i64) = G_SHL %25, %2
-;   %27:_(p1) = COPY %20
-;   %28:_(i32) = G_LOAD %27 :: (invariant unclobbered load (i32), align 4, addrspace 1)
-;   %29:_(i32) = G_XOR %22, %28
-;   %30:_(i32) = nsw G_ADD %21, %1
-;   %31:_(i1) = G_ICMP intpred(ne), %30, %5
-;   %32:_(p1) = G_PTR_ADD %20, %18
-;   G_BRCOND %31, %bb.1, %bb.2
+;   %19:_(p1) = PHI %18, %bb.0, %27, %bb.1
+;   %20:_(i32) = PHI %2, %bb.0, %25, %bb.1
+;   %21:_(i32) = PHI %2, %bb.0, %24, %bb.1
+;   %22:_(p1) = COPY %19
+;   %23:_(i32) = G_LOAD %22 :: (invariant unclobbered load (i32), align 4, addrspace 1)
+;   %24:_(i32) = G_XOR %21, %23
+;   %25:_(i32) = nsw G_ADD %20, %3
+;   %26:_(i1) = G_ICMP intpred(ne), %25, %6
+;   %27:_(p1) = G_PTR_ADD %19, %17
+;   G_BRCOND %26, %bb.1, %bb.2
 ; bb.2:
-;   G_STORE %29, %3 :: (store (i32), align 16, addrspace 1)
+;   G_STORE %24, %4 :: (store (i32), align 16, addrspace 1)
 ;   G_RETURN
 ; # After strength-reduce, in "may_wrap"
 ; bb.0:
 ;   %0:_(i32) = G_CONSTANT 0
-;   %1:_(i32) = G_CONSTANT 1
-;   %2:_(i32) = G_CONSTANT 2
+;   %1:_(i32) = G_CONSTANT 2
+;   %2:_(i32) = G_CONSTANT 1
 ;   %3:_(p1) = G_ARGUMENT 0
 ;   %4:_(p1) = G_ARGUMENT 1
 ;   %5:_(i32) = G_ARGUMENT 2
@@ -205,11 +196,11 @@ done:
 ;   %9:_(i32) = G_MUL %7, %5
 ;   %10:_(i32) = G_ADD %9, %6
 ;   %11:_(i64) = G_SEXT %10
-;   %12:_(i64) = G_SHL %11, %2
+;   %12:_(i64) = G_SHL %11, %1
 ;   %13:_(p1) = G_PTR_ADD %4, %12
 ;   %14:_(i32) = G_LOAD %13 :: (invariant unclobbered load (i32), align 4, addrspace 1)
 ;   %15:_(i32) = G_XOR %8, %14
-;   %16:_(i32) = G_ADD %7, %1
+;   %16:_(i32) = G_ADD %7, %2
 ;   %17:_(i1) = G_ICMP intpred(ne), %16, %5
 ;   G_BRCOND %17, %bb.1, %bb.2
 ; bb.2:

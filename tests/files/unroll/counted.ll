@@ -25,10 +25,10 @@ done:
 ; RUN: gisel compile - --mcpu gfx1100 --print-after unroll
 ; # After unroll, in "k"
 ; bb.0:
-;   %0:_(f32) = G_FCONSTANT 0x00000000
-;   %1:_(i32) = G_CONSTANT 0
-;   %2:_(i32) = G_CONSTANT 1
-;   %3:_(i32) = G_CONSTANT 3
+;   %0:_(i32) = G_CONSTANT 0
+;   %1:_(i32) = G_CONSTANT 1
+;   %2:_(i32) = G_CONSTANT 3
+;   %3:_(f32) = G_FCONSTANT 0x00000000
 ;   %4:_(i32) = G_CONSTANT 2
 ;   %5:_(p1) = G_ARGUMENT 0
 ;   %6:_(p1) = G_ARGUMENT 1
@@ -36,8 +36,8 @@ done:
 ; bb.1:
 ;   G_BR %bb.2
 ; bb.2:
-;   %7:_(f32) = PHI %0, %bb.1, %13, %bb.4
-;   %8:_(i32) = PHI %1, %bb.1, %14, %bb.4
+;   %7:_(f32) = PHI %3, %bb.1, %13, %bb.4
+;   %8:_(i32) = PHI %0, %bb.1, %14, %bb.4
 ;   G_BR %bb.3
 ; bb.3:
 ;   %9:_(i32) = G_SHL %8, %4
@@ -45,10 +45,10 @@ done:
 ;   %11:_(p1) = G_PTR_ADD %6, %10
 ;   %12:_(f32) = G_LOAD %11 :: (unclobbered load (f32), align 4, addrspace 1)
 ;   %13:_(f32) = G_FADD %7, %12
-;   %14:_(i32) = G_ADD %8, %2
+;   %14:_(i32) = G_ADD %8, %1
 ;   G_BR %bb.4
 ; bb.4:
-;   %15:_(i1) = G_ICMP intpred(ult), %14, %3
+;   %15:_(i1) = G_ICMP intpred(ult), %14, %2
 ;   G_BRCOND %15, %bb.2, %bb.5
 ; bb.5:
 ;   G_BR %bb.6

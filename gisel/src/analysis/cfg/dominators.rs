@@ -48,6 +48,7 @@ pub struct Dominators {
 }
 
 impl Dominators {
+    /// The tree of a graph.
     pub fn compute(&mut self, cfg: &Cfg) {
         if cfg.block_count() == 0 {
             return self.nodes.clear();
@@ -67,9 +68,18 @@ impl Dominators {
         self.build_tree(cfg);
     }
 
+    /// Whether a path from the entry leads to it.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.nodes[block].size != 0
+    }
+
+    /// Makes it the same tree as `other`.
+    pub(crate) fn copy_from(&mut self, other: &Dominators) {
+        self.nodes.clear();
+        for &node in other.nodes.values() {
+            self.nodes.push(node);
+        }
     }
 
     /// A block dominates itself, and every block dominates one that is unreachable.

@@ -17,6 +17,7 @@ impl<K, V> Default for Groups<K, V> {
 }
 
 impl<K: Entity, V: Copy> Groups<K, V> {
+    /// Adds a value, for the next `finish`.
     #[inline]
     pub fn add(&mut self, key: K, value: V) {
         self.added.push((key, value));
@@ -40,16 +41,19 @@ impl<K: Entity, V: Copy> Groups<K, V> {
         self.starts.push(0);
     }
 
+    /// Adds a value to the group in hand.
     #[inline]
     pub fn push(&mut self, value: V) {
         self.values.push(value);
     }
 
+    /// Goes on to the next key's group.
     #[inline]
     pub fn end_group(&mut self) {
         self.starts.push(self.values.len() as u32);
     }
 
+    /// How many values all groups have.
     pub fn value_count(&self) -> usize {
         self.values.len()
     }

@@ -7,7 +7,7 @@ const NONE: u32 = u32::MAX;
 
 /// An edge that enters a loop elsewhere than at its header, and so makes it irreducible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct SideEntry {
+pub(crate) struct SideEntry {
     pub from: Block,
     pub to: Block,
     /// The header of the outermost loop that it enters.
@@ -53,6 +53,7 @@ pub struct Loops {
 }
 
 impl Loops {
+    /// The loops of a graph.
     pub fn compute(&mut self, cfg: &Cfg) {
         let unvisited = Node {
             preorder: NONE,
@@ -91,16 +92,19 @@ impl Loops {
         }
     }
 
+    /// Whether there is any.
     #[inline]
     pub fn has_loops(&self) -> bool {
         self.has_loops
     }
 
+    /// Whether a path from the entry leads to it.
     #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.nodes[block].preorder != NONE
     }
 
+    /// Whether it heads a loop.
     #[inline]
     pub fn is_header(&self, block: Block) -> bool {
         self.nodes[block].is_header
@@ -132,8 +136,13 @@ impl Loops {
     }
 
     /// Empty if the graph is reducible.
-    pub fn side_entries(&self) -> &[SideEntry] {
+    pub(crate) fn side_entries(&self) -> &[SideEntry] {
         &self.side_entries
+    }
+
+    /// Each header comes before that of the loop around it.
+    pub(super) fn headers_inside_out(&self) -> impl Iterator<Item = Block> {
+        self.preorder.iter().rev().copied().filter(|&block| self.is_header(block))
     }
 
     fn enter(&mut self, block: Block) {

@@ -4,16 +4,16 @@
 
 mod dominators;
 mod groups;
+mod loop_info;
 mod loops;
-mod nest;
 mod order;
 #[cfg(test)]
 mod tests;
 
 pub use dominators::Dominators;
 pub use groups::Groups;
-pub use loops::{Loops, SideEntry};
-pub use nest::{Nest, Span};
+pub(crate) use loop_info::{Loop, LoopInfo};
+pub use loops::Loops;
 pub use order::BlockSorter;
 
 use crate::ir::{Block, Body, Entity, SideTable};
@@ -29,6 +29,7 @@ pub struct Cfg {
 }
 
 impl Cfg {
+    /// The graph of a body.
     pub fn compute(&mut self, body: &Body) {
         self.compute_from(body.block_count(), |block| body.successors(block));
     }
@@ -53,17 +54,25 @@ impl Cfg {
         self.preds.invert(&self.succs);
     }
 
+    /// How many blocks it has.
     #[inline]
     pub fn block_count(&self) -> usize {
         self.block_count
     }
 
+    /// In layout order.
     #[inline]
     pub fn blocks(&self) -> impl DoubleEndedIterator<Item = Block> + ExactSizeIterator + use<> {
         (0..self.block_count).map(Block::new)
     }
 
-    pub fn edge_count(&self) -> usize {
+    /// Whether it has just the edges of `body`. A repeated edge there makes this false.
+    pub(crate) fn is_graph_of(&self, body: &Body) -> bool {
+        let has_same_edges = |block| body.successors(block).eq(self.succs(block).iter().copied());
+        self.block_count == body.block_count() && self.blocks().all(has_same_edges)
+    }
+
+    pub(crate) fn edge_count(&self) -> usize {
         self.succs.value_count()
     }
 
@@ -92,12 +101,16 @@ impl Cfg {
 /// A body's graph with its dominators and loops.
 #[derive(Debug, Default)]
 pub struct Structure {
+    /// The graph.
     pub cfg: Cfg,
+    /// Its dominator tree.
     pub dominators: Dominators,
+    /// Its loops.
     pub loops: Loops,
 }
 
 impl Structure {
+    /// Computes all three.
     pub fn compute(&mut self, body: &Body) {
         self.cfg.compute(body);
         self.dominators.compute(&self.cfg);

@@ -19,6 +19,7 @@ pub struct BlockSorter {
 }
 
 impl BlockSorter {
+    /// Sorts the blocks of `body`, which renumbers them.
     pub fn run(&mut self, body: &mut Body) {
         self.order.clear();
         if body.block_count() <= 1 {

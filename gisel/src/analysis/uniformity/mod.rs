@@ -1,4 +1,4 @@
-//! Which values are the same in all the lanes that compute them together.
+//! Uniformity analysis: which values are the same in all the lanes that compute them together.
 //!
 //! A value is divergent by its own nature, through an operand, because it is a phi where lanes
 //! meet that a divergent branch parted, or because it comes out of a loop that lanes leave at
@@ -45,7 +45,8 @@ pub enum Branches {
     Explicit,
 }
 
-/// A use, outside a loop, of a value from inside it.
+/// A use, outside a loop, of a value from inside it. If lanes leave the loop at different times,
+/// this is what LLVM calls temporal divergence.
 #[derive(Clone, Copy, Debug)]
 pub struct Escape {
     pub value: Reg,

@@ -1,18 +1,21 @@
-//! Gives addresses one form: a base, then a sum for each loop from the outermost in, then a constant.
+//! Reassociates addresses into one form: a base, then a sum for each loop from the outermost in, then a constant.
 //!
 //! Neighbouring accesses then share all but the constant, which an instruction's offset can take,
-//! and a loop computes only its own part. Parts that are known to be small are added as 32-bit
-//! numbers.
+//! and a loop computes only its own part. Where a pointer has several words, parts that are known to
+//! be small are added in one. LLVM's SeparateConstOffsetFromGEP and Reassociate do the like.
 
-use super::variance::Variance;
+use super::rank::Ranks;
 use super::{Builder, State};
-use crate::ir::{Flags, Opcode, Reg, Type, op};
+use crate::ir::{Flags, Inst, Opcode, Reg, Type, op};
 use crate::opt::split_offsets::far_part;
 use crate::rewrite::{Code, Emit, Fold, Op, low_mask, sign_extend};
 use smallvec::SmallVec;
+use std::collections::VecDeque;
 
-/// How many definitions of one index are looked into.
-const MAX_OPENED: u32 = 16;
+/// How many definitions of one index are looked into, and so how deep the walk recurses.
+const MAX_OPENED: u32 = 14;
+/// How many of a block's latest bases are remembered.
+const MAX_BASES: usize = 16;
 /// Factors stay below this, so that their products with 32-bit numbers are exact.
 const MAX_SCALE: i64 = 1 << 30;
 const MAX_SMALL: u64 = i32::MAX as u64;
@@ -34,7 +37,7 @@ struct Term {
     reg: Reg,
     weight: Weight,
     /// In how many of the innermost loops it varies.
-    level: u8,
+    rank: u8,
 }
 
 impl Term {
@@ -55,15 +58,19 @@ impl Term {
     }
 }
 
+/// A value with its weight.
+type Part = (Reg, Weight);
+/// The definitions that an index was taken apart through, with the flags that allowed it.
+type Opened = SmallVec<[(Inst, Flags); 8]>;
 type Terms = SmallVec<[Term; 8]>;
 
 /// Takes an index apart.
 struct Collector<'a> {
     code: &'a Code,
-    /// `None` puts all terms on one level.
-    variance: Option<&'a Variance>,
+    /// `None` puts all terms on one rank.
+    ranks: Option<&'a Ranks>,
     pointer_bits: u32,
-    /// In the order of their levels.
+    /// In the order of their ranks.
     terms: Terms,
     constant: u64,
     /// Counts the constants and the truncations that were met, since these are worth the rewrite.
@@ -71,65 +78,125 @@ struct Collector<'a> {
     /// A sum of variables has lost a negative constant, and so has grown.
     has_grown: bool,
     fuel: u32,
+    opened: Opened,
+}
+
+/// What accesses share whose indices differ only by a constant.
+struct Base {
+    pointer: Reg,
+    root: Part,
+    /// Value numbering may later drop one of these flags, and the base is then of no more use.
+    opened: Opened,
+    /// The pointer with all large terms.
+    large: Reg,
+    small: Option<Reg>,
+    constant: u64,
+    /// What the last access added to `small`, and the address that this gave.
+    last: Option<(u64, Reg)>,
+}
+
+/// The latest bases of the block in hand. Unrolled code has many accesses from each.
+#[derive(Default)]
+pub(super) struct Bases(VecDeque<Base>);
+
+impl Bases {
+    pub fn forget(&mut self) {
+        self.0.clear();
+    }
+
+    fn take(&mut self, code: &Code, pointer: Reg, root: Part) -> Option<Base> {
+        let index = self.0.iter().position(|it| it.pointer == pointer && it.root == root)?;
+        let has_flags = |&(inst, flags): &(Inst, Flags)| code.body.flags(inst) == flags;
+        self.0.remove(index).filter(|base| base.opened.iter().all(has_flags))
+    }
+
+    fn put(&mut self, base: Base) {
+        self.0.truncate(MAX_BASES - 1);
+        self.0.push_front(base);
+    }
 }
 
 /// A scalar `G_PTR_ADD` in that form, if its index is variable.
 pub(super) fn reassociate(b: &mut Builder<'_>, op: &Op<'_>) -> Option<Reg> {
-    let (State { code, variance, .. }, index) = (&mut *b.state, op.reg(1));
+    let (State { code, bases, .. }, index) = (&mut *b.state, op.reg(1));
     if !code.known(index).is_tracked() || code.value(index).is_some() {
         return None;
     }
-    variance.catch_up(&code.body);
-    let mut parts = Collector::of(code, Some(variance), index);
-    if parts.needs_another_extension() {
-        parts = Collector::of(code, None, index);
-    }
-    let (mut address, inner) =
-        code.with_constant(op.reg(0), op::G_PTR_ADD).unwrap_or((op.reg(0), 0));
-    let (Collector { terms, constant, has_grown, .. }, ty) = (parts, code.body.ty(index));
-    let mut constant = constant.wrapping_add(inner) & low_mask(ty.bits());
-
-    let (large, small) =
-        terms.split_at(if ty == Type::I64 { first_small(code, &terms) } else { terms.len() });
-    let levels = large.chunk_by(|a, b| a.level == b.level);
-    let is_whole = address == op.reg(0)
-        && constant == 0
-        && levels.clone().count() + usize::from(!small.is_empty()) == 1;
-    let flags = if is_whole { op.flags } else { Flags::empty() };
-    let add = |b: &mut Builder<'_>, base: Reg, offset: Reg| {
-        b.append(&Op { flags, uses: &[base.into(), offset.into()], ..*op })
+    let (ty, mask) = (op.ty.as_int(), low_mask(op.ty.bits()));
+    let (pointer, inner) = code.with_constant(op.reg(0), op::G_PTR_ADD).unwrap_or((op.reg(0), 0));
+    let (root, outer) = Collector::new(code, None, ty).peel(index);
+    let outer = outer.wrapping_add(inner);
+    let (mut base, flags) = match bases.take(code, pointer, root) {
+        Some(base) => (base, Flags::empty()),
+        None => build_base(b, op, (pointer, root), outer)?,
     };
-    for level in levels {
+    let (mut address, mut constant) = (base.large, base.constant.wrapping_add(outer) & mask);
+    if let Some(small) = base.small {
+        // What an instruction has no room for is cheapest to add here.
+        let range = b.context.tuning.immediate_offsets(op.ty.space());
+        let far = Some(far_part(constant as i64, &range) as u64).filter(|&far| far <= MAX_SMALL);
+        let far = far.unwrap_or(0);
+        address = match base.last {
+            Some((same, address)) if same == far => address,
+            _ => {
+                let offset = if far == 0 { small } else { b.binary_imm(op::G_ADD, small, far) };
+                let uses = [address.into(), b.cast(op::G_ZEXT, ty, offset).into()];
+                b.append(&Op { flags, uses: &uses, ..*op })
+            }
+        };
+        (base.last, constant) = (Some((far, address)), constant.wrapping_sub(far));
+    }
+    // Another access would have to take the flags off.
+    if flags.is_empty() {
+        b.state.bases.put(base);
+    }
+    Some(b.offset(address, constant))
+}
+
+/// Builds the sums of a base. It also gives their flags: those of `op`, if one sum is all of it.
+fn build_base(
+    b: &mut Builder<'_>,
+    op: &Op<'_>,
+    (pointer, root): (Reg, Part),
+    outer: u64,
+) -> Option<(Base, Flags)> {
+    let (State { code, ranks, .. }, ty) = (&mut *b.state, op.ty.as_int());
+    ranks.update(&code.body);
+    let mut parts = Collector::new(code, Some(ranks), ty).take_apart(root);
+    if parts.needs_another_extension() {
+        parts = Collector::new(code, None, ty).take_apart(root);
+    }
+    let (large_count, mut address) = (parts.large_count(), pointer);
+    let Collector { terms, constant, has_grown, opened, .. } = parts;
+    let (large, small) = terms.split_at(large_count);
+    tracing::trace!(%pointer, large = large.len(), small = small.len(), "reassociated");
+    let by_rank = large.chunk_by(|a, b| a.rank == b.rank);
+    let is_whole = pointer == op.reg(0)
+        && constant.wrapping_add(outer) & low_mask(ty.bits()) == 0
+        && by_rank.clone().count() + usize::from(!small.is_empty()) == 1;
+    let flags = if is_whole { op.flags } else { Flags::empty() };
+    for rank in by_rank {
         let mut offset = None;
-        for sum in level.chunk_by(Term::is_in_sum_with) {
+        for sum in rank.chunk_by(Term::is_in_sum_with) {
             let is_joined = sum.len() == 1 || fits_extension(b.code(), sum, &terms, has_grown);
             for part in sum.chunks(if is_joined { sum.len() } else { 1 }) {
                 let part = wide_part(b, ty, part);
                 offset = Some(offset.map_or(part, |offset| b.add(offset, part)));
             }
         }
-        address = add(b, address, offset?);
+        address = b.append(&Op { flags, uses: &[address.into(), offset?.into()], ..*op });
     }
-    if let Some(offset) = small_sum(b, small) {
-        // What an instruction has no room for is cheapest to add here.
-        let range = b.surroundings.map_or(0..0, |it| it.tuning.offsets(op.ty.space()));
-        let far = Some(far_part(constant as i64, &range) as u64).filter(|&far| far <= MAX_SMALL);
-        constant = constant.wrapping_sub(far.unwrap_or(0));
-        let offset =
-            far.filter(|&far| far != 0).map_or(offset, |far| b.binary_imm(op::G_ADD, offset, far));
-        let offset = b.cast(op::G_ZEXT, ty, offset);
-        address = add(b, address, offset);
-    }
-    Some(b.offset(address, constant))
+    let small = small_sum(b, small);
+    Some((Base { pointer, root, opened, large: address, small, constant, last: None }, flags))
 }
 
-/// Where those last levels start whose terms are small, even all together.
+/// Where those last ranks start whose terms are small, even all together.
 fn first_small(code: &Code, terms: &[Term]) -> usize {
     let (mut first, mut total) = (terms.len(), 0);
-    for level in terms.chunk_by(|a, b| a.level == b.level).rev() {
-        let most: Option<u64> = level.iter().map(|term| term.most(code, term.scale())).sum();
+    for rank in terms.chunk_by(|a, b| a.rank == b.rank).rev() {
+        let most: Option<u64> = rank.iter().map(|term| term.most(code, term.scale())).sum();
         let Some(most) = most.filter(|most| total + most <= MAX_SMALL) else { break };
-        (first, total) = (first - level.len(), total + most);
+        (first, total) = (first - rank.len(), total + most);
     }
     first
 }
@@ -187,13 +254,13 @@ fn wide_part(b: &mut impl Fold, ty: Type, terms: &[Term]) -> Reg {
     scaled(b, wide, outer)
 }
 
-/// The bytes of small terms, as an `i32`.
+/// The bytes of small terms, as a word.
 fn small_sum(b: &mut impl Fold, terms: &[Term]) -> Option<Reg> {
     let mut total = None;
-    for sum in terms.chunk_by(|a, b| a.level == b.level && a.is_in_sum_with(b)) {
+    for sum in terms.chunk_by(|a, b| a.rank == b.rank && a.is_in_sum_with(b)) {
         let mut part = None;
         for term in sum {
-            let word = b.resize(op::G_ZEXT, Type::I32, term.reg);
+            let word = b.resize(op::G_ZEXT, b.code().body.dialect.word, term.reg);
             let word =
                 scaled(b, word, if sum.len() == 1 { term.scale() } else { term.weight.inner });
             part = Some(part.map_or(word, |part| b.add(part, word)));
@@ -205,20 +272,42 @@ fn small_sum(b: &mut impl Fold, terms: &[Term]) -> Option<Reg> {
 }
 
 impl<'a> Collector<'a> {
-    fn of(code: &'a Code, variance: Option<&'a Variance>, index: Reg) -> Collector<'a> {
-        let mut collector = Collector {
+    fn new(code: &'a Code, ranks: Option<&'a Ranks>, index: Type) -> Collector<'a> {
+        Collector {
             code,
-            variance,
-            pointer_bits: code.body.ty(index).bits(),
+            ranks,
+            pointer_bits: index.bits(),
             terms: Terms::new(),
             constant: 0,
             finds: 0,
             has_grown: false,
             fuel: MAX_OPENED,
-        };
-        collector.collect(index, Weight { outer: 1, extension: None, inner: 1, sum: None });
-        collector.terms.sort_by_key(|term| term.level);
-        collector
+            opened: Opened::new(),
+        }
+    }
+
+    /// Takes the extensions, factors and constants off an index. Gives the rest, and the constant.
+    fn peel(&mut self, index: Reg) -> (Part, u64) {
+        let mut root = (index, Weight { outer: 1, extension: None, inner: 1, sum: None });
+        while self.fuel > 0
+            && let Some((left, right)) = self.open(root.0, root.1)
+            && right.is_none_or(|(x, weight)| self.add_constant(x, weight))
+        {
+            (root, self.fuel) = (left, self.fuel - 1);
+        }
+        (root, self.constant)
+    }
+
+    fn take_apart(mut self, (root, weight): Part) -> Collector<'a> {
+        self.collect(root, weight);
+        self.terms.sort_by_key(|term| term.rank);
+        self
+    }
+
+    /// How many of the terms are added at the width of the pointer.
+    fn large_count(&self) -> usize {
+        let has_words = self.pointer_bits > self.code.body.dialect.word.bits();
+        if has_words { first_small(self.code, &self.terms) } else { self.terms.len() }
     }
 
     /// Whether a loop's own part of a narrow sum would have to be extended in each trip, as the
@@ -226,32 +315,44 @@ impl<'a> Collector<'a> {
     fn needs_another_extension(&self) -> bool {
         let Some((last, others)) = self.terms.split_last() else { return false };
         last.weight.extension.is_some()
-            && others.iter().any(|term| term.level < last.level && term.is_in_sum_with(last))
-            && first_small(self.code, &self.terms) == self.terms.len()
+            && others.iter().any(|term| term.rank < last.rank && term.is_in_sum_with(last))
+            && self.large_count() == self.terms.len()
+    }
+
+    /// Says whether `x` is a constant.
+    fn add_constant(&mut self, x: Reg, weight: Weight) -> bool {
+        let Some(value) = self.number(x, weight) else { return false };
+        let scale = weight.outer * weight.inner;
+        self.constant = self.constant.wrapping_add(value.wrapping_mul(scale) as u64);
+        self.has_grown |= weight.sum.is_some() && (value < 0) != (weight.inner < 0);
+        self.finds += 1;
+        true
     }
 
     fn collect(&mut self, x: Reg, weight: Weight) {
-        if let Some(value) = self.number(x, weight) {
-            let scale = weight.outer * weight.inner;
-            self.constant = self.constant.wrapping_add(value.wrapping_mul(scale) as u64);
-            self.has_grown |= weight.sum.is_some() && (value < 0) != (weight.inner < 0);
-            self.finds += 1;
+        if self.add_constant(x, weight) {
             return;
         }
         let (first, finds) = (self.terms.len(), self.finds);
         if self.fuel > 0 {
             self.fuel -= 1;
-            if self.open(x, weight).is_some() {
+            if let Some((left, right)) = self.open(x, weight) {
+                let def = self.code.body.def(x);
+                self.opened.push((def, self.code.body.flags(def)));
+                self.collect(left.0, left.1);
+                if let Some((x, weight)) = right {
+                    self.collect(x, weight);
+                }
                 let new = &self.terms[first..];
                 let is_only_scaled = new.len() == 1 && weight.sum.is_none();
-                let is_mixed = new.iter().any(|term| term.level != new[0].level);
+                let is_mixed = new.iter().any(|term| term.rank != new[0].rank);
                 if self.finds != finds || is_only_scaled || is_mixed {
                     return;
                 }
                 self.terms.truncate(first);
             }
         }
-        self.terms.push(Term { reg: x, weight, level: self.variance.map_or(0, |it| it.level(x)) });
+        self.terms.push(Term { reg: x, weight, rank: self.ranks.map_or(0, |it| it.of(x)) });
     }
 
     /// The value of a constant, as its extension reads it.
@@ -263,8 +364,8 @@ impl<'a> Collector<'a> {
         })
     }
 
-    /// Collects the operands of `x`, if it is a linear function of them.
-    fn open(&mut self, x: Reg, weight: Weight) -> Option<()> {
+    /// The one or two operands of `x`, if it is a linear function of them.
+    fn open(&mut self, x: Reg, weight: Weight) -> Option<(Part, Option<Part>)> {
         let (code, def) = (self.code, self.code.body.def(x));
         let (opcode, flags, uses) =
             (code.body.opcode(def), code.body.flags(def), code.body.uses(def));
@@ -279,8 +380,7 @@ impl<'a> Collector<'a> {
                     ..weight
                 };
                 let inner = if opcode == op::G_SUB { -weight.inner } else { weight.inner };
-                self.collect(left, weight);
-                self.collect(right, Weight { inner, ..weight });
+                Some(((left, weight), Some((right, Weight { inner, ..weight }))))
             }
             op::G_SHL | op::G_MUL => {
                 let right = uses[1].reg();
@@ -292,33 +392,29 @@ impl<'a> Collector<'a> {
                 let is_exact = self.is_exact_product(flags, left, factor, weight.extension);
                 (is_exact && scale != 0 && (-MAX_SCALE..=MAX_SCALE).contains(&scale))
                     .then_some(())?;
-                self.collect(
-                    left,
-                    match weight.sum {
-                        None => Weight { outer: weight.outer * factor, ..weight },
-                        _ => Weight { inner: weight.inner * factor, ..weight },
-                    },
-                );
+                let weight = match weight.sum {
+                    None => Weight { outer: weight.outer * factor, ..weight },
+                    _ => Weight { inner: weight.inner * factor, ..weight },
+                };
+                Some(((left, weight), None))
             }
             op::G_TRUNC | op::G_SEXT | op::G_ZEXT if weight.extension.is_none() => {
                 if code.body.ty(left).bits() >= self.pointer_bits {
                     self.finds += u32::from(opcode != op::G_TRUNC);
-                    self.collect(left, weight);
-                    return Some(());
+                    return Some(((left, weight), None));
                 }
                 // Where both extensions give the same, the flags of the sum choose.
                 let is_either = flags.contains(Flags::NNEG) || code.known(left).is_non_negative();
                 let is_signed = code.body.flags(code.body.def(left)).contains(Flags::NSW);
                 let extension = if is_either && is_signed { op::G_SEXT } else { opcode };
                 let outer = weight.outer * weight.inner;
-                self.collect(
-                    left,
-                    Weight { outer, extension: Some(extension), inner: 1, sum: None },
-                );
+                Some((
+                    (left, Weight { outer, extension: Some(extension), inner: 1, sum: None }),
+                    None,
+                ))
             }
-            _ => return None,
+            _ => None,
         }
-        Some(())
     }
 
     /// Whether extending the operands of a sum gives what extending the sum does.

@@ -1,4 +1,5 @@
-//! Loads whose values are already known: from constants, and from earlier accesses in the block.
+//! Redundant loads: those of constants, and those to which an earlier access in the block forwards
+//! its value.
 
 use crate::analysis::alias::Location;
 use crate::ir::{Globals, Initializer, MemOperand, Operand, Props, Reg, Type, op};
@@ -12,12 +13,12 @@ const MAX_ELEMENTS: u32 = 16;
 
 /// What the accesses so far in a block have left in memory.
 #[derive(Default)]
-pub(super) struct Contents {
+pub(super) struct AvailableLoads {
     /// Each with the value that it holds.
     cells: Vec<(Location, Reg)>,
 }
 
-impl Contents {
+impl AvailableLoads {
     pub(super) fn forget(&mut self) {
         self.cells.clear();
     }
@@ -26,7 +27,9 @@ impl Contents {
     pub(super) fn find(&self, code: &Code, pointer: Reg, mem: MemOperand) -> Option<Reg> {
         let wanted = Location::of(&code.body, pointer, &mem);
         let holds = |cell: &&(Location, Reg)| cell.0 == wanted && code.body.ty(cell.1) == mem.ty;
-        self.cells.iter().find(holds).map(|cell| cell.1)
+        let &(_, value) = self.cells.iter().find(holds)?;
+        tracing::trace!(%pointer, %value, "forwarded to a load");
+        Some(value)
     }
 
     pub(super) fn remember(&mut self, code: &Code, pointer: Reg, mem: MemOperand, value: Reg) {

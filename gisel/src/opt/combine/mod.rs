@@ -3,19 +3,20 @@
 mod address;
 mod idioms;
 mod memory;
-mod variance;
+mod rank;
 
 use super::{DeadCode, Tuning};
+use crate::analysis::Analyses;
+use crate::analysis::alias::is_unclobbered;
 use crate::analysis::induction::known_zeros;
 use crate::ir::{
-    Align, Block, Body, Globals, Inst, MemFlags, MemOperand, Opcode, Operand, Param, Reg,
-    SideTable, Type, op,
+    Align, Block, Body, Globals, Inst, MemOperand, Opcode, Operand, Param, Reg, SideTable, Type, op,
 };
 use crate::notes::{Notes, Topic};
 use crate::rewrite::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use crate::{Loc, Result};
-use memory::{Contents, build_constant, constant_elements};
-use variance::Variance;
+use memory::{AvailableLoads, build_constant, constant_elements};
+use rank::Ranks;
 
 /// No access gains from more, and no loader is trusted with more.
 const MAX_ALIGN_LOG2: u32 = 4;
@@ -23,30 +24,28 @@ const MAX_ALIGN_LOG2: u32 = 4;
 /// Needs translated code. Leaves the same blocks, with each value computed once on any path and
 /// constants at the head of the entry block.
 #[derive(Default)]
-pub struct Combiner {
+pub(super) struct Combiner {
     state: State,
     dead_code: DeadCode,
     /// The new value of each old register.
     values: SideTable<Reg, Reg>,
-    /// Old phis whose new twins have no inputs yet.
+    /// Old phis whose new counterparts have no inputs yet.
     phis: Vec<Inst>,
     operands: Vec<Operand>,
 }
 
 /// What a body does not say about itself.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub(super) struct Context<'a> {
     pub params: &'a [Param],
     pub globals: &'a Globals,
     pub tuning: &'a dyn Tuning,
-    /// In layout order.
-    pub repeats: &'a [Repeat],
 }
 
 /// A block that was a loop, and whose trips are to be written out one after the other. It ends in
 /// a jump, but its phis still have their inputs from itself.
 #[derive(Clone, Copy)]
-pub struct Repeat {
+pub(super) struct Repeat {
     pub jump: Inst,
     pub trips: u64,
     /// The loop's test, if only the last trip can need it.
@@ -57,16 +56,17 @@ pub struct Repeat {
 #[derive(Default)]
 struct State {
     code: Code,
-    variance: Variance,
-    contents: Contents,
+    ranks: Ranks,
+    bases: address::Bases,
+    available: AvailableLoads,
     /// The rules that have applied, until they are reported.
     fired: Vec<(Loc, &'static str)>,
 }
 
-/// Builds simplified code.
+/// The combiner's folding builder, on which a target writes its idioms with [`Emit`] and [`Fold`].
 pub struct Builder<'a> {
     state: &'a mut State,
-    surroundings: Option<Surroundings<'a>>,
+    context: Context<'a>,
 }
 
 impl Emit for Builder<'_> {
@@ -82,7 +82,7 @@ impl Emit for Builder<'_> {
             op::G_PTR_ADD => address::reassociate(self, op),
             op::G_LOAD => self.known_load(op),
             op::G_FDIV | op::G_FEXP2 | op::G_FLOG2 | op::G_SELECT if op.ty.is_float() => {
-                self.surroundings.and_then(|it| it.tuning.float_idiom(self, op))
+                { self.context.tuning }.float_idiom(self, op)
             }
             _ => None,
         };
@@ -109,20 +109,20 @@ impl Builder<'_> {
     fn known(&self, op: &Op<'_>) -> Known {
         let (code, nothing) = (&self.state.code, Known::nothing(op.ty));
         let low_zeros = |count| Known::new(op.ty.bits(), low_mask(count), 0);
-        match (op.opcode, self.surroundings.filter(|_| nothing.is_tracked())) {
-            (op::G_ARGUMENT, Some(Surroundings { params, .. })) => {
+        let Context { params, globals, tuning } = self.context;
+        match op.opcode {
+            _ if !nothing.is_tracked() => nothing,
+            op::G_ARGUMENT => {
                 let pointee = params[op.uses[0].imm() as usize].pointee;
                 pointee.map_or(nothing, |it| low_zeros(it.align.log2().min(MAX_ALIGN_LOG2)))
             }
-            (op::G_GLOBAL_VALUE, Some(Surroundings { globals, .. })) => {
+            op::G_GLOBAL_VALUE => {
                 low_zeros(globals[op.uses[0].global()].align.log2().min(MAX_ALIGN_LOG2))
             }
-            (op::G_ADDRSPACE_CAST, Some(_)) if self.ty(op.reg(0)).bits() == op.ty.bits() => {
+            op::G_ADDRSPACE_CAST if self.ty(op.reg(0)).bits() == op.ty.bits() => {
                 low_zeros(code.known(op.reg(0)).zeros.trailing_ones().min(MAX_ALIGN_LOG2))
             }
-            (opcode, Some(it)) if opcode.0 >= Opcode::FIRST_TARGET && op.uses.is_empty() => {
-                it.tuning.known_input(op)
-            }
+            Opcode(Opcode::FIRST_TARGET..) if op.uses.is_empty() => tuning.known_input(op),
             _ => code.infer(op),
         }
     }
@@ -133,25 +133,26 @@ impl Builder<'_> {
         if !mem.is_simple() || mem.ty != op.ty {
             return None;
         }
-        let State { code, contents, .. } = &*self.state;
-        let globals = self.surroundings.map(|it| it.globals).filter(|it| !it.is_empty());
+        let State { code, available, .. } = &*self.state;
+        let globals = Some(self.context.globals).filter(|it| !it.is_empty());
         if let Some(bits) = globals.and_then(|it| constant_elements(code, it, pointer, op.ty)) {
+            tracing::trace!(%pointer, "folded the load of a constant");
             return Some(build_constant(self, op.ty, &bits));
         }
         if op.ty == Type::I1 {
-            let stored = contents.find(code, pointer, mem);
+            let stored = available.find(code, pointer, mem);
             return stored.or_else(|| {
                 let byte = self.load(pointer, MemOperand { ty: Type::I8, ..mem });
                 Some(self.cast(op::G_TRUNC, Type::I1, byte))
             });
         }
         // Value numbering shares these, across blocks too.
-        if mem.flags.intersects(MemFlags::INVARIANT | MemFlags::UNCLOBBERED) {
+        if is_unclobbered(code.body.dialect, &mem) {
             return None;
         }
-        contents.find(code, pointer, mem).or_else(|| {
+        available.find(code, pointer, mem).or_else(|| {
             let value = self.append(op);
-            self.state.contents.remember(&self.state.code, pointer, mem, value);
+            self.state.available.remember(&self.state.code, pointer, mem, value);
             Some(value)
         })
     }
@@ -173,84 +174,93 @@ impl Combiner {
         self.state.fired.clear();
     }
 
-    pub fn run(&mut self, body: &mut Body, surroundings: Option<Surroundings>) -> Result<()> {
-        let _span = tracing::debug_span!("combine").entered();
-        self.state.code.begin(body);
-        self.state.variance.begin(body);
+    /// `repeats` are in layout order.
+    pub fn run(
+        &mut self,
+        body: &mut Body,
+        context: Context,
+        repeats: &[Repeat],
+        analyses: &mut Analyses,
+    ) -> Result<()> {
+        self.state.code.begin(body, analyses);
+        self.state.ranks.begin();
         self.values.reset(body.reg_count(), Reg::NONE);
         self.phis.clear();
-        let mut repeats = surroundings.map_or(&[][..], |it| it.repeats).iter().peekable();
+        let (loops, mut repeats) = (analyses.loops(body), repeats.iter().peekable());
         for block in body.blocks() {
             self.state.code.block = block;
-            self.state.variance.enter(&self.state.code.body, block);
-            self.state.contents.forget();
+            self.state.ranks.enter(&self.state.code.body, block, loops);
+            self.state.bases.forget();
+            self.state.available.forget();
             if let Some(&repeat) = repeats.next_if(|it| it.jump == body.terminator(block)) {
-                self.write_out(body, block, repeat, surroundings);
+                self.write_out(body, block, repeat, context);
                 continue;
             }
             for &inst in body.insts(block) {
-                self.state.code.loc = body.loc(inst);
-                if body.opcode(inst) == op::PHI {
-                    self.values[body.result(inst)] = self.open_phi(body, inst);
-                } else {
-                    self.copy(body, inst, surroundings);
-                }
+                self.copy(body, inst, context);
             }
         }
-        for index in 0..self.phis.len() {
-            let old = self.phis[index];
+        let phis = std::mem::take(&mut self.phis);
+        for &old in &phis {
             self.rename_operands(body, old);
             let new = &mut self.state.code.body;
             new.set_uses(new.def(self.values[body.result(old)]), &self.operands);
         }
+        self.phis = phis;
         self.state.code.body.check_size(self.state.code.loc)?;
         self.state.code.finish(body);
         self.dead_code.run(body);
         Ok(())
     }
 
-    fn write_out(
-        &mut self,
-        old: &Body,
-        block: Block,
-        repeat: Repeat,
-        around: Option<Surroundings>,
-    ) {
+    fn write_out(&mut self, old: &Body, block: Block, repeat: Repeat, context: Context) {
         let (phis, rest) = old.insts(block).split_at(old.phis(block).len());
         for trip in 0..repeat.trips {
             let inputs = phis.iter().flat_map(|&phi| old.phi_inputs(phi));
             let inputs = inputs.filter(|&(_, from)| (from == block) == (trip > 0));
             self.operands.clear();
-            self.operands.extend(inputs.map(|(input, _)| Operand::Reg(self.values[input])));
+            for (input, _) in inputs {
+                let value = self.value(old, input);
+                self.operands.push(value.into());
+            }
             for (&phi, value) in phis.iter().zip(&self.operands) {
                 self.values[old.result(phi)] = value.reg();
             }
             for &inst in rest {
                 if trip + 1 == repeat.trips || inst != repeat.jump && inst != repeat.test {
-                    self.state.code.loc = old.loc(inst);
-                    self.copy(old, inst, around);
+                    self.copy(old, inst, context);
                 }
             }
         }
     }
 
     #[inline]
+    fn value(&mut self, old: &Body, reg: Reg) -> Reg {
+        new_value(&mut self.values, &mut self.state.code, old, reg)
+    }
+
+    #[inline]
     fn rename_operands(&mut self, old: &Body, inst: Inst) {
-        self.operands.clear();
-        self.operands.extend(old.uses(inst).iter().map(|&operand| match operand {
-            Operand::Reg(reg) => Operand::Reg(self.values[reg]),
+        let Combiner { operands, values, state, .. } = self;
+        operands.clear();
+        operands.extend(old.uses(inst).iter().map(|&operand| match operand {
+            Operand::Reg(reg) => Operand::Reg(new_value(values, &mut state.code, old, reg)),
             other => other,
         }));
     }
 
-    fn copy(&mut self, old: &Body, inst: Inst, surroundings: Option<Surroundings>) {
-        if let ([Operand::Reg(result)], op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Imm(bits)]) =
-            (old.defs(inst), old.opcode(inst), old.uses(inst))
-            && old.ty(*result).bits() <= 64
-        {
-            self.values[*result] = self.state.code.constant(old.ty(*result), bits as u64);
-            return;
+    #[inline]
+    fn copy(&mut self, old: &Body, inst: Inst, context: Context) {
+        self.state.code.loc = old.loc(inst);
+        match old.opcode(inst) {
+            op::G_CONSTANT | op::G_FCONSTANT if old.uses(inst).len() == 1 => {}
+            op::COPY => self.values[old.result(inst)] = self.value(old, old.uses(inst)[0].reg()),
+            op::PHI => self.values[old.result(inst)] = self.open_phi(old, inst),
+            _ => self.fold(old, inst, context),
         }
+    }
+
+    fn fold(&mut self, old: &Body, inst: Inst, context: Context) {
         self.rename_operands(old, inst);
         if let (op::G_LOAD | op::G_STORE, [.., Operand::Reg(pointer), Operand::Mem(mem)]) =
             (old.opcode(inst), &mut self.operands[..])
@@ -261,9 +271,9 @@ impl Combiner {
         let defs = old.defs(inst);
         let ty = defs.first().map_or(Type::I1, |def| old.ty(def.reg()));
         let op = Op { opcode: old.opcode(inst), flags: old.flags(inst), ty, uses: &self.operands };
-        self.state.contents.note(&self.state.code, &op);
+        self.state.available.note(&self.state.code, &op);
         if let [def] = defs {
-            self.values[def.reg()] = Builder { state: &mut self.state, surroundings }.emit(&op);
+            self.values[def.reg()] = Builder { state: &mut self.state, context }.emit(&op);
         } else if defs.is_empty() {
             self.state.code.effect(&op);
         } else {
@@ -277,19 +287,40 @@ impl Combiner {
 
     fn open_phi(&mut self, old: &Body, phi: Inst) -> Reg {
         let result = old.result(phi);
-        let code = &mut self.state.code;
-        let others = || old.used_regs(phi).filter(|&reg| reg != result).map(|reg| self.values[reg]);
-        let first = others().next().unwrap_or(Reg::NONE);
-        // An input that is not there yet comes round a back edge.
-        let is_ready = first != Reg::NONE && others().all(|value| value != Reg::NONE);
-        if is_ready && others().all(|value| value == first) {
+        let (mut first, mut is_trivial, mut known) = (Reg::NONE, true, None::<Known>);
+        for input in old.used_regs(phi).filter(|&reg| reg != result) {
+            let value = self.value(old, input);
+            if value == Reg::NONE {
+                (is_trivial, known) = (false, None);
+                break;
+            }
+            first = if first == Reg::NONE { value } else { first };
+            is_trivial &= value == first;
+            let bits = self.state.code.known(value);
+            known = Some(known.map_or(bits, |known| known.either(bits)));
+        }
+        if is_trivial && first != Reg::NONE {
             return first;
         }
-        let known = is_ready.then(|| others().map(|value| code.known(value)).reduce(Known::either));
+        let code = &mut self.state.code;
         self.phis.push(phi);
         let with_zeros = |zeros| Known::new(old.ty(result).bits(), zeros, 0);
-        let known = known.flatten().or_else(|| known_zeros(old, code.block, phi).map(with_zeros));
+        let known = known.or_else(|| known_zeros(old, code.block, phi).map(with_zeros));
         let known = known.filter(|known| known.constant().is_none());
         code.phi(old.ty(result), known.unwrap_or(Known::nothing(old.ty(result))))
     }
+}
+
+/// The new value of an old register, or [`Reg::NONE`] if it comes round a back edge.
+///
+/// Small constants are made only here, since earlier passes leave many that are not used.
+#[inline(always)]
+fn new_value(values: &mut SideTable<Reg, Reg>, code: &mut Code, old: &Body, reg: Reg) -> Reg {
+    let value = &mut values[reg];
+    if *value == Reg::NONE
+        && let Some(bits) = old.constant(reg)
+    {
+        *value = code.constant(old.ty(reg), bits);
+    }
+    *value
 }

@@ -1,7 +1,7 @@
 //! Finds how each stack slot is used, and which registers could stand for it.
 
 use crate::analysis::alias::addresses;
-use crate::ir::{Align, Body, Entity, Inst, Reg, SideTable, Slot, Type, op};
+use crate::ir::{Align, Body, Entity, Inst, Operand, Reg, SideTable, Slot, Type, op};
 use crate::limits::MAX_INT_BITS;
 
 /// A longer `memcpy` or `memset` keeps its slots in memory.
@@ -71,21 +71,21 @@ impl SlotUses {
         self.addresses.reset(body.reg_count(), None);
         self.accesses.clear();
         self.has_transfers = false;
-        let insts = || body.blocks().flat_map(|block| body.insts(block).iter().copied());
-        for inst in insts() {
-            if let Some(address) = self.address_from(body, inst) {
-                self.addresses[body.result(inst)] = Some(address);
+        for block in body.blocks() {
+            for &inst in &body.insts(block)[body.phis(block).len()..] {
+                match body.opcode(inst) {
+                    op::G_FRAME_INDEX | op::COPY | op::G_PTR_ADD => {
+                        self.addresses[body.result(inst)] = self.address_from(body, inst);
+                    }
+                    _ => self.note_uses(body, inst, expanded),
+                }
             }
         }
-        // A walk of its own, since a phi may use an address before its definition.
-        for inst in insts() {
-            for (position, operand) in body.uses(inst).iter().enumerate() {
-                if let Some(address) = operand.as_reg().and_then(|reg| self.addresses[reg])
-                    && !(self.accept_use(body, inst, position, address)
-                        && (expanded || !is_transfer(body, inst)))
-                {
-                    self.usages[address.slot].escapes = true;
-                }
+        // Last, since a phi may use an address before its definition.
+        for block in body.blocks() {
+            for &phi in body.phis(block).iter().filter(|&&it| body.ty(body.result(it)).is_pointer())
+            {
+                self.note_uses(body, phi, expanded);
             }
         }
         for slot in (0..body.slots.len()).map(Slot::new) {
@@ -94,6 +94,19 @@ impl SlotUses {
             let selects = lanes * (usage.widest_dynamic / usage.unit.bytes());
             let fits = (1..=MAX_VECTOR_LANES).contains(&lanes) && selects <= MAX_SELECTS_PER_ACCESS;
             usage.escapes |= usage.is_dynamic && !fits;
+        }
+    }
+
+    #[inline]
+    fn note_uses(&mut self, body: &Body, inst: Inst, expanded: bool) {
+        for (position, operand) in body.uses(inst).iter().enumerate() {
+            if let Operand::Reg(reg) = *operand
+                && let Some(address) = self.addresses[reg]
+                && !(self.accept_use(body, inst, position, address)
+                    && (expanded || !is_transfer(body, inst)))
+            {
+                self.usages[address.slot].escapes = true;
+            }
         }
     }
 
@@ -122,9 +135,6 @@ impl SlotUses {
     /// Notes a use of an address, and says whether registers could serve it.
     fn accept_use(&mut self, body: &Body, inst: Inst, position: usize, address: Address) -> bool {
         let (opcode, uses) = (body.opcode(inst), body.uses(inst));
-        if matches!(opcode, op::COPY | op::G_PTR_ADD) {
-            return true;
-        }
         let Some(&(_, mem)) = addresses(body, inst).iter().find(|it| it.0 == position) else {
             return false;
         };
