@@ -3,7 +3,8 @@
 use crate::names::{Name, unescape};
 use crate::parser::Parser;
 use gisel::ir::{
-    Annotation, Entity, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand, Treatment, op,
+    Annotation, Entity, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand, Treatment,
+    UnrollHint, op,
 };
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
@@ -21,6 +22,7 @@ enum Node {
 pub struct MetadataUses {
     /// Each node's number, and where its value starts.
     nodes: Vec<(u64, usize)>,
+    loops: Vec<(FuncId, Inst, Node)>,
     accuracies: Vec<(FuncId, Inst, Node)>,
     group_sizes: Vec<(FuncId, Node)>,
     addresses: Vec<(GlobalId, Node)>,
@@ -43,6 +45,7 @@ struct ReadNodes {
 impl MetadataUses {
     pub fn clear(&mut self) {
         self.nodes.clear();
+        self.loops.clear();
         self.accuracies.clear();
         self.group_sizes.clear();
         self.addresses.clear();
@@ -154,6 +157,13 @@ impl<'a> Parser<'a> {
                     self.tables.metadata.accuracies.push((self.function, inst, node));
                     continue;
                 }
+                b"llvm.loop" if self.body.inst_count() > first => {
+                    let inst = Inst::new(self.body.inst_count() - 1);
+                    if matches!(self.body.opcode(inst), op::G_BR | op::G_BRCOND) {
+                        self.tables.metadata.loops.push((self.function, inst, node));
+                    }
+                    continue;
+                }
                 // It speaks of the time since the function started, so it must not be inlined.
                 _ if kind.ends_with(b".noclobber")
                     && self.module.functions[self.function].convention.is_entry =>
@@ -210,10 +220,47 @@ impl<'a> Parser<'a> {
         found.map(|index| nodes[index].1).map_err(|_| self.not_defined(loc))
     }
 
+    /// The first hint on unrolling among a loop's properties.
+    fn unroll_hint(&mut self, node: Node) -> Result<Option<UnrollHint>> {
+        /// Many branches may name one node, so only its start is read.
+        const MAX_PROPERTIES: usize = 16;
+        self.enter_node(node)?;
+        let mut list = self.lex;
+        for _ in 0..MAX_PROPERTIES {
+            if list.peek() != b'!' || list.digits_at(1).is_none() {
+                break;
+            }
+            let loc = list.loc();
+            self.lex = self.lex.at(self.find_node(list.number_after(1)?, loc)?);
+            list.eat(b',');
+            if !b"!{!".iter().all(|&byte| self.lex.eat(byte)) {
+                continue;
+            }
+            if self.lex.eat_word("\"llvm.loop.unroll.disable\"") {
+                return Ok(Some(UnrollHint::DISABLE));
+            } else if self.lex.eat_word("\"llvm.loop.unroll.full\"")
+                || self.lex.eat_word("\"llvm.loop.unroll.enable\"")
+            {
+                return Ok(Some(UnrollHint::FULL));
+            } else if self.lex.eat_word("\"llvm.loop.unroll.count\"") {
+                self.lex.expect(b',')?;
+                self.value_type()?;
+                return Ok(Some(UnrollHint::new(self.lex.number()?)));
+            }
+        }
+        Ok(None)
+    }
+
     pub fn apply_metadata(&mut self) -> Result<()> {
         self.tables.metadata.nodes.sort_unstable();
         if let Some((number, loc)) = self.tables.metadata.highest {
             self.find_node(number, loc)?;
+        }
+        for index in 0..self.tables.metadata.loops.len() {
+            let (id, branch, node) = self.tables.metadata.loops[index];
+            if let Some(hint) = self.unroll_hint(node)? {
+                self.module.functions[id].body.set_flags(branch, hint.flags());
+            }
         }
         for index in 0..self.tables.metadata.accuracies.len() {
             let (id, inst, node) = self.tables.metadata.accuracies[index];

@@ -14,6 +14,7 @@ mod operand;
 mod predicate;
 mod symbol;
 mod types;
+mod unroll_hint;
 
 pub use annotations::{Annotation, Annotations, StructorKernel, Treatment};
 pub use bits::{low_mask, sign_extend};
@@ -32,3 +33,4 @@ pub use operand::{Operand, PhysReg, SubReg};
 pub use predicate::{FloatPredicate, IntPredicate};
 pub use symbol::{Linkage, Metadata, MetadataNode, SymbolOptions, Visibility};
 pub use types::{Kind, Type};
+pub use unroll_hint::UnrollHint;

@@ -109,8 +109,17 @@ impl<'a, M: Machine> Parser<'a, M> {
         while let Some(flag) = cursor.try_keyword(&FLAGS) {
             flags |= flag;
         }
+        let has_hint = cursor.eat_word("unroll");
+        if has_hint {
+            cursor.expect("(")?;
+            flags = crate::ir::UnrollHint::new(cursor.number()?).flags();
+            cursor.expect(")")?;
+        }
         cursor.eat_word("nofpexcept");
-        let opcode = cursor.known_word("an opcode", |word| self.opcodes.0.get(word).copied())?;
+        let fits = |opcode: &Opcode| !has_hint || matches!(*opcode, op::G_BR | op::G_BRCOND);
+        let what = if has_hint { "a branch" } else { "an opcode" };
+        let opcode =
+            cursor.known_word(what, |word| self.opcodes.0.get(word).copied().filter(fits))?;
         if let (op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Reg(result)]) = (opcode, &*self.defs) {
             self.constant(cursor, self.body.ty(result))?;
         } else if !cursor.at_line_end() && cursor.peek() != Some(b':') {

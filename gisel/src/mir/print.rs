@@ -233,6 +233,12 @@ impl<M: Machine> Writer<'_, M> {
         if flags.is_empty() {
             return;
         }
+        if let Some(hint) = crate::ir::UnrollHint::of(flags) {
+            if !self.is_selected {
+                self.out.push_str(&format!("unroll({}) ", hint.count()));
+            }
+            return;
+        }
         if self.is_selected {
             flags -= Flags::ULP1 | Flags::ULP2_5;
         }

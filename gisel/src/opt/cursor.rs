@@ -1,7 +1,9 @@
 //! The cursor through which passes add instructions and blocks to a function.
 
 use crate::analysis::cfg::Loop;
-use crate::ir::{Block, Body, Entity, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::ir::{
+    Block, Body, Entity, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, UnrollHint, op,
+};
 use crate::rewrite::{Emit, Op};
 use crate::{Loc, Result};
 
@@ -154,6 +156,14 @@ impl Cursor<'_> {
     pub fn make_jump(&mut self, branch: Inst, to: Block) {
         self.body.set_opcode(branch, op::G_BR);
         self.body.set_uses(branch, &[to.into()]);
+    }
+
+    /// Hands a latch's hint on unrolling, if it has one, to the branch that takes over its edge.
+    pub fn move_hint(&mut self, from: Inst, to: Inst) {
+        if let Some(hint) = UnrollHint::of(self.body.flags(from)) {
+            self.body.set_flags(from, Flags::empty());
+            self.body.set_flags(to, hint.flags());
+        }
     }
 
     /// Sends the edges from `from` to `old` to `new` instead. Phis are left alone.

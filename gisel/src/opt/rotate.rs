@@ -165,6 +165,7 @@ impl Rotator {
             self.clones.clone_inst(cursor, cursor.body.insts(header)[position], |block| block);
         }
 
+        cursor.move_hint(cursor.body.terminator(span.last), branch);
         let test = cursor.body.terminator(guard);
         let is_entered = outcome(cursor.body, test) == Some(stay == 1);
         tracing::debug!(%header, is_guarded = !is_entered, "rotated");

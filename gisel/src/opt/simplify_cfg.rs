@@ -151,7 +151,8 @@ impl CfgSimplifier {
                     || (0..2)
                         .any(|side| self.join_conditions(cursor, block, condition, edges, side))
                     || (0..2).any(|side| self.bypass(block, edges[side]))
-                    || (0..2).any(|side| self.skip_edge_block(block, condition, edges, side))
+                    || (0..2)
+                        .any(|side| self.skip_edge_block(cursor, block, condition, edges, side))
             }
         }
     }
@@ -235,6 +236,7 @@ impl CfgSimplifier {
     /// Lets a branch take over the jump of an empty block that only it leads to.
     fn skip_edge_block(
         &mut self,
+        cursor: &mut Cursor,
         block: Block,
         condition: Reg,
         mut edges: [usize; 2],
@@ -253,6 +255,7 @@ impl CfgSimplifier {
             return false;
         }
         tracing::trace!(%block, %middle, "removed an empty block");
+        cursor.move_hint(self.nodes[middle].terminator, self.nodes[block].terminator);
         self.remove(edges[side]);
         edges[side] = onward;
         self.set_exit(block, Exit::Branch(condition, edges));
@@ -328,6 +331,7 @@ impl CfgSimplifier {
         }
         self.absorb(cursor.body, edges[side]);
         tracing::debug!(%block, cost, "joined two conditions");
+        cursor.move_hint(self.nodes[middle].terminator, self.nodes[block].terminator);
         self.unite(cursor, block, first, arrivals);
         // A select, since the second condition may be poison where the first skipped it.
         let to_shared = cursor.constant(Type::I1, (shared_side == 0).into());

@@ -10,7 +10,7 @@ use super::cursor::Cursor;
 use crate::analysis::cfg::{Loop, LoopInfo};
 use crate::analysis::cost::{is_pure, size};
 use crate::analysis::induction::{Counter, loop_inputs};
-use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Reg, SideTable, op};
+use crate::ir::{Block, Body, Entity, Flags, Inst, IntPredicate, Reg, SideTable, UnrollHint, op};
 use crate::rewrite::Emit;
 
 /// The largest loop that is unrolled whole, as its size times its trips.
@@ -99,10 +99,12 @@ impl Unroller {
     }
 
     fn unroll(&mut self, cursor: &mut Cursor, plan: Plan) {
-        let body = &*cursor.body;
         let Plan { span, peeled, factor, .. } = plan;
         let (Some(entry), Some((latch, exit))) = (span.entry(), span.exit()) else { return };
-        let (header, branch) = (span.header, body.terminator(latch));
+        let (header, branch) = (span.header, cursor.body.terminator(latch));
+        let was_hinted = UnrollHint::of(cursor.body.flags(branch)).is_some();
+        cursor.body.set_flags(branch, Flags::empty());
+        let body = &*cursor.body;
         tracing::debug!(%header, peeled, factor, "unrolled");
         if factor == 0 && header == latch {
             let test = body.def(body.uses(branch)[0].reg());
@@ -127,6 +129,9 @@ impl Unroller {
             cursor.make_jump(branch, exit);
         } else {
             self.make_loop(cursor, plan, exit);
+            if was_hinted {
+                cursor.body.set_flags(cursor.body.terminator(latch), UnrollHint::DISABLE.flags());
+            }
         }
         let from = cursor.block;
         cursor.jump(header);
@@ -203,8 +208,34 @@ fn plan(
     };
     let (position, counter, trips) = body.phis(span.header).iter().enumerate().find_map(counted)?;
 
-    let header = span.header;
     let count: u64 = span.blocks().map(|block| body.insts(block).len() as u64).sum();
+    let mut afford = |(peeled, factor): (u64, u64)| {
+        let copies = peeled + factor.saturating_sub(1);
+        *budget = budget.checked_sub(count.saturating_mul(copies))?;
+        Some(Plan { span, counter, position, trips, peeled, factor })
+    };
+    let hint = UnrollHint::of(body.flags(body.terminator(span.last)));
+    if let Some(factor) = hint.map(UnrollHint::count) {
+        let shape = if factor >= trips { (trips - 1, 0) } else { (trips % factor, factor) };
+        let is_possible = shape.1 == 0 || factor > 1 && span.header == span.last;
+        let plan = is_possible.then(|| afford(shape)).flatten();
+        tracing::debug!(header = %span.header, trips, factor, is_followed = plan.is_some(), "hint");
+        // A loop that cannot be unrolled whole may still be in part.
+        if plan.is_some() || hint != Some(UnrollHint::FULL) {
+            return plan;
+        }
+    }
+    afford(choose_shape(body, span, (position, trips, count), kinds)?)
+}
+
+/// How many trips to peel, and the factor, for a loop of `count` instructions without a hint.
+fn choose_shape(
+    body: &Body,
+    span: Loop,
+    (position, trips, count): (usize, u64, u64),
+    kinds: &mut SideTable<Reg, Kind>,
+) -> Option<(u64, u64)> {
+    let header = span.header;
     // What folds away still takes time to compile.
     let least = (count / 4).max(1);
     let largest = if body.slots.is_empty() { MAX_WHOLE } else { MAX_WHOLE_WITH_ARRAY };
@@ -219,18 +250,16 @@ fn plan(
         false if trips > MAX_WHOLE_TRIPS => 0,
         false => MAX_WHOLE,
     };
-    let (peeled, factor) = if trips == 1 || trips.saturating_mul(total) <= most {
-        (trips - 1, 0)
+    if trips == 1 || trips.saturating_mul(total) <= most {
+        Some((trips - 1, 0))
     } else if header == span.last
         && let Some(factor) = choose_factor(trips, (MAX_PARTIAL / total).min(MAX_FACTOR))
     {
-        (trips % factor, factor)
+        Some((trips % factor, factor))
     } else {
         tracing::debug!(%header, trips, size, "not unrolled: too large");
-        return None;
-    };
-    *budget = budget.checked_sub(count * (peeled + factor.saturating_sub(1)))?;
-    Some(Plan { span, counter, position, trips, peeled, factor })
+        None
+    }
 }
 
 /// One trip of a loop, once it is unrolled.
