@@ -29,6 +29,7 @@ impl Simulator {
         "dpp-reversed",
         "mfma-chain",
         "mix-half",
+        "partial-forwarding-wide",
         "pk-f32-op-sel",
         "shift64",
         "store-data-soffset",

@@ -172,6 +172,7 @@ fn wave64_on_gfx11_has_hazards_of_its_own() {
         gfx1100 wave64 | v_mov_b32_e32 v1, 0; s_mov_b32 exec_lo, 6 | v_mov_b32_e32 v2, 0; v_and_b32_e32 v0, v1, v2 | 3 | v_nop
         gfx1100 wave64 | v_mov_b32_e32 v1, 0; s_mov_b32 exec_lo, 6; v_mov_b32_e32 v2, 0 | v_and_b32_e32 v0, v1, v2 | 1 | s_waitcnt_depctr depctr_va_vdst(0)
         gfx1100 wave64 | v_mov_b32_e32 v1, 0; v_mov_b32_e32 v2, 0; s_mov_b32 exec_lo, 6 | v_and_b32_e32 v0, v1, v2 | 0 | v_nop
+        gfx1100 wave64 | v_mov_b32_e32 v1, 0; s_mov_b32 exec_lo, 6; v_mov_b32_e32 v2, 0 | v_cvt_f32_f64_e32 v0, v[1:2] | 5 | v_nop
         gfx1100 | v_mov_b32_e32 v1, 0; s_mov_b32 exec_lo, 6; v_mov_b32_e32 v2, 0 | v_and_b32_e32 v0, v1, v2 | 0 | v_nop
         gfx1100 wave64 | v_cndmask_b32_e64 v0, v1, v2, s6; s_mov_b32 s6, 8 | s_mov_b32 s0, s6 | 1 | s_waitcnt_depctr depctr_sa_sdst(0)
         gfx1100 wave64 | v_cndmask_b32_e64 v0, v1, v2, s6 | s_mov_b32 s6, 8; s_mov_b32 s0, s6 | 1 | v_mov_b32_e32 v2, s5

@@ -4,7 +4,8 @@
 
 use super::waits::Counters;
 use crate::Target;
-use crate::target::dialect::{DIALECT, space};
+use crate::target::dialect::space;
+use crate::target::scopes::{Extent, Reach};
 use gisel::Ordering;
 use gisel::ir::{MemFlags, MemOperand, Scope};
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};
@@ -122,36 +123,6 @@ const GFX12: Controls = Controls {
     has_scope_field: true,
     states_group_scope: false,
 };
-
-/// The threads that an access synchronizes with.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
-    Wave,
-    Group,
-    Agent,
-    System,
-}
-
-/// A scope, as it bears on one access or fence.
-#[derive(Clone, Copy)]
-struct Extent {
-    reach: Reach,
-    /// It orders every address space, not only that of the access.
-    orders_all: bool,
-}
-
-impl Extent {
-    fn of(scope: Scope) -> Extent {
-        let name = DIALECT.scopes.get(usize::from(scope.0)).copied().unwrap_or_default();
-        let reach = match name.split('-').next() {
-            Some("singlethread" | "wavefront") => Reach::Wave,
-            Some("workgroup") => Reach::Group,
-            Some("agent") => Reach::Agent,
-            _ => Reach::System,
-        };
-        Extent { reach, orders_all: !name.ends_with("one-as") }
-    }
-}
 
 /// What surrounds one access or stands for one fence, in the order of the fields.
 #[derive(Default)]

@@ -3,7 +3,8 @@
 //! Over PCIe, and on fine-grained memory, most of them do nothing or are not atomic. The conditions
 //! are those of AMDGPUUsage for `amdgpu.no.fine.grained.memory` and `amdgpu.no.remote.memory`.
 
-use crate::target::dialect::{DIALECT, space};
+use crate::target::dialect::space;
+use crate::target::scopes::{Extent, Reach};
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::ir::{MemFlags, MemOperand, Opcode};
@@ -32,7 +33,7 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
     }
     let is_recent = processor.generation >= Generation::Gfx12
         || processor.has(Features::UNIFIED_VGPRS | Features::ARCHITECTED_FLAT_SCRATCH);
-    let is_system = matches!(DIALECT.scopes[usize::from(mem.scope.0)], "" | "one-as");
+    let is_system = Extent::of(mem.scope).reach == Reach::System;
     let [is_coarse, is_near, may_flush] =
         [MemFlags::COARSE_GRAINED, MemFlags::NOT_REMOTE, MemFlags::MAY_FLUSH]
             .map(|flag| mem.flags.contains(flag));

@@ -1,9 +1,9 @@
-//! AMDGPU's address spaces, scopes and calling conventions.
+//! AMDGPU's address spaces and calling conventions.
 
 use crate::target::annotations::ANNOTATIONS;
-use crate::target::registers;
+use crate::target::{registers, scopes};
 use gisel::ir::{
-    AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Scope, Shape, Type,
+    AddressSpace, Bank, Convention, Dialect, Names, Opcode, OpcodeInfo, Props, Shape, Type,
 };
 use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
 use std::sync::LazyLock;
@@ -107,19 +107,8 @@ pub static DIALECT: Dialect = Dialect {
     stack_space: space::PRIVATE,
     flat_space: Some(space::FLAT),
     entry_pointer_space: space::GLOBAL,
-    scopes: &[
-        "singlethread",
-        "",
-        "agent",
-        "workgroup",
-        "wavefront",
-        "one-as",
-        "agent-one-as",
-        "workgroup-one-as",
-        "wavefront-one-as",
-        "singlethread-one-as",
-    ],
-    group_scopes: &[Scope::SINGLE_THREAD, Scope(3), Scope(4), Scope(7), Scope(8), Scope(9)],
+    scopes: &scopes::NAMES,
+    group_scopes: &scopes::WITHIN_GROUP,
     conventions: &[
         callable("ccc"),
         callable("fastcc"),

@@ -11,6 +11,7 @@ pub(crate) mod intrinsics;
 pub(crate) mod kernarg;
 pub mod opcodes;
 pub mod registers;
+pub(crate) mod scopes;
 
 use function_info::{FunctionInfo, ModeRequests};
 use gisel::build::ModuleBuilder;

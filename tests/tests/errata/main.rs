@@ -311,3 +311,34 @@ fn scratch_addresses_avoid_their_errata() {
         assert!(run(processor, &ir, |_, _| 7).iter().all(|words| words[1] == 16), "{processor}");
     }
 }
+
+#[test]
+fn a_scalar_load_across_pages_keeps_its_address_for_a_replay() {
+    // The simulator starts a buffer 256 bytes before the end of a page.
+    let ir = "define amdgpu_kernel void @k(ptr addrspace(4) %p) {
+          %at = getelementptr i8, ptr addrspace(4) %p, i32 252
+          %pair = load <2 x i32>, ptr addrspace(4) %at, align 4
+          %first = extractelement <2 x i32> %pair, i32 0
+          %second = extractelement <2 x i32> %pair, i32 1
+          %equal = icmp eq i32 %first, %second
+          br i1 %equal, label %done, label %wrong
+        wrong:
+          call void @llvm.trap()
+          unreachable
+        done:
+          ret void
+        }";
+    let launch = |object: &[u8]| {
+        let args = vec![Arg::Buffer(Buffer::new(vec![7; 512]))];
+        Simulator::load(object).unwrap().run(&mut Launch::new("k", [1; 3], [1; 3], args)).map(drop)
+    };
+    for processor in ["gfx900", "gfx942"] {
+        launch(&context(processor).compile_object(ir).unwrap().bytes).unwrap();
+    }
+    let unreplayed = Target::new("gfx942").unwrap().with_features("-xnack").unwrap();
+    let mut object = Context::new(&unreplayed).compile_object(ir).unwrap().bytes;
+    launch(&object).unwrap();
+    // This bit of the ELF flags turns XNACK on.
+    object[49] |= 1;
+    assert!(launch(&object).unwrap_err().to_string().contains("spans two pages"));
+}

@@ -4,7 +4,7 @@ use super::{Machine, not_modelled};
 use crate::bits::{Bits, Holder};
 use crate::error::{FaultKind, Outcome, stop};
 use crate::memory::{PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET, SHARED_APERTURE};
-use crate::wave::{Wave, dwords};
+use crate::wave::{Wave, dwords, registers};
 use gisel_amdgpu_isa::{
     Access, Encoding, Features, Generation, Instruction, Operand, ValueType, sgpr,
 };
@@ -176,7 +176,25 @@ impl Machine<'_> {
         } else {
             (self.require(wave.read(base, ValueType::U64, 0), "the address")?, u64::MAX)
         };
-        Ok(Target { place: Place::Global(base.wrapping_add(offset)), size: fitting(size, room) })
+        let (address, size) = (base.wrapping_add(offset), fitting(size, room));
+        self.check_replay(instruction, address, size)?;
+        Ok(Target { place: Place::Global(address), size })
+    }
+
+    /// A scalar load that spans two pages may write its first words, fault, and then be repeated.
+    fn check_replay(&self, instruction: &Instruction, address: u64, size: usize) -> Outcome {
+        const PAGE_BYTES: u64 = 4096;
+        let overwrites = |source| {
+            registers(source).any(|register| registers(instruction.defs[0]).contains(&register))
+        };
+        if self.image.xnack
+            && address % PAGE_BYTES + size as u64 > PAGE_BYTES
+            && instruction.srcs.into_iter().any(overwrites)
+        {
+            let detail = "it spans two pages and overwrites its address, and XNACK may replay it";
+            return stop(FaultKind::Hazard, detail);
+        }
+        Ok(())
     }
 
     fn buffer_target(

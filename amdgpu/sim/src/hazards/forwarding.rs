@@ -1,7 +1,7 @@
 //! gfx11 in wave64 forwards half of a result wrongly, if a VALU instruction reads two fresh VGPRs
 //! and the SALU changed EXEC between their writes.
 
-use super::facts::{drains_valu, is_salu, is_scalar, is_valu, writes, writes_exec};
+use super::facts::{drains_valu, is_salu, is_scalar, is_valu, writes_exec};
 use super::{Found, table};
 use crate::code::Step;
 use crate::wave::registers;
@@ -12,6 +12,15 @@ use std::sync::Arc;
 const BEFORE_READ: usize = 4;
 /// The most VALU instructions between the two writes.
 const BETWEEN_WRITES: usize = 2;
+
+/// What counts as one of the two VGPRs.
+#[derive(Clone, Copy)]
+pub enum Unit {
+    /// A whole source, as in LLVM.
+    Source,
+    /// Each word of a source, as in ACO.
+    Word,
+}
 
 #[derive(Clone)]
 struct Write {
@@ -26,14 +35,17 @@ struct Write {
 pub struct Writes(VecDeque<Write>);
 
 impl Writes {
-    pub fn advance(&mut self, step: &Arc<Step>, address: u32) -> Result<(), Found> {
+    pub fn advance(&mut self, step: &Arc<Step>, address: u32, unit: Unit) -> Result<(), Found> {
         if drains_valu(step) {
             self.0.clear();
         } else if is_valu(step) {
-            if let Some(earlier) = self.split_sources(step) {
+            if let Some(earlier) = self.split_sources(step, unit) {
                 return Err(Found {
                     name: "the VALU reads two VGPRs that were written either side of a change of EXEC",
-                    source: table::LLVM,
+                    source: match unit {
+                        Unit::Source => table::LLVM,
+                        Unit::Word => table::ACO,
+                    },
                     earlier,
                     cure: "a wait for va_vdst(0)".to_owned(),
                 });
@@ -47,10 +59,18 @@ impl Writes {
     }
 
     /// The address of the earlier of two such writes.
-    fn split_sources(&self, reader: &Step) -> Option<u32> {
-        let sources = reader.instruction.srcs.into_iter();
-        let vgprs = sources.filter(|&source| !registers(source).all(|it| is_scalar(&it)));
-        let ages = vgprs.filter_map(|vgpr| self.0.iter().position(|it| writes(&it.step, vgpr)));
+    fn split_sources(&self, reader: &Step, unit: Unit) -> Option<u32> {
+        let sources = reader.instruction.srcs.into_iter().map(registers);
+        let units = sources.filter(|source| !is_scalar(&source.start)).flat_map(|source| {
+            let width = match unit {
+                Unit::Source => source.len(),
+                Unit::Word => 1,
+            };
+            source.step_by(width).map(move |first| first..first + width)
+        });
+        let ages = units.filter_map(|unit| {
+            self.0.iter().position(|it| unit.clone().any(|word| it.step.writes.contains(&word)))
+        });
         let later = ages.clone().min().filter(|&age| age <= BEFORE_READ)?;
         let change = (later + 1..self.0.len()).find(|&age| self.0[age].exec_changed)?;
         let earlier = ages.filter(|&age| age >= change).min()?;

@@ -1,6 +1,7 @@
 //! The hazards that depend on more than two instructions, or on the kernel's descriptor.
 
 use super::facts::{immediate, is_plain_valu, is_vector_memory, reads_vector_result, writes_pair};
+use super::forwarding::Unit;
 use super::{Conditions, Found, clauses, forwarding, matrix, outstanding, scalars, table};
 use crate::code::Step;
 use gisel_amdgpu_isa::Opcode::*;
@@ -16,6 +17,7 @@ pub struct State {
     replay: clauses::Replay,
     clause: clauses::Marked,
     forwarding: forwarding::Writes,
+    word_forwarding: forwarding::Writes,
     masks: scalars::LaneMasks,
     pairs: scalars::ReadPairs,
     accesses: outstanding::Accesses,
@@ -70,7 +72,15 @@ pub const CHECKS: &[Check] = &[
         id: "partial-forwarding",
         on: gfx11,
         advance: |state, step, address, conditions| match conditions.allocation.wave {
-            WaveSize::Wave64 => state.forwarding.advance(step, address),
+            WaveSize::Wave64 => state.forwarding.advance(step, address, Unit::Source),
+            WaveSize::Wave32 => Ok(()),
+        },
+    },
+    Check {
+        id: "partial-forwarding-wide",
+        on: gfx11,
+        advance: |state, step, address, conditions| match conditions.allocation.wave {
+            WaveSize::Wave64 => state.word_forwarding.advance(step, address, Unit::Word),
             WaveSize::Wave32 => Ok(()),
         },
     },

@@ -15,6 +15,7 @@ use gisel_amdgpu_isa::{
 };
 
 pub const LLVM: &str = "LLVM";
+pub const ACO: &str = "ACO";
 const VEGA: &str = "Vega manual, 4.5";
 const CDNA3: &str = "CDNA3 manual, 4.5";
 
@@ -307,7 +308,7 @@ pub const RULES: &[Rule] = &[
     Rule {
         id: "vskip",
         name: "a vector instruction follows a change of VSKIP",
-        source: "ACO",
+        source: ACO,
         on: gcn,
         first: sets_vskip,
         second: Step::is_vector,

@@ -33,7 +33,7 @@ bitflags! {
         /// It stores more than 64 bits.
         const WIDE_STORE = 1 << 12;
         const WMMA = 1 << 13;
-        /// It reads two different VGPRs.
+        /// It reads two different VGPRs, which may be the halves of one source.
         const TWO_VGPRS = 1 << 14;
         const NOT_TRANS = 1 << 15;
         /// It reads one lane of its first source.
@@ -134,7 +134,9 @@ impl Roles {
             _ => Roles::empty(),
         };
         let mut vgprs = instruction.srcs.iter().filter(|it| matches!(it, Operand::Vgpr { .. }));
-        if vgprs.next().is_some_and(|first| vgprs.any(|other| other != first)) {
+        if vgprs.next().is_some_and(|first| {
+            matches!(first, Operand::Vgpr { dwords: 2.., .. }) || vgprs.any(|other| other != first)
+        }) {
             roles |= Roles::TWO_VGPRS;
         }
         if roles.contains(Roles::VMEM)

@@ -132,3 +132,20 @@ fn gfx12_waits_for_a_mask_though_the_scalar_unit_has_read_another_register() {
     let mut waits = lines.iter().filter(|it| it.starts_with("v_") || it.starts_with("s_wait_alu"));
     assert_eq!(waits.nth(2).unwrap(), "s_wait_alu 0xf19f");
 }
+
+#[test]
+fn the_halves_of_one_source_wait_across_a_change_of_exec() {
+    let lines = [
+        "bb.0:",
+        "$vgpr2 = V_MOV_B32_e32 0, implicit $exec",
+        "$exec = S_MOV_B64 -1",
+        "$vgpr3 = V_MOV_B32_e32 0, implicit $exec",
+        "$vgpr0 = V_CVT_F32_F64_e32 $vgpr2_vgpr3, implicit $mode, implicit $exec",
+        "S_ENDPGM 0",
+    ];
+    for (processor, waits) in [("gfx1100", 1), ("gfx1151", 1), ("gfx1200", 0)] {
+        let target = Target::new(processor).unwrap().with_features("+wavefrontsize64").unwrap();
+        let emitted = emit(&target, &module(&target, &[lines.map(String::from).into()])).unwrap();
+        assert_eq!(count(&emitted[0], "s_wait"), waits, "{emitted:?}");
+    }
+}
