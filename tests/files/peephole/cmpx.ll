@@ -26,8 +26,8 @@ done:
 ;     s_mov_b32 s1, 0
 ;     ; falls through to bb.1
 ; bb.1:
-;     v_cmp_eq_u32_e32 vcc_lo, s1, v0
 ;     s_add_i32 s4, s1, 1
+;     v_cmp_eq_u32_e32 vcc_lo, s1, v0
 ;     s_and_saveexec_b32 s5, vcc_lo
 ;     s_cbranch_execz bb.3
 ;     ; falls through to bb.2

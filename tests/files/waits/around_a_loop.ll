@@ -41,8 +41,8 @@ end:
 ; # After waits, in "f"
 ; bb.0:
 ;     s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)
-;     v_mov_b32_e32 v5, 0
 ;     s_mov_b32 s0, 0
+;     v_mov_b32_e32 v5, 0
 ;     ; falls through to bb.1
 ; bb.1:
 ;     global_load_b32 v6, v[0:1], off glc
@@ -68,8 +68,8 @@ end:
 ;     s_wait_samplecnt 0
 ;     s_wait_bvhcnt 0
 ;     s_wait_kmcnt 0
-;     v_mov_b32_e32 v5, 0
 ;     s_mov_b32 s0, 0
+;     v_mov_b32_e32 v5, 0
 ;     ; falls through to bb.1
 ; bb.1:
 ;     global_load_b32 v6, v[0:1], off scope:SCOPE_SYS

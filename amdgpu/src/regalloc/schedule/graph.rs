@@ -24,6 +24,8 @@ pub struct Node {
     pub edges: u32,
     /// How many VGPRs are live after it, less those at the block's start.
     pub vgprs: i32,
+    /// Whether it is a load of VGPRs, or depends on one in the block.
+    pub is_late: bool,
 }
 
 /// An earlier node that must stay before this one, though it gives it no value.
@@ -47,6 +49,8 @@ pub struct Graph {
     peaks: Vec<i32>,
     /// The greatest [`Node::vgprs`] less the least.
     pub swing: i32,
+    /// The first load from vector memory, or [`NONE`].
+    pub first_load: u32,
     /// For each pipe, how long the block occupies it.
     pub busy: [u64; Pipe::COUNT],
     /// The most registers that one operation's results take beside its sources.
@@ -69,12 +73,20 @@ impl Graph {
         let data = &code.blocks[block];
         self.span = data.ops.start + data.phis..data.ops.end;
         let ops = &code.ops[self.span.clone()];
-        let blank = Node { cost: Cost::default(), leader: 0, successors: 0, edges: NONE, vgprs: 0 };
+        let blank = Node {
+            cost: Cost::default(),
+            leader: 0,
+            successors: 0,
+            edges: NONE,
+            vgprs: 0,
+            is_late: false,
+        };
         self.nodes.clear();
         self.nodes.resize(ops.len(), blank);
         self.edges.clear();
         self.barriers.clear();
         self.hints.clear();
+        self.first_load = NONE;
         self.loads.iter_mut().for_each(Vec::clear);
         (self.busy, self.widest_result) = Default::default();
         self.find_overwriters(code, cfg, block);
@@ -90,6 +102,12 @@ impl Graph {
                 }
                 let node = &mut self.nodes[index as usize];
                 (node.cost, node.leader, node.vgprs) = (cost, leader, vgprs);
+                if cost.is_load && cost.pipe != Pipe::ScalarMemory {
+                    self.nodes[leader as usize].is_late = true;
+                    if cost.pipe == Pipe::VectorMemory {
+                        self.first_load = self.first_load.min(index);
+                    }
+                }
             }
             let freedom = match run {
                 _ if data.branches_on_scc && leader as usize + 1 == ops.len() => Freedom::Barrier,
@@ -156,6 +174,7 @@ impl Graph {
             if source < first {
                 let source = self.nodes[source as usize].leader;
                 self.nodes[source as usize].successors += 1;
+                self.nodes[leader as usize].is_late |= self.nodes[source as usize].is_late;
             }
             let overwriter = self.overwritten_at[word.value].wrapping_sub(start);
             if overwriter > leader && (overwriter as usize) < self.nodes.len() {

@@ -8,6 +8,9 @@
 //! leave the queue. Read forwards, that issues each load as early as there is room for it, which is
 //! the optimal prefetching of Hutchinson, Sanders and Vitter.
 //!
+//! The first loads of a block have nothing above them to rise past. So a few operations that need no
+//! load are held back, and rise into their shadow unless another stall takes them first.
+//!
 //! The old order is the way out: the last operation not yet placed is always ready. So the search
 //! is bounded by a window, and the time is linear.
 
@@ -26,6 +29,8 @@ const WINDOW: u32 = 2048;
 const CANDIDATES: usize = 12;
 /// The most vector loads that are placed at once. Their addresses must all be ready before them.
 const LONGEST_CLAUSE: u32 = 16;
+/// How many nodes may be held back. Each keeps a register.
+const MOST_HELD: u32 = 12;
 
 #[derive(Clone, Copy)]
 struct State {
@@ -33,6 +38,8 @@ struct State {
     successors: u32,
     /// The earliest time at which it causes no stall. Until it is ready, that lacks its latency.
     time: Ticks,
+    /// Whether a load needs it.
+    feeds_load: bool,
 }
 
 /// How an order turned out.
@@ -44,13 +51,17 @@ pub struct Outcome {
     pub peak: Pressure,
 }
 
+/// The sets of ready nodes: most, those for the matrix unit, and those that are held back.
+const READY: usize = 0;
+const MATRIX: usize = 1;
+const HELD: usize = 2;
+
 /// The tables of the scheduler, which keep their memory between blocks.
 #[derive(Default)]
 pub struct Lists {
     states: Vec<State>,
-    /// The nodes whose successors are all placed, but for those in the next two.
-    ready: NodeSet,
-    ready_matrix: NodeSet,
+    /// The nodes whose successors are all placed, by [`READY`], [`MATRIX`] and [`HELD`].
+    sets: [NodeSet; 3],
     /// For each path to memory, the loads that are on their way up, the earliest first. Those that
     /// have been placed out of turn are dropped when they reach the head.
     queues: [BinaryHeap<(Reverse<Ticks>, u32)>; 3],
@@ -77,6 +88,8 @@ pub struct ListScheduler<'a> {
     start: u32,
     /// The last node that is not yet placed.
     cursor: u32,
+    /// Whether registers have sufficed so far.
+    may_hold: bool,
     /// The file that last had no room for a node.
     full: Option<File>,
     outcome: Outcome,
@@ -101,10 +114,13 @@ impl<'a> ListScheduler<'a> {
         Start { mark, live_out, room, margins }: Start,
     ) -> Self {
         lists.states.clear();
-        let states = graph.nodes.iter().map(|it| State { successors: it.successors, time: 0 });
+        let states = graph.nodes.iter().map(|it| State {
+            successors: it.successors,
+            time: 0,
+            feeds_load: it.cost.is_load,
+        });
         lists.states.extend(states);
-        lists.ready.reserve(graph.nodes.len());
-        lists.ready_matrix.reserve(graph.nodes.len());
+        lists.sets.iter_mut().for_each(|set| set.reserve(graph.nodes.len()));
         ListScheduler {
             lists,
             graph,
@@ -119,6 +135,7 @@ impl<'a> ListScheduler<'a> {
             now: 0,
             start: 0,
             cursor: 0,
+            may_hold: true,
             full: None,
             outcome: Outcome { peak: live_out, ..Outcome::default() },
         }
@@ -139,7 +156,7 @@ impl<'a> ListScheduler<'a> {
 
     /// Places the nodes between two barriers.
     fn place_region(&mut self, nodes: Range<u32>, groups: &mut Groups) {
-        self.start = nodes.start;
+        (self.start, self.cursor) = (nodes.start, nodes.end);
         for node in nodes.clone() {
             if self.lists.states[node as usize].successors == 0
                 && self.graph.nodes[node as usize].leader == node
@@ -163,10 +180,10 @@ impl<'a> ListScheduler<'a> {
         self.cursor.saturating_sub(WINDOW).max(self.start)
     }
 
-    /// Places at least one node.
+    /// Places at least one node, or stops holding any back.
     fn step(&mut self) {
         let floor = self.floor();
-        let matrix = self.lists.ready_matrix.last(floor);
+        let matrix = self.lists.sets[MATRIX].last(floor);
         let top = self.queue_loads(floor, matrix);
         self.full = FILES.into_iter().find(|&file| self.live[file] > self.room[file]);
         if self.full.is_some() {
@@ -182,10 +199,14 @@ impl<'a> ListScheduler<'a> {
         // The matrix unit goes first whenever it is free, which spreads its work among the rest.
         let mut best = (Ticks::MAX, NONE);
         if matrix.is_some() {
-            self.search(true, matrix, &mut best);
+            self.search(MATRIX, matrix, &mut best);
         }
         if best.0 > self.now {
-            self.search(false, top, &mut best);
+            self.search(READY, top, &mut best);
+        }
+        if best.0 > self.now {
+            let held = self.lists.sets[HELD].last(floor);
+            self.search(HELD, held, &mut best);
         }
         let (time, node) = best;
         if node == NONE {
@@ -200,12 +221,12 @@ impl<'a> ListScheduler<'a> {
     #[inline]
     fn queue_loads(&mut self, floor: u32, matrix: Option<u32>) -> Option<u32> {
         loop {
-            let top = self.lists.ready.last(floor)?;
+            let top = self.lists.sets[READY].last(floor)?;
             let cost = self.graph.nodes[top as usize].cost;
             if !cost.is_load || matrix > Some(top) {
                 return Some(top);
             }
-            self.lists.ready.remove(top);
+            self.lists.sets[READY].remove(top);
             let time = self.time(top);
             self.lists.queues[cost.pipe as usize].push((Reverse(time), top));
             self.queued[cost.pipe as usize] += self.loaded_words(top);
@@ -215,7 +236,7 @@ impl<'a> ListScheduler<'a> {
     /// Looks from `next` upwards for a node that fits and stalls less than `best`, and stops at one
     /// that does not stall.
     #[inline]
-    fn search(&mut self, is_matrix: bool, mut next: Option<u32>, best: &mut (Ticks, u32)) {
+    fn search(&mut self, set: usize, mut next: Option<u32>, best: &mut (Ticks, u32)) {
         for _ in 0..CANDIDATES {
             let Some(node) = next else { return };
             let cost = self.graph.nodes[node as usize].cost;
@@ -224,12 +245,11 @@ impl<'a> ListScheduler<'a> {
             let time = self.time(node).max(free_at);
             if time < best.0 && !cost.is_load && self.fits(node) {
                 *best = (time, node);
-                if time <= self.now || is_matrix && time == free_at {
+                if time <= self.now || set == MATRIX && time == free_at {
                     return;
                 }
             }
-            let set = if is_matrix { &self.lists.ready_matrix } else { &self.lists.ready };
-            next = set.last_in(self.floor(), node);
+            next = self.lists.sets[set].last_in(self.floor(), node);
         }
     }
 
@@ -237,6 +257,14 @@ impl<'a> ListScheduler<'a> {
     /// the old order.
     #[inline(never)]
     fn relieve(&mut self) {
+        if self.lists.sets[HELD].len() != 0 {
+            while let Some(node) = self.lists.sets[HELD].last(self.start) {
+                self.lists.sets[HELD].remove(node);
+                self.lists.sets[READY].insert(node);
+            }
+            self.may_hold = false;
+            return;
+        }
         let mut best = None;
         for (queue, pipe) in Pipe::MEMORIES.into_iter().enumerate() {
             let Some(&(_, load)) = self.lists.queues[queue].peek() else { continue };
@@ -369,8 +397,8 @@ impl<'a> ListScheduler<'a> {
     fn take(&mut self, node: u32) {
         let pipe = self.graph.nodes[node as usize].cost.pipe;
         if pipe == Pipe::Matrix {
-            self.lists.ready_matrix.remove(node);
-        } else if !self.lists.ready.remove(node) {
+            self.lists.sets[MATRIX].remove(node);
+        } else if !self.lists.sets[READY].remove(node) && !self.lists.sets[HELD].remove(node) {
             let Lists { states, queues, .. } = &mut *self.lists;
             let queue = &mut queues[pipe as usize];
             states[node as usize].successors = NONE;
@@ -428,6 +456,8 @@ impl<'a> ListScheduler<'a> {
             } else if source.cost.pipe.is_vector_alu() {
                 time += Ticks::from(cost.read_delay);
             }
+            let states = &mut self.lists.states;
+            states[source.leader as usize].feeds_load |= states[leader as usize].feeds_load;
             self.follow_edge(source.leader, time);
         }
     }
@@ -447,9 +477,23 @@ impl<'a> ListScheduler<'a> {
         let cost = self.graph.nodes[node as usize].cost;
         self.lists.states[node as usize].time +=
             Ticks::from(cost.latency) - Ticks::from(cost.issue);
-        match cost.pipe {
-            Pipe::Matrix => self.lists.ready_matrix.insert(node),
-            _ => self.lists.ready.insert(node),
-        }
+        let is_filler = || {
+            !self.graph.nodes[node as usize].is_late
+                && !self.lists.states[node as usize].feeds_load
+                && self.op(node).freedom == Freedom::Free
+                && !self.op(node).has(Effects::PURE)
+        };
+        let set = match cost.pipe {
+            Pipe::Matrix => MATRIX,
+            _ if node > self.graph.first_load.max(self.floor())
+                && self.may_hold
+                && self.lists.sets[HELD].len() < MOST_HELD
+                && is_filler() =>
+            {
+                HELD
+            }
+            _ => READY,
+        };
+        self.lists.sets[set].insert(node);
     }
 }

@@ -15,6 +15,11 @@ impl NodeSet {
     }
 
     #[inline]
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    #[inline]
     pub fn insert(&mut self, node: u32) {
         self.bits[node as usize / 64] |= 1 << (node % 64);
         self.end = if self.len == 0 { node + 1 } else { self.end.max(node + 1) };

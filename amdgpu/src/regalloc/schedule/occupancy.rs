@@ -18,16 +18,18 @@ use std::ops::Range;
 
 /// The assigner needs this many VGPRs, and a share of the rest, for the gaps between tuples.
 const SLACK: u32 = 3;
-/// SGPRs are more fragmented, and spilling one of them costs a VGPR.
-const SCALAR_SLACK: u32 = 24;
+/// SGPRs and AGPRs hold wider tuples, and seldom cost a wave.
+const OTHER_SLACK: u32 = 24;
+/// What the spiller may reserve in each file, for scratch, long branches and cycles of copies.
+const RESERVED: Pressure = PerFile([12, 3, 3]);
 /// A lower occupancy is tried if stalls for want of registers take this share of the time, or the
 /// second share on a saturated SIMD.
 const STARVED_SHARE: [u64; 2] = [16, 2];
 /// A SIMD is saturated if it has this many times the waves that keep it busy. They then hide cache
 /// misses too, which the model does not see and a schedule cannot cover.
 const SATURATION: u64 = 4;
-/// A shorter block has nothing to gain.
-const MIN_OPERATIONS: usize = 3;
+/// A shorter block has little to gain: without loads, and with them.
+const MIN_OPERATIONS: [usize; 2] = [8, 3];
 
 /// One block's part in a [`Trial`].
 #[derive(Clone)]
@@ -65,6 +67,33 @@ pub struct LatencyScheduler {
 
 fn vector_slack(registers: u32) -> u32 {
     SLACK + registers / 16
+}
+
+/// The pressure that a block's schedule aims to stay within, and the highest that is accepted. `old`
+/// is its pressure now, `registers` what the occupancy allows, and `most` what the budget does.
+fn limits(
+    old: Pressure,
+    registers: Pressure,
+    most: Pressure,
+    widest_result: Pressure,
+) -> (Pressure, Pressure) {
+    // The spiller takes no result to reuse the registers of a source.
+    let mut highest = PerFile::from_fn(|file| {
+        registers[file].min(most[file].saturating_sub(widest_result[file].max(1) + RESERVED[file]))
+    });
+    let slack = PerFile([OTHER_SLACK, vector_slack(registers[File::Vector]), OTHER_SLACK]);
+    let room = PerFile::from_fn(|file| {
+        let needed = match file {
+            // A block that spills anyway does better to spill a little more, and batch its loads.
+            File::Vector if old[file] > most[file] => old[file] + most[file] / 16,
+            File::Vector => old[file].min(highest[file]),
+            _ => old[file],
+        };
+        registers[file].saturating_sub(slack[file]).min(highest[file]).max(needed)
+    });
+    highest.raise(old);
+    highest.raise(room);
+    (room, highest)
 }
 
 impl LatencyScheduler {
@@ -107,7 +136,7 @@ impl LatencyScheduler {
         self.best.attempts.clear();
         for block in unit.code.block_ids() {
             let data = &unit.code.blocks[block];
-            if data.ops.len() - data.phis >= MIN_OPERATIONS {
+            if data.ops.len() - data.phis >= MIN_OPERATIONS[usize::from(data.loaded_words != 0)] {
                 let attempt = self.attempt(unit, model, block, room);
                 self.best.attempts.push(attempt);
                 let weight = u64::from(self.nesting.weight(block));
@@ -144,25 +173,10 @@ impl LatencyScheduler {
         if self.graph_of.replace(block) != Some(block) {
             self.graph.build(model, unit.code, unit.cfg, block);
         }
-        // The spiller takes no result to reuse the registers of a source.
-        let (most, widest) = (unit.most_registers(), self.graph.widest_result);
-        let ceiling = PerFile::from_fn(|file| {
-            registers[file].min(most[file].saturating_sub(widest[file].max(1) + 3))
-        });
-        let slack = PerFile([SCALAR_SLACK, vector_slack(registers[File::Vector]), SCALAR_SLACK]);
         let old = unit.code.blocks[block].min_pressure;
-        let mut room = PerFile::from_fn(|file| {
-            let needed = match file {
-                // A block that spills anyway does better to spill a little more, and batch its loads.
-                File::Vector if old[file] > most[file] => old[file] + most[file] / 16,
-                File::Vector => old[file].min(ceiling[file]),
-                _ => old[file],
-            };
-            registers[file].saturating_sub(slack[file]).min(ceiling[file]).max(needed)
-        });
-        let (start, mut highest) = (self.orders.len(), ceiling);
-        highest.raise(old);
-        highest.raise(room);
+        let (mut room, highest) =
+            limits(old, registers, unit.most_registers(), self.graph.widest_result);
+        let start = self.orders.len();
         // The scheduler can overshoot where it returns to the old order. It then tries once more.
         let mut outcome = Outcome::default();
         for _ in 0..2 {
@@ -180,7 +194,8 @@ impl LatencyScheduler {
             self.orders.truncate(start);
             room =
                 PerFile::from_fn(|it| room[it].saturating_sub(peak[it].saturating_sub(room[it])));
-            outcome = Outcome { peak: old, starved: outcome.time, time: 2 * outcome.time };
+            outcome =
+                Outcome { peak: old, starved: outcome.time, time: outcome.time.saturating_mul(2) };
         }
         Attempt { block, order: start..self.orders.len(), outcome }
     }
