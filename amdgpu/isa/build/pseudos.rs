@@ -28,7 +28,7 @@ pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
     for row in rows {
         pseudos.add_row(row)?;
     }
-    Ok(pseudos.to_rust(pools))
+    Ok(pseudos.to_rust(pools) + &pseudos.links())
 }
 
 impl<'a> Pseudos<'a> {
@@ -148,6 +148,29 @@ impl<'a> Pseudos<'a> {
              pub const COUNT: usize = {count};\n{constants}}}\n\
              static PSEUDOS: [PseudoInfo; {count}] = [\n{infos}];\n"
         )
+    }
+}
+
+/// The links between forms: a method, its documentation, and the suffixes of the two forms.
+const LINKS: [(&str, &str, [&str; 2]); 3] = [
+    ("e32_form", "The `_e32` form of an `_e64` pseudo.", ["_e64", "_e32"]),
+    ("sdwa_form", "The `_sdwa` form of an `_e64` pseudo.", ["_e64", "_sdwa"]),
+    ("without_result", "The form of an atomic operation that returns nothing.", ["_RTN", ""]),
+];
+
+impl Pseudos<'_> {
+    fn links(&self) -> String {
+        let method = |(method, documentation, [from, to]): (&str, &str, [&str; 2])| {
+            let others = self.by_name.keys().map(|name| (name, name.replacen(from, to, 1)));
+            let linked = others.filter(|(name, it)| *name != it && self.by_name.contains_key(it));
+            let arms: String =
+                linked.map(|(name, it)| format!("Self::{name} => Some(Self::{it}),\n")).collect();
+            format!(
+                "/// {documentation}\n\
+                 pub const fn {method}(self) -> Option<Self> {{ match self {{\n{arms}_ => None }} }}\n"
+            )
+        };
+        format!("impl Pseudo {{\n{}}}\n", LINKS.map(method).concat())
     }
 }
 
