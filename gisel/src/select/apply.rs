@@ -2,13 +2,15 @@
 
 use super::search::{CHECKED, Memo, Outputs, remembered};
 use super::table::Path;
-use super::{Selection, Target};
-use crate::Result;
+use super::{Selection, SelectorInfo};
 use crate::ir::{Opcode, Operand, Reg};
+use crate::{Error, Result};
 
 /// One rule at work on the root. All that its pattern binds is asked for before its first step.
 pub struct Application<'a, 'b, T> {
+    /// The target, whose hooks the rule calls.
     pub target: &'a mut T,
+    /// The function that is being selected.
     pub cx: &'a mut Selection<'b>,
     pub(super) memo: &'a Memo,
     /// Those of the instructions that it emits, in order. Rules that differ only here share code.
@@ -16,7 +18,8 @@ pub struct Application<'a, 'b, T> {
 }
 
 // Hundreds of rules call these, so inlining would cost more in size than it gains.
-impl<T: Target> Application<'_, '_, T> {
+impl<T: SelectorInfo> Application<'_, '_, T> {
+    /// The operand at `path`, with its register's [`Selection::storage`].
     #[inline(never)]
     pub fn operand(&self, path: Path) -> Operand {
         match self.cx.operand_at(path) {
@@ -38,9 +41,11 @@ impl<T: Target> Application<'_, '_, T> {
         self.memo[index].outputs.map(|output| self.stored(output))
     }
 
+    /// The root's memory operand, which code that was read as text may lack.
     #[inline(never)]
-    pub fn memory(&self) -> Operand {
-        self.cx.mem().expect(CHECKED).into()
+    pub fn memory(&self) -> Result<Operand> {
+        let missing = || Error::invalid(self.cx.loc(), "this access has no memory operand");
+        self.cx.mem().map(Operand::Mem).ok_or_else(missing)
     }
 
     /// What a matcher is given.
@@ -74,6 +79,7 @@ impl<T: Target> Application<'_, '_, T> {
         Ok(results)
     }
 
+    /// Calls one of the target's functions.
     #[inline(never)]
     pub fn call(&mut self, function: u16, arguments: &[Operand]) -> Operand {
         let value = self.target.call_function(self.cx, function, arguments);

@@ -1,7 +1,7 @@
 //! The examples that stand beside the rules, and how a test turns one into code.
 
 use super::table::Rule;
-use super::{Search, Selection, Selector, Target, explain};
+use super::{Search, Selection, Selector, SelectorInfo, explain};
 use crate::ir::{
     Align, Bank, Block, Body, Dialect, Flags, FuncId, Function, Global, Initializer, Inst, Linkage,
     Module, Opcode, Operand, Param, Props, Reg, StackSlot, Stage, Type, op,
@@ -9,47 +9,66 @@ use crate::ir::{
 use crate::notes::Notes;
 use crate::{Error, Loc, Result};
 
+/// An `example` or a `miss` line.
 #[derive(Debug)]
 pub struct Example {
     /// An index into the table's rules.
     pub rule: u16,
     /// The rule must not be chosen for it.
     pub is_miss: bool,
+    /// As it is written.
     pub text: &'static str,
+    /// Those of its function.
     pub attributes: &'static [(&'static str, &'static str)],
     /// Operands before their users, so the root is last. Unknown values are `G_ARGUMENT`s.
     pub nodes: &'static [Node],
 }
 
+/// One instruction of an example.
 #[derive(Debug)]
 pub struct Node {
+    /// What it does.
     pub opcode: Opcode,
+    /// What it promises.
     pub flags: Flags,
+    /// The type and bank of each result.
     pub results: &'static [(Type, Bank)],
+    /// Its operands, with the memory operand last.
     pub operands: &'static [Argument],
 }
 
+/// An operand of a [`Node`].
 #[derive(Clone, Copy, Debug)]
 pub enum Argument {
     /// The first result of that node.
     Node(u8),
+    /// An operand that names no value.
     Is(Operand),
+    /// A new block.
     Block,
+    /// A new stack slot.
     Slot,
+    /// A new global variable.
     Global,
 }
 
 /// An example as a module. Its one function takes the unknown values and returns the root's results.
 #[derive(Clone, Debug)]
 pub struct Built {
+    /// It has banks, and is ready for selection.
     pub module: Module,
+    /// Its one function.
     pub function: FuncId,
+    /// The instruction that the rule is to select.
     pub root: Inst,
+    /// The unknown values.
     pub inputs: Vec<Reg>,
+    /// The root's results.
     pub results: Vec<Reg>,
 }
 
 impl Example {
+    /// Makes the module.
     pub fn build(&self, dialect: &'static Dialect) -> Built {
         let mut module = Module::new(dialect);
         module.stage = Stage::BanksSelected;
@@ -113,16 +132,20 @@ impl Node {
 }
 
 impl Built {
+    /// The one function.
     pub fn function(&self) -> &Function {
         &self.module.functions[self.function]
     }
 
     /// The rule that the decision tree chooses for the root. It is an error if trying the table's
     /// forms one by one gives another.
-    pub fn choice<T: Target>(&self, target: &T) -> Result<Option<&'static Rule>> {
+    pub fn choice<T: SelectorInfo>(&self, target: &T) -> Result<Option<&'static Rule>> {
         let (mut body, mut selector) = (self.function().body.clone(), Selector::default());
         selector.survey.compute(target, &body);
         let mut cx = Selection::new(&mut body, &mut selector.survey, &mut selector.emitted);
+        for &result in &self.results {
+            cx.need(result);
+        }
         cx.start_root(Block::ENTRY, self.root);
         let mut search = Search::new(target, &cx, &mut selector.memo);
         let table = T::table();
@@ -137,7 +160,7 @@ impl Built {
     }
 
     /// The selected code, in which nothing defines the inputs and nothing returns.
-    pub fn select(&self, target: &mut impl Target, notes: &mut Notes) -> Result<Body> {
+    pub fn select(&self, target: &mut impl SelectorInfo, notes: &mut Notes) -> Result<Body> {
         let mut body = self.function().body.clone();
         for block in body.blocks() {
             body.retain(block, |body, inst| {

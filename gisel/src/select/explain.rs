@@ -32,7 +32,7 @@ fn attempt<T: Rules>(search: &mut Search<'_, T>, form: &Form) -> Attempt {
         // The target's code comes last, and may assume that all before it holds.
         let asks_target = match check.probe {
             Probe::Guard(_, Span(start, end)) => start < end,
-            probe => matches!(probe, Probe::Matcher(..)),
+            probe => matches!(probe, Probe::Matcher(..) | Probe::Query(..)),
         };
         if asks_target && attempt.failure.is_some() {
             break;

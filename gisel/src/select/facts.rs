@@ -1,6 +1,6 @@
 //! What one walk over the generic code tells selection about it.
 
-use super::Target;
+use super::SelectorInfo;
 use crate::ir::{Body, Entity, Inst, Opcode, Operand, Reg, Type, op};
 
 /// What is known of one register of the generic code.
@@ -64,7 +64,7 @@ impl Default for Survey {
 }
 
 impl Survey {
-    pub fn compute(&mut self, target: &impl Target, body: &Body) {
+    pub fn compute(&mut self, target: &impl SelectorInfo, body: &Body) {
         self.facts.clear();
         self.facts.extend((0..body.reg_count()).map(Facts::blank));
         self.opcodes.fill(false);
@@ -104,7 +104,7 @@ fn only_moves_bits(opcode: Opcode) -> bool {
 
 /// Notes what `inst` defines and uses. All that it uses is recorded already, unless it is a phi.
 #[inline]
-fn record(target: &impl Target, body: &Body, facts: &mut [Facts], inst: Inst) {
+fn record(target: &impl SelectorInfo, body: &Body, facts: &mut [Facts], inst: Inst) {
     let (opcode, defs, uses) = (body.opcode(inst), body.defs(inst), body.uses(inst));
     if let Some(&Operand::Reg(result)) = defs.first() {
         let own = &mut facts[result.index()];
@@ -144,7 +144,7 @@ enum View {
 }
 
 fn record_view(
-    target: &impl Target,
+    target: &impl SelectorInfo,
     body: &Body,
     facts: &mut [Facts],
     inst: Inst,

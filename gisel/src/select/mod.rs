@@ -26,14 +26,19 @@ pub type Applied = Result<()>;
 
 /// A target's compiled rules. `gisel-rulegen` writes the implementation.
 pub trait Rules: Sized {
+    /// The rules as data.
     fn table() -> &'static Table;
     /// Runs the root's decision tree, which gives an index into [`Table::forms`].
     fn decide(search: &mut Search<'_, Self>) -> Option<u16>;
     /// Carries out a [`Form::result`](table::Form::result).
     fn apply(application: &mut Application<'_, '_, Self>, result: u16) -> Applied;
+    /// Says whether the guard or predicate holds.
     fn call_guard(&self, cx: &Selection, guard: u16, arguments: &[Operand]) -> bool;
+    /// Gives the query's answer.
+    fn call_query(&self, cx: &Selection, query: u16, arguments: &[Operand]) -> i64;
     /// Says whether the matcher holds, and then writes what it binds.
     fn call_matcher(&self, cx: &Selection, matcher: u16, reg: Reg, outputs: &mut Outputs) -> bool;
+    /// Gives the value of the function, which may emit instructions.
     fn call_function(
         &mut self,
         cx: &mut Selection,
@@ -42,8 +47,8 @@ pub trait Rules: Sized {
     ) -> Operand;
 }
 
-/// The hand-written side of a target.
-pub trait Target: Rules {
+/// What InstructionSelect asks of a target, beside its rules.
+pub trait SelectorInfo: Rules {
     /// Emits, with [`Selection::push`], one instruction that a rule asks for, after whatever makes
     /// its operands legal. It gives each result a class, and replaces any that is [`Reg::NONE`] by a
     /// new register.
@@ -84,7 +89,8 @@ pub struct Selector {
 }
 
 impl Selector {
-    pub fn run<T: Target>(
+    /// Selects every instruction whose result or effect is needed.
+    pub fn run<T: SelectorInfo>(
         &mut self,
         target: &mut T,
         body: &mut Body,
@@ -94,14 +100,13 @@ impl Selector {
     }
 
     /// Also selects the definitions of `kept`, which nothing in the body need use.
-    pub fn run_keeping<T: Target>(
+    fn run_keeping<T: SelectorInfo>(
         &mut self,
         target: &mut T,
         body: &mut Body,
         kept: &[Reg],
         notes: &mut Notes,
     ) -> Result<()> {
-        let _span = tracing::debug_span!("instruction-select").entered();
         self.survey.compute(target, body);
         let mut cx = Selection::new(body, &mut self.survey, &mut self.emitted);
         for block in cx.body.blocks().skip(1) {
@@ -127,7 +132,7 @@ impl Selector {
 }
 
 /// A phi's input can be defined later in the layout, so it is asked for before the walk.
-fn prepare_phis(target: &impl Target, cx: &mut Selection, block: Block) {
+fn prepare_phis(target: &impl SelectorInfo, cx: &mut Selection, block: Block) {
     for position in 0..cx.body.phis(block).len() {
         let phi = cx.body.insts(block)[position];
         let result = cx.body.result(phi);
@@ -155,7 +160,7 @@ fn note(notes: Option<&mut Notes>, cx: &Selection, text: impl FnOnce(&str) -> St
 }
 
 #[inline(always)]
-fn select<T: Target>(
+fn select<T: SelectorInfo>(
     target: &mut T,
     cx: &mut Selection,
     memo: &mut Memo,

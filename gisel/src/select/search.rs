@@ -27,7 +27,9 @@ pub(super) fn remembered(memo: &Memo, matcher: u16, reg: Reg) -> Option<usize> {
 
 /// The search for a rule that matches one root. An operand is named by its instruction and index.
 pub struct Search<'a, T> {
+    /// The target, which answers predicates.
     pub target: &'a T,
+    /// The function that is being selected.
     pub cx: &'a Selection<'a>,
     memo: &'a mut Memo,
 }
@@ -39,36 +41,43 @@ impl<'a, T: Rules> Search<'a, T> {
         Search { target, cx, memo }
     }
 
+    /// The instruction's opcode.
     #[inline]
     pub fn opcode(&self, inst: Inst) -> Opcode {
         self.cx.body.opcode(inst)
     }
 
+    /// How many operands it has, with any memory operand.
     #[inline]
     pub fn operand_count(&self, inst: Inst) -> usize {
         self.cx.body.uses(inst).len()
     }
 
+    /// The type of its first result.
     #[inline]
     pub fn result_type(&self, inst: Inst) -> Type {
         self.cx.body.ty(self.cx.body.result(inst))
     }
 
+    /// The bank of its first result.
     #[inline]
     pub fn result_bank(&self, inst: Inst) -> Option<Bank> {
         self.cx.body.bank(self.cx.body.result(inst))
     }
 
+    /// Whether it has the flag.
     #[inline]
     pub fn has_flag(&self, inst: Inst, flag: Flags) -> bool {
         self.cx.body.flags(inst).contains(flag)
     }
 
+    /// Whether one operand alone reads its result.
     #[inline]
     pub fn has_one_use(&self, inst: Inst) -> bool {
         self.cx.use_count(self.cx.body.result(inst)) == 1
     }
 
+    /// The operand as it is.
     #[inline]
     pub fn operand(&self, inst: Inst, index: usize) -> Operand {
         self.cx.body.uses(inst)[index]
@@ -85,16 +94,19 @@ impl<'a, T: Rules> Search<'a, T> {
         self.cx.first_result_of(self.reg(inst, index)?)
     }
 
+    /// The operand's type, if it is a register.
     #[inline]
     pub fn operand_type(&self, inst: Inst, index: usize) -> Option<Type> {
         Some(self.cx.body.ty(self.reg(inst, index)?))
     }
 
+    /// The operand's bank, if it is a register.
     #[inline]
     pub fn operand_bank(&self, inst: Inst, index: usize) -> Option<Bank> {
         self.cx.body.bank(self.reg(inst, index)?)
     }
 
+    /// Whether the operand has the type of its origin.
     #[inline]
     pub fn is_uncast(&self, inst: Inst, index: usize) -> bool {
         let ty = |reg| self.cx.body.ty(reg);
@@ -107,22 +119,26 @@ impl<'a, T: Rules> Search<'a, T> {
         self.cx.number(self.operand(inst, index))
     }
 
+    /// Whether the operand is an immediate or a constant.
     #[inline]
     pub fn is_constant(&self, inst: Inst, index: usize) -> bool {
         self.number(inst, index).is_some()
     }
 
+    /// Whether two operands have one origin.
     #[inline]
     pub fn is_same(&self, one: Path, other: Path) -> bool {
         let origin = |path| self.at(path).as_reg().map(|reg| self.cx.origin(reg));
         origin(one).is_some() && origin(one) == origin(other)
     }
 
+    /// The type that the root accesses.
     #[inline]
     pub fn memory_type(&self) -> Option<Type> {
         Some(self.cx.mem()?.ty)
     }
 
+    /// Whether memory is as wide as the value that is loaded or stored.
     #[inline]
     pub fn is_whole(&self) -> bool {
         let (body, root) = (&*self.cx.body, self.cx.root());
@@ -130,27 +146,42 @@ impl<'a, T: Rules> Search<'a, T> {
         self.memory_type().is_some_and(|ty| ty.bits() == body.ty(value).bits())
     }
 
+    /// The address space of the root's access.
     #[inline]
     pub fn space(&self) -> Option<u8> {
         Some(self.cx.mem()?.space)
     }
 
+    /// Whether the access has at least this alignment.
     #[inline]
     pub fn is_aligned_to(&self, bytes: u64) -> bool {
         self.cx.mem().is_some_and(|mem| mem.align.bytes() >= bytes)
     }
 
+    /// Whether the access is atomic.
     #[inline]
     pub fn is_atomic(&self) -> bool {
         self.cx.mem().is_some_and(|mem| mem.is_atomic())
     }
 
+    /// Whether a guard holds.
     pub fn guard(&mut self, guard: u16, places: &[Place]) -> bool {
-        let arguments: SmallVec<[Operand; 4]> =
-            places.iter().map(|&place| self.argument(place)).collect();
+        let arguments = self.arguments(places);
         self.target.call_guard(self.cx, guard, &arguments)
     }
 
+    /// A query's answer.
+    pub fn query(&mut self, query: u16, places: &[Place]) -> i64 {
+        let arguments = self.arguments(places);
+        self.target.call_query(self.cx, query, &arguments)
+    }
+
+    #[inline(always)]
+    fn arguments(&mut self, places: &[Place]) -> SmallVec<[Operand; 4]> {
+        places.iter().map(|&place| self.argument(place)).collect()
+    }
+
+    /// Whether a matcher accepts the operand.
     pub fn matches(&mut self, matcher: u16, path: Path) -> bool {
         self.outputs(matcher, path).is_some()
     }
@@ -231,6 +262,9 @@ impl<'a, T: Rules> Search<'a, T> {
             Probe::Atomic => Answer::Bool(self.is_atomic()),
             Probe::Guard(guard, places) => {
                 Answer::Bool(self.guard(guard, places.of(T::table().places)))
+            }
+            Probe::Query(query, places) => {
+                Answer::Number(self.query(query, places.of(T::table().places)))
             }
             Probe::Matcher(matcher, path) => Answer::Bool(self.matches(matcher, path)),
         })

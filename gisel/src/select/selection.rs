@@ -16,7 +16,7 @@ const PINNED: Props = Props::LOADS
 
 /// A function in the middle of selection. All that comes before the root is still generic.
 pub struct Selection<'a> {
-    #[doc(hidden)]
+    /// Its code.
     pub body: &'a mut Body,
     /// By register. Those that selection makes have none.
     facts: &'a mut [Facts],
@@ -59,7 +59,6 @@ impl Selection<'_> {
 }
 
 /// Further questions.
-#[doc(hidden)]
 impl Selection<'_> {
     /// The instruction that is being selected.
     #[inline]
@@ -67,11 +66,13 @@ impl Selection<'_> {
         self.root
     }
 
+    /// The root's block.
     #[inline]
     pub fn block(&self) -> Block {
         self.block
     }
 
+    /// The root's place in the input.
     #[inline]
     pub fn loc(&self) -> Loc {
         self.loc
@@ -167,7 +168,6 @@ impl Selection<'_> {
 }
 
 /// Emitting.
-#[doc(hidden)]
 impl Selection<'_> {
     /// Adds a finished instruction, at the root's place and after those added for it so far.
     /// The registers that it reads become their [`Selection::storage`], and will be selected.

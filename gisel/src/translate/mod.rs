@@ -26,12 +26,12 @@ pub struct Translator {
 impl Translator {
     /// Translates every function of the module.
     pub fn run(&mut self, module: &mut Module) -> Result<()> {
-        let _span = tracing::debug_span!("irtranslator").entered();
         // A fresh map, since one that has seen another module's keys may refuse this one's.
         self.declared = SecondaryMap::with_capacity(module.functions.capacity());
         for (id, function) in &module.functions {
             if function.is_declaration() && function.name.starts_with("llvm.") {
                 let meaning = Meaning::of(module.dialect, &function.name);
+                tracing::trace!(name = function.name, ?meaning, "an intrinsic is declared");
                 self.declared.insert(id, meaning.ok_or_else(|| function.name.clone()));
             }
         }

@@ -35,6 +35,7 @@ pub(crate) enum Probe {
     AlignedTo(u64),
     Atomic,
     Guard(usize, Vec<Place>),
+    Query(usize, Vec<Place>),
     Matcher(usize, Path),
 }
 
@@ -61,6 +62,7 @@ impl Probe {
         match self {
             Probe::Matcher(..) => 1,
             Probe::Guard(_, places) if !places.is_empty() => 2,
+            Probe::Query(..) => 2,
             _ => 0,
         }
     }
@@ -140,6 +142,7 @@ impl Check {
                 format!("`{}` does not hold", hook(guard))
             }
             Probe::Guard(guard, _) => format!("`{}` holds", hook(guard)),
+            Probe::Query(query, _) => format!("`{}` is {answers}", hook(query)),
             Probe::Matcher(matcher, path) => {
                 format!("`{}` accepts {}", hook(matcher), subject(path))
             }

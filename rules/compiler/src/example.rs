@@ -136,7 +136,11 @@ impl<'a> Builder<'a> {
         let operands = inst.operands.iter().map(|term| self.term(name, term, is_scalar));
         let mut operands = operands.collect::<Result<Vec<_>>>()?;
         for _ in inst.opcode.uses.iter().filter(|&shape| *shape == Shape::Mem) {
-            operands.push(Argument::Memory(self.memory(inst, options)?));
+            let memory = self.memory(inst, options)?;
+            if let (true, Some(&first)) = (inst.opcode.has_result_per_word(), results.first()) {
+                results.resize(memory.ty.bits().div_ceil(32).min(MAX_NODES as u32) as usize, first);
+            }
+            operands.push(Argument::Memory(memory));
         }
         self.nodes.push(Node {
             opcode: name.clone(),
@@ -189,19 +193,22 @@ impl<'a> Builder<'a> {
 
     fn memory(&self, inst: &Inst, options: Option<&syntax::Example>) -> Result<Memory> {
         let (opcode, name) = (inst.opcode, &inst.opcode.name);
-        let is_address = |term: &&Term| matches!(term.shape, Shape::Var(_, Some(Family::Pointer)));
-        let address = inst.operands.iter().find(is_address).and_then(|term| term.ty);
-        let address = address.map(|var| self.ty(var, name)).transpose()?;
-        let (Some(Type { element: Element::Pointer(space), .. }), Some(value)) =
-            (address, inst.accessed())
-        else {
+        let words = || options.iter().flat_map(|options| &options.access);
+        let pointer_space = |term: &Term| match (&term.shape, self.types.single(term.ty?)?.element) {
+            (Shape::Var(_, Some(Family::Pointer)) | Shape::Is(_), Element::Pointer(space)) => Some(space),
+            _ => None,
+        };
+        // An access through a descriptor has no pointer, so the example names its space.
+        let space = inst.operands.iter().find_map(pointer_space);
+        let space = space.or_else(|| words().find_map(|word| self.scope.space(word)));
+        let (Some(space), Some(value)) = (space, inst.accessed()) else {
             return Err(format!("{name} has no address and value to describe its access by"));
         };
         let flags = ["LOADS", "STORES"].into_iter().zip(["load", "store"]);
         let flags = flags.filter(|(prop, _)| opcode.has(prop)).map(|(_, flag)| flag).collect();
         let is_atomic = name.starts_with("G_ATOMIC");
         let mut memory = Memory { ty: self.ty(value, name)?, space, align: 0, is_atomic, flags };
-        for word in options.iter().flat_map(|options| &options.access) {
+        for word in words().filter(|word| self.scope.space(word) != Some(space)) {
             match (self.scope.ty(word), MEMORY_FLAGS.into_iter().find(|flag| flag == word)) {
                 (Some(ty), _) => memory.ty = ty,
                 (_, Some(flag)) => memory.flags.push(flag),

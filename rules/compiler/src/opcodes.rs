@@ -48,6 +48,11 @@ impl Opcode {
         self.uses.contains(&Shape::Mem)
     }
 
+    /// Each word that it loads is a result of its own.
+    pub fn has_result_per_word(&self) -> bool {
+        self.accesses_memory() && self.defs.contains(&Shape::Rest)
+    }
+
     /// It loads or stores one value, so it may extend or truncate, and may be atomic or not.
     pub fn is_load_or_store(&self) -> bool {
         self.accesses_memory() && self.uses.len() + self.defs.len() == 3

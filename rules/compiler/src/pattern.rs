@@ -106,7 +106,8 @@ impl<'a> Walk<'_, 'a> {
 
     fn inst(&mut self, inst: &Inst<'a>, path: &Path, is_scalar: bool) -> Result<()> {
         if inst.opcode.uses.contains(&Shape::Rest) {
-            let count = Answer::Number(inst.operands.len() as i64);
+            let count = inst.operands.len() + usize::from(inst.opcode.accesses_memory());
+            let count = Answer::Number(count as i64);
             self.form.checks.push(Check::new(Probe::OperandCount(path.clone()), [count]));
         }
         // Registers with one letter in the signature have one type, so only the first is tested.
@@ -257,11 +258,29 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn condition(&mut self, condition: &Expr, holds: bool) -> Result<()> {
-        let name = &condition.head;
-        let guard = condition.name().and_then(|name| self.scope.hook(name));
-        let guard = guard.filter(|(_, hook)| hook.role == Role::Guard && !condition.is_annotated());
-        let (guard, hook) = guard.ok_or_else(|| format!("`{name}` is not a predicate or guard"))?;
-        let arguments = condition.positional()?;
+        if condition.name() != Some("=") {
+            let (guard, places) = self.call(condition, Role::Guard, "a predicate or guard")?;
+            self.form.checks.push(Check::is(Probe::Guard(guard, places), holds));
+            return Ok(());
+        }
+        match condition.positional()?[..] {
+            [asked, &Expr { head: Head::Number(Number::Int(answer)), .. }] if holds => {
+                let (query, places) = self.call(asked, Role::Query, "a query")?;
+                let check = Check::new(Probe::Query(query, places), [Answer::Number(answer)]);
+                self.form.checks.push(check);
+                Ok(())
+            }
+            _ => Err("a query is compared with a whole number, and takes no `!`".into()),
+        }
+    }
+
+    /// The number of the hook that a condition calls, and its arguments.
+    fn call(&self, call: &Expr, role: Role, what: &str) -> Result<(usize, Vec<Place>)> {
+        let name = &call.head;
+        let found = call.name().and_then(|name| self.scope.hook(name));
+        let found = found.filter(|(_, hook)| hook.role == role && !call.is_annotated());
+        let (number, hook) = found.ok_or_else(|| format!("`{name}` is not {what}"))?;
+        let arguments = call.positional()?;
         if arguments.len() != hook.parameters.len() {
             let wanted = hook.parameters.len();
             return Err(format!("`{name}` takes {wanted} arguments, not {}", arguments.len()));
@@ -275,8 +294,7 @@ impl<'a> Walk<'_, 'a> {
             }
             places.push(place);
         }
-        self.form.checks.push(Check::is(Probe::Guard(guard, places), holds));
-        Ok(())
+        Ok((number, places))
     }
 
     fn argument(&self, argument: &Expr) -> Result<(Kind, Place)> {

@@ -119,7 +119,7 @@ impl<'a> Builder<'a> {
             several => several.iter().map(|expr| self.value(expr)).collect::<Result<_>>()?,
         };
         if step.names.is_empty() {
-            let wanted = if is_last { self.tree.root.results.len() } else { 0 };
+            let wanted = if is_last { self.tree.root.given_results().len() } else { 0 };
             let is_list = step.values.len() > 1 || step.values[0].arguments.is_none();
             if is_list && values.len() > wanted {
                 return Err(format!("nothing takes the value `{}`", step.values[wanted].head));
@@ -139,12 +139,12 @@ impl<'a> Builder<'a> {
 
     /// Makes the instructions that give `values` write the root's results.
     fn define_root(&mut self, values: Vec<Value>) -> Result<()> {
-        let (root, wanted) = (&self.tree.root, self.tree.root.results.len());
+        let (root, wanted) = (&self.tree.root, self.tree.root.given_results().len());
         if values.len() < wanted {
             let (name, given) = (&root.opcode.name, values.len());
             return Err(format!("{name} has {wanted} results, but the last step gives {given}"));
         }
-        for (index, (value, &ty)) in values.into_iter().zip(&root.results).enumerate() {
+        for (index, (value, &ty)) in values.into_iter().zip(root.given_results()).enumerate() {
             let what = format!("the result of {}", root.opcode.name);
             let words = words_of(self.tree, Some(ty));
             // A copy has as many widths as its root; an instruction has one.

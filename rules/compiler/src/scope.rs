@@ -128,7 +128,7 @@ impl<'a> Scope<'a> {
         Type::parse(name, &self.target.spaces)
     }
 
-    fn space(&self, name: &str) -> Option<u8> {
+    pub fn space(&self, name: &str) -> Option<u8> {
         self.target.spaces.iter().position(|(own, _)| own == name)?.try_into().ok()
     }
 

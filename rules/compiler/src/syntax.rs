@@ -29,6 +29,8 @@ pub(crate) struct Hook {
 pub(crate) enum Role {
     /// A predicate is a guard with no parameters.
     Guard,
+    /// It gives a number, which a condition compares.
+    Query,
     Matcher {
         can_fail: bool,
     },
@@ -292,7 +294,7 @@ impl Parser<'_> {
             "type" => Statement::Types(self.declared()?, self.names()?),
             "spaces" => Statement::Spaces(self.declared()?, self.names()?),
             "priority" => Statement::Priorities(self.separated(">", Self::name)?),
-            "predicate" | "guard" | "matcher" | "function" => Statement::Hook(self.hook(&keyword)?),
+            "predicate" | "guard" | "query" | "matcher" | "function" => Statement::Hook(self.hook(&keyword)?),
             "fragment" => Statement::Fragment(self.declared()?, self.fragment()?),
             "rule" => Statement::Rule(self.rule()?),
             "example" | "miss" => Statement::Example(self.example(keyword == "miss")?),
@@ -314,13 +316,15 @@ impl Parser<'_> {
     fn hook(&mut self, keyword: &str) -> Result<Hook> {
         let name = self.name()?;
         let mut hook = Hook { name, role: Role::Guard, parameters: vec![], results: vec![] };
-        if matches!(keyword, "guard" | "function") {
+        if matches!(keyword, "guard" | "query" | "function") {
             self.expect("(")?;
             hook.parameters = self.until(")", Self::kind)?;
         }
         if keyword == "function" {
             hook.role = Role::Function;
             hook.results.extend(self.eat("->").then(|| self.kind()).transpose()?);
+        } else if keyword == "query" {
+            hook.role = Role::Query;
         } else if keyword == "matcher" {
             self.expect("->")?;
             hook.results = self.separated(",", Self::kind)?;
@@ -356,12 +360,22 @@ impl Parser<'_> {
         while self.eat("if") || self.eat(",") {
             let holds = !self.eat("!");
             if self.at_name() || !holds {
-                conditions.push((self.expr(0)?, holds));
+                conditions.push((self.condition()?, holds));
             }
         }
         self.expect("=>")?;
         let steps = if self.eat("nothing") { vec![] } else { self.separated(";", Self::step)? };
         Ok(Rule { name, priority, pattern, conditions, steps })
+    }
+
+    /// `query(a) = 1` is read as `=(query(a), 1)`.
+    fn condition(&mut self) -> Result<Expr> {
+        let asked = self.expr(0)?;
+        if !self.eat("=") {
+            return Ok(asked);
+        }
+        let (head, arguments) = (Head::Name("=".into()), vec![(None, asked), (None, self.expr(0)?)]);
+        Ok(Expr { head, flags: Vec::new(), ty: None, banks: None, arguments: Some(arguments) })
     }
 
     fn step(&mut self) -> Result<Step> {

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::opcodes::{Opcode, Shape};
 use crate::scope::Scope;
 use crate::syntax::{Expr, Head, Number};
-use crate::types::{Bank, Banks, Bound, Element, Inference, Type, Var};
+use crate::types::{Bank, Banks, Bound, Element, Family, Inference, Type, Var};
 use std::collections::BTreeMap;
 
 const FLAGS: [&str; 15] = [
@@ -80,7 +80,13 @@ impl<'a> Inst<'a> {
 
     /// The type of the value that it loads or stores.
     pub fn accessed(&self) -> Option<Var> {
-        self.results.first().copied().or_else(|| self.operands.first()?.ty)
+        let is_data = |term: &&Term| matches!(term.shape, Shape::Var(_, family) if family != Some(Family::Pointer));
+        self.results.first().copied().or_else(|| self.operands.iter().find(is_data)?.ty)
+    }
+
+    /// The results that the last step of a rule gives. A function defines any others.
+    pub fn given_results(&self) -> &[Var] {
+        if self.opcode.has_result_per_word() { &[] } else { &self.results }
     }
 }
 
@@ -131,7 +137,7 @@ struct Checker<'a> {
 impl<'a> Checker<'a> {
     fn inst(&mut self, opcode: &'a Opcode, expr: &'a Expr) -> Result<Inst<'a>> {
         let name = &opcode.name;
-        if opcode.defs.contains(&Shape::Rest) || name == "PHI" {
+        if opcode.defs.contains(&Shape::Rest) && !opcode.has_result_per_word() || name == "PHI" {
             return Err(format!("{name} cannot be matched by a rule"));
         }
         let arguments = expr.positional()?;
@@ -256,6 +262,8 @@ fn operand_shapes(opcode: &Opcode, given: usize) -> Result<Vec<Shape>> {
         // What is joined has one type; what is returned need not.
         let letter = |index| format!("Rest{}", if opcode.defs.is_empty() { index } else { 0 });
         shapes.extend((0..given).map(|index| Shape::Var(letter(index), None)));
+    } else if opcode.is_dialects && opcode.uses.contains(&Shape::Rest) {
+        shapes.extend((shapes.len()..given).map(|index| Shape::Var(format!("Rest{index}"), None)));
     }
     if given != shapes.len() {
         return Err(format!("{} takes {} operands, not {given}", opcode.name, shapes.len()));

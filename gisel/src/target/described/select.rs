@@ -5,7 +5,7 @@ use crate::Result;
 use crate::ir::{Body, Flags, Inst, Opcode, Operand, Reg, op};
 use crate::select::{self, Selection};
 
-impl<T: Generated> select::Target for T {
+impl<T: Generated> select::SelectorInfo for T {
     fn emit(
         &mut self,
         cx: &mut Selection,

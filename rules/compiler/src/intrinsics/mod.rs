@@ -82,6 +82,7 @@ impl IntrinsicTable {
                 slots.iter().map(|slot| row.legal_shape(slot)).collect::<Vec<_>>().join(", ")
             };
             let (results, operands) = (shapes(&row.results), shapes(&row.operands));
+            let operands = if row.address.is_some() { operands + ", Mem" } else { operands };
             format!("{}: [{results}] = [{operands}] {};\n", row.opcode, row.props.join(" "))
         };
         self.opcodes().map(line).collect()

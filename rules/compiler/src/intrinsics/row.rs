@@ -30,6 +30,8 @@ pub(super) struct Row {
     pub scalar_operand: Option<usize>,
     /// How many operands, from the first, get a waterfall loop if they are divergent.
     pub waterfall_operands: usize,
+    /// The operand that points at what it accesses. The Legalizer adds a memory operand for that.
+    pub address: Option<usize>,
     pub needs: Option<String>,
     pub cases: Vec<Case>,
     /// A variant of the target's `Lowering`.
@@ -59,7 +61,7 @@ pub(super) enum Slot {
 /// Types on which the opcode is legal.
 #[derive(Debug)]
 pub(super) struct Case {
-    /// One for each of the row's letters; none if any will do.
+    /// One for each of [`Row::asked_letters`]; none if any will do.
     pub types: Vec<Type>,
     pub needs: Option<String>,
 }
@@ -75,9 +77,10 @@ fn is_register(ty: Type) -> bool {
         }
 }
 
-/// The register that holds the words of a value.
-fn tuple(ty: Type) -> Type {
+/// The type that a value has in legal code.
+pub(super) fn register(ty: Type) -> Type {
     match ty.bits().div_ceil(32) {
+        _ if is_register(ty) => ty,
         words @ ..=2 => Type::int(32 * words),
         words => Type { lanes: Some(words), ..Type::int(32) },
     }
@@ -124,6 +127,7 @@ impl Row {
             has_scalar_form: false,
             scalar_operand: None,
             waterfall_operands: 0,
+            address: None,
             needs: None,
             cases: Vec::new(),
             lowering: None,
@@ -146,7 +150,10 @@ impl Row {
                     self.waterfall_operands += 1;
                     word
                 }
-                Some(("first", _)) => return Err("only one operand can be `first:`".into()),
+                Some(("address", word)) if self.address.replace(index).is_none() => word,
+                Some((mark @ ("first" | "address"), _)) => {
+                    return Err(format!("only one operand can be `{mark}:`"));
+                }
                 Some(("each", _)) => return Err("`each:` operands come before all others".into()),
                 _ => word,
             };
@@ -198,7 +205,7 @@ impl Row {
         if types != "legal" {
             let types = types.split(',').map(|name| Type::parse(name, spaces));
             case.types = types.collect::<Option<_>>().unwrap_or_default();
-            if case.types.is_empty() || case.types.len() != self.letters().len() {
+            if case.types.is_empty() || case.types.len() != self.asked_letters().len() {
                 return Err(format!("`{word}` does not give one type for each overloaded one"));
             }
         }
@@ -217,16 +224,51 @@ impl Row {
             }
             self.cases.push(Case { types: Vec::new(), needs: None });
         }
-        if self.lowering.is_none() && self.slots().any(|slot| self.in_words(slot).is_some()) {
+        let in_cases = self.cases.iter().flat_map(|case| &case.types);
+        let needs_words = self.slots().any(|slot| self.in_words(slot).is_some())
+            || !in_cases.copied().all(is_register);
+        if self.lowering.is_none() && (needs_words || self.address.is_some()) {
             (self.lowering, self.lowers_first) = (Some("InWords"), true);
         }
         let is_asked = |letter| self.queried().contains(&Some(Slot::Letter(letter)));
         if self.cases.iter().any(|case| !case.types.is_empty())
-            && let Some(letter) = self.letters().into_iter().find(|&letter| !is_asked(letter))
+            && let Some(letter) = self.asked_letters().into_iter().find(|&it| !is_asked(it))
         {
             return Err(format!("`{letter}` is neither the result's type nor the last value's"));
         }
+        self.check_words()?;
+        self.check_address()
+    }
+
+    /// Two overloads that become the same words must be told apart by their access.
+    fn check_words(&self) -> Result<()> {
+        let mut seen = Vec::new();
+        for case in self.cases.iter().filter(|case| !case.types.is_empty()) {
+            let mut letters = self.asked_letters().into_iter().zip(&case.types);
+            if let Some((letter, ty)) = letters.find(|it| !is_register(*it.1) && it.0 < 'X') {
+                return Err(format!("{ty} is held in words, so write `X` or `Y` for `{letter}`"));
+            }
+            let held: Vec<_> = case.types.iter().map(|&ty| register(ty)).collect();
+            if self.address.is_none() && seen.contains(&held) {
+                return Err("two overloads are held in the same registers".into());
+            }
+            seen.push(held);
+        }
         Ok(())
+    }
+
+    fn check_address(&self) -> Result<()> {
+        let Some(address) = self.address else { return Ok(()) };
+        let is_pointer = matches!(
+            self.operands[address],
+            Slot::Letter('P' | 'Q') | Slot::Is(Type { element: Element::Pointer(_), .. })
+        );
+        let accesses = self.props.iter().any(|prop| prop == "LOADS" || prop == "STORES");
+        match self.intrinsic.is_some() && self.lowering == Some("InWords") {
+            true if is_pointer && accesses => Ok(()),
+            true => Err("an `address:` is a pointer, and needs `loads` or `stores`".into()),
+            false => Err("only an intrinsic with no lowering of its own has an `address:`".into()),
+        }
     }
 
     fn slots(&self) -> impl Iterator<Item = &Slot> {
@@ -246,6 +288,12 @@ impl Row {
         letters
     }
 
+    /// Those that a case gives types for. The rules alone choose among the spaces of an address.
+    pub fn asked_letters(&self) -> Vec<char> {
+        let address = self.address.map(|index| self.operands[index]);
+        self.letters().into_iter().filter(|&it| address != Some(Slot::Letter(it))).collect()
+    }
+
     /// What `ty` and `other` of a `gisel::legalize::Query` are the types of.
     pub fn queried(&self) -> [Option<Slot>; 2] {
         let is_value = |slot: &&Slot| matches!(slot, Slot::Is(_) | Slot::Letter(_));
@@ -257,7 +305,7 @@ impl Row {
 
     /// The type that `case` gives to `slot`, if that is overloaded.
     pub fn type_in(&self, case: &Case, slot: Slot) -> Option<Type> {
-        let index = self.letters().iter().position(|&letter| slot == Slot::Letter(letter))?;
+        let index = self.asked_letters().iter().position(|&letter| slot == Slot::Letter(letter))?;
         case.types.get(index).copied()
     }
 
@@ -271,9 +319,9 @@ impl Row {
 
     /// The register that holds this argument or result in legal code, if it has another type.
     pub fn in_words(&self, slot: &Slot) -> Option<Type> {
-        let Slot::Is(ty) = *slot else { return None };
+        let Slot::Is(ty) = self.narrowed(*slot) else { return None };
         let can_be_legal = self.intrinsic.is_some() && !self.cases.is_empty();
-        (can_be_legal && !is_register(ty)).then(|| tuple(ty))
+        (can_be_legal && !is_register(ty)).then(|| register(ty))
     }
 
     /// In the notation of `generic.txt`.

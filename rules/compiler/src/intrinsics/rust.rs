@@ -1,7 +1,7 @@
 //! Writes the intrinsic table as Rust.
 
 use super::IntrinsicTable;
-use super::row::{LETTERS, Meaning, Row, Slot};
+use super::row::{LETTERS, Meaning, Row, Slot, register};
 use crate::error::{Error, Site};
 use crate::types::Type;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +14,7 @@ impl IntrinsicTable {
     pub fn opcodes_in_rust(&self) -> String {
         let line = |(_, row): (_, &Row)| {
             let (results, operands) = (shapes(row, &row.results), shapes(row, &row.operands));
+            let operands = if row.address.is_some() { operands + ", Rest" } else { operands };
             let intrinsic = row.intrinsic.as_ref().map(|name| format!(", {name:?}"));
             let (props, intrinsic) = (row.props.join(" "), intrinsic.unwrap_or_default());
             format!("{}: [{results}] = [{operands}] {props}{intrinsic};\n", row.opcode)
@@ -55,20 +56,23 @@ impl IntrinsicTable {
         for (site, row) in self.opcodes() {
             let mut cases = String::new();
             for case in &row.cases {
-                let [ty, other] = row.queried().map(|slot| {
-                    let ty = slot.and_then(|slot| row.type_in(case, slot).or(row.in_words(&slot)));
-                    option(ty.map(Type::to_rust))
+                let types = row.queried().map(|slot| match slot? {
+                    Slot::Is(ty) if row.in_words(&Slot::Is(ty)).is_some() => Some(ty),
+                    slot => row.type_in(case, slot),
                 });
+                let [given, held] = [types, types.map(|ty| ty.map(register))]
+                    .map(|types| list(types, |ty| option(ty.map(Type::to_rust))));
                 let needs = need(site, &case.needs, facts)?;
-                cases += &format!("Case {{ ty: {ty}, other: {other}, needs: {needs} }}, ");
+                cases += &format!("Case {{ given: [{given}], held: [{held}], needs: {needs} }}, ");
             }
             let lowering = option(row.lowering.map(|name| format!("Lowering::{name}")));
             lines.push(format!(
                 "Legality {{ opcode: {}, needs: {}, cases: &[{cases}], lowering: {lowering}, \
-                 lowers_first: {} }},\n",
+                 lowers_first: {}, address: {:?} }},\n",
                 row.opcode,
                 need(site, &row.needs, facts)?,
                 row.lowers_first,
+                row.address,
             ));
         }
         Ok(format!("pub static LEGALITY: [Legality; {}] = [\n{}];\n", lines.len(), lines.concat()))

@@ -89,6 +89,7 @@ impl Writer<'_> {
                 format!("Hooks::r#{}(s.target)", self.scope.hooks[*guard].name)
             }
             Probe::Guard(guard, places) => format!("s.guard({guard}, &[{}])", list(places, place)),
+            Probe::Query(query, places) => format!("s.query({query}, &[{}])", list(places, place)),
             Probe::Matcher(matcher, of) => format!("s.matches({matcher}, {})", path(of)),
         }
     }
@@ -100,7 +101,7 @@ impl Writer<'_> {
             }
             (_, Answer::Opcode(name)) => self.opcode(name),
             (_, Answer::Bool(answer)) => answer.to_string(),
-            (Probe::OperandCount(_), Answer::Number(count)) => count.to_string(),
+            (Probe::OperandCount(_) | Probe::Query(..), Answer::Number(number)) => number.to_string(),
             (_, Answer::Number(number)) => format!("Some({number})"),
             (Probe::ResultType(_), Answer::Type(ty)) => self.ty(*ty),
             (_, Answer::Type(ty)) => format!("Some({})", self.ty(*ty)),

@@ -16,7 +16,7 @@ fn is_predicate(hook: &Hook) -> bool {
     hook.role == Role::Guard && hook.parameters.is_empty()
 }
 
-/// The call of a guard or function on the slice `arguments`.
+/// The call of a guard, query or function on the slice `arguments`.
 fn call(hook: &Hook) -> String {
     let arguments = hook.parameters.iter().enumerate().map(|(index, kind)| {
         format!(", arguments[{index}]{}", [".reg()", ".imm()", ""][*kind as usize])
@@ -27,7 +27,7 @@ fn call(hook: &Hook) -> String {
 
 impl Writer<'_> {
     pub(super) fn hooks_trait(&mut self) {
-        self.line("/// The predicates, guards, matchers and functions that the rules declare.");
+        self.line("/// The predicates, guards, queries, matchers and functions that the rules declare.");
         self.line("pub trait Hooks {");
         for hook in &self.scope.hooks {
             let parameters = list(&hook.parameters, |kind| format!("_: {}", rust_type(kind)));
@@ -35,6 +35,7 @@ impl Writer<'_> {
             let signature = match hook.role {
                 _ if is_predicate(hook) => "(&self) -> bool".into(),
                 Role::Guard => format!("(&self, cx: &Selection, {parameters}) -> bool"),
+                Role::Query => format!("(&self, cx: &Selection, {parameters}) -> i64"),
                 Role::Matcher { can_fail } => {
                     let results = if can_fail { format!("Option<{results}>") } else { results };
                     format!("(&self, cx: &Selection, _: Reg) -> {results}")
@@ -53,6 +54,10 @@ impl Writer<'_> {
         self.switch(
             "call_guard(&self, cx: &Selection, hook: u16, arguments: &[Operand]) -> bool",
             |hook| (hook.role == Role::Guard).then(|| call(hook)),
+        );
+        self.switch(
+            "call_query(&self, cx: &Selection, hook: u16, arguments: &[Operand]) -> i64",
+            |hook| (hook.role == Role::Query).then(|| call(hook)),
         );
         self.switch(
             "call_matcher(&self, cx: &Selection, hook: u16, reg: Reg, outputs: &mut Outputs) -> bool",

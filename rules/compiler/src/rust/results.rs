@@ -59,7 +59,7 @@ impl Statements {
             }
         }
         if scope.opcodes[&form.root].accesses_memory() {
-            self.define("a.memory()".into());
+            self.define("a.memory()?".into());
         }
     }
 

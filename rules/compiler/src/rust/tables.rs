@@ -34,6 +34,9 @@ fn probe(probe: &Probe, pool: &mut Pool) -> String {
         Probe::Guard(guard, places) => {
             format!("Guard({guard}, {})", pool.span(places.iter().map(place)))
         }
+        Probe::Query(query, places) => {
+            format!("Query({query}, {})", pool.span(places.iter().map(place)))
+        }
         Probe::Matcher(matcher, of) => format!("Matcher({matcher}, {})", path(of)),
         Probe::MemoryType | Probe::Whole | Probe::Space | Probe::AlignedTo(_) | Probe::Atomic => {
             format!("{probe:?}")
