@@ -1,6 +1,8 @@
 //! Compiles the intrinsic table, and the selection rules against it and the instruction table.
 
-use gisel_amdgpu_isa::{Features, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand};
+use gisel_amdgpu_isa::{
+    Features, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand, WaveSize,
+};
 use gisel_rulegen::rewrite::{Function, Rewrites};
 use gisel_rulegen::{Errors, File, Instruction, IntrinsicTable, Operand, OperandKind, Target};
 use gisel_rules::TableFile;
@@ -23,7 +25,8 @@ const SPACES: [(&str, u32); 9] = [
 fn instruction(pseudo: Pseudo) -> Instruction {
     let info = pseudo.info();
     let operand = |operand: &PseudoOperand| {
-        let bits = Some(operand.ty.bits());
+        let [narrow, wide] = [WaveSize::Wave32, WaveSize::Wave64].map(|it| operand.ty.dwords(it));
+        let bits = (narrow == wide).then(|| operand.ty.bits());
         let kind = match operand.kind {
             Kind::LaneMask => OperandKind::Scalar { bits: None },
             Kind::Sgpr | Kind::ScalarSource => OperandKind::Scalar { bits },
@@ -54,6 +57,9 @@ fn need(name: &str) -> Option<String> {
         "wave64" => Some("Need::Wave(WaveSize::Wave64)".into()),
         _ if Features::from_name(name).is_some() => {
             Some(format!("Need::Feature(&Features::{name})"))
+        }
+        _ if let Some(name) = name.strip_prefix('!') => {
+            Features::from_name(name).map(|_| format!("Need::NoFeature(&Features::{name})"))
         }
         _ => Pseudo::from_name(name).map(|_| format!("Need::Instruction(Pseudo::{name})")),
     }

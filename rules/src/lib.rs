@@ -55,6 +55,11 @@ pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
     "fragments.rules",
     "memory.rules",
     "atomic.rules",
+    "families.rules",
+    "buffer.rules",
+    "image.rules",
+    "matrix.rules",
+    "intrinsics.rules",
 );
 
 /// The simplifications and idioms that serve every target.

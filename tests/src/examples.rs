@@ -2,12 +2,15 @@
 
 use gisel::ir::{Bank, Block, op};
 use gisel::legalize::{Rules, check};
+use gisel::notes::Notes;
 use gisel::select::example::Built;
 use gisel::target::Lanes;
 use gisel_amdgpu::banks::Banks;
-use gisel_amdgpu::legalize::legality;
+use gisel_amdgpu::legalize::{lacks_intrinsic, legality};
+use gisel_amdgpu::select::Amdgpu;
 use gisel_amdgpu::target::dialect::DIALECT;
-use gisel_amdgpu_isa::{GFX600, GFX700, GFX803, GFX900, Processor, WaveSize};
+use gisel_amdgpu::target::opcodes::*;
+use gisel_amdgpu_isa::{Features, GFX600, GFX700, GFX803, GFX900, Processor, WaveSize};
 use std::sync::LazyLock;
 
 /// By generation.
@@ -21,7 +24,10 @@ static LEGAL_RULES: LazyLock<[Rules; 3]> = LazyLock::new(|| {
 
 /// Whether an example can reach selection. On the oldest processors the passes before it remove
 /// some operations, so the rules for those need no predicate.
-pub fn can_occur(built: &Built, processor: &Processor) -> bool {
+pub fn can_occur(built: &Built, processor: &'static Processor, wave: WaveSize) -> bool {
+    if is_refused(built, processor, wave) {
+        return false;
+    }
     let Some(rules) = LEGAL_RULES.get(processor.generation as usize) else { return true };
     let mut body = built.function().body.clone();
     for block in body.blocks() {
@@ -35,4 +41,21 @@ pub fn can_occur(built: &Built, processor: &Processor) -> bool {
         is_scalar && has_form(GFX900) && !has_form(processor)
     };
     check(&body, rules).is_ok() && !body.insts(Block::ENTRY).iter().any(loses_scalar_form)
+}
+
+/// Whether the example is of an intrinsic that is an error on this processor, whatever the rules.
+fn is_refused(built: &Built, processor: &'static Processor, wave: WaveSize) -> bool {
+    match built.function().body.opcode(built.root) {
+        // These stand for many instructions, so only selection can tell.
+        G_AMDGPU_BUFFER_ATOMIC | G_AMDGPU_MFMA | G_AMDGPU_WMMA => {
+            let mut target = Amdgpu::new(processor, wave, built.function(), &built.module.globals);
+            let lack = format!("{} has no ", processor.name);
+            let selected = built.select(&mut target, &mut Notes::default());
+            selected.is_err_and(|error| error.message().starts_with(&lack))
+        }
+        G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_SAMPLE | G_AMDGPU_IMAGE_STORE => {
+            processor.has(Features::ALIGNED_VGPRS)
+        }
+        opcode => lacks_intrinsic(opcode, processor, wave),
+    }
 }

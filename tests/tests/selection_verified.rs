@@ -21,7 +21,7 @@ fn selected(example: &Example, processor: &'static Processor) -> Option<Function
     built
         .choice(&target)
         .unwrap()
-        .filter(|chosen| chosen.name == own && can_occur(&built, processor))?;
+        .filter(|chosen| chosen.name == own && can_occur(&built, processor, wave))?;
     let selected = built.select(&mut target, &mut Notes::default());
     function.body = selected.unwrap_or_else(|error| panic!("{}: {error}", example.text));
     target.finish(&mut function).unwrap();

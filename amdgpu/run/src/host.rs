@@ -1,6 +1,6 @@
 //! AMDGPU as the interpreter sees it: address spaces, what a lane is told, and cross-lane operations.
 
-use crate::{float, integer};
+use crate::{float, integer, packed};
 use gisel::GlobalId;
 use gisel::ir::Opcode;
 use gisel_amdgpu::target::dialect::space;
@@ -203,7 +203,7 @@ impl Host for Amdgpu {
         } else if let Some(result) = integer::execute(operation, operation.lane % self.wave_size())?
         {
             results.push(result);
-        } else {
+        } else if !packed::execute(operation, self.processor, results) {
             float::execute(operation, self.processor, results)?;
         }
         if operation.registers().any(|value| value[0].is_poison()) {

@@ -33,6 +33,7 @@ mod float;
 mod host;
 mod integer;
 mod interpreter;
+mod packed;
 mod runner;
 
 pub use gisel_amdgpu_sim::{

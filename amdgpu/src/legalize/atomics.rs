@@ -4,11 +4,12 @@
 //! are those of AMDGPUUsage for `amdgpu.no.fine.grained.memory` and `amdgpu.no.remote.memory`.
 
 use crate::target::dialect::space;
+use crate::target::isa_facts::IsaFacts;
 use crate::target::scopes::{Extent, Reach};
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::ir::{MemFlags, MemOperand, Opcode};
-use gisel_amdgpu_isa::{Features, Generation, Processor, Pseudo};
+use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 
 /// Whether an operation on a word or more needs no compare-and-swap loop.
 pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushes: bool) -> bool {
@@ -31,7 +32,9 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
     if !matches!(mem.space, space::FLAT | space::GLOBAL) {
         return true;
     }
-    let is_recent = processor.generation >= Generation::Gfx12
+    let generation = IsaFacts::of(processor);
+    // gfx942 is ahead of its generation.
+    let is_recent = generation.has_fine_grained_atomics
         || processor.has(Features::UNIFIED_VGPRS | Features::ARCHITECTED_FLAT_SCRATCH);
     let is_system = Extent::of(mem.scope).reach == Reach::System;
     let [is_coarse, is_near, may_flush] =
@@ -40,7 +43,7 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
     let works = is_coarse || is_recent && !is_system || is_near && (is_integer || is_recent);
     let loses_subnormals = (opcode, mem.ty) == (G_ATOMICRMW_FADD, Type::F32)
         && !is_recent
-        && processor.generation < Generation::Gfx11;
+        && generation.atomic_fadd_flushes;
     works && (!loses_subnormals || may_flush || flushes)
 }
 

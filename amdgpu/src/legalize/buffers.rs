@@ -1,15 +1,17 @@
 //! Buffer descriptors and accesses, and scalar loads of more than four words.
 
-use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, spread, tuple};
+use super::call::{Arguments, Outcome, access, join, spread, tuple};
+use super::subtarget::has_wide_accesses;
 use crate::target::dialect::space;
-use crate::target::intrinsics::Buffer;
+use crate::target::intrinsics::is_indexed;
+use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::ir::{Align, Flags, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op, Results};
-use gisel_amdgpu_isa::{Generation, Processor};
+use gisel_amdgpu_isa::Processor;
 
 const NOT_WHOLE_BYTES: &str = "a buffer is accessed in whole bytes";
 
@@ -28,7 +30,7 @@ pub fn make_resource(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
 
 /// The arguments that every buffer intrinsic ends with.
 struct Address {
-    member: Buffer,
+    member: i64,
     resource: Reg,
     index: Reg,
     /// The vector offset is the sum of these two.
@@ -36,39 +38,35 @@ struct Address {
     constant: u32,
     scalar_offset: Reg,
     policy: i64,
-    generation: Generation,
 }
 
 impl Address {
-    fn read(
-        b: &mut Lowering<'_>,
-        member: Buffer,
-        mut arguments: Arguments<'_>,
-        processor: &Processor,
-    ) -> Outcome<Address> {
+    fn arguments(member: i64) -> usize {
+        4 + usize::from(is_indexed(member))
+    }
+
+    fn read(b: &mut Lowering<'_>, member: i64, mut arguments: Arguments<'_>) -> Outcome<Address> {
         let (resource, zero) = (arguments.words(b, 4)?, b.constant(Type::I32, 0));
-        let index = if member.is_structured() { arguments.words(b, 1)? } else { zero };
+        let index = if is_indexed(member) { arguments.words(b, 1)? } else { zero };
         let (offset, scalar_offset) = (arguments.words(b, 1)?, arguments.words(b, 1)?);
         let policy = arguments.constant(b)?;
         arguments.end()?;
-        let generation = processor.generation;
         let (base, constant) = match b.code.value(offset) {
             Some(constant) => (zero, constant),
             None => without_constant(b, offset).unwrap_or((offset, 0)),
         };
         let constant = constant as u32;
-        Ok(Address { member, resource, index, base, constant, scalar_offset, policy, generation })
+        Ok(Address { member, resource, index, base, constant, scalar_offset, policy })
     }
 
     /// The operands of a legal access that is `skip` bytes further on, up to its data.
-    fn operands(&self, b: &mut Lowering<'_>, skip: u32) -> Vec<Operand> {
-        let bits = if self.generation == Generation::Gfx12 { 23 } else { 12 };
+    fn operands(&self, b: &mut Lowering<'_>, skip: u32, processor: &Processor) -> Vec<Operand> {
         let total = self.constant.wrapping_add(skip);
         // Accesses that are near each other then share the rest.
-        let immediate = total % (1 << bits);
+        let immediate = total % IsaFacts::of(processor).buffer_offsets.end as u32;
         let offset = b.binary_imm(G_ADD, self.base, (total - immediate).into());
         let registers = [self.resource, self.scalar_offset, self.index, offset].map(Operand::Reg);
-        let fields = [immediate.into(), self.member.0, self.policy].map(Operand::Imm);
+        let fields = [immediate.into(), self.member, self.policy].map(Operand::Imm);
         [&registers[..], &fields].concat()
     }
 }
@@ -89,7 +87,7 @@ fn pieces(ty: Type, processor: &Processor) -> Outcome<impl Iterator<Item = (u32,
     if !ty.bits().is_multiple_of(8) {
         return Err(NOT_WHOLE_BYTES);
     }
-    let has_triples = processor.generation > Generation::Gfx6;
+    let has_triples = has_wide_accesses(processor);
     let piece = move |offset: u32| {
         let fits = |&size: &u32| size <= ty.bytes() - offset && (size != 12 || has_triples);
         [16, 12, 8, 4, 2, 1].into_iter().find(fits).map(|size| (offset, size))
@@ -102,7 +100,7 @@ fn stored_type(bytes: u32) -> Type {
 }
 
 pub fn load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let address = Address::read(b, Buffer(op.uses[0].imm()), Arguments::of(op), processor)?;
+    let address = Address::read(b, op.uses[0].imm(), Arguments::of(op))?;
     load_at(b, op.ty, &address, processor)
 }
 
@@ -114,7 +112,7 @@ fn load_at(
 ) -> Outcome<Results> {
     let mut words = Regs::new();
     for (offset, bytes) in pieces(ty, processor)? {
-        let mut uses = address.operands(b, offset);
+        let mut uses = address.operands(b, offset, processor);
         uses.push(access(MemFlags::LOAD, stored_type(bytes), address.policy).into());
         let register = tuple(bytes.div_ceil(4) as usize);
         let loaded = b.legal(&Op::new(G_AMDGPU_BUFFER_LOAD, register, &uses)).0;
@@ -132,12 +130,12 @@ fn load_at(
 pub fn store(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let mut arguments = Arguments::of(op);
     let value = arguments.value()?;
-    let address = Address::read(b, Buffer(op.uses[0].imm()), arguments, processor)?;
+    let address = Address::read(b, op.uses[0].imm(), arguments)?;
     let words = b.words(value);
     for (offset, bytes) in pieces(b.ty(value), processor)? {
         let data = join(b, &words[offset as usize / 4..][..bytes.div_ceil(4) as usize]);
         let data = if bytes < 4 { b.lshr_by(data, offset % 4 * 8) } else { data };
-        let mut uses = address.operands(b, offset);
+        let mut uses = address.operands(b, offset, processor);
         let mem = access(MemFlags::STORE, stored_type(bytes), address.policy);
         uses.extend([data.into(), Operand::Mem(mem)]);
         b.legal(&Op::new(G_AMDGPU_BUFFER_STORE, Type::I1, &uses));
@@ -146,19 +144,19 @@ pub fn store(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcom
 }
 
 pub fn atomic(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let (member, mut arguments) = (Buffer(op.uses[0].imm()), Arguments::of(op));
-    let atomic = member.atomic().ok_or(WRONG_ARGUMENTS)?;
-    let ty = if atomic.name.ends_with("swap") { Type::int(op.ty.bits()) } else { op.ty };
-    if !atomic.forms.iter().any(|form| form.0 == ty) {
+    let (member, mut arguments, ty) = (op.uses[0].imm(), Arguments::of(op), op.ty);
+    if !matches!(ty.bits(), 32 | 64) {
         return Err("no atomic instruction takes that type");
     }
+    // A compare-and-swap has two values before its address.
+    let is_pair = arguments.left() > Address::arguments(member) + 1;
     let (count, mut data) = (ty.bits() as usize / 32, Regs::new());
-    for _ in 0..if atomic.name == "cmpswap" { 2 } else { 1 } {
+    for _ in 0..=usize::from(is_pair) {
         let value = arguments.words(b, count)?;
         data.extend(spread(b, value));
     }
-    let address = Address::read(b, member, arguments, processor)?;
-    let mut uses = address.operands(b, 0);
+    let address = Address::read(b, member, arguments)?;
+    let mut uses = address.operands(b, 0, processor);
     uses.push(join(b, &data).into());
     uses.push(access(MemFlags::LOAD | MemFlags::STORE, ty, 0).into());
     let old = b.legal(&Op::new(G_AMDGPU_BUFFER_ATOMIC, tuple(count), &uses)).0;
@@ -172,10 +170,8 @@ pub fn scalar_load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> 
     let (resource, zero) = (join(b, &resource), b.constant(Type::I32, 0));
     // The scalar unit reads whole words, and ignores the low bits of the offset.
     if op.ty.bits() < 32 {
-        let (member, generation) = (Buffer(0), processor.generation);
         let (index, base, constant, scalar_offset) = (zero, offset, 0, zero);
-        let address =
-            Address { member, resource, index, base, constant, scalar_offset, policy, generation };
+        let address = Address { member: 0, resource, index, base, constant, scalar_offset, policy };
         return load_at(b, op.ty, &address, processor);
     }
     let (count, mut words) = (op.ty.bits().div_ceil(32) as usize, Regs::new());

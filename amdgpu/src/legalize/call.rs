@@ -1,6 +1,7 @@
 //! Takes the arguments of an intrinsic apart, and joins words into the tuples of its instruction.
 
-use crate::target::intrinsics::policy;
+use crate::target::dialect::space::BUFFER_RESOURCE;
+use crate::target::intrinsics::VOLATILE;
 use gisel::Type;
 use gisel::ir::{Align, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
@@ -10,7 +11,6 @@ use gisel::rewrite::{Emit, Op};
 pub type Outcome<T> = Result<T, &'static str>;
 
 pub const WRONG_ARGUMENTS: &str = "its arguments are not those of the intrinsic";
-const BUFFER_RESOURCE_SPACE: u8 = 8;
 
 /// The arguments that follow a family member's number.
 pub struct Arguments<'a>(std::slice::Iter<'a, Operand>);
@@ -18,6 +18,10 @@ pub struct Arguments<'a>(std::slice::Iter<'a, Operand>);
 impl<'a> Arguments<'a> {
     pub fn of(op: &Op<'a>) -> Arguments<'a> {
         Arguments(op.uses[1..].iter())
+    }
+
+    pub fn left(&self) -> usize {
+        self.0.len()
     }
 
     pub fn value(&mut self) -> Outcome<Reg> {
@@ -60,6 +64,6 @@ pub fn spread(b: &mut Lowering<'_>, register: Reg) -> Regs {
 
 /// An access through a descriptor, under an intrinsic's cache policy.
 pub fn access(mut flags: MemFlags, ty: Type, policy: i64) -> MemOperand {
-    flags.set(MemFlags::VOLATILE, policy as u64 & policy::VOLATILE != 0);
-    MemOperand::new(flags, ty, BUFFER_RESOURCE_SPACE, Align::ONE)
+    flags.set(MemFlags::VOLATILE, policy & VOLATILE != 0);
+    MemOperand::new(flags, ty, BUFFER_RESOURCE, Align::ONE)
 }

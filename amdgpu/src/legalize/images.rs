@@ -1,7 +1,6 @@
 //! Loads, samples and stores of images.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, tuple};
-use crate::target::intrinsics::image_member;
 use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::{MemFlags, Operand};
@@ -16,14 +15,17 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcom
         return Err("images are not available on this processor");
     }
     let (member, mut arguments) = (op.uses[0], Arguments::of(op));
-    let (operation, dimension) = image_member(member.imm()).ok_or(WRONG_ARGUMENTS)?;
+    // All end with the reports of failure and the policy. A sample has `unorm` before those.
+    let unorm = op.uses.iter().nth_back(2).and_then(|operand| operand.as_reg());
+    let samples = unorm.is_some_and(|unorm| b.ty(unorm) == Type::I1);
     let data = (op.opcode == G_AMDGPU_CALL_IMAGE_STORE).then(|| arguments.value()).transpose()?;
     let mask = arguments.constant(b)?;
-    let address_words = usize::from(dimension.coordinates()) + operation.extra_words;
+    let address_words = arguments.left().checked_sub(if samples { 5 } else { 3 });
+    let address_words = address_words.filter(|&words| words > 0).ok_or(WRONG_ARGUMENTS)?;
     let address = (0..address_words).map(|_| arguments.words(b, 1)).collect::<Outcome<Regs>>()?;
     let mut uses = vec![Operand::Reg(arguments.words(b, 8)?)];
-    let (samples, mut counts_texels) = (operation.name.starts_with("sample"), 1);
-    if samples {
+    let mut counts_texels = 1;
+    if samples && data.is_none() {
         uses.push(arguments.words(b, 4)?.into());
         counts_texels = arguments.constant(b)?;
     }

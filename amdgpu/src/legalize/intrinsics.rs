@@ -2,12 +2,13 @@
 
 use super::call::{Outcome, join, spread, tuple};
 use super::{buffers, images, matrix, waves};
+use crate::target::dialect::DIALECT;
 use crate::target::intrinsics::{self, LEGALITY, Legality, Need};
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::ir::{Operand, Shape};
-use gisel::legalize::{Lowering, Regs, Rules};
-use gisel::rewrite::{Op, Results};
+use gisel::ir::{Align, MemFlags, MemOperand, Opcode, Operand, Props};
+use gisel::legalize::{Lowering, Query, Regs, Rules};
+use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::{Processor, WaveSize};
 use smallvec::SmallVec;
 
@@ -18,19 +19,27 @@ pub fn add_rules(rules: &mut Rules, processor: &Processor, wave: WaveSize) {
     for row in &LEGALITY {
         let opcode = [row.opcode];
         let mut list = rules.for_opcodes(&opcode);
-        if !row.needs.is_met(processor, wave) {
+        if lacks_intrinsic(row.opcode, processor, wave) {
             list.custom();
             continue;
         }
-        list = list.when(row.lowers_first).custom();
+        let is_in_words = row.lowering == Some(intrinsics::Lowering::InWords);
+        list = list.when(row.lowers_first && !is_in_words).custom();
         for case in row.cases.iter().filter(|case| case.needs.is_met(processor, wave)) {
-            list = list.legal_if(move |query| {
-                case.ty.is_none_or(|ty| ty == query.ty)
-                    && case.other.is_none_or(|other| other == query.other)
-            });
+            list = list.when(is_in_words).custom_if(|query| matches(case.given, query));
+            list = list.legal_if(|query| matches(case.held, query));
         }
         list.when(row.lowering.is_some() && !row.lowers_first).custom();
     }
+}
+
+/// Whether the opcode's row names processors, and this is not one of them.
+pub fn lacks_intrinsic(opcode: Opcode, processor: &Processor, wave: WaveSize) -> bool {
+    Legality::of(opcode).is_some_and(|row| !row.needs.is_met(processor, wave))
+}
+
+fn matches([ty, other]: [Option<Type>; 2], query: Query) -> bool {
+    ty.is_none_or(|ty| ty == query.ty) && other.is_none_or(|other| other == query.other)
 }
 
 /// `None` for an opcode that is not AMDGPU's, or whose lowering depends on the function.
@@ -60,7 +69,7 @@ fn follow_row(
         _ => return Some(b.unsupported(op, &format!("{name} has no such instruction"))),
     }
     Some(match row.lowering? {
-        intrinsics::Lowering::InWords => in_words(b, op),
+        intrinsics::Lowering::InWords => in_words(b, op, row.address),
         intrinsics::Lowering::PerWord => per_word(b, op),
         intrinsics::Lowering::Custom => {
             custom(b, op, processor, wave)?.unwrap_or_else(|why| b.unsupported(op, why))
@@ -95,22 +104,42 @@ fn custom(
     })
 }
 
-/// The same operation, with a tuple of words for each value whose shape is [`Shape::Words`].
-fn in_words(b: &mut Lowering<'_>, op: &Op<'_>) -> Results {
-    let info = b.code.body.dialect.info(op.opcode);
+fn is_register(ty: Type) -> bool {
+    DIALECT.register_types.contains(&ty) || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
+}
+
+/// The same operation, with a tuple of words for each value that no register holds as it is.
+fn in_words(b: &mut Lowering<'_>, op: &Op<'_>, address: Option<usize>) -> Results {
     let mut uses = Operands::from_slice(op.uses);
-    for (operand, shape) in uses.iter_mut().zip(info.uses) {
-        if let Shape::Words(_) = shape {
-            let words = b.words(operand.reg());
+    if let Some(address) = address {
+        uses.truncate(DIALECT.info(op.opcode).uses.len() - 1);
+        uses.push(access_at(b, &Op { uses: &uses, ..*op }, address).into());
+    }
+    for operand in &mut uses {
+        if let Some(reg) = operand.as_reg().filter(|&reg| !is_register(b.ty(reg))) {
+            let words = b.words(reg);
             *operand = join(b, &words).into();
         }
     }
-    let Some(&Shape::Words(count)) = info.defs.first() else {
+    if is_register(op.ty) {
         return b.legal(&Op { uses: &uses, ..*op });
-    };
-    let Results(first, second) = b.legal(&Op { ty: tuple(count as usize), uses: &uses, ..*op });
+    }
+    let ty = tuple(op.ty.bits().div_ceil(32) as usize);
+    let Results(first, second) = b.legal(&Op { ty, uses: &uses, ..*op });
     let words = spread(b, first);
     Results(b.value_from(op.ty, &words), second)
+}
+
+/// What an intrinsic accesses through an operand: its result, or else its last other value.
+fn access_at(b: &Lowering<'_>, op: &Op<'_>, address: usize) -> MemOperand {
+    let (info, pointer) = (DIALECT.info(op.opcode), op.reg(address));
+    let values = op.uses.iter().filter_map(|operand| operand.as_reg());
+    let data = values.filter(|&reg| reg != pointer).map(|reg| b.ty(reg)).next_back();
+    let ty = if info.defs.is_empty() { data.unwrap_or(Type::I8) } else { op.ty };
+    let mut flags = MemFlags::empty();
+    flags.set(MemFlags::LOAD, info.props.contains(Props::LOADS));
+    flags.set(MemFlags::STORE, info.props.contains(Props::STORES));
+    MemOperand::new(flags, ty, b.ty(pointer).space(), Align::ONE)
 }
 
 /// The same operation on each word of the operands that have the type of the result.

@@ -1,6 +1,5 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
-mod abilities;
 mod atomics;
 mod buffers;
 mod bytes;
@@ -15,23 +14,25 @@ mod matrix;
 mod passing;
 mod permute;
 mod rules;
+mod subtarget;
 mod waves;
 
 pub(crate) use atomics::float_atomic;
 pub(crate) use inputs::last_workitem;
+pub use intrinsics::lacks_intrinsic;
 pub(crate) use lds::drop_uncallable_functions;
 pub use rules::legality;
 
 use crate::target::dialect::space;
 use crate::target::function_info::{DenormalMode, FunctionInfo, Os};
 use crate::target::opcodes::*;
-use abilities::Abilities;
 use gisel::Result;
 use gisel::ir::op::*;
 use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
 use gisel::legalize::{LegalizerInfo, Lowering};
 use gisel::rewrite::{Code, Known, Op, Results};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+use subtarget::Subtarget;
 
 /// Where a function's inputs, arguments and LDS variables are. It keeps its memory between functions.
 #[derive(Default)]
@@ -50,7 +51,7 @@ impl FunctionLayout {
         globals: &Globals,
         function: &mut Function,
     ) -> Result<impl LegalizerInfo + use<'_>> {
-        let has = Abilities::of(processor);
+        let has = Subtarget::of(processor);
         if !has.flat {
             inputs::refuse_flat_memory(&function.body, processor)?;
         }
@@ -86,7 +87,7 @@ impl FunctionLayout {
 struct Amdgpu<'a> {
     processor: &'static Processor,
     wave: WaveSize,
-    has: Abilities,
+    has: Subtarget,
     inputs: &'a inputs::Inputs,
     /// `None` in a kernel.
     passing: Option<&'a passing::Passing>,

@@ -1,6 +1,6 @@
 //! What a processor can execute, and what becomes of everything else.
 
-use super::abilities::Abilities;
+use super::subtarget::Subtarget;
 use crate::target::dialect::space;
 use gisel::Type;
 use gisel::ir::op::*;
@@ -20,7 +20,7 @@ const FLOATS: &[Type] = &[F32, F64, F16];
 
 /// Adds the Legalizer's rules for one processor.
 pub fn legality(processor: &Processor, wave: WaveSize, rules: &mut Rules) {
-    let has = Abilities::of(processor);
+    let has = Subtarget::of(processor);
     integers(rules, has);
     floats(rules, has);
     conversions(rules);
@@ -29,7 +29,7 @@ pub fn legality(processor: &Processor, wave: WaveSize, rules: &mut Rules) {
 }
 
 /// The floats that have arithmetic instructions.
-fn native_floats(has: Abilities) -> &'static [Type] {
+fn native_floats(has: Subtarget) -> &'static [Type] {
     if has.half_floats { FLOATS } else { &[F32, F64] }
 }
 
@@ -46,7 +46,7 @@ fn is_scalar_pointer(query: Query) -> bool {
 }
 
 #[rustfmt::skip]
-fn integers(rules: &mut Rules, has: Abilities) {
+fn integers(rules: &mut Rules, has: Subtarget) {
     let packed = has.packed_halves;
     rules.for_opcodes(&[G_ADD, G_SUB])
         .narrow_if_cheap().legal_for(&[I32, I64]).when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
@@ -85,7 +85,7 @@ fn integers(rules: &mut Rules, has: Abilities) {
 }
 
 #[rustfmt::skip]
-fn floats(rules: &mut Rules, has: Abilities) {
+fn floats(rules: &mut Rules, has: Subtarget) {
     let (native, packed) = (native_floats(has), has.packed_halves);
     rules.for_opcodes(&[G_FCANONICALIZE]).custom_for(&[F32]);
     rules.for_opcodes(&[G_FADD, G_FSUB, G_FMUL, G_FCANONICALIZE, G_FMINNUM_IEEE, G_FMAXNUM_IEEE])

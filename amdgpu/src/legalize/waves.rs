@@ -2,12 +2,13 @@
 
 use super::call::Outcome;
 use super::intrinsics::per_word;
+use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::ir::{Operand, Reg, op};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op, Results};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu_isa::{DppControl, Features, Generation, Processor, WaveSize};
+use gisel_amdgpu_isa::{DppControl, Features, Processor, WaveSize};
 
 /// The numbers of hardware registers.
 const SHADER_CYCLES: i64 = 29;
@@ -18,7 +19,7 @@ pub fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
         b.op(G_AMDGPU_S_GETREG, Type::I32, &[Operand::Imm((bits - 1) << 11 | register)])
     };
     let zero = b.constant(Type::I32, 0);
-    if processor.generation == Generation::Gfx12 {
+    if IsaFacts::of(processor).has_wide_cycle_counter {
         // If the high word changes meanwhile, the time at which it did is as good an answer.
         let [before, low, high] =
             [SHADER_CYCLES_HI, SHADER_CYCLES, SHADER_CYCLES_HI].map(|it| read(b, it, 32));

@@ -4,9 +4,9 @@
 //! to give the same address.
 
 use super::Amdgpu;
-use super::generations::{FAR_SCALAR_OFFSETS, LOCAL_OFFSETS, LOCAL_PAIR_OFFSETS};
 use super::rules::Hooks;
 use super::source::{Source, is_vector, part_of};
+use crate::target::isa_facts::{FAR_SCALAR_OFFSETS, LOCAL_OFFSETS, LOCAL_PAIR_OFFSETS};
 use gisel::ir::{Flags, Operand, Reg, op};
 use gisel::select::Selection;
 use std::ops::Range;
@@ -96,12 +96,12 @@ fn needed_unless(base_wraps: bool) -> Flags {
 impl Amdgpu<'_> {
     /// The base alone decides which memory a flat access goes to, so it must be in the same object.
     pub(super) fn match_flat(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
-        let (base, offset) = split(cx, address, &self.limits.flat_offsets, Flags::INBOUNDS);
+        let (base, offset) = split(cx, address, &self.generation.flat_offsets, Flags::INBOUNDS);
         (base.into(), offset)
     }
 
     pub(super) fn match_global(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
-        let (base, offset) = split(cx, address, &self.limits.global_offsets, Flags::empty());
+        let (base, offset) = split(cx, address, &self.generation.global_offsets, Flags::empty());
         (base.into(), offset)
     }
 
@@ -111,7 +111,7 @@ impl Amdgpu<'_> {
         cx: &Selection,
         address: Reg,
     ) -> Option<(Operand, Operand, i64)> {
-        let offsets = &self.limits.global_offsets;
+        let offsets = &self.generation.global_offsets;
         if !is_vector(cx, address) {
             // The index needs a VGPR even if it is zero, so it may as well hold a large constant.
             let (base, total) = split(cx, address, &(offsets.start..1 << 31), Flags::empty());
@@ -126,13 +126,13 @@ impl Amdgpu<'_> {
 
     /// A base for a buffer descriptor, and an offset.
     pub(super) fn match_descriptor(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
-        let (base, offset) = split(cx, address, &self.limits.buffer_offsets, Flags::empty());
+        let (base, offset) = split(cx, address, &self.generation.buffer_offsets, Flags::empty());
         (base.into(), offset)
     }
 
     /// A descriptor holds only 48 bits of its base, so that must be the address of an object.
     pub(super) fn match_addr64(&self, cx: &Selection, address: Reg) -> (Operand, Operand, i64) {
-        let (rest, offset) = split(cx, address, &self.limits.buffer_offsets, Flags::empty());
+        let (rest, offset) = split(cx, address, &self.generation.buffer_offsets, Flags::empty());
         match addends(cx, rest) {
             Some((base, index, flags))
                 if flags.contains(Flags::INBOUNDS) && !is_vector(cx, base) =>
@@ -145,7 +145,7 @@ impl Amdgpu<'_> {
 
     fn scalar_offsets(&self, cx: &Selection) -> Range<i64> {
         let is_two_loads = cx.mem().is_some_and(|mem| mem.ty.bits() == 96);
-        0..self.limits.scalar_offsets.end - if is_two_loads { SCALAR_OFFSET_SLACK } else { 0 }
+        0..self.generation.scalar_offsets.end - if is_two_loads { SCALAR_OFFSET_SLACK } else { 0 }
     }
 
     pub(super) fn match_scalar(&self, cx: &Selection, address: Reg) -> (Reg, i64) {
@@ -179,7 +179,7 @@ impl Amdgpu<'_> {
             Some(constant) if offsets.contains(&constant) => (Operand::Imm(0), constant),
             _ => {
                 let (base, offset) =
-                    split(cx, address, offsets, needed_unless(self.limits.local_base_wraps));
+                    split(cx, address, offsets, needed_unless(self.generation.local_base_wraps));
                 (base.into(), offset)
             }
         }
@@ -203,14 +203,14 @@ impl Amdgpu<'_> {
     }
 
     pub(super) fn match_private_buffer(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
-        let needed = needed_unless(self.limits.buffer_base_wraps);
-        let (base, offset) = split(cx, address, &self.limits.buffer_offsets, needed);
+        let needed = needed_unless(self.generation.buffer_base_wraps);
+        let (base, offset) = split(cx, address, &self.generation.buffer_offsets, needed);
         (slot(cx, base).unwrap_or(base.into()), offset)
     }
 
     pub(super) fn match_scratch(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
-        let needed = needed_unless(self.limits.scratch_base_wraps);
-        let (base, offset) = split(cx, address, &self.limits.scratch_offsets, needed);
+        let needed = needed_unless(self.generation.scratch_base_wraps);
+        let (base, offset) = split(cx, address, &self.generation.scratch_offsets, needed);
         let slot = slot(cx, base).filter(|_| !is_vector(cx, address));
         (slot.unwrap_or(base.into()), offset)
     }

@@ -4,7 +4,7 @@ use super::Amdgpu;
 use super::source::Source;
 use crate::target::opcodes::G_AMDGPU_UPDATE_DPP;
 use gisel::Result;
-use gisel::ir::{Bank, Block, Inst, Operand, op};
+use gisel::ir::{Bank, Block, Inst, Operand};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::{Opcode, OperandName::*, Pseudo, PseudoFlags};
 use smallvec::SmallVec;
@@ -39,7 +39,7 @@ impl Exchanges {
 }
 
 /// Whether no lane of an exchange with these operands keeps its old value.
-pub fn writes_every_lane(uses: &[Operand]) -> bool {
+fn writes_every_lane(uses: &[Operand]) -> bool {
     uses[3..5] == [ALL_ROWS_OR_BANKS; 2] && uses[5].imm() & 1 != 0
 }
 
@@ -69,14 +69,6 @@ impl Amdgpu<'_> {
     pub(super) fn undefined_word(&mut self, cx: &mut Selection) -> Result<Operand> {
         let word = self.temporary(cx, Bank::Vector, 1)?;
         self.move_to(cx, word, Source::Undefined).map(|_| word.into())
-    }
-
-    /// The old value of an exchange. An undefined one needs no move, unless it is frozen.
-    pub(super) fn old_word(&mut self, cx: &mut Selection, old: Operand) -> Result<Operand> {
-        match cx.body.defined_by(cx.origin(old.reg()), op::G_IMPLICIT_DEF) {
-            Some(_) => self.undefined_word(cx),
-            None => Ok(old),
-        }
     }
 
     /// The `_dpp` form of `pseudo` and its operands, if that saves an exchange.

@@ -1,14 +1,15 @@
 //! Emits the instructions that rules ask for, in the forms that suit the processor and the operands.
 
+use super::desc::{Cases, InstrDesc};
 use super::dpp::Exchanges;
-use super::recipes::{Cases, Recipe};
 use super::source::{self, Source};
 use super::{Amdgpu, opcode};
 use gisel::ir::{Bank, Flags, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
+use gisel_amdgpu_isa::cache_policy::GLC;
 use gisel_amdgpu_isa::{
-    Features, Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
+    Features, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
     PseudoOperand, ValueType,
 };
 use smallvec::SmallVec;
@@ -32,42 +33,55 @@ impl Amdgpu<'_> {
         if self.defer_to_operand(cx, results)? {
             return Ok(());
         }
-        let recipe = &self.recipes.get(named);
-        if recipe.cases.intersects(Cases::TRIVIAL | Cases::UNREAD | Cases::ADAPTED) {
-            return self.emit_special(cx, recipe, results, operands);
+        let desc = &self.descs.get(named);
+        if desc.cases.intersects(Cases::TRIVIAL | Cases::UNREAD | Cases::ADAPTED) {
+            return self.emit_special(cx, desc, results, operands);
         }
-        self.emit_variant(cx, recipe, results, operands)
+        self.emit_variant(cx, desc, results, operands)
     }
 
     #[inline(never)]
     fn emit_special(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        if let Some(value) = trivial_value(cx, recipe.pseudo, operands) {
+        if let Some(value) = trivial_value(cx, desc.pseudo, operands) {
             results[0] = self.result(cx, results[0], Bank::Vector, 1)?;
             return self.move_to(cx, results[0], value).map(drop);
         }
-        if recipe.cases.contains(Cases::UNREAD) && matches!(*results, [it] if !cx.is_read(it)) {
-            // A carry that nothing reads need not leave SCC.
-            if matches!(recipe.pseudo, Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64) {
-                return Ok(());
-            }
-            if let Some(silent) = without_result(recipe.pseudo) {
-                // Returning the old value is all that the cache policy asks for.
-                let slots = sources(recipe.pseudo.info());
-                let policy = slots.iter().position(|slot| slot.name == OperandName::Cpol);
-                policy.into_iter().for_each(|index| operands[index] = Operand::Imm(0));
-                return self.emit_pseudo(cx, silent, &mut [], operands);
+        if desc.cases.contains(Cases::UNREAD) {
+            let silent = desc.pseudo.without_result();
+            match (silent, &*results) {
+                (Some(silent), _) if !cx.body.defined_regs(cx.root()).any(|it| cx.is_read(it)) => {
+                    return self.emit_without_result(cx, silent, operands);
+                }
+                // A carry that nothing reads need not leave SCC.
+                (None, &[carry]) if !cx.is_read(carry) => return Ok(()),
+                _ => {}
             }
         }
-        if recipe.cases.contains(Cases::ADAPTED) {
-            return self.emit_adapted(cx, recipe, results, operands);
+        if desc.cases.contains(Cases::ADAPTED) {
+            return self.emit_adapted(cx, desc, results, operands);
         }
-        self.emit_variant(cx, recipe, results, operands)
+        self.emit_variant(cx, desc, results, operands)
+    }
+
+    /// Emits the form of an atomic operation that does not return the old value, and so needs no wait.
+    fn emit_without_result(
+        &mut self,
+        cx: &mut Selection,
+        silent: Pseudo,
+        operands: &mut [Operand],
+    ) -> Result<()> {
+        tracing::trace!(pseudo = ?silent, "nothing reads an atomic operation's result");
+        if let Some(policy) = silent.info().position(OperandName::Cpol) {
+            // GLC is what asks for the old value.
+            operands[policy] = Operand::Imm(operands[policy].imm() & !GLC);
+        }
+        self.emit_pseudo(cx, silent, &mut [], operands)
     }
 
     /// Emits the processor's variant of a pseudo, after setting M0 if it needs that.
@@ -75,16 +89,16 @@ impl Amdgpu<'_> {
     fn emit_adapted(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        let named = recipe.pseudo;
-        let Some(mut pseudo) = recipe.variant else {
+        let named = desc.pseudo;
+        let Some(mut pseudo) = desc.variant else {
             let cause = format!("{} has no {named:?}", self.processor.name);
             return Err(Error::unsupported(cx.loc(), cause));
         };
-        let reads_m0 = self.set_data_share_limit(cx, named, pseudo, operands);
+        let reads_m0 = self.set_m0_limit(cx, named, pseudo, operands);
         if reads_m0 && named.is_on(self.processor) {
             pseudo = named;
         }
@@ -102,7 +116,7 @@ impl Amdgpu<'_> {
             with_m0.insert(sources(info).len(), Operand::Phys(crate::target::registers::M0));
             operands = &mut with_m0;
         }
-        let variant = &self.recipes.get(pseudo);
+        let variant = &self.descs.get(pseudo);
         self.emit_variant(cx, variant, results, operands)
     }
 
@@ -111,11 +125,11 @@ impl Amdgpu<'_> {
     fn emit_variant(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        let Recipe { pseudo, cases, .. } = *recipe;
+        let InstrDesc { pseudo, cases, .. } = *desc;
         if cases.contains(Cases::COUNTED) {
             self.emitted.count(pseudo, operands.last());
         }
@@ -124,9 +138,9 @@ impl Amdgpu<'_> {
         }
         if cases.contains(Cases::OTHER_FORMS) || Exchanges::exist(cx) && cases.contains(Cases::VOP3)
         {
-            return self.emit_best_form(cx, recipe, results, operands);
+            return self.emit_best_form(cx, desc, results, operands);
         }
-        self.emit_as_it_is(cx, recipe, results, operands)
+        self.emit_as_it_is(cx, desc, results, operands)
     }
 
     /// Emits a VOP3 instruction, or another form of it that saves work.
@@ -134,14 +148,15 @@ impl Amdgpu<'_> {
     fn emit_best_form(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        let pseudo = recipe.pseudo;
+        let pseudo = desc.pseudo;
         let mut emit = |target: &mut Self, cx: &mut Selection, form, operands: &mut [Operand]| {
-            let recipe = &target.recipes.get(form);
-            target.emit_as_it_is(cx, recipe, results, operands)
+            tracing::trace!(?pseudo, ?form, "another form saves an instruction");
+            let desc = &target.descs.get(form);
+            target.emit_as_it_is(cx, desc, results, operands)
         };
         if let Some(short) = &mut self.fma_with_literal_addend(cx, pseudo, operands)? {
             return emit(self, cx, Pseudo::V_FMAAK_F32, short);
@@ -156,32 +171,31 @@ impl Amdgpu<'_> {
         {
             return emit(self, cx, *sdwa, operands);
         }
-        if !recipe.allows_literal
+        if !desc.allows_literal
             && let Some((short, pair)) = &mut self.short_form_for_literal(cx, pseudo, operands)
         {
             return emit(self, cx, *short, pair);
         }
-        self.emit_as_it_is(cx, recipe, results, operands)
+        self.emit_as_it_is(cx, desc, results, operands)
     }
 
     fn emit_as_it_is(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         results: &mut [Reg],
         operands: &mut [Operand],
     ) -> Result<()> {
-        self.repair(cx, recipe, operands)?;
-        let opcode = opcode(recipe.pseudo);
+        self.legalize_operands(cx, desc, operands)?;
+        let opcode = opcode(desc.pseudo);
         if let [result] = results {
-            let (bank, words) = recipe.results[0];
+            let (bank, words) = desc.results[0];
             *result = self.result(cx, *result, bank, words)?;
             cx.push_needed(opcode, &[(*result).into()], operands);
             return Ok(());
         }
         let mut defs = [Operand::Imm(0); 2];
-        for ((result, def), (bank, words)) in results.iter_mut().zip(&mut defs).zip(recipe.results)
-        {
+        for ((result, def), (bank, words)) in results.iter_mut().zip(&mut defs).zip(desc.results) {
             *result = self.result(cx, *result, bank, words)?;
             *def = (*result).into();
         }
@@ -218,7 +232,7 @@ impl Amdgpu<'_> {
             && is_literal(value)
             && is_literal(addend)
             && Source::of(cx, a).is_vector(cx)
-            && self.limits.constant_bus > 1
+            && self.generation.constant_bus > 1
         {
             return Ok(Some([self.moved(cx, factor, Bank::Scalar, 1)?, a, Operand::Imm(addend)]));
         }
@@ -233,12 +247,10 @@ impl Amdgpu<'_> {
         operands: &[Operand],
     ) -> Option<(Pseudo, [Operand; 2])> {
         let info = pseudo.info();
-        // Pseudos are in the order of their names, so `_e32` comes just before `_e64`.
-        let short = Pseudo::from_index(pseudo.index().checked_sub(1)?)?;
+        let short = pseudo.e32_form()?;
         let short_info = short.info();
         let [first, _] = sources(short_info) else { return None };
-        if (short_info.opcode, short_info.form, short_info.defs)
-            != (info.opcode, Form::Native, info.defs)
+        if short_info.defs != info.defs
             || !short.is_on(self.processor)
             || short_info.implicit_uses.contains(&ImplicitReg::Vcc)
         {
@@ -298,12 +310,6 @@ impl Amdgpu<'_> {
         cx.push(op::REG_SEQUENCE, Flags::empty(), &[(*result).into()], &uses);
         Ok(())
     }
-}
-
-/// The form of an atomic operation that does not return the old value, and so needs no wait.
-fn without_result(pseudo: Pseudo) -> Option<Pseudo> {
-    let (before, after) = pseudo.info().name.split_once("_RTN")?;
-    Pseudo::from_name(&[before, after].concat())
 }
 
 /// The operands of `named`, in the order that its variant has them.

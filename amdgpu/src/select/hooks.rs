@@ -1,16 +1,18 @@
-//! The predicates, guards, matchers and functions that `rules/amdgpu/common.rules` declares and
+//! The predicates, guards, queries, matchers and functions that `rules/amdgpu/common.rules` declares and
 //! describes.
 
 use super::rules::Hooks;
 use super::source::{Source, part_of};
-use super::{Amdgpu, modifiers, opcode};
+use super::{Amdgpu, intrinsics, modifiers, opcode};
 use crate::legalize::float_atomic;
 use crate::target::abi::SCRATCH_RESOURCE;
+use crate::target::intrinsics::image_member;
 use crate::target::registers;
 use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, op};
 use gisel::select::Selection;
-use gisel_amdgpu_isa::source_modifier::{NEG, NEG_HI};
-use gisel_amdgpu_isa::{Features, Generation, Pseudo, WaveSize};
+use gisel_amdgpu_isa::cache_policy::{GLC, SC1};
+use gisel_amdgpu_isa::source_modifier::{DST_OP_SEL, NEG, NEG_HI, OP_SEL};
+use gisel_amdgpu_isa::{Features, ImageDim, Pseudo, WaveSize};
 
 impl Amdgpu<'_> {
     fn has(&self, pseudo: Pseudo) -> bool {
@@ -108,7 +110,7 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn max_flushes(&self) -> bool {
-        self.processor.generation >= Generation::Gfx9
+        self.generation.max_flushes
     }
 
     fn split_barriers(&self) -> bool {
@@ -116,7 +118,7 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn trap_finds_queue(&self) -> bool {
-        self.processor.generation >= Generation::Gfx9
+        self.processor.has(Features::DOORBELL_ID)
     }
 
     fn has_flat(&self) -> bool {
@@ -136,7 +138,7 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn has_high_stores(&self) -> bool {
-        self.processor.generation >= Generation::Gfx9
+        self.has(Pseudo::GLOBAL_STORE_SHORT_D16_HI)
     }
 
     fn has_wide_local(&self) -> bool {
@@ -152,7 +154,47 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn has_scalar_sgpr_imm(&self) -> bool {
-        self.processor.generation >= Generation::Gfx9
+        self.has(Pseudo::S_LOAD_DWORD_SGPR_IMM)
+    }
+
+    fn has_sdwa(&self) -> bool {
+        self.processor.has(Features::SDWA)
+    }
+
+    fn has_nsa(&self) -> bool {
+        self.has(Pseudo::IMAGE_LOAD_V1_V2_nsa)
+    }
+
+    fn unified_vgprs(&self) -> bool {
+        self.processor.has(Features::UNIFIED_VGPRS)
+    }
+
+    fn is_implicit_def(&self, cx: &Selection, reg: Reg) -> bool {
+        cx.body.defined_by(cx.origin(reg), op::G_IMPLICIT_DEF).is_some()
+    }
+
+    fn is_inline_sum(&self, cx: &Selection, sum: Reg) -> bool {
+        !self.processor.has(Features::MFMA_CONSTANT_BUG) && intrinsics::is_zero(cx, sum)
+    }
+
+    fn is_scalar_offset(&self, _: &Selection, bytes: i64) -> bool {
+        bytes % 4 == 0 && self.generation.scalar_offsets.contains(&bytes)
+    }
+
+    fn is_word_offset(&self, _: &Selection, bytes: i64) -> bool {
+        bytes % 4 == 0 && bytes >= 0
+    }
+
+    fn image_operation(&self, _: &Selection, member: i64) -> i64 {
+        image_member(member).0
+    }
+
+    fn image_coordinates(&self, _: &Selection, member: i64) -> i64 {
+        image_member(member).1.coordinates().into()
+    }
+
+    fn live_component_count(&self, cx: &Selection, dmask: i64) -> i64 {
+        intrinsics::live_components(cx, dmask).count() as i64
     }
 
     fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
@@ -334,7 +376,66 @@ impl Hooks for Amdgpu<'_> {
     }
 
     fn scalar_offset(&mut self, _: &mut Selection, bytes: i64) -> i64 {
-        bytes / self.limits.scalar_offset_unit
+        bytes / self.generation.scalar_offset_unit
+    }
+
+    fn in_vgprs(&mut self, cx: &mut Selection, value: Operand) -> Operand {
+        self.vector_operand(cx, value).expect("a rule gives only types that have a class")
+    }
+
+    fn as_agprs(&mut self, cx: &mut Selection, reg: Reg) -> Operand {
+        let class = registers::agpr_class(self.words(cx.body.ty(reg)));
+        cx.body.set_class(reg, class.expect("a rule gives only the sums that gfx908 has"));
+        reg.into()
+    }
+
+    fn undefined_vgpr(&mut self, cx: &mut Selection) -> Operand {
+        self.undefined_word(cx).expect("a word has a class")
+    }
+
+    fn cache_bits(&mut self, _: &mut Selection, policy: i64) -> i64 {
+        policy & (self.generation.cache_bits | if self.unified_vgprs() { SC1 } else { 0 })
+    }
+
+    fn returning(&mut self, _: &mut Selection, cache_bits: i64) -> i64 {
+        cache_bits | GLC
+    }
+
+    fn scalar_cache_bits(&mut self, _: &mut Selection, policy: i64) -> i64 {
+        policy & self.generation.scalar_cache_bits
+    }
+
+    fn swizzle(&mut self, _: &mut Selection, policy: i64) -> i64 {
+        policy >> self.generation.swizzle_bit & 1
+    }
+
+    fn image_dim(&mut self, _: &mut Selection, member: i64) -> i64 {
+        image_member(member).1 as i64
+    }
+
+    fn image_is_array(&mut self, _: &mut Selection, member: i64) -> i64 {
+        use ImageDim::*;
+        matches!(image_member(member).1, Cube | D1Array | D2Array | D2MsaaArray).into()
+    }
+
+    fn live_dmask(&mut self, cx: &mut Selection, dmask: i64) -> i64 {
+        intrinsics::live_components(cx, dmask).map(|(bit, _)| bit).sum()
+    }
+
+    fn define_components(&mut self, cx: &mut Selection, texel: Operand, dmask: i64) {
+        self.copy_components(cx, texel, dmask).expect("an image's components are vector words")
+    }
+
+    fn op_sel(&mut self, _: &mut Selection, flag: i64) -> i64 {
+        OP_SEL * (flag & 1)
+    }
+
+    fn dst_op_sel(&mut self, _: &mut Selection, flag: i64) -> i64 {
+        DST_OP_SEL * (flag & 1)
+    }
+
+    fn low16(&mut self, _: &mut Selection, value: i64) -> i64 {
+        value & 0xffff
     }
 
     fn negated(&mut self, _: &mut Selection, modifiers: i64) -> i64 {

@@ -2,51 +2,46 @@
 //! no rule can say.
 
 mod address;
-mod buffers;
-mod by_hand;
-mod compares;
-mod data_share;
+mod custom;
+mod desc;
 mod dpp;
+mod ds_pairs;
 mod emit;
-mod generations;
 mod hooks;
-mod images;
 mod inputs;
-mod matrix;
+mod intrinsics;
+mod m0;
 mod modifiers;
 mod moves;
-mod named;
 mod narrow_loads;
-mod output;
-mod pairs;
-mod recipes;
-mod repair;
+mod operands;
+mod output_modifiers;
+mod scc;
 mod sdwa;
 mod source;
-mod waves;
 
-pub(crate) use repair::{constant_bus, fits_literal};
+pub(crate) use operands::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
 use crate::target::convention::{self, Kind};
 use crate::target::function_info::{FunctionInfo, Os};
+use crate::target::isa_facts::IsaFacts;
 use crate::target::registers;
-use generations::Limits;
+use desc::InstrDescs;
 use gisel::ir::{Body, Function, Global, GlobalId, Inst, Opcode, Operand, PhysReg, Reg, Type};
 use gisel::notes::Notes;
-use gisel::select::{Selection, Selector, Target};
+use gisel::select::{Selection, Selector, SelectorInfo};
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, Processor, Pseudo, PseudoFlags, WaveSize};
 use inputs::Wanted;
 use moves::Moves;
-use recipes::Recipes;
 use slotmap::SlotMap;
 use smallvec::SmallVec;
 use source::Source;
 
 /// The offsets that an access to global memory can have.
 pub(crate) fn global_offsets(processor: &Processor) -> std::ops::Range<i64> {
-    Limits::of(processor.generation).global_offsets.clone()
+    IsaFacts::of(processor).global_offsets.clone()
 }
 
 mod rules {
@@ -62,7 +57,7 @@ mod rules {
 /// their encodings allow, a class on every register, and the function's inputs and live-ins.
 #[derive(Default)]
 pub struct InstructionSelector {
-    recipes: Option<Recipes>,
+    descs: Option<InstrDescs>,
     /// The code will not run with XNACK on, even if the processor has it.
     pub xnack_is_off: bool,
 }
@@ -77,13 +72,13 @@ impl InstructionSelector {
         function: &mut Function,
         notes: &mut Notes,
     ) -> Result<()> {
-        let recipes = self.recipes.take().filter(|recipes| recipes.are_for(processor, wave));
-        let recipes = recipes.unwrap_or_else(|| Recipes::new(processor, wave));
-        let mut target = Amdgpu::with_recipes(processor, wave, function, globals, recipes);
+        let descs = self.descs.take().filter(|descs| descs.are_for(processor, wave));
+        let descs = descs.unwrap_or_else(|| InstrDescs::new(processor, wave));
+        let mut target = Amdgpu::with_descs(processor, wave, function, globals, descs);
         target.xnack &= !self.xnack_is_off;
         selector.run(&mut target, &mut function.body, notes)?;
         let finished = target.finish(function);
-        self.recipes = Some(target.recipes);
+        self.descs = Some(target.descs);
         finished
     }
 }
@@ -91,17 +86,17 @@ impl InstructionSelector {
 /// The target's side of selecting one function.
 pub struct Amdgpu<'a> {
     processor: &'static Processor,
-    limits: &'static Limits,
+    generation: &'static IsaFacts,
     wave: WaveSize,
     globals: &'a SlotMap<GlobalId, Global>,
     is_kernel: bool,
     is_for_pal: bool,
     xnack: bool,
-    recipes: Recipes,
+    descs: InstrDescs,
     moves: Moves,
     hoisted: sdwa::Hoisted,
     exchanges: dpp::Exchanges,
-    outputs: output::Outputs,
+    outputs: output_modifiers::Outputs,
     /// The register of each word of a shader's results.
     shader_results: Vec<PhysReg>,
     /// The registers that hold inputs, which are defined once all of them are known.
@@ -137,20 +132,20 @@ impl Emitted {
             _ if matches!(mem, Some(Operand::Mem(mem)) if mem.ty.bits() < 32) => {
                 self.narrow_loads += u32::from(pseudo.info().defs > 0)
             }
-            _ if pairs::paired_forms(pseudo).is_some() => self.local_accesses += 1,
+            _ if ds_pairs::paired_forms(pseudo).is_some() => self.local_accesses += 1,
             _ => {}
         }
     }
 
     fn improve(&self, processor: &Processor, body: &mut Body) {
         if self.scalar_selects > 1 {
-            compares::remove_repeated(body);
+            scc::remove_repeated(body);
         }
         if self.narrow_loads > 0 && self.joins_and_extensions > 0 {
             narrow_loads::fold(body, processor);
         }
         if self.local_accesses > 1 {
-            pairs::join(body);
+            ds_pairs::join(body);
         }
     }
 }
@@ -162,36 +157,36 @@ impl<'a> Amdgpu<'a> {
         function: &Function,
         globals: &'a SlotMap<GlobalId, Global>,
     ) -> Self {
-        Amdgpu::with_recipes(processor, wave, function, globals, Recipes::new(processor, wave))
+        Amdgpu::with_descs(processor, wave, function, globals, InstrDescs::new(processor, wave))
     }
 
-    fn with_recipes(
+    fn with_descs(
         processor: &'static Processor,
         wave: WaveSize,
         function: &Function,
         globals: &'a SlotMap<GlobalId, Global>,
-        recipes: Recipes,
+        descs: InstrDescs,
     ) -> Self {
         Amdgpu {
             processor,
-            limits: Limits::of(processor.generation),
+            generation: IsaFacts::of(processor),
             wave,
             globals,
             is_kernel: function.convention.is_entry,
             is_for_pal: FunctionInfo::of(function).os != Os::Hsa,
             xnack: processor.has(Features::XNACK),
-            recipes,
+            descs,
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
             exchanges: dpp::Exchanges::default(),
-            outputs: output::Outputs::new(function),
+            outputs: output_modifiers::Outputs::new(function),
             shader_results: match Kind::of(function) {
                 Kind::Shader => convention::shader_results(function, processor),
                 _ => Vec::new(),
             },
             wanted: SmallVec::new(),
             uses_flat_scratch: false,
-            region_bytes: data_share::region_bytes(function),
+            region_bytes: m0::region_bytes(function),
             sets_m0: false,
             emitted: Emitted::default(),
         }
@@ -201,7 +196,7 @@ impl<'a> Amdgpu<'a> {
     pub fn finish(&self, function: &mut Function) -> Result<()> {
         self.moves.remove_superseded(&mut function.body);
         if self.sets_m0 {
-            data_share::remove_repeated_limits(&mut function.body);
+            m0::remove_repeated_limits(&mut function.body);
         }
         self.outputs.check_applied(function.loc)?;
         self.define_inputs(function)?;
@@ -243,7 +238,7 @@ fn pseudo_of(body: &Body, inst: Inst) -> Option<Pseudo> {
     body.opcode(inst).machine_index().and_then(Pseudo::from_index)
 }
 
-impl Target for Amdgpu<'_> {
+impl SelectorInfo for Amdgpu<'_> {
     #[inline]
     fn emit(
         &mut self,
@@ -259,7 +254,7 @@ impl Target for Amdgpu<'_> {
     }
 
     fn select(&mut self, cx: &mut Selection, inst: Inst) -> Result<bool> {
-        self.select_by_hand(cx, inst)
+        self.select_custom(cx, inst)
     }
 
     fn is_free_cast(&self, body: &Body, inst: Inst) -> bool {

@@ -18,6 +18,20 @@ const INTO_HIGH_HALF: [(Pseudo, Pseudo); 6] = [
     (Pseudo::SCRATCH_LOAD_USHORT_SADDR, Pseudo::SCRATCH_LOAD_SHORT_D16_HI_SADDR),
 ];
 
+/// The bits that a buffer load reads, that load, and the one that extends their sign.
+const SIGN_EXTENDING: [(i64, Pseudo, Pseudo); 10] = [
+    (8, Pseudo::BUFFER_LOAD_UBYTE_OFFSET, Pseudo::BUFFER_LOAD_SBYTE_OFFSET),
+    (8, Pseudo::BUFFER_LOAD_UBYTE_OFFEN, Pseudo::BUFFER_LOAD_SBYTE_OFFEN),
+    (8, Pseudo::BUFFER_LOAD_UBYTE_IDXEN, Pseudo::BUFFER_LOAD_SBYTE_IDXEN),
+    (8, Pseudo::BUFFER_LOAD_UBYTE_BOTHEN, Pseudo::BUFFER_LOAD_SBYTE_BOTHEN),
+    (8, Pseudo::BUFFER_LOAD_UBYTE_ADDR64, Pseudo::BUFFER_LOAD_SBYTE_ADDR64),
+    (16, Pseudo::BUFFER_LOAD_USHORT_OFFSET, Pseudo::BUFFER_LOAD_SSHORT_OFFSET),
+    (16, Pseudo::BUFFER_LOAD_USHORT_OFFEN, Pseudo::BUFFER_LOAD_SSHORT_OFFEN),
+    (16, Pseudo::BUFFER_LOAD_USHORT_IDXEN, Pseudo::BUFFER_LOAD_SSHORT_IDXEN),
+    (16, Pseudo::BUFFER_LOAD_USHORT_BOTHEN, Pseudo::BUFFER_LOAD_SSHORT_BOTHEN),
+    (16, Pseudo::BUFFER_LOAD_USHORT_ADDR64, Pseudo::BUFFER_LOAD_SSHORT_ADDR64),
+];
+
 #[derive(Clone, Copy, Default)]
 struct Facts {
     readers: u8,
@@ -71,7 +85,7 @@ impl Folder<'_> {
                 (high, self.high_half_load(body, high, low, selector)?, Some(low))
             }
             (Pseudo::V_BFE_I32_e64, &[Operand::Reg(word), Operand::Imm(0), Operand::Imm(bits)]) => {
-                (word, signed_load(body, self.own_load(body, word)?, bits)?, None)
+                (word, signed_load(body, self.own_load(body, word)?, bits, self.processor)?, None)
             }
             _ => return None,
         };
@@ -87,6 +101,7 @@ impl Folder<'_> {
         if must_move && !(mem.is_simple() && is_unchanged) {
             return None;
         }
+        tracing::trace!(?pseudo, must_move, "a load does the work of its user");
         let mut uses = SmallVec::<[Operand; 8]>::from_slice(body.uses(load));
         // The kept register is the last operand before the access.
         uses.insert_many(uses.len() - 1, kept);
@@ -130,11 +145,8 @@ impl Folder<'_> {
 }
 
 /// The form of a load from a buffer that extends the sign of so many bits.
-fn signed_load(body: &Body, load: Inst, bits: i64) -> Option<Pseudo> {
-    let (unsigned, signed) = match bits {
-        8 => ("BUFFER_LOAD_UBYTE", "BUFFER_LOAD_SBYTE"),
-        16 => ("BUFFER_LOAD_USHORT", "BUFFER_LOAD_SSHORT"),
-        _ => return None,
-    };
-    Pseudo::from_name(&[signed, body.info(load).name.strip_prefix(unsigned)?].concat())
+fn signed_load(body: &Body, load: Inst, bits: i64, processor: &Processor) -> Option<Pseudo> {
+    let pseudo = pseudo_of(body, load)?;
+    let is_it = |row: &&(i64, Pseudo, Pseudo)| row.0 == bits && row.1.on(processor) == Some(pseudo);
+    SIGN_EXTENDING.iter().find(is_it)?.2.on(processor)
 }

@@ -1,4 +1,4 @@
-//! Sub-dword addressing: an instruction reads a byte or a half of a register for nothing.
+//! Folds the extraction of a byte or a half into its user, as LLVM's `SIPeepholeSDWA` does.
 
 use super::source::Source;
 use super::{Amdgpu, opcode};
@@ -15,8 +15,6 @@ use smallvec::SmallVec;
 const WORD_0: i64 = 4;
 /// How many registers one function may keep for the sake of SDWA in its loops.
 const MOST_HOISTED: usize = 8;
-/// How far a pseudo's `_sdwa` form can be from its `_e64` one, in the order of their names.
-const SIBLINGS: u16 = 5;
 
 type Operands = SmallVec<[Operand; 16]>;
 
@@ -88,7 +86,7 @@ impl Amdgpu<'_> {
             let is_float = matches!(slot.ty, ValueType::F16 | ValueType::F32);
             field(cx, operand).filter(|field| !(field.is_signed && is_float))
         });
-        let Some(sdwa) = fields.iter().flatten().next().and_then(|_| self.sdwa_sibling(pseudo))
+        let Some(sdwa) = fields.iter().flatten().next().and_then(|_| self.usable_sdwa_form(pseudo))
         else {
             return Ok(None);
         };
@@ -125,12 +123,9 @@ impl Amdgpu<'_> {
     }
 
     /// Those that write a mask, or read VCC or their own result, are of no use here.
-    fn sdwa_sibling(&self, pseudo: Pseudo) -> Option<Pseudo> {
+    fn usable_sdwa_form(&self, pseudo: Pseudo) -> Option<Pseudo> {
         let info = pseudo.info();
-        let later = (1..=SIBLINGS).filter_map(|step| Pseudo::from_index(pseudo.index() + step));
-        let mut forms = later.filter(|other| other.info().opcode == info.opcode);
-        let sdwa =
-            forms.find(|other| other.info().form == Form::Sdwa && other.is_on(self.processor))?;
+        let sdwa = pseudo.sdwa_form()?.on(self.processor)?;
         let is_plain = info.operands[0].kind == OperandKind::Vgpr && info.position(Src2).is_none();
         (is_plain && sdwa.info().implicit_defs.is_empty()).then_some(sdwa)
     }

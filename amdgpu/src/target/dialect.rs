@@ -17,6 +17,7 @@ pub mod space {
     pub const CONSTANT: u8 = 4;
     pub const PRIVATE: u8 = 5;
     pub const CONSTANT_32BIT: u8 = 6;
+    pub const BUFFER_RESOURCE: u8 = 8;
 }
 
 /// The memories that address spaces reach.

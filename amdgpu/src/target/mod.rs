@@ -8,6 +8,7 @@ pub mod dialect;
 pub mod function_info;
 pub(crate) mod generations;
 pub(crate) mod intrinsics;
+pub(crate) mod isa_facts;
 pub(crate) mod kernarg;
 pub mod opcodes;
 pub mod registers;

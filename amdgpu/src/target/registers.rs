@@ -71,6 +71,11 @@ pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
     }
 }
 
+/// The class of so many AGPRs, if there is one.
+pub fn agpr_class(words: u8) -> Option<RegClass> {
+    (VREG_1024.0 + 1..).zip([4, 16, 32]).find(|it| it.1 == words).map(|it| RegClass(it.0))
+}
+
 /// The class that holds a legal value. An `i1` is a lane mask in either of its banks.
 #[inline]
 pub fn class_of(ty: Type, bank: Bank, wave: WaveSize) -> Option<RegClass> {

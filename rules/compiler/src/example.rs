@@ -194,8 +194,11 @@ impl<'a> Builder<'a> {
     fn memory(&self, inst: &Inst, options: Option<&syntax::Example>) -> Result<Memory> {
         let (opcode, name) = (inst.opcode, &inst.opcode.name);
         let words = || options.iter().flat_map(|options| &options.access);
-        let pointer_space = |term: &Term| match (&term.shape, self.types.single(term.ty?)?.element) {
-            (Shape::Var(_, Some(Family::Pointer)) | Shape::Is(_), Element::Pointer(space)) => Some(space),
+        let pointer_space = |term: &Term| match (&term.shape, self.types.single(term.ty?)?.element)
+        {
+            (Shape::Var(_, Some(Family::Pointer)) | Shape::Is(_), Element::Pointer(space)) => {
+                Some(space)
+            }
             _ => None,
         };
         // An access through a descriptor has no pointer, so the example names its space.

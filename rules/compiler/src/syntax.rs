@@ -294,7 +294,9 @@ impl Parser<'_> {
             "type" => Statement::Types(self.declared()?, self.names()?),
             "spaces" => Statement::Spaces(self.declared()?, self.names()?),
             "priority" => Statement::Priorities(self.separated(">", Self::name)?),
-            "predicate" | "guard" | "query" | "matcher" | "function" => Statement::Hook(self.hook(&keyword)?),
+            "predicate" | "guard" | "query" | "matcher" | "function" => {
+                Statement::Hook(self.hook(&keyword)?)
+            }
             "fragment" => Statement::Fragment(self.declared()?, self.fragment()?),
             "rule" => Statement::Rule(self.rule()?),
             "example" | "miss" => Statement::Example(self.example(keyword == "miss")?),
@@ -374,7 +376,8 @@ impl Parser<'_> {
         if !self.eat("=") {
             return Ok(asked);
         }
-        let (head, arguments) = (Head::Name("=".into()), vec![(None, asked), (None, self.expr(0)?)]);
+        let (head, arguments) =
+            (Head::Name("=".into()), vec![(None, asked), (None, self.expr(0)?)]);
         Ok(Expr { head, flags: Vec::new(), ty: None, banks: None, arguments: Some(arguments) })
     }
 

@@ -1,7 +1,7 @@
 //! What the compiler accepts, and each way in which rules fail the build.
 
 use gisel_rulegen::{
-    Description, Errors, File, Instruction, Operand, OperandKind, Target, compile,
+    Description, Errors, File, Instruction, IntrinsicTable, Operand, OperandKind, Target, compile,
 };
 use std::collections::BTreeSet;
 
@@ -269,5 +269,56 @@ fn damaged_rules_give_an_error_with_a_line_and_never_a_panic() {
         for error in build(&text).err().iter().flat_map(Errors::as_slice) {
             assert!((1..=lines + 1).contains(&error.line), "{error}");
         }
+    }
+}
+
+#[test]
+fn the_answers_to_a_query_exclude_each_other() {
+    let rules = |second: &str| {
+        with_examples(&format!(
+            "query kind(reg)
+             rule one: G_SUB:i32@v(a, b) if kind(a) = 1 => V_SUB(a, b)
+             rule other: G_SUB:i32@v(a, b) if {second} => V_SUB(b, a)"
+        ))
+    };
+    let code = build(&rules("kind(a) = 2")).unwrap_or_else(|errors| panic!("{errors}"));
+    assert_eq!(code.matches("s.query(").count(), 1);
+    assert_fails(&rules("kind(b) = 2"), 5, "is ambiguous with `one`");
+    assert_fails(&rules("kind(a)"), 5, "`kind` is not a predicate or guard");
+    assert_fails(&rules("!kind(a) = 2"), 5, "takes no `!`");
+    assert_fails(&rules("kind(a) = b"), 5, "compared with a whole number");
+}
+
+fn intrinsics(rows: &str) -> Result<IntrinsicTable, Errors> {
+    let text = format!("version 1\nprefixes llvm.toy. G_TOY_\n{rows}");
+    IntrinsicTable::read(&[File { name: "t.txt", text: &text }], &target().spaces)
+}
+
+#[test]
+fn an_intrinsic_that_loads_a_vector_is_a_row_and_a_rule() {
+    let table = intrinsics("fetch | X = address:P | loads | | v2i16 v2f16").unwrap();
+    let facts = table.facts_in_rust(&|_| None).unwrap();
+    assert_eq!(facts.matches("held: [Some(Type::int(32)), None]").count(), 2, "{facts}");
+    let text = "version 1
+        fragment fetch = G_TOY_FETCH, in global
+        rule fetch: fetch:i32@v(p) => LOAD(p)
+          example G_TOY_FETCH:i32@v(p:p1)";
+    let target = Target { opcodes: table.signatures(), ..target() };
+    compile(&target, &[File { name: "t.rules", text }]).unwrap_or_else(|errors| panic!("{errors}"));
+}
+
+#[test]
+fn a_wrong_row_of_intrinsics_fails() {
+    for (rows, cause) in [
+        ("a | i32 = i32\na | i32 = i32", "is also declared"),
+        ("a | F = F", "must say on which types it is legal"),
+        ("a | F = F | | | v2f16 f32", "write `X` or `Y` for `F`"),
+        ("a | X = X | | | v2f16 v2i16", "held in the same registers"),
+        ("a | i32 = address:i32 | loads", "is a pointer"),
+        ("a | i32 = address:p1", "needs `loads` or `stores`"),
+        ("a | i32 = i32 | MISSING:1", "is not an opcode whose operands are `imm ...`"),
+    ] {
+        let report = intrinsics(rows).expect_err(rows).to_string();
+        assert!(report.starts_with("t.txt:") && report.contains(cause), "{rows}\n{report}");
     }
 }

@@ -149,7 +149,7 @@ fn calls_that_llvm_refuses_are_invalid_and_others_at_most_unsupported() {
     use ErrorKind::{Invalid, Unsupported};
     let bfloats = "<2 x bfloat> poison, <2 x bfloat> poison, float %f, i1 false";
     for (call, kind, cause) in [
-        (&*format!("float @llvm.amdgcn.fdot2.f32.bf16({bfloats})"), Unsupported, "fdot2.f32.bf16"),
+        (&*format!("float @llvm.amdgcn.fdot2.bf16.f32({bfloats})"), Unsupported, "fdot2.bf16.f32"),
         (&format!("float @llvm.amdgcn.fdot2({bfloats})"), Invalid, "argument 1 must be <2 x f16>"),
         ("i32 @llvm.amdgcn.mbcnt.lo.i32(i32 %x, i32 %x)", Unsupported, "mbcnt.lo.i32"),
         ("i32 @llvm.amdgcn.s.getreg(i16 1)", Invalid, "a constant i32, not i16"),

@@ -5,17 +5,20 @@ use gisel::ir::{Align, Block, Body, MemOperand, Ordering, Props, Type, op};
 use gisel::select::example::{Built, Example};
 use gisel_amdgpu::mir::{Syntax, check_instructions};
 use gisel_amdgpu::target::dialect::DIALECT;
-use gisel_amdgpu::target::dialect::space::{CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION};
-use gisel_amdgpu_isa::{Access, Pseudo};
+use gisel_amdgpu::target::dialect::space::{
+    BUFFER_RESOURCE, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION,
+};
+use gisel_amdgpu_isa::{Access, OperandName, Pseudo};
 
 /// What each family of instructions may read, and may write. The rules' own lists are not consulted.
-const REACH: [(&str, &[u8], &[u8]); 6] = [
+const REACH: [(&str, &[u8], &[u8]); 7] = [
     ("FLAT_", &[FLAT, GLOBAL, CONSTANT], &[FLAT, GLOBAL]),
     ("GLOBAL_", &[GLOBAL, CONSTANT], &[GLOBAL]),
     ("S_LOAD_", &[GLOBAL, CONSTANT], &[]),
     ("DS_", &[LOCAL, REGION], &[LOCAL, REGION]),
     ("SCRATCH_", &[PRIVATE], &[PRIVATE]),
-    ("BUFFER_", &[PRIVATE, GLOBAL, CONSTANT], &[PRIVATE, GLOBAL]),
+    ("BUFFER_", &[PRIVATE, GLOBAL, CONSTANT, BUFFER_RESOURCE], &[PRIVATE, GLOBAL, BUFFER_RESOURCE]),
+    ("S_BUFFER_LOAD_", &[BUFFER_RESOURCE], &[]),
 ];
 
 pub fn check(examples: &[Example]) -> Outcome {
@@ -44,6 +47,10 @@ fn check_result(machine: Machine, built: &Built, name: &str) -> Outcome {
     let selected = machine.select(built)?;
     check_instructions(&selected, &Syntax::new(machine.processor, machine.wave))?;
     let Some(mem) = built.function().body.mem(built.root) else { return Ok(()) };
+    if let Some(components) = image_components(&selected) {
+        let is_whole = 32 * components == mem.ty.bits();
+        return is_whole.then_some(()).ok_or(format!("it moves {components} components").into());
+    }
     let accesses = accesses(&selected, mem);
     check_accesses(built, mem, &accesses)?;
     for (what, miss) in near_misses(built, mem, accesses[0]) {
@@ -52,6 +59,15 @@ fn check_result(machine: Machine, built: &Built, name: &str) -> Outcome {
         }
     }
     Ok(())
+}
+
+/// How many components the image instruction moves, if there is one.
+fn image_components(body: &Body) -> Option<u32> {
+    body.insts(Block::ENTRY).iter().find_map(|&inst| {
+        let info = Pseudo::from_index(body.opcode(inst).machine_index()?)?.info();
+        let dmask = info.position(OperandName::Dmask)? - usize::from(info.defs);
+        Some(body.uses(inst)[dmask].imm().count_ones())
+    })
 }
 
 /// The selected instructions that were handed the memory operand.
@@ -97,7 +113,8 @@ fn near_misses(built: &Built, mem: MemOperand, first: (Pseudo, Access)) -> Vec<(
     };
     // An operand chooses among the memories that a DS or a buffer instruction can reach.
     let is_apart = |space| {
-        space != mem.space && [space, mem.space].iter().any(|it| [PRIVATE, REGION].contains(it))
+        space != mem.space
+            && [space, mem.space].iter().any(|it| [PRIVATE, REGION, BUFFER_RESOURCE].contains(it))
     };
     for space in (0..DIALECT.spaces.len() as u8)
         .filter(|&s| is_apart(s) || !reach(built, pseudo).contains(&s))

@@ -21,10 +21,11 @@ use std::fmt;
 
 type Outcome<T = ()> = Result<T, Failed>;
 
-/// One of each family, gfx801 for its XNACK, and gfx906 for its dot products.
-const PROCESSORS: [&str; 11] = [
+/// One of each family, gfx801 for its XNACK, gfx906 for its dot products, and gfx908 and gfx950 for
+/// their matrices.
+const PROCESSORS: [&str; 13] = [
     "gfx900", "gfx1100", "gfx803", "gfx700", "gfx600", "gfx801", "gfx906", "gfx90a", "gfx942",
-    "gfx1030", "gfx1200",
+    "gfx1030", "gfx1200", "gfx908", "gfx950",
 ];
 
 fn main() {
@@ -76,7 +77,7 @@ impl Machine {
 
     /// The name of the rule that is chosen for the root.
     fn choice(self, built: &Built) -> Outcome<Option<&'static str>> {
-        if !gisel_tests::examples::can_occur(built, self.processor) {
+        if !gisel_tests::examples::can_occur(built, self.processor, self.wave) {
             return Ok(None);
         }
         Ok(built.choice(&self.target(built))?.map(|rule| rule.name))

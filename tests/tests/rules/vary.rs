@@ -11,7 +11,7 @@ fn body_of(built: &mut Built) -> &mut Body {
 }
 
 /// The example with some constants changed, and some inputs made scalar or constant. That probes
-/// the edges of guards, and the repair of operands.
+/// the edges of guards, and the legalization of operands.
 pub fn neighbour(rng: &mut Rng, built: &Built) -> Built {
     let mut neighbour = built.clone();
     let body = body_of(&mut neighbour);

@@ -101,7 +101,9 @@ impl Writer<'_> {
             }
             (_, Answer::Opcode(name)) => self.opcode(name),
             (_, Answer::Bool(answer)) => answer.to_string(),
-            (Probe::OperandCount(_) | Probe::Query(..), Answer::Number(number)) => number.to_string(),
+            (Probe::OperandCount(_) | Probe::Query(..), Answer::Number(number)) => {
+                number.to_string()
+            }
             (_, Answer::Number(number)) => format!("Some({number})"),
             (Probe::ResultType(_), Answer::Type(ty)) => self.ty(*ty),
             (_, Answer::Type(ty)) => format!("Some({})", self.ty(*ty)),

@@ -27,7 +27,9 @@ fn call(hook: &Hook) -> String {
 
 impl Writer<'_> {
     pub(super) fn hooks_trait(&mut self) {
-        self.line("/// The predicates, guards, queries, matchers and functions that the rules declare.");
+        self.line(
+            "/// The predicates, guards, queries, matchers and functions that the rules declare.",
+        );
         self.line("pub trait Hooks {");
         for hook in &self.scope.hooks {
             let parameters = list(&hook.parameters, |kind| format!("_: {}", rust_type(kind)));

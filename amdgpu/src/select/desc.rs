@@ -1,11 +1,11 @@
-//! What emitting needs to know of a pseudo on one processor, boiled down from the instruction table
-//! when the pseudo is first used.
+//! What emitting needs to know of a pseudo on one processor, as LLVM's `MCInstrDesc` has it. Each is
+//! derived from the instruction table when the pseudo is first used.
 
 use super::{Emitted, constant_bus};
 use gisel::ir::Bank;
 use gisel_amdgpu_isa::{
-    self as isa, Form, Generation, ImplicitReg, OperandKind, Processor, Pseudo, PseudoFlags,
-    PseudoOperand, ValueType, WaveSize,
+    self as isa, Features, Form, ImplicitReg, OperandKind, OperandName, Processor, Pseudo,
+    PseudoFlags, PseudoOperand, Traits, ValueType, WaveSize,
 };
 
 /// No pseudo has more operands that may be registers.
@@ -42,7 +42,7 @@ pub struct Slot {
 }
 
 #[derive(Clone, Copy)]
-pub struct Recipe {
+pub struct InstrDesc {
     pub pseudo: Pseudo,
     pub variant: Option<Pseudo>,
     pub cases: Cases,
@@ -55,8 +55,8 @@ pub struct Recipe {
     slots: [Slot; MOST_SLOTS],
 }
 
-impl Recipe {
-    fn new(pseudo: Pseudo, processor: &Processor, wave: WaveSize) -> Recipe {
+impl InstrDesc {
+    fn new(pseudo: Pseudo, processor: &Processor, wave: WaveSize) -> InstrDesc {
         let info = pseudo.info();
         let (defs, sources) = info.operands.split_at(info.defs.into());
         let is_vector_alu = info.flags.contains(PseudoFlags::VALU);
@@ -65,7 +65,7 @@ impl Recipe {
         let bus_slots = constant_bus(processor, pseudo) as u8 - u8::from(reads_mask);
         let variant = pseudo.on(processor);
         let blank = Slot { position: 0, bank: None, takes_constants: false, ty: ValueType::B32 };
-        let mut recipe = Recipe {
+        let mut desc = InstrDesc {
             pseudo,
             variant,
             cases: cases(pseudo, variant, processor),
@@ -75,19 +75,25 @@ impl Recipe {
             slot_count: 0,
             slots: [blank; MOST_SLOTS],
         };
-        for (result, def) in recipe.results.iter_mut().zip(defs) {
+        for (result, def) in desc.results.iter_mut().zip(defs) {
             let bank = match def.kind {
-                OperandKind::Vgpr => Bank::Vector,
+                OperandKind::Vgpr | OperandKind::Agpr => Bank::Vector,
                 OperandKind::LaneMask => Bank::Mask,
                 _ => Bank::Scalar,
             };
             *result = (bank, def.ty.dwords(wave));
         }
-        for slot in (0..).zip(sources).filter_map(|(at, source)| slot(at, source, is_vector_alu)) {
-            recipe.slots[usize::from(recipe.slot_count)] = slot;
-            recipe.slot_count += 1;
+        let is_product = matches!(info.form, Form::Matrix(_))
+            || info.opcode.is_some_and(|opcode| opcode.info().traits.contains(Traits::MFMA));
+        for (position, source) in (0..).zip(sources) {
+            let Some(mut slot) = slot(position, source, is_vector_alu) else { continue };
+            // A product's sum may be an inline constant, unless it is tied.
+            slot.takes_constants |=
+                is_product && source.name == OperandName::Src2 && source.tied_to.is_none();
+            desc.slots[usize::from(desc.slot_count)] = slot;
+            desc.slot_count += 1;
         }
-        recipe
+        desc
     }
 
     #[inline]
@@ -118,15 +124,15 @@ fn cases(pseudo: Pseudo, variant: Option<Pseudo>, processor: &Processor) -> Case
         | Pseudo::V_XOR_B32_e64
         | Pseudo::V_CNDMASK_B32_e64 => Cases::TRIVIAL,
         Pseudo::S_CSELECT_B32 | Pseudo::S_CSELECT_B64 => Cases::UNREAD,
-        _ if info.flags.contains(PseudoFlags::MAY_STORE) && info.defs == 1 => Cases::UNREAD,
+        _ if pseudo.without_result().is_some() => Cases::UNREAD,
         _ => Cases::empty(),
     };
     let reads_m0 = info.implicit_uses.contains(&ImplicitReg::M0);
     cases.set(Cases::ADAPTED, variant != Some(pseudo) || reads_m0);
     cases.set(Cases::COUNTED, Emitted::may_count(pseudo));
     if info.form == Form::E64 {
-        let is_old = processor.generation < Generation::Gfx11;
-        cases.set(Cases::OTHER_FORMS, is_old || pseudo == Pseudo::V_FMA_F32_e64);
+        let has_others = processor.has(Features::SDWA) || !processor.has(Features::VOP3_LITERAL);
+        cases.set(Cases::OTHER_FORMS, has_others || pseudo == Pseudo::V_FMA_F32_e64);
         cases |= Cases::VOP3;
     }
     let is_fused = matches!(info.opcode, Some(isa::Opcode::VFmaF32 | isa::Opcode::VFmaF16));
@@ -134,19 +140,19 @@ fn cases(pseudo: Pseudo, variant: Option<Pseudo>, processor: &Processor) -> Case
     cases
 }
 
-/// The recipes of one processor and wave size.
-pub struct Recipes {
+/// The descriptors of one processor and wave size.
+pub struct InstrDescs {
     processor: &'static Processor,
     wave: WaveSize,
     /// By pseudo, an index into `known`, or one past any.
     places: Box<[u16]>,
-    known: Vec<Recipe>,
+    known: Vec<InstrDesc>,
 }
 
-impl Recipes {
-    pub fn new(processor: &'static Processor, wave: WaveSize) -> Recipes {
+impl InstrDescs {
+    pub fn new(processor: &'static Processor, wave: WaveSize) -> InstrDescs {
         let places = vec![u16::MAX; Pseudo::COUNT].into();
-        Recipes { processor, wave, places, known: Vec::new() }
+        InstrDescs { processor, wave, places, known: Vec::new() }
     }
 
     pub fn are_for(&self, processor: &Processor, wave: WaveSize) -> bool {
@@ -154,7 +160,7 @@ impl Recipes {
     }
 
     #[inline]
-    pub fn get(&mut self, pseudo: Pseudo) -> Recipe {
+    pub fn get(&mut self, pseudo: Pseudo) -> InstrDesc {
         let mut place = usize::from(self.places[usize::from(pseudo.index())]);
         if place >= self.known.len() {
             place = self.add(pseudo);
@@ -165,13 +171,13 @@ impl Recipes {
     #[cold]
     fn add(&mut self, pseudo: Pseudo) -> usize {
         self.places[usize::from(pseudo.index())] = self.known.len() as u16;
-        self.known.push(Recipe::new(pseudo, self.processor, self.wave));
+        self.known.push(InstrDesc::new(pseudo, self.processor, self.wave));
         self.known.len() - 1
     }
 }
 
 #[test]
-fn every_pseudo_has_a_recipe() {
-    let mut recipes = Recipes::new(isa::PROCESSORS[0], WaveSize::Wave64);
-    Pseudo::all().for_each(|pseudo| assert_eq!(recipes.get(pseudo).pseudo, pseudo));
+fn every_pseudo_has_a_descriptor() {
+    let mut descs = InstrDescs::new(isa::PROCESSORS[0], WaveSize::Wave64);
+    Pseudo::all().for_each(|pseudo| assert_eq!(descs.get(pseudo).pseudo, pseudo));
 }

@@ -1,4 +1,4 @@
-//! Work that an instruction does to a float result for nothing: scaling it, and clamping it.
+//! The output modifiers `omod` and `clamp`, which scale and clamp a float result for nothing.
 //!
 //! Selection meets the clamp or the product first. That becomes a copy, and leaves a note for the
 //! instruction that gives its operand.
@@ -102,6 +102,7 @@ impl Amdgpu<'_> {
         else {
             return Ok(false);
         };
+        tracing::trace!(modifiers.clamp, modifiers.omod, "output modifiers are folded");
         self.outputs.wanted.remove(&result);
         self.outputs.wanted.insert(value, modifiers);
         self.emit_common(cx, op::COPY, &mut result, &[value.into()]).map(|()| true)

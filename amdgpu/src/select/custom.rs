@@ -1,5 +1,5 @@
-//! The instructions that no rule can describe: they have any number of operands or results, or
-//! name registers and symbols.
+//! Custom selection, for what no rule can describe: phis, copies, merges and returns, and what
+//! names registers or symbols.
 
 use super::inputs::Wanted;
 use super::rules::Hooks;
@@ -21,7 +21,7 @@ use smallvec::SmallVec;
 type Operands = SmallVec<[Operand; 8]>;
 
 impl Amdgpu<'_> {
-    pub(super) fn select_by_hand(&mut self, cx: &mut Selection, inst: Inst) -> Result<bool> {
+    pub(super) fn select_custom(&mut self, cx: &mut Selection, inst: Inst) -> Result<bool> {
         if self.want_input(cx, inst)? {
             return Ok(true);
         }
@@ -70,22 +70,7 @@ impl Amdgpu<'_> {
                 return Err(Error::unsupported(cx.loc(), cause));
             }
             G_AMDGPU_STACK_ARGUMENTS => self.select_stack_arguments(cx, result)?,
-            G_AMDGPU_BUFFER_LOAD | G_AMDGPU_BUFFER_STORE | G_AMDGPU_BUFFER_ATOMIC => {
-                self.select_buffer(cx, result, &uses)?
-            }
-            G_AMDGPU_S_BUFFER_LOAD => self.select_scalar_buffer(cx, result, &uses)?,
-            G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_SAMPLE | G_AMDGPU_IMAGE_STORE => {
-                self.select_image(cx, &uses)?
-            }
-            G_AMDGPU_WMMA => self.select_wmma(cx, result, &uses)?,
-            G_AMDGPU_MFMA => self.select_mfma(cx, result, &uses)?,
-            G_AMDGPU_CVT_F32_FP8 | G_AMDGPU_CVT_F32_BF8 => {
-                self.select_from_fp8(cx, result, &uses)?
-            }
-            G_AMDGPU_CVT_PK_FP8_F32 | G_AMDGPU_CVT_PK_BF8_F32 => {
-                self.select_to_fp8(cx, result, &uses)?
-            }
-            _ => return self.select_direct(cx, result, &uses),
+            _ => return Ok(false),
         }
         Ok(true)
     }

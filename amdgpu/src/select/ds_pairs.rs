@@ -1,9 +1,10 @@
-//! Joins two accesses of local memory from one base into an instruction with two offsets.
+//! Joins two accesses of local memory from one base into an instruction with two offsets, as
+//! LLVM's `SILoadStoreOptimizer` does.
 
-use super::generations::LOCAL_PAIR_OFFSETS;
 use super::source::part_of;
 use super::{opcode, pseudo_of};
 use crate::target::dialect::space;
+use crate::target::isa_facts::LOCAL_PAIR_OFFSETS;
 use crate::target::registers;
 use gisel::ir::{Bank, Body, Flags, Inst, MemOperand, Operand, Props, Type, op};
 use gisel_amdgpu_isa::Pseudo;
@@ -128,6 +129,7 @@ fn replace(
     second: Access,
     (form, offsets): (Pseudo, [i64; 2]),
 ) {
+    tracing::trace!(?form, ?offsets, "two local accesses are paired");
     let (loc, bits) = (body.loc(first.inst), first.mem.ty.bits());
     let flags = first.mem.flags & second.mem.flags;
     let mem = MemOperand { ty: Type::int(2 * bits), flags, ..first.mem };

@@ -22,7 +22,7 @@ pub fn region_bytes(function: &Function) -> u16 {
 impl Amdgpu<'_> {
     /// Sets M0 if `named` is a DS instruction that needs it, and says whether it is one.
     #[inline]
-    pub(super) fn set_data_share_limit(
+    pub(super) fn set_m0_limit(
         &mut self,
         cx: &mut Selection,
         named: Pseudo,

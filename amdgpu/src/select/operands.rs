@@ -1,10 +1,10 @@
-//! Gives an instruction the operands that its encoding allows.
+//! Gives an instruction the operands that its encoding allows, as LLVM's `legalizeOperands` does.
 
 use super::Amdgpu;
-use super::generations::Limits;
+use super::desc::{Cases, InstrDesc, Slot};
 use super::moves::is_short_literal;
-use super::recipes::{Cases, Recipe, Slot};
 use super::source::{self, Source};
+use crate::target::isa_facts::IsaFacts;
 use gisel::Result;
 use gisel::ir::{Bank, Operand};
 use gisel::select::Selection;
@@ -22,7 +22,7 @@ const NARROW_BUS: [Pseudo; 4] = [
 /// How many SGPRs and literals a vector instruction may read.
 #[inline]
 pub(crate) fn constant_bus(processor: &Processor, pseudo: Pseudo) -> usize {
-    if NARROW_BUS.contains(&pseudo) { 1 } else { Limits::of(processor.generation).constant_bus }
+    if NARROW_BUS.contains(&pseudo) { 1 } else { IsaFacts::of(processor).constant_bus }
 }
 
 /// The scalar values that one instruction reads: its share of the constant bus, and its literal.
@@ -51,14 +51,14 @@ pub(crate) fn fits_literal(value: i64, ty: ValueType) -> bool {
 impl Amdgpu<'_> {
     /// It also has the definitions of the registers that are left selected.
     #[inline]
-    pub(super) fn repair(
+    pub(super) fn legalize_operands(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         operands: &mut [Operand],
     ) -> Result<()> {
         let mut reads = ScalarReads::default();
-        for slot in recipe.slots() {
+        for slot in desc.slots() {
             match operands[usize::from(slot.position)] {
                 Operand::Reg(reg)
                     if cx.is_computed(reg)
@@ -66,17 +66,17 @@ impl Amdgpu<'_> {
                 {
                     cx.need(reg);
                 }
-                _ => self.repair_slot(cx, recipe, slot, operands, &mut reads)?,
+                _ => self.legalize_operand(cx, desc, slot, operands, &mut reads)?,
             }
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn repair_slot(
+    fn legalize_operand(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         slot: &Slot,
         operands: &mut [Operand],
         reads: &mut ScalarReads,
@@ -99,10 +99,10 @@ impl Amdgpu<'_> {
             _ if slot.takes_constants && !is_vector => {
                 // LLVM 22 folds a moved constant into a fused multiply-add even if that has a
                 // literal already.
-                if recipe.cases.contains(Cases::FUSED) && matches!(source, Source::Constant(_)) {
-                    reads.refuses_literals |= has_later_literal(cx, recipe, slot, operands);
+                if desc.cases.contains(Cases::FUSED) && matches!(source, Source::Constant(_)) {
+                    reads.refuses_literals |= has_later_literal(cx, desc, slot, operands);
                 }
-                self.read_scalar(cx, recipe, reads, source, slot.ty)?
+                self.read_scalar(cx, desc, reads, source, slot.ty)?
             }
             _ => self.moved(cx, source, bank, slot.ty.dwords(self.wave))?,
         };
@@ -115,7 +115,7 @@ impl Amdgpu<'_> {
     fn read_scalar(
         &mut self,
         cx: &mut Selection,
-        recipe: &Recipe,
+        desc: &InstrDesc,
         reads: &mut ScalarReads,
         source: Source,
         ty: ValueType,
@@ -126,13 +126,13 @@ impl Amdgpu<'_> {
         {
             return Ok(operand);
         }
-        if reads.taken.len() >= recipe.scalar_reads.into() {
+        if reads.taken.len() >= desc.scalar_reads.into() {
             return self.moved(cx, source, Bank::Vector, ty.dwords(self.wave));
         }
         let operand = match source {
             Source::Register(register) => register,
             Source::Constant(value)
-                if recipe.allows_literal && !reads.refuses_literals && fits_literal(value, ty) =>
+                if desc.allows_literal && !reads.refuses_literals && fits_literal(value, ty) =>
             {
                 reads.refuses_literals = true;
                 Operand::Imm(as_read(value, ty))
@@ -144,8 +144,8 @@ impl Amdgpu<'_> {
     }
 }
 
-fn has_later_literal(cx: &Selection, recipe: &Recipe, after: &Slot, operands: &[Operand]) -> bool {
-    let mut later = recipe.slots().iter().filter(|slot| slot.position > after.position);
+fn has_later_literal(cx: &Selection, desc: &InstrDesc, after: &Slot, operands: &[Operand]) -> bool {
+    let mut later = desc.slots().iter().filter(|slot| slot.position > after.position);
     later.any(|slot| match Source::of(cx, operands[usize::from(slot.position)]) {
         Source::Constant(value) => slot.takes_constants && !is_inline_constant(value, slot.ty),
         _ => false,

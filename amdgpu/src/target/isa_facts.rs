@@ -1,0 +1,129 @@
+//! A row of facts for each generation: what operands, addresses and cache policies may be.
+
+use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SCOPE, SLC};
+use std::ops::Range;
+
+/// Offsets are the immediates, in bytes, that an instruction can add to its address.
+pub struct IsaFacts {
+    /// How many SGPRs and literals one vector instruction may read.
+    pub constant_bus: usize,
+    pub flat_offsets: Range<i64>,
+    pub global_offsets: Range<i64>,
+    pub scratch_offsets: Range<i64>,
+    pub buffer_offsets: Range<i64>,
+    /// A negative one is allowed only where an SGPR offset makes up for it, so none is used.
+    pub scalar_offsets: Range<i64>,
+    /// The bytes that one step of a scalar load's immediate stands for.
+    pub scalar_offset_unit: i64,
+    /// Whether a local access works if its register is negative before the offset is added.
+    pub local_base_wraps: bool,
+    /// Likewise for a private access through a buffer instruction.
+    pub buffer_base_wraps: bool,
+    /// Likewise for a scratch instruction.
+    pub scratch_base_wraps: bool,
+    /// The bits that the `cpol` operand of a buffer or image instruction has.
+    pub cache_bits: i64,
+    /// Likewise for a scalar load.
+    pub scalar_cache_bits: i64,
+    /// Which bit of an intrinsic's cache policy says that the buffer is swizzled.
+    pub swizzle_bit: u32,
+    /// `v_max` flushes subnormals as other arithmetic does.
+    pub max_flushes: bool,
+    /// `v_frexp_*` mishandle infinities, and the flag from `v_div_scale_f64` is unusable.
+    pub has_first_float_bugs: bool,
+    /// An atomic `f32` addition in global memory flushes subnormals in every mode.
+    pub atomic_fadd_flushes: bool,
+    /// Atomic operations work on fine-grained memory, short of system scope.
+    pub has_fine_grained_atomics: bool,
+    /// `s_getreg_b32` can read both words of a 64-bit cycle counter.
+    pub has_wide_cycle_counter: bool,
+}
+
+pub const LOCAL_OFFSETS: Range<i64> = unsigned(16);
+/// What a scalar load can add from an SGPR or a literal.
+pub const FAR_SCALAR_OFFSETS: Range<i64> = unsigned(32);
+/// The two offsets of a paired local access, which count elements.
+pub const LOCAL_PAIR_OFFSETS: Range<i64> = unsigned(8);
+
+const fn unsigned(bits: u32) -> Range<i64> {
+    0..1 << bits
+}
+
+const fn signed(bits: u32) -> Range<i64> {
+    -(1 << (bits - 1))..1 << (bits - 1)
+}
+
+const GFX6: IsaFacts = IsaFacts {
+    constant_bus: 1,
+    flat_offsets: unsigned(0),
+    global_offsets: unsigned(0),
+    scratch_offsets: unsigned(0),
+    buffer_offsets: unsigned(12),
+    scalar_offsets: unsigned(10),
+    scalar_offset_unit: 4,
+    local_base_wraps: false,
+    buffer_base_wraps: false,
+    scratch_base_wraps: false,
+    cache_bits: GLC | SLC,
+    scalar_cache_bits: 0,
+    swizzle_bit: 3,
+    max_flushes: false,
+    has_first_float_bugs: true,
+    atomic_fadd_flushes: true,
+    has_fine_grained_atomics: false,
+    has_wide_cycle_counter: false,
+};
+const GFX7: IsaFacts = IsaFacts { local_base_wraps: true, has_first_float_bugs: false, ..GFX6 };
+const GFX8: IsaFacts = IsaFacts {
+    scalar_offsets: unsigned(20),
+    scalar_offset_unit: 1,
+    scalar_cache_bits: GLC,
+    ..GFX7
+};
+const GFX9: IsaFacts = IsaFacts {
+    flat_offsets: unsigned(12),
+    global_offsets: signed(13),
+    scratch_offsets: unsigned(12),
+    buffer_base_wraps: true,
+    max_flushes: true,
+    ..GFX8
+};
+const GFX10: IsaFacts = IsaFacts {
+    constant_bus: 2,
+    flat_offsets: unsigned(11),
+    global_offsets: signed(12),
+    scratch_offsets: unsigned(11),
+    cache_bits: GLC | SLC | DLC,
+    scalar_cache_bits: GLC | DLC,
+    ..GFX9
+};
+const GFX11: IsaFacts = IsaFacts {
+    flat_offsets: unsigned(12),
+    global_offsets: signed(13),
+    scratch_offsets: unsigned(12),
+    atomic_fadd_flushes: false,
+    ..GFX10
+};
+const GFX12: IsaFacts = IsaFacts {
+    flat_offsets: signed(24),
+    global_offsets: signed(24),
+    scratch_offsets: unsigned(23),
+    buffer_offsets: unsigned(23),
+    scalar_offsets: unsigned(23),
+    scratch_base_wraps: true,
+    cache_bits: GLC | SLC | DLC | SCOPE,
+    scalar_cache_bits: GLC | SLC | DLC | SCOPE,
+    swizzle_bit: 6,
+    has_fine_grained_atomics: true,
+    has_wide_cycle_counter: true,
+    ..GFX11
+};
+
+impl IsaFacts {
+    #[inline]
+    pub fn of(processor: &Processor) -> &'static IsaFacts {
+        static ALL: [IsaFacts; 7] = [GFX6, GFX7, GFX8, GFX9, GFX10, GFX11, GFX12];
+        &ALL[processor.generation as usize]
+    }
+}
