@@ -15,6 +15,7 @@ pub(crate) fn execute(
         |exponent_bits| Fp8 { exponent_bits, is_fnuz: processor.has(Features::FNUZ_FP8) };
     let word = match operation.opcode() {
         G_AMDGPU_FDOT2 => dot2(operation, Type::F16),
+        G_AMDGPU_FDOT2_F32_BF16 => dot2(operation, Type::BF16),
         G_AMDGPU_CVT_PKRTZ => {
             let [low, high] = [0, 1].map(|index| {
                 // As for the other conversions, any NaN will do.
