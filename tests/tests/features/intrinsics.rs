@@ -1,5 +1,6 @@
 //! The intrinsic table against LLVM 22: its names, signatures and effects.
 
+use crate::{agrees_with_llvm, kernel, one_case, refuses};
 use gisel::build::Signature;
 use gisel::ir::{Intrinsic, IntrinsicType, Kind, Props};
 use gisel_amdgpu::target::dialect::DIALECT;
@@ -201,4 +202,40 @@ fn calls_in_mir_are_checked_alike() {
         let error = context.compile(mir.replace("rcp.f32", name), Stage::Selected).unwrap_err();
         assert_eq!(error.kind(), kind, "{name}: {error}");
     }
+}
+
+#[test]
+fn a_dot_product_of_bfloats_is_not_one_of_halves() {
+    let text = kernel(
+        "%a = load <2 x bfloat>, ptr addrspace(1) %in
+         %next = getelementptr i32, ptr addrspace(1) %in, i32 1
+         %b = load <2 x bfloat>, ptr addrspace(1) %next
+         %c = uitofp i32 %id to float
+         %v = call float @llvm.amdgcn.fdot2.f32.bf16(<2 x bfloat> %a, <2 x bfloat> %b, float %c, i1 false)
+         store float %v, ptr addrspace(1) %mine",
+    );
+    // 1 * 3 + 2 * 4.
+    let sums: Vec<_> = (0..64u8).map(|id| (11.0 + f32::from(id)).to_bits()).collect();
+    for processor in ["gfx1100", "gfx1200"] {
+        let cases = one_case(&[0x4000_3f80, 0x4080_4040], &sums);
+        agrees_with_llvm(&Target::new(processor).unwrap(), &text, &cases);
+    }
+    refuses("gfx942", &text, "gfx942 has no V_DOT2_F32_BF16");
+}
+
+#[test]
+fn atomic_extremes_read_and_write_their_address() {
+    let text = kernel(
+        "%x = uitofp i32 %id to float
+         store float %x, ptr addrspace(1) %mine
+         %old = call float @llvm.amdgcn.global.atomic.fmin.num.f32.p1(ptr addrspace(1) %mine, float 40.0)
+         %flat = addrspacecast ptr addrspace(1) %mine to ptr
+         %unused = call float @llvm.amdgcn.flat.atomic.fmax.num.f32.p0(ptr %flat, float 10.0)
+         %new = load float, ptr addrspace(1) %mine
+         %v = fadd float %old, %new
+         store float %v, ptr addrspace(1) %mine",
+    );
+    let sums: Vec<_> = (0..64u8).map(|id| f32::from(id + id.clamp(10, 40)).to_bits()).collect();
+    agrees_with_llvm(&Target::new("gfx1200").unwrap(), &text, &one_case(&[0], &sums));
+    refuses("gfx1100", &text, "gfx1100 has no such instruction");
 }
