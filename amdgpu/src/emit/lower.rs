@@ -36,7 +36,7 @@ pub fn lower(
     code.is_kernel = function.convention.is_entry;
     let (body, loc) = (&function.body, function.loc);
     let mut this =
-        Lowering { target, model, body, code, loc, drains: Counters::empty(), has_trap: false };
+        Lowering { target, model, body, code, loc, drains: Counters::empty(), trap: None };
     if !function.convention.is_entry {
         this.wait_for_caller();
     }
@@ -51,8 +51,13 @@ pub fn lower(
         }
         this.end_block();
     }
-    if this.has_trap {
-        this.abort_queue();
+    match this.trap {
+        Some(Trap::AbortQueue) => this.abort_queue(),
+        Some(Trap::EndWave) => {
+            this.push(program(Opcode::SEndpgm, 0));
+            this.end_block();
+        }
+        None => {}
     }
     for (next, block) in (1..).zip(&code.blocks) {
         let last = &mut code.ops[block.end - 1];
@@ -75,6 +80,13 @@ fn make_room(ops: &mut Vec<Op>, loc: Loc) -> Result<usize> {
     Ok(MAX_SELECTED.min(ops.len() + step))
 }
 
+/// What the block that traps branch to does. The later one stands in for both.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Trap {
+    EndWave,
+    AbortQueue,
+}
+
 struct Lowering<'a> {
     target: &'a Target,
     model: MemoryModel,
@@ -83,7 +95,7 @@ struct Lowering<'a> {
     loc: Loc,
     /// What the next instruction must wait for.
     drains: Counters,
-    has_trap: bool,
+    trap: Option<Trap>,
 }
 
 fn register(reg: PhysReg) -> Option<MirOperand> {
@@ -206,8 +218,10 @@ impl Lowering<'_> {
                 self.drains |= Counters::all() - Counters::STORE;
                 self.push(instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[RETURN_ADDRESS]));
             }
-            (Pseudo::SIMULATED_TRAP, ..) => {
-                self.has_trap = true;
+            (Pseudo::SIMULATED_TRAP | Pseudo::ENDPGM_TRAP, ..) => {
+                let kind =
+                    if pseudo == Pseudo::ENDPGM_TRAP { Trap::EndWave } else { Trap::AbortQueue };
+                self.trap = self.trap.max(Some(kind));
                 let trap = Link::Block(body.block_count() as u32);
                 self.push(program(Opcode::SCbranchExecnz, 0)).link = trap;
             }

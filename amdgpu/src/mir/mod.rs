@@ -13,14 +13,16 @@ use crate::target::convention::{self, Kind};
 use crate::target::dialect::DIALECT;
 use crate::target::function_info::{FloatMode, FunctionInfo};
 use crate::target::generations::AbiFacts;
+use crate::target::kernarg::Hidden;
 use crate::target::registers::{self, relocation};
 use crate::target::{Target, attributes};
 use gisel::ir::{Bank, Body, Function, Inst, Opcode, ParamFlags, PhysReg, RegClass, TargetInfo};
-use gisel::mir::{Machine, NoMachine, Spelling, push_number};
+use gisel::mir::{Machine, NoMachine, Spelling, push_name, push_number};
 use gisel::{Module, Result, Stage, Type};
 use gisel_amdgpu_isa::{
     Features, ImplicitReg, Processor, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
 };
+use hashbrown::HashSet;
 use std::borrow::Cow;
 
 /// Ends the name of a class whose tuples start at even registers.
@@ -71,6 +73,7 @@ impl Syntax {
     /// Parses a file of any stage. It is not verified yet.
     pub fn parse(&self, text: &str) -> Result<Module> {
         let mut module = gisel::mir::parse_for(text, &DIALECT, self)?;
+        attributes::interpret_for_mir(&mut module);
         attributes::apply_module_flags(&mut module)?;
         for function in module.functions.values_mut() {
             if module.stage == Stage::Selected {
@@ -185,6 +188,27 @@ impl Machine for Syntax {
         let body = &function.body;
         let fence = Opcode::machine(Pseudo::ATOMIC_FENCE.index());
         body.blocks().flat_map(|block| body.insts(block)).any(|&inst| body.opcode(inst) == fence)
+    }
+
+    /// LLVM lists `hidden_dynamic_lds_size` for a kernel only if it finds a variable of this name.
+    fn push_declarations(&self, module: &Module, out: &mut String) {
+        if module.stage != Stage::Selected {
+            return;
+        }
+        let mut declared: Option<HashSet<&str>> = None;
+        for function in module.function_ids().iter().map(|&id| &module.functions[id]) {
+            let reads_size = |hidden: Hidden| hidden.contains(Hidden::DYNAMIC_LDS_SIZE);
+            if !FunctionInfo::of(function).hidden.is_some_and(reads_size) {
+                continue;
+            }
+            let name = ["llvm.amdgcn.", &function.name, ".dynlds"].concat();
+            let names = || module.globals.values().map(|it| it.name.as_str()).collect();
+            if !declared.get_or_insert_with(names).contains(name.as_str()) {
+                out.push_str("  ");
+                push_name(out, '@', &name);
+                out.push_str(" = external addrspace(3) global [0 x i8], align 1\n");
+            }
+        }
     }
 
     fn push_attributes(&self, function: &Function, stage: Stage, out: &mut String) {

@@ -6,6 +6,7 @@ use crate::legalize::{self, FunctionLayout};
 use crate::machine::MachinePasses;
 use crate::regalloc::{Allocation, Allocator, RegisterLimit};
 use crate::select::InstructionSelector;
+use crate::target::convention;
 use crate::target::dialect::DIALECT;
 use crate::target::function_info::FunctionInfo;
 use crate::tuning::Tuning;
@@ -62,6 +63,7 @@ impl InstructionSet for Backend {
 
     fn verify(&self, function: &Function, stage: Stage) -> Result<()> {
         check_wave_size(&self.target, function)?;
+        convention::check_flat_scratch(function, self.target.processor)?;
         match stage {
             Stage::Selected => mir::check_selected(&function.body, &self.target.syntax()),
             _ => Ok(()),

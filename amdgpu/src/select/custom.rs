@@ -63,6 +63,9 @@ impl Amdgpu<'_> {
                 self.select_global(cx, result, uses[0])?
             }
             G_AMDGPU_APERTURE => self.select_aperture(cx, result, uses[0].imm())?,
+            op::G_TRAP if self.is_for_pal => {
+                self.emit_pseudo(cx, Pseudo::ENDPGM_TRAP, &mut [], &mut [])?
+            }
             op::G_TRAP => self.select_trap_with_queue(cx)?,
             op::G_RETURN | op::G_UNREACHABLE => self.select_return(cx, &uses)?,
             _ if cx.mem().is_some_and(|mem| mem.space == space::REGION) && !self.has_region() => {

@@ -117,6 +117,10 @@ impl Hooks for Amdgpu<'_> {
         self.processor.has(Features::SPLIT_WAITS)
     }
 
+    fn has_trap_handler(&self) -> bool {
+        !self.is_for_pal
+    }
+
     fn trap_finds_queue(&self) -> bool {
         self.processor.has(Features::DOORBELL_ID)
     }

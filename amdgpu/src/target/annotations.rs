@@ -73,7 +73,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Honoured, &["xnack", "sramecc"], "Likewise, for the whole code object. Functions that disagree are an error"),
         row(Honoured, &["wavefrontsize32", "wavefrontsize64"], "It must be the target's wave size, which `--mattr` sets"),
         row(Honoured, &["enable-flat-scratch"], "It changes the calling convention, so before gfx942 and gfx11 it is an error on a callable function"),
-        row(Hint, &["unaligned-access-mode", "trap-handler"], "Only code for `amdhsa` makes misaligned accesses, and `llvm.trap` is always `s_trap`"),
+        row(Hint, &["unaligned-access-mode", "trap-handler"], "Only code for `amdhsa` makes misaligned accesses or calls a trap handler. Elsewhere `llvm.trap` ends the wave"),
         row(Hint, &["dot*", "gfx*", "mai-insts", "real-true16", "auto-waitcnt-before-barrier", "max-private-element-size-*"], "As with every other feature, the processor decides"),
         row(Refused, &["precise-memory"], "The code does not wait after each access"),
         row(Refused, &["wavefrontsize16"], "No processor has such waves"),

@@ -7,7 +7,7 @@ use super::function_info::{
 use super::kernarg::{HIDDEN_ARGUMENTS, Hidden};
 use gisel::ir::{Annotation, Function, Metadata, MetadataNode, TargetInfo};
 use gisel::mir::push_attribute;
-use gisel::{Error, Module, Result};
+use gisel::{Error, Module, Result, Stage};
 use gisel_amdgpu_isa::WaveSize;
 
 const MAX_GROUP_SIZE: u32 = 1024;
@@ -22,15 +22,23 @@ const STACK_ARGUMENT_BYTES: &str = "gisel-stack-argument-bytes";
 /// Lists the kinds of the hidden arguments that a kernel reads and that LLVM has no attribute for.
 const OTHER_HIDDEN_ARGUMENTS: &str = "gisel-hidden-arguments";
 
+/// As in LLVM, a prefix gives the radix.
 fn number(text: &str) -> Option<u32> {
     let text = text.trim();
-    text.strip_prefix("0x").map_or(text.parse(), |hex| u32::from_str_radix(hex, 16)).ok()
+    let (radix, prefix) = match text.as_bytes() {
+        [b'0', b'x' | b'X', ..] => (16, 2),
+        [b'0', b'b' | b'B', ..] => (2, 2),
+        [b'0', b'o', ..] => (8, 2),
+        [b'0', _, ..] => (8, 1),
+        _ => (10, 0),
+    };
+    u32::from_str_radix(&text[prefix..], radix).ok()
 }
 
 /// From `least` to `N` numbers with commas between them. Those that are left out are zero.
 fn numbers<const N: usize>(text: &str, least: usize) -> Option<[u32; N]> {
     let (mut numbers, mut count) = ([0; N], 0);
-    for field in text.split(',') {
+    for field in text.split_terminator(',') {
         *numbers.get_mut(count)? = number(field)?;
         count += 1;
     }
@@ -45,7 +53,8 @@ fn boolean(text: &str) -> Option<bool> {
     }
 }
 
-fn denormal_mode(text: &str) -> Option<DenormalMode> {
+/// Sets `mode` even if `text` is malformed: a name that is not known promises nothing.
+fn set_denormal_mode(mode: &mut DenormalMode, text: &str) -> Option<()> {
     let denormal = |name| match name {
         "" | "ieee" => Some(Denormal::Ieee),
         "preserve-sign" => Some(Denormal::PreserveSign),
@@ -54,7 +63,10 @@ fn denormal_mode(text: &str) -> Option<DenormalMode> {
         _ => None,
     };
     let (output, input) = text.split_once(',').unwrap_or((text, text));
-    Some(DenormalMode { output: denormal(output)?, input: denormal(input)? })
+    let [output, input] = [output, input].map(denormal);
+    mode.output = output.unwrap_or(Denormal::Dynamic);
+    mode.input = input.unwrap_or(Denormal::Dynamic);
+    output.and(input).map(drop)
 }
 
 fn declined_by(key: &str) -> Option<Hidden> {
@@ -115,8 +127,10 @@ impl FunctionInfo {
     ) -> Option<()> {
         let positive = |number: u32| Some(number).filter(|&it| it != 0);
         match key {
-            "denormal-fp-math" => self.float_mode.f64_f16_denormals = denormal_mode(value)?,
-            "denormal-fp-math-f32" => *f32_denormals = Some(denormal_mode(value)?),
+            "denormal-fp-math" => set_denormal_mode(&mut self.float_mode.f64_f16_denormals, value)?,
+            "denormal-fp-math-f32" => {
+                set_denormal_mode(f32_denormals.insert(DenormalMode::IEEE), value)?
+            }
             "amdgpu-ieee" => self.float_mode.ieee = boolean(value)?,
             "amdgpu-dx10-clamp" => self.float_mode.dx10_clamp = boolean(value)?,
             "amdgpu-flat-work-group-size" => {
@@ -160,6 +174,7 @@ impl FunctionInfo {
     }
 
     fn parse_features(&mut self, features: &str, function: &Function) -> Result<()> {
+        let mut outcome = Ok(());
         for feature in features.as_bytes().split(|&byte| byte == b',') {
             let (is_on, name) = match feature.trim_ascii() {
                 [sign @ (b'+' | b'-'), name @ ..] => (*sign == b'+', name),
@@ -173,11 +188,15 @@ impl FunctionInfo {
                 b"enable-flat-scratch" => self.wants_flat_scratch = is_on,
                 b"wavefrontsize32" if is_on => self.wave = Some(WaveSize::Wave32),
                 b"wavefrontsize64" if is_on => self.wave = Some(WaveSize::Wave64),
-                _ if is_on => Annotation::check(ANNOTATIONS.features, name, function.loc)?,
+                b"wavefrontsize32" => _ = self.wave.take_if(|it| *it == WaveSize::Wave32),
+                b"wavefrontsize64" => _ = self.wave.take_if(|it| *it == WaveSize::Wave64),
+                _ if is_on && outcome.is_ok() => {
+                    outcome = Annotation::check(ANNOTATIONS.features, name, function.loc);
+                }
                 _ => {}
             }
         }
-        Ok(())
+        outcome
     }
 
     /// Writes the input's attributes, then those that passes have decided, except any that `skips`.
@@ -233,6 +252,29 @@ impl FunctionInfo {
 impl TargetInfo for FunctionInfo {
     fn push_attributes(&self, function: &Function, out: &mut String) {
         self.push_attributes_except(function, |_| false, out);
+    }
+}
+
+/// Gives attributes the meaning that they have in MIR text. The format allows any, so one that would
+/// be an error in LLVM IR counts for nothing.
+pub fn interpret_for_mir(module: &mut Module) {
+    for function in module.functions.values_mut().filter(|it| !it.is_declaration()) {
+        FunctionInfo::update(function, |info| info.wants_flat_scratch = false);
+    }
+    // Selected code may already rely on a setting.
+    if module.stage == Stage::Selected {
+        return;
+    }
+    let is_disputed = |setting: fn(ModeRequests) -> Option<bool>| {
+        let settings = || module.functions.values().map(|it| setting(FunctionInfo::of(it).modes));
+        [false, true].into_iter().all(|value| settings().any(|it| it == Some(value)))
+    };
+    let (xnack, sramecc) = (is_disputed(|it| it.xnack), is_disputed(|it| it.sramecc));
+    for function in module.functions.values_mut().filter(|_| xnack || sramecc) {
+        FunctionInfo::update(function, |info| {
+            info.modes.xnack.take_if(|_| xnack);
+            info.modes.sramecc.take_if(|_| sramecc);
+        });
     }
 }
 

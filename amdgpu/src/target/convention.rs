@@ -168,7 +168,7 @@ pub fn decide(module: &mut Module, target: &Target) -> Result<()> {
         if function.is_declaration() || function.is_discardable() {
             continue;
         }
-        if let Some(cause) = refusal(function, target.processor) {
+        if let Some(cause) = refusal(function) {
             return Err(Error::unsupported(function.loc, cause));
         }
         if passes_byte_vectors(function) {
@@ -179,19 +179,28 @@ pub fn decide(module: &mut Module, target: &Target) -> Result<()> {
     Ok(())
 }
 
-fn refusal(function: &Function, processor: &Processor) -> Option<&'static str> {
+fn refusal(function: &Function) -> Option<&'static str> {
     let info = FunctionInfo::of(function);
-    let has_flat_scratch = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
     match Kind::of(function) {
         Kind::Shader if info.os == Os::Hsa => Some("a shader needs the triple amdgcn-amd-amdpal"),
         Kind::Graphics if function.result_flags.contains(ParamFlags::IN_REG) => {
             Some("an `inreg` result of an amdgpu_gfx function is not supported")
         }
-        Kind::Graphics | Kind::Function if info.wants_flat_scratch && !has_flat_scratch => {
-            Some("the calling convention of +enable-flat-scratch is not supported")
-        }
         _ => None,
     }
+}
+
+/// Fails for a function whose callers would pass it the stack in another way.
+pub fn check_flat_scratch(function: &Function, processor: &Processor) -> Result<()> {
+    if FunctionInfo::of(function).wants_flat_scratch
+        && !function.convention.is_entry
+        && !function.is_discardable()
+        && !processor.has(Features::ARCHITECTED_FLAT_SCRATCH)
+    {
+        let message = "the calling convention of +enable-flat-scratch is not supported";
+        return Err(Error::unsupported(function.loc, message));
+    }
+    Ok(())
 }
 
 /// Fails for a function that only `llc` can finish.

@@ -168,7 +168,7 @@ impl Function {
 
     /// The value of a string attribute, which is empty if it has only a key.
     pub fn attribute(&self, key: &str) -> Option<&str> {
-        self.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+        self.attributes.iter().rfind(|(name, _)| name == key).map(|(_, value)| value.as_str())
     }
 
     /// The operands of its metadata of this kind, or none.

@@ -1,7 +1,9 @@
 //! What MIR text needs to know of a processor.
 
 use super::text::{push_attribute, push_number};
-use crate::ir::{Bank, Body, Function, Inst, Names, Opcode, PhysReg, RegClass, Stage, Type, op};
+use crate::ir::{
+    Bank, Body, Function, Inst, Module, Names, Opcode, PhysReg, RegClass, Stage, Type, op,
+};
 
 /// What MIR text adds to a machine instruction's stored operands.
 #[derive(Clone, Copy, Debug)]
@@ -80,6 +82,9 @@ pub trait Machine {
     fn numbers_scopes(&self, _function: &Function) -> bool {
         false
     }
+
+    /// Writes the lines that declare variables which only LLVM needs, after the module's own.
+    fn push_declarations(&self, _module: &Module, _out: &mut String) {}
 
     /// Writes a function's string attributes, each after a space.
     fn push_attributes(&self, function: &Function, _stage: Stage, out: &mut String) {

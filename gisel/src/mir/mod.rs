@@ -18,7 +18,7 @@ mod text;
 pub use machine::{Machine, NoMachine, Spelling};
 pub use parse::{is_mir, parse_body, parse_body_for, parse_for};
 pub use print::Printer;
-pub use text::{flag_named, push_attribute, push_number, stage_name};
+pub use text::{flag_named, push_attribute, push_name, push_number, stage_name};
 
 use crate::Result;
 use crate::ir::{Body, Dialect, Inst, Module};

@@ -22,6 +22,7 @@ pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut Strin
     for &id in module.global_ids() {
         push_global(module, &module.globals[id], out);
     }
+    machine.push_declarations(module, out);
     for &id in module.function_ids() {
         push_signature(module.stage, &module.functions[id], machine, out);
     }

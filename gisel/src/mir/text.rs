@@ -137,7 +137,7 @@ fn is_identifier(name: &str) -> bool {
 }
 
 /// Writes a user's name as LLVM IR does, after its `@` or `%`.
-pub(super) fn push_name(out: &mut String, sigil: char, name: &str) {
+pub fn push_name(out: &mut String, sigil: char, name: &str) {
     out.push(sigil);
     if is_identifier(name) { out.push_str(name) } else { push_string(out, name) }
 }

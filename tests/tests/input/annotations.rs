@@ -1,9 +1,9 @@
 //! The table of annotations: the manual shows it, a hint changes nothing, and a refusal is an error.
 
-use crate::linking::context;
+use crate::linking::{context, mir};
 use gisel::ir::{Annotation, Treatment};
-use gisel_amdgpu::ErrorKind;
 use gisel_amdgpu::target::annotations::ANNOTATIONS;
+use gisel_amdgpu::{ErrorKind, Stage};
 use std::fmt::Write;
 
 /// A module that has one annotation, or `None` for one that has no spelling of its own here.
@@ -139,6 +139,44 @@ fn what_cannot_be_honoured_is_an_error() {
             "{ir}: {error}"
         );
     }
+}
+
+#[test]
+fn in_mir_an_attribute_that_cannot_be_honoured_counts_for_nothing() {
+    let ir = r#"define amdgpu_kernel void @k() "first" { ret void }
+                define float @f(float %x) "second" { ret float %x }"#;
+    let xnack = [r#""target-features"="+xnack""#, r#""target-features"="-xnack""#];
+    let alike = [
+        r#""amdgpu-flat-work-group-size"="64""#,
+        r#""amdgpu-waves-per-eu"="many""#,
+        r#""amdgpu-max-num-workgroups"="3""#,
+        r#""amdgpu-ieee"="0""#,
+        r#""denormal-fp-math"="flush""#,
+        r#""amdgpu-dynamic-vgpr-block-size"="16""#,
+        r#""target-features"="+precise-memory,+wavefrontsize16""#,
+        r#""target-features"="+enable-flat-scratch""#,
+    ];
+    let mut context = context("gfx90a");
+    let plain = context.compile_object(ir).unwrap();
+    let spell = |text: &str, [first, second]: [&str; 2]| {
+        text.replace("\"first\"", first).replace("\"second\"", second)
+    };
+    for stage in [Stage::Input, Stage::Translated, Stage::Legalized, Stage::Selected] {
+        let text = mir(&mut context, ir, stage);
+        let disputed = Some(xnack).filter(|_| stage != Stage::Selected);
+        for pair in alike.into_iter().map(|it| [it; 2]).chain(disputed) {
+            assert!(context.compile_object(spell(ir, pair)).is_err(), "{pair:?}");
+            assert!(context.compile_object(spell(&text, pair)).unwrap() == plain, "{pair:?}");
+        }
+    }
+}
+
+#[test]
+fn the_last_of_two_attributes_holds() {
+    let ir = kernel("", r#""denormal-fp-math"="ieee" "denormal-fp-math"="preserve-sign""#, "", "");
+    let module = context("gfx900").read(ir.unwrap()).unwrap();
+    let kernel = module.functions.values().find(|it| it.name == "k").unwrap();
+    assert_eq!(kernel.attribute("denormal-fp-math"), Some("preserve-sign"));
 }
 
 #[test]

@@ -335,6 +335,54 @@ fn llc_finishes_a_kernel_that_only_traps() {
 }
 
 #[test]
+fn without_a_trap_handler_a_trap_ends_the_wave() {
+    let ir = r#"target triple = "amdgcn--"
+        define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+          store volatile i32 1, ptr addrspace(1) %p
+          call void @llvm.trap()
+          store volatile i32 2, ptr addrspace(1) %p
+          ret void
+        }"#;
+    for cpu in ["gfx803", "gfx942", "gfx1100"] {
+        let text = mir(&mut context(cpu), ir, Stage::Selected);
+        let assembly = context(cpu).compile_assembly(&text).unwrap().text;
+        let (_, rest) = assembly.split_once("s_cbranch_execnz ").expect(&assembly);
+        let label = format!("{}:", rest.lines().next().unwrap());
+        let (_, target) = rest.split_once(&label).unwrap();
+        assert!(target.contains("s_endpgm") && !target.contains("_store_"), "{assembly}");
+        assert!(!assembly.contains("s_trap"), "{assembly}");
+        if let Some(llvm) = Llvm::find() {
+            let cpu = format!("-mcpu={cpu}");
+            let flags =
+                [&cpu, "-global-isel", "-start-after=instruction-select", "-verify-machineinstrs"];
+            let theirs =
+                String::from_utf8(llvm.run("llc", &flags, text.as_bytes(), "mir").unwrap());
+            let theirs = theirs.unwrap();
+            assert!(theirs.contains("s_cbranch_execnz") && !theirs.contains("s_trap"), "{theirs}");
+        }
+    }
+}
+
+#[test]
+fn the_size_of_dynamic_local_memory_is_listed_as_llvm_lists_it() {
+    let store = "store i32 %value, ptr addrspace(3) @sized_at_launch ret void";
+    let ir = reading_hidden(120).replace("ret void", store)
+        + "@sized_at_launch = external addrspace(3) global [0 x i32]";
+    assert_metadata_is_llvms(&ir, "gfx1100", &["hidden_dynamic_lds_size"]);
+}
+
+#[test]
+fn numbers_and_features_in_attributes_are_read_as_llvm_reads_them() {
+    let ir = r#"define amdgpu_kernel void @k() "amdgpu-flat-work-group-size"="0b1,0100"
+        "amdgpu-waves-per-eu"="2," "target-features"="+wavefrontsize64,-wavefrontsize64" { ret void }"#;
+    assert_metadata_is_llvms(
+        ir,
+        "gfx1100",
+        &[".max_flat_workgroup_size: 64", ".wavefront_size: 32"],
+    );
+}
+
+#[test]
 fn llc_takes_the_float_mode_from_our_mir() {
     let Some(llvm) = Llvm::find() else { return };
     let ir = r#"define amdgpu_kernel void @k() "amdgpu-ieee"="false" "amdgpu-dx10-clamp"="false" { ret void }"#;

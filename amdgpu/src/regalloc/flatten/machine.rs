@@ -73,7 +73,8 @@ impl Flattener {
             _ => {
                 op.freedom = Freedom::Barrier;
                 self.barriers += 1;
-                self.branches_to_trap |= pseudo == Pseudo::SIMULATED_TRAP;
+                self.branches_to_trap |=
+                    matches!(pseudo, Pseudo::SIMULATED_TRAP | Pseudo::ENDPGM_TRAP);
             }
         }
         if op.has(Effects::TIED | Effects::REUSED | Effects::NEEDS_VCC) {
