@@ -10,6 +10,9 @@ use gisel::ir::Block;
 
 /// How many more slots a bundle may have than its widest group.
 const OVERHANG: i16 = 3;
+/// A spilled value needs no register for most of its live range. It is guessed to keep its first
+/// for this many operations.
+const SPILLED_STAY: u32 = 64;
 
 /// A live range without holes: the positions `from..until`.
 #[derive(Clone, Copy, Debug, Default)]
@@ -23,7 +26,9 @@ impl LiveRange {
 
     #[inline]
     pub fn of(value: &ValueData) -> LiveRange {
-        LiveRange { from: value.born, until: value.end.max(value.born + 1) }
+        let end =
+            if value.is_reloaded { value.end.min(value.born + SPILLED_STAY) } else { value.end };
+        LiveRange { from: value.born, until: end.max(value.born + 1) }
     }
 
     fn hull(self, other: LiveRange) -> LiveRange {

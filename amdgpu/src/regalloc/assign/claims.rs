@@ -8,9 +8,6 @@ use crate::regalloc::code::{FILE_SIZE, NONE};
 
 /// A search goes no further down the claims of a register.
 const LOOKAHEAD: usize = 8;
-/// A spilled value needs no register for most of its live range, so after spilling only the claims
-/// that end this soon are kept.
-const SPILLED_HORIZON: u32 = 512;
 
 #[derive(Clone, Copy)]
 struct Claim {
@@ -26,19 +23,16 @@ const NEVER: Claim = Claim { range: LiveRange { from: NONE, until: NONE }, next:
 pub struct Claims {
     first: [u32; FILE_SIZE],
     pool: Vec<Claim>,
-    /// A claim that ends further ahead is not kept.
-    horizon: u32,
 }
 
 impl Default for Claims {
     fn default() -> Self {
-        Claims { first: [END; _], pool: Vec::new(), horizon: NONE }
+        Claims { first: [END; _], pool: Vec::new() }
     }
 }
 
 impl Claims {
-    pub fn reset(&mut self, has_spilled: bool) {
-        self.horizon = if has_spilled { SPILLED_HORIZON } else { NONE };
+    pub fn reset(&mut self) {
         if self.pool.len() > 1 {
             self.first.fill(END);
         }
@@ -79,9 +73,6 @@ impl Claims {
 
     #[inline]
     pub fn add(&mut self, at: u16, range: LiveRange, now: u32) {
-        if range.until.saturating_sub(now) > self.horizon {
-            return;
-        }
         let (mut before, mut next) = (NONE, self.first(at, now));
         for _ in 0..LOOKAHEAD {
             match self.pool.get(next as usize) {

@@ -65,7 +65,7 @@ impl Assignment {
         tracing::debug!(pressure = ?pressure.0, registers = ?room.0, "aiming for this occupancy");
         self.bundles.find(code);
         for file in FILES {
-            self.files[file].reset(plan.allowed[file], room[file], plan.has_spilled);
+            self.files[file].reset(plan.allowed[file], room[file]);
             if file.is_per_lane() && !plan.has_spilled && 2 * pressure[file] > room[file] {
                 self.preassign_wide(code, file);
             }

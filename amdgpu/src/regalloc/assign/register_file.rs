@@ -49,10 +49,10 @@ pub struct Request {
 }
 
 impl RegisterFile {
-    pub fn reset(&mut self, allowed: RegSet, room: u32, has_spilled: bool) {
+    pub fn reset(&mut self, allowed: RegSet, room: u32) {
         (self.allowed, self.open) = (allowed, allowed & RegSet::below(room as u16));
         (self.taken, self.used) = (RegSet::EMPTY, RegSet::EMPTY);
-        self.claims.reset(has_spilled);
+        self.claims.reset();
         self.has_preassigned = false;
     }
 
@@ -195,10 +195,7 @@ impl RegisterFile {
         if is_reload {
             // The other words are reloaded at once, so the claims can be short.
             let until = now + 2 * u32::from(bundles.all[index].width);
-            bundles
-                .slots_mut(index)
-                .iter_mut()
-                .for_each(|it| it.range.until = it.range.until.min(until));
+            bundles.slots_mut(index).iter_mut().for_each(|it| it.range.until = until);
         }
         let start = (index, offset.into());
         let base = self.find_area(code, bundles, start, request, true);

@@ -58,6 +58,8 @@ pub struct ValueData {
     pub offset: u8,
     /// Its slot in its bundle.
     pub slot: u8,
+    /// Whether it leaves its register, and is reloaded or rematerialised.
+    pub is_reloaded: bool,
     /// The register that holds it at the current point of the assignment.
     pub at: u16,
     /// For a phi, the register that its inputs must arrive in.
@@ -176,6 +178,7 @@ impl Code {
             file,
             offset: 0,
             slot: 0,
+            is_reloaded: false,
             at: NOWHERE,
             phi_register: NOWHERE,
             group: NONE,

@@ -334,6 +334,7 @@ impl Spiller {
                 tracing::debug!(value = value.index(), from_slot = state.is_reloaded, "reloaded");
                 let reload = code.new_op(kind, inst, Some(value), None);
                 code.ops.push(reload);
+                code.values[value].is_reloaded = true;
             }
             self.set_next_use(code, value, position as u32);
         }
