@@ -1,14 +1,15 @@
 //! Runs bare instructions on one wave, for tests of single instructions and selection rules.
 
 use crate::bits::Bits;
-use crate::code::Code;
+use crate::execute::Code;
 use crate::execute::Machine;
 use crate::float::Mode;
 use crate::hazards::History;
 pub use crate::hazards::{checked_on as hazards_checked_on, names as hazard_names};
 use crate::loader::{Image, Segment};
+use crate::registers::Allocation;
 pub use crate::timing::issue_cycles;
-use crate::wave::{Allocation, State, Wave};
+use crate::wave::{State, Wave};
 use crate::{Counts, Error, Simulator};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 

@@ -3,10 +3,11 @@
 //! One sweep visits every instruction in the order of addresses, which covers each path that falls
 //! through. Each branch is also followed for a short way, so the time stays linear.
 
-use crate::code::{Code, Step};
 use crate::error::{Error, FaultKind, Stop, stop};
+use crate::execute::Code;
 use crate::hazards::History;
 use crate::loader::{Image, Kernel};
+use crate::step::Step;
 use gisel_amdgpu_isa::{Operand, Traits};
 use std::sync::Arc;
 
@@ -55,7 +56,8 @@ impl Checker<'_> {
 
     fn visit(&mut self, address: u64, history: &mut History) -> Result<Arc<Step>, Error> {
         let (image, allocation) = (self.image, self.kernel.descriptor.allocation);
-        let checked = self.code.fetch(image, address).and_then(|step| {
+        let checked = self.code.fetch(image, address).and_then(|prepared| {
+            let step = prepared.step.clone();
             self.code.check_hazards(image, history, allocation, &step, address as u32)?;
             match step.illegal {
                 Some(rule) => stop(FaultKind::Illegal, rule),

@@ -1,10 +1,11 @@
 //! What the runtime and the hardware set up before a kernel's first instruction.
 
 use crate::bits::Bits;
+use crate::loader::IMAGE_BASE;
 use crate::loader::{Argument, Descriptor, Kernel, UserSgpr};
 use crate::memory::{
-    GlobalMemory, IMAGE_BASE, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET,
-    SHARED_APERTURE, Storage,
+    GlobalMemory, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET, SHARED_APERTURE,
+    Storage,
 };
 use crate::wave::Wave;
 use crate::{Arg, Launch};

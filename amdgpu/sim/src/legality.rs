@@ -1,6 +1,6 @@
 //! Rules on operands that an instruction's encoding does not enforce.
 
-use crate::wave::registers;
+use crate::registers::registers;
 use gisel_amdgpu_isa::{
     Class, Encoding, Features, Generation, ImplicitReg, Instruction, Opcode, Operand, Processor,
     WaveSize, sgpr,

@@ -2,7 +2,7 @@
 
 use crate::bits::{Bits, Holder, Origin};
 use crate::error::{FaultKind, Outcome, stop};
-use crate::loader::{Image, Segment};
+use crate::loader::{IMAGE_BASE, Image, Segment};
 use std::ops::{Range, RangeInclusive};
 
 /// Allocations lie this far apart, so that a stray address is in none of them.
@@ -10,7 +10,7 @@ const SLOT_BITS: u32 = 34;
 const FIRST_SLOT: u64 = 16;
 pub const MAX_ALLOCATIONS: usize = 4096;
 
-pub const IMAGE_BASE: u64 = (FIRST_SLOT << SLOT_BITS) - 0x1000;
+const _: () = assert!(IMAGE_BASE + 0x1000 == FIRST_SLOT << SLOT_BITS);
 pub const SHARED_APERTURE: u64 = 1 << 48;
 pub const PRIVATE_APERTURE: u64 = 2 << 48;
 /// Where the scratch of all waves seems to be. Only scratch accesses reach it.

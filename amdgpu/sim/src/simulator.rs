@@ -1,8 +1,8 @@
 //! A loaded code object, and the launches of its kernels.
 
 use crate::check::Checker;
-use crate::code::Code;
 use crate::dispatch::Dispatch;
+use crate::execute::Code;
 use crate::execute::Machine;
 use crate::hazards;
 use crate::loader::{self, CodeObject, Kernel};

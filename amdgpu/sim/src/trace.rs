@@ -1,8 +1,9 @@
 //! What a trace shows of each instruction.
 
 use crate::bits::{Bits, ones};
-use crate::code::Step;
-use crate::wave::{FIRST_AGPR, SGPR_SLOTS, Wave, register_name};
+use crate::registers::{FIRST_AGPR, SGPR_SLOTS, register_name};
+use crate::step::Step;
+use crate::wave::Wave;
 use gisel_amdgpu_isa::{ImplicitReg, Processor, sgpr};
 use std::fmt;
 

@@ -4,7 +4,8 @@ use super::{Machine, not_modelled};
 use crate::bits::{Bits, Holder};
 use crate::error::{FaultKind, Outcome, stop};
 use crate::memory::{PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET, SHARED_APERTURE};
-use crate::wave::{Wave, dwords, registers};
+use crate::registers::{dwords, registers};
+use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Access, Encoding, Features, Generation, Instruction, Operand, ValueType, sgpr,
 };

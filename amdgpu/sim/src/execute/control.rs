@@ -2,12 +2,14 @@
 
 use super::{Machine, not_modelled};
 use crate::bits::{Bits, Holder};
-use crate::code::Step;
 use crate::error::{FaultKind, Outcome, stop};
 use crate::float::Mode;
-use crate::memory::{IMAGE_BASE, PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::loader::IMAGE_BASE;
+use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
+use crate::registers::registers;
+use crate::step::Step;
 use crate::waits::{Counter, Queue};
-use crate::wave::{State, Wave, registers};
+use crate::wave::{State, Wave};
 use gisel_amdgpu_isa::{Class, Generation, Opcode, ValueType, WaitCounts, sgpr};
 
 const DEALLOCATE_VGPRS: u64 = 3;

@@ -1,15 +1,16 @@
 //! Registers chosen at run time, by `movrel` instructions or by gfx9's indexing mode.
 
 use super::Machine;
-use crate::code::Step;
+use super::code::Prepared;
 use crate::error::{FaultKind, Outcome, stop};
 use crate::float::Mode;
+use crate::step::Step;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{Class, Opcode, Operand, sgpr};
 
 impl Machine<'_> {
     /// The plain instruction that `step` amounts to, if M0 chooses any of its registers.
-    pub(super) fn indexed(&self, wave: &Wave, step: &Step) -> Outcome<Option<Step>> {
+    pub(super) fn indexed(&self, wave: &Wave, step: &Step) -> Outcome<Option<Prepared>> {
         use Opcode::*;
         let m0 = |low, width| self.require(wave.sgpr(sgpr::M0).field(low, width), "the index");
         let opcode = step.instruction.opcode;
@@ -49,6 +50,6 @@ impl Machine<'_> {
             }
             *index += offset as u8;
         }
-        Ok(Some(Step::new(instruction, step.size, self.code.processor, wave.allocation.wave)))
+        Ok(Some(Prepared::new(instruction, step.size, self.code.processor, wave.allocation.wave)))
     }
 }

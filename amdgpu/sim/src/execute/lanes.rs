@@ -2,10 +2,11 @@
 
 use super::{Machine, not_modelled};
 use crate::bits::{Bits, ones};
-use crate::code::Step;
 use crate::error::Outcome;
+use crate::registers::registers;
+use crate::step::Step;
 use crate::waits::Queue;
-use crate::wave::{Wave, registers};
+use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Class, Dpp16, DppControl, Extension, Generation, Instruction, Modifiers, Opcode, Operand,
     ValueType,

@@ -6,9 +6,9 @@
 use super::not_modelled;
 use crate::alu::fp8::Tiny;
 use crate::bits::{Bits, low_bits};
-use crate::code::Step;
 use crate::error::Outcome;
 use crate::float::{Format, Mode};
+use crate::step::Step;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Element, Extension, Family, Instruction, Mfma, Operand, Processor, Product, Traits, ValueType,

@@ -4,12 +4,13 @@ use super::Machine;
 use super::address::{Place, Target};
 use crate::alu::{format_of, half_of};
 use crate::bits::{Bits, Holder, ones};
-use crate::code::Step;
 use crate::error::{Outcome, in_lane};
 use crate::float::{Arithmetic, Format, Mode};
 use crate::memory::{GlobalMemory, Storage, Window, Writer};
+use crate::registers::registers;
+use crate::step::Step;
 use crate::waits::Queue;
-use crate::wave::{Wave, registers};
+use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Access, AtomicOp, Class, Encoding, Features, Generation, Instruction, MemoryOp, Operand,
     RegisterPart,
@@ -207,7 +208,8 @@ impl Machine<'_> {
             }
         }
         let dwords = operands.into_iter().flat_map(|operand| {
-            (0..crate::wave::dwords(operand)).map(move |dword| wave.dword(operand, dword, lane))
+            (0..crate::registers::dwords(operand))
+                .map(move |dword| wave.dword(operand, dword, lane))
         });
         let mut data = [Bits::ZERO; 4];
         for (slot, bits) in data.iter_mut().zip(dwords) {

@@ -1,6 +1,7 @@
 //! Executes waves, one instruction at a time, and applies the checks that all instructions share.
 
 mod address;
+mod code;
 mod control;
 mod indexing;
 mod lanes;
@@ -11,15 +12,17 @@ mod vector;
 
 use crate::Counts;
 use crate::bits::{Bits, ones};
-use crate::code::{Action, Code, Step};
 use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
 use crate::loader::Image;
 use crate::memory::{GlobalMemory, Storage, WordNames};
+use crate::registers::register_name;
+use crate::step::Step;
 use crate::trace::{TraceStep, Tracer};
-use crate::wave::{Barrier, State, Wave, register_name};
+use crate::wave::{Barrier, State, Wave};
+pub use code::Code;
+use code::{Action, Prepared};
 use gisel_amdgpu_isa::{Class, Features, sgpr};
 use std::sync::Arc;
-pub use vector::Operation;
 
 /// How many instructions a wave executes before the next has a turn, so that one can spin on
 /// memory that another will write.
@@ -91,24 +94,25 @@ impl<'a> Machine<'a> {
 
     /// Executes the wave's next instruction.
     pub fn step(&mut self, wave: &mut Wave, tracer: &mut Option<Tracer>) -> Result<(), Error> {
-        let step = self.code.fetch(self.image, wave.next).map_err(|stop| {
+        let prepared = self.code.fetch(self.image, wave.next).map_err(|stop| {
             // A jump to nowhere is the fault of the instruction before.
             if stop.kind == FaultKind::UnknownInstruction {
                 wave.current = wave.next as u32;
             }
             self.fault(*stop, wave, None)
         })?;
+        let step = &prepared.step;
         wave.current = wave.next as u32;
         wave.next += u64::from(step.size);
         let exec = wave.mask(sgpr::EXEC);
         let first_lane = ones(exec.value).next().filter(|_| step.is_vector());
-        self.check_hazards(wave, &step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
+        self.check_hazards(wave, step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
         let indexed =
-            self.indexed(wave, &step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
-        let step = indexed.as_ref().unwrap_or(&step);
-        self.execute(wave, step, exec).map_err(|stop| self.fault(*stop, wave, first_lane))?;
+            self.indexed(wave, step).map_err(|stop| self.fault(*stop, wave, first_lane))?;
+        let prepared = indexed.as_ref().unwrap_or(&prepared);
+        self.execute(wave, prepared, exec).map_err(|stop| self.fault(*stop, wave, first_lane))?;
         if let Some(tracer) = tracer {
-            tracer(&TraceStep::new(self.code.processor, wave, step, exec.value));
+            tracer(&TraceStep::new(self.code.processor, wave, &prepared.step, exec.value));
         }
         Ok(())
     }
@@ -119,7 +123,8 @@ impl<'a> Machine<'a> {
         Error::Fault(Box::new(Fault { group: wave.group, wave: wave.number, lane, ..fault }))
     }
 
-    fn execute(&mut self, wave: &mut Wave, step: &Step, exec: Bits) -> Outcome {
+    fn execute(&mut self, wave: &mut Wave, prepared: &Prepared, exec: Bits) -> Outcome {
+        let step = &*prepared.step;
         if self.counts.instructions >= self.step_limit {
             let detail = format!("the launch has executed {} instructions", self.step_limit);
             return stop(FaultKind::StepLimit, detail);
@@ -135,7 +140,7 @@ impl<'a> Machine<'a> {
             in_lane(exec.undefined.trailing_zeros(), self.require(exec, "EXEC"))?;
         }
         let active = exec.value;
-        match &step.action {
+        match &prepared.action {
             Action::Scalar(meaning) => scalar::execute(wave, &step.instruction, *meaning),
             Action::Vector(operations) => self.vector(wave, step, operations, active),
             Action::Memory(access) => self.access_memory(wave, step, *access, active)?,

@@ -3,7 +3,8 @@
 use crate::alu::compare_integers;
 use crate::alu::scalar::{Meaning, Sources};
 use crate::bits::Bits;
-use crate::wave::{Wave, dwords};
+use crate::registers::dwords;
+use crate::wave::Wave;
 use gisel_amdgpu_isa::{Instruction, Operand, ValueType, sgpr};
 
 pub fn execute(wave: &mut Wave, instruction: &Instruction, meaning: Meaning) {

@@ -3,7 +3,7 @@
 use super::{Machine, lanes};
 use crate::alu::{Inputs, Meaning, half_of, vector};
 use crate::bits::{Bits, ones};
-use crate::code::Step;
+use crate::step::Step;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Class, Encoding, Extension, Features, Generation, ImplicitReg, Instruction, Modifiers, Opcode,

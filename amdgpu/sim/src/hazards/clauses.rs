@@ -2,7 +2,7 @@
 
 use super::Found;
 use super::facts::{immediate, is_valu, is_vmem};
-use crate::code::Step;
+use crate::step::Step;
 use gisel_amdgpu_isa::{Class, Generation, MemoryOp, Opcode};
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -1,7 +1,7 @@
 //! What the hazard rules ask of an instruction.
 
-use crate::code::Step;
-use crate::wave::{SGPR_SLOTS, registers};
+use crate::registers::{SGPR_SLOTS, registers};
+use crate::step::Step;
 use gisel_amdgpu_isa::{Class, Extension, ImplicitReg, Opcode, Operand, Traits, ValueType, sgpr};
 
 // The fields of `s_waitcnt_depctr` and `s_wait_alu`.

@@ -3,8 +3,8 @@
 
 use super::facts::{drains_valu, is_salu, is_scalar, is_valu, writes_exec};
 use super::{Found, table};
-use crate::code::Step;
-use crate::wave::registers;
+use crate::registers::registers;
+use crate::step::Step;
 use std::collections::VecDeque;
 use std::sync::Arc;
 

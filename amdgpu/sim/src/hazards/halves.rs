@@ -1,7 +1,7 @@
 //! From gfx11 on, each half of a VGPR is a register of its own.
 
-use crate::code::Step;
-use crate::wave::registers;
+use crate::registers::registers;
+use crate::step::Step;
 use gisel_amdgpu_isa::{Encoding, Modifiers, Opcode, ValueType};
 
 const LOW: u8 = 1;

@@ -3,8 +3,8 @@
 use super::Distance::{Passes, WaitStates};
 use super::Rule;
 use super::facts::*;
-use crate::code::Step;
-use crate::wave::dwords;
+use crate::registers::dwords;
+use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::{VAccvgprReadB32, VAccvgprWriteB32};
 use gisel_amdgpu_isa::{Extension, Family, Features, Processor};
 

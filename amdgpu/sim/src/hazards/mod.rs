@@ -17,8 +17,8 @@ mod sequences;
 mod table;
 
 use crate::bits::ones;
-use crate::code::Step;
-use crate::wave::Allocation;
+use crate::registers::Allocation;
+use crate::step::{Roles, Step};
 use facts::{is_trans, is_valu};
 use gisel_amdgpu_isa::{Opcode, Processor};
 use std::sync::Arc;
@@ -68,17 +68,6 @@ pub fn checked_on(processor: &Processor) -> impl Iterator<Item = &'static str> {
     let singles = operands::ERRATA.iter().map(|it| (it.id, it.on));
     let all = pairs.chain(singles).chain(sequences::CHECKS.iter().map(|it| (it.id, it.on)));
     all.filter(|(_, on)| on(processor)).map(|(id, _)| id)
-}
-
-/// The checks that concern an instruction, as a bit for each.
-#[derive(Clone, Copy, Default)]
-pub struct Roles {
-    /// The rules in which it can come first, and second.
-    first: u64,
-    second: u64,
-    /// The errata of single instructions that it meets.
-    errata: u64,
-    sequences: u64,
 }
 
 impl Roles {

@@ -2,7 +2,7 @@
 
 use super::facts::{immediate, is_dot, is_dpp, is_mfma};
 use super::table::LLVM;
-use crate::code::Step;
+use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{
     Encoding, Extension, Family, Generation, Modifiers, Operand, Processor, Traits,

@@ -2,7 +2,7 @@
 
 use super::facts::{immediate, is_vmem};
 use super::{Found, table};
-use crate::code::Step;
+use crate::step::Step;
 use gisel_amdgpu_isa::{Class, Encoding, Generation, Opcode, Traits, WaitCounts};
 
 const SYSTEM_SCOPE: u8 = 3;

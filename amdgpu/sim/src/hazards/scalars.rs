@@ -2,8 +2,8 @@
 
 use super::facts::{SA_SDST, VA_SDST, VA_VCC, is_salu, is_valu, sources, waits_for};
 use super::{Found, table};
-use crate::code::Step;
-use crate::wave::registers;
+use crate::registers::registers;
+use crate::step::Step;
 use gisel_amdgpu_isa::{Class, Encoding, Opcode, Operand, sgpr};
 
 const VCC: u128 = 3 << sgpr::VCC;

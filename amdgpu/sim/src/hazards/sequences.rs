@@ -3,7 +3,7 @@
 use super::facts::{immediate, is_plain_valu, is_vector_memory, reads_vector_result, writes_pair};
 use super::forwarding::Unit;
 use super::{Conditions, Found, clauses, forwarding, matrix, outstanding, scalars, table};
-use crate::code::Step;
+use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{Family, Features, Generation, Operand, Processor, WaveSize, sgpr};
 use std::sync::Arc;

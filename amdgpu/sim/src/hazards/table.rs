@@ -6,8 +6,8 @@
 use super::Distance::{OneValu, TransLatency, WaitStates, WaitStatesOrValu};
 use super::Rule;
 use super::facts::*;
-use crate::code::Step;
-use crate::wave::dwords;
+use crate::registers::dwords;
+use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{
     AtomicOp, Class, Encoding, Extension, Family, Features, Generation, Instruction, MemoryOp,

@@ -1,7 +1,7 @@
 //! The 64-byte kernel descriptor.
 
 use crate::float::Mode;
-use crate::wave::Allocation;
+use crate::registers::Allocation;
 use gisel_amdgpu_isa::{Features, Generation, Processor, WaveSize};
 use std::ops::Range;
 

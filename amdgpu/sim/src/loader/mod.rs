@@ -3,7 +3,6 @@
 mod descriptor;
 mod metadata;
 
-use crate::memory::IMAGE_BASE;
 pub use descriptor::{Descriptor, UserSgpr};
 use gisel_amdgpu_isa::{Generation, Processor};
 pub use metadata::{Argument, KernelMetadata};
@@ -11,6 +10,9 @@ use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, 
 use object::{LittleEndian as LE, SymbolIndex, elf};
 use std::collections::BTreeMap;
 use std::ops::Range;
+
+/// Where the image is mapped: a page below the first allocation's slot.
+pub const IMAGE_BASE: u64 = (1 << 38) - 0x1000;
 
 type Header = elf::FileHeader64<LE>;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;

@@ -11,7 +11,7 @@ mod report;
 mod simd;
 mod wave;
 
-use crate::code::Step;
+use crate::step::Step;
 use crate::trace::TraceStep;
 use gisel_amdgpu_isa::{DecodeError, Processor, WaveSize, decode};
 use hashbrown::HashMap;

@@ -1,7 +1,7 @@
 //! What the timing model needs to know of an instruction.
 
-use crate::code::Step;
-use crate::wave::{FIRST_AGPR, registers};
+use crate::registers::{FIRST_AGPR, registers};
+use crate::step::Step;
 use gisel_amdgpu_isa::{
     Class, Cost, Encoding, Features, ImplicitReg, Opcode, Operand, Processor, WaitCounts, WaveSize,
     sgpr,

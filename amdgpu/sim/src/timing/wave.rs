@@ -2,7 +2,7 @@
 
 use super::op::{Effect, Op, SCC, Writeback};
 use super::report::{Cause, Spent};
-use crate::wave::SGPR_SLOTS;
+use crate::registers::SGPR_SLOTS;
 use gisel_amdgpu_isa::{Class, Timing};
 use std::collections::VecDeque;
 

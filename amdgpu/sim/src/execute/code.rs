@@ -1,17 +1,14 @@
 //! Decodes each instruction once, and works out what executing it takes.
 
+use super::vector::Operation;
 use crate::alu::{scalar, vector};
 use crate::bits::{Holder, Origin};
 use crate::error::{Fault, FaultKind, Outcome, Stop, stop};
-use crate::execute::Operation;
-use crate::hazards::{Conditions, Found, History, Roles};
-use crate::legality;
+use crate::hazards::{Conditions, Found, History};
 use crate::loader::Image;
-use crate::wave::{Allocation, FIRST_AGPR, SGPR_SLOTS, register_name, registers};
-use gisel_amdgpu_isa::{
-    Access, Class, Encoding, Extension, Features, Generation, ImplicitReg, Instruction, Opcode,
-    Operand, Processor, Semantics, WaveSize, decode, sgpr,
-};
+use crate::registers::{Allocation, register_name};
+use crate::step::{Roles, Step, parts};
+use gisel_amdgpu_isa::{Access, Class, Instruction, Processor, Semantics, WaveSize, decode};
 use hashbrown::HashMap;
 use std::sync::Arc;
 
@@ -26,42 +23,14 @@ pub enum Action {
 }
 
 /// An instruction, ready to execute.
-pub struct Step {
-    pub instruction: Instruction,
-    pub size: u32,
-    pub class: Class,
+pub struct Prepared {
+    pub step: Arc<Step>,
     pub action: Action,
-    /// Registers, as the scoreboard numbers them.
-    pub reads: Vec<usize>,
-    pub writes: Vec<usize>,
-    /// How many VGPRs and AGPRs the instruction needs the wave to have.
-    pub vgprs: [u32; 2],
-    /// Likewise ordinary SGPRs, and the special ones that gfx9 allocates after them.
-    pub sgprs: [u32; 2],
-    /// The rule of the instruction set that its operands break.
-    pub illegal: Option<&'static str>,
-    pub roles: Roles,
 }
 
-impl Step {
+impl Prepared {
     pub fn new(instruction: Instruction, size: u32, processor: &Processor, wave: WaveSize) -> Self {
-        let info = instruction.opcode.info();
-        let mut parts = vec![instruction];
-        if let Extension::Dual(dual) = instruction.extension {
-            let mut second = Instruction::new(dual.opcode, Encoding::Vopd);
-            second.defs[0] = dual.def;
-            second.srcs[..3].copy_from_slice(&dual.srcs);
-            parts.push(second);
-        }
-        let mut sources: Vec<Operand> = parts.iter().flat_map(|part| part.srcs).collect();
-        if info.implicit_uses.contains(&ImplicitReg::Vcc) {
-            sources.push(Operand::Sgpr { index: sgpr::VCC, dwords: wave.mask_dwords() });
-        }
-        let reads: Vec<usize> = sources.into_iter().flat_map(registers).collect();
-        let writes: Vec<usize> =
-            parts.iter().flat_map(|part| part.defs).flat_map(registers).collect();
-        let (vgprs, sgprs) = demand(reads.iter().chain(&writes).copied(), processor);
-
+        let (info, parts) = (instruction.opcode.info(), parts(instruction));
         let operation = |part: &Instruction| {
             let meaning = vector::meaning(part.opcode, processor.generation)
                 .or_else(|| crate::alu::fp8::meaning(part.opcode, processor))?;
@@ -78,42 +47,9 @@ impl Step {
             _ => None,
         };
         let action = action.unwrap_or(Action::Other);
-        let illegal = legality::broken_rule(&parts, processor, wave);
-        let (class, roles) = (info.class, Roles::default());
-        let step =
-            Step { instruction, size, class, action, reads, writes, vgprs, sgprs, illegal, roles };
-        Step { roles: Roles::of(&step, processor), ..step }
+        let step = Step::new(instruction, size, processor, wave);
+        Prepared { step: Arc::new(Step { roles: Roles::of(&step, processor), ..step }), action }
     }
-
-    /// Whether it is more than a wait, a delay, a no-op or a clause mark.
-    pub fn is_working(&self) -> bool {
-        self.class != Class::Wait && self.instruction.opcode != Opcode::VNop
-    }
-
-    /// Whether it executes lane by lane.
-    pub fn is_vector(&self) -> bool {
-        use Class::*;
-        matches!(self.class, Valu | Trans | Matrix | Lds | Vmem | Flat)
-    }
-}
-
-fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> ([u32; 2], [u32; 2]) {
-    let old = processor.generation < Generation::Gfx10;
-    // Where the hardware sets FLAT_SCRATCH up, it does so for every wave.
-    let mut special = if old && processor.has(Features::ARCHITECTED_FLAT_SCRATCH) { 6 } else { 0 };
-    let (mut vgprs, mut agprs, mut ordinary) = (0, 0, 0);
-    for register in registers {
-        match (register.checked_sub(SGPR_SLOTS), register as u8 & !1) {
-            _ if register >= FIRST_AGPR => agprs = agprs.max((register - FIRST_AGPR) as u32 + 1),
-            (Some(vgpr), _) => vgprs = vgprs.max(vgpr as u32 + 1),
-            (_, sgpr::VCC) => special = special.max(2),
-            (_, sgpr::XNACK_MASK) if old => special = special.max(4),
-            (_, sgpr::FLAT_SCRATCH) if old => special = 6,
-            (_, ..sgpr::VCC) => ordinary = ordinary.max(register as u32 + 1),
-            _ => {}
-        }
-    }
-    ([vgprs, agprs], [ordinary, special])
 }
 
 /// The instructions of an image, for one wave size.
@@ -122,7 +58,7 @@ pub struct Code {
     /// The ledger's names of the hazards that are no fault.
     pub tolerated: Vec<&'static str>,
     wave: WaveSize,
-    steps: HashMap<u64, Arc<Step>>,
+    steps: HashMap<u64, Arc<Prepared>>,
 }
 
 impl Code {
@@ -130,7 +66,7 @@ impl Code {
         Code { processor, tolerated: Vec::new(), wave, steps: HashMap::new() }
     }
 
-    pub fn fetch(&mut self, image: &Image, address: u64) -> Outcome<Arc<Step>> {
+    pub fn fetch(&mut self, image: &Image, address: u64) -> Outcome<Arc<Prepared>> {
         if let Some(step) = self.steps.get(&address) {
             return Ok(step.clone());
         }
@@ -139,7 +75,7 @@ impl Code {
         };
         let (instruction, size) = decode(self.processor, self.wave, bytes)
             .or_else(|error| stop(FaultKind::UnknownInstruction, error.to_string()))?;
-        let step = Arc::new(Step::new(instruction, size as u32, self.processor, self.wave));
+        let step = Arc::new(Prepared::new(instruction, size as u32, self.processor, self.wave));
         self.steps.insert(address, step.clone());
         Ok(step)
     }
