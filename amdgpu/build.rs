@@ -73,7 +73,7 @@ fn with_files<T>(tables: &[TableFile], read: impl FnOnce(&[File]) -> T) -> T {
 }
 
 /// The name and the text of each generated file.
-fn generate() -> Result<[(&'static str, String); 4], Errors> {
+fn generate() -> Result<[(&'static str, String); 5], Errors> {
     let spaces: Vec<_> = SPACES.map(|(name, bits)| (name.into(), bits)).into();
     let intrinsics =
         with_files(gisel_rules::AMDGPU_INTRINSICS, |files| IntrinsicTable::read(files, &spaces))?;
@@ -88,7 +88,11 @@ fn generate() -> Result<[(&'static str, String); 4], Errors> {
     let lowerings = [gisel_rules::GENERIC_LOWERINGS, gisel_rules::AMDGPU_LOWERINGS].concat();
     let lowerings = with_files(&lowerings, |files| Rewrites::read(&target.opcodes, files))?;
     let lower = Function { name: "amdgpu", builder: "Lowering<'_>", facts: Some("Facts") };
+    let idioms = [gisel_rules::GENERIC_SIMPLIFICATIONS, gisel_rules::AMDGPU_IDIOMS].concat();
+    let idioms = with_files(&idioms, |files| Rewrites::read(&target.opcodes, files))?;
+    let combine = Function { name: "amdgpu_idioms", builder: "impl Fold", facts: Some("Facts") };
     Ok([
+        ("idioms.rs", idioms.rust(combine)),
         ("lower.rs", lowerings.rust(lower)),
         ("opcodes.rs", intrinsics.opcodes_in_rust()),
         ("intrinsics.rs", intrinsics.facts_in_rust(&need)?),

@@ -18,10 +18,7 @@ pub mod described {
 
 /// What generic-to-generic rewrites name.
 pub mod rewrite {
-    pub use crate::ir::op::*;
-    pub use crate::ir::{Flags, FloatPredicate, IntPredicate, Operand, Reg, Type, low_mask};
     pub use crate::legalize::Lowering;
     pub use crate::legalize::lower_hooks::*;
-    pub use crate::rewrite::hooks::*;
-    pub use crate::rewrite::{Emit, Fold, Op, Results, decode};
+    pub use crate::rewrite::prelude::*;
 }

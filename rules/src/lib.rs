@@ -66,6 +66,9 @@ pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
 pub const GENERIC_SIMPLIFICATIONS: &[TableFile] =
     table_files!("generic/": "common.rules", "simplify.rules", "idioms.rules");
 
+/// AMDGPU's own idioms. They are checked together with [`GENERIC_SIMPLIFICATIONS`].
+pub const AMDGPU_IDIOMS: &[TableFile] = table_files!("amdgpu/": "idioms.rules");
+
 /// The lowerings that serve every target.
 pub const GENERIC_LOWERINGS: &[TableFile] = table_files!("generic/": "common.rules", "lower_int.rules", "lower_float.rules", "convert.rules");
 

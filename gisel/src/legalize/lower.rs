@@ -6,7 +6,9 @@ use crate::rewrite::{Emit, Op, Results, sign_extend};
 use std::ops::Range;
 
 mod rules {
-    use crate::generated::rewrite::*;
+    use crate::legalize::Lowering;
+    use crate::legalize::lower_hooks::*;
+    use crate::rewrite::prelude::*;
     include!(concat!(env!("OUT_DIR"), "/lower.rs"));
 }
 

@@ -8,6 +8,7 @@ mod evaluate;
 pub(crate) mod hooks;
 mod known;
 mod numbering;
+pub(crate) mod prelude;
 mod simplify;
 
 pub use crate::ir::{low_mask, sign_extend};

@@ -9,7 +9,7 @@ use super::{Code, Emit, Op};
 use crate::ir::{Opcode, Operand, Props, Reg, Type};
 
 mod rules {
-    use crate::generated::rewrite::*;
+    use crate::rewrite::prelude::*;
     include!(concat!(env!("OUT_DIR"), "/simplify.rs"));
 }
 

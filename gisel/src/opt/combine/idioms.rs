@@ -1,5 +1,5 @@
 //! The rules of `rules/generic/idioms.rules`.
 
-use crate::generated::rewrite::*;
+use crate::rewrite::prelude::*;
 
 include!(concat!(env!("OUT_DIR"), "/idioms.rs"));

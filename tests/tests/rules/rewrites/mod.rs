@@ -17,7 +17,7 @@ use gisel_interp::{Fault, Format, PlainHost, Strictness, Value};
 use gisel_riscv::{Rv32, Rv64};
 use gisel_rulegen::File;
 use gisel_rulegen::rewrite::{Example, examples};
-use gisel_rules::{AMDGPU_LOWERINGS, GENERIC_LOWERINGS, GENERIC_SIMPLIFICATIONS};
+use gisel_rules::{AMDGPU_IDIOMS, AMDGPU_LOWERINGS, GENERIC_LOWERINGS, GENERIC_SIMPLIFICATIONS};
 use libtest_mimic::Trial;
 
 const INPUTS: usize = 96;
@@ -35,7 +35,9 @@ const MACHINES: [Machine; 4] =
 
 pub fn trials() -> Vec<Trial> {
     let mut rules = Vec::new();
-    for tables in [GENERIC_SIMPLIFICATIONS, &[GENERIC_LOWERINGS, AMDGPU_LOWERINGS].concat()] {
+    for tables in [[GENERIC_SIMPLIFICATIONS, AMDGPU_IDIOMS], [GENERIC_LOWERINGS, AMDGPU_LOWERINGS]]
+    {
+        let tables = tables.concat();
         let files: Vec<_> = tables.iter().map(|it| File { name: it.path, text: it.text }).collect();
         rules.extend(examples(&files).unwrap());
     }
