@@ -79,18 +79,17 @@ impl Error {
         Error::new(ErrorKind::Unsupported, loc, message.into())
     }
 
-    #[doc(hidden)]
+    /// The input at `loc` is past a [limit](crate::limits).
     pub fn limit(loc: Loc, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Limit, loc, message.into())
     }
 
-    #[doc(hidden)]
+    /// A pass has found a fault of the compiler's own.
     pub fn internal(loc: Loc, message: impl Into<String>) -> Error {
         Error::new(ErrorKind::Internal, loc, message.into())
     }
 
     /// This error, at `loc` if it has no place of its own.
-    #[doc(hidden)]
     pub fn or_at(mut self, loc: Loc) -> Error {
         if self.0.loc == Loc::UNKNOWN {
             self.0.loc = loc;

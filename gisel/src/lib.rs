@@ -6,8 +6,8 @@
 //!
 //! [`build`] makes modules, [`code`] reads and rewrites them, and [`target`] adds a machine.
 //!
-//! The documented items are the stable interface. The hidden modules are shared with gisel's other
-//! crates, and change with them.
+//! Those three are stable. The other modules are the passes' own, documented for a target that is as
+//! large as AMDGPU, and they change with the passes.
 
 #![deny(missing_docs)]
 
@@ -25,17 +25,13 @@ pub mod mir;
 pub mod notes;
 pub mod opt;
 mod reconverge;
-#[doc(hidden)]
 pub mod rewrite;
-#[doc(hidden)]
 pub mod select;
 mod ssa;
 pub mod target;
-#[doc(hidden)]
 pub mod translate;
 pub mod verify;
 
 pub use error::{Error, ErrorKind, Loc, Result};
 pub use ir::{FloatPredicate, IntPredicate, Module, Ordering, Stage, Type};
-#[doc(hidden)]
 pub use ir::{FuncId, GlobalId};

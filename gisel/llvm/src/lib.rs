@@ -61,7 +61,6 @@ impl Reader {
     }
 
     fn read_bytes(&mut self, text: &[u8], dialect: &'static Dialect) -> Result<Module> {
-        let _span = tracing::debug_span!("read", bytes = text.len()).entered();
         check_encoding(text)?;
         Parser::new(text, dialect, &mut self.tables).module()
     }

@@ -87,7 +87,7 @@ pub struct ModuleBuilder {
 }
 
 impl ModuleBuilder {
-    #[doc(hidden)]
+    /// Starts an empty module for a target.
     pub fn new(dialect: &'static Dialect) -> ModuleBuilder {
         ModuleBuilder {
             owner: Owner::new(),

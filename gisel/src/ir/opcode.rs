@@ -120,7 +120,6 @@ pub struct OpcodeInfo {
 }
 
 /// Declares opcodes as constants numbered from `$first`, and their rows as `TABLE`.
-#[doc(hidden)]
 #[macro_export]
 macro_rules! opcode_table {
     ($first:expr; $(

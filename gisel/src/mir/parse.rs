@@ -18,7 +18,6 @@ pub fn is_mir(text: &[u8]) -> bool {
 
 /// Parses a whole file for one processor.
 pub fn parse_for(text: &str, dialect: &'static Dialect, machine: &impl Machine) -> Result<Module> {
-    let _span = tracing::debug_span!("parse").entered();
     if text.len() > MAX_INPUT_BYTES {
         let message = format!("the input is longer than the limit of {MAX_INPUT_BYTES} bytes");
         return Err(Error::limit(Loc::at(0), message));
