@@ -125,7 +125,7 @@ fn memory_model_functions() -> String {
                store i32 %y, ptr addrspace(3) %l
                br label %end
              end:
-               call void @llvm.amdgcn.wave.barrier()
+               call void @llvm.amdgcn.sched.barrier(i32 0)
                %sum = add i32 %old, {result}
                ret i32 %sum
              }}\n"

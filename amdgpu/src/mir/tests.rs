@@ -4,7 +4,7 @@ const SELECTED: &str = r#"--- |
   ; gisel MIR 1, selected, gfx900
   target triple = "amdgcn-amd-amdhsa"
   @table = internal addrspace(4) constant [1 x i8] c"a", align 1
-  define amdgpu_kernel void @k(i32 %n) "amdgpu-lds-size"="64" "denormal-fp-math-f32"="preserve-sign,ieee" "amdgpu-no-dispatch-ptr" "amdgpu-no-queue-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-flat-scratch-init" "amdgpu-no-workgroup-id-y" "amdgpu-no-cluster-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-cluster-id-z" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-lds-kernel-id" { unreachable }
+  define amdgpu_kernel void @k(i32 %n) "denormal-fp-math-f32"="preserve-sign,ieee" "amdgpu-lds-size"="64" "amdgpu-no-dispatch-ptr" "amdgpu-no-queue-ptr" "amdgpu-no-dispatch-id" "amdgpu-no-flat-scratch-init" "amdgpu-no-workgroup-id-y" "amdgpu-no-cluster-id-y" "amdgpu-no-workgroup-id-z" "amdgpu-no-cluster-id-z" "amdgpu-no-workitem-id-y" "amdgpu-no-workitem-id-z" "amdgpu-no-lds-kernel-id" { unreachable }
 ...
 ---
 name: k
