@@ -15,6 +15,7 @@ const PREAMBLE: &str = "\
  * - Any other pointer is valid or NULL. Given NULL, a `_free` does nothing, and an accessor gives 0
  *   or NULL.
  * - Strings are UTF-8, and end in NUL.
+ * - A call needs at most 64 KiB of stack.
  */";
 
 #[test]

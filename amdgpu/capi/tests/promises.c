@@ -88,8 +88,10 @@ int main(void) {
   enum { THREADS = 4 };
   pthread_t threads[THREADS];
   void *outputs[THREADS];
+  pthread_attr_t small_stack;
+  assert(!pthread_attr_init(&small_stack) && !pthread_attr_setstacksize(&small_stack, 64 << 10));
   for (int i = 0; i < THREADS; i++)
-    assert(!pthread_create(&threads[i], NULL, compile_in_own_context, target));
+    assert(!pthread_create(&threads[i], &small_stack, compile_in_own_context, target));
   for (int i = 0; i < THREADS; i++) assert(!pthread_join(threads[i], &outputs[i]));
   gisel_target_free(target);
 

@@ -12,6 +12,7 @@ mod programs;
 mod reader;
 mod refusals;
 mod reuse;
+mod stack;
 
 use gisel::opt::{DefaultTuning, Env, Optimizer};
 use gisel::translate::Translator;
