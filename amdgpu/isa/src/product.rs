@@ -1,6 +1,6 @@
 //! The shapes and elements of the matrix instructions.
 
-use crate::{Features, MatrixCore, Opcode, Processor, Traits};
+use crate::{MatrixCore, Opcode, Processor, Traits};
 
 /// The type of a matrix's elements. An instruction's modifiers say whether integers are signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,16 +66,6 @@ impl Product {
             && self.factors[0] != Element::F32
             && !self.opcode.info().traits.contains(Traits::FORMATS);
         (self.size / 2) as u8 >> u8::from(is_doubled)
-    }
-
-    /// The row that `processor` has for the same intrinsic, with its place in [`PRODUCTS`].
-    pub fn on(&self, processor: &Processor) -> Option<(usize, &'static Product)> {
-        if !processor.features.intersects(Features::AGPRS | Features::WMMA) {
-            return None;
-        }
-        PRODUCTS.iter().enumerate().find(|(_, row)| {
-            row.intrinsic == self.intrinsic && row.opcode.info().edition(processor).is_some()
-        })
     }
 }
 
