@@ -293,7 +293,8 @@ fn an_operation_without_instructions_is_named() {
 
 /// The opcodes that legalized code has, beside those that cost nothing.
 fn work(ty: &str, result: &str, body: &str) -> Vec<String> {
-    let text = format!("define {result} @f({ty} %x, {ty} %y) {{ {body} ret {result} %r }}");
+    let head = format!("define {result} @f({ty} %x, {ty} %y) \"gisel-packed-bytes\"");
+    let text = format!("{head} {{ {body} ret {result} %r }}");
     let mir = Context::new(&Target::new("gfx1100").unwrap()).print_mir(&legalize(&text).unwrap());
     let free = ["G_BITCAST", "G_CONSTANT", "G_RETURN", "G_AMDGPU_ARGUMENT_WORD"];
     let opcodes =
