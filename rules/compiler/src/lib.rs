@@ -19,6 +19,7 @@ mod result;
 #[doc(hidden)]
 pub mod rewrite;
 mod rust;
+mod scanner;
 mod scope;
 mod stamp;
 mod syntax;

@@ -1,6 +1,7 @@
 //! Parses one statement.
 
 use crate::error::Result;
+use crate::scanner::{Scanner, is_word_char};
 use std::fmt;
 
 /// A path through a pattern has a hexadecimal digit for each level, in 32 bits.
@@ -149,68 +150,17 @@ impl fmt::Display for Head {
 }
 
 pub(crate) fn parse(text: &str) -> Result<Statement> {
-    let mut parser = Parser { rest: text };
-    let statement = parser.statement()?;
-    if !parser.rest.trim().is_empty() {
-        return Err(parser.expected("the end of the statement"));
-    }
-    Ok(statement)
+    Parser::whole(text, Parser::statement)
 }
 
+/// The grammar of selection rules.
 #[derive(Clone, Copy)]
-struct Parser<'a> {
-    rest: &'a str,
-}
+enum Grammar {}
 
-fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
+type Parser<'a> = Scanner<'a, Grammar>;
 
-/// Words and punctuation.
-impl<'a> Parser<'a> {
-    fn expected(&self, what: &str) -> String {
-        match self.rest.split_whitespace().next() {
-            Some(found) => format!("expected {what}, found `{}`", found.escape_debug()),
-            None => format!("expected {what}, found the end of the statement"),
-        }
-    }
-
-    fn eat(&mut self, token: &str) -> bool {
-        let Some(rest) = self.rest.trim_start().strip_prefix(token) else { return false };
-        let splits_word = token.ends_with(is_word_char) && rest.starts_with(is_word_char);
-        if splits_word || token == "=" && rest.starts_with('>') {
-            return false;
-        }
-        self.rest = rest;
-        true
-    }
-
-    fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
-    }
-
-    fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
-        let text = self.rest.trim_start();
-        let (taken, rest) = text.split_at(text.find(|c| !accept(c)).unwrap_or(text.len()));
-        self.rest = rest;
-        taken
-    }
-
-    fn at_name(&self) -> bool {
-        self.rest.trim_start().starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    }
-
-    fn name(&mut self) -> Result<String> {
-        if !self.at_name() {
-            return Err(self.expected("a name"));
-        }
-        Ok(self.take_while(is_word_char).into())
-    }
-
-    fn name_after(&mut self, token: &str) -> Result<Option<String>> {
-        self.eat(token).then(|| self.name()).transpose()
-    }
-
+/// Numbers and lists.
+impl Parser<'_> {
     fn names(&mut self) -> Result<Vec<String>> {
         let mut names = vec![self.name()?];
         while self.at_name() {
@@ -248,18 +198,6 @@ impl<'a> Parser<'a> {
         Ok(text.into())
     }
 
-    fn separated<T>(
-        &mut self,
-        separator: &str,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut items = vec![item(self)?];
-        while self.eat(separator) {
-            items.push(item(self)?);
-        }
-        Ok(items)
-    }
-
     /// Items with commas, up to `close`. A comma may follow the last, as an empty cell leaves one.
     fn until<T>(
         &mut self,
@@ -275,14 +213,6 @@ impl<'a> Parser<'a> {
             }
         }
         Ok(items)
-    }
-
-    /// What `item` reads, if `=` follows it.
-    fn assigned<T>(&mut self, item: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
-        let mut ahead = *self;
-        let item = item(&mut ahead).ok().filter(|_| ahead.eat("="))?;
-        *self = ahead;
-        Some(item)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Parses one statement of a file of rewrites.
 
 use crate::error::Result;
+use crate::scanner::{Scanner, is_word_char};
 
 const MAX_DEPTH: usize = 24;
 
@@ -151,68 +152,17 @@ impl From<Node> for Expr {
 }
 
 pub(super) fn parse(text: &str) -> Result<Statement> {
-    let mut parser = Parser { rest: text };
-    let statement = parser.statement()?;
-    if !parser.rest.trim().is_empty() {
-        return Err(parser.expected("the end of the statement"));
-    }
-    Ok(statement)
+    Parser::whole(text, Parser::statement)
 }
 
+/// The grammar of rewrites.
 #[derive(Clone, Copy)]
-struct Parser<'a> {
-    rest: &'a str,
-}
+enum Grammar {}
 
-fn is_word_char(c: char) -> bool {
-    c.is_ascii_alphanumeric() || c == '_'
-}
+type Parser<'a> = Scanner<'a, Grammar>;
 
-/// Words and punctuation.
-impl<'a> Parser<'a> {
-    fn expected(&self, what: &str) -> String {
-        match self.rest.split_whitespace().next() {
-            Some(found) => format!("expected {what}, found `{}`", found.escape_debug()),
-            None => format!("expected {what}, found the end of the statement"),
-        }
-    }
-
-    fn eat(&mut self, token: &str) -> bool {
-        let Some(rest) = self.rest.trim_start().strip_prefix(token) else { return false };
-        let splits_word = token.ends_with(is_word_char) && rest.starts_with(is_word_char);
-        if splits_word || token == "=" && rest.starts_with(['>', '=']) {
-            return false;
-        }
-        self.rest = rest;
-        true
-    }
-
-    fn expect(&mut self, token: &str) -> Result<()> {
-        if self.eat(token) { Ok(()) } else { Err(self.expected(&format!("`{token}`"))) }
-    }
-
-    fn take_while(&mut self, accept: impl Fn(char) -> bool) -> &'a str {
-        let text = self.rest.trim_start();
-        let (taken, rest) = text.split_at(text.find(|c| !accept(c)).unwrap_or(text.len()));
-        self.rest = rest;
-        taken
-    }
-
-    fn at_name(&self) -> bool {
-        self.rest.trim_start().starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-    }
-
-    fn name(&mut self) -> Result<String> {
-        if !self.at_name() {
-            return Err(self.expected("a name"));
-        }
-        Ok(self.take_while(is_word_char).into())
-    }
-
-    fn name_after(&mut self, token: &str) -> Result<Option<String>> {
-        self.eat(token).then(|| self.name()).transpose()
-    }
-
+/// Numbers and lists.
+impl Parser<'_> {
     fn number(&mut self) -> Result<Node> {
         let start = *self;
         let digits = self.take_while(|c| is_word_char(c) || c == '.').replace('_', "");
@@ -225,18 +175,6 @@ impl<'a> Parser<'a> {
         number.ok_or_else(|| start.expected("a name or a number"))
     }
 
-    fn separated<T>(
-        &mut self,
-        separator: &str,
-        mut item: impl FnMut(&mut Self) -> Result<T>,
-    ) -> Result<Vec<T>> {
-        let mut items = vec![item(self)?];
-        while self.eat(separator) {
-            items.push(item(self)?);
-        }
-        Ok(items)
-    }
-
     /// Items with commas between parentheses, if those follow.
     fn list<T>(&mut self, item: impl FnMut(&mut Self) -> Result<T>) -> Result<Option<Vec<T>>> {
         if !self.eat("(") {
@@ -247,14 +185,6 @@ impl<'a> Parser<'a> {
         }
         let items = self.separated(",", item)?;
         self.expect(")").map(|()| Some(items))
-    }
-
-    /// What `item` reads, if `=` follows it.
-    fn assigned<T>(&mut self, item: impl FnOnce(&mut Self) -> Result<T>) -> Option<T> {
-        let mut ahead = *self;
-        let item = item(&mut ahead).ok().filter(|_| ahead.eat("="))?;
-        *self = ahead;
-        Some(item)
     }
 }
 
