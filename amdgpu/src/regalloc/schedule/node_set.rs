@@ -29,11 +29,15 @@ impl NodeSet {
     /// Returns whether it was a member.
     #[inline]
     pub fn remove(&mut self, node: u32) -> bool {
-        let limb = &mut self.bits[node as usize / 64];
-        let was_member = *limb >> (node % 64) & 1 != 0;
-        *limb &= !(1 << (node % 64));
-        self.len -= u32::from(was_member);
-        was_member
+        let (limb, bit) = (&mut self.bits[node as usize / 64], 1 << (node % 64));
+        // Not `len -= u32::from(is_member)`: rustc 1.95 loses that in a release build, where the
+        // caller branches on the same flag.
+        if *limb & bit == 0 {
+            return false;
+        }
+        *limb ^= bit;
+        self.len -= 1;
+        true
     }
 
     /// The last member, unless it is before `floor`.
