@@ -7,6 +7,9 @@ use gisel_amdgpu_isa::{
     Processor, WaveSize, sgpr,
 };
 
+/// The message of `s_sendmsg` that frees the wave's VGPRs.
+pub const DEALLOCATE_VGPRS: u16 = 3;
+
 /// The hazard checks that concern an instruction, as a bit for each.
 #[derive(Clone, Copy, Default)]
 pub struct Roles {

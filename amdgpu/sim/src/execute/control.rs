@@ -7,12 +7,11 @@ use crate::float::Mode;
 use crate::loader::IMAGE_BASE;
 use crate::memory::{PRIVATE_APERTURE, SHARED_APERTURE};
 use crate::registers::registers;
-use crate::step::Step;
+use crate::step::{DEALLOCATE_VGPRS, Step};
 use crate::waits::{Counter, Queue};
 use crate::wave::{State, Wave};
 use gisel_amdgpu_isa::{Class, Generation, Opcode, ValueType, WaitCounts, sgpr};
 
-const DEALLOCATE_VGPRS: u64 = 3;
 const GET_REAL_TIME: u64 = 0x83;
 const DEBUG_TRAP: u64 = 3;
 const WORK_GROUP_BARRIER: u64 = 0xffff;
@@ -55,7 +54,9 @@ impl Machine<'_> {
             | SAtcProbe | SAtcProbeBuffer => {}
             STrap if a.value == DEBUG_TRAP => {}
             STrap => return stop(FaultKind::Trap, "the kernel ended itself"),
-            SSendmsg if generation >= Generation::Gfx11 && a.value == DEALLOCATE_VGPRS => {
+            SSendmsg
+                if generation >= Generation::Gfx11 && a.value == u64::from(DEALLOCATE_VGPRS) =>
+            {
                 wave.allocation.vgprs = 0;
             }
             SSendmsgRtnB32 | SSendmsgRtnB64 if a.value != GET_REAL_TIME => {

@@ -15,7 +15,7 @@ const BETWEEN_WRITES: usize = 2;
 
 /// What counts as one of the two VGPRs.
 #[derive(Clone, Copy)]
-pub enum Unit {
+pub enum Granularity {
     /// A whole source, as in LLVM.
     Source,
     /// Each word of a source, as in ACO.
@@ -35,16 +35,21 @@ struct Write {
 pub struct Writes(VecDeque<Write>);
 
 impl Writes {
-    pub fn advance(&mut self, step: &Arc<Step>, address: u32, unit: Unit) -> Result<(), Found> {
+    pub fn advance(
+        &mut self,
+        step: &Arc<Step>,
+        address: u32,
+        granularity: Granularity,
+    ) -> Result<(), Found> {
         if drains_valu(step) {
             self.0.clear();
         } else if is_valu(step) {
-            if let Some(earlier) = self.split_sources(step, unit) {
+            if let Some(earlier) = self.split_sources(step, granularity) {
                 return Err(Found {
                     name: "the VALU reads two VGPRs that were written either side of a change of EXEC",
-                    source: match unit {
-                        Unit::Source => table::LLVM,
-                        Unit::Word => table::ACO,
+                    source: match granularity {
+                        Granularity::Source => table::LLVM,
+                        Granularity::Word => table::ACO,
                     },
                     earlier,
                     cure: "a wait for va_vdst(0)".to_owned(),
@@ -59,17 +64,19 @@ impl Writes {
     }
 
     /// The address of the earlier of two such writes.
-    fn split_sources(&self, reader: &Step, unit: Unit) -> Option<u32> {
+    fn split_sources(&self, reader: &Step, granularity: Granularity) -> Option<u32> {
         let sources = reader.instruction.srcs.into_iter().map(registers);
         let units = sources.filter(|source| !is_scalar(&source.start)).flat_map(|source| {
-            let width = match unit {
-                Unit::Source => source.len(),
-                Unit::Word => 1,
+            let width = match granularity {
+                Granularity::Source => source.len(),
+                Granularity::Word => 1,
             };
             source.step_by(width).map(move |first| first..first + width)
         });
-        let ages = units.filter_map(|unit| {
-            self.0.iter().position(|it| unit.clone().any(|word| it.step.writes.contains(&word)))
+        let ages = units.filter_map(|granularity| {
+            self.0
+                .iter()
+                .position(|it| granularity.clone().any(|word| it.step.writes.contains(&word)))
         });
         let later = ages.clone().min().filter(|&age| age <= BEFORE_READ)?;
         let change = (later + 1..self.0.len()).find(|&age| self.0[age].exec_changed)?;

@@ -1,14 +1,13 @@
 //! The hazards that depend on more than two instructions, or on the kernel's descriptor.
 
 use super::facts::{immediate, is_plain_valu, is_vector_memory, reads_vector_result, writes_pair};
-use super::forwarding::Unit;
+use super::forwarding::Granularity;
 use super::{Conditions, Found, clauses, forwarding, matrix, outstanding, scalars, table};
-use crate::step::Step;
+use crate::step::{DEALLOCATE_VGPRS, Step};
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{Family, Features, Generation, Operand, Processor, WaveSize, sgpr};
 use std::sync::Arc;
 
-const DEALLOCATE_VGPRS: u32 = 3;
 const ABORT_TRAP: u32 = 2;
 
 /// What the checks here remember of a wave.
@@ -72,7 +71,7 @@ pub const CHECKS: &[Check] = &[
         id: "partial-forwarding",
         on: gfx11,
         advance: |state, step, address, conditions| match conditions.allocation.wave {
-            WaveSize::Wave64 => state.forwarding.advance(step, address, Unit::Source),
+            WaveSize::Wave64 => state.forwarding.advance(step, address, Granularity::Source),
             WaveSize::Wave32 => Ok(()),
         },
     },
@@ -80,7 +79,7 @@ pub const CHECKS: &[Check] = &[
         id: "partial-forwarding-wide",
         on: gfx11,
         advance: |state, step, address, conditions| match conditions.allocation.wave {
-            WaveSize::Wave64 => state.word_forwarding.advance(step, address, Unit::Word),
+            WaveSize::Wave64 => state.word_forwarding.advance(step, address, Granularity::Word),
             WaveSize::Wave32 => Ok(()),
         },
     },
@@ -209,7 +208,7 @@ fn check_deallocation(
 ) -> Result<(), Found> {
     let opcode = step.instruction.opcode;
     let follows_nop = std::mem::replace(&mut state.follows_nop, opcode == SNop);
-    if opcode == SSendmsg && immediate(step) == DEALLOCATE_VGPRS && !follows_nop {
+    if opcode == SSendmsg && immediate(step) == u32::from(DEALLOCATE_VGPRS) && !follows_nop {
         return found("the wave frees its VGPRs at once", address, "an `s_nop` before it");
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! What the timing model needs to know of an instruction.
 
 use crate::registers::{FIRST_AGPR, registers};
-use crate::step::Step;
+use crate::step::{DEALLOCATE_VGPRS, Step};
 use gisel_amdgpu_isa::{
     Class, Cost, Encoding, Features, ImplicitReg, Opcode, Operand, Processor, WaitCounts, WaveSize,
     sgpr,
@@ -59,7 +59,6 @@ pub struct Op {
 impl Op {
     pub fn new(step: &Step, jumped: bool, processor: &Processor, wave: WaveSize) -> Self {
         use Opcode::*;
-        const DEALLOCATE_VGPRS: u16 = 3;
         let (opcode, timing) = (step.instruction.opcode, processor.timing());
         let field = immediate(step);
         let mut cost = processor.cost(opcode, wave);
