@@ -10,7 +10,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 /// By number, with the width of a pointer, as in `src/target/dialect.rs`.
-const SPACES: [(&str, u32); 9] = [
+const SPACES: [(&str, u32); 10] = [
     ("flat", 64),
     ("global", 64),
     ("region", 32),
@@ -20,6 +20,7 @@ const SPACES: [(&str, u32); 9] = [
     ("constant32", 32),
     ("buffer_fat", 160),
     ("buffer_resource", 128),
+    ("buffer_strided", 192),
 ];
 
 fn instruction(pseudo: Pseudo) -> Instruction {

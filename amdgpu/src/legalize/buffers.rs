@@ -1,6 +1,7 @@
 //! Buffer descriptors and accesses, and scalar loads of more than four words.
 
 use super::call::{Arguments, Outcome, access, join, spread, tuple};
+use super::fat_pointers;
 use super::subtarget::has_wide_accesses;
 use crate::target::dialect::space;
 use crate::target::intrinsics::is_indexed;
@@ -13,23 +14,25 @@ use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::Processor;
 
-const NOT_WHOLE_BYTES: &str = "a buffer is accessed in whole bytes";
-
 /// The stride replaces the top of the address, which has only 48 bits.
 pub fn make_resource(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
-    if op.ty.bits() != 128 || b.ty(op.reg(0)).bits() != 64 {
-        return Err("it must make a pointer of address space 8 from one of 64 bits");
+    if op.ty.is_vector() || op.ty.bits() < 128 || b.ty(op.reg(0)).bits() != 64 {
+        return Err("it must make a pointer of address space 7, 8 or 9 from one of 64 bits");
     }
     let address = b.words(op.reg(0));
     let (high, stride) = (b.and_imm(address[1], 0xffff), b.word(op.reg(1)));
     let stride = b.shl_by(stride, 16);
     let records = b.resize(G_ZEXT, Type::I32, op.reg(2));
     let words = [address[0], b.or(high, stride), records, op.reg(3)];
-    Ok(b.value_from(op.ty, &words).into())
+    Ok(match fat_pointers::is_fat(op.ty) {
+        true => fat_pointers::to_start(b, op.ty, &words),
+        false => b.value_from(op.ty, &words),
+    }
+    .into())
 }
 
-/// The arguments that every buffer intrinsic ends with.
-struct Address {
+/// Where and how a buffer is accessed.
+pub struct Address {
     member: i64,
     resource: Reg,
     index: Reg,
@@ -38,25 +41,56 @@ struct Address {
     constant: u32,
     scalar_offset: Reg,
     policy: i64,
+    /// What the memory operands have in common.
+    mem: MemOperand,
+    /// The most bytes that one instruction may move.
+    widest: u32,
 }
 
 impl Address {
+    pub fn new(
+        b: &mut Lowering<'_>,
+        member: i64,
+        resource: Reg,
+        index: Option<Reg>,
+        offset: Reg,
+    ) -> Address {
+        let zero = b.constant(Type::I32, 0);
+        let (base, constant) = match b.code.value(offset) {
+            Some(constant) => (zero, constant),
+            None => without_constant(b, offset).unwrap_or((offset, 0)),
+        };
+        Address {
+            member,
+            resource,
+            index: index.unwrap_or(zero),
+            base,
+            constant: constant as u32,
+            scalar_offset: zero,
+            policy: 0,
+            mem: access(MemFlags::empty(), Type::I8, 0),
+            widest: 16,
+        }
+    }
+
+    /// The address of a generic access, which keeps its ordering and its flags.
+    pub fn with_access(self, mem: MemOperand, widest: u32) -> Address {
+        Address { mem: MemOperand { space: space::BUFFER_RESOURCE, ..mem }, widest, ..self }
+    }
+
+    /// How many arguments every buffer intrinsic ends with.
     fn arguments(member: i64) -> usize {
         4 + usize::from(is_indexed(member))
     }
 
     fn read(b: &mut Lowering<'_>, member: i64, mut arguments: Arguments<'_>) -> Outcome<Address> {
-        let (resource, zero) = (arguments.words(b, 4)?, b.constant(Type::I32, 0));
-        let index = if is_indexed(member) { arguments.words(b, 1)? } else { zero };
+        let resource = arguments.words(b, 4)?;
+        let index = is_indexed(member).then(|| arguments.words(b, 1)).transpose()?;
         let (offset, scalar_offset) = (arguments.words(b, 1)?, arguments.words(b, 1)?);
         let policy = arguments.constant(b)?;
         arguments.end()?;
-        let (base, constant) = match b.code.value(offset) {
-            Some(constant) => (zero, constant),
-            None => without_constant(b, offset).unwrap_or((offset, 0)),
-        };
-        let constant = constant as u32;
-        Ok(Address { member, resource, index, base, constant, scalar_offset, policy })
+        let mem = access(MemFlags::empty(), Type::I8, policy);
+        Ok(Address { scalar_offset, policy, mem, ..Address::new(b, member, resource, index, offset) })
     }
 
     /// The operands of a legal access that is `skip` bytes further on, up to its data.
@@ -68,6 +102,21 @@ impl Address {
         let registers = [self.resource, self.scalar_offset, self.index, offset].map(Operand::Reg);
         let fields = [immediate.into(), self.member, self.policy].map(Operand::Imm);
         [&registers[..], &fields].concat()
+    }
+
+    fn mem(&self, kind: MemFlags, ty: Type, skip: u32) -> Operand {
+        MemOperand { flags: self.mem.flags | kind, ..self.mem.part(ty, skip.into()) }.into()
+    }
+
+    /// The offset and the size of each access that moves a part of so many bytes.
+    fn pieces(&self, bytes: u32, processor: &Processor) -> impl Iterator<Item = (u32, u32)> {
+        let has_triples = has_wide_accesses(processor);
+        let piece = move |offset: u32| {
+            let most = self.widest.min(bytes - offset);
+            let fits = |&size: &u32| size <= most && (size != 12 || has_triples);
+            [16, 12, 8, 4, 2, 1].into_iter().find(fits).map(|size| (offset, size))
+        };
+        std::iter::successors(piece(0), move |&(offset, size)| piece(offset + size))
     }
 }
 
@@ -82,17 +131,8 @@ fn without_constant(b: &Lowering<'_>, offset: Reg) -> Option<(Reg, u64)> {
     (is_promised || is_proved).then_some((base, constant))
 }
 
-/// The offset and the size of each access that moves a part of a `ty`.
-fn pieces(ty: Type, processor: &Processor) -> Outcome<impl Iterator<Item = (u32, u32)>> {
-    if !ty.bits().is_multiple_of(8) {
-        return Err(NOT_WHOLE_BYTES);
-    }
-    let has_triples = has_wide_accesses(processor);
-    let piece = move |offset: u32| {
-        let fits = |&size: &u32| size <= ty.bytes() - offset && (size != 12 || has_triples);
-        [16, 12, 8, 4, 2, 1].into_iter().find(fits).map(|size| (offset, size))
-    };
-    Ok(std::iter::successors(piece(0), move |&(offset, size)| piece(offset + size)))
+fn whole_bytes(ty: Type) -> Outcome<u32> {
+    ty.bits().is_multiple_of(8).then_some(ty.bytes()).ok_or("a buffer is accessed in whole bytes")
 }
 
 fn stored_type(bytes: u32) -> Type {
@@ -101,19 +141,20 @@ fn stored_type(bytes: u32) -> Type {
 
 pub fn load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let address = Address::read(b, op.uses[0].imm(), Arguments::of(op))?;
-    load_at(b, op.ty, &address, processor)
+    let words = load_words(b, whole_bytes(op.ty)?, &address, processor);
+    Ok(b.value_from(op.ty, &words).into())
 }
 
-fn load_at(
+pub fn load_words(
     b: &mut Lowering<'_>,
-    ty: Type,
+    bytes: u32,
     address: &Address,
     processor: &Processor,
-) -> Outcome<Results> {
+) -> Regs {
     let mut words = Regs::new();
-    for (offset, bytes) in pieces(ty, processor)? {
+    for (offset, bytes) in address.pieces(bytes, processor) {
         let mut uses = address.operands(b, offset, processor);
-        uses.push(access(MemFlags::LOAD, stored_type(bytes), address.policy).into());
+        uses.push(address.mem(MemFlags::LOAD, stored_type(bytes), offset));
         let register = tuple(bytes.div_ceil(4) as usize);
         let loaded = b.legal(&Op::new(G_AMDGPU_BUFFER_LOAD, register, &uses)).0;
         match words.last_mut() {
@@ -124,23 +165,32 @@ fn load_at(
             _ => words.extend(spread(b, loaded)),
         }
     }
-    Ok(b.value_from(ty, &words).into())
+    words
 }
 
 pub fn store(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let mut arguments = Arguments::of(op);
     let value = arguments.value()?;
     let address = Address::read(b, op.uses[0].imm(), arguments)?;
-    let words = b.words(value);
-    for (offset, bytes) in pieces(b.ty(value), processor)? {
+    let (words, bytes) = (b.words(value), whole_bytes(b.ty(value))?);
+    store_words(b, &words, bytes, &address, processor);
+    Ok(Results::NONE)
+}
+
+pub fn store_words(
+    b: &mut Lowering<'_>,
+    words: &[Reg],
+    bytes: u32,
+    address: &Address,
+    processor: &Processor,
+) {
+    for (offset, bytes) in address.pieces(bytes, processor) {
         let data = join(b, &words[offset as usize / 4..][..bytes.div_ceil(4) as usize]);
         let data = if bytes < 4 { b.lshr_by(data, offset % 4 * 8) } else { data };
         let mut uses = address.operands(b, offset, processor);
-        let mem = access(MemFlags::STORE, stored_type(bytes), address.policy);
-        uses.extend([data.into(), Operand::Mem(mem)]);
+        uses.extend([data.into(), address.mem(MemFlags::STORE, stored_type(bytes), offset)]);
         b.legal(&Op::new(G_AMDGPU_BUFFER_STORE, Type::I1, &uses));
     }
-    Ok(Results::NONE)
 }
 
 pub fn atomic(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
@@ -150,29 +200,39 @@ pub fn atomic(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outco
     }
     // A compare-and-swap has two values before its address.
     let is_pair = arguments.left() > Address::arguments(member) + 1;
-    let (count, mut data) = (ty.bits() as usize / 32, Regs::new());
+    let mut data = Regs::new();
     for _ in 0..=usize::from(is_pair) {
-        let value = arguments.words(b, count)?;
+        let value = arguments.words(b, ty.bits() as usize / 32)?;
         data.extend(spread(b, value));
     }
     let address = Address::read(b, member, arguments)?;
+    Ok(update(b, ty, &data, &address, processor).into())
+}
+
+/// The atomic operation that the address's member names. It gives the old value.
+pub fn update(
+    b: &mut Lowering<'_>,
+    ty: Type,
+    data: &[Reg],
+    address: &Address,
+    processor: &Processor,
+) -> Reg {
     let mut uses = address.operands(b, 0, processor);
-    uses.push(join(b, &data).into());
-    uses.push(access(MemFlags::LOAD | MemFlags::STORE, ty, 0).into());
-    let old = b.legal(&Op::new(G_AMDGPU_BUFFER_ATOMIC, tuple(count), &uses)).0;
+    uses.extend([join(b, data).into(), address.mem(MemFlags::LOAD | MemFlags::STORE, ty, 0)]);
+    let old = b.legal(&Op::new(G_AMDGPU_BUFFER_ATOMIC, tuple(ty.bits() as usize / 32), &uses)).0;
     let words = spread(b, old);
-    Ok(b.value_from(op.ty, &words).into())
+    b.value_from(ty, &words)
 }
 
 pub fn scalar_load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let (resource, offset, policy) = (op.reg(0), op.reg(1), op.uses[2].imm());
     let resource = b.words(resource);
-    let (resource, zero) = (join(b, &resource), b.constant(Type::I32, 0));
+    let resource = join(b, &resource);
     // The scalar unit reads whole words, and ignores the low bits of the offset.
     if op.ty.bits() < 32 {
-        let (index, base, constant, scalar_offset) = (zero, offset, 0, zero);
-        let address = Address { member: 0, resource, index, base, constant, scalar_offset, policy };
-        return load_at(b, op.ty, &address, processor);
+        let address = Address { policy, ..Address::new(b, 0, resource, None, offset) };
+        let words = load_words(b, whole_bytes(op.ty)?, &address, processor);
+        return Ok(b.value_from(op.ty, &words).into());
     }
     let (count, mut words) = (op.ty.bits().div_ceil(32) as usize, Regs::new());
     while words.len() < count {

@@ -43,10 +43,6 @@ impl Inputs {
         if !self.is_kernel {
             return Ok(());
         }
-        if function.params.iter().any(|it| it.ty.is_pointer() && it.ty.element_bits() > 128) {
-            let message = "a kernel cannot take a pointer of address space 7";
-            return Err(Error::unsupported(function.loc, message));
-        }
         self.arguments.clear();
         let extent = kernarg::lay_out(function, |_, argument| self.arguments.push(argument))?;
         self.hidden_offset = extent.hidden_offset;

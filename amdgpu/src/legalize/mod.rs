@@ -4,6 +4,7 @@ mod atomics;
 mod buffers;
 mod bytes;
 mod call;
+mod fat_pointers;
 mod hidden;
 mod images;
 mod inputs;
@@ -18,6 +19,7 @@ mod subtarget;
 mod waves;
 
 pub(crate) use atomics::float_atomic;
+pub(crate) use fat_pointers::split_fat_pointers;
 pub(crate) use inputs::last_workitem;
 pub use intrinsics::lacks_intrinsic;
 pub(crate) use lds::drop_uncallable_functions;
@@ -30,7 +32,7 @@ use gisel::Result;
 use gisel::ir::op::*;
 use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
 use gisel::legalize::{LegalizerInfo, Lowering};
-use gisel::rewrite::{Code, Known, Op, Results};
+use gisel::rewrite::{Code, Emit, Known, Op, Results};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 use subtarget::Subtarget;
 
@@ -116,6 +118,11 @@ impl LegalizerInfo for Amdgpu<'_> {
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
+            G_PTR_ADD => fat_pointers::is_fat(op.ty).then(|| fat_pointers::add(b, op)),
+            G_PTRMASK => Some(fat_pointers::mask(b, op)),
+            G_ADDRSPACE_CAST if op.ty.bits().max(b.ty(op.reg(0)).bits()) > 64 => {
+                fat_pointers::cast(b, op)
+            }
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
                 inputs::convert_address(b, op, self.inputs.high_bits)
             }
@@ -178,6 +185,18 @@ impl LegalizerInfo for Amdgpu<'_> {
             12..16 if !self.has.wide_accesses => 8,
             bytes => bytes / 4 * 4,
         }
+    }
+
+    fn access_through_wide_pointer(
+        &self,
+        b: &mut Lowering<'_>,
+        op: &Op<'_>,
+        mem: MemOperand,
+    ) -> Option<Results> {
+        let widest = self.widest_access(mem.space, mem.align, 16);
+        let widest = if mem.is_atomic() { mem.ty.bytes() } else { widest };
+        let results = fat_pointers::access(b, op, mem, widest, self.processor);
+        Some(results.unwrap_or_else(|why| b.unsupported(op, why)))
     }
 
     fn widest_shared_load(&self, mem: &MemOperand) -> u32 {

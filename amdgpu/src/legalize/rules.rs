@@ -125,11 +125,11 @@ fn conversions(rules: &mut Rules) {
 
 #[rustfmt::skip]
 fn addresses_and_control(rules: &mut Rules) {
-    rules.for_opcodes(&[G_PTR_ADD]).legal_if(is_scalar_pointer).scalarize();
-    rules.for_opcodes(&[G_PTRMASK]).scalarize().lower();
+    rules.for_opcodes(&[G_PTR_ADD]).legal_if(is_scalar_pointer).scalarize().custom();
+    rules.for_opcodes(&[G_PTRMASK]).scalarize().custom_if(|query| query.ty.bits() > 64).lower();
     rules.for_opcodes(&[G_ADDRSPACE_CAST]).scalarize().custom();
     rules.for_opcodes(&[G_GLOBAL_VALUE])
-        .custom().legal_if(|query| matches!(query.ty.space(), space::GLOBAL | space::CONSTANT));
+        .custom().legal_if(|query| matches!(query.ty.space(), space::FLAT | space::GLOBAL | space::CONSTANT));
     rules.for_opcodes(&[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD])
         .custom_if(|query| query.access.is_some_and(|it| matches!(it.space, space::CONSTANT | space::CONSTANT_32BIT)));
     rules.for_opcodes(&[G_LOAD]).custom_if(|query| query.ty.bits() >= 256);

@@ -13,6 +13,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
     translate: &[ModulePass::IRTRANSLATOR],
     interprocedural: &[CALLING_CONVENTIONS, ModulePass::INLINE, DROP_UNCALLABLE],
     optimize: &[
+        SPLIT_FAT_POINTERS,
         Pass::until_unchanged(&[
             Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
             Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,

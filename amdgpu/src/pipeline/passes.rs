@@ -46,6 +46,11 @@ pub const DROP_UNCALLABLE: ModulePass<Backend> = ModulePass::new(
     },
 );
 
+pub const SPLIT_FAT_POINTERS: Pass =
+    Pass::new("split-fat-pointers", "gives buffer pointers a base and an offset", |_, unit| {
+        crate::legalize::split_fat_pointers(unit.function())
+    });
+
 passes! {
     SPLIT_LOADS "split-loads", "splits wide loads that did not get the scalar bank",
         |_b, f| split_vector_loads(&mut f.body);

@@ -17,7 +17,9 @@ pub mod space {
     pub const CONSTANT: u8 = 4;
     pub const PRIVATE: u8 = 5;
     pub const CONSTANT_32BIT: u8 = 6;
+    pub const BUFFER_FAT: u8 = 7;
     pub const BUFFER_RESOURCE: u8 = 8;
+    pub const BUFFER_STRIDED: u8 = 9;
 }
 
 /// The memories that address spaces reach.
@@ -104,6 +106,7 @@ pub static DIALECT: Dialect = Dialect {
         constant("constant32", 32),
         shared("buffer_fat", 160, DEVICE),
         shared("buffer_resource", 128, DEVICE),
+        shared("buffer_strided", 192, DEVICE),
     ],
     stack_space: space::PRIVATE,
     flat_space: Some(space::FLAT),

@@ -79,6 +79,11 @@ pub fn is_indexed(member: i64) -> bool {
     member & 1 != 0
 }
 
+/// The member of the buffer family that has this number in its table, with an index or without.
+pub fn buffer_member(operation: i64, is_indexed: bool) -> i64 {
+    2 * operation + i64::from(is_indexed)
+}
+
 /// The number of the operation, and the dimension, of this member of the image family.
 pub fn image_member(member: i64) -> (i64, ImageDim) {
     const COUNT: i64 = ImageDim::ALL.len() as i64;

@@ -29,9 +29,6 @@ impl Lowering<'_> {
         let mut mem = op.uses.last()?.as_mem()?;
         let dialect = self.code.body.dialect;
         let props = dialect.info(op.opcode).props;
-        if dialect.space(mem.space).pointer_bits > 64 {
-            return None;
-        }
         if props.contains(Props::STORES) && dialect.space(mem.space).is_constant {
             return Some(self.unsupported(op, "that memory cannot be written"));
         }
@@ -51,6 +48,9 @@ impl Lowering<'_> {
         let is_native = is_plain || self.target.has_atomic(op.opcode, &mem);
         // They have had their say, and LLVM's MIR has no words for them.
         mem.flags -= MemFlags::ATOMIC_PROMISES;
+        if dialect.space(mem.space).pointer_bits > 64 {
+            return is_native.then(|| self.target.access_through_wide_pointer(self, op, mem))?;
+        }
         if is_plain && !mem.is_atomic() && mem.align.bytes() < mem.ty.bytes().into() {
             let pointer = op.uses.iter().rev().find_map(|operand| operand.as_reg())?;
             let zeros = self.code.known(pointer).zeros.trailing_ones();

@@ -58,6 +58,16 @@ pub trait LegalizerInfo {
     /// The most of `bytes` that one access can move: a power of two, or a whole number of words.
     fn widest_access(&self, space: u8, align: Align, bytes: u32) -> u32;
 
+    /// Builds a plain or a native atomic access through a pointer of more than 64 bits.
+    fn access_through_wide_pointer(
+        &self,
+        _b: &mut Lowering<'_>,
+        _op: &Op<'_>,
+        _mem: MemOperand,
+    ) -> Option<Results> {
+        None
+    }
+
     /// How many bytes, a power of two, one load like this can read if all lanes share its address.
     /// Zero if that makes no difference.
     fn widest_shared_load(&self, _mem: &MemOperand) -> u32 {

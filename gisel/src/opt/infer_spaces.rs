@@ -335,6 +335,8 @@ fn origin(function: &Function, inst: Inst, flat: Type) -> Space {
             function.convention.is_kernel()
                 && !flags.intersects(ParamFlags::BY_REF | ParamFlags::BY_VAL)
         }
+        // A variable that names no space is loaded with the code.
+        op::G_GLOBAL_VALUE => true,
         // Only the host writes constant memory, and it cannot point into a work-group's own.
         op::G_LOAD => dialect.space(uses[1].mem().space).is_constant,
         _ => false,

@@ -62,7 +62,9 @@ pub(super) fn check(body: &Body, inst: Inst) -> Check {
         op::G_ADDRSPACE_CAST => require!(result() != operand(0), "must change the address space"),
         op::G_PTR_ADD | op::G_PTRMASK => {
             let bits = widths().0;
-            require!(operand(1).element_bits() == bits, "needs an integer of {bits} bits");
+            // A wider pointer has more than an address, and a mask covers only that.
+            let is_partial = bits > 64 && body.opcode(inst) == op::G_PTRMASK;
+            require!(operand(1).element_bits() == bits || is_partial, "needs an integer of {bits} bits");
         }
         op::G_IS_FPCLASS => require!((0..1024).contains(&uses[1].imm()), "needs a 10-bit mask"),
         op::G_FPOWI => require!(result().is_float(), "needs a float, not {}", result()),

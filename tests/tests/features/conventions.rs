@@ -111,12 +111,6 @@ fn a_frame_starts_past_the_arguments_on_the_stack() {
 }
 
 #[test]
-fn a_kernel_cannot_take_a_fat_pointer() {
-    let text = "define amdgpu_kernel void @k(ptr addrspace(7) %p) { ret void }";
-    refuses("gfx900", text, "address space 7");
-}
-
-#[test]
 fn bytes_are_packed_from_gfx8_in_shaders_and_in_functions_that_opt_in() {
     let function = |convention: &str, attribute: &str| {
         format!(

@@ -4,6 +4,7 @@
 mod buffers;
 mod clients;
 mod conventions;
+mod fat_pointers;
 mod folding;
 mod fp8;
 mod images;

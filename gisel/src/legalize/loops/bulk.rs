@@ -1,6 +1,7 @@
 //! `memcpy`, `memmove` and `memset`, as loads and stores of byte vectors.
 
 use super::Builder;
+use crate::analysis::alias::spaces_may_alias;
 use crate::ir::{Align, IntPredicate, MemOperand, Reg, Type, op};
 use crate::rewrite::{Emit, Op};
 
@@ -60,9 +61,11 @@ impl Builder<'_> {
     /// Whether one address is below another, or `None` if their memories are apart.
     fn is_below(&mut self, x: Reg, y: Reg) -> Option<Reg> {
         let dialect = self.body.dialect;
+        let (first, second) = (self.ty(x), self.ty(y));
         let [x, y] = match dialect.flat_space.and_then(|flat| dialect.pointer(flat)) {
-            _ if self.ty(x) == self.ty(y) => [x, y],
-            Some(flat) if self.ty(x) == flat || self.ty(y) == flat => {
+            // A wider pointer is more than an address.
+            _ if first == second && first.bits() <= 64 => [x, y],
+            Some(flat) if spaces_may_alias(dialect, first.space(), second.space()) => {
                 [x, y].map(|pointer| self.cast(op::G_ADDRSPACE_CAST, flat, pointer))
             }
             _ => return None,
