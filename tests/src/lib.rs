@@ -6,6 +6,7 @@ pub mod examples;
 pub mod fuzz;
 pub mod llvm;
 pub mod quality;
+pub mod respell;
 pub mod shapes;
 pub mod workloads;
 
@@ -51,6 +52,15 @@ pub fn corpus() -> Option<PathBuf> {
     let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/corpus");
     let folder = std::env::var_os("GISEL_CORPUS").map_or_else(beside, PathBuf::from);
     require(folder.is_dir(), "the corpus").then_some(folder)
+}
+
+/// The clients' folder: `GISEL_CLIENTS`, or `clients` beside the corpus.
+pub fn clients() -> Option<PathBuf> {
+    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/clients");
+    let beside_corpus =
+        std::env::var_os("GISEL_CORPUS").map(|it| Path::new(&it).join("../clients"));
+    let folder = std::env::var_os("GISEL_CLIENTS").map(PathBuf::from).or(beside_corpus);
+    Some(folder.unwrap_or_else(beside)).filter(|it| require(it.is_dir(), "the clients"))
 }
 
 /// Every `.ll` file below `folder`, sorted by path.

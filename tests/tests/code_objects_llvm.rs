@@ -360,7 +360,7 @@ fn descriptors_and_metadata_agree_with_llvm() {
         ("gfx1103", "+wavefrontsize64,+cumode"),
         ("gfx1201", "+wavefrontsize64,+cumode"),
     ];
-    let sample = ["gfx802", "gfx90a"];
+    let sample = ["gfx802", "gfx90a", "gfx11-generic"];
     let processors = Target::processors().filter(|name| {
         let is_recent = !name.starts_with("gfx6") && !name.starts_with("gfx7");
         is_recent && is_full_run() || sample.contains(name) || EXECUTED.contains(name)

@@ -142,7 +142,7 @@ fn llvm_finishes_a_kernel_for_every_processor_and_feature() {
         let mir = select(&target, VARIED).unwrap_or_else(|| panic!("{cpu} {features}"));
         assert!(mir.contains(features));
         let is_architected =
-            ["gfx942", "gfx950", "gfx11", "gfx12"].iter().any(|it| cpu.starts_with(it));
+            ["gfx942", "gfx950", "gfx9-4", "gfx11", "gfx12"].iter().any(|it| cpu.starts_with(it));
         assert_eq!(mir.contains("flatScratchInit"), !is_architected, "{cpu}");
         assert_eq!(mir.contains("$ttmp7"), cpu.starts_with("gfx12"), "{cpu}");
         if let Some(Err(complaint)) = llvm.as_ref().map(|llvm| llvm.finish_mir(&mir, cpu)) {

@@ -83,8 +83,8 @@ extern "C" {
 // The library's version, such as "0.1.0". The string is never freed.
 const char *gisel_version(void);
 
-// Makes the target for a `processor` such as "gfx1100". `features` is NULL, or a list such as
-// "+wavefrontsize64,+cumode".
+// Makes the target for a `processor` such as "gfx1100", "gfx11-generic" or
+// "gfx942:sramecc+:xnack-". `features` is NULL, or a list such as "+wavefrontsize64,+cumode".
 struct GiselError *gisel_target_new(const char *processor,
                                     const char *features,
                                     struct GiselTarget **target);

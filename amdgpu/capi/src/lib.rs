@@ -38,8 +38,8 @@ pub extern "C" fn gisel_version() -> *const c_char {
     concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
 }
 
-/// Makes the target for a `processor` such as "gfx1100". `features` is NULL, or a list such as
-/// "+wavefrontsize64,+cumode".
+/// Makes the target for a `processor` such as "gfx1100", "gfx11-generic" or
+/// "gfx942:sramecc+:xnack-". `features` is NULL, or a list such as "+wavefrontsize64,+cumode".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gisel_target_new(
     processor: *const c_char,

@@ -31,7 +31,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Processor {
-    /// The processor, such as gfx1100
+    /// The processor or target id, such as gfx1100, gfx11-generic or gfx942:sramecc+:xnack-
     #[arg(long = "mcpu", value_name = "CPU", value_parser = Target::new)]
     pub target: Target,
     /// Features as llc spells them: +wavefrontsize32, +wavefrontsize64, +cumode, +xnack, -xnack

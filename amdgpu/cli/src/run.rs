@@ -53,6 +53,10 @@ pub fn run(call: &Run) -> Result<(), Failure> {
         if let Some((folder, launch)) = call.save_buffers.as_ref().zip(keeper.finished) {
             save_buffers(&launch, folder, index)?;
         }
+        for line in String::from_utf8_lossy(&verdict.printed.stdout).split_terminator('\n') {
+            say(line, false);
+        }
+        let _ = io::stderr().write_all(&verdict.printed.stderr);
         say(&verdict.to_string(), true);
         if let Some(cycles) = keeper.cycles {
             say(&cycles.to_string(), true);

@@ -62,6 +62,8 @@ pub struct Processor {
     pub name: &'static str,
     /// The older names that LLVM accepts.
     pub aliases: &'static [&'static str],
+    /// The processors that run a generic processor's code. A real one has none.
+    pub members: &'static [&'static Processor],
     pub family: Family,
     pub generation: Generation,
     /// The `EF_AMDGPU_MACH` field of a code object's ELF flags.
@@ -146,6 +148,15 @@ impl Processor {
 
     pub fn from_elf_mach(mach: u8) -> Option<&'static Self> {
         PROCESSORS.iter().copied().find(|processor| processor.elf_mach == mach)
+    }
+
+    pub const fn is_generic(&self) -> bool {
+        !self.members.is_empty()
+    }
+
+    /// Whether its code runs on the processor of this name.
+    pub fn covers(&self, name: &str) -> bool {
+        self.name == name || self.members.iter().any(|member| member.name == name)
     }
 
     #[inline]

@@ -116,6 +116,7 @@ const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) 
     Processor {
         name,
         aliases: &[],
+        members: &[],
         family,
         generation,
         elf_mach,
@@ -125,6 +126,22 @@ const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) 
         caches,
         matrix_core: None,
     }
+}
+
+/// What all of `members` have, with the errata of any, and the sizes of the one with least room.
+const fn generic(name: &'static str, elf_mach: u8, members: &'static [&Processor]) -> Processor {
+    let (mut all, mut any, mut resources) = (Features::all(), NONE, members[0].resources);
+    let mut index = 0;
+    while index < members.len() {
+        let Processor { features, resources: own, .. } = *members[index];
+        (all, any) = (all.intersection(features), any.union(features));
+        if own.vgpr_file < resources.vgpr_file || own.lds_bytes < resources.lds_bytes {
+            resources = own;
+        }
+        index += 1;
+    }
+    let features = all.union(any.intersection(Features::ERRATA));
+    Processor { name, aliases: &[], members, elf_mach, features, resources, ..*members[0] }
 }
 
 impl Processor {
@@ -164,6 +181,25 @@ pub const GFX950: &Processor = &Processor {
 pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
 pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();
 pub const GFX1200: &Processor = &row("gfx1200", Family::Gfx12, 0x48, NONE).large();
+const GFX902: &Processor = &row("gfx902", Family::Gfx9, 0x2d, Features::MAD_MIX);
+const GFX904: &Processor = &row("gfx904", Family::Gfx9, 0x2e, Features::FMA_MIX);
+const GFX906: &Processor = &row("gfx906", Family::Gfx9, 0x2f, VEGA20);
+const GFX909: &Processor = &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX);
+const GFX90C: &Processor = &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX);
+const GFX1031: &Processor = &row("gfx1031", Family::Gfx10, 0x37, NONE);
+const GFX1032: &Processor = &row("gfx1032", Family::Gfx10, 0x38, NONE);
+const GFX1033: &Processor = &row("gfx1033", Family::Gfx10, 0x39, NONE);
+const GFX1034: &Processor = &row("gfx1034", Family::Gfx10, 0x3e, NONE);
+const GFX1035: &Processor = &row("gfx1035", Family::Gfx10, 0x3d, NONE);
+const GFX1036: &Processor = &row("gfx1036", Family::Gfx10, 0x45, NONE);
+const GFX1101: &Processor = &row("gfx1101", Family::Gfx11, 0x46, GFX110X).large();
+const GFX1102: &Processor = &row("gfx1102", Family::Gfx11, 0x47, GFX110X_INIT16);
+const GFX1103: &Processor = &row("gfx1103", Family::Gfx11, 0x44, GFX110X);
+const GFX1150: &Processor = &row("gfx1150", Family::Gfx11, 0x43, Features::SCALAR_FLOAT);
+const GFX1151: &Processor = &row("gfx1151", Family::Gfx11, 0x4a, Features::SCALAR_FLOAT).large();
+const GFX1152: &Processor = &row("gfx1152", Family::Gfx11, 0x55, Features::SCALAR_FLOAT);
+const GFX1153: &Processor = &row("gfx1153", Family::Gfx11, 0x58, Features::SCALAR_FLOAT);
+const GFX1201: &Processor = &row("gfx1201", Family::Gfx12, 0x4e, NONE).large();
 
 /// One processor of each [`Family`], in its order.
 pub const MAIN_PROCESSORS: [&Processor; Family::COUNT] =
@@ -186,30 +222,44 @@ pub const PROCESSORS: &[&Processor] = &[
     &row("gfx805", Family::Gfx8, 0x3c, NONE).with_sgpr_init_bug().alias(&["tongapro"]),
     &row("gfx810", Family::Gfx8, 0x2b, Features::XNACK).alias(&["stoney"]),
     GFX900,
-    &row("gfx902", Family::Gfx9, 0x2d, Features::MAD_MIX),
-    &row("gfx904", Family::Gfx9, 0x2e, Features::FMA_MIX),
-    &row("gfx906", Family::Gfx9, 0x2f, VEGA20),
+    GFX902,
+    GFX904,
+    GFX906,
     &row("gfx908", Family::Gfx9, 0x30, features!(CDNA1; MFMA_CONSTANT_BUG)).mfma(MatrixCore::Cdna1),
-    &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX),
+    GFX909,
     GFX90A,
-    &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX),
+    GFX90C,
     GFX942,
     GFX950,
     GFX1030,
-    &row("gfx1031", Family::Gfx10, 0x37, NONE),
-    &row("gfx1032", Family::Gfx10, 0x38, NONE),
-    &row("gfx1033", Family::Gfx10, 0x39, NONE),
-    &row("gfx1034", Family::Gfx10, 0x3e, NONE),
-    &row("gfx1035", Family::Gfx10, 0x3d, NONE),
-    &row("gfx1036", Family::Gfx10, 0x45, NONE),
+    GFX1031,
+    GFX1032,
+    GFX1033,
+    GFX1034,
+    GFX1035,
+    GFX1036,
     GFX1100,
-    &row("gfx1101", Family::Gfx11, 0x46, GFX110X).large(),
-    &row("gfx1102", Family::Gfx11, 0x47, GFX110X_INIT16),
-    &row("gfx1103", Family::Gfx11, 0x44, GFX110X),
-    &row("gfx1150", Family::Gfx11, 0x43, Features::SCALAR_FLOAT),
-    &row("gfx1151", Family::Gfx11, 0x4a, Features::SCALAR_FLOAT).large(),
-    &row("gfx1152", Family::Gfx11, 0x55, Features::SCALAR_FLOAT),
-    &row("gfx1153", Family::Gfx11, 0x58, Features::SCALAR_FLOAT),
+    GFX1101,
+    GFX1102,
+    GFX1103,
+    GFX1150,
+    GFX1151,
+    GFX1152,
+    GFX1153,
     GFX1200,
-    &row("gfx1201", Family::Gfx12, 0x4e, NONE).large(),
+    GFX1201,
+    &generic("gfx9-generic", 0x51, &[GFX900, GFX902, GFX904, GFX906, GFX909, GFX90C]),
+    // gfx950's matrix unit needs the longer waits.
+    &generic("gfx9-4-generic", 0x5f, &[GFX942, GFX950]).mfma(MatrixCore::Cdna4),
+    &generic(
+        "gfx10-3-generic",
+        0x53,
+        &[GFX1030, GFX1031, GFX1032, GFX1033, GFX1034, GFX1035, GFX1036],
+    ),
+    &generic(
+        "gfx11-generic",
+        0x54,
+        &[GFX1100, GFX1101, GFX1102, GFX1103, GFX1150, GFX1151, GFX1152, GFX1153],
+    ),
+    &generic("gfx12-generic", 0x59, &[GFX1200, GFX1201]),
 ];

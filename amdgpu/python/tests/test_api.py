@@ -65,3 +65,9 @@ def test_tinygrad_is_optional():
     script = "import gisel, sys; assert 'tinygrad' not in sys.modules; print(gisel.__version__)"
     version = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert f"gisel {version}" == subprocess.check_output(["gisel", "--version"], text=True)
+
+
+@pytest.mark.parametrize("target_id", ["gfx942:sramecc+:xnack-", "gfx11-generic"])
+def test_a_target_id_names_the_code_object(target_id):
+    assembly = gisel.Context(gisel.Target(target_id)).compile_assembly(SOURCE)
+    assert f'"amdgcn-amd-amdhsa--{target_id}"' in assembly

@@ -37,7 +37,7 @@ mod packed;
 mod runner;
 
 pub use gisel_amdgpu_sim::{
-    Arg, Buffer, Case, CaseFile, Counts, Cycles, Device, Failure, Launch, Verdict,
+    Arg, Buffer, Case, CaseFile, Counts, Cycles, Device, Failure, Launch, Printed, Verdict,
 };
 #[doc(hidden)]
 pub use interpreter::Interpreter;

@@ -49,15 +49,16 @@ impl Runner {
     }
 
     fn simulate(object: &[u8], target: &Target) -> Result<Runner> {
-        let simulator = Simulator::load(object)
-            .map_err(|error| Error::invalid(Loc::UNKNOWN, error.to_string()))?;
-        if simulator.processor() != target.processor() {
-            let message = format!(
-                "the code object is for {}, not {}",
-                simulator.processor(),
-                target.processor()
-            );
+        let invalid =
+            |error: gisel_amdgpu_sim::Error| Error::invalid(Loc::UNKNOWN, error.to_string());
+        let (mut simulator, host) = (Simulator::load(object).map_err(invalid)?, target.processor());
+        let own = simulator.processor();
+        if !Processor::from_name(own).is_some_and(|it| it.covers(host)) {
+            let message = format!("the code object is for {own}, not {host}");
             return Err(Error::invalid(Loc::UNKNOWN, message));
+        }
+        if own != host {
+            simulator = Simulator::load_on(object, host).map_err(invalid)?;
         }
         Ok(Runner::new(target, Program::Encoded(Box::new(simulator))))
     }

@@ -2,11 +2,12 @@
 
 use crate::bits::Bits;
 use crate::loader::IMAGE_BASE;
-use crate::loader::{Argument, Descriptor, Kernel, UserSgpr};
+use crate::loader::{Descriptor, Kernel, UserSgpr};
 use crate::memory::{
     GlobalMemory, MAX_ALLOCATIONS, PRIVATE_APERTURE, SCRATCH_BASE, SCRATCH_OFFSET, SHARED_APERTURE,
     Storage,
 };
+use crate::runtime::Runtime;
 use crate::wave::Wave;
 use crate::{Arg, Launch};
 use gisel_amdgpu_isa::{Features, Generation, Processor, sgpr};
@@ -14,6 +15,7 @@ use gisel_amdgpu_isa::{Features, Generation, Processor, sgpr};
 const MAX_GROUP_ITEMS: u64 = 1024;
 const MAX_GRID_ITEMS: u128 = 1 << 24;
 const MAX_KERNARG_BYTES: u32 = 1 << 20;
+const MAX_HIDDEN_ARGUMENTS: usize = 64;
 const MAX_PRIVATE_BYTES: u32 = 256 << 10;
 /// What each lane gets beyond its fixed frame if the kernel recurses or has a dynamic `alloca`.
 const DYNAMIC_STACK_BYTES: u32 = 16 << 10;
@@ -39,6 +41,7 @@ impl<'a> Dispatch<'a> {
         kernel: &'a Kernel,
         launch: &Launch,
         memory: &mut GlobalMemory,
+        runtime: &mut Runtime,
     ) -> Result<Self, String> {
         check_shape(kernel, launch)?;
         check_residency(kernel, launch)?;
@@ -48,7 +51,19 @@ impl<'a> Dispatch<'a> {
         }
         let stack = if descriptor.dynamic_stack { DYNAMIC_STACK_BYTES } else { 0 };
         let private_size = descriptor.private_size.next_multiple_of(4) + stack;
-        let (kernarg, lds_size) = place_arguments(processor, kernel, launch, memory)?;
+        let (mut kernarg, lds_size) = place_arguments(processor, kernel, launch, memory)?;
+        let queue = memory.allocate("the queue".into(), queue(), false);
+        for slot in kernel.metadata.arguments.iter().filter(|slot| slot.is_hidden()) {
+            let value = match runtime.provide(&slot.kind, launch, memory) {
+                Some(service) => service,
+                None if slot.kind == "hidden_queue_ptr" => queue,
+                None => hidden_value(&slot.kind, launch, (lds_size - descriptor.lds_size).into())?,
+            };
+            kernarg.write_bytes(
+                slot.offset as usize,
+                &value.to_le_bytes()[..slot.size.min(8) as usize],
+            );
+        }
         let preload = |dword: u32| {
             let start = kernarg.size().min(4 * dword as usize);
             let size = 4.min(kernarg.size() - start);
@@ -67,7 +82,7 @@ impl<'a> Dispatch<'a> {
             kernarg,
             preloaded,
             packet: memory.allocate("the dispatch packet".into(), packet, false),
-            queue: memory.allocate("the queue".into(), queue(), false),
+            queue,
         })
     }
 
@@ -201,7 +216,7 @@ fn check_residency(kernel: &Kernel, launch: &Launch) -> Result<(), String> {
     Ok(())
 }
 
-/// Gives the kernarg segment, whose padding is undefined, and the size of all LDS.
+/// Gives the kernarg segment with its explicit arguments and nothing else defined, and the size of all LDS.
 fn place_arguments(
     processor: &Processor,
     kernel: &Kernel,
@@ -218,8 +233,10 @@ fn place_arguments(
     if metadata.arguments.iter().any(|slot| slot.offset.saturating_add(slot.size) > size) {
         return Err(format!("its metadata places an argument beyond the segment's {size} bytes"));
     }
-    let (hidden, explicit): (Vec<&Argument>, Vec<&Argument>) =
-        metadata.arguments.iter().partition(|slot| slot.kind.starts_with("hidden_"));
+    let explicit: Vec<_> = metadata.arguments.iter().filter(|slot| !slot.is_hidden()).collect();
+    if metadata.arguments.len() - explicit.len() > MAX_HIDDEN_ARGUMENTS {
+        return Err(format!("it may have {MAX_HIDDEN_ARGUMENTS} hidden arguments"));
+    }
     if explicit.len() != launch.args.len() {
         return Err(format!("it takes {} arguments, not {}", explicit.len(), launch.args.len()));
     }
@@ -251,11 +268,6 @@ fn place_arguments(
     if lds_size > most.into() {
         return Err(format!("it needs {lds_size} bytes of LDS, and a group has {most}"));
     }
-    let dynamic_lds = lds_size - u64::from(kernel.descriptor.lds_size);
-    for slot in hidden {
-        let value = hidden_value(&slot.kind, launch, dynamic_lds)?.to_le_bytes();
-        segment.write_bytes(slot.offset as usize, &value[..value.len().min(slot.size as usize)]);
-    }
     Ok((segment, lds_size as u32))
 }
 
@@ -274,15 +286,8 @@ fn hidden_value(kind: &str, launch: &Launch, dynamic_lds: u64) -> Result<u64, St
         "hidden_dynamic_lds_size" => dynamic_lds,
         "hidden_private_base" => PRIVATE_APERTURE >> 32,
         "hidden_shared_base" => SHARED_APERTURE >> 32,
-        // Services of the runtime. Kernels list them unless proven not to use them; a use faults.
-        "hidden_none"
-        | "hidden_printf_buffer"
-        | "hidden_hostcall_buffer"
-        | "hidden_default_queue"
-        | "hidden_completion_action"
-        | "hidden_multigrid_sync_arg"
-        | "hidden_heap_v1"
-        | "hidden_queue_ptr" => 0,
+        // Kernels list these unless they are proven not to enqueue others. A use faults.
+        "hidden_none" | "hidden_default_queue" | "hidden_completion_action" => 0,
         _ => return Err(format!("its hidden argument {kind:?} is not supported")),
     })
 }

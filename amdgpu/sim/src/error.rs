@@ -12,6 +12,9 @@ pub enum Error {
     /// The launch does not fit the kernel.
     #[error("cannot launch the kernel: {0}")]
     Launch(String),
+    /// The kernel asks the runtime for something that it cannot do.
+    #[error("cannot serve the kernel: {0}")]
+    Service(String),
     /// The kernel broke one of the simulator's rules.
     #[error("{0}")]
     Fault(Box<Fault>),

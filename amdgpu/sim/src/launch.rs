@@ -29,12 +29,31 @@ pub struct Launch {
     pub lds: u32,
     /// One entry for each explicit argument.
     pub args: Vec<Arg>,
+    /// What the kernel printed on the simulator, even if it was then stopped.
+    pub printed: Printed,
+}
+
+/// The text of a kernel's `printf` calls and failed assertions.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Printed {
+    /// What is for the host's standard output.
+    pub stdout: Vec<u8>,
+    /// What is for its standard error.
+    pub stderr: Vec<u8>,
+}
+
+impl Printed {
+    pub(crate) fn stream(&mut self, is_stderr: bool) -> &mut Vec<u8> {
+        if is_stderr { &mut self.stderr } else { &mut self.stdout }
+    }
 }
 
 impl Launch {
     /// A three-dimensional launch with no offset and no dynamic LDS.
     pub fn new(kernel: &str, grid: [u32; 3], group: [u32; 3], args: Vec<Arg>) -> Self {
-        Launch { kernel: kernel.to_owned(), grid, group, dims: 3, offset: [0; 3], lds: 0, args }
+        let (kernel, printed) = (kernel.to_owned(), Printed::default());
+        Launch { kernel, grid, group, dims: 3, offset: [0; 3], lds: 0, args, printed }
     }
 
     /// The buffer that is argument `index`, if it is one.

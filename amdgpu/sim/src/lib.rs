@@ -33,6 +33,7 @@ mod legality;
 mod loader;
 mod memory;
 mod registers;
+mod runtime;
 mod simulator;
 mod step;
 mod timing;
@@ -42,7 +43,7 @@ mod wave;
 
 pub use cases::{Case, CaseFile, CaseFileError, ElementType, Failure, Mismatch, Verdict};
 pub use error::{Error, Fault, FaultKind};
-pub use launch::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
+pub use launch::{Arg, Buffer, Counts, Device, DeviceError, Launch, Printed, UndefinedBytes};
 pub use simulator::Simulator;
 pub use timing::{Busy, Cycles, Executed, Limit, Spent};
 pub use trace::TraceStep;

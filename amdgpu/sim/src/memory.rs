@@ -229,6 +229,7 @@ impl Window<'_> {
 
 struct Region {
     name: String,
+    base: u64,
     storage: Storage,
     writable: bool,
 }
@@ -240,9 +241,13 @@ pub struct GlobalMemory<'a> {
     regions: Vec<Region>,
 }
 
-/// Each allocation straddles a multiple of 4 GiB, so that a lost carry in an address shows.
-fn base_of(region: usize) -> u64 {
-    ((FIRST_SLOT + 1 + region as u64) << SLOT_BITS) - 0x100
+fn middle_of_slot(region: usize) -> u64 {
+    (FIRST_SLOT + 1 + region as u64) << SLOT_BITS
+}
+
+fn region_at(address: u64) -> usize {
+    let slot = address.wrapping_add(1 << (SLOT_BITS - 1)) >> SLOT_BITS;
+    slot.wrapping_sub(FIRST_SLOT + 1) as usize
 }
 
 impl<'a> GlobalMemory<'a> {
@@ -253,8 +258,48 @@ impl<'a> GlobalMemory<'a> {
 
     /// Gives the new allocation's address.
     pub fn allocate(&mut self, name: String, storage: Storage, writable: bool) -> u64 {
-        self.regions.push(Region { name, storage, writable });
-        base_of(self.regions.len() - 1)
+        // It straddles a multiple of 4 GiB, so that a lost carry in an address shows.
+        let base = middle_of_slot(self.regions.len()) - 0x100;
+        self.regions.push(Region { name, base, storage, writable });
+        base
+    }
+
+    /// A writable allocation with any alignment that an allocator may count on.
+    pub fn allocate_aligned(&mut self, name: String, storage: Storage) -> u64 {
+        let base = middle_of_slot(self.regions.len());
+        self.regions.push(Region { name, base, storage, writable: true });
+        base
+    }
+
+    /// Any later access to the allocation at `base` is out of bounds.
+    pub fn free(&mut self, base: u64) {
+        let region = &mut self.regions[region_at(base)];
+        (region.name, region.storage) = ("a freed block".into(), Storage::uninitialised(0));
+    }
+
+    /// The storage and the offset of bytes that the host accesses.
+    fn host_access(&mut self, address: u64, size: usize) -> Result<(Window<'_>, usize), String> {
+        let window = self.window(address).map_err(|stop| stop.detail)?;
+        let start = window.check(size, "has the host access").map_err(|stop| stop.detail)?;
+        Ok((window, start))
+    }
+
+    pub fn host_bytes(&mut self, address: u64, size: usize) -> Result<&[u8], String> {
+        let (window, start) = self.host_access(address, size)?;
+        Ok(&window.storage.bytes[start..start + size])
+    }
+
+    /// Eight bytes, which must be defined.
+    pub fn host_load(&mut self, address: u64) -> Result<u64, String> {
+        let (Window { storage, name, .. }, start) = self.host_access(address, 8)?;
+        let word = storage.read(start + 4, 4) << 32 | storage.read(start, 4);
+        word.get().ok_or_else(|| format!("it leaves undefined bits at offset {start} of {name}"))
+    }
+
+    pub fn host_store(&mut self, address: u64, word: u64) -> Result<(), String> {
+        let (window, start) = self.host_access(address, 8)?;
+        window.storage.write_bytes(start, &word.to_le_bytes());
+        Ok(())
     }
 
     /// The allocations, in the order in which they were made.
@@ -263,10 +308,10 @@ impl<'a> GlobalMemory<'a> {
     }
 
     pub fn window(&mut self, address: u64) -> Outcome<Window<'_>> {
-        let slot = address.wrapping_add(1 << (SLOT_BITS - 1)) >> SLOT_BITS;
-        let index = slot.wrapping_sub(FIRST_SLOT + 1) as usize;
-        if let Some(Region { name, storage, writable }) = self.regions.get_mut(index) {
-            let offset = address.wrapping_sub(base_of(index)) as i64;
+        if let Some(Region { name, base, storage, writable }) =
+            self.regions.get_mut(region_at(address))
+        {
+            let offset = address.wrapping_sub(*base) as i64;
             let bounds = 0..storage.size();
             let padding = bounds.end.next_multiple_of(GRANULE) - bounds.end;
             return Ok(Window {

@@ -8,7 +8,7 @@ use crate::hazards;
 use crate::loader::{self, CodeObject, Kernel};
 use crate::timing::{Cycles, Occupancy, Recording};
 use crate::trace::{TraceStep, Tracer};
-use crate::{Arg, Counts, Device, DeviceError, Error, Launch, UndefinedBytes};
+use crate::{Arg, Counts, Device, DeviceError, Error, Launch, Printed, UndefinedBytes};
 use gisel_amdgpu_isa::WaveSize;
 
 /// A code object, loaded and ready to launch.
@@ -38,15 +38,26 @@ impl Simulator {
         "vskip",
     ];
 
-    /// Loads a linked HSA code object.
+    /// Loads a linked HSA code object. One for a generic processor is checked for the errata of all
+    /// that processor's members.
     pub fn load(code_object: &[u8]) -> Result<Self, Error> {
-        let object = loader::load(code_object).map_err(|error| Error::Load(error.to_string()))?;
+        Self::new(code_object, None)
+    }
+
+    /// Loads a code object on the processor that it is for, or on a member of that generic processor.
+    pub fn load_on(code_object: &[u8], processor: &str) -> Result<Self, Error> {
+        Self::new(code_object, Some(processor))
+    }
+
+    fn new(code_object: &[u8], processor: Option<&str>) -> Result<Self, Error> {
+        let object =
+            loader::load(code_object, processor).map_err(|error| Error::Load(error.to_string()))?;
         let code =
             [WaveSize::Wave32, WaveSize::Wave64].map(|wave| Code::new(object.processor, wave));
         Ok(Simulator { object, code, step_limit: Self::DEFAULT_STEP_LIMIT })
     }
 
-    /// The processor that the object is for, such as `gfx1100`.
+    /// The processor that runs the object, such as `gfx1100`.
     pub fn processor(&self) -> &'static str {
         self.object.processor.name
     }
@@ -104,18 +115,22 @@ impl Simulator {
         launch: &mut Launch,
         mut tracer: Option<Tracer>,
     ) -> Result<Counts, Error> {
-        let CodeObject { processor, image, .. } = &self.object;
+        launch.printed = Printed::default();
+        let CodeObject { processor, image, printf_formats, .. } = &self.object;
         let refuse = |cause| Error::Launch(format!("{:?}: {cause}", launch.kernel));
         let kernel = self.object.kernel(&launch.kernel)?;
         let code =
             &mut self.code[usize::from(kernel.descriptor.allocation.wave == WaveSize::Wave64)];
         let mut machine = Machine::new(code, image, self.step_limit);
-        let dispatch =
-            Dispatch::new(processor, kernel, launch, &mut machine.memory).map_err(refuse)?;
-        for group in dispatch.groups() {
+        let Machine { memory, runtime, .. } = &mut machine;
+        let dispatch = Dispatch::new(processor, kernel, launch, memory, runtime).map_err(refuse)?;
+        let ran = dispatch.groups().try_for_each(|group| {
             machine.allocate_lds(dispatch.lds_size);
-            machine.run_group(&mut dispatch.waves(group), &mut tracer)?;
-        }
+            machine.run_group(&mut dispatch.waves(group), &mut tracer)
+        });
+        let drained = machine.runtime.drain(&mut machine.memory, printf_formats);
+        launch.printed = machine.runtime.into_printed();
+        ran.and(drained)?;
 
         let counts = machine.counts;
         let allocations = machine.memory.into_allocations();

@@ -29,7 +29,8 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
         _ if float_atomic(opcode, mem).is_some_and(|it| it.on(processor).is_some()) => false,
         _ => return false,
     };
-    if !matches!(mem.space, space::FLAT | space::GLOBAL | space::BUFFER_FAT | space::BUFFER_STRIDED) {
+    if !matches!(mem.space, space::FLAT | space::GLOBAL | space::BUFFER_FAT | space::BUFFER_STRIDED)
+    {
         return true;
     }
     let generation = IsaFacts::of(processor);
@@ -54,23 +55,26 @@ pub fn float_atomic(opcode: Opcode, mem: &MemOperand) -> Option<Pseudo> {
             Pseudo::FLAT_ATOMIC_ADD_F32_RTN,
             Pseudo::GLOBAL_ATOMIC_ADD_F32_RTN,
             Pseudo::DS_ADD_RTN_F32,
- Pseudo::BUFFER_ATOMIC_ADD_F32_OFFEN_RTN,
+            Pseudo::BUFFER_ATOMIC_ADD_F32_OFFEN_RTN,
         ],
         (G_ATOMICRMW_FADD, Type::F64) => [
             Pseudo::FLAT_ATOMIC_ADD_F64_RTN,
             Pseudo::GLOBAL_ATOMIC_ADD_F64_RTN,
             Pseudo::DS_ADD_RTN_F64,
- Pseudo::BUFFER_ATOMIC_ADD_F64_OFFEN_RTN,
+            Pseudo::BUFFER_ATOMIC_ADD_F64_OFFEN_RTN,
         ],
         // A processor that has the minimum has the maximum.
-        (G_ATOMICRMW_FMIN | G_ATOMICRMW_FMAX, Type::F32) => {
-            [Pseudo::FLAT_ATOMIC_FMIN_RTN, Pseudo::GLOBAL_ATOMIC_FMIN_RTN, Pseudo::DS_MIN_RTN_F32, Pseudo::BUFFER_ATOMIC_FMIN_OFFEN_RTN]
-        }
+        (G_ATOMICRMW_FMIN | G_ATOMICRMW_FMAX, Type::F32) => [
+            Pseudo::FLAT_ATOMIC_FMIN_RTN,
+            Pseudo::GLOBAL_ATOMIC_FMIN_RTN,
+            Pseudo::DS_MIN_RTN_F32,
+            Pseudo::BUFFER_ATOMIC_FMIN_OFFEN_RTN,
+        ],
         (G_ATOMICRMW_FMIN | G_ATOMICRMW_FMAX, Type::F64) => [
             Pseudo::FLAT_ATOMIC_MIN_F64_RTN,
             Pseudo::GLOBAL_ATOMIC_MIN_F64_RTN,
             Pseudo::DS_MIN_RTN_F64,
- Pseudo::BUFFER_ATOMIC_MIN_F64_OFFEN_RTN,
+            Pseudo::BUFFER_ATOMIC_MIN_F64_OFFEN_RTN,
         ],
         _ => return None,
     };

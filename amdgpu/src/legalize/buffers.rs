@@ -90,7 +90,12 @@ impl Address {
         let policy = arguments.constant(b)?;
         arguments.end()?;
         let mem = access(MemFlags::empty(), Type::I8, policy);
-        Ok(Address { scalar_offset, policy, mem, ..Address::new(b, member, resource, index, offset) })
+        Ok(Address {
+            scalar_offset,
+            policy,
+            mem,
+            ..Address::new(b, member, resource, index, offset)
+        })
     }
 
     /// The operands of a legal access that is `skip` bytes further on, up to its data.

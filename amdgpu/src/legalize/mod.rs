@@ -1,5 +1,6 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
+mod appender;
 mod atomics;
 mod buffers;
 mod bytes;

@@ -97,7 +97,9 @@ impl<'a> Segment<'a> {
             let cell =
                 |column: &'a [Metadata]| column.get(arguments.len()).and_then(Metadata::as_str);
             let [name, type_name, base_type, access, qualifiers] = columns;
-            let is_pointer = param.ty.is_pointer() && !param.ty.is_vector() && !place.is_reference
+            let is_pointer = param.ty.is_pointer()
+                && !param.ty.is_vector()
+                && !place.is_reference
                 && param.ty.space() != space::BUFFER_FAT;
             let source = Source {
                 param,

@@ -15,8 +15,8 @@ use object::{elf, pod};
 use rmp::encode::ByteBuf;
 
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
-/// That of code object version 5.
-const ABI_VERSION: u8 = 3;
+/// Runtimes refuse generic code of an earlier version than their processor needs. All are at 1.
+const GENERIC_VERSION: u32 = 1;
 const NT_AMDGPU_METADATA: u32 = 32;
 const NOTE_NAME: &[u8; 8] = b"AMDGPU\0\0";
 const R_AMDGPU_ABS64: u32 = 3;
@@ -119,6 +119,7 @@ fn flags(image: &Image) -> u32 {
     u32::from(processor.elf_mach)
         | field(modes.xnack, Features::XNACK) << 8
         | field(modes.sramecc, Features::SRAMECC) << 10
+        | if processor.is_generic() { GENERIC_VERSION << 24 } else { 0 }
 }
 
 fn note(image: &Image) -> Vec<u8> {
@@ -205,7 +206,7 @@ pub fn write(image: &Image) -> Vec<u8> {
     let note = note(image);
     let (pointers, (symbols, symbol_indices)) = (pointers(image), Symbols::of(image));
     let mut file = File::new(image, note.len(), &symbols, pointers.len());
-    file.write_headers(flags(image), symbols.local.len() as u32);
+    file.write_headers(image, symbols.local.len() as u32);
     file.put(NOTE, 0, &note);
     file.put(TEXT, 0, &image.text.bytes);
     file.put(SHSTRTAB, 0, SECTION_NAMES);
@@ -302,7 +303,7 @@ impl File {
         self.put(section, index * size_of::<T>(), pod::bytes_of(entry));
     }
 
-    fn write_headers(&mut self, flags: u32, local_symbols: u32) {
+    fn write_headers(&mut self, image: &Image, local_symbols: u32) {
         let (half, word, long) =
             (|it| U16::new(LE, it), |it| U32::new(LE, it), |it| U64::new(LE, it));
         let last = self.extents[SHSTRTAB].index;
@@ -314,7 +315,8 @@ impl File {
                 data: elf::ELFDATA2LSB,
                 version: elf::EV_CURRENT,
                 os_abi: ELFOSABI_AMDGPU_HSA,
-                abi_version: ABI_VERSION,
+                // It counts from code object version 2.
+                abi_version: image.version() - 2,
                 padding: [0; 7],
             },
             e_type: half(elf::ET_DYN),
@@ -323,7 +325,7 @@ impl File {
             e_entry: long(0),
             e_phoff: long(own_bytes as u64),
             e_shoff: long(self.table as u64),
-            e_flags: word(flags),
+            e_flags: word(flags(image)),
             e_ehsize: half(own_bytes as u16),
             e_phentsize: half(size_of::<elf::ProgramHeader64<LE>>() as u16),
             e_phnum: half(SEGMENTS as u16),

@@ -26,7 +26,7 @@ fn quoted(name: &str) -> impl Display {
 impl Display for Image<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         writeln!(f, "\t.amdgcn_target \"{}\"", target_id(&self.target))?;
-        writeln!(f, "\t.amdhsa_code_object_version 5\n\t.text")?;
+        writeln!(f, "\t.amdhsa_code_object_version {}\n\t.text", self.version())?;
         self.functions.iter().try_for_each(|function| self.write_function(f, function))?;
         let end = self.functions.last().map_or(0, |function| function.code.end);
         self.write_padding(f, end..self.text.bytes.len())?;

@@ -138,6 +138,11 @@ impl<'a> Image<'a> {
         Ok(image)
     }
 
+    /// The code object version. More runtimes load 5, but it has no generic processors.
+    fn version(&self) -> u8 {
+        if self.target.processor.is_generic() { 6 } else { 5 }
+    }
+
     /// Refuses the names that no symbol can have.
     fn check_names(&self, function_locs: impl Iterator<Item = Loc>) -> Result<()> {
         let mut names: Vec<_> =

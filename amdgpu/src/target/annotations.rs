@@ -110,7 +110,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Hint, &["llvm.dbg.cu", "llvm.ident"], ""),
     ],
     module_flags: &[
-        row(Honoured, &["amdhsa_code_object_version", "amdgpu_code_object_version"], "Code objects are of version 5, which runtimes for 6 load too. Below 500, reading hidden arguments is an error"),
+        row(Honoured, &["amdhsa_code_object_version", "amdgpu_code_object_version"], "Code objects are of version 5, which runtimes for 6 load too, or of 6 for a generic processor. Below 500, reading hidden arguments is an error"),
         row(Honoured, &["amdgpu.xnack", "amdgpu.sramecc"], "As those features on every function"),
         row(Hint, &["amdgpu.buffer.oob.mode", "amdgpu_printf_kind", "PIC Level", "wchar_size"], ""),
     ],

@@ -50,13 +50,39 @@ pub struct Modes {
 impl Target {
     /// The target for a processor such as `gfx1100`, with its usual wave size. LLVM's older names,
     /// such as `fiji`, are accepted too.
+    ///
+    /// So are generic processors, such as `gfx11-generic`, and target ids as a runtime reports them:
+    /// `gfx942:sramecc+:xnack-`, with or without `amdgcn-amd-amdhsa--` before it.
     pub fn new(processor: &str) -> Result<Target> {
+        let id = processor.strip_prefix("amdgcn-amd-amdhsa--").unwrap_or(processor);
+        let mut fields = id.split(':');
+        let processor = fields.next().unwrap_or(id);
         let Some(processor) = Processor::from_name(processor) else {
             let known = Target::processors().collect::<Vec<_>>().join(", ");
             let message = format!("unknown processor {processor:?}; the known ones are {known}");
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         };
-        Ok(Target::of(processor, processor.default_wave))
+        fields.try_fold(Target::of(processor, processor.default_wave), Target::with_setting)
+    }
+
+    /// This target with one more field of a target id, such as `xnack+`.
+    fn with_setting(mut self, field: &str) -> Result<Target> {
+        let refuse = |message: String| Err(Error::unsupported(Loc::UNKNOWN, message));
+        let (name, request, feature) = match field.strip_suffix(['+', '-']) {
+            Some(name @ "xnack") => (name, &mut self.requests.xnack, Features::XNACK),
+            Some(name @ "sramecc") => (name, &mut self.requests.sramecc, Features::SRAMECC),
+            _ => {
+                let known = "sramecc+, sramecc-, xnack+ and xnack-";
+                return refuse(format!("unknown setting {field:?}; a target id can have {known}"));
+            }
+        };
+        if !self.processor.has(feature) {
+            return refuse(format!("{} has no {name} setting", self.processor.name));
+        }
+        if request.replace(field.ends_with('+')).is_some() {
+            return refuse(format!("the target id sets {name} twice"));
+        }
+        Ok(self.with_requests(ModeRequests::default()))
     }
 
     /// This target with features set as by `llc -mattr`, such as `+wavefrontsize64,-xnack`.

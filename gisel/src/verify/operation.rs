@@ -64,7 +64,10 @@ pub(super) fn check(body: &Body, inst: Inst) -> Check {
             let bits = widths().0;
             // A wider pointer has more than an address, and a mask covers only that.
             let is_partial = bits > 64 && body.opcode(inst) == op::G_PTRMASK;
-            require!(operand(1).element_bits() == bits || is_partial, "needs an integer of {bits} bits");
+            require!(
+                operand(1).element_bits() == bits || is_partial,
+                "needs an integer of {bits} bits"
+            );
         }
         op::G_IS_FPCLASS => require!((0..1024).contains(&uses[1].imm()), "needs a 10-bit mask"),
         op::G_FPOWI => require!(result().is_float(), "needs a float, not {}", result()),

@@ -4,7 +4,7 @@ mod values;
 
 use crate::llvm::{self, Llvm};
 use crate::quality::kernels_of;
-use crate::{modules_in, require};
+use crate::{clients, modules_in};
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_sim::{CaseFile, Counts, Cycles, Device, DeviceError, Launch, Simulator};
 use serde::{Deserialize, Serialize};
@@ -59,14 +59,9 @@ pub struct Measurement {
     outputs: Outputs,
 }
 
-/// The workloads for `processors`, from `GISEL_CLIENTS` or `shared/clients` beside the checkout.
+/// The workloads for `processors`.
 pub fn workloads(processors: &[impl AsRef<str>]) -> Option<Vec<Workload>> {
-    let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/clients");
-    let beside_corpus =
-        std::env::var_os("GISEL_CORPUS").map(|it| Path::new(&it).join("../clients"));
-    let root = std::env::var_os("GISEL_CLIENTS").map(PathBuf::from).or(beside_corpus);
-    let root =
-        Some(root.unwrap_or_else(beside)).filter(|it| require(it.is_dir(), "the clients"))?;
+    let root = clients()?;
     let mut all = Vec::new();
     for client in Client::ALL {
         let mut modules = modules_in(&root.join(client.folder()));

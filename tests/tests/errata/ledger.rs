@@ -40,9 +40,10 @@ fn rows() -> Vec<Row> {
     rows.collect()
 }
 
-/// The names of the processors with code objects that pass `test`.
+/// The names of the real processors with code objects that pass `test`.
 fn those_that(test: impl Fn(&Processor) -> bool) -> Vec<&'static str> {
-    PROCESSORS.iter().filter(|it| it.caches.is_some() && test(it)).map(|it| it.name).collect()
+    let real = PROCESSORS.iter().filter(|it| it.caches.is_some() && !it.is_generic());
+    real.filter(|it| test(it)).map(|it| it.name).collect()
 }
 
 #[test]
@@ -56,6 +57,18 @@ fn each_flag_of_an_erratum_has_rows_with_its_processors() {
             row.flag.strip_prefix('!').map_or((row.flag, false), |it| (it, true));
         let flag = Features::from_name(name).expect(name);
         assert_eq!(row.processors, those_that(|it| it.has(flag) != is_lacking), "{}", row.name);
+    }
+}
+
+#[test]
+fn a_generic_processor_has_every_erratum_of_its_members() {
+    for generic in PROCESSORS {
+        for member in generic.members {
+            assert!(generic.has(member.features & Features::ERRATA), "{}", member.name);
+            for id in hazards_checked_on(member) {
+                assert!(hazards_checked_on(generic).any(|it| it == id), "{}: {id}", member.name);
+            }
+        }
     }
 }
 

@@ -195,10 +195,12 @@ fn a_function_takes_and_gives_the_descriptor_before_the_offset() {
            ret {P7} %next
          }}"
     );
-    let mut listings = vec![context(&Target::new("gfx900").unwrap()).compile_assembly(&text).unwrap().text];
+    let mut listings =
+        vec![context(&Target::new("gfx900").unwrap()).compile_assembly(&text).unwrap().text];
     listings.extend(Llvm::find().map(|llvm| llvm.compile_to_assembly(&text, "gfx900").unwrap()));
     for listing in listings {
-        let vector: Vec<_> = listing.lines().map(str::trim).filter(|it| it.starts_with("v_")).collect();
+        let vector: Vec<_> =
+            listing.lines().map(str::trim).filter(|it| it.starts_with("v_")).collect();
         assert_eq!(vector, ["v_add_u32_e32 v4, 12, v4"]);
     }
 }

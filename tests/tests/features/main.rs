@@ -7,10 +7,13 @@ mod conventions;
 mod fat_pointers;
 mod folding;
 mod fp8;
+mod frontends;
+mod generic_processors;
 mod images;
 mod intrinsics;
 mod matrix;
 mod neighbours;
+mod printing;
 mod scalar;
 mod waves;
 

@@ -62,7 +62,8 @@ class CodeObject:
 
 
 class Target:
-    """A processor such as "gfx1100", with features such as "+wavefrontsize64,+cumode".
+    """A processor or a target id, such as "gfx1100" or "gfx942:sramecc+:xnack-", with features
+    such as "+wavefrontsize64,+cumode".
 
     Threads may share it.
     """

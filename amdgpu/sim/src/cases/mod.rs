@@ -3,9 +3,10 @@
 mod compare;
 mod parse;
 
-use crate::{Arg, Buffer, Counts, Device, DeviceError, Launch};
+use crate::{Arg, Buffer, Counts, Device, DeviceError, Launch, Printed};
 use compare::Expectation;
 pub use compare::{ElementType, Mismatch};
+use gisel_amdgpu_isa::Processor;
 pub use parse::CaseFileError;
 use std::fmt;
 
@@ -30,7 +31,8 @@ impl CaseFile {
 
     /// Whether the module is meant to run on `processor`, such as `gfx1100`.
     pub fn suits(&self, processor: &str) -> bool {
-        self.needs.is_empty() || self.needs.iter().any(|name| name == processor)
+        let covers = |name: &str| Processor::from_name(processor).is_some_and(|it| it.covers(name));
+        self.needs.is_empty() || self.needs.iter().any(|name| name == processor || covers(name))
     }
 }
 
@@ -76,7 +78,7 @@ impl Case {
             Ok(counts) => (Some(counts), self.first_mismatch(&launch).map(Failure::Mismatch)),
             Err(error) => (None, Some(Failure::Stopped(error))),
         };
-        Verdict { case: self.name.clone(), counts, failure }
+        Verdict { case: self.name.clone(), counts, failure, printed: launch.printed }
     }
 
     fn first_mismatch(&self, launch: &Launch) -> Option<Mismatch> {
@@ -100,6 +102,8 @@ pub struct Verdict {
     pub counts: Option<Counts>,
     /// Why the case failed, if it did.
     pub failure: Option<Failure>,
+    /// What the kernel printed.
+    pub printed: Printed,
 }
 
 impl Verdict {

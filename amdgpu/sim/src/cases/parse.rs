@@ -79,7 +79,7 @@ impl TryFrom<CaseFields> for CheckedCase {
         if sizes.fold(0, usize::saturating_add) > MAX_BUFFER_BYTES {
             return Err(format!("case {name:?}: buffers may hold {MAX_BUFFER_BYTES} bytes in all"));
         }
-        let shape = Launch { kernel, grid, group, dims, offset, lds, args: Vec::new() };
+        let shape = Launch { dims, offset, lds, ..Launch::new(&kernel, grid, group, Vec::new()) };
         Ok(CheckedCase(Case { name, shape, args }))
     }
 }

@@ -16,12 +16,13 @@ use crate::error::{Error, Fault, FaultKind, Outcome, Stop, in_lane, stop};
 use crate::loader::Image;
 use crate::memory::{GlobalMemory, Storage, WordNames};
 use crate::registers::register_name;
+use crate::runtime::Runtime;
 use crate::step::Step;
 use crate::trace::{TraceStep, Tracer};
 use crate::wave::{Barrier, State, Wave};
 pub use code::Code;
 use code::{Action, Prepared};
-use gisel_amdgpu_isa::{Class, Features, sgpr};
+use gisel_amdgpu_isa::{Class, Features, Opcode, sgpr};
 use std::sync::Arc;
 
 /// How many instructions a wave executes before the next has a turn, so that one can spin on
@@ -33,6 +34,7 @@ pub struct Machine<'a> {
     code: &'a mut Code,
     image: &'a Image,
     pub memory: GlobalMemory<'a>,
+    pub runtime: Runtime,
     lds: Storage,
     word_names: WordNames,
     pub counts: Counts,
@@ -50,6 +52,7 @@ impl<'a> Machine<'a> {
             code,
             image,
             memory,
+            runtime: Runtime::default(),
             lds,
             word_names: 1..=u16::MAX,
             counts: Counts::default(),
@@ -87,6 +90,7 @@ impl<'a> Machine<'a> {
                     }
                     self.step(wave, tracer)?;
                 }
+                self.runtime.poll(&mut self.memory)?;
             }
         }
         Ok(())
@@ -113,6 +117,10 @@ impl<'a> Machine<'a> {
         self.execute(wave, prepared, exec).map_err(|stop| self.fault(*stop, wave, first_lane))?;
         if let Some(tracer) = tracer {
             tracer(&TraceStep::new(self.code.processor, wave, &prepared.step, exec.value));
+        }
+        // A wave sleeps while it waits for the host, which spares the rest of its turn.
+        if step.instruction.opcode == Opcode::SSleep {
+            self.runtime.poll(&mut self.memory)?;
         }
         Ok(())
     }

@@ -62,7 +62,7 @@ fn later(processor: &Processor) -> bool {
 }
 
 fn cdna4(processor: &Processor) -> bool {
-    processor.has(Features::CDNA4_MATRIX)
+    processor.covers("gfx950")
 }
 
 pub fn is_dgemm(step: &Step) -> bool {

@@ -95,7 +95,7 @@ pub const ERRATA: &[Erratum] = &[
         name: "packed f32 arithmetic takes its low result from a later source's high half",
         source: LLVM,
         cure: "that source to come first",
-        on: |processor| processor.name == "gfx950",
+        on: |processor| processor.covers("gfx950"),
         is_met: has_bad_packed_op_sel,
     },
     Erratum {
@@ -111,7 +111,7 @@ pub const ERRATA: &[Erratum] = &[
         name: "a conversion from an 8-bit float is unreliable without SDWA",
         source: LLVM,
         cure: "the SDWA form",
-        on: |processor| processor.name == "gfx942",
+        on: |processor| processor.covers("gfx942"),
         is_met: |step, _| {
             matches!(step.instruction.opcode, VCvtF32Fp8 | VCvtF32Bf8)
                 && step.instruction.extension == Extension::None
@@ -122,7 +122,7 @@ pub const ERRATA: &[Erratum] = &[
         name: "the accumulator of an MFMA is a constant",
         source: LLVM,
         cure: "that value in AGPRs",
-        on: |processor| processor.name == "gfx908",
+        on: |processor| processor.covers("gfx908"),
         is_met: |step, _| {
             is_mfma(step) && matches!(step.instruction.srcs[2], Operand::Int(_) | Operand::Float(_))
         },

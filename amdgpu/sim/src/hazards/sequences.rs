@@ -131,7 +131,9 @@ pub const CHECKS: &[Check] = &[
     Check { id: "getpc", on: gfx12, advance: check_program_counter },
     Check {
         id: "trap-nop",
-        on: |processor| processor.name.starts_with("gfx110"),
+        on: |processor| {
+            ["gfx1100", "gfx1101", "gfx1102", "gfx1103"].iter().any(|it| processor.covers(it))
+        },
         advance: check_trap,
     },
 ];

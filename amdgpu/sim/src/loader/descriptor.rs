@@ -65,7 +65,7 @@ impl Descriptor {
     /// How it meets an erratum of the wave's set-up, if it does.
     pub fn erratum(&self, processor: &Processor) -> Option<&'static str> {
         let system = self.group_ids.into_iter().chain([self.group_info]).map(u32::from);
-        (matches!(processor.name, "gfx1100" | "gfx1102")
+        ((processor.covers("gfx1100") || processor.covers("gfx1102"))
             && self.allocation.wave == WaveSize::Wave32
             && self.user_sgpr_count + system.sum::<u32>() < 16)
             .then_some("in wave32, this processor needs at least 16 SGPRs to be initialised")

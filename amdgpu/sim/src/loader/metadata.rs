@@ -3,9 +3,11 @@
 use serde::Deserialize;
 
 #[derive(Deserialize)]
-struct Metadata {
+pub struct Metadata<'a> {
     #[serde(rename = "amdhsa.kernels")]
-    kernels: Vec<KernelMetadata>,
+    pub kernels: Vec<KernelMetadata>,
+    #[serde(rename = "amdhsa.printf", default, borrow)]
+    pub printf_formats: Vec<&'a [u8]>,
 }
 
 #[derive(Deserialize)]
@@ -36,9 +38,15 @@ pub struct Argument {
     pub pointee_align: Option<u32>,
 }
 
-pub fn kernels(note: &[u8]) -> Result<Vec<KernelMetadata>, String> {
+impl Argument {
+    pub fn is_hidden(&self) -> bool {
+        self.kind.starts_with("hidden_")
+    }
+}
+
+pub fn read(note: &[u8]) -> Result<Metadata<'_>, String> {
     let mut reader = rmp_serde::Deserializer::from_read_ref(note);
     reader.set_max_depth(16);
-    let metadata = Metadata::deserialize(&mut reader);
-    Ok(metadata.map_err(|error| format!("its metadata is malformed: {error}"))?.kernels)
+    Metadata::deserialize(&mut reader)
+        .map_err(|error| format!("its metadata is malformed: {error}"))
 }

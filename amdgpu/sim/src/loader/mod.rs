@@ -5,7 +5,7 @@ mod metadata;
 
 pub use descriptor::{Descriptor, UserSgpr};
 use gisel_amdgpu_isa::{Generation, Processor};
-pub use metadata::{Argument, KernelMetadata};
+pub use metadata::KernelMetadata;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
 use std::collections::BTreeMap;
@@ -23,7 +23,8 @@ const MAX_SEGMENTS: usize = 64;
 const ELFOSABI_AMDGPU_HSA: u8 = 64;
 const NT_AMDGPU_METADATA: u32 = 32;
 /// The ELF ABI versions of code objects v4 to v6.
-const ABI_VERSIONS: Range<u8> = 2..5;
+const ABI_VERSIONS: Range<u8> = 2..ABI_VERSION_6 + 1;
+const ABI_VERSION_6: u8 = 4;
 
 /// The segments as they lie in memory, from address 0.
 #[derive(Default)]
@@ -62,11 +63,16 @@ pub struct CodeObject {
     pub processor: &'static Processor,
     pub image: Image,
     pub kernels: Vec<Kernel>,
+    pub printf_formats: Vec<Vec<u8>>,
 }
 
-pub fn load(file: &[u8]) -> Result<CodeObject> {
+/// `host` names the processor that runs it, which is by default the one that it is for.
+pub fn load(file: &[u8], host: Option<&str>) -> Result<CodeObject> {
     let header = Header::parse(file).map_err(|_| "it is not a 64-bit ELF file")?;
-    let processor = processor(header)?;
+    let own = processor(header)?;
+    let host = host.unwrap_or(own.name);
+    let processor = Processor::from_name(host).filter(|it| own.covers(it.name));
+    let processor = processor.ok_or_else(|| format!("it is for {}, not {host}", own.name))?;
     let program_headers = header.program_headers(LE, file)?;
     let sections = header.sections(LE, file)?;
     let mut image = map_segments(program_headers, file)?;
@@ -82,7 +88,8 @@ pub fn load(file: &[u8]) -> Result<CodeObject> {
     let functions = symbols.iter().filter(|it| it.st_type() == elf::STT_FUNC);
     let sizes: BTreeMap<_, _> = functions.map(|it| (it.st_value(LE), it.st_size(LE))).collect();
     let mut kernels = Vec::new();
-    for metadata in metadata::kernels(metadata_note(program_headers, file)?)? {
+    let note = metadata::read(metadata_note(program_headers, file)?)?;
+    for metadata in note.kernels {
         let symbol = &metadata.symbol;
         let address = addresses.get(symbol.as_bytes());
         let address = *address.ok_or_else(|| format!("no dynamic symbol is called {symbol:?}"))?;
@@ -97,7 +104,8 @@ pub fn load(file: &[u8]) -> Result<CodeObject> {
         let end = end.unwrap_or(entry.saturating_add(rest as u64));
         kernels.push(Kernel { metadata, descriptor, end });
     }
-    Ok(CodeObject { processor, image, kernels })
+    let printf_formats = note.printf_formats.into_iter().map(<[u8]>::to_vec).collect();
+    Ok(CodeObject { processor, image, kernels, printf_formats })
 }
 
 fn processor(header: &Header) -> Result<&'static Processor> {
@@ -112,9 +120,14 @@ fn processor(header: &Header) -> Result<&'static Processor> {
         return Err("it is not of version 4, 5 or 6".into());
     }
     let mach = header.e_flags(LE) as u8;
-    Ok(Processor::from_elf_mach(mach)
+    let processor = Processor::from_elf_mach(mach)
         .filter(|processor| processor.generation >= Generation::Gfx8)
-        .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?)
+        .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?;
+    let generic_version = header.e_flags(LE) >> 24;
+    if processor.is_generic() && (ident.abi_version < ABI_VERSION_6 || generic_version == 0) {
+        return Err("a generic processor needs version 6, and a generic version".into());
+    }
+    Ok(processor)
 }
 
 fn map_segments(headers: &[elf::ProgramHeader64<LE>], file: &[u8]) -> Result<Image> {

@@ -5,10 +5,11 @@
 //! becomes a `G_PTR_ADD` of its two parts. Vectors of pointers are left to the Legalizer.
 
 use super::is_fat;
+use crate::legalize::appender::Appender;
 use crate::target::dialect::space;
 use crate::target::opcodes::G_AMDGPU_MAKE_BUFFER_RSRC;
 use gisel::ir::op::*;
-use gisel::ir::{Block, Body, Entity, Flags, Function, Inst, Opcode, Operand, Reg, SideTable};
+use gisel::ir::{Block, Body, Entity, Flags, Function, Inst, Operand, Reg, SideTable};
 use gisel::rewrite::{Emit, Op};
 use gisel::{Loc, Result, Type};
 
@@ -23,9 +24,8 @@ pub fn split_fat_pointers(function: &mut Function) -> Result<bool> {
     }
     let parts = SideTable::filled(body.reg_count(), Parts { base: Reg::NONE, offset: Reg::NONE });
     let (origins, has_registers) = (find_origins(body), !function.convention.is_kernel());
-    let mut splitter =
-        Splitter { body, block: Block::ENTRY, loc: Loc::UNKNOWN, origins, parts, has_registers };
-    splitter.run().map(|()| true)
+    let b = Appender { body, block: Block::ENTRY, loc: Loc::UNKNOWN };
+    Splitter { b, origins, parts, has_registers }.run().map(|()| true)
 }
 
 fn is_split(ty: Type) -> bool {
@@ -75,56 +75,37 @@ struct Parts {
 }
 
 struct Splitter<'a> {
-    body: &'a mut Body,
-    block: Block,
-    loc: Loc,
+    b: Appender<'a>,
     origins: SideTable<Reg, Reg>,
     parts: SideTable<Reg, Parts>,
     /// Its arguments and results are in registers, and not in memory.
     has_registers: bool,
 }
 
-impl Emit for Splitter<'_> {
-    fn ty(&self, reg: Reg) -> Type {
-        self.body.ty(reg)
-    }
-
-    fn emit(&mut self, op: &Op<'_>) -> Reg {
-        let result = self.body.new_reg(op.ty);
-        self.append(op.opcode, op.flags, &[result.into()], op.uses);
-        result
-    }
-}
-
 impl Splitter<'_> {
-    fn append(&mut self, opcode: Opcode, flags: Flags, defs: &[Operand], uses: &[Operand]) {
-        let inst = self.body.new_inst(opcode, flags, defs, uses, self.loc);
-        self.body.append(self.block, inst);
-    }
-
     fn run(&mut self) -> Result<()> {
         let mut open_phis = Vec::new();
-        for block in self.body.blocks() {
-            let phi_count = self.body.phis(block).len();
-            let insts = std::mem::take(self.body.insts_mut(block));
+        for block in self.b.body.blocks() {
+            let phi_count = self.b.body.phis(block).len();
+            let insts = std::mem::take(self.b.body.insts_mut(block));
             let (phis, rest) = insts.split_at(phi_count);
             let first = open_phis.len();
-            self.block = block;
+            self.b.block = block;
             for &phi in phis {
-                self.loc = self.body.loc(phi);
-                match derived(self.body, phi) {
+                self.b.loc = self.b.body.loc(phi);
+                match derived(self.b.body, phi) {
                     Some(result) => open_phis.push(self.open_phi(phi, result)),
-                    None => self.body.append(block, phi),
+                    None => self.b.body.append(block, phi),
                 }
             }
             open_phis[first..].iter().for_each(|&(_, result)| self.rejoin(result));
             for &inst in rest {
-                self.loc = self.body.loc(inst);
-                match derived(self.body, inst) {
+                self.b.loc = self.b.body.loc(inst);
+                match derived(self.b.body, inst) {
                     Some(result) => self.derive(inst, result),
                     None => self.keep(inst),
                 }
-                self.body.check_size(self.loc)?;
+                self.b.body.check_size(self.b.loc)?;
             }
         }
         open_phis.into_iter().for_each(|(phi, result)| self.close_phi(phi, result));
@@ -138,8 +119,9 @@ impl Splitter<'_> {
     }
 
     fn open_phi(&mut self, phi: Inst, result: Reg) -> (Inst, Reg) {
-        let base = self.shared_base(result).unwrap_or_else(|| self.op(PHI, self.ty(result), &[]));
-        self.parts[result] = Parts { base, offset: self.op(PHI, Type::I32, &[]) };
+        let base =
+            self.shared_base(result).unwrap_or_else(|| self.b.op(PHI, self.b.ty(result), &[]));
+        self.parts[result] = Parts { base, offset: self.b.op(PHI, Type::I32, &[]) };
         (phi, result)
     }
 
@@ -147,8 +129,8 @@ impl Splitter<'_> {
         let has_own_base = self.shared_base(result).is_none();
         let mut close = |part: fn(Parts) -> Reg| {
             let input = |(value, from): (Reg, Block)| [part(self.parts[value]).into(), from.into()];
-            let uses: Vec<Operand> = self.body.phi_inputs(phi).flat_map(input).collect();
-            self.body.set_uses(self.body.def(part(self.parts[result])), &uses);
+            let uses: Vec<Operand> = self.b.body.phi_inputs(phi).flat_map(input).collect();
+            self.b.body.set_uses(self.b.body.def(part(self.parts[result])), &uses);
         };
         close(|parts| parts.offset);
         if has_own_base {
@@ -157,25 +139,26 @@ impl Splitter<'_> {
     }
 
     fn derive(&mut self, inst: Inst, result: Reg) {
-        let operand = |index: usize| self.body.uses(inst)[index].reg();
-        self.parts[result] = match self.body.opcode(inst) {
+        let operand = |index: usize| self.b.body.uses(inst)[index].reg();
+        self.parts[result] = match self.b.body.opcode(inst) {
             G_PTR_ADD => {
                 let (parts, step) = (self.parts[operand(0)], operand(1));
-                let (flags, step) = (self.body.flags(inst), self.low_word(step));
+                let (flags, step) = (self.b.body.flags(inst), self.low_word(step));
                 // An object in a buffer does not wrap round its offsets.
-                let is_forward = self.body.constant(step).is_some_and(|it| it as i32 >= 0);
+                let is_forward = self.b.body.constant(step).is_some_and(|it| it as i32 >= 0);
                 let is_unwrapped =
                     flags.contains(Flags::NUW) || flags.contains(Flags::INBOUNDS) && is_forward;
                 let flags = if is_unwrapped { Flags::NUW } else { Flags::empty() };
                 let uses = [parts.offset.into(), step.into()];
-                let offset = self.emit(&Op { opcode: G_ADD, flags, ty: Type::I32, uses: &uses });
+                let offset = self.b.emit(&Op { opcode: G_ADD, flags, ty: Type::I32, uses: &uses });
                 Parts { offset, ..parts }
             }
             G_SELECT => {
-                let (condition, x, y) = (operand(0), self.parts[operand(1)], self.parts[operand(2)]);
+                let (condition, x, y) =
+                    (operand(0), self.parts[operand(1)], self.parts[operand(2)]);
                 let base = self.shared_base(result);
-                let base = base.unwrap_or_else(|| self.select(condition, x.base, y.base));
-                Parts { base, offset: self.select(condition, x.offset, y.offset) }
+                let base = base.unwrap_or_else(|| self.b.select(condition, x.base, y.base));
+                Parts { base, offset: self.b.select(condition, x.offset, y.offset) }
             }
             _ => self.parts[operand(0)],
         };
@@ -184,59 +167,59 @@ impl Splitter<'_> {
 
     /// The low word of a scaled index, which the reader has computed as wide as the pointer.
     fn low_word(&mut self, step: Reg) -> Reg {
-        let def = self.body.def(step);
-        match (self.body.opcode(def), self.body.uses(def)) {
+        let def = self.b.body.def(step);
+        match (self.b.body.opcode(def), self.b.body.uses(def)) {
             (opcode @ (G_SHL | G_MUL), &[Operand::Reg(index), Operand::Reg(scale)])
                 if self.low_constant(scale).is_some_and(|it| opcode == G_MUL || it < 32) =>
             {
                 let (index, scale) = (self.unextended(index), self.unextended(scale));
-                self.binary(opcode, index, scale)
+                self.b.binary(opcode, index, scale)
             }
             _ => self.unextended(step),
         }
     }
 
     fn low_constant(&self, value: Reg) -> Option<u64> {
-        self.body.defined_by(value, G_CONSTANT).map(|words| words[0].imm() as u64)
+        self.b.body.defined_by(value, G_CONSTANT).map(|words| words[0].imm() as u64)
     }
 
     fn unextended(&mut self, value: Reg) -> Reg {
         if let Some(bits) = self.low_constant(value) {
-            return self.constant(Type::I32, bits & u64::from(u32::MAX));
+            return self.b.constant(Type::I32, bits & u64::from(u32::MAX));
         }
-        let narrow = self.body.defined_by(value, G_SEXT).map_or(value, |uses| uses[0].reg());
-        self.resize(G_SEXT, Type::I32, narrow)
+        let narrow = self.b.body.defined_by(value, G_SEXT).map_or(value, |uses| uses[0].reg());
+        self.b.resize(G_SEXT, Type::I32, narrow)
     }
 
     /// Defines a derived pointer anew, from its parts.
     fn rejoin(&mut self, pointer: Reg) {
         let Parts { base, offset } = self.parts[pointer];
-        let offset = self.cast(G_ZEXT, self.ty(pointer).as_int(), offset);
-        self.append(G_PTR_ADD, Flags::NUW, &[pointer.into()], &[base.into(), offset.into()]);
+        let offset = self.b.cast(G_ZEXT, self.b.ty(pointer).as_int(), offset);
+        self.b.append(G_PTR_ADD, Flags::NUW, &[pointer.into()], &[base.into(), offset.into()]);
     }
 
     /// Keeps an instruction that derives no pointer, and takes apart those that it gives.
     fn keep(&mut self, inst: Inst) {
-        let opcode = self.body.opcode(inst);
+        let opcode = self.b.body.opcode(inst);
         let results: Vec<Reg> =
-            self.body.defined_regs(inst).filter(|&it| is_fat(self.ty(it))).collect();
+            self.b.body.defined_regs(inst).filter(|&it| is_fat(self.b.ty(it))).collect();
         if opcode == G_CALL || self.has_registers && matches!(opcode, G_ARGUMENT | G_RETURN) {
             self.pass_in_registers(inst);
         } else {
-            self.body.append(self.block, inst);
+            self.b.body.append(self.b.block, inst);
         }
         let is_start = opcode == G_AMDGPU_MAKE_BUFFER_RSRC
-            || opcode == G_ADDRSPACE_CAST && !is_fat(self.ty(self.body.uses(inst)[0].reg()));
+            || opcode == G_ADDRSPACE_CAST && !is_fat(self.b.ty(self.b.body.uses(inst)[0].reg()));
         for pointer in results {
-            if self.ty(pointer).is_vector() {
+            if self.b.ty(pointer).is_vector() {
                 continue;
             }
-            let zero = self.constant(Type::I32, 0);
+            let zero = self.b.constant(Type::I32, 0);
             self.parts[pointer] = match is_start {
                 true => Parts { base: pointer, offset: zero },
                 false => Parts {
-                    base: self.binary(G_PTRMASK, pointer, zero),
-                    offset: self.cast(G_PTRTOINT, Type::I32, pointer),
+                    base: self.b.binary(G_PTRMASK, pointer, zero),
+                    offset: self.b.cast(G_PTRTOINT, Type::I32, pointer),
                 },
             };
         }
@@ -247,22 +230,23 @@ impl Splitter<'_> {
         let is_reordered = |body: &Body, reg: &Reg| {
             is_fat(body.ty(*reg)) && body.ty(*reg).space() == space::BUFFER_FAT
         };
-        let (mut defs, mut uses) = (self.body.defs(inst).to_vec(), self.body.uses(inst).to_vec());
+        let (mut defs, mut uses) =
+            (self.b.body.defs(inst).to_vec(), self.b.body.uses(inst).to_vec());
         for operand in &mut uses {
-            if let Some(value) = operand.as_reg().filter(|it| is_reordered(self.body, it)) {
-                let passed = self.body.new_reg(self.ty(value));
+            if let Some(value) = operand.as_reg().filter(|it| is_reordered(self.b.body, it)) {
+                let passed = self.b.body.new_reg(self.b.ty(value));
                 self.reorder(passed, value, |position, _| position);
                 *operand = passed.into();
             }
         }
         let mut received = Vec::new();
         for def in &mut defs {
-            if let Some(value) = def.as_reg().filter(|it| is_reordered(self.body, it)) {
-                *def = self.body.new_reg(self.ty(value)).into();
+            if let Some(value) = def.as_reg().filter(|it| is_reordered(self.b.body, it)) {
+                *def = self.b.body.new_reg(self.b.ty(value)).into();
                 received.push((value, def.reg()));
             }
         }
-        self.append(self.body.opcode(inst), self.body.flags(inst), &defs, &uses);
+        self.b.append(self.b.body.opcode(inst), self.b.body.flags(inst), &defs, &uses);
         for (value, passed) in received {
             self.reorder(value, passed, |_, position| position);
         }
@@ -271,10 +255,10 @@ impl Splitter<'_> {
     /// Defines `to` by the words of `from`. `place` picks where a word goes, of its position in
     /// registers and its position in a value, and the other is where it comes from.
     fn reorder(&mut self, to: Reg, from: Reg, place: fn(usize, usize) -> usize) {
-        let lanes = self.ty(from).lanes() as usize;
+        let lanes = self.b.ty(from).lanes() as usize;
         let words: Vec<Operand> =
-            (0..5 * lanes).map(|_| self.body.new_reg(Type::I32).into()).collect();
-        self.append(G_UNMERGE_VALUES, Flags::empty(), &words, &[from.into()]);
+            (0..5 * lanes).map(|_| self.b.body.new_reg(Type::I32).into()).collect();
+        self.b.append(G_UNMERGE_VALUES, Flags::empty(), &words, &[from.into()]);
         let mut reordered = words.clone();
         for in_value in 0..words.len() {
             let in_registers = match (in_value / 5, in_value % 5) {
@@ -283,6 +267,6 @@ impl Splitter<'_> {
             };
             reordered[place(in_registers, in_value)] = words[place(in_value, in_registers)];
         }
-        self.append(G_MERGE_VALUES, Flags::empty(), &[to.into()], &reordered);
+        self.b.append(G_MERGE_VALUES, Flags::empty(), &[to.into()], &reordered);
     }
 }
