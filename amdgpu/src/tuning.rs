@@ -3,6 +3,7 @@
 use crate::legalize::last_workitem;
 use crate::select::global_offsets;
 use crate::target::dialect::space;
+use crate::target::function_info::{DenormalMode, FunctionInfo};
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{Function, Reg};
@@ -22,17 +23,26 @@ mod rules {
 #[derive(Clone, Copy)]
 struct Facts {
     has_halves: bool,
+    keeps_subnormal_halves: bool,
 }
 
 /// The target, as one function sees it.
 pub struct Tuning {
     processor: &'static Processor,
     last_workitem: [u32; 3],
+    is_kernel: bool,
+    facts: Facts,
 }
 
 impl Tuning {
     pub fn new(processor: &'static Processor, function: &Function) -> Tuning {
-        Tuning { processor, last_workitem: last_workitem(function) }
+        let facts = Facts {
+            has_halves: processor.has(Features::INSTS_16BIT),
+            keeps_subnormal_halves: FunctionInfo::of(function).float_mode.f64_f16_denormals
+                == DenormalMode::IEEE,
+        };
+        let is_kernel = function.convention.is_kernel();
+        Tuning { processor, last_workitem: last_workitem(function), is_kernel, facts }
     }
 }
 
@@ -48,11 +58,15 @@ impl gisel::opt::Tuning for Tuning {
     }
 
     fn float_idiom(&self, b: &mut Builder<'_>, op: &Op<'_>) -> Option<Reg> {
-        rules::amdgpu_idioms(b, op, Facts { has_halves: self.processor.has(Features::INSTS_16BIT) })
+        rules::amdgpu_idioms(b, op, self.facts)
     }
 
     fn immediate_offsets(&self, space: u8) -> Range<i64> {
         if space == space::GLOBAL { global_offsets(self.processor) } else { 0..0 }
+    }
+
+    fn has_scalar_base(&self, space: u8) -> bool {
+        self.is_kernel && space == space::GLOBAL && self.processor.has(Features::FLAT_SEGMENTS)
     }
 
     fn has_low_latency(&self, space: u8) -> bool {
@@ -62,7 +76,8 @@ impl gisel::opt::Tuning for Tuning {
 
 fn is_quiet(b: &impl Fold, x: Reg) -> bool {
     let body = &b.code().body;
-    [G_FADD, G_FSUB, G_FMUL, G_FMA].contains(&body.opcode(body.def(x)))
+    [G_FADD, G_FSUB, G_FMUL, G_FMA, G_FPTRUNC, G_FPEXT, G_FMINNUM, G_FMAXNUM]
+        .contains(&body.opcode(body.def(x)))
 }
 
 fn is_constant_except(b: &impl Fold, x: Reg, excepted: f64) -> bool {

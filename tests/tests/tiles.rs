@@ -158,6 +158,67 @@ fn random_products_compute_the_same() {
     }
 }
 
+/// A row of accesses to a lane's own eight words, most of them under one of three masks.
+fn masked_row(rng: &mut Rng) -> String {
+    let mut kernel = Kernel { text: String::new(), block: "entry".into(), masked: 0 };
+    line!(
+        kernel,
+        "define amdgpu_kernel void @k(ptr addrspace(1) %memory) {{
+         entry:
+         %v0 = call i32 @llvm.amdgcn.workitem.id.x()
+         %own = getelementptr [8 x i32], ptr addrspace(1) %memory, i32 %v0
+         %mask0 = icmp ult i32 %v0, 20
+         %mask1 = icmp ugt i32 %v0, 7
+         %mask2 = trunc i32 %v0 to i1
+         %sum0 = add i32 0, 0"
+    );
+    let count = rng.usize(2..14);
+    for n in 1..=count {
+        let (earlier, from) = (if rng.bool() { 0 } else { rng.usize(..n) }, kernel.block.clone());
+        line!(kernel, "%x{n} = xor i32 %v{earlier}, {n}\n%slot{n} = and i32 %x{n}, 7");
+        let slot = if rng.bool() { format!("%slot{n}") } else { rng.u8(..3).to_string() };
+        line!(kernel, "%at{n} = getelementptr i32, ptr addrspace(1) %own, i32 {slot}");
+        let access = match rng.u8(..3) {
+            0 => format!("store i32 %x{n}, ptr addrspace(1) %at{n}\n%got{n} = add i32 %x{n}, 1"),
+            _ => format!("%got{n} = load i32, ptr addrspace(1) %at{n}"),
+        };
+        if rng.u8(..6) == 0 {
+            line!(kernel, "{access}\n%v{n} = add i32 %got{n}, 0");
+        } else {
+            let [yes, no] = if rng.u8(..6) == 0 { ["join", "side"] } else { ["side", "join"] };
+            let (mask, other) =
+                (rng.u8(..5) % 3, if rng.bool() { format!("%x{n}") } else { "0".into() });
+            line!(
+                kernel,
+                "br i1 %mask{mask}, label %{yes}{n}, label %{no}{n}
+                 side{n}:
+                 {access}
+                 br label %join{n}
+                 join{n}:
+                 %v{n} = phi i32 [{other}, %{from}], [%got{n}, %side{n}]"
+            );
+            kernel.block = format!("join{n}");
+        }
+        line!(kernel, "%mixed{n} = mul i32 %sum{}, 3\n%sum{n} = add i32 %mixed{n}, %v{n}", n - 1);
+    }
+    line!(kernel, "%last = getelementptr i32, ptr addrspace(1) %own, i32 7");
+    line!(kernel, "store i32 %sum{count}, ptr addrspace(1) %last\nret void\n}}");
+    kernel.text
+}
+
+#[test]
+fn random_rows_of_masked_accesses_compute_the_same() {
+    let mut context = context("gfx1100", "", false);
+    for seed in seeds(0..80) {
+        let mut rng = Rng::with_seed(seed);
+        let text = masked_row(&mut rng);
+        let memory = std::iter::repeat_with(|| rng.u8(..)).take(32 * LANES as usize).collect();
+        let args = vec![Arg::Buffer(Buffer::new(memory))];
+        let launch = Launch::new("k", [LANES, 1, 1], [LANES, 1, 1], args);
+        assert_eq!(simulate(&mut context, &text, &launch), Ok(()), "seed {seed}");
+    }
+}
+
 #[test]
 fn a_matrix_product_holds_one_slice_at_a_time() {
     let step = "%result.a = bitcast <8 x i32> %a to <16 x half>

@@ -16,7 +16,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
         SPLIT_FAT_POINTERS,
         Pass::until_unchanged(&[
             Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
-            Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,
+            Pass::ROTATE, Pass::COMBINE, Pass::MERGE_IFS, Pass::UNROLL, Pass::STRENGTH_REDUCE,
         ]),
         Pass::SLP.only_if(has_packed_halves), Pass::SINK, Pass::SINK_LOADS,
     ],

@@ -115,7 +115,11 @@ impl Lowering<'_> {
                 return self.icmp_imm(IntPredicate::Ne, bit, 0);
             }
             bits if bits == self.word_bits() => words[0],
-            bits if bits < self.word_bits() => self.view(op::G_TRUNC, Type::int(bits), words[0]),
+            bits if bits < self.word_bits() => {
+                let masked = self.code.with_constant(words[0], op::G_AND);
+                let word = masked.filter(|it| it.1 == low_mask(bits)).map_or(words[0], |it| it.0);
+                self.view(op::G_TRUNC, Type::int(bits), word)
+            }
             _ => self.merge(words[0], words[1]),
         };
         self.view(if ty.is_pointer() { op::G_INTTOPTR } else { op::G_BITCAST }, ty, int)

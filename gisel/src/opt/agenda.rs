@@ -12,21 +12,23 @@ pub(super) enum Pass {
     MarkLoads,
     Rotate,
     Combine,
+    MergeIfs,
     Unroll,
     StrengthReduce,
 }
 
 impl Pass {
-    fn bit(self) -> u8 {
+    fn bit(self) -> u16 {
         1 << self as u8
     }
 
-    /// Every cycle of requests goes through `Mem2Reg` or `Unroll`, so their limits end the group.
+    /// Every cycle of requests goes through a pass with a limit, so the group ends.
     fn max_runs(self) -> u8 {
         match self {
             Pass::Mem2Reg => 24,
             // Each run takes one level off a loop nest.
             Pass::Unroll => 4,
+            Pass::MergeIfs => 12,
             _ => u8::MAX,
         }
     }
@@ -36,7 +38,7 @@ impl Pass {
 pub(super) struct Agenda {
     runs: [u8; Pass::StrengthReduce as usize + 1],
     /// A bit for each pass that has run and is due again.
-    requested: u8,
+    requested: u16,
 }
 
 impl Agenda {

@@ -15,6 +15,7 @@ mod inline;
 mod licm;
 mod mark_loads;
 mod mem2reg;
+mod merge_ifs;
 mod rotate;
 mod simplify_cfg;
 mod sink;
@@ -66,6 +67,7 @@ pub struct Optimizer {
     load_marker: mark_loads::LoadMarker,
     rotator: rotate::Rotator,
     combiner: combine::Combiner,
+    if_merger: merge_ifs::IfMerger,
     dead_code: DeadCode,
     unroller: unroll::Unroller,
     strength_reducer: strength_reduce::StrengthReducer,
@@ -158,6 +160,21 @@ impl Optimizer {
         self.fold(function, env, &[])
     }
 
+    /// Merges the `if`s of a row that test one condition.
+    pub fn merge_ifs(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
+        if !self.agenda.start(Pass::MergeIfs) || function.body.block_count() == 1 {
+            return Ok(false);
+        }
+        let cfg = self.analyses.cfg(&function.body);
+        let changed = self.if_merger.run(&mut function.body, cfg);
+        if changed {
+            self.agenda.request(Pass::SimplifyCfg);
+            // Equal loads may now share a block.
+            self.agenda.request(Pass::Combine);
+        }
+        Ok(changed)
+    }
+
     /// Unrolls counted innermost loops, whole or in part, and folds the copies.
     pub fn unroll(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
         if !self.agenda.start(Pass::Unroll) {
@@ -248,6 +265,7 @@ impl Optimizer {
         // Conditions and offsets into stack slots may have become constants.
         self.agenda.request(Pass::SimplifyCfg);
         self.agenda.request(Pass::Mem2Reg);
+        self.agenda.request(Pass::MergeIfs);
         Ok(true)
     }
 }

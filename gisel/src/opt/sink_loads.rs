@@ -28,7 +28,7 @@ pub(super) struct LoadSinker {
 
 impl LoadSinker {
     pub fn run(&mut self, body: &mut Body, cfg: &Cfg, tuning: &dyn Tuning) -> bool {
-        let has_tile = |&block: &Block| is_triangle(cfg, block) && loads_tile(body, block, tuning);
+        let has_tile = |&block: &Block| cfg.is_triangle(block) && loads_tile(body, block, tuning);
         let Some(first) = body.blocks().find(has_tile) else { return false };
         let blocks = || cfg.blocks().skip(first.index());
         self.find_limits(body, cfg, first);
@@ -61,7 +61,7 @@ impl LoadSinker {
     fn find_limits(&mut self, body: &Body, cfg: &Cfg, first: Block) {
         self.limits.reset(body.block_count(), Block::NONE);
         let has_no_store = |block| !body.insts(block).iter().any(|&inst| may_clobber(body, inst));
-        for block in body.blocks().skip(first.index()).rev().filter(|&it| is_triangle(cfg, it)) {
+        for block in body.blocks().skip(first.index()).rev().filter(|&it| cfg.is_triangle(it)) {
             let [side, join] = [1, 2].map(|step| Block::new(block.index() + step));
             if has_no_store(side) {
                 let goes_on = self.limits[join] != Block::NONE && has_no_store(join);
@@ -126,15 +126,6 @@ impl LoadSinker {
         list.retain(|&inst| inst != Inst::NONE);
         *body.insts_mut(block) = list;
     }
-}
-
-/// Whether a block heads a triangle of itself and the next two. A block's number then tells how far
-/// down it is.
-fn is_triangle(cfg: &Cfg, block: Block) -> bool {
-    let [side, join] = [Block::new(block.index() + 1), Block::new(block.index() + 2)];
-    matches!(*cfg.succs(block), [a, b] if (a.min(b), a.max(b)) == (side, join))
-        && (cfg.preds(side).len(), cfg.preds(join).len()) == (1, 2)
-        && cfg.succs(side) == [join]
 }
 
 #[inline]

@@ -90,7 +90,7 @@ impl StrengthReducer {
         self.sums.clear();
         let latch = if span.last == span.header { &[] } else { body.insts(span.last) };
         for &inst in body.insts(span.header).iter().chain(latch) {
-            if let Some(sum) = address_sum(body, inst)
+            if let Some(sum) = address_sum(body, inst).map(|sum| without_word_offset(body, sum))
                 && self.sums.last() != Some(&sum)
                 && is_costly_index(body, body.uses(sum)[1].reg())
             {
@@ -292,9 +292,19 @@ fn index_type(body: &Body) -> Type {
 
 /// The counter itself, or one word beside a base of several, costs no more than a step.
 fn is_costly_index(body: &Body, index: Reg) -> bool {
-    let (ty, opcode) = (body.ty(index), body.opcode(body.def(index)));
-    let is_one_word = opcode == op::G_ZEXT && ty.bits() > body.dialect.word.bits();
-    ty == index_type(body) && opcode != op::PHI && !is_one_word
+    body.ty(index) == index_type(body)
+        && body.opcode(body.def(index)) != op::PHI
+        && !is_one_word(body, index)
+}
+
+fn is_one_word(body: &Body, index: Reg) -> bool {
+    body.opcode(body.def(index)) == op::G_ZEXT && body.ty(index).bits() > body.dialect.word.bits()
+}
+
+/// The sum that gives the base, if only one word is added to that.
+fn without_word_offset(body: &Body, sum: Inst) -> Inst {
+    let (base, index) = (body.def(body.uses(sum)[0].reg()), body.uses(sum)[1].reg());
+    if is_one_word(body, index) && body.opcode(base) == op::G_PTR_ADD { base } else { sum }
 }
 
 /// The `G_PTR_ADD` that gives the address of a load or a store, but for a constant.

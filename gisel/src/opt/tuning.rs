@@ -23,6 +23,12 @@ pub trait Tuning {
         0..0
     }
 
+    /// Whether an access can add one word from each lane to a base that all lanes share, and
+    /// the function's arguments are shared so.
+    fn has_scalar_base(&self, _space: u8) -> bool {
+        false
+    }
+
     /// Whether loads from an address space are so quick that they are best issued next to their use.
     fn has_low_latency(&self, _space: u8) -> bool {
         false

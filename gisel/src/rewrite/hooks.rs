@@ -2,6 +2,7 @@
 //! the meaning of each.
 
 use super::evaluate::{decode, float_bits, power_of_two};
+pub use super::fields::*;
 use super::{Emit, Fold, low_mask, sign_extend};
 use crate::ir::{IntPredicate, Opcode, Reg, Type, op};
 
@@ -42,6 +43,12 @@ pub fn is_power_of_two(number: i128) -> bool {
 #[inline]
 pub fn log2(number: i128) -> i128 {
     number.checked_ilog2().unwrap_or(0).into()
+}
+
+/// `number` without its low `bits` bits.
+#[inline]
+pub fn shift_down(number: i128, bits: i128) -> i128 {
+    number >> bits.min(127)
 }
 
 /// The low `bits` bits, read as a signed number.
@@ -161,4 +168,9 @@ pub fn zext_or_trunc(b: &mut impl Emit, ty: Type, x: Reg) -> Reg {
 /// An integer in another width, with copies of its sign above it.
 pub fn sext_or_trunc(b: &mut impl Emit, ty: Type, x: Reg) -> Reg {
     b.resize(op::G_SEXT, ty, x)
+}
+
+/// `x` where the condition holds, and else `y`.
+pub fn select_part(b: &mut impl Emit, condition: Reg, x: Reg, y: Reg) -> Reg {
+    b.select(condition, x, y)
 }

@@ -5,6 +5,7 @@
 
 mod emit;
 mod evaluate;
+mod fields;
 pub(crate) mod hooks;
 mod known;
 mod numbering;

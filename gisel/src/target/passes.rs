@@ -17,7 +17,7 @@ impl<T: Target> Pipeline<T> {
         optimize: &[
             Pass::until_unchanged(&[
                 Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
-                Pass::ROTATE, Pass::COMBINE, Pass::UNROLL, Pass::STRENGTH_REDUCE,
+                Pass::ROTATE, Pass::COMBINE, Pass::MERGE_IFS, Pass::UNROLL, Pass::STRENGTH_REDUCE,
             ]),
             Pass::SINK, Pass::SINK_LOADS,
         ],
@@ -80,6 +80,7 @@ impl<T: Target> Pass<T> {
         MARK_LOADS = mark_loads, "mark-loads", "flags the loads that nothing can have written before";
         ROTATE = rotate, "rotate", "moves a loop's test to its end";
         COMBINE = combine, "combine", "folds, numbers values and removes dead code";
+        MERGE_IFS = merge_ifs, "merge-ifs", "merges the ifs of a row that test one condition";
         UNROLL = unroll, "unroll", "unrolls counted loops";
         STRENGTH_REDUCE = strength_reduce, "strength-reduce", "turns addresses in loops into pointers that step";
         SLP = slp, "slp", "pairs 16-bit operations";

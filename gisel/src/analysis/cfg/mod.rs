@@ -91,6 +91,15 @@ impl Cfg {
         self.preds.get(block)
     }
 
+    /// Whether a block heads a triangle of itself and the next two: a side that it may skip, and their join.
+    #[inline]
+    pub(crate) fn is_triangle(&self, block: Block) -> bool {
+        let [side, join] = [Block::new(block.index() + 1), Block::new(block.index() + 2)];
+        matches!(*self.succs(block), [a, b] if (a.min(b), a.max(b)) == (side, join))
+            && (self.preds(side).len(), self.preds(join).len()) == (1, 2)
+            && self.succs(side) == [join]
+    }
+
     /// In the order that the terminator first names them.
     #[inline]
     pub fn succs(&self, block: Block) -> &[Block] {

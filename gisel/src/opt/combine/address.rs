@@ -2,11 +2,12 @@
 //!
 //! Neighbouring accesses then share all but the constant, which an instruction's offset can take,
 //! and a loop computes only its own part. Where a pointer has several words, parts that are known to
-//! be small are added in one. LLVM's SeparateConstOffsetFromGEP and Reassociate do the like.
+//! be small are added in one. In a loop they come last if all lanes share the rest, which can then be
+//! a scalar base. LLVM's SeparateConstOffsetFromGEP and Reassociate do the like.
 
 use super::rank::Ranks;
 use super::{Builder, State};
-use crate::ir::{Flags, Inst, Opcode, Reg, Type, op};
+use crate::ir::{Flags, Inst, Opcode, Props, Reg, Type, op};
 use crate::opt::split_offsets::far_part;
 use crate::rewrite::{Code, Emit, Fold, Op, low_mask, sign_extend};
 use smallvec::SmallVec;
@@ -14,6 +15,8 @@ use std::collections::VecDeque;
 
 /// How many definitions of one index are looked into, and so how deep the walk recurses.
 const MAX_OPENED: u32 = 14;
+/// How many definitions are read to show that all lanes share a value.
+const MAX_SHARED: u32 = 16;
 /// How many of a block's latest bases are remembered.
 const MAX_BASES: usize = 16;
 /// Factors stay below this, so that their products with 32-bit numbers are exact.
@@ -38,6 +41,8 @@ struct Term {
     weight: Weight,
     /// In how many of the innermost loops it varies.
     rank: u8,
+    /// Lanes may differ in it, if the collector asks.
+    is_divergent: bool,
 }
 
 impl Term {
@@ -69,6 +74,8 @@ struct Collector<'a> {
     code: &'a Code,
     /// `None` puts all terms on one rank.
     ranks: Option<&'a Ranks>,
+    /// What all lanes share is kept apart from the rest.
+    parts_lanes: bool,
     pointer_bits: u32,
     /// In the order of their ranks.
     terms: Terms,
@@ -163,10 +170,18 @@ fn build_base(
     let (State { code, ranks, .. }, ty) = (&mut *b.state, op.ty.as_int());
     ranks.update(&code.body);
     let mut parts = Collector::new(code, Some(ranks), ty).take_apart(root);
-    if parts.needs_another_extension() {
+    let (mut large_count, mut address) = (parts.large_count(), pointer);
+    if large_count > 0
+        && parts.terms.last().is_some_and(|last| last.rank > 0)
+        && b.context.tuning.has_scalar_base(op.ty.space())
+        && is_shared(code, pointer)
+        && let Some(split) = Collector::new(code, Some(ranks), ty).with_scalar_base(root)
+    {
+        (parts, large_count) = split;
+    } else if parts.needs_another_extension() {
         parts = Collector::new(code, None, ty).take_apart(root);
+        large_count = parts.large_count();
     }
-    let (large_count, mut address) = (parts.large_count(), pointer);
     let Collector { terms, constant, has_grown, opened, .. } = parts;
     let (large, small) = terms.split_at(large_count);
     tracing::trace!(%pointer, large = large.len(), small = small.len(), "reassociated");
@@ -188,6 +203,22 @@ fn build_base(
     }
     let small = small_sum(b, small);
     Some((Base { pointer, root, opened, large: address, small, constant, last: None }, flags))
+}
+
+/// Whether all lanes seem to have the same value. It is a guess, which only chooses a form.
+fn is_shared(code: &Code, x: Reg) -> bool {
+    fn visit(code: &Code, x: Reg, fuel: &mut u32) -> bool {
+        let def = code.body.def(x);
+        if code.value(x).is_some() || code.body.opcode(def) == op::PHI {
+            // Of phis, mostly counters have a known sign.
+            return code.value(x).is_some() || code.known(x).is_non_negative();
+        }
+        let Some(left) = fuel.checked_sub(1) else { return false };
+        *fuel = left;
+        !code.body.props(def).contains(Props::DIVERGENT)
+            && code.body.used_regs(def).all(|reg| visit(code, reg, fuel))
+    }
+    visit(code, x, &mut { MAX_SHARED })
 }
 
 /// Where those last ranks start whose terms are small, even all together.
@@ -276,6 +307,7 @@ impl<'a> Collector<'a> {
         Collector {
             code,
             ranks,
+            parts_lanes: false,
             pointer_bits: index.bits(),
             terms: Terms::new(),
             constant: 0,
@@ -302,6 +334,30 @@ impl<'a> Collector<'a> {
         self.collect(root, weight);
         self.terms.sort_by_key(|term| term.rank);
         self
+    }
+
+    /// The parts of an index with the large ones first, and their count, if lanes differ only in small ones.
+    fn with_scalar_base(mut self, root: Part) -> Option<(Collector<'a>, usize)> {
+        self.parts_lanes = true;
+        let mut parts = self.take_apart(root);
+        let most = |term: &Term| term.most(parts.code, term.scale());
+        let divergent = parts.terms.iter().filter(|term| term.is_divergent);
+        let mut total =
+            divergent.map(most).sum::<Option<u64>>().filter(|it| (1..=MAX_SMALL).contains(it))?;
+        let (mut large, mut small) = (Terms::new(), Terms::new());
+        for &term in parts.terms.iter().rev() {
+            let more = if term.is_divergent { Some(0) } else { most(&term) };
+            match more.filter(|more| total + more <= MAX_SMALL) {
+                Some(more) => {
+                    total += more;
+                    small.push(term);
+                }
+                None => large.push(term),
+            }
+        }
+        let count = large.len();
+        parts.terms = large.into_iter().rev().chain(small.into_iter().rev()).collect();
+        Some((parts, count))
     }
 
     /// How many of the terms are added at the width of the pointer.
@@ -345,14 +401,18 @@ impl<'a> Collector<'a> {
                 }
                 let new = &self.terms[first..];
                 let is_only_scaled = new.len() == 1 && weight.sum.is_none();
-                let is_mixed = new.iter().any(|term| term.rank != new[0].rank);
+                let is_mixed = new.iter().any(|term| {
+                    (term.rank, term.is_divergent) != (new[0].rank, new[0].is_divergent)
+                });
                 if self.finds != finds || is_only_scaled || is_mixed {
                     return;
                 }
                 self.terms.truncate(first);
             }
         }
-        self.terms.push(Term { reg: x, weight, rank: self.ranks.map_or(0, |it| it.of(x)) });
+        let (rank, is_divergent) =
+            (self.ranks.map_or(0, |it| it.of(x)), self.parts_lanes && !is_shared(self.code, x));
+        self.terms.push(Term { reg: x, weight, rank, is_divergent });
     }
 
     /// The value of a constant, as its extension reads it.
