@@ -2,7 +2,7 @@
 
 use half::f16;
 
-/// The same module, with its triple, float literals, denormal modes and buffer sizes respelt.
+/// The same module, with its triple, literals, denormal modes, buffer sizes and alias scopes respelt.
 pub fn for_llvm_22(text: &str) -> String {
     text.lines().flat_map(|line| [respell_line(line), "\n".into()]).collect()
 }
@@ -11,7 +11,11 @@ fn respell_line(line: &str) -> String {
     if line.starts_with("target triple") {
         return "target triple = \"amdgcn-amd-amdhsa\"".into();
     }
-    if line.starts_with([';', '!', '@']) {
+    if line.starts_with('!') {
+        // A domain of alias scopes had no flag.
+        return line.replace(", i1 false, !\"", ", !\"");
+    }
+    if line.starts_with([';', '@']) {
         return line.into();
     }
     let flushes = "\"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\"";

@@ -100,7 +100,7 @@ enum Element {
 }
 
 impl Element {
-    /// By what the module loads.
+    /// By what the module loads or adds to.
     fn of(text: &str) -> Element {
         let loads = |name: &str| {
             let types = text.split("= load ").skip(1).filter_map(|rest| rest.split(',').next());
@@ -112,7 +112,8 @@ impl Element {
             ("float", Self::Float),
             ("double", Self::Double),
         ];
-        names.into_iter().find(|(name, _)| loads(name)).map_or(Self::Int, |(_, element)| element)
+        let usual = if text.contains("atomicrmw fadd") { Self::Float } else { Self::Int };
+        names.into_iter().find(|(name, _)| loads(name)).map_or(usual, |(_, element)| element)
     }
 
     /// Floats are positive and have few bits, so that sums of their products are exact in any order.
@@ -136,17 +137,22 @@ impl Element {
 
     /// Whether eight bytes hold the same numbers, but for what fused and approximate operations allow.
     fn agree(self, ours: [u8; 8], theirs: [u8; 8]) -> bool {
-        let within = |size: usize, most: u64| {
+        // A difference of large numbers has their error. What is tinier may be an integer.
+        let is_near = |x: f64, y: f64, error: f64| {
+            x.abs().min(y.abs()) > 1e-9 && (x - y).abs() <= error * y.abs().max(1.0)
+        };
+        let each = |size: usize, error: f64, value: fn(u64) -> f64| {
             let number =
                 |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &it| high << 8 | u64::from(it));
-            ours.chunks(size)
-                .zip(theirs.chunks(size))
-                .all(|(x, y)| number(x).abs_diff(number(y)) <= most)
+            let mut pairs = ours.chunks(size).map(number).zip(theirs.chunks(size).map(number));
+            pairs.all(|(x, y)| x == y || is_near(value(x), value(y), error))
         };
+        let as_floats = each(4, 4e-6, |bits| f32::from_bits(bits as u32).into());
         match self {
-            Self::Double => within(8, 2),
-            Self::Bfloat | Self::Half => within(2, 1) || within(4, 16),
-            Self::Float => within(4, 16),
+            Self::Double => each(8, 1e-15, f64::from_bits),
+            Self::Bfloat => as_floats || each(2, 8e-3, |bits| bf16::from_bits(bits as u16).into()),
+            Self::Half => as_floats || each(2, 1e-3, |bits| f16::from_bits(bits as u16).into()),
+            Self::Float => as_floats,
             Self::Int => ours == theirs,
         }
     }
