@@ -12,7 +12,7 @@ use crate::target::abi::{self, Abi};
 use crate::target::convention::{self, Kind};
 use crate::target::dialect::DIALECT;
 use crate::target::function_info::{FloatMode, FunctionInfo};
-use crate::target::generations::AbiFacts;
+use crate::target::isa_facts::IsaFacts;
 use crate::target::kernarg::Hidden;
 use crate::target::registers::{self, relocation};
 use crate::target::{Target, attributes};
@@ -52,7 +52,7 @@ impl Syntax {
         let modes = self.target.for_function(function).modes;
         let features = [
             // We keep 16-bit values in whole registers.
-            ("-real-true16", AbiFacts::of(self.processor).has_true16),
+            ("-real-true16", IsaFacts::of(self.processor).has_true16),
             ("+wavefrontsize64", self.wave != self.processor.default_wave),
             ("+cumode", modes.cu_mode),
             ("+tgsplit", modes.tg_split),

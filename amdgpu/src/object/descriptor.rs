@@ -5,7 +5,7 @@ use crate::Target;
 use crate::regalloc::Allocation;
 use crate::target::abi::{Abi, Input};
 use crate::target::function_info::{Denormal, DenormalMode, FloatMode, FunctionInfo};
-use crate::target::generations::AbiFacts;
+use crate::target::isa_facts::IsaFacts;
 use gisel::ir::Function;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, WaveSize};
@@ -67,7 +67,7 @@ impl Kernel<'_> {
             allocation.uses_flat_scratch || processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
         let special = match () {
             () if processor.has(Features::SGPR_INIT_BUG) => return FIXED_SGPRS,
-            () if AbiFacts::of(processor).counts_sgprs && has_flat_scratch => 6,
+            () if IsaFacts::of(processor).counts_sgprs && has_flat_scratch => 6,
             () if self.target.replays() => 4,
             () => 2 * u32::from(allocation.uses_vcc),
         };
@@ -91,7 +91,7 @@ impl Kernel<'_> {
     /// Gives the descriptor without its entry point, and tells `directive` how to ask for the same.
     pub fn descriptor(&self, mut directive: impl FnMut(&str, u32)) -> [u32; DESCRIPTOR_BYTES / 4] {
         let Kernel { target, info, abi, allocation, .. } = self;
-        let (processor, facts) = (target.processor, AbiFacts::of(target.processor));
+        let (processor, facts) = (target.processor, IsaFacts::of(target.processor));
         let mut dwords = [0; DESCRIPTOR_BYTES / 4];
 
         let blocks = |count: u32, granule| count.max(1).div_ceil(granule) - 1;

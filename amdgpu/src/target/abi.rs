@@ -6,7 +6,7 @@
 
 use crate::target::convention::{self, Kind};
 use crate::target::function_info::FunctionInfo;
-use crate::target::generations::AbiFacts;
+use crate::target::isa_facts::IsaFacts;
 use crate::target::kernarg::Hidden;
 use crate::target::registers::{TTMP7, TTMP9, sgprs, vgprs, write_name};
 use gisel::ir::{Function, PhysReg};
@@ -213,7 +213,7 @@ impl Abi {
 
     /// All that a shader gets beside its arguments is the offset that spilling needs.
     fn place_in_shader(&mut self, inputs: u32, function: &Function, processor: &Processor) {
-        let is_merged = AbiFacts::of(processor).merges_shaders
+        let is_merged = IsaFacts::of(processor).merges_shaders
             && matches!(function.convention.name, "amdgpu_hs" | "amdgpu_gs");
         let number =
             if is_merged { 5 } else { convention::shader_registers(function, processor)[0] };

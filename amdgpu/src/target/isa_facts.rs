@@ -1,4 +1,4 @@
-//! A row of facts for each generation: what operands, addresses and cache policies may be.
+//! A row of facts for each generation: its addresses, cache policies, quirks and kernel descriptor.
 
 use gisel_amdgpu_isa::Processor;
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SCOPE, SLC};
@@ -38,6 +38,16 @@ pub struct IsaFacts {
     pub has_fine_grained_atomics: bool,
     /// `s_getreg_b32` can read both words of a 64-bit cycle counter.
     pub has_wide_cycle_counter: bool,
+    /// Hull and geometry shaders are merged with the stage before them, and start with system SGPRs.
+    pub merges_shaders: bool,
+    /// The kernel descriptor counts a wave's SGPRs, and FLAT_SCRATCH comes out of them.
+    pub counts_sgprs: bool,
+    /// The descriptor has the wave size, WGP mode, ordered memory and forward progress.
+    pub has_wgp_fields: bool,
+    /// The largest INST_PREF_SIZE, if the descriptor has one.
+    pub max_prefetch_lines: Option<usize>,
+    /// LLVM can name the halves of a VGPR.
+    pub has_true16: bool,
 }
 
 pub const LOCAL_OFFSETS: Range<i64> = unsigned(16);
@@ -73,6 +83,11 @@ const GFX6: IsaFacts = IsaFacts {
     atomic_fadd_flushes: true,
     has_fine_grained_atomics: false,
     has_wide_cycle_counter: false,
+    merges_shaders: false,
+    counts_sgprs: true,
+    has_wgp_fields: false,
+    max_prefetch_lines: None,
+    has_true16: false,
 };
 const GFX7: IsaFacts = IsaFacts { local_base_wraps: true, has_first_float_bugs: false, ..GFX6 };
 const GFX8: IsaFacts = IsaFacts {
@@ -87,6 +102,7 @@ const GFX9: IsaFacts = IsaFacts {
     scratch_offsets: unsigned(12),
     buffer_base_wraps: true,
     max_flushes: true,
+    merges_shaders: true,
     ..GFX8
 };
 const GFX10: IsaFacts = IsaFacts {
@@ -96,6 +112,8 @@ const GFX10: IsaFacts = IsaFacts {
     scratch_offsets: unsigned(11),
     cache_bits: GLC | SLC | DLC,
     scalar_cache_bits: GLC | DLC,
+    counts_sgprs: false,
+    has_wgp_fields: true,
     ..GFX9
 };
 const GFX11: IsaFacts = IsaFacts {
@@ -103,6 +121,8 @@ const GFX11: IsaFacts = IsaFacts {
     global_offsets: signed(13),
     scratch_offsets: unsigned(12),
     atomic_fadd_flushes: false,
+    max_prefetch_lines: Some(63),
+    has_true16: true,
     ..GFX10
 };
 const GFX12: IsaFacts = IsaFacts {
@@ -117,6 +137,7 @@ const GFX12: IsaFacts = IsaFacts {
     swizzle_bit: 6,
     has_fine_grained_atomics: true,
     has_wide_cycle_counter: true,
+    max_prefetch_lines: Some(255),
     ..GFX11
 };
 

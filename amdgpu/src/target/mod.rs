@@ -6,7 +6,6 @@ pub(crate) mod attributes;
 pub mod convention;
 pub mod dialect;
 pub mod function_info;
-pub(crate) mod generations;
 pub(crate) mod intrinsics;
 pub(crate) mod isa_facts;
 pub(crate) mod kernarg;
