@@ -174,6 +174,12 @@ impl Processor {
         if self.has(Features::VOP3_LITERAL) { 2 } else { 1 }
     }
 
+    /// Whether two vector instructions can issue as one VOPD pair.
+    #[inline]
+    pub const fn has_vopd(&self, wave: WaveSize) -> bool {
+        self.has(Features::VOPD) && matches!(wave, WaveSize::Wave32)
+    }
+
     /// The halves of a VOPD pair cannot have first, or second, sources that are equal modulo this.
     #[inline]
     pub const fn vopd_banks(&self) -> u8 {

@@ -41,7 +41,7 @@ use crate::target::registers;
 use code::Code;
 use gisel::ir::Function;
 use gisel::{Error, FuncId, Loc, Module, Result};
-use gisel_amdgpu_isa::{Features, Opcode, Prefetch, WaveSize};
+use gisel_amdgpu_isa::{Opcode, Prefetch};
 use memory_model::MemoryModel;
 use std::fmt::Display;
 use std::ops::Range;
@@ -70,10 +70,6 @@ pub struct Encoded {
     pub allocation: Allocation,
     pub code: Range<usize>,
     pub lines: Range<usize>,
-}
-
-pub fn has_vopd(target: &Target) -> bool {
-    target.processor.has(Features::VOPD) && target.wave == WaveSize::Wave32
 }
 
 fn model_of(target: &Target) -> Result<MemoryModel> {
@@ -111,7 +107,7 @@ impl Emitter {
         self.peephole.run(target, &mut self.code);
     }
 
-    /// Needs [`has_vopd`].
+    /// Needs a processor and a wave size that have VOPD.
     pub fn form_vopd(&mut self, target: &Target) {
         self.vopd.run(target.processor, &mut self.code);
     }

@@ -2,7 +2,6 @@
 
 use super::Backend;
 use crate::banks::split_vector_loads;
-use crate::emit;
 use crate::target::convention;
 use gisel::Module;
 use gisel::ir::{Body, Function};
@@ -87,7 +86,7 @@ passes! {
     PEEPHOLE "peephole", "removes redundant scalar work, and forms v_cmpx",
         |b, _f| b.emitter.peephole(&b.target), printed_by(machine_code);
     VOPD "vopd", "pairs vector instructions for dual issue",
-        |b, _f| b.emitter.form_vopd(&b.target), printed_by(machine_code), only_if(|b| emit::has_vopd(&b.target));
+        |b, _f| b.emitter.form_vopd(&b.target), printed_by(machine_code), only_if(|b| b.target.processor.has_vopd(b.target.wave));
     ERRATA "errata", "rewrites instructions that the processor executes wrongly",
         |b, _f| b.emitter.avoid_errata(&b.target), printed_by(machine_code);
     WAITS "waits", "inserts wait counts",

@@ -21,7 +21,6 @@ use crate::machine::frame::Frame;
 use gisel::Result;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, Operand, SideTable};
-use gisel_amdgpu_isa::{Features, WaveSize};
 use register_file::{Files, Request};
 use write::{Move, Writer};
 
@@ -83,14 +82,13 @@ impl Assignment {
             reserved: &plan.reserved,
             recent: Default::default(),
         };
-        let has_dual_issue = frame.processor.has(Features::VOPD) && frame.wave == WaveSize::Wave32;
         let mut assigner = Assigner {
             memory: self,
             code,
             cfg,
             budget,
             writer,
-            issues_pairs: has_dual_issue && !plan.has_spilled,
+            issues_pairs: frame.processor.has_vopd(frame.wave) && !plan.has_spilled,
             has_split_ranges: plan.has_spilled,
             cursor: Cursor::default(),
         };

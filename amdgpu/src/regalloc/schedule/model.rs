@@ -95,7 +95,7 @@ impl Costs {
             Some(&cost) => cost,
             None => self.add(model, pseudo),
         };
-        if op.has(Effects::PAIRS) && model.has_dual_issue() {
+        if op.has(Effects::PAIRS) && model.processor.has_vopd(model.wave) {
             (cost.issue, cost.busy) = (1, 1);
         }
         cost
@@ -119,11 +119,6 @@ impl<'a> Model<'a> {
         // LDS is fast, so the time in its queue counts for more.
         let margins = [2 * global, 3 * lds, global];
         Model { processor, wave, body, margins }
-    }
-
-    #[inline]
-    fn has_dual_issue(&self) -> bool {
-        self.processor.has(Features::VOPD) && self.wave == WaveSize::Wave32
     }
 
     /// How many waves' accesses go through `pipe` for each wave of one SIMD.
