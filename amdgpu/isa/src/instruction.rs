@@ -311,6 +311,9 @@ pub struct MemoryFields {
     pub addr64: bool,
 }
 
+/// The `scope` of an access that the whole system sees.
+pub const SYSTEM_SCOPE: u8 = 3;
+
 /// The second operation of a VOPD pair, with operands as in its own signature.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Dual {

@@ -6,10 +6,9 @@
 use super::code::{Code, Op, Span, instruction, vgpr};
 use super::waits::Counters;
 use gisel_amdgpu_isa::{
-    Encoding, Extension, Features, Instruction, Opcode, Operand, Processor, Traits, ValueType,
+    Encoding, Extension, Features, Instruction, Opcode, Operand, Processor, SYSTEM_SCOPE, Traits,
+    ValueType,
 };
-
-const SYSTEM_SCOPE: u8 = 3;
 
 /// Commutes `instruction` if only that is needed for it to work, or else says when it goes wrong.
 /// The selector forms none of these, but MIR from elsewhere may have them.

@@ -6,8 +6,6 @@ use super::Printer;
 use crate::layout::{Layouts, Policy};
 use crate::*;
 
-const SYSTEM_SCOPE: u8 = 3;
-
 impl Printer<'_, '_> {
     pub(super) fn memory(&mut self) -> Result {
         use Instruction as At;

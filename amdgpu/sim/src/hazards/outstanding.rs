@@ -3,9 +3,7 @@
 use super::facts::{immediate, is_vmem};
 use super::{Found, table};
 use crate::step::Step;
-use gisel_amdgpu_isa::{Class, Encoding, Generation, Opcode, Traits, WaitCounts};
-
-const SYSTEM_SCOPE: u8 = 3;
+use gisel_amdgpu_isa::{Class, Encoding, Generation, Opcode, SYSTEM_SCOPE, Traits, WaitCounts};
 
 /// For each counter, the address of the latest access since a wait for zero.
 #[derive(Clone, Default)]
