@@ -28,6 +28,7 @@ pub use rules::legality;
 
 use crate::target::dialect::space;
 use crate::target::function_info::{DenormalMode, FunctionInfo, Os};
+use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::Result;
 use gisel::ir::op::*;
@@ -69,7 +70,7 @@ impl FunctionLayout {
         let facts = lower::Facts {
             flushes_f32: denormals == DenormalMode::FLUSH,
             may_flush_f32: denormals != DenormalMode::IEEE,
-            has_first_float_bugs: has.first_float_bugs,
+            has_first_float_bugs: IsaFacts::of(processor).has_first_float_bugs,
             has_dot4: has.dot4,
         };
         Ok(Amdgpu {

@@ -1,7 +1,6 @@
 //! What a processor has, of the things that change how an operation is legalized. LLVM asks
 //! its `GCNSubtarget` for these.
 
-use crate::target::isa_facts::IsaFacts;
 use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 
 #[derive(Clone, Copy)]
@@ -16,7 +15,6 @@ pub struct Subtarget {
     pub double_rounding: bool,
     pub wide_accesses: bool,
     pub flat: bool,
-    pub first_float_bugs: bool,
 }
 
 impl Subtarget {
@@ -33,7 +31,6 @@ impl Subtarget {
             double_rounding: has(Pseudo::V_FLOOR_F64_e64),
             wide_accesses: has_wide_accesses(processor),
             flat: processor.has(Features::FLAT),
-            first_float_bugs: IsaFacts::of(processor).has_first_float_bugs,
         }
     }
 }
