@@ -5,7 +5,7 @@
 use super::waits::Counters;
 use crate::Target;
 use crate::target::dialect::space;
-use crate::target::scopes::{Extent, Reach};
+use crate::target::scopes::{Reach, ScopeInfo};
 use gisel::Ordering;
 use gisel::ir::{MemFlags, MemOperand, Scope};
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};
@@ -182,7 +182,7 @@ impl MemoryModel {
     /// The counters to wait for: those of `vector` accesses, and that of LDS if `local` is set.
     fn counters(
         &self,
-        extent: Extent,
+        extent: ScopeInfo,
         vector: Counters,
         local: bool,
         is_release: bool,
@@ -196,7 +196,7 @@ impl MemoryModel {
     }
 
     pub fn fence(&self, ordering: Ordering, scope: Scope) -> Sequence {
-        let extent = Extent::of(scope);
+        let extent = ScopeInfo::of(scope);
         let mut sequence = Sequence {
             wait_before: self.counters(extent, Counters::VECTOR, true, releases(ordering)),
             ..Sequence::default()
@@ -251,7 +251,7 @@ impl MemoryModel {
         if mem.ordering == Ordering::Unordered {
             return sequence;
         }
-        let mut extent = Extent::of(mem.scope);
+        let mut extent = ScopeInfo::of(mem.scope);
         extent.reach = extent.reach.min(match mem.space {
             space::PRIVATE => Reach::Wave,
             space::LOCAL => Reach::Group,

@@ -5,7 +5,7 @@
 
 use crate::target::dialect::space;
 use crate::target::isa_facts::IsaFacts;
-use crate::target::scopes::{Extent, Reach};
+use crate::target::scopes::{Reach, ScopeInfo};
 use gisel::Type;
 use gisel::ir::op::*;
 use gisel::ir::{MemFlags, MemOperand, Opcode};
@@ -37,7 +37,7 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
     // gfx942 is ahead of its generation.
     let is_recent = generation.has_fine_grained_atomics
         || processor.has(Features::UNIFIED_VGPRS | Features::ARCHITECTED_FLAT_SCRATCH);
-    let is_system = Extent::of(mem.scope).reach == Reach::System;
+    let is_system = ScopeInfo::of(mem.scope).reach == Reach::System;
     let [is_coarse, is_near, may_flush] =
         [MemFlags::COARSE_GRAINED, MemFlags::NOT_REMOTE, MemFlags::MAY_FLUSH]
             .map(|flag| mem.flags.contains(flag));

@@ -85,7 +85,7 @@ fn section_of(section: Section) -> usize {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Extent {
+struct SectionLayout {
     /// In the section table, or 0 if it is left out.
     index: u16,
     offset: u64,
@@ -231,7 +231,7 @@ pub fn write(image: &Image) -> Vec<u8> {
 /// A file of its final size, which starts as zeros.
 struct File {
     bytes: Vec<u8>,
-    extents: [Extent; SECTIONS.len()],
+    extents: [SectionLayout; SECTIONS.len()],
     /// Where the section table starts.
     table: usize,
     page: u64,
@@ -264,7 +264,7 @@ impl File {
         let headers =
             size_of::<elf::FileHeader64<LE>>() + SEGMENTS * size_of::<elf::ProgramHeader64<LE>>();
         let (mut extents, mut end, mut count) =
-            ([Extent::default(); SECTIONS.len()], headers as u64, 0);
+            ([SectionLayout::default(); SECTIONS.len()], headers as u64, 0);
         for (section, (bytes, align)) in sizes_and_aligns.into_iter().enumerate() {
             let holds = |it: &Variable| it.place.is_some_and(|it| section_of(it.0) == section);
             let is_kept =
@@ -279,7 +279,7 @@ impl File {
             count += u16::from(is_kept);
             let offset = if section == BSS { end } else { start };
             extents[section] =
-                Extent { index: count * u16::from(is_kept), offset, address, bytes, align };
+                SectionLayout { index: count * u16::from(is_kept), offset, address, bytes, align };
             end = if section == BSS { end } else { start + bytes };
         }
         let table = end.next_multiple_of(8) as usize;
@@ -364,8 +364,8 @@ impl File {
 
     fn program_headers(&self) -> [elf::ProgramHeader64<LE>; SEGMENTS] {
         let end = |section: usize| self.address(section, self.extents[section].bytes);
-        let header =
-            |kind, flags, at: Extent, [file_end, memory_end]: [u64; 2]| elf::ProgramHeader64 {
+        let header = |kind, flags, at: SectionLayout, [file_end, memory_end]: [u64; 2]| {
+            elf::ProgramHeader64 {
                 p_type: U32::new(LE, kind),
                 p_flags: U32::new(LE, flags),
                 p_offset: U64::new(LE, at.offset),
@@ -374,10 +374,11 @@ impl File {
                 p_filesz: U64::new(LE, file_end - at.address),
                 p_memsz: U64::new(LE, memory_end - at.address),
                 p_align: U64::new(LE, if kind == elf::PT_LOAD { self.page } else { at.align }),
-            };
+            }
+        };
         let (extents, writable) = (&self.extents, elf::PF_R | elf::PF_W);
         [
-            header(elf::PT_LOAD, elf::PF_R, Extent::default(), [end(RODATA); 2]),
+            header(elf::PT_LOAD, elf::PF_R, SectionLayout::default(), [end(RODATA); 2]),
             header(elf::PT_LOAD, elf::PF_R | elf::PF_X, extents[TEXT], [end(TEXT); 2]),
             header(elf::PT_LOAD, writable, extents[DYNAMIC], [end(DATA), end(BSS)]),
             header(elf::PT_DYNAMIC, writable, extents[DYNAMIC], [end(DYNAMIC); 2]),

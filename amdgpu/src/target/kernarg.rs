@@ -21,7 +21,7 @@ pub struct Argument {
 }
 
 /// The extent of a kernel's explicit arguments.
-pub struct Extent {
+pub struct KernargLayout {
     pub end: u32,
     pub align: u32,
     /// Where the hidden arguments start, if the kernel has any.
@@ -32,7 +32,7 @@ pub struct Extent {
 pub fn lay_out<'a>(
     kernel: &'a Function,
     mut place: impl FnMut(&'a Param, Argument),
-) -> Result<Extent> {
+) -> Result<KernargLayout> {
     let os = FunctionInfo::of(kernel).os;
     // Without an operating system, the grid's sizes come first. Alignment counts from after them.
     let base = if os == Os::Unknown { 36 } else { 0 };
@@ -53,7 +53,7 @@ pub fn lay_out<'a>(
     }
     let (end, hidden_align) = (end as u32, if os == Os::Hsa { 8 } else { 4 });
     let hidden_offset = base + end.next_multiple_of(hidden_align);
-    Ok(Extent { end: base + end, align: most_aligned as u32, hidden_offset })
+    Ok(KernargLayout { end: base + end, align: most_aligned as u32, hidden_offset })
 }
 
 bitflags::bitflags! {

@@ -13,22 +13,22 @@ pub enum Reach {
 
 /// What a scope means.
 #[derive(Clone, Copy)]
-pub struct Extent {
+pub struct ScopeInfo {
     pub reach: Reach,
     /// It orders every address space, not only that of the access.
     pub orders_all: bool,
 }
 
-const fn all_spaces(reach: Reach) -> Extent {
-    Extent { reach, orders_all: true }
+const fn all_spaces(reach: Reach) -> ScopeInfo {
+    ScopeInfo { reach, orders_all: true }
 }
 
-const fn one_space(reach: Reach) -> Extent {
-    Extent { reach, orders_all: false }
+const fn one_space(reach: Reach) -> ScopeInfo {
+    ScopeInfo { reach, orders_all: false }
 }
 
 /// A [`Scope`] is an index into this.
-const SCOPES: [(&str, Extent); 10] = [
+const SCOPES: [(&str, ScopeInfo); 10] = [
     ("singlethread", all_spaces(Reach::Wave)),
     ("", all_spaces(Reach::System)),
     ("agent", all_spaces(Reach::Agent)),
@@ -64,9 +64,9 @@ pub const WITHIN_GROUP: [Scope; 6] = {
     scopes
 };
 
-impl Extent {
+impl ScopeInfo {
     /// A fence in selected MIR may have any number, and an unknown one orders everything.
-    pub fn of(scope: Scope) -> Extent {
+    pub fn of(scope: Scope) -> ScopeInfo {
         SCOPES.get(usize::from(scope.0)).map_or(all_spaces(Reach::System), |row| row.1)
     }
 }

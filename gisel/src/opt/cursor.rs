@@ -7,6 +7,21 @@ use crate::ir::{
 use crate::rewrite::{Emit, Op};
 use crate::{Loc, Result};
 
+/// Where a block goes, beside an old one.
+#[derive(Clone, Copy)]
+enum Side {
+    Before,
+    At,
+    After,
+}
+
+impl Side {
+    /// A key that sorts blocks into their new order.
+    fn of(self, old: Block) -> usize {
+        old.index() << 2 | self as usize
+    }
+}
+
 /// What a [`Cursor`] holds back until it commits, in memory that outlives it.
 #[derive(Default)]
 pub(super) struct Pending {
@@ -117,7 +132,7 @@ impl<'a> Cursor<'a> {
             return;
         }
         places.reset(body.block_count(), 0);
-        body.blocks().for_each(|block| places[block] = 3 * block.index() + 1);
+        body.blocks().for_each(|block| places[block] = Side::At.of(block));
         placed.drain(..).for_each(|(place, block)| places[block] = place);
         order.clear();
         order.extend(body.blocks());
@@ -131,7 +146,7 @@ impl Cursor<'_> {
     /// A new block just before an old one.
     pub fn new_block_before(&mut self, old: Block) -> Block {
         let block = self.body.new_block();
-        self.pending.placed.push((3 * old.index(), block));
+        self.pending.placed.push((Side::Before.of(old), block));
         block
     }
 
@@ -143,7 +158,7 @@ impl Cursor<'_> {
     }
 
     pub fn move_after(&mut self, block: Block, old: Block) {
-        self.pending.placed.push((3 * old.index() + 2, block));
+        self.pending.placed.push((Side::After.of(old), block));
     }
 
     /// Ends the block with a jump, and goes on in its target.
