@@ -636,6 +636,12 @@ impl Body {
         }
     }
 
+    /// Sends the edges from `from` to `old` to `new` instead. Phis are left alone.
+    pub(crate) fn redirect(&mut self, from: Block, old: Block, new: Block) {
+        let targets = self.uses_mut(self.terminator(from)).iter_mut();
+        targets.filter(|target| **target == old.into()).for_each(|target| *target = new.into());
+    }
+
     /// Gives each input of a phi the predecessor that `rename` returns, or drops it.
     pub fn rename_phi_inputs(&mut self, phi: Inst, mut rename: impl FnMut(Block) -> Option<Block>) {
         let uses = self.uses_mut(phi);

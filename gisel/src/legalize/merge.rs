@@ -6,9 +6,10 @@
 
 use super::parts::Regs;
 use super::{LegalizerInfo, Lowering};
+use crate::analysis::alias::base_and_offset;
 use crate::analysis::alias::{is_unclobbered, spaces_may_alias};
 use crate::ir::{Align, Body, Flags, Inst, MemFlags, MemOperand, Props, Reg, SideTable, Type, op};
-use crate::rewrite::{Emit, Op, sign_extend};
+use crate::rewrite::{Emit, Op};
 use std::ops::Range;
 
 /// Wide accesses are made of pieces of this size.
@@ -104,11 +105,10 @@ fn as_member(body: &Body, inst: Inst, mem: &MemOperand) -> Option<(Reg, Member)>
     {
         return None;
     }
-    let split = body.defined_by(pointer, op::G_PTR_ADD).and_then(|uses| {
-        let offset = sign_extend(body.constant(uses[1].reg())?, pointer_bits);
-        Some((uses[0].reg(), i32::try_from(offset).ok()?.into()))
-    });
-    let (base, offset) = split.unwrap_or((pointer, 0));
+    let (base, offset) = match base_and_offset(body, pointer) {
+        (base, offset) if i32::try_from(offset).is_ok() => (base, offset),
+        _ => (pointer, 0),
+    };
     Some((base, Member { inst, offset, bytes: ty.bytes(), align: mem.align }))
 }
 

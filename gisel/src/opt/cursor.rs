@@ -181,12 +181,6 @@ impl Cursor<'_> {
         }
     }
 
-    /// Sends the edges from `from` to `old` to `new` instead. Phis are left alone.
-    pub fn redirect(&mut self, from: Block, old: Block, new: Block) {
-        let targets = self.body.uses_mut(self.body.terminator(from)).iter_mut();
-        targets.filter(|target| **target == old.into()).for_each(|target| *target = new.into());
-    }
-
     /// The preheader of a loop with one edge in, which is made if that edge is critical.
     pub fn preheader(&mut self, of: &Loop) -> Option<Block> {
         let (entry, header) = (of.entry()?, of.header);
@@ -197,7 +191,7 @@ impl Cursor<'_> {
         let block = self.new_block_before(header);
         (self.block, self.loc) = (block, self.body.loc(branch));
         self.jump(header);
-        self.redirect(entry, header, block);
+        self.body.redirect(entry, header, block);
         for position in 0..self.body.phis(header).len() {
             let phi = self.body.insts(header)[position];
             self.body.rename_phi_inputs(phi, |from| Some(if from == entry { block } else { from }));

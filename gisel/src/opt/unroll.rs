@@ -123,7 +123,7 @@ impl Unroller {
 
         cursor.loc = body.loc(branch);
         cursor.block = cursor.new_block_before(header);
-        cursor.redirect(entry, header, cursor.block);
+        cursor.body.redirect(entry, header, cursor.block);
         (0..peeled).for_each(|_| self.copy_trip(cursor, span));
         if factor == 0 {
             cursor.make_jump(branch, exit);

@@ -77,12 +77,3 @@ pub(crate) fn insert_value(
     insts.insert(insts.len() - 1, inst);
     reg
 }
-
-/// Sends the edges from `from` to `old` to `new` instead. Phis are left alone.
-pub(super) fn redirect(body: &mut Body, from: Block, old: Block, new: Block) {
-    for operand in body.uses_mut(body.terminator(from)) {
-        if *operand == old.into() {
-            *operand = new.into();
-        }
-    }
-}

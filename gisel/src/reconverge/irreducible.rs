@@ -4,7 +4,7 @@
 //! and every back edge to one of its headers, and dispatches each lane by the number of its target.
 //! A lane has one target at a time, so the phis of all the targets share the header's phis.
 
-use super::edit::{Constants, append, append_value, redirect};
+use super::edit::{Constants, append, append_value};
 use super::repair::{Rerouted, SsaRepair};
 use crate::analysis::cfg::{Groups, Structure};
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
@@ -138,11 +138,11 @@ impl Nest<'_> {
     /// predecessor.
     fn reroute(&mut self, Edge { to, from }: Edge) -> Block {
         if self.body.opcode(self.body.terminator(from)) == op::G_BR {
-            redirect(self.body, from, to, self.header);
+            self.body.redirect(from, to, self.header);
             return from;
         }
         let split = self.body.new_block();
-        redirect(self.body, from, to, split);
+        self.body.redirect(from, to, split);
         append(self.body, split, op::G_BR, &[self.header.into()], self.loc);
         split
     }

@@ -1,6 +1,6 @@
 //! Gives a function one exit, where lanes that return early can wait for the others.
 
-use super::edit::{Constants, append, redirect};
+use super::edit::{Constants, append};
 use crate::analysis::cfg::Cfg;
 use crate::ir::{Body, Operand, op};
 
@@ -32,7 +32,7 @@ pub(super) fn unify_returns(body: &mut Body, cfg: &Cfg, constants: &mut Constant
 
     for block in ends() {
         if results.is_empty() && body.insts(block).len() == 1 {
-            cfg.preds(block).iter().for_each(|&pred| redirect(body, pred, block, exit));
+            cfg.preds(block).iter().for_each(|&pred| body.redirect(pred, block, exit));
         } else if let Some(old) = body.insts_mut(block).pop() {
             append(body, block, op::G_BR, &[Operand::Block(exit)], body.loc(old));
         }
