@@ -6,7 +6,7 @@
 
 use super::instructions::pseudo_of;
 use super::nesting::Nesting;
-use gisel::analysis::cfg::{Cfg, Groups};
+use gisel::analysis::cfg::{Cfg, Groups, find_root, reset_roots};
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, Operand, Reg, SideTable, Slot, StackSlot};
 use gisel_amdgpu_isa::{OperandName, PseudoFlags};
 use std::cmp::Reverse;
@@ -69,8 +69,8 @@ struct Use {
 fn find_lifetimes(body: &Body, objects: &[Slot]) -> SideTable<Slot, Lifetime> {
     let (of_objects, of_registers) = find_uses(body);
     let mut lifetimes = SideTable::filled(body.slots.len(), NEVER);
-    let mut parents: SideTable<Slot, Slot> = SideTable::default();
-    body.slots.keys().for_each(|slot| _ = parents.push(slot));
+    let mut parents = SideTable::<Slot, Slot>::default();
+    reset_roots(&mut parents, body.slots.len());
     let mut origins = SideTable::<Reg, Option<Slot>>::filled(body.reg_count(), None);
     let mut stack = Vec::new();
     // Each object is the root of its set while its addresses are followed.
@@ -84,7 +84,7 @@ fn find_lifetimes(body: &Body, objects: &[Slot]) -> SideTable<Slot, Lifetime> {
                     lifetime = NEVER;
                     for result in body.defined_regs(inst) {
                         if let Some(other) = origins[result].replace(object) {
-                            let other = root(&mut parents, other);
+                            let other = find_root(&mut parents, other);
                             (parents[other], lifetime) = (object, hull(lifetime, lifetimes[other]));
                         } else {
                             stack.extend(of_registers.get(result));
@@ -96,21 +96,13 @@ fn find_lifetimes(body: &Body, objects: &[Slot]) -> SideTable<Slot, Lifetime> {
         }
     }
     for &object in objects {
-        lifetimes[object] = lifetimes[root(&mut parents, object)];
+        lifetimes[object] = lifetimes[find_root(&mut parents, object)];
     }
     lifetimes
 }
 
 fn hull(one: Lifetime, other: Lifetime) -> Lifetime {
     (one.0.min(other.0), one.1.max(other.1))
-}
-
-fn root(parents: &mut SideTable<Slot, Slot>, mut slot: Slot) -> Slot {
-    while parents[slot] != slot {
-        let next = parents[parents[slot]];
-        (parents[slot], slot) = (next, next);
-    }
-    slot
 }
 
 fn find_uses(body: &Body) -> (Groups<Slot, Use>, Groups<Reg, Use>) {

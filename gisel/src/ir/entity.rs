@@ -11,6 +11,19 @@ pub trait Entity: Copy {
     fn index(self) -> usize;
 }
 
+/// For a table whose keys have no type of their own.
+impl Entity for u32 {
+    #[inline]
+    fn new(index: usize) -> u32 {
+        index as u32
+    }
+
+    #[inline]
+    fn index(self) -> usize {
+        self as usize
+    }
+}
+
 macro_rules! entity {
     ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
         $(#[$doc])*

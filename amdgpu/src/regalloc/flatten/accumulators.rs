@@ -7,13 +7,12 @@ use super::descriptors::is_mfma;
 use super::tuples::class_of;
 use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::{File, NONE};
+use gisel::analysis::cfg::{find_root, reset_roots};
 use gisel::ir::{Body, Inst, Reg, SideTable, op};
 use gisel_amdgpu_isa::{OperandName, PseudoInfo};
 
 #[derive(Clone, Copy)]
 struct Chain {
-    /// Its parent in a union-find forest: an earlier chain, or itself.
-    parent: u32,
     width: u32,
     is_chosen: bool,
 }
@@ -21,6 +20,8 @@ struct Chain {
 #[derive(Default)]
 pub struct Accumulators {
     chains: Vec<Chain>,
+    /// A union-find forest of chains. The earliest of a set is its root.
+    parents: SideTable<u32, u32>,
     chain_of: SideTable<Reg, u32>,
     stack: Vec<(Reg, u32)>,
 }
@@ -41,14 +42,15 @@ impl Accumulators {
         self.chain_of.reset(body.reg_count(), NONE);
         for (inst, info) in mfmas(body) {
             let Some(result) = body.defined_regs(inst).next() else { continue };
-            let (parent, width) = (self.chains.len() as u32, class_of(body, result).1.into());
-            self.chains.push(Chain { parent, width, is_chosen: false });
-            self.chain_of[result] = parent;
+            let (chain, width) = (self.chains.len() as u32, class_of(body, result).1.into());
+            self.chains.push(Chain { width, is_chosen: false });
+            self.chain_of[result] = chain;
             let accumulator =
                 info.position(OperandName::Src2).map(|it| it - usize::from(info.defs));
             let accumulator = accumulator.and_then(|index| body.uses(inst).get(index)?.as_reg());
-            self.stack.extend(accumulator.map(|accumulator| (accumulator, parent)));
+            self.stack.extend(accumulator.map(|accumulator| (accumulator, chain)));
         }
+        reset_roots(&mut self.parents, self.chains.len());
         while let Some((reg, chain)) = self.stack.pop() {
             let (known, def) = (self.chain_of[reg], body.def(reg));
             let passes_on = matches!(body.opcode(def), op::COPY | op::REG_SEQUENCE | op::PHI);
@@ -57,27 +59,19 @@ impl Accumulators {
                 self.stack.extend(body.used_regs(def).map(|source| (source, chain)));
             } else if known != NONE && body.opcode(def) != op::REG_SEQUENCE {
                 // Chains that only share their initial value stay apart.
-                let roots = [self.root(known), self.root(chain)];
-                self.chains[roots[0].max(roots[1]) as usize].parent = roots[0].min(roots[1]);
+                let [one, other] = [known, chain].map(|it| find_root(&mut self.parents, it));
+                self.parents[one.max(other)] = one.min(other);
             }
         }
         for index in 0..self.chains.len() {
-            let Chain { parent, width, .. } = self.chains[index];
-            self.chains[index].is_chosen = if parent as usize == index {
+            let (parent, width) = (self.parents[index as u32] as usize, self.chains[index].width);
+            self.chains[index].is_chosen = if parent == index {
                 tracing::debug!(width, in_agprs = width <= quota, "accumulator chain");
                 quota.checked_sub(width).map(|left| quota = left).is_some()
             } else {
-                self.chains[parent as usize].is_chosen
+                self.chains[parent].is_chosen
             };
         }
-    }
-
-    fn root(&mut self, mut chain: u32) -> u32 {
-        while self.chains[chain as usize].parent != chain {
-            let next = self.chains[self.chains[chain as usize].parent as usize].parent;
-            (self.chains[chain as usize].parent, chain) = (next, next);
-        }
-        chain
     }
 
     /// Whether `reg` belongs to a chosen chain.

@@ -127,8 +127,9 @@ impl Structure {
     }
 }
 
-/// Follows `links` to a member that links to itself, and shortens the path on the way.
-pub(crate) fn find_root<K: Entity + PartialEq>(links: &mut SideTable<K, K>, mut member: K) -> K {
+/// The find of union-find, with path halving. A root links to itself, and the caller joins two sets
+/// by linking one root to the other.
+pub fn find_root<K: Entity + PartialEq>(links: &mut SideTable<K, K>, mut member: K) -> K {
     while links[member] != member {
         links[member] = links[links[member]];
         member = links[member];
@@ -136,8 +137,8 @@ pub(crate) fn find_root<K: Entity + PartialEq>(links: &mut SideTable<K, K>, mut 
     member
 }
 
-/// Makes each of `count` members link to itself.
-pub(crate) fn reset_roots<K: Entity>(links: &mut SideTable<K, K>, count: usize) {
+/// Puts each of `count` members in a set of its own, for [`find_root`].
+pub fn reset_roots<K: Entity>(links: &mut SideTable<K, K>, count: usize) {
     links.clear();
     for index in 0..count {
         links.push(K::new(index));
