@@ -232,7 +232,7 @@ impl Amdgpu<'_> {
             && is_literal(value)
             && is_literal(addend)
             && Source::of(cx, a).is_vector(cx)
-            && self.generation.constant_bus > 1
+            && self.processor.constant_bus_limit() > 1
         {
             return Ok(Some([self.moved(cx, factor, Bank::Scalar, 1)?, a, Operand::Imm(addend)]));
         }

@@ -4,7 +4,6 @@ use super::Amdgpu;
 use super::desc::{Cases, InstrDesc, Slot};
 use super::moves::is_short_literal;
 use super::source::{self, Source};
-use crate::target::isa_facts::IsaFacts;
 use gisel::Result;
 use gisel::ir::{Bank, Operand};
 use gisel::select::Selection;
@@ -22,7 +21,7 @@ const NARROW_BUS: [Pseudo; 4] = [
 /// How many SGPRs and literals a vector instruction may read.
 #[inline]
 pub(crate) fn constant_bus(processor: &Processor, pseudo: Pseudo) -> usize {
-    if NARROW_BUS.contains(&pseudo) { 1 } else { IsaFacts::of(processor).constant_bus }
+    if NARROW_BUS.contains(&pseudo) { 1 } else { processor.constant_bus_limit() as usize }
 }
 
 /// The scalar values that one instruction reads: its share of the constant bus, and its literal.

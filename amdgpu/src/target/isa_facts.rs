@@ -6,8 +6,6 @@ use std::ops::Range;
 
 /// Offsets are the immediates, in bytes, that an instruction can add to its address.
 pub struct IsaFacts {
-    /// How many SGPRs and literals one vector instruction may read.
-    pub constant_bus: usize,
     pub flat_offsets: Range<i64>,
     pub global_offsets: Range<i64>,
     pub scratch_offsets: Range<i64>,
@@ -65,7 +63,6 @@ const fn signed(bits: u32) -> Range<i64> {
 }
 
 const GFX6: IsaFacts = IsaFacts {
-    constant_bus: 1,
     flat_offsets: unsigned(0),
     global_offsets: unsigned(0),
     scratch_offsets: unsigned(0),
@@ -106,7 +103,6 @@ const GFX9: IsaFacts = IsaFacts {
     ..GFX8
 };
 const GFX10: IsaFacts = IsaFacts {
-    constant_bus: 2,
     flat_offsets: unsigned(11),
     global_offsets: signed(12),
     scratch_offsets: unsigned(11),
