@@ -104,10 +104,6 @@ fn custom(
     })
 }
 
-fn is_register(ty: Type) -> bool {
-    DIALECT.register_types.contains(&ty) || ty.is_pointer() && !ty.is_vector() && ty.bits() <= 64
-}
-
 /// The same operation, with a tuple of words for each value that no register holds as it is.
 fn in_words(b: &mut Lowering<'_>, op: &Op<'_>, address: Option<usize>) -> Results {
     let mut uses = Operands::from_slice(op.uses);
@@ -116,12 +112,12 @@ fn in_words(b: &mut Lowering<'_>, op: &Op<'_>, address: Option<usize>) -> Result
         uses.push(access_at(b, &Op { uses: &uses, ..*op }, address).into());
     }
     for operand in &mut uses {
-        if let Some(reg) = operand.as_reg().filter(|&reg| !is_register(b.ty(reg))) {
+        if let Some(reg) = operand.as_reg().filter(|&reg| !b.is_register(b.ty(reg))) {
             let words = b.words(reg);
             *operand = join(b, &words).into();
         }
     }
-    if is_register(op.ty) {
+    if b.is_register(op.ty) {
         return b.legal(&Op { uses: &uses, ..*op });
     }
     let ty = tuple(op.ty.bits().div_ceil(32) as usize);

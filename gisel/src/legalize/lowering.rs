@@ -78,6 +78,12 @@ impl Fold for Lowering<'_> {
 }
 
 impl<'a> Lowering<'a> {
+    /// Whether one register holds a value of this type.
+    #[inline]
+    pub fn is_register(&self, ty: Type) -> bool {
+        self.rules.is_register(ty)
+    }
+
     pub(super) fn new(
         code: &'a mut Code,
         parts: &'a mut Parts,
