@@ -4,7 +4,7 @@ use super::call::{Arguments, Outcome, access, join, spread, tuple};
 use super::fat_pointers;
 use super::subtarget::has_wide_accesses;
 use crate::target::dialect::space;
-use crate::target::intrinsics::is_indexed;
+use crate::target::intrinsics::{MemberKind, is_indexed, member_kind};
 use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::Type;
@@ -76,11 +76,6 @@ impl Address {
     /// The address of a generic access, which keeps its ordering and its flags.
     pub fn with_access(self, mem: MemOperand, widest: u32) -> Address {
         Address { mem: MemOperand { space: space::BUFFER_RESOURCE, ..mem }, widest, ..self }
-    }
-
-    /// How many arguments every buffer intrinsic ends with.
-    fn arguments(member: i64) -> usize {
-        4 + usize::from(is_indexed(member))
     }
 
     fn read(b: &mut Lowering<'_>, member: i64, mut arguments: Arguments<'_>) -> Outcome<Address> {
@@ -204,7 +199,7 @@ pub fn atomic(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outco
         return Err("no atomic instruction takes that type");
     }
     // A compare-and-swap has two values before its address.
-    let is_pair = arguments.left() > Address::arguments(member) + 1;
+    let is_pair = member_kind(op.opcode, member) == Some(MemberKind::Pair);
     let mut data = Regs::new();
     for _ in 0..=usize::from(is_pair) {
         let value = arguments.words(b, ty.bits() as usize / 32)?;

@@ -1,6 +1,7 @@
 //! Loads, samples and stores of images.
 
 use super::call::{Arguments, Outcome, WRONG_ARGUMENTS, access, join, tuple};
+use crate::target::intrinsics::{MemberKind, member_kind};
 use crate::target::opcodes::*;
 use gisel::Type;
 use gisel::ir::{MemFlags, Operand};
@@ -15,17 +16,17 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcom
         return Err("images are not available on this processor");
     }
     let (member, mut arguments) = (op.uses[0], Arguments::of(op));
-    // All end with the reports of failure and the policy. A sample has `unorm` before those.
-    let unorm = op.uses.iter().nth_back(2).and_then(|operand| operand.as_reg());
-    let samples = unorm.is_some_and(|unorm| b.ty(unorm) == Type::I1);
+    let samples = member_kind(op.opcode, member.imm()) == Some(MemberKind::Sample);
     let data = (op.opcode == G_AMDGPU_CALL_IMAGE_STORE).then(|| arguments.value()).transpose()?;
     let mask = arguments.constant(b)?;
+    // All end with a descriptor, the reports of failure and the policy. A sample also has a
+    // sampler and `unorm`.
     let address_words = arguments.left().checked_sub(if samples { 5 } else { 3 });
     let address_words = address_words.filter(|&words| words > 0).ok_or(WRONG_ARGUMENTS)?;
     let address = (0..address_words).map(|_| arguments.words(b, 1)).collect::<Outcome<Regs>>()?;
     let mut uses = vec![Operand::Reg(arguments.words(b, 8)?)];
     let mut counts_texels = 1;
-    if samples && data.is_none() {
+    if samples {
         uses.push(arguments.words(b, 4)?.into());
         counts_texels = arguments.constant(b)?;
     }

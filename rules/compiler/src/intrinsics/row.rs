@@ -21,6 +21,8 @@ pub(super) struct Row {
     pub intrinsic: Option<String>,
     pub opcode: String,
     pub meaning: Meaning,
+    /// What sets a member apart from the others of its family, as a variant of `MemberKind`.
+    pub kind: Option<String>,
     pub results: Vec<Slot>,
     pub operands: Vec<Slot>,
     /// In capitals.
@@ -66,6 +68,10 @@ pub(super) struct Case {
     pub needs: Option<String>,
 }
 
+fn is_word(name: &str) -> bool {
+    !name.is_empty() && name.bytes().all(|it| it.is_ascii_lowercase())
+}
+
 /// Whether legal code keeps a value of this type as it is, and not in words.
 fn is_register(ty: Type) -> bool {
     ty.lanes.is_none()
@@ -98,9 +104,13 @@ impl Row {
         columns[2].split_whitespace().try_for_each(|word| row.add_property(word, prefixes))?;
         row.needs = Some(columns[3].to_owned()).filter(|needs| !needs.is_empty());
         columns[4].split_whitespace().try_for_each(|word| row.add_legalization(word, spaces))?;
+        let properties = columns[2].split_whitespace().count();
         match row.meaning {
+            Meaning::Own if row.kind.is_some() => {
+                return Err("only a member of a family has a `kind:`".into());
+            }
             Meaning::Own => row.complete()?,
-            _ if columns[4].is_empty() && columns[2].split_whitespace().count() == 1 => {}
+            _ if columns[4].is_empty() && properties == 1 + usize::from(row.kind.is_some()) => {}
             _ => return Err("a member has the properties and legalization of its family".into()),
         }
         Ok(row)
@@ -121,6 +131,7 @@ impl Row {
             intrinsic,
             opcode,
             meaning: Meaning::Own,
+            kind: None,
             results: Vec::new(),
             operands: Vec::new(),
             props: Vec::new(),
@@ -182,6 +193,9 @@ impl Row {
             None if PROPS.contains(&word) => self.props.push(word.to_uppercase()),
             None if word == "scalar" => self.has_scalar_form = true,
             Some(("as", name)) => self.opcode = prefixes.opcode.clone() + name,
+            Some(("kind", name)) if is_word(name) => {
+                self.kind = Some(name[..1].to_uppercase() + &name[1..]);
+            }
             Some((family, number)) if let Ok(number) = number.parse() => {
                 self.opcode = prefixes.opcode.clone() + family;
                 self.meaning = Meaning::Member(number);

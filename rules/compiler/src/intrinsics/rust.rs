@@ -23,10 +23,11 @@ impl IntrinsicTable {
         format!("gisel::opcode_table! {{ gisel::ir::Opcode::FIRST_TARGET;\n{rows}}}\n")
     }
 
-    /// `INTRINSICS` for the IRTranslator, `LEGALITY` and `editions` for the Legalizer, and the
-    /// questions of RegBankSelect. The target declares the types that they name.
+    /// `INTRINSICS` for the IRTranslator, `LEGALITY`, `editions` and `member_kind` for the
+    /// Legalizer, and the questions of RegBankSelect. The target declares the types that they name.
     pub fn facts_in_rust(&self, facts: Facts) -> Result<String, Error> {
-        Ok([self.by_name(), self.legality(facts)?, self.editions(facts)?, self.banks()].concat())
+        let (legality, editions) = (self.legality(facts)?, self.editions(facts)?);
+        Ok([self.by_name(), legality, editions, self.kinds(), self.banks()].concat())
     }
 
     /// A name with several editions is translated to the one with the least number.
@@ -100,6 +101,23 @@ impl IntrinsicTable {
              match (family, member) {{\n{}_ => &[],\n}} }}\n",
             arms.collect::<String>()
         ))
+    }
+
+    fn kinds(&self) -> String {
+        let rows = self.rows.iter().map(|(_, row)| row);
+        let members: BTreeMap<_, _> = rows
+            .filter_map(|row| Some(((&row.opcode, number(row)?), row.kind.as_ref()?)))
+            .collect();
+        let variants = list(members.values().collect::<BTreeSet<_>>(), |kind| kind.to_string());
+        let arms = members.iter().map(|((opcode, number), kind)| {
+            format!("({opcode}, {number}) => Some(MemberKind::{kind}),\n")
+        });
+        format!(
+            "#[derive(Clone, Copy, PartialEq)]\npub enum MemberKind {{ {variants} }}\n\
+             pub fn member_kind(family: Opcode, member: i64) -> Option<MemberKind> {{\n\
+             match (family, member) {{\n{}_ => None,\n}} }}\n",
+            arms.collect::<String>()
+        )
     }
 
     fn banks(&self) -> String {
