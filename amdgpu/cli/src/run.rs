@@ -90,7 +90,7 @@ impl Device for Keeper<'_> {
         launch: &mut Launch,
     ) -> Result<Counts, Box<dyn std::error::Error + Send + Sync>> {
         let (counts, cycles) = match self.call.cycles {
-            true => self.runner.time(launch)?,
+            true => self.runner.time(launch).map(|(counts, cycles)| (counts, Some(cycles)))?,
             false => (self.runner.launch(launch)?, None),
         };
         self.cycles = cycles;

@@ -132,14 +132,13 @@ impl Runner {
         case.run(&mut Traced(self, &mut trace))
     }
 
-    /// Runs a launch, and gives its modelled cycles too; see [`Simulator::time`]. The interpreter
-    /// has none.
-    pub fn time(&mut self, launch: &mut Launch) -> Result<(Counts, Option<Cycles>), DeviceError> {
-        let Program::Encoded(simulator) = &mut self.program else {
-            return Ok((self.launch(launch)?, None));
-        };
-        let (counts, cycles) = simulator.time(launch)?;
-        Ok((counts, Some(cycles)))
+    /// Runs a launch, and gives its modelled cycles too; see [`Simulator::time`]. It is an error
+    /// unless the runner [is simulated](Runner::is_simulated).
+    pub fn time(&mut self, launch: &mut Launch) -> Result<(Counts, Cycles), DeviceError> {
+        match &mut self.program {
+            Program::Encoded(simulator) => Ok(simulator.time(launch)?),
+            Program::Generic { .. } => Err("the interpreter does not model cycles".into()),
+        }
     }
 
     fn launch_with(
