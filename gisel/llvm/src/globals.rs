@@ -11,9 +11,13 @@ use gisel::limits::MAX_DATA_BYTES;
 use gisel::{Error, GlobalId, Result, Type};
 
 /// An initial value, while it is read.
+#[derive(Default)]
 struct Data {
     bytes: Vec<u8>,
     relocations: Vec<Relocation>,
+    /// The memory of [`write_register`], which runs once for each pointer of a table.
+    values: SideTable<Reg, Option<Address>>,
+    work: Vec<(Reg, u64)>,
 }
 
 impl Data {
@@ -110,7 +114,7 @@ impl Parser<'_> {
             let message = format!("a module has at most {MAX_DATA_BYTES} bytes of initial values");
             return Err(Error::limit(self.loc, message));
         }
-        let mut data = Data { bytes: vec![0; bytes as usize], relocations: Vec::new() };
+        let mut data = Data { bytes: vec![0; bytes as usize], ..Data::default() };
         self.each_leaf(ty, |parser, ty, offset| parser.write_leaf(&mut data, ty, offset))?;
         Ok(Initializer::Data { bytes: data.bytes, relocations: data.relocations })
     }
@@ -141,13 +145,12 @@ impl Parser<'_> {
 
 /// Writes the value of `reg` from bit `at` on. `body` holds only the instructions that make it.
 fn write_register(body: &Body, data: &mut Data, reg: Reg, at: u64) -> Option<()> {
-    let mut values = SideTable::default();
-    values.reset(body.reg_count(), None);
+    data.values.reset(body.reg_count(), None);
     for inst in (0..body.inst_count()).map(Inst::new) {
-        values[body.result(inst)] = evaluate(body, inst, &values);
+        data.values[body.result(inst)] = evaluate(body, inst, &data.values);
     }
-    let mut work = vec![(reg, at)];
-    while let Some((reg, at)) = work.pop() {
+    data.work.push((reg, at));
+    while let Some((reg, at)) = data.work.pop() {
         let (ty, inst) = (body.ty(reg), body.def(reg));
         let uses = body.uses(inst);
         match body.opcode(inst) {
@@ -159,14 +162,14 @@ fn write_register(body: &Body, data: &mut Data, reg: Reg, at: u64) -> Option<()>
             }
             op::G_BUILD_VECTOR => {
                 let start = |lane: usize| at + lane as u64 * u64::from(ty.element_bits());
-                work.extend(
+                data.work.extend(
                     uses.iter().enumerate().rev().map(|(lane, it)| (it.reg(), start(lane))),
                 );
             }
             op::G_BITCAST if body.ty(uses[0].reg()).bits() == ty.bits() => {
-                work.push((uses[0].reg(), at));
+                data.work.push((uses[0].reg(), at));
             }
-            _ => match values[reg]? {
+            _ => match data.values[reg]? {
                 Address { base: None, offset } => data.write(at, offset, ty.bits()),
                 Address { base: Some((target, pointer)), offset } => {
                     let addend = sign_extend(offset, ty.bits());
