@@ -89,15 +89,13 @@ impl Llvm {
         key: impl Hash,
         compute: impl FnOnce() -> Result<T, String>,
     ) -> Result<T, String> {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        let cached = self.cache.join(format!("{:016x}.msgpack", hasher.finish()));
+        let cached = self.entry(key).with_extension("msgpack");
         if let Some(value) = fs::read(&cached).ok().and_then(|it| rmp_serde::from_slice(&it).ok()) {
             return Ok(value);
         }
         let value = compute()?;
         let bytes = rmp_serde::to_vec(&value).map_err(|error| error.to_string())?;
-        fs::write(cached, bytes).map_err(|error| error.to_string())?;
+        self.keep(&cached, &bytes).map_err(|error| error.to_string())?;
         Ok(value)
     }
 
@@ -109,9 +107,7 @@ impl Llvm {
         input: &[u8],
         extension: &str,
     ) -> Result<Vec<u8>, String> {
-        let mut hasher = DefaultHasher::new();
-        (tool, flags, input).hash(&mut hasher);
-        let cached = self.cache.join(format!("{:016x}", hasher.finish()));
+        let cached = self.entry((tool, flags, input));
         if let Ok(output) = fs::read(&cached) {
             return Ok(output);
         }
@@ -125,8 +121,21 @@ impl Llvm {
         if !result.status.success() {
             return Err(format!("{tool}: {}", String::from_utf8_lossy(&result.stderr)));
         }
-        // A rename, so that tests running at once never see half a file.
-        fs::rename(folder.path().join("output"), &cached).map_err(describe)?;
-        fs::read(&cached).map_err(describe)
+        let output = fs::read(folder.path().join("output")).map_err(describe)?;
+        self.keep(&cached, &output).map_err(describe)?;
+        Ok(output)
+    }
+
+    fn entry(&self, key: impl Hash) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        key.hash(&mut hasher);
+        self.cache.join(format!("{:016x}", hasher.finish()))
+    }
+
+    /// Writes an entry by a rename, so that tests running at once never see half a file.
+    fn keep(&self, entry: &Path, bytes: &[u8]) -> io::Result<()> {
+        let file = tempfile::NamedTempFile::new_in(&self.cache)?.into_temp_path();
+        fs::write(&file, bytes)?;
+        Ok(file.persist(entry)?)
     }
 }
