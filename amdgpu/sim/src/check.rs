@@ -22,7 +22,7 @@ pub struct Checker<'a> {
 
 impl Checker<'_> {
     pub fn run(&mut self) -> Result<(), Error> {
-        if let Some(cause) = self.kernel.descriptor.erratum(self.code.processor) {
+        if let Err(cause) = self.kernel.descriptor.check_errata(self.code.processor) {
             return Err(Error::Launch(format!("{:?}: {cause}", self.kernel.metadata.name)));
         }
         let (mut address, mut history) = (self.kernel.descriptor.entry, History::default());

@@ -46,6 +46,7 @@ impl<'a> Dispatch<'a> {
         check_shape(kernel, launch)?;
         check_residency(kernel, launch)?;
         let descriptor = &kernel.descriptor;
+        descriptor.check_errata(processor)?;
         if descriptor.private_size > MAX_PRIVATE_BYTES {
             return Err(format!("a lane may have {MAX_PRIVATE_BYTES} bytes of scratch"));
         }

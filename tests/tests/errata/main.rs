@@ -254,8 +254,11 @@ fn kernels_meet_the_errata_of_a_waves_set_up() {
     let Some(llvm) = Llvm::find() else { return };
     let few = context("gfx1101").compile_assembly(kernel("")).unwrap().text;
     let object = llvm.assemble(&few.replace("gfx1101", "gfx1100"), "gfx1100").unwrap();
-    let error = Simulator::load(&object).unwrap().check().unwrap_err().to_string();
-    assert!(error.contains("at least 16 SGPRs"), "{error}");
+    let mut simulator = Simulator::load(&object).unwrap();
+    let mut launch = Launch::new("k", [1; 3], [1; 3], vec![Arg::Buffer(Buffer::new(vec![0; 64]))]);
+    for error in [simulator.check().unwrap_err(), simulator.run(&mut launch).unwrap_err()] {
+        assert!(error.to_string().contains("user-sgpr-init16"), "{error}");
+    }
 }
 
 #[test]

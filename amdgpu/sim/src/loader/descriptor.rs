@@ -62,13 +62,16 @@ pub struct Descriptor {
 }
 
 impl Descriptor {
-    /// How it meets an erratum of the wave's set-up, if it does.
-    pub fn erratum(&self, processor: &Processor) -> Option<&'static str> {
+    /// Fails if it meets an erratum of the wave's set-up.
+    pub fn check_errata(&self, processor: &Processor) -> Result<(), &'static str> {
         let system = self.group_ids.into_iter().chain([self.group_info]).map(u32::from);
-        ((processor.covers("gfx1100") || processor.covers("gfx1102"))
+        if (processor.covers("gfx1100") || processor.covers("gfx1102"))
             && self.allocation.wave == WaveSize::Wave32
-            && self.user_sgpr_count + system.sum::<u32>() < 16)
-            .then_some("in wave32, this processor needs at least 16 SGPRs to be initialised")
+            && self.user_sgpr_count + system.sum::<u32>() < 16
+        {
+            return Err("in wave32, at least 16 SGPRs must be initialised (user-sgpr-init16)");
+        }
+        Ok(())
     }
 
     pub fn read(image: &[u8], address: u64, processor: &Processor) -> Result<Self, &'static str> {

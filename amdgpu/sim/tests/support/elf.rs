@@ -1,6 +1,6 @@
 //! Wraps code in a code object with one kernel, `k`, whose one argument is a buffer.
 
-use gisel_amdgpu_isa::{Generation, Processor};
+use gisel_amdgpu_isa::{Features, Generation, Processor};
 use serde_json::json;
 
 pub const ENTRY: u64 = 0x800;
@@ -28,9 +28,10 @@ pub fn code_object(processor: &Processor, code: &[u8]) -> Vec<u8> {
 
     let (counts, wave32) =
         if processor.generation < Generation::Gfx10 { (0x41, 0) } else { (0, 0x400) };
+    let user_sgprs = if processor.has(Features::USER_SGPR_INIT16_BUG) { 16 } else { 2 };
     let descriptor = [
         pack(&[(4, 256), (4, 16), (8, 8), (8, ENTRY - DESCRIPTOR), (8, 0), (8, 0), (8, 0)]),
-        pack(&[(4, 0xaf_0000 | counts), (4, 2 << 1 | 1), (8, 8 | wave32)]),
+        pack(&[(4, 0xaf_0000 | counts), (4, user_sgprs << 1 | 1), (8, 8 | wave32)]),
     ];
     let segment = |kind, flags, start, size| {
         pack(&[
