@@ -175,7 +175,7 @@ impl<'a> Parser<'a> {
             for inst in (first..self.body.inst_count()).map(Inst::new) {
                 let opcode = self.body.opcode(inst);
                 let applies = if flags.intersects(MemFlags::ATOMIC_PROMISES) {
-                    (op::G_ATOMICRMW_XCHG..=op::G_ATOMICRMW_FMINIMUM).contains(&opcode)
+                    op::is_atomic_rmw(opcode)
                 } else {
                     opcode == op::G_LOAD || opcode == op::G_STORE && flags == MemFlags::NON_TEMPORAL
                 };

@@ -85,7 +85,7 @@ pub(crate) fn addresses(body: &Body, inst: Inst) -> &'static [(usize, usize)] {
         op::G_STORE => &[(1, 2)],
         op::G_MEMCPY | op::G_MEMMOVE => &[(0, 3), (1, 4)],
         op::G_MEMSET | op::G_ATOMIC_CMPXCHG => &[(0, 3)],
-        opcode if (op::G_ATOMICRMW_XCHG..=op::G_ATOMICRMW_FMINIMUM).contains(&opcode) => &[(0, 2)],
+        opcode if op::is_atomic_rmw(opcode) => &[(0, 2)],
         _ => &[],
     }
 }

@@ -59,12 +59,23 @@ pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
             widest().saturating_pow(2).min(HUGE) * if ends_in_constant() { 4 } else { 30 }
         }
         op::G_FEXP2 | op::G_FLOG2 => 6 * widest(),
-        op::G_FDIV => 10 * widest(),
-        opcode if (op::G_FSQRT..=op::G_FPOWI).contains(&opcode) => 10 * widest(),
+        op::G_FDIV
+        | op::G_FSQRT
+        | op::G_FEXP
+        | op::G_FEXP10
+        | op::G_FLOG
+        | op::G_FLOG10
+        | op::G_FSIN
+        | op::G_FCOS
+        | op::G_FPOW
+        | op::G_FPOWI => 10 * widest(),
         op::G_MUL | op::G_UMULH | op::G_SMULH | op::G_UMULO | op::G_SMULO => 2 * widest(),
-        opcode if (op::G_FPTOSI..=op::G_UITOFP).contains(&opcode) => {
-            widest().saturating_pow(3).min(HUGE)
-        }
+        op::G_FPTOSI
+        | op::G_FPTOUI
+        | op::G_FPTOSI_SAT
+        | op::G_FPTOUI_SAT
+        | op::G_SITOFP
+        | op::G_UITOFP => widest().saturating_pow(3).min(HUGE),
         _ => widest(),
     }
 }

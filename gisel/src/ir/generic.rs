@@ -1,5 +1,19 @@
 //! The table of generic opcodes.
 
+/// Declares a list of opcodes, and a test for them that compiles to a compare or two.
+macro_rules! opcode_group {
+    ($(#[$doc:meta])* $list:ident, $test:ident: $($opcode:ident)*) => {
+        $(#[$doc])*
+        pub const $list: &[crate::ir::Opcode] = &[$($opcode),*];
+
+        #[doc = concat!("Whether it is one of [`", stringify!($list), "`].")]
+        #[inline]
+        pub const fn $test(opcode: crate::ir::Opcode) -> bool {
+            matches!(opcode, $($opcode)|*)
+        }
+    };
+}
+
 /// The generic opcodes. They mean what LLVM's of the same name mean, except where a row says more.
 ///
 /// Each shows its results and its operands. Within one, a letter is one type: `I` and `J` integers,
@@ -249,6 +263,17 @@ pub mod op {
         /// A copy. It keeps each lane's last value in a loop that lanes leave at different times,
         /// so no pattern looks through it.
         G_LANE_COPY: [X] = [X] CONVERGENT;
+    }
+
+    opcode_group! {
+        /// The opcodes of `atomicrmw`.
+        ATOMIC_RMWS, is_atomic_rmw:
+        G_ATOMICRMW_XCHG G_ATOMICRMW_ADD G_ATOMICRMW_SUB G_ATOMICRMW_AND
+        G_ATOMICRMW_NAND G_ATOMICRMW_OR G_ATOMICRMW_XOR G_ATOMICRMW_MAX
+        G_ATOMICRMW_MIN G_ATOMICRMW_UMAX G_ATOMICRMW_UMIN G_ATOMICRMW_UINC_WRAP
+        G_ATOMICRMW_UDEC_WRAP G_ATOMICRMW_USUB_COND G_ATOMICRMW_USUB_SAT G_ATOMICRMW_FADD
+        G_ATOMICRMW_FSUB G_ATOMICRMW_FMAX G_ATOMICRMW_FMIN G_ATOMICRMW_FMAXIMUM
+        G_ATOMICRMW_FMINIMUM
     }
 
     const _: () = assert!(TABLE.len() <= crate::ir::Opcode::FIRST_TARGET as usize);

@@ -58,7 +58,7 @@ pub(super) fn check_access(body: &Body, inst: Inst) -> Check {
             check_bytes(mem)?;
             require!(operand(1) == Type::I8, "needs i8 as operand 2, not {}", operand(1));
         }
-        _ if (op::G_ATOMIC_CMPXCHG..=op::G_ATOMICRMW_FMINIMUM).contains(&opcode) => {
+        _ if opcode == op::G_ATOMIC_CMPXCHG || op::is_atomic_rmw(opcode) => {
             through(0, mem, ACCESS)?;
             check_update(opcode, operand(1), mem)?;
         }

@@ -82,10 +82,23 @@ pub(super) fn check(body: &Body, inst: Inst) -> Check {
         op::G_SWITCH => check_cases(body, operand(0), &uses[2..])?,
         op::G_FENCE => check_fence(body.dialect, uses[0].imm(), uses[1].imm())?,
         op::G_CALL => {}
-        opcode if (op::G_VECREDUCE_ADD..=op::G_VECREDUCE_UMAX).contains(&opcode) => {
+        op::G_VECREDUCE_ADD
+        | op::G_VECREDUCE_MUL
+        | op::G_VECREDUCE_AND
+        | op::G_VECREDUCE_OR
+        | op::G_VECREDUCE_XOR
+        | op::G_VECREDUCE_SMIN
+        | op::G_VECREDUCE_SMAX
+        | op::G_VECREDUCE_UMIN
+        | op::G_VECREDUCE_UMAX => {
             require!(result().is_int(), "needs integers, not {}", result());
         }
-        opcode if (op::G_VECREDUCE_FMIN..=op::G_VECREDUCE_SEQ_FMUL).contains(&opcode) => {
+        op::G_VECREDUCE_FMIN
+        | op::G_VECREDUCE_FMAX
+        | op::G_VECREDUCE_FMINIMUM
+        | op::G_VECREDUCE_FMAXIMUM
+        | op::G_VECREDUCE_SEQ_FADD
+        | op::G_VECREDUCE_SEQ_FMUL => {
             require!(result().is_float(), "needs floats, not {}", result());
         }
         _ if body.props(inst).intersects(Props::LOADS | Props::STORES) => check_access(body, inst)?,

@@ -25,10 +25,9 @@ pub(super) struct Expander {
 /// The opcodes that [`expansion`] has an answer for.
 fn candidates() -> impl Iterator<Item = Opcode> {
     use op::*;
-    let atomics = (G_ATOMIC_CMPXCHG.0..=G_ATOMICRMW_FMINIMUM.0).map(Opcode);
-    [G_UDIV, G_UREM, G_SDIV, G_SREM, G_FREM, G_MEMCPY, G_MEMMOVE, G_MEMSET]
+    [G_UDIV, G_UREM, G_SDIV, G_SREM, G_FREM, G_MEMCPY, G_MEMMOVE, G_MEMSET, G_ATOMIC_CMPXCHG]
         .into_iter()
-        .chain(atomics)
+        .chain(ATOMIC_RMWS.iter().copied())
 }
 
 /// How an instruction is expanded, if it is.
@@ -45,7 +44,7 @@ fn expansion(body: &Body, inst: Inst, target: &dyn LegalizerInfo) -> Option<&'st
         }
         G_FREM => Some("expanded to a loop of exact reductions"),
         G_MEMCPY | G_MEMMOVE | G_MEMSET => Some("expanded to loads and stores"),
-        opcode if (G_ATOMIC_CMPXCHG..=G_ATOMICRMW_FMINIMUM).contains(&opcode) => {
+        opcode if opcode == G_ATOMIC_CMPXCHG || is_atomic_rmw(opcode) => {
             atomic::expansion(body.dialect, opcode, &body.mem(inst)?, target)
         }
         _ => None,
