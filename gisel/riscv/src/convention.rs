@@ -13,9 +13,23 @@ pub struct Convention {
 }
 
 impl Convention {
+    pub fn arguments(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
+        self.assign(function, function.parameters(), 8)
+    }
+
+    /// More than two registers' worth is returned through memory, even if their kinds differ.
+    pub fn results(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
+        let taken = self.assign(function, function.results(), 2)?;
+        if taken.len() > 2 {
+            let message = format!("{:?} returns more than two registers hold", function.name());
+            return Err(Error::unsupported(function.loc(), message));
+        }
+        Ok(taken)
+    }
+
     /// A float takes the next float register while there is one. Any other scalar of up to two
     /// words takes the next one or two integer registers. There are `count` of each kind.
-    pub fn assign(
+    fn assign(
         &self,
         function: Function<'_>,
         types: impl Iterator<Item = Type>,

@@ -26,11 +26,11 @@ impl Target for Rv32 {
     }
 
     fn argument_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        ILP32.assign(function, function.parameters(), 8)
+        ILP32.arguments(function)
     }
 
     fn result_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        ILP32.assign(function, function.results(), 2)
+        ILP32.results(function)
     }
 }
 

@@ -33,11 +33,11 @@ impl Target for Rv64 {
     }
 
     fn argument_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        LP64D.assign(function, function.parameters(), 8)
+        LP64D.arguments(function)
     }
 
     fn result_registers(&self, function: Function<'_>) -> Result<Vec<PhysReg>> {
-        LP64D.assign(function, function.results(), 2)
+        LP64D.results(function)
     }
 }
 

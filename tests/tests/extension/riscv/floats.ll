@@ -25,6 +25,27 @@ define i128 @widen(i64 %x, i128 %y) {
   ret i128 %product
 }
 
+; Two results take a register of each kind. The flag is a constant on each edge.
+define {float, i1} @clip(float %x) {
+entry:
+  %is.large = fcmp ogt float %x, 100.0
+  br i1 %is.large, label %large, label %done
+large:
+  %root = call float @llvm.sqrt.f32(float %x)
+  %share = fdiv float %x, %root
+  br label %done
+done:
+  %y = phi float [ %x, %entry ], [ %share, %large ]
+  %flag = phi i1 [ false, %entry ], [ true, %large ]
+  %first = insertvalue {float, i1} poison, float %y, 0
+  %both = insertvalue {float, i1} %first, i1 %flag, 1
+  ret {float, i1} %both
+}
+
+define zeroext i1 @always() {
+  ret i1 true
+}
+
 ; A weighted sum of 0 to 31 bytes, with an invariant to hoist.
 define double @dot(ptr %in, i64 %n, float %scale) {
 entry:
@@ -114,5 +135,21 @@ define void @f3(ptr %in, ptr %out) {
   %x = load i32, ptr %in
   %n = and i32 %x, 7
   call void @relax(ptr %in, ptr %out, i32 %n)
+  ret void
+}
+
+define void @f4(ptr %in, ptr %out) {
+  %n = load i16, ptr %in
+  %x = sitofp i16 %n to float
+  %both = call {float, i1} @clip(float %x)
+  %y = extractvalue {float, i1} %both, 0
+  %flag = extractvalue {float, i1} %both, 1
+  %one = call zeroext i1 @always()
+  %words = insertelement <2 x i1> <i1 false, i1 false>, i1 %flag, i32 0
+  %flags = insertelement <2 x i1> %words, i1 %one, i32 1
+  %wide = zext <2 x i1> %flags to <2 x i32>
+  store <2 x i32> %wide, ptr %out, align 4
+  %last = getelementptr i8, ptr %out, i64 8
+  store float %y, ptr %last
   ret void
 }

@@ -126,6 +126,16 @@ fn mir_of_each_stage_is_read_back_and_finished() {
 }
 
 #[test]
+fn results_that_llvm_returns_through_memory_are_an_error() {
+    for ty in ["{double, double, double}", "{float, i128}", "{i64, i64, double}"] {
+        let text = format!("define {ty} @f() {{ ret {ty} zeroinitializer }}");
+        let error = compile_for(Rv64, &text).expect_err(ty);
+        assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
+        assert!(error.message().contains("two registers"), "{error}");
+    }
+}
+
+#[test]
 fn what_the_target_lacks_is_an_error() {
     for (text, cause) in [
         ("define float @f(float %x) { %y = fadd float %x, %x  ret float %y }", "G_FADD f32"),
