@@ -23,7 +23,6 @@ impl BlockSorter {
     pub fn run(&mut self, body: &mut Body) {
         self.order.clear();
         if body.block_count() <= 1 {
-            self.order.extend(body.blocks());
             return;
         }
         self.cfg.compute(body);
@@ -46,11 +45,6 @@ impl BlockSorter {
             }
         }
         body.reorder_blocks(&self.order);
-    }
-
-    /// The numbers that the blocks had before the last run, in their new order.
-    pub fn old_numbers(&self) -> &[Block] {
-        &self.order
     }
 
     fn find_constraints(&mut self) {

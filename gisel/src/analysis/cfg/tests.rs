@@ -86,7 +86,10 @@ fn sorted_loops_are_contiguous_cycles_and_other_edges_go_forward() {
                 assert!(reaches(&cfg, member, header, |on| holds(header, on)));
             }
         }
+        let terminators =
+            |body: &Body| body.blocks().map(|block| body.terminator(block)).collect::<Vec<_>>();
+        let sorted = terminators(&body);
         sorter.run(&mut body);
-        assert!(body.blocks().eq(sorter.old_numbers().iter().copied()));
+        assert_eq!(terminators(&body), sorted);
     }
 }
