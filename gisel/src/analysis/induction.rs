@@ -11,7 +11,7 @@ pub(crate) struct Counter {
     pub(crate) start: u64,
     pub(crate) step: i64,
     bits: u32,
-    /// The loop goes on while `counter + offset` and the bound compare so.
+    /// The loop continues while `counter + offset` and `bound` satisfy `predicate`.
     offset: u64,
     predicate: IntPredicate,
     bound: Option<u64>,
@@ -60,8 +60,8 @@ impl Counter {
         (step != 0 && yes != no).then_some(Counter { start, step, bits, offset, predicate, bound })
     }
 
-    /// How often the header runs, unless the branch is not reached or another leaves first. The
-    /// counter has a different value each time.
+    /// The trip count, if the loop leaves only by the latch's branch. No value of the counter
+    /// occurs twice.
     pub(crate) fn trips(&self) -> Option<u64> {
         use IntPredicate::*;
         let Counter { predicate, bits, .. } = *self;
@@ -84,15 +84,15 @@ impl Counter {
         u64::try_from(repeats + 1).ok().filter(|_| !wraps)
     }
 
-    /// Its value in the trip of that number.
+    /// The counter's value in that trip, counted from 0.
     pub(crate) fn at(&self, trip: u64) -> u64 {
         self.start.wrapping_add(trip.wrapping_mul(self.step as u64)) & low_mask(self.bits)
     }
 
-    /// As an unsigned number.
+    /// An upper bound on the counter's unsigned value.
     fn largest(&self) -> Option<u64> {
         let Some(trips) = self.trips() else {
-            // Nothing is less than the greatest number, so steps of one stop before they wrap.
+            // `i + 1 < n` fails at the signed maximum for any `n`, so such a counter cannot wrap.
             let greatest = low_mask(self.bits - 1);
             let counts_up = (self.step, self.offset, self.predicate) == (1, 1, IntPredicate::Slt);
             return (counts_up && self.start < greatest).then_some(greatest);
@@ -115,7 +115,7 @@ fn constant(body: &Body, reg: Reg) -> Option<u64> {
     body.constant(original(body, reg))
 }
 
-/// The constant that `to` is more than `from`.
+/// `to - from`, if `to` is `from` plus a constant.
 fn distance(body: &Body, from: Reg, to: Reg) -> Option<u64> {
     let to = original(body, to);
     if to == from {

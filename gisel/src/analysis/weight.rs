@@ -6,8 +6,8 @@ use crate::limits::{MOVES_PER_OPERATION, check_weight};
 
 /// About how many operations on words a verified function needs, without what it calls.
 ///
-/// One line can stand for a million of them. This refuses it at once, where the Legalizer would
-/// take seconds to run into its own limit. It errs on the low side.
+/// One instruction on a huge type can become a million. Such a function fails here at once, where
+/// the Legalizer would take seconds to reach its own limit. The estimate errs on the low side.
 pub fn weigh(body: &Body) -> Result<usize> {
     let mut total = 0;
     for &inst in body.blocks().flat_map(|block| body.insts(block)) {

@@ -1,11 +1,11 @@
-//! What the users of each value read of it, so that the rest need not be computed.
+//! Demanded bits: how much of each value its users read, so that the rest need not be computed.
 
 use super::Lowering;
 use crate::ir::{Body, Flags, Inst, Reg, SideTable, Type, op};
 use crate::rewrite::{Emit, Op};
 
-/// The flags that speak of bits which a user may not read.
-const PROMISES: Flags = Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT);
+/// The poison-generating flags. They may stop holding once undemanded bits change.
+const POISON_FLAGS: Flags = Flags::NUW.union(Flags::NSW).union(Flags::EXACT).union(Flags::DISJOINT);
 const ALL_BITS: u8 = u8::MAX;
 
 #[derive(Clone, Copy, Default)]
@@ -32,7 +32,7 @@ fn repeated_constant(body: &Body, reg: Reg) -> Option<u64> {
 impl Demands {
     pub fn compute(&mut self, body: &Body) {
         self.0.reset(body.reg_count(), Demand::default());
-        // The walk meets what comes round a back edge before the phi that reads it.
+        // The backward walk reaches a back edge's value before its phi, so all its bits are demanded.
         for block in body.blocks().skip(1) {
             for &phi in body.phis(block) {
                 for (value, _) in body.phi_inputs(phi).filter(|&(_, from)| from >= block) {
@@ -98,8 +98,8 @@ impl Demands {
         self.0[reg].is_signed
     }
 
-    /// Whether `reg` is a vector that an insertion made for one reader, which may change it.
-    pub fn is_draft(&self, body: &Body, reg: Reg) -> bool {
+    /// Whether `reg` is the result of an insertion and has one use, which may then update it in place.
+    pub fn is_single_use_insert(&self, body: &Body, reg: Reg) -> bool {
         self.0[reg].readers == 1 && body.defined_by(reg, op::G_INSERT_VECTOR_ELT).is_some()
     }
 
@@ -113,8 +113,8 @@ impl Demands {
     pub fn flags(&self, body: &Body, inst: Inst) -> Flags {
         let flags = body.flags(inst);
         let is_partial = |reg: Reg| u32::from(self.0[reg].bits) < body.ty(reg).element_bits();
-        match flags.intersects(PROMISES) && body.used_regs(inst).any(is_partial) {
-            true => flags - PROMISES,
+        match flags.intersects(POISON_FLAGS) && body.used_regs(inst).any(is_partial) {
+            true => flags - POISON_FLAGS,
             false => flags,
         }
     }

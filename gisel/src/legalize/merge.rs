@@ -19,9 +19,9 @@ const MAX_GROUPS: usize = 12;
 const MAX_MEMBERS: usize = 256;
 /// No target moves more for each lane at once.
 const MAX_LANE_BYTES: i64 = 16;
-/// A load for all lanes may span this many bytes that nothing reads.
+/// A uniform load may span a gap of this many unused bytes.
 const MAX_GAP: i64 = 12;
-/// How many definitions an address is followed through, to show that all lanes share it.
+/// How many definitions an address is followed through, to show that it is uniform.
 const SHARED_DEPTH: u32 = 5;
 const NO_RUN: u32 = u32::MAX;
 
@@ -52,7 +52,7 @@ struct Run {
     /// In the order of their offsets.
     members: Range<usize>,
     bytes: u32,
-    /// It is a load for all lanes, which takes a piece for each bit of its length.
+    /// It is a uniform load, which is split into pieces whose sizes are powers of two.
     is_shared: bool,
     /// How many members the walk has yet to meet.
     left: usize,

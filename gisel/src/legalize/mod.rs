@@ -194,7 +194,7 @@ impl Walk {
             }
             // A copy for each of a chain of insertions would take quadratic time.
             op::G_INSERT_VECTOR_ELT
-                if self.demands.is_draft(old, old.uses(inst)[0].reg())
+                if self.demands.is_single_use_insert(old, old.uses(inst)[0].reg())
                     && b.overwrite_lane(op.reg(0), op.reg(1), op.reg(2)) =>
             {
                 self.values[defs[0].reg()] = op.reg(0);

@@ -1,4 +1,5 @@
-//! Decides the path of the wave.
+//! Structurization: plans the one path that a wave takes through divergent control flow, as LLVM's
+//! `StructurizeCFG` does with flow blocks.
 //!
 //! Blocks are placed in a preorder of the dominator tree. The edges that have left a placed block
 //! and not reached their target yet are kept in *bundles*: the wave stands at the source of one
@@ -12,8 +13,8 @@
 use crate::analysis::cfg::{Groups, Structure, find_root, reset_roots};
 use crate::ir::{Block, Body, Entity, SideTable};
 
-/// How deep regions nest within one loop. Each holds a mask in a register, and each value that
-/// leaves it needs a phi, so past this depth all are closed and what is left follows them.
+/// How deep masked regions nest within one loop. Each holds a mask in a register and needs a phi
+/// for each live-out value. At this depth all open regions end, and the remaining blocks follow them.
 const MAX_DEPTH: usize = 16;
 
 /// The terminator that a block is to get.
@@ -44,7 +45,8 @@ pub(super) enum Terminator {
 pub(super) enum LoopExits {
     /// Each exit adds its lanes to the loop's mask.
     AtExits,
-    /// They are those that took no back edge. An exit from a nest then need not tell every loop.
+    /// The done lanes are those that took no back edge. An exit from several nested loops then need
+    /// not update each loop's mask.
     AtLatches,
 }
 

@@ -35,7 +35,7 @@ pub struct Divergence {
     pub origin: Inst,
 }
 
-/// Which branches part lanes.
+/// Which terminators count as divergent branches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Branches {
     /// Any `G_BRCOND` whose condition is divergent.

@@ -1,4 +1,4 @@
-//! Facts that wait for a range of the layout to become divergent.
+//! A segment tree, which finds the joins and loop exits that a divergent branch affects.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! One pass through a function, as a line of points on which every edge goes forward.
+//! The CFG made acyclic: its blocks in layout order, with one more point at the end of each loop,
+//! to which the back edges lead.
 
 use crate::analysis::cfg::Structure;
 use crate::ir::{Block, SideTable};
@@ -9,8 +10,8 @@ use crate::ir::{Block, SideTable};
 pub(super) struct Point {
     pub block: Block,
     pub is_loop_end: bool,
-    /// The first later point that no edge from here on jumps past: lanes that part here have met
-    /// again by then.
+    /// The first later point that no edge from here on jumps past. It post-dominates this one, so
+    /// lanes that diverge here have reconverged by then.
     pub meeting: u32,
 }
 
