@@ -27,7 +27,6 @@ impl BlockSorter {
         }
         self.cfg.compute(body);
         if self.cfg.is_forward() {
-            self.order.extend(body.blocks());
             return;
         }
         self.loops.compute(&self.cfg);

@@ -1,4 +1,4 @@
-//! A segment tree, which finds the joins and loop exits that a divergent branch affects.
+//! A segment tree, which finds the joins and the escaping values that a divergent branch affects.
 
 use std::ops::Range;
 
