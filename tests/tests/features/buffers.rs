@@ -10,38 +10,6 @@ fn function(name: &str, result: &str, body: &str) -> String {
     )
 }
 
-#[test]
-fn each_type_is_moved_in_the_widest_pieces() {
-    let types = [
-        ("i8", "UBYTE", "BYTE"),
-        ("half", "USHORT", "SHORT"),
-        ("<3 x i8>", "UBYTE", "SHORT"),
-        ("<4 x i8>", "DWORD", "DWORD"),
-        ("ptr", "DWORDX2", "DWORDX2"),
-        ("<3 x float>", "DWORDX3", "DWORDX3"),
-        ("<8 x bfloat>", "DWORDX4", "DWORDX4"),
-        ("<5 x double>", "DWORDX4", "DWORDX2"),
-    ];
-    let copy = |(index, (ty, ..)): (usize, &(&str, &str, &str))| {
-        let body = format!(
-            "%v = call {ty} {RAW}.load.i{index}(ptr addrspace(8) %r, i32 %x, i32 %s, i32 0)
-             call void {RAW}.store.i{index}({ty} %v, ptr addrspace(8) %r, i32 %y, i32 0, i32 0)
-             ret void"
-        );
-        function(&format!("f{index}"), "void", &body)
-    };
-    let text: String = types.iter().enumerate().map(copy).collect();
-    for processor in FAMILIES {
-        let selected = select(processor, &text);
-        for (index, (_, load, store)) in types.iter().enumerate() {
-            for name in [format!("BUFFER_LOAD_{load}_"), format!("BUFFER_STORE_{store}_")] {
-                let name = if processor == "gfx600" { name.replace("X3", "X2") } else { name };
-                selected.has(&format!("f{index}"), &name).lacks(&format!("f{index}"), "SI_LOOP");
-            }
-        }
-    }
-}
-
 fn atomic(name: &str, ty: &str, returns: bool) -> String {
     let data = vec![format!("{ty} %d"); if name == "cmpswap" { 2 } else { 1 }].join(", ");
     format!(

@@ -5,6 +5,7 @@ mod buffers;
 mod clients;
 mod conventions;
 mod fat_pointers;
+mod file_tests;
 mod folding;
 mod fp8;
 mod frontends;

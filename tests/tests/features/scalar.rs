@@ -1,54 +1,5 @@
 use crate::*;
 
-fn buffer_load(name: &str, ty: &str, offset: &str) -> String {
-    format!(
-        "define {ty} @{name}(<4 x i32> inreg %r, i32 inreg %s, i32 %x) {{
-           %o = {offset}
-           %v = call {ty} @llvm.amdgcn.s.buffer.load.i{}(<4 x i32> %r, i32 %o, i32 0)
-           ret {ty} %v
-         }}\n",
-        ty.len()
-    )
-}
-
-#[test]
-fn scalar_buffer_loads_have_each_generations_offsets() {
-    let constants = [1020, 1024, 0xf_fffc, 0x10_0000];
-    let constant =
-        |bytes| buffer_load(&format!("at{bytes}"), "i32", &format!("add i32 0, {bytes}"));
-    let text = constants.map(constant).concat()
-        + &buffer_load("sum", "i32", "add nuw i32 %s, 16")
-        + &buffer_load("wraps", "i32", "add i32 %s, 16")
-        + &buffer_load("wide", "<16 x i32>", "add i32 %s, 0")
-        + &buffer_load("lanes", "<8 x i32>", "add i32 %x, 0");
-    let (register, register_and_zero) = ("SGPR %, %, 0;", "SGPR_IMM %, %, 0, 0;");
-    let bytes = ["IMM %, 1020,", "IMM %, 1024,", "IMM %, 1048572,"];
-    let expected = [
-        ("gfx600", ["IMM %, 255,", register, register], register),
-        ("gfx700", ["IMM %, 255,", "IMM_ci %, 256,", "IMM_ci %, 262143,"], "IMM_ci %, 262144,"),
-        ("gfx803", bytes, register),
-        ("gfx900", bytes, register_and_zero),
-        ("gfx942", bytes, register_and_zero),
-        ("gfx1030", bytes, register_and_zero),
-        ("gfx1100", bytes, register_and_zero),
-        ("gfx1200", bytes, "IMM %, 1048576,"),
-    ];
-    for (index, (processor, near, far)) in expected.into_iter().enumerate() {
-        let selected = select(processor, &text);
-        let pseudo = |form| format!("S_BUFFER_LOAD_DWORD_{form}");
-        for (bytes, form) in constants.into_iter().zip(near.into_iter().chain([far])) {
-            selected.has(&format!("at{bytes}"), &pseudo(form));
-        }
-        let has_both = index >= 3;
-        selected
-            .has("sum", &pseudo(if has_both { "SGPR_IMM %, %, 16," } else { register }))
-            .has("wraps", &pseudo(if has_both { register_and_zero } else { register }))
-            .has("wide", "S_BUFFER_LOAD_DWORDX16_SGPR")
-            .lacks("lanes", "S_BUFFER_LOAD");
-        assert_eq!(selected.count("lanes", "BUFFER_LOAD_DWORDX4"), 2);
-    }
-}
-
 #[test]
 fn scalar_buffer_loads_give_the_words_at_their_offset() {
     let text = kernel(
