@@ -73,4 +73,4 @@ pub const AMDGPU_IDIOMS: &[TableFile] = table_files!("amdgpu/": "idioms.rules");
 pub const GENERIC_LOWERINGS: &[TableFile] = table_files!("generic/": "common.rules", "lower_int.rules", "lower_float.rules", "convert.rules");
 
 /// AMDGPU's own lowerings. They are checked together with [`GENERIC_LOWERINGS`], and come after them.
-pub const AMDGPU_LOWERINGS: &[TableFile] = table_files!("amdgpu/lower/": "float.rules", "elementary.rules", "integer.rules", "bytes.rules");
+pub const AMDGPU_LOWERINGS: &[TableFile] = table_files!("amdgpu/lower/": "float.rules", "elementary.rules", "integer.rules", "bytes.rules", "intrinsics.rules");

@@ -13,7 +13,7 @@ use std::f64::consts::TAU;
 const ESTIMATE_ERROR: u64 = (1 << 29) - 1;
 
 /// Each has a result, and a register as its first operand.
-const OPCODES: [Opcode; 18] = [
+const OPCODES: [Opcode; 27] = [
     G_AMDGPU_RCP,
     G_AMDGPU_RSQ,
     G_AMDGPU_SQRT,
@@ -27,6 +27,15 @@ const OPCODES: [Opcode; 18] = [
     G_AMDGPU_CLASS,
     G_AMDGPU_FMED3,
     G_AMDGPU_FMUL_LEGACY,
+    G_AMDGPU_FMA_LEGACY,
+    G_AMDGPU_FMAD_FTZ,
+    G_AMDGPU_RSQ_CLAMP,
+    G_AMDGPU_FDIV_FAST,
+    G_AMDGPU_TRIG_PREOP,
+    G_AMDGPU_CUBEID,
+    G_AMDGPU_CUBESC,
+    G_AMDGPU_CUBETC,
+    G_AMDGPU_CUBEMA,
     G_AMDGPU_DIV_SCALE,
     G_AMDGPU_DIV_FMAS,
     G_AMDGPU_DIV_FIXUP,
@@ -102,6 +111,24 @@ pub(crate) fn execute(
         }
         G_AMDGPU_FMUL_LEGACY if arg(0) == 0.0 || arg(1) == 0.0 => 0,
         G_AMDGPU_FMUL_LEGACY => format.encode(arg(0) * arg(1)),
+        G_AMDGPU_FMA_LEGACY | G_AMDGPU_FMAD_FTZ => {
+            let format = Format { flushes: true, ..format };
+            let [a, b, c] = [0, 1, 2].map(|index| format.decode(bits[index]));
+            format.encode(match opcode {
+                G_AMDGPU_FMAD_FTZ => format.decode(format.encode(a * b)) + c,
+                _ if a == 0.0 || b == 0.0 => 0.0 + c,
+                _ => format.fma(a, b, c),
+            })
+        }
+        G_AMDGPU_RSQ_CLAMP => {
+            let largest = format.decode(format.encode(f64::INFINITY) - 1);
+            format.encode(format.decode(estimate(|x| x.sqrt().recip())).min(largest).max(-largest))
+        }
+        G_AMDGPU_FDIV_FAST => format.encode(arg(0) / arg(1)),
+        G_AMDGPU_TRIG_PREOP => segment_of_two_over_pi(format, bits[0], bits[1]),
+        G_AMDGPU_CUBEID | G_AMDGPU_CUBESC | G_AMDGPU_CUBETC | G_AMDGPU_CUBEMA => {
+            format.encode(cube(opcode, [0, 1, 2].map(arg)))
+        }
         G_AMDGPU_DIV_SCALE => {
             let (scaled, rescale) =
                 division.scale(bits[0], bits[1], operation.uses()[2].imm() != 0);
@@ -124,6 +151,41 @@ fn sine(turns: f64) -> f64 {
     let folded =
         if near_zero.abs() > 0.25 { 0.5f64.copysign(near_zero) - near_zero } else { near_zero };
     (folded * TAU).sin()
+}
+
+/// The face of a cube that a direction points at, a coordinate on it, or twice the major axis.
+fn cube(opcode: Opcode, [x, y, z]: [f64; 3]) -> f64 {
+    let (face, major, s, t) = match () {
+        () if z.abs() >= x.abs() && z.abs() >= y.abs() => (4.0, z, [x, -x], [-y, -y]),
+        () if y.abs() >= x.abs() => (2.0, y, [x, x], [z, -z]),
+        () => (0.0, x, [-z, z], [-y, -y]),
+    };
+    let is_negative = major < 0.0;
+    match opcode {
+        G_AMDGPU_CUBEID => face + f64::from(is_negative),
+        G_AMDGPU_CUBESC => s[usize::from(is_negative)],
+        G_AMDGPU_CUBETC => t[usize::from(is_negative)],
+        _ => 2.0 * major,
+    }
+}
+
+/// `trig.preop`. A subnormal result is rounded towards zero.
+fn segment_of_two_over_pi(format: Format, angle: u64, segment: u64) -> u64 {
+    /// The 1201 bits of the fraction that the hardware has, in hexadecimal.
+    const DIGITS: &[u8] = b"\
+        a2f9836e4e441529fc2757d1f534ddc0db6295993c439041fe5163abdebbc561b7246e3a424d\
+        d2e006492eea09d1921cfe1deb1cb129a73ee88235f52ebb4484e99c7026b45f7e413991d639\
+        835339f49c845f8bbdf9283b1ff897ffde05980fef2f118b5a0a6d1f6d367ecf27cb09b74f46\
+        3f669e5fea2d7527bac7ebe5f17b3d0739f78a5292ea6bfb5fb11f8d5d0856033046fc7b0000";
+    let bit = |at: i64| {
+        let digit = DIGITS.get(at as usize / 4).and_then(|&it| char::from(it).to_digit(16));
+        u64::from(digit.unwrap_or(0) >> (3 - at % 4) & 1)
+    };
+    let exponent = format.exponent(angle);
+    let first = 53 * (segment % 32) as i64 + (exponent - 1077).max(0);
+    let scale = if exponent >= 1968 { 128 } else { 0 } - first - 53;
+    let kept = |at: i64| if scale + first + 52 - at >= -1074 { bit(at) } else { 0 };
+    format.encode_scaled((first..first + 53).fold(0, |bits, at| bits << 1 | kept(at)) as f64, scale)
 }
 
 /// The three helpers of a correctly rounded division, for one format.

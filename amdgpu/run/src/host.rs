@@ -1,6 +1,6 @@
 //! AMDGPU as the interpreter sees it: address spaces, what a lane is told, and cross-lane operations.
 
-use crate::{float, integer, packed};
+use crate::{float, integer, lanes, packed};
 use gisel::GlobalId;
 use gisel::ir::Opcode;
 use gisel_amdgpu::target::dialect::space;
@@ -79,56 +79,6 @@ impl Amdgpu {
             _ => return None,
         })
     }
-
-    fn across_lanes(
-        &self,
-        operation: &Operation,
-        wave: &[Operation],
-        results: &mut Vec<Scalar>,
-    ) -> Result<(), Cause> {
-        let size = self.wave_size() as u64;
-        let number = |lane: &Operation| lane.lane as u64 % size;
-        let active = |wanted: u64| wave.iter().find(|&lane| number(lane) == wanted % size);
-        // The permutes address lanes as 32-bit words.
-        let addressed = |lane: &Operation| lane.scalar(0).field(2, size.ilog2()).to_u64();
-        let data = |lane: Option<&Operation>| {
-            lane.map_or(Scalar::new(32, 0), |lane| lane.scalar(1).clone())
-        };
-        match operation.opcode() {
-            G_AMDGPU_READFIRSTLANE => results.extend_from_slice(wave[0].value(0)),
-            G_AMDGPU_READLANE => match active(wave[0].defined(1, "lane number")?) {
-                Some(lane) => results.extend_from_slice(lane.value(0)),
-                None => results
-                    .extend(operation.value(0).iter().map(|old| Scalar::undefined(old.width()))),
-            },
-            G_AMDGPU_BALLOT => {
-                let bit = |lane| {
-                    active(lane).map_or(Scalar::truth(false), |lane| lane.scalar(0).unpoisoned())
-                };
-                let mask = (1..size).fold(bit(0), |mask, lane| mask.concat(&bit(lane)));
-                results.push(mask.resize(operation.result_ty(0).bits()));
-            }
-            G_AMDGPU_DS_BPERMUTE => {
-                results.push(
-                    addressed(operation).map_or(Scalar::undefined(32), |lane| data(active(lane))),
-                );
-            }
-            G_AMDGPU_DS_PERMUTE if wave.iter().any(|lane| addressed(lane).is_none()) => {
-                results.push(Scalar::undefined(32));
-            }
-            G_AMDGPU_DS_PERMUTE => {
-                results.push(data(
-                    wave.iter().rfind(|lane| addressed(lane) == Some(number(operation))),
-                ));
-            }
-            G_AMDGPU_WAVE_BARRIER
-            | G_AMDGPU_SCHED_BARRIER
-            | G_AMDGPU_SCHED_GROUP_BARRIER
-            | G_AMDGPU_IGLP_OPT => {}
-            _ => return Err(operation.unsupported()),
-        }
-        Ok(())
-    }
 }
 
 impl Host for Amdgpu {
@@ -165,15 +115,7 @@ impl Host for Amdgpu {
     fn cooperation(&self, opcode: Opcode) -> Cooperation {
         match opcode {
             G_AMDGPU_S_BARRIER => Cooperation::Group,
-            G_AMDGPU_WAVE_BARRIER
-            | G_AMDGPU_SCHED_BARRIER
-            | G_AMDGPU_SCHED_GROUP_BARRIER
-            | G_AMDGPU_IGLP_OPT
-            | G_AMDGPU_READFIRSTLANE
-            | G_AMDGPU_READLANE
-            | G_AMDGPU_BALLOT
-            | G_AMDGPU_DS_BPERMUTE
-            | G_AMDGPU_DS_PERMUTE => Cooperation::Wave,
+            _ if lanes::OPCODES.contains(&opcode) => Cooperation::Wave,
             _ => Cooperation::Lane,
         }
     }
@@ -185,7 +127,7 @@ impl Host for Amdgpu {
         results: &mut Vec<Scalar>,
     ) -> Result<(), Cause> {
         if !wave.is_empty() {
-            return self.across_lanes(operation, wave, results);
+            return lanes::execute(operation, wave, self.wave.lanes(), results);
         }
         let opcode = operation.opcode();
         if let Some(input) = self.input(operation) {

@@ -16,6 +16,8 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
         opcode,
         G_AMDGPU_MAD_I64_I32
             | G_AMDGPU_MUL_I24
+            | G_AMDGPU_MULHI_I24
+            | G_AMDGPU_CALL_MUL_I24
             | G_AMDGPU_MUL_FITS_I24
             | G_AMDGPU_SBFE
             | G_AMDGPU_SDOT4
@@ -26,8 +28,16 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
         G_AMDGPU_MAD_U64_U32 | G_AMDGPU_MAD_I64_I32 => {
             apply(op::G_ADD, &apply(op::G_MUL, &extend(arg(0), 64), &extend(arg(1), 64))?, arg(2))?
         }
-        G_AMDGPU_MUL_U24 | G_AMDGPU_MUL_I24 => {
-            apply(op::G_MUL, &extend(&arg(0).resize(24), 32), &extend(&arg(1).resize(24), 32))?
+        G_AMDGPU_MUL_U24
+        | G_AMDGPU_MUL_I24
+        | G_AMDGPU_MULHI_U24
+        | G_AMDGPU_MULHI_I24
+        | G_AMDGPU_CALL_MUL_U24
+        | G_AMDGPU_CALL_MUL_I24 => {
+            let [a, b] = [0, 1].map(|index| extend(&arg(index).resize(24), 64));
+            let low =
+                if matches!(opcode, G_AMDGPU_MULHI_U24 | G_AMDGPU_MULHI_I24) { 32 } else { 0 };
+            apply(op::G_MUL, &a, &b)?.field(low, operation.result_ty(0).bits().min(64))
         }
         G_AMDGPU_MUL_FITS_U24 | G_AMDGPU_MUL_FITS_I24 => {
             // Either unit may do it, so only what both agree on is defined.
@@ -40,6 +50,15 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
                 count(if opcode == G_AMDGPU_FFBH_U32 { op::G_CTLZ } else { op::G_CTTZ }, arg(0))?;
             apply(op::G_OR, &zeros, &zeros.field(5, 1).sign_extend(32))?
         }
+        G_AMDGPU_SFFBH => {
+            let sign = arg(0).field(31, 1).sign_extend(32);
+            let zeros = count(op::G_CTLZ, &apply(op::G_XOR, arg(0), &sign)?)?;
+            apply(op::G_OR, &zeros, &zeros.field(5, 1).sign_extend(32))?
+        }
+        G_AMDGPU_ALIGNBYTE => match arg(2).resize(2).to_u64() {
+            Some(bytes) => arg(1).concat(arg(0)).field(8 * bytes as u32, 32),
+            None => Scalar::undefined(32),
+        },
         G_AMDGPU_UBFE | G_AMDGPU_SBFE => {
             match (arg(1).resize(5).to_u64(), arg(2).resize(5).to_u64()) {
                 (_, Some(0)) => Scalar::new(32, 0),
@@ -57,9 +76,16 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
             let sum = apply(op::G_ADD, &byte(0, index, 9), &byte(1, index, 9))?;
             Ok(apply(op::G_ADD, &sum, &byte(2, index, 1).resize(9))?.field(1, 8))
         })?,
-        G_AMDGPU_SAD_U8 => (0..4).try_fold(arg(2).clone(), |sum, index| {
-            let difference = apply(op::G_SUB, &byte(0, index, 32), &byte(1, index, 32))?;
-            apply(op::G_ADD, &sum, &count(op::G_ABS, &difference)?.resize(8).resize(32))
+        G_AMDGPU_SAD_U8 | G_AMDGPU_MSAD_U8 | G_AMDGPU_SAD_U16 => {
+            apply(op::G_ADD, &distances(operation, arg(0))?, arg(2))?
+        }
+        G_AMDGPU_SAD_HI_U8 => {
+            let high = Scalar::new(16, 0).concat(&distances(operation, arg(0))?.resize(16));
+            apply(op::G_ADD, &high, arg(2))?
+        }
+        G_AMDGPU_QSAD_PK_U16_U8 | G_AMDGPU_MQSAD_PK_U16_U8 => join_bytes(|index| {
+            let sum = distances(operation, &arg(0).field(8 * index, 32))?;
+            apply(op::G_ADD, &sum.resize(16), &arg(2).field(16 * index, 16))
         })?,
         G_AMDGPU_UDOT4 | G_AMDGPU_SDOT4 => {
             let dot = (0..4).try_fold(Scalar::new(32, 0), |sum, index| {
@@ -79,6 +105,22 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
         }
         _ => return Ok(None),
     }))
+}
+
+/// The sum of the distances between the elements of `word` and those of the second operand. The
+/// masked forms skip those where that has a zero.
+fn distances(operation: &Operation, word: &Scalar) -> Result<Scalar, Cause> {
+    let bits = if operation.opcode() == G_AMDGPU_SAD_U16 { 16 } else { 8 };
+    let is_masked = matches!(operation.opcode(), G_AMDGPU_MSAD_U8 | G_AMDGPU_MQSAD_PK_U16_U8);
+    let apply = |opcode, operands: &[&Scalar]| operation.apply(opcode, Type::I32, operands);
+    (0..32).step_by(bits as usize).try_fold(Scalar::new(32, 0), |sum, low| {
+        let [a, b] = [word, operation.scalar(1)].map(|it| it.field(low, bits).resize(32));
+        let distance = match b.to_u64() {
+            Some(0) if is_masked => b,
+            _ => apply(op::G_ABS, &[&apply(op::G_SUB, &[&a, &b])?])?.resize(bits).resize(32),
+        };
+        apply(op::G_ADD, &[&sum, &distance])
+    })
 }
 
 fn join_bytes(byte: impl Fn(u32) -> Result<Scalar, Cause>) -> Result<Scalar, Cause> {

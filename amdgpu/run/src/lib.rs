@@ -33,6 +33,7 @@ mod float;
 mod host;
 mod integer;
 mod interpreter;
+mod lanes;
 mod packed;
 mod runner;
 

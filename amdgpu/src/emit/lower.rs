@@ -337,7 +337,11 @@ impl Lowering<'_> {
                 return self.access(inst, pseudo, info.class);
             }
             // It writes SCC late, and the waits do not track SCC.
-            (_, Opcode::SBarrierSignalIsfirst) => return self.refuse(info.name),
+            (_, Opcode::SBarrierSignalIsfirst) => {
+                self.push_pseudo(inst, pseudo)?;
+                self.push(program(Opcode::SWaitKmcnt, 0));
+                return Ok(());
+            }
             (_, Opcode::SSendmsg)
                 if processor.has(Features::DEALLOC_VGPRS_HAZARD)
                     && self.body.uses(inst).first() == Some(&ir::Operand::Imm(DEALLOC_VGPRS)) =>

@@ -1,12 +1,13 @@
 //! Legalizes AMDGPU's own opcodes, as their rows in the intrinsic table say.
 
 use super::call::{Outcome, join, spread, tuple};
-use super::{buffers, images, matrix, waves};
+use super::{buffers, float_modes, images, lanes, matrix, reduce, waves};
 use crate::target::dialect::DIALECT;
 use crate::target::intrinsics::{self, LEGALITY, Legality, Need};
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::ir::{Align, MemFlags, MemOperand, Opcode, Operand, Props};
+use gisel::ir::op::{G_ADDRSPACE_CAST, G_FSHR};
+use gisel::ir::{Align, MemFlags, MemOperand, Opcode, Operand, Props, Reg};
 use gisel::legalize::{Lowering, Query, Regs, Rules};
 use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::{Processor, WaveSize};
@@ -95,13 +96,25 @@ fn custom(
         | G_AMDGPU_CVT_F32_BF8
         | G_AMDGPU_CVT_PK_F32_FP8
         | G_AMDGPU_CVT_PK_F32_BF8 => matrix::widen_fp8(b, op, processor),
-        G_AMDGPU_READCYCLECOUNTER => Ok(waves::cycle_counter(b, processor).into()),
-        G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
-        G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_WAIT => waves::split_barrier(b, op),
-        G_AMDGPU_UPDATE_DPP => waves::update_dpp(b, op, processor),
-        G_AMDGPU_PERMLANE16 | G_AMDGPU_PERMLANEX16 => Ok(waves::permute_lanes(b, op)),
-        _ => return None,
+        G_AMDGPU_DEAD => Ok(b.undefined(op.ty).into()),
+        G_AMDGPU_ADDRSPACECAST_NONNULL => Ok(b.cast(G_ADDRSPACE_CAST, op.ty, op.reg(0)).into()),
+        G_AMDGPU_MQSAD_U32_U8 => Ok(sliding_sums(b, op).into()),
+        _ if let Some(outcome) = waves::lower(b, op, processor) => outcome,
+        _ if let Some(outcome) = float_modes::lower(b, op, processor) => outcome,
+        _ if let Some(outcome) = lanes::lower(b, op, processor, wave) => outcome,
+        _ => reduce::lower(b, op, processor, wave)?,
     })
+}
+
+/// `mqsad.u32.u8`: a masked sum of distances for each of four places in eight bytes.
+fn sliding_sums(b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
+    let ([low, high], mut sums) = (b.halves(op.reg(0)), b.words(op.reg(2)));
+    for (byte, sum) in (0..).zip(&mut sums) {
+        let shift = b.constant(Type::I32, 8 * byte);
+        let window = b.ternary(G_FSHR, high, low, shift);
+        *sum = b.ternary(G_AMDGPU_MSAD_U8, window, op.reg(1), *sum);
+    }
+    b.value_from(op.ty, &sums)
 }
 
 /// The same operation, with a tuple of words for each value that no register holds as it is.

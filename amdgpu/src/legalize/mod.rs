@@ -6,15 +6,18 @@ mod buffers;
 mod bytes;
 mod call;
 mod fat_pointers;
+mod float_modes;
 mod hidden;
 mod images;
 mod inputs;
 mod intrinsics;
+mod lanes;
 mod lds;
 mod lower;
 mod matrix;
 mod passing;
 mod permute;
+mod reduce;
 mod rules;
 mod subtarget;
 mod waves;
@@ -80,6 +83,7 @@ impl FunctionLayout {
             inputs: &self.inputs,
             passing,
             lds: &self.lds,
+            static_lds_bytes: function.convention.is_entry.then_some(info.lds_bytes.into()),
             facts,
             may_have_stack,
             may_be_misaligned,
@@ -96,6 +100,8 @@ struct Amdgpu<'a> {
     /// `None` in a kernel.
     passing: Option<&'a passing::Passing>,
     lds: &'a lds::Layout,
+    /// Only an entry point knows them.
+    static_lds_bytes: Option<u64>,
     facts: lower::Facts,
     /// A flat pointer may point at private memory.
     may_have_stack: bool,
@@ -128,8 +134,9 @@ impl LegalizerInfo for Amdgpu<'_> {
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
                 inputs::convert_address(b, op, self.inputs.high_bits)
             }
-            G_AMDGPU_BALLOT | G_AMDGPU_WAVEFRONTSIZE => Some(waves::of_size(b, op, self.wave)),
-            G_FCANONICALIZE => waves::quiet_exchange(b, op.reg(0)),
+            G_AMDGPU_BALLOT | G_AMDGPU_WAVEFRONTSIZE => Some(lanes::of_size(b, op, self.wave)),
+            G_AMDGPU_GROUPSTATICSIZE => self.static_lds_bytes.map(|it| b.constant(op.ty, it)),
+            G_FCANONICALIZE => lanes::quiet_exchange(b, op.reg(0)),
             _ => return lower::lower(b, op, self.facts),
         };
         value.map(Results::from)

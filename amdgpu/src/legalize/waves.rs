@@ -1,92 +1,95 @@
-//! What a wave does as a whole: clocks, and exchanges between lanes.
+//! What a wave does as a whole: clocks, hardware registers and barriers.
 
 use super::call::Outcome;
-use super::intrinsics::per_word;
 use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
-use gisel::ir::{Operand, Reg, op};
+use gisel::ir::{Operand, Reg};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op, Results};
 use gisel::{IntPredicate, Type};
-use gisel_amdgpu_isa::{DppControl, Features, Processor, WaveSize};
+use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 
-/// The numbers of hardware registers.
+/// The low bits of a hardware register.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub register: i64,
+    pub bits: i64,
+}
+
 const SHADER_CYCLES: i64 = 29;
 const SHADER_CYCLES_HI: i64 = 30;
+/// The message that is answered with the time.
+const GET_REAL_TIME: i64 = 0x83;
 
-pub fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
-    let read = |b: &mut Lowering<'_>, register: i64, bits: i64| {
-        b.op(G_AMDGPU_S_GETREG, Type::I32, &[Operand::Imm((bits - 1) << 11 | register)])
-    };
+impl Field {
+    fn operand(self) -> Operand {
+        Operand::Imm((self.bits - 1) << 11 | self.register)
+    }
+
+    pub fn read(self, b: &mut Lowering<'_>) -> Reg {
+        b.op(G_AMDGPU_S_GETREG, Type::I32, &[self.operand()])
+    }
+
+    pub fn write(self, b: &mut Lowering<'_>, value: Reg) {
+        b.build(&Op::new(G_AMDGPU_S_SETREG, Type::I1, &[self.operand(), value.into()]));
+    }
+}
+
+/// `None` for an opcode that is none of this file's.
+pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Option<Outcome<Results>> {
+    Some(match op.opcode {
+        G_AMDGPU_READCYCLECOUNTER => Ok(cycle_counter(b, processor).into()),
+        G_AMDGPU_READSTEADYCOUNTER => Ok(steady_counter(b, processor).into()),
+        G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
+        G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_SIGNAL_ISFIRST | G_AMDGPU_S_BARRIER_WAIT => {
+            split_barrier(b, op)
+        }
+        G_AMDGPU_S_PREFETCH_DATA | G_AMDGPU_S_BUFFER_PREFETCH_DATA => Ok(Results::NONE),
+        G_AMDGPU_DS_GWS_INIT
+        | G_AMDGPU_DS_GWS_BARRIER
+        | G_AMDGPU_DS_GWS_SEMA_BR
+        | G_AMDGPU_DS_GWS_SEMA_V
+        | G_AMDGPU_DS_GWS_SEMA_P
+        | G_AMDGPU_DS_GWS_SEMA_RELEASE_ALL => match IsaFacts::of(processor).replays_wave_sync {
+            true => Ok(b.legal(op)),
+            false => Err("this processor may drop it, and it is not retried"),
+        },
+        _ => return None,
+    })
+}
+
+fn cycle_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
     let zero = b.constant(Type::I32, 0);
     if IsaFacts::of(processor).has_wide_cycle_counter {
         // If the high word changes meanwhile, the time at which it did is as good an answer.
-        let [before, low, high] =
-            [SHADER_CYCLES_HI, SHADER_CYCLES, SHADER_CYCLES_HI].map(|it| read(b, it, 32));
+        let [before, low, high] = [SHADER_CYCLES_HI, SHADER_CYCLES, SHADER_CYCLES_HI]
+            .map(|register| Field { register, bits: 32 }.read(b));
         let is_steady = b.icmp(IntPredicate::Eq, before, high);
         let low = b.select(is_steady, low, zero);
         b.merge(low, high)
     } else if processor.has(Features::SHADER_CYCLES) {
-        let low = read(b, SHADER_CYCLES, 20);
+        let low = Field { register: SHADER_CYCLES, bits: 20 }.read(b);
         b.merge(low, zero)
     } else {
         b.op(G_AMDGPU_S_MEMTIME, Type::I64, &[])
     }
 }
 
-/// The size of the wave, or a ballot whose type is not that wide.
-pub fn of_size(b: &mut Lowering<'_>, op: &Op<'_>, wave: WaveSize) -> Reg {
-    if op.opcode == G_AMDGPU_WAVEFRONTSIZE {
-        return b.constant(op.ty, wave.lanes().into());
+/// Zero stands for a machine with no such clock.
+fn steady_counter(b: &mut Lowering<'_>, processor: &Processor) -> Reg {
+    if Pseudo::S_MEMREALTIME.is_on(processor) {
+        b.op(G_AMDGPU_S_MEMREALTIME, Type::I64, &[])
+    } else if Pseudo::S_SENDMSG_RTN_B64.is_on(processor) {
+        b.op(G_AMDGPU_S_SENDMSG_RTN, Type::I64, &[Operand::Imm(GET_REAL_TIME)])
+    } else {
+        b.constant(Type::I64, 0)
     }
-    let mask = b.op(op.opcode, Type::int(wave.lanes()), op.uses);
-    b.resize(op::G_ZEXT, op.ty, mask)
 }
 
 /// The signal or the wait of a split barrier.
-pub fn split_barrier(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
+fn split_barrier(b: &mut Lowering<'_>, op: &Op<'_>) -> Outcome<Results> {
     if op.uses[0].imm() as i16 != -1 {
         return Err("only barrier -1, the work-group's, is supported");
     }
     Ok(b.legal(&Op { uses: &[Operand::Imm(-1)], ..*op }))
-}
-
-pub fn update_dpp(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let pattern = u32::try_from(op.uses[2].imm()).ok().and_then(DppControl::from_code);
-    if !pattern.is_some_and(|pattern| pattern.is_on(processor.family)) {
-        return Err("this processor has no such pattern of lanes");
-    }
-    if op.uses[3..5].iter().any(|mask| !(0..16).contains(&mask.imm())) {
-        return Err("the masks of rows and banks have four bits");
-    }
-    Ok(per_word(b, op))
-}
-
-/// `permlane16` or `permlanex16`, whose two words of lane numbers are scalar operands.
-pub fn permute_lanes(b: &mut Lowering<'_>, op: &Op<'_>) -> Results {
-    let mut uses = op.uses.to_vec();
-    for selector in &mut uses[2..4] {
-        if b.code.value(selector.reg()).is_none() {
-            *selector = b.op(G_AMDGPU_READFIRSTLANE, Type::I32, &[*selector]).into();
-        }
-    }
-    per_word(b, &Op { uses: &uses, ..*op })
-}
-
-/// `x`, if it is a minimum or a maximum from another lane, and so no signalling NaN.
-pub fn quiet_exchange(b: &Lowering<'_>, x: Reg) -> Option<Reg> {
-    let body = &b.code.body;
-    let uncast = |reg| b.code.unary(reg, op::G_BITCAST).unwrap_or(reg);
-    let mut exchanges =
-        [G_AMDGPU_UPDATE_DPP, G_AMDGPU_PERMLANE16, G_AMDGPU_PERMLANEX16].into_iter();
-    let uses = exchanges.find_map(|opcode| body.defined_by(uncast(x), opcode))?;
-    let is_quiet = |operand: &Operand| {
-        let word = uncast(operand.reg());
-        let is_extreme = |opcode| body.defined_by(word, opcode).is_some();
-        b.code.is_undefined(word)
-            || b.code.value(word).is_some_and(|bits| bits == 0)
-            || body.ty(word) == Type::F32
-                && (is_extreme(op::G_FMINNUM_IEEE) || is_extreme(op::G_FMAXNUM_IEEE))
-    };
-    uses[..2].iter().all(is_quiet).then_some(x)
 }

@@ -11,6 +11,7 @@ pub mod lower_exec;
 pub mod nesting;
 mod stack_coloring;
 mod traps;
+mod whole_wave;
 
 use crate::Target;
 use frame::Frame;
@@ -27,6 +28,8 @@ pub struct MachinePasses {
     pub cfg: Cfg,
     /// Knows which instructions turn lanes off and on, from [`MachinePasses::lower_exec`] on.
     pub exec: ExecLowering,
+    /// Knows the registers of whole-wave mode, from [`MachinePasses::reserve_whole_wave`] on.
+    pub whole_wave: whole_wave::WholeWave,
     /// The size of the stack objects, from [`MachinePasses::lay_out_frame`] on.
     object_bytes: u32,
     sorter: BlockSorter,
@@ -65,6 +68,11 @@ impl MachinePasses {
         self.induction.run(&mut function.body, &self.cfg);
     }
 
+    /// Needs sorted blocks. Leaves physical VGPRs for the values that the whole wave computes.
+    pub fn reserve_whole_wave(&mut self, target: &Target, function: &mut Function) -> Result<()> {
+        self.whole_wave.assign_registers(target, function)
+    }
+
     /// Needs sorted blocks. Leaves writes of EXEC and real branches in place of the `SI_IF` family.
     pub fn lower_exec(&mut self, target: &Target, function: &mut Function) -> Result<()> {
         self.exec.lower(&mut function.body, target.wave)
@@ -75,6 +83,11 @@ impl MachinePasses {
         if !target.processor.has(Features::DOORBELL_ID) {
             traps::fold_queue_copies(&mut function.body);
         }
+    }
+
+    /// Needs physical registers. Leaves all lanes on for the instructions of whole-wave mode.
+    pub fn switch_whole_wave(&mut self, target: &Target, function: &mut Function) {
+        self.whole_wave.switch_exec(&mut function.body, target.wave);
     }
 
     /// Needs physical registers, and the allocator's list of `split_edges`. Leaves the blocks in

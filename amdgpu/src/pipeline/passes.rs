@@ -59,6 +59,8 @@ passes! {
         |b, f| b.machine.sort_blocks(f);
     SINK_INDUCTION "sink-induction", "moves the step of an induction variable to its loop's end",
         |b, f| b.machine.sink_induction_steps(f);
+    WHOLE_WAVE "whole-wave", "reserves VGPRs for the values that inactive lanes compute too",
+        |b, f| b.machine.reserve_whole_wave(&b.target, f)?;
     LOWER_EXEC "lower-exec", "turns divergent control flow into writes of EXEC",
         |b, f| b.machine.lower_exec(&b.target, f)?;
     TRAP_OPERANDS "trap-operands", "lets a trap read the queue from any register",
@@ -74,6 +76,8 @@ passes! {
             b.allocation = b.allocator.assign(&b.machine, f)?;
             b.allocator.check(&b.machine, f)?
         };
+    WHOLE_WAVE_EXEC "whole-wave-exec", "turns all lanes on for the instructions of whole-wave mode",
+        |b, f| b.machine.switch_whole_wave(&b.target, f);
     BLOCK_LAYOUT "block-layout", "orders the blocks, and drops needless branches",
         |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?;
     LOWER "lower", "pseudos become machine instructions",

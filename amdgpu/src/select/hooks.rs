@@ -372,6 +372,10 @@ impl Hooks for Amdgpu<'_> {
         cx.push(opcode, Flags::empty(), &[Operand::Phys(registers::vcc(self.wave))], &[from]);
     }
 
+    fn set_m0(&mut self, cx: &mut Selection, value: Operand) {
+        self.move_to_m0(cx, value).expect("a word has a class")
+    }
+
     fn memory_format(&mut self, _: &mut Selection) -> i64 {
         // The format only has to be valid. HSA's addresses also need translating, by the ATC.
         const ANY_FORMAT: i64 = 0xf000;

@@ -1,10 +1,12 @@
-//! M0, which holds the size of the memory that a DS instruction may reach: local memory before
-//! gfx9, and region memory everywhere.
+//! M0, which holds an operand of some instructions, and the size of the memory that other DS
+//! instructions may reach: local memory before gfx9, and region memory everywhere.
 
+use super::source::Source;
 use super::{Amdgpu, opcode};
 use crate::target::function_info::FunctionInfo;
 use crate::target::registers::M0;
-use gisel::ir::{Body, Flags, Function, Inst, Operand};
+use gisel::Result;
+use gisel::ir::{Body, Flags, Function, Inst, Operand, Reg};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::{ImplicitReg, OperandName, Pseudo};
 
@@ -20,6 +22,23 @@ pub fn region_bytes(function: &Function) -> u16 {
 }
 
 impl Amdgpu<'_> {
+    /// Gives M0 an operand of the root's instruction.
+    pub(super) fn move_to_m0(&mut self, cx: &mut Selection, value: Operand) -> Result<()> {
+        let from = match Source::of(cx, value).defined() {
+            source if source.is_vector(cx) => {
+                let mut first = [Reg::NONE];
+                self.emit_pseudo(cx, Pseudo::V_READFIRSTLANE_B32, &mut first, &mut [value])?;
+                first[0].into()
+            }
+            Source::Constant(bits) => Operand::Imm((bits as i32).into()),
+            Source::Register(from) | Source::Fixed(from) => from,
+            Source::Undefined => Operand::Imm(0),
+        };
+        cx.push(opcode(Pseudo::S_MOV_B32), Flags::empty(), &[Operand::Phys(M0)], &[from]);
+        self.m0_is_for = cx.root();
+        Ok(())
+    }
+
     /// Sets M0 if `named` is a DS instruction that needs it, and says whether it is one.
     #[inline]
     pub(super) fn set_m0_limit(
@@ -30,7 +49,7 @@ impl Amdgpu<'_> {
         operands: &[Operand],
     ) -> bool {
         let info = named.info();
-        if !info.implicit_uses.contains(&ImplicitReg::M0) {
+        if !info.implicit_uses.contains(&ImplicitReg::M0) || self.m0_is_for == cx.root() {
             return false;
         }
         let limit = match info.position(OperandName::Gds).map(|at| at - usize::from(info.defs)) {

@@ -104,6 +104,8 @@ pub struct Amdgpu<'a> {
     uses_flat_scratch: bool,
     region_bytes: u16,
     sets_m0: bool,
+    /// The last root whose rule gave M0 an operand.
+    m0_is_for: Inst,
     emitted: Emitted,
 }
 
@@ -188,6 +190,7 @@ impl<'a> Amdgpu<'a> {
             uses_flat_scratch: false,
             region_bytes: m0::region_bytes(function),
             sets_m0: false,
+            m0_is_for: Inst::NONE,
             emitted: Emitted::default(),
         }
     }

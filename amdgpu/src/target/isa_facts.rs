@@ -46,6 +46,10 @@ pub struct IsaFacts {
     pub max_prefetch_lines: Option<usize>,
     /// LLVM can name the halves of a VGPR.
     pub has_true16: bool,
+    /// `ds_bpermute_b32` stays within so many lanes.
+    pub permuted_lanes: u32,
+    /// The hardware repeats a global wave sync that was interrupted.
+    pub replays_wave_sync: bool,
 }
 
 pub const LOCAL_OFFSETS: Range<i64> = unsigned(16);
@@ -85,6 +89,8 @@ const GFX6: IsaFacts = IsaFacts {
     has_wgp_fields: false,
     max_prefetch_lines: None,
     has_true16: false,
+    permuted_lanes: 64,
+    replays_wave_sync: false,
 };
 const GFX7: IsaFacts = IsaFacts { local_base_wraps: true, has_first_float_bugs: false, ..GFX6 };
 const GFX8: IsaFacts = IsaFacts {
@@ -100,9 +106,11 @@ const GFX9: IsaFacts = IsaFacts {
     buffer_base_wraps: true,
     max_flushes: true,
     merges_shaders: true,
+    replays_wave_sync: true,
     ..GFX8
 };
 const GFX10: IsaFacts = IsaFacts {
+    permuted_lanes: 32,
     flat_offsets: unsigned(11),
     global_offsets: signed(12),
     scratch_offsets: unsigned(11),
@@ -134,6 +142,7 @@ const GFX12: IsaFacts = IsaFacts {
     has_fine_grained_atomics: true,
     has_wide_cycle_counter: true,
     max_prefetch_lines: Some(255),
+    permuted_lanes: 64,
     ..GFX11
 };
 

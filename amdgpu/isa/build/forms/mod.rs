@@ -60,7 +60,8 @@ pub fn of_edition(row: &Row, edition: &Edition) -> Vec<Form> {
 
 /// The one form of a pseudo that has no encoding.
 pub fn of_expanded(row: &Row) -> Form {
-    Builder::new(row, Family::default(), row.traits).plain().form
+    let start = Builder::new(row, Family::default(), row.traits);
+    if start.has(Traits::MODS) { start.e64().kind("Native").form } else { start.plain().form }
 }
 
 #[derive(Clone)]

@@ -13,11 +13,13 @@ use crate::wave::{State, Wave};
 use gisel_amdgpu_isa::{Class, Generation, Opcode, ValueType, WaitCounts, sgpr};
 
 const GET_REAL_TIME: u64 = 0x83;
+const INTERRUPT: u64 = 1;
 const DEBUG_TRAP: u64 = 3;
 const WORK_GROUP_BARRIER: u64 = 0xffff;
 
 // Hardware registers.
 const MODE: u64 = 1;
+const TRAP_STATUS: u64 = 3;
 const FLAT_SCRATCH_LOW: u64 = 20;
 const FLAT_SCRATCH_HIGH: u64 = 21;
 
@@ -59,6 +61,11 @@ impl Machine<'_> {
             {
                 wave.allocation.vgprs = 0;
             }
+            // It wakes the host, which finds the request in memory.
+            SSendmsg if a.value == INTERRUPT => {
+                self.require(wave.sgpr(sgpr::M0), "the message")?;
+            }
+            SSethalt if a.value == 0 => {}
             SSendmsgRtnB32 | SSendmsgRtnB64 if a.value != GET_REAL_TIME => {
                 return not_modelled("this message");
             }
@@ -84,6 +91,8 @@ impl Machine<'_> {
                     let low = if register == FLAT_SCRATCH_HIGH { 32 } else { 0 };
                     wave.flat_scratch = wave.flat_scratch.with_field(low, 32, a);
                 }
+                // Exceptions are not recorded, so their flags read as undefined anyway.
+                (TRAP_STATUS, ..) => {}
                 _ => return not_modelled("writes to this hardware register"),
             },
             SRoundMode => set_mode(wave, 0, 4, a.value),

@@ -1,15 +1,16 @@
 //! Instructions that move data between lanes, and the other vector instructions with no arithmetic.
 
 use super::{Machine, not_modelled};
-use crate::bits::{Bits, ones};
-use crate::error::Outcome;
+use crate::bits::{Bits, Holder, ones};
+use crate::error::{FaultKind, Outcome, stop};
+use crate::memory::Writer;
 use crate::registers::registers;
 use crate::step::Step;
 use crate::waits::Queue;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Class, Dpp16, DppControl, Extension, Generation, Instruction, Modifiers, Opcode, Operand,
-    ValueType,
+    ValueType, sgpr,
 };
 
 /// Where a lane gets a value from.
@@ -143,14 +144,20 @@ impl Machine<'_> {
             }
             VPermlane64B32 if wave.lanes() == 32 => Vec::new(),
             VPermlane64B32 => gather(wave, source, active, |lane| Ok(Fetch::Lane(lane ^ 32))),
-            VPermlane16B32 | VPermlanex16B32 => {
-                let selectors = scalar(1) | scalar(2) << 32;
-                let other_row = if instruction.opcode == VPermlanex16B32 { 16 } else { 0 };
+            opcode
+            @ (VPermlane16B32 | VPermlanex16B32 | VPermlane16VarB32 | VPermlanex16VarB32) => {
+                let selector = |lane| match opcode {
+                    VPermlane16B32 | VPermlanex16B32 => {
+                        (scalar(1) | scalar(2) << 32).field(lane % 16 * 4, 4)
+                    }
+                    _ => wave.dword(instruction.srcs[1], 0, lane).zext(4),
+                };
+                let other_row =
+                    if matches!(opcode, VPermlanex16B32 | VPermlanex16VarB32) { 16 } else { 0 };
                 let [fetch_inactive, bound_ctrl] =
                     [1, 2].map(|bit| instruction.modifiers.op_sel & bit != 0);
                 gather(wave, source, active, |lane| {
-                    let from =
-                        (lane & !15 ^ other_row) + defined(selectors.field(lane % 16 * 4, 4))?;
+                    let from = (lane & !15 ^ other_row) + defined(selector(lane))?;
                     Ok(fetch(Some(from), readable(active, fetch_inactive), bound_ctrl))
                 })
             }
@@ -160,13 +167,17 @@ impl Machine<'_> {
                     Ok(fetch(Some(swizzle_lane(pattern, lane)), active, true))
                 })
             }
-            DsBpermuteB32 => gather(wave, instruction.srcs[Instruction::DATA], active, |lane| {
-                Ok(fetch(
-                    Some(defined(self.addressed_lane(wave, instruction, lane))?),
-                    active,
-                    true,
-                ))
-            }),
+            DsBpermuteB32 | DsBpermuteFiB32 => {
+                let readable = readable(active, instruction.opcode == DsBpermuteFiB32);
+                gather(wave, instruction.srcs[Instruction::DATA], active, |lane| {
+                    let from = defined(self.addressed_lane(wave, instruction, lane))?;
+                    Ok(fetch(Some(from), readable, true))
+                })
+            }
+            DsAppend | DsConsume => {
+                let old = self.count_lanes(wave, instruction, active)?;
+                ones(active).map(|lane| (lane, old)).collect()
+            }
             DsPermuteB32 => {
                 let mut received = [Bits::ZERO; 64];
                 for lane in ones(active) {
@@ -186,6 +197,28 @@ impl Machine<'_> {
             wave.scoreboard.issue(Queue::LDS, wave.current, registers(destination));
         }
         Ok(())
+    }
+
+    /// Adds the number of active lanes to a counter in LDS, or takes it away. Gives the old count.
+    fn count_lanes(
+        &mut self,
+        wave: &Wave,
+        instruction: &Instruction,
+        active: u64,
+    ) -> Outcome<Bits> {
+        if instruction.memory().gds {
+            return not_modelled("GDS");
+        }
+        let base = self.require(wave.sgpr(sgpr::M0).zext(16), "the address")?;
+        let address = base as usize + instruction.memory().offset as usize;
+        if address + 4 > self.lds.size() || !address.is_multiple_of(4) {
+            return stop(FaultKind::OutOfBounds, format!("LDS has no word at {address:#x}"));
+        }
+        let old = self.lds.read(address, 4).read_as(Holder::Memory, wave.current);
+        let lanes = Bits::of(active.count_ones().into());
+        let new = if instruction.opcode == Opcode::DsAppend { old + lanes } else { old - lanes };
+        self.lds.write(address, 4, new, Writer { address: wave.current, lane: 0 });
+        Ok(old)
     }
 
     /// The lane that a permute's byte address names. On gfx10 and gfx11, it is in the same 32 lanes.

@@ -1,0 +1,473 @@
+//! Whole-wave mode: what `STRICT_WWM` reads is computed by all lanes, active or not.
+//!
+//! The allocator copies, spills and shares VGPRs in the active lanes alone. So these values get
+//! registers of their own before it runs, as in LLVM's `SIPreAllocateWWMRegs`. Each instruction that
+//! needs all lanes also names the SGPRs that will save EXEC. That reserves them, and marks it. EXEC
+//! is switched only after allocation, around each run of marked instructions, so whatever the
+//! allocator puts between two of them has the usual lanes.
+
+use super::instructions::{build, pseudo_of};
+use crate::Target;
+use crate::select::opcode;
+use crate::target::registers::{self, class_info, sgprs, vgprs};
+use gisel::ir::{
+    Bank, Block, Body, Flags, Function, Inst, Operand, PhysReg, Props, Reg, SideTable, SubReg, op,
+};
+use gisel::{Error, Loc, Result};
+use gisel_amdgpu_isa::{Class, ImplicitReg, OperandName, Pseudo, PseudoFlags, WaveSize};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// A work-group of any size may have this many VGPRs.
+const VGPR_LIMIT: u32 = u64::BITS;
+/// The SGPRs that can save EXEC: after the scratch descriptor, and not kept for a caller.
+const SPARE_SGPRS: [Range<u32>; 2] = [4..30, 40..48];
+/// The places of the sources of `V_SET_INACTIVE_B32`, each after its modifiers.
+const ACTIVE_VALUE: usize = 1;
+const INACTIVE_VALUE: usize = 3;
+
+#[derive(Default)]
+pub struct WholeWave {
+    /// Where EXEC is saved, if the function has any such code.
+    saved_exec: Option<PhysReg>,
+    /// The VGPRs that it writes in inactive lanes.
+    pub vgprs: Range<u16>,
+}
+
+/// What is known of a virtual register.
+#[derive(Clone, Copy)]
+struct Value {
+    block: Block,
+    /// The last whole-wave instruction to read it, if there is one.
+    last_reader: Inst,
+    has_other_readers: bool,
+    /// The first of the VGPRs that hold it for the whole wave.
+    home: Option<u16>,
+    /// Its inactive lanes hold what they would if they had been active. A phi's do not.
+    is_complete: bool,
+}
+
+/// The state of rewriting one function.
+struct Rewriter<'a> {
+    target: &'a Target,
+    body: &'a mut Body,
+    is_entry: bool,
+    values: SideTable<Reg, Value>,
+    /// By block, the end of the innermost divergent loop around it.
+    loop_ends: SideTable<Block, Block>,
+    is_needed: SideTable<Inst, bool>,
+    saved_exec: Operand,
+    /// A bit for each VGPR that is free, and for each that has been given out.
+    free: u64,
+    used: u64,
+    block: Block,
+    list: Vec<Inst>,
+    loc: Loc,
+}
+
+fn is_request(body: &Body, inst: Inst) -> bool {
+    matches!(pseudo_of(body, inst), Some(Pseudo::STRICT_WWM | Pseudo::V_SET_INACTIVE_B32))
+}
+
+fn is_active_value(body: &Body, inst: Inst, position: usize) -> bool {
+    (pseudo_of(body, inst), position) == (Some(Pseudo::V_SET_INACTIVE_B32), ACTIVE_VALUE)
+}
+
+fn is_input(body: &Body, inst: Inst) -> bool {
+    body.opcode(inst) == op::COPY && matches!(body.uses(inst)[0], Operand::Phys(_))
+}
+
+fn all_insts(body: &Body) -> impl Iterator<Item = Inst> {
+    body.blocks().flat_map(|block| body.insts(block)).copied()
+}
+
+impl WholeWave {
+    /// Replaces `STRICT_WWM` and `V_SET_INACTIVE_B32`, and gives out the registers.
+    pub fn assign_registers(&mut self, target: &Target, function: &mut Function) -> Result<()> {
+        *self = WholeWave::default();
+        let (loc, body) = (function.loc, &function.body);
+        let requests = [Pseudo::STRICT_WWM, Pseudo::V_SET_INACTIVE_B32];
+        if !requests.into_iter().any(|it| body.may_have(opcode(it)))
+            || !all_insts(body).any(|inst| is_request(body, inst))
+        {
+            return Ok(());
+        }
+        let (saved_exec, first) = unnamed_registers(body, target.wave).ok_or_else(|| full(loc))?;
+        let mut rewriter = Rewriter::new(target, function, saved_exec, first);
+        rewriter.mark();
+        rewriter.rewrite()?;
+        self.vgprs = first..first.max((u64::BITS - rewriter.used.leading_zeros()) as u16);
+        self.saved_exec = Some(saved_exec);
+        tracing::debug!(vgprs = ?self.vgprs, "reserved registers for whole-wave mode");
+        if !function.convention.is_entry && !self.vgprs.is_empty() {
+            return Err(Error::unsupported(loc, "whole-wave mode in a callable function"));
+        }
+        Ok(())
+    }
+
+    /// Turns all lanes on around the marked instructions. The moves leave SCC alone.
+    pub fn switch_exec(&self, body: &mut Body, wave: WaveSize) {
+        let Some(saved) = self.saved_exec.map(Operand::Phys) else { return };
+        let exec = Operand::Phys(registers::exec(wave));
+        let pseudo = if wave == WaveSize::Wave32 { Pseudo::S_MOV_B32 } else { Pseudo::S_MOV_B64 };
+        for block in body.blocks() {
+            let mut is_whole = false;
+            for inst in std::mem::take(body.insts_mut(block)) {
+                let is_marked = body.uses(inst).contains(&saved);
+                if is_marked != is_whole && (is_marked || !ignores_exec(body, inst, exec)) {
+                    is_whole = is_marked;
+                    let (on, off) = ([(saved, exec), (exec, Operand::Imm(-1))], [(exec, saved)]);
+                    for &(to, from) in if is_whole { &on[..] } else { &off[..] } {
+                        let (flags, loc) = (Flags::empty(), body.loc(inst));
+                        let switch = body.new_inst(opcode(pseudo), flags, &[to], &[from], loc);
+                        body.append(block, switch);
+                    }
+                }
+                body.append(block, inst);
+            }
+        }
+    }
+}
+
+#[cold]
+fn full(loc: Loc) -> Error {
+    Error::limit(loc, "whole-wave mode needs more registers than can be reserved for it")
+}
+
+/// Whether it is scalar arithmetic, or reads a lane by its number.
+fn ignores_exec(body: &Body, inst: Inst, exec: Operand) -> bool {
+    let Some(info) = pseudo_of(body, inst).map(Pseudo::info) else { return false };
+    info.opcode.is_some_and(|it| matches!(it.info().class, Class::Salu | Class::Valu))
+        && !body.has_effects(inst)
+        && !info.implicit_uses.contains(&ImplicitReg::Exec)
+        && !body.operands(inst).contains(&exec)
+}
+
+/// SGPRs for EXEC that no instruction names, and the first VGPR after all that are named.
+fn unnamed_registers(body: &Body, wave: WaveSize) -> Option<(PhysReg, u16)> {
+    let (mut named_sgprs, mut first_vgpr) = (0u128, 0);
+    for operand in all_insts(body).flat_map(|inst| body.operands(inst)) {
+        let &Operand::Phys(reg) = operand else { continue };
+        match registers::numbers(reg) {
+            Some((Bank::Vector, numbers)) => first_vgpr = first_vgpr.max(numbers.end),
+            Some((_, numbers)) => numbers.for_each(|number| named_sgprs |= 1 << (number % 128)),
+            None => {}
+        }
+    }
+    let mut pairs = SPARE_SGPRS.into_iter().flat_map(|range| range.step_by(2));
+    let pair = pairs.find(|first| named_sgprs >> first & 3 == 0)?;
+    (first_vgpr < VGPR_LIMIT).then(|| (sgprs(pair as u16, wave.mask_dwords()), first_vgpr as u16))
+}
+
+/// The bits of the VGPRs from `first` on.
+fn run_of(first: u16, words: u8) -> u64 {
+    ((1 << words) - 1) << first
+}
+
+impl<'a> Rewriter<'a> {
+    fn new(
+        target: &'a Target,
+        function: &'a mut Function,
+        saved_exec: PhysReg,
+        first: u16,
+    ) -> Self {
+        let (is_entry, body) = (function.convention.is_entry, &mut function.body);
+        let (block, last_reader) = (Block::ENTRY, Inst::NONE);
+        let unread =
+            Value { block, last_reader, has_other_readers: false, home: None, is_complete: false };
+        let mut values = SideTable::filled(body.reg_count(), unread);
+        let (mut loop_ends, mut open) =
+            (SideTable::filled(body.block_count(), Block::NONE), vec![]);
+        for block in body.blocks().rev() {
+            for &inst in body.insts(block) {
+                body.defined_regs(inst).for_each(|reg| values[reg].block = block);
+                if pseudo_of(body, inst) == Some(Pseudo::SI_LOOP) {
+                    open.push((body.uses(inst)[1].block(), block));
+                }
+            }
+            while open.pop_if(|(header, _)| *header > block).is_some() {}
+            loop_ends[block] = open.last().map_or(Block::NONE, |it| it.1);
+        }
+        Rewriter {
+            target,
+            is_entry,
+            values,
+            loop_ends,
+            is_needed: SideTable::filled(body.inst_count(), false),
+            saved_exec: Operand::Phys(saved_exec),
+            free: u64::MAX << first,
+            used: 0,
+            block,
+            list: Vec::new(),
+            loc: Loc::UNKNOWN,
+            body,
+        }
+    }
+
+    /// The width of a register that is in VGPRs.
+    fn vector_words(&self, reg: Reg) -> Option<u8> {
+        let class = class_info(self.body.class(reg)?);
+        (class.bank == Bank::Vector).then_some(class.words)
+    }
+
+    /// Whether an instruction can run for inactive lanes with no harm.
+    fn may_be_whole(&self, inst: Inst) -> bool {
+        let opcode = pseudo_of(self.body, inst).and_then(|pseudo| pseudo.info().opcode);
+        self.body.opcode(inst) != op::PHI
+            && !self.body.has_effects(inst)
+            && opcode.is_none_or(|it| it.info().class != Class::Matrix)
+    }
+
+    /// Whether this operand of a whole-wave instruction of the current block is read in all lanes.
+    /// A value from a loop that lanes leave at different times is not: later trips would overwrite it.
+    fn reads_all_lanes(&self, inst: Inst, position: usize, reg: Reg) -> bool {
+        let end = self.loop_ends[self.values[reg].block];
+        (end == Block::NONE || self.block <= end) && !is_active_value(self.body, inst, position)
+    }
+
+    /// Whether it reads, and whether it writes, each of SCC and VCC.
+    fn conditions(&self, inst: Inst) -> [(bool, bool); 2] {
+        let info = pseudo_of(self.body, inst).map(Pseudo::info);
+        let vcc = registers::vcc(self.target.wave);
+        [(ImplicitReg::Scc, registers::SCC), (ImplicitReg::Vcc, vcc)].map(|(implicit, named)| {
+            let is_written = info.is_some_and(|it| it.implicit_defs.contains(&implicit))
+                || self.body.defs(inst).contains(&Operand::Phys(named));
+            (info.is_some_and(|it| it.implicit_uses.contains(&implicit)), is_written)
+        })
+    }
+
+    /// Finds what the requests depend on. No path passes a phi, so one backward walk does it.
+    fn mark(&mut self) {
+        for block in self.body.blocks().rev() {
+            self.block = block;
+            let mut wanted = [false; 2];
+            for position in (0..self.body.insts(block).len()).rev() {
+                let inst = self.body.insts(block)[position];
+                let conditions = self.conditions(inst);
+                let is_read = |reg: Reg| self.values[reg].last_reader != Inst::NONE;
+                let is_needed = self.may_be_whole(inst)
+                    && (self.body.defined_regs(inst).any(is_read)
+                        || wanted.iter().zip(conditions).any(|(&wanted, it)| wanted && it.1));
+                for (wanted, (reads, writes)) in wanted.iter_mut().zip(conditions) {
+                    *wanted = *wanted && !writes || is_needed && reads;
+                }
+                self.is_needed[inst] = is_needed;
+                let is_reader = is_needed || pseudo_of(self.body, inst) == Some(Pseudo::STRICT_WWM);
+                for (position, operand) in self.body.uses(inst).iter().enumerate() {
+                    let Some(reg) = operand.as_reg() else { continue };
+                    if !is_reader || !self.reads_all_lanes(inst, position, reg) {
+                        self.values[reg].has_other_readers = true;
+                    } else if self.values[reg].last_reader == Inst::NONE {
+                        self.values[reg].last_reader = inst;
+                    }
+                }
+            }
+        }
+    }
+
+    fn rewrite(&mut self) -> Result<()> {
+        for block in self.body.blocks() {
+            self.block = block;
+            for inst in std::mem::take(self.body.insts_mut(block)) {
+                self.loc = self.body.loc(inst);
+                if self.is_needed[inst] || is_request(self.body, inst) {
+                    self.replace(inst)?;
+                } else {
+                    self.list.push(inst);
+                }
+            }
+            std::mem::swap(self.body.insts_mut(block), &mut self.list);
+        }
+        self.body.check_size(self.loc)
+    }
+
+    fn replace(&mut self, inst: Inst) -> Result<()> {
+        let given = SmallVec::<[Operand; 8]>::from_slice(self.body.uses(inst));
+        let (mut uses, mut is_complete) = (given.clone(), true);
+        for (position, operand) in uses.iter_mut().enumerate() {
+            let Some(reg) = operand.as_reg() else { continue };
+            let Some(words) = self.vector_words(reg) else { continue };
+            let value = self.values[reg];
+            if let Some(home) = value.home.filter(|_| self.reads_all_lanes(inst, position, reg)) {
+                let part = if let Operand::Part(_, it) = *operand { it } else { whole(words) };
+                *operand = Operand::Phys(vgprs(home + u16::from(part.first), part.words));
+                is_complete &= value.is_complete;
+            } else if !is_active_value(self.body, inst, position) {
+                is_complete = false;
+            }
+        }
+        let result = self.body.defined_regs(inst).next();
+        let vector = result.and_then(|reg| Some((reg, self.vector_words(reg)?)));
+        // A caller passes its arguments in the active lanes alone.
+        let is_argument = !self.is_entry && is_input(self.body, inst);
+        match vector {
+            Some((result, _)) if !self.is_needed[inst] => {
+                let is_wwm = pseudo_of(self.body, inst) == Some(Pseudo::STRICT_WWM);
+                self.push_move(
+                    result.into(),
+                    if is_wwm { uses[0] } else { given[ACTIVE_VALUE] },
+                    false,
+                );
+            }
+            // An address must be one that the program could have used.
+            Some((result, words))
+                if is_complete || !self.body.props(inst).contains(Props::LOADS) =>
+            {
+                self.define_vector(inst, &mut uses, (result, words))?;
+                self.values[result].is_complete = is_complete && !is_argument;
+            }
+            None if is_complete && self.obeys_exec(inst) => self.define_scalars(inst, &mut uses),
+            _ => {
+                self.body.set_uses(inst, &uses);
+                self.list.push(inst);
+            }
+        }
+        // A value that other blocks read keeps its registers to the end.
+        for reg in given.iter().filter_map(|operand| operand.as_reg()) {
+            let Value { block, last_reader, home, .. } = self.values[reg];
+            if let Some((home, words)) = home.zip(self.vector_words(reg))
+                && (block, last_reader) == (self.block, inst)
+            {
+                self.free |= run_of(home, words);
+            }
+        }
+        Ok(())
+    }
+
+    fn obeys_exec(&self, inst: Inst) -> bool {
+        let info = pseudo_of(self.body, inst).map(Pseudo::info);
+        info.is_some_and(|it| it.implicit_uses.contains(&ImplicitReg::Exec))
+            || self.body.uses(inst).contains(&Operand::Phys(registers::exec(self.target.wave)))
+    }
+
+    /// A compare's mask gets a copy, since `lower-exec` would take it to be clear for inactive lanes.
+    fn define_scalars(&mut self, inst: Inst, uses: &mut SmallVec<[Operand; 8]>) {
+        self.push_marked(inst, uses);
+        let flags = pseudo_of(self.body, inst).map(|pseudo| pseudo.info().flags);
+        if flags.is_some_and(|it| it.contains(PseudoFlags::COMPARE))
+            && let &[Operand::Reg(mask)] = self.body.defs(inst)
+            && let Some(class) = self.body.class(mask)
+        {
+            let all = self.body.new_reg(self.body.ty(mask));
+            self.body.set_class(all, class);
+            let (opcode, flags) = (self.body.opcode(inst), self.body.flags(inst));
+            self.list.pop();
+            self.list.push(self.body.new_inst(opcode, flags, &[all.into()], uses, self.loc));
+            self.push(op::COPY, mask.into(), &[all.into()]);
+        }
+    }
+
+    fn define_vector(
+        &mut self,
+        inst: Inst,
+        uses: &mut SmallVec<[Operand; 8]>,
+        (result, words): (Reg, u8),
+    ) -> Result<()> {
+        let mut starts = (0..=VGPR_LIMIT as u16 - u16::from(words)).step_by(words.min(2).into());
+        let home = starts.find(|&first| !self.free & run_of(first, words) == 0);
+        let home = home.ok_or_else(|| full(self.loc))?;
+        self.free &= !run_of(home, words);
+        self.used |= run_of(home, words);
+        self.values[result].home = Some(home);
+        let to = Operand::Phys(vgprs(home, words));
+        match (self.body.opcode(inst), pseudo_of(self.body, inst)) {
+            (op::IMPLICIT_DEF, _) => {}
+            // The allocator finds the function's inputs by these copies.
+            _ if is_input(self.body, inst) => {
+                self.list.push(inst);
+                self.fill(home, result.into(), words);
+                return Ok(());
+            }
+            (op::REG_SEQUENCE, _) => {
+                for pair in uses.chunks_exact(2) {
+                    let Operand::SubReg(part) = pair[1] else { continue };
+                    self.fill(home + u16::from(part.first), pair[0], part.words);
+                }
+            }
+            (_, None | Some(Pseudo::STRICT_WWM | Pseudo::V_MOV_B64_PSEUDO)) => {
+                self.fill(home, uses[0], words)
+            }
+            (_, Some(Pseudo::V_SET_INACTIVE_B32)) => {
+                use OperandName::*;
+                let (active, inactive) = (uses[ACTIVE_VALUE], uses[INACTIVE_VALUE]);
+                let named = [(Vdst, to), (Src0, inactive), (Src1, active), (Src2, self.saved_exec)];
+                let (processor, choose) = (self.target.processor, Pseudo::V_CNDMASK_B32_e64);
+                self.list.push(build(self.body, processor, choose, &named, None, self.loc)?);
+            }
+            (_, Some(pseudo)) => {
+                let slots = &pseudo.info().operands[pseudo.info().defs.into()..];
+                if let Some(tied) = slots.iter().position(|slot| slot.tied_to.is_some()) {
+                    let old = self.body.uses(inst)[tied].as_reg();
+                    if old.is_none_or(|it| self.body.defined_by(it, op::IMPLICIT_DEF).is_none()) {
+                        self.fill(home, uses[tied], words);
+                    }
+                    uses[tied] = to;
+                }
+                self.body.defs_mut(inst)[0] = to;
+                self.push_marked(inst, uses);
+            }
+        }
+        if self.values[result].has_other_readers {
+            self.copy_out(result, home, words);
+        }
+        Ok(())
+    }
+
+    /// Moves a value to the VGPRs from `home` on, in all lanes.
+    fn fill(&mut self, home: u16, from: Operand, words: u8) {
+        for word in 0..words {
+            let to = Operand::Phys(vgprs(home + u16::from(word), 1));
+            self.push_move(to, if words == 1 { from } else { word_of(from, word) }, true);
+        }
+    }
+
+    /// Defines `result` as an ordinary value, for the instructions that have the usual lanes.
+    fn copy_out(&mut self, result: Reg, home: u16, words: u8) {
+        if words == 1 {
+            return self.push_move(result.into(), Operand::Phys(vgprs(home, 1)), false);
+        }
+        let mut pieces = Vec::new();
+        for first in 0..words {
+            let piece = self.body.new_reg(gisel::Type::I32);
+            let class = registers::class(Bank::Vector, 1);
+            class.into_iter().for_each(|class| self.body.set_class(piece, class));
+            self.push_move(piece.into(), Operand::Phys(vgprs(home + u16::from(first), 1)), false);
+            pieces.extend([piece.into(), Operand::SubReg(SubReg { first, words: 1 })]);
+        }
+        self.push(op::REG_SEQUENCE, result.into(), &pieces);
+    }
+
+    fn push_move(&mut self, to: Operand, from: Operand, is_marked: bool) {
+        let uses = [from, self.saved_exec];
+        self.push(opcode(Pseudo::V_MOV_B32_e32), to, &uses[..1 + usize::from(is_marked)]);
+    }
+
+    fn push(&mut self, opcode: gisel::ir::Opcode, result: Operand, uses: &[Operand]) {
+        self.list.push(self.body.new_inst(opcode, Flags::empty(), &[result], uses, self.loc));
+    }
+
+    fn push_marked(&mut self, inst: Inst, uses: &mut SmallVec<[Operand; 8]>) {
+        uses.insert(uses.len() - usize::from(self.body.mem(inst).is_some()), self.saved_exec);
+        self.body.set_uses(inst, uses);
+        self.list.push(inst);
+    }
+}
+
+fn whole(words: u8) -> SubReg {
+    SubReg { first: 0, words }
+}
+
+/// One word of a value that has several.
+fn word_of(value: Operand, word: u8) -> Operand {
+    match value {
+        Operand::Imm(bits) => Operand::Imm(((bits >> (32 * word.min(1))) as i32).into()),
+        Operand::Reg(reg) => Operand::Part(reg, SubReg { first: word, words: 1 }),
+        Operand::Part(reg, part) => {
+            Operand::Part(reg, SubReg { first: part.first + word, words: 1 })
+        }
+        Operand::Phys(reg) if let Some((_, numbers)) = registers::numbers(reg) => {
+            Operand::Phys(vgprs(numbers.start as u16 + u16::from(word), 1))
+        }
+        other => other,
+    }
+}
