@@ -1,5 +1,6 @@
 //! The IRTranslator: from code as it was read or built to generic opcodes alone.
 
+mod cheap_cases;
 mod intrinsics;
 mod signature;
 mod switch;

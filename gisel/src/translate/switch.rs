@@ -1,5 +1,6 @@
 //! Lowers switches to a binary search over ranges of cases, which ends in short chains.
 
+use super::cheap_cases;
 use crate::analysis::cfg::Cfg;
 use crate::ir::{
     Block, Body, Flags, Inst, IntPredicate, Opcode, Operand, Reg, SideTable, Type, op,
@@ -45,7 +46,9 @@ impl SwitchLowering {
             }
             if self.origins.is_empty() {
                 crate::analysis::cfg::reset_roots(&mut self.origins, body.block_count());
+                self.cfg.compute(body);
             }
+            cheap_cases::merge(body, &self.cfg, block);
             body.insts_mut(block).pop();
             self.lower(body, block, switch);
             self.origins.grow(body.block_count(), block);
