@@ -4,7 +4,9 @@ use crate::target::dialect::space;
 use crate::target::intrinsics;
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::ir::{Bank, Body, Flags, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*};
+use gisel::ir::{
+    Bank, Body, Flags, FloatPredicate, Inst, MemFlags, MemOperand, Opcode, Operand, Reg, op::*,
+};
 use gisel::target::Lanes;
 use gisel_amdgpu_isa::{Processor, Pseudo};
 
@@ -64,19 +66,32 @@ impl Lanes for Banks {
                 body.ty(uses[1].reg()) == Type::I32
                     || self.has_64_bit_compare && uses[0].int_predicate().is_equality()
             }
-            // Only the vector unit fuses them.
-            G_FADD | G_FSUB | G_FMUL if body.flags(inst).contains(Flags::CONTRACT) => false,
             G_FADD
             | G_FSUB
             | G_FMUL
+            | G_FMA
+            | G_FMINNUM_IEEE
+            | G_FMAXNUM_IEEE
+            | G_FCANONICALIZE
             | G_FFLOOR
             | G_FCEIL
             | G_INTRINSIC_TRUNC
             | G_INTRINSIC_ROUNDEVEN
+            | G_FPEXT
             | G_SITOFP
-            | G_UITOFP => self.has_floats && body.ty(body.result(inst)) == Type::F32,
-            G_AMDGPU_CVT_I32 | G_AMDGPU_CVT_U32 => {
+            | G_UITOFP => {
+                self.has_floats && matches!(body.ty(body.result(inst)), Type::F32 | Type::F16)
+            }
+            G_AMDGPU_CVT_I32 | G_AMDGPU_CVT_U32 | G_FPTRUNC => {
                 self.has_floats && body.ty(body.uses(inst)[0].reg()) == Type::F32
+            }
+            G_FCMP => {
+                let uses = body.uses(inst);
+                let is_constant = matches!(
+                    uses[0].float_predicate(),
+                    FloatPredicate::False | FloatPredicate::True
+                );
+                self.has_floats && body.ty(uses[1].reg()) == Type::F32 && !is_constant
             }
             G_LOAD => body.mem(inst).is_some_and(is_scalar_access),
             opcode => intrinsics::has_scalar_form(opcode),

@@ -89,3 +89,57 @@ fn some_generated_loops_step_a_pointer() {
     let count = (0..300).map(Program::with_loops).map(steps).filter(|&it| it).count();
     assert!(count >= 5, "{count}");
 }
+
+/// Bounds are near the start, and near where the counter wraps.
+#[test]
+fn a_hinted_loop_makes_the_same_trips_for_any_bound() {
+    let mut context = context();
+    let counters = [
+        ("slt", 100, 3),
+        ("ule", 200, 7),
+        ("sgt", -100, -2),
+        ("uge", 40, -5),
+        ("ne", 250, 1),
+        ("ne", 3, -1),
+    ];
+    for ((predicate, start, step), count) in counters.into_iter().zip([2, 3, 4].into_iter().cycle())
+    {
+        let text = format!(
+            "define i32 @f(i32 %wide) {{
+             entry:
+               %bound = trunc i32 %wide to i8
+               br label %loop
+             loop:
+               %i = phi i8 [{start}, %entry], [%next, %latch]
+               %sum = phi i32 [1, %entry], [%total, %latch]
+               %term = zext i8 %i to i32
+               %is_odd = trunc i8 %i to i1
+               br i1 %is_odd, label %odd, label %latch
+             odd:
+               %part = udiv i32 %sum, %term
+               br label %latch
+             latch:
+               %more = phi i32 [%term, %loop], [%part, %odd]
+               %scaled = mul i32 %sum, 33
+               %total = add i32 %scaled, %more
+               %next = add i8 %i, {step}
+               %again = icmp {predicate} i8 %next, %bound
+               br i1 %again, label %loop, label %done, !llvm.loop !0
+             done:
+               ret i32 %total
+             }}
+             !0 = distinct !{{!0, !1}}
+             !1 = !{{!\"llvm.loop.unroll.count\", i32 {count}}}"
+        );
+        let modules =
+            [Stage::Translated, Stage::Legalized].map(|it| context.compile(&text, it).unwrap());
+        assert_eq!(loop_count(&modules[1]), 2, "{text}");
+        for bound in (-3..27).map(|it: i32| start + it * i32::signum(step)) {
+            let arguments = [Value::new(Type::I32, (bound as u32).into())];
+            let run = |module| {
+                Interpreter::new(module, GFX1100).call("f", &arguments).unwrap()[0].to_u64()
+            };
+            assert_eq!(run(&modules[0]), run(&modules[1]), "{bound} in {text}");
+        }
+    }
+}

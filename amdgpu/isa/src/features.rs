@@ -125,6 +125,8 @@ bitflags! {
         const TRUE16 = 1 << 76;
         /// In a VOPD pair of two moves, Y reads through the port of source 2.
         const VOPD_MOV_SRC2 = 1 << 77;
+        /// A message frees a wave's VGPRs before it ends.
+        const DEALLOC_VGPRS = 1 << 75;
         /// Vector loads are counted in order, but may write their results in any.
         const UNORDERED_LOAD_WRITES = 1 << 78;
 

@@ -309,6 +309,8 @@ pub struct MemoryFields {
     pub idxen: bool,
     /// The address is 64 bits, added to the base of the descriptor.
     pub addr64: bool,
+    /// gfx9: a scalar access has a register for its offset, and also an immediate of zero.
+    pub adds_zero: bool,
 }
 
 /// The `scope` of an access that the whole system sees.

@@ -79,6 +79,12 @@ impl Pseudo {
             || edition.traits.contains(Traits::MFMA)
         {
             add_extension(out, form, edition.traits);
+            if let (Encoding::Smem, Extension::Memory(fields)) = (encoding, &mut out.extension) {
+                let has = |name| self.info().position(name).is_some();
+                fields.adds_zero = processor.generation == Generation::Gfx9
+                    && has(OperandName::Soffset)
+                    && has(OperandName::Offset);
+            }
             starts_as_zeros = matches!(
                 out.extension,
                 Extension::None | Extension::Memory(MemoryFields { gds: false, .. })
@@ -287,6 +293,7 @@ fn set_field(
                 && Layouts::of(processor).smem_offset.counts_dwords();
             fields.offset =
                 i32::try_from(value).ok()?.checked_mul(if in_dwords { 4 } else { 1 })?;
+            fields.adds_zero &= value == 0;
         }
         (Offset1, Extension::Memory(fields)) => fields.offset1 = byte?,
         (Gds, Extension::Memory(fields)) => fields.gds = flag?,

@@ -6,6 +6,7 @@ use super::memory_model::{CacheOp, MemoryModel, Sequence};
 use super::shrink::shrink;
 use super::waits::Counters;
 use crate::Target;
+use crate::machine::free_vgprs::DEALLOC_VGPRS;
 use crate::target::dialect::space;
 use crate::target::registers::{self, relocation};
 use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
@@ -21,7 +22,6 @@ const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
 /// The message that frees the wave's VGPRs.
-const DEALLOC_VGPRS: i64 = 3;
 /// More machine instructions than any one pseudo becomes.
 const LONGEST_EXPANSION: usize = 64;
 

@@ -12,6 +12,8 @@ pub struct Subtarget {
     pub unsigned_clamp: bool,
     pub signed_clamp: bool,
     pub fast_fma: bool,
+    /// `v_minimum` and `v_maximum`, which pass a NaN on.
+    pub float_extrema: bool,
     pub double_rounding: bool,
     pub wide_accesses: bool,
     pub flat: bool,
@@ -28,6 +30,7 @@ impl Subtarget {
             unsigned_clamp: processor.has(Features::INT_CLAMP),
             signed_clamp: processor.has(Features::ADD_NO_CARRY),
             fast_fma: processor.has(Features::FAST_FMA_F32),
+            float_extrema: has(Pseudo::V_MAXIMUM_F32_e64),
             double_rounding: has(Pseudo::V_FLOOR_F64_e64),
             wide_accesses: has_wide_accesses(processor),
             flat: processor.has(Features::FLAT),

@@ -1,9 +1,10 @@
 //! The passes on selected code that are not register allocation.
 //!
 //! Each pass is a method of [`MachinePasses`], and they are listed in the order that they run. All but
-//! the last come before [`crate::regalloc`], on code that is still in SSA form.
+//! the last, and [`free_vgprs`], come before [`crate::regalloc`], on code that is still in SSA form.
 
 pub mod frame;
+pub mod free_vgprs;
 mod induction;
 pub mod instructions;
 mod layout;

@@ -80,6 +80,8 @@ passes! {
         |b, f| b.machine.switch_whole_wave(&b.target, f);
     BLOCK_LAYOUT "block-layout", "orders the blocks, and drops needless branches",
         |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?;
+    FREE_VGPRS "free-vgprs", "frees a wave's VGPRs before its last stores are done",
+        |b, f| crate::machine::free_vgprs::before_ends(&b.target, f, &b.allocation)?;
     LOWER "lower", "pseudos become machine instructions",
         |b, f| {
             b.emitter.lower(&b.target, f)?;

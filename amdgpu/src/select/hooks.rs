@@ -3,20 +3,29 @@
 
 use super::rules::Hooks;
 use super::source::{Source, part_of};
-use super::{Amdgpu, intrinsics, modifiers, opcode};
+use super::{Amdgpu, intrinsics, modifiers, opcode, source};
 use crate::legalize::float_atomic;
 use crate::target::abi::SCRATCH_RESOURCE;
 use crate::target::intrinsics::image_member;
 use crate::target::registers;
-use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, op};
+use gisel::ir::{Align, Bank, Flags, Operand, Reg, StackSlot, Type, op};
+use gisel::rewrite::{decode, low_mask};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::cache_policy::{GLC, SC1};
-use gisel_amdgpu_isa::source_modifier::{DST_OP_SEL, NEG, NEG_HI, OP_SEL};
+use gisel_amdgpu_isa::source_modifier::{ABS, DST_OP_SEL, NEG, NEG_HI, OP_SEL};
 use gisel_amdgpu_isa::{Features, ImageDim, Pseudo, WaveSize};
 
 impl Amdgpu<'_> {
     fn has(&self, pseudo: Pseudo) -> bool {
         pseudo.on(self.processor).is_some()
+    }
+
+    /// A processor without an IEEE mode takes every NaN in a minimum or a maximum for a quiet one.
+    fn unquieted(&self, cx: &Selection, reg: Reg) -> Reg {
+        match cx.operand_of(reg, op::G_FCANONICALIZE, 0) {
+            Some(raw) if !self.processor.has(Features::IEEE_MODE) => raw.reg(),
+            _ => reg,
+        }
     }
 }
 
@@ -57,6 +66,10 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::V_MINMAX_I32_e64)
     }
 
+    fn has_minimum(&self) -> bool {
+        self.has(Pseudo::V_MINIMUM_F32_e64)
+    }
+
     fn has_dot4(&self) -> bool {
         self.has(Pseudo::V_DOT4_U32_U8)
     }
@@ -87,6 +100,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn has_scalar_floats(&self) -> bool {
         self.processor.has(Features::SCALAR_FLOAT)
+    }
+
+    fn has_scalar_add64(&self) -> bool {
+        self.has(Pseudo::S_ADD_U64)
     }
 
     fn has_scalar_pack(&self) -> bool {
@@ -222,6 +239,16 @@ impl Hooks for Amdgpu<'_> {
         a as u64 <= b as u64
     }
 
+    fn are_float_bounds(&self, _: &Selection, least: i64, most: i64, bits: i64) -> bool {
+        let ty = if bits == 16 { Type::F16 } else { Type::F32 };
+        let [least, most] = [least, most].map(|it| decode(ty, it as u64 & low_mask(ty.bits())));
+        least.zip(most).is_some_and(|(least, most)| least < most && most != 0.0)
+    }
+
+    fn is_whole(&self, cx: &Selection, reg: Reg) -> bool {
+        source::is_whole(cx, reg)
+    }
+
     fn is_power_of_two_plus_one(&self, _: &Selection, value: i64) -> bool {
         value > 2 && (value as u64 - 1).is_power_of_two()
     }
@@ -258,8 +285,40 @@ impl Hooks for Amdgpu<'_> {
         modifiers::mixed_half(cx, reg)
     }
 
-    fn mixed(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+    fn any_half(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        Some(modifiers::half(cx, reg)).filter(|&(_, modifiers)| modifiers & ABS == 0)
+    }
+
+    fn high_half(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        self.any_half(cx, reg).filter(|&(word, modifiers)| {
+            modifiers & OP_SEL != 0 && Source::of(cx, word).is_vector(cx)
+        })
+    }
+
+    fn own_half(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        modifiers::mixed_half(cx, reg)
+            .filter(|_| cx.use_count(modifiers::float(cx, reg).0.reg()) == 1)
+    }
+
+    fn mixed(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
         modifiers::mixed(cx, reg)
+    }
+
+    fn extremum(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
+        modifiers::float(cx, self.unquieted(cx, reg))
+    }
+
+    fn pkextremum(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
+        modifiers::packed(cx, self.unquieted(cx, reg))
+    }
+
+    fn computed(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+        modifiers::computed(cx, reg)
+    }
+
+    fn computed_half(&self, cx: &Selection, word: Reg) -> Option<(Operand, i64)> {
+        let half = Some(cx.storage(word)).filter(|&half| cx.ty(half) == Type::F16)?;
+        modifiers::computed(cx, half)
     }
 
     fn one_bit(&self, cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
@@ -349,6 +408,13 @@ impl Hooks for Amdgpu<'_> {
 
     fn in_sgpr(&mut self, cx: &mut Selection, value: i64) -> Operand {
         self.moved(cx, Source::Constant(value), Bank::Scalar, 1).expect("a word has a class")
+    }
+
+    fn in_register(&mut self, cx: &mut Selection, value: Operand) -> Operand {
+        match Source::of(cx, value) {
+            Source::Constant(bits) => self.in_sgpr(cx, bits),
+            _ => value,
+        }
     }
 
     fn scratch_resource(&mut self, cx: &mut Selection) -> Operand {

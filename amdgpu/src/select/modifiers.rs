@@ -27,26 +27,45 @@ pub fn float(cx: &Selection, mut reg: Reg) -> (Operand, i64) {
     (reg.into(), modifiers)
 }
 
-/// In a mixed-precision instruction, `OP_SEL_HI` marks an f16 and `OP_SEL` takes it from the high
-/// half. Constants are refused, because the table types these operands as f16 whatever they are.
-pub fn mixed(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
-    let (source, mut modifiers) = float(cx, reg);
-    let mut reg = source.reg();
-    if let Some(half) = operand_of(cx, reg, op::G_FPEXT) {
-        (reg, modifiers) = (cx.storage(half), modifiers | OP_SEL_HI);
-        if let Some(&[word, amount]) = cx.defined_by(reg, op::G_LSHR)
-            && cx.body.ty(reg) == Type::I32
-            && cx.constant(amount.reg()) == Some(16)
-        {
-            (reg, modifiers) = (word.reg(), modifiers | OP_SEL);
-        }
-    }
-    matches!(Source::of(cx, reg.into()), Source::Register(_)).then_some((reg.into(), modifiers))
+/// As [`float`], for a result of arithmetic. That is no signalling NaN, and is flushed if it must be.
+pub fn computed(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
+    use op::*;
+    let (source, modifiers) = float(cx, reg);
+    let is_computed =
+        [G_FADD, G_FSUB, G_FMUL, G_FMA, G_FPEXT, G_FPTRUNC, G_FCANONICALIZE, G_SITOFP, G_UITOFP]
+            .into_iter()
+            .any(|opcode| cx.defined_by(source.reg(), opcode).is_some());
+    is_computed.then_some((source, modifiers))
 }
 
-/// As [`mixed`], for an f16 alone.
+/// In a mixed-precision instruction, `OP_SEL_HI` marks an f16 and `OP_SEL` takes it from the high
+/// half. A constant must go into a register, because the table types these operands as f16
+/// whatever they are.
+pub fn mixed(cx: &Selection, reg: Reg) -> (Operand, i64) {
+    let (source, outer) = float(cx, reg);
+    let Some(narrow) = operand_of(cx, source.reg(), op::G_FPEXT) else { return (source, outer) };
+    let (word, inner) = half(cx, narrow);
+    (word, if outer & ABS == 0 { inner ^ outer } else { inner & !NEG | outer })
+}
+
+/// The word that holds an f16, with the modifiers that read it from there.
+pub fn half(cx: &Selection, reg: Reg) -> (Operand, i64) {
+    let (source, modifiers) = float(cx, reg);
+    let stored = cx.storage(source.reg());
+    match cx.defined_by(stored, op::G_LSHR) {
+        Some(&[word, amount])
+            if cx.ty(stored) == Type::I32 && cx.constant(amount.reg()) == Some(16) =>
+        {
+            (word, modifiers | OP_SEL | OP_SEL_HI)
+        }
+        _ => (source, modifiers | OP_SEL_HI),
+    }
+}
+
+/// As [`mixed`], for an f16 in a register alone.
 pub fn mixed_half(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
-    operand_of(cx, float(cx, reg).0.reg(), op::G_FPEXT).and_then(|_| mixed(cx, reg))
+    operand_of(cx, float(cx, reg).0.reg(), op::G_FPEXT)?;
+    Some(mixed(cx, reg)).filter(|it| matches!(Source::of(cx, it.0), Source::Register(_)))
 }
 
 /// `OP_SEL` gives the low lane the high half, and `OP_SEL_HI` gives the high lane the high half.

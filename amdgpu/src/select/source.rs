@@ -59,6 +59,17 @@ impl Source {
     }
 }
 
+/// Whether two words are a small constant, or lie side by side already.
+pub fn is_whole(cx: &Selection, reg: Reg) -> bool {
+    match Source::of(cx, reg.into()) {
+        Source::Constant(value) => (-16..=i32::MAX.into()).contains(&value),
+        Source::Register(Operand::Reg(reg)) => {
+            cx.body.defined_by(reg, op::G_MERGE_VALUES).is_none()
+        }
+        _ => true,
+    }
+}
+
 /// Some of the words of a register, or of a part of one.
 pub fn part_of(operand: Operand, first: u8, words: u8) -> Operand {
     match operand {

@@ -12,9 +12,11 @@ pub(crate) struct Counter {
     pub(crate) step: i64,
     bits: u32,
     /// The loop continues while `counter + offset` and `bound` satisfy `predicate`.
-    offset: u64,
-    predicate: IntPredicate,
+    pub(crate) offset: u64,
+    pub(crate) predicate: IntPredicate,
     bound: Option<u64>,
+    /// The register of the bound.
+    pub(crate) limit: Reg,
 }
 
 /// The bits that are always zero in a phi of `header`, if it counts the trips of a loop.
@@ -56,8 +58,16 @@ impl Counter {
             None => (predicate.swapped(), distance(body, value, right)?, left),
         };
         let predicate = if yes.block() == header { predicate } else { predicate.inverse() };
-        let (bits, bound) = (ty.bits(), constant(body, bound));
-        (step != 0 && yes != no).then_some(Counter { start, step, bits, offset, predicate, bound })
+        let (bits, limit, bound) = (ty.bits(), bound, constant(body, bound));
+        (step != 0 && yes != no).then_some(Counter {
+            start,
+            step,
+            bits,
+            offset,
+            predicate,
+            bound,
+            limit,
+        })
     }
 
     /// The trip count, if the loop leaves only by the latch's branch. No value of the counter
@@ -82,6 +92,16 @@ impl Counter {
         let last = first + repeats * step;
         let wraps = predicate != Ne && number(last as u64) != last;
         u64::try_from(repeats + 1).ok().filter(|_| !wraps)
+    }
+
+    /// Whether each step takes it towards its bound, and `trips` of them add up without overflow.
+    pub(crate) fn approaches_bound(&self, trips: u64) -> bool {
+        use IntPredicate::*;
+        let distance = self.step.unsigned_abs().checked_mul(trips);
+        matches!(
+            (self.predicate.unsigned(), self.step > 0),
+            (Ne, _) | (Ult | Ule, true) | (Ugt | Uge, false)
+        ) && distance.is_some_and(|it| it <= low_mask(self.bits))
     }
 
     /// The counter's value in that trip, counted from 0.

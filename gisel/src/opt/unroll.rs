@@ -1,4 +1,4 @@
-//! Unrolls the innermost loops whose trips can be counted.
+//! Unrolls the innermost loops whose trips can be counted, and those that a hint asks for.
 //!
 //! Copies go before the loop's own blocks, which stay the last to run. So no use after the loop
 //! changes, and only they keep the test. The commonest loop, one block that is unrolled whole, is
@@ -8,9 +8,11 @@ use super::clone::ValueMap;
 use super::combine::Repeat;
 use super::cursor::Cursor;
 use crate::analysis::cfg::{Loop, LoopInfo};
-use crate::analysis::cost::{is_pure, size};
+use crate::analysis::cost::{is_pure, size, words};
 use crate::analysis::induction::{Counter, loop_inputs};
-use crate::ir::{Block, Body, Entity, Flags, Inst, IntPredicate, Reg, SideTable, UnrollHint, op};
+use crate::ir::{
+    Block, Body, Entity, Flags, Inst, IntPredicate, Props, Reg, SideTable, UnrollHint, op,
+};
 use crate::rewrite::Emit;
 
 /// The largest loop that is unrolled whole, as its size times its trips.
@@ -19,9 +21,13 @@ const MAX_WHOLE: u64 = 420;
 const MAX_WHOLE_TRIPS: u64 = 64;
 /// The largest where that may let an array on the stack live in registers.
 const MAX_WHOLE_WITH_ARRAY: u64 = 2400;
-/// The largest body of a loop that is unrolled in part, and the most trips in it.
-const MAX_PARTIAL: u64 = 128;
+/// The size that the body of a loop aims at when it is unrolled in part. A loop that loads may go up
+/// to the next power of two, since each round waits once for its memory.
+const PARTIAL: u64 = 150;
+/// The most trips in a round: without loads, with them, and where only a hint gives a reason.
 const MAX_FACTOR: u64 = 16;
+const MAX_FACTOR_WITH_LOADS: u64 = 32;
+const MAX_RUNTIME_FACTOR: u64 = 8;
 /// What a branch adds to the size.
 const BRANCH_SIZE: u64 = 4;
 
@@ -31,11 +37,28 @@ struct Plan {
     counter: Counter,
     /// The counter's place among the phis.
     position: usize,
-    trips: u64,
-    /// The trips that run before the loop.
-    peeled: u64,
-    /// The trips in each round of the loop. It is zero if one trip is left, and so no loop.
-    factor: u64,
+    shape: Shape,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Shape {
+    /// Straight code.
+    Whole { trips: u64 },
+    /// The trips that are left over, and then a loop with `factor` trips in each round.
+    Partial { trips: u64, factor: u64 },
+    /// A loop of such rounds, for as long as more than a round is left, and then the loop as it was.
+    Runtime { factor: u64 },
+}
+
+impl Shape {
+    /// How often it copies the loop's blocks.
+    fn copies(self) -> u64 {
+        match self {
+            Shape::Whole { trips } => trips - 1,
+            Shape::Partial { trips, factor } => trips % factor + factor - 1,
+            Shape::Runtime { factor } => factor,
+        }
+    }
 }
 
 /// What becomes of a value when the counter is a constant.
@@ -92,21 +115,27 @@ impl Unroller {
             self.unroll(cursor, self.plans[index]);
         }
         cursor.commit();
-        match self.plans.iter().any(|plan| plan.factor == 0 && plan.span.parent.is_some()) {
+        match self
+            .plans
+            .iter()
+            .any(|plan| matches!(plan.shape, Shape::Whole { .. }) && plan.span.parent.is_some())
+        {
             true => Unrolled::InnerLoop,
             false => Unrolled::Loops,
         }
     }
 
     fn unroll(&mut self, cursor: &mut Cursor, plan: Plan) {
-        let Plan { span, peeled, factor, .. } = plan;
+        let Plan { span, shape, .. } = plan;
         let (Some(entry), Some((latch, exit))) = (span.entry(), span.exit()) else { return };
         let (header, branch) = (span.header, cursor.body.terminator(latch));
         let was_hinted = UnrollHint::of(cursor.body.flags(branch)).is_some();
         cursor.body.set_flags(branch, Flags::empty());
         let body = &*cursor.body;
-        tracing::debug!(%header, peeled, factor, "unrolled");
-        if factor == 0 && header == latch {
+        tracing::debug!(%header, ?shape, "unrolled");
+        if let Shape::Whole { trips } = shape
+            && header == latch
+        {
             let test = body.def(body.uses(branch)[0].reg());
             let mut inputs = body.phis(header).iter().flat_map(|&phi| body.used_regs(phi));
             let is_last = body.insts(header).ends_with(&[test, branch]);
@@ -115,7 +144,7 @@ impl Unroller {
                 && inputs.all(|reg| body.def(reg) != test);
             drop(inputs);
             let test = if is_unused { test } else { Inst::NONE };
-            self.repeats.push(Repeat { jump: branch, trips: plan.trips, test });
+            self.repeats.push(Repeat { jump: branch, trips, test });
             return cursor.make_jump(branch, exit);
         }
         self.carried.clear();
@@ -124,27 +153,44 @@ impl Unroller {
         cursor.loc = body.loc(branch);
         cursor.block = cursor.new_block_before(header);
         cursor.body.redirect(entry, header, cursor.block);
-        (0..peeled).for_each(|_| self.copy_trip(cursor, span));
-        if factor == 0 {
-            cursor.make_jump(branch, exit);
-        } else {
-            self.make_loop(cursor, plan, exit);
-            if was_hinted {
-                cursor.body.set_flags(cursor.body.terminator(latch), UnrollHint::DISABLE.flags());
+        match shape {
+            Shape::Whole { trips } => {
+                (1..trips).for_each(|_| self.copy_trip(cursor, span));
+                cursor.make_jump(branch, exit);
             }
+            Shape::Partial { trips, factor } => {
+                (0..trips % factor).for_each(|_| self.copy_trip(cursor, span));
+                self.make_loop(cursor, plan, (trips, factor), exit);
+            }
+            Shape::Runtime { factor } => self.make_rounds(cursor, plan, factor),
+        }
+        if was_hinted && !matches!(shape, Shape::Whole { .. }) {
+            cursor.body.set_flags(cursor.body.terminator(latch), UnrollHint::DISABLE.flags());
         }
         let from = cursor.block;
         cursor.jump(header);
         let body = &mut *cursor.body;
         for (position, &value) in self.carried.iter().enumerate() {
-            body.set_uses(body.insts(header)[position], &[value.into(), from.into()]);
+            let phi = body.insts(header)[position];
+            let uses =
+                [value.into(), from.into(), loop_inputs(body, phi, latch).1.into(), latch.into()];
+            body.set_uses(
+                phi,
+                if matches!(shape, Shape::Runtime { .. }) { &uses } else { &uses[..2] },
+            );
         }
         span.blocks().for_each(|block| self.clones.forget(body, block));
     }
 
     /// Makes a new header and all trips of a round but the last, with a counter of rounds.
-    fn make_loop(&mut self, cursor: &mut Cursor, plan: Plan, exit: Block) {
-        let Plan { span, counter, position, trips, peeled, factor } = plan;
+    fn make_loop(
+        &mut self,
+        cursor: &mut Cursor,
+        plan: Plan,
+        (trips, factor): (u64, u64),
+        exit: Block,
+    ) {
+        let (Plan { span, counter, position, .. }, peeled) = (plan, trips % factor);
         let ty = cursor.body.ty(self.carried[position]);
         let stride = factor.wrapping_mul(counter.step as u64);
         let [start, stride, end] =
@@ -169,6 +215,44 @@ impl Unroller {
         let again = cursor.icmp(IntPredicate::Ne, next, end);
         cursor.effect(op::G_BRCOND, &[again.into(), head.into(), exit.into()]);
         cursor.block = copies;
+    }
+
+    /// Makes a loop that runs `factor` trips for as long as the test at the end of each would hold.
+    fn make_rounds(&mut self, cursor: &mut Cursor, plan: Plan, factor: u64) {
+        let Plan { span, counter, position, .. } = plan;
+        let (before, head) = (cursor.block, cursor.new_block_before(span.header));
+        cursor.jump(head);
+        for value in &mut self.carried {
+            *value = cursor.op(op::PHI, cursor.body.ty(*value), &[]);
+        }
+        let (phis, first) = (
+            self.carried.clone(),
+            cursor.binary_imm(op::G_ADD, self.carried[position], counter.offset),
+        );
+        let [near, far] =
+            if counter.step > 0 { [first, counter.limit] } else { [counter.limit, first] };
+        let (goes_on, distance) =
+            (cursor.icmp(counter.predicate, first, counter.limit), cursor.sub(far, near));
+        let has_room = cursor.icmp_imm(
+            IntPredicate::Ugt,
+            distance,
+            (factor - 1) * counter.step.unsigned_abs(),
+        );
+        let (again, round) = (cursor.and(goes_on, has_room), cursor.new_block_before(span.header));
+
+        cursor.block = round;
+        (0..factor).for_each(|_| self.copy_trip(cursor, span));
+        let latch = cursor.block;
+        cursor.jump(head);
+        cursor.body.set_flags(cursor.body.terminator(latch), UnrollHint::DISABLE.flags());
+        for (index, (&phi, &next)) in phis.iter().zip(&self.carried).enumerate() {
+            let body = &mut *cursor.body;
+            let start = loop_inputs(body, body.insts(span.header)[index], span.last).0;
+            body.set_uses(body.def(phi), &[start.into(), before.into(), next.into(), latch.into()]);
+        }
+        let rest = cursor.new_block_before(span.header);
+        cursor.effect(op::G_BRCOND, &[again.into(), round.into(), rest.into()]);
+        (self.carried, cursor.block) = (phis, rest);
     }
 
     /// Appends one trip without its test, and leaves the cursor at its end.
@@ -202,60 +286,88 @@ fn plan(
     budget: &mut u64,
 ) -> Option<Plan> {
     span.exit().filter(|&(from, _)| span.is_innermost && from == span.last)?;
-    let counted = |(position, &phi)| {
-        let counter = Counter::of(body, span.header, phi)?;
-        Some((position, counter, counter.trips()?))
-    };
-    let (position, counter, trips) = body.phis(span.header).iter().enumerate().find_map(counted)?;
-
-    let count: u64 = span.blocks().map(|block| body.insts(block).len() as u64).sum();
-    let mut afford = |(peeled, factor): (u64, u64)| {
-        let copies = peeled + factor.saturating_sub(1);
-        *budget = budget.checked_sub(count.saturating_mul(copies))?;
-        Some(Plan { span, counter, position, trips, peeled, factor })
-    };
+    let counted = |(position, &phi)| Some((position, Counter::of(body, span.header, phi)?));
+    let (position, counter) = body.phis(span.header).iter().enumerate().find_map(counted)?;
     let hint = UnrollHint::of(body.flags(body.terminator(span.last)));
-    if let Some(factor) = hint.map(UnrollHint::count) {
-        let shape = if factor >= trips { (trips - 1, 0) } else { (trips % factor, factor) };
-        let is_possible = shape.1 == 0 || factor > 1 && span.header == span.last;
-        let plan = is_possible.then(|| afford(shape)).flatten();
-        tracing::debug!(header = %span.header, trips, factor, is_followed = plan.is_some(), "hint");
+    let trips = counter.trips();
+    if hint == Some(UnrollHint::DISABLE) && trips != Some(1) || hint.is_none() && trips.is_none() {
+        return None;
+    }
+    let count: u64 = span.blocks().map(|block| body.insts(block).len() as u64).sum();
+    let mut afford = |shape: Shape| {
+        *budget = budget.checked_sub(count.saturating_mul(shape.copies()))?;
+        Some(Plan { span, counter, position, shape })
+    };
+    if let Some(hint) = hint {
+        let plan = follow_hint(body, span, (counter, count), hint).and_then(&mut afford);
+        tracing::debug!(header = %span.header, ?trips, ?hint, is_followed = plan.is_some(), "hint");
         // A loop that cannot be unrolled whole may still be in part.
-        if plan.is_some() || hint != Some(UnrollHint::FULL) {
+        if plan.is_some() || hint != UnrollHint::FULL {
             return plan;
         }
     }
-    afford(choose_shape(body, span, (position, trips, count), kinds)?)
+    afford(choose_shape(body, span, (position, trips?, count), kinds)?)
 }
 
-/// How many trips to peel, and the factor, for a loop of `count` instructions without a hint.
+/// The shape that a hint asks of a loop of `count` instructions, if it can have that.
+fn follow_hint(
+    body: &Body,
+    span: Loop,
+    (counter, count): (Counter, u64),
+    hint: UnrollHint,
+) -> Option<Shape> {
+    let factor = match (counter.trips(), hint.count()) {
+        (Some(trips), factor) if factor >= trips => return Some(Shape::Whole { trips }),
+        (Some(trips), factor) if span.header == span.last => {
+            return Some(Shape::Partial { trips, factor });
+        }
+        _ if hint == UnrollHint::FULL => (PARTIAL / count).min(MAX_RUNTIME_FACTOR),
+        (_, factor) => factor,
+    };
+    // Lanes that have more trips left than others would no longer meet those in each trip.
+    let is_fixed = counter.trips().is_some();
+    let suits = |&inst: &Inst| {
+        inst != body.def(counter.limit)
+            && (is_fixed || !body.props(inst).contains(Props::CONVERGENT))
+    };
+    let is_possible = factor > 1
+        && counter.approaches_bound(factor)
+        && span.blocks().flat_map(|block| body.insts(block)).all(suits);
+    is_possible.then_some(Shape::Runtime { factor })
+}
+
+/// The shape for a loop of `count` instructions without a hint.
 fn choose_shape(
     body: &Body,
     span: Loop,
     (position, trips, count): (usize, u64, u64),
     kinds: &mut SideTable<Reg, Kind>,
-) -> Option<(u64, u64)> {
+) -> Option<Shape> {
     let header = span.header;
     // What folds away still takes time to compile.
     let least = (count / 4).max(1);
     let largest = if body.slots.is_empty() { MAX_WHOLE } else { MAX_WHOLE_WITH_ARRAY };
-    if trips > 1 && trips.saturating_mul(least) > largest && 2 * least > MAX_PARTIAL {
+    if trips > 1 && trips.saturating_mul(least) > largest && 2 * least > PARTIAL {
         tracing::debug!(%header, trips, count, "not unrolled: too many instructions");
         return None;
     }
-    let Measure { size, has_array } = measure(body, span, position, kinds);
+    let Measure { size, has_array, has_loads } = measure(body, span, position, kinds);
     let total = size.max(least);
     let most = match has_array {
         true => largest,
         false if trips > MAX_WHOLE_TRIPS => 0,
         false => MAX_WHOLE,
     };
+    let most_trips = match has_loads {
+        true => (PARTIAL / total).next_power_of_two().min(MAX_FACTOR_WITH_LOADS),
+        false => (PARTIAL / total).min(MAX_FACTOR),
+    };
     if trips == 1 || trips.saturating_mul(total) <= most {
-        Some((trips - 1, 0))
+        Some(Shape::Whole { trips })
     } else if header == span.last
-        && let Some(factor) = choose_factor(trips, (MAX_PARTIAL / total).min(MAX_FACTOR))
+        && let Some(factor) = choose_factor(trips, most_trips)
     {
-        Some((trips % factor, factor))
+        Some(Shape::Partial { trips, factor })
     } else {
         tracing::debug!(%header, trips, size, "not unrolled: too large");
         None
@@ -267,12 +379,13 @@ struct Measure {
     /// The size of the instructions that stay after folding.
     size: u64,
     has_array: bool,
+    has_loads: bool,
 }
 
 fn measure(body: &Body, span: Loop, counter: usize, kinds: &mut SideTable<Reg, Kind>) -> Measure {
     use op::*;
     kinds.grow(body.reg_count(), Kind::Fixed);
-    let (mut total, mut has_array) = (0, false);
+    let (mut total, mut has_array, mut has_loads) = (0, false, false);
     for block in span.blocks() {
         total += if block == span.last { 0 } else { BRANCH_SIZE };
         for &inst in body.insts(block) {
@@ -288,14 +401,33 @@ fn measure(body: &Body, span: Loop, counter: usize, kinds: &mut SideTable<Reg, K
                 _ => Kind::Other,
             };
             body.defined_regs(inst).for_each(|reg| kinds[reg] = kind);
-            total += if kind == Kind::Other { size(body, inst).into() } else { 0 };
+            total += if kind == Kind::Other { size_in_loop(body, inst, kinds).into() } else { 0 };
+            has_loads |= body.props(inst).contains(Props::LOADS);
             has_array |= body.mem(inst).is_some_and(|mem| mem.space == body.dialect.stack_space);
         }
     }
     for &inst in span.blocks().flat_map(|block| body.insts(block)) {
         body.defined_regs(inst).for_each(|reg| kinds[reg] = Kind::Fixed);
     }
-    Measure { size: total, has_array: has_array && !body.slots.is_empty() }
+    Measure { size: total, has_array: has_array && !body.slots.is_empty(), has_loads }
+}
+
+/// The size of what each trip must do of an instruction.
+fn size_in_loop(body: &Body, inst: Inst, kinds: &SideTable<Reg, Kind>) -> u32 {
+    let is_by_fixed = || kinds[body.uses(inst)[1].reg()] == Kind::Fixed;
+    match body.opcode(inst) {
+        // The reciprocal leaves the loop.
+        op::G_FDIV if body.flags(inst).contains(Flags::ARCP | Flags::AFN) && is_by_fixed() => {
+            words(body, body.result(inst))
+        }
+        // It becomes part of a sum.
+        op::G_FMUL if body.flags(inst).contains(Flags::CONTRACT) => {
+            words(body, body.result(inst)) / 2
+        }
+        // Such as a matrix product, which is one instruction however wide it is.
+        _ if body.props(inst).contains(Props::CONVERGENT) => 2,
+        _ => size(body, inst),
+    }
 }
 
 /// Neighbouring accesses merge by powers of two. A little less is worth it if nothing is left over.

@@ -44,9 +44,8 @@ define float @other(float %x, float %y) {
 ;   %0:vgpr_32 = COPY $vgpr0
 ;   %1:vgpr_32 = COPY $vgpr1
 ;   %2:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %0, 0, %1, 0, 0, implicit $mode, implicit $exec
-;   %3:vgpr_32 = nofpexcept V_MAX_F32_e64 0, %2, 0, 0, 0, 0, implicit $mode, implicit $exec
-;   %4:vgpr_32 = nofpexcept V_MIN_F32_e64 0, %3, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
-;   $vgpr0 = COPY %4
+;   %3:vgpr_32 = V_MED3_F32_e64 0, %2, 0, 0, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
+;   $vgpr0 = COPY %3
 ;   SI_RETURN implicit $vgpr0
 
 ; RUN: gisel compile - --mcpu gfx900 --emit mir -o /dev/null --print-after instruction-select
@@ -74,9 +73,8 @@ define float @other(float %x, float %y) {
 ;   %0:vgpr_32 = COPY $vgpr0
 ;   %1:vgpr_32 = COPY $vgpr1
 ;   %2:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %0, 0, %1, 0, 0, implicit $mode, implicit $exec
-;   %3:vgpr_32 = nofpexcept V_MAX_F32_e64 0, %2, 0, 0, 0, 0, implicit $mode, implicit $exec
-;   %4:vgpr_32 = nofpexcept V_MIN_F32_e64 0, %3, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
-;   $vgpr0 = COPY %4
+;   %3:vgpr_32 = V_MED3_F32_e64 0, %2, 0, 0, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
+;   $vgpr0 = COPY %3
 ;   SI_RETURN implicit $vgpr0
 
 ; RUN: gisel compile - --mcpu gfx1200 --emit mir -o /dev/null --print-after instruction-select
@@ -104,6 +102,6 @@ define float @other(float %x, float %y) {
 ;   %0:vgpr_32 = COPY $vgpr0
 ;   %1:vgpr_32 = COPY $vgpr1
 ;   %2:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %0, 0, %1, 0, 0, implicit $mode, implicit $exec
-;   %3:vgpr_32 = nofpexcept V_MAXMIN_F32_e64 0, %2, 0, 0, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
+;   %3:vgpr_32 = V_MED3_F32_e64 0, %2, 0, 0, 0, 1073741824, 0, 0, implicit $mode, implicit $exec
 ;   $vgpr0 = COPY %3
 ;   SI_RETURN implicit $vgpr0

@@ -121,17 +121,15 @@ define half @clamped(<2 x half> %pair, half %y) {
 ; bb.0:
 ;     liveins: $vgpr0
 ;   %0:vgpr_32 = COPY $vgpr0
-;   %1:vgpr_32 = V_LSHRREV_B32_e64 16, %0, implicit $exec
-;   %2:vgpr_32 = nofpexcept V_CVT_F32_F16_fake16_e64 0, %1, 0, 0, implicit $mode, implicit $exec
-;   $vgpr0 = COPY %2
+;   %1:vgpr_32 = nofpexcept V_FMA_MIX_F32 1, 0, 0, 0, 12, %0, 0, 0, 0, implicit $mode, implicit $exec
+;   $vgpr0 = COPY %1
 ;   SI_RETURN implicit $vgpr0
 ; # After instruction-select, in "clamped"
 ; bb.0:
 ;     liveins: $vgpr0, $vgpr1
 ;   %0:vgpr_32 = COPY $vgpr0
 ;   %1:vgpr_32 = COPY $vgpr1
-;   %2:vgpr_32 = V_LSHRREV_B32_e64 16, %0, implicit $exec
-;   %3:vgpr_32 = nofpexcept V_ADD_F16_fake16_e64 0, %2, 0, %1, 1, 0, implicit $mode, implicit $exec
-;   %4:vgpr_32 = COPY %3
-;   $vgpr0 = COPY %4
+;   %2:vgpr_32 = nofpexcept V_PK_ADD_F16 12, %0, 8, %1, 1, 0, 0, 0, 0, implicit $mode, implicit $exec
+;   %3:vgpr_32 = COPY %2
+;   $vgpr0 = COPY %3
 ;   SI_RETURN implicit $vgpr0

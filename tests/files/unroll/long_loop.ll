@@ -47,8 +47,8 @@ done:
 ;   %12:sgpr_32 = S_MOV_B32 0
 ;   S_BRANCH %bb.1
 ; bb.1:
-;   %13:vgpr_32 = PHI %11, %bb.0, %36, %bb.1
-;   %14:sgpr_32 = PHI %12, %bb.0, %37, %bb.1
+;   %13:vgpr_32 = PHI %11, %bb.0, %56, %bb.1
+;   %14:sgpr_32 = PHI %12, %bb.0, %57, %bb.1
 ;   %15:sgpr_32 = S_LSHL_B32 %14, 2, implicit-def dead $scc
 ;   %16:vgpr_32 = V_LSHL_ADD_U32_e64 %2, 12, %15, implicit $exec
 ;   %17:vreg_128 = GLOBAL_LOAD_DWORDX4_SADDR %10, %16, 0, 0, implicit $exec :: (invariant unclobbered load (<4 x i32>), align 16, addrspace 1)
@@ -71,11 +71,31 @@ done:
 ;   %34:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %33, 0, %32.sub1, 0, 0, implicit $mode, implicit $exec
 ;   %35:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %34, 0, %32.sub2, 0, 0, implicit $mode, implicit $exec
 ;   %36:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %35, 0, %32.sub3, 0, 0, implicit $mode, implicit $exec
-;   %37:sgpr_32 = S_ADD_I32 %14, 16, implicit-def dead $scc
-;   S_CMP_LG_U32 %37, 1024, implicit-def $scc
+;   %37:vreg_128 = GLOBAL_LOAD_DWORDX4_SADDR %10, %16, 64, 0, implicit $exec :: (invariant unclobbered load (<4 x i32>), align 16, addrspace 1)
+;   %38:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %36, 0, %37.sub0, 0, 0, implicit $mode, implicit $exec
+;   %39:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %38, 0, %37.sub1, 0, 0, implicit $mode, implicit $exec
+;   %40:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %39, 0, %37.sub2, 0, 0, implicit $mode, implicit $exec
+;   %41:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %40, 0, %37.sub3, 0, 0, implicit $mode, implicit $exec
+;   %42:vreg_128 = GLOBAL_LOAD_DWORDX4_SADDR %10, %16, 80, 0, implicit $exec :: (invariant unclobbered load (<4 x i32>), align 16, addrspace 1)
+;   %43:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %41, 0, %42.sub0, 0, 0, implicit $mode, implicit $exec
+;   %44:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %43, 0, %42.sub1, 0, 0, implicit $mode, implicit $exec
+;   %45:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %44, 0, %42.sub2, 0, 0, implicit $mode, implicit $exec
+;   %46:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %45, 0, %42.sub3, 0, 0, implicit $mode, implicit $exec
+;   %47:vreg_128 = GLOBAL_LOAD_DWORDX4_SADDR %10, %16, 96, 0, implicit $exec :: (invariant unclobbered load (<4 x i32>), align 16, addrspace 1)
+;   %48:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %46, 0, %47.sub0, 0, 0, implicit $mode, implicit $exec
+;   %49:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %48, 0, %47.sub1, 0, 0, implicit $mode, implicit $exec
+;   %50:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %49, 0, %47.sub2, 0, 0, implicit $mode, implicit $exec
+;   %51:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %50, 0, %47.sub3, 0, 0, implicit $mode, implicit $exec
+;   %52:vreg_128 = GLOBAL_LOAD_DWORDX4_SADDR %10, %16, 112, 0, implicit $exec :: (invariant unclobbered load (<4 x i32>), align 16, addrspace 1)
+;   %53:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %51, 0, %52.sub0, 0, 0, implicit $mode, implicit $exec
+;   %54:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %53, 0, %52.sub1, 0, 0, implicit $mode, implicit $exec
+;   %55:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %54, 0, %52.sub2, 0, 0, implicit $mode, implicit $exec
+;   %56:vgpr_32 = nofpexcept V_ADD_F32_e64 0, %55, 0, %52.sub3, 0, 0, implicit $mode, implicit $exec
+;   %57:sgpr_32 = S_ADD_I32 %14, 32, implicit-def dead $scc
+;   S_CMP_LG_U32 %57, 1024, implicit-def $scc
 ;   S_CBRANCH_SCC1 %bb.1, implicit $scc
 ;   S_BRANCH %bb.2
 ; bb.2:
-;   %38:vgpr_32 = V_MOV_B32_e32 0, implicit $exec
-;   GLOBAL_STORE_DWORD_SADDR %38, %36, %3.sub0_sub1, 0, 0, implicit $exec :: (store (f32), align 16, addrspace 1)
+;   %58:vgpr_32 = V_MOV_B32_e32 0, implicit $exec
+;   GLOBAL_STORE_DWORD_SADDR %58, %56, %3.sub0_sub1, 0, 0, implicit $exec :: (store (f32), align 16, addrspace 1)
 ;   S_ENDPGM 0

@@ -4,7 +4,7 @@ use crate::assemble::{Program, word};
 use crate::values::{draw, mask};
 use crate::{Machine, Outcome, rule_of, vary, within};
 use fastrand::Rng;
-use gisel::ir::{Bank, Block, Body, Inst, Opcode, Props, Reg, Type, op};
+use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Props, Reg, Type, op};
 use gisel::select::example::{Argument, Built, Example, Node};
 use gisel_amdgpu::select::{EXAMPLES, opcode};
 use gisel_amdgpu::target::dialect::DIALECT;
@@ -83,7 +83,13 @@ fn compare(
     });
     let program = within(program, generic)?;
     let bench = Bench::new(machine.processor, machine.wave);
-    let mut run = Run { machine, built, meanings: vary::meanings(built), program: &program, bench };
+    let mut run = Run {
+        machine,
+        built,
+        meanings: vary::meanings(built, machine.processor),
+        program: &program,
+        bench,
+    };
     let per_wave =
         if built.inputs.iter().all(|&reg| run.is_scalar(reg)) { 1 } else { SAMPLES_IN_A_WAVE };
     let compared = (0..samples / per_wave).map(|_| run.wave(rng, per_wave)).sum();
@@ -125,13 +131,19 @@ impl Run<'_> {
         self.bench.run(&self.program.code)?;
         let lanes = self.machine.wave.lanes();
         let (root, mut compared) = (self.built.function().body.opcode(self.built.root), 0);
+        let body = &self.built.function().body;
+        let ignores_sign =
+            body.insts(Block::ENTRY).iter().any(|&it| body.flags(it).contains(Flags::NSZ));
         for (index, sample) in (0..).zip(&samples) {
             let allowed = self.interpret(sample)?;
             for lane in [index, lanes - count as u32 + index] {
                 let results = self.built.results.iter().map(|&reg| self.read(reg, lane));
                 let results = results.collect::<Outcome<Vec<_>>>()?;
                 let allows = |expected: &Vec<Value>| {
-                    results.iter().zip(expected).all(|(r, e)| agrees(root, r, e))
+                    results
+                        .iter()
+                        .zip(expected)
+                        .all(|(r, e)| agrees(root, r, e) || ignores_sign && are_zeros(r, e))
                 };
                 if !allowed.iter().any(allows) {
                     let why = format!(
@@ -221,6 +233,13 @@ fn agrees(root: Opcode, result: &Value, expected: &Value) -> bool {
     let is_targets_float = root.0 >= Opcode::FIRST_TARGET && ty.is_float();
     result.refines(expected)
         || is_targets_float && result.to_u64().zip(expected.to_u64()).is_some_and(is_near)
+}
+
+/// The interpreter keeps the sign of a zero, even with `nsz`.
+fn are_zeros(result: &Value, expected: &Value) -> bool {
+    [result, expected]
+        .iter()
+        .all(|it| it.to_u64().is_some_and(|bits| bits & mask(it.ty().bits() - 1) == 0))
 }
 
 fn undefined(ty: Type) -> Value {

@@ -5,6 +5,7 @@ use fastrand::Rng;
 use gisel::Loc;
 use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, Type, op};
 use gisel::select::example::Built;
+use gisel_amdgpu_isa::{Features, Processor};
 
 fn body_of(built: &mut Built) -> &mut Body {
     &mut built.module.functions[built.function].body
@@ -53,14 +54,30 @@ fn insert(body: &mut Body, before: Inst, opcode: Opcode, ty: Type, operand: Oper
     reg
 }
 
-/// The example, and each way in which `contract` lets its root be fused with a product.
-pub fn meanings(built: &Built) -> Vec<Built> {
-    let fused = [0, 1].into_iter().filter_map(|index| fuse(built.clone(), index));
-    std::iter::once(built.clone()).chain(fused).collect()
+/// The example, and each way in which `contract` lets a sum in it be fused with a product.
+pub fn meanings(built: &Built, processor: &Processor) -> Vec<Built> {
+    let mut built = built.clone();
+    if !processor.has(Features::IEEE_MODE) {
+        ignore_signalling_nans(body_of(&mut built));
+    }
+    let sums = body_of(&mut built).insts(Block::ENTRY).to_vec().into_iter();
+    let fused = sums.flat_map(|sum| [0, 1].map(|index| fuse(built.clone(), sum, index)));
+    std::iter::once(built.clone()).chain(fused.flatten()).collect()
 }
 
-fn fuse(mut built: Built, index: usize) -> Option<Built> {
-    let root = built.root;
+/// Without an IEEE mode, a minimum or a maximum takes every NaN for a quiet one. No lowering uses
+/// what it gives for a signalling NaN.
+fn ignore_signalling_nans(body: &mut Body) {
+    for inst in body.insts(Block::ENTRY).to_vec() {
+        match body.opcode(inst) {
+            op::G_FMINNUM_IEEE => body.set_opcode(inst, op::G_FMINIMUMNUM),
+            op::G_FMAXNUM_IEEE => body.set_opcode(inst, op::G_FMAXIMUMNUM),
+            _ => {}
+        }
+    }
+}
+
+fn fuse(mut built: Built, root: Inst, index: usize) -> Option<Built> {
     let body = body_of(&mut built);
     let contracts = |inst| body.flags(inst).contains(Flags::CONTRACT);
     if !matches!(body.opcode(root), op::G_FADD | op::G_FSUB) || !contracts(root) {

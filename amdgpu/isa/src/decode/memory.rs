@@ -36,6 +36,7 @@ impl Decoder<'_> {
         let offset = self.get(Field::Offset) as i32;
         let is_signed = info.offsets(self.processor).start < 0;
         MemoryFields {
+            adds_zero: false,
             offset: if is_signed { offset << unused >> unused } else { offset },
             offset1: 0,
             glc: self.flag(Field::Glc),
@@ -106,6 +107,7 @@ impl Decoder<'_> {
         } else if self.layouts.smem_offset.counts_dwords() {
             fields.offset *= 4;
         }
+        fields.adds_zero = self.flag(Field::SoffsetEnable) && !offset_is_code && fields.offset == 0;
         if let Some(code) = soffset {
             out.srcs[Instruction::SOFFSET] = self.coded(info.source(Instruction::SOFFSET), code)?;
         }

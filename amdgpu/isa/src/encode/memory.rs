@@ -122,7 +122,9 @@ impl Encoder<'_> {
             Some(code) if !self.layout.has(Field::OffsetIsImmediate) => {
                 self.put(Field::Soffset, code)
             }
-            Some(code) if instruction.memory().offset == 0 => self.put(Field::Offset, code),
+            Some(code) if instruction.memory().offset == 0 && !instruction.memory().adds_zero => {
+                self.put(Field::Offset, code)
+            }
             Some(code) => {
                 self.put(Field::OffsetIsImmediate, true)?;
                 self.put(Field::SoffsetEnable, true)?;

@@ -19,7 +19,7 @@ impl Printer<'_, '_> {
             self.operand(defs[0], ValueType::B32)?;
         }
         let order = if data_first { [At::DATA, At::ADDRESS] } else { [At::ADDRESS, At::DATA] };
-        let mut offset_written = fields.offset == 0;
+        let mut offset_written = fields.offset == 0 && !fields.adds_zero;
         for index in order.into_iter().chain([At::BASE, At::SOFFSET]) {
             match (self.info.source(index).kind, srcs[index]) {
                 (SlotKind::Absent, _) => {}

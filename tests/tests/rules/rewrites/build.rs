@@ -22,12 +22,11 @@ pub struct Program {
     pub constants: Vec<u64>,
 }
 
-pub fn program(example: &Example, dialect: &'static Dialect, flushes: bool) -> Program {
+pub fn program(example: &Example, dialect: &'static Dialect, denormals: Option<&str>) -> Program {
     let mut function = Function::new("f".into(), dialect);
     function.body.new_block();
-    if flushes {
-        let mode = ("denormal-fp-math-f32".into(), "preserve-sign,preserve-sign".into());
-        function.attributes.push(mode);
+    if let Some(mode) = denormals {
+        function.attributes.push(("denormal-fp-math-f32".into(), mode.into()));
     }
     let mut b = Builder {
         body: &mut function.body,

@@ -52,7 +52,7 @@ pub fn trials() -> Vec<Trial> {
 /// What is in an example's brackets.
 #[derive(Default)]
 struct Options {
-    flush: bool,
+    denormals: Option<&'static str>,
     moderate: bool,
     undefined: bool,
     ulps: Option<u64>,
@@ -65,7 +65,8 @@ fn check(rule: &str, example: &Example) -> Outcome {
     let mut options = Options { ignores_sign_of_zero, ..Options::default() };
     for words in &example.options {
         match &words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
-            ["flush"] => options.flush = true,
+            ["flush"] => options.denormals = Some("preserve-sign,preserve-sign"),
+            ["dynamic"] => options.denormals = Some("dynamic,dynamic"),
             ["moderate"] => options.moderate = true,
             ["undefined"] => options.undefined = true,
             ["ulps", count] => options.ulps = Some(count.parse()?),
@@ -77,7 +78,7 @@ fn check(rule: &str, example: &Example) -> Outcome {
         if example.text.contains("G_AMDGPU") && !matches!(machine, Machine::Amdgpu(_)) {
             continue;
         }
-        let program = build::program(example, machine.dialect(), options.flush);
+        let program = build::program(example, machine.dialect(), options.denormals);
         let outcome = match machine.legalize(&program.module, example) {
             Ok((legal, notes)) if notes.contains(&label) => {
                 has_fired = true;
