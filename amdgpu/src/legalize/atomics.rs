@@ -29,8 +29,7 @@ pub fn is_native(processor: &Processor, opcode: Opcode, mem: &MemOperand, flushe
         _ if float_atomic(opcode, mem).is_some_and(|it| it.on(processor).is_some()) => false,
         _ => return false,
     };
-    if !matches!(mem.space, space::FLAT | space::GLOBAL | space::BUFFER_FAT | space::BUFFER_STRIDED)
-    {
+    if matches!(mem.space, space::LOCAL | space::REGION | space::PRIVATE) {
         return true;
     }
     let generation = IsaFacts::of(processor);

@@ -201,11 +201,9 @@ pub fn refuse_flat_memory(body: &Body, processor: &Processor) -> Result<()> {
 /// Casts between address spaces, and tests of which one a flat address is in.
 pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>, high_bits: u32) -> Option<Reg> {
     use space::*;
-    // Zero is a valid local or private address.
-    const SEGMENT_NULL: u64 = u32::MAX as u64;
     let pointer = op.reg(0);
     let address = b.to_int(pointer);
-    let from = b.ty(pointer).space();
+    let (from, dialect) = (b.ty(pointer).space(), b.code.body.dialect);
     let aperture = |b: &mut Lowering<'_>, space: u8| {
         b.op(G_AMDGPU_APERTURE, Type::I32, &[Operand::Imm(space.into())])
     };
@@ -225,15 +223,17 @@ pub fn convert_address(b: &mut Lowering<'_>, op: &Op<'_>, high_bits: u32) -> Opt
         (LOCAL | PRIVATE, FLAT) => {
             let high = aperture(b, from);
             let (flat, null) = (b.merge(address, high), b.constant(Type::I64, 0));
-            let is_null = b.icmp_imm(IntPredicate::Eq, address, SEGMENT_NULL);
+            let is_null = b.icmp_imm(IntPredicate::Eq, address, dialect.space(from).null);
             b.select(is_null, null, flat)
         }
         (FLAT, LOCAL | PRIVATE) => {
-            let (low, null) = (b.word(address), b.constant(Type::I32, SEGMENT_NULL));
+            let (low, null) =
+                (b.word(address), b.constant(Type::I32, dialect.space(op.ty.space()).null));
             let is_null = b.icmp_imm(IntPredicate::Eq, address, 0);
             b.select(is_null, null, low)
         }
-        _ => return None,
+        // The two have no address in common, so LLVM's result is poison.
+        _ => return Some(b.undefined(op.ty)),
     };
     Some(b.int_as(op.ty, converted))
 }

@@ -29,7 +29,9 @@ const LDS: u8 = 1 << 2;
 const SCRATCH: u8 = 1 << 3;
 
 const fn shared(name: &'static str, pointer_bits: u32, memories: u8) -> AddressSpace {
-    AddressSpace { name, pointer_bits, is_constant: false, may_be_per_lane: false, memories }
+    // Zero is a valid address in the memories that only the device has.
+    let null = if memories & DEVICE == 0 { u32::MAX as u64 } else { 0 };
+    AddressSpace { name, pointer_bits, null, is_constant: false, may_be_per_lane: false, memories }
 }
 
 const fn per_lane(name: &'static str, pointer_bits: u32, memories: u8) -> AddressSpace {
@@ -42,6 +44,10 @@ const fn constant(name: &'static str, pointer_bits: u32) -> AddressSpace {
 
 const fn callable(name: &'static str) -> Convention {
     Convention { name, is_entry: false, uniform_arguments: false }
+}
+
+const fn kernel(name: &'static str) -> Convention {
+    Convention { name, is_entry: true, uniform_arguments: true }
 }
 
 const fn shader(name: &'static str) -> Convention {
@@ -116,7 +122,7 @@ pub static DIALECT: Dialect = Dialect {
     conventions: &[
         callable("ccc"),
         callable("fastcc"),
-        Convention { name: "amdgpu_kernel", is_entry: true, uniform_arguments: true },
+        kernel("amdgpu_kernel"),
         callable("amdgpu_gfx"),
         shader("amdgpu_cs"),
         shader("amdgpu_ps"),
@@ -125,6 +131,8 @@ pub static DIALECT: Dialect = Dialect {
         shader("amdgpu_hs"),
         shader("amdgpu_es"),
         shader("amdgpu_ls"),
+        callable("coldcc"),
+        kernel("spir_kernel"),
     ],
     annotations: &ANNOTATIONS,
     word: Type::I32,

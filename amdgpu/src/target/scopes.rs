@@ -28,7 +28,7 @@ const fn one_space(reach: Reach) -> ScopeInfo {
 }
 
 /// A [`Scope`] is an index into this.
-const SCOPES: [(&str, ScopeInfo); 10] = [
+const SCOPES: [(&str, ScopeInfo); 12] = [
     ("singlethread", all_spaces(Reach::Wave)),
     ("", all_spaces(Reach::System)),
     ("agent", all_spaces(Reach::Agent)),
@@ -39,6 +39,9 @@ const SCOPES: [(&str, ScopeInfo); 10] = [
     ("workgroup-one-as", one_space(Reach::Group)),
     ("wavefront-one-as", one_space(Reach::Wave)),
     ("singlethread-one-as", one_space(Reach::Wave)),
+    // No processor here has clusters of work-groups.
+    ("cluster", all_spaces(Reach::Agent)),
+    ("cluster-one-as", one_space(Reach::Agent)),
 ];
 
 pub const NAMES: [&str; SCOPES.len()] = {

@@ -93,7 +93,24 @@ fn is_function_keyword(word: &[u8]) -> bool {
             | b"uwtable"
             | b"willreturn"
             | b"writeonly"
-    )
+            | b"fn_ret_thunk_extern"
+            | b"hybrid_patchable"
+            | b"jumptable"
+            | b"nocf_check"
+            | b"noipa"
+            | b"nooutline"
+            | b"optdebug"
+            | b"optforfuzzing"
+            | b"presplitcoroutine"
+            | b"safestack"
+            | b"shadowcallstack"
+            | b"skipprofile"
+            | b"speculative_load_hardening"
+            | b"ssp"
+            | b"sspreq"
+            | b"sspstrong"
+            | b"vscale_range"
+    ) || word.strip_prefix(b"no").unwrap_or(word).starts_with(b"sanitize_")
 }
 
 impl<'a> Parser<'a> {

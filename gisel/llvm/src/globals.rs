@@ -208,6 +208,7 @@ fn evaluate(body: &Body, inst: Inst, values: &SideTable<Reg, Option<Address>>) -
             let (Address { base, offset }, by) = (operand(0)?, number(1)?);
             (base, offset.wrapping_add(if opcode == op::G_SUB { by.wrapping_neg() } else { by }))
         }
+        op::G_XOR => (None, number(0)? ^ number(1)?),
         op::G_MUL => (None, number(0)?.wrapping_mul(number(1)?)),
         op::G_PTRTOINT | op::G_INTTOPTR | op::G_TRUNC | op::G_ZEXT => {
             let Address { base, offset } = operand(0)?;
@@ -217,9 +218,13 @@ fn evaluate(body: &Body, inst: Inst, values: &SideTable<Reg, Option<Address>>) -
             (base, offset)
         }
         op::G_ADDRSPACE_CAST => {
-            // Only the target knows what a cast between pointers of two sizes does.
-            let Address { base, offset } = operand(0)?;
-            if body.ty(uses[0].reg()).bits() != ty.bits() {
+            let (Address { base, offset }, from) = (operand(0)?, body.ty(uses[0].reg()));
+            let null = |ty: Type| body.dialect.space(ty.space()).null;
+            if base.is_none() && offset == null(from) {
+                return Some(Address { base, offset: null(ty) });
+            }
+            // Only the target knows what else a cast between pointers of two sizes does.
+            if from.bits() != ty.bits() {
                 return None;
             }
             (base.map(|(global, _)| (global, ty)), offset)

@@ -4,7 +4,7 @@ use crate::constants::Fill;
 use crate::layout::{Member, Ty};
 use crate::locals::Value;
 use crate::parser::Parser;
-use gisel::ir::{Flags, Opcode, Operand, op};
+use gisel::ir::{Flags, Opcode, Operand, Reg, op};
 use gisel::{Error, FloatPredicate, IntPredicate, Loc, Result, Type};
 
 /// The operations that may also be constant expressions, by syntax.
@@ -187,11 +187,18 @@ impl Parser<'_> {
                 Ok(self.compute(opcode, flags, result, &[predicate, first, second]))
             }
             Operation::Cast(opcode) => {
+                let start = self.lex.pos();
                 let (from, reg) = self.typed_reg()?;
                 self.lex.expect_word("to")?;
                 let to = self.value_type()?;
                 if opcode == op::G_BITCAST && from == to {
                     return Ok(Value::new(to, reg));
+                }
+                if matches!(opcode, op::G_BITCAST | op::G_ADDRSPACE_CAST)
+                    && (from.is_pointer() || to.is_pointer())
+                    && let Some(cast) = self.irregular_cast(opcode, reg, to, start)
+                {
+                    return Ok(Value::new(to, cast));
                 }
                 Ok(self.compute(opcode, flags, to, &[reg.into()]))
             }
@@ -215,6 +222,36 @@ impl Parser<'_> {
             }
             Operation::Shuffle => self.shuffle(),
         }
+    }
+
+    /// A cast of pointers that is valid for the types that it spells from `start` on, but not for ours.
+    #[inline(never)]
+    fn irregular_cast(
+        &mut self,
+        opcode: Opcode,
+        mut value: Reg,
+        to: Type,
+        start: usize,
+    ) -> Option<Reg> {
+        let (from, text) = (self.body.ty(value), self.lex.since(start));
+        if opcode == op::G_ADDRSPACE_CAST {
+            let is_flat = from == to && Some(to.space()) == self.dialect.flat_space;
+            return (is_flat && memchr::memmem::find(text, b"addrspace").is_some())
+                .then_some(value);
+        }
+        let mut words = text.split(|byte| byte.is_ascii_whitespace() || b"(<>)".contains(byte));
+        let has_bytes = words.any(|word| matches!(word, [b'b', b'1'..=b'9', ..]));
+        if from.bits() != to.bits() || from.element() != to.element() && !has_bytes {
+            return None;
+        }
+        let steps =
+            [(op::G_PTRTOINT, from.as_int()), (op::G_BITCAST, to.as_int()), (op::G_INTTOPTR, to)];
+        for (opcode, ty) in steps {
+            if self.body.ty(value) != ty {
+                value = self.emit_value(opcode, Flags::empty(), ty, &[value.into()]);
+            }
+        }
+        Some(value)
     }
 
     #[inline]

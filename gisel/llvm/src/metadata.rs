@@ -9,6 +9,7 @@ use gisel::ir::{
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
 use hashbrown::hash_map::{Entry, HashMap};
+use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// A reference to a node: its number, or its place if it is written inline.
@@ -276,20 +277,16 @@ impl<'a> Parser<'a> {
         for index in 0..self.tables.metadata.group_sizes.len() {
             let (id, node) = self.tables.metadata.group_sizes[index];
             self.enter_node(node)?;
-            let mut sizes = [0; 3];
-            for (size, after) in sizes.iter_mut().zip(*b",,}") {
+            let (loc, mut sizes) = (self.lex.loc(), SmallVec::<[u32; 3]>::new());
+            while self.lex.next_item(b'}', sizes.is_empty())? {
                 self.value_type()?;
-                let loc = self.lex.loc();
-                *size = u32::try_from(self.lex.number()?).unwrap_or(0);
-                if *size == 0 {
-                    return Err(Error::invalid(
-                        loc,
-                        "a work-group size is a positive 32-bit number",
-                    ));
-                }
-                self.lex.expect(after)?;
+                sizes.push(u32::try_from(self.lex.number()?).unwrap_or(0));
             }
-            self.module.functions[id].required_group_size = Some(sizes);
+            if sizes.contains(&0) {
+                return Err(self.unsupported(loc, "a work-group size that is zero or past 32 bits"));
+            }
+            // As in LLVM, a list of another length requires nothing.
+            self.module.functions[id].required_group_size = sizes[..].try_into().ok();
         }
         self.apply_addresses()?;
         self.apply_attachments()?;
@@ -386,7 +383,11 @@ impl<'a> Parser<'a> {
                 None if ty.is_int() && !ty.is_vector() && ty.bits() <= 64 => {
                     Metadata::Int(ty, self.lex.integer(ty.bits())?)
                 }
-                None => return Err(self.lex.expected("a string, an integer or `poison`")),
+                None => {
+                    return Err(
+                        self.unsupported(self.lex.loc(), "this kind of value in this metadata")
+                    );
+                }
             });
         }
         Ok(operands)

@@ -309,7 +309,8 @@ impl Parser<'_> {
             | b"target" | b"label" => {
                 return Err(self.unsupported(loc, &format!("the type `{}`", self.lex.token())));
             }
-            [b'i', b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
+            // A byte type differs from an integer only in what optimisers may assume.
+            [b'i' | b'b', b'1'..=b'9', rest @ ..] if rest.iter().all(u8::is_ascii_digit) => {
                 let bits = self.lex.digits_at(1).and_then(|(bits, _)| u32::try_from(bits).ok());
                 Ty::Value(bits.and_then(Type::integer).ok_or_else(|| {
                     Error::limit(loc, format!("integers have at most {MAX_INT_BITS} bits"))
@@ -347,9 +348,16 @@ impl Parser<'_> {
         let loc = self.lex.loc();
         let space =
             if self.lex.eat_word("addrspace") { self.lex.parenthesized_number()? } else { 0 };
-        u8::try_from(space)
-            .ok()
-            .and_then(|space| self.dialect.pointer(space))
+        let known = u8::try_from(space).ok().and_then(|space| self.dialect.pointer(space));
+        known.map_or_else(|| self.other_pointer(space, loc), Ok)
+    }
+
+    /// As in LLVM, an address space whose number no target gives a meaning is the flat one.
+    #[cold]
+    fn other_pointer(&self, space: u64, loc: Loc) -> Result<Type> {
+        const LAST_RESERVED: u64 = 15;
+        let flat = self.dialect.flat_space.filter(|_| space > LAST_RESERVED);
+        flat.and_then(|flat| self.dialect.pointer(flat))
             .ok_or_else(|| self.unsupported(loc, &format!("address space {space}")))
     }
 

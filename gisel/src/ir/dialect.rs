@@ -12,6 +12,8 @@ pub struct AddressSpace {
     pub name: &'static str,
     /// The width of its pointers.
     pub pointer_bits: u32,
+    /// What a null pointer of another space becomes in this one.
+    pub null: u64,
     /// Nothing writes it while a program runs.
     pub is_constant: bool,
     /// One address names different memory in each lane, so a load may be divergent whatever its address.
@@ -183,6 +185,7 @@ impl Dialect {
                 name: "flat",
                 memories: 0b11,
                 pointer_bits: 64,
+                null: 0,
                 is_constant: false,
                 may_be_per_lane: true,
             },
@@ -190,6 +193,7 @@ impl Dialect {
                 name: "global",
                 memories: 0b01,
                 pointer_bits: 64,
+                null: 0,
                 is_constant: false,
                 may_be_per_lane: false,
             },
@@ -197,6 +201,7 @@ impl Dialect {
                 name: "stack",
                 memories: 0b10,
                 pointer_bits: 32,
+                null: 0,
                 is_constant: false,
                 may_be_per_lane: true,
             },

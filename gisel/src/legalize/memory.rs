@@ -30,7 +30,7 @@ impl Lowering<'_> {
         let dialect = self.code.body.dialect;
         let props = dialect.info(op.opcode).props;
         if props.contains(Props::STORES) && dialect.space(mem.space).is_constant {
-            return Some(self.unsupported(op, "that memory cannot be written"));
+            return self.write_constant_memory(op, mem);
         }
         if dialect.is_private(mem.space) {
             // No other thread can see it.
@@ -67,6 +67,19 @@ impl Lowering<'_> {
             _ if is_native && !is_plain => Some(self.atomic(op, mem).into()),
             _ => None,
         }
+    }
+
+    /// Code that never runs may hold such a write. As in LLVM, it goes to the memory behind the space.
+    #[cold]
+    fn write_constant_memory(&mut self, op: &Op<'_>, mem: MemOperand) -> Option<Results> {
+        let dialect = self.code.body.dialect;
+        let (space, position) =
+            (dialect.entry_pointer_space, usize::from(op.opcode == op::G_STORE));
+        let mut uses = super::lowering::Operands::from_slice(op.uses);
+        uses[position] =
+            self.cast(op::G_ADDRSPACE_CAST, dialect.pointer(space)?, op.reg(position)).into();
+        *uses.last_mut()? = MemOperand { space, ..mem }.into();
+        Some(self.build(&Op { uses: &uses, ..*op }))
     }
 
     /// The size of the piece that starts `offset` bytes into an access.

@@ -314,7 +314,8 @@ fn printed(module: &str, arguments: Vec<Arg>, items: u32) -> Vec<(bool, String)>
     let theirs = fs::read(client.path.with_extension("llvm.hsaco"));
     let theirs = theirs.or_else(|_| llvm.compile(&for_llvm_22(&client.text), client.processor()));
     let start = client.made_launches(Element::Int).remove(0);
-    let launch = Launch::new(&start.kernel, [items, 1, 1], [items, 1, 1], arguments);
+    let mut launch = Launch::new(&start.kernel, [items, 1, 1], [items, 1, 1], arguments);
+    launch.lds = 4096;
     let run = |mut simulator: Simulator| {
         let outcome = Outcome::of(&mut simulator, &launch).unwrap();
         let [stdout, stderr] =

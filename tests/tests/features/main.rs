@@ -16,6 +16,7 @@ mod matrix;
 mod neighbours;
 mod printing;
 mod scalar;
+mod unusual;
 mod waves;
 
 use gisel_amdgpu::{Context, ErrorKind, Stage, Target};

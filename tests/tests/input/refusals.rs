@@ -49,7 +49,7 @@ fn in_functions() {
         ("br label %b b: «%y = alloca i8 br label %b c:", Unsupported, "inside a loop"),
         ("%y = load «fp128, ptr %p", Unsupported, "`fp128`"),
         ("%y = load «<vscale x 2 x i8>, ptr %p", Unsupported, "scalable"),
-        ("%y = load ptr «addrspace(99), ptr %p", Unsupported, "address space 99"),
+        ("%y = load ptr «addrspace(12), ptr %p", Unsupported, "address space 12"),
         ("fence syncscope(«\"galaxy\") acquire", Unsupported, "galaxy"),
         ("%y = load «i1025, ptr %p", Limit, "1024 bits"),
         ("%y = load «<1025 x i8>, ptr %p", Limit, "1024 elements"),

@@ -69,6 +69,7 @@ const fn memory(pointer_bits: u32) -> AddressSpace {
     AddressSpace {
         name: "memory",
         pointer_bits,
+        null: 0,
         is_constant: false,
         may_be_per_lane: false,
         memories: 1,
