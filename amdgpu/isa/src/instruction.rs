@@ -176,6 +176,10 @@ pub enum SdwaSel {
 impl SdwaSel {
     pub const ALL: [Self; 7] =
         [Self::Byte0, Self::Byte1, Self::Byte2, Self::Byte3, Self::Word0, Self::Word1, Self::Dword];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"][self as usize]
+    }
 }
 
 /// What becomes of the result's bits outside `dst_sel`, in the order of its encoding.
@@ -189,6 +193,10 @@ pub enum SdwaUnused {
 
 impl SdwaUnused {
     pub const ALL: [Self; 3] = [Self::Pad, Self::Sext, Self::Preserve];
+
+    pub(crate) fn name(self) -> &'static str {
+        ["UNUSED_PAD", "UNUSED_SEXT", "UNUSED_PRESERVE"][self as usize]
+    }
 }
 
 /// Source 0 comes from another lane, by a pattern over rows of 16.

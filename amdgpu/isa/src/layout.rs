@@ -247,6 +247,8 @@ pub(crate) struct Layouts {
     pub row_share: Option<&'static str>,
     /// The assembler reads `.l` and `.h` on every 16-bit VGPR without being told to.
     pub names_all_halves: bool,
+    /// The assembler reads `bound_ctrl:0` as it does `bound_ctrl:1`.
+    pub zero_sets_bound_ctrl: bool,
     /// On an `f64` MFMA, the `blgp` field negates the sources.
     pub blgp_negates: bool,
 }

@@ -1,4 +1,4 @@
-//! AMDGPU opcodes, operands, encoder, decoder and printer, all from one instruction table.
+//! AMDGPU opcodes, operands, encoder, decoder, printer and assembler, all from one instruction table.
 //!
 //! This crate is internal to gisel. Nothing in it is a stable interface.
 //!
@@ -8,6 +8,7 @@
 
 #![doc(hidden)]
 
+mod assemble;
 mod decode;
 mod encode;
 mod features;
@@ -29,6 +30,7 @@ mod timing;
 mod traits;
 mod wait;
 
+pub use assemble::*;
 pub use decode::*;
 pub use encode::*;
 pub use features::*;

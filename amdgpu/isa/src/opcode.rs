@@ -80,8 +80,14 @@ impl OpcodeInfo {
     /// The operation's encoding on `processor`, if it has the operation.
     #[inline]
     pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
-        let edition = EDITIONS.get(usize::from(self.editions[processor.family as usize]))?;
+        let edition = self.edition_in(processor.family)?;
         edition.needs.are_in(processor.features).then_some(edition)
+    }
+
+    /// Its encoding on those processors of `family` that have it.
+    #[inline]
+    pub(crate) fn edition_in(&self, family: Family) -> Option<&'static Edition> {
+        EDITIONS.get(usize::from(self.editions[family as usize]))
     }
 }
 

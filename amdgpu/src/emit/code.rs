@@ -44,6 +44,8 @@ pub struct Op {
     pub may_alias_smem: bool,
     /// It is a flat access that cannot reach local memory.
     pub avoids_lds: bool,
+    /// It is from inline assembly, so no step may replace or remove it.
+    pub is_verbatim: bool,
     pub wait: Wait,
     pub mitigations: Mitigations,
     pub hints: Hints,
@@ -61,6 +63,7 @@ impl Op {
         drains: Counters::empty(),
         may_alias_smem: false,
         avoids_lds: false,
+        is_verbatim: false,
         wait: Wait::NONE,
         mitigations: Mitigations::NONE,
         hints: Hints { delay: 0, clause: 0 },
@@ -137,6 +140,7 @@ pub struct Code {
     pub blocks: Vec<Range<usize>>,
     /// A kernel starts with nothing outstanding, where other functions inherit a caller's state.
     pub is_kernel: bool,
+    pub has_assembly: bool,
 }
 
 impl Code {

@@ -224,6 +224,10 @@ impl Encoder {
             Link::None => writer.put_as(instruction, || Line::Instruction(*instruction))?,
             Link::Next => {}
             Link::Block(target) if self.is_long.get(self.branches.len()) == Some(&true) => {
+                // A long branch overwrites SCC, which inline assembly may count on.
+                if op.is_verbatim {
+                    return Err(Error::limit(op.loc, "the branch is too far from its target"));
+                }
                 self.branches.push(writer.long_branch(
                     instruction.opcode,
                     pair,

@@ -1,5 +1,6 @@
 //! From allocated pseudos to machine instructions, with what the memory model adds.
 
+use super::assembly::{self, Written};
 use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc};
 use super::errata;
 use super::memory_model::{CacheOp, MemoryModel, Sequence};
@@ -33,10 +34,19 @@ pub fn lower(
 ) -> Result<()> {
     code.ops.clear();
     code.blocks.clear();
+    code.has_assembly = false;
     code.is_kernel = function.convention.is_entry;
     let (body, loc) = (&function.body, function.loc);
-    let mut this =
-        Lowering { target, model, body, code, loc, drains: Counters::empty(), trap: None };
+    let mut this = Lowering {
+        target,
+        model,
+        body,
+        code,
+        loc,
+        drains: Counters::empty(),
+        trap: None,
+        labels: Vec::new(),
+    };
     if !function.convention.is_entry {
         this.wait_for_caller();
     }
@@ -51,6 +61,7 @@ pub fn lower(
         }
         this.end_block();
     }
+    this.renumber_blocks();
     match this.trap {
         Some(Trap::AbortQueue) => this.abort_queue(),
         Some(Trap::EndWave) => {
@@ -96,6 +107,8 @@ struct Lowering<'a> {
     /// What the next instruction must wait for.
     drains: Counters,
     trap: Option<Trap>,
+    /// For each label of inline assembly, the number in the IR of the block that it splits.
+    labels: Vec<u32>,
 }
 
 fn register(reg: PhysReg) -> Option<MirOperand> {
@@ -190,12 +203,50 @@ impl Lowering<'_> {
     fn inst(&mut self, inst: Inst) -> Result<()> {
         let body = self.body;
         let Some(pseudo) = body.opcode(inst).machine_index().and_then(Pseudo::from_index) else {
+            if body.opcode(inst).is_inline_asm() {
+                return self.assembly(inst);
+            }
             let name = body.info(inst).name;
             return Err(Error::internal(self.loc, format!("{name} is left after allocation")));
         };
         match pseudo.info().opcode {
             Some(opcode) => self.machine(inst, pseudo, opcode),
             None => self.expand(inst, pseudo),
+        }
+    }
+
+    /// Adds a statement's instructions. Each that a branch leads to starts a block.
+    #[cold]
+    fn assembly(&mut self, inst: Inst) -> Result<()> {
+        let written = assembly::instructions(self.target, self.body, inst)?;
+        let mut targets: Vec<usize> = written.iter().filter_map(|it| it.target).collect();
+        targets.sort_unstable();
+        targets.dedup();
+        self.code.has_assembly = true;
+        let (first, end) = (self.code.blocks.len() + 1, Written { op: None, target: None });
+        for (index, Written { op, target }) in written.into_iter().chain([end]).enumerate() {
+            if targets.binary_search(&index).is_ok() {
+                self.labels.push((self.code.blocks.len() - self.labels.len()) as u32);
+                self.push(program(Opcode::SBranch, 0)).link = Link::Next;
+                self.end_block();
+            }
+            let Some(mut op) = op else { continue };
+            if let Some(target) = target {
+                op.link = Link::Block((first + targets.partition_point(|&it| it < target)) as u32);
+            }
+            op.drains = std::mem::take(&mut self.drains);
+            self.code.ops.push(op);
+        }
+        Ok(())
+    }
+
+    /// Makes up for the blocks that labels have added.
+    fn renumber_blocks(&mut self) {
+        let count = if self.labels.is_empty() { 0 } else { self.code.ops.len() };
+        for op in self.code.ops[..count].iter_mut().filter(|op| !op.is_verbatim) {
+            if let Link::Block(target) = &mut op.link {
+                *target += self.labels.partition_point(|split| split < target) as u32;
+            }
         }
     }
 

@@ -17,6 +17,7 @@
 //! Waits, mitigations and hints are fields of the instruction that they precede, so no step has to move
 //! the code to insert one.
 
+mod assembly;
 mod code;
 mod dataflow;
 mod encode;
@@ -136,7 +137,15 @@ impl Emitter {
     }
 
     /// Appends the function in hand to the module's code.
-    pub fn encode(&mut self, target: &Target, id: FuncId, allocation: Allocation) -> Result<()> {
+    pub fn encode(
+        &mut self,
+        target: &Target,
+        id: FuncId,
+        mut allocation: Allocation,
+    ) -> Result<()> {
+        if self.code.has_assembly {
+            assembly::count_registers(target, &self.code.ops, &mut allocation);
+        }
         let text = &mut self.text;
         let start = text.bytes.len().next_multiple_of(FUNCTION_ALIGN);
         pad(&mut text.bytes, start, S_NOP);

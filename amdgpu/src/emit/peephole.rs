@@ -63,6 +63,7 @@ fn zero_test(op: &Op) -> Option<bool> {
     };
     matches!(op.instruction.srcs, [Operand::Sgpr { .. }, Operand::Int(0), ..])
         .then_some(asks_for_zero)
+        .filter(|_| !op.is_verbatim)
 }
 
 /// Whether SCC says, after `op`, that its result is not zero.
@@ -78,6 +79,7 @@ fn leaves_nonzero_in_scc(op: &Op) -> bool {
 
 fn saves_exec(op: &Op) -> bool {
     matches!(op.instruction.opcode, Opcode::SAndSaveexecB32 | Opcode::SAndSaveexecB64)
+        && !op.is_verbatim
 }
 
 /// The last of `ops` that writes any of `registers`, if it is near.
@@ -189,6 +191,7 @@ fn is_dead(op: &Op, written: u128, live: u128) -> bool {
     written & (live | ALWAYS_LIVE) == 0
         && written != 0
         && op.link == Link::None
+        && !op.is_verbatim
         && !traits.intersects(Traits::SIDE_EFFECTS | Traits::INDIRECT_DEF)
 }
 
@@ -241,6 +244,7 @@ fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> 
         || live & (SCC | mask_bits & !saved_bits) != 0
         || is_saved && bits(compare.reads()) & saved_bits != 0
         || !compare.drains.is_empty()
+        || compare.is_verbatim
         || between.iter().any(interferes)
     {
         return None;

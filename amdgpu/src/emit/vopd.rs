@@ -200,6 +200,7 @@ impl Pairing {
             let (op, time) = (&code.ops[index], self.origin + index as u32);
             // Every block ends in a branch, so nothing leaves its block.
             let is_barrier = match op.class() {
+                _ if op.is_verbatim => true,
                 Class::Branch | Class::Wait | Class::Message | Class::Control => true,
                 // An index in M0 may reach any register.
                 Class::Valu => {

@@ -1,6 +1,7 @@
 //! AMDGPU's side of the Legalizer: the rules, and the custom steps that they name.
 
 mod appender;
+mod assembly;
 mod atomics;
 mod buffers;
 mod bytes;
@@ -35,8 +36,8 @@ use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::Result;
 use gisel::ir::op::*;
-use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg};
-use gisel::legalize::{LegalizerInfo, Lowering};
+use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg, Type};
+use gisel::legalize::{LegalizerInfo, Lowering, Regs};
 use gisel::rewrite::{Code, Emit, Known, Op, Results};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 use subtarget::Subtarget;
@@ -223,6 +224,10 @@ impl LegalizerInfo for Amdgpu<'_> {
     fn stack_test(&self, mem: &MemOperand) -> Option<Opcode> {
         // The hardware drops a 64-bit flat atomic that lands in private memory.
         (mem.space == space::FLAT && mem.ty.bits() == 64).then_some(G_AMDGPU_IS_PRIVATE)
+    }
+
+    fn inline_assembly(&self, b: &mut Lowering<'_>, op: &Op<'_>, outputs: &[Type]) -> Result<Regs> {
+        assembly::lower(b, op, outputs, self.processor)
     }
 
     fn finish(&self, function: &mut Function) {

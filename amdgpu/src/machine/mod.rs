@@ -3,6 +3,7 @@
 //! Each pass is a method of [`MachinePasses`], and they are listed in the order that they run. All but
 //! the last, and [`free_vgprs`], come before [`crate::regalloc`], on code that is still in SSA form.
 
+mod assembly;
 pub mod frame;
 pub mod free_vgprs;
 mod induction;
@@ -39,6 +40,13 @@ pub struct MachinePasses {
 }
 
 impl MachinePasses {
+    /// Needs a selected function. Leaves no copy to or from a register that inline assembly names.
+    pub fn fold_assembly_operands(&mut self, function: &mut Function) {
+        if function.body.may_have_inline_asm() {
+            assembly::fold_named_copies(&mut function.body);
+        }
+    }
+
     /// Needs a selected function. Gives each stack object an offset, and leaves no operand that
     /// names one.
     pub fn lay_out_frame(&mut self, target: &Target, function: &mut Function) -> Result<()> {

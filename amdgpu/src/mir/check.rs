@@ -57,6 +57,7 @@ fn check(body: &Body, inst: Inst, syntax: &Syntax) -> Result<(), String> {
     }
     match body.opcode(inst).machine_index().and_then(Pseudo::from_index) {
         Some(pseudo) => check_pseudo(body, inst, pseudo, syntax),
+        None if body.opcode(inst).is_inline_asm() => Ok(()),
         None => check_move(body, inst),
     }
 }

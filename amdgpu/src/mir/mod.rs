@@ -1,5 +1,6 @@
 //! Selected code as LLVM 22's MIR: its names, and what `llc` needs to know of a function.
 
+mod assembly;
 mod check;
 mod control;
 mod scalars;
@@ -165,6 +166,10 @@ impl Machine for Syntax {
         let info = registers::class_info(class);
         let is_mask = info.bank == Bank::Mask;
         Some((class, Type::int(if is_mask { 1 } else { 32 * u32::from(info.words) }), info.bank))
+    }
+
+    fn class_number(&self, class: RegClass) -> Option<u16> {
+        assembly::class_number(class, self.processor.has(Features::ALIGNED_VGPRS))
     }
 
     fn push_register(&self, register: PhysReg, out: &mut String) {

@@ -53,6 +53,8 @@ pub const SPLIT_FAT_POINTERS: Pass =
 passes! {
     SPLIT_LOADS "split-loads", "splits wide loads that did not get the scalar bank",
         |_b, f| split_vector_loads(&mut f.body);
+    ASSEMBLY_OPERANDS "assembly-operands", "gives inline assembly the values that are copied to the registers it names",
+        |b, f| b.machine.fold_assembly_operands(f);
     FRAME_LAYOUT "frame-layout", "gives each stack object an offset",
         |b, f| convention::check_for_code_object(f).and_then(|()| b.machine.lay_out_frame(&b.target, f))?;
     SORT_BLOCKS "sort-blocks", "puts each block after a predecessor",

@@ -1,15 +1,18 @@
 //! How many registers a function may have, and how many waves then fit on a SIMD.
 
-use super::code::{FILE_SIZE, File, PerFile, Pressure, RegSet};
+use super::code::{FILE_SIZE, FILES, File, PerFile, Pressure, RegSet};
+use super::named::NamedRegisters;
 use crate::Target;
 use crate::target::function_info::FunctionInfo;
 use gisel::ir::Function;
+use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, Processor, Resources, WaveSize};
 use std::ops::Range;
 
 /// The caller-saved SGPRs and VGPRs: all below the number, and every other group of eight in the
 /// range.
 const CALLER_SAVED: [(u16, Range<u16>); 2] = [(30, 40..96), (40, 48..256)];
+const CALLER_SAVED_AGPRS: u16 = 32;
 /// In a unified file, the AGPRs start at a multiple of this.
 const AGPR_ALIGNMENT: u32 = 4;
 
@@ -22,6 +25,8 @@ pub struct Budget {
     least_waves: u32,
     /// More than this many would not run anyway.
     most_waves: u32,
+    /// Half of a unified file is for AGPRs.
+    is_halved: bool,
     /// The registers that the function may use at all.
     pub allowed: PerFile<RegSet>,
 }
@@ -52,8 +57,33 @@ impl Budget {
         least_waves = least_waves.min(most_waves);
         tracing::debug!(least_waves, most_waves, simds, "waves a SIMD");
         let (is_kernel, allowed) = (function.convention.is_entry, PerFile::default());
-        let budget = Budget { processor, wave, is_kernel, least_waves, most_waves, allowed };
+        let budget = Budget {
+            processor,
+            wave,
+            is_kernel,
+            least_waves,
+            most_waves,
+            is_halved: false,
+            allowed,
+        };
         Budget { allowed: PerFile::from_fn(|file| budget.find_allowed(file)), ..budget }
+    }
+
+    /// The budget with the AGPRs that inline assembly needs, and all the registers that it names.
+    pub fn for_assembly(mut self, named: &NamedRegisters) -> Result<Budget> {
+        if named.has_agprs && self.processor.has(Features::UNIFIED_VGPRS) {
+            self.is_halved = true;
+            self.allowed = PerFile::from_fn(|file| self.find_allowed(file));
+        }
+        for file in FILES {
+            if self.is_kernel {
+                self.allowed[file] = self.allowed[file] | named.all[file];
+            } else if named.written[file] - self.allowed[file] != RegSet::EMPTY {
+                let cause = "inline assembly names a register that its function may not overwrite";
+                return Err(Error::unsupported(named.loc, cause));
+            }
+        }
+        Ok(self)
     }
 
     /// The most registers that each of `waves` waves can have.
@@ -68,6 +98,9 @@ impl Budget {
                 (size / waves - resources.special_sgprs).min(resources.sgprs)
             }
             (File::Accumulator, _) if !self.processor.has(Features::AGPRS) => 0,
+            _ if self.is_halved => {
+                (self.share_of_vgprs(self.least_waves) / 2).min(self.share_of_vgprs(waves))
+            }
             // VGPRs are more useful, so AGPRs get only what is beyond the 256 that can be VGPRs.
             (File::Accumulator, _) if self.processor.has(Features::UNIFIED_VGPRS) => {
                 self.share_of_vgprs(self.least_waves).saturating_sub(FILE_SIZE as u32)
@@ -89,7 +122,9 @@ impl Budget {
         }
         let Some((low, stripes)) = CALLER_SAVED.get(file as usize).cloned() else {
             // With a unified file, a caller keeps values in most AGPRs.
-            return if self.processor.has(Features::UNIFIED_VGPRS) { RegSet::EMPTY } else { all };
+            let is_unified = self.processor.has(Features::UNIFIED_VGPRS);
+            let caller_saved = RegSet::below(if self.is_halved { CALLER_SAVED_AGPRS } else { 0 });
+            return if is_unified { all & caller_saved } else { all };
         };
         let stripes = stripes.step_by(16);
         all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))

@@ -10,6 +10,7 @@ mod check;
 mod code;
 mod flatten;
 mod liveness;
+mod named;
 mod remat;
 mod schedule;
 mod spill;
@@ -30,6 +31,7 @@ use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Module, Result};
 use gisel_amdgpu_isa::Features;
 use liveness::isolate::{Isolator, copy_live_tied_sources};
+use named::NamedRegisters;
 use spill::{AGPR_SLACK, Plan};
 
 /// About how many operands an instruction has that spills or reloads a word.
@@ -65,6 +67,7 @@ struct Constraints {
     budget: Budget,
     limit: Pressure,
     frame: Frame,
+    named: NamedRegisters,
     /// The pointer from which a kernel's arguments can be rematerialised.
     kernarg_pointer: Option<PhysReg>,
     /// Whether the accumulators of MFMAs may be in either VGPRs or AGPRs.
@@ -93,9 +96,15 @@ impl Allocator {
         self.original = verify.then(|| Box::new(function.body.clone()));
         let (processor, limit) = (target.processor, limit.for_function(function));
         let abi = Abi::new(function, processor, target.wave);
-        let budget = Budget::new(target, function);
+        let named = NamedRegisters::of(&function.body, processor);
+        let budget = Budget::new(target, function).for_assembly(&named)?;
+        let is_intact = |&reg: &PhysReg| {
+            allocatable(reg)
+                .is_none_or(|(file, it)| named.written[file] & RegSet::range(it) == RegSet::EMPTY)
+        };
         let kernarg_pointer = (abi.place(Input::KernargPtr).map(|place| place.reg))
-            .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET));
+            .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET))
+            .filter(is_intact);
         let has_accumulators =
             budget.allowed[File::Accumulator] != RegSet::EMPTY && flatten::has_mfma(&function.body);
         let must_use_agprs = has_accumulators && !processor.has(Features::UNIFIED_VGPRS);
@@ -103,16 +112,17 @@ impl Allocator {
             has_accumulators && !must_use_agprs && limit[File::Accumulator] != 0;
         let frame = machine.frame(target, function);
         let constraints =
-            Constraints { abi, budget, limit, frame, kernarg_pointer, has_choice_of_file };
+            Constraints { abi, budget, limit, frame, named, kernarg_pointer, has_choice_of_file };
         (self.constraints, self.plan) = (Some(Box::new(constraints)), None);
         self.code.aligns_vectors = processor.has(Features::ALIGNED_VGPRS);
-        self.agpr_quota = if must_use_agprs { ALL_ACCUMULATORS } else { 0 };
+        // No MFMA fits in a quota of one word, and the operands of assembly need none.
+        self.agpr_quota = if must_use_agprs { ALL_ACCUMULATORS } else { named.has_agprs.into() };
         self.flatten_body(machine, &mut function.body)
     }
 
     fn flatten_body(&mut self, machine: &MachinePasses, body: &mut Body) -> Result<()> {
         let (cfg, exec, code) = (&machine.cfg, &machine.exec, &mut self.code);
-        let kernarg_pointer = needed(&self.constraints)?.kernarg_pointer;
+        let &Constraints { ref budget, frame, kernarg_pointer, .. } = needed(&self.constraints)?;
         self.flattener.run(&mut flatten::Walk {
             body,
             code,
@@ -120,6 +130,8 @@ impl Allocator {
             exec,
             kernarg_pointer,
             agpr_quota: self.agpr_quota,
+            processor: frame.processor,
+            allowed: &budget.allowed,
         })
     }
 
@@ -144,7 +156,8 @@ impl Allocator {
         self.schedule_once(machine, body)?;
         let registers = PerFile::from_fn(|file| budget.allowed[file].len().min(limit[file]));
         if has_choice_of_file {
-            let as_many_as_fit = budget.allowed[File::Accumulator].len() - AGPR_SLACK;
+            let as_many_as_fit =
+                budget.allowed[File::Accumulator].len().saturating_sub(AGPR_SLACK).max(1);
             for (file, quota) in
                 [(File::Vector, ALL_ACCUMULATORS), (File::Accumulator, as_many_as_fit)]
             {
@@ -191,10 +204,11 @@ impl Allocator {
     /// Needs annotated code. Leaves it annotated, with the spills, reloads and rematerialisations
     /// that bring its pressure within the budget.
     pub fn spill(&mut self, machine: &MachinePasses, function: &Function) -> Result<()> {
-        let Constraints { budget, limit, frame, kernarg_pointer, .. } = needed(&self.constraints)?;
+        let Constraints { budget, limit, frame, named, kernarg_pointer, .. } =
+            needed(&self.constraints)?;
         let (code, liveness, spiller) = (&mut self.code, &mut self.liveness, &mut self.spiller);
         code.max_words = code.words.len() + function.body.room(SPILL_OPERANDS).min(MAX_SELECTED);
-        let plan = Plan::new(budget, *limit, *frame, &self.flattener, function.loc);
+        let plan = Plan::new(budget, *limit, *frame, (&self.flattener, named), function.loc);
         let plan = self.plan.insert(Box::new(plan));
         plan.fit(code, &machine.cfg, liveness, spiller, *kernarg_pointer)
     }

@@ -58,6 +58,7 @@ impl Amdgpu<'_> {
                 let value = cx.constant(result).unwrap_or(0);
                 self.emit_common(cx, op::COPY, &mut result, &[value.into()])?;
             }
+            op::INLINEASM | op::INLINEASM_PURE => self.select_assembly(cx, inst)?,
             op::G_LANE_COPY => self.select_lane_copy(cx, result, uses[0])?,
             op::G_GLOBAL_VALUE if cx.body.ty(result).bits() == 64 => {
                 self.select_global(cx, result, uses[0])?

@@ -2,6 +2,7 @@
 //! no rule can say.
 
 mod address;
+mod assembly;
 mod custom;
 mod desc;
 mod dpp;
@@ -76,6 +77,7 @@ impl InstructionSelector {
         let descs = descs.unwrap_or_else(|| InstrDescs::new(processor, wave));
         let mut target = Amdgpu::with_descs(processor, wave, function, globals, descs);
         target.xnack &= !self.xnack_is_off;
+        assembly::restore_scalar_outputs(&mut function.body);
         selector.run(&mut target, &mut function.body, notes)?;
         let finished = target.finish(function);
         self.descs = Some(target.descs);

@@ -2,6 +2,7 @@
 
 pub mod abi;
 pub mod annotations;
+pub(crate) mod assembly;
 pub(crate) mod attributes;
 pub mod convention;
 pub mod dialect;

@@ -38,11 +38,37 @@ const CLASSES: &[ClassInfo] = &[
     row("areg_128", Bank::Vector, 4),
     row("areg_512", Bank::Vector, 16),
     row("areg_1024", Bank::Vector, 32),
+    // Only inline assembly has the rest.
+    row("sgpr_160", Bank::Scalar, 5),
+    row("sgpr_192", Bank::Scalar, 6),
+    row("sgpr_224", Bank::Scalar, 7),
+    row("sgpr_288", Bank::Scalar, 9),
+    row("sgpr_320", Bank::Scalar, 10),
+    row("sgpr_352", Bank::Scalar, 11),
+    row("sgpr_384", Bank::Scalar, 12),
+    row("sgpr_1024", Bank::Scalar, 32),
+    row("vreg_160", Bank::Vector, 5),
+    row("vreg_192", Bank::Vector, 6),
+    row("vreg_224", Bank::Vector, 7),
+    row("vreg_288", Bank::Vector, 9),
+    row("vreg_320", Bank::Vector, 10),
+    row("vreg_352", Bank::Vector, 11),
+    row("vreg_384", Bank::Vector, 12),
+    row("agpr_32", Bank::Vector, 1),
+    row("areg_64", Bank::Vector, 2),
+    row("areg_96", Bank::Vector, 3),
+    row("areg_160", Bank::Vector, 5),
+    row("areg_192", Bank::Vector, 6),
+    row("areg_224", Bank::Vector, 7),
+    row("areg_256", Bank::Vector, 8),
+    row("areg_288", Bank::Vector, 9),
+    row("areg_320", Bank::Vector, 10),
+    row("areg_352", Bank::Vector, 11),
+    row("areg_384", Bank::Vector, 12),
 ];
 
 /// The first of the vector classes.
 const VGPR_32: RegClass = RegClass(6);
-const VREG_1024: RegClass = RegClass(14);
 
 #[inline]
 pub fn class_info(class: RegClass) -> &'static ClassInfo {
@@ -61,8 +87,7 @@ pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
         1..=4 => words as u8 - 1,
         8 => 4,
         16 => 5,
-        32 if bank == Bank::Vector => return Some(VREG_1024),
-        _ => return None,
+        _ => return rare_class(bank, words, false),
     };
     match bank {
         Bank::Scalar | Bank::Float => Some(RegClass(size)),
@@ -71,9 +96,21 @@ pub fn class(bank: Bank, words: u32) -> Option<RegClass> {
     }
 }
 
+#[cold]
+fn rare_class(bank: Bank, words: u32, in_agprs: bool) -> Option<RegClass> {
+    (0..CLASSES.len() as u8).map(RegClass).find(|&class| {
+        let info = class_info(class);
+        (info.bank, info.words.into(), is_agpr_class(class)) == (bank, words, in_agprs)
+    })
+}
+
 /// The class of so many AGPRs, if there is one.
 pub fn agpr_class(words: u8) -> Option<RegClass> {
-    (VREG_1024.0 + 1..).zip([4, 16, 32]).find(|it| it.1 == words).map(|it| RegClass(it.0))
+    rare_class(Bank::Vector, words.into(), true)
+}
+
+pub fn is_agpr_class(class: RegClass) -> bool {
+    class_info(class).name.starts_with('a')
 }
 
 /// The class that holds a legal value. An `i1` is a lane mask in either of its banks.
@@ -233,10 +270,10 @@ mod tests {
     fn classes_are_found_by_bank_and_size() {
         for (index, info) in CLASSES.iter().enumerate() {
             let usual = class(info.bank, info.words.into());
-            assert_eq!(usual == Some(RegClass(index as u8)), !info.name.starts_with("areg"));
+            assert_eq!(usual == Some(RegClass(index as u8)), !is_agpr_class(RegClass(index as u8)));
             assert_eq!(class_named(info.name), Some(RegClass(index as u8)));
         }
-        assert_eq!(class(Bank::Vector, 5), None);
+        assert_eq!(class(Bank::Vector, 13), None);
         assert_eq!(class(Bank::Mask, 3), None);
     }
 

@@ -24,7 +24,7 @@ impl Parser<'_> {
         let loc = self.lex.loc();
         if self.lex.peek() != b'@' {
             return Err(match (self.lex.peek(), self.lex.peek_word()) {
-                (_, b"asm") => self.unsupported(loc, "inline assembly"),
+                (_, b"asm") => return self.inline_assembly(result),
                 (b'%', _) | (_, [b'a'..=b'z', ..]) => self.unsupported(loc, "an indirect call"),
                 _ => self.lex.expected("the name of a function"),
             });
@@ -68,7 +68,7 @@ impl Parser<'_> {
     }
 
     /// Pushes the arguments on the operand stack, and gives the alignments of the first two.
-    fn arguments(&mut self) -> Result<[Align; 2]> {
+    pub fn arguments(&mut self) -> Result<[Align; 2]> {
         self.lex.expect(b'(')?;
         let mut aligns = [Align::ONE; 2];
         let mut position = 0;

@@ -11,6 +11,7 @@
 
 #![deny(missing_docs)]
 
+mod assembly;
 mod attributes;
 mod calls;
 mod constants;

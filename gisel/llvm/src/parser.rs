@@ -110,7 +110,7 @@ impl<'a> Parser<'a> {
             b"target" if self.lex.eat_word("datalayout") => self.data_layout(),
             b"source_filename" => self.assigned_string().map(drop),
             b"uselistorder" | b"uselistorder_bb" => self.use_list_order(),
-            b"module" => Err(self.unsupported(self.loc, "inline assembly")),
+            b"module" => self.module_assembly(),
             _ => Err(start.expected("LLVM IR: a function, a global, a type or metadata")),
         }
     }

@@ -234,6 +234,11 @@ pub mod op {
         /// The callee and its arguments. Aggregates are flattened, so it may have many results.
         G_CALL: [Rest] = [Function, Rest] LOADS STORES EFFECTS CONVERGENT;
         G_TRAP: [] = [] EFFECTS, "llvm.trap";
+        /// [Inline assembly](crate::ir::InlineAsm), at any stage: its inputs, then its text. It may
+        /// read and write any memory.
+        INLINEASM: [Rest] = [Rest] EFFECTS CONVERGENT DIVERGENT;
+        /// The same, with neither `sideeffect` nor a clobber of memory.
+        INLINEASM_PURE: [Rest] = [Rest] CONVERGENT DIVERGENT;
 
         // A block of generic code ends in exactly one terminator.
         G_BR: [] = [Label] TERMINATOR;

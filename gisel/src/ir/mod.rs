@@ -1,6 +1,7 @@
 //! The machine IR that every stage shares.
 
 mod annotations;
+mod assembly;
 mod bits;
 mod body;
 mod dialect;
@@ -17,6 +18,7 @@ mod types;
 mod unroll_hint;
 
 pub use annotations::{Annotation, Annotations, StructorKernel, Treatment};
+pub use assembly::{Constraint, ConstraintKind, Expansion, InlineAsm, Placeholder, TextPiece};
 pub use bits::{low_mask, sign_extend};
 pub use body::{Bank, Body, Flags, RegClass, StackSlot};
 pub use dialect::{AddressSpace, Convention, Dialect, Names};

@@ -1,6 +1,8 @@
 //! The operands of instructions.
 
-use super::{Block, FloatPredicate, FuncId, GlobalId, IntPredicate, MemOperand, Reg, Slot};
+use super::{
+    Block, FloatPredicate, FuncId, GlobalId, IntPredicate, MemOperand, Reg, Slot, TextPiece,
+};
 
 /// A register of the machine, numbered by the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,6 +39,8 @@ pub enum Operand {
     Function(FuncId),
     /// A stack slot.
     Slot(Slot),
+    /// A part of the text of [inline assembly](super::InlineAsm), after its inputs.
+    Text(TextPiece),
     // The rest are found only in selected code.
     /// Some words of a value.
     Part(Reg, SubReg),

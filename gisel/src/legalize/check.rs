@@ -32,6 +32,8 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
     };
     let is_view = |ty| is_register(ty) || is_float_bits(ty) || is_packed_word(ty);
     let is_wide = |ty| is_register(ty) || is_tuple(ty);
+    // Only inline assembly has operands of any other number of words.
+    let is_words = |ty: Type| is_tuple(ty) || body.may_have_inline_asm() && ty.element() == word;
     let ty = body.defined_regs(inst).next().map_or(Type::I1, |reg| body.ty(reg));
     let op = Op::new(body.opcode(inst), ty, body.uses(inst));
     let query = Query::of(body, body.info(inst), &op);
@@ -39,13 +41,14 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
         G_FREEZE | G_FCONSTANT | G_RETURN => all(&is_register),
         G_CONSTANT | G_BITCAST => all(&is_view),
         // RegBankSelect adds these, for any value that crosses between blocks.
-        PHI | G_IMPLICIT_DEF | COPY | G_LANE_COPY => all(&|ty| is_view(ty) || is_tuple(ty)),
+        PHI | G_IMPLICIT_DEF | COPY | G_LANE_COPY => all(&|ty| is_view(ty) || is_words(ty)),
         G_DIVERGE_IF | G_DIVERGE_ELSE | G_DIVERGE_BREAK | G_DIVERGE_LOOP | G_RECONVERGE
         | G_MASK_MERGE => true,
         G_PTRTOINT | G_INTTOPTR => all(&is_register) && ty.bits() == query.other.bits(),
         G_TRUNC | G_ANYEXT => all(&|ty| ty == word || is_float_bits(ty)),
-        G_MERGE_VALUES => is_wide(ty) && query.other == word,
-        G_UNMERGE_VALUES => ty == word && is_wide(query.other),
+        G_MERGE_VALUES => (is_register(ty) || is_words(ty)) && query.other == word,
+        G_UNMERGE_VALUES => ty == word && (is_register(query.other) || is_words(query.other)),
+        INLINEASM | INLINEASM_PURE => all(&|ty| is_words(ty) || ty == Type::I64),
         G_LOAD | G_ZEXTLOAD | G_SEXTLOAD | G_STORE => {
             let value = if op.opcode == G_STORE { body.ty(op.reg(0)) } else { ty };
             let fits = |stored: Type| match stored {

@@ -277,6 +277,15 @@ impl<'a> Lowering<'a> {
         }))
     }
 
+    /// The values of a statement's outputs.
+    #[cold]
+    pub(super) fn inline_assembly(&mut self, op: &Op<'_>, outputs: &[Type]) -> Regs {
+        { self.target }.inline_assembly(self, op, outputs).unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Regs::new()
+        })
+    }
+
     /// Refuses `op`, for this reason.
     #[cold]
     pub fn unsupported(&mut self, op: &Op<'_>, reason: &str) -> Results {

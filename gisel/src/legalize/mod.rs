@@ -34,7 +34,6 @@ pub use lowering::Lowering;
 pub use parts::Regs;
 pub use rules::{Query, RuleList, Rules};
 
-use crate::Result;
 use crate::analysis::Analyses;
 use crate::analysis::induction::known_zeros;
 use crate::ir::{
@@ -43,6 +42,7 @@ use crate::ir::{
 use crate::notes::Notes;
 use crate::opt::DeadCode;
 use crate::rewrite::{Code, Emit, Known, Op, Results};
+use crate::{Error, Result};
 use std::ops::Range;
 
 /// What the Legalizer asks of a target, for one function.
@@ -88,6 +88,16 @@ pub trait LegalizerInfo {
     /// If this atomic access fails where it lands on the stack, the opcode that tests its address.
     fn stack_test(&self, _mem: &MemOperand) -> Option<Opcode> {
         None
+    }
+
+    /// Builds a statement of inline assembly whose outputs have these types, and gives their values.
+    fn inline_assembly(
+        &self,
+        b: &mut Lowering<'_>,
+        _op: &Op<'_>,
+        _outputs: &[Type],
+    ) -> Result<Regs> {
+        Err(Error::unsupported(b.code.loc, "inline assembly is not supported on this target"))
     }
 
     /// Records in the legal function what later passes need to know of it.
@@ -182,6 +192,13 @@ impl Walk {
                 let words = b.words(op.reg(0));
                 for (index, def) in (0..).zip(defs) {
                     self.values[def.reg()] = b.field(&words, index * ty.bits(), ty);
+                }
+                return;
+            }
+            op::INLINEASM | op::INLINEASM_PURE => {
+                let types: Vec<Type> = old.defined_regs(inst).map(|reg| old.ty(reg)).collect();
+                for (def, value) in old.defined_regs(inst).zip(b.inline_assembly(&op, &types)) {
+                    self.values[def] = value;
                 }
                 return;
             }

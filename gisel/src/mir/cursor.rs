@@ -168,7 +168,7 @@ impl<'a> Cursor<'a> {
     }
 
     /// Takes a quoted string, and returns it with its escapes.
-    fn quoted(&mut self) -> Result<&'a str> {
+    pub fn quoted(&mut self) -> Result<&'a str> {
         self.expect("\"")?;
         let inside = self.take_while(|byte| byte != b'"' && byte != b'\n');
         self.expect("\"")?;

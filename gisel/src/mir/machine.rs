@@ -57,6 +57,11 @@ pub trait Machine {
         Some((RegClass(name.strip_prefix("class")?.parse().ok()?), Type::I32, Bank::Vector))
     }
 
+    /// LLVM's number for a class, by which inline assembly keeps an operand in it.
+    fn class_number(&self, _class: RegClass) -> Option<u16> {
+        None
+    }
+
     /// Writes a register's name, with its `$`.
     fn push_register(&self, register: PhysReg, out: &mut String) {
         out.push_str("$r");

@@ -4,6 +4,7 @@
 //! registers in the order of their definitions; the parser keeps the numbers that it reads.
 //! Parsed code may still be ill-formed, so run the verifier on it.
 
+mod assembly;
 mod cursor;
 mod machine;
 mod parse;

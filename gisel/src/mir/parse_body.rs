@@ -1,10 +1,10 @@
 //! Parses the blocks and instructions of one function.
 
-use super::Machine;
 use super::cursor::Cursor;
 use super::machine::spelling;
 use super::parse_stub::{Symbol, Symbols};
 use super::text::{FLAGS, MEM_FLAGS, sub_register_named};
+use super::{Machine, assembly};
 use crate::ir::{
     Align, Block, Body, Dialect, Entity, Flags, FloatPredicate, Function, IntPredicate, MemFlags,
     MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Type, op,
@@ -120,6 +120,9 @@ impl<'a, M: Machine> Parser<'a, M> {
         let what = if has_hint { "a branch" } else { "an opcode" };
         let opcode =
             cursor.known_word(what, |word| self.opcodes.0.get(word).copied().filter(fits))?;
+        if opcode.is_inline_asm() {
+            return self.inline_assembly(cursor, opcode, block);
+        }
         if let (op::G_CONSTANT | op::G_FCONSTANT, &[Operand::Reg(result)]) = (opcode, &*self.defs) {
             self.constant(cursor, self.body.ty(result))?;
         } else if !cursor.at_line_end() && cursor.peek() != Some(b':') {
@@ -129,6 +132,33 @@ impl<'a, M: Machine> Parser<'a, M> {
             cursor.list(|cursor| self.memory(cursor).map(|mem| self.uses.push(mem.into())))?;
         }
         let inst = self.body.new_inst(opcode, flags, &self.defs, &self.uses, loc);
+        self.body.append(block, inst);
+        self.body.check_size(loc)
+    }
+
+    #[cold]
+    fn inline_assembly(
+        &mut self,
+        cursor: &mut Cursor<'a>,
+        opcode: Opcode,
+        block: Block,
+    ) -> Result<()> {
+        let mut take = |cursor: &mut Cursor<'a>, is_result| match is_result {
+            true => self.result(cursor),
+            false => self.operand(cursor, opcode).map(|input| self.uses.push(input)),
+        };
+        let (opcode, statement, loc) = if cursor.eat("&") {
+            assembly::parse_selected(cursor, take)?
+        } else {
+            while cursor.peek() != Some(b'"') {
+                take(cursor, false)?;
+                cursor.expect(",")?;
+            }
+            let (statement, loc) = assembly::parse_text(cursor)?;
+            (opcode, statement, loc)
+        };
+        self.uses.extend(statement.operands());
+        let inst = self.body.new_inst(opcode, Flags::empty(), &self.defs, &self.uses, loc);
         self.body.append(block, inst);
         self.body.check_size(loc)
     }

@@ -1,12 +1,12 @@
 //! Prints each function's document. This is on the path of every compile, so it formats nothing.
 
-use super::Machine;
 use super::machine::spelling;
 use super::print_stub::push_stub;
 use super::text::*;
+use super::{Machine, assembly};
 use crate::ir::{
-    Align, Body, Entity, Flags, Function, Inst, MemFlags, MemOperand, Module, Operand, Ordering,
-    PhysReg, Reg, Scope, SideTable, Stage, op,
+    Align, Body, Entity, Flags, Function, InlineAsm, Inst, MemFlags, MemOperand, Module, Operand,
+    Ordering, PhysReg, Reg, Scope, SideTable, Stage, op,
 };
 
 const UNNUMBERED: u32 = u32::MAX;
@@ -163,6 +163,9 @@ impl<M: Machine> Writer<'_, M> {
     fn instruction(&mut self, inst: Inst, rest: &[Inst]) {
         let body = self.body;
         let opcode = body.opcode(inst);
+        if opcode.is_inline_asm() {
+            return self.inline_assembly(inst);
+        }
         let spelling = spelling(self.machine, opcode);
         self.results(body.defs(inst));
         self.flags(body.flags(inst));
@@ -205,26 +208,49 @@ impl<M: Machine> Writer<'_, M> {
         }
     }
 
+    #[cold]
+    fn inline_assembly(&mut self, inst: Inst) {
+        let Writer { module, body, machine, numbers, is_selected, .. } = *self;
+        if is_selected {
+            return assembly::push_selected(self.out, (body, inst), machine, |out, it, is_def| {
+                let mut writer = Writer { module, body, machine, numbers, is_selected, out };
+                if is_def { writer.result(it) } else { writer.operand(it) }
+            });
+        }
+        self.results(body.defs(inst));
+        self.out.extend([body.info(inst).name, " "]);
+        for &input in InlineAsm::inputs(body.uses(inst)) {
+            self.operand(input);
+            self.out.push_str(", ");
+        }
+        assembly::push_text(self.out, &InlineAsm::of(body.uses(inst)));
+    }
+
     fn results(&mut self, defs: &[Operand]) {
         for (index, &def) in defs.iter().enumerate() {
             if index > 0 {
                 self.out.push_str(", ");
             }
-            self.operand(def);
-            let Some(reg) = def.as_reg() else { continue };
-            self.out.push(':');
-            if let Some(class) = self.body.class(reg) {
-                self.machine.push_class(class, self.out);
-            } else {
-                let bank = self.body.bank(reg).and_then(|bank| self.body.dialect.bank_name(bank));
-                self.out.push_str(bank.unwrap_or("_"));
-                self.out.push('(');
-                push_type(self.out, self.body.ty(reg));
-                self.out.push(')');
-            }
+            self.result(def);
         }
         if !defs.is_empty() {
             self.out.push_str(" = ");
+        }
+    }
+
+    #[inline]
+    fn result(&mut self, def: Operand) {
+        self.operand(def);
+        let Some(reg) = def.as_reg() else { return };
+        self.out.push(':');
+        if let Some(class) = self.body.class(reg) {
+            self.machine.push_class(class, self.out);
+        } else {
+            let bank = self.body.bank(reg).and_then(|bank| self.body.dialect.bank_name(bank));
+            self.out.push_str(bank.unwrap_or("_"));
+            self.out.push('(');
+            push_type(self.out, self.body.ty(reg));
+            self.out.push(')');
         }
     }
 
@@ -304,6 +330,7 @@ impl<M: Machine> Writer<'_, M> {
                 self.out.push_str("%stack.");
                 push_number(self.out, slot.index() as u64);
             }
+            Operand::Text(_) => self.out.push_str("text"),
             Operand::Part(reg, part) => {
                 self.register(reg);
                 self.out.push('.');

@@ -96,7 +96,7 @@ impl LoadMarker {
         let (uses, addresses) = (body.uses(inst), addresses(body, inst));
         match body.opcode(inst) {
             op::G_FENCE => self.note_fence(body, uses[0].imm(), Scope(uses[1].imm() as u8)),
-            op::G_CALL => self.synchronize(),
+            op::G_CALL | op::INLINEASM => self.synchronize(),
             _ if addresses.is_empty() => {
                 if body.props(inst).contains(Props::STORES) {
                     self.clobber(AliasSets::OTHER);

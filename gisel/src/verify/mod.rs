@@ -4,6 +4,7 @@
 //! checks what is the same on every target. Legality and the operands of machine instructions are
 //! the target's to check afterwards.
 
+mod assembly;
 mod common;
 mod memory;
 mod operation;
@@ -299,7 +300,7 @@ impl Place<'_> {
 #[inline]
 fn may_hold(stage: Stage, opcode: Opcode) -> bool {
     match opcode {
-        op::COPY | op::PHI => true,
+        op::COPY | op::PHI | op::INLINEASM | op::INLINEASM_PURE => true,
         op::REG_SEQUENCE | op::IMPLICIT_DEF => stage == Stage::Selected,
         op::G_SWITCH => stage == Stage::Input,
         op::G_ARGUMENT | op::G_CALL => stage < Stage::Legalized,

@@ -82,6 +82,7 @@ pub(super) fn check(body: &Body, inst: Inst) -> Check {
         op::G_SWITCH => check_cases(body, operand(0), &uses[2..])?,
         op::G_FENCE => check_fence(body.dialect, uses[0].imm(), uses[1].imm())?,
         op::G_CALL => {}
+        op::INLINEASM | op::INLINEASM_PURE => super::assembly::check(body, inst, false)?,
         op::G_VECREDUCE_ADD
         | op::G_VECREDUCE_MUL
         | op::G_VECREDUCE_AND

@@ -196,6 +196,7 @@ impl Place<'_> {
             op::REG_SEQUENCE => !uses.is_empty() && uses.chunks(2).all(is_piece),
             op::IMPLICIT_DEF => uses.is_empty(),
             op::PHI => true,
+            op::INLINEASM | op::INLINEASM_PURE => return super::assembly::check(body, inst, true),
             _ => return Ok(()),
         };
         require!(has_operands, "has operands of the wrong kinds");

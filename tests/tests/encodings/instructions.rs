@@ -94,7 +94,7 @@ fn encoded(processor: &Processor, instruction: &Instruction) -> Result<Vec<u8>, 
     encode(processor, instruction, &mut bytes).map(|()| bytes)
 }
 
-fn encodings_by_sample(listing: &str) -> HashMap<usize, Vec<u8>> {
+pub fn encodings_by_sample(listing: &str) -> HashMap<usize, Vec<u8>> {
     let parse = |text: &str| {
         let (index, rest) = text.split_once(':')?;
         let bytes = rest.split_once("encoding: [")?.1.split_once(']')?.0.split(',');

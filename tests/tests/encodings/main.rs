@@ -1,6 +1,7 @@
 //! The instruction table and the table of processors, against LLVM's tools.
 
 mod alu_samples;
+mod assembler;
 mod instructions;
 mod memory_samples;
 mod processors;

@@ -1,6 +1,7 @@
 //! Buffers, images, the scalar family, folded operands and calling conventions: the pseudos that
 //! are selected, what LLVM makes of them, and what they compute on the simulator.
 
+mod assembly;
 mod buffers;
 mod clients;
 mod conventions;

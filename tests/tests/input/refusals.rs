@@ -42,7 +42,7 @@ fn in_functions() {
         ("«call void @f(i32 0, ptr %p)", Unsupported, "recursion"),
         ("call void «%p()", Unsupported, "indirect call"),
         ("store ptr «@f, ptr %p", Unsupported, "indirect calls"),
-        ("call void «asm \"s_nop 0\", \"\"()", Unsupported, "inline assembly"),
+        ("call void asm \"\", «\"*m\"(ptr elementtype(i8) %p)", Unsupported, "in memory"),
         ("call i32 «(ptr, ...) @printf(ptr %p)", Unsupported, "variable arguments"),
         ("«invoke void @f() to label %a unwind label %b", Unsupported, "exception"),
         ("«%y = alloca i8, i32 %x", Unsupported, "dynamic size"),
@@ -78,7 +78,7 @@ fn in_modules() {
         ("define «ptx_kernel void @f() { ret void }", Unsupported, "ptx_kernel"),
         ("define void @f(«...) { ret void }", Unsupported, "variable arguments"),
         ("declare void @g() define void @f() { «call void @g() ret void }", Unsupported, "link"),
-        ("«module asm \"x\"", Unsupported, "inline assembly"),
+        ("module asm «\"x\"", Unsupported, "assembly outside a function"),
         ("«@a = alias i8, ptr @g", Unsupported, "alias"),
     ];
     for (text, kind, cause) in rows {

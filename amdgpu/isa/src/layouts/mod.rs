@@ -115,6 +115,7 @@ pub(crate) const GFX6: Layouts = Layouts {
     dpp_crosses_rows: true,
     row_share: None,
     names_all_halves: false,
+    zero_sets_bound_ctrl: true,
     blgp_negates: false,
     features: crate::GFX600.features,
 };
@@ -198,6 +199,7 @@ pub(crate) const GFX11: Layouts = Layouts {
     null_code: Some(124),
     scratch_st_code: false,
     names_all_halves: true,
+    zero_sets_bound_ctrl: false,
     zero_flags: false,
     features: crate::GFX1100.features,
     ..GFX10

@@ -6,6 +6,33 @@ use super::Printer;
 use crate::layout::{Layouts, Policy};
 use crate::*;
 
+pub(crate) const SCOPES: [&str; 4] = ["CU", "SE", "DEV", "SYS"];
+pub(crate) const IMAGE_DIMS: [&str; 8] =
+    ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"];
+
+/// The kind of access that gfx12's temporal hints name, and those hints by number.
+pub(crate) fn temporal_hints(info: &OpcodeInfo) -> (&'static str, [&'static str; 8]) {
+    if info.is_atomic() {
+        (
+            "ATOMIC",
+            [
+                "RT",
+                "RETURN",
+                "NT",
+                "NT_RETURN",
+                "CASCADE_RT",
+                "CASCADE_RT_RETURN",
+                "CASCADE_NT",
+                "CASCADE_NT_RETURN",
+            ],
+        )
+    } else if info.traits.contains(Traits::STORES) {
+        ("STORE", ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
+    } else {
+        ("LOAD", ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "RESERVED"])
+    }
+}
+
 impl Printer<'_, '_> {
     pub(super) fn memory(&mut self) -> Result {
         use Instruction as At;
@@ -59,29 +86,11 @@ impl Printer<'_, '_> {
     fn hint_and_scope(&mut self, fields: MemoryFields) -> Result {
         let hint =
             usize::from(fields.glc) | usize::from(fields.slc) << 1 | usize::from(fields.dlc) << 2;
-        let (kind, names) = if self.info.is_atomic() {
-            (
-                "ATOMIC",
-                [
-                    "RT",
-                    "RETURN",
-                    "NT",
-                    "NT_RETURN",
-                    "CASCADE_RT",
-                    "CASCADE_RT_RETURN",
-                    "CASCADE_NT",
-                    "CASCADE_NT_RETURN",
-                ],
-            )
-        } else if self.has(Traits::STORES) {
-            ("STORE", ["RT", "NT", "HT", "WB", "NT_RT", "RT_NT", "NT_HT", "NT_WB"])
-        } else {
-            ("LOAD", ["RT", "NT", "HT", "LU", "NT_RT", "RT_NT", "NT_HT", "RESERVED"])
-        };
+        let (kind, names) = temporal_hints(self.info);
         let bypasses = hint == 3 && fields.scope == SYSTEM_SCOPE && !self.info.is_atomic();
         let name = if bypasses { "BYPASS" } else { names[hint] };
         self.flag(hint != 0, format_args!("th:TH_{kind}_{name}"))?;
-        let scope = ["CU", "SE", "DEV", "SYS"][usize::from(fields.scope & SYSTEM_SCOPE)];
+        let scope = SCOPES[usize::from(fields.scope & SYSTEM_SCOPE)];
         self.flag(fields.scope != 0, format_args!("scope:SCOPE_{scope}"))
     }
 
@@ -99,8 +108,7 @@ impl Printer<'_, '_> {
         }
         (Instruction::BASE..self.info.srcs.len()).try_for_each(|index| self.source(index))?;
         self.flag(image.dmask != 0, format_args!("dmask:{:#x}", image.dmask))?;
-        let dim = ["1D", "2D", "3D", "CUBE", "1D_ARRAY", "2D_ARRAY", "2D_MSAA", "2D_MSAA_ARRAY"]
-            [image.dim as usize];
+        let dim = IMAGE_DIMS[image.dim as usize];
         self.flag(Layouts::of(self.processor).image_dim, format_args!("dim:SQ_RSRC_IMG_{dim}"))?;
         self.flag(image.unorm, "unorm")?;
         self.policy(image.policy)?;

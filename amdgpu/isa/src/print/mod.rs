@@ -2,6 +2,8 @@
 
 mod memory;
 
+pub(crate) use memory::{IMAGE_DIMS, SCOPES, temporal_hints};
+
 use std::fmt::{self, Display, Formatter, Result};
 
 use crate::layout::Layouts;
@@ -326,14 +328,16 @@ impl<'a, 'f> Printer<'a, 'f> {
     }
 
     fn sdwa(&mut self, sdwa: Sdwa) -> Result {
-        const PARTS: [&str; 7] =
-            ["BYTE_0", "BYTE_1", "BYTE_2", "BYTE_3", "WORD_0", "WORD_1", "DWORD"];
         if self.instruction.encoding != Encoding::Vopc && !self.has(Traits::WHOLE_RESULT) {
-            let unused = ["PAD", "SEXT", "PRESERVE"][sdwa.dst_unused as usize];
-            write!(self.f, " dst_sel:{} dst_unused:UNUSED_{unused}", PARTS[sdwa.dst_sel as usize])?;
+            write!(
+                self.f,
+                " dst_sel:{} dst_unused:{}",
+                sdwa.dst_sel.name(),
+                sdwa.dst_unused.name()
+            )?;
         }
         for (index, sel) in sdwa.src_sel.into_iter().enumerate().take(self.info.srcs.len()) {
-            write!(self.f, " src{index}_sel:{}", PARTS[sel as usize])?;
+            write!(self.f, " src{index}_sel:{}", sel.name())?;
         }
         Ok(())
     }

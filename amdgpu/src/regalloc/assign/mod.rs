@@ -9,6 +9,7 @@ mod bundles;
 mod claims;
 mod edges;
 mod pairs;
+mod pinned;
 mod preassign;
 mod register_file;
 mod split;
@@ -174,6 +175,9 @@ impl Assigner<'_> {
     /// bit pattern `preferred`.
     fn assign(&mut self, position: usize, preferred: u64) -> Result<()> {
         let op = self.code.ops[position];
+        if op.has(Effects::PINNED) {
+            return self.assign_pinned(&op);
+        }
         let mut fits = self.read_sources(&op);
         let is_plain = op.kind == Kind::Machine
             && !op.has(Effects::EARLY_CLOBBER | Effects::TIED | Effects::FIXED);

@@ -33,7 +33,7 @@ impl Assigner<'_> {
     /// Moves values until the operands fit. It first moves as few as it can, then gives up
     /// occupancy, and at last packs all the operands from the bottom of their file, which always
     /// fits the budget.
-    fn make_room(&mut self, op: &Op) -> Result<()> {
+    pub(super) fn make_room(&mut self, op: &Op) -> Result<()> {
         loop {
             let cleared = match self.gather_sources(op, false) {
                 Ok(_) if self.read_sources(op) && self.place_results(op, u64::MAX) => return Ok(()),

@@ -5,6 +5,7 @@
 //! find the symbols that it read before allocation. Lanes that are turned off keep their VGPRs and
 //! scratch, so the edge that they take gets the state of those from before EXEC changed.
 
+mod assembly;
 mod state;
 mod symbols;
 
@@ -99,6 +100,12 @@ impl Checker<'_> {
             let (mut writer, mut effects, mut all) = (Inst::NONE, 0, Vec::new());
             let mut stores = [0u32; 3];
             for &inst in body.insts(block) {
+                if body.opcode(inst).is_inline_asm() {
+                    let step = u32::from(body.has_effects(inst));
+                    (effects, stores) = (effects + step, stores.map(|count| count + step));
+                    writer = if self.footprint(inst).may_write_scc { inst } else { writer };
+                    all.push((inst, (step != 0).then_some(effects), None, None));
+                }
                 let Some(info) = pseudo_of(body, inst).map(Pseudo::info) else { continue };
                 let is_new =
                     |reg| matches!(symbols.words[reg][0], Symbol::Word(own, _) if own == reg);
@@ -153,6 +160,10 @@ impl Checker<'_> {
         let (mut inactive, mut inactive_go_to, mut is_lane_zero) = (None, None, false);
         let exec = [Operand::Phys(crate::target::registers::exec(self.frame.wave))];
         for (position, &inst) in insts.iter().enumerate() {
+            if body.opcode(inst).is_inline_asm() && Some(position) > exec_restore && !is_lane_zero {
+                self.run_assembly(inst, &mut state, symbols)?;
+                continue;
+            }
             let Some(pseudo) = pseudo_of(body, inst) else { return self.fail(inst, "is left") };
             let is_old = inst.index() < self.before.inst_count();
             if !is_old && body.defs(inst) == exec {

@@ -46,7 +46,9 @@ impl Checker<'_> {
                     let masks = pending.extract_if(.., |it| matches!(it.0, Location::Sgpr(VCC..)));
                     symbols.expected.insert(inst, masks.collect());
                 }
-            } else if let (&[to @ Operand::Phys(_)], &[from, ..]) = (defs, uses) {
+            } else if let (op::COPY, &[to @ Operand::Phys(_)], &[from, ..]) =
+                (body.opcode(inst), defs, uses)
+            {
                 pending.retain(|(location, _)| locations(to).all(|other| other != *location));
                 pending.extend(locations(to).zip(symbols.of(from).iter().copied()));
             }

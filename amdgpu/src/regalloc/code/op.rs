@@ -54,6 +54,10 @@ bitflags::bitflags! {
         const AHEAD = 1 << 12;
         /// A tied source is still live after it, and must be copied first.
         const NEEDS_TIED_COPY = 1 << 13;
+        /// It is inline assembly, which may have results in all files.
+        const ASSEMBLY = 1 << 14;
+        /// It has precoloured results, and no other value may stay in their registers.
+        const PINNED = 1 << 15;
     }
 }
 

@@ -7,8 +7,9 @@ use super::descriptors::is_mfma;
 use super::tuples::class_of;
 use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::{File, NONE};
+use crate::regalloc::named::is_in_agprs;
 use gisel::analysis::cfg::{find_root, reset_roots};
-use gisel::ir::{Body, Inst, Reg, SideTable, op};
+use gisel::ir::{Body, InlineAsm, Inst, Reg, SideTable, op};
 use gisel_amdgpu_isa::{OperandName, PseudoInfo};
 
 #[derive(Clone, Copy)]
@@ -40,6 +41,7 @@ impl Accumulators {
     pub fn choose(&mut self, body: &Body, mut quota: u32) {
         self.chains.clear();
         self.chain_of.reset(body.reg_count(), NONE);
+        body.inline_asm().for_each(|inst| self.start_at_assembly(body, inst));
         for (inst, info) in mfmas(body) {
             let Some(result) = body.defined_regs(inst).next() else { continue };
             let (chain, width) = (self.chains.len() as u32, class_of(body, result).1.into());
@@ -71,6 +73,22 @@ impl Accumulators {
             } else {
                 self.chains[parent].is_chosen
             };
+        }
+    }
+
+    /// Each operand that inline assembly wants in AGPRs has a chain, which needs no quota.
+    fn start_at_assembly(&mut self, body: &Body, inst: Inst) {
+        let (statement, outputs) = (InlineAsm::of(body.uses(inst)), body.defs(inst).len());
+        for (index, (constraint, &operand)) in
+            statement.constraints.iter().zip(body.operands(inst)).enumerate()
+        {
+            let Some(reg) = operand.as_reg().filter(|_| is_in_agprs(body, constraint, operand))
+            else {
+                continue;
+            };
+            let chain = self.chains.len() as u32;
+            self.chains.push(Chain { width: 0, is_chosen: false });
+            if index < outputs { self.chain_of[reg] = chain } else { self.stack.push((reg, chain)) }
         }
     }
 

@@ -158,7 +158,12 @@ impl Flattener {
     /// Reads a source that is tied, or is not yet a tuple in the right file. The words of any
     /// copies go before those of the earlier sources, from `start` on. Returns where those now
     /// start.
-    fn read_with_copies(&mut self, code: &mut Code, start: usize, source: &Source) -> usize {
+    pub(super) fn read_with_copies(
+        &mut self,
+        code: &mut Code,
+        start: usize,
+        source: &Source,
+    ) -> usize {
         let &Source { inst, name, word, uses, .. } = source;
         let earlier = SmallVec::<[Word; 16]>::from_slice(&code.words[start..]);
         code.words.truncate(start);
@@ -261,7 +266,7 @@ impl Flattener {
 
     /// Records the affinities between a result and its tied or reused source.
     #[inline]
-    fn note_constraints(&mut self, walk: &mut Walk, op: &mut Op) -> Result<()> {
+    pub(super) fn note_constraints(&mut self, walk: &mut Walk, op: &mut Op) -> Result<()> {
         let Code { words, affinities, .. } = walk.code;
         if op.has(Effects::NEEDS_VCC) {
             self.pending.retain(|word| !is_vcc(word));
@@ -325,15 +330,15 @@ impl Flattener {
 }
 
 /// A source that may need copies.
-struct Source<'a> {
-    inst: Inst,
-    name: Name,
+pub(super) struct Source<'a> {
+    pub inst: Inst,
+    pub name: Name,
     /// All but the value and the width of its words.
-    word: Word,
-    uses: &'a [Operand],
+    pub word: Word,
+    pub uses: &'a [Operand],
     /// Whether the one result may overwrite any source.
-    may_share: bool,
-    groups_lazily: bool,
+    pub may_share: bool,
+    pub groups_lazily: bool,
 }
 
 fn is_vcc(word: &Word) -> bool {

@@ -6,6 +6,7 @@
 //! that no value is ever wanted in two registers.
 
 mod accumulators;
+mod assembly;
 mod copies;
 mod descriptors;
 mod machine;
@@ -19,7 +20,7 @@ pub use accumulators::has_mfma;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Inst, Operand, PhysReg, Reg, op};
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Pseudo, PseudoFlags};
+use gisel_amdgpu_isa::{Processor, Pseudo, PseudoFlags};
 use std::ops::Range;
 use tuples::{Name, Names, class_of, current};
 
@@ -52,6 +53,9 @@ pub struct Walk<'a> {
     pub kernarg_pointer: Option<PhysReg>,
     /// How many words of MFMA accumulators go in AGPRs.
     pub agpr_quota: u32,
+    pub processor: &'static Processor,
+    /// The registers that the function may use.
+    pub allowed: &'a PerFile<RegSet>,
 }
 
 impl Walk<'_> {
@@ -125,6 +129,7 @@ impl Flattener {
             match pseudo_of(walk.body, inst) {
                 Some(pseudo) => self.machine(walk, inst, pseudo)?,
                 None if walk.body.opcode(inst) == op::PHI => self.phi(walk, block, inst),
+                None if walk.body.opcode(inst).is_inline_asm() => self.assembly(walk, inst)?,
                 None => self.rename(walk, inst)?,
             }
         }

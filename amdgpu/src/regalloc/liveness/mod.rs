@@ -213,6 +213,9 @@ impl Sweep {
             op.effects.set(Effects::NEEDS_TIED_COPY, sources.iter().filter(is_tied).any(lives_on));
         }
         self.read(values, sources, position);
+        if op.has(Effects::ASSEMBLY) {
+            return self.count_results(results, op.has(Effects::EARLY_CLOBBER));
+        }
         // Results in two files are counted in both, which is quicker and errs upwards.
         if let (Some(first), Some(last)) = (results.first(), results.last()) {
             let Sweep { live, min_pressure, max_pressure, .. } = self;
@@ -221,6 +224,20 @@ impl Sweep {
             if op.has(Effects::EARLY_CLOBBER) {
                 min_pressure[first.file] = min_pressure[first.file].max(live[first.file] + untied);
             }
+        }
+    }
+
+    /// Raises the pressure for results in any files, once the sources are read.
+    #[cold]
+    fn count_results(&mut self, results: &[Word], is_early_clobber: bool) {
+        let (mut all, mut dead) = (self.live, Pressure::default());
+        for word in results.iter().filter(|word| !word.role.contains(Role::TIED)) {
+            all[word.file] += 1;
+            dead[word.file] += u32::from(word.dies());
+        }
+        self.max_pressure.raise(all);
+        if is_early_clobber || dead.total() != 0 {
+            self.min_pressure.raise(all);
         }
     }
 

@@ -82,6 +82,7 @@ impl Costs {
     pub fn of(&mut self, model: &Model, code: &Code, op: &Op) -> Cost {
         let pseudo = match op.kind {
             _ if op.has(Effects::DEAD) => None,
+            Kind::Machine if op.has(Effects::ASSEMBLY) => Some(Pseudo::V_MOV_B32_e32),
             Kind::Machine => pseudo_of(model.body, op.inst),
             Kind::Copy | Kind::Remat if code.result(op).file.is_per_lane() => {
                 Some(Pseudo::V_MOV_B32_e32)

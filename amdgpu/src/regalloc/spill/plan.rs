@@ -6,6 +6,7 @@ use crate::regalloc::budget::Budget;
 use crate::regalloc::code::*;
 use crate::regalloc::flatten::Flattener;
 use crate::regalloc::liveness::Liveness;
+use crate::regalloc::named::NamedRegisters;
 use crate::regalloc::usage::Allocation;
 use crate::target::abi::SCRATCH_RESOURCE;
 use gisel::analysis::cfg::Cfg;
@@ -55,6 +56,7 @@ pub struct Plan {
     pub fixed: PerFile<RegSet>,
     /// The registers that hold inputs.
     inputs: PerFile<RegSet>,
+    named: NamedRegisters,
     pub reserved: Reserved,
     /// Complete but for the counts of registers.
     pub allocation: Allocation,
@@ -88,13 +90,14 @@ impl Plan {
         budget: &Budget,
         limit: Pressure,
         frame: Frame,
-        flattener: &Flattener,
+        (flattener, named): (&Flattener, &NamedRegisters),
         loc: Loc,
     ) -> Plan {
         Plan {
             allowed: PerFile::from_fn(|file| budget.allowed[file] - flattener.named[file]),
             fixed: flattener.named,
             inputs: flattener.inputs,
+            named: *named,
             reserved: Reserved::default(),
             allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
             has_spilled: false,
@@ -120,9 +123,12 @@ impl Plan {
 
     /// Reserves the lowest `width` aligned registers that hold no input.
     fn reserve_any(&mut self, file: File, width: u8) -> Result<u16> {
-        let runs = (self.allowed[file] - self.inputs[file]).runs(width.into(), width.into());
+        let free = self.allowed[file] - self.inputs[file];
+        let outside =
+            |named: PerFile<RegSet>| (free - named[file]).runs(width.into(), width.into()).first();
         let none = || Error::limit(self.loc, "the function has too many values live at once");
-        let first = runs.first().ok_or_else(none)?;
+        let first =
+            outside(self.named.all).or_else(|| outside(self.named.written)).ok_or_else(none)?;
         tracing::debug!(?file, first, width, "reserved registers");
         self.reserve_register(physical(file, first, width));
         Ok(first)
@@ -160,6 +166,13 @@ impl Plan {
         if (code.blocks.len() > 1 || self.branches_to_trap) && size > SHORT_FUNCTION {
             let first = self.reserve_any(File::Scalar, 2)?;
             self.allocation.long_branch_pair = Some(physical(File::Scalar, first, 2));
+        }
+        if FILES
+            .into_iter()
+            .any(|file| self.fixed[file] & self.named.written[file] != RegSet::EMPTY)
+        {
+            let cause = "inline assembly names a register that its function needs throughout";
+            return Err(Error::unsupported(self.named.loc, cause));
         }
         self.has_spilled = spills;
         if !spills {
@@ -239,6 +252,7 @@ impl Plan {
             0 => 0,
             _ => (most + AGPR_SLACK).min(self.allowed[file].end()),
         };
+        let first = first.max(self.named.all[file].end());
         let count = self.agpr_count.saturating_sub(first).min(slots) as u16;
         self.reserved.agprs = first as u16..first as u16 + count;
         self.reserve_range(file, self.reserved.agprs.clone());
