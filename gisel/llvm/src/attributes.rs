@@ -239,8 +239,11 @@ impl<'a> Parser<'a> {
                 | b"elementtype"
                 | b"allocalign"
                 | b"allocptr"
-                | b"alignstack"
-                | b"nest" => ParamFlags::empty(),
+                | b"alignstack" => ParamFlags::empty(),
+                b"nest" => {
+                    Annotation::check(refused, word, self.lex.loc())?;
+                    ParamFlags::empty()
+                }
                 b"" if self.lex.peek() == b'"' => {
                     let loc = self.lex.loc();
                     Annotation::check(refused, self.string_attribute()?[0], loc)?;

@@ -2,8 +2,8 @@
 
 use super::Generated;
 use crate::ir::{
-    AddressSpace, Bank, Body, Convention, Dialect, Inst, Names, Opcode, OpcodeInfo, Operand,
-    PhysReg, Props, RegClass, Shape, Type,
+    AddressSpace, Annotation, Annotations, Bank, Body, Convention, Dialect, Inst, Names, Opcode,
+    OpcodeInfo, Operand, PhysReg, Props, RegClass, Shape, Treatment, Type,
 };
 use crate::mir::{Machine, Spelling, print_inst, print_inst_for};
 use crate::{Error, Result};
@@ -76,6 +76,15 @@ const fn memory(pointer_bits: u32) -> AddressSpace {
     }
 }
 
+static ANNOTATIONS: Annotations = Annotations {
+    parameters: &[Annotation {
+        names: &["nest", "swiftself", "swiftasync", "swifterror", "inalloca", "preallocated"],
+        treatment: Treatment::Refused,
+        note: "It changes where the argument is passed",
+    }],
+    ..Annotations::PLAIN
+};
+
 /// One memory that all threads share and that holds the stack too, and LLVM's default conventions.
 pub const fn dialect<T: Generated>() -> Dialect {
     Dialect {
@@ -93,6 +102,7 @@ pub const fn dialect<T: Generated>() -> Dialect {
             Convention { name: "ccc", is_entry: false, uniform_arguments: true },
             Convention { name: "fastcc", is_entry: false, uniform_arguments: true },
         ],
+        annotations: &ANNOTATIONS,
         word: T::TABLE.classes[0].ty,
         register_types: T::TABLE.register_types,
         banks: match T::TABLE.classes.len() {

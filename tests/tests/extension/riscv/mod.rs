@@ -140,6 +140,8 @@ fn what_the_target_lacks_is_an_error() {
     for (text, cause) in [
         ("define float @f(float %x) { %y = fadd float %x, %x  ret float %y }", "G_FADD f32"),
         ("define void @f(i64, i64, i64, i64, i8) { ret void }", "9 words"),
+        ("define void @f(ptr nest %chain) { ret void }", "`nest`"),
+        ("define void @f(ptr swiftself %self) { ret void }", "`swiftself`"),
         ("define void @f(<2 x i8>) { ret void }", "not a scalar"),
         ("declare void @g()  define void @f() { call void @g()  ret void }", "g"),
         // The stack shares its address space, so nothing there may be taken for private.
