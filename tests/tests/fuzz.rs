@@ -144,6 +144,11 @@ fn execute_loops() {
 }
 
 #[test]
+fn execute_rows() {
+    check(100, Program::with_rows, Fuzzer::execute);
+}
+
+#[test]
 fn parse_mir() {
     check_mutants(&mir_seeds(40));
 }

@@ -186,6 +186,18 @@ impl Encoder {
         Ok(())
     }
 
+    /// Appends instructions that need no waits and name no place.
+    pub fn put_all(
+        &mut self,
+        target: &Target,
+        all: Vec<Instruction>,
+        text: &mut Text,
+    ) -> Result<()> {
+        let plans = self.plans.get_or_insert_with(|| Plans::new(target.processor, target.wave));
+        let mut writer = Writer { target, plans, text, loc: Loc::UNKNOWN, program_counter: 0 };
+        all.into_iter().try_for_each(|instruction| writer.put(instruction))
+    }
+
     fn write(&mut self, target: &Target, code: &Code, pair: u8, text: &mut Text) -> Result<()> {
         self.blocks.clear();
         self.branches.clear();

@@ -27,17 +27,20 @@ mod hints;
 mod lower;
 mod memory_model;
 mod peephole;
+mod preload;
 mod print;
 mod shrink;
 #[cfg(test)]
 mod tests;
 mod vopd;
 mod waits;
+mod wide_moves;
 
 pub use encode::{Fixup, Line, Text};
 
 use crate::Target;
 use crate::regalloc::Allocation;
+use crate::target::abi::Preload;
 use crate::target::registers;
 use code::Code;
 use gisel::ir::Function;
@@ -56,6 +59,7 @@ const S_CODE_END: u32 = 0xbf9f_0000;
 pub struct Emitter {
     /// The function in hand.
     code: Code,
+    preload: Option<Preload>,
     peephole: peephole::Peephole,
     vopd: vopd::Pairing,
     waits: waits::Waits,
@@ -101,6 +105,7 @@ impl Emitter {
 
     /// Takes an allocated function to machine instructions. The later steps work on these.
     pub fn lower(&mut self, target: &Target, function: &Function) -> Result<()> {
+        self.preload = Preload::of(function, target.processor, target.wave);
         lower::lower(target, model_of(target)?, function, &mut self.code)
     }
 
@@ -152,6 +157,9 @@ impl Emitter {
         let line_count = |text: &Text| text.listing.as_ref().map_or(0, Vec::len);
         let first_line = line_count(text);
         let pair = allocation.long_branch_pair.and_then(registers::numbers);
+        if let Some(preload) = self.preload {
+            self.encoder.put_all(target, preload::prologue(preload), text)?;
+        }
         self.encoder.run(target, &self.code, pair.map(|it| it.1.start as u8), text)?;
         let (code, lines) = (start..text.bytes.len(), first_line..line_count(text));
         self.encoded.push(Encoded { id, allocation, code, lines });

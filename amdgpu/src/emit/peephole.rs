@@ -1,10 +1,11 @@
 //! Peepholes that need the final registers: dead scalar instructions, comparisons with zero whose
-//! answer is already in SCC, `v_cmpx`, and jumps to `s_endpgm`.
+//! answer is already in SCC, `v_cmpx`, 64-bit moves, and jumps to `s_endpgm`.
 //!
 //! One backward walk over each block carries the set of live SGPRs.
 
 use super::code::{Code, Link, Op, Span, instruction, sgprs};
 use super::shrink::shrink;
+use super::wide_moves;
 use crate::Target;
 use gisel_amdgpu_isa::{
     Class, Encoding, Extension, ImplicitReg, Opcode, Operand, Special, Traits, sgpr,
@@ -89,7 +90,7 @@ fn last_writer(ops: &[Op], registers: u128) -> Option<usize> {
 
 impl Peephole {
     pub fn run(&mut self, target: &Target, code: &mut Code) {
-        if self.simplify_scalars(target, code) {
+        if self.simplify_scalars(target, code) | wide_moves::join(target.processor, code) {
             code.compact();
         }
         shorten_exits(code);

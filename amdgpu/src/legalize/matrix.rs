@@ -4,7 +4,7 @@ use super::call::{Arguments, Outcome, spread, tuple};
 use crate::target::intrinsics::{Need, editions};
 use crate::target::opcodes::*;
 use gisel::Type;
-use gisel::ir::{Operand, Reg};
+use gisel::ir::{Opcode, Operand, Reg};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op, Results};
 use gisel_amdgpu_isa::source_modifier::{NEG, OP_SEL, OP_SEL_HI};
@@ -21,7 +21,8 @@ pub fn product(
     processor: &Processor,
     wave: WaveSize,
 ) -> Outcome<Results> {
-    let (member, product) = edition(op, processor, wave).ok_or(NO_INSTRUCTION)?;
+    let (member, product) =
+        edition(op.opcode, op.uses[0].imm(), processor, wave).ok_or(NO_INSTRUCTION)?;
     let (info, mut arguments) = (product.opcode.info(), Arguments::of(op));
     let words_of = |source: usize| usize::from(info.srcs[source].ty.dwords(wave));
     if op.ty.bits() as usize != 32 * words_of(2) {
@@ -57,8 +58,13 @@ pub fn product(
 }
 
 /// The number and the shape of the instruction that this processor has for a call.
-fn edition(op: &Op<'_>, processor: &Processor, wave: WaveSize) -> Option<(i64, &'static Product)> {
-    editions(op.opcode, op.uses[0].imm()).iter().find_map(|&(number, needs)| match needs {
+pub fn edition(
+    family: Opcode,
+    member: i64,
+    processor: &Processor,
+    wave: WaveSize,
+) -> Option<(i64, &'static Product)> {
+    editions(family, member).iter().find_map(|&(number, needs)| match needs {
         Need::Instruction(pseudo) if needs.is_met(processor, wave) => {
             Some((number, Product::of(pseudo.info().opcode?)?))
         }

@@ -18,6 +18,7 @@ mod lower;
 mod matrix;
 mod passing;
 mod permute;
+mod quiet;
 mod reduce;
 mod rules;
 mod subtarget;
@@ -135,8 +136,15 @@ impl LegalizerInfo for Amdgpu<'_> {
             G_ADDRSPACE_CAST | G_AMDGPU_IS_SHARED | G_AMDGPU_IS_PRIVATE => {
                 inputs::convert_address(b, op, self.inputs.high_bits)
             }
+            G_SELECT => permute::select_halves(b, op),
             G_AMDGPU_BALLOT | G_AMDGPU_WAVEFRONTSIZE => Some(lanes::of_size(b, op, self.wave)),
             G_AMDGPU_GROUPSTATICSIZE => self.static_lds_bytes.map(|it| b.constant(op.ty, it)),
+            G_FCANONICALIZE
+                if !self.facts.may_flush_f32
+                    && quiet::is_quiet(b, op.reg(0), self.processor, self.wave) =>
+            {
+                Some(op.reg(0))
+            }
             G_FCANONICALIZE => lanes::quiet_exchange(b, op.reg(0)),
             _ => return lower::lower(b, op, self.facts),
         };

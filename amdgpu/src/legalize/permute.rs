@@ -4,8 +4,8 @@ use crate::target::opcodes::G_AMDGPU_PERM;
 use gisel::Type;
 use gisel::ir::Reg;
 use gisel::ir::op::*;
-use gisel::legalize::Lowering;
-use gisel::rewrite::{Code, Emit, Known};
+use gisel::legalize::{Lowering, Regs};
+use gisel::rewrite::{Code, Emit, Known, Op};
 use smallvec::SmallVec;
 
 const SELECT_ZERO: u32 = 12;
@@ -172,4 +172,35 @@ pub fn known(high: Known, low: Known, selectors: Known) -> Known {
             _ => Known::nothing(Type::I8),
         };
     byte(3).above(byte(2)).above(byte(1)).above(byte(0))
+}
+
+/// A select of 16-bit elements, each by its own condition. An element is chosen in whichever half of
+/// a word it is, so only the join of two results moves any.
+pub fn select_halves(b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Reg> {
+    if !b.ty(op.reg(0)).is_vector() {
+        return None;
+    }
+    let (arms, padding) = ([1, 2].map(|index| b.words(op.reg(index))), b.undefined(Type::I32));
+    let mut chosen = SmallVec::<[[(Reg, u32); 2]; 8]>::new();
+    for lane in 0..op.ty.lanes() {
+        let (word, first) = (lane as usize / 2, lane % 2 * 2);
+        let halves = arms
+            .each_ref()
+            .map(|it| [0, 1].map(|byte| trace(b.code, it[word], first + byte, true)));
+        let is_high = halves.iter().all(|half| !matches!(half[0], Byte::Of(_, 0 | 1 | 3)));
+        let [x, y] = halves.map(|[low, high]| {
+            let rest = Byte::Undefined;
+            build(b, if is_high { [rest, rest, low, high] } else { [low, high, rest, rest] })
+        });
+        let condition = b.lane(op.reg(0), lane);
+        let (result, first) = (b.select(condition, x, y), if is_high { 2 } else { 0 });
+        chosen.push([(result, first), (result, first + 1)]);
+    }
+    let join = |pair: &[[(Reg, u32); 2]]| {
+        let ([first, second], [third, fourth]) =
+            (pair[0], *pair.get(1).unwrap_or(&[(padding, 0); 2]));
+        gather(b, [first, second, third, fourth])
+    };
+    let words: Regs = chosen.chunks(2).map(join).collect();
+    Some(b.value_from(op.ty, &words))
 }

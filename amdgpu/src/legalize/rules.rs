@@ -79,7 +79,8 @@ fn integers(rules: &mut Rules, has: Subtarget) {
     rules.for_opcodes(&[G_ICMP])
         .narrow_if_cheap().legal_for(&[I32, I64]).scalarize().lower_if(|query| query.ty.is_pointer()).widen().narrow();
     rules.for_opcodes(&[G_SELECT])
-        .narrow_if_cheap().legal_for(&[I32, F32, I64, F64, F16]).legal_if(is_scalar_pointer).lower_if(|query| query.ty == I1);
+        .narrow_if_cheap().legal_for(&[I32, F32, I64, F64, F16]).legal_if(is_scalar_pointer).lower_if(|query| query.ty == I1)
+        .when(has.permute).custom_if(|query| query.ty.is_vector() && query.ty.element_bits() == 16);
     rules.for_opcodes(&[G_TRUNC]).custom_if(|query| query.ty.is_vector() && query.ty.element() == I8);
     rules.for_opcodes(&[G_VECREDUCE_ADD]).custom_if(|query| query.ty.bits() <= 32);
 }

@@ -3,10 +3,10 @@
 //! A front end often computes the next value first and goes on reading the old one. The two then
 //! interfere, so they need a register each and a copy in every iteration.
 
-use super::instructions::pseudo_of;
+use super::instructions::{pseudo_of, scc_is_live_before};
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Inst, Operand, Reg, SideTable};
-use gisel_amdgpu_isa::{ImplicitReg, Pseudo};
+use gisel_amdgpu_isa::Pseudo;
 
 /// Additions that have one result, and whose SCC nothing reads.
 const STEPS: [Pseudo; 2] = [Pseudo::S_ADD_I32, Pseudo::V_ADD_U32_e64];
@@ -74,11 +74,4 @@ impl StepSinker {
             body.insts_mut(latch).splice(end..end, steps.iter().map(|step| step.1));
         }
     }
-}
-
-fn scc_is_live_before(body: &Body, inst: Inst, is_live_after: bool) -> bool {
-    pseudo_of(body, inst).map(Pseudo::info).map_or(is_live_after, |info| {
-        info.implicit_uses.contains(&ImplicitReg::Scc)
-            || is_live_after && !info.implicit_defs.contains(&ImplicitReg::Scc)
-    })
 }

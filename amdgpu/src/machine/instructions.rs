@@ -3,7 +3,7 @@
 use crate::select::opcode;
 use gisel::ir::{Body, Flags, Inst, MemOperand, Operand};
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{OperandKind, OperandName, Processor, Pseudo};
+use gisel_amdgpu_isa::{ImplicitReg, OperandKind, OperandName, Processor, Pseudo};
 use smallvec::SmallVec;
 
 /// `None` for a `COPY`, a `PHI` and the other opcodes that belong to no target.
@@ -34,4 +34,11 @@ pub fn build(
     operands.extend(mem.map(Operand::Mem));
     let (defs, uses) = operands.split_at(pseudo.info().defs.into());
     Ok(body.new_inst(opcode(pseudo), Flags::empty(), defs, uses, loc))
+}
+
+pub fn scc_is_live_before(body: &Body, inst: Inst, is_live_after: bool) -> bool {
+    pseudo_of(body, inst).map(Pseudo::info).map_or(is_live_after, |info| {
+        info.implicit_uses.contains(&ImplicitReg::Scc)
+            || is_live_after && !info.implicit_defs.contains(&ImplicitReg::Scc)
+    })
 }

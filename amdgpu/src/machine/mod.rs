@@ -11,6 +11,8 @@ pub mod instructions;
 mod layout;
 pub mod lower_exec;
 pub mod nesting;
+mod pack;
+mod preload;
 mod stack_coloring;
 mod traps;
 mod whole_wave;
@@ -22,6 +24,7 @@ use gisel::analysis::cfg::{BlockSorter, Cfg};
 use gisel::ir::{Block, Function};
 use gisel_amdgpu_isa::Features;
 use lower_exec::ExecLowering;
+pub use pack::has_packed_floats;
 
 /// The memory of the machine passes, and what they have found out about the current function.
 #[derive(Default)]
@@ -35,6 +38,7 @@ pub struct MachinePasses {
     /// The size of the stack objects, from [`MachinePasses::lay_out_frame`] on.
     object_bytes: u32,
     sorter: BlockSorter,
+    packer: pack::Packer,
     induction: induction::StepSinker,
     layout: layout::Layout,
 }
@@ -45,6 +49,11 @@ impl MachinePasses {
         if function.body.may_have_inline_asm() {
             assembly::fold_named_copies(&mut function.body);
         }
+    }
+
+    /// Needs a selected function. Leaves a kernel's leading `inreg` arguments in user SGPRs.
+    pub fn preload_arguments(&mut self, target: &Target, function: &mut Function) -> Result<()> {
+        preload::run(target, function)
     }
 
     /// Needs a selected function. Gives each stack object an offset, and leaves no operand that
@@ -70,6 +79,11 @@ impl MachinePasses {
             self.sorter.run(body);
             self.cfg.compute(body);
         }
+    }
+
+    /// Needs sorted blocks. Leaves packed instructions in place of pairs of `f32` operations.
+    pub fn pack_floats(&mut self, target: &Target, function: &mut Function) -> Result<()> {
+        self.packer.run(&mut function.body, target.processor)
     }
 
     /// Needs sorted blocks. Leaves the step of each simple induction variable at the end of its loop.

@@ -81,15 +81,19 @@ fn all_insts(body: &Body) -> impl Iterator<Item = Inst> {
     body.blocks().flat_map(|block| body.insts(block)).copied()
 }
 
+/// Whether any instruction must run in all lanes.
+pub fn is_requested(body: &Body) -> bool {
+    let requests = [Pseudo::STRICT_WWM, Pseudo::V_SET_INACTIVE_B32];
+    requests.into_iter().any(|it| body.may_have(opcode(it)))
+        && all_insts(body).any(|inst| is_request(body, inst))
+}
+
 impl WholeWave {
     /// Replaces `STRICT_WWM` and `V_SET_INACTIVE_B32`, and gives out the registers.
     pub fn assign_registers(&mut self, target: &Target, function: &mut Function) -> Result<()> {
         *self = WholeWave::default();
         let (loc, body) = (function.loc, &function.body);
-        let requests = [Pseudo::STRICT_WWM, Pseudo::V_SET_INACTIVE_B32];
-        if !requests.into_iter().any(|it| body.may_have(opcode(it)))
-            || !all_insts(body).any(|inst| is_request(body, inst))
-        {
+        if !is_requested(body) {
             return Ok(());
         }
         let (saved_exec, first) = unnamed_registers(body, target.wave).ok_or_else(|| full(loc))?;

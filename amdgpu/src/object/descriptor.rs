@@ -135,6 +135,9 @@ impl Kernel<'_> {
         field("user_sgpr_queue_ptr", PROPERTIES, 2, has(Input::QueuePtr));
         field("user_sgpr_kernarg_segment_ptr", PROPERTIES, 3, has(Input::KernargPtr));
         field("user_sgpr_dispatch_id", PROPERTIES, 4, has(Input::DispatchId));
+        if info.preloaded_words != 0 {
+            field("user_sgpr_kernarg_preload_length", PROPERTIES, 16, info.preloaded_words.into());
+        }
         field("system_sgpr_workgroup_id_x", RSRC2, 7, has(Input::WorkgroupIdX));
         field("system_sgpr_workgroup_id_y", RSRC2, 8, has(Input::WorkgroupIdY));
         field("system_sgpr_workgroup_id_z", RSRC2, 9, has(Input::WorkgroupIdZ));

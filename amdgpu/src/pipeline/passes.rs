@@ -2,11 +2,13 @@
 
 use super::Backend;
 use crate::banks::split_vector_loads;
+use crate::machine::has_packed_floats;
 use crate::target::convention;
 use gisel::Module;
 use gisel::ir::{Body, Function};
 use gisel::limits::HUGE;
 use gisel::target::ModulePass;
+use gisel_amdgpu_isa::Features;
 
 type Pass = gisel::target::Pass<Backend>;
 
@@ -55,10 +57,14 @@ passes! {
         |_b, f| split_vector_loads(&mut f.body);
     ASSEMBLY_OPERANDS "assembly-operands", "gives inline assembly the values that are copied to the registers it names",
         |b, f| b.machine.fold_assembly_operands(f);
+    PRELOAD_ARGUMENTS "preload-arguments", "has the hardware load a kernel's inreg arguments",
+        |b, f| b.machine.preload_arguments(&b.target, f)?, only_if(|b| b.target.processor.has(Features::KERNARG_PRELOAD));
     FRAME_LAYOUT "frame-layout", "gives each stack object an offset",
         |b, f| convention::check_for_code_object(f).and_then(|()| b.machine.lay_out_frame(&b.target, f))?;
     SORT_BLOCKS "sort-blocks", "puts each block after a predecessor",
         |b, f| b.machine.sort_blocks(f);
+    PACK_F32 "pack-f32", "joins pairs of f32 operations into packed ones",
+        |b, f| b.machine.pack_floats(&b.target, f)?, only_if(|b| has_packed_floats(b.target.processor));
     SINK_INDUCTION "sink-induction", "moves the step of an induction variable to its loop's end",
         |b, f| b.machine.sink_induction_steps(f);
     WHOLE_WAVE "whole-wave", "reserves VGPRs for the values that inactive lanes compute too",

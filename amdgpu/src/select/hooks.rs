@@ -94,6 +94,10 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::V_ADD3_U32_e64)
     }
 
+    fn has_lshl_add64(&self) -> bool {
+        self.has(Pseudo::V_LSHL_ADD_U64_e64)
+    }
+
     fn has_scalar_lshl_add(&self) -> bool {
         self.has(Pseudo::S_LSHL1_ADD_U32)
     }

@@ -8,7 +8,7 @@ use crate::target::convention::{self, Kind};
 use crate::target::function_info::FunctionInfo;
 use crate::target::isa_facts::IsaFacts;
 use crate::target::kernarg::Hidden;
-use crate::target::registers::{TTMP7, TTMP9, sgprs, vgprs, write_name};
+use crate::target::registers::{TTMP7, TTMP9, numbers, sgprs, vgprs, write_name};
 use gisel::ir::{Function, PhysReg};
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
@@ -156,6 +156,24 @@ impl Place {
     }
 }
 
+/// The SGPRs into which the hardware loads the first words of a kernel's arguments.
+#[derive(Clone, Copy)]
+pub struct Preload {
+    /// The first SGPR of the pointer to the arguments.
+    pub pointer: u8,
+    pub first: u8,
+    pub words: u8,
+}
+
+impl Preload {
+    pub fn of(function: &Function, processor: &Processor, wave: WaveSize) -> Option<Preload> {
+        let words @ 1.. = FunctionInfo::of(function).preloaded_words else { return None };
+        let abi = Abi::new(function, processor, wave);
+        let pointer = numbers(abi.place(Input::KernargPtr)?.reg)?.1.start as u8;
+        Some(Preload { pointer, first: (abi.user_sgprs - words) as u8, words: words as u8 })
+    }
+}
+
 /// The places of one function's inputs.
 #[derive(Clone, Debug)]
 pub struct Abi {
@@ -163,7 +181,7 @@ pub struct Abi {
     is_kernel: bool,
     /// The user SGPRs that hold nothing, and follow those that do.
     pub padding_sgprs: u16,
-    /// The count in the kernel descriptor, with the padding.
+    /// The count in the kernel descriptor, with the padding and the preloaded arguments.
     pub user_sgprs: u16,
 }
 
@@ -196,7 +214,7 @@ impl Abi {
             if has_kernarg_segment(function) {
                 inputs |= Input::KernargPtr.bit();
             }
-            abi.place_in_kernel(inputs, processor, wave);
+            abi.place_in_kernel(inputs, info.preloaded_words, processor, wave);
         } else {
             if uses_hidden_arguments(function) {
                 inputs |= Input::ImplicitArgPtr.bit();
@@ -230,14 +248,20 @@ impl Abi {
         }
     }
 
-    fn place_in_kernel(&mut self, inputs: u32, processor: &Processor, wave: WaveSize) {
+    fn place_in_kernel(
+        &mut self,
+        inputs: u32,
+        preloaded: u16,
+        processor: &Processor,
+        wave: WaveSize,
+    ) {
         let inputs = inputs | Input::WorkgroupIdX.bit();
         let enabled =
             |rows: &'static [Row]| rows.iter().filter(|row| inputs & row.input.bit() != 0);
         let user = &ROWS[..Input::WorkgroupIdX as usize];
         let system = &ROWS[Input::WorkgroupIdX as usize..=Input::ScratchWaveOffset as usize];
 
-        self.user_sgprs = self.place_sgprs(enabled(user), 0);
+        self.user_sgprs = self.place_sgprs(enabled(user), 0) + preloaded;
         if processor.has(Features::USER_SGPR_INIT16_BUG) && wave == WaveSize::Wave32 {
             let initialised = self.user_sgprs + enabled(system).count() as u16;
             self.padding_sgprs = LEAST_INITIALISED_SGPRS.saturating_sub(initialised);

@@ -95,6 +95,7 @@ impl FunctionInfo {
             lds_bytes: 0,
             gds_bytes: None,
             stack_argument_bytes: 0,
+            preloaded_words: 0,
             hidden: Some(Hidden::DECLINABLE),
         };
         let (mut f32_denormals, mut outcome) = (None, Ok(()));

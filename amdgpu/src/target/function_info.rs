@@ -134,6 +134,8 @@ pub struct FunctionInfo {
     pub gds_bytes: Option<u32>,
     /// Once it is legal, its frame starts this far past the stack pointer.
     pub stack_argument_bytes: u32,
+    /// How many words of a kernel's arguments the hardware preloads. It is decided after selection.
+    pub preloaded_words: u16,
     /// The optional hidden arguments that it may read, or `None` if it reads no hidden argument.
     pub hidden: Option<Hidden>,
 }

@@ -3,6 +3,9 @@
 //! A nest of irreducible loops becomes a single loop. Its new header takes every edge into the nest
 //! and every back edge to one of its headers, and dispatches each lane by the number of its target.
 //! A lane has one target at a time, so the phis of all the targets share the header's phis.
+//!
+//! A large nest is a state machine. Every edge between two of its states takes the new header too,
+//! since each state that lanes wait for would need a mask, and registers for its phis.
 
 use super::edit::{Constants, append, append_value};
 use super::repair::{Rerouted, SsaRepair};
@@ -10,6 +13,9 @@ use crate::analysis::cfg::{Groups, Structure};
 use crate::ir::{Block, Body, Entity, Inst, IntPredicate, Operand, Reg, SideTable, Type, op};
 use crate::{Loc, Result};
 use hashbrown::HashMap;
+
+/// A nest with more irreducible loops than this is taken for a state machine.
+const FEW_LOOPS: u32 = 4;
 
 /// An edge that is to pass through a new header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,15 +62,31 @@ fn edges_by_nest(Structure { cfg, loops, .. }: &Structure) -> Groups<Block, Edge
     }
     let mut roots = SideTable::filled(cfg.block_count(), Block::NONE);
     let mut edges = Groups::default();
+    let mut sizes = SideTable::filled(cfg.block_count(), 0);
+    let mut is_target = is_irreducible.clone();
     for to in cfg.blocks().filter(|&block| is_irreducible[block]) {
         let outer = loops.outer(to).filter(|&outer| is_irreducible[outer]);
         roots[to] = outer.map_or(to, |outer| roots[outer]);
+        sizes[roots[to]] += 1;
         for &from in cfg.preds(to).iter().filter(|&&from| outer.is_none() || to <= from) {
             edges.add(roots[to], Edge { to, from });
         }
     }
     for entry in entries.iter().filter(|entry| roots[entry.outermost] == entry.outermost) {
         edges.add(entry.outermost, Edge { to: entry.to, from: entry.from });
+        is_target[entry.to] = true;
+    }
+    // A block belongs to the state from which all its forward edges come, or else starts one.
+    let mut states = SideTable::filled(cfg.block_count(), Block::ENTRY);
+    for to in cfg.blocks() {
+        let mut before = cfg.preds(to).iter().filter(|&&from| from < to).map(|&from| states[from]);
+        let state = before.next().filter(|&first| !is_target[to] && before.all(|it| it == first));
+        let nest = loops.outer(to).filter(|&it| is_irreducible[it]).map(|it| roots[it]);
+        states[to] = state.unwrap_or(to);
+        if let Some(root) = nest.filter(|&root| state.is_none() && sizes[root] > FEW_LOOPS) {
+            let forward = cfg.preds(to).iter().filter(|&&from| from < to);
+            forward.for_each(|&from| edges.add(root, Edge { to, from }));
+        }
     }
     edges.finish(cfg.block_count());
     edges

@@ -3,6 +3,7 @@
 
 mod assembly;
 mod buffers;
+mod cdna;
 mod clients;
 mod conventions;
 mod fat_pointers;

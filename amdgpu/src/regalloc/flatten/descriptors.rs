@@ -114,7 +114,7 @@ pub fn is_mfma(info: &PseudoInfo) -> bool {
 
 /// Whether it has a short form in which the third source is also the result.
 fn has_two_address_form(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::VFmaF32 | Opcode::VFmaF16 | Opcode::VMadF32)
+    matches!(opcode, Opcode::VFmaF32 | Opcode::VFmaF16 | Opcode::VFmaF64 | Opcode::VMadF32)
 }
 
 /// Whether it has a VOPD form.

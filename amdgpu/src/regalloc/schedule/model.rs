@@ -5,7 +5,8 @@ use crate::machine::instructions::pseudo_of;
 use crate::regalloc::code::*;
 use gisel::ir::Body;
 use gisel_amdgpu_isa::{
-    self as isa, Features, Form, OperandKind, Processor, Pseudo, SchedClass, WaveSize,
+    self as isa, Encoding, Features, Form, OperandKind, Processor, Pseudo, SchedClass, Traits,
+    WaveSize,
 };
 
 /// Half cycles, since half of a VOPD pair takes half a cycle.
@@ -127,6 +128,14 @@ impl<'a> Model<'a> {
         if matches!(pipe, Pipe::Lds | Pipe::VectorMemory) { SHARING_SIMDS.into() } else { 1 }
     }
 
+    /// Whether it is a packed operation, whose result the next instruction cannot read.
+    fn forwards_late(&self, opcode: isa::Opcode) -> bool {
+        let info = opcode.info();
+        self.processor.has(Features::VALU_FORWARDING_HAZARDS)
+            && info.traits.contains(Traits::OP_SEL)
+            && info.edition(self.processor).is_some_and(|it| it.encoding == Encoding::Vop3p)
+    }
+
     fn cost(&self, pseudo: Pseudo) -> Cost {
         let (info, timing) = (pseudo.info(), self.processor.timing());
         let Some(opcode) = info.opcode else { return Cost::default() };
@@ -147,6 +156,7 @@ impl<'a> Model<'a> {
             Pipe::Vector if results.iter().any(|it| it.kind == OperandKind::LaneMask) => {
                 WAIT_STATES
             }
+            Pipe::Vector if self.forwards_late(opcode) => 1,
             _ => 0,
         };
         let read_delay = match pipe {

@@ -289,7 +289,9 @@ impl Plan {
         }
         let padded =
             widest(code, file, |width| if width > 1 { width.next_multiple_of(4) } else { width });
-        let gaps = self.fixed[file].len().min(12) + 4;
+        // Reserved SGPRs lie above the inputs, and may leave too short a run on either side.
+        let below_reserved = if file == File::Scalar { self.inputs[file].len() } else { 0 };
+        let gaps = self.fixed[file].len().min(12) + 4 + below_reserved;
         if let Some(end) = allowed.iter().nth((padded + gaps) as usize) {
             self.allowed[file] = within | allowed & RegSet::below(end);
         }

@@ -9,6 +9,7 @@ mod elementwise;
 mod idioms;
 mod loops;
 mod memory;
+mod rows;
 mod types;
 mod vector;
 
@@ -95,6 +96,17 @@ impl Program {
         generator.finish(processor)
     }
 
+    /// A program of rows of like `f32` operations, for a processor that packs them.
+    pub fn with_rows(seed: u64) -> Program {
+        let mut bytes = [0; 4096];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        let mut choices = Unstructured::new(&bytes);
+        let mut generator = Generator::new(&mut choices);
+        let name = generator.pick(&["gfx942", "gfx950", "gfx90a"]);
+        generator.rows_of_floats();
+        generator.finish(Processor::from_name(name).expect("a known processor"))
+    }
+
     fn generate(choices: &mut Unstructured) -> Program {
         let mut generator = Generator::new(choices);
         let processor = generator.pick(&super::PROCESSORS);
@@ -104,6 +116,8 @@ impl Program {
         }
         if generator.one_in(64) {
             generator.loops_over_arrays();
+        } else if generator.one_in(64) {
+            generator.rows_of_floats();
         }
         generator.finish(processor)
     }
