@@ -7,7 +7,7 @@ use crate::traits::Traits;
 
 /// The words that name variants of the crate's enums. `ENCODINGS` is in the enum's order.
 pub const ENCODINGS: &str = "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 vop3p vopd ds flat global scratch \
-    mubuf mimg vsample";
+    mubuf mtbuf mimg vsample";
 const CLASSES: &str = "salu branch wait message control valu trans matrix smem lds vmem flat";
 const TYPES: &str = "b16 i16 u16 f16 bf16 b32 i32 u32 f32 v2i16 v2u16 v2f16 v2bf16 b64 i64 u64 \
     f64 v2b32 v2f32 b96 b128 b256 b512 b1024 mask tile half_tile acc_f32 acc_i32 acc_f16 acc_bf16";

@@ -79,16 +79,23 @@ pub enum Encoding {
     Scratch,
     /// On gfx12, VBUFFER.
     Mubuf,
+    Mtbuf,
     /// On gfx12, VIMAGE.
     Mimg,
     Vsample,
 }
 
 impl Encoding {
+    /// Whether it is a vector access through a buffer descriptor, typed or not.
+    #[inline]
+    pub const fn is_buffer(self) -> bool {
+        matches!(self, Self::Mubuf | Self::Mtbuf)
+    }
+
     #[inline]
     pub fn is_memory(self) -> bool {
         use Encoding::*;
-        matches!(self, Smem | Ds | Flat | Global | Scratch | Mubuf | Mimg | Vsample)
+        matches!(self, Smem | Ds | Flat | Global | Scratch | Mubuf | Mtbuf | Mimg | Vsample)
     }
 
     #[inline]
@@ -317,6 +324,8 @@ pub struct MemoryFields {
     pub idxen: bool,
     /// The address is 64 bits, added to the base of the descriptor.
     pub addr64: bool,
+    /// The format of a typed buffer access, in its generation's numbering.
+    pub format: u8,
     /// gfx9: a scalar access has a register for its offset, and also an immediate of zero.
     pub adds_zero: bool,
 }

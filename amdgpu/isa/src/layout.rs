@@ -47,6 +47,7 @@ pub enum Field {
     Sc1,
     Scope,
     Addr64,
+    Format,
     /// The data of a memory instruction, or the result and accumulator of an MFMA, are AGPRs.
     Acc,
     /// A bit for each of the first two sources of an MFMA that is in AGPRs.

@@ -296,6 +296,7 @@ fn set_field(
             fields.adds_zero &= value == 0;
         }
         (Offset1, Extension::Memory(fields)) => fields.offset1 = byte?,
+        (Format, Extension::Memory(fields)) => fields.format = byte?,
         (Gds, Extension::Memory(fields)) => fields.gds = flag?,
         (Cpol, _) => out.add_cache_policy(processor, value)?,
         (Dmask, Extension::Image(image)) => image.dmask = byte?,

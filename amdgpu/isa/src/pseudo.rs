@@ -188,7 +188,7 @@ operand_names! {
     DstSel "dst_sel" DstUnused "dst_unused" Src0Sel "src0_sel" Src1Sel "src1_sel"
     DppCtrl "dpp_ctrl" RowMask "row_mask" BankMask "bank_mask" BoundCtrl "bound_ctrl"
     Addr "addr" Data0 "data0" Data1 "data1" Offset0 "offset0" Offset1 "offset1" Gds "gds"
-    Vaddr "vaddr" Saddr "saddr" Vdata "vdata" VdataIn "vdata_in" Srsrc "srsrc" Swz "swz"
+    Vaddr "vaddr" Saddr "saddr" Vdata "vdata" VdataIn "vdata_in" Srsrc "srsrc" Swz "swz" Format "format"
     Sbase "sbase" Sdata "sdata" Soffset "soffset" Offset "offset" Cpol "cpol"
     Vaddr0 "vaddr0" Vaddr1 "vaddr1" Vaddr2 "vaddr2" Vaddr3 "vaddr3" Ssamp "ssamp" Dmask "dmask"
     Dim "dim" Unorm "unorm" Da "da" R128 "r128" A16 "a16" Tfe "tfe" Lwe "lwe" D16 "d16"

@@ -129,7 +129,7 @@ impl Layouts {
             && !traits.contains(Traits::NO_LITERAL)
             && match layout.encoding {
                 Encoding::Vop3 | Encoding::Vop3p => self.has(Features::VOP3_LITERAL),
-                encoding => encoding != Encoding::Mubuf,
+                encoding => !encoding.is_buffer(),
             }
     }
 

@@ -79,18 +79,24 @@ impl Address {
     }
 
     fn read(b: &mut Lowering<'_>, member: i64, mut arguments: Arguments<'_>) -> Outcome<Address> {
+        Address::read_place(b, member, &mut arguments)?.with_policy(b, arguments)
+    }
+
+    fn read_place(
+        b: &mut Lowering<'_>,
+        member: i64,
+        arguments: &mut Arguments<'_>,
+    ) -> Outcome<Address> {
         let resource = arguments.words(b, 4)?;
         let index = is_indexed(member).then(|| arguments.words(b, 1)).transpose()?;
         let (offset, scalar_offset) = (arguments.words(b, 1)?, arguments.words(b, 1)?);
-        let policy = arguments.constant(b)?;
-        arguments.end()?;
-        let mem = access(MemFlags::empty(), Type::I8, policy);
-        Ok(Address {
-            scalar_offset,
-            policy,
-            mem,
-            ..Address::new(b, member, resource, index, offset)
-        })
+        Ok(Address { scalar_offset, ..Address::new(b, member, resource, index, offset) })
+    }
+
+    fn with_policy(self, b: &Lowering<'_>, mut last: Arguments<'_>) -> Outcome<Address> {
+        let policy = last.constant(b)?;
+        last.end()?;
+        Ok(Address { policy, mem: access(MemFlags::empty(), Type::I8, policy), ..self })
     }
 
     /// The operands of a legal access that is `skip` bytes further on, up to its data.
@@ -222,6 +228,36 @@ pub fn update(
     let old = b.legal(&Op::new(G_AMDGPU_BUFFER_ATOMIC, tuple(ty.bits() as usize / 32), &uses)).0;
     let words = spread(b, old);
     b.value_from(ty, &words)
+}
+
+/// A load or a store that converts its components by a format: the descriptor's, or its own.
+pub fn convert(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
+    let (member, mut arguments) = (op.uses[0].imm(), Arguments::of(op));
+    let value = (op.opcode == G_AMDGPU_CALL_FORMAT_STORE).then(|| arguments.value()).transpose()?;
+    let ty = value.map_or(op.ty, |value| b.ty(value));
+    if !matches!(ty.element_bits(), 16 | 32) || ty.lanes() > 4 {
+        return Err("it converts up to four components of 16 or 32 bits");
+    }
+    // The row of `buffer_components`.
+    let row = i64::from(ty.lanes() - 1 + if ty.element_bits() == 16 { 4 } else { 0 });
+    let place = Address::read_place(b, 4 * row + member, &mut arguments)?;
+    let format = if arguments.left() > 1 { arguments.constant(b)? } else { 0 };
+    if format >> 7 != 0 {
+        return Err("a format has seven bits");
+    }
+    let address = place.with_policy(b, arguments)?;
+    let (mut uses, register) =
+        (address.operands(b, 0, processor), tuple(ty.bits().div_ceil(32) as usize));
+    uses.push(Operand::Imm(format));
+    let Some(value) = value else {
+        uses.push(address.mem(MemFlags::LOAD, register, 0));
+        let loaded = b.legal(&Op::new(G_AMDGPU_FORMAT_LOAD, register, &uses)).0;
+        let words = spread(b, loaded);
+        return Ok(b.value_from(ty, &words).into());
+    };
+    let words = b.words(value);
+    uses.extend([join(b, &words).into(), address.mem(MemFlags::STORE, register, 0)]);
+    Ok(b.legal(&Op::new(G_AMDGPU_FORMAT_STORE, Type::I1, &uses)))
 }
 
 pub fn scalar_load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {

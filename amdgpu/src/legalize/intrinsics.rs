@@ -89,6 +89,9 @@ fn custom(
         G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
         G_AMDGPU_CALL_BUFFER_STORE => buffers::store(b, op, processor),
         G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
+        G_AMDGPU_CALL_FORMAT_LOAD | G_AMDGPU_CALL_FORMAT_STORE => {
+            buffers::convert(b, op, processor)
+        }
         G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
         G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
         G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, wave),

@@ -42,7 +42,9 @@ impl Sampler {
         }
         offsets.dedup();
         let placed = offsets.into_iter().map(|offset| MemoryFields { offset, ..mode });
-        for fields in placed.chain(self.policies(mode)) {
+        let formats = (addressed.encoding == Encoding::Mtbuf).then_some([22, 127]);
+        let typed = formats.into_iter().flatten().map(|format| MemoryFields { format, ..mode });
+        for fields in placed.chain(self.policies(mode)).chain(typed) {
             self.with_fields(addressed, fields);
         }
     }

@@ -9,6 +9,7 @@ mod conventions;
 mod fat_pointers;
 mod file_tests;
 mod folding;
+mod formats;
 mod fp8;
 mod frontends;
 mod generic_processors;

@@ -16,7 +16,7 @@ pub fn forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
         "ds" => vec![ds_form(start)],
         _ if start.row.srcs.is_empty() => vec![start.plain().field_if(Traits::SCOPED, "cpol")],
         "smem" => scalar_memory_forms(start),
-        "mubuf" => buffer_forms(start),
+        "mubuf" | "mtbuf" => buffer_forms(start, encoding == "mtbuf"),
         "mimg" | "vsample" => image_forms(&start),
         _ => flat_forms(start, encoding),
     }
@@ -141,7 +141,7 @@ fn flat_forms<'a>(start: Builder<'a>, segment: &str) -> Vec<Builder<'a>> {
     forms
 }
 
-fn buffer_forms(start: Builder<'_>) -> Vec<Builder<'_>> {
+fn buffer_forms(start: Builder<'_>, is_typed: bool) -> Vec<Builder<'_>> {
     let modes = [
         ("_OFFSET", None, "Buffer { offen: false, idxen: false }"),
         ("_OFFEN", Some("u32"), "Buffer { offen: true, idxen: false }"),
@@ -163,6 +163,7 @@ fn buffer_forms(start: Builder<'_>) -> Vec<Builder<'_>> {
                     this.adjust(|last| last.kind = "Sgpr".into())
                 })
                 .field("offset", 0)
+                .when(is_typed, |this| this.field("format", 0))
                 .field("cpol", 0)
                 .when(swizzles, |this| this.field("swz", 0))
                 .preserved_half("vdata_in")

@@ -22,7 +22,11 @@ impl Statement<'_> {
         let returns = fields.glc || !info.is_atomic() || encoding == Encoding::Ds;
         let result = info.defs.first().filter(|_| returns);
         let order = match encoding {
-            Encoding::Smem | Encoding::Mubuf | Encoding::Mimg | Encoding::Vsample => [1, 0, 2, 3],
+            Encoding::Smem
+            | Encoding::Mubuf
+            | Encoding::Mtbuf
+            | Encoding::Mimg
+            | Encoding::Vsample => [1, 0, 2, 3],
             _ => [0, 1, 2, 3],
         };
         let sources = order.into_iter().map(|index| (Some(index), info.source(index)));
@@ -107,7 +111,10 @@ impl Statement<'_> {
                 out.gds = fields.flag("gds")? || always_gds;
                 return Ok(out);
             }
-            Encoding::Mubuf => {
+            Encoding::Mubuf | Encoding::Mtbuf => {
+                if encoding == Encoding::Mtbuf {
+                    out.format = fields.byte("format", 127)?.unwrap_or(1);
+                }
                 (out.offen, out.idxen) = (fields.flag("offen")?, fields.flag("idxen")?);
                 out.addr64 = fields.flag("addr64")?;
             }

@@ -48,6 +48,7 @@ impl Decoder<'_> {
             offen: self.flag(Field::Offen),
             idxen: self.flag(Field::Idxen),
             addr64: self.flag(Field::Addr64),
+            format: self.get(Field::Format) as u8,
         }
     }
 
@@ -64,7 +65,7 @@ impl Decoder<'_> {
             Encoding::Ds => self.ds_addresses(out, fields),
             _ if info.srcs.is_empty() => (fields.offset == 0).then_some(()),
             Encoding::Smem => self.scalar_address(out, fields),
-            Encoding::Mubuf => self.buffer_address(out, *fields),
+            Encoding::Mubuf | Encoding::Mtbuf => self.buffer_address(out, *fields),
             _ => self.flat_address(out),
         }
     }

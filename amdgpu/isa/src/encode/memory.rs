@@ -68,7 +68,7 @@ impl Encoder<'_> {
             }
             _ if info.srcs.is_empty() => Ok(()),
             Encoding::Smem => self.scalar_address(instruction),
-            Encoding::Mubuf => self.buffer_address(instruction),
+            Encoding::Mubuf | Encoding::Mtbuf => self.buffer_address(instruction),
             _ => self.flat_address(instruction),
         }
     }
@@ -137,6 +137,7 @@ impl Encoder<'_> {
         let (info, fields) = (instruction.opcode.info(), instruction.memory());
         let [address, _, _, soffset] = instruction.srcs;
         require(!(fields.addr64 && (fields.offen || fields.idxen)), EncodeCause::NoSuchForm)?;
+        self.put(Field::Format, fields.format)?;
         self.register(fields.buffer_address(), Field::Address, address)?;
         self.base(instruction, 4)?;
         self.register(info.source(Instruction::SOFFSET), Field::Soffset, soffset)

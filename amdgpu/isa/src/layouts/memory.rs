@@ -21,6 +21,14 @@ const MUBUF: Layout = Layout::new(Mubuf, 8, 0b11_1000, 6).with(RESOURCE).with(&[
 ]);
 const OLD_MUBUF: Layout =
     MUBUF.with(&[(Offen, 12, 1), (Idxen, 13, 1), (Unsupported, 16, 1), (Op, 18, 7)]);
+const MTBUF: Layout = Layout::new(Mtbuf, 8, 0b11_1010, 6).with(RESOURCE).with(&[
+    (Offset, 0, 12),
+    (Glc, 14, 1),
+    (Format, 19, 7),
+    (Soffset, 56, 8),
+]);
+const OLD_MTBUF: Layout = MTBUF.with(&[(Offen, 12, 1), (Idxen, 13, 1), (Slc, 54, 1)]);
+const GFX8_MTBUF: Layout = OLD_MTBUF.with(&[(Op, 15, 4), (Unsupported, 55, 1)]);
 const MIMG: Layout = Layout::new(Mimg, 8, 0b11_1100, 6).with(RESOURCE).with(&[(Dmask, 8, 4)]);
 const OLD_MIMG: Layout =
     MIMG.with(&[(Unorm, 12, 1), (Glc, 13, 1), (Op, 18, 7), (Slc, 25, 1), (Soffset, 53, 5)]);
@@ -56,6 +64,7 @@ pub const GFX6: &[Layout] = &[
     ]),
     GFX6_DS,
     OLD_MUBUF.with(&[(Addr64, 15, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
+    OLD_MTBUF.with(&[(Addr64, 15, 1), (Op, 16, 3), (Unsupported, 55, 1)]),
     GFX6_MIMG,
 ];
 
@@ -66,8 +75,14 @@ const GFX8_SMEM: Layout =
 const GFX8_DS: Layout = DS.with(&[(Gds, 16, 1), (Op, 17, 8)]);
 const GFX8_MUBUF: Layout = OLD_MUBUF.with(&[(Slc, 17, 1), (Unsupported, 55, 1)]);
 
-pub const GFX8: &[Layout] =
-    &[GFX8_SMEM.with(&[(Op, 18, 8), (Offset, 32, 20)]), GFX7_FLAT, GFX8_DS, GFX8_MUBUF, GFX6_MIMG];
+pub const GFX8: &[Layout] = &[
+    GFX8_SMEM.with(&[(Op, 18, 8), (Offset, 32, 20)]),
+    GFX7_FLAT,
+    GFX8_DS,
+    GFX8_MUBUF,
+    GFX8_MTBUF,
+    GFX6_MIMG,
+];
 
 const GFX9_SMEM: Layout = GFX8_SMEM.with(SMEM_OFFSETS).with(&[(SoffsetEnable, 14, 1)]);
 const TO_LDS: Fields = &[(Unsupported, 13, 1)];
@@ -79,6 +94,7 @@ pub const GFX9: &[Layout] = &[
     flat(Flat, 14, OLD_FLAT_POLICY).with(UNSIGNED_OFFSET).with(TO_LDS),
     GFX8_DS,
     GFX8_MUBUF,
+    GFX8_MTBUF,
     GFX6_MIMG,
 ];
 
@@ -92,6 +108,7 @@ pub const CDNA: &[Layout] = &[
     flat(Flat, 14, CDNA_FLAT).with(UNSIGNED_OFFSET).with(TO_LDS),
     GFX8_DS.with(&[(Acc, 25, 1)]),
     OLD_MUBUF.with(&[(Sc1, 15, 1), (Slc, 17, 1), (Acc, 55, 1)]),
+    OLD_MTBUF.with(&[(Op, 15, 4), (Sc1, 53, 1), (Acc, 55, 1)]),
 ];
 
 pub const GFX90A: &[Layout] = &[
@@ -120,6 +137,7 @@ pub const GFX10: &[Layout] = &[
     flat(Flat, 14, GFX10_FLAT).with(&[(Offset, 0, 11)]),
     GFX6_DS,
     OLD_MUBUF.with(&[(Dlc, 15, 1), (Op, 25, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
+    OLD_MTBUF.with(&[(Dlc, 15, 1), (Op, 16, 3), (Op, 53, 1), (Unsupported, 55, 1)]),
     GFX10_MIMG,
     GFX10_MIMG.with_nsa(1),
 ];
@@ -136,6 +154,11 @@ pub const GFX11: &[Layout] = &[
     flat(Flat, 16, GFX11_FLAT).with(UNSIGNED_OFFSET),
     GFX6_DS,
     MUBUF.with(&[(Slc, 12, 1), (Dlc, 13, 1), (Op, 18, 8)]).with(&[
+        (Unsupported, 53, 1),
+        (Offen, 54, 1),
+        (Idxen, 55, 1),
+    ]),
+    MTBUF.with(&[(Slc, 12, 1), (Dlc, 13, 1), (Op, 15, 4)]).with(&[
         (Unsupported, 53, 1),
         (Offen, 54, 1),
         (Idxen, 55, 1),
@@ -165,6 +188,13 @@ const fn wide_flat(encoding: Encoding) -> Layout {
     ])
 }
 
+const fn wide_buffer(encoding: Encoding) -> Layout {
+    wide(encoding, 0b11_0001)
+        .with(GFX12_RESOURCE)
+        .with(&[(Soffset, 0, 7), (Unsupported, 22, 1), (Offen, 62, 1), (Idxen, 63, 1)])
+        .with(&[(Offset, 72, 23), (Unsupported, 95, 1)])
+}
+
 const GFX12_RESOURCE: Fields = &[(Data, 32, 8), (Base, 43, 5)];
 const GFX12_IMAGE: Fields =
     &[(Dim, 0, 3), (Unsupported, 3, 4), (Dmask, 22, 4), (MoreAddresses, 72, 24)];
@@ -182,12 +212,9 @@ pub const GFX12: &[Layout] = &[
     wide_flat(Scratch).with(&[(AddressEnable, 49, 1)]),
     wide_flat(Flat),
     DS.with(&[(Unsupported, 17, 1), (Op, 18, 8)]),
-    // An untyped access has 1 for its format.
-    wide(Mubuf, 0b11_0001)
-        .fixed(55, 1, 1)
-        .with(GFX12_RESOURCE)
-        .with(&[(Soffset, 0, 7), (Unsupported, 22, 1), (Offen, 62, 1), (Idxen, 63, 1)])
-        .with(&[(Offset, 72, 23), (Unsupported, 95, 1)]),
+    // An untyped access has 1 for its format, and a typed one the top bit of its number set.
+    wide_buffer(Mubuf).fixed(55, 1, 1),
+    wide_buffer(Mtbuf).fixed(21, 1, 1).with(&[(Format, 55, 7)]),
     wide(Mimg, 0b11_0100).with(GFX12_RESOURCE).with(GFX12_IMAGE).with(&[(Unsupported, 55, 1)]),
     wide(Vsample, 0b11_1001).with(GFX12_RESOURCE).with(GFX12_IMAGE).with(&[
         (Unorm, 13, 1),

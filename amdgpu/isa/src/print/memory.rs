@@ -41,7 +41,7 @@ impl Printer<'_, '_> {
         }
         let (Instruction { defs, srcs, encoding, .. }, fields) =
             (*self.instruction, self.instruction.memory());
-        let data_first = matches!(encoding, Encoding::Smem | Encoding::Mubuf);
+        let data_first = encoding == Encoding::Smem || encoding.is_buffer();
         if defs[0] != Operand::None && !(data_first && self.info.is_atomic()) {
             self.operand(defs[0], ValueType::B32)?;
         }
@@ -60,6 +60,7 @@ impl Printer<'_, '_> {
                 _ => self.source(index)?,
             }
         }
+        self.flag(encoding == Encoding::Mtbuf, format_args!("format:{}", fields.format))?;
         self.flag(fields.idxen, "idxen")?;
         self.flag(fields.offen, "offen")?;
         self.flag(fields.addr64, "addr64")?;

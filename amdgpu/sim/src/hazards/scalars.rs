@@ -133,10 +133,11 @@ pub struct ReadPairs {
 
 impl ReadPairs {
     pub fn advance(&mut self, step: &Step, address: u32) -> Result<(), Found> {
-        use Encoding::{Mimg, Mubuf, Vsample};
+        use Encoding::{Mimg, Mtbuf, Mubuf, Vsample};
         const EVEN: u128 = u128::MAX / 3;
         // The manual has no exceptions. LLVM knows of instructions that wait by themselves.
-        if step.class == Class::Smem || matches!(step.instruction.encoding, Mubuf | Mimg | Vsample)
+        if step.class == Class::Smem
+            || matches!(step.instruction.encoding, Mubuf | Mtbuf | Mimg | Vsample)
         {
             self.writes = Writes::default();
         }

@@ -10,8 +10,8 @@ use crate::registers::dwords;
 use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{
-    AtomicOp, Class, Encoding, Extension, Family, Features, Generation, Instruction, MemoryOp,
-    Modifiers, Operand, Processor, SdwaSel, Special, sgpr,
+    AtomicOp, Class, Extension, Family, Features, Generation, Instruction, MemoryOp, Modifiers,
+    Operand, Processor, SdwaSel, Special, sgpr,
 };
 
 pub const LLVM: &str = "LLVM";
@@ -55,7 +55,7 @@ fn has_wide_data(step: &Step) -> bool {
 
 fn has_sgpr_offset(step: &Step) -> bool {
     let Instruction { encoding, srcs, .. } = step.instruction;
-    encoding == Encoding::Mubuf && dwords(srcs[Instruction::SOFFSET]) != 0
+    encoding.is_buffer() && dwords(srcs[Instruction::SOFFSET]) != 0
 }
 
 /// An SGPR offset gives a buffer access one more cycle to read its data.

@@ -62,7 +62,14 @@ impl Analysis for State {
 
     fn step(&mut self, op: &mut Op, flushes: bool) {
         let is_vector = match (op.class(), op.instruction.encoding) {
-            (_, Encoding::Smem | Encoding::Mubuf | Encoding::Mimg | Encoding::Vsample) => {
+            (
+                _,
+                Encoding::Smem
+                | Encoding::Mubuf
+                | Encoding::Mtbuf
+                | Encoding::Mimg
+                | Encoding::Vsample,
+            ) => {
                 // These are issued only when both ALUs have written all SGPRs.
                 (self.by_scalar, self.by_vector) = (0, 0);
                 return;
