@@ -63,6 +63,47 @@ fn an_index_keeps_its_value_where_a_part_of_it_would_overflow() {
     }
 }
 
+/// Few cases and many, dense and sparse, across zero and the sign, with every kind of default.
+#[test]
+fn a_switch_that_becomes_selects_chooses_the_same_values() {
+    let mut context = context();
+    let shapes = [(0, 3, 1), (0, 16, 1), (5, 11, 1), (-4, 9, 1), (122, 12, 1), (1, 9, 3)];
+    for (first, count, step) in shapes {
+        let keys: Vec<i8> = (0..count).map(|index: i32| (first + index * step) as i8).collect();
+        let each = |text: fn(i8) -> String| keys.iter().map(|&key| text(key)).collect::<String>();
+        let cases = each(|key| format!("i8 {key}, label %case{key} "));
+        let arms = each(|key| format!("case{key}:\n br label %join\n"));
+        let inputs = each(|key| format!(", [{}, %case{key}]", 7 * i32::from(key)));
+        for (default, from, end) in [
+            ("join", "entry", "unreachable"),
+            ("other", "other", "br label %join"),
+            ("other", "other", "%q = udiv i32 %y, %y\n br label %join"),
+        ] {
+            let text = format!(
+                "define i32 @f(i32 %x, i32 %y) {{
+                 entry:
+                   %key = trunc i32 %x to i8
+                   switch i8 %key, label %{default} [{cases}]
+                 {arms}
+                 other:
+                   {end}
+                 join:
+                   %chosen = phi i32 [%y, %{from}]{inputs}
+                   ret i32 %chosen
+                 }}"
+            );
+            let module = context.compile(&text, Stage::Legalized).unwrap();
+            assert!(body(&module).block_count() == 1 || end.contains("udiv"), "{text}");
+            for key in i8::MIN..=i8::MAX {
+                let arguments = [key as u64 & 0xff, 1000].map(|it| Value::new(Type::I32, it));
+                let found = Interpreter::new(&module, GFX1100).call("f", &arguments).unwrap();
+                let expected = if keys.contains(&key) { 7 * i32::from(key) } else { 1000 };
+                assert_eq!(found[0].to_u64(), Some((expected as u32).into()), "{key} in {text}");
+            }
+        }
+    }
+}
+
 /// Otherwise the fuzzer would check little of the loop passes.
 #[test]
 fn generated_loops_are_often_unrolled_and_often_kept() {

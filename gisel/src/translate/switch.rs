@@ -48,7 +48,7 @@ impl SwitchLowering {
                 crate::analysis::cfg::reset_roots(&mut self.origins, body.block_count());
                 self.cfg.compute(body);
             }
-            cheap_cases::merge(body, &self.cfg, block);
+            cheap_cases::merge(body, &self.cfg, block, &mut self.constants);
             body.insts_mut(block).pop();
             self.lower(body, block, switch);
             self.origins.grow(body.block_count(), block);
