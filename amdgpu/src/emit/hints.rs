@@ -95,14 +95,15 @@ impl InFlight {
         }
         // The top bit of a lane of `at_most(a, b)` says that `a <= b` there.
         let at_most = |a: u64, b: u64| (b | LANE_TOPS) - a;
-        let mut overlaps = 0;
-        for read in op.reads() {
-            let second = (u64::from(read.start) + 1) * LANE_ONES;
-            let last = (u64::from(read.end) - 1) * LANE_ONES;
-            for index in 0..2 {
-                overlaps |= at_most(second, self.ends[index]) & at_most(self.starts[index], last);
-            }
-        }
+        let overlapping = |index: usize| {
+            let (starts, ends) = (self.starts[index], self.ends[index]);
+            op.reads().iter().fold(0, |overlaps, read| {
+                let second = (u64::from(read.start) + 1) * LANE_ONES;
+                let last = (u64::from(read.end) - 1) * LANE_ONES;
+                overlaps | at_most(second, ends) & at_most(starts, last)
+            })
+        };
+        let overlaps = overlapping(0) | if self.ends[1] != 0 { overlapping(1) } else { 0 };
         let distance = (overlaps & LANE_TOPS).trailing_zeros() / 16;
         let code = if distance < self.count { nearest + distance as u16 } else { 0 };
         self.count = self.count.min(distance);

@@ -76,6 +76,16 @@ pub(crate) fn size(body: &Body, inst: Inst) -> u32 {
         | op::G_FPTOUI_SAT
         | op::G_SITOFP
         | op::G_UITOFP => widest().saturating_pow(3).min(HUGE),
+        // No operand of these is wider than the result.
+        op::G_ADD
+        | op::G_SUB
+        | op::G_AND
+        | op::G_OR
+        | op::G_XOR
+        | op::G_SELECT
+        | op::G_FADD
+        | op::G_FSUB
+        | op::G_FMUL => words(body, body.result(inst)),
         _ => widest(),
     }
 }

@@ -10,13 +10,30 @@ use crate::limits::{MOVES_PER_OPERATION, check_weight};
 /// the Legalizer would take seconds to reach its own limit. The estimate errs on the low side.
 pub fn weigh(body: &Body) -> Result<usize> {
     let mut total = 0;
-    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
-        total += weight(body, inst);
-        check_weight(total, body.loc(inst))?;
+    for block in body.blocks() {
+        for &inst in body.insts(block) {
+            total += if is_one_word(body, inst) { 1 } else { weight(body, inst) };
+            check_weight(total, body.loc(inst))?;
+        }
     }
     Ok(total)
 }
 
+/// The usual case, for speed.
+#[inline]
+fn is_one_word(body: &Body, inst: Inst) -> bool {
+    use op::*;
+    match body.opcode(inst) {
+        G_CONSTANT | G_FCONSTANT | G_BR | G_BRCOND => true,
+        G_ADD | G_SUB | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_SELECT | G_BITCAST | G_FADD
+        | G_FSUB | G_FMUL | G_FMA | G_FMULADD | G_FNEG | G_FABS => {
+            matches!(body.ty(body.result(inst)), Type::I32 | Type::F32)
+        }
+        _ => false,
+    }
+}
+
+#[inline(never)]
 fn weight(body: &Body, inst: Inst) -> usize {
     let uses = body.uses(inst);
     let type_of = |operand: Option<&Operand>| match operand {

@@ -89,26 +89,39 @@ impl Graph {
         self.first_load = NONE;
         self.loads.iter_mut().for_each(Vec::clear);
         (self.busy, self.widest_result) = Default::default();
-        self.find_overwriters(code, cfg, block);
+        let has_overwriters = self.find_overwriters(code, cfg, block);
 
-        let (mut first, mut vgprs, mut stores) = (0, 0, Stores::default());
-        for run in ops.chunk_by(|_, next| next.has(Effects::GLUED)) {
-            let leader = first + run.len() as u32 - 1;
-            for (index, op) in (first..).zip(run) {
-                let cost = self.costs.of(model, code, op);
-                self.busy[cost.pipe as usize] += u64::from(cost.busy);
-                if !op.has(Effects::DEAD) {
-                    vgprs += self.add_data_edges(code, op, first, leader);
-                }
-                let node = &mut self.nodes[index as usize];
-                (node.cost, node.leader, node.vgprs) = (cost, leader, vgprs);
-                if cost.is_load && cost.pipe != Pipe::ScalarMemory {
-                    self.nodes[leader as usize].is_late = true;
-                    if cost.pipe == Pipe::VectorMemory {
-                        self.first_load = self.first_load.min(index);
-                    }
+        let (mut first, mut leader, mut stores) = (0, 0, Stores::default());
+        let (mut vgprs, mut least) = (0, 0);
+        self.peaks.clear();
+        self.peaks.resize(ops.len().div_ceil(CHUNK), i32::MIN);
+        for (index, op) in (0..).zip(ops) {
+            if index == first {
+                let glued =
+                    ops[index as usize + 1..].iter().take_while(|it| it.has(Effects::GLUED));
+                leader = index + glued.count() as u32;
+            }
+            let cost = self.costs.of(model, code, op);
+            self.busy[cost.pipe as usize] += u64::from(cost.busy);
+            let mut is_late = cost.is_load && cost.pipe != Pipe::ScalarMemory;
+            if is_late && cost.pipe == Pipe::VectorMemory {
+                self.first_load = self.first_load.min(index);
+            }
+            if !op.has(Effects::DEAD) {
+                vgprs += self.add_data_edges(code, op, first, &mut is_late);
+                if has_overwriters {
+                    self.add_overwrite_edges(code, op, leader);
                 }
             }
+            let node = &mut self.nodes[index as usize];
+            (node.cost, node.leader, node.vgprs) = (cost, leader, vgprs);
+            self.nodes[leader as usize].is_late |= is_late;
+            let peak = &mut self.peaks[index as usize / CHUNK];
+            (*peak, least) = (vgprs.max(*peak), vgprs.min(least));
+            if index != leader {
+                continue;
+            }
+            let run = &ops[first as usize..=leader as usize];
             let freedom = match run {
                 _ if data.branches_on_scc && leader as usize + 1 == ops.len() => Freedom::Barrier,
                 [only] => only.freedom,
@@ -120,10 +133,6 @@ impl Graph {
             }
             first = leader + 1;
         }
-        let vgprs = |nodes: &[Node]| nodes.iter().fold(i32::MIN, |most, it| most.max(it.vgprs));
-        self.peaks.clear();
-        self.peaks.extend(self.nodes.chunks(CHUNK).map(vgprs));
-        let least = self.nodes.iter().fold(0, |least, it| least.min(it.vgprs));
         self.swing = self.peaks.iter().fold(0, |most, &it| most.max(it)) - least;
     }
 
@@ -140,13 +149,14 @@ impl Graph {
     }
 
     /// A tied result overwrites its source, and the next value of a loop's phi overwrites the phi.
-    /// Their other readers must stay before that, or they would need a copy.
-    fn find_overwriters(&mut self, code: &Code, cfg: &Cfg, block: Block) {
+    /// Their other readers must stay before that, or they would need a copy. Returns whether it found any.
+    fn find_overwriters(&mut self, code: &Code, cfg: &Cfg, block: Block) -> bool {
+        let mut has_any = false;
         for (op, position) in code.ops[self.span.clone()].iter().zip(self.span.start as u32..) {
             if op.has(Effects::TIED | Effects::REUSED) {
                 for word in &code.words[op.uses()] {
                     if word.role.intersects(Role::TIED | Role::REUSED) && word.dies() {
-                        self.overwritten_at[word.value] = position;
+                        (self.overwritten_at[word.value], has_any) = (position, true);
                     }
                 }
             }
@@ -158,27 +168,35 @@ impl Graph {
                 if let Some(next) = code.values.get(next).filter(|it| it.block == block)
                     && code.values[phi.value].end <= next.born
                 {
-                    self.overwritten_at[phi.value] = next.born;
+                    (self.overwritten_at[phi.value], has_any) = (next.born, true);
                 }
+            }
+        }
+        has_any
+    }
+
+    #[inline]
+    fn add_overwrite_edges(&mut self, code: &Code, op: &Op, leader: u32) {
+        for word in &code.words[op.uses()] {
+            let overwriter = self.overwritten_at[word.value].wrapping_sub(self.span.start as u32);
+            if overwriter > leader && (overwriter as usize) < self.nodes.len() {
+                self.add_edge(leader, overwriter);
             }
         }
     }
 
-    /// `op` is in the glued run `first..=leader`. Returns by how many the live VGPRs grow.
-    #[inline]
-    fn add_data_edges(&mut self, code: &Code, op: &Op, first: u32, leader: u32) -> i32 {
+    /// `op` is in the glued run that starts at `first`. Returns by how many the live VGPRs grow.
+    #[inline(always)]
+    fn add_data_edges(&mut self, code: &Code, op: &Op, first: u32, is_late: &mut bool) -> i32 {
         let (start, mut growth) = (self.span.start as u32, 0);
+        let earlier = &mut self.nodes[..first as usize];
         for word in &code.words[op.uses()] {
             growth -= i32::from(word.dies() & (word.file == File::Vector));
             let source = code.values[word.value].born.wrapping_sub(start);
-            if source < first {
-                let source = self.nodes[source as usize].leader;
-                self.nodes[source as usize].successors += 1;
-                self.nodes[leader as usize].is_late |= self.nodes[source as usize].is_late;
-            }
-            let overwriter = self.overwritten_at[word.value].wrapping_sub(start);
-            if overwriter > leader && (overwriter as usize) < self.nodes.len() {
-                self.add_edge(leader, overwriter);
+            if let Some(&Node { leader, .. }) = earlier.get(source as usize) {
+                let source = &mut earlier[leader as usize];
+                source.successors += 1;
+                *is_late |= source.is_late;
             }
         }
         let results = &code.words[op.defs()];

@@ -16,9 +16,10 @@
 
 use super::graph::Graph;
 use super::groups::Groups;
-use super::model::{Pipe, Ticks};
+use super::model::{Cost, Pipe, Ticks};
 use super::node_set::NodeSet;
 use crate::regalloc::code::*;
+use gisel::ir::SideTable;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
@@ -71,7 +72,9 @@ pub struct Lists {
 pub struct ListScheduler<'a> {
     lists: &'a mut Lists,
     graph: &'a Graph,
-    code: &'a mut Code,
+    ops: &'a [Op],
+    words: &'a [Word],
+    values: &'a mut SideTable<Value, ValueData>,
     /// The nodes in reverse of their new order.
     order: &'a mut Vec<u32>,
     /// The mark of the values that are live.
@@ -90,6 +93,8 @@ pub struct ListScheduler<'a> {
     cursor: u32,
     /// Whether registers have sufficed so far.
     may_hold: bool,
+    /// A node with no more sources than this fits in the current step.
+    plenty: i32,
     /// The file that last had no room for a node.
     full: Option<File>,
     outcome: Outcome,
@@ -124,7 +129,9 @@ impl<'a> ListScheduler<'a> {
         ListScheduler {
             lists,
             graph,
-            code,
+            ops: &code.ops[graph.span.clone()],
+            words: &code.words,
+            values: &mut code.values,
             order,
             mark,
             live: PerFile(live_out.0.map(|count| count as i32)),
@@ -136,6 +143,7 @@ impl<'a> ListScheduler<'a> {
             start: 0,
             cursor: 0,
             may_hold: true,
+            plenty: 0,
             full: None,
             outcome: Outcome { peak: live_out, ..Outcome::default() },
         }
@@ -196,6 +204,7 @@ impl<'a> ListScheduler<'a> {
                 return self.place_clause(queue, 1);
             }
         }
+        self.plenty = self.find_plenty();
         // The matrix unit goes first whenever it is free, which spreads its work among the rest.
         let mut best = (Ticks::MAX, NONE);
         if matrix.is_some() {
@@ -235,21 +244,25 @@ impl<'a> ListScheduler<'a> {
 
     /// Looks from `next` upwards for a node that fits and stalls less than `best`, and stops at one
     /// that does not stall.
-    #[inline]
+    #[inline(always)]
     fn search(&mut self, set: usize, mut next: Option<u32>, best: &mut (Ticks, u32)) {
+        let floor = self.floor();
         for _ in 0..CANDIDATES {
             let Some(node) = next else { return };
-            let cost = self.graph.nodes[node as usize].cost;
-            let free_at =
-                if cost.pipe > Pipe::Vector { self.free_at[cost.pipe as usize] } else { 0 };
-            let time = self.time(node).max(free_at);
-            if time < best.0 && !cost.is_load && self.fits(node) {
-                *best = (time, node);
-                if time <= self.now || set == MATRIX && time == free_at {
-                    return;
+            let time = self.time(node);
+            if time < best.0 {
+                let cost = &self.graph.nodes[node as usize].cost;
+                let free_at =
+                    if cost.pipe > Pipe::Vector { self.free_at[cost.pipe as usize] } else { 0 };
+                let time = time.max(free_at);
+                if time < best.0 && !cost.is_load && self.fits(node) {
+                    *best = (time, node);
+                    if time <= self.now || set == MATRIX && time == free_at {
+                        return;
+                    }
                 }
             }
-            next = self.lists.sets[set].last_in(self.floor(), node);
+            next = self.lists.sets[set].last_in(floor, node);
         }
     }
 
@@ -331,11 +344,6 @@ impl<'a> ListScheduler<'a> {
     }
 
     #[inline]
-    fn op(&self, node: u32) -> &Op {
-        &self.code.ops[self.graph.span.start + node as usize]
-    }
-
-    #[inline]
     fn stall_until(&mut self, time: Ticks) {
         if time > self.now {
             if self.full == Some(File::Vector) {
@@ -346,19 +354,19 @@ impl<'a> ListScheduler<'a> {
     }
 
     fn loaded_words(&self, load: u32) -> i32 {
-        let op = self.op(load);
+        let op = &self.ops[load as usize];
         if op.has(Effects::TIED) { 0 } else { op.defs().len() as i32 }
     }
 
     /// By how many the live registers would grow if `node` were placed.
     #[inline]
     fn growth(&self, node: u32) -> PerFile<i32> {
-        let (mut growth, op) = (PerFile::default(), self.op(node));
-        let is_live = |word: &Word| self.code.values[word.value].mark == self.mark;
-        for word in &self.code.words[op.uses()] {
+        let (mut growth, op) = (PerFile::default(), &self.ops[node as usize]);
+        let is_live = |word: &Word| self.values[word.value].mark == self.mark;
+        for word in &self.words[op.uses()] {
             growth[word.file] += i32::from(!is_live(word));
         }
-        for word in &self.code.words[op.defs()] {
+        for word in &self.words[op.defs()] {
             growth[word.file] -= i32::from(is_live(word));
         }
         growth
@@ -369,21 +377,37 @@ impl<'a> ListScheduler<'a> {
         FILES.into_iter().all(|it| growth[it] <= 0 || self.live[it] + growth[it] <= self.room[it])
     }
 
-    /// Whether there is room for `node` now, and also at the peaks of the old order that it passes.
+    /// The VGPRs that are free once the queued loads have left.
     #[inline]
-    fn fits(&mut self, node: u32) -> bool {
-        let spare = PerFile::from_fn(|file| self.room[file] - self.live[file]);
-        let most = self.op(node).uses().len() as i32;
-        let at_peak = |rise: i32| spare[File::Vector] + self.queued[1] + self.queued[2] - rise;
-        if most <= spare[File::Scalar].min(spare[File::Vector]).min(at_peak(self.graph.swing))
-            && self.live[File::Accumulator] == 0
-        {
-            return true;
+    fn spare_vgprs(&self) -> i32 {
+        self.room[File::Vector] - self.live[File::Vector] + self.queued[1] + self.queued[2]
+    }
+
+    /// How many sources a node may have, and surely fit.
+    #[inline]
+    fn find_plenty(&self) -> i32 {
+        if self.live[File::Accumulator] != 0 {
+            return -1;
         }
+        let spare = |file| self.room[file] - self.live[file];
+        spare(File::Scalar).min(spare(File::Vector)).min(self.spare_vgprs() - self.graph.swing)
+    }
+
+    /// Whether there is room for `node` now, and also at the peaks of the old order that it passes.
+    #[inline(always)]
+    fn fits(&mut self, node: u32) -> bool {
+        let op = &self.ops[node as usize];
+        (op.middle - op.start) as i32 <= self.plenty || self.fits_closely(node)
+    }
+
+    #[inline(never)]
+    fn fits_closely(&mut self, node: u32) -> bool {
         let growth = self.growth(node);
-        let (vgprs, rise) = (growth[File::Vector], || self.graph.rise(node, self.cursor));
-        let full = match FILES.into_iter().find(|&file| growth[file] > spare[file]) {
-            None if vgprs > at_peak(self.graph.swing).max(0) && vgprs > at_peak(rise()) => {
+        let (vgprs, spare) = (growth[File::Vector], self.spare_vgprs());
+        let full = match FILES.into_iter().find(|&it| growth[it] > self.room[it] - self.live[it]) {
+            None if vgprs > (spare - self.graph.swing).max(0)
+                && vgprs > spare - self.graph.rise(node, self.cursor) =>
+            {
                 Some(File::Vector)
             }
             full => full,
@@ -412,42 +436,46 @@ impl<'a> ListScheduler<'a> {
 
     /// Places a node, and the rest of its glued run.
     fn place(&mut self, leader: u32) {
-        let graph = self.graph;
-        for node in (0..=leader).rev().take_while(|&it| graph.nodes[it as usize].leader == leader) {
-            let (op, data) = (*self.op(node), &graph.nodes[node as usize]);
+        let (graph, ops) = (self.graph, self.ops);
+        for node in (0..leader + 1).rev() {
+            let (op, data) = (&ops[node as usize], &graph.nodes[node as usize]);
             self.lists.states[node as usize].successors = NONE;
             self.order.push(node);
             if !op.has(Effects::DEAD) {
-                self.step_over(&op, node, leader);
+                self.step_over(op, &data.cost, leader);
             }
             let mut next = data.edges;
             while let Some(edge) = graph.edges.get(next as usize) {
-                self.follow_edge(edge.node, 0);
+                self.follow_edge(edge.node, 0, false);
                 next = edge.next;
             }
             self.free_at[data.cost.pipe as usize] = self.now + Ticks::from(data.cost.busy);
             self.now += Ticks::from(data.cost.issue);
+            if !op.has(Effects::GLUED) {
+                break;
+            }
         }
         self.outcome.peak.raise(PerFile(self.live.0.map(|count| count as u32)));
     }
 
     /// Ends the live ranges of an operation's results, and starts those of its sources.
-    #[inline]
-    fn step_over(&mut self, op: &Op, node: u32, leader: u32) {
+    #[inline(always)]
+    fn step_over(&mut self, op: &Op, cost: &Cost, leader: u32) {
         let (graph, mark) = (self.graph, self.mark);
-        let cost = graph.nodes[node as usize].cost;
-        for word in &self.code.words[op.defs()] {
-            self.live[word.file] -= i32::from(self.code.values[word.value].mark == mark);
+        let (words, ready) = (self.words, self.now + Ticks::from(cost.issue));
+        let feeds_load = self.lists.states[leader as usize].feeds_load;
+        for word in &words[op.defs()] {
+            self.live[word.file] -= i32::from(self.values[word.value].mark == mark);
         }
-        for index in op.uses() {
-            let word = self.code.words[index];
-            let value = &mut self.code.values[word.value];
+        let earlier = &graph.nodes[..leader as usize];
+        for word in &words[op.uses()] {
+            let value = &mut self.values[word.value];
             self.live[word.file] += i32::from(std::mem::replace(&mut value.mark, mark) != mark);
             let source = (value.born as usize).wrapping_sub(graph.span.start);
-            let Some(source) = graph.nodes.get(source).filter(|it| it.leader < leader) else {
+            let Some(source) = earlier.get(source).filter(|it| it.leader < leader) else {
                 continue;
             };
-            let mut time = self.now + Ticks::from(cost.issue);
+            let mut time = ready;
             if cost.chains
                 && word.role.intersects(Role::TIED | Role::ACCUMULATOR)
                 && source.cost.pipe == cost.pipe
@@ -456,39 +484,35 @@ impl<'a> ListScheduler<'a> {
             } else if source.cost.pipe.is_vector_alu() {
                 time += Ticks::from(cost.read_delay);
             }
-            let states = &mut self.lists.states;
-            states[source.leader as usize].feeds_load |= states[leader as usize].feeds_load;
-            self.follow_edge(source.leader, time);
+            self.follow_edge(source.leader, time, feeds_load);
         }
     }
 
-    #[inline]
-    fn follow_edge(&mut self, node: u32, time: Ticks) {
+    #[inline(always)]
+    fn follow_edge(&mut self, node: u32, time: Ticks, feeds_load: bool) {
         let state = &mut self.lists.states[node as usize];
         state.time = state.time.max(time);
+        state.feeds_load |= feeds_load;
         state.successors -= 1;
         if state.successors == 0 && node >= self.start {
             self.release(node);
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn release(&mut self, node: u32) {
-        let cost = self.graph.nodes[node as usize].cost;
-        self.lists.states[node as usize].time +=
-            Ticks::from(cost.latency) - Ticks::from(cost.issue);
-        let is_filler = || {
-            !self.graph.nodes[node as usize].is_late
-                && !self.lists.states[node as usize].feeds_load
-                && self.op(node).freedom == Freedom::Free
-                && !self.op(node).has(Effects::PURE)
-        };
-        let set = match cost.pipe {
+        let (data, state) =
+            (&self.graph.nodes[node as usize], &mut self.lists.states[node as usize]);
+        state.time += Ticks::from(data.cost.latency) - Ticks::from(data.cost.issue);
+        let is_work = |op: &Op| op.freedom == Freedom::Free && !op.has(Effects::PURE);
+        let set = match data.cost.pipe {
             Pipe::Matrix => MATRIX,
-            _ if node > self.graph.first_load.max(self.floor())
+            _ if node > self.graph.first_load
+                && !(data.is_late | state.feeds_load)
+                && is_work(&self.ops[node as usize])
                 && self.may_hold
-                && self.lists.sets[HELD].len() < MOST_HELD
-                && is_filler() =>
+                && node > self.floor()
+                && self.lists.sets[HELD].len() < MOST_HELD =>
             {
                 HELD
             }

@@ -97,8 +97,8 @@ impl Uniformity {
         }
         for block in body.blocks() {
             for &inst in body.insts(block) {
-                if let Some(divergence) = self.judge(function, inst) {
-                    self.mark(inst, divergence);
+                if self.divergence[inst].is_none() {
+                    self.divergence[inst] = self.judge(function, inst);
                 }
             }
             let terminator = body.terminator(block);
@@ -106,9 +106,16 @@ impl Uniformity {
                 self.part_lanes(body, structure, terminator);
             }
         }
-        // Without loops, that one sweep has met every cause before its effects.
-        while has_loops && let Some(inst) = self.unpropagated.pop() {
-            self.propagate(body, structure, inst);
+        // That sweep has met every cause before its effects, unless a back edge lies between them.
+        if has_loops {
+            for header in body.blocks().filter(|&block| structure.loops.is_header(block)) {
+                for &phi in body.phis(header) {
+                    self.judge(function, phi).into_iter().for_each(|it| self.mark(phi, it));
+                }
+            }
+            while let Some(inst) = self.unpropagated.pop() {
+                self.propagate(body, structure, inst);
+            }
         }
         self.unpropagated.clear();
         Ok(())
