@@ -1,11 +1,15 @@
 //! Writes the texts that the parsers' fuzz targets start from.
 
-use gisel_tests::fuzz::{ir_seeds, mir_seeds, rule_seeds};
+use gisel_tests::fuzz::{assembly_seeds, ir_seeds, mir_seeds, rule_seeds};
 use std::path::Path;
 
 fn main() -> std::io::Result<()> {
-    let all =
-        [("read_ir", ir_seeds()), ("parse_mir", mir_seeds(200)), ("parse_rules", rule_seeds())];
+    let all = [
+        ("read_ir", ir_seeds()),
+        ("parse_mir", mir_seeds(200)),
+        ("parse_rules", rule_seeds()),
+        ("assemble", assembly_seeds()),
+    ];
     for (target, seeds) in all {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/corpus").join(target);
         std::fs::create_dir_all(&folder)?;

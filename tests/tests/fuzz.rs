@@ -4,7 +4,8 @@ use gisel::Stage;
 use gisel::ir::{Opcode, op};
 use gisel_amdgpu_isa::{GFX700, GFX803};
 use gisel_tests::fuzz::{
-    Finding, Fuzzer, Program, compile_rules, ir_seeds, mir_seeds, mutate, rule_seeds,
+    Finding, Fuzzer, Program, assemble_text, assembly_seeds, compile_rules, ir_seeds, mir_seeds,
+    mutate, rule_seeds,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
@@ -166,6 +167,20 @@ fn parse_rules() {
         |seed| mutant(&originals, seed),
         |_, text| {
             accepted += usize::from(compile_rules(&text.0)?);
+            Ok(())
+        },
+    );
+    assert!(accepted > 0);
+}
+
+#[test]
+fn assemble() {
+    let (originals, mut accepted) = (assembly_seeds(), 0);
+    check(
+        3000,
+        |seed| mutant(&originals, seed),
+        |_, text| {
+            accepted += usize::from(assemble_text(&text.0)?);
             Ok(())
         },
     );

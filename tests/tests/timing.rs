@@ -283,8 +283,6 @@ fn a_barrier_holds_a_wave_until_the_slowest_arrives() {
 #[test]
 fn clients_kernels_give_the_values_of_llvms_code() {
     let (Some(llvm), Some(mut all)) = (Llvm::find(), workloads(&PROCESSORS)) else { return };
-    // These two are refused.
-    all.retain(|it| ![" asm ", "amdgcn.trig.preop"].iter().any(|part| it.ir().contains(part)));
     all.sort_by_key(|it| it.path.metadata().unwrap().len());
     for (client, cpu) in Client::ALL.into_iter().flat_map(|it| PROCESSORS.map(|cpu| (it, cpu))) {
         let suited = all.iter().filter(|it| it.client == client && it.processor == cpu);

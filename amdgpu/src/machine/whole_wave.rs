@@ -219,6 +219,7 @@ impl<'a> Rewriter<'a> {
         let opcode = pseudo_of(self.body, inst).and_then(|pseudo| pseudo.info().opcode);
         self.body.opcode(inst) != op::PHI
             && !self.body.has_effects(inst)
+            && !self.body.opcode(inst).is_inline_asm()
             && opcode.is_none_or(|it| it.info().class != Class::Matrix)
     }
 
@@ -274,6 +275,9 @@ impl<'a> Rewriter<'a> {
             self.block = block;
             for inst in std::mem::take(self.body.insts_mut(block)) {
                 self.loc = self.body.loc(inst);
+                if self.body.opcode(inst).is_inline_asm() {
+                    self.check_assembly(inst)?;
+                }
                 if self.is_needed[inst] || is_request(self.body, inst) {
                     self.replace(inst)?;
                 } else {
@@ -283,6 +287,17 @@ impl<'a> Rewriter<'a> {
             std::mem::swap(self.body.insts_mut(block), &mut self.list);
         }
         self.body.check_size(self.loc)
+    }
+
+    /// A statement runs in the active lanes alone, so it cannot pass on a value of the others.
+    fn check_assembly(&self, inst: Inst) -> Result<()> {
+        let is_wanted = |reg: Reg| self.values[reg].last_reader != Inst::NONE;
+        if self.body.defined_regs(inst).any(is_wanted)
+            && self.body.used_regs(inst).any(|reg| self.vector_words(reg).is_some())
+        {
+            return Err(Error::unsupported(self.loc, "inline assembly in whole-wave mode"));
+        }
+        Ok(())
     }
 
     fn replace(&mut self, inst: Inst) -> Result<()> {

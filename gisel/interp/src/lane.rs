@@ -128,6 +128,7 @@ impl<'m> Machine<'m> {
                 results.push(operation.scalar(0).monotonic(operation.scalar(1), |a, b| a | b));
             }
             op::G_FENCE | op::G_RECONVERGE => {}
+            op::INLINEASM | op::INLINEASM_PURE => operation.empty_assembly(results)?,
             op::G_TRAP => return Err(Cause::Trap),
             op::G_UNREACHABLE => return Err(Cause::Unreachable),
             op::G_BR => return Ok(Next::Jump(uses[0].block())),

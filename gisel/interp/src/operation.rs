@@ -3,7 +3,7 @@
 use crate::frame::Frame;
 use crate::{Cause, Format, Host, Scalar, Site, Value};
 use gisel::Type;
-use gisel::ir::{Body, Inst, Opcode, Operand};
+use gisel::ir::{Body, InlineAsm, Inst, Opcode, Operand};
 
 /// How much of a program's meaning is taken to be defined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +51,22 @@ impl<'a> Operation<'a> {
 
     pub fn uses(&self) -> &'a [Operand] {
         self.body().uses(self.inst)
+    }
+
+    /// Only a statement with no text has a meaning here: each output is the input tied to it.
+    pub(crate) fn empty_assembly(&self, results: &mut Vec<Scalar>) -> Result<(), Cause> {
+        let (body, statement) = (self.body(), InlineAsm::of(self.uses()));
+        let refusal = || Cause::Unsupported("inline assembly needs a simulator".into());
+        if !statement.template.trim_ascii().is_empty() {
+            return Err(refusal());
+        }
+        for (output, result) in body.defined_regs(self.inst).enumerate() {
+            let tied = statement.groups()[1].iter().position(|it| it.tied_to() == Some(output));
+            let input = tied.and_then(|index| self.uses()[index].as_reg());
+            let input = input.filter(|&it| body.ty(it) == body.ty(result)).ok_or_else(refusal)?;
+            results.extend_from_slice(self.frame.get(input));
+        }
+        Ok(())
     }
 
     /// The elements of a register operand.

@@ -39,6 +39,13 @@ fn binary(ty: &str, a: &str, b: &str, result: &str, instruction: &str) -> String
 }
 
 #[test]
+fn only_empty_assembly_has_a_meaning() {
+    let body = r#"%a:_(i8) = G_CONSTANT 3; %b:_(i8) = G_CONSTANT 4; %x:_(i8), %y:_(i8) = INLINEASM %a, %b, "=v,=v,1,0", ""; G_RETURN %x, %y"#;
+    assert_eq!(results(body), results(&body.replace("%x, %y", "%b, %a")));
+    assert!(matches!(cause(&body.replace("\"\"", "\"nop\"")), Cause::Unsupported(_)));
+}
+
+#[test]
 fn edge_values() {
     for (ty, a, b, result, instruction, expected) in [
         ("i8", "127", "1", "i8", "G_ADD %a, %b", "0x80"),

@@ -1,11 +1,13 @@
 //! The bodies of the fuzz targets, which the ordinary tests also run. Each gives a [`Finding`] or
 //! panics where the compiler is wrong.
 
+mod assembly;
 mod program;
 mod refine;
 mod rules;
 mod text;
 
+pub use assembly::{assemble_text, assembly_seeds};
 pub use program::Program;
 pub use rules::{compile_rules, rule_seeds};
 pub use text::{ir_seeds, mir_seeds, mutate};

@@ -3,6 +3,7 @@
 //! The symbolic checker sees every allocation, and the code must also compute what the interpreter
 //! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
+mod assembly;
 mod scheduling;
 
 use arbitrary::Unstructured;

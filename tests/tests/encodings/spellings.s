@@ -51,8 +51,17 @@ v_accvgpr_read v0, a1
 v_accvgpr_write acc2, 1.0
 ? v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]
 ? v_mfma_f32_16x16x16f16 a[0:3], v[0:1], v[2:3], 1.0
+? v_mfma_f32_32x32x8bf16 a[0:15], v[0:1], v[2:3], a[0:15]
+? v_mfma_f32_4x4x4bf16 a[0:3], v[0:1], v[2:3], a[0:3]
+v_mfma_f32_16x16x1f32 a[0:15], v0, v1, a[2:17]
+? s_add_u64 s[0:1], s[2:3], 1
+? v_dot4_i32_i8 v0, v1, v2, v3
 
 # Registers
+v_mov_b16 v0.l, s0.h
+s_load_dword m0, s[0:1], 0
+s_load_dwordx2 exec, s[0:1], 0
+? scratch_load_dword v0, v1, null
 s_mov_b64 [s2,s3], exec
 s_mov_b64 [s2,s4], 0
 s_mov_b64 s[1:2], 0
@@ -115,6 +124,8 @@ v_fract_f64 v[0:1], 0x4010000000000000
 v_fract_f64 v[0:1], 0x40140000
 v_fract_f64 v[0:1], 1.1
 v_fract_f64 v[0:1], -3
+v_fract_f64 v[0:1], neg(1)
+v_fract_f64 v[0:1], neg(1.0)
 s_mov_b64 s[0:1], 0xffffffff
 s_mov_b64 s[0:1], -100
 s_mov_b64 s[0:1], 1.5

@@ -262,6 +262,13 @@ fn mistakes_have_their_places() {
         (r#"call void asm "; «$1", "v"(i32 %x)"#, Invalid, "no operand $1"),
         (r#"call void asm "; «${0:c}", "v"(i32 %x)"#, Invalid, "modifier `c`"),
         (r#"call void asm "«s_branch 9", ""()"#, Unsupported, "its own statement"),
+        (
+            r#"%t = call i32 asm "«", "=v,0"(i32 %x)
+            %w = call i32 @llvm.amdgcn.strict.wwm(i32 %t)
+            store i32 %w, ptr addrspace(1) %in"#,
+            Unsupported,
+            "whole-wave",
+        ),
         (r#"call void asm "«", "v,v"(i32 %x)"#, Invalid, "2 inputs, not 0 and 1"),
         (r#"call void asm "«", "I"(i32 65)"#, Unsupported, "within its range"),
         (r#"call void asm "«", "a"(i32 %x)"#, Invalid, "has none"),

@@ -1,7 +1,7 @@
 //! Instructions of the ALUs. Each gets the shortest encoding that can say all that is written.
 
 use super::Result;
-use super::constants::constant;
+use super::constants::{Number, constant};
 use super::mnemonics::Suffix;
 use super::statement::{Argument, Statement, Value};
 use crate::layout::Layouts;
@@ -84,6 +84,7 @@ impl Statement<'_> {
         if out.encoding != Encoding::Vopd {
             self.check_encoding(&out, &placed)?;
             self.check_constant_bus(&out)?;
+            self.check_accumulator(&out)?;
         }
         Ok(out)
     }
@@ -105,7 +106,8 @@ impl Statement<'_> {
         }
         let bit = if let At::Source(index) = at { 1 << index } else { Modifiers::OP_SEL_DST };
         if let Some(is_high) = half {
-            if slot.ty.bits() != 16 || !self.processor.has(Features::TRUE16) {
+            let is_vgpr = matches!(operand, Operand::Vgpr { .. });
+            if slot.ty.bits() != 16 || !is_vgpr || !self.processor.has(Features::TRUE16) {
                 return token.invalid("the operand cannot be half of a register");
             }
             out.modifiers.op_sel |= if is_high { bit } else { 0 };
@@ -123,7 +125,10 @@ impl Statement<'_> {
             (Extension::Sdwa(sdwa), _) if sext && !(neg || abs) => sdwa.sext |= bit,
             // The short encodings have no modifiers, but a constant can be given another sign.
             (Extension::None, &Value::Number(number))
-                if is_short(out.encoding) && slot.ty.is_float() && takes_modifiers && !sext =>
+                if is_short(out.encoding)
+                    && slot.ty.is_float()
+                    && (takes_modifiers && !sext)
+                    && !matches!((number, slot.ty), (Number::Int(_), ValueType::F64)) =>
             {
                 let sign = 1 << (slot.ty.bits() - 1);
                 let bits = self.bits(argument, number, slot.ty)? & !(i64::from(abs) * sign);
@@ -186,6 +191,23 @@ impl Statement<'_> {
         }
         let limit = if self.has(Traits::SHIFT64) { 1 } else { self.processor.constant_bus_limit() };
         self.check_scalar_count(scalars.len(), limit)
+    }
+
+    /// A long MFMA writes some of its result before it has read all of its accumulator.
+    fn check_accumulator(&self, instruction: &Instruction) -> Result<()> {
+        use Operand::{Agpr, Vgpr};
+        match (instruction.defs[0], instruction.srcs[2]) {
+            (Vgpr { index, dwords }, Vgpr { index: other, .. })
+            | (Agpr { index, dwords }, Agpr { index: other, .. })
+                if self.has(Traits::MFMA)
+                    && self.info.srcs[2].ty == self.info.defs[0].ty
+                    && dwords > 4
+                    && (1..dwords).contains(&index.abs_diff(other)) =>
+            {
+                self.mnemonic.invalid("the result overlaps a part of the accumulator")
+            }
+            _ => Ok(()),
+        }
     }
 
     fn check_scalar_count(&self, count: usize, limit: u32) -> Result<()> {

@@ -60,6 +60,16 @@ impl Statement<'_> {
                     more_addresses = Some(later_addresses(argument, list)?);
                     list[0]
                 }
+                (
+                    Some(Instruction::BASE),
+                    Value::Register(Operand::Sgpr { index: sgpr::NULL, .. }),
+                ) if matches!(encoding, Encoding::Scratch | Encoding::Global) => Operand::None,
+                (
+                    None | Some(Instruction::DATA),
+                    Value::Register(Operand::Sgpr { index: sgpr::M0 | sgpr::EXEC.., .. }),
+                ) => {
+                    return argument.token.invalid("M0 and EXEC cannot be loaded or stored");
+                }
                 _ => self.operand(argument, slot)?,
             };
             if let (Operand::Int(_) | Operand::Float(_), true) =

@@ -26,8 +26,15 @@ const SUFFIXES: [(&str, Suffix); 5] = [
 ];
 
 /// The other names that LLVM accepts, which no family has in the table.
-const ALIASES: &[(&str, &str)] =
-    &[("v_accvgpr_read", "v_accvgpr_read_b32"), ("v_accvgpr_write", "v_accvgpr_write_b32")];
+const ALIASES: &[(&str, &str)] = &[
+    ("v_accvgpr_read", "v_accvgpr_read_b32"),
+    ("v_accvgpr_write", "v_accvgpr_write_b32"),
+    ("s_add_u64", "s_add_nc_u64"),
+    ("s_sub_u64", "s_sub_nc_u64"),
+    ("flat_atomic_csub_u32", "flat_atomic_sub_clamp_u32"),
+    ("v_dot4_i32_i8", "v_dot4_i32_iu8"),
+    ("v_dot8_i32_i4", "v_dot8_i32_iu4"),
+];
 
 /// Each row's mnemonic on each family that has it. For one name, the latest family is first.
 static MNEMONICS: LazyLock<Vec<(&str, Family, Opcode)>> = LazyLock::new(|| {
@@ -42,11 +49,28 @@ static MNEMONICS: LazyLock<Vec<(&str, Family, Opcode)>> = LazyLock::new(|| {
 });
 
 /// A processor takes its own name for an operation, and else the latest earlier family's.
-fn row_named(processor: &Processor, name: &str) -> Option<Opcode> {
-    let name = ALIASES.iter().find(|it| it.0 == name).map_or(name, |it| it.1);
+fn row_in_table(processor: &Processor, name: &str) -> Option<Opcode> {
     let named = MNEMONICS[MNEMONICS.partition_point(|it| it.0 < name)..].iter();
     let earlier = named.take_while(|it| it.0 == name).filter(|it| it.1 <= processor.family);
     earlier.map(|it| it.2).find(|opcode| opcode.info().edition(processor).is_some())
+}
+
+/// The name of a matrix product as gfx908 would write it, with no underscores and no count of blocks.
+fn compact(name: &str) -> String {
+    let counts_blocks =
+        |part: &str| part.strip_suffix('b').is_some_and(|it| it.parse::<u8>().is_ok());
+    name.split('_').filter(|part| !counts_blocks(part)).collect()
+}
+
+fn row_named(processor: &Processor, name: &str) -> Option<Opcode> {
+    let by_alias = || row_in_table(processor, ALIASES.iter().find(|it| it.0 == name)?.1);
+    let by_shape = || {
+        let wanted = name.contains("mfma").then(|| compact(name))?;
+        Opcode::all().filter(|it| it.info().class == Class::Matrix).find(|it| {
+            it.info().edition(processor).is_some_and(|it| compact(&it.mnemonic) == wanted)
+        })
+    };
+    row_in_table(processor, name).or_else(by_alias).or_else(by_shape)
 }
 
 pub(super) fn look_up(processor: &Processor, mnemonic: &str) -> Option<(Opcode, Suffix)> {

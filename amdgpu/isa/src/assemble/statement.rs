@@ -13,9 +13,9 @@ use crate::*;
 
 /// No instruction has more operands, modifiers, or items in a list.
 const MOST_ITEMS: usize = 32;
-/// LLVM takes these, and the instruction table has no field for them.
-const UNSUPPORTED_FIELDS: [&str; 8] =
-    ["lds", "tfe", "lwe", "a16", "d16", "r128", "byte_sel", "index_key"];
+/// LLVM takes these modifiers and registers, and the instruction table has no place for them.
+const UNSUPPORTED: [&str; 11] =
+    ["lds", "tfe", "lwe", "a16", "d16", "r128", "format", "tba", "tma", "pops_", "inst_offset"];
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
@@ -137,7 +137,7 @@ impl<'a> Fields<'a> {
     /// Fails at any that is left.
     pub fn finish(&self) -> Result<()> {
         let Some(Field { name, .. }) = self.0.first() else { return Ok(()) };
-        match UNSUPPORTED_FIELDS.contains(&name.text) {
+        match UNSUPPORTED.iter().any(|it| name.text.trim_start_matches("src_").starts_with(it)) {
             true => name.unsupported(format!("`{}` is not supported", name.text)),
             false => name.invalid(format!("`{}` is no modifier of this instruction", name.text)),
         }
@@ -205,9 +205,10 @@ impl<'a> Statement<'a> {
             && !reader.symbols.contains_key(token.text)
             && integer(token.text).is_none()
             && matches!(token.kind, Kind::Name | Kind::Number);
-        // `scc` is a source of the ALUs, and a cache policy of gfx90a.
+        // These two are registers to the ALUs, and modifiers of memory instructions.
         let is_register = reader.cursor.at_register(self.processor)
-            && !(token.text == "scc" && self.edition.encoding.is_memory());
+            && !(token.text == "scc" && self.edition.encoding.is_memory())
+            && !(token.text == "a16" && self.edition.encoding.is_image());
         let is_word = token.kind == Kind::Name && !is_register && next.text != "(";
         let plain =
             |value| Argument { token, value, neg: false, abs: false, sext: false, half: None };

@@ -36,9 +36,9 @@ impl Operand {
                 // The assembler would otherwise make an inline constant of it.
                 let value = self.constant_bits(ty).unwrap_or_default() as i64;
                 if is_inline_constant(value, ty) || is_inline_constant(dword.into(), ty) {
-                    write!(f, "lit({dword:#x})")
+                    write!(f, "lit({})", literal(dword, ty))
                 } else {
-                    write!(f, "{dword:#x}")
+                    write!(f, "{}", literal(dword, ty))
                 }
             }
             Self::Immediate(value @ ..=64) => write!(f, "{value}"),
@@ -54,6 +54,15 @@ impl Operand {
             }),
         })
     }
+}
+
+/// A 16-bit operand ignores the high half, which the assembler sets for a negative number or a float.
+fn literal(dword: u32, ty: ValueType) -> impl Display {
+    fmt::from_fn(move |f| match dword as i32 {
+        value if ty.bits() != 16 || u16::try_from(value).is_ok() => write!(f, "{dword:#x}"),
+        value if i16::try_from(value).is_ok() => write!(f, "{value}"),
+        _ => write!(f, "{:?}", f32::from_bits(dword)),
+    })
 }
 
 /// Inside modifiers, the assembler takes an f64 only in this way. No NaN can be written there.
@@ -229,7 +238,7 @@ impl<'a, 'f> Printer<'a, 'f> {
         let Instruction { srcs, modifiers, extension, .. } = *self.instruction;
         let (operand, slot, bit) = (srcs[index], self.info.source(index), 1 << index);
         if let (SlotKind::Literal, Operand::Literal(dword)) = (slot.kind, operand) {
-            return self.item(format_args!("{dword:#x}"));
+            return self.item(literal(dword, slot.ty));
         }
         let neg = modifiers.neg & bit != 0 && !self.has(Traits::NEG_HALVES);
         let bar = if modifiers.abs & bit != 0 { "|" } else { "" };

@@ -292,7 +292,9 @@ impl Plan {
         // Reserved SGPRs lie above the inputs, and may leave too short a run on either side.
         let below_reserved = if file == File::Scalar { self.inputs[file].len() } else { 0 };
         let gaps = self.fixed[file].len().min(12) + 4 + below_reserved;
-        if let Some(end) = allowed.iter().nth((padded + gaps) as usize) {
+        // Named registers may leave no long run among them.
+        let unnamed = allowed - RegSet::below(self.named.all[file].end() as u16);
+        if let Some(end) = unnamed.iter().nth((padded + gaps) as usize) {
             self.allowed[file] = within | allowed & RegSet::below(end);
         }
         widest(code, file, |width| width).max(1).clamp(most_within, most)
