@@ -36,6 +36,7 @@ pub const AMDGPU_INSTRUCTIONS: &[TableFile] = table_files!("amdgpu/instructions/
     "buffer.txt",
     "image.txt",
     "matrix.txt",
+    "narrow.txt",
     "expanded.txt",
 );
 
@@ -60,6 +61,10 @@ pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
     "image.rules",
     "matrix.rules",
     "intrinsics.rules",
+    "lds_loads.rules",
+    "dot.rules",
+    "narrow.rules",
+    "bitop3.rules",
 );
 
 /// The simplifications and idioms that serve every target.

@@ -47,7 +47,14 @@ pub fn can_occur(built: &Built, processor: &'static Processor, wave: WaveSize) -
 fn is_refused(built: &Built, processor: &'static Processor, wave: WaveSize) -> bool {
     match built.function().body.opcode(built.root) {
         // These stand for many instructions, so only selection can tell.
-        G_AMDGPU_BUFFER_ATOMIC | G_AMDGPU_MFMA | G_AMDGPU_WMMA => {
+        G_AMDGPU_BUFFER_ATOMIC
+        | G_AMDGPU_MFMA
+        | G_AMDGPU_WMMA
+        | G_AMDGPU_MFMA_SCALE
+        | G_AMDGPU_SMFMAC
+        | G_AMDGPU_SWMMAC
+        | G_AMDGPU_GLOBAL_LOAD_LDS
+        | G_AMDGPU_BUFFER_LOAD_LDS => {
             let mut target = Amdgpu::new(processor, wave, built.function(), &built.module.globals);
             let lack = format!("{} has no ", processor.name);
             let selected = built.select(&mut target, &mut Notes::default());

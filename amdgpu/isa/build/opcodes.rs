@@ -75,6 +75,7 @@ fn semantics(row: &Row) -> String {
     }
     let operation = match access.atomic {
         Some(atomic) => format!("Atomic(AtomicOp::{})", camel_case(atomic)),
+        None if row.traits.contains(Traits::TO_LDS) => "LoadToLds".into(),
         None if row.traits.contains(Traits::LOADS) => "Load".into(),
         None => "Store".into(),
     };

@@ -183,6 +183,10 @@ fn operands(row: &Row, form: &Form) -> Vec<String> {
             }
             _ => ty,
         };
+        let result = match place {
+            Place::Source(index) if row.traits.contains(Traits::SWAPS) => *index,
+            _ => 0,
+        };
         format!(
             "PseudoOperand {{ name: OperandName::{}, kind: OperandKind::{kind}, \
              ty: ValueType::{}, dwords: ValueType::{}.dwords_by_wave(), tied_to: {:?}, early_clobber: {early_clobber}, \
@@ -190,7 +194,7 @@ fn operands(row: &Row, form: &Form) -> Vec<String> {
             camel_case(name),
             value_type(ty),
             value_type(held),
-            tied.then_some(0),
+            tied.then_some(result),
         )
     };
     form.operands.iter().map(operand).collect()

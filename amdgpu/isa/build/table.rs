@@ -10,7 +10,7 @@ pub const ENCODINGS: &str = "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 v
     mubuf mtbuf mimg vsample";
 const CLASSES: &str = "salu branch wait message control valu trans matrix smem lds vmem flat";
 const TYPES: &str = "b16 i16 u16 f16 bf16 b32 i32 u32 f32 v2i16 v2u16 v2f16 v2bf16 b64 i64 u64 \
-    f64 v2b32 v2f32 b96 b128 b256 b512 b1024 mask tile half_tile acc_f32 acc_i32 acc_f16 acc_bf16";
+    f64 v2b32 v2f32 b96 b128 b192 b256 b512 b1024 mask tile half_tile acc_f32 acc_i32 acc_f16 acc_bf16";
 const REGISTERS: &str = "exec mode scc vcc m0 flat_scr";
 const CONDITIONS: &str =
     "false lt eq le gt lg ge ordered unordered nge nlg ngt nle neq nlt true class";

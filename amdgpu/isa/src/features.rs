@@ -86,6 +86,8 @@ bitflags! {
         const CDNA4_MATRIX = 1 << 45;
         /// 8-bit floats have a bias one higher than OCP's, no infinity, and NaN in place of -0.
         const FNUZ_FP8 = 1 << 46;
+        /// What else gfx950 adds: scaled conversions, lane swaps, `v_bitop3` and more.
+        const GFX950_INSTS = 1 << 47;
 
         // Memory.
 
@@ -184,6 +186,8 @@ bitflags! {
         const GETPC_ZERO_EXTENSION_BUG = 1 << 104;
         /// The message that frees a wave's VGPRs needs an `s_nop` before it.
         const DEALLOC_VGPRS_HAZARD = 1 << 105;
+        /// A swap of rows needs wait states after the vector ALU writes its VGPRs or EXEC.
+        const SWAP_HAZARDS = 1 << 111;
     }
 }
 

@@ -1,7 +1,7 @@
 //! A machine instruction, in one form for every generation and encoding.
 
 use crate::layout::Layouts;
-use crate::{Family, ImageFields, Opcode, Operand};
+use crate::{Element, Family, ImageFields, Opcode, Operand};
 
 /// One instruction with physical operands.
 ///
@@ -149,12 +149,24 @@ pub enum Extension {
     Dual(Dual),
 }
 
-/// Which lanes supply the first two sources of an MFMA.
+/// Which lanes supply the first two sources of an MFMA, or what their formats are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mfma {
     pub cbsz: u8,
     pub abid: u8,
     pub blgp: u8,
+    /// For each factor of a scaled product, what holds the exponents of its scales.
+    pub scales: [Operand; 2],
+    /// Which byte of each of those.
+    pub scale_bytes: [u8; 2],
+}
+
+impl Mfma {
+    /// The factors' elements, where `cbsz` and `blgp` name them.
+    pub fn formats(self) -> Option<[Element; 2]> {
+        let format = |code| Element::FORMATS.get(usize::from(code)).copied();
+        Some([format(self.cbsz)?, format(self.blgp)?])
+    }
 }
 
 /// Sub-dword addressing.

@@ -55,6 +55,12 @@ pub enum Field {
     Cbsz,
     Abid,
     Blgp,
+    Scale0,
+    Scale1,
+    /// Two bits for each scale.
+    ScaleBytes0,
+    ScaleBytes1,
+    TruthTable,
     Dmask,
     Dim,
     Unorm,
@@ -81,6 +87,8 @@ pub(crate) enum Variant {
     },
     /// An image address in separate registers.
     Nsa,
+    /// Two dwords with the scales of an MFMA come before it.
+    Scaled,
 }
 
 /// A field with its lowest bit and width. A field that is listed again continues with higher bits.
@@ -126,7 +134,7 @@ impl Layout {
     /// This encoding with an extra dword, which a code in place of source 0 announces.
     pub const fn extended(mut self, variant: Variant, fields: &[Fields]) -> Self {
         let code = match variant {
-            Variant::Plain | Variant::Nsa => return self,
+            Variant::Plain | Variant::Nsa | Variant::Scaled => return self,
             Variant::Sdwa => 0xf9,
             Variant::Dpp16 => 0xfa,
             Variant::Dpp8 { fetch_inactive } => 0xe9 + fetch_inactive as u32,
@@ -146,6 +154,16 @@ impl Layout {
     pub const fn with_nsa(self, flag: u8) -> Self {
         let longer = self.fixed(flag, 1, 1).with(&[(Field::MoreAddresses, 64, 24)]);
         Self { variant: Variant::Nsa, bytes: self.bytes + 4, ..longer }
+    }
+
+    /// This prefix, followed by an instruction of the same encoding that has `fields`.
+    pub const fn before_mfma(mut self, mut fields: &[Fields]) -> Self {
+        self.fixed_mask |= (self.fixed_mask >> 23 << 23) << 64;
+        self.fixed_bits |= (self.fixed_bits >> 23 << 23) << 64;
+        while let [group, rest @ ..] = fields {
+            (self, fields) = (self.with_shifted(group, 64), rest);
+        }
+        Self { variant: Variant::Scaled, bytes: 16, ..self }
     }
 
     const fn with_shifted(mut self, mut fields: Fields, by: u8) -> Self {

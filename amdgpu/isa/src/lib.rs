@@ -9,6 +9,7 @@
 #![doc(hidden)]
 
 mod assemble;
+mod conversion;
 mod decode;
 mod encode;
 mod features;
@@ -31,6 +32,7 @@ mod traits;
 mod wait;
 
 pub use assemble::*;
+pub use conversion::Conversion;
 pub use decode::*;
 pub use encode::*;
 pub use features::*;

@@ -184,13 +184,17 @@ impl Filler<'_> {
     }
 }
 
-/// For a tied source, or a register of an image's address after its first.
+/// For a tied source, a scale, or a register of an image's address after its first.
 fn set_unusual_register(
     out: &mut Instruction,
     operand: &PseudoOperand,
     register: Operand,
 ) -> Option<()> {
     let Some(def) = operand.tied_to else {
+        if let Extension::Mfma(mfma) = &mut out.extension {
+            mfma.scales[usize::from(operand.name == OperandName::ScaleSrc1)] = register;
+            return Some(());
+        }
         let Operand::Vgpr { index, .. } = register else { return None };
         return set_address(out, operand.name, index);
     };
@@ -270,6 +274,16 @@ fn set_field(
     let flag = byte.filter(|&byte| byte <= 1).map(|byte| byte != 0);
     let sel = byte.and_then(|byte| SdwaSel::ALL.get(usize::from(byte)).copied());
     match (name, &mut out.extension) {
+        (Src0Modifiers | Src1Modifiers, Extension::Mfma(mfma)) => {
+            // `op_sel` and `op_sel_hi` are the two bits of a byte's number.
+            mfma.scale_bytes[usize::from(name == Src1Modifiers)] = byte? >> 2;
+        }
+        (Fi, _) => out.modifiers.op_sel |= u8::from(flag?),
+        (BoundCtrl, Extension::None) => out.modifiers.op_sel |= u8::from(flag?) << 1,
+        (IndexKey, _) => out.modifiers.op_sel |= byte.filter(|&key| key < 4)?,
+        (ByteSel, _) => {
+            out.modifiers.op_sel |= out.opcode.info().op_sel_of_byte(byte.filter(|&it| it < 4)?);
+        }
         (Src0Modifiers, _) => set_source_modifiers(out, 0, value)?,
         (Src1Modifiers, _) => set_source_modifiers(out, 1, value)?,
         (Src2Modifiers, _) => set_source_modifiers(out, 2, value)?,
@@ -335,7 +349,7 @@ impl Instruction {
             fields.sc1 |= value & SC1 != 0;
             SC1
         };
-        (value & !(GLC | SLC | DLC | reach) == 0).then_some(())
+        (value & !(GLC | SLC | DLC | ASYNC | reach) == 0).then_some(())
     }
 }
 

@@ -77,6 +77,17 @@ impl OpcodeInfo {
         matches!(self.access(), Some(Access { operation: MemoryOp::Atomic(_), .. }))
     }
 
+    /// The `op_sel` that names a byte of the only source, or else of the result.
+    pub fn op_sel_of_byte(&self, byte: u8) -> u8 {
+        if self.srcs.len() == 1 { byte >> 1 | (byte & 1) << 1 } else { byte << 2 }
+    }
+
+    /// The result whose register the tied source at `index` shares.
+    #[inline]
+    pub fn tied_result(&self, index: usize) -> usize {
+        if self.traits.contains(Traits::SWAPS) { index } else { 0 }
+    }
+
     /// The operation's encoding on `processor`, if it has the operation.
     #[inline]
     pub fn edition(&self, processor: &Processor) -> Option<&'static Edition> {
@@ -125,7 +136,7 @@ pub enum SlotKind {
     Any,
     /// An SGPR or a constant.
     Scalar,
-    /// The register of `defs[0]`, read before it is written.
+    /// The register of a result, read before it is written.
     Tied,
     /// Always a literal.
     Literal,
@@ -159,6 +170,7 @@ pub enum ValueType {
     V2F32,
     B96,
     B128,
+    B192,
     B256,
     B512,
     B1024,
@@ -186,6 +198,7 @@ impl ValueType {
             B64 | I64 | U64 | F64 | V2B32 | V2F32 | Mask | HalfTile => 64,
             B96 => 96,
             B128 | Tile => 128,
+            B192 => 192,
             B256 | AccF32 | AccI32 | AccF16 | AccBf16 => 256,
             B512 => 512,
             B1024 => 1024,
@@ -202,6 +215,7 @@ impl ValueType {
             B64 | I64 | U64 | F64 | V2B32 | V2F32 => (2, 2),
             B96 => (3, 3),
             B128 => (4, 4),
+            B192 => (6, 6),
             B256 => (8, 8),
             B512 => (16, 16),
             B1024 => (32, 32),
@@ -340,6 +354,8 @@ pub enum RegisterPart {
 pub enum MemoryOp {
     Load,
     Store,
+    /// Reads global memory, and writes LDS.
+    LoadToLds,
     Atomic(AtomicOp),
 }
 

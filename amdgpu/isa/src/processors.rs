@@ -175,8 +175,13 @@ pub const GFX942: &Processor =
         .mfma(MatrixCore::Cdna3);
 pub const GFX950: &Processor = &Processor {
     resources: Resources { lds_bytes: 160 << 10, lds_granule: 1280, ..CDNA2_SIZES },
-    ..row("gfx950", Family::Gfx942, 0x4f, features!(; CDNA4_MATRIX PK_F32_OP_SEL_BUG))
-        .mfma(MatrixCore::Cdna4)
+    ..row(
+        "gfx950",
+        Family::Gfx942,
+        0x4f,
+        features!(; CDNA4_MATRIX GFX950_INSTS SWAP_HAZARDS PK_F32_OP_SEL_BUG),
+    )
+    .mfma(MatrixCore::Cdna4)
 };
 pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
 pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();

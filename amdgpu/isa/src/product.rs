@@ -1,6 +1,6 @@
 //! The shapes and elements of the matrix instructions.
 
-use crate::{MatrixCore, Opcode, Processor, Traits};
+use crate::{Extension, Instruction, MatrixCore, Opcode, Processor, Pseudo, Traits};
 
 /// The type of a matrix's elements. An instruction's modifiers say whether integers are signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,6 +12,12 @@ pub enum Element {
     Fp8,
     /// Five bits of exponent and two of fraction.
     Bf8,
+    /// Two bits of exponent and three of fraction.
+    Fp6,
+    /// Three bits of exponent and two of fraction.
+    Bf6,
+    /// Two bits of exponent and one of fraction.
+    Fp4,
     F16,
     Bf16,
     /// An `f32` of whose fraction only ten bits count.
@@ -21,9 +27,13 @@ pub enum Element {
 }
 
 impl Element {
+    /// By the code in an MFMA's `cbsz` or `blgp`.
+    pub const FORMATS: [Self; 5] = [Self::Fp8, Self::Bf8, Self::Fp6, Self::Bf6, Self::Fp4];
+
     pub const fn bits(self) -> u32 {
         match self {
-            Self::I4 => 4,
+            Self::I4 | Self::Fp4 => 4,
+            Self::Fp6 | Self::Bf6 => 6,
             Self::I8 | Self::Fp8 | Self::Bf8 => 8,
             Self::F16 | Self::Bf16 => 16,
             Self::I32 | Self::Xf32 | Self::F32 => 32,
@@ -33,7 +43,7 @@ impl Element {
 }
 
 /// `D = A × B + C`, where `A` is `size` by `depth` and the sum is square.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Product {
     pub opcode: Opcode,
     /// What follows `llvm.amdgcn.`. Families can have different instructions for one intrinsic.
@@ -49,8 +59,35 @@ impl Product {
         PRODUCTS.iter().find(|product| product.opcode == opcode)
     }
 
+    /// As [`Self::of`], with the formats that the instruction's fields name.
+    pub fn of_instruction(instruction: &Instruction) -> Option<Product> {
+        let product = *Self::of(instruction.opcode)?;
+        match instruction.extension {
+            Extension::Mfma(fields) if product.has(Traits::FORMATS) => {
+                Some(Product { factors: fields.formats()?, ..product })
+            }
+            _ => Some(product),
+        }
+    }
+
+    /// As [`Self::of`], with formats that are as wide as the pseudo's factors.
+    pub fn of_pseudo(pseudo: Pseudo) -> Option<Product> {
+        let mut product = *Self::of(pseudo.info().opcode?)?;
+        if product.has(Traits::FORMATS) {
+            for (factor, operand) in product.factors.iter_mut().zip(&pseudo.info().operands[1..]) {
+                *factor =
+                    Element::FORMATS.into_iter().find(|it| 32 * it.bits() == operand.ty.bits())?;
+            }
+        }
+        Some(product)
+    }
+
+    pub fn has(&self, traits: Traits) -> bool {
+        self.opcode.info().traits.contains(traits)
+    }
+
     pub fn is_mfma(&self) -> bool {
-        self.opcode.info().traits.contains(Traits::MFMA)
+        self.has(Traits::MFMA)
     }
 
     /// How many independent products one instruction computes.
@@ -64,7 +101,7 @@ impl Product {
         let is_doubled = processor.matrix_core.is_some_and(MatrixCore::has_double_rate)
             && self.blocks() == 1
             && self.factors[0] != Element::F32
-            && !self.opcode.info().traits.contains(Traits::FORMATS);
+            && !(self.has(Traits::FORMATS) && self.factors.iter().any(|it| it.bits() == 8));
         (self.size / 2) as u8 >> u8::from(is_doubled)
     }
 }
@@ -149,5 +186,46 @@ pub static PRODUCTS: &[Product] = {
         row(VWmmaF3216x16x16Fp8Bf8, "wmma.f32.16x16x16.fp8.bf8", 16, 16, [Fp8, Bf8], F32),
         row(VWmmaF3216x16x16Bf8Fp8, "wmma.f32.16x16x16.bf8.fp8", 16, 16, [Bf8, Fp8], F32),
         row(VWmmaF3216x16x16Bf8Bf8, "wmma.f32.16x16x16.bf8.bf8", 16, 16, [Bf8, Bf8], F32),
+        row(VMfmaScaleF3216x16x128F8f6f4, "mfma.scale.f32.16x16x128.f8f6f4", 16, 128, [Fp8, Fp8], F32),
+        row(VMfmaScaleF3232x32x64F8f6f4, "mfma.scale.f32.32x32x64.f8f6f4", 32, 64, [Fp8, Fp8], F32),
+        row(VSmfmacF3216x16x32F16, "smfmac.f32.16x16x32.f16", 16, 32, [F16, F16], F32),
+        row(VSmfmacF3232x32x16F16, "smfmac.f32.32x32x16.f16", 32, 16, [F16, F16], F32),
+        row(VSmfmacF3216x16x32Bf16, "smfmac.f32.16x16x32.bf16", 16, 32, [Bf16, Bf16], F32),
+        row(VSmfmacF3232x32x16Bf16, "smfmac.f32.32x32x16.bf16", 32, 16, [Bf16, Bf16], F32),
+        row(VSmfmacI3216x16x64I8, "smfmac.i32.16x16x64.i8", 16, 64, [I8, I8], I32),
+        row(VSmfmacI3232x32x32I8, "smfmac.i32.32x32x32.i8", 32, 32, [I8, I8], I32),
+        row(VSmfmacF3216x16x64Bf8Bf8, "smfmac.f32.16x16x64.bf8.bf8", 16, 64, [Bf8, Bf8], F32),
+        row(VSmfmacF3216x16x64Bf8Fp8, "smfmac.f32.16x16x64.bf8.fp8", 16, 64, [Bf8, Fp8], F32),
+        row(VSmfmacF3216x16x64Fp8Bf8, "smfmac.f32.16x16x64.fp8.bf8", 16, 64, [Fp8, Bf8], F32),
+        row(VSmfmacF3216x16x64Fp8Fp8, "smfmac.f32.16x16x64.fp8.fp8", 16, 64, [Fp8, Fp8], F32),
+        row(VSmfmacF3232x32x32Bf8Bf8, "smfmac.f32.32x32x32.bf8.bf8", 32, 32, [Bf8, Bf8], F32),
+        row(VSmfmacF3232x32x32Bf8Fp8, "smfmac.f32.32x32x32.bf8.fp8", 32, 32, [Bf8, Fp8], F32),
+        row(VSmfmacF3232x32x32Fp8Bf8, "smfmac.f32.32x32x32.fp8.bf8", 32, 32, [Fp8, Bf8], F32),
+        row(VSmfmacF3232x32x32Fp8Fp8, "smfmac.f32.32x32x32.fp8.fp8", 32, 32, [Fp8, Fp8], F32),
+        row(VSmfmacF3216x16x64F16, "smfmac.f32.16x16x64.f16", 16, 64, [F16, F16], F32),
+        row(VSmfmacF3232x32x32F16, "smfmac.f32.32x32x32.f16", 32, 32, [F16, F16], F32),
+        row(VSmfmacF3216x16x64Bf16, "smfmac.f32.16x16x64.bf16", 16, 64, [Bf16, Bf16], F32),
+        row(VSmfmacF3232x32x32Bf16, "smfmac.f32.32x32x32.bf16", 32, 32, [Bf16, Bf16], F32),
+        row(VSmfmacI3216x16x128I8, "smfmac.i32.16x16x128.i8", 16, 128, [I8, I8], I32),
+        row(VSmfmacI3232x32x64I8, "smfmac.i32.32x32x64.i8", 32, 64, [I8, I8], I32),
+        row(VSmfmacF3216x16x128Bf8Bf8, "smfmac.f32.16x16x128.bf8.bf8", 16, 128, [Bf8, Bf8], F32),
+        row(VSmfmacF3216x16x128Bf8Fp8, "smfmac.f32.16x16x128.bf8.fp8", 16, 128, [Bf8, Fp8], F32),
+        row(VSmfmacF3216x16x128Fp8Bf8, "smfmac.f32.16x16x128.fp8.bf8", 16, 128, [Fp8, Bf8], F32),
+        row(VSmfmacF3216x16x128Fp8Fp8, "smfmac.f32.16x16x128.fp8.fp8", 16, 128, [Fp8, Fp8], F32),
+        row(VSmfmacF3232x32x64Bf8Bf8, "smfmac.f32.32x32x64.bf8.bf8", 32, 64, [Bf8, Bf8], F32),
+        row(VSmfmacF3232x32x64Bf8Fp8, "smfmac.f32.32x32x64.bf8.fp8", 32, 64, [Bf8, Fp8], F32),
+        row(VSmfmacF3232x32x64Fp8Bf8, "smfmac.f32.32x32x64.fp8.bf8", 32, 64, [Fp8, Bf8], F32),
+        row(VSmfmacF3232x32x64Fp8Fp8, "smfmac.f32.32x32x64.fp8.fp8", 32, 64, [Fp8, Fp8], F32),
+        row(VSwmmacF3216x16x32F16, "swmmac.f32.16x16x32.f16", 16, 32, [F16, F16], F32),
+        row(VSwmmacF3216x16x32Bf16, "swmmac.f32.16x16x32.bf16", 16, 32, [Bf16, Bf16], F32),
+        row(VSwmmacF1616x16x32F16, "swmmac.f16.16x16x32.f16", 16, 32, [F16, F16], F16),
+        row(VSwmmacBf1616x16x32Bf16, "swmmac.bf16.16x16x32.bf16", 16, 32, [Bf16, Bf16], Bf16),
+        row(VSwmmacI3216x16x32Iu8, "swmmac.i32.16x16x32.iu8", 16, 32, [I8, I8], I32),
+        row(VSwmmacI3216x16x32Iu4, "swmmac.i32.16x16x32.iu4", 16, 32, [I4, I4], I32),
+        row(VSwmmacI3216x16x64Iu4, "swmmac.i32.16x16x64.iu4", 16, 64, [I4, I4], I32),
+        row(VSwmmacF3216x16x32Fp8Fp8, "swmmac.f32.16x16x32.fp8.fp8", 16, 32, [Fp8, Fp8], F32),
+        row(VSwmmacF3216x16x32Fp8Bf8, "swmmac.f32.16x16x32.fp8.bf8", 16, 32, [Fp8, Bf8], F32),
+        row(VSwmmacF3216x16x32Bf8Fp8, "swmmac.f32.16x16x32.bf8.fp8", 16, 32, [Bf8, Fp8], F32),
+        row(VSwmmacF3216x16x32Bf8Bf8, "swmmac.f32.16x16x32.bf8.bf8", 16, 32, [Bf8, Bf8], F32),
     ]
 };

@@ -192,7 +192,9 @@ operand_names! {
     Sbase "sbase" Sdata "sdata" Soffset "soffset" Offset "offset" Cpol "cpol"
     Vaddr0 "vaddr0" Vaddr1 "vaddr1" Vaddr2 "vaddr2" Vaddr3 "vaddr3" Ssamp "ssamp" Dmask "dmask"
     Dim "dim" Unorm "unorm" Da "da" R128 "r128" A16 "a16" Tfe "tfe" Lwe "lwe" D16 "d16"
-    Cbsz "cbsz" Abid "abid" Blgp "blgp"
+    Cbsz "cbsz" Abid "abid" Blgp "blgp" Idx "idx" IndexKey "index_key"
+    ScaleSrc0 "scale_src0" ScaleSrc1 "scale_src1"
+    Src0Out "src0_out" Fi "fi" Bitop3 "bitop3" ByteSel "byte_sel"
 }
 
 impl OperandName {
@@ -253,4 +255,6 @@ pub mod cache_policy {
     pub const SC1: i64 = 1 << 4;
     /// gfx12, where the three bits below it are the temporal hint.
     pub const SCOPE: i64 = 0b11 << 3;
+    /// Only marks order this load to LDS. The hardware has no such bit.
+    pub const ASYNC: i64 = 1 << 5;
 }

@@ -54,7 +54,8 @@ impl Layout {
     #[inline]
     pub(crate) fn suits(&self, traits: Traits) -> bool {
         match self.variant {
-            Variant::Plain | Variant::Nsa => true,
+            Variant::Plain | Variant::Nsa => !traits.contains(Traits::SCALED),
+            Variant::Scaled => traits.contains(Traits::SCALED),
             Variant::Sdwa => traits.contains(Traits::SDWA),
             Variant::Dpp16 | Variant::Dpp8 { .. } => traits.contains(Traits::DPP),
         }
@@ -64,6 +65,7 @@ impl Layout {
     #[inline]
     pub(crate) fn def_site(&self, index: usize, slot: Slot, traits: Traits) -> Site {
         match slot.kind {
+            SlotKind::Vgpr if index == 1 => Site::Code(Field::Src0),
             SlotKind::Vgpr | SlotKind::Agpr => Site::Vgpr(Field::Vdst),
             _ if traits.contains(Traits::EXEC_ONLY) => Site::Exec,
             _ if slot.ty == ValueType::Mask && self.is_short_vector() => {
@@ -83,7 +85,7 @@ impl Layout {
     pub(crate) fn source_sites(&self, info: &OpcodeInfo) -> impl Iterator<Item = (Slot, Site)> {
         let mut fields = [Field::Src0, Field::Src1, Field::Src2].into_iter();
         info.srcs.iter().map(move |&slot| {
-            let mut next_field = || fields.next().unwrap_or(Field::Unsupported);
+            let mut next_field = || fields.next().unwrap_or(Field::TruthTable);
             let site = match slot.kind {
                 SlotKind::Tied => Site::Tied,
                 SlotKind::Literal => Site::Literal,
@@ -251,6 +253,11 @@ impl OpcodeInfo {
         if self.traits.contains(Traits::OP_SEL_HI) { (1 << self.srcs.len().min(3)) - 1 } else { 0 }
     }
 
+    /// Whether in VOP3 its second result lies where others have `abs` and `op_sel`.
+    pub(crate) fn has_carry(&self) -> bool {
+        self.masks[0] == Some(1)
+    }
+
     /// The `op_sel` bit of a 16-bit tied source, which must be that of the result.
     pub(crate) fn tied_op_sel(&self) -> u8 {
         let is_tied_half = |slot: &Slot| slot.kind == SlotKind::Tied && slot.ty.bits() == 16;
@@ -319,6 +326,17 @@ impl MemoryFields {
 
 impl Slot {
     pub(crate) const ABSENT: Self = Self { kind: SlotKind::Absent, ty: ValueType::B32 };
+    pub(crate) const SCALE: Self = Self { kind: SlotKind::Any, ty: ValueType::B32 };
+
+    /// The slot of a factor whose format a field names.
+    pub(crate) fn of_factor(element: Element) -> Self {
+        let ty = match element.bits() {
+            4 => ValueType::B128,
+            6 => ValueType::B192,
+            _ => ValueType::B256,
+        };
+        Self { kind: SlotKind::Vgpr, ty }
+    }
 
     /// This slot with the type of a tuple of one to four registers.
     pub(crate) fn resized(self, dwords: u8) -> Option<Self> {

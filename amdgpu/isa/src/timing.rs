@@ -36,6 +36,8 @@ pub enum SchedClass {
     Fma,
     /// Between `f32` and integers or halves.
     Convert,
+    /// Between 32 floats of 6 bits and wider ones.
+    ConvertBlock,
     /// Shifts, sums and compares of 64-bit integers.
     Valu64,
     /// 32-bit products, and the sums of differences that take as long.
@@ -64,6 +66,7 @@ impl SchedClass {
             Class::Salu => Self::Salu,
             Class::Branch | Class::Wait | Class::Message | Class::Control => Self::Control,
             Class::Valu if has(|ty| ty == F64) => Self::Double,
+            Class::Valu if has(|ty| ty == B192) => Self::ConvertBlock,
             Class::Valu => match Self::listed(opcode) {
                 Some(class) => class,
                 None if has(|ty| matches!(ty, B64 | I64 | U64)) => Self::Valu64,
@@ -246,16 +249,18 @@ impl Processor {
             }
             SchedClass::Valu | SchedClass::Fma => vector(Unit::Vector, timing.valu),
             SchedClass::Convert => vector(Unit::Vector, timing.convert),
+            SchedClass::ConvertBlock => {
+                vector(Unit::Vector, Rate(16 * timing.valu.0, 15 * timing.valu.0 + timing.valu.1))
+            }
             SchedClass::Valu64 => vector(Unit::Vector, timing.valu64),
             SchedClass::IntMul => vector(Unit::Vector, timing.int_mul),
             SchedClass::Trans => vector(Unit::Transcendental, timing.trans),
             SchedClass::ScalarTrans => vector(Unit::Transcendental, timing.scalar_trans),
             SchedClass::Double => vector(Unit::Vector, timing.double),
             SchedClass::DoubleTrans => vector(Unit::Vector, timing.double_trans),
-            SchedClass::Matrix => match (Product::of(opcode), self.matrix_core) {
-                (Some(product), Some(core)) => self.mfma_cost(product, core),
-                (Some(product), None) => timing.wmma(product),
-                (None, _) => vector(Unit::Vector, timing.valu),
+            SchedClass::Matrix => match Product::of(opcode) {
+                Some(product) => self.product_cost(product),
+                None => vector(Unit::Vector, timing.valu),
             },
             SchedClass::Smem => {
                 timing.on(Some(Unit::Scalar), Rate(timing.issue, timing.smem_latency))
@@ -265,8 +270,10 @@ impl Processor {
         }
     }
 
-    fn mfma_cost(&self, product: &Product, core: MatrixCore) -> Cost {
+    /// What a product takes, which can depend on the formats that its fields name.
+    pub fn product_cost(&self, product: &Product) -> Cost {
         let timing = self.timing();
+        let Some(core) = self.matrix_core else { return timing.wmma(product) };
         let passes = match (product.sum, product.size, core) {
             (Element::F64, 4, _) => 4,
             (Element::F64, _, MatrixCore::Cdna4) => 16,

@@ -60,8 +60,24 @@ bitflags! {
         const KEEPS_HALF = 1 << 41;
         /// An MFMA whose `cbsz` and `blgp` name the formats of its factors, and that has no `abid`.
         const FORMATS = 1 << 42;
+        /// An MFMA that follows a prefix with the scales of its factors.
+        const SCALED = 1 << 43;
+        /// A product whose first factor has two of every four elements. Source 3 says which.
+        const SPARSE = 1 << 44;
+        /// Both sources are tied, each to the result in the same place.
+        const SWAPS = 1 << 45;
+        /// Source 3 is a truth table, which lies in the fields of the modifiers.
+        const TRUTH_TABLE = 1 << 46;
+        /// The syntax has `byte_sel` for two bits of `op_sel`.
+        const BYTE_SEL = 1 << 47;
         /// It sets SCC if its result is not zero, and clears it otherwise.
         const SCC_NONZERO = 1 << 48;
+        /// A load that writes LDS, at M0 and the lane's number, and no register.
+        const TO_LDS = 1 << 49;
+        /// It has the mnemonic of the plain load, and `lds` after its operands.
+        const LDS_BIT = 1 << 50;
+        /// In VOP3P, only source 2 has modifiers.
+        const SRC2_MODS = 1 << 51;
 
         // The groups of operations that errata name.
 
@@ -70,6 +86,8 @@ bitflags! {
         const SHIFT64 = 1 << 58;
         /// The hardware exchanges the sources first, so DPP would act on source 1.
         const DPP_SRC1 = 1 << 59;
+        /// A conversion that writes a byte or a half of its register.
+        const WRITES_PART = 1 << 60;
     }
 }
 

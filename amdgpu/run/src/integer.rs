@@ -98,6 +98,18 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
                 arg(2),
             )?
         }
+        G_AMDGPU_BITOP3 => {
+            let (width, table) = (arg(0).width(), operation.uses()[3].imm());
+            let zero = Scalar::new(width, 0);
+            let ones = Scalar::truth(true).sign_extend(width);
+            (0..8).filter(|row| table >> row & 1 != 0).try_fold(zero, |any, row| {
+                let all = (0..3).try_fold(ones.clone(), |all, index| match row << index & 4 {
+                    0 => apply(op::G_AND, &all, &apply(op::G_XOR, arg(index), &ones)?),
+                    _ => apply(op::G_AND, &all, arg(index)),
+                })?;
+                apply(op::G_OR, &any, &all)
+            })?
+        }
         G_AMDGPU_MBCNT_LO | G_AMDGPU_MBCNT_HI => {
             let below =
                 if opcode == G_AMDGPU_MBCNT_LO { lane.min(32) } else { lane.saturating_sub(32) };

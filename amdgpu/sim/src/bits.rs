@@ -63,6 +63,13 @@ pub fn ones(mut mask: u64) -> impl Iterator<Item = u32> {
     })
 }
 
+/// A field of at most 32 bits in consecutive dwords, which `dword` gives by number.
+pub fn packed_field(dword: impl Fn(u8) -> Bits, first: u32, width: u32) -> Bits {
+    let (index, low) = ((first / 32) as u8, first % 32);
+    let high = if low + width > 32 { dword(index + 1) << 32 } else { Bits::ZERO };
+    (dword(index).zext(32) | high).field(low, width)
+}
+
 impl Bits {
     pub const ZERO: Bits = Bits::of(0);
     pub const ONES: Bits = Bits::of(u64::MAX);

@@ -3,7 +3,7 @@
 //! Values of every format are held as `f64`, which loses nothing, not even a NaN's payload.
 
 use crate::bits::low_bits;
-use gisel_amdgpu_isa::{Features, Processor};
+use gisel_amdgpu_isa::{Element, Features, Processor};
 use half::f16;
 use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float, FloatConvert, Round, Status};
@@ -64,6 +64,17 @@ pub enum Format {
 }
 
 impl Format {
+    /// `None` for integers and for floats of fewer than 16 bits.
+    pub fn of_element(element: Element) -> Option<Format> {
+        match element {
+            Element::F16 => Some(Format::F16),
+            Element::Bf16 => Some(Format::Bf16),
+            Element::Xf32 | Element::F32 => Some(Format::F32),
+            Element::F64 => Some(Format::F64),
+            _ => None,
+        }
+    }
+
     pub fn width(self) -> u32 {
         [16, 16, 32, 64][self as usize]
     }
@@ -138,6 +149,11 @@ impl Format {
 /// For the exponents of normal `f64` values.
 pub fn power_of_two(exponent: i32) -> f64 {
     f64::from_bits(((exponent + 1023) as u64) << 52)
+}
+
+/// The value of a scale, which is only a biased exponent.
+pub fn scale_of(exponent: u8) -> f64 {
+    if exponent == u8::MAX { f64::NAN } else { power_of_two(i32::from(exponent) - 127) }
 }
 
 /// The unbiased exponent field.

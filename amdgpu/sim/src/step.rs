@@ -46,6 +46,9 @@ impl Step {
         if info.implicit_uses.contains(&ImplicitReg::Vcc) {
             sources.push(Operand::Sgpr { index: sgpr::VCC, dwords: wave.mask_dwords() });
         }
+        if let Extension::Mfma(fields) = instruction.extension {
+            sources.extend(fields.scales);
+        }
         let reads: Vec<usize> = sources.into_iter().flat_map(registers).collect();
         let writes: Vec<usize> =
             parts.iter().flat_map(|part| part.defs).flat_map(registers).collect();

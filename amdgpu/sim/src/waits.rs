@@ -91,6 +91,15 @@ impl Scoreboard {
         }
     }
 
+    /// The number of the latest operation in `queue`, from 1.
+    pub fn latest(&self, queue: Queue) -> u64 {
+        self.issued[queue.index()]
+    }
+
+    pub fn is_finished(&self, queue: Queue, ticket: u64) -> bool {
+        ticket <= self.finished[queue.index()]
+    }
+
     pub fn wait(&mut self, counter: Counter, count: u64) {
         for queue in Queue::ALL {
             if queue.counter == counter && (queue.ordered || count == 0) {

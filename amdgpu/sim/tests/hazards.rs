@@ -93,6 +93,10 @@ const PAIRS: &str = "
     gfx942 | v_fma_mixlo_f16 v0, v1, v2, v3 | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
     gfx942 | buffer_store_dwordx4 v[4:7], off, s[0:3], s4 | v_mov_b32_e32 v6, 0 | 1 | s_nop 0
     gfx942 | v_cvt_pk_fp8_f32 v0, v1, v2 | v_cvt_pk_fp8_f32 v0, v1, v2 op_sel:[0,0,1] | 1 | s_nop 0
+    gfx950 | v_cvt_scalef32_pk_fp4_f32 v0, v1, v2, v3 op_sel:[0,0,1,0] | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
+    gfx950 | v_mov_b32_e32 v1, v0 | v_permlane16_swap_b32_e32 v2, v1 | 2 | s_nop 0
+    gfx950 | v_cmpx_eq_u32_e32 vcc, v0, v0 | v_permlane16_swap_b32_e32 v2, v1 | 4 | s_nop 0
+    gfx950 | s_mov_b32 m0, s1 | global_load_lds_dword v[2:3], off | 1 | s_nop 0
     gfx942 | v_rcp_f32_e32 v0, v0 | v_mov_b32_e32 v1, v0 | 1 | s_nop 0
     gfx942 | v_rcp_f32_e32 v0, v0 | v_rcp_f32_e32 v0, v0 | 0 | s_nop 0
 

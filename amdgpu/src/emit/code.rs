@@ -2,7 +2,7 @@
 
 use super::hazards::Mitigations;
 use super::hints::Hints;
-use super::waits::{Counters, Wait};
+use super::waits::{Counters, LdsOrder, Wait};
 use gisel::{GlobalId, Loc};
 use gisel_amdgpu_isa::{
     Class, Encoding, Extension, ImageFields, ImplicitReg, ImplicitRegs, Instruction, Opcode,
@@ -46,6 +46,7 @@ pub struct Op {
     pub avoids_lds: bool,
     /// It is from inline assembly, so no step may replace or remove it.
     pub is_verbatim: bool,
+    pub lds_order: LdsOrder,
     pub wait: Wait,
     pub mitigations: Mitigations,
     pub hints: Hints,
@@ -64,6 +65,7 @@ impl Op {
         may_alias_smem: false,
         avoids_lds: false,
         is_verbatim: false,
+        lds_order: LdsOrder::None,
         wait: Wait::NONE,
         mitigations: Mitigations::NONE,
         hints: Hints { delay: 0, clause: 0 },
@@ -141,6 +143,8 @@ pub struct Code {
     /// A kernel starts with nothing outstanding, where other functions inherit a caller's state.
     pub is_kernel: bool,
     pub has_assembly: bool,
+    /// Whether any instruction has an [`LdsOrder`].
+    pub has_lds_loads: bool,
 }
 
 impl Code {
@@ -272,6 +276,7 @@ impl Registers {
                 self.add(count, &instruction.defs[..1])
             }
             Extension::Dual(second) => self.add(count, &second.srcs),
+            Extension::Mfma(fields) => self.add(count, &fields.scales),
             Extension::Image(ImageFields { more_addresses: Some(more), .. }) => {
                 self.add(count, &more.map(vgpr))
             }

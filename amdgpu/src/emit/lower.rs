@@ -5,7 +5,7 @@ use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc
 use super::errata;
 use super::memory_model::{CacheOp, MemoryModel, Sequence};
 use super::shrink::shrink;
-use super::waits::Counters;
+use super::waits::{Counters, LdsOrder};
 use crate::Target;
 use crate::machine::free_vgprs::DEALLOC_VGPRS;
 use crate::target::dialect::space;
@@ -15,7 +15,7 @@ use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
     Class, Encoding, Features, Instruction, LowerError, MirOperand, Opcode, Operand, OperandKind,
-    OperandName, Pseudo, Special, Traits, sgpr,
+    OperandName, Pseudo, Special, Traits, cache_policy, sgpr,
 };
 use std::ops::Range;
 
@@ -35,6 +35,7 @@ pub fn lower(
     code.ops.clear();
     code.blocks.clear();
     code.has_assembly = false;
+    code.has_lds_loads = false;
     code.is_kernel = function.convention.is_entry;
     let (body, loc) = (&function.body, function.loc);
     let mut this = Lowering {
@@ -170,6 +171,11 @@ impl Lowering<'_> {
         op
     }
 
+    fn push_marker(&mut self, order: LdsOrder) {
+        self.code.has_lds_loads = true;
+        self.push(program(Opcode::SNop, 0)).lds_order = order;
+    }
+
     /// A caller may leave loads outstanding.
     fn wait_for_caller(&mut self) {
         use Opcode::*;
@@ -260,10 +266,29 @@ impl Lowering<'_> {
                 let unknown = || Error::invalid(self.loc, "the fence has no known ordering");
                 let fence = self.model.fence(ordering.ok_or_else(unknown)?, Scope(scope as u8));
                 self.before(&fence)?;
+                if fence.waits_for_lds_loads {
+                    self.push_marker(LdsOrder::WaitForPlain);
+                }
                 self.after(&fence)?;
             }
             (Pseudo::SI_PC_ADD_REL_OFFSET, &[ir::Operand::Phys(result)], &[low, high]) => {
                 self.address(result, [low, high])?;
+            }
+            (Pseudo::SI_INIT_M0, _, &[source, ..]) => {
+                let source = match source {
+                    ir::Operand::Imm(value) => Some(MirOperand::Imm(value)),
+                    ir::Operand::Phys(reg) => register(reg),
+                    _ => None,
+                };
+                let Some(source) = source else { return self.refuse("an address in M0") };
+                let Target { processor, wave, .. } = *self.target;
+                let operands = [MirOperand::Sgpr(sgpr::M0), source];
+                let lowered = Pseudo::S_MOV_B32.instruction(processor, wave, &operands);
+                self.push(lowered.map_err(|error| invalid(self.loc, error))?);
+            }
+            (Pseudo::ASYNCMARK, ..) => self.push_marker(LdsOrder::Mark),
+            (Pseudo::WAIT_ASYNCMARK, _, &[ir::Operand::Imm(marks)]) => {
+                self.push_marker(LdsOrder::WaitForMarks(marks.clamp(0, u8::MAX.into()) as u8));
             }
             (Pseudo::SI_RETURN, ..) => {
                 self.drains |= Counters::all() - Counters::STORE;
@@ -336,14 +361,25 @@ impl Lowering<'_> {
     }
 
     fn access(&mut self, inst: Inst, pseudo: Pseudo, class: Class) -> Result<()> {
-        let (mem, info) = (self.body.mem(inst), pseudo.info());
+        let (mut mem, info) = (self.body.mem(inst), pseudo.info());
+        let to_lds = class == Class::Vmem
+            && info.opcode.is_some_and(|it| it.info().traits.contains(Traits::TO_LDS));
+        if to_lds {
+            self.code.has_lds_loads = true;
+            // To the caches it is a load, which is the first of its accesses.
+            mem = self.body.uses(inst).iter().find_map(|operand| operand.as_mem());
+        }
         let ordered = mem.filter(|_| class != Class::Smem);
-        let sequence = ordered.and_then(|mem| self.model.access(&mem, info.defs != 0));
+        let sequence = ordered.and_then(|mem| self.model.access(&mem, info.defs != 0 || to_lds));
         if let Some(sequence) = &sequence {
             self.before(sequence)?;
         }
-        let processor = self.target.processor;
+        let (processor, body) = (self.target.processor, self.body);
         let op = self.push_pseudo(inst, pseudo)?;
+        if to_lds && let Some(policy) = info.position(OperandName::Cpol) {
+            let is_async = body.uses(inst)[policy].imm() & cache_policy::ASYNC != 0;
+            op.lds_order = if is_async { LdsOrder::Async } else { LdsOrder::Plain };
+        }
         if let Some(sequence) = &sequence
             && info.position(OperandName::Cpol).is_some()
         {

@@ -129,6 +129,8 @@ const GFX12: Controls = Controls {
 pub struct Sequence {
     pub write_back: &'static [CacheOp],
     pub wait_before: Counters,
+    /// It releases LDS without a wait for it, so it must wait for the loads that write there.
+    pub waits_for_lds_loads: bool,
     pub policy: i64,
     pub wait_after: Counters,
     pub invalidate: &'static [CacheOp],
@@ -203,6 +205,7 @@ impl MemoryModel {
         };
         if releases(ordering) {
             sequence.write_back = self.pick(self.controls.write_back, extent.reach);
+            sequence.waits_for_lds_loads = !extent.orders_all && extent.reach == Reach::Group;
         }
         if acquires(ordering) {
             sequence.invalidate = self.pick(self.controls.invalidate, extent.reach);

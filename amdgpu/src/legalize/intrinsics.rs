@@ -1,7 +1,7 @@
 //! Legalizes AMDGPU's own opcodes, as their rows in the intrinsic table say.
 
 use super::call::{Outcome, join, spread, tuple};
-use super::{buffers, float_modes, images, lanes, matrix, reduce, waves};
+use super::{buffers, float_modes, images, lanes, lds_loads, matrix, reduce, waves};
 use crate::target::dialect::DIALECT;
 use crate::target::intrinsics::{self, LEGALITY, Legality, Need};
 use crate::target::opcodes::*;
@@ -95,10 +95,7 @@ fn custom(
         G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
         G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
         G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, wave),
-        G_AMDGPU_CVT_F32_FP8
-        | G_AMDGPU_CVT_F32_BF8
-        | G_AMDGPU_CVT_PK_F32_FP8
-        | G_AMDGPU_CVT_PK_F32_BF8 => matrix::widen_fp8(b, op, processor),
+        G_AMDGPU_CALL_LOAD_TO_LDS => lds_loads::lower(b, op, processor),
         G_AMDGPU_DEAD => Ok(b.undefined(op.ty).into()),
         G_AMDGPU_ADDRSPACECAST_NONNULL => Ok(b.cast(G_ADDRSPACE_CAST, op.ty, op.reg(0)).into()),
         G_AMDGPU_MQSAD_U32_U8 => Ok(sliding_sums(b, op).into()),

@@ -1,19 +1,20 @@
-//! Products of matrices, and the narrow floats that feed them.
+//! Products of matrices.
 
-use super::call::{Arguments, Outcome, spread, tuple};
+use super::call::{Arguments, Outcome, join, spread, tuple};
 use crate::target::intrinsics::{Need, editions};
 use crate::target::opcodes::*;
-use gisel::Type;
 use gisel::ir::{Opcode, Operand, Reg};
 use gisel::legalize::Lowering;
-use gisel::rewrite::{Emit, Op, Results};
+use gisel::rewrite::{Op, Results};
 use gisel_amdgpu_isa::source_modifier::{NEG, OP_SEL, OP_SEL_HI};
-use gisel_amdgpu_isa::{Element, Processor, Product, Pseudo, Traits, WaveSize};
+use gisel_amdgpu_isa::{Element, Processor, Product, Traits, WaveSize};
 use smallvec::SmallVec;
 
 const NO_INSTRUCTION: &str = "this processor has no such instruction";
 /// The biased exponent of a scale that changes nothing.
-const UNIT_SCALE: i64 = 127;
+const UNIT_SCALE: u64 = 127;
+
+type Operands = SmallVec<[Operand; 12]>;
 
 pub fn product(
     b: &mut Lowering<'_>,
@@ -29,27 +30,41 @@ pub fn product(
         return Err("its result does not suit this processor and size of wave");
     }
     let is_integer_wmma = !product.is_mfma() && product.sum == Element::I32;
-    let (mut uses, mut modifiers) = (SmallVec::<[Operand; 8]>::new(), [OP_SEL_HI; 3]);
+    let (mut uses, mut modifiers) = (Operands::new(), [OP_SEL_HI; 3]);
     for (source, modifier) in modifiers.iter_mut().enumerate() {
         if is_integer_wmma && source < 2 {
             *modifier |= NEG * (arguments.constant(b)? & 1);
         }
-        uses.push(arguments.words(b, words_of(source))?.into());
+        uses.push(match source < 2 && product.has(Traits::FORMATS) {
+            true => arguments.value()?.into(),
+            false => arguments.words(b, words_of(source))?.into(),
+        });
     }
     uses.push(Operand::Imm(member));
-    let opcode = if product.is_mfma() {
-        uses.extend(mfma_fields(b, product, &mut arguments)?.map(Operand::Imm));
-        G_AMDGPU_MFMA
+    let is_sparse = product.has(Traits::SPARSE);
+    if is_sparse {
+        let indices = arguments.value()?;
+        uses.push(b.words(indices)[0].into());
+    }
+    let opcode = if product.has(Traits::FORMATS) {
+        add_formats_and_scales(b, &mut arguments, &mut uses)?
+    } else if product.is_mfma() {
+        for limit in [8, 16, 8].into_iter().take(if is_sparse { 2 } else { 3 }) {
+            let field = Some(arguments.constant(b)?).filter(|field| (0..limit).contains(field));
+            uses.push(Operand::Imm(field.ok_or("`cbsz`, `abid` or `blgp` is out of range")?));
+        }
+        if is_sparse { G_AMDGPU_SMFMAC } else { G_AMDGPU_MFMA }
     } else {
-        if product.sum.bits() == 16 && arguments.constant(b)? & 1 != 0 {
-            if !info.traits.contains(Traits::OP_SEL) {
+        if !is_sparse && product.sum.bits() == 16 && arguments.constant(b)? & 1 != 0 {
+            if !product.has(Traits::OP_SEL) {
                 return Err("on this processor the sum fills both halves of its registers");
             }
             modifiers[2] |= OP_SEL;
         }
         let clamp = if is_integer_wmma { arguments.constant(b)? & 1 } else { 0 };
-        uses.extend(modifiers.into_iter().chain([clamp]).map(Operand::Imm));
-        G_AMDGPU_WMMA
+        let modifiers = modifiers.into_iter().take(if is_sparse { 2 } else { 3 });
+        uses.extend(modifiers.chain([clamp]).map(Operand::Imm));
+        if is_sparse { G_AMDGPU_SWMMAC } else { G_AMDGPU_WMMA }
     };
     arguments.end()?;
     let sum = b.legal(&Op::new(opcode, tuple(words_of(2)), &uses)).0;
@@ -72,50 +87,36 @@ pub fn edition(
     })
 }
 
-/// `cbsz`, `abid` and `blgp`.
-fn mfma_fields(
-    b: &Lowering<'_>,
-    product: &Product,
+/// Cuts the factors in `uses` to the widths of their formats, and adds the operands that follow the
+/// member's number.
+fn add_formats_and_scales(
+    b: &mut Lowering<'_>,
     arguments: &mut Arguments<'_>,
-) -> Outcome<[i64; 3]> {
-    if !product.opcode.info().traits.contains(Traits::FORMATS) {
-        let fields = [arguments.constant(b)?, arguments.constant(b)?, arguments.constant(b)?];
-        let fit = fields.iter().zip([8, 16, 8]).all(|(field, limit)| (0..limit).contains(field));
-        return if fit { Ok(fields) } else { Err("`cbsz`, `abid` or `blgp` is out of range") };
-    }
+    uses: &mut Operands,
+) -> Outcome<Opcode> {
     let formats = [arguments.constant(b)?, arguments.constant(b)?];
-    if formats.iter().any(|format| !(0..2).contains(format)) {
-        return Err("only factors of 8 bits are supported");
+    for (factor, format) in uses.iter_mut().zip(formats) {
+        let element =
+            Element::FORMATS.get(format as usize).ok_or("a factor's format is unknown")?;
+        // A lane has 32 elements.
+        let words = b.words(factor.reg());
+        let words =
+            words.get(..element.bits() as usize).ok_or("a factor is too short for its format")?;
+        *factor = join(b, words).into();
     }
-    let mut scale = || {
-        let (byte, word) = (arguments.constant(b).ok()?, arguments.constant(b).ok()?);
-        Some((word, word >> (8 * (byte & 3)) & 0xff))
+    let mut scale =
+        || -> Outcome<(i64, Reg)> { Ok((arguments.constant(b)? & 3, arguments.words(b, 1)?)) };
+    let scales = [scale()?, scale()?];
+    let all = |test: fn(i64, u64) -> bool| {
+        scales.iter().all(|&(byte, word)| b.code.value(word).is_some_and(|word| test(byte, word)))
     };
-    match (scale(), scale()) {
-        // Two zeros are LLVM's way to ask for the instruction that has no scales.
-        (Some((0, _)), Some((0, _))) | (Some((_, UNIT_SCALE)), Some((_, UNIT_SCALE))) => {
-            Ok([formats[0], 0, formats[1]])
-        }
-        _ => Err("only constant scales of one are supported"),
+    // Two zeros are LLVM's way to ask for the instruction that has no scales.
+    if all(|_, word| word == 0) || all(|byte, word| word >> (8 * byte) & 0xff == UNIT_SCALE) {
+        uses.extend([formats[0], 0, formats[1]].map(Operand::Imm));
+        return Ok(G_AMDGPU_MFMA);
     }
-}
-
-/// A conversion of one 8-bit float, or of two, to `f32`.
-pub fn widen_fp8(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let widen = |b: &mut Lowering<'_>, opcode, byte: i64| -> Reg {
-        // Without SDWA, the instruction reads the lowest byte.
-        let (word, byte) = match Pseudo::V_CVT_F32_FP8_sdwa.is_on(processor) {
-            true => (op.reg(0), byte),
-            false => (b.lshr_by(op.reg(0), 8 * byte as u32), 0),
-        };
-        b.legal(&Op::new(opcode, Type::F32, &[word.into(), Operand::Imm(byte)])).0
-    };
-    let opcode = match op.opcode {
-        G_AMDGPU_CVT_PK_F32_FP8 => G_AMDGPU_CVT_F32_FP8,
-        G_AMDGPU_CVT_PK_F32_BF8 => G_AMDGPU_CVT_F32_BF8,
-        _ if !(0..4).contains(&op.uses[1].imm()) => return Err("a word has four bytes"),
-        opcode => return Ok(widen(b, opcode, op.uses[1].imm()).into()),
-    };
-    let lanes = [0, 1].map(|lane| widen(b, opcode, 2 * (op.uses[1].imm() & 1) + lane));
-    Ok(b.vector_of(op.ty, &lanes).into())
+    uses.extend(formats.map(Operand::Imm));
+    uses.extend(scales.map(|(_, word)| Operand::Reg(word)));
+    uses.extend(scales.map(|(byte, _)| Operand::Imm(byte)));
+    Ok(G_AMDGPU_MFMA_SCALE)
 }

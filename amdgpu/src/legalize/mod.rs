@@ -14,8 +14,10 @@ mod inputs;
 mod intrinsics;
 mod lanes;
 mod lds;
+mod lds_loads;
 mod lower;
 mod matrix;
+mod narrow;
 mod passing;
 mod permute;
 mod quiet;
@@ -145,6 +147,7 @@ impl LegalizerInfo for Amdgpu<'_> {
             {
                 Some(op.reg(0))
             }
+            G_FPTRUNC => Some(narrow::truncate_pairs(b, op)),
             G_FCANONICALIZE => lanes::quiet_exchange(b, op.reg(0)),
             _ => return lower::lower(b, op, self.facts),
         };

@@ -23,7 +23,7 @@ pub fn legality(processor: &Processor, wave: WaveSize, rules: &mut Rules) {
     let has = Subtarget::of(processor);
     integers(rules, has);
     floats(rules, has);
-    conversions(rules);
+    conversions(rules, has);
     addresses_and_control(rules);
     super::intrinsics::add_rules(rules, processor, wave);
 }
@@ -117,7 +117,9 @@ fn floats(rules: &mut Rules, has: Subtarget) {
 }
 
 #[rustfmt::skip]
-fn conversions(rules: &mut Rules) {
+fn conversions(rules: &mut Rules, has: Subtarget) {
+    rules.for_opcodes(&[G_FPTRUNC]).when(has.packed_truncation)
+        .custom_if(|query| query.other.element() == F32 && query.ty != F16);
     rules.for_opcodes(&[G_FPEXT]).legal_for_pairs(&[(F32, F16), (F64, F32)]).scalarize().lower();
     rules.for_opcodes(&[G_FPTRUNC]).legal_for_pairs(&[(F16, F32), (F32, F64)]).scalarize().lower();
     rules.for_opcodes(&[G_SITOFP, G_UITOFP]).legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().lower();

@@ -4,13 +4,14 @@ use super::desc::{Cases, InstrDesc};
 use super::dpp::Exchanges;
 use super::source::{self, Source};
 use super::{Amdgpu, opcode};
-use gisel::ir::{Bank, Flags, Opcode, Operand, Reg, SubReg, op};
+use crate::target::dialect::space::GLOBAL;
+use gisel::ir::{Bank, Flags, MemFlags, MemOperand, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::cache_policy::GLC;
 use gisel_amdgpu_isa::{
     Features, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
-    PseudoOperand, ValueType,
+    PseudoOperand, Traits, ValueType,
 };
 use smallvec::SmallVec;
 
@@ -115,6 +116,17 @@ impl Amdgpu<'_> {
             with_m0 = Operands::from_slice(operands);
             with_m0.insert(sources(info).len(), Operand::Phys(crate::target::registers::M0));
             operands = &mut with_m0;
+        }
+        // LLVM's scheduler and waits must see both of its accesses.
+        let mut with_load;
+        if info.opcode.is_some_and(|it| it.info().traits.contains(Traits::TO_LDS))
+            && let Some(&Operand::Mem(store)) = operands.last()
+        {
+            let flags = store.flags - MemFlags::STORE | MemFlags::LOAD;
+            with_load = Operands::from_slice(operands);
+            with_load
+                .insert(operands.len() - 1, MemOperand { space: GLOBAL, flags, ..store }.into());
+            operands = &mut with_load;
         }
         let variant = &self.descs.get(pseudo);
         self.emit_variant(cx, variant, results, operands)

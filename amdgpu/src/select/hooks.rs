@@ -58,6 +58,10 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::V_XOR3_B32_e64)
     }
 
+    fn has_bitop3(&self) -> bool {
+        self.has(Pseudo::V_BITOP3_B32_e64)
+    }
+
     fn has_xnor(&self) -> bool {
         self.has(Pseudo::V_XNOR_B32_e64)
     }
@@ -329,6 +333,10 @@ impl Hooks for Amdgpu<'_> {
         modifiers::one_bit(cx, reg)
     }
 
+    fn logic3(&self, cx: &Selection, _: Reg) -> Option<(Operand, Operand, Operand, i64)> {
+        super::logic3::of_root(cx)
+    }
+
     fn amount32(&self, cx: &Selection, reg: Reg) -> Operand {
         modifiers::shift_amount(cx, reg, 32)
     }
@@ -510,6 +518,18 @@ impl Hooks for Amdgpu<'_> {
 
     fn dst_op_sel(&mut self, _: &mut Selection, flag: i64) -> i64 {
         DST_OP_SEL * (flag & 1)
+    }
+
+    fn scale_byte(&mut self, _: &mut Selection, byte: i64) -> i64 {
+        OP_SEL * (byte & 3)
+    }
+
+    fn halved(&mut self, _: &mut Selection, byte: i64) -> i64 {
+        byte >> 1
+    }
+
+    fn low8(&mut self, _: &mut Selection, value: i64) -> i64 {
+        value & 0xff
     }
 
     fn low16(&mut self, _: &mut Selection, value: i64) -> i64 {

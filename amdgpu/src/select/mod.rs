@@ -11,6 +11,7 @@ mod emit;
 mod hooks;
 mod inputs;
 mod intrinsics;
+mod logic3;
 mod m0;
 mod modifiers;
 mod moves;

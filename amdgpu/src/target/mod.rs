@@ -7,7 +7,7 @@ pub(crate) mod attributes;
 pub mod convention;
 pub mod dialect;
 pub mod function_info;
-pub(crate) mod intrinsics;
+pub mod intrinsics;
 pub(crate) mod isa_facts;
 pub(crate) mod kernarg;
 pub mod opcodes;

@@ -38,7 +38,7 @@ const CLASSES: &[ClassInfo] = &[
     row("areg_128", Bank::Vector, 4),
     row("areg_512", Bank::Vector, 16),
     row("areg_1024", Bank::Vector, 32),
-    // Only inline assembly has the rest.
+    // Only inline assembly has the rest, and 6-bit floats those of 192 bits.
     row("sgpr_160", Bank::Scalar, 5),
     row("sgpr_192", Bank::Scalar, 6),
     row("sgpr_224", Bank::Scalar, 7),

@@ -74,6 +74,8 @@ pub enum Shape {
     X,
     /// A second type of any kind.
     Y,
+    /// A third.
+    Z,
     /// A vector.
     V,
     /// The element of `V`.

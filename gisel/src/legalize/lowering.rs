@@ -3,7 +3,7 @@
 use super::LegalizerInfo;
 use super::parts::{Parts, Regs};
 use super::rules::{Action, Query, Rules};
-use crate::ir::{Flags, Opcode, Operand, Reg, Type, op};
+use crate::ir::{Flags, Opcode, Operand, Reg, Shape, Type, op};
 use crate::limits::{MAX_INSTRUCTIONS, MAX_OPERANDS};
 use crate::notes::{Notes, Topic};
 use crate::rewrite::{Code, Emit, Fold, Op, Results, simplify};
@@ -195,7 +195,11 @@ impl<'a> Lowering<'a> {
             }
             1 => self.code.value_of(op, self.target.known(self.code, op)).into(),
             _ => {
-                let inst = self.code.inst_of(op, [op.ty, Type::I1].into_iter());
+                let second = match self.code.body.dialect.info(op.opcode).defs[1] {
+                    Shape::Is(ty) => ty,
+                    _ => Type::I1,
+                };
+                let inst = self.code.inst_of(op, [op.ty, second].into_iter());
                 let defs = self.code.body.defs(inst);
                 Results(defs[0].reg(), defs[1].reg())
             }

@@ -5,7 +5,7 @@ use crate::ir::{Body, Inst, OpcodeInfo, Operand, Props, Shape, Type, op};
 
 /// The types that an instruction's letters have taken so far.
 struct Letters {
-    bound: [Option<Type>; 10],
+    bound: [Option<Type>; 11],
     is_elementwise: bool,
     /// In an elementwise instruction, the first type that was seen.
     model: Option<Type>,
@@ -18,7 +18,7 @@ pub(super) fn check_shapes(body: &Body, inst: Inst) -> Check {
     if is_elementwise && is_all_of_one_type(body, inst, info) {
         return Ok(());
     }
-    let mut letters = Letters { bound: [None; 10], is_elementwise, model: None };
+    let mut letters = Letters { bound: [None; 11], is_elementwise, model: None };
     letters.check_all(body, inst, "result", info.defs, body.defs(inst))?;
     letters.check_all(body, inst, "operand", info.uses, body.uses(inst))?;
     if let [.., Some(vector), Some(element)] = letters.bound {
@@ -94,7 +94,7 @@ impl Letters {
             Shape::F | Shape::G => ty.is_float(),
             Shape::P | Shape::Q => ty.is_pointer(),
             Shape::B => ty.element() == Type::I1,
-            Shape::X | Shape::Y | Shape::E => true,
+            Shape::X | Shape::Y | Shape::Z | Shape::E => true,
             Shape::V => ty.is_vector(),
             Shape::Is(wanted) => return ty == wanted,
             Shape::Words(words) => return ty != Type::I1 && ty.bits().div_ceil(32) == words,
@@ -103,7 +103,7 @@ impl Letters {
         let has_lanes = if self.is_elementwise {
             self.model.get_or_insert(ty).with_element(ty) == ty
         } else {
-            !ty.is_vector() || matches!(shape, Shape::X | Shape::Y | Shape::V)
+            !ty.is_vector() || matches!(shape, Shape::X | Shape::Y | Shape::Z | Shape::V)
         };
         if let Some(slot) = slot.filter(|_| has_kind && has_lanes) {
             self.bound[slot] = Some(ty);
@@ -123,7 +123,7 @@ impl Letters {
             Shape::F | Shape::G => "a float",
             Shape::P | Shape::Q => "a pointer",
             Shape::B => "i1",
-            Shape::X | Shape::Y | Shape::Rest => "a value",
+            Shape::X | Shape::Y | Shape::Z | Shape::Rest => "a value",
             Shape::V => "a vector",
             Shape::E => "a scalar",
             Shape::Imm => "an immediate",
@@ -154,8 +154,9 @@ fn letter_slot(shape: Shape) -> Option<usize> {
         Shape::Q => 5,
         Shape::X => 6,
         Shape::Y => 7,
-        Shape::V => 8,
-        Shape::E => 9,
+        Shape::Z => 8,
+        Shape::V => 9,
+        Shape::E => 10,
         _ => return None,
     })
 }

@@ -201,16 +201,18 @@ impl<'a> Builder<'a> {
             }
             _ => None,
         };
-        // An access through a descriptor has no pointer, so the example names its space.
-        let space = inst.operands.iter().find_map(pointer_space);
-        let space = space.or_else(|| words().find_map(|word| self.scope.space(word)));
-        let (Some(space), Some(value)) = (space, inst.accessed()) else {
+        // Where no operand is the address or the value, the example names the space or the type.
+        let space = words().find_map(|word| self.scope.space(word));
+        let space = space.or_else(|| inst.operands.iter().find_map(pointer_space));
+        let value = inst.accessed().map(|value| self.ty(value, name)).transpose()?;
+        let ty = value.or_else(|| words().find_map(|word| self.scope.ty(word)));
+        let (Some(space), Some(ty)) = (space, ty) else {
             return Err(format!("{name} has no address and value to describe its access by"));
         };
         let flags = ["LOADS", "STORES"].into_iter().zip(["load", "store"]);
         let flags = flags.filter(|(prop, _)| opcode.has(prop)).map(|(_, flag)| flag).collect();
         let is_atomic = name.starts_with("G_ATOMIC");
-        let mut memory = Memory { ty: self.ty(value, name)?, space, align: 0, is_atomic, flags };
+        let mut memory = Memory { ty, space, align: 0, is_atomic, flags };
         for word in words().filter(|word| self.scope.space(word) != Some(space)) {
             match (self.scope.ty(word), MEMORY_FLAGS.into_iter().find(|flag| flag == word)) {
                 (Some(ty), _) => memory.ty = ty,

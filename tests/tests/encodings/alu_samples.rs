@@ -150,14 +150,26 @@ impl Sampler {
         if self.has(Traits::MODS | Traits::SRC0_MODS) {
             self.float_modifiers(basic);
         }
-        if self.has(Traits::CONVERGENT) && self.has(Traits::OP_SEL) {
+        if self.has(Traits::CONVERGENT) && self.has(Traits::OP_SEL | Traits::SWAPS) {
             self.add(basic, |it| it.modifiers.op_sel = 0b10);
+        }
+        if self.has(Traits::TRUTH_TABLE) {
+            self.add(basic, |it| it.srcs[3] = Operand::Immediate(0x9c));
+        }
+        // The part of the result that a narrow conversion writes.
+        if self.info.name.starts_with("v_cvt")
+            && self.info.srcs.iter().any(|it| it.kind == SlotKind::Tied)
+        {
+            self.add(basic, |it| it.modifiers.op_sel = Modifiers::OP_SEL_DST);
         }
         self.result_modifiers(basic);
     }
 
     fn packed_modifiers(&mut self, basic: Instruction) {
         self.result_modifiers(basic);
+        if self.has(Traits::SPARSE) && !self.info.name.contains("x64_") {
+            self.add(basic, |it| it.modifiers.op_sel = 1);
+        }
         if !self.has(Traits::NEG_HALVES) {
             self.float_modifiers(basic);
         } else if self.info.srcs[0].ty.is_float() || self.info.name.contains("_iu") {
@@ -250,9 +262,21 @@ impl Sampler {
             _ => operand,
         };
         let mut basic = self.basic(Encoding::Vop3p);
-        basic.extension = Extension::Mfma(Mfma::default());
-        let (abid, blgp) = if self.has(Traits::FORMATS) { (0, 1) } else { (2, 3) };
-        let fields = Mfma { cbsz: 1, abid, blgp };
+        let mut plain = Mfma::default();
+        if self.has(Traits::SCALED) {
+            plain.scales = [7, 9].map(|index| Operand::Vgpr { index, dwords: 1 });
+        }
+        let blgp = if self.has(Traits::SPARSE) { 0 } else { 3 };
+        let mut fields = Mfma { cbsz: 1, abid: 2, blgp, ..plain };
+        if self.has(Traits::FORMATS) {
+            (plain.cbsz, plain.blgp) = (4, 4);
+            fields = Mfma {
+                scale_bytes: [1, 2].map(|it| it * u8::from(self.has(Traits::SCALED))),
+                ..plain
+            };
+            self.formats(basic, fields);
+        }
+        basic.extension = Extension::Mfma(plain);
         for choice in 0..if self.with(Features::UNIFIED_VGPRS) { 8 } else { 4 } {
             let mut sample = basic;
             let [a, b, c, _] = basic.srcs;
@@ -264,9 +288,23 @@ impl Sampler {
             ]);
             self.samples.push(sample);
             self.add(sample, |it| it.extension = Extension::Mfma(fields));
-            if !self.with(Features::MFMA_CONSTANT_BUG) {
+            if !self.with(Features::MFMA_CONSTANT_BUG) && !self.has(Traits::SPARSE) {
                 self.add(sample, |it| it.srcs[2] = Operand::Int(0));
             }
+        }
+    }
+
+    /// Each format for each factor.
+    fn formats(&mut self, basic: Instruction, fields: Mfma) {
+        for cbsz in 0..5 {
+            let fields = Mfma { cbsz, blgp: (cbsz + 2) % 5, ..fields };
+            self.add(basic, |it| {
+                it.extension = Extension::Mfma(fields);
+                for (at, format) in fields.formats().unwrap().into_iter().enumerate() {
+                    it.srcs[at] =
+                        Operand::Vgpr { index: 100 + 10 * at as u8, dwords: format.bits() as u8 };
+                }
+            });
         }
     }
 

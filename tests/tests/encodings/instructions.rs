@@ -46,7 +46,8 @@ fn siblings_have_the_operations_that_llvm_gives_them() {
         let optional: Vec<_> = Opcode::all()
             .map(Opcode::info)
             .filter_map(|info| Some((info, family().find_map(|it| info.edition(it))?)))
-            .filter(|(_, edition)| !edition.needs.is_empty())
+            // A load to LDS has the mnemonic of one that all have.
+            .filter(|(_, it)| !it.needs.is_empty() && !it.traits.contains(Traits::LDS_BIT))
             .collect();
         if optional.is_empty() {
             continue;

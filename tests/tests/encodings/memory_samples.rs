@@ -23,8 +23,8 @@ impl Sampler {
         } else {
             self.address_modes(basic).into_iter().for_each(|it| self.offsets_and_policies(it));
         }
-        let has_data =
-            !self.info.defs.is_empty() || self.has(Traits::STORES) && !self.has(Traits::GDS_ONLY);
+        let has_data = !self.info.defs.is_empty()
+            || self.has(Traits::STORES) && !self.has(Traits::GDS_ONLY | Traits::TO_LDS);
         if self.with(Features::UNIFIED_VGPRS) && encoding != Encoding::Smem && has_data {
             self.add(self.samples[0], data_in_agprs);
         }

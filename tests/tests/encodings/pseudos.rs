@@ -8,6 +8,9 @@ use gisel_tests::llvm_tool;
 
 use crate::Target;
 
+/// These came after LLVM 22.
+const NEWER: [Pseudo; 2] = [Pseudo::ASYNCMARK, Pseudo::WAIT_ASYNCMARK];
+
 /// Those that the next test leaves out, which runs the verifier too.
 #[test]
 fn the_verifier_accepts_terminators_and_expanded_pseudos() {
@@ -97,7 +100,7 @@ fn uses(target @ Target { processor, wave }: Target) -> Vec<Use> {
     let mut uses = Vec::new();
     for pseudo in Pseudo::all().filter(|pseudo| target.checks(|it| pseudo.is_on(it))) {
         let info = pseudo.info();
-        if matches!(info.form, Form::Matrix(size) if size != wave) {
+        if matches!(info.form, Form::Matrix(size) if size != wave) || NEWER.contains(&pseudo) {
             continue;
         }
         let usual = |(index, operand)| usual_operand(processor, info, index, operand);
@@ -187,6 +190,7 @@ fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) 
         _ => return Vec::new(),
     };
     let changes: &[i64] = match operand.name {
+        Src0Modifiers | Src1Modifiers if traits.contains(Traits::SCALED) => &[OP_SEL, OP_SEL_HI],
         Src0Modifiers | Src1Modifiers | Src2Modifiers => {
             let source = &info.operands[info.position(operand.name).unwrap() + 1];
             match info.form {
@@ -220,7 +224,9 @@ fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) 
         Cpol if info.position(Sbase).is_none() && processor.family == Family::Gfx942 => {
             &[cache_policy::SLC, cache_policy::SC1]
         }
-        Clamp | BoundCtrl | Gds | Unorm | Da | Cbsz | Abid | Blgp => &[1],
+        // Only one format has four bits.
+        Cbsz | Blgp if default == 4 => &[],
+        Clamp | BoundCtrl | Gds | Unorm | Da | Cbsz | Abid | Blgp | Fi | IndexKey | ByteSel => &[1],
         Omod | RowMask | BankMask | Src0Sel | Src1Sel | DstSel => &[2],
         Offset | Offset0 | Offset1 => &[0x84],
         Cpol if info.position(Sbase).is_none() => &[cache_policy::SLC],

@@ -89,7 +89,7 @@ impl Sampler {
         }
         for (index, &slot) in self.info.srcs.iter().enumerate() {
             out.srcs[index] = match slot.kind {
-                SlotKind::Tied => out.defs[0],
+                SlotKind::Tied => out.defs[self.info.tied_result(index)],
                 _ => self.operand(slot, 48 + 12 * index as u8, encoding),
             };
         }

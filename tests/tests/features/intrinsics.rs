@@ -17,6 +17,11 @@ fn llvm_names() -> Option<BTreeSet<String>> {
     Some(names.collect())
 }
 
+/// The asynchronous loads to LDS and their marks came after LLVM 22.
+fn is_newer(name: &str) -> bool {
+    name.ends_with("asyncmark") || name.contains(".load.async.")
+}
+
 /// For each name, the intrinsic that it is taken for. A call that fits no signature brings that out.
 fn taken_for(names: &[String]) -> Vec<Option<String>> {
     let mut module = Target::new("gfx1100").unwrap().builder();
@@ -57,12 +62,12 @@ fn each_of_our_names_is_llvms_and_is_found() {
     let names = generic.chain(DIALECT.intrinsics.iter().map(|intrinsic| intrinsic.name));
     let names: Vec<String> = names.filter(|name| !name.is_empty()).map(String::from).collect();
     for (name, meant) in names.iter().zip(taken_for(&names)) {
-        assert!(all.contains(name), "LLVM has no {name}");
+        assert!(all.contains(name) || is_newer(name), "LLVM has no {name}");
         assert_eq!(meant.as_ref(), Some(name));
     }
 }
 
-fn spelling(ty: Type) -> String {
+pub fn spelling(ty: Type) -> String {
     match (ty.kind(), ty.bits()) {
         _ if ty.is_vector() => format!("<{} x {}>", ty.lanes(), spelling(ty.element())),
         (Kind::Int, bits) => format!("i{bits}"),
@@ -81,6 +86,8 @@ fn call(intrinsic: &Intrinsic) -> String {
         IntrinsicType::Int(number) => ["i64", "i32"][usize::from(number % 2)].into(),
         IntrinsicType::Float(number) => ["float", "half"][usize::from(number % 2)].into(),
         IntrinsicType::Pointer(number) => format!("ptr addrspace({number})"),
+        // Its sum is a third type of floats.
+        IntrinsicType::Any(_) if intrinsic.name.ends_with("16x16x32.f16") => "double".into(),
         IntrinsicType::Any(number) => format!("<{number} x i32>"),
         IntrinsicType::Rest => unreachable!("the table gives each argument"),
     };
@@ -97,14 +104,15 @@ fn call(intrinsic: &Intrinsic) -> String {
 #[test]
 fn signatures_and_effects_are_llvms() {
     let Some(llvm) = Llvm::find() else { return };
-    let calls: String = DIALECT.intrinsics.iter().map(call).collect();
+    let known = || DIALECT.intrinsics.iter().filter(|it| !is_newer(it.name));
+    let calls: String = known().map(call).collect();
     let text = format!("define void @f() {{\n{calls}ret void\n}}");
     let printed = llvm.run("opt", &["-S", "-disable-verify"], text.as_bytes(), "ll").unwrap();
     let printed = String::from_utf8(printed).unwrap();
     let callees = printed.lines().filter(|line| line.contains(" call "));
     let callees: Vec<_> = callees.filter_map(|line| line.split(['@', '(']).find(is_name)).collect();
-    assert_eq!(callees.len(), DIALECT.intrinsics.len());
-    for (intrinsic, callee) in DIALECT.intrinsics.iter().zip(callees) {
+    assert_eq!(callees.len(), known().count());
+    for (intrinsic, callee) in known().zip(callees) {
         let name = intrinsic.name;
         let types = intrinsic.results.iter().chain(intrinsic.params);
         let overloads: BTreeSet<_> = types.filter_map(|ty| ty.overload()).collect();
@@ -114,6 +122,8 @@ fn signatures_and_effects_are_llvms() {
 
         let (before, params) = printed.rsplit_once(&format!("@{callee}(")).unwrap();
         let params = params.lines().next().unwrap().split(", ");
+        // The end of a range is no parameter.
+        let params = params.filter(|it| !it.starts_with(char::is_numeric));
         for (ours, theirs) in intrinsic.params.iter().zip(params) {
             assert_eq!(matches!(ours, IntrinsicType::Imm(_)), theirs.contains("immarg"), "{name}");
         }
@@ -216,7 +226,7 @@ fn a_dot_product_of_bfloats_is_not_one_of_halves() {
     );
     // 1 * 3 + 2 * 4.
     let sums: Vec<_> = (0..64u8).map(|id| (11.0 + f32::from(id)).to_bits()).collect();
-    for processor in ["gfx1100", "gfx1200"] {
+    for processor in ["gfx950", "gfx1100", "gfx1200"] {
         let cases = one_case(&[0x4000_3f80, 0x4080_4040], &sums);
         agrees_with_llvm(&Target::new(processor).unwrap(), &text, &cases);
     }

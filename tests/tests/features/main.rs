@@ -15,10 +15,13 @@ mod frontends;
 mod generic_processors;
 mod images;
 mod intrinsics;
+mod lds_loads;
 mod matrix;
+mod narrow;
 mod neighbours;
 mod printing;
 mod scalar;
+mod transposes;
 mod unusual;
 mod waves;
 

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 type Coordinates = [u32; 3];
 
 struct Trial {
-    product: &'static Product,
+    product: Product,
     processor: &'static Processor,
     wave: WaveSize,
     /// Whether the sum is the constant zero.
@@ -21,16 +21,27 @@ struct Trial {
 
 impl Trial {
     fn words(&self, source: usize) -> u32 {
-        self.product.opcode.info().srcs[source].ty.dwords(self.wave).into()
+        match self.has_formats() && source < 2 {
+            true => self.element(source).bits(),
+            false => self.product.opcode.info().srcs[source].ty.dwords(self.wave).into(),
+        }
     }
 
     fn has_formats(&self) -> bool {
-        self.product.opcode.info().traits.contains(Traits::FORMATS)
+        self.product.has(Traits::FORMATS)
+    }
+
+    fn is_sparse(&self) -> bool {
+        self.product.has(Traits::SPARSE)
+    }
+
+    /// How many elements a row of A or a column of B has in registers.
+    fn depth(&self, source: usize) -> u32 {
+        self.product.depth >> u32::from(source == 0 && self.is_sparse())
     }
 
     fn element(&self, source: usize) -> Element {
         match source {
-            1 if self.has_formats() => Element::Bf8,
             2 => self.product.sum,
             _ => self.product.factors[source],
         }
@@ -39,13 +50,15 @@ impl Trial {
     /// The type that LLVM's intrinsic has for an operand.
     fn ty(&self, source: usize) -> String {
         let is_old_bf16 =
-            self.element(source) == Element::Bf16 && self.product.depth * self.product.size < 512;
+            self.element(source) == Element::Bf16 && self.depth(0) * self.product.size < 512;
         let (name, bits) = match self.element(source) {
             Element::F16 => ("half", 16),
             Element::Bf16 => (if is_old_bf16 { "i16" } else { "bfloat" }, 16),
             Element::F32 | Element::Xf32 => ("float", 32),
             Element::F64 => ("double", 64),
-            _ if self.product.is_mfma() && self.words(source) == 2 => ("i64", 64),
+            _ if self.product.is_mfma() && !self.is_sparse() && self.words(source) == 2 => {
+                ("i64", 64)
+            }
             _ => ("i32", 32),
         };
         match 32 * self.words(source) / bits {
@@ -61,23 +74,44 @@ impl Trial {
         if is_wanted { [1, 1, 3] } else { [0; 3] }
     }
 
+    /// Which of the sets of indices in a register an SMFMAC takes: the last.
+    fn index_set(&self) -> u32 {
+        if self.product.is_mfma() { self.element(0).bits() / 2 / self.words(0) - 1 } else { 0 }
+    }
+
     fn kernel(&self, name: &str) -> String {
         let ([a, b, c], [cbsz, abid, blgp]) = ([0, 1, 2].map(|it| self.ty(it)), self.broadcast());
         let (product, sum) = (self.product, if self.starts { "zeroinitializer" } else { "%c" });
         let plain = format!("{a} %a, {b} %b, {c} {sum}");
         let arguments = match product.sum {
-            _ if self.has_formats() => format!("{plain}, i32 0, i32 1, i32 0, i32 0, i32 0, i32 0"),
+            _ if self.has_formats() => {
+                let code = |it| Element::FORMATS.iter().position(|&format| format == it).unwrap();
+                let [first, second] = product.factors.map(code);
+                let scales = if product.has(Traits::SCALED) { "%x" } else { "0" };
+                format!(
+                    "{plain}, i32 {first}, i32 {second}, i32 1, i32 {scales}, i32 2, i32 {scales}"
+                )
+            }
+            _ if self.is_sparse() && product.is_mfma() => {
+                format!("{plain}, i32 %x, i32 0, i32 {}", self.index_set())
+            }
+            Element::I32 if self.is_sparse() => {
+                format!("i1 true, {a} %a, i1 false, {b} %b, {c} {sum}, i32 %x, i1 false")
+            }
+            _ if self.is_sparse() => format!("{plain}, i32 %x"),
             _ if product.is_mfma() => format!("{plain}, i32 {cbsz}, i32 {abid}, i32 {blgp}"),
             Element::I32 => format!("i1 true, {a} %a, i1 false, {b} %b, {c} {sum}, i1 false"),
             Element::F32 => plain,
             _ => format!("{plain}, i1 {}", self.processor.family == Family::Gfx11),
         };
-        let loads = [("a", &a), ("b", &b), ("c", &c)].map(|(it, ty)| {
-            format!(
-                "%at.{it} = getelementptr {ty}, ptr addrspace(1) %in.{it}, i32 %id
+        let loads =
+            [(0, "a", &*a), (1, "b", &b), (2, "c", &c), (3, "x", "i32")].map(|(source, it, ty)| {
+                let words = if source < 3 { self.words(source) } else { 1 };
+                format!(
+                    "%at.{it} = getelementptr [{words} x i32], ptr addrspace(1) %in.{it}, i32 %id
                  %{it} = load {ty}, ptr addrspace(1) %at.{it}, align 4\n"
-            )
-        });
+                )
+            });
         // Only that intrinsic promises the halves that it does not write.
         let tied = if self.processor.family == Family::Gfx11 && product.sum.bits() == 16 {
             ".tied"
@@ -85,7 +119,7 @@ impl Trial {
             ""
         };
         format!(
-            "define amdgpu_kernel void @{name}(ptr addrspace(1) %in.a, ptr addrspace(1) %in.b, ptr addrspace(1) %in.c) #0 {{
+            "define amdgpu_kernel void @{name}(ptr addrspace(1) %in.a, ptr addrspace(1) %in.b, ptr addrspace(1) %in.c, ptr addrspace(1) %in.x) #0 {{
                %id = call i32 @llvm.amdgcn.workitem.id.x()
                {}
                %d = call {c} @llvm.amdgcn.{}{tied}({arguments})
@@ -99,7 +133,7 @@ impl Trial {
 
     /// What the item of that number in a lane's registers is an element of.
     fn coordinates(&self, source: usize, lane: u32, item: u32) -> Option<Coordinates> {
-        let (size, blocks, depth) = (self.product.size, self.product.blocks(), self.product.depth);
+        let (size, blocks, depth) = (self.product.size, self.product.blocks(), self.depth(source));
         let (lanes, bits) = (self.wave.lanes(), self.element(source).bits());
         let (items, quarter, column) = (32 * self.words(source) / bits, lane / 16, lane % size);
         Some(match (self.processor.family, source) {
@@ -108,7 +142,8 @@ impl Trial {
             (Family::Gfx11, _) => [0, column, item],
             (Family::Gfx12, 2) => [0, 8 * (quarter % 2) + 4 * (lane / 32) + item, column],
             (Family::Gfx12, _) if bits == 16 => {
-                [0, column, 8 * (item / 4) + 4 * quarter + item % 4]
+                let run = depth / 4;
+                [0, column, 2 * run * (item / run) + run * quarter + item % run]
             }
             (Family::Gfx12, _) if bits * depth == 64 && lane >= 32 => return None,
             (Family::Gfx12, _) => {
@@ -119,6 +154,11 @@ impl Trial {
             (_, 2) if size == 4 => [lane / 4, item, column],
             (_, 2) if size == 16 => [item / 4, 4 * quarter + item % 4, column],
             (_, 2) => [item / 16, 8 * (item / 4) % 32 + 4 * (lane / 32) + item % 4, column],
+            // Registers 4 to 7 have the second half of the line.
+            _ if self.words(source) == 8 => {
+                let run = items / 2;
+                [0, column, depth / 2 * (item / run) + run * (lane / size) + item % run]
+            }
             _ => [lane / size % blocks, column, items * (lane / size / blocks) + item],
         })
     }
@@ -135,6 +175,9 @@ impl Trial {
             Element::I4 | Element::I8 | Element::I32 => value as u64,
             Element::Fp8 => narrowed(4, 3, more_bias),
             Element::Bf8 => narrowed(5, 2, more_bias),
+            Element::Fp6 => narrowed(2, 3, 0),
+            Element::Bf6 => narrowed(3, 2, 0),
+            Element::Fp4 => narrowed(2, 1, 0),
             Element::F16 => narrowed(5, 10, 0),
             Element::Bf16 => narrowed(8, 7, 0),
             Element::F32 | Element::Xf32 => narrowed(8, 23, 0),
@@ -145,16 +188,39 @@ impl Trial {
     /// The bytes of all lanes' registers, in hexadecimal.
     fn registers(&self, source: usize, mut value: impl FnMut(Coordinates) -> i32) -> String {
         let (element, [_, _, blgp]) = (self.element(source), self.broadcast());
-        let mut nibbles = Vec::new();
+        let mut pairs = Vec::new();
         for lane in 0..self.wave.lanes() {
             let reader = if source == 1 && blgp == 3 { (lane + 48) % 64 } else { lane };
             for item in 0..32 * self.words(source) / element.bits() {
                 let bits = self
                     .encoded(element, self.coordinates(source, reader, item).map_or(0, &mut value));
-                nibbles.extend((0..element.bits()).step_by(4).map(|at| bits >> at & 15));
+                pairs.extend((0..element.bits()).step_by(2).map(|at| bits >> at & 3));
             }
         }
-        nibbles.chunks(2).map(|byte| format!("{:x}{:x}", byte[1], byte[0])).collect()
+        let byte = |pairs: &[u64]| pairs.iter().rev().fold(0, |byte, pair| byte << 2 | pair);
+        pairs.chunks(4).map(|pairs| format!("{:02x}", byte(pairs))).collect()
+    }
+
+    /// Where in its group of four an element of a sparse A belongs.
+    fn position(&self, [_, row, k]: Coordinates) -> u32 {
+        const PAIRS: [[u32; 2]; 6] = [[0, 1], [0, 2], [0, 3], [1, 2], [1, 3], [2, 3]];
+        PAIRS[(row + k / 2) as usize % 6][k as usize % 2]
+    }
+
+    /// The binary logarithm of the scale of an element of a factor.
+    fn scale(&self, source: u32, line: u32, k: u32) -> u32 {
+        if self.product.has(Traits::SCALED) { (source + line + k / 32) % 3 } else { 0 }
+    }
+
+    /// A lane's word of indices, or of scales.
+    fn extra_word(&self, lane: u32) -> u32 {
+        if !self.is_sparse() {
+            let (line, k) = (lane % self.product.size, lane / self.product.size * 32);
+            return (127 + self.scale(0, line, k)) << 8 | (127 + self.scale(1, line, k)) << 16;
+        }
+        let items = 32 * self.words(0) / self.element(0).bits();
+        let index = |item| Some(self.position(self.coordinates(0, lane, item)?) << (2 * item));
+        (0..items).filter_map(index).sum::<u32>() << (2 * items * self.index_set())
     }
 
     /// Small integers, whose sums every format holds exactly.
@@ -169,14 +235,24 @@ impl Trial {
         });
         let ([a, b, c], [_, abid, _]) = (&matrices, self.broadcast());
         let sum = self.registers(2, |[block, row, column]| {
-            let terms = (0..self.product.depth)
-                .map(|k| a[&[block | abid, row, k]] * b[&[block, column, k]]);
+            let terms = (0..self.depth(0)).map(|k| {
+                let other =
+                    if self.is_sparse() { k / 2 * 4 + self.position([0, row, k]) } else { k };
+                let term = a[&[block | abid, row, k]] * b[&[block, column, other]];
+                term << (self.scale(0, row, k) + self.scale(1, column, k))
+            });
             terms.sum::<i32>() + if self.starts { 0 } else { c[&[block, row, column]] }
         });
         let expect = format!(r#", "expect": {{"type": "i32", "hex": "{sum}"}}"#);
-        let buffers = inputs.iter().zip(["", "", &expect]).map(|(hex, expect)| {
-            format!(r#"{{"kind": "buffer", "size": {}, "hex": "{hex}"{expect}}}"#, hex.len() / 2)
-        });
+        let word = |lane| format!("{:08x}", self.extra_word(lane).swap_bytes());
+        let extra: String = (0..self.wave.lanes()).map(word).collect();
+        let buffers =
+            inputs.iter().chain([&extra]).zip(["", "", &expect, ""]).map(|(hex, expect)| {
+                format!(
+                    r#"{{"kind": "buffer", "size": {}, "hex": "{hex}"{expect}}}"#,
+                    hex.len() / 2
+                )
+            });
         format!(
             r#"{{"name": "{}", "kernel": "{name}", "grid": [{lanes}, 1, 1], "group": [{lanes}, 1, 1], "args": [{}]}}"#,
             self.product.intrinsic,
@@ -196,8 +272,13 @@ fn multiplies(name: &str, wave: WaveSize, count: usize) {
         wave.lanes()
     );
     let (mut cases, mut rng) = (Vec::new(), Rng::with_seed(1));
-    for (index, product) in products.enumerate() {
-        for starts in [false, true].into_iter().filter(|&starts| !starts || index % 3 == 0) {
+    for (index, &(mut product)) in products.enumerate() {
+        let has_formats = product.has(Traits::FORMATS);
+        for starts in [false, true].into_iter().filter(|&it| !it || index % 3 == 0 || has_formats) {
+            if has_formats {
+                product.factors =
+                    [1, 2].map(|step| Element::FORMATS[(step * cases.len() + step) % 5]);
+            }
             let (trial, name) =
                 (Trial { product, processor, wave, starts }, format!("k{}", cases.len()));
             text += &trial.kernel(&name);
@@ -221,12 +302,12 @@ fn mfma_on_gfx90a() {
 
 #[test]
 fn mfma_on_gfx942() {
-    multiplies("gfx942", WaveSize::Wave64, 32);
+    multiplies("gfx942", WaveSize::Wave64, 46);
 }
 
 #[test]
 fn mfma_on_gfx950() {
-    multiplies("gfx950", WaveSize::Wave64, 38);
+    multiplies("gfx950", WaveSize::Wave64, 68);
 }
 
 #[test]
@@ -237,8 +318,8 @@ fn wmma_on_gfx1100() {
 
 #[test]
 fn wmma_on_gfx1200() {
-    multiplies("gfx1200", WaveSize::Wave32, 11);
-    multiplies("gfx1200", WaveSize::Wave64, 11);
+    multiplies("gfx1200", WaveSize::Wave32, 22);
+    multiplies("gfx1200", WaveSize::Wave64, 22);
 }
 
 #[test]

@@ -32,8 +32,14 @@ pub fn is_arithmetic(example: &Example) -> bool {
         !DIALECT.info(node.opcode).props.intersects(beyond_lane)
             && !node.operands.iter().any(is_address)
     };
+    // A sample has at most 64 bits. Whole kernels test the wider conversions.
+    let is_narrow = || {
+        let built = example.build(&DIALECT);
+        built.inputs.iter().all(|&input| built.function().body.ty(input).bits() <= 64)
+    };
     !example.is_miss
         && example.nodes.iter().all(|node| is_pure(node) || node.opcode == op::G_MASK_MERGE)
+        && is_narrow()
 }
 
 /// `damage` changes the selected code before it runs.

@@ -8,7 +8,7 @@ use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu::target::dialect::space::{
     BUFFER_RESOURCE, CONSTANT, FLAT, GLOBAL, LOCAL, PRIVATE, REGION,
 };
-use gisel_amdgpu_isa::{Access, OperandName, Pseudo};
+use gisel_amdgpu_isa::{Access, Form, OperandName, Pseudo, Traits, WaveSize};
 
 /// What each family of instructions may read, and may write. The rules' own lists are not consulted.
 const REACH: [(&str, &[u8], &[u8]); 7] = [
@@ -87,7 +87,10 @@ fn check_accesses(built: &Built, mem: MemOperand, accesses: &[(Pseudo, Access)])
         let extends = opcode == op::G_LOAD || access.signed == (opcode == op::G_SEXTLOAD);
         extends && reach(built, *pseudo).contains(&mem.space)
     };
-    let bytes: u32 = accesses.iter().map(|(_, access)| size(access)).sum();
+    // In wave64 a transposing load shares what 32 lanes read among all.
+    let is_shared = |pseudo: &Pseudo| pseudo.info().form == Form::Matrix(WaveSize::Wave64);
+    let bytes: u32 =
+        accesses.iter().map(|(it, access)| size(access) >> u32::from(is_shared(it))).sum();
     if bytes != mem.ty.bytes() || !accesses.iter().all(agrees) {
         return Err(format!("{accesses:?} is not the access {mem:?}").into());
     }
@@ -96,6 +99,10 @@ fn check_accesses(built: &Built, mem: MemOperand, accesses: &[(Pseudo, Access)])
 
 fn reach(built: &Built, pseudo: Pseudo) -> &'static [u8] {
     let writes = built.function().body.props(built.root).contains(Props::STORES);
+    // The memory operand of a load to LDS is that of its store.
+    if pseudo.info().opcode.is_some_and(|it| it.info().traits.contains(Traits::TO_LDS)) {
+        return &[LOCAL];
+    }
     let family = REACH.iter().find(|(prefix, ..)| pseudo.info().name.starts_with(prefix));
     family.map_or(&[], |&(_, reads, stores)| if writes { stores } else { reads })
 }

@@ -1,6 +1,6 @@
 //! The pseudos of memory operations.
 
-use super::{Builder, Place, Word};
+use super::{Builder, Place, WAVES, Word};
 use crate::family::Family;
 use crate::table::Kind;
 use crate::traits::Traits;
@@ -18,6 +18,10 @@ pub fn forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
         "smem" => scalar_memory_forms(start),
         "mubuf" | "mtbuf" => buffer_forms(start, encoding == "mtbuf"),
         "mimg" | "vsample" => image_forms(&start),
+        _ if start.row.defs.first().is_some_and(|result| result.ty.ends_with("tile")) => {
+            let forms = |(wave, kind)| flat_forms(start.clone().suffix(wave).kind(kind), encoding);
+            WAVES.map(forms).concat()
+        }
         _ => flat_forms(start, encoding),
     }
 }
@@ -112,7 +116,7 @@ fn flat_forms<'a>(start: Builder<'a>, segment: &str) -> Vec<Builder<'a>> {
             ("_ST", false, false),
         ],
     };
-    let stores = start.has(Traits::STORES);
+    let stores = start.has(Traits::STORES) && !start.has(Traits::TO_LDS);
     let has_address = start.row.srcs[ADDRESS].kind != Kind::Absent;
     let mut forms = Vec::new();
     for &(suffix, has_vaddr, has_saddr) in modes {

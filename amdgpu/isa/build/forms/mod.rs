@@ -1,5 +1,6 @@
 //! The pseudos that LLVM 22 has for a row: their suffixes, and their operands in MIR order.
 
+mod matrix;
 mod memory;
 
 use crate::family::Family;
@@ -47,6 +48,9 @@ const SOURCES: [Word; 3] = ["src0", "src1", "src2"];
 const SOURCE_MODIFIERS: [Word; 3] = ["src0_modifiers", "src1_modifiers", "src2_modifiers"];
 const OP_SEL_HI_MODIFIER: i16 = 8;
 const SDWA_DWORD: i16 = 6;
+/// The suffix and the kind of a form that is for one size of wave.
+const WAVES: [(Word, Word); 2] =
+    [("_w32", "Matrix(WaveSize::Wave32)"), ("_w64", "Matrix(WaveSize::Wave64)")];
 
 pub fn of_edition(row: &Row, edition: &Edition) -> Vec<Form> {
     let start = Builder::new(row, edition.family, edition.traits);
@@ -143,7 +147,11 @@ impl<'a> Builder<'a> {
     fn def(mut self, index: usize) -> Self {
         let Some(&slot) = self.row.defs.get(index) else { return self };
         self.form.defs += usize::from(!self.has(Traits::INDIRECT_DEF));
-        let name = if matches!(slot.kind, Kind::Vgpr | Kind::Agpr) { "vdst" } else { "sdst" };
+        let name = match slot.kind {
+            Kind::Vgpr if index == 1 => "src0_out",
+            Kind::Vgpr | Kind::Agpr => "vdst",
+            _ => "sdst",
+        };
         let early_clobber = index == 0 && self.has(Traits::EARLY_CLOBBER);
         self.value(name, slot, Place::Def(index)).adjust(|last| last.early_clobber = early_clobber)
     }
@@ -229,17 +237,26 @@ impl<'a> Builder<'a> {
             && row.srcs.iter().any(|slot| matches!(slot.kind, Kind::Any | Kind::Scalar));
         let has_defs = !self.has(Traits::EXEC_ONLY);
         self = self.kind("E64").when(has_defs, |this| this.def(0).def(1));
-        let default = if self.has(Traits::NEG_HALVES) { OP_SEL_HI_MODIFIER } else { 0 };
+        let default = if self.has(Traits::NEG_HALVES) && self.has(Traits::MODS) {
+            OP_SEL_HI_MODIFIER
+        } else {
+            0
+        };
         for (index, slot) in row.srcs.iter().enumerate().take(SOURCES.len()) {
             let is_kept = self.has(Traits::KEEPS_HALF) && slot.kind == Kind::Tied;
             let modified = self.has(Traits::MODS) && slot.ty != "mask" && !is_kept
-                || self.has(Traits::SRC0_MODS) && index == 0;
+                || self.has(Traits::SRC0_MODS) && index == 0
+                || self.has(Traits::SRC2_MODS) && index == 2;
             self = self
                 .when(modified, |this| this.field(SOURCE_MODIFIERS[index], default))
                 .source(SOURCES[index], index);
         }
+        let last = if self.has(Traits::TRUTH_TABLE) { "bitop3" } else { "vdst_in" };
         self.field_if(Traits::CLAMP, "clamp")
-            .source("vdst_in", SOURCES.len())
+            .source(last, SOURCES.len())
+            .field_if(Traits::BYTE_SEL, "byte_sel")
+            .field_if(Traits::SWAPS, "fi")
+            .field_if(Traits::SWAPS, "bound_ctrl")
             .field_if(Traits::OMOD, "omod")
             .field_if(Traits::OP_SEL, "op_sel")
             .field_if(Traits::OP_SEL_HI, "op_sel_hi")
@@ -283,9 +300,8 @@ impl<'a> Builder<'a> {
 fn vector_forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
     let named = |suffix| start.clone().when(!start.has(Traits::BARE), |this| this.suffix(suffix));
     match encoding {
-        "vop3p" if start.has(Traits::MFMA) => mfma_forms(&start),
-        "vop3p" if start.row.class == "matrix" => matrix_forms(&start),
-        "vop3p" if start.has(Traits::MODS) => vec![start.e64()],
+        "vop3p" if start.row.class == "matrix" => matrix::forms(start),
+        "vop3p" if start.has(Traits::MODS | Traits::SRC2_MODS) => vec![start.e64()],
         "vop3p" | "vop3" => vec![named("_e64").e64()],
         // The lane moves have one pseudo, though they are VOP2 before gfx8.
         _ if start.has(Traits::NO_LITERAL) => vec![start.e64()],
@@ -303,58 +319,4 @@ fn vector_forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
             forms
         }
     }
-}
-
-/// The `twoaddr` forms accumulate in place.
-fn matrix_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
-    let mut forms = Vec::new();
-    for (wave, kind) in [("_w32", "Matrix(WaveSize::Wave32)"), ("_w64", "Matrix(WaveSize::Wave64)")]
-    {
-        for (suffix, tied) in [("_threeaddr", false), ("_twoaddr", true)] {
-            let mut this = start.clone().e64().kind(kind);
-            this = match start.family {
-                Family::Gfx11 => this.suffix(suffix).suffix(wave),
-                _ => this.suffix(wave).suffix(suffix),
-            };
-            for operand in this.form.operands.iter_mut().filter(|operand| operand.name == "src2") {
-                // LLVM's verifier takes the wrong type for a constant here, so none is offered.
-                (operand.tied, operand.kind) = (tied, "Vgpr".into());
-            }
-            // gfx12 has no operands for the modifiers that mean nothing with its narrowest factors.
-            let lacking: &[Word] = match start.row.defs[0].ty {
-                "acc_i32" if start.family == Family::Gfx12 => &["src2_modifiers", "neg_hi"],
-                _ if start.row.srcs[0].ty == "half_tile" => &SOURCE_MODIFIERS[..2],
-                _ => &[],
-            };
-            this.form.operands.retain(|operand| !lacking.contains(&operand.name));
-            forms.push(this);
-        }
-    }
-    forms
-}
-
-/// The `vgprcd` forms have their accumulator and result in VGPRs. Where a result may overlap no
-/// source, the `mac` forms accumulate in place.
-fn mfma_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
-    let form = |(suffix, file, tied): (&str, &str, bool)| {
-        let mut this = start.clone().e64().suffix(suffix);
-        for index in [0, 3] {
-            this.form.operands[index].kind = file.into();
-        }
-        this.form.operands[0].early_clobber &= !tied;
-        this.form.operands[3].tied = tied;
-        let has_abid = !start.has(Traits::FORMATS);
-        this.field("cbsz", 0).when(has_abid, |this| this.field("abid", 0)).field("blgp", 0)
-    };
-    let all = [
-        ("_e64", "Agpr", false),
-        ("_mac_e64", "Agpr", true),
-        ("_vgprcd_e64", "Vgpr", false),
-        ("_mac_vgprcd_e64", "Vgpr", true),
-    ];
-    let exists = |&(_, file, tied): &(&str, &str, bool)| {
-        (file == "Agpr" || start.family != Family::Gfx9)
-            && (!tied || start.has(Traits::EARLY_CLOBBER))
-    };
-    all.into_iter().filter(exists).map(form).collect()
 }

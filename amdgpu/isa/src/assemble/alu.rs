@@ -286,7 +286,12 @@ impl Statement<'_> {
             false => self.fields.byte("blgp", 7)?,
         };
         let (cbsz, abid) = (self.fields.byte("cbsz", 7)?, self.fields.byte("abid", 15)?);
-        Ok(Mfma { cbsz: cbsz.unwrap_or(0), abid: abid.unwrap_or(0), blgp: blgp.unwrap_or(0) })
+        Ok(Mfma {
+            cbsz: cbsz.unwrap_or(0),
+            abid: abid.unwrap_or(0),
+            blgp: blgp.unwrap_or(0),
+            ..Mfma::default()
+        })
     }
 
     fn sdwa(&mut self) -> Result<Sdwa> {

@@ -120,7 +120,7 @@ impl Decoder<'_> {
         }
         for (index, (slot, site)) in layout.source_sites(info).enumerate() {
             out.srcs[index] = if site == Site::Tied {
-                out.defs[0]
+                out.defs[info.tied_result(index)]
             } else {
                 let operand = self.operand(slot, site)?;
                 self.half(slot, operand, 1 << index, &mut out.modifiers)
@@ -130,12 +130,27 @@ impl Decoder<'_> {
         if out.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 {
             out.modifiers.op_sel |= info.tied_op_sel();
         }
-        out.extension = if is_mfma { self.mfma(out) } else { self.extension(info)? };
+        out.extension = if is_mfma { self.mfma(out, traits)? } else { self.extension(info)? };
         (!self.has_literal || self.layouts.allows_literal(layout, traits)).then_some(())
     }
 
     /// Moves the operands to the files that their bits say, and gives the other fields.
-    fn mfma(&self, out: &mut Instruction) -> Extension {
+    fn mfma(&mut self, out: &mut Instruction, traits: Traits) -> Option<Extension> {
+        let [cbsz, abid, blgp] =
+            [Field::Cbsz, Field::Abid, Field::Blgp].map(|field| self.get(field) as u8);
+        let mut fields = Mfma { cbsz, abid, blgp, ..Mfma::default() };
+        if traits.contains(Traits::FORMATS) {
+            for (index, format) in fields.formats()?.into_iter().enumerate() {
+                let site = Site::Code([Field::Src0, Field::Src1][index]);
+                out.srcs[index] = self.operand(Slot::of_factor(format), site)?;
+            }
+        }
+        if traits.contains(Traits::SCALED) {
+            fields.scales[0] = self.operand(Slot::SCALE, Site::Code(Field::Scale0))?;
+            fields.scales[1] = self.operand(Slot::SCALE, Site::Code(Field::Scale1))?;
+            fields.scale_bytes =
+                [Field::ScaleBytes0, Field::ScaleBytes1].map(|field| self.get(field) as u8);
+        }
         if self.flag(Field::Acc) || !self.layout.has(Field::Acc) {
             out.accumulators().for_each(|operand| *operand = operand.in_other_file());
         }
@@ -144,9 +159,7 @@ impl Decoder<'_> {
                 *source = source.in_other_file();
             }
         }
-        let [cbsz, abid, blgp] =
-            [Field::Cbsz, Field::Abid, Field::Blgp].map(|field| self.get(field) as u8);
-        Extension::Mfma(Mfma { cbsz, abid, blgp })
+        Some(Extension::Mfma(fields))
     }
 
     /// Moves the choice of a half from a register's number to `op_sel`.
@@ -164,6 +177,9 @@ impl Decoder<'_> {
 
     fn modifiers(&self, info: &OpcodeInfo) -> Modifiers {
         let get = |field| self.get(field) as u8;
+        if info.traits.contains(Traits::TRUTH_TABLE) {
+            return Modifiers { op_sel: get(Field::OpSel), ..Modifiers::NONE };
+        }
         let mut modifiers = Modifiers {
             neg: get(Field::Neg),
             op_sel_hi: get(Field::OpSelHi) & info.op_sel_hi_mask(),
@@ -171,7 +187,7 @@ impl Decoder<'_> {
             omod: get(Field::Omod),
             ..Modifiers::default()
         };
-        if self.layout.encoding != Encoding::Vop3 || info.defs.len() < 2 {
+        if self.layout.encoding != Encoding::Vop3 || !info.has_carry() {
             (modifiers.abs, modifiers.op_sel) = (get(Field::Abs), get(Field::OpSel));
         } else if !self.layouts.has(Features::INT_CLAMP) {
             // The second result lies over this bit too.
@@ -191,7 +207,7 @@ impl Decoder<'_> {
             false => Some(SdwaSel::Dword),
         };
         Some(match self.layout.variant {
-            Variant::Plain | Variant::Nsa => Extension::None,
+            Variant::Plain | Variant::Nsa | Variant::Scaled => Extension::None,
             Variant::Sdwa => Extension::Sdwa(Sdwa {
                 src_sel: [sel(Field::Src0Sel, true)?, sel(Field::Src1Sel, info.srcs.len() > 1)?],
                 sext: self.get(Field::Sext) as u8,
@@ -238,7 +254,7 @@ impl Decoder<'_> {
     fn coded(&mut self, slot: Slot, code: u32) -> Option<Operand> {
         let operand = if code == LITERAL_CODE {
             self.has_literal = true;
-            Operand::Literal((self.bits >> (self.layout.bytes * 8)) as u32)
+            Operand::Literal(self.bits.checked_shr(self.layout.bytes as u32 * 8)? as u32)
         } else {
             self.layouts.operand(code, slot.ty.dwords(self.wave))?
         };

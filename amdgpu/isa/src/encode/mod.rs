@@ -97,6 +97,7 @@ impl<'a> Encoder<'a> {
                 _ => Variant::Plain,
             },
             _ if encoding.is_image() => return Err(EncodeCause::NoSuchForm),
+            Extension::Mfma(_) if edition.traits.contains(Traits::SCALED) => Variant::Scaled,
             Extension::None if encoding != Encoding::Vopd => Variant::Plain,
             Extension::Mfma(_) if instruction.opcode.info().traits.contains(Traits::MFMA) => {
                 Variant::Plain
@@ -169,6 +170,9 @@ impl<'a> Encoder<'a> {
                 self.put(Field::AccSources, 1_u32 << index)?;
             }
         }
+        if self.edition.traits.contains(Traits::FORMATS) {
+            self.formatted_factors(&mut instruction)?;
+        }
         let in_agprs = matches!(instruction.defs[0], Operand::Agpr { .. });
         if self.layout.has(Field::Acc) {
             self.put(Field::Acc, in_agprs)?;
@@ -181,6 +185,21 @@ impl<'a> Encoder<'a> {
             instruction.accumulators().for_each(|operand| *operand = operand.in_other_file());
         }
         Ok(instruction)
+    }
+
+    /// Checks that the factors are as wide as their formats, and cuts them to the row's width.
+    fn formatted_factors(&mut self, instruction: &mut Instruction) -> Outcome {
+        let Extension::Mfma(fields) = instruction.extension else {
+            return Err(EncodeCause::NoSuchForm);
+        };
+        let formats = fields.formats().ok_or(EncodeCause::NoSuchForm)?;
+        for (source, format) in instruction.srcs.iter_mut().zip(formats) {
+            self.code(Slot::of_factor(format), *source)?;
+            if let Operand::Vgpr { dwords, .. } = source {
+                *dwords = 4;
+            }
+        }
+        Ok(())
     }
 
     /// Takes from `modifiers` what the operands' own fields say.
@@ -204,7 +223,8 @@ impl<'a> Encoder<'a> {
         for (index, (slot, site)) in layout.source_sites(info).enumerate() {
             let operand = instruction.srcs[index];
             if site == Site::Tied {
-                require(operand == instruction.defs[0], EncodeCause::Operand(operand))?;
+                let result = instruction.defs[info.tied_result(index)];
+                require(operand == result, EncodeCause::Operand(operand))?;
             } else {
                 let operand = self.half(slot, operand, 1 << index, modifiers)?;
                 self.operand(slot, site, operand)?;
@@ -247,8 +267,11 @@ impl<'a> Encoder<'a> {
         }
         let mut abs_field = Field::Abs;
         match self.layout.encoding {
-            Encoding::Vop3 if info.defs.len() > 1 => {
+            Encoding::Vop3 if info.has_carry() => {
                 require(abs | op_sel == 0, EncodeCause::NoSuchForm)?;
+            }
+            Encoding::Vop3 if info.traits.contains(Traits::TRUTH_TABLE) => {
+                require(neg | abs | omod == 0, EncodeCause::NoSuchForm)?;
             }
             Encoding::Vop3p => {
                 op_sel_hi |= 0b111 & !info.op_sel_hi_mask();
@@ -290,7 +313,15 @@ impl<'a> Encoder<'a> {
                 self.put(Field::FetchInactive, dpp.fetch_inactive)
             }
             Extension::Dpp8(dpp) => self.put(Field::DppControl, dpp.lanes),
-            Extension::Mfma(Mfma { cbsz, abid, blgp }) => {
+            Extension::Mfma(Mfma { cbsz, abid, blgp, scales, scale_bytes }) => {
+                if self.layout.variant == Variant::Scaled {
+                    self.operand(Slot::SCALE, Site::Code(Field::Scale0), scales[0])?;
+                    self.operand(Slot::SCALE, Site::Code(Field::Scale1), scales[1])?;
+                } else {
+                    none_after(&scales, 0)?;
+                }
+                self.put(Field::ScaleBytes0, scale_bytes[0])?;
+                self.put(Field::ScaleBytes1, scale_bytes[1])?;
                 self.put(Field::Cbsz, cbsz)?;
                 self.put(Field::Abid, abid)?;
                 self.put(Field::Blgp, blgp)

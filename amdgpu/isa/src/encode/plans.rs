@@ -183,7 +183,7 @@ impl Plans {
         let plain = |encoding| Layouts::find(self.processor, encoding, Variant::Plain);
         let layout = match role {
             _ if edition.encoding.is_memory()
-                || info.traits.contains(Traits::MFMA)
+                || info.traits.intersects(Traits::MFMA | Traits::SWAPS)
                 || info.srcs.len() > 3 =>
             {
                 return None;

@@ -19,8 +19,10 @@ const MUBUF: Layout = Layout::new(Mubuf, 8, 0b11_1000, 6).with(RESOURCE).with(&[
     (Glc, 14, 1),
     (Soffset, 56, 8),
 ]);
-const OLD_MUBUF: Layout =
-    MUBUF.with(&[(Offen, 12, 1), (Idxen, 13, 1), (Unsupported, 16, 1), (Op, 18, 7)]);
+const OLD_MUBUF: Layout = MUBUF.with(&[(Offen, 12, 1), (Idxen, 13, 1), (Op, 18, 7)]);
+/// The bit that sends a load to LDS counts as the highest of the operation's number.
+const BUFFER_TO_LDS: Fields = &[(Op, 16, 1)];
+const TO_LDS: Fields = &[(Op, 13, 1)];
 const MTBUF: Layout = Layout::new(Mtbuf, 8, 0b11_1010, 6).with(RESOURCE).with(&[
     (Offset, 0, 12),
     (Glc, 14, 1),
@@ -63,7 +65,7 @@ pub const GFX6: &[Layout] = &[
         (Op, 22, 5),
     ]),
     GFX6_DS,
-    OLD_MUBUF.with(&[(Addr64, 15, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
+    OLD_MUBUF.with(BUFFER_TO_LDS).with(&[(Addr64, 15, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
     OLD_MTBUF.with(&[(Addr64, 15, 1), (Op, 16, 3), (Unsupported, 55, 1)]),
     GFX6_MIMG,
 ];
@@ -73,7 +75,8 @@ pub const GFX7_FLAT: Layout = Layout::new(Flat, 8, 0b11_0111, 6).with(FLAT).with
 const GFX8_SMEM: Layout =
     Layout::new(Smem, 8, 0b11_0000, 6).with(SMEM).with(&[(Glc, 16, 1), (OffsetIsImmediate, 17, 1)]);
 const GFX8_DS: Layout = DS.with(&[(Gds, 16, 1), (Op, 17, 8)]);
-const GFX8_MUBUF: Layout = OLD_MUBUF.with(&[(Slc, 17, 1), (Unsupported, 55, 1)]);
+const GFX8_MUBUF: Layout =
+    OLD_MUBUF.with(BUFFER_TO_LDS).with(&[(Slc, 17, 1), (Unsupported, 55, 1)]);
 
 pub const GFX8: &[Layout] = &[
     GFX8_SMEM.with(&[(Op, 18, 8), (Offset, 32, 20)]),
@@ -85,7 +88,6 @@ pub const GFX8: &[Layout] = &[
 ];
 
 const GFX9_SMEM: Layout = GFX8_SMEM.with(SMEM_OFFSETS).with(&[(SoffsetEnable, 14, 1)]);
-const TO_LDS: Fields = &[(Unsupported, 13, 1)];
 
 pub const GFX9: &[Layout] = &[
     GFX9_SMEM,
@@ -107,7 +109,7 @@ pub const CDNA: &[Layout] = &[
     flat(Global, 14, CDNA_FLAT).with(SIGNED_OFFSET).with(TO_LDS),
     flat(Flat, 14, CDNA_FLAT).with(UNSIGNED_OFFSET).with(TO_LDS),
     GFX8_DS.with(&[(Acc, 25, 1)]),
-    OLD_MUBUF.with(&[(Sc1, 15, 1), (Slc, 17, 1), (Acc, 55, 1)]),
+    OLD_MUBUF.with(BUFFER_TO_LDS).with(&[(Sc1, 15, 1), (Slc, 17, 1), (Acc, 55, 1)]),
     OLD_MTBUF.with(&[(Op, 15, 4), (Sc1, 53, 1), (Acc, 55, 1)]),
 ];
 
@@ -123,7 +125,7 @@ pub const GFX90A: &[Layout] = &[
 pub const GFX942: &[Layout] = &[CDNA_SCRATCH.with(&[(AddressEnable, 13, 1)])];
 
 const GFX10_SMEM: Layout = Layout::new(Smem, 8, 0b11_1101, 6).with(SMEM);
-const GFX10_FLAT: Fields = &[(Dlc, 12, 1), (Unsupported, 13, 1), (Glc, 16, 1), (Slc, 17, 1)];
+const GFX10_FLAT: Fields = &[(Dlc, 12, 1), (Op, 13, 1), (Glc, 16, 1), (Slc, 17, 1)];
 const GFX10_MIMG: Layout = OLD_MIMG.with(&[(Op, 0, 1), (Dim, 3, 3), (Dlc, 7, 1)]).with(&[
     (Unsupported, 2, 1),
     (Unsupported, 15, 3),
@@ -136,7 +138,9 @@ pub const GFX10: &[Layout] = &[
     flat(Scratch, 14, GFX10_FLAT).with(&[(Offset, 0, 12)]),
     flat(Flat, 14, GFX10_FLAT).with(&[(Offset, 0, 11)]),
     GFX6_DS,
-    OLD_MUBUF.with(&[(Dlc, 15, 1), (Op, 25, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
+    OLD_MUBUF
+        .with(&[(Dlc, 15, 1), (Op, 25, 1), (Slc, 54, 1), (Unsupported, 55, 1)])
+        .with(BUFFER_TO_LDS),
     OLD_MTBUF.with(&[(Dlc, 15, 1), (Op, 16, 3), (Op, 53, 1), (Unsupported, 55, 1)]),
     GFX10_MIMG,
     GFX10_MIMG.with_nsa(1),

@@ -140,7 +140,18 @@ pub(crate) const GFX8: Layouts = Layouts {
 const GFX9_VOP3: Layout = vop3(0b11_0100).with(GFX8_VOP3).with(OP_SEL);
 const GFX9_VOP3P: Layout =
     Layout::new(Vop3p, 8, 0b1_1010_0111, 9).with(LONG).with(VOP3P).with(MFMA);
-const GFX90A_LONG: &[Layout] = &[GFX9_VOP3, GFX9_VOP3P.with(&[(Acc, 15, 1)])];
+const CDNA_VOP3: Layout =
+    GFX9_VOP3.with(&[(TruthTable, 61, 3), (TruthTable, 8, 3), (TruthTable, 59, 2)]);
+const GFX90A_LONG: &[Layout] = &[CDNA_VOP3, GFX9_VOP3P.with(&[(Acc, 15, 1)])];
+/// `v_mfma_ld_scale_b32` and a product, the lowest bit of whose `abid` says that it is scaled.
+const SCALED_MFMA: &[Layout] = &[Layout::new(Vop3p, 8, 0b1_1010_0111, 9)
+    .fixed(16, 7, 0x2c)
+    .with(&[(Scale0, 32, 9), (ScaleBytes0, 11, 1), (ScaleBytes0, 59, 1)])
+    .with(&[(Scale1, 41, 9), (ScaleBytes1, 12, 1), (ScaleBytes1, 60, 1)])
+    .before_mfma(&[
+        LONG,
+        &[(Op, 16, 7), (Op, 11, 1), (Cbsz, 8, 3), (Acc, 15, 1), (AccSources, 59, 2), (Blgp, 61, 3)],
+    ])];
 
 pub(crate) const GFX9: Layouts = Layouts {
     all: &[SHORT, &[GFX9_VOP3, GFX9_VOP3P], memory::GFX9, GFX9_SDWA, GFX8_DPP],
@@ -158,7 +169,7 @@ pub(crate) const GFX90A: Layouts = Layouts {
 };
 
 pub(crate) const GFX942: Layouts = Layouts {
-    all: &[SHORT, GFX90A_LONG, memory::CDNA, memory::GFX942, GFX9_SDWA, GFX8_DPP],
+    all: &[SHORT, GFX90A_LONG, SCALED_MFMA, memory::CDNA, memory::GFX942, GFX9_SDWA, GFX8_DPP],
     policy: Policy::Sc0,
     blgp_negates: true,
     features: crate::GFX942.features,

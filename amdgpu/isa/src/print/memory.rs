@@ -69,7 +69,8 @@ impl Printer<'_, '_> {
         self.flag(!offset_written, format_args!("{name}:{}", fields.offset))?;
         self.flag(fields.offset1 != 0, format_args!("offset1:{}", fields.offset1))?;
         self.flag(fields.gds, "gds")?;
-        self.policy(fields)
+        self.policy(fields)?;
+        self.flag(self.has(Traits::LDS_BIT), "lds")
     }
 
     fn policy(&mut self, fields: MemoryFields) -> Result {

@@ -227,7 +227,9 @@ impl<'a, 'f> Printer<'a, 'f> {
         }
         for (index, slot) in self.info.srcs.iter().enumerate() {
             let unwritten_vcc = encoding == Encoding::Vopd && slot.ty == ValueType::Mask;
-            if slot.kind != SlotKind::Tied && !unwritten_vcc {
+            if let (3, Operand::Immediate(table)) = (index, self.instruction.srcs[index]) {
+                self.flag(table != 0, format_args!("bitop3:{table:#x}"))?;
+            } else if slot.kind != SlotKind::Tied && !unwritten_vcc {
                 self.alu_source(index)?;
             }
         }
@@ -278,8 +280,10 @@ impl<'a, 'f> Printer<'a, 'f> {
         match self.instruction.encoding {
             Encoding::Vop3p => {
                 let packed = self.has(Traits::NEG_HALVES);
+                let is_key = self.has(Traits::SPARSE);
+                self.flag(is_key && op_sel != 0, format_args!("index_key:{op_sel}"))?;
                 let lists = [
-                    ("op_sel", op_sel, 0),
+                    ("op_sel", if is_key { 0 } else { op_sel }, 0),
                     ("op_sel_hi", op_sel_hi, if packed { self.info.op_sel_hi_mask() } else { 0 }),
                     ("neg_lo", if packed { neg } else { 0 }, 0),
                     ("neg_hi", neg_hi, 0),
@@ -289,8 +293,16 @@ impl<'a, 'f> Printer<'a, 'f> {
                 }
             }
             // The lane permutes keep two flags of their own here.
-            Encoding::Vop3 if op_sel != 0 && self.info.srcs.len() > 3 => {
+            Encoding::Vop3 if self.has(Traits::SWAPS) => {
+                self.flag(op_sel & 2 != 0, "bound_ctrl:1")?;
+                self.flag(op_sel & 1 != 0, "fi:1")?;
+            }
+            Encoding::Vop3 if op_sel != 0 && self.has(Traits::PERMLANE) => {
                 self.list("op_sel", op_sel.into(), 2, 1)?;
+            }
+            Encoding::Vop3 if op_sel != 0 && self.has(Traits::BYTE_SEL) => {
+                let byte = (0..4).find(|&byte| self.info.op_sel_of_byte(byte) == op_sel);
+                write!(self.f, " byte_sel:{}", byte.unwrap_or_default())?;
             }
             Encoding::Vop3 if op_sel & !self.named_halves() != 0 => {
                 let result = u32::from(op_sel & Modifiers::OP_SEL_DST != 0);
@@ -321,7 +333,14 @@ impl<'a, 'f> Printer<'a, 'f> {
                 let second = Instruction { defs, srcs, ..Instruction::new(opcode, Encoding::Vopd) };
                 write!(self.f, " :: {}", second.display(self.processor))
             }
-            Extension::Mfma(Mfma { cbsz, abid, blgp }) => {
+            Extension::Mfma(Mfma { cbsz, abid, blgp, scales, scale_bytes: [a, b] }) => {
+                if self.has(Traits::SCALED) {
+                    scales.into_iter().try_for_each(|it| self.operand(it, ValueType::B32))?;
+                    if (a | b) & 1 != 0 {
+                        self.list("op_sel", (a & 1 | (b & 1) << 1).into(), 3, 1)?;
+                    }
+                    self.list("op_sel_hi", (a >> 1 | b & 2).into(), 3, 1)?;
+                }
                 self.flag(cbsz != 0, format_args!("cbsz:{cbsz}"))?;
                 self.flag(abid != 0, format_args!("abid:{abid}"))?;
                 if blgp != 0

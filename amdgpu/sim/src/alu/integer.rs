@@ -146,3 +146,25 @@ pub fn wide_mad(inputs: &Inputs) -> Bits {
     }
     (carry ^ sum.bit(63)).select(carry.sext(1) ^ Bits::of(i64::MAX as u64), sum)
 }
+
+/// Each bit of the result is the table's bit whose number the sources' bits spell, from the top.
+pub fn by_truth_table(inputs: &Inputs) -> Bits {
+    // A source on which the table does not depend may be undefined.
+    fn choose(table: u8, sources: &[Bits]) -> Bits {
+        let [first, rest @ ..] = sources else {
+            return Bits::of(u64::from(table & 1).wrapping_neg());
+        };
+        let half = 1 << rest.len();
+        let (low, high) = (table & ((1 << half) - 1), table >> half);
+        let (if_clear, if_set) = (choose(low, rest), choose(high, rest));
+        if low == high { if_set } else { *first & if_set | !*first & if_clear | if_set & if_clear }
+    }
+    choose(inputs.table, &inputs.sources)
+}
+
+/// Two words, shifted right and saturated to a byte each.
+pub fn shifted_bytes(words: [Bits; 2], amount: Bits, signed: bool) -> Bits {
+    let [low, high] =
+        words.map(|it| shift_right_signed(it, amount, 32).sext(32).saturate(8, signed).zext(8));
+    low | high << 8
+}

@@ -14,6 +14,8 @@ use gisel_amdgpu_isa::{Condition, Modifiers, ValueType};
 #[derive(Clone, Copy)]
 pub struct Inputs {
     pub sources: [Bits; 3],
+    /// The truth table of `v_bitop3`.
+    pub table: u8,
     pub types: [ValueType; 3],
     pub result: ValueType,
     pub modifiers: Modifiers,
@@ -126,6 +128,11 @@ impl Inputs {
     }
 }
 
+/// One step of `v_prng_b32`, a linear feedback shift register.
+pub fn next_random(state: Bits) -> Bits {
+    (state << 1).zext(32) ^ state.bit(31).select(Bits::of(197), Bits::ZERO)
+}
+
 pub fn compare_integers(condition: Condition, signed: bool, a: Bits, b: Bits) -> Bits {
     let less = if signed { Bits::less } else { Bits::below };
     match condition {
@@ -190,6 +197,7 @@ mod tests {
                 Class::Salu | Class::Valu | Class::Trans => {
                     super::vector::meaning(opcode, Generation::Gfx9).is_some()
                         || super::fp8::meaning(opcode, GFX942).is_some()
+                        || gisel_amdgpu_isa::Conversion::of(opcode).is_some()
                 }
                 _ => continue,
             };

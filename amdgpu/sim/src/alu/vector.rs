@@ -43,6 +43,8 @@ fn bitwise(opcode: Opcode) -> Option<Meaning> {
         VOrB32 | VOrB16 | VOr3B32 => |a, b, c| a | b | c,
         VXorB32 | VXorB16 | VXor3B32 => |a, b, c| a ^ b ^ c,
         VXnorB32 => |a, b, _| !(a ^ b),
+        VBitop3B16 | VBitop3B32 => return Some(Custom(int::by_truth_table)),
+        VPrngB32 => |a, _, _| super::next_random(a),
         VAndOrB32 => |a, b, c| a & b | c,
         VLshlOrB32 => |a, b, c| int::shift_left(a, b, 32) | c,
         VLshlrevB16 | VPkLshlrevB16 => |a, b, _| int::shift_left(b, a, 16),
@@ -166,8 +168,12 @@ fn float_arithmetic(opcode: Opcode) -> Option<Meaning> {
         VMaximumF16 | VMaximumF32 | VMaximumF64 | VPkMaximumF16 | SMaximumF16 | SMaximumF32 => {
             Real(|f, a, b, _| f.maximum(a, b))
         }
-        VMinimum3F16 | VMinimum3F32 => Real(|f, a, b, c| f.minimum(f.minimum(a, b), c)),
-        VMaximum3F16 | VMaximum3F32 => Real(|f, a, b, c| f.maximum(f.maximum(a, b), c)),
+        VMinimum3F16 | VMinimum3F32 | VPkMinimum3F16 => {
+            Real(|f, a, b, c| f.minimum(f.minimum(a, b), c))
+        }
+        VMaximum3F16 | VMaximum3F32 | VPkMaximum3F16 => {
+            Real(|f, a, b, c| f.maximum(f.maximum(a, b), c))
+        }
         VMinimummaximumF16 | VMinimummaximumF32 => Real(|f, a, b, c| f.maximum(f.minimum(a, b), c)),
         VMaximumminimumF16 | VMaximumminimumF32 => Real(|f, a, b, c| f.minimum(f.maximum(a, b), c)),
         VMed3F16 | VMed3F32 => Real(Arithmetic::median),
@@ -235,7 +241,12 @@ fn conversion(opcode: Opcode) -> Option<Meaning> {
         VCvtF16F32 | VCvtF32F16 | VCvtF32F64 | VCvtF64F32 | VCvtF16I16 | VCvtF16U16
         | VCvtF32I32 | VCvtF32U32 | VCvtF64I32 | VCvtF64U32 | VCvtI16F16 | VCvtU16F16
         | VCvtI32F32 | VCvtU32F32 | VCvtI32F64 | VCvtU32F64 | VCvtPkI16F32 | VCvtPkU16F32
-        | VPackB32F16 => Real(|_, a, _, _| a),
+        | VPackB32F16 | VCvtF32Bf16 => Real(|_, a, _, _| a),
+        VCvtPkF16F32 | VCvtPkBf16F32 => {
+            Real(|f, a, _, _| Arithmetic { rounding: Round::NearestTiesToEven, ..f }.round(a))
+        }
+        VAshrPkI8I32 => Integer(|a, b, c| int::shifted_bytes([a, b], c, true)),
+        VAshrPkU8I32 => Integer(|a, b, c| int::shifted_bytes([a, b], c, false)),
         SCvtF16F32 | SCvtF32F16 | SCvtHiF32F16 | SCvtF32I32 | SCvtF32U32 | SCvtI32F32
         | SCvtU32F32 => Real(|_, a, _, _| a),
         VCvtPkRtzF16F32 | SCvtPkRtzF16F32 => {

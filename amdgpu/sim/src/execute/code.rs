@@ -8,7 +8,9 @@ use crate::hazards::{Conditions, Found, History};
 use crate::loader::Image;
 use crate::registers::{Allocation, register_name};
 use crate::step::{Roles, Step, parts};
-use gisel_amdgpu_isa::{Access, Class, Instruction, Processor, Semantics, WaveSize, decode};
+use gisel_amdgpu_isa::{
+    Access, Class, Conversion, Instruction, Processor, Semantics, WaveSize, decode,
+};
 use hashbrown::HashMap;
 use std::sync::Arc;
 
@@ -17,6 +19,7 @@ pub enum Action {
     Scalar(scalar::Meaning),
     /// One operation, or the two of a VOPD pair. Scalar floats are computed as one lane.
     Vector(Vec<Operation>),
+    Convert(Conversion),
     Memory(Access),
     /// Branches, waits, lane exchanges and the rest, told apart by opcode.
     Other,
@@ -38,6 +41,7 @@ impl Prepared {
         };
         let action = match (info.semantics, info.class) {
             (Semantics::Memory(access), _) => Some(Action::Memory(access)),
+            _ if let Some(it) = Conversion::of(instruction.opcode) => Some(Action::Convert(it)),
             (_, Class::Salu) if !scalar::is_float(instruction.opcode) => {
                 scalar::meaning(instruction.opcode).map(Action::Scalar)
             }

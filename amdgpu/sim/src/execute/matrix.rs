@@ -1,13 +1,14 @@
-//! Products of matrices: MFMA and WMMA.
+//! Products of matrices: MFMA and WMMA, dense and sparse.
 //!
 //! The places of the elements are those that AMD's matrix instruction calculator gives. Where both
 //! factors order their common dimension alike, any order gives the same sums.
 
 use super::not_modelled;
 use crate::alu::fp8::Tiny;
-use crate::bits::{Bits, low_bits};
+use crate::bits::{Bits, low_bits, packed_field};
 use crate::error::Outcome;
-use crate::float::{Format, Mode};
+use crate::float::{Format, Mode, scale_of};
+use crate::registers::dwords;
 use crate::step::Step;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
@@ -21,8 +22,7 @@ const XF32_BITS: u64 = !0x1fff;
 struct Multiplication<'a> {
     instruction: &'a Instruction,
     processor: &'a Processor,
-    product: &'static Product,
-    factors: [Element; 2],
+    product: Product,
     lanes: u32,
     /// Which lanes supply the factors.
     broadcast: Mfma,
@@ -38,12 +38,18 @@ struct Line {
     undefined: Option<Bits>,
 }
 
+impl Line {
+    fn depend_on(&mut self, bits: Bits) {
+        self.undefined = self.undefined.or((bits.undefined != 0).then_some(bits));
+    }
+}
+
 /// Where an element of the sum is: its lane, and its first bit among that lane's registers.
 type Place = (u32, u32);
 
 pub fn execute(wave: &mut Wave, step: &Step, active: u64, processor: &Processor) -> Outcome {
     let instruction = &step.instruction;
-    let Some(product) = Product::of(instruction.opcode) else {
+    let Some(product) = Product::of_instruction(instruction) else {
         return not_modelled("this instruction");
     };
     // An MFMA ignores EXEC.
@@ -67,36 +73,25 @@ pub fn execute(wave: &mut Wave, step: &Step, active: u64, processor: &Processor)
 }
 
 fn element(wave: &Wave, operand: Operand, (lane, first): Place, width: u32) -> Bits {
-    let dword = |offset: u32| wave.dword(operand, (first / 32 + offset) as u8, lane);
-    if width == 64 { dword(0) | dword(1) << 32 } else { dword(0).field(first % 32, width) }
+    let field = |first, width| packed_field(|at| wave.dword(operand, at, lane), first, width);
+    if width == 64 { field(first, 32) | field(first + 32, 32) << 32 } else { field(first, width) }
 }
 
 fn format_of(element: Element) -> Format {
-    match element {
-        Element::F16 => Format::F16,
-        Element::Bf16 => Format::Bf16,
-        Element::F64 => Format::F64,
-        _ => Format::F32,
-    }
+    Format::of_element(element).unwrap_or(Format::F32)
 }
 
 impl<'a> Multiplication<'a> {
     fn new(
         instruction: &'a Instruction,
-        product: &'static Product,
+        product: Product,
         processor: &'a Processor,
         lanes: u32,
     ) -> Outcome<Self> {
-        let (mut factors, mut broadcast) = (product.factors, Mfma::default());
+        let mut broadcast = Mfma::default();
         let mut signs = [instruction.modifiers.neg, instruction.modifiers.neg_hi];
         match instruction.extension {
-            Extension::Mfma(fields) if product.opcode.info().traits.contains(Traits::FORMATS) => {
-                if fields.cbsz > 1 || fields.blgp > 1 {
-                    return not_modelled("factors of fewer than 8 bits");
-                }
-                let formats = [Element::Fp8, Element::Bf8];
-                factors = [fields.cbsz, fields.blgp].map(|code| formats[usize::from(code)]);
-            }
+            _ if product.has(Traits::FORMATS) || product.has(Traits::SPARSE) => {}
             Extension::Mfma(fields) if product.sum == Element::F64 => {
                 signs = [if processor.family == Family::Gfx942 { fields.blgp } else { 0 }; 2];
             }
@@ -109,7 +104,7 @@ impl<'a> Multiplication<'a> {
             _ => {}
         }
         let negated = [0, 1, 2].map(|source| signs.map(|mask| mask >> source & 1 != 0));
-        Ok(Self { instruction, processor, product, factors, lanes, broadcast, negated })
+        Ok(Self { instruction, processor, product, lanes, broadcast, negated })
     }
 
     /// gfx11 has the factors again in each row of 16 lanes, for the sums in those lanes.
@@ -153,33 +148,78 @@ impl<'a> Multiplication<'a> {
         }
     }
 
+    /// Of a line with `count` elements that begins in lane `first`, the lane that holds element `k`,
+    /// and its number among that lane's.
+    fn place_in_line(&self, first: u32, k: u32, count: u32, width: u32) -> (u32, u32) {
+        let stride = self.product.size * self.product.blocks();
+        let shares = self.lanes / stride / self.copies();
+        let per_lane = (count / shares).max(32 / width);
+        // A share of more than 128 bits comes from both halves of the line, unless it has 6-bit floats.
+        let run =
+            if self.product.is_mfma() && width != 6 { per_lane.min(128 / width) } else { per_lane };
+        let (mut share, index) = (k / run % shares, k / run / shares * run + k % run);
+        if !self.product.is_mfma() && self.product.has(Traits::SPARSE) && count / per_lane == 4 {
+            share = [0, 2, 1, 3][share as usize];
+        }
+        (first + share * stride, index)
+    }
+
     /// The line of a factor that begins in lane `first`.
     fn line(&self, wave: &Wave, source: usize, first: u32) -> Line {
-        let (kind, depth) = (self.factors[source], self.product.depth);
-        let (width, stride) = (kind.bits(), self.product.size * self.product.blocks());
-        let shares = self.lanes / stride / self.copies();
-        let per_lane = (depth / shares).max(32 / width);
-        let mut line = Line::default();
-        for k in 0..depth {
-            let place =
-                (self.supplier(source, first + k / per_lane * stride), k % per_lane * width);
+        let (width, depth) = (self.product.factors[source].bits(), self.product.depth);
+        let is_sparse = source == 0 && self.product.has(Traits::SPARSE);
+        let count = if is_sparse { depth / 2 } else { depth };
+        let mut line = Line { values: vec![0.0; depth as usize], undefined: None };
+        for k in 0..count {
+            let (lane, index) = self.place_in_line(first, k, count, width);
+            let place = (self.supplier(source, lane), index * width);
             let bits = element(wave, self.instruction.srcs[source], place, width);
-            line.undefined = line.undefined.or((bits.undefined != 0).then_some(bits));
-            line.values.push(self.factor(source, k, bits));
+            let position = if is_sparse { self.position(wave, lane, index) } else { Bits::ZERO };
+            let exponent = self.exponent(wave, source, first + k / 32 * self.product.size);
+            [bits, position, exponent].into_iter().for_each(|bits| line.depend_on(bits));
+            let value = self.factor(source, k, bits) * scale_of(exponent.value as u8);
+            match is_sparse {
+                true => line.values[(k / 2 * 4) as usize + position.value as usize] += value,
+                false => line.values[k as usize] = value,
+            }
         }
         line
     }
 
+    /// Where in its group of four an element of the sparse factor belongs.
+    fn position(&self, wave: &Wave, lane: u32, index: u32) -> Bits {
+        let set = match self.instruction.extension {
+            Extension::Mfma(fields) if fields.cbsz & 3 == 0 => fields.abid,
+            _ => self.instruction.modifiers.op_sel,
+        };
+        let elements =
+            32 * u32::from(dwords(self.instruction.srcs[0])) / self.product.factors[0].bits();
+        let first = 2 * (u32::from(set) * elements + index) % 32;
+        wave.dword(self.instruction.srcs[3], 0, lane).field(first, 2)
+    }
+
+    /// The exponent by which `lane` scales 32 elements of a factor.
+    fn exponent(&self, wave: &Wave, source: usize, lane: u32) -> Bits {
+        match self.instruction.extension {
+            Extension::Mfma(fields) if self.product.has(Traits::SCALED) => {
+                let word = wave.read(fields.scales[source], ValueType::B32, lane);
+                match fields.scales[source] {
+                    Operand::Float(_) => word.field(23, 8),
+                    _ => word.field(8 * u32::from(fields.scale_bytes[source]), 8),
+                }
+            }
+            _ => Bits::of(127),
+        }
+    }
+
     fn factor(&self, source: usize, k: u32, bits: Bits) -> f64 {
-        let value = match self.factors[source] {
+        let value = match self.product.factors[source] {
             // For integers, the sign's modifier says whether there is a sign.
             kind @ (Element::I4 | Element::I8) => {
                 let is_signed = self.product.is_mfma() || self.negated[source][0];
                 return bits.extend(kind.bits(), is_signed).value as i64 as f64;
             }
-            kind @ (Element::Fp8 | Element::Bf8) => {
-                Tiny::new(kind == Element::Bf8, self.processor).value(bits.value as u8)
-            }
+            kind if kind.bits() <= 8 => Tiny::new(kind, self.processor).value(bits.value as u8),
             Element::Xf32 => Format::F32.value(bits.value & XF32_BITS),
             kind if kind.bits() == 16 && self.processor.family == Family::Gfx90a => {
                 format_of(kind).flush(format_of(kind).value(bits.value))
@@ -235,7 +275,7 @@ impl<'a> Multiplication<'a> {
         // In WMMA, the second sign's bit of the sum takes its absolute value.
         let start = if self.negated[2][1] && !self.product.is_mfma() { start.abs() } else { start };
         let start = if self.negated[2][0] { -start } else { start };
-        let sum = match self.factors[0] {
+        let sum = match self.product.factors[0] {
             Element::F32 | Element::F64 => {
                 pairs.fold(start, |sum, (&a, &b)| arithmetic.fma(a, b, sum))
             }

@@ -115,7 +115,7 @@ impl Machine<'_> {
     }
 
     /// Does one lane's access at one address, leaving what it reads in `results`.
-    fn transfer(
+    pub(super) fn transfer(
         &mut self,
         wave: &mut Wave,
         instruction: &Instruction,
@@ -128,8 +128,11 @@ impl Machine<'_> {
         if size == 0 || is_atomic && size < access.bytes.into() {
             return Ok(());
         }
+        if let Place::Local(offset) = place {
+            self.check_lds_loads(offset, size)?;
+        }
         let data = match access.operation {
-            MemoryOp::Load => [Bits::ZERO; 4],
+            MemoryOp::Load | MemoryOp::LoadToLds => [Bits::ZERO; 4],
             _ => self.data(wave, instruction, access, lane, part),
         };
         let (mode, current) = (wave.mode, wave.current);
@@ -151,7 +154,7 @@ impl Machine<'_> {
         let mut window = window(memory, lds, wave, place, lane)?;
         window.require_alignment(alignment)?;
         match access.operation {
-            MemoryOp::Load => window.load(size, results, current, word_names),
+            MemoryOp::Load | MemoryOp::LoadToLds => window.load(size, results, current, word_names),
             MemoryOp::Store => window.store(size, &data, writer),
             MemoryOp::Atomic(operation) => {
                 window.require_alignment(size)?;
@@ -219,7 +222,7 @@ impl Machine<'_> {
     }
 }
 
-fn window<'s>(
+pub(super) fn window<'s>(
     memory: &'s mut GlobalMemory,
     lds: &'s mut Storage,
     wave: &'s mut Wave,

@@ -3,11 +3,14 @@
 mod address;
 mod code;
 mod control;
+mod convert;
 mod indexing;
 mod lanes;
+mod lds_loads;
 mod matrix;
 mod memory;
 mod scalar;
+mod transposes;
 mod vector;
 
 use crate::Counts;
@@ -22,7 +25,7 @@ use crate::trace::{TraceStep, Tracer};
 use crate::wave::{Barrier, State, Wave};
 pub use code::Code;
 use code::{Action, Prepared};
-use gisel_amdgpu_isa::{Class, Features, Opcode, sgpr};
+use gisel_amdgpu_isa::{Class, Features, MemoryOp, Opcode, Traits, sgpr};
 use std::sync::Arc;
 
 /// How many instructions a wave executes before the next has a turn, so that one can spin on
@@ -36,6 +39,8 @@ pub struct Machine<'a> {
     pub memory: GlobalMemory<'a>,
     pub runtime: Runtime,
     lds: Storage,
+    /// The loads to LDS that no wait has yet covered.
+    lds_loads: Vec<lds_loads::InFlight>,
     word_names: WordNames,
     pub counts: Counts,
     step_limit: u64,
@@ -54,6 +59,7 @@ impl<'a> Machine<'a> {
             memory,
             runtime: Runtime::default(),
             lds,
+            lds_loads: Vec::new(),
             word_names: 1..=u16::MAX,
             counts: Counts::default(),
             step_limit,
@@ -151,12 +157,27 @@ impl<'a> Machine<'a> {
         match &prepared.action {
             Action::Scalar(meaning) => scalar::execute(wave, &step.instruction, *meaning),
             Action::Vector(operations) => self.vector(wave, step, operations, active),
+            Action::Convert(it) => {
+                convert::execute(*it, wave, &step.instruction, active, self.code.processor)
+            }
+            Action::Memory(access) if access.operation == MemoryOp::LoadToLds => {
+                self.load_to_lds(wave, step, *access, active)?
+            }
+            Action::Memory(access) if let Some(width) = transposes::element_bits(step) => {
+                self.load_transposed(wave, step, *access, width, active)?
+            }
             Action::Memory(access) => self.access_memory(wave, step, *access, active)?,
             Action::Other if step.class == Class::Matrix => {
                 matrix::execute(wave, step, active, self.code.processor)?
             }
+            Action::Other if step.instruction.opcode.info().traits.contains(Traits::SWAPS) => {
+                transposes::swap_rows(wave, &step.instruction, active)
+            }
             Action::Other if step.is_vector() => self.exchange(wave, step, active)?,
-            Action::Other => self.control(wave, step)?,
+            Action::Other => {
+                self.control(wave, step)?;
+                self.lds_loads.retain(|load| !load.has_arrived(wave));
+            }
         }
         Ok(())
     }

@@ -57,6 +57,7 @@ pub struct Operation {
     placement: Placement,
     defs: [Operand; 2],
     modifiers: Modifiers,
+    table: u8,
     reads_vcc: bool,
     writes_exec: bool,
     /// It runs once, whatever EXEC holds.
@@ -186,6 +187,7 @@ impl Operation {
             placement,
             defs,
             modifiers,
+            table: instruction.srcs[3].constant_bits(ValueType::B32).unwrap_or(0) as u8,
             reads_vcc: matches!(opcode, Opcode::VDivFmasF32 | Opcode::VDivFmasF64),
             writes_exec: info.implicit_defs.contains(&ImplicitReg::Exec),
             is_scalar,
@@ -248,6 +250,7 @@ impl Machine<'_> {
             let vcc = if operation.reads_vcc { wave.mask(sgpr::VCC) } else { Bits::ZERO };
             let mut inputs = Inputs {
                 sources: [Bits::ZERO; 3],
+                table: operation.table,
                 types: sources.each_ref().map(|source| source.ty),
                 result: operation.result,
                 modifiers: operation.modifiers,

@@ -44,7 +44,9 @@ fn passes(processor: &Processor, mfma: &Step) -> u64 {
         _ => 4,
     };
     let is_one_block = u64::from(dwords(mfma.instruction.defs[0])) * 64 == side * side;
-    let is_fast = processor.family == Family::Gfx942 && is_one_block && !name.ends_with("f8f6f4");
+    let has_bytes =
+        name.ends_with("f8f6f4") && mfma.instruction.srcs[..2].iter().any(|&it| dwords(it) == 8);
+    let is_fast = processor.family == Family::Gfx942 && is_one_block && !has_bytes;
     match unit(processor, mfma) {
         Unit::Double if side == 4 => 4,
         Unit::Double if cdna4(processor) => 16,
@@ -61,12 +63,18 @@ fn later(processor: &Processor) -> bool {
     processor.has(Features::UNIFIED_VGPRS)
 }
 
-fn cdna4(processor: &Processor) -> bool {
+pub fn cdna4(processor: &Processor) -> bool {
     processor.covers("gfx950")
 }
 
 pub fn is_dgemm(step: &Step) -> bool {
     is_mfma(step) && step.instruction.opcode.info().name.ends_with("f64")
+}
+
+/// The indices of a sparse product and the scales of a scaled one are read with the factors.
+fn feeds_factors(first: &Step, second: &Step) -> bool {
+    feeds(first, second, &[0, 1, 3])
+        || matches!(second.instruction.extension, Extension::Mfma(it) if it.scales.iter().any(|&scale| writes(first, scale)))
 }
 
 fn is_same_sum(first: &Step, second: &Step) -> bool {
@@ -189,7 +197,7 @@ pub const RULES: &[Rule] = &[
         on: later,
         first: is_mfma,
         second: is_mfma,
-        when: |first, second| feeds(first, second, FACTORS),
+        when: feeds_factors,
         distance: Passes(until_written),
     },
     Rule {

@@ -6,6 +6,7 @@
 use super::Distance::{OneValu, TransLatency, WaitStates, WaitStatesOrValu};
 use super::Rule;
 use super::facts::*;
+use super::matrix::cdna4;
 use crate::registers::dwords;
 use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
@@ -88,7 +89,18 @@ fn reads_scalar_result(first: &Step, second: &Step) -> bool {
 }
 
 fn converts_to_bytes(step: &Step) -> bool {
-    matches!(step.instruction.opcode, VCvtPkFp8F32 | VCvtPkBf8F32)
+    matches!(step.instruction.opcode, VCvtPkFp8F32 | VCvtPkBf8F32 | VCvtSrFp8F32 | VCvtSrBf8F32)
+}
+
+/// Whether a conversion writes a byte above the lowest, or rounds stochastically to 4 bits.
+fn converts_into_part(step: &Step) -> bool {
+    let name = step.instruction.opcode.info().name;
+    name.starts_with("v_cvt_scale") && step.instruction.modifiers.op_sel & 0b100 != 0
+        || name.contains("_sr_pk_fp4")
+}
+
+fn swaps_rows(step: &Step) -> bool {
+    matches!(step.instruction.opcode, VPermlane16SwapB32 | VPermlane32SwapB32)
 }
 
 fn is_float_atomic(step: &Step) -> bool {
@@ -192,7 +204,7 @@ pub const RULES: &[Rule] = &[
                     | SMovreldB64
                     | DsLoadAddtidB32
                     | DsStoreAddtidB32
-            )
+            ) || step.instruction.opcode.info().name.contains("_load_lds_")
         },
         when: always,
         distance: WaitStates(1),
@@ -336,6 +348,36 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(1),
     },
     Rule {
+        id: "cvt-part",
+        name: "the VALU uses a register of which a conversion wrote a byte",
+        source: LLVM,
+        on: cdna4,
+        first: converts_into_part,
+        second: is_valu,
+        when: uses_vector_result,
+        distance: WaitStates(1),
+    },
+    Rule {
+        id: "swap-vgpr",
+        name: "a swap of rows reads a VGPR that the VALU wrote",
+        source: LLVM,
+        on: cdna4,
+        first: |step| is_valu(step) && writes_vector(step),
+        second: swaps_rows,
+        when: reads_vector_result,
+        distance: WaitStates(2),
+    },
+    Rule {
+        id: "swap-exec",
+        name: "a swap of rows follows the VALU's write of EXEC",
+        source: LLVM,
+        on: cdna4,
+        first: valu_writes_exec,
+        second: swaps_rows,
+        when: always,
+        distance: WaitStates(4),
+    },
+    Rule {
         id: "setreg-rdna2",
         name: "a hardware register is set twice",
         source: "RDNA2 manual, 5.8",
@@ -382,7 +424,7 @@ pub const RULES: &[Rule] = &[
         on: |processor| processor.has(Features::WMMA),
         first: |step| step.class == Class::Matrix,
         second: |step| step.class == Class::Matrix,
-        when: |first, second| feeds(first, second, &[0, 1]),
+        when: |first, second| feeds(first, second, &[0, 1, 3]),
         distance: OneValu,
     },
 ];

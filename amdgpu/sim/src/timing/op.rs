@@ -3,8 +3,8 @@
 use crate::registers::{FIRST_AGPR, registers};
 use crate::step::{DEALLOCATE_VGPRS, Step};
 use gisel_amdgpu_isa::{
-    Class, Cost, Encoding, Features, ImplicitReg, Opcode, Operand, Processor, WaitCounts, WaveSize,
-    sgpr,
+    Class, Cost, Encoding, Features, ImplicitReg, Opcode, Operand, Processor, Product, Traits,
+    WaitCounts, WaveSize, sgpr,
 };
 
 /// SCC's number, after those of the scoreboard.
@@ -61,7 +61,10 @@ impl Op {
         use Opcode::*;
         let (opcode, timing) = (step.instruction.opcode, processor.timing());
         let field = immediate(step);
-        let mut cost = processor.cost(opcode, wave);
+        let mut cost = match Product::of_instruction(&step.instruction) {
+            Some(product) => processor.product_cost(&product),
+            None => processor.cost(opcode, wave),
+        };
         cost.issue = match opcode {
             SNop => cost.issue * ((field & 15) + 1),
             SSleep => cost.issue.max(64 * (field & 127)),
@@ -133,7 +136,8 @@ fn immediate(step: &Step) -> u16 {
 }
 
 fn counters(step: &Step, processor: &Processor) -> Vec<Counter> {
-    let is_store = step.writes.is_empty() && processor.has(Features::STORE_COUNTER);
+    let to_lds = step.instruction.opcode.info().traits.contains(Traits::TO_LDS);
+    let is_store = step.writes.is_empty() && !to_lds && processor.has(Features::STORE_COUNTER);
     let vector = if is_store { Counter::Stores } else { Counter::Loads };
     match step.class {
         Class::Smem if processor.has(Features::SPLIT_WAITS) => vec![Counter::Scalar],

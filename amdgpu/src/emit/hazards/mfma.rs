@@ -40,6 +40,7 @@ enum Part {
     /// Those of these that it writes.
     Writes(Span),
     Reads,
+    /// With their scales, or the indices of a sparse one.
     Factors,
     Accumulator,
     /// The accumulator, if it is exactly the result of the same operation. Only then is it forwarded.
@@ -177,7 +178,7 @@ pub fn fix(processor: &Processor, code: &mut Code) {
 
 fn timing(op: &Op, processor: &Processor) -> Timing {
     let kinds = match (op.class(), op.instruction.opcode) {
-        (Class::Matrix, opcode) if let Some(product) = Product::of(opcode) => {
+        (Class::Matrix, _) if let Some(product) = Product::of_instruction(&op.instruction) => {
             let kind = match product.factors[0] {
                 Element::F64 if product.size == 4 => Kinds::DGEMM4,
                 Element::F64 => Kinds::DGEMM16,
@@ -203,7 +204,14 @@ fn any(part: Part, op: &Op, mut visit: impl FnMut(Span) -> bool) -> bool {
     match part {
         Part::Writes(among) => op.writes().iter().any(|&span| span.overlaps(among) && visit(span)),
         Part::Reads => op.reads().iter().copied().any(visit),
-        Part::Factors => sources[..2].iter().filter_map(|&it| Span::of(it)).any(visit),
+        Part::Factors => {
+            let scales = match op.instruction.extension {
+                Extension::Mfma(fields) => fields.scales,
+                _ => Default::default(),
+            };
+            let others = [sources[0], sources[1], sources[3]];
+            others.into_iter().chain(scales).filter_map(Span::of).any(visit)
+        }
         Part::Accumulator | Part::Forwarded | Part::Overlap => {
             Span::of(sources[2]).is_some_and(visit)
         }

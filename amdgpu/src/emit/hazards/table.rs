@@ -98,6 +98,8 @@ impl Roles {
         match info.opcode {
             _ if info.traits.contains(Traits::PERMLANE) => Roles::PERMLANE,
             _ if info.traits.contains(Traits::DOT) => Roles::DOT,
+            _ if info.traits.contains(Traits::TO_LDS) => Roles::EARLY_M0,
+            _ if info.traits.contains(Traits::WRITES_PART) => Roles::PARTIAL,
             VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
             VReadlaneB32 => Roles::LANE_SELECT.union(Roles::READ_LANE),
             VWritelaneB32 => Roles::LANE_SELECT,
@@ -264,6 +266,10 @@ pub static HAZARDS: &[Hazard] = {
             "readlane-vgpr": (R::VALU, Writes(Span::VGPRS)), (R::READ_LANE, Sources(0b1)) => WaitStates(1);
             "lane-exec": (R::VALU, Writes(Span::EXEC)), (LANE_ACCESS, Always) => WaitStates(4);
         }
+        SWAP_HAZARDS {
+            "swap-vgpr": (R::VALU, Writes(Span::VGPRS)), (R::PERMLANE, Reads) => WaitStates(2);
+            "swap-exec": (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always) => WaitStates(4);
+        }
         MODE_HAZARDS {
             "setreg-rdna2": (R::SET_REG, Always), (R::SET_REG, Always) => WaitStates(1);
             "denorm-mode": (R::FLOAT_ATOMIC, Always), (R::DENORM_MODE, Always) => WaitStates(3);
@@ -275,7 +281,7 @@ pub static HAZARDS: &[Hazard] = {
             "trans-use": (R::TRANS, Writes(Span::VGPRS)), (R::VALU, Reads) => VectorResults(6);
         }
         WMMA {
-            "wmma": (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b11)) => VectorNop;
+            "wmma": (R::WMMA, Writes(Span::VGPRS)), (R::WMMA, Sources(0b1011)) => VectorNop;
         }
         // This takes any two VGPRs, and not only those written either side of the change of EXEC.
         PARTIAL_FORWARDING_HAZARD {

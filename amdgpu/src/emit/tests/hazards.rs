@@ -4,7 +4,7 @@
 use super::{emit, module};
 use crate::Target;
 use fastrand::Rng;
-use gisel_amdgpu_isa::{Features, Processor, Pseudo};
+use gisel_amdgpu_isa::{Features, OperandKind, Processor, Pseudo, PseudoOperand};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
@@ -56,6 +56,20 @@ const CDNA: &[&str] = &[
     "{v2} = V_FMA_F64_e64 0, {v2}, 0, {v2}, 0, {v2}, 0, 0",
     "{v2} = V_PK_ADD_F32 8, {v2}, 8, {v2}, 0, 0, 0, 0, 0",
 ];
+const GFX950: &[&str] = &[
+    "$vgpr1, $vgpr2 = V_PERMLANE16_SWAP_B32_e32 $vgpr1, $vgpr2",
+    "$vgpr3 = V_CVT_SCALEF32_PK_FP4_F32_e64 0, {v}, 0, {v}, 4, {v}, $vgpr3, 0",
+    "$vgpr3 = V_CVT_SCALEF32_PK_FP8_F16_e64 8, {v}, 0, {v}, $vgpr3, 0",
+    "$vgpr3 = V_CVT_SR_FP8_F32_e64 0, {v}, 0, {v}, 4, $vgpr3, 0",
+    "{v} = V_CVT_SCALEF32_PK_F16_FP4_e64 4, {v}, 4, {v}, 0",
+    "{v} = V_BITOP3_B32_e64 {v}, {v}, {v}, 150",
+    "{v2} = DS_READ_B64_TR_B16 {v}, 0, 0",
+    "GLOBAL_LOAD_LDS_DWORD_SADDR {s2}, {v}, 0, 0",
+    "BUFFER_LOAD_DWORDX4_LDS_OFFSET {s4}, {s}, 0, 0, 0",
+];
+const SMFMAC: &[&str] = &[
+    "$vgpr4_vgpr5_vgpr6_vgpr7 = V_SMFMAC_F32_16X16X32_F16_e64 {v2}, {v4}, {v}, 0, 0, $vgpr4_vgpr5_vgpr6_vgpr7",
+];
 const RDNA: &[&str] = &[
     "V_CMPX_LT_F32_nosdst_e64 0, {v}, 0, {v}, 0",
     "$vgpr3 = V_PERMLANE16_B32_e64 0, {v}, 0, {s}, 0, {s}, $vgpr3, 0",
@@ -97,7 +111,7 @@ fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
     // A few kinds at a time meet each other more often.
     let kinds: Vec<_> = (0..rng.usize(2..8)).map(|_| *rng.choice(templates).unwrap()).collect();
     // Where paths meet, LLVM takes the distance on one and the passes of an MFMA on another.
-    let may_branch = kinds.iter().filter(|kind| kind.contains("V_MFMA")).count() < 2;
+    let may_branch = kinds.iter().filter(|kind| kind.contains("MFMA")).count() < 2;
     let mut lines = Vec::new();
     for block in 0..BLOCKS {
         lines.push(format!("bb.{block}:"));
@@ -268,6 +282,11 @@ fn cdna() {
     assert_cured("gfx942", "", &[GFX9_ON, GCN, CDNA], 110);
 }
 
+#[test]
+fn gfx950() {
+    assert_cured("gfx950", "", &[GFX9_ON, GCN, GFX950, GFX950], 115);
+}
+
 /// LLVM has none of the manual's hazards here.
 #[test]
 fn gfx10() {
@@ -304,12 +323,19 @@ fn assert_matrices_cured(name: &str, shape: &str, more: &[&str]) {
         if info.name.starts_with("V_MFMA")
             && info.name.contains(shape)
             && !info.name.contains("_mac")
+            && (!info.name.contains("F8F6F4")
+                || info.name.contains("_f8_f4")
+                || info.name.contains("_f4_f6"))
         {
-            let [sum, factor] = [0, 1].map(|at| info.operands[at].ty.bits() / 32);
+            let [sum, a, b] = [0, 1, 2].map(|at| info.operands[at].ty.bits() / 32);
             let files = if info.name.contains("vgprcd") { ["v", "v"] } else { ["a", "a"] };
-            let [sum, a, b] = [(files[0], sum), ("v", factor), (files[1], factor)]
+            let [sum, a, b] = [(files[0], sum), ("v", a), (files[1], b)]
                 .map(|(file, words)| format!("{{{file}{words}}}"));
-            let fields = ", 0".repeat(info.operands.len() - 4);
+            let field = |operand: &PseudoOperand| match operand.kind {
+                OperandKind::Field { default } => format!(", {default}"),
+                _ => ", {v}".into(),
+            };
+            let fields: String = info.operands[4..].iter().map(field).collect();
             templates.push(format!("{sum} = {} {a}, {b}, {sum}{fields}", info.name));
         }
     }
@@ -334,10 +360,10 @@ fn mfma_on_gfx90a() {
 
 #[test]
 fn mfma_on_gfx942() {
-    assert_matrices_cured("gfx942", "", CDNA);
+    assert_matrices_cured("gfx942", "", &[CDNA, SMFMAC, SMFMAC].concat());
 }
 
 #[test]
 fn mfma_on_gfx950() {
-    assert_matrices_cured("gfx950", "", CDNA);
+    assert_matrices_cured("gfx950", "", &[CDNA, SMFMAC, SMFMAC].concat());
 }

@@ -114,7 +114,12 @@ impl Checker<'_> {
                     let has_effects = self.before.has_effects(inst);
                     effects += u32::from(has_effects);
                     let read = info.implicit_uses.contains(&ImplicitReg::Scc).then_some(writer);
-                    let reached = &mut stores[memories(self.before.mem(inst))];
+                    let reached = &mut stores[match pseudo_of(body, inst) {
+                        Some(Pseudo::SI_INIT_M0 | Pseudo::ASYNCMARK | Pseudo::WAIT_ASYNCMARK) => {
+                            0..1
+                        }
+                        _ => memories(self.before.mem(inst)),
+                    }];
                     // Every effect but a hint's orders loads as a store does.
                     let is_hint = matches!(
                         pseudo_of(body, inst),

@@ -20,6 +20,8 @@ pub enum Category {
     Store,
     /// It orders memory accesses, but arithmetic may pass it.
     Fence,
+    /// It keeps its place among stores and among accesses to LDS.
+    OrdersLds,
     /// It only advises the scheduler.
     Hint,
     SchedBarrier,
@@ -94,6 +96,7 @@ fn category(pseudo: Pseudo) -> Category {
             Category::Fence
         }
         (Pseudo::SCHED_GROUP_BARRIER | Pseudo::IGLP_OPT, _) => Category::Hint,
+        (Pseudo::SI_INIT_M0 | Pseudo::ASYNCMARK | Pseudo::WAIT_ASYNCMARK, _) => Category::OrdersLds,
         (Pseudo::SCHED_BARRIER, _) => Category::SchedBarrier,
         (_, None) if !has(EXPANDED_BY_EMITTER) => Category::Unencoded,
         (_, Some(_)) if has(PseudoFlags::BRANCH) => Category::Branch,

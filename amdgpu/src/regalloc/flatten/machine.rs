@@ -55,6 +55,9 @@ impl Flattener {
                 op.freedom = Freedom::Store(ALL_MEMORIES);
                 self.barriers += 1;
             }
+            Category::OrdersLds => {
+                op.freedom = Freedom::Store(memories(space::LOCAL) | memories(space::REGION));
+            }
             Category::Hint => op.freedom = Freedom::Store(0),
             Category::SchedBarrier => {
                 // Bit 0 of its mask lets all arithmetic pass. What other bits allow is not taken up.

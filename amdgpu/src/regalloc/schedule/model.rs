@@ -139,7 +139,12 @@ impl<'a> Model<'a> {
     fn cost(&self, pseudo: Pseudo) -> Cost {
         let (info, timing) = (pseudo.info(), self.processor.timing());
         let Some(opcode) = info.opcode else { return Cost::default() };
-        let cost = self.processor.cost(opcode, self.wave);
+        let cost = match opcode.info().class {
+            isa::Class::Matrix if let Some(product) = isa::Product::of_pseudo(pseudo) => {
+                self.processor.product_cost(&product)
+            }
+            _ => self.processor.cost(opcode, self.wave),
+        };
         let pipe = match cost.unit {
             _ if SchedClass::of(opcode) == SchedClass::Smem => Pipe::ScalarMemory,
             Some(isa::Unit::Lds) => Pipe::Lds,

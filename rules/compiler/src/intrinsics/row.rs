@@ -229,9 +229,6 @@ impl Row {
 
     /// Fills in what a row with an opcode of its own may leave unsaid.
     fn complete(&mut self) -> Result<()> {
-        if self.letters().contains(&'Z') {
-            return Err("only a member of a family can have `Z`".into());
-        }
         if self.cases.is_empty() && self.lowering.is_none() {
             if self.intrinsic.is_some() && !self.letters().is_empty() {
                 return Err("an overloaded intrinsic must say on which types it is legal".into());

@@ -3,6 +3,10 @@
 //! A counter at or below N proves that an operation is done only if N operations that cannot overtake
 //! it were issued after it. That N is the operation's age; where paths join, the least age holds.
 
+mod lds_loads;
+
+pub use lds_loads::LdsOrder;
+
 use super::code::{Code, Op, Span};
 use super::dataflow::{self, Analysis};
 use bitflags::bitflags;
@@ -105,6 +109,7 @@ pub struct Waits {
     loaded: [u8; Span::LIMIT / 8],
     busy: u8,
     merged: Vec<Pending>,
+    has_lds_loads: bool,
 }
 
 impl Default for Waits {
@@ -118,13 +123,14 @@ impl Default for Waits {
             loaded: [0; Span::LIMIT / 8],
             busy: 0,
             merged: Vec::new(),
+            has_lds_loads: false,
         }
     }
 }
 
 impl Waits {
     pub fn run(&mut self, processor: &'static Processor, code: &mut Code) {
-        self.processor = processor;
+        (self.processor, self.has_lds_loads) = (processor, code.has_lds_loads);
         let most = WaitCounts::none(processor.generation);
         self.oldest = [most.vm, most.vm, most.lgkm, 31, most.vm].map(|count| u32::from(count) - 1);
         let counts_stores = processor.has(Features::STORE_COUNTER);
@@ -136,6 +142,9 @@ impl Waits {
         // A caller's stores have been waited for only where loads are counted with them.
         let stores = !code.is_kernel && counts_stores;
         dataflow::solve(self, code, Entry { loads: Vec::new(), busy: u8::from(stores) << STORE });
+        if code.has_lds_loads {
+            lds_loads::remove_markers(code);
+        }
     }
 
     #[inline(always)]
@@ -295,7 +304,7 @@ impl Analysis for Waits {
         {
             self.wait_for(op, flushes);
         }
-        if !is_alu {
+        if !is_alu && !(self.has_lds_loads && self.order_lds(op)) {
             self.count(op);
         }
     }
