@@ -46,8 +46,7 @@ fn accesses(object: &[u8]) -> Vec<String> {
     };
     lines
         .map(|line| {
-            line.split_whitespace()
-                .take_while(|&it| it != "//")
+            line.split("//").next().unwrap().split_whitespace()
                 .map(shape)
                 .collect::<Vec<_>>()
                 .join(" ")
