@@ -46,7 +46,10 @@ fn accesses(object: &[u8]) -> Vec<String> {
     };
     lines
         .map(|line| {
-            line.split("//").next().unwrap().split_whitespace()
+            line.split("//")
+                .next()
+                .unwrap()
+                .split_whitespace()
                 .map(shape)
                 .collect::<Vec<_>>()
                 .join(" ")

@@ -47,7 +47,9 @@ fn check_result(machine: Machine, built: &Built, name: &str) -> Outcome {
     let selected = machine.select(built)?;
     check_instructions(&selected, &Syntax::new(machine.processor, machine.wave))?;
     let Some(mem) = built.function().body.mem(built.root) else { return Ok(()) };
-    if let Some(components) = image_components(&selected) {
+    if let Some(components) =
+        image_components(&selected).or_else(|| formatted_words(&selected, machine))
+    {
         let is_whole = 32 * components == mem.ty.bits();
         return is_whole.then_some(()).ok_or(format!("it moves {components} components").into());
     }
@@ -67,6 +69,15 @@ fn image_components(body: &Body) -> Option<u32> {
         let info = Pseudo::from_index(body.opcode(inst).machine_index()?)?.info();
         let dmask = info.position(OperandName::Dmask)? - usize::from(info.defs);
         Some(body.uses(inst)[dmask].imm().count_ones())
+    })
+}
+
+/// How many registers the formatted buffer instruction moves, if there is one.
+fn formatted_words(body: &Body, machine: Machine) -> Option<u32> {
+    body.insts(Block::ENTRY).iter().find_map(|&inst| {
+        let info = Pseudo::from_index(body.opcode(inst).machine_index()?)?.info();
+        let data = info.operands[info.position(OperandName::Vdata)?];
+        info.name.as_str().contains("_FORMAT_").then(|| data.ty.dwords(machine.wave).into())
     })
 }
 
