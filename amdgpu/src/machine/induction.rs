@@ -4,12 +4,13 @@
 //! interfere, so they need a register each and a copy in every iteration.
 
 use super::instructions::{pseudo_of, scc_is_live_before};
+use crate::target::registers::class_info;
 use gisel::analysis::cfg::Cfg;
-use gisel::ir::{Block, Body, Inst, Operand, Reg, SideTable};
+use gisel::ir::{Bank, Block, Body, Inst, Operand, Reg, SideTable};
 use gisel_amdgpu_isa::Pseudo;
 
 /// Additions that have one result, and whose SCC nothing reads.
-const STEPS: [Pseudo; 2] = [Pseudo::S_ADD_I32, Pseudo::V_ADD_U32_e64];
+const STEPS: [Pseudo; 3] = [Pseudo::S_ADD_I32, Pseudo::V_ADD_U32_e64, Pseudo::V_LSHL_ADD_U64_e64];
 
 #[derive(Default)]
 pub struct StepSinker {
@@ -17,6 +18,10 @@ pub struct StepSinker {
     /// The latch that each step moves to.
     latches: SideTable<Inst, Block>,
     steps: Vec<(Block, Inst)>,
+}
+
+fn bank_of(body: &Body, reg: Reg) -> Option<Bank> {
+    body.class(reg).map(|class| class_info(class).bank)
 }
 
 impl StepSinker {
@@ -27,8 +32,13 @@ impl StepSinker {
                 let counter = body.defs(phi)[0];
                 for (next, latch) in body.phi_inputs(phi).filter(|input| input.1 >= header) {
                     let step = body.def(next);
-                    let is_counter_or_constant =
-                        |it: &Operand| *it == counter || matches!(it, Operand::Imm(_));
+                    // An SGPR that lives longer costs less than a copy of a VGPR.
+                    let is_cheap = |reg| bank_of(body, reg) != bank_of(body, body.result(phi));
+                    let is_counter_or_constant = |it: &Operand| {
+                        *it == counter
+                            || matches!(it, Operand::Imm(_))
+                            || it.as_reg().is_some_and(is_cheap)
+                    };
                     if pseudo_of(body, step).is_some_and(|pseudo| STEPS.contains(&pseudo))
                         && body.uses(step).iter().all(is_counter_or_constant)
                     {

@@ -18,7 +18,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
             Pass::SIMPLIFY_CFG, Pass::INFER_SPACES, Pass::MEM2REG, Pass::MARK_LOADS,
             Pass::ROTATE, Pass::COMBINE, Pass::MERGE_IFS, Pass::UNROLL, Pass::STRENGTH_REDUCE,
         ]),
-        Pass::SLP.only_if(has_packed_halves), Pass::SINK, Pass::SINK_LOADS,
+        Pass::SLP.only_if(has_packed_halves), Pass::SINK, Pass::SINK_USERS, Pass::SINK_LOADS,
     ],
     legalize: &[Pass::LEGALIZER, Pass::SPLIT_OFFSETS, Pass::LICM],
     select_banks: &[Pass::REGBANKSELECT, SPLIT_LOADS],

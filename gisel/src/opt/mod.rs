@@ -20,6 +20,7 @@ mod rotate;
 mod simplify_cfg;
 mod sink;
 mod sink_loads;
+mod sink_users;
 mod slp;
 mod split_offsets;
 mod strength_reduce;
@@ -73,6 +74,7 @@ pub struct Optimizer {
     strength_reducer: strength_reduce::StrengthReducer,
     slp: slp::Slp,
     sinker: sink::Sinker,
+    user_sinker: sink_users::UserSinker,
     load_sinker: sink_loads::LoadSinker,
     offset_splitter: split_offsets::OffsetSplitter,
     licm: licm::Licm,
@@ -222,6 +224,12 @@ impl Optimizer {
     pub fn sink(&mut self, function: &mut Function, _: Env<'_>) -> Result<bool> {
         let cfg = self.analyses.cfg(&function.body);
         Ok(self.sinker.run(&mut function.body, cfg))
+    }
+
+    /// Moves the users of masked loads below the masked loads that follow.
+    pub fn sink_users(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        let cfg = self.analyses.cfg(&function.body);
+        Ok(self.user_sinker.run(&mut function.body, cfg, env.tuning))
     }
 
     /// Moves large groups of loads from low-latency memory down to their users.

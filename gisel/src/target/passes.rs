@@ -85,6 +85,7 @@ impl<T: Target> Pass<T> {
         STRENGTH_REDUCE = strength_reduce, "strength-reduce", "turns addresses in loops into pointers that step";
         SLP = slp, "slp", "pairs 16-bit operations";
         SINK = sink, "sink", "moves code to the side of a branch that uses it";
+        SINK_USERS = sink_users, "sink-users", "moves the users of masked loads below the next ones";
         SINK_LOADS = sink_loads, "sink-loads", "moves loads from fast memory down to their users";
         SPLIT_OFFSETS = split_offsets, "split-offsets", "gives far accesses a shared base";
         LICM = licm, "licm", "moves invariant code out of loops";

@@ -14,12 +14,10 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 ; bb.0:
 ;     s_load_dwordx4 s[0:3], s[0:1], 0x0
 ;     v_lshlrev_b32_e32 v0, 2, v0
+;     v_mov_b32_e32 v1, 0
 ;     s_waitcnt lgkmcnt(0)
-;     v_add_co_u32_e32 v0, vcc, s2, v0
-;     v_mov_b32_e32 v1, s3
-;     s_nop 0
-;     v_addc_co_u32_e32 v1, vcc, 0, v1, vcc
-;     global_load_dword v0, v[0:1], off
+;     v_lshl_add_u64 v[2:3], v[0:1], 0, s[2:3]
+;     global_load_dword v0, v[2:3], off
 ;     ; falls through to bb.1
 ; bb.1:
 ;     s_waitcnt vmcnt(0)
@@ -30,6 +28,5 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
 ;     v_rcp_f32_e32 v0, v0
 ;     s_nop 0
 ;     v_add_f32_e32 v0, 1.0, v0
-;     v_mov_b32_e32 v1, 0
 ;     global_store_dword v1, v0, s[0:1]
 ;     s_endpgm

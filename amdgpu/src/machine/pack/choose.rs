@@ -1,9 +1,10 @@
 //! Decides which lanes to join, in one walk forwards.
 
-use super::lane::{Input, Lane};
+use super::lane::{Input, Lane, PACKABLE, Source};
 use super::levels::Levels;
 use super::words::{Word, Words};
-use gisel::ir::Body;
+use crate::select;
+use gisel::ir::{Body, op};
 use gisel_amdgpu_isa::{Features, Processor, Pseudo};
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
@@ -162,7 +163,21 @@ impl Chooser {
         (2 * score.moves <= MOVE && may_cross(processor, crossed)).then_some(score)
     }
 
-    fn commit(&mut self, body: &Body, words: &mut Words, pack: Pack) {
+    fn commit(&mut self, body: &Body, words: &mut Words, mut pack: Pack) {
+        // The allocator gives a result the pair of its last source, which should be the running sum.
+        let is_running = |source: &Source| match source.input {
+            Input::Word(word) => {
+                let opcode = body.opcode(words[word].def);
+                opcode == op::PHI || PACKABLE.iter().any(|row| select::opcode(row.0) == opcode)
+            }
+            Input::Constant(_) => false,
+        };
+        if let [first, last] = &pack[0].sources[..]
+            && is_running(first)
+            && !is_running(last)
+        {
+            pack = pack.map(Lane::commuted);
+        }
         let [low, high] = &pack;
         for pair in low.words().zip(high.words()).map(<[Word; 2]>::from) {
             if words.can_pair(body, pair) {

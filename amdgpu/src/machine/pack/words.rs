@@ -4,6 +4,9 @@ use crate::target::registers::class_info;
 use gisel::ir::{Bank, Block, Body, Inst, Operand, Reg, SideTable, SubReg, op};
 use std::ops::{Index, IndexMut, Range};
 
+/// How many of a phi's last inputs are taken to be its back edges.
+const MAX_BACK_EDGES: usize = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Word(u32);
 
@@ -30,6 +33,8 @@ pub struct WordData {
     pub mate: Option<Mate>,
     /// The mate that would suit the tuples which are computed from it.
     pub wish: Option<Mate>,
+    /// The last phi of a join that was seen to take it.
+    phi: Option<Word>,
 }
 
 #[derive(Default)]
@@ -97,7 +102,15 @@ impl Words {
                 self.names[start + usize::from(first)] = Word(self.all.len() as u32);
                 let part = Operand::Part(reg, SubReg { first, words: 1 });
                 let operand = if class.words == 1 { reg.into() } else { part };
-                self.all.push(WordData { operand, def, block, is_scalar, mate: None, wish: None });
+                self.all.push(WordData {
+                    operand,
+                    def,
+                    block,
+                    is_scalar,
+                    mate: None,
+                    wish: None,
+                    phi: None,
+                });
             }
         }
         if class.words > 1 && !matches!(body.opcode(def), op::COPY | op::REG_SEQUENCE) {
@@ -151,8 +164,29 @@ impl Words {
 
     /// Pairs the words that the block puts in tuples. Those of later blocks give way to it.
     pub fn pair_sequences(&mut self, body: &Body, block: Block) {
+        self.pair_phis(body, block);
         for &inst in body.insts(block).iter().filter(|&&it| body.opcode(it) == op::REG_SEQUENCE) {
             body.defined_regs(inst).for_each(|reg| self.pair_tuple(body, reg));
+        }
+    }
+
+    /// The phis of a join are mates if their inputs are. Any other pairing would take moves on an edge,
+    /// and so a wait for a masked load.
+    fn pair_phis(&mut self, body: &Body, block: Block) {
+        for &inst in body.phis(block) {
+            let Some(phi) = self.single(body.defs(inst)[0]) else { continue };
+            if body.phi_inputs(inst).any(|(_, from)| from >= block) {
+                return;
+            }
+            for (input, _) in body.phi_inputs(inst) {
+                let Some(input) = self.single(input.into()) else { continue };
+                self[input].phi = Some(phi);
+                if let Some(Mate { word, is_high }) = self[input].mate
+                    && let Some(other) = self[word].phi.filter(|&it| self[it].block == block)
+                {
+                    self.pair(body, if is_high { [other, phi] } else { [phi, other] });
+                }
+            }
         }
     }
 
@@ -202,7 +236,7 @@ impl Words {
             let is_phi = low.block == high.block && body.opcode(data.def) == op::PHI;
             if is_phi { body.uses(data.def) } else { &[] }.chunks_exact(2)
         };
-        let edges = inputs(low).zip(inputs(high));
+        let edges = inputs(low).zip(inputs(high)).rev().take(MAX_BACK_EDGES);
         edges
             .filter(move |(one, other)| one[1] == other[1] && one[1].block() >= low.block)
             .filter_map(|(one, other)| Some([self.single(one[0])?, self.single(other[0])?]))

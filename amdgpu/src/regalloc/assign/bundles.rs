@@ -222,8 +222,11 @@ impl Bundles {
     ) {
         let is_lone = |it: &ValueData| it.bundle == NONE && it.group == NONE;
         let is_unbundled = is_lone(&code.values[source]);
-        if is_lone(&code.values[result]) || !is_unbundled && reason == Reason::ShortEncoding {
+        if is_lone(&code.values[result]) {
             return;
+        }
+        if !is_unbundled && reason == Reason::ShortEncoding {
+            return self.adopt_pair(code, source, result);
         }
         let [source_slot, (bundle, slot)] = [source, result].map(|value| {
             let ValueData { bundle, group, .. } = code.values[value];
@@ -235,8 +238,35 @@ impl Bundles {
         if !is_unbundled {
             return self.merge(source_slot, (bundle, slot));
         }
-        let data = &mut code.values[source];
-        (data.bundle, data.slot) = (bundle, slot as u8);
+        self.adopt(code, source, (bundle, slot as u8));
+    }
+
+    /// Puts the pair that a packed operation reads in the slots of its result, if that has a bundle
+    /// or is part of a wider tuple.
+    fn adopt_pair(&mut self, code: &mut Code, source: Value, result: Value) {
+        let (from, to) = (code.values[source], code.values[result]);
+        if from.bundle != NONE || to.group == NONE || (from.offset, to.offset % 2) != (0, 0) {
+            return;
+        }
+        let &[low, high] = code.members(from.group) else { return };
+        let is_packed = code.ops[to.born as usize].defs().len() == 2;
+        if !is_packed || code.values[high].end > to.born {
+            return;
+        }
+        if to.bundle == NONE && code.members(to.group).len() > 2 {
+            self.bundle_group(code, to.group);
+        }
+        let ValueData { bundle, slot, .. } = code.values[result];
+        let next = &code.values[code.members(to.group)[usize::from(to.offset) + 1]];
+        if bundle != NONE && (next.bundle, next.slot) == (bundle, slot + 1) {
+            self.adopt(code, low, (bundle, slot));
+            self.adopt(code, high, (bundle, slot + 1));
+        }
+    }
+
+    fn adopt(&mut self, code: &mut Code, value: Value, (bundle, slot): (u32, u8)) {
+        let data = &mut code.values[value];
+        (data.bundle, data.slot) = (bundle, slot);
         let (root, slot) = self.locate(data);
         let slot = &mut self.slots[self.all[root].start as usize + usize::from(slot)];
         slot.range = slot.range.hull(LiveRange::of(data));

@@ -71,6 +71,7 @@ impl Descriptor {
                 roles[index] |= Role::TIED;
                 effects |= Effects::TIED;
             } else if is_addend && (is_mfma(info) || info.opcode.is_some_and(has_two_address_form))
+                || info.opcode.and_then(accumulator_of_pairs) == Some(operand.name)
             {
                 roles[index] |= Role::REUSED;
                 effects |= Effects::REUSED;
@@ -118,6 +119,16 @@ pub fn is_mfma(info: &PseudoInfo) -> bool {
 /// Whether it has a short form in which the third source is also the result.
 fn has_two_address_form(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::VFmaF32 | Opcode::VFmaF16 | Opcode::VFmaF64 | Opcode::VMadF32)
+}
+
+/// The source of a packed `f32` operation whose pair the result would best take over. A loop's sums
+/// then stay in the registers of their phis.
+fn accumulator_of_pairs(opcode: Opcode) -> Option<OperandName> {
+    match opcode {
+        Opcode::VPkFmaF32 => Some(OperandName::Src2),
+        Opcode::VPkAddF32 | Opcode::VPkMulF32 => Some(OperandName::Src1),
+        _ => None,
+    }
 }
 
 /// Whether it has a VOPD form.

@@ -45,9 +45,10 @@ impl Isolator {
                     let is_shared = index == phi.start as usize
                         && (std::mem::replace(&mut data.mark, mark) == mark
                             || data.origin == Origin::ScalarInput);
-                    if is_shared || data.file != file {
-                        let is_start = matches!(data.origin, Origin::Constant(_))
-                            && index == phi.start as usize;
+                    let is_start =
+                        matches!(data.origin, Origin::Constant(_)) && index == phi.start as usize;
+                    let rises = is_start && guard.is_some() && data.block == pred;
+                    if is_shared || rises || data.file != file {
                         let pred = guard.filter(|_| is_start).unwrap_or(pred);
                         let copy = code.new_value(file, pred);
                         code.words[index].value = copy;

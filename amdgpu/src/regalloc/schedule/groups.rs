@@ -1,4 +1,4 @@
-//! The pipelines that `llvm.amdgcn.sched.group.barrier` asks for.
+//! The pipelines that `llvm.amdgcn.sched.group.barrier` and `llvm.amdgcn.iglp.opt` ask for.
 //!
 //! Each call names a group: so many instructions of some classes. The groups between two barriers
 //! are filled from the last to the first, as far as dependences and registers allow. Groups with
@@ -30,6 +30,14 @@ bitflags::bitflags! {
     }
 }
 
+/// For each strategy of `iglp.opt`, what goes between the MFMAs, and how many at least at a time.
+const STRATEGIES: [(Classes, u32); 4] = [
+    (Classes::DS, 2),
+    (Classes::DS.union(Classes::VMEM_READ), 1),
+    (Classes::TRANS, 1),
+    (Classes::TRANS, 1),
+];
+
 struct Group {
     node: u32,
     classes: Classes,
@@ -49,13 +57,42 @@ pub struct Groups {
 impl Groups {
     pub fn find(&mut self, body: &Body, code: &Code, graph: &Graph) {
         self.all.clear();
+        let mut interleaved_until = 0;
         for &node in &graph.hints {
             let inst = code.ops[graph.span.start + node as usize].inst;
-            if let &[Operand::Imm(mask), Operand::Imm(size), _] = body.uses(inst) {
-                let classes = Classes::from_bits_truncate(mask as u16);
-                self.all.push(Group { node, classes, size: size as u32 });
+            match *body.uses(inst) {
+                [Operand::Imm(mask), Operand::Imm(size), _] => {
+                    let classes = Classes::from_bits_truncate(mask as u16);
+                    self.all.push(Group { node, classes, size: size as u32 });
+                }
+                [Operand::Imm(strategy)] if node >= interleaved_until => {
+                    interleaved_until = self.interleave(graph, node, strategy);
+                }
+                _ => {}
             }
         }
+    }
+
+    /// Adds the groups that put one class of instructions between the MFMAs of the region around
+    /// `node`, from its first MFMA on. Returns where the region ends.
+    fn interleave(&mut self, graph: &Graph, node: u32, strategy: i64) -> u32 {
+        let next = graph.barriers.partition_point(|it| it.end <= node);
+        let start = graph.barriers[..next].last().map_or(0, |it| it.end);
+        let end = graph.barriers.get(next).map_or(graph.nodes.len() as u32, |it| it.start);
+        let Some(&(classes, least)) = STRATEGIES.get(strategy as usize) else { return end };
+        let count = |classes| {
+            (start..end)
+                .filter(|&it| graph.nodes[it as usize].cost.classes.intersects(classes))
+                .count()
+        };
+        let (mut products, mut others) = (count(Classes::MATRIX) as u32, count(classes) as u32);
+        while products != 0 {
+            let size = others.div_ceil(products).max(least).min(others);
+            self.all.push(Group { node, classes, size });
+            self.all.push(Group { node, classes: Classes::MATRIX, size: 1 });
+            (products, others) = (products - 1, others - size);
+        }
+        end
     }
 
     /// Starts on the region of these nodes, which is before all earlier ones.

@@ -18,9 +18,9 @@ use super::liveness::isolate::copy_live_tied_sources;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::Block;
 pub use model::Model;
-use pressure::Strategy;
+use pressure::Strategy::{ConsumeLoads, DepthFirst, InOrder, Lockstep};
 
-/// A block that loads fewer words has no use for [`Strategy::ConsumeLoads`].
+/// A block that loads fewer words has no use for [`ConsumeLoads`].
 const TILE_WORDS: u32 = 32;
 /// A longer function keeps its order, since its dependence graph would take too much memory.
 const MAX_REORDERED: usize = 2_000_000;
@@ -75,7 +75,7 @@ impl Scheduler {
         registers
     }
 
-    /// Tries each [`Strategy`] until one is within `goal`, and else keeps the order with the least
+    /// Tries each strategy until one is within `goal`, and else keeps the order with the least
     /// pressure.
     fn lower_pressure(
         &mut self,
@@ -91,8 +91,11 @@ impl Scheduler {
         self.best_order.clear();
         self.pressure.find_nodes(code, block, span.clone());
         let has_tiles = code.blocks[block].loaded_words >= TILE_WORDS;
-        let strategies = [Strategy::DepthFirst, Strategy::InOrder, Strategy::ConsumeLoads];
-        for &strategy in &strategies[..2 + usize::from(has_tiles)] {
+        for strategy in [DepthFirst, InOrder, ConsumeLoads, Lockstep] {
+            let is_far_off = lowest[File::Vector] > 2 * goal[File::Vector];
+            if strategy == ConsumeLoads && !has_tiles || strategy == Lockstep && !is_far_off {
+                continue;
+            }
             self.pressure.order(strategy, &self.old_order, &mut code.ops[span.clone()]);
             liveness.try_order(code, cfg, block);
 

@@ -25,6 +25,9 @@ pub enum Strategy {
     /// The users of each load, as soon as it is issued. That computes a matrix product one slice of
     /// its tiles at a time, where finishing one accumulator first would keep every slice live.
     ConsumeLoads,
+    /// Arithmetic, the furthest from the end first. Long sums then advance side by side, and the
+    /// factors that they share die young.
+    Lockstep,
 }
 
 /// A node of the dependence graph: an operation, or several that are glued by SCC.
@@ -116,6 +119,9 @@ impl PressureScheduler {
                     if strategy == Strategy::InOrder {
                         self.demand_roots(consumed..index, Node::is_arithmetic);
                         consumed = index;
+                    } else if strategy == Strategy::Lockstep {
+                        self.demand_by_height(consumed..index);
+                        consumed = index;
                     }
                     while let Some(source) = self.first_missing(index) {
                         self.demand(source);
@@ -134,6 +140,9 @@ impl PressureScheduler {
                     self.demand(index);
                 }
                 Freedom::Barrier => {
+                    if strategy == Strategy::Lockstep {
+                        self.demand_by_height(consumed..index);
+                    }
                     self.finish(finished..index);
                     self.next_barrier = self.barrier_from(index + 1);
                     self.demand(index);
@@ -143,6 +152,9 @@ impl PressureScheduler {
             }
         }
         self.turn = self.nodes.len() as u32;
+        if strategy == Strategy::Lockstep {
+            self.demand_by_height(consumed..self.turn);
+        }
         self.finish(finished..self.turn);
         let mut slots = new.iter_mut();
         for &index in &self.order {
@@ -269,6 +281,23 @@ impl PressureScheduler {
                 self.demand(index);
             }
         }
+    }
+
+    /// Demands the arithmetic of `range`, by the length of its longest path to the end of that.
+    #[cold]
+    fn demand_by_height(&mut self, range: Range<u32>) {
+        let mut heights = vec![0u32; range.len()];
+        for index in range.clone().rev() {
+            let height = heights[(index - range.start) as usize] + 1;
+            for source in self.sources(self.node(index)).filter(|it| range.contains(&it.node)) {
+                let known = &mut heights[(source.node - range.start) as usize];
+                *known = height.max(*known);
+            }
+        }
+        let mut wanted: Vec<u32> =
+            range.clone().filter(|&it| self.node(it).is_arithmetic()).collect();
+        wanted.sort_by_key(|&index| std::cmp::Reverse(heights[(index - range.start) as usize]));
+        wanted.into_iter().for_each(|index| self.demand(index));
     }
 
     /// Schedules all that is left of `range`, before a barrier or the end of the block.
