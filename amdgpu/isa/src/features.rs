@@ -84,6 +84,8 @@ bitflags! {
         const XF32 = 1 << 44;
         /// The deeper MFMA instructions of gfx950.
         const CDNA4_MATRIX = 1 << 45;
+        /// CDNA's products and conversions of 8-bit floats.
+        const FP8 = 1 << 119;
         /// 8-bit floats have a bias one higher than OCP's, no infinity, and NaN in place of -0.
         const FNUZ_FP8 = 1 << 46;
         /// What else gfx950 adds: scaled conversions, lane swaps, `v_bitop3` and more.

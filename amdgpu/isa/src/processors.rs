@@ -29,7 +29,7 @@ const CDNA1: Features = features!(VEGA20; AGPRS DOT_ACCUMULATE ATOMIC_FADD);
 const CDNA2: Features = features!(GFX9, CDNA1; ALIGNED_VGPRS UNIFIED_VGPRS PACKED_F32
     PACKED_WORKITEM_IDS KERNARG_PRELOAD BACK_OFF_BARRIER DOT_HAZARD SHIFT64_HIGH_REG_BUG - GDS);
 const CDNA3: Features = features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCRATCH_SVS_AND_ST
-    VALU_FORWARDING_HAZARDS DOT_OP_SEL_HAZARD - MAD_F32 IMAGES);
+    FP8 VALU_FORWARDING_HAZARDS DOT_OP_SEL_HAZARD - MAD_F32 IMAGES);
 const GFX10: Features = features!(GFX9, VEGA20; WAVE32 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
     SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES MODE_HAZARDS VCMPX_PERMLANE_HAZARD
     - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
@@ -139,6 +139,10 @@ const fn generic(name: &'static str, elf_mach: u8, members: &'static [&Processor
             resources = own;
         }
         index += 1;
+    }
+    // Instructions that mean different things on two members are of no use.
+    if any.difference(all).contains(Features::FNUZ_FP8) {
+        all = all.difference(Features::FP8);
     }
     let features = all.union(any.intersection(Features::ERRATA));
     Processor { name, aliases: &[], members, elf_mach, features, resources, ..*members[0] }

@@ -10,7 +10,7 @@ use crate::Target;
 use crate::machine::free_vgprs::DEALLOC_VGPRS;
 use crate::target::dialect::space;
 use crate::target::registers::{self, relocation};
-use gisel::ir::{self, Bank, Body, Entity, Function, Inst, MemFlags, PhysReg, Scope};
+use gisel::ir::{self, Bank, Body, Entity, FenceScope, Function, Inst, MemFlags, PhysReg};
 use gisel::limits::MAX_SELECTED;
 use gisel::{Error, Loc, Ordering, Result};
 use gisel_amdgpu_isa::{
@@ -264,7 +264,7 @@ impl Lowering<'_> {
             (Pseudo::ATOMIC_FENCE, _, &[ir::Operand::Imm(ordering), ir::Operand::Imm(scope)]) => {
                 let ordering = Ordering::ATOMIC.into_iter().find(|&it| it as i64 == ordering);
                 let unknown = || Error::invalid(self.loc, "the fence has no known ordering");
-                let fence = self.model.fence(ordering.ok_or_else(unknown)?, Scope(scope as u8));
+                let fence = self.model.fence(ordering.ok_or_else(unknown)?, FenceScope::of(scope));
                 self.before(&fence)?;
                 if fence.waits_for_lds_loads {
                     self.push_marker(LdsOrder::WaitForPlain);

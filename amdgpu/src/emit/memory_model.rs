@@ -7,7 +7,7 @@ use crate::Target;
 use crate::target::dialect::space;
 use crate::target::scopes::{Reach, ScopeInfo};
 use gisel::Ordering;
-use gisel::ir::{MemFlags, MemOperand, Scope};
+use gisel::ir::{FenceScope, MemFlags, MemOperand};
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SC1, SLC};
 use gisel_amdgpu_isa::{Caches, Features, Pseudo};
 
@@ -197,8 +197,15 @@ impl MemoryModel {
         counters
     }
 
-    pub fn fence(&self, ordering: Ordering, scope: Scope) -> Sequence {
+    pub fn fence(&self, ordering: Ordering, FenceScope { scope, only }: FenceScope) -> Sequence {
         let extent = ScopeInfo::of(scope);
+        if only == Some(space::LOCAL) {
+            return Sequence {
+                wait_before: self.counters(extent, Counters::empty(), true, false),
+                waits_for_lds_loads: releases(ordering) && extent.reach >= Reach::Group,
+                ..Sequence::default()
+            };
+        }
         let mut sequence = Sequence {
             wait_before: self.counters(extent, Counters::VECTOR, true, releases(ordering)),
             ..Sequence::default()

@@ -1,6 +1,7 @@
 //! Loads from global memory or a buffer straight to LDS.
 
-use super::call::{Arguments, Outcome, access};
+use super::call::{Arguments, Outcome, access, join};
+use super::fat_pointers::FatPointer;
 use crate::target::dialect::space;
 use crate::target::intrinsics::is_indexed;
 use crate::target::opcodes::*;
@@ -17,8 +18,8 @@ const FROM_BUFFER: i64 = 4;
 
 pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
     let (member, mut arguments) = (op.uses[0].imm(), Arguments::of(op));
-    let from_buffer = member & FROM_BUFFER != 0;
-    let source = if from_buffer { arguments.words(b, 4)? } else { arguments.value()? };
+    let mut from_buffer = member & FROM_BUFFER != 0;
+    let mut source = if from_buffer { arguments.words(b, 4)? } else { arguments.value()? };
     let (lds, zero) = (arguments.words(b, 1)?, b.constant(Type::I32, 0));
     let ty = match arguments.constant(b)? {
         bytes @ (1 | 2 | 4) => Type::int(8 * bytes as u32),
@@ -29,10 +30,14 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcom
         _ => return Err("a lane loads 1, 2, 4, 12 or 16 bytes"),
     };
     let mut word = |is_given| if is_given { arguments.words(b, 1) } else { Ok(zero) };
-    let (index, vector_offset, scalar_offset) =
+    let (index, mut vector_offset, scalar_offset) =
         (word(is_indexed(member))?, word(from_buffer)?, word(from_buffer)?);
     let (offset, policy) = (arguments.constant(b)? as i32, arguments.constant(b)?);
     arguments.end()?;
+    if b.ty(source) == Type::pointer(space::BUFFER_FAT, 160) {
+        let pointer = FatPointer::of(b, source);
+        (from_buffer, source, vector_offset) = (true, join(b, &pointer.descriptor), pointer.offset);
+    }
 
     // An offset that the instruction cannot hold is added to both addresses.
     let opcode = if from_buffer { Opcode::BufferLoadLdsB32 } else { Opcode::GlobalLoadLdsB32 };

@@ -99,7 +99,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Honoured, &["absolute_symbol"], "The address of a local or region variable. On another variable that is used, it is an error"),
         row(Honoured, &["fpmath", "invariant.load", "nontemporal", "amdgpu.noclobber", "amdgpu.no.fine.grained.memory", "amdgpu.no.remote.memory", "amdgpu.ignore.denormal.mode"], "They allow faster code"),
         row(Honoured, &["llvm.loop"], "Its hints on unrolling a counted loop are followed"),
-        row(Hint, &["mmra"], "A fence orders every address space"),
+        row(Honoured, &["mmra"], "A fence whose one tag is `\"amdgpu-synchronize-as\"` `\"local\"` waits only for LDS. Any other orders every address space"),
         row(Hint, &["dbg", "tbaa", "alias.scope", "noalias", "noalias.addrspace", "range", "amdgpu.uniform", "amdgpu.last.use"], ""),
     ],
     named_metadata: &[

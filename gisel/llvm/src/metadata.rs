@@ -3,8 +3,8 @@
 use crate::names::{Name, unescape};
 use crate::parser::Parser;
 use gisel::ir::{
-    Annotation, Entity, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand, Treatment,
-    UnrollHint, op,
+    Annotation, Entity, FenceScope, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand,
+    Treatment, UnrollHint, op,
 };
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
@@ -25,6 +25,8 @@ pub struct MetadataUses {
     nodes: Vec<(u64, usize)>,
     loops: Vec<(FuncId, Inst, Node)>,
     accuracies: Vec<(FuncId, Inst, Node)>,
+    /// The fences that have `!mmra`.
+    fences: Vec<(FuncId, Inst, Node)>,
     group_sizes: Vec<(FuncId, Node)>,
     addresses: Vec<(GlobalId, Node)>,
     /// The other attachments of functions that the target honours.
@@ -48,6 +50,7 @@ impl MetadataUses {
         self.nodes.clear();
         self.loops.clear();
         self.accuracies.clear();
+        self.fences.clear();
         self.group_sizes.clear();
         self.addresses.clear();
         self.attached.clear();
@@ -165,6 +168,13 @@ impl<'a> Parser<'a> {
                     }
                     continue;
                 }
+                b"mmra" if self.body.inst_count() > first => {
+                    let inst = Inst::new(self.body.inst_count() - 1);
+                    if self.body.opcode(inst) == op::G_FENCE {
+                        self.tables.metadata.fences.push((self.function, inst, node));
+                    }
+                    continue;
+                }
                 // It speaks of the time since the function started, so it must not be inlined.
                 _ if kind.ends_with(b".noclobber")
                     && self.module.functions[self.function].convention.is_entry =>
@@ -221,6 +231,19 @@ impl<'a> Parser<'a> {
         found.map(|index| nodes[index].1).map_err(|_| self.not_defined(loc))
     }
 
+    /// The address space that a fence's one tag confines it to. With several tags, it orders all.
+    fn fenced_space(&mut self, node: Node) -> Result<Option<u8>> {
+        self.enter_node(node)?;
+        let is_tag = self.lex.eat(b'!') && self.lex.peek() == b'"';
+        if !is_tag || !self.lex.string()?.ends_with(b"-synchronize-as") {
+            return Ok(None);
+        }
+        self.lex.expect(b',')?;
+        self.lex.expect(b'!')?;
+        let name = self.lex.string()?;
+        Ok(self.dialect.spaces.iter().position(|it| it.name.as_bytes() == name).map(|it| it as u8))
+    }
+
     /// The first hint on unrolling among a loop's properties.
     fn unroll_hint(&mut self, node: Node) -> Result<Option<UnrollHint>> {
         /// Many branches may name one node, so only its start is read.
@@ -262,6 +285,12 @@ impl<'a> Parser<'a> {
             if let Some(hint) = self.unroll_hint(node)? {
                 self.module.functions[id].body.set_flags(branch, hint.flags());
             }
+        }
+        for index in 0..self.tables.metadata.fences.len() {
+            let (id, fence, node) = self.tables.metadata.fences[index];
+            let only = self.fenced_space(node)?;
+            let scope = &mut self.module.functions[id].body.uses_mut(fence)[1];
+            *scope = FenceScope { only, ..FenceScope::of(scope.imm()) }.into();
         }
         for index in 0..self.tables.metadata.accuracies.len() {
             let (id, inst, node) = self.tables.metadata.accuracies[index];

@@ -228,7 +228,7 @@ pub mod op {
         G_ATOMICRMW_FMIN: [X] = [P, X, Mem] LOADS STORES DIVERGENT;
         G_ATOMICRMW_FMAXIMUM: [X] = [P, X, Mem] LOADS STORES DIVERGENT;
         G_ATOMICRMW_FMINIMUM: [X] = [P, X, Mem] LOADS STORES DIVERGENT;
-        /// The numbers of an ordering and of a scope.
+        /// The number of an ordering, and a [`FenceScope`](crate::ir::FenceScope).
         G_FENCE: [] = [Imm, Imm] EFFECTS;
 
         /// The callee and its arguments. Aggregates are flattened, so it may have many results.

@@ -1,6 +1,6 @@
 //! What an instruction does to memory.
 
-use super::Type;
+use super::{Operand, Type};
 
 /// An alignment: a power of two, in bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -100,6 +100,29 @@ impl Scope {
     pub const SINGLE_THREAD: Scope = Scope(0);
     /// Every thread, on any device.
     pub const SYSTEM: Scope = Scope(1);
+}
+
+/// The second operand of a fence. It is the scope's number, and above its byte any space's plus one.
+/// LLVM reads only that byte, and so takes such a fence for one that orders everything.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FenceScope {
+    /// The threads that it synchronizes with.
+    pub scope: Scope,
+    /// The one address space that it must order, if not all.
+    pub only: Option<u8>,
+}
+
+impl FenceScope {
+    /// What an operand says.
+    pub fn of(operand: i64) -> FenceScope {
+        FenceScope { scope: Scope(operand as u8), only: ((operand >> 8) as u8).checked_sub(1) }
+    }
+}
+
+impl From<FenceScope> for Operand {
+    fn from(FenceScope { scope, only }: FenceScope) -> Operand {
+        Operand::Imm(i64::from(scope.0) | only.map_or(0, |space| i64::from(space) + 1) << 8)
+    }
 }
 
 bitflags::bitflags! {

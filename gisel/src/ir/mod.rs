@@ -25,7 +25,7 @@ pub use dialect::{AddressSpace, Convention, Dialect, Names};
 pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
 pub use generic::op;
 pub use intrinsic::{Intrinsic, IntrinsicType};
-pub use memory::{Align, MemFlags, MemOperand, Ordering, Scope};
+pub use memory::{Align, FenceScope, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
     FuncId, Function, Global, GlobalId, Globals, Initializer, Module, Param, ParamFlags, Pointee,
     Relocation, Stage, TargetInfo,

@@ -6,7 +6,9 @@
 
 use crate::analysis::alias::{AliasSets, SetMask, addresses, spaces_may_alias};
 use crate::analysis::cfg::Cfg;
-use crate::ir::{Body, Function, Inst, MemFlags, MemOperand, Operand, Ordering, Props, Scope, op};
+use crate::ir::{
+    Body, FenceScope, Function, Inst, MemFlags, MemOperand, Operand, Ordering, Props, Scope, op,
+};
 
 const TOUCHES_MEMORY: Props = Props::LOADS.union(Props::STORES).union(Props::EFFECTS);
 
@@ -95,7 +97,9 @@ impl LoadMarker {
     fn note(&mut self, body: &Body, inst: Inst) {
         let (uses, addresses) = (body.uses(inst), addresses(body, inst));
         match body.opcode(inst) {
-            op::G_FENCE => self.note_fence(body, uses[0].imm(), Scope(uses[1].imm() as u8)),
+            op::G_FENCE => {
+                self.note_fence(body, uses[0].imm(), FenceScope::of(uses[1].imm()).scope)
+            }
             op::G_CALL | op::INLINEASM => self.synchronize(),
             _ if addresses.is_empty() => {
                 if body.props(inst).contains(Props::STORES) {

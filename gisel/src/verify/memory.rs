@@ -1,14 +1,21 @@
 //! Checks memory operands against the instructions that carry them.
 
 use super::{Check, require};
-use crate::ir::{Body, Dialect, Inst, MemFlags, MemOperand, Opcode, Ordering, Type, op};
+use crate::ir::{
+    Body, Dialect, FenceScope, Inst, MemFlags, MemOperand, Opcode, Ordering, Type, op,
+};
 
 const ACCESS: MemFlags = MemFlags::LOAD.union(MemFlags::STORE);
 
 pub(super) fn check_fence(dialect: &Dialect, ordering: i64, scope: i64) -> Check {
     let orderings = Ordering::Acquire as i64..=Ordering::SeqCst as i64;
     require!(orderings.contains(&ordering), "needs the ordering acquire or a stronger one");
-    require!((0..dialect.scopes.len() as i64).contains(&scope), "names no scope of the target");
+    let (has_scope, FenceScope { scope, only }) = (scope >> 16 == 0, FenceScope::of(scope));
+    require!(
+        has_scope && usize::from(scope.0) < dialect.scopes.len(),
+        "names no scope of the target"
+    );
+    require!(only.is_none_or(|it| dialect.pointer(it).is_some()), "names no space of the target");
     Ok(())
 }
 

@@ -170,6 +170,20 @@ fn bytes_are_copied_filled_and_moved_over_themselves() {
 }
 
 #[test]
+fn a_load_to_lds_takes_a_fat_pointer() {
+    let body = format!(
+        "call void @llvm.amdgcn.load.to.lds.p7({P7} %source, ptr addrspace(3) @tile, i32 4, i32 0, i32 0)
+         %slot = getelementptr i32, ptr addrspace(3) @tile, i32 %id
+         %x = load i32, ptr addrspace(3) %slot
+         store i32 %x, {P7} %target"
+    );
+    let text =
+        "@tile = addrspace(3) global [64 x i32] poison\n".to_owned() + &buffer_kernel(256, &body);
+    let (target, input) = (Target::new("gfx942").unwrap(), scrambled(64));
+    agrees_with_llvm(&target, &with_flags(&text, "gfx942"), &one_case(&input, &input));
+}
+
+#[test]
 fn a_strided_pointer_has_an_index() {
     let body = format!(
         "%rows = call ptr addrspace(9) @llvm.amdgcn.make.buffer.rsrc.p9.p1(ptr addrspace(1) %in, i16 8, i64 4096, i32 FLAGS)

@@ -104,4 +104,9 @@ fn what_only_some_members_have_is_refused() {
          store i32 %x, ptr addrspace(1) %mine",
     );
     refuses("gfx9-generic", &dot, "gfx9-generic has no");
+    let fp8 = kernel(
+        "%x = call float @llvm.amdgcn.cvt.f32.fp8(i32 %id, i32 0)
+         store float %x, ptr addrspace(1) %mine",
+    );
+    refuses("gfx9-4-generic", &fp8, "gfx9-4-generic has no");
 }

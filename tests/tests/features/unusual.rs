@@ -53,6 +53,23 @@ fn a_null_pointer_in_an_initial_value_is_that_of_its_space() {
     all_compute(&(table.to_owned() + &kernel(body)), &[0], &output);
 }
 
+#[test]
+fn llvm_finishes_a_fence_of_one_address_space() {
+    let body = r#"%slot = getelementptr i32, ptr addrspace(3) @tile, i32 %id
+        store i32 %id, ptr addrspace(3) %slot
+        fence syncscope("workgroup") release, !mmra !{!"amdgpu-synchronize-as", !"local"}
+        call void @llvm.amdgcn.s.barrier()
+        fence syncscope("cluster") acquire, !mmra !{!"amdgpu-synchronize-as", !"global"}
+        fence syncscope("workgroup") acquire, !mmra !{!"amdgpu-synchronize-as", !"local"}
+        %mirrored = xor i32 %id, 63
+        %other = getelementptr i32, ptr addrspace(3) @tile, i32 %mirrored
+        %x = load i32, ptr addrspace(3) %other
+        store i32 %x, ptr addrspace(1) %mine"#;
+    let text = "@tile = addrspace(3) global [64 x i32] poison\n".to_owned() + &kernel(body);
+    select("gfx1100", &text);
+    passes("gfx1100", &text, &one_case(&[0], &(0..64).rev().collect::<Vec<_>>()));
+}
+
 /// They are later than LLVM 22.
 #[test]
 fn byte_types_hold_integers_and_pointers() {

@@ -29,15 +29,15 @@ pub fn is_fat(ty: Type) -> bool {
     ty.element_bits() > 128 && ty.is_pointer()
 }
 
-struct FatPointer {
-    offset: Reg,
+pub struct FatPointer {
+    pub offset: Reg,
     index: Option<Reg>,
-    descriptor: Regs,
+    pub descriptor: Regs,
 }
 
 impl FatPointer {
     /// The parts of a fat pointer, or the start of a resource.
-    fn of(b: &mut Lowering<'_>, pointer: Reg) -> FatPointer {
+    pub fn of(b: &mut Lowering<'_>, pointer: Reg) -> FatPointer {
         let words = b.words(pointer);
         let (position, descriptor) = words.split_at(words.len() - 4);
         let offset = position.first().copied().unwrap_or_else(|| b.constant(Type::I32, 0));
