@@ -190,3 +190,13 @@ buffer_load_dword v0, v1, s[0:3], 0 offen offset:16
 buffer_load_dword v0, off, s[0:3], s4
 buffer_load_dword v0, v1, s[0:3], s4
 ? ds_cmpst_b32 v0, v1, v2
+? global_load_dword v[2:3], off lds
+
+# Operands that are written as modifiers
+v_bitop3_b32 v0, v1, v2, s3 bitop3:0x96
+v_bitop3_b32 v0, v1, v2, v3, 0x96
+v_permlane16_swap_b32 v0, v1
+v_permlane32_swap_b32 v0, v1 bound_ctrl:0 fi:1
+v_cvt_f32_fp8 v0, v1 byte_sel:2
+v_mfma_scale_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:15], 0, v16, v17 op_sel:[0,1,0] blgp:4
+v_mfma_f32_16x16x128_f8f6f4 v[0:3], v[4:11], v[12:15], 0

@@ -12,7 +12,12 @@ use crate::*;
 enum At {
     Def(usize),
     Source(usize),
+    /// Of a factor of a scaled product.
+    Scale(usize),
 }
+
+/// The source that is written as the modifier `bitop3`.
+const TRUTH_TABLE: usize = 3;
 
 fn is_short(encoding: Encoding) -> bool {
     matches!(encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vopd)
@@ -23,6 +28,10 @@ impl Statement<'_> {
         let mut base = Instruction::new(self.info.opcode, self.edition.encoding);
         base.extension = self.extension()?;
         base.modifiers = self.modifiers()?;
+        if self.has(Traits::TRUTH_TABLE) {
+            let table = self.fields.byte("bitop3", u8::MAX)?.unwrap_or(0);
+            base.srcs[TRUTH_TABLE] = Operand::Immediate(table.into());
+        }
         self.fields.finish()?;
         let (native, has_long) = (base.encoding, !self.has(Traits::SHORT_ONLY));
         let long = if is_short(native) && has_long { Encoding::Vop3 } else { native };
@@ -47,6 +56,8 @@ impl Statement<'_> {
             .chain(srcs.filter(|it| it.1.kind != SlotKind::Tied))
             .collect();
         match self.info.opcode {
+            _ if self.has(Traits::TRUTH_TABLE) => slots.retain(|it| it.0 != At::Source(TRUTH_TABLE)),
+            _ if self.has(Traits::SCALED) => slots.extend([0, 1].map(|it| (At::Scale(it), Slot::SCALE))),
             Opcode::SSetregB32 | Opcode::SSetregImm32B32 => slots.reverse(),
             Opcode::SEndpgm if self.arguments.is_empty() => slots.clear(),
             _ => {}
@@ -64,20 +75,23 @@ impl Statement<'_> {
             ValueType::Mask => Operand::Sgpr { index: mask, dwords: self.wave.mask_dwords() },
             _ => Operand::Immediate(0),
         };
-        out.defs.iter_mut().zip(self.info.defs.iter()).for_each(|it| *it.0 = unwritten(it.1));
-        out.srcs.iter_mut().zip(self.info.srcs.iter()).for_each(|it| *it.0 = unwritten(it.1));
+        let defs = out.defs.iter_mut().zip(self.info.defs.iter());
+        let all = defs.chain(out.srcs.iter_mut().zip(self.info.srcs.iter()));
+        all.filter(|it| *it.0 == Operand::None).for_each(|it| *it.0 = unwritten(it.1));
         let mut placed = Vec::new();
         for ((at, slot), argument) in self.written(out.encoding)?.into_iter().zip(&self.arguments) {
             let operand = self.place(&mut out, (at, slot), argument)?;
-            match at {
-                At::Def(index) => out.defs[index] = operand,
-                At::Source(index) => out.srcs[index] = operand,
+            match (at, &mut out.extension) {
+                (At::Def(index), _) => out.defs[index] = operand,
+                (At::Source(index), _) => out.srcs[index] = operand,
+                (At::Scale(index), Extension::Mfma(fields)) => fields.scales[index] = operand,
+                (At::Scale(_), _) => unreachable!("only an MFMA is scaled"),
             }
             placed.push((operand, argument.token.offset));
         }
-        for (source, slot) in out.srcs.iter_mut().zip(self.info.srcs.iter()) {
+        for (index, slot) in self.info.srcs.iter().enumerate() {
             if slot.kind == SlotKind::Tied {
-                *source = out.defs[0];
+                out.srcs[index] = out.defs[self.info.tied_result(index)];
             }
         }
         // The two halves of a pair are encoded together.
@@ -167,6 +181,7 @@ impl Statement<'_> {
             let result = if bits >> sources & 1 != 0 { Modifiers::OP_SEL_DST } else { 0 };
             out.op_sel = bits & ((1 << sources) - 1) | result;
         }
+        out.op_sel |= self.op_sel_by_other_names()?;
         let is_sdwa = self.is_sdwa();
         out.clamp = (self.has(Traits::CLAMP) || is_sdwa) && self.fields.flag("clamp")?;
         if self.has(Traits::OMOD) {
@@ -179,6 +194,23 @@ impl Statement<'_> {
             };
         }
         Ok(out)
+    }
+
+    fn op_sel_by_other_names(&mut self) -> Result<u8> {
+        Ok(if self.has(Traits::SWAPS) {
+            u8::from(self.bound_ctrl()?) << 1 | self.fields.byte("fi", 1)?.unwrap_or(0)
+        } else if self.has(Traits::BYTE_SEL) {
+            self.fields.byte("byte_sel", 3)?.map_or(0, |byte| self.info.op_sel_of_byte(byte))
+        } else if self.has(Traits::SPARSE) && !self.has(Traits::MFMA) {
+            self.fields.byte("index_key", 3)?.unwrap_or(0)
+        } else {
+            0
+        })
+    }
+
+    fn bound_ctrl(&mut self) -> Result<bool> {
+        let zero_sets = Layouts::of(self.processor).zero_sets_bound_ctrl;
+        Ok(self.fields.byte("bound_ctrl", 1)?.is_some_and(|it| it == 1 || zero_sets))
     }
 
     fn check_constant_bus(&self, instruction: &Instruction) -> Result<()> {
@@ -285,13 +317,17 @@ impl Statement<'_> {
             true => self.fields.list("neg", 1..=3, 1)?.map(|bits| bits as u8),
             false => self.fields.byte("blgp", 7)?,
         };
-        let (cbsz, abid) = (self.fields.byte("cbsz", 7)?, self.fields.byte("abid", 15)?);
-        Ok(Mfma {
-            cbsz: cbsz.unwrap_or(0),
-            abid: abid.unwrap_or(0),
-            blgp: blgp.unwrap_or(0),
-            ..Mfma::default()
-        })
+        let mut out = Mfma { blgp: blgp.unwrap_or(0), ..Mfma::default() };
+        out.cbsz = self.fields.byte("cbsz", 7)?.unwrap_or(0);
+        if !self.has(Traits::FORMATS) {
+            out.abid = self.fields.byte("abid", 15)?.unwrap_or(0);
+        }
+        if self.has(Traits::SCALED) {
+            let low = self.fields.list("op_sel", 1..=3, 1)?.unwrap_or(0);
+            let high = self.fields.list("op_sel_hi", 1..=3, 1)?.unwrap_or(0);
+            out.scale_bytes = [0, 1].map(|at| (low >> at & 1 | (high >> at & 1) << 1) as u8);
+        }
+        Ok(out)
     }
 
     fn sdwa(&mut self) -> Result<Sdwa> {
@@ -313,7 +349,7 @@ impl Statement<'_> {
 
     fn dpp(&mut self) -> Result<Option<Extension>> {
         let control = self.dpp_control()?;
-        let zero_sets = Layouts::of(self.processor).zero_sets_bound_ctrl;
+        let bound_ctrl = control.is_some() && self.bound_ctrl()?;
         let fields = &mut self.fields;
         if control.is_none() && !fields.has("dpp8") {
             return Ok(None);
@@ -324,7 +360,7 @@ impl Statement<'_> {
                 control,
                 row_mask: fields.byte("row_mask", 15)?.unwrap_or(15),
                 bank_mask: fields.byte("bank_mask", 15)?.unwrap_or(15),
-                bound_ctrl: fields.byte("bound_ctrl", 1)?.is_some_and(|it| it == 1 || zero_sets),
+                bound_ctrl,
                 fetch_inactive,
             })),
             None => fields

@@ -52,7 +52,17 @@ static MNEMONICS: LazyLock<Vec<(&str, Family, Opcode)>> = LazyLock::new(|| {
 fn row_in_table(processor: &Processor, name: &str) -> Option<Opcode> {
     let named = MNEMONICS[MNEMONICS.partition_point(|it| it.0 < name)..].iter();
     let earlier = named.take_while(|it| it.0 == name).filter(|it| it.1 <= processor.family);
-    earlier.map(|it| it.2).find(|opcode| opcode.info().edition(processor).is_some())
+    let is_plain = |edition: &Edition| !edition.traits.contains(Traits::LDS_BIT);
+    earlier.map(|it| it.2).find(|opcode| opcode.info().edition(processor).is_some_and(is_plain))
+}
+
+/// The row that a load becomes with `lds` after its operands.
+pub(super) fn row_to_lds(
+    processor: &Processor,
+    load: &Edition,
+) -> Option<(&'static OpcodeInfo, &'static Edition)> {
+    let mut rows = Opcode::all().filter_map(|it| Some((it.info(), it.info().edition(processor)?)));
+    rows.find(|(_, it)| it.traits.contains(Traits::LDS_BIT) && it.mnemonic.as_str() == load.mnemonic.as_str())
 }
 
 /// The name of a matrix product as gfx908 would write it, with no underscores and no count of blocks.

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use super::constants::Number;
 use super::expression::{Symbols, integer, within};
 use super::lexer::{Cursor, Kind, Token};
-use super::mnemonics::{Suffix, look_up};
+use super::mnemonics::{Suffix, look_up, row_to_lds};
 use super::registers::joined;
 use super::symbolic::Symbolic;
 use super::{AssembleError, Result};
@@ -14,8 +14,8 @@ use crate::*;
 /// No instruction has more operands, modifiers, or items in a list.
 const MOST_ITEMS: usize = 32;
 /// LLVM takes these modifiers and registers, and the instruction table has no place for them.
-const UNSUPPORTED: [&str; 11] =
-    ["lds", "tfe", "lwe", "a16", "d16", "r128", "format", "tba", "tma", "pops_", "inst_offset"];
+const UNSUPPORTED: [&str; 10] =
+    ["lds", "tfe", "lwe", "a16", "d16", "r128", "tba", "tma", "pops_", "inst_offset"];
 
 #[derive(Clone, Debug)]
 pub(super) enum Value {
@@ -181,6 +181,12 @@ impl<'a> Statement<'a> {
             }
             this.item(&mut Symbolic { cursor, processor, symbols })?;
             cursor.eat(",");
+        }
+        if this.fields.has("lds")
+            && let Some(row) = row_to_lds(processor, edition)
+            && this.fields.flag("lds")?
+        {
+            (this.info, this.edition) = row;
         }
         Ok(this)
     }
