@@ -4,6 +4,7 @@
 //! inside it and across its edges alike. Only the steps that rewrite instructions leave them alone.
 
 use super::code::{Op, Span};
+use super::waits::LdsOrder;
 use crate::Target;
 use crate::regalloc::Allocation;
 use crate::target::assembly::{fill, run_of, special_words};
@@ -73,6 +74,10 @@ pub fn instructions(target: &Target, body: &Body, inst: Inst) -> Result<Vec<Writ
             Class::Smem => info.traits.contains(Traits::LOADS),
             class => class != Class::Lds && info.traits.contains(Traits::STORES),
         };
+        if info.traits.contains(Traits::TO_LDS) {
+            // Programs write these in assembly so that they alone decide when to wait.
+            op.lds_order = LdsOrder::Async;
+        }
         let is_hint = matches!(info.opcode, Opcode::SClause | Opcode::SDelayAlu);
         Ok(Written { op: (!is_hint).then_some(op), target })
     };

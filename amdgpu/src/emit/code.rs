@@ -119,9 +119,18 @@ impl Op {
 
     /// The wait states that it provides, with its wait and its no-ops.
     pub fn wait_states(&self) -> u8 {
-        u8::from(self.wait != Wait::NONE)
-            + self.mitigations.nops
-            + u8::from(self.link != Link::Next)
+        u8::from(self.wait != Wait::NONE) + self.mitigations.nops + self.own_wait_states()
+    }
+
+    #[inline]
+    pub fn own_wait_states(&self) -> u8 {
+        match self.instruction.srcs[0] {
+            // The oldest processors heed only three bits.
+            Operand::Immediate(more) if self.instruction.opcode == Opcode::SNop => {
+                1 + (more & 7) as u8
+            }
+            _ => u8::from(self.link != Link::Next),
+        }
     }
 
     /// The block that it may branch to from `block`.

@@ -241,6 +241,7 @@ impl Lowering<'_> {
                 op.link = Link::Block((first + targets.partition_point(|&it| it < target)) as u32);
             }
             op.drains = std::mem::take(&mut self.drains);
+            self.code.has_lds_loads |= op.lds_order != LdsOrder::None;
             self.code.ops.push(op);
         }
         Ok(())

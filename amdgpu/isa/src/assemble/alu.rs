@@ -56,8 +56,12 @@ impl Statement<'_> {
             .chain(srcs.filter(|it| it.1.kind != SlotKind::Tied))
             .collect();
         match self.info.opcode {
-            _ if self.has(Traits::TRUTH_TABLE) => slots.retain(|it| it.0 != At::Source(TRUTH_TABLE)),
-            _ if self.has(Traits::SCALED) => slots.extend([0, 1].map(|it| (At::Scale(it), Slot::SCALE))),
+            _ if self.has(Traits::TRUTH_TABLE) => {
+                slots.retain(|it| it.0 != At::Source(TRUTH_TABLE))
+            }
+            _ if self.has(Traits::SCALED) => {
+                slots.extend([0, 1].map(|it| (At::Scale(it), Slot::SCALE)))
+            }
             Opcode::SSetregB32 | Opcode::SSetregImm32B32 => slots.reverse(),
             Opcode::SEndpgm if self.arguments.is_empty() => slots.clear(),
             _ => {}

@@ -62,7 +62,9 @@ pub(super) fn row_to_lds(
     load: &Edition,
 ) -> Option<(&'static OpcodeInfo, &'static Edition)> {
     let mut rows = Opcode::all().filter_map(|it| Some((it.info(), it.info().edition(processor)?)));
-    rows.find(|(_, it)| it.traits.contains(Traits::LDS_BIT) && it.mnemonic.as_str() == load.mnemonic.as_str())
+    rows.find(|(_, it)| {
+        it.traits.contains(Traits::LDS_BIT) && it.mnemonic.as_str() == load.mnemonic.as_str()
+    })
 }
 
 /// The name of a matrix product as gfx908 would write it, with no underscores and no count of blocks.

@@ -3,7 +3,7 @@
 //! The rows are from "Dependency Resolution" in the matrix chapters of AMD's CDNA 1 to 4 manuals.
 //! Where LLVM 22's `GCNHazardRecognizer` asks for more, they have its figure.
 
-use super::super::code::{Code, Link, Op, Span};
+use super::super::code::{Code, Op, Span};
 use super::super::dataflow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{Class, Element, Extension, Mfma, Opcode, Processor, Product, Traits};
@@ -247,8 +247,7 @@ impl Analysis for Hazards<'_> {
         if needed != 0 {
             tracing::debug!(loc = ?op.loc, hazard = "mfma", wait_states = needed, "mitigated");
         }
-        op.mitigations.nops +=
-            needed.saturating_sub(op.wait_states() - u8::from(op.link != Link::Next));
+        op.mitigations.nops += needed.saturating_sub(op.wait_states() - op.own_wait_states());
         self.now.retain_mut(|(_, left)| {
             *left = left.saturating_sub(op.wait_states());
             *left != 0

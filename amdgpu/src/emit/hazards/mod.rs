@@ -8,7 +8,7 @@ mod sgpr_reads;
 mod soft_clauses;
 mod table;
 
-use super::code::{Code, Link, Op, Span, instruction, program};
+use super::code::{Code, Op, Span, instruction, program};
 use super::dataflow::{self, Analysis};
 use super::waits::Wait;
 use crate::Target;
@@ -238,9 +238,7 @@ impl Hazards {
         }
         self.now.producers.retain_mut(|producer| {
             let passed = match HAZARDS[usize::from(producer.row)].mitigation {
-                Mitigation::WaitStates(_) => {
-                    waited + mitigations.nops + u8::from(op.link != Link::Next)
-                }
+                Mitigation::WaitStates(_) => waited + mitigations.nops + op.own_wait_states(),
                 Mitigation::VectorNop => u8::from(is_vector || mitigations.vector_nop),
                 Mitigation::VectorMove => {
                     u8::from(is_vector && op.instruction.opcode != Opcode::VNop)

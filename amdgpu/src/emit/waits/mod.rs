@@ -4,6 +4,7 @@
 //! it were issued after it. That N is the operation's age; where paths join, the least age holds.
 
 mod lds_loads;
+mod written;
 
 pub use lds_loads::LdsOrder;
 
@@ -250,6 +251,7 @@ impl Waits {
                 self.issue(op, vector, false);
                 self.issue(op, LOCAL, false);
             }
+            Class::Wait => self.apply(Wait::of(&op.instruction, self.processor)),
             _ => {}
         }
     }
