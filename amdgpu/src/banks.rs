@@ -16,6 +16,8 @@ pub struct Banks {
     has_mul_hi: bool,
     has_64_bit_compare: bool,
     has_floats: bool,
+    has_estimates: bool,
+    has_narrow_loads: bool,
 }
 
 impl Banks {
@@ -24,6 +26,8 @@ impl Banks {
         Banks {
             has_mul_hi: Pseudo::S_MUL_HI_U32.is_on(processor),
             has_floats: Pseudo::S_ADD_F32.is_on(processor),
+            has_narrow_loads: Pseudo::S_LOAD_U8_IMM.is_on(processor),
+            has_estimates: Pseudo::V_S_RCP_F32_e64.is_on(processor),
             has_64_bit_compare: Pseudo::S_CMP_EQ_U64.is_on(processor),
         }
     }
@@ -40,6 +44,14 @@ pub(crate) fn is_unwritten(mem: &MemOperand) -> bool {
 /// Whether a scalar load can do the access. It ignores the low two bits of an address.
 pub(crate) fn is_scalar_access(mem: MemOperand) -> bool {
     is_unwritten(&mem) && mem.is_simple() && mem.ty.bits() >= 32 && mem.align.bytes() >= 4
+}
+
+/// The same for a scalar load of a byte or a half.
+fn is_narrow_scalar_access(mem: MemOperand) -> bool {
+    is_unwritten(&mem)
+        && mem.is_simple()
+        && mem.ty.bits() <= 16
+        && mem.align.bytes() >= mem.ty.bytes().into()
 }
 
 impl Lanes for Banks {
@@ -85,6 +97,9 @@ impl Lanes for Banks {
             G_AMDGPU_CVT_I32 | G_AMDGPU_CVT_U32 | G_FPTRUNC => {
                 self.has_floats && body.ty(body.uses(inst)[0].reg()) == Type::F32
             }
+            G_AMDGPU_RCP | G_AMDGPU_RSQ | G_AMDGPU_SQRT | G_AMDGPU_EXP2 | G_AMDGPU_LOG2 => {
+                self.has_estimates && body.ty(body.result(inst)) == Type::F32
+            }
             G_FCMP => {
                 let uses = body.uses(inst);
                 let is_constant = matches!(
@@ -93,7 +108,9 @@ impl Lanes for Banks {
                 );
                 self.has_floats && body.ty(uses[1].reg()) == Type::F32 && !is_constant
             }
-            G_LOAD => body.mem(inst).is_some_and(is_scalar_access),
+            G_LOAD | G_ZEXTLOAD | G_SEXTLOAD => body.mem(inst).is_some_and(|mem| {
+                is_scalar_access(mem) || self.has_narrow_loads && is_narrow_scalar_access(mem)
+            }),
             opcode => intrinsics::has_scalar_form(opcode),
         }
     }

@@ -182,7 +182,7 @@ macro_rules! operand_names {
 
 operand_names! {
     Vdst "vdst" Sdst "sdst" VdstIn "vdst_in" Old "old"
-    Src0 "src0" Src1 "src1" Src2 "src2" Simm16 "simm16" Target "target"
+    Src0 "src0" Src1 "src1" Src2 "src2" Src3 "src3" Simm16 "simm16" Target "target"
     Src0Modifiers "src0_modifiers" Src1Modifiers "src1_modifiers" Src2Modifiers "src2_modifiers"
     Clamp "clamp" Omod "omod" OpSel "op_sel" OpSelHi "op_sel_hi" NegLo "neg_lo" NegHi "neg_hi"
     DstSel "dst_sel" DstUnused "dst_unused" Src0Sel "src0_sel" Src1Sel "src1_sel"

@@ -46,6 +46,21 @@ pub(crate) fn coordinates(index: u32, [width, height, _]: [u32; 3]) -> [u32; 3] 
     [index % width, index / width % height, index / width / height]
 }
 
+/// Reads or replaces one word of a tuple. Poison in the other words stays there.
+fn index_words(operation: &Operation, results: &mut Vec<Scalar>) {
+    let (words, index) = (operation.value(0), operation.scalar(1));
+    let place = index.to_u64().map(|it| it as usize).filter(|&it| it < words.len());
+    let unknown = if index.is_poison() { Scalar::poison(32) } else { Scalar::undefined(32) };
+    if operation.opcode() == G_AMDGPU_INDEXED_READ {
+        return results.push(place.map_or(unknown, |place| words[place].clone()));
+    }
+    results.extend(words.iter().enumerate().map(|(position, word)| match place {
+        Some(place) if place == position => operation.scalar(3).clone(),
+        Some(_) => word.clone(),
+        None => unknown.clone(),
+    }));
+}
+
 impl Amdgpu {
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Amdgpu {
         Amdgpu {
@@ -130,6 +145,10 @@ impl Host for Amdgpu {
             return lanes::execute(operation, wave, self.wave.lanes(), results);
         }
         let opcode = operation.opcode();
+        if opcode == G_AMDGPU_INDEXED_READ || opcode == G_AMDGPU_INDEXED_WRITE {
+            index_words(operation, results);
+            return Ok(());
+        }
         if let Some(input) = self.input(operation) {
             results.push(Scalar::new(operation.result_ty(0).bits(), input));
         } else if opcode == G_AMDGPU_ARGUMENT_WORD {

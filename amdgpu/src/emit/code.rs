@@ -89,6 +89,12 @@ impl Op {
         self.registers.find(&self.instruction);
     }
 
+    /// Makes it read, or write, a whole tuple in place of the first register of that.
+    pub fn reach(&mut self, tuple: Span, writes: bool) {
+        let Registers { spans, writes: results, .. } = &mut self.registers;
+        spans[if writes { 0 } else { usize::from(*results) }] = tuple;
+    }
+
     #[inline]
     pub fn class(&self) -> Class {
         self.class

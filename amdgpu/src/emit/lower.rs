@@ -2,10 +2,10 @@
 
 use super::assembly::{self, Written};
 use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc};
-use super::errata;
 use super::memory_model::{CacheOp, MemoryModel, Sequence};
 use super::shrink::shrink;
 use super::waits::{Counters, LdsOrder};
+use super::{errata, indexing};
 use crate::Target;
 use crate::machine::free_vgprs::DEALLOC_VGPRS;
 use crate::target::dialect::space;
@@ -22,7 +22,6 @@ use std::ops::Range;
 const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
-/// The message that frees the wave's VGPRs.
 /// More machine instructions than any one pseudo becomes.
 const LONGEST_EXPANSION: usize = 64;
 
@@ -290,6 +289,17 @@ impl Lowering<'_> {
             (Pseudo::ASYNCMARK, ..) => self.push_marker(LdsOrder::Mark),
             (Pseudo::WAIT_ASYNCMARK, _, &[ir::Operand::Imm(marks)]) => {
                 self.push_marker(LdsOrder::WaitForMarks(marks.clamp(0, u8::MAX.into()) as u8));
+            }
+            (Pseudo::SI_INDIRECT_SRC_V16 | Pseudo::SI_INDIRECT_SRC_V32, ..)
+            | (Pseudo::SI_INDIRECT_DST_V16 | Pseudo::SI_INDIRECT_DST_V32, ..) => {
+                let Some(ops) =
+                    indexing::expand(self.target.processor, body.operands(inst), self.loc)
+                else {
+                    return self.refuse("an index outside the SGPRs, or with a constant added");
+                };
+                let first = self.code.ops.len();
+                self.code.ops.extend(ops);
+                self.code.ops[first].drains = std::mem::take(&mut self.drains);
             }
             (Pseudo::SI_RETURN, ..) => {
                 self.drains |= Counters::all() - Counters::STORE;

@@ -24,6 +24,7 @@ mod encode;
 mod errata;
 mod hazards;
 mod hints;
+mod indexing;
 mod lower;
 mod memory_model;
 mod peephole;

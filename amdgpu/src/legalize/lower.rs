@@ -23,6 +23,7 @@ pub struct Facts {
     pub may_flush_f32: bool,
     pub has_first_float_bugs: bool,
     pub has_dot4: bool,
+    pub has_scalar_mul64: bool,
 }
 
 pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, facts: Facts) -> Option<Results> {

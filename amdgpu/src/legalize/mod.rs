@@ -10,6 +10,7 @@ mod fat_pointers;
 mod float_modes;
 mod hidden;
 mod images;
+mod indexing;
 mod inputs;
 mod intrinsics;
 mod lanes;
@@ -28,6 +29,7 @@ mod waves;
 
 pub(crate) use atomics::float_atomic;
 pub(crate) use fat_pointers::split_fat_pointers;
+pub(crate) use indexing::expand_divergent_indexing;
 pub(crate) use inputs::last_workitem;
 pub use intrinsics::lacks_intrinsic;
 pub(crate) use lds::drop_uncallable_functions;
@@ -79,6 +81,7 @@ impl FunctionLayout {
             may_flush_f32: denormals != DenormalMode::IEEE,
             has_first_float_bugs: IsaFacts::of(processor).has_first_float_bugs,
             has_dot4: has.dot4,
+            has_scalar_mul64: has.scalar_mul64,
         };
         Ok(Amdgpu {
             processor,
@@ -226,6 +229,16 @@ impl LegalizerInfo for Amdgpu<'_> {
 
     fn pack(&self, b: &mut Lowering<'_>, lanes: &[Reg], bits: u32) -> Option<Reg> {
         self.has.permute.then(|| permute::pack(b, lanes, bits))
+    }
+
+    fn index_words(
+        &self,
+        b: &mut Lowering<'_>,
+        words: &[Reg],
+        index: Reg,
+        new: Option<Reg>,
+    ) -> Option<gisel::legalize::Regs> {
+        indexing::access(b, words, index, new)
     }
 
     fn has_atomic(&self, opcode: Opcode, mem: &MemOperand) -> bool {

@@ -51,7 +51,7 @@ fn integers(rules: &mut Rules, has: Subtarget) {
     rules.for_opcodes(&[G_ADD, G_SUB])
         .narrow_if_cheap().legal_for(&[I32, I64]).when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
     rules.for_opcodes(&[G_MUL])
-        .narrow_if_cheap().custom_for(&[I32, I64, I16, I8]).legal_for(&[I32])
+        .narrow_if_cheap().custom_for(&[I32, I64, I16, I8]).legal_for(&[I32]).when(has.scalar_mul64).legal_for(&[I64])
         .when(packed).packed_for(I16).when(packed).custom_if(is_bytes).scalarize().widen().narrow();
     rules.for_opcodes(&[G_UMULH]).legal_for(&[I32]).custom_for(&[I64]).scalarize().widen().narrow();
     rules.for_opcodes(&[G_SMULH]).legal_for(&[I32]).scalarize().widen().lower();

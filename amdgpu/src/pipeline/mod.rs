@@ -21,7 +21,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
         Pass::SLP.only_if(has_packed_halves), Pass::SINK, Pass::SINK_USERS, Pass::SINK_LOADS,
     ],
     legalize: &[Pass::LEGALIZER, Pass::SPLIT_OFFSETS, Pass::LICM],
-    select_banks: &[Pass::REGBANKSELECT, SPLIT_LOADS],
+    select_banks: &[Pass::REGBANKSELECT, SPLIT_LOADS, EXPAND_INDEXING],
     select: &[Pass::INSTRUCTION_SELECT],
     allocate: &[
         ASSEMBLY_OPERANDS, PRELOAD_ARGUMENTS,

@@ -55,6 +55,8 @@ pub const SPLIT_FAT_POINTERS: Pass =
 passes! {
     SPLIT_LOADS "split-loads", "splits wide loads that did not get the scalar bank",
         |_b, f| split_vector_loads(&mut f.body);
+    EXPAND_INDEXING "expand-indexing", "chooses by selects where a vector's index did not get the scalar bank",
+        |_b, f| crate::legalize::expand_divergent_indexing(&mut f.body)?;
     ASSEMBLY_OPERANDS "assembly-operands", "gives inline assembly the values that are copied to the registers it names",
         |b, f| b.machine.fold_assembly_operands(f);
     PRELOAD_ARGUMENTS "preload-arguments", "has the hardware load a kernel's inreg arguments",

@@ -152,6 +152,13 @@ impl Amdgpu<'_> {
         split_scalar(cx, address, &self.scalar_offsets(cx))
     }
 
+    /// A load of a byte or a half ignores only the bits below its size.
+    pub(super) fn match_narrow_scalar(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        let (base, offset) = split(cx, address, &self.scalar_offsets(cx), Flags::empty());
+        let is_aligned = cx.mem().is_some_and(|mem| offset % i64::from(mem.ty.bytes()) == 0);
+        if is_aligned { (base.into(), offset) } else { (address.into(), 0) }
+    }
+
     /// A base, and an offset that is too large for the immediate.
     pub(super) fn match_scalar_far(&self, cx: &Selection, address: Reg) -> Option<(Reg, i64)> {
         Some(split_scalar(cx, address, &FAR_SCALAR_OFFSETS))

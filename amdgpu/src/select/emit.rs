@@ -2,6 +2,7 @@
 
 use super::desc::{Cases, InstrDesc};
 use super::dpp::Exchanges;
+use super::rules::Hooks;
 use super::source::{self, Source};
 use super::{Amdgpu, opcode};
 use crate::target::dialect::space::GLOBAL;
@@ -312,7 +313,13 @@ impl Amdgpu<'_> {
         let (mut uses, mut first) = (Operands::new(), 0);
         for &operand in operands {
             let (source, words) = (Source::of(cx, operand).defined(), source::width(cx, operand));
+            // Zeros for the padding of an indexed tuple would be moved in every trip of a loop.
+            let is_padding = to_vector
+                && operands.len() > 8
+                && words == 1
+                && operand.as_reg().is_some_and(|reg| self.is_implicit_def(cx, reg));
             uses.push(match source {
+                _ if is_padding => self.undefined_word(cx)?,
                 Source::Register(register) if source.is_vector(cx) == to_vector => register,
                 _ => self.moved(cx, source, bank, words)?,
             });

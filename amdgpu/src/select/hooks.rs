@@ -110,8 +110,16 @@ impl Hooks for Amdgpu<'_> {
         self.processor.has(Features::SCALAR_FLOAT)
     }
 
-    fn has_scalar_add64(&self) -> bool {
+    fn has_scalar_int64(&self) -> bool {
         self.has(Pseudo::S_ADD_U64)
+    }
+
+    fn has_scalar_estimates(&self) -> bool {
+        self.has(Pseudo::V_S_RCP_F32_e64)
+    }
+
+    fn has_narrow_scalar_loads(&self) -> bool {
+        self.has(Pseudo::S_LOAD_U8_IMM)
     }
 
     fn has_scalar_pack(&self) -> bool {
@@ -364,6 +372,10 @@ impl Hooks for Amdgpu<'_> {
     fn scalar_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
         let (base, offset) = self.match_scalar(cx, address);
         (base.into(), offset)
+    }
+
+    fn narrow_scalar_address(&self, cx: &Selection, address: Reg) -> (Operand, i64) {
+        self.match_narrow_scalar(cx, address)
     }
 
     fn scalar_indexed(&self, cx: &Selection, address: Reg) -> Option<(Operand, Operand, i64)> {

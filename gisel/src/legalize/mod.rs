@@ -79,6 +79,18 @@ pub trait LegalizerInfo {
         None
     }
 
+    /// The word at a variable `index`, or with a `new` one for that place all the words, if the target
+    /// beats selects. Any result is right for an index past the end.
+    fn index_words(
+        &self,
+        _b: &mut Lowering<'_>,
+        _words: &[Reg],
+        _index: Reg,
+        _new: Option<Reg>,
+    ) -> Option<Regs> {
+        None
+    }
+
     /// Whether an atomic operation on 32 bits or more needs no compare-and-swap loop. By default
     /// the selection rules decide.
     fn has_atomic(&self, _opcode: Opcode, _mem: &MemOperand) -> bool {

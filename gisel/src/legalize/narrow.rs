@@ -54,6 +54,14 @@ impl Lowering<'_> {
                 };
                 return regs().any(is_split).then(|| self.by_word(op));
             }
+            // Fields that share no bit have no carry.
+            G_ADD
+                if regs().all(|reg| self.code.binary(reg, G_MERGE_VALUES).is_some())
+                    && wide_operands().fold(0, |zeros, known| zeros | known.zeros) == u64::MAX
+                    && !all_unsigned =>
+            {
+                return Some(self.by_word(&Op::new(G_OR, op.ty, op.uses)));
+            }
             G_SHL | G_LSHR | G_ASHR => match self.code.known(op.reg(1)) {
                 amount if amount.constant().is_some_and(|amount| amount >= 32) => {
                     return self.narrow(op);

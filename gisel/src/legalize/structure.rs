@@ -169,11 +169,31 @@ impl Lowering<'_> {
                 let word = self.binary(op::G_LSHR, word, amount);
                 self.value_from(ty.element(), &[word])
             }
-            None => {
+            None => self.index_by_word(vector, index, None).unwrap_or_else(|| {
                 let lanes = self.lanes(vector);
                 self.choose(lanes, index, 1)
+            }),
+        }
+    }
+
+    /// Extracts an element of whole words, or inserts a `new` one, if the target can index those.
+    fn index_by_word(&mut self, vector: Reg, index: Reg, new: Option<Reg>) -> Option<Reg> {
+        let ty = self.ty(vector);
+        let size = [1, 2].into_iter().find(|size| size * self.word_bits() == ty.element_bits())?;
+        let (mut words, first) = (self.words(vector), self.shl_by(index, size.ilog2()));
+        let (new, mut element) = (new.map(|new| self.words(new)), Regs::new());
+        for part in 0..size {
+            let index = self.binary_imm(op::G_OR, first, part.into());
+            let word = new.as_ref().map(|new| new[part as usize]);
+            match self.target.index_words(self, &words, index, word)? {
+                changed if new.is_some() => words = changed,
+                read => element.extend(read),
             }
         }
+        Some(match new {
+            Some(_) => self.value_from(ty, &words),
+            None => self.value_from(ty.element(), &element),
+        })
     }
 
     /// `choices[index / unit]`, by a tree of selects with one test for each level.
@@ -194,6 +214,11 @@ impl Lowering<'_> {
         let constant_index = self.code.value(index);
         if constant_index.is_none() && is_packed(ty) {
             return self.insert_packed(vector, element, index);
+        }
+        if constant_index.is_none()
+            && let Some(changed) = self.index_by_word(vector, index, Some(element))
+        {
+            return changed;
         }
         let mut lanes = self.lanes(vector);
         for (position, lane) in (0..).zip(&mut lanes) {

@@ -14,6 +14,7 @@ mod fp8;
 mod frontends;
 mod generic_processors;
 mod images;
+mod indexing;
 mod intrinsics;
 mod lds_loads;
 mod matrix;

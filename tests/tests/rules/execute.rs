@@ -8,7 +8,9 @@ use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Props, Reg, Type, op};
 use gisel::select::example::{Argument, Built, Example, Node};
 use gisel_amdgpu::select::{EXAMPLES, opcode};
 use gisel_amdgpu::target::dialect::DIALECT;
-use gisel_amdgpu::target::opcodes::{G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT};
+use gisel_amdgpu::target::opcodes::{
+    G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE, G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT,
+};
 use gisel_amdgpu_isa::{MirOperand, OperandName, Pseudo};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::bench::{Bench, Register};
@@ -31,6 +33,8 @@ pub fn is_arithmetic(example: &Example) -> bool {
         let is_address = |operand: &Argument| matches!(operand, Argument::Slot | Argument::Global);
         !DIALECT.info(node.opcode).props.intersects(beyond_lane)
             && !node.operands.iter().any(is_address)
+            // The emitter expands these. `features::indexing` runs them.
+            && ![G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE].contains(&node.opcode)
     };
     // A sample has at most 64 bits. Whole kernels test the wider conversions.
     let is_narrow = || {

@@ -154,7 +154,7 @@ fn near_misses(built: &Built, mem: MemOperand, first: (Pseudo, Access)) -> Vec<(
     let least = match pseudo.info().name.as_str() {
         _ if mem.align.bytes() < mem.ty.bytes().min(4).into() => None,
         name if name.starts_with("DS_") => Align::new(u64::from(access.bytes).next_power_of_two()),
-        name if name.starts_with("S_LOAD_") => Align::new(4),
+        name if name.starts_with("S_LOAD_") => Align::new(u64::from(access.bytes).min(4)),
         _ => None,
     };
     if let Some(align) = least.and_then(|least| Align::new(least.bytes() / 2)) {

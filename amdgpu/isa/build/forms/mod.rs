@@ -187,7 +187,7 @@ impl<'a> Builder<'a> {
             let name = match slot.kind {
                 Kind::Label => "target",
                 Kind::Immediate if !row.editions.is_empty() => "simm16",
-                _ => SOURCES[index],
+                _ => SOURCES.get(index).unwrap_or(&"src3"),
             };
             self.form.literal |= literal_is_free && matches!(slot.kind, Kind::Scalar | Kind::Any);
             self = self.source(name, index);

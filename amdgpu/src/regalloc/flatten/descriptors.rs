@@ -98,6 +98,9 @@ fn category(pseudo: Pseudo) -> Category {
         }
         (Pseudo::SCHED_GROUP_BARRIER | Pseudo::IGLP_OPT, _) => Category::Hint,
         (Pseudo::SI_INIT_M0 | Pseudo::ASYNCMARK | Pseudo::WAIT_ASYNCMARK, _) => Category::OrdersLds,
+        // They write M0, which only barriers and accesses to local memory read.
+        (Pseudo::SI_INDIRECT_SRC_V16 | Pseudo::SI_INDIRECT_SRC_V32, _) => Category::OrdersLds,
+        (Pseudo::SI_INDIRECT_DST_V16 | Pseudo::SI_INDIRECT_DST_V32, _) => Category::OrdersLds,
         (Pseudo::SCHED_BARRIER, _) => Category::SchedBarrier,
         (_, None) if !has(EXPANDED_BY_EMITTER) => Category::Unencoded,
         (_, Some(_)) if has(PseudoFlags::BRANCH) => Category::Branch,

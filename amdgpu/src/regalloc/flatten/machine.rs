@@ -321,6 +321,8 @@ impl Flattener {
         };
         let is_scalar = result.file == File::Scalar;
         let is_constant = mem.flags.contains(MemFlags::INVARIANT) || mem.space == space::CONSTANT;
+        // One from local memory may read M0, and so must not pass what writes that.
+        let is_constant = is_constant && !matches!(mem.space, space::LOCAL | space::REGION);
         op.freedom = Freedom::Load(if is_constant { 0 } else { memories(mem.space) });
         self.block.loaded_words += op.end - op.middle;
         if is_scalar && let Some(offset) = argument_offset(walk, op, pseudo) {

@@ -6,8 +6,8 @@ use crate::limits::MAX_INT_BITS;
 
 /// A longer `memcpy` or `memset` keeps its slots in memory.
 const MAX_TRANSFER_BYTES: u64 = 512;
-/// A variable index costs a select for each element, so only short arrays become vectors.
-const MAX_VECTOR_LANES: u64 = 16;
+/// A variable index may cost a select for each element, so only short arrays become vectors.
+const MAX_VECTOR_LANES: u64 = 32;
 const MAX_SELECTS_PER_ACCESS: u64 = 64;
 
 /// A pointer into a slot.
