@@ -61,7 +61,7 @@ impl Lanes for Banks {
     fn has_scalar_form(&self, body: &Body, inst: Inst) -> bool {
         match body.opcode(inst) {
             // What computes nothing, or only moves bits.
-            COPY | PHI | G_IMPLICIT_DEF | G_FREEZE | G_CONSTANT | G_FCONSTANT | G_BITCAST
+            COPY | PHI | G_IMPLICIT_DEF | G_FREEZE | G_STRICT_COPY | G_CONSTANT | G_FCONSTANT | G_BITCAST
             | G_PTRTOINT | G_INTTOPTR | G_TRUNC | G_ANYEXT | G_MERGE_VALUES | G_UNMERGE_VALUES
             | G_SELECT | G_FNEG | G_FABS => true,
             // Addresses.

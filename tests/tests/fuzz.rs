@@ -130,6 +130,16 @@ fn select() {
 }
 
 #[test]
+fn across_lanes() {
+    let program = |seed| {
+        let mut bytes = [0; 1024];
+        fastrand::Rng::with_seed(seed).fill(&mut bytes);
+        Program::across_lanes(&bytes)
+    };
+    check(150, program, Fuzzer::execute);
+}
+
+#[test]
 fn execute() {
     check(400, Program::from_seed, Fuzzer::execute);
 }

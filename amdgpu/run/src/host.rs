@@ -130,7 +130,7 @@ impl Host for Amdgpu {
     fn cooperation(&self, opcode: Opcode) -> Cooperation {
         match opcode {
             G_AMDGPU_S_BARRIER => Cooperation::Group,
-            _ if lanes::OPCODES.contains(&opcode) => Cooperation::Wave,
+            _ if lanes::knows(opcode) => Cooperation::Wave,
             _ => Cooperation::Lane,
         }
     }

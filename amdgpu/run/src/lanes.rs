@@ -1,10 +1,10 @@
 //! AMDGPU's operations across the active lanes of a wave.
 
-use gisel::ir::Opcode;
+use gisel::ir::{Opcode, op};
 use gisel_amdgpu::target::opcodes::*;
 use gisel_interp::{Cause, Operation, Scalar};
 
-pub(crate) const OPCODES: [Opcode; 13] = [
+const OPCODES: [Opcode; 13] = [
     G_AMDGPU_WAVE_BARRIER,
     G_AMDGPU_SCHED_BARRIER,
     G_AMDGPU_SCHED_GROUP_BARRIER,
@@ -19,6 +19,25 @@ pub(crate) const OPCODES: [Opcode; 13] = [
     G_AMDGPU_DS_SWIZZLE,
     G_AMDGPU_UPDATE_DPP,
 ];
+
+/// The step of a reduction of integers. One of floats depends on the order, which is not specified.
+fn reduction_step(opcode: Opcode) -> Option<Opcode> {
+    Some(match opcode {
+        G_AMDGPU_WAVE_REDUCE_ADD | G_AMDGPU_WAVE_REDUCE_SUB => op::G_ADD,
+        G_AMDGPU_WAVE_REDUCE_AND => op::G_AND,
+        G_AMDGPU_WAVE_REDUCE_OR => op::G_OR,
+        G_AMDGPU_WAVE_REDUCE_XOR => op::G_XOR,
+        G_AMDGPU_WAVE_REDUCE_MIN => op::G_SMIN,
+        G_AMDGPU_WAVE_REDUCE_MAX => op::G_SMAX,
+        G_AMDGPU_WAVE_REDUCE_UMIN => op::G_UMIN,
+        G_AMDGPU_WAVE_REDUCE_UMAX => op::G_UMAX,
+        _ => return None,
+    })
+}
+
+pub(crate) fn knows(opcode: Opcode) -> bool {
+    OPCODES.contains(&opcode) || reduction_step(opcode).is_some()
+}
 
 /// The active lanes of a wave, each about to do one operation.
 struct Wave<'a> {
@@ -105,6 +124,20 @@ pub(crate) fn execute(
             results.push(word(wave.lane(from), 0));
         }
         G_AMDGPU_UPDATE_DPP => exchange_in_rows(operation, &wave, results)?,
+        opcode if let Some(step) = reduction_step(opcode) => {
+            let ty = operation.ty(0);
+            if !ty.is_int() || ty.is_vector() {
+                return Err(operation.unsupported());
+            }
+            let add = |total, lane: &Operation| operation.apply(step, ty, &[&total, lane.scalar(0)]);
+            let total = active[1..].iter().try_fold(active[0].scalar(0).clone(), add)?;
+            results.push(match opcode {
+                G_AMDGPU_WAVE_REDUCE_SUB => {
+                    operation.apply(op::G_SUB, ty, &[&Scalar::new(ty.bits(), 0), &total])?
+                }
+                _ => total,
+            });
+        }
         _ => {}
     }
     Ok(())

@@ -32,6 +32,13 @@ pub fn lower(
         G_AMDGPU_WRITELANE => write_lane(b, op, processor, wave),
         G_AMDGPU_WWM => b.unary(G_AMDGPU_STRICT_WWM, op.reg(0)),
         G_AMDGPU_ICMP | G_AMDGPU_FCMP => compare(b, op),
+        G_AMDGPU_READ_REGISTER_EXEC
+        | G_AMDGPU_READ_REGISTER_EXEC_LO
+        | G_AMDGPU_READ_VOLATILE_REGISTER_EXEC
+        | G_AMDGPU_READ_VOLATILE_REGISTER_EXEC_LO => active_lanes(b, op.ty, 0),
+        G_AMDGPU_READ_REGISTER_EXEC_HI | G_AMDGPU_READ_VOLATILE_REGISTER_EXEC_HI => {
+            active_lanes(b, op.ty, 32)
+        }
         G_AMDGPU_INVERSE_BALLOT => {
             let bits = b.resize(op::G_ZEXT, mask, op.reg(0));
             let uses = [in_sgprs(b, bits).into()];
@@ -73,6 +80,14 @@ fn lane_number(b: &mut Lowering<'_>, wave: WaveSize) -> Reg {
     if wave == WaveSize::Wave32 { low } else { b.binary(G_AMDGPU_MBCNT_HI, all, low) }
 }
 
+/// The bits of EXEC from `first` on.
+fn active_lanes(b: &mut Lowering<'_>, ty: Type, first: u32) -> Reg {
+    let yes = b.constant(Type::I1, 1);
+    let all = b.op(G_AMDGPU_BALLOT, Type::I64, &[yes.into()]);
+    let rest = b.lshr_by(all, first);
+    b.resize(op::G_ZEXT, ty, rest)
+}
+
 /// The ballot of a comparison. As in LLVM, it is undefined for an unknown condition.
 fn compare(b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
     let (x, y, number) = (op.reg(0), op.reg(1), op.uses[2].imm() as usize);
@@ -93,10 +108,9 @@ fn update_dpp(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outco
     if !pattern.is_some_and(|pattern| pattern.is_on(processor.family)) {
         return Err("this processor has no such pattern of lanes");
     }
-    if op.uses[3..5].iter().any(|mask| !(0..16).contains(&mask.imm())) {
-        return Err("the masks of rows and banks have four bits");
-    }
-    Ok(per_word(b, op))
+    let mut uses = op.uses.to_vec();
+    uses[3..5].iter_mut().for_each(|mask| *mask = Operand::Imm(mask.imm() & 15));
+    Ok(per_word(b, &Op { uses: &uses, ..*op }))
 }
 
 /// `permlane16` or `permlanex16`, whose two words of lane numbers are scalar operands.

@@ -151,6 +151,7 @@ impl LegalizerInfo for Amdgpu<'_> {
                 Some(op.reg(0))
             }
             G_FPTRUNC => Some(narrow::truncate_pairs(b, op)),
+            G_STRICT_COPY => return Some(intrinsics::per_word(b, op)),
             G_FCANONICALIZE => lanes::quiet_exchange(b, op.reg(0)),
             _ => return lower::lower(b, op, self.facts),
         };

@@ -130,6 +130,7 @@ fn conversions(rules: &mut Rules, has: Subtarget) {
 #[rustfmt::skip]
 fn addresses_and_control(rules: &mut Rules) {
     rules.for_opcodes(&[G_PTR_ADD]).legal_if(is_scalar_pointer).scalarize().custom();
+    rules.for_opcodes(&[G_STRICT_COPY]).legal_for(&[I32]).custom();
     rules.for_opcodes(&[G_PTRMASK]).scalarize().custom_if(|query| query.ty.bits() > 64).lower();
     rules.for_opcodes(&[G_ADDRSPACE_CAST]).scalarize().custom();
     rules.for_opcodes(&[G_GLOBAL_VALUE])

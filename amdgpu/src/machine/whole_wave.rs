@@ -341,12 +341,8 @@ impl<'a> Rewriter<'a> {
                 self.list.push(inst);
             }
         }
-        // A value that other blocks read keeps its registers to the end.
         for reg in given.iter().filter_map(|operand| operand.as_reg()) {
-            let Value { block, last_reader, home, .. } = self.values[reg];
-            if let Some((home, words)) = home.zip(self.vector_words(reg))
-                && (block, last_reader) == (self.block, inst)
-            {
+            if let Some((home, words)) = self.take_dying(inst, reg.into()).zip(self.vector_words(reg)) {
                 self.free |= run_of(home, words);
             }
         }
@@ -382,11 +378,10 @@ impl<'a> Rewriter<'a> {
         uses: &mut SmallVec<[Operand; 8]>,
         (result, words): (Reg, u8),
     ) -> Result<()> {
-        let mut starts = (0..=VGPR_LIMIT as u16 - u16::from(words)).step_by(words.min(2).into());
-        let home = starts.find(|&first| !self.free & run_of(first, words) == 0);
-        let home = home.ok_or_else(|| full(self.loc))?;
-        self.free &= !run_of(home, words);
-        self.used |= run_of(home, words);
+        let slots = pseudo_of(self.body, inst).map(|it| &it.info().operands[it.info().defs.into()..]);
+        let tied = slots.and_then(|slots| slots.iter().position(|slot| slot.tied_to.is_some()));
+        let inherited = tied.and_then(|tied| self.take_dying(inst, self.body.uses(inst)[tied]));
+        let home = inherited.or_else(|| self.take_free(words)).ok_or_else(|| full(self.loc))?;
         self.values[result].home = Some(home);
         let to = Operand::Phys(vgprs(home, words));
         match (self.body.opcode(inst), pseudo_of(self.body, inst)) {
@@ -413,11 +408,9 @@ impl<'a> Rewriter<'a> {
                 let (processor, choose) = (self.target.processor, Pseudo::V_CNDMASK_B32_e64);
                 self.list.push(build(self.body, processor, choose, &named, None, self.loc)?);
             }
-            (_, Some(pseudo)) => {
-                let slots = &pseudo.info().operands[pseudo.info().defs.into()..];
-                if let Some(tied) = slots.iter().position(|slot| slot.tied_to.is_some()) {
-                    let old = self.body.uses(inst)[tied].as_reg();
-                    if old.is_none_or(|it| self.body.defined_by(it, op::IMPLICIT_DEF).is_none()) {
+            _ => {
+                if let Some(tied) = tied {
+                    if inherited.is_none() {
                         self.fill(home, uses[tied], words);
                     }
                     uses[tied] = to;
@@ -430,6 +423,22 @@ impl<'a> Rewriter<'a> {
             self.copy_out(result, home, words);
         }
         Ok(())
+    }
+
+    fn take_free(&mut self, words: u8) -> Option<u16> {
+        let mut starts = (0..=VGPR_LIMIT as u16 - u16::from(words)).step_by(words.min(2).into());
+        let home = starts.find(|&first| !self.free & run_of(first, words) == 0)?;
+        self.free &= !run_of(home, words);
+        self.used |= run_of(home, words);
+        Some(home)
+    }
+
+    /// The registers of an operand that nothing reads after `inst`. A value that other blocks read
+    /// keeps them to the end.
+    fn take_dying(&mut self, inst: Inst, operand: Operand) -> Option<u16> {
+        let Operand::Reg(reg) = operand else { return None };
+        let value = &mut self.values[reg];
+        value.home.take_if(|_| (value.block, value.last_reader) == (self.block, inst))
     }
 
     /// Moves a value to the VGPRs from `home` on, in all lanes.

@@ -430,6 +430,10 @@ impl Hooks for Amdgpu<'_> {
         Operand::Phys(registers::exec(self.wave))
     }
 
+    fn m0(&mut self, _: &mut Selection) -> Operand {
+        Operand::Phys(registers::M0)
+    }
+
     fn in_sgpr(&mut self, cx: &mut Selection, value: i64) -> Operand {
         self.moved(cx, Source::Constant(value), Bank::Scalar, 1).expect("a word has a class")
     }

@@ -87,7 +87,8 @@ pub static ANNOTATIONS: Annotations = Annotations {
     ],
     calls: &[
         row(Hint, &["tail", "musttail", "notail", "noinline", "convergent"], "Every call is inlined, so its attributes change nothing"),
-        row(Refused, &["convergencectrl", "deopt"], "As is every operand bundle, but on `llvm.assume`"),
+        row(Hint, &["convergencectrl"], "Lanes [meet as early as they can](divergence.md#control-flow), whatever the token"),
+        row(Refused, &["deopt"], "As is every other operand bundle, but on `llvm.assume`"),
     ],
     function_metadata: &[
         row(Honoured, &["kernel_arg_access_qual", "kernel_arg_type", "kernel_arg_base_type", "kernel_arg_type_qual", "kernel_arg_name"], "They describe arguments in the metadata, such as images, samplers, pipes and queues"),

@@ -129,6 +129,7 @@ impl<'m> Machine<'m> {
             }
             op::G_FENCE | op::G_RECONVERGE => {}
             op::INLINEASM | op::INLINEASM_PURE => operation.empty_assembly(results)?,
+            op::G_STRICT_COPY => results.extend_from_slice(operation.value(0)),
             op::G_TRAP => return Err(Cause::Trap),
             op::G_UNREACHABLE => return Err(Cause::Unreachable),
             op::G_BR => return Ok(Next::Jump(uses[0].block())),

@@ -34,9 +34,10 @@ impl Parser<'_> {
         let base = self.tables.operands.len();
         self.tables.operands.push(Operand::Function(FuncId::default()));
         let aligns = self.arguments()?;
+        let name = self.name_with_words(&name, aligns)?.map_or(name, Into::into);
         self.call_attributes()?;
         if self.lex.peek() == b'[' {
-            if &*name != b"llvm.assume" {
+            if &*name != b"llvm.assume" && !self.at_convergence_bundle() {
                 return Err(self.unsupported(self.lex.loc(), "an operand bundle"));
             }
             self.lex.skip_group()?;

@@ -3,7 +3,7 @@
 use crate::names::{Name, unescape};
 use crate::parser::Parser;
 use gisel::ir::{
-    Annotation, Entity, FenceScope, Flags, Inst, MemFlags, Metadata, MetadataNode, Operand,
+    Align, Annotation, Entity, FenceScope, Flags, Function, Inst, MemFlags, Metadata, MetadataNode, Operand,
     Treatment, UnrollHint, op,
 };
 use gisel::limits::MAX_IR_BYTES;
@@ -35,6 +35,12 @@ pub struct MetadataUses {
     named: Vec<(&'static str, usize)>,
     /// The highest node that is attached to anything. A file that is cut short lacks it.
     highest: Option<(u64, Loc)>,
+    /// The strings among the arguments of the current call, each after a `!`.
+    words: Vec<u8>,
+    /// Where the last metadata argument starts.
+    last_argument: usize,
+    /// Whether a callee's name waits for the string in a node.
+    has_register_names: bool,
 }
 
 #[derive(Default)]
@@ -56,6 +62,9 @@ impl MetadataUses {
         self.attached.clear();
         self.named.clear();
         self.highest = None;
+        self.words.clear();
+        self.has_register_names = false;
+        self.last_argument = 0;
     }
 }
 
@@ -198,8 +207,71 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Skips the value after the type `metadata` in a call.
+    /// The name of an intrinsic, followed by what its call says in metadata and in the `align` of a
+    /// masked access, each word after a `!`. `None` if that is nothing.
+    #[inline]
+    pub fn name_with_words(&mut self, name: &[u8], aligns: [Align; 2]) -> Result<Option<Vec<u8>>> {
+        let may_have_words = matches!(name.get(..7), Some(b"llvm.ma" | b"llvm.re" | b"llvm.wr"));
+        if self.tables.metadata.words.is_empty() && !may_have_words {
+            return Ok(None);
+        }
+        let mut words = std::mem::take(&mut self.tables.metadata.words);
+        let registers = ["llvm.read_register", "llvm.read_volatile_register", "llvm.write_register"];
+        if name.starts_with(b"llvm.masked.") {
+            words.extend(format!("!align.{}", aligns[0].max(aligns[1]).bytes()).bytes());
+        } else if registers.iter().any(|it| name.starts_with(it.as_bytes())) {
+            let argument = self.lex.at(self.tables.metadata.last_argument);
+            if let Some((number, _)) = argument.digits_at(1) {
+                words.extend(format!("!!{number}").bytes());
+                self.tables.metadata.has_register_names = true;
+            } else {
+                let after = self.lex;
+                words = [b"!", self.only_string(Node::Inline(argument.pos()))?].concat();
+                self.lex = after;
+            }
+        }
+        Ok((name.starts_with(b"llvm.") && !words.is_empty()).then(|| [name, &words, b"!"].concat()))
+    }
+
+    /// Whether the operand bundles here are one convergence token, which changes no code.
+    pub fn at_convergence_bundle(&self) -> bool {
+        let mut bundles = self.lex;
+        bundles.eat(b'[')
+            && bundles.eat_word("\"convergencectrl\"")
+            && bundles.skip_group().is_ok()
+            && bundles.peek() == b']'
+    }
+
+    /// The string in `!{!"text"}`.
+    fn only_string(&mut self, node: Node) -> Result<&'a [u8]> {
+        self.enter_node(node)?;
+        self.lex.expect(b'!')?;
+        self.lex.string()
+    }
+
+    /// Puts each register's name between the two `!` that stand before the number of its node.
+    fn apply_register_names(&mut self) -> Result<()> {
+        for id in self.module.function_ids().to_vec() {
+            let Function { name, loc, .. } = &self.module.functions[id];
+            let Some((stem, rest)) = name.split_once("!!") else { continue };
+            let number = rest.split('!').next().and_then(|number| number.parse().ok());
+            if let Some(number) = number.filter(|_| stem.starts_with("llvm.")) {
+                let (place, node) = (stem.len() + 1, Node::Numbered(number, *loc));
+                let register = String::from_utf8_lossy(self.only_string(node)?);
+                self.module.functions[id].name.insert_str(place, &register);
+            }
+        }
+        Ok(())
+    }
+
+    /// Skips the value after the type `metadata` in a call, but keeps a string.
     pub fn skip_metadata_argument(&mut self) -> Result<()> {
+        self.tables.metadata.last_argument = self.lex.pos();
+        if self.lex.rest().starts_with(b"!\"") {
+            self.lex.expect(b'!')?;
+            let word = self.lex.string()?.iter().filter(|byte| byte.is_ascii_graphic());
+            self.tables.metadata.words.extend(b"!".iter().chain(word));
+        }
         let mut open_vectors = 0usize;
         loop {
             match self.lex.peek() {
@@ -316,6 +388,9 @@ impl<'a> Parser<'a> {
             }
             // As in LLVM, a list of another length requires nothing.
             self.module.functions[id].required_group_size = sizes[..].try_into().ok();
+        }
+        if self.tables.metadata.has_register_names {
+            self.apply_register_names()?;
         }
         self.apply_addresses()?;
         self.apply_attachments()?;

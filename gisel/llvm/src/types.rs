@@ -305,7 +305,9 @@ impl Parser<'_> {
             b"float" => Ty::Value(Type::F32),
             b"double" => Ty::Value(Type::F64),
             b"metadata" => Ty::Metadata,
-            b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"token"
+            // Only convergence has tokens here, and nothing reads them.
+            b"token" => Ty::Value(Type::I1),
+            b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx"
             | b"target" | b"label" => {
                 return Err(self.unsupported(loc, &format!("the type `{}`", self.lex.token())));
             }

@@ -2,6 +2,7 @@
 
 use super::{Block, Function, FunctionBuilder, Value};
 use crate::ir::{self, Inst, Operand, op};
+use crate::opt::{Cursor, Pending};
 use crate::translate::{Meaning, unknown_intrinsic};
 use crate::{FuncId, Result, Type};
 
@@ -49,10 +50,25 @@ impl FunctionBuilder<'_> {
         let meaning = Meaning::of(self.function.body.dialect, name);
         let meaning = meaning.ok_or_else(|| unknown_intrinsic(name, self.loc))?;
         let call = self.create_call(FuncId::default(), results, arguments)?;
-        if meaning.replace_call(self.body(), call)? {
+        if meaning.is_expanded() {
+            self.expand(meaning, call)?;
+        } else if meaning.replace_call(self.body(), call)? {
             self.append(call)?;
         }
         Ok(call)
+    }
+
+    fn expand(&mut self, meaning: Meaning, call: Inst) -> Result<()> {
+        meaning.require_one_block(self.loc)?;
+        self.append(call)?;
+        let (block, loc, mut pending) = (self.current, self.loc, Pending::default());
+        let mut b = Cursor::new(self.body(), &mut pending);
+        b.body.insts_mut(block).pop();
+        let length = b.body.insts(block).len();
+        (b.block, b.loc) = (block, loc);
+        meaning.expand(&mut b, call).inspect_err(|_| b.body.insts_mut(block).truncate(length))?;
+        b.commit();
+        Ok(())
     }
 
     fn create_call(

@@ -239,6 +239,8 @@ pub mod op {
         INLINEASM: [Rest] = [Rest] EFFECTS CONVERGENT DIVERGENT;
         /// The same, with neither `sideeffect` nor a clobber of memory.
         INLINEASM_PURE: [Rest] = [Rest] CONVERGENT DIVERGENT;
+        /// A copy that keeps its place, and that nothing is folded through.
+        G_STRICT_COPY: [X] = [X] EFFECTS;
 
         // A block of generic code ends in exactly one terminator.
         G_BR: [] = [Label] TERMINATOR;

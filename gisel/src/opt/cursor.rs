@@ -24,7 +24,7 @@ impl Side {
 
 /// What a [`Cursor`] holds back until it commits, in memory that outlives it.
 #[derive(Default)]
-pub(super) struct Pending {
+pub(crate) struct Pending {
     /// For the head of the entry block.
     constants: Vec<Inst>,
     /// The blocks that are new or have moved, each with its place among the old ones.
@@ -38,10 +38,12 @@ pub(super) struct Pending {
 ///
 /// Constants reach the entry block, and blocks their places, at [`Cursor::commit`]. Until then every
 /// block keeps its number, so the analyses of the old code can still be read.
-pub(super) struct Cursor<'a> {
+pub(crate) struct Cursor<'a> {
     pub body: &'a mut Body,
     /// Where instructions are appended.
     pub block: Block,
+    /// The old block that [`Cursor::rewrite`] is at. Any that it has been split into follow it.
+    pub rewritten: Block,
     /// The place in the source that they are given.
     pub loc: Loc,
     pending: &'a mut Pending,
@@ -65,7 +67,7 @@ impl<'a> Cursor<'a> {
     pub fn new(body: &'a mut Body, pending: &'a mut Pending) -> Cursor<'a> {
         pending.constants.clear();
         pending.placed.clear();
-        Cursor { body, block: Block::ENTRY, loc: Loc::UNKNOWN, pending }
+        Cursor { body, block: Block::ENTRY, rewritten: Block::ENTRY, loc: Loc::UNKNOWN, pending }
     }
 
     /// Appends an instruction whose results, if any, exist already.
@@ -102,7 +104,7 @@ impl<'a> Cursor<'a> {
         let mut spare = std::mem::take(&mut self.pending.spare_list);
         spare.clear();
         let old = std::mem::replace(self.body.insts_mut(block), spare);
-        self.block = block;
+        (self.block, self.rewritten) = (block, block);
         for &inst in &old {
             self.loc = self.body.loc(inst);
             visit(self, inst);

@@ -28,6 +28,7 @@ mod tuning;
 mod unroll;
 
 pub use combine::Builder;
+pub(crate) use cursor::{Cursor, Pending};
 pub(crate) use dce::DeadCode;
 pub use tuning::{DefaultTuning, Tuning};
 
@@ -36,7 +37,6 @@ use crate::analysis::Analyses;
 use crate::ir::{Body, Function, Globals, Module};
 use agenda::{Agenda, Pass};
 use combine::{Context, Repeat};
-use cursor::Cursor;
 use unroll::Unrolled;
 
 /// The loop passes add at most this many instructions, and as many again as the function has.

@@ -1,9 +1,12 @@
 //! What calls to `llvm.*` functions mean.
 
+use super::expand::{self, Call, Expansion, Problem};
 use super::signature::{Mismatch, Signature};
+use super::words::Words;
 use crate::ir::{
-    Align, Body, Dialect, Inst, IntrinsicType, MemFlags, MemOperand, Opcode, Operand, Type, op,
+    Align, Body, Dialect, Entity, Inst, IntrinsicType, MemFlags, MemOperand, Opcode, Operand, Type, op,
 };
+use crate::opt::Cursor;
 use crate::verify::check_operation;
 use crate::{Error, Loc, Result};
 use hashbrown::HashMap;
@@ -19,6 +22,7 @@ pub(crate) struct Meaning {
     /// `None` if it is that of the opcode.
     signature: Option<Signature>,
     effect: Effect,
+    words: Words,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -30,9 +34,12 @@ enum Effect {
     /// A last argument chooses the first opcode if it is zero, and else the second.
     Flagged(Opcode, Opcode),
     Memory(MemoryIntrinsic),
+    /// It becomes several operations, and perhaps blocks.
+    Expand(Expansion),
     /// It only informs optimizers. Any result is a token for other hints.
     Hint,
     FirstArgument,
+    True,
     IsConstant,
     ObjectSize,
 }
@@ -43,7 +50,7 @@ const fn row(
     params: &'static [IntrinsicType],
     effect: Effect,
 ) -> Meaning {
-    Meaning { name, signature: Some(Signature { results, params }), effect }
+    Meaning { name, signature: Some(Signature { results, params }), effect, words: Words::NONE }
 }
 
 /// The generic intrinsics whose signature is not that of an opcode. Metadata is no argument here.
@@ -76,14 +83,23 @@ const IRREGULAR: &[Meaning] = {
         row("llvm.launder.invariant.group", &[P], &[P], FirstArgument),
         row("llvm.strip.invariant.group", &[P], &[P], FirstArgument),
         row("llvm.ssa.copy", &[X], &[X], FirstArgument),
+        row("llvm.arithmetic.fence", &[F], &[F], Operation(op::G_STRICT_COPY)),
+        row("llvm.allow.runtime.check", &[BOOL], &[], True),
+        row("llvm.allow.ubsan.check", &[BOOL], &[Imm(Type::I8)], True),
+        row("llvm.experimental.widenable.condition", &[BOOL], &[], True),
         row("llvm.is.constant", &[BOOL], &[X], IsConstant),
         row("llvm.objectsize", &[I], &[P, FLAG, Rest], ObjectSize),
         row("llvm.assume", &[], &[BOOL], Hint),
+        row("llvm.codeview.annotation", &[], &[], Hint),
         row("llvm.dbg.assign", &[], &[], Hint),
         row("llvm.dbg.declare", &[], &[], Hint),
         row("llvm.dbg.label", &[], &[], Hint),
         row("llvm.dbg.value", &[], &[Rest], Hint),
         row("llvm.donothing", &[], &[], Hint),
+        // A token is read as an `i1`.
+        row("llvm.experimental.convergence.anchor", &[BOOL], &[], Hint),
+        row("llvm.experimental.convergence.entry", &[BOOL], &[], Hint),
+        row("llvm.experimental.convergence.loop", &[BOOL], &[], Hint),
         row("llvm.experimental.noalias.scope.decl", &[], &[], Hint),
         row("llvm.fake.use", &[], &[Rest], Hint),
         row("llvm.invariant.end", &[], &[P, Imm(Type::I64), Q], Hint),
@@ -102,11 +118,14 @@ const IRREGULAR: &[Meaning] = {
 
 /// The intrinsics of every target.
 static GENERIC: LazyLock<HashMap<&str, Meaning>> = LazyLock::new(|| {
-    let plain = |name, effect| Meaning { name, signature: None, effect };
+    let plain = |name, effect| Meaning { name, signature: None, effect, words: Words::NONE };
     let opcodes = (0..).map(Opcode).zip(op::TABLE).filter(|(_, info)| !info.intrinsic.is_empty());
     let regular = opcodes.map(|(opcode, info)| plain(info.intrinsic, Effect::Operation(opcode)));
     let memory = MemoryIntrinsic::ALL.map(|(name, it)| plain(name, Effect::Memory(it)));
-    regular.chain(IRREGULAR.iter().copied()).chain(memory).map(|it| (it.name, it)).collect()
+    let expanded = expand::ROWS.iter();
+    let expanded = expanded.map(|it| row(it.name, it.results, it.params, Effect::Expand(it.expand)));
+    let all = regular.chain(IRREGULAR.iter().copied()).chain(memory).chain(expanded);
+    all.map(|it| (it.name, it)).collect()
 });
 
 /// The name, then the name with fewer and fewer type suffixes.
@@ -132,6 +151,22 @@ fn is_type_suffix(suffix: &str) -> bool {
 impl Meaning {
     /// The intrinsic of exactly this name, or the overloaded one whose name it has before its suffixes.
     pub(crate) fn of(dialect: &Dialect, name: &str) -> Option<Meaning> {
+        match name.split_once('!') {
+            Some((name, words)) => Meaning::with_words(dialect, name, words),
+            None => Meaning::without_words(dialect, name),
+        }
+    }
+
+    /// A target has a row for each word that it knows, such as `llvm.read_register!exec`.
+    #[cold]
+    fn with_words(dialect: &Dialect, name: &str, words: &str) -> Option<Meaning> {
+        let first = words.split('!').next()?;
+        let own = stems(name).find_map(|stem| Meaning::exactly(dialect, &format!("{stem}!{first}")));
+        own.or(Meaning::without_words(dialect, name))
+            .map(|meaning| Meaning { words: Words::parse(words), ..meaning })
+    }
+
+    fn without_words(dialect: &Dialect, name: &str) -> Option<Meaning> {
         let found = stems(name).find_map(|stem| Meaning::exactly(dialect, stem))?;
         let is_overloaded = found.signature.is_none_or(Signature::is_overloaded);
         (is_overloaded || found.name.len() == name.len()).then_some(found)
@@ -147,16 +182,57 @@ impl Meaning {
         })
     }
 
+    /// Whether a call is for [`Meaning::expand`], and not for [`Meaning::replace_call`].
+    pub(crate) fn is_expanded(self) -> bool {
+        matches!(self.effect, Effect::Expand(_))
+    }
+
+    /// A builder's handle to a block could not follow an expansion that splits it.
+    pub(crate) fn require_one_block(self, loc: Loc) -> Result<()> {
+        match self.name.starts_with("llvm.masked.") {
+            true => Err(self.refusal(loc, "the builder has branches for a masked access")),
+            false => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn check_signature(self, body: &Body, call: Inst) -> Result<()> {
+        match self.signature.map(|signature| signature.check(body, call)) {
+            Some(Err(Mismatch::Invalid(problem))) => Err(self.misuse(body.loc(call), &problem)),
+            Some(Err(Mismatch::Aggregate)) => {
+                Err(self.refusal(body.loc(call), "it has more values than the signature"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Appends what a call that is in no block stands for.
+    pub(crate) fn expand(self, b: &mut Cursor<'_>, call: Inst) -> Result<()> {
+        let Effect::Expand(expansion) = self.effect else { return Ok(()) };
+        self.check_signature(b.body, call)?;
+        let (first, defs) = (b.body.inst_count(), Operands::from_slice(b.body.defs(call)));
+        let call = Call {
+            arguments: b.body.used_regs(call).collect(),
+            results: defs.iter().map(|def| b.body.ty(def.reg())).collect(),
+            flags: b.body.flags(call),
+            words: self.words,
+        };
+        let results = expansion(b, &call).map_err(|problem| match problem {
+            Problem::Invalid(problem) => self.misuse(b.loc, problem),
+            Problem::Unsupported(cause) => self.refusal(b.loc, cause),
+        })?;
+        for (def, result) in defs.iter().zip(results) {
+            b.define(def.reg(), op::COPY, &[result.into()]);
+        }
+        let mut added = (first..b.body.inst_count()).map(Inst::new);
+        let checked = added.try_for_each(|inst| check_operation(b.body, inst));
+        checked.map_err(|error| self.misuse(b.loc, error.message()))
+    }
+
     /// Turns a call into the operation that it stands for, and says whether anything is left of it.
     pub(crate) fn replace_call(self, body: &mut Body, call: Inst) -> Result<bool> {
         let loc = body.loc(call);
-        match self.signature.map(|signature| signature.check(body, call)) {
-            Some(Err(Mismatch::Invalid(problem))) => return Err(self.misuse(loc, &problem)),
-            Some(Err(Mismatch::Aggregate)) => {
-                return Err(self.refusal(loc, "it has more values than the signature"));
-            }
-            _ => {}
-        }
+        self.check_signature(body, call)?;
         let Some((opcode, uses)) = self.operation(body, call)? else { return Ok(false) };
         body.set_opcode(call, opcode);
         body.set_uses(call, &uses);
@@ -196,6 +272,8 @@ impl Meaning {
                 .map_err(|error| self.misuse(body.loc(call), error.message()))?,
             Effect::Hint if body.defs(call).is_empty() => return Ok(None),
             Effect::Hint => (op::G_IMPLICIT_DEF, Operands::new()),
+            Effect::Expand(_) => return Ok(None),
+            Effect::True => (op::G_CONSTANT, only(1)),
             Effect::FirstArgument => (op::COPY, Operands::from_elem(uses[0], 1)),
             Effect::IsConstant => (op::G_CONSTANT, only(constant(uses[0]).is_some().into())),
             Effect::ObjectSize => {

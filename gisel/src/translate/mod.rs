@@ -1,15 +1,18 @@
 //! The IRTranslator: from code as it was read or built to generic opcodes alone.
 
 mod cheap_cases;
+mod expand;
 mod intrinsics;
 mod signature;
 mod switch;
+mod words;
 
 pub(crate) use intrinsics::Meaning;
 pub use intrinsics::MemoryIntrinsic;
 
 use crate::analysis::cfg::BlockSorter;
-use crate::ir::{Body, FuncId, Inst, Module, Stage, op};
+use crate::opt::{Cursor, Pending};
+use crate::ir::{Block, SideTable, Body, FuncId, Inst, Module, Stage, op};
 use crate::{Error, Result};
 use slotmap::SecondaryMap;
 use switch::SwitchLowering;
@@ -21,6 +24,8 @@ pub struct Translator {
     /// Each declared intrinsic's meaning, or its name if it has none. That is an error once it is called.
     declared: SecondaryMap<FuncId, std::result::Result<Meaning, String>>,
     switches: SwitchLowering,
+    /// Whether any of those becomes several operations.
+    has_expansions: bool,
     sorter: BlockSorter,
 }
 
@@ -29,10 +34,12 @@ impl Translator {
     pub fn run(&mut self, module: &mut Module) -> Result<()> {
         // A fresh map, since one that has seen another module's keys may refuse this one's.
         self.declared = SecondaryMap::with_capacity(module.functions.capacity());
+        self.has_expansions = false;
         for (id, function) in &module.functions {
             if function.is_declaration() && function.name.starts_with("llvm.") {
                 let meaning = Meaning::of(module.dialect, &function.name);
                 tracing::trace!(name = function.name, ?meaning, "an intrinsic is declared");
+                self.has_expansions |= meaning.is_some_and(Meaning::is_expanded);
                 self.declared.insert(id, meaning.ok_or_else(|| function.name.clone()));
             }
         }
@@ -54,6 +61,9 @@ impl Translator {
         if self.declared.is_empty() || !body.may_have(op::G_CALL) {
             return Ok(());
         }
+        if self.has_expansions {
+            self.expand_calls(body)?;
+        }
         for block in body.blocks() {
             let mut has_gaps = false;
             for position in 0..body.insts(block).len() {
@@ -67,6 +77,33 @@ impl Translator {
                 body.insts_mut(block).retain(|&inst| inst != Inst::NONE);
             }
         }
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn expand_calls(&self, body: &mut Body) -> Result<()> {
+        let expansion = |body: &Body, inst| {
+            let callee = (body.opcode(inst) == op::G_CALL).then(|| body.uses(inst)[0].function())?;
+            self.declared.get(callee)?.as_ref().ok().copied().filter(|it| it.is_expanded())
+        };
+        // The block that now ends with each old block's terminator.
+        let (mut tails, mut pending) = (SideTable::<Block, Block>::default(), Pending::default());
+        let mut b = Cursor::new(body, &mut pending);
+        for block in b.body.blocks() {
+            let mut outcome = Ok(());
+            b.rewrite(block, |b, inst| match expansion(b.body, inst) {
+                Some(meaning) if outcome.is_ok() => outcome = meaning.expand(b, inst),
+                _ => b.keep(inst),
+            })?;
+            outcome?;
+            tails.push(b.block);
+        }
+        for block in tails.keys() {
+            for position in 0..b.body.phis(block).len() {
+                b.body.rename_phi_inputs(b.body.insts(block)[position], |from| Some(tails[from]));
+            }
+        }
+        b.commit();
         Ok(())
     }
 

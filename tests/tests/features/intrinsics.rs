@@ -10,7 +10,7 @@ use gisel_tests::llvm_header;
 use std::collections::BTreeSet;
 
 /// Every intrinsic of every target, from the table that LLVM's build generates.
-fn llvm_names() -> Option<BTreeSet<String>> {
+pub fn llvm_names() -> Option<BTreeSet<String>> {
     let table = llvm_header("llvm/IR/IntrinsicImpl.inc")?;
     let names = table.lines().filter_map(|line| line.trim().strip_prefix('"')?.split_once("\\0"));
     let names = names.map(|(name, _)| name.to_owned()).filter(|name| name.starts_with("llvm."));
@@ -62,7 +62,8 @@ fn each_of_our_names_is_llvms_and_is_found() {
     let names = generic.chain(DIALECT.intrinsics.iter().map(|intrinsic| intrinsic.name));
     let names: Vec<String> = names.filter(|name| !name.is_empty()).map(String::from).collect();
     for (name, meant) in names.iter().zip(taken_for(&names)) {
-        assert!(all.contains(name) || is_newer(name), "LLVM has no {name}");
+        // After a `!` is what a call says in metadata.
+        assert!(all.contains(name.split('!').next().unwrap()) || is_newer(name), "LLVM has no {name}");
         assert_eq!(meant.as_ref(), Some(name));
     }
 }
@@ -88,7 +89,7 @@ fn call(intrinsic: &Intrinsic) -> String {
         IntrinsicType::Pointer(number) => format!("ptr addrspace({number})"),
         // Its sum is a third type of floats.
         IntrinsicType::Any(_) if intrinsic.name.ends_with("16x16x32.f16") => "double".into(),
-        IntrinsicType::Any(number) => format!("<{number} x i32>"),
+        IntrinsicType::Any(number) => format!("<{number} x float>"),
         IntrinsicType::Rest => unreachable!("the table gives each argument"),
     };
     let result = match intrinsic.results {
@@ -104,7 +105,7 @@ fn call(intrinsic: &Intrinsic) -> String {
 #[test]
 fn signatures_and_effects_are_llvms() {
     let Some(llvm) = Llvm::find() else { return };
-    let known = || DIALECT.intrinsics.iter().filter(|it| !is_newer(it.name));
+    let known = || DIALECT.intrinsics.iter().filter(|it| !is_newer(it.name) && !it.name.contains('!'));
     let calls: String = known().map(call).collect();
     let text = format!("define void @f() {{\n{calls}ret void\n}}");
     let printed = llvm.run("opt", &["-S", "-disable-verify"], text.as_bytes(), "ll").unwrap();
@@ -207,7 +208,7 @@ fn calls_in_mir_are_checked_alike() {
     let module = context.read(text).unwrap();
     let mir = context.print_mir(&module);
     context.compile(&mir, Stage::Selected).unwrap();
-    for (name, kind) in [("rcp.legacy", ErrorKind::Unsupported), ("fmed3.f32", ErrorKind::Invalid)]
+    for (name, kind) in [("rcp.exact", ErrorKind::Unsupported), ("fmed3.f32", ErrorKind::Invalid)]
     {
         let error = context.compile(mir.replace("rcp.f32", name), Stage::Selected).unwrap_err();
         assert_eq!(error.kind(), kind, "{name}: {error}");

@@ -2,6 +2,7 @@
 //! are selected, what LLVM makes of them, and what they compute on the simulator.
 
 mod assembly;
+mod arithmetic;
 mod buffers;
 mod cdna;
 mod clients;
@@ -17,10 +18,12 @@ mod images;
 mod indexing;
 mod intrinsics;
 mod lds_loads;
+mod lanes;
 mod matrix;
 mod narrow;
 mod neighbours;
 mod printing;
+mod rows;
 mod scalar;
 mod transposes;
 mod unusual;

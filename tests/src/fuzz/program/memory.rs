@@ -21,7 +21,7 @@ pub struct Records {
     /// A constant that gets its value once the records are complete.
     stride: Reg,
     size: usize,
-    contents: [Vec<u8>; 3],
+    contents: [Vec<u8>; super::lanes::MOST_LANES as usize],
 }
 
 impl Default for Records {

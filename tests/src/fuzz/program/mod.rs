@@ -7,6 +7,7 @@
 mod control;
 mod elementwise;
 mod idioms;
+mod lanes;
 mod loops;
 mod memory;
 mod rows;
@@ -71,6 +72,8 @@ struct Generator<'a, 'u> {
     /// Whether the operation being made has only defined operands and cannot give poison.
     is_defined: bool,
     lanes: u32,
+    /// Half of the operations are across lanes.
+    exchanges: bool,
     lane_id: Reg,
     input: Records,
     output: Records,
@@ -105,6 +108,18 @@ impl Program {
         let name = generator.pick(&["gfx942", "gfx950", "gfx90a"]);
         generator.rows_of_floats();
         generator.finish(Processor::from_name(name).expect("a known processor"))
+    }
+
+    /// A program whose lanes exchange values. The interpreter cannot run it once it is legalized.
+    pub fn across_lanes(choices: &[u8]) -> Program {
+        let mut choices = Unstructured::new(choices);
+        let mut generator = Generator::new(&mut choices);
+        let processor = generator.pick(&super::PROCESSORS);
+        (generator.lanes, generator.exchanges) = (2 + generator.below(lanes::MOST_LANES - 1), true);
+        for _ in 0..=generator.below(MAX_OPERATIONS / 2) {
+            generator.operation(0);
+        }
+        generator.finish(processor)
     }
 
     fn generate(choices: &mut Unstructured) -> Program {
@@ -157,6 +172,7 @@ impl<'a, 'u> Generator<'a, 'u> {
             known: Vec::new(),
             is_defined: true,
             lanes: 1,
+            exchanges: false,
             lane_id: Reg::NONE,
             input: Records::default(),
             output: Records::default(),
@@ -187,7 +203,9 @@ impl<'a, 'u> Generator<'a, 'u> {
 
     fn operation(&mut self, depth: u32) {
         self.is_defined = true;
-        match self.below(36) {
+        match self.below(if self.exchanges { 90 } else { 36 }) {
+            72.. if depth < 2 => self.control(depth + 1),
+            36.. => self.exchange(),
             32.. => self.idiom(),
             0..18 => self.elementwise(),
             18..25 => self.across_elements(),
