@@ -61,9 +61,9 @@ impl Lanes for Banks {
     fn has_scalar_form(&self, body: &Body, inst: Inst) -> bool {
         match body.opcode(inst) {
             // What computes nothing, or only moves bits.
-            COPY | PHI | G_IMPLICIT_DEF | G_FREEZE | G_STRICT_COPY | G_CONSTANT | G_FCONSTANT | G_BITCAST
-            | G_PTRTOINT | G_INTTOPTR | G_TRUNC | G_ANYEXT | G_MERGE_VALUES | G_UNMERGE_VALUES
-            | G_SELECT | G_FNEG | G_FABS => true,
+            COPY | PHI | G_IMPLICIT_DEF | G_FREEZE | G_STRICT_COPY | G_CONSTANT | G_FCONSTANT
+            | G_BITCAST | G_PTRTOINT | G_INTTOPTR | G_TRUNC | G_ANYEXT | G_MERGE_VALUES
+            | G_UNMERGE_VALUES | G_SELECT | G_FNEG | G_FABS => true,
             // Addresses.
             G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE => true,
             // Integer arithmetic, but not on packed halves.

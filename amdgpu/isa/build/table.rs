@@ -15,7 +15,7 @@ const REGISTERS: &str = "exec mode scc vcc m0 flat_scr";
 const CONDITIONS: &str =
     "false lt eq le gt lg ge ordered unordered nge nlg ngt nle neq nlt true class";
 const ATOMICS: &str = "swap cmp_swap f_cmp_swap add sub rsub csub s_min u_min s_max u_max and or \
-    xor mask_or inc dec wrap f_add f_min f_max";
+    cond_sub xor mask_or inc dec wrap f_add f_min f_max";
 
 type Word = &'static str;
 

@@ -374,6 +374,8 @@ pub enum AtomicOp {
     Rsub,
     /// Subtracts, stopping at zero.
     Csub,
+    /// `memory - data`, unless that is negative.
+    CondSub,
     SMin,
     UMin,
     SMax,

@@ -129,7 +129,8 @@ pub(crate) fn execute(
             if !ty.is_int() || ty.is_vector() {
                 return Err(operation.unsupported());
             }
-            let add = |total, lane: &Operation| operation.apply(step, ty, &[&total, lane.scalar(0)]);
+            let add =
+                |total, lane: &Operation| operation.apply(step, ty, &[&total, lane.scalar(0)]);
             let total = active[1..].iter().try_fold(active[0].scalar(0).clone(), add)?;
             results.push(match opcode {
                 G_AMDGPU_WAVE_REDUCE_SUB => {

@@ -4,7 +4,7 @@ use super::call::{Arguments, Outcome, access, join, spread, tuple};
 use super::fat_pointers;
 use super::subtarget::has_wide_accesses;
 use crate::target::dialect::space;
-use crate::target::intrinsics::{MemberKind, is_indexed, member_kind};
+use crate::target::intrinsics::{MemberKind, buffer_member, is_indexed, member_kind};
 use crate::target::isa_facts::IsaFacts;
 use crate::target::opcodes::*;
 use gisel::Type;
@@ -146,7 +146,12 @@ fn stored_type(bytes: u32) -> Type {
 }
 
 pub fn load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let address = Address::read(b, op.uses[0].imm(), Arguments::of(op))?;
+    let member = op.uses[0].imm();
+    let mut address = Address::read(b, buffer_member(0, is_indexed(member)), Arguments::of(op))?;
+    // An atomic load must be done each time, and see what other waves have stored.
+    if member_kind(op.opcode, member) == Some(MemberKind::Atomic) {
+        address.mem.flags |= MemFlags::VOLATILE;
+    }
     let words = load_words(b, whole_bytes(op.ty)?, &address, processor);
     Ok(b.value_from(op.ty, &words).into())
 }

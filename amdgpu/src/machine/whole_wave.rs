@@ -342,7 +342,9 @@ impl<'a> Rewriter<'a> {
             }
         }
         for reg in given.iter().filter_map(|operand| operand.as_reg()) {
-            if let Some((home, words)) = self.take_dying(inst, reg.into()).zip(self.vector_words(reg)) {
+            if let Some((home, words)) =
+                self.take_dying(inst, reg.into()).zip(self.vector_words(reg))
+            {
                 self.free |= run_of(home, words);
             }
         }
@@ -378,7 +380,8 @@ impl<'a> Rewriter<'a> {
         uses: &mut SmallVec<[Operand; 8]>,
         (result, words): (Reg, u8),
     ) -> Result<()> {
-        let slots = pseudo_of(self.body, inst).map(|it| &it.info().operands[it.info().defs.into()..]);
+        let slots =
+            pseudo_of(self.body, inst).map(|it| &it.info().operands[it.info().defs.into()..]);
         let tied = slots.and_then(|slots| slots.iter().position(|slot| slot.tied_to.is_some()));
         let inherited = tied.and_then(|tied| self.take_dying(inst, self.body.uses(inst)[tied]));
         let home = inherited.or_else(|| self.take_free(words)).ok_or_else(|| full(self.loc))?;

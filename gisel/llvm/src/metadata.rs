@@ -216,7 +216,8 @@ impl<'a> Parser<'a> {
             return Ok(None);
         }
         let mut words = std::mem::take(&mut self.tables.metadata.words);
-        let registers = ["llvm.read_register", "llvm.read_volatile_register", "llvm.write_register"];
+        let registers =
+            ["llvm.read_register", "llvm.read_volatile_register", "llvm.write_register"];
         if name.starts_with(b"llvm.masked.") {
             words.extend(format!("!align.{}", aligns[0].max(aligns[1]).bytes()).bytes());
         } else if registers.iter().any(|it| name.starts_with(it.as_bytes())) {

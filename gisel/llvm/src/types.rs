@@ -307,8 +307,8 @@ impl Parser<'_> {
             b"metadata" => Ty::Metadata,
             // Only convergence has tokens here, and nothing reads them.
             b"token" => Ty::Value(Type::I1),
-            b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx"
-            | b"target" | b"label" => {
+            b"fp128" | b"x86_fp80" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"target"
+            | b"label" => {
                 return Err(self.unsupported(loc, &format!("the type `{}`", self.lex.token())));
             }
             // A byte type differs from an integer only in what optimisers may assume.

@@ -4,7 +4,8 @@ use super::expand::{self, Call, Expansion, Problem};
 use super::signature::{Mismatch, Signature};
 use super::words::Words;
 use crate::ir::{
-    Align, Body, Dialect, Entity, Inst, IntrinsicType, MemFlags, MemOperand, Opcode, Operand, Type, op,
+    Align, Body, Dialect, Entity, Inst, IntrinsicType, MemFlags, MemOperand, Opcode, Operand, Type,
+    op,
 };
 use crate::opt::Cursor;
 use crate::verify::check_operation;
@@ -123,7 +124,8 @@ static GENERIC: LazyLock<HashMap<&str, Meaning>> = LazyLock::new(|| {
     let regular = opcodes.map(|(opcode, info)| plain(info.intrinsic, Effect::Operation(opcode)));
     let memory = MemoryIntrinsic::ALL.map(|(name, it)| plain(name, Effect::Memory(it)));
     let expanded = expand::ROWS.iter();
-    let expanded = expanded.map(|it| row(it.name, it.results, it.params, Effect::Expand(it.expand)));
+    let expanded =
+        expanded.map(|it| row(it.name, it.results, it.params, Effect::Expand(it.expand)));
     let all = regular.chain(IRREGULAR.iter().copied()).chain(memory).chain(expanded);
     all.map(|it| (it.name, it)).collect()
 });
@@ -161,7 +163,8 @@ impl Meaning {
     #[cold]
     fn with_words(dialect: &Dialect, name: &str, words: &str) -> Option<Meaning> {
         let first = words.split('!').next()?;
-        let own = stems(name).find_map(|stem| Meaning::exactly(dialect, &format!("{stem}!{first}")));
+        let own =
+            stems(name).find_map(|stem| Meaning::exactly(dialect, &format!("{stem}!{first}")));
         own.or(Meaning::without_words(dialect, name))
             .map(|meaning| Meaning { words: Words::parse(words), ..meaning })
     }

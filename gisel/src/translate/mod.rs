@@ -11,8 +11,8 @@ pub(crate) use intrinsics::Meaning;
 pub use intrinsics::MemoryIntrinsic;
 
 use crate::analysis::cfg::BlockSorter;
+use crate::ir::{Block, Body, FuncId, Inst, Module, SideTable, Stage, op};
 use crate::opt::{Cursor, Pending};
-use crate::ir::{Block, SideTable, Body, FuncId, Inst, Module, Stage, op};
 use crate::{Error, Result};
 use slotmap::SecondaryMap;
 use switch::SwitchLowering;
@@ -83,7 +83,8 @@ impl Translator {
     #[inline(never)]
     fn expand_calls(&self, body: &mut Body) -> Result<()> {
         let expansion = |body: &Body, inst| {
-            let callee = (body.opcode(inst) == op::G_CALL).then(|| body.uses(inst)[0].function())?;
+            let callee =
+                (body.opcode(inst) == op::G_CALL).then(|| body.uses(inst)[0].function())?;
             self.declared.get(callee)?.as_ref().ok().copied().filter(|it| it.is_expanded())
         };
         // The block that now ends with each old block's terminator.

@@ -168,7 +168,8 @@ fn constrained_arithmetic_follows_the_mode() {
              %v = or i32 %back, %high"
         )
     };
-    let rows = numbers.zip(fields).map(|(number, field)| (text(number), move |_| field << 8 | number));
+    let rows =
+        numbers.zip(fields).map(|(number, field)| (text(number), move |_| field << 8 | number));
     let rows: Vec<_> = rows.collect();
     let rows: Vec<Row> = rows.iter().map(|(text, value)| (&**text, value as _)).collect();
     hold_as_in_llvm(&TWO[..1], &rows);
@@ -307,11 +308,14 @@ fn vectors() {
 #[test]
 fn masked_accesses() {
     let place = "%at = getelementptr i32, ptr addrspace(1) %in, i32 %id";
-    let places = "%ats = getelementptr i8, ptr addrspace(1) %at, <4 x i32> <i32 3, i32 2, i32 1, i32 0>";
-    let load = |call: &str| on_bytes(&format!("{place}\n{places}\n%bytes = call <4 x i8> @llvm.masked.{call}"));
+    let places =
+        "%ats = getelementptr i8, ptr addrspace(1) %at, <4 x i32> <i32 3, i32 2, i32 1, i32 0>";
+    let load = |call: &str| {
+        on_bytes(&format!("{place}\n{places}\n%bytes = call <4 x i8> @llvm.masked.{call}"))
+    };
     let store = |call: &str| {
         on_bytes(&format!(
-            "%at = getelementptr i32, ptr addrspace(1) @MINE, i32 0
+            "%at = getelementptr i32, ptr addrspace(1) %mine, i32 0
              {places}
              %old = load i32, ptr addrspace(1) %at
              store i32 %y, ptr addrspace(1) %at
@@ -322,29 +326,64 @@ fn masked_accesses() {
     };
     let blend = |l: Lane, from: u32| word(|at| byte(if is_on(l, at) { from } else { l.y }, at));
     let rows: &[Row] = &[
-        (&load("load(ptr addrspace(1) align 4 %at, <4 x i1> %on, <4 x i8> %ys)"), &|l| blend(l, l.x)),
-        (&load("load.v4i8.p1(ptr addrspace(1) %at, i32 4, <4 x i1> %on, <4 x i8> %ys)"), &|l| blend(l, l.x)),
-        (&load("load(ptr addrspace(1) align 4 %at, <4 x i1> splat (i1 true), <4 x i8> %ys)"), &|l| l.x),
-        (&load("gather(<4 x ptr addrspace(1)> align 1 %ats, <4 x i1> %on, <4 x i8> %ys)"), &|l| blend(l, l.x.swap_bytes())),
-        (&store("store(<4 x i8> %xs, ptr addrspace(1) align 4 %at, <4 x i1> %on)"), &|l| blend(l, l.x)),
-        (&store("scatter(<4 x i8> %xs, <4 x ptr addrspace(1)> align 1 %ats, <4 x i1> %on)"), &|l| {
-            word(|at| if is_on(l, 3 - at) { byte(l.x, 3 - at) } else { byte(l.y, at) })
+        (&load("load(ptr addrspace(1) align 4 %at, <4 x i1> %on, <4 x i8> %ys)"), &|l| {
+            blend(l, l.x)
+        }),
+        (&load("load.v4i8.p1(ptr addrspace(1) %at, i32 4, <4 x i1> %on, <4 x i8> %ys)"), &|l| {
+            blend(l, l.x)
         }),
         (
-            &load("expandload(ptr %flat, <4 x i1> %on, <4 x i8> %ys)")
-                .replace("%bytes = call", "%flat = addrspacecast ptr addrspace(1) %at to ptr\n%bytes = call"),
+            &load("load(ptr addrspace(1) align 4 %at, <4 x i1> splat (i1 true), <4 x i8> %ys)"),
+            &|l| l.x,
+        ),
+        (&load("gather(<4 x ptr addrspace(1)> align 1 %ats, <4 x i1> %on, <4 x i8> %ys)"), &|l| {
+            blend(l, l.x.swap_bytes())
+        }),
+        (&store("store(<4 x i8> %xs, ptr addrspace(1) align 4 %at, <4 x i1> %on)"), &|l| {
+            blend(l, l.x)
+        }),
+        (
+            &store("scatter(<4 x i8> %xs, <4 x ptr addrspace(1)> align 1 %ats, <4 x i1> %on)"),
+            &|l| word(|at| if is_on(l, 3 - at) { byte(l.x, 3 - at) } else { byte(l.y, at) }),
+        ),
+        (
+            &load("expandload(ptr %flat, <4 x i1> %on, <4 x i8> %ys)").replace(
+                "%bytes = call",
+                "%flat = addrspacecast ptr addrspace(1) %at to ptr\n%bytes = call",
+            ),
             &|l| {
                 let mut next = 0..;
-                word(|at| if is_on(l, at) { byte(l.x, next.next().unwrap()) } else { byte(l.y, at) })
+                word(
+                    |at| if is_on(l, at) { byte(l.x, next.next().unwrap()) } else { byte(l.y, at) },
+                )
             },
         ),
         (
-            &store("compressstore(<4 x i8> %xs, ptr %flat, <4 x i1> %on)")
-                .replace("call void", "%flat = addrspacecast ptr addrspace(1) %at to ptr\ncall void"),
+            &store("compressstore(<4 x i8> %xs, ptr %flat, <4 x i1> %on)").replace(
+                "call void",
+                "%flat = addrspacecast ptr addrspace(1) %at to ptr\ncall void",
+            ),
             &|l| compressed(l, l.x, l.y),
         ),
     ];
     hold_as_in_llvm(&TWO, rows);
+}
+
+#[test]
+fn subtractions_in_buffers_stop_at_zero() {
+    let call = |name: &str| {
+        format!(
+            "%buffer = call ptr addrspace(8) @llvm.amdgcn.make.buffer.rsrc(ptr addrspace(1) %out, i16 0, i64 256, i32 822243328)
+             %own = shl i32 %id, 2
+             %first = call i32 @llvm.amdgcn.raw.ptr.buffer.atomic.swap(i32 %x, ptr addrspace(8) %buffer, i32 %own, i32 0, i32 0)
+             %old = call i32 @llvm.amdgcn.raw.ptr.buffer.atomic.{name}(i32 %y, ptr addrspace(8) %buffer, i32 %own, i32 0, i32 0)
+             %new = call i32 @llvm.amdgcn.raw.ptr.atomic.buffer.load(ptr addrspace(8) %buffer, i32 %own, i32 0, i32 0)
+             %v = xor i32 %old, %new"
+        )
+    };
+    hold_as_in_llvm(&["gfx1100"], &[(&call("sub.clamp.u32"), &|l| l.x ^ l.x.saturating_sub(l.y))]);
+    let kept = |l: Lane| l.x ^ l.x.checked_sub(l.y).unwrap_or(l.x);
+    hold_as_in_llvm(&["gfx1200"], &[(&call("cond.sub.u32"), &kept)]);
 }
 
 #[test]
@@ -366,15 +405,24 @@ fn what_llvm_refuses_is_invalid() {
         ("<2 x i8> @llvm.vector.extract(<4 x i8> poison, i64 3)", "out of range"),
         ("<4 x i8> @llvm.vector.interleave2(<4 x i8> poison, <4 x i8> poison)", "lengths"),
         ("<2 x i8> @llvm.masked.load(ptr null, <4 x i1> poison, <2 x i8> poison)", "mask"),
-        ("<2 x i8> @llvm.masked.load(ptr null, i32 3, <2 x i1> poison, <2 x i8> poison)", "alignment"),
+        (
+            "<2 x i8> @llvm.masked.load(ptr null, i32 3, <2 x i1> poison, <2 x i8> poison)",
+            "alignment",
+        ),
         ("i8 @llvm.smul.fix(i8 1, i8 1, i32 8)", "scale"),
         ("<2 x i32> @llvm.lround(float 1.0)", "llvm.lround"),
         ("double @llvm.fptrunc.round(float 1.0, metadata !\"round.upward\")", "narrow"),
-        ("i1 @llvm.experimental.constrained.fcmp(float 1.0, float 1.0, metadata !\"less\")", "condition"),
+        (
+            "i1 @llvm.experimental.constrained.fcmp(float 1.0, float 1.0, metadata !\"less\")",
+            "condition",
+        ),
     ] {
         let text = format!("define void @f() {{\n%r = call {call}\nret void\n}}");
         let mut context = context(&Target::new("gfx900").unwrap());
         let error = context.compile(&text, Stage::Translated).map(drop).expect_err(call);
-        assert!(error.kind() == ErrorKind::Invalid && error.message().contains(cause), "{call}: {error}");
+        assert!(
+            error.kind() == ErrorKind::Invalid && error.message().contains(cause),
+            "{call}: {error}"
+        );
     }
 }

@@ -63,7 +63,10 @@ fn each_of_our_names_is_llvms_and_is_found() {
     let names: Vec<String> = names.filter(|name| !name.is_empty()).map(String::from).collect();
     for (name, meant) in names.iter().zip(taken_for(&names)) {
         // After a `!` is what a call says in metadata.
-        assert!(all.contains(name.split('!').next().unwrap()) || is_newer(name), "LLVM has no {name}");
+        assert!(
+            all.contains(name.split('!').next().unwrap()) || is_newer(name),
+            "LLVM has no {name}"
+        );
         assert_eq!(meant.as_ref(), Some(name));
     }
 }
@@ -105,7 +108,8 @@ fn call(intrinsic: &Intrinsic) -> String {
 #[test]
 fn signatures_and_effects_are_llvms() {
     let Some(llvm) = Llvm::find() else { return };
-    let known = || DIALECT.intrinsics.iter().filter(|it| !is_newer(it.name) && !it.name.contains('!'));
+    let known =
+        || DIALECT.intrinsics.iter().filter(|it| !is_newer(it.name) && !it.name.contains('!'));
     let calls: String = known().map(call).collect();
     let text = format!("define void @f() {{\n{calls}ret void\n}}");
     let printed = llvm.run("opt", &["-S", "-disable-verify"], text.as_bytes(), "ll").unwrap();
@@ -208,8 +212,7 @@ fn calls_in_mir_are_checked_alike() {
     let module = context.read(text).unwrap();
     let mir = context.print_mir(&module);
     context.compile(&mir, Stage::Selected).unwrap();
-    for (name, kind) in [("rcp.exact", ErrorKind::Unsupported), ("fmed3.f32", ErrorKind::Invalid)]
-    {
+    for (name, kind) in [("rcp.exact", ErrorKind::Unsupported), ("fmed3.f32", ErrorKind::Invalid)] {
         let error = context.compile(mir.replace("rcp.f32", name), Stage::Selected).unwrap_err();
         assert_eq!(error.kind(), kind, "{name}: {error}");
     }

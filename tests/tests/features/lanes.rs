@@ -63,9 +63,10 @@ fn exchanges() {
              %v = call i32 @llvm.amdgcn.writelane.i32(i32 %s, i32 %lane, i32 %x)",
             &|l| if l.number() == l.s & 31 { l.s } else { l.x },
         ),
-        ("%v = call i32 @llvm.amdgcn.mov.dpp.i32(i32 %x, i32 177, i32 15, i32 15, i1 true)", &|l| {
-            or_zero(l.at(l.number() ^ 1))
-        }),
+        (
+            "%v = call i32 @llvm.amdgcn.mov.dpp.i32(i32 %x, i32 177, i32 15, i32 15, i1 true)",
+            &|l| or_zero(l.at(l.number() ^ 1)),
+        ),
     ];
     hold_as_in_llvm(&WAVES, all);
     let newest: &[Row] = &[
@@ -76,7 +77,9 @@ fn exchanges() {
             or_zero(l.at(l.number() & !15 | l.y & 15))
         }),
         ("%v = call i32 @llvm.amdgcn.permlanex16.var(i32 7, i32 %x, i32 %y, i1 0, i1 0)", &|l| {
-            Some(l.at(l.number() & !15 ^ 16 | l.y & 15)).filter(|l| l.is_active()).map_or(7, |l| l.x)
+            Some(l.at(l.number() & !15 ^ 16 | l.y & 15))
+                .filter(|l| l.is_active())
+                .map_or(7, |l| l.x)
         }),
         ("%v = call i32 @llvm.amdgcn.ds.bpermute.fi.b32(i32 %y, i32 %id)", &|l| l.at(l.y >> 2).id),
         ("%wide = call i64 @llvm.amdgcn.s.bitreplicate(i32 %s)\nFOLD", &|l| {
@@ -100,7 +103,8 @@ fn exchanges() {
 
 #[test]
 fn reductions() {
-    let of = |name: &str| format!("%v = call i32 @llvm.amdgcn.wave.reduce.{name}.i32(i32 %x, i32 0)");
+    let of =
+        |name: &str| format!("%v = call i32 @llvm.amdgcn.wave.reduce.{name}.i32(i32 %x, i32 0)");
     let wide = |name: &str| {
         format!(
             "%long = sext i32 %x to i64
@@ -142,7 +146,11 @@ fn whole_wave_mode() {
     let or = |other: u32| move |l: Lane| if l.is_active() { l.x } else { other };
     let lane_number = "%low = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)
         %number = call i32 @llvm.amdgcn.mbcnt.hi(i32 -1, i32 %low)";
-    let swap = |x| format!("call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 {x}, i32 177, i32 15, i32 15, i1 0)");
+    let swap = |x| {
+        format!(
+            "call i32 @llvm.amdgcn.update.dpp.i32(i32 0, i32 {x}, i32 177, i32 15, i32 15, i1 0)"
+        )
+    };
     let rows: &[Row] = &[
         // A scan, with an old value that stays, and a result that both kinds of code read.
         (
@@ -150,8 +158,8 @@ fn whole_wave_mode() {
              %left = call i32 @llvm.amdgcn.update.dpp.i32(i32 77, i32 %all, i32 273, i32 15, i32 15, i1 0)
              %sum = sub i32 %all, %left
              %far = call i32 @llvm.amdgcn.update.dpp.i32(i32 %sum, i32 %sum, i32 274, i32 15, i32 15, i1 0)
-             %out = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %far)
-             %v = xor i32 %out, %all",
+             %kept = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %far)
+             %v = xor i32 %kept, %all",
             &|l| {
                 let left = |l: Lane| if l.id % 16 == 0 { 77 } else { or(1000)(l.at(l.number() - 1)) };
                 let from = if l.id % 16 < 2 { l } else { l.at(l.number() - 2) };
@@ -260,7 +268,11 @@ fn counters_in_local_memory() {
     for processor in ["gfx803", "gfx942", "gfx1100"] {
         let target = Target::new(processor).unwrap();
         let (text, cases) = module(&target, rows);
-        agrees_with_llvm(&target, &(text + "\n@counters = addrspace(3) global [9 x i32] poison"), &cases);
+        agrees_with_llvm(
+            &target,
+            &(text + "\n@counters = addrspace(3) global [9 x i32] poison"),
+            &cases,
+        );
     }
 }
 

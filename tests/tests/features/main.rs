@@ -1,8 +1,8 @@
 //! Buffers, images, the scalar family, folded operands and calling conventions: the pseudos that
 //! are selected, what LLVM makes of them, and what they compute on the simulator.
 
-mod assembly;
 mod arithmetic;
+mod assembly;
 mod buffers;
 mod cdna;
 mod clients;
@@ -17,8 +17,8 @@ mod generic_processors;
 mod images;
 mod indexing;
 mod intrinsics;
-mod lds_loads;
 mod lanes;
+mod lds_loads;
 mod matrix;
 mod narrow;
 mod neighbours;

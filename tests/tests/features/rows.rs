@@ -15,7 +15,7 @@ pub struct Lane {
 }
 
 /// Instructions that end by defining the `i32` `%v`, and its value. Names of two letters or more,
-/// but `%id` and `%in`, are the row's own.
+/// but `%id`, `%in`, `%out` and `%mine`, are the row's own.
 pub type Row<'a> = (&'a str, &'a dyn Fn(Lane) -> u32);
 
 const ITEMS: u32 = 64;
@@ -81,8 +81,9 @@ fn instantiate(text: &str, row: usize, target: &Target) -> String {
     for piece in pieces {
         let end = piece.find(|c: char| !c.is_alphanumeric() && c != '.').unwrap_or(piece.len());
         let (name, rest) = piece.split_at(end);
-        let is_shared = ["id", "in", "x", "y", "s", "f", "g"].contains(&name);
-        renamed += &format!("%{name}{}{rest}", if is_shared { "".into() } else { format!(".{row}") });
+        let is_shared = ["id", "in", "out", "mine", "x", "y", "s", "f", "g"].contains(&name);
+        renamed +=
+            &format!("%{name}{}{rest}", if is_shared { "".into() } else { format!(".{row}") });
     }
     renamed
 }
@@ -93,11 +94,11 @@ pub fn module(target: &Target, rows: &[Row]) -> (String, String) {
     for (index, (text, value)) in rows.iter().enumerate() {
         let store = format!(
             "{text}
-            %place = getelementptr i32, ptr addrspace(1) @MINE, i32 {}
+            %place = getelementptr i32, ptr addrspace(1) %mine, i32 {}
             store i32 %v, ptr addrspace(1) %place\n",
             index as u32 * ITEMS
         );
-        body += &instantiate(&store, index, target).replace("@MINE", "%mine");
+        body += &instantiate(&store, index, target);
         let lanes = (0..ITEMS).map(|id| Lane::new(id, target.wave_size()));
         output.extend(lanes.map(|lane| if lane.is_active() { value(lane) } else { 0 }));
     }

@@ -243,7 +243,8 @@ impl<'a> Builder<'a> {
             0
         };
         for (index, slot) in row.srcs.iter().enumerate().take(SOURCES.len()) {
-            let is_kept = self.has(Traits::KEEPS_HALF | Traits::PERMLANE) && slot.kind == Kind::Tied;
+            let is_kept =
+                self.has(Traits::KEEPS_HALF | Traits::PERMLANE) && slot.kind == Kind::Tied;
             let modified = self.has(Traits::MODS) && slot.ty != "mask" && !is_kept
                 || self.has(Traits::SRC0_MODS) && index == 0
                 || self.has(Traits::SRC2_MODS) && index == 2;

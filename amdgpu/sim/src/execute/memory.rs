@@ -258,6 +258,7 @@ fn combine(operation: AtomicOp, [old, data, other]: [Bits; 3], f: Arithmetic) ->
         AtomicOp::Sub => old - data,
         AtomicOp::Rsub => data - old,
         AtomicOp::Csub => old.below(data).select(Bits::ZERO, old - data),
+        AtomicOp::CondSub => old.below(data).select(old, old - data),
         AtomicOp::SMin => signed(old).min(signed(data)),
         AtomicOp::SMax => signed(old).max(signed(data)),
         AtomicOp::UMin => old.below(data).select(old, data),

@@ -16,7 +16,10 @@ pub fn to_integer(b: &mut Cursor<'_>, call: &Call, rounding: Opcode) -> Expanded
 }
 
 pub fn sine_and_cosine(b: &mut Cursor<'_>, call: &Call) -> Expanded {
-    Ok([G_FSIN, G_FCOS].map(|opcode| call.unary(b, opcode, call.arguments[0])).into_iter().collect())
+    Ok([G_FSIN, G_FCOS]
+        .map(|opcode| call.unary(b, opcode, call.arguments[0]))
+        .into_iter()
+        .collect())
 }
 
 /// `modf`. An infinity has no fraction.
@@ -74,7 +77,10 @@ pub fn constrained(b: &mut Cursor<'_>, call: &Call, opcode: Opcode) -> Expanded 
     let arguments: Regs = call.arguments.iter().map(|&x| pin(b, x)).collect();
     let mut uses: SmallVec<[Operand; 4]> = arguments.iter().map(|&x| x.into()).collect();
     if opcode == G_FCMP {
-        uses.insert(0, call.words.predicate.ok_or(Problem::Invalid("it needs a condition"))?.into());
+        uses.insert(
+            0,
+            call.words.predicate.ok_or(Problem::Invalid("it needs a condition"))?.into(),
+        );
     }
     let rounds_to_integer = matches!(opcode, G_INTRINSIC_ROUND | G_INTRINSIC_ROUNDEVEN);
     let result = match rounds_to_integer && ty.is_int() {

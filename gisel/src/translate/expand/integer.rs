@@ -15,29 +15,29 @@ pub struct FixedPoint {
 }
 
 pub fn fixed_point(b: &mut Cursor<'_>, call: &Call, kind: FixedPoint) -> Expanded {
-        let (ty, scale) = (call.results[0], call.constant(b, 2));
-        let bits = ty.element_bits();
-        require(scale + u64::from(kind.is_signed) <= bits.into(), "its scale is too large")?;
-        let wide = Type::integer(2 * bits).ok_or(Problem::Unsupported("its type is too wide"))?;
-        let (wide, scale) = (ty.with_element(wide), scale as u32);
-        let extend = if kind.is_signed { G_SEXT } else { G_ZEXT };
-        let [x, y] = [0, 1].map(|index| b.cast(extend, wide, call.arguments[index]));
-        let mut exact = if kind.divides {
-            let x = b.shl_by(x, scale);
-            if kind.is_signed { floored_quotient(b, x, y) } else { b.binary(G_UDIV, x, y) }
-        } else {
-            let product = b.mul(x, y);
-            b.shift_by(if kind.is_signed { G_ASHR } else { G_LSHR }, product, scale)
-        };
-        if kind.saturates && kind.is_signed {
-            let (least, most) = (b.bit_range(wide, bits - 1..2 * bits), b.bit_range(wide, 0..bits - 1));
-            exact = b.binary(G_SMAX, exact, least);
-            exact = b.binary(G_SMIN, exact, most);
-        } else if kind.saturates {
-            let most = b.bit_range(wide, 0..bits);
-            exact = b.binary(G_UMIN, exact, most);
-        }
-        one(b.cast(G_TRUNC, ty, exact))
+    let (ty, scale) = (call.results[0], call.constant(b, 2));
+    let bits = ty.element_bits();
+    require(scale + u64::from(kind.is_signed) <= bits.into(), "its scale is too large")?;
+    let wide = Type::integer(2 * bits).ok_or(Problem::Unsupported("its type is too wide"))?;
+    let (wide, scale) = (ty.with_element(wide), scale as u32);
+    let extend = if kind.is_signed { G_SEXT } else { G_ZEXT };
+    let [x, y] = [0, 1].map(|index| b.cast(extend, wide, call.arguments[index]));
+    let mut exact = if kind.divides {
+        let x = b.shl_by(x, scale);
+        if kind.is_signed { floored_quotient(b, x, y) } else { b.binary(G_UDIV, x, y) }
+    } else {
+        let product = b.mul(x, y);
+        b.shift_by(if kind.is_signed { G_ASHR } else { G_LSHR }, product, scale)
+    };
+    if kind.saturates && kind.is_signed {
+        let (least, most) = (b.bit_range(wide, bits - 1..2 * bits), b.bit_range(wide, 0..bits - 1));
+        exact = b.binary(G_SMAX, exact, least);
+        exact = b.binary(G_SMIN, exact, most);
+    } else if kind.saturates {
+        let most = b.bit_range(wide, 0..bits);
+        exact = b.binary(G_UMIN, exact, most);
+    }
+    one(b.cast(G_TRUNC, ty, exact))
 }
 
 fn floored_quotient(b: &mut Cursor<'_>, x: Reg, y: Reg) -> Reg {

@@ -64,7 +64,10 @@ fn alignment<'a>(
     }
     require(rest.len() == count + 1, "it has the wrong number of arguments")?;
     let align = b.body.constant(rest[0]).and_then(|bytes| Align::new(bytes.max(1)));
-    Ok((align.ok_or(Problem::Invalid("its alignment must be a constant power of two"))?, &rest[1..]))
+    Ok((
+        align.ok_or(Problem::Invalid("its alignment must be a constant power of two"))?,
+        &rest[1..],
+    ))
 }
 
 fn accesses(

@@ -43,11 +43,12 @@ macro_rules! constrained {
 
 macro_rules! fixed {
     ($name:literal, $divides:literal, $is_signed:literal, $saturates:literal) => {
-        row!($name, [I] = [I, I, WORD], integer::fixed_point, FixedPoint {
-            divides: $divides,
-            is_signed: $is_signed,
-            saturates: $saturates
-        })
+        row!(
+            $name,
+            [I] = [I, I, WORD],
+            integer::fixed_point,
+            FixedPoint { divides: $divides, is_signed: $is_signed, saturates: $saturates }
+        )
     };
 }
 

@@ -76,7 +76,8 @@ pub fn lanes_below(b: &mut Cursor<'_>, call: &Call) -> Expanded {
     require(ty.element() == Type::I1 && !b.ty(base).is_vector(), "it makes a mask from scalars")?;
     let left = b.binary(G_USUBSAT, limit, base);
     let left = b.cast(G_ZEXT, Type::int(b.ty(left).bits().max(32)), left);
-    let all: Regs = (0..ty.lanes()).map(|at| b.icmp_imm(IntPredicate::Ugt, left, at.into())).collect();
+    let all: Regs =
+        (0..ty.lanes()).map(|at| b.icmp_imm(IntPredicate::Ugt, left, at.into())).collect();
     one(vector_of(b, ty, all))
 }
 

@@ -121,7 +121,8 @@ impl Row {
         if name.is_empty() || !name.chars().all(is_in_name) {
             return Err(format!("`{name}` is not the name of an intrinsic or an opcode"));
         }
-        let derived = |stem: &str| prefixes.opcode.clone() + &stem.replace(['.', '!'], "_").to_uppercase();
+        let derived =
+            |stem: &str| prefixes.opcode.clone() + &stem.replace(['.', '!'], "_").to_uppercase();
         let (intrinsic, opcode) = match name.strip_prefix("llvm.") {
             _ if name.starts_with("G_") => (None, name.into()),
             Some(stem) => (Some(name.into()), derived(stem)),

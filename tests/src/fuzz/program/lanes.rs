@@ -36,7 +36,11 @@ impl Generator<'_, '_> {
             }
             6 => {
                 let (value, pattern) = (self.defined_operand(Type::I32), self.below(0x8100));
-                self.emit(G_AMDGPU_DS_SWIZZLE, Type::I32, &[value.into(), Operand::Imm(pattern.into())])
+                self.emit(
+                    G_AMDGPU_DS_SWIZZLE,
+                    Type::I32,
+                    &[value.into(), Operand::Imm(pattern.into())],
+                )
             }
             7 => self.within_rows(ty),
             _ => self.reduction(),
@@ -63,7 +67,9 @@ impl Generator<'_, '_> {
     /// The first or the last.
     fn an_active_lane(&mut self) -> Reg {
         match self.one_in(2) {
-            true => self.emit(G_AMDGPU_WAVE_REDUCE_UMAX, Type::I32, &[self.lane_id.into(), 0.into()]),
+            true => {
+                self.emit(G_AMDGPU_WAVE_REDUCE_UMAX, Type::I32, &[self.lane_id.into(), 0.into()])
+            }
             false => self.emit(G_AMDGPU_READFIRSTLANE, Type::I32, &[self.lane_id.into()]),
         }
     }
