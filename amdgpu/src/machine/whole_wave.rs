@@ -9,6 +9,7 @@
 use super::instructions::{build, pseudo_of};
 use crate::Target;
 use crate::select::opcode;
+use crate::target::abi::Abi;
 use crate::target::registers::{self, class_info, sgprs, vgprs};
 use gisel::ir::{
     Bank, Block, Body, Flags, Function, Inst, Operand, PhysReg, Props, Reg, SideTable, SubReg, op,
@@ -96,7 +97,7 @@ impl WholeWave {
         if !is_requested(body) {
             return Ok(());
         }
-        let (saved_exec, first) = unnamed_registers(body, target.wave).ok_or_else(|| full(loc))?;
+        let (saved_exec, first) = unnamed_registers(target, function).ok_or_else(|| full(loc))?;
         let mut rewriter = Rewriter::new(target, function, saved_exec, first);
         rewriter.mark();
         rewriter.rewrite()?;
@@ -147,11 +148,14 @@ fn ignores_exec(body: &Body, inst: Inst, exec: Operand) -> bool {
         && !body.operands(inst).contains(&exec)
 }
 
-/// SGPRs for EXEC that no instruction names, and the first VGPR after all that are named.
-fn unnamed_registers(body: &Body, wave: WaveSize) -> Option<(PhysReg, u16)> {
+/// SGPRs for EXEC that neither an instruction nor the ABI names, and the first VGPR after all that are named.
+fn unnamed_registers(target: &Target, function: &Function) -> Option<(PhysReg, u16)> {
+    let (body, wave) = (&function.body, target.wave);
+    let abi = Abi::new(function, target.processor, wave);
     let (mut named_sgprs, mut first_vgpr) = (0u128, 0);
-    for operand in all_insts(body).flat_map(|inst| body.operands(inst)) {
-        let &Operand::Phys(reg) = operand else { continue };
+    let operands = all_insts(body).flat_map(|inst| body.operands(inst)).copied();
+    for operand in operands.chain(abi.registers().map(Operand::Phys)) {
+        let Operand::Phys(reg) = operand else { continue };
         match registers::numbers(reg) {
             Some((Bank::Vector, numbers)) => first_vgpr = first_vgpr.max(numbers.end),
             Some((_, numbers)) => numbers.for_each(|number| named_sgprs |= 1 << (number % 128)),

@@ -3,8 +3,8 @@
 use crate::names::{Name, unescape};
 use crate::parser::Parser;
 use gisel::ir::{
-    Align, Annotation, Entity, FenceScope, Flags, Function, Inst, MemFlags, Metadata, MetadataNode, Operand,
-    Treatment, UnrollHint, op,
+    Align, Annotation, Entity, FenceScope, Flags, Function, Inst, MemFlags, Metadata, MetadataNode,
+    Operand, Treatment, UnrollHint, op,
 };
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};

@@ -247,6 +247,21 @@ fn whole_wave_mode_in_a_divergent_loop() {
     }
 }
 
+/// The prologue reads inputs that no selected instruction names.
+#[test]
+fn whole_wave_mode_beside_a_flat_stack() {
+    let rows: &[Row] = &[(
+        "%slot = alloca i32, addrspace(5)
+         %flat = addrspacecast ptr addrspace(5) %slot to ptr
+         %hidden = call ptr @llvm.amdgcn.set.inactive.p0(ptr %flat, ptr %flat)
+         store volatile i32 %x, ptr %hidden
+         %back = load volatile i32, ptr %hidden
+         %v = call i32 @llvm.amdgcn.wave.reduce.umax.i32(i32 %back, i32 0)",
+        &|l| l.active().map(|l| l.x).max().unwrap(),
+    )];
+    hold(&["gfx900", "gfx1030"], rows);
+}
+
 #[test]
 fn counters_in_local_memory() {
     let rows: &[Row] = &[(
