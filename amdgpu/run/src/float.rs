@@ -49,6 +49,13 @@ pub(crate) fn execute(
     results: &mut Vec<Scalar>,
 ) -> Result<(), Cause> {
     let opcode = operation.opcode();
+    if opcode == G_AMDGPU_CVT_F16 {
+        let format = operation.format(operation.result_ty(0));
+        let word = operation.registers().next().and_then(|value| value[0].to_u64());
+        let half = word.map(|word| Scalar::new(16, format.encode((word as i16).into())));
+        results.push(half.unwrap_or(Scalar::undefined(16)));
+        return Ok(());
+    }
     if !OPCODES.contains(&opcode) || !operation.ty(0).is_float() {
         return Err(operation.unsupported());
     }

@@ -15,6 +15,8 @@ const TOUCHES_MEMORY: Props = Props::LOADS.union(Props::STORES).union(Props::EFF
 #[derive(Clone, Copy)]
 enum Event {
     Load(Inst, SetMask),
+    /// A plain store, which other threads need not see until a barrier or a release follows it.
+    Store(SetMask),
     Clobber(SetMask),
     /// From here on, the writes of the group's other threads may be visible, wherever they are in
     /// the code.
@@ -29,7 +31,7 @@ enum Event {
 pub(super) struct LoadMarker {
     sets: AliasSets,
     events: Vec<Event>,
-    /// What may change at any time while the function runs.
+    /// What may change at any time while the function runs, other than by plain stores.
     written: SetMask,
     /// An atomic or volatile load may have seen the write of a thread outside the group.
     polls: bool,
@@ -40,10 +42,11 @@ impl LoadMarker {
         self.sets.compute(function);
         let body = &mut function.body;
         self.collect_events(body, cfg);
+        let published = self.published();
         let clobbers = |event: &Event| match *event {
-            Event::Clobber(sets) => sets,
-            Event::GroupAcquire if self.polls => self.written | self.sets.writable(),
-            Event::Barrier | Event::GroupAcquire => self.written,
+            Event::Store(sets) | Event::Clobber(sets) => sets,
+            Event::GroupAcquire if self.polls => published | self.sets.writable(),
+            Event::Barrier | Event::GroupAcquire => published,
             Event::Load(..) | Event::Boundary => 0,
         };
         let ever = self.events.iter().map(clobbers).fold(self.written, |all, more| all | more);
@@ -71,6 +74,27 @@ impl LoadMarker {
             is_loop = !is_loop;
         }
         changed
+    }
+
+    /// What one thread may see of another's writes. The plain stores that follow the last barrier, and
+    /// the loop around that, are not among them.
+    fn published(&self) -> SetMask {
+        let (mut stored, mut published) = (0, self.written);
+        let (mut is_loop, mut loop_publishes) = (false, false);
+        for event in &self.events {
+            match *event {
+                Event::Load(..) => {}
+                Event::Store(sets) => stored |= sets,
+                Event::Boundary => {
+                    published |= if std::mem::take(&mut loop_publishes) { stored } else { 0 };
+                    is_loop = !is_loop;
+                }
+                Event::Clobber(_) | Event::Barrier | Event::GroupAcquire => {
+                    (published, loop_publishes) = (published | stored, is_loop);
+                }
+            }
+        }
+        published
     }
 
     fn collect_events(&mut self, body: &Body, cfg: &Cfg) {
@@ -127,7 +151,7 @@ impl LoadMarker {
                 }
             } else if mem.flags.contains(MemFlags::STORE) {
                 if is_global {
-                    self.clobber(set);
+                    self.events.push(Event::Store(set));
                 }
             } else if addresses.len() == 1 && mem.space == global {
                 self.events.push(Event::Load(inst, set));

@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use values::{Inputs, Outputs};
 
 /// The processors on which the comparison is made.
-pub const PROCESSORS: [&str; 3] = ["gfx942", "gfx1100", "gfx1201"];
+pub const PROCESSORS: [&str; 4] = ["gfx942", "gfx950", "gfx1100", "gfx1201"];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Client {

@@ -1,7 +1,7 @@
 //! Divides 64-bit numbers as 32-bit ones where, at run time, both turn out to fit.
 
 use super::Builder;
-use crate::ir::{Body, Inst, IntPredicate, Reg, Type, op};
+use crate::ir::{Body, Inst, IntPredicate, Operand, Reg, Type, op};
 use crate::rewrite::{Emit, Op};
 
 /// The quotient and the remainder of the last division in a block, for its twin to share.
@@ -31,6 +31,12 @@ pub(super) fn is_worthwhile(body: &Body, inst: Inst) -> bool {
         && !((is_narrow(x) || is_small_constant.is_some()) && is_narrow(y))
 }
 
+fn fits_a_word(body: &Body, x: Reg) -> bool {
+    let is_extended = |uses: &[Operand]| body.ty(uses[0].reg()).bits() <= 32;
+    body.defined_by(x, op::G_ZEXT).is_some_and(is_extended)
+        || body.constant(x).is_some_and(|value| value >> 32 == 0)
+}
+
 impl Builder<'_> {
     pub(super) fn bypass_division(&mut self, op: &Op<'_>, recent: &mut Vec<Division>) -> Reg {
         /// Enough for the quotients of an unrolled loop to come before the remainders.
@@ -40,10 +46,26 @@ impl Builder<'_> {
         let mut known = recent.iter().rev().take(REMEMBERED);
         let results = match known.find(|division| division.operands == operands) {
             Some(division) => division.results,
+            None if !is_signed && fits_a_word(self.body, operands.0) => {
+                self.divide_word(operands.0, operands.1)
+            }
             None => self.divide_either_way(operands),
         };
         recent.push(Division { operands, results });
         results[usize::from(matches!(op.opcode, op::G_UREM | op::G_SREM))]
+    }
+
+    /// A divisor of more than a word goes into a word no times, so no branch is needed.
+    fn divide_word(&mut self, x: Reg, y: Reg) -> [Reg; 2] {
+        let fits = self.icmp_imm(IntPredicate::Ult, y, 1 << 32);
+        let [x, y] = [x, y].map(|wide| self.cast(op::G_TRUNC, Type::I32, wide));
+        let [zero, one] = [0, 1].map(|value| self.constant(Type::I32, value));
+        let y = self.select(fits, y, one);
+        [(op::G_UDIV, zero), (op::G_UREM, x)].map(|(opcode, otherwise)| {
+            let result = self.binary(opcode, x, y);
+            let result = self.select(fits, result, otherwise);
+            self.cast(op::G_ZEXT, Type::I64, result)
+        })
     }
 
     fn divide_either_way(&mut self, (x, y, is_signed): (Reg, Reg, bool)) -> [Reg; 2] {
