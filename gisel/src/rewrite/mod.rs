@@ -6,6 +6,7 @@
 mod emit;
 mod evaluate;
 mod fields;
+mod hoist;
 pub(crate) mod hooks;
 mod known;
 mod numbering;
@@ -81,8 +82,17 @@ impl Code {
         self.numbering.begin(old, analyses);
     }
 
+    /// From now on, what both sides of a branch compute goes before the branch. Blocks must then be
+    /// built in order, and each finished before the next.
+    pub(crate) fn hoist_common_code(&mut self, old: &Body, analyses: &mut Analyses) {
+        if old.block_count() > 2 {
+            self.numbering.hoister.find_forks(old, analyses.cfg(old));
+        }
+    }
+
     /// Puts the new code in the place of `old`, whose memory serves the next function.
     pub(crate) fn finish(&mut self, old: &mut Body) {
+        self.numbering.hoister.finish(&mut self.body);
         self.body.insts_mut(Block::ENTRY).splice(0..0, self.constants.drain(..));
         std::mem::swap(&mut self.body, old);
     }
@@ -218,7 +228,7 @@ impl Code {
             return None;
         }
         let block = if is_constant(op.opcode) { Block::ENTRY } else { self.block };
-        let found = self.numbering.find_or_claim(&self.body, op, block)?;
+        let found = self.numbering.find_or_claim(&mut self.body, op, block)?;
         self.body.set_flags(found, self.body.flags(found) & op.flags);
         Some(found)
     }

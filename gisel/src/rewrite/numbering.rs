@@ -4,6 +4,7 @@
 //! which is noted beside them, so only the others are hashed.
 
 use super::Op;
+use super::hoist::Hoister;
 use crate::analysis::Analyses;
 use crate::analysis::cfg::Dominators;
 use crate::ir::{Block, Body, Entity, Inst, Operand, Reg, SideTable};
@@ -27,14 +28,16 @@ pub(super) struct Numbering {
     /// Each with its hash.
     others: HashTable<(u32, Place)>,
     dominators: Dominators,
+    pub hoister: Hoister,
 }
 
 impl Numbering {
     /// Starts on a copy of `old`, which has the same blocks.
     pub fn begin(&mut self, old: &Body, analyses: &mut Analyses) {
         self.first_users.clear();
+        self.hoister.clear();
         // Clearing costs the table's capacity, which one large function must not charge to all.
-        if self.others.capacity() > 4096 + 64 * old.inst_count() {
+        if self.others.capacity() > 1024 + 16 * old.inst_count() {
             self.others = HashTable::new();
         }
         self.others.clear();
@@ -46,7 +49,7 @@ impl Numbering {
     /// An equal instruction that dominates the end of `block`. If there is none, the next instruction
     /// of `body` is recorded as the one.
     #[inline(always)]
-    pub fn find_or_claim(&mut self, body: &Body, op: &Op<'_>, block: Block) -> Option<Inst> {
+    pub fn find_or_claim(&mut self, body: &mut Body, op: &Op<'_>, block: Block) -> Option<Inst> {
         let claim = Place { inst: Inst::new(body.inst_count()), block };
         let newest = |newest: usize, operand: &Operand| match *operand {
             Operand::Reg(reg) => newest.max(reg.index() + 1),
@@ -66,7 +69,7 @@ impl Numbering {
 
     fn search(
         &mut self,
-        body: &Body,
+        body: &mut Body,
         op: &Op<'_>,
         newest: Option<Reg>,
         claim: Place,
@@ -86,6 +89,10 @@ impl Numbering {
             }
         };
         if place.block == claim.block || self.dominators.dominates(place.block, claim.block) {
+            return Some(place.inst);
+        }
+        if let Some(fork) = self.hoister.hoist(body, place.inst, place.block, claim.block) {
+            place.block = fork;
             return Some(place.inst);
         }
         *place = claim;

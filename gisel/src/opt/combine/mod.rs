@@ -183,6 +183,7 @@ impl Combiner {
         analyses: &mut Analyses,
     ) -> Result<()> {
         self.state.code.begin(body, analyses);
+        self.state.code.hoist_common_code(body, analyses);
         self.state.ranks.begin();
         self.values.reset(body.reg_count(), Reg::NONE);
         self.phis.clear();
