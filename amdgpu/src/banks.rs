@@ -140,9 +140,6 @@ pub fn split_vector_loads(body: &mut Body) {
             && body.ty(body.result(inst)).bits() > 128
             && body.bank(body.result(inst)) == Some(Bank::Vector)
     };
-    if !body.types().any(|ty| ty.bits() > 128) {
-        return;
-    }
     for block in body.blocks() {
         if body.insts(block).iter().any(|&inst| is_too_wide(body, inst)) {
             let mut list = Vec::new();

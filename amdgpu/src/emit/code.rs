@@ -252,6 +252,19 @@ impl Span {
         }
     }
 
+    /// Quicker than a loop over [`Span::numbers`], since most spans are one register.
+    #[inline(always)]
+    pub fn for_each(self, mut visit: impl FnMut(usize)) {
+        let mut number = self.start;
+        loop {
+            visit(number.into());
+            number += 1;
+            if number >= self.end {
+                return;
+            }
+        }
+    }
+
     #[inline]
     pub fn numbers(self) -> Range<usize> {
         self.start.into()..self.end.into()

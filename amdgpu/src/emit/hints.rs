@@ -28,13 +28,14 @@ pub struct Hints {
     pub clause: u8,
 }
 
-pub fn insert(processor: &Processor, code: &mut Code) {
+pub fn insert(processor: &Processor, code: &mut Code, delays: &mut Delays) {
     let longest = usize::from(processor.resources.longest_clause.min(LONGEST_CLAUSE));
     let has_delays = Opcode::SDelayAlu.info().edition(processor).is_some();
     if longest == 0 && !has_delays {
         return;
     }
-    let (mut clause, mut delays) = (None, Delays::default());
+    let mut clause = None;
+    delays.start(code.ops.len() as u32);
     for index in 0..code.ops.len() {
         let op = &code.ops[index];
         let (kind, is_joined) = (clause_kind(op), op.is_bare());
@@ -62,59 +63,40 @@ fn clause_kind(op: &Op) -> Option<Class> {
         .filter(|class| matches!(class, Class::Smem | Class::Vmem | Class::Flat) && is_load())
 }
 
-/// The recent results of one unit, as ranges of registers. The bounds are packed as 16-bit lanes,
-/// the latest lowest, so that one subtraction compares a source with all of them. The second word
-/// of each array is for an instruction's second result.
+/// The results of one unit, numbered from 1 in the order of their issue.
 #[derive(Default)]
 struct InFlight {
-    starts: [u64; 2],
-    ends: [u64; 2],
-    count: u32,
+    last: u32,
+    /// This one and all before it are ready, or too far back to name.
+    ready: u32,
 }
-
-const LANE_ONES: u64 = u64::MAX / 0xffff;
-const LANE_TOPS: u64 = LANE_ONES << 15;
 
 impl InFlight {
     #[inline]
-    fn issue(&mut self, op: &Op, most: u32) {
-        for index in 0..2 {
-            let result = op.writes().get(index).copied().unwrap_or_default();
-            self.starts[index] = self.starts[index] << 16 | u64::from(result.start);
-            self.ends[index] = self.ends[index] << 16 | u64::from(result.end);
-        }
-        self.count = most.min(self.count + 1);
+    fn issue(&mut self, most: u32) -> u32 {
+        self.last += 1;
+        self.ready = self.ready.max(self.last.saturating_sub(most));
+        self.last
     }
 
-    /// The code of the latest result that `op` reads, or 0. That result and all earlier ones then
-    /// count as ready.
-    #[inline(always)]
-    fn delay(&mut self, op: &Op, nearest: u16) -> u16 {
-        if self.count == 0 {
+    /// The code of `result`, or 0 if it is ready. It and all earlier ones then count as ready.
+    #[inline]
+    fn delay(&mut self, result: u32, nearest: u16) -> u16 {
+        if result <= self.ready {
             return 0;
         }
-        // The top bit of a lane of `at_most(a, b)` says that `a <= b` there.
-        let at_most = |a: u64, b: u64| (b | LANE_TOPS) - a;
-        let overlapping = |index: usize| {
-            let (starts, ends) = (self.starts[index], self.ends[index]);
-            op.reads().iter().fold(0, |overlaps, read| {
-                let second = (u64::from(read.start) + 1) * LANE_ONES;
-                let last = (u64::from(read.end) - 1) * LANE_ONES;
-                overlaps | at_most(second, ends) & at_most(starts, last)
-            })
-        };
-        let overlaps = overlapping(0) | if self.ends[1] != 0 { overlapping(1) } else { 0 };
-        let distance = (overlaps & LANE_TOPS).trailing_zeros() / 16;
-        let code = if distance < self.count { nearest + distance as u16 } else { 0 };
-        self.count = self.count.min(distance);
-        code
+        self.ready = result;
+        nearest + (self.last - result) as u16
     }
 }
 
+/// The numbers go on from one function to the next, so that `writers` needs no clearing.
 #[derive(Default)]
-struct Delays {
+pub struct Delays {
     valu: InFlight,
     trans: InFlight,
+    /// By register, the last results of those two units that were written to it.
+    writers: Vec<[u32; 2]>,
     /// What the instruction before wrote, if it is of the scalar ALU.
     scalar: Option<Span>,
     /// The last instruction with a delay that has room for a second.
@@ -122,13 +104,26 @@ struct Delays {
 }
 
 impl Delays {
+    fn start(&mut self, instructions: u32) {
+        if self.valu.last.max(self.trans.last) > u32::MAX - instructions {
+            *self = Delays::default();
+        }
+        self.writers.resize(Span::LIMIT, [0; 2]);
+        self.drain();
+        (self.scalar, self.open) = (None, None);
+    }
+
+    fn drain(&mut self) {
+        (self.valu.ready, self.trans.ready) = (self.valu.last, self.trans.last);
+    }
+
     fn step(&mut self, ops: &mut [Op], index: usize, is_bare: bool) {
         let (op, scalar) = (&ops[index], self.scalar.take());
         // The distance to a second delay counts every instruction.
         if !is_bare {
             self.open = None;
             if op.mitigations.drains_vector_alu() {
-                (self.valu.count, self.trans.count) = (0, 0);
+                self.drain();
             }
         }
         match op.class() {
@@ -141,14 +136,25 @@ impl Delays {
             Class::Smem => return self.open = None,
             Class::Branch if op.link == Link::Next => return self.open = None,
             // A vector access waits for the whole vector ALU, and a branch takes as long.
-            _ => return (self.valu.count, self.trans.count, self.open) = (0, 0, None),
+            _ => {
+                self.open = None;
+                return self.drain();
+            }
         }
         let is_read = |span| op.reads().iter().any(|read| read.overlaps(span));
         let scalar = if scalar.is_some_and(is_read) { SALU_CYCLE } else { 0 };
-        let (trans, valu) = (self.trans.delay(op, TRANS.0), self.valu.delay(op, VALU.0));
-        match op.class() {
-            Class::Valu => self.valu.issue(op, VALU.1),
-            _ => self.trans.issue(op, TRANS.1),
+        let (writers, mut latest) = (&mut self.writers[..Span::LIMIT], [0; 2]);
+        for span in op.reads() {
+            span.for_each(|at| latest = [0, 1].map(|unit| latest[unit].max(writers[at][unit])));
+        }
+        let (valu, trans) =
+            (self.valu.delay(latest[0], VALU.0), self.trans.delay(latest[1], TRANS.0));
+        let (unit, result) = match op.class() {
+            Class::Valu => (0, self.valu.issue(VALU.1)),
+            _ => (1, self.trans.issue(TRANS.1)),
+        };
+        for span in op.writes() {
+            span.for_each(|at| writers[at][unit] = result);
         }
         let (first, second) = match (trans, valu) {
             (0, 0) => (scalar, 0),

@@ -334,13 +334,11 @@ impl Lowering<'_> {
         let Some(mut filler) = pseudo.start(&mut op.instruction, processor, wave) else {
             return Err(invalid(loc, LowerError::NoEncoding(pseudo)));
         };
-        let mut slots = pseudo.info().operands.iter();
-        let (mut defs, mut uses) = (body.defs(inst).iter(), body.uses(inst).iter());
-        while let Some(slot) = slots.next() {
-            let Some(operand) = defs.next().or_else(|| uses.next()) else {
-                let given = pseudo.info().operands.len() - slots.len() - 1;
-                return Err(invalid(loc, LowerError::OperandCount { pseudo, given }));
-            };
+        let (slots, operands) = (pseudo.info().operands.as_slice(), body.operands(inst));
+        if operands.len() < slots.len() {
+            return Err(invalid(loc, LowerError::OperandCount { pseudo, given: operands.len() }));
+        }
+        for (slot, operand) in slots.iter().zip(operands) {
             let is_set = match *operand {
                 ir::Operand::Imm(value) => filler.set_immediate(slot, value),
                 ir::Operand::Phys(reg)

@@ -65,6 +65,7 @@ pub struct Emitter {
     vopd: vopd::Pairing,
     waits: waits::Waits,
     hazards: hazards::Hazards,
+    delays: hints::Delays,
     encoder: encode::Encoder,
     text: Text,
     encoded: Vec<Encoded>,
@@ -134,7 +135,7 @@ impl Emitter {
 
     /// A clause holds no wait or mitigation, so this follows [`Emitter::fix_hazards`].
     pub fn insert_hints(&mut self, target: &Target) {
-        hints::insert(target.processor, &mut self.code);
+        hints::insert(target.processor, &mut self.code, &mut self.delays);
     }
 
     /// The function in hand as assembly, as the steps so far have left it.

@@ -137,19 +137,11 @@ impl History {
     /// For the latest instruction.
     fn note(&mut self, op: &Op, time: u32) {
         for span in op.writes() {
-            self.for_each(*span, |uses| *uses = Uses { written: time, touched: time });
+            span.for_each(|at| self.0[at] = Uses { written: time, touched: time });
         }
         // No half writes a scalar register.
         for span in op.reads().iter().filter(|span| span.start >= Span::VGPRS.start) {
-            self.for_each(*span, |uses| uses.touched = time);
-        }
-    }
-
-    #[inline(always)]
-    fn for_each(&mut self, span: Span, change: impl Fn(&mut Uses)) {
-        change(self.of(span.start));
-        if span.end != span.start + 1 {
-            (span.start + 1..span.end).for_each(|register| change(self.of(register)));
+            span.for_each(|at| self.0[at].touched = time);
         }
     }
 

@@ -13,6 +13,10 @@ use gisel::ir::{
 use gisel::limits::{MOVES_PER_OPERATION, check_weight};
 use gisel::{Error, FuncId, Result, Type};
 
+/// A guess from which a body's memory is reserved, to spare the copies of growing.
+const BYTES_PER_INSTRUCTION: usize = 40;
+const MOST_RESERVED: usize = 1 << 15;
+
 impl Parser<'_> {
     /// A declaration, after the word `declare`.
     pub fn declaration(&mut self) -> Result<()> {
@@ -32,6 +36,8 @@ impl Parser<'_> {
             self.body.dialect = self.dialect;
         }
         self.body.clear();
+        let length = memchr::memchr(b'}', self.lex.rest()).unwrap_or(0);
+        self.body.reserve((length / BYTES_PER_INSTRUCTION).min(MOST_RESERVED));
         self.tables.prologue.clear();
         self.tables.locals.clear();
         self.tables.late_allocas.clear();

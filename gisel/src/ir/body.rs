@@ -228,10 +228,9 @@ impl Body {
         self.regs[reg].ty
     }
 
-    /// The type of every register. It is much quicker to search than the instructions.
-    #[inline]
-    pub fn types(&self) -> impl Iterator<Item = Type> {
-        self.regs.values().iter().map(|data| data.ty)
+    /// Whether any register has this type.
+    pub(crate) fn has_type(&self, ty: Type) -> bool {
+        self.regs.values().iter().any(|data| data.ty == ty)
     }
 
     /// Changes a register's type.

@@ -59,6 +59,12 @@ impl Demands {
         // The operands that pass their bits on, and how many of those matter.
         let (passed, bits) = match opcode {
             _ if uses.is_empty() => return,
+            // Nothing asks about a scalar float.
+            G_FADD | G_FSUB | G_FMUL | G_FMA | G_FMULADD | G_FNEG | G_FABS
+                if !body.ty(uses[0].reg()).is_vector() =>
+            {
+                return;
+            }
             G_ADD | G_SUB | G_MUL | G_OR | G_XOR | G_TRUNC | G_INTTOPTR | G_BUILD_VECTOR | PHI => {
                 (0..uses.len(), of_result())
             }

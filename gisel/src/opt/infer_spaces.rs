@@ -67,7 +67,7 @@ impl SpaceInference {
     pub fn run(&mut self, function: &mut Function, pending: &mut Pending) -> Result<bool> {
         let body = &function.body;
         let flat = body.dialect.flat_space.and_then(|space| body.dialect.pointer(space));
-        let Some(flat) = flat.filter(|&flat| body.types().any(|ty| ty == flat)) else {
+        let Some(flat) = flat.filter(|&flat| body.has_type(flat)) else {
             return Ok(false);
         };
         self.collect(function, flat);

@@ -29,6 +29,9 @@ impl BlockSorter {
         if self.cfg.is_forward() {
             return;
         }
+        if self.keep_reachable_in_order() {
+            return body.reorder_blocks(&self.order);
+        }
         self.loops.compute(&self.cfg);
         self.find_constraints();
         self.ready.push((0, Reverse(Block::ENTRY)));
@@ -44,6 +47,22 @@ impl BlockSorter {
             }
         }
         body.reorder_blocks(&self.order);
+    }
+
+    /// If no edge goes backwards, lists the reachable blocks, which then need no sorting.
+    fn keep_reachable_in_order(&mut self) -> bool {
+        let Self { cfg, waits_for, order, .. } = self;
+        if cfg.blocks().any(|block| cfg.preds(block).last() >= Some(&block)) {
+            return false;
+        }
+        waits_for.reset(cfg.block_count(), 0);
+        for block in cfg.blocks() {
+            if block == Block::ENTRY || waits_for[block] != 0 {
+                order.push(block);
+                cfg.succs(block).iter().for_each(|&next| waits_for[next] += 1);
+            }
+        }
+        true
     }
 
     fn find_constraints(&mut self) {

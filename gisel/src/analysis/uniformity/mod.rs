@@ -194,7 +194,7 @@ impl Uniformity {
     }
 
     /// What can be said from the instruction itself and the operands that are judged so far.
-    #[inline]
+    #[inline(always)]
     fn judge(&self, function: &Function, inst: Inst) -> Option<Divergence> {
         let body = &function.body;
         let (opcode, props) = (body.opcode(inst), body.props(inst));
