@@ -64,7 +64,7 @@ pub const AMDGPU_RULES: &[TableFile] = table_files!("amdgpu/":
     "lds_loads.rules",
     "dot.rules",
     "narrow.rules",
-    "bitop3.rules",
+    "ternary.rules",
 );
 
 /// The simplifications and idioms that serve every target.

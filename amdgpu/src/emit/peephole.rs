@@ -1,5 +1,5 @@
 //! Peepholes that need the final registers: dead scalar instructions, comparisons with zero whose
-//! answer is already in SCC, `v_cmpx`, 64-bit moves, and jumps to `s_endpgm`.
+//! answer is already in SCC, `v_cmpx`, results for M0, 64-bit moves, and jumps to `s_endpgm`.
 //!
 //! One backward walk over each block carries the set of live SGPRs.
 
@@ -101,7 +101,10 @@ impl Peephole {
         let is_redundant_test = |(index, op): (usize, &Op)| {
             zero_test(op).is_some() && test_is_known(&code.ops[..=index])
         };
-        if !code.ops.iter().enumerate().any(|it| saves_exec(it.1) || is_redundant_test(it)) {
+        let sets_m0 = code.has_lds_loads;
+        if !sets_m0
+            && !code.ops.iter().enumerate().any(|it| saves_exec(it.1) || is_redundant_test(it))
+        {
             return false;
         }
         let mut has_removed = false;
@@ -117,6 +120,9 @@ impl Peephole {
                 let at = index - range.start;
                 if saves_exec(&ops[at]) {
                     compare_into_exec(target, &mut ops[..=at], live);
+                }
+                if sets_m0 {
+                    compute_into_m0(&mut ops[..=at], live);
                 }
                 let written = written(&ops[at]);
                 if ops[at].is_removed
@@ -221,6 +227,31 @@ fn drops_test(ops: &mut [Op], at: usize, user: Option<usize>) -> bool {
         _ => return false,
     }
     true
+}
+
+/// If `ops` ends with the last use of a result, a move to M0, has that result computed there.
+fn compute_into_m0(ops: &mut [Op], live: u128) -> Option<()> {
+    let (copy, earlier) = ops.split_last_mut()?;
+    let (m0, value) = (sgprs(sgpr::M0, 1), copy.instruction.srcs[0]);
+    let is_copy = copy.instruction.opcode == Opcode::SMovB32 && copy.instruction.defs[0] == m0;
+    let bit = Span::of(value).filter(|_| is_copy && !copy.is_verbatim)?.sgpr_bits();
+    let at = last_writer(earlier, bit)?;
+    let (writer, between) = earlier[at..].split_first_mut()?;
+    let interferes =
+        |op: &Op| read(op) & (bit | M0) != 0 || written(op) & M0 != 0 || op.link != Link::None;
+    if (writer.instruction.encoding, writer.instruction.defs[0]) != (Encoding::Sop2, value)
+        || writer.instruction.opcode.info().srcs.len() != 2
+        || writer.is_verbatim
+        || (live | ALWAYS_LIVE | EXEC) & bit != 0
+        || between.iter().any(interferes)
+    {
+        return None;
+    }
+    writer.instruction.defs[0] = m0;
+    writer.update();
+    copy.is_removed = true;
+    tracing::debug!(loc = ?copy.loc, "an address is computed in M0");
+    Some(())
 }
 
 /// Turns a comparison and the `s_and_saveexec` that ends `ops` into a copy of EXEC and a `v_cmpx`,

@@ -101,7 +101,8 @@ fn floats(rules: &mut Rules, has: Subtarget) {
         element => element == BF16,
     });
     rules.for_opcodes(&[G_FMULADD, G_FMINNUM, G_FMAXNUM, G_FMINIMUMNUM, G_FMAXIMUMNUM, G_FPOWI]).lower();
-    rules.for_opcodes(&[G_FMINIMUM, G_FMAXIMUM]).when(has.float_extrema).legal_for(FLOATS).when(has.float_extrema).packed_for(F16);
+    rules.for_opcodes(&[G_FMINIMUM, G_FMAXIMUM])
+        .when(has.float_extrema).legal_for(&[F64]).when(has.float_extrema3).legal_for(&[F32, F16]).when(has.float_extrema3).packed_for(F16);
     rules.for_opcodes(&[G_FMINIMUM, G_FMAXIMUM, G_INTRINSIC_ROUND]).scalarize().widen_for(&[BF16]).lower();
     rules.for_opcodes(&[G_FFLOOR, G_FCEIL, G_INTRINSIC_TRUNC, G_INTRINSIC_ROUNDEVEN])
         .legal_for(if has.double_rounding { native } else { &[F32] }).scalarize().widen_for(&[F16, BF16]).lower();

@@ -16,6 +16,8 @@ pub struct Subtarget {
     pub fast_fma: bool,
     /// `v_minimum` and `v_maximum`, which pass a NaN on.
     pub float_extrema: bool,
+    /// The same with three sources, and not for `f64`.
+    pub float_extrema3: bool,
     pub double_rounding: bool,
     pub wide_accesses: bool,
     pub flat: bool,
@@ -34,6 +36,7 @@ impl Subtarget {
             unsigned_clamp: processor.has(Features::INT_CLAMP),
             signed_clamp: processor.has(Features::ADD_NO_CARRY),
             fast_fma: processor.has(Features::FAST_FMA_F32),
+            float_extrema3: has(Pseudo::V_MAXIMUM3_F32_e64),
             float_extrema: has(Pseudo::V_MAXIMUM_F32_e64),
             double_rounding: has(Pseudo::V_FLOOR_F64_e64),
             wide_accesses: has_wide_accesses(processor),

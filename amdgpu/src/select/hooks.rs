@@ -70,6 +70,14 @@ impl Hooks for Amdgpu<'_> {
         self.has(Pseudo::V_MINMAX_I32_e64)
     }
 
+    fn has_minimum3(&self) -> bool {
+        self.has(Pseudo::V_MINIMUM3_F32_e64)
+    }
+
+    fn has_packed_truncation(&self) -> bool {
+        self.has(Pseudo::V_CVT_PK_F16_F32_e64)
+    }
+
     fn has_minimum(&self) -> bool {
         self.has(Pseudo::V_MINIMUM_F32_e64)
     }

@@ -10,25 +10,26 @@ const MOST_OPERATIONS: usize = 8;
 /// The truth table of each source alone.
 const SOURCE_TABLES: [u8; 3] = [0xf0, 0xcc, 0xaa];
 
-type Leaves = SmallVec<[Reg; 4]>;
+type Leaves = SmallVec<[Reg; MOST_OPERATIONS + 1]>;
 
 /// The sources and the truth table of the root, if that saves an instruction.
 pub fn of_root(cx: &Selection) -> Option<(Operand, Operand, Operand, i64)> {
-    let mut operations = SmallVec::<[Inst; MOST_OPERATIONS]>::from_slice(&[cx.root()]);
-    let mut leaves = with_operands(cx, Leaves::new(), cx.root())?;
-    while operations.len() < MOST_OPERATIONS
-        && let Some((inst, more)) = leaves.iter().find_map(|&leaf| expanded(cx, &leaves, leaf))
-    {
-        operations.push(inst);
+    let mut leaves = with_operands(cx, Leaves::new(), cx.root());
+    let mut best = None;
+    for count in 2..=MOST_OPERATIONS {
+        // There may be too many leaves for a while, until those of two operations turn out the same.
+        let choices = leaves.iter().filter_map(|&leaf| expanded(cx, &leaves, leaf));
+        let Some((inner, more)) = choices.min_by_key(|(_, more)| !fits(cx, more)) else { break };
         leaves = more;
-    }
-    let opcode = |inst| cx.body.opcode(inst);
-    match operations[..] {
-        [_] => return None,
         // These have instructions of their own, and rules that may take in a shift too.
-        [root, inner] if opcode(root) == op::G_OR && opcode(inner) != op::G_XOR => return None,
-        _ => {}
+        let has_rule = count == 2
+            && cx.body.opcode(cx.root()) == op::G_OR
+            && cx.body.opcode(inner) != op::G_XOR;
+        if fits(cx, &leaves) && !has_rule {
+            best = Some(leaves.clone());
+        }
     }
+    let leaves = best?;
     let source = |index: usize| leaves.get(index).map_or(Operand::Imm(0), |&leaf| leaf.into());
     Some((source(0), source(1), source(2), table(cx, &leaves, cx.root())?.into()))
 }
@@ -42,22 +43,26 @@ fn expanded(cx: &Selection, leaves: &Leaves, leaf: Reg) -> Option<(Inst, Leaves)
             && cx.use_count(leaf) == 1
     })?;
     let others = leaves.iter().copied().filter(|&other| other != leaf).collect();
-    Some((inst, with_operands(cx, others, inst)?))
+    Some((inst, with_operands(cx, others, inst)))
 }
 
-fn with_operands(cx: &Selection, mut leaves: Leaves, inst: Inst) -> Option<Leaves> {
+fn with_operands(cx: &Selection, mut leaves: Leaves, inst: Inst) -> Leaves {
     for operand in cx.body.uses(inst) {
         let reg = cx.origin(operand.reg());
         if !leaves.contains(&reg) && !matches!(cx.constant(reg), Some(0 | -1)) {
             leaves.push(reg);
         }
     }
+    leaves
+}
+
+/// Whether one instruction can read them all.
+fn fits(cx: &Selection, leaves: &Leaves) -> bool {
     let uses_bus = |&&leaf: &&Reg| match Source::of(cx, leaf.into()) {
         Source::Constant(value) => !is_inline_constant(value, ValueType::B32),
         source => !source.is_vector(cx),
     };
-    (leaves.len() <= SOURCE_TABLES.len() && leaves.iter().filter(uses_bus).count() <= 1)
-        .then_some(leaves)
+    leaves.len() <= SOURCE_TABLES.len() && leaves.iter().filter(uses_bus).count() <= 1
 }
 
 /// It recurs at most [`MOST_OPERATIONS`] deep.
