@@ -90,7 +90,7 @@ fn last_writer(ops: &[Op], registers: u128) -> Option<usize> {
 
 impl Peephole {
     pub fn run(&mut self, target: &Target, code: &mut Code) {
-        if self.simplify_scalars(target, code) | wide_moves::join(target.processor, code) {
+        if self.simplify_scalars(target, code) | wide_moves::run(target.processor, code) {
             code.compact();
         }
         shorten_exits(code);

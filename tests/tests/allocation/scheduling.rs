@@ -90,6 +90,9 @@ fn random_loop(rng: &mut Rng) -> String {
                 "call void @llvm.amdgcn.sched.barrier(i32 {})\n%x# = add i32 {b}, 1",
                 size % 2
             ),
+            26 => {
+                format!("call void @llvm.amdgcn.iglp.opt(i32 {})\n%x# = add i32 {b}, 1", size % 4)
+            }
             24..26 => format!(
                 "call void @llvm.amdgcn.sched.group.barrier(i32 {mask}, i32 {size}, i32 0)
                 %x# = add i32 {b}, 1"
@@ -180,6 +183,31 @@ fn values_that_are_unpacked_for_a_loop_are_not_spilled() {
     assert_eq!(allocate("gfx1100", &text, UNLIMITED).unwrap().vgpr_spills, 0);
     let launch = launch(&mut Rng::with_seed(0));
     assert_eq!(simulate(&mut context("gfx1100", "", false), &text, &launch), Ok(()));
+}
+
+#[test]
+fn a_spilled_sum_has_one_slot_in_its_loop_and_after_it() {
+    const SUMS: usize = 48;
+    let mut text =
+        prologue() + "br label %loop\nloop:\n%trip = phi i32 [0, %entry], [%next, %loop]\n";
+    for n in 0..SUMS {
+        writeln!(text, "%old{n} = phi i32 [{n}, %entry], [%new{n}, %loop]").unwrap();
+    }
+    for n in 0..SUMS {
+        writeln!(text, "%new{n} = mul i32 %old{n}, %id").unwrap();
+    }
+    text += "%next = add i32 %trip, 1\n%more = icmp ult i32 %next, %n\n";
+    text += "br i1 %more, label %loop, label %done\ndone:\n%all0 = add i32 %id, 0\n";
+    for n in 0..SUMS {
+        writeln!(text, "%all{} = xor i32 %all{n}, %new{n}", n + 1).unwrap();
+    }
+    writeln!(text, "store i32 %all{SUMS}, ptr addrspace(1) %out\nret void\n}}").unwrap();
+    let limit = RegisterLimit { vgprs: 16, ..UNLIMITED };
+    let slots = allocate("gfx1100", &text, limit).unwrap().scratch_bytes as usize / 4;
+    assert!((SUMS - 16..=SUMS).contains(&slots), "{slots}");
+    let mut context = context("gfx1100", "", false);
+    context.set_register_limit(limit);
+    assert_eq!(simulate(&mut context, &text, &launch(&mut Rng::with_seed(0))), Ok(()));
 }
 
 /// A kernel with two arrays. In `body`, `put a` and `get a` write and read an element of `%a`.

@@ -1,7 +1,7 @@
 //! The 32-bit words of a function's registers, and which of them share an aligned pair.
 
 use crate::target::registers::class_info;
-use gisel::ir::{Bank, Block, Body, Inst, Operand, Reg, SideTable, SubReg, op};
+use gisel::ir::{Bank, Block, Body, Inst, Operand, Reg, SideTable, SubReg, Type, op};
 use std::ops::{Index, IndexMut, Range};
 
 /// How many of a phi's last inputs are taken to be its back edges.
@@ -137,7 +137,7 @@ impl Words {
     }
 
     /// What the instruction that defines a low word wishes for, it wishes for its sources too, if the
-    /// high word is made in the same way.
+    /// high word is made in the same way. A word of two halves says nothing of its sources' order.
     fn pass_wishes_up(&mut self, body: &Body, inst: Inst) {
         let Some(&result) = body.defs(inst).first() else { return };
         if body.opcode(inst) == op::REG_SEQUENCE {
@@ -147,6 +147,7 @@ impl Words {
         } else if let Some(low) = self.single(result).filter(|&it| self[it].def == inst)
             && let Some(Mate { word: high, is_high: false }) = self[low].wish
             && body.opcode(self[high].def) == body.opcode(inst)
+            && body.ty(body.result(inst)) == Type::F32
         {
             for (&low, &high) in body.uses(inst).iter().zip(body.uses(self[high].def)) {
                 if let (Some(low), Some(high)) = (self.single(low), self.single(high)) {

@@ -19,6 +19,7 @@ use super::budget::Budget;
 use super::code::*;
 use super::spill::Plan;
 use crate::machine::frame::Frame;
+use bundles::LiveRange;
 use gisel::Result;
 use gisel::analysis::cfg::Cfg;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, Operand, SideTable};
@@ -216,8 +217,28 @@ impl Assigner<'_> {
         if !is_machine {
             return self.write_inserted(op);
         }
+        if matches!(op.freedom, Freedom::Load(_)) {
+            self.claim_unread_words(op);
+        }
         self.writer.list.push(op.inst);
         Ok(())
+    }
+
+    /// A value in the register of a word that a load brings for nobody would have to wait for that
+    /// load. So the register is claimed until the first of the other words is done with.
+    #[inline]
+    fn claim_unread_words(&mut self, op: &Op) {
+        let (code, now) = (&*self.code, self.cursor.now);
+        let results = &code.words[op.defs()];
+        if !results.iter().any(|word| word.dies()) {
+            return;
+        }
+        let ends = results.iter().filter(|word| !word.dies()).map(|it| code.values[it.value].end);
+        let until = ends.min().unwrap_or(now).min(self.cursor.block_end);
+        for word in results.iter().filter(|word| word.dies() && until > now) {
+            let range = LiveRange { from: now, until };
+            self.memory.files[word.file].claims.add(code.values[word.value].at, range, now);
+        }
     }
 
     /// Rewrites the sources and frees the killed ones. Returns whether each tuple is in

@@ -39,12 +39,23 @@ struct State {
     lives_in_phi_slot: bool,
     /// A spilled phi to whose slot it can be stored as soon as it is defined.
     early_store_to: Option<Value>,
+    /// That phi heads a loop of one block, so its slot keeps the value for the code after the loop.
+    outlives_loop_in_phi_slot: bool,
 }
 
 impl State {
     /// The slot that `value` is reloaded from.
     fn slot(&self, value: Value) -> u32 {
-        if self.lives_in_phi_slot { phi_slot(value) } else { own_slot(value) }
+        match self.shared_slot() {
+            Some(slot) => slot,
+            None if self.lives_in_phi_slot => phi_slot(value),
+            None => own_slot(value),
+        }
+    }
+
+    /// The slot of a phi that serves as its own too.
+    fn shared_slot(&self) -> Option<u32> {
+        self.early_store_to.filter(|_| self.outlives_loop_in_phi_slot).map(phi_slot)
     }
 }
 
@@ -353,7 +364,10 @@ impl Spiller {
             for index in op.defs() {
                 let value = code.words[index].value;
                 let state = &self.states[value];
-                if state.is_reloaded && op.kind != Kind::Reload(state.slot(value)) {
+                if state.is_reloaded
+                    && state.shared_slot().is_none()
+                    && op.kind != Kind::Reload(state.slot(value))
+                {
                     let store =
                         code.new_op(Kind::Spill(own_slot(value)), op.inst, None, Some(value));
                     code.ops.push(store);

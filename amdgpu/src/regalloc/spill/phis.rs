@@ -29,7 +29,10 @@ impl Spiller {
                         continue;
                     };
                     if home == pred && (pred != block || busy_until <= Some(born)) {
-                        self.states[input].early_store_to = Some(result);
+                        let state = &mut self.states[input];
+                        state.early_store_to = Some(result);
+                        state.outlives_loop_in_phi_slot =
+                            pred == block && cfg.preds(block).len() == 2;
                     }
                     let kind = Kind::Spill(phi_slot(result));
                     stores.add(pred, code.new_op(kind, phi.inst, None, Some(input)));
