@@ -123,7 +123,7 @@ impl Amdgpu<'_> {
         if info.opcode.is_some_and(|it| it.info().traits.contains(Traits::TO_LDS))
             && let Some(&Operand::Mem(store)) = operands.last()
         {
-            let flags = store.flags - MemFlags::STORE | MemFlags::LOAD;
+            let flags = (store.flags - MemFlags::STORE) | MemFlags::LOAD;
             with_load = Operands::from_slice(operands);
             with_load
                 .insert(operands.len() - 1, MemOperand { space: GLOBAL, flags, ..store }.into());

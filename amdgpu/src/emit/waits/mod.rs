@@ -306,8 +306,11 @@ impl Analysis for Waits {
         {
             self.wait_for(op, flushes);
         }
-        if !is_alu && !(self.has_lds_loads && self.order_lds(op)) {
-            self.count(op);
+        if !is_alu {
+            let is_counted = self.has_lds_loads && self.order_lds(op);
+            if !is_counted {
+                self.count(op);
+            }
         }
     }
 
