@@ -65,7 +65,8 @@ impl Lanes for Banks {
             | G_BITCAST | G_PTRTOINT | G_INTTOPTR | G_TRUNC | G_ANYEXT | G_MERGE_VALUES
             | G_UNMERGE_VALUES | G_SELECT | G_FNEG | G_FABS => true,
             // Addresses.
-            G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE => true,
+            G_PTR_ADD | G_FRAME_INDEX | G_GLOBAL_VALUE | G_FUNCTION_ADDRESS | G_CALL_FRAME
+            | G_STACKSAVE => true,
             // Integer arithmetic, but not on packed halves.
             G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR | G_FSHR
             | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT | G_USUBSAT | G_UADDO
@@ -128,7 +129,7 @@ impl Lanes for Banks {
 
     #[inline]
     fn shared_operands(&self, opcode: Opcode) -> usize {
-        intrinsics::waterfall_operands(opcode)
+        if opcode == G_CALL_INDIRECT { 1 } else { intrinsics::waterfall_operands(opcode) }
     }
 }
 

@@ -45,8 +45,20 @@ impl Llvm {
 
     /// The code object for assembly text.
     pub fn assemble(&self, assembly: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        self.link(&self.mc(assembly, cpu)?)
+    }
+
+    /// The one code object for assembly text and for what `llc -O2` makes of IR text.
+    pub fn assemble_with(&self, assembly: &str, ir: &str, cpu: &str) -> Result<Vec<u8>, String> {
+        let other = self.llc(ir, cpu, "-filetype=obj")?;
+        let path = self.entry(&other).with_extension("o");
+        self.keep(&path, &other).map_err(|error| error.to_string())?;
+        self.run("ld.lld", &["-shared", &path.to_string_lossy()], &self.mc(assembly, cpu)?, "o")
+    }
+
+    fn mc(&self, assembly: &str, cpu: &str) -> Result<Vec<u8>, String> {
         let flags = ["-triple=amdgcn-amd-amdhsa", &format!("-mcpu={cpu}"), "-filetype=obj"];
-        self.link(&self.run("llvm-mc", &flags, assembly.as_bytes(), "s")?)
+        self.run("llvm-mc", &flags, assembly.as_bytes(), "s")
     }
 
     /// The code object for selected MIR, with LLVM doing everything after instruction selection.

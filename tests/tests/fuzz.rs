@@ -89,7 +89,7 @@ fn programs_use_every_opcode_and_define_most_of_their_output() {
         (op::G_IMPLICIT_DEF.0..=op::G_ATOMICRMW_FMINIMUM.0).map(Opcode).collect();
     let mut wholly_defined = 0;
     check(4000, Program::from_seed, |_, program| {
-        let body = &program.module.functions[program.module.function_ids()[0]].body;
+        let body = &program.kernel().body;
         for &inst in body.blocks().flat_map(|block| body.insts(block)) {
             unused.remove(&body.opcode(inst));
         }

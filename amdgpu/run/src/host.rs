@@ -2,9 +2,11 @@
 
 use crate::{float, integer, lanes, packed};
 use gisel::GlobalId;
-use gisel::ir::Opcode;
+use gisel::ir::{Bank, Opcode, PhysReg};
+use gisel_amdgpu::target::convention::{MOST_VGPRS, STACK_POINTER};
 use gisel_amdgpu::target::dialect::space;
 use gisel_amdgpu::target::opcodes::*;
+use gisel_amdgpu::target::registers;
 use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_interp::{Cause, Cooperation, Host, Operation, Scalar};
 
@@ -13,6 +15,9 @@ pub(crate) const LOCAL_APERTURE: u64 = 0x1_0000;
 pub(crate) const PRIVATE_APERTURE: u64 = 0x2_0000;
 /// Zero is an address in LDS and on the stack, so their null pointer is all ones.
 const SEGMENT_NULL: u64 = 0xffff_ffff;
+
+/// A legalized function's arguments are the words of its VGPRs, and from this one on of its SGPRs.
+const FIRST_SGPR_ARGUMENT: usize = MOST_VGPRS as usize;
 
 /// The addresses that a kernel starts with.
 #[derive(Default)]
@@ -37,6 +42,19 @@ fn aperture(space: u8) -> Option<u64> {
     match space {
         space::LOCAL => Some(LOCAL_APERTURE),
         space::PRIVATE => Some(PRIVATE_APERTURE),
+        _ => None,
+    }
+}
+
+/// Where among a legalized function's arguments the word is that `operation` reads, if it reads one.
+fn passed_word(operation: &Operation) -> Option<usize> {
+    let number = || operation.uses()[0].imm() as usize;
+    match operation.opcode() {
+        G_AMDGPU_ARGUMENT_WORD => Some(number()),
+        G_AMDGPU_ARGUMENT_SGPR => Some(FIRST_SGPR_ARGUMENT.wrapping_add(number())),
+        G_AMDGPU_STACK_ARGUMENTS => {
+            Some(FIRST_SGPR_ARGUMENT + registers::numbers(STACK_POINTER)?.1.start as usize)
+        }
         _ => None,
     }
 }
@@ -86,7 +104,7 @@ impl Amdgpu {
             G_AMDGPU_WORKGROUP_ID_Z => self.group_id[2].into(),
             G_AMDGPU_DISPATCH_PTR => self.pointers.packet,
             G_AMDGPU_QUEUE_PTR => self.pointers.queue,
-            G_AMDGPU_DISPATCH_ID => 0,
+            G_AMDGPU_DISPATCH_ID | G_AMDGPU_RETURNADDRESS => 0,
             G_AMDGPU_KERNARG_SEGMENT_PTR => self.pointers.kernarg,
             G_AMDGPU_IMPLICITARG_PTR => self.pointers.hidden,
             G_AMDGPU_WAVEFRONTSIZE => self.wave_size() as u64,
@@ -123,6 +141,11 @@ impl Host for Amdgpu {
         self.lds_variables.iter().find(|variable| variable.0 == global).map(|variable| variable.1)
     }
 
+    fn argument_index(&self, register: PhysReg) -> Option<usize> {
+        let (bank, numbers) = registers::numbers(register)?;
+        Some(numbers.start as usize + if bank == Bank::Scalar { FIRST_SGPR_ARGUMENT } else { 0 })
+    }
+
     fn wave_size(&self) -> usize {
         self.wave.lanes() as usize
     }
@@ -151,8 +174,8 @@ impl Host for Amdgpu {
         }
         if let Some(input) = self.input(operation) {
             results.push(Scalar::new(operation.result_ty(0).bits(), input));
-        } else if opcode == G_AMDGPU_ARGUMENT_WORD {
-            let word = operation.arguments().get(operation.uses()[0].imm() as usize);
+        } else if let Some(index) = passed_word(operation) {
+            let word = operation.arguments().get(index);
             results
                 .push(word.map_or(Scalar::undefined(32), |word| word.elements()[0].any_extend(32)));
         } else if opcode == G_AMDGPU_IS_SHARED || opcode == G_AMDGPU_IS_PRIVATE {

@@ -1,6 +1,6 @@
 //! Spreads the functions of one module over threads.
 //!
-//! Once calls are inlined, no function depends on another. Each thread takes a run of them in a copy
+//! Once the module's passes have run, no function needs another's code. Each thread takes a run of them in a copy
 //! of the module where all others are mere declarations, and the runs' code is joined in order.
 
 use crate::pipeline::Backend;
@@ -41,6 +41,7 @@ impl Jobs {
         lists: bool,
     ) -> Result<Module> {
         compiler.run_module_passes(&mut module, goal)?;
+        compiler.target.gather_callees(&module);
         let is_alone = self.extra_threads == 0 || compiler.is_observed();
         let runs = if is_alone { Vec::new() } else { divide(&module, self.extra_threads + 1) };
         match &runs[..] {
@@ -70,7 +71,7 @@ impl Jobs {
         let mut shares: Vec<_> = (runs.iter().zip(&mut self.compilers))
             .map(|(functions, own)| {
                 own.follow(compiler);
-                own.target.register_limit = compiler.target.register_limit;
+                own.target.follow(&compiler.target);
                 Share { functions, module: module.clone(), compiler: own, outcome: None }
             })
             .collect();

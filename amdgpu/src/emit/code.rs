@@ -3,7 +3,7 @@
 use super::hazards::Mitigations;
 use super::hints::Hints;
 use super::waits::{Counters, LdsOrder, Wait};
-use gisel::{GlobalId, Loc};
+use gisel::{FuncId, Loc, ir};
 use gisel_amdgpu_isa::{
     Class, Encoding, Extension, ImageFields, ImplicitReg, ImplicitRegs, Instruction, Opcode,
     Operand, Sdwa, SdwaUnused, WaveSize, sgpr,
@@ -17,15 +17,15 @@ pub enum Link {
     Block(u32),
     /// A branch to the next block, which takes no bytes.
     Next,
-    /// The literal is half of the distance from the latest `s_getpc_b64` to a global.
+    /// The literal is half of the distance from the latest `s_getpc_b64` to a symbol.
     Symbol(Symbol),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol {
-    pub global: GlobalId,
+    pub target: ir::Symbol,
     pub offset: i32,
-    /// The distance is to the global's entry in the table of addresses.
+    /// The distance is to the target's entry in the table of addresses.
     pub is_indirect: bool,
     pub is_high: bool,
 }
@@ -117,6 +117,12 @@ impl Op {
         &self.registers.spans[..self.registers.count.into()]
     }
 
+    /// Whether it is a call or a return, after which code runs that knows nothing of this function's.
+    #[inline]
+    pub fn leaves_function(&self) -> bool {
+        matches!(self.instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64)
+    }
+
     /// Whether no wait or mitigation stands before it.
     #[inline]
     pub fn is_bare(&self) -> bool {
@@ -160,6 +166,8 @@ pub struct Code {
     pub has_assembly: bool,
     /// Whether any instruction has an [`LdsOrder`].
     pub has_lds_loads: bool,
+    /// The callee of each call, if it is known.
+    pub callees: Vec<Option<FuncId>>,
 }
 
 impl Code {

@@ -35,6 +35,7 @@ pub fn lower(
     code.blocks.clear();
     code.has_assembly = false;
     code.has_lds_loads = false;
+    code.callees.clear();
     code.is_kernel = function.convention.is_entry;
     let (body, loc) = (&function.body, function.loc);
     let mut this = Lowering {
@@ -301,6 +302,23 @@ impl Lowering<'_> {
                 self.code.ops.extend(ops);
                 self.code.ops[first].drains = std::mem::take(&mut self.drains);
             }
+            (
+                Pseudo::SI_CALL | Pseudo::SI_TCRETURN,
+                _,
+                &[ir::Operand::Phys(address), callee, ..],
+            ) if let Some(MirOperand::Sgpr(first)) = register(address) => {
+                // The callee waits for all that is outstanding.
+                let (opcode, defs) = match pseudo {
+                    Pseudo::SI_CALL => (Opcode::SSwappcB64, &[RETURN_ADDRESS][..]),
+                    _ => (Opcode::SSetpcB64, &[][..]),
+                };
+                self.push(instruction(opcode, Encoding::Sop1, defs, &[sgprs(first, 2)]));
+                self.code.callees.push(if let ir::Operand::Function(id) = callee {
+                    Some(id)
+                } else {
+                    None
+                });
+            }
             (Pseudo::SI_RETURN, ..) => {
                 self.drains |= Counters::all() - Counters::STORE;
                 self.push(instruction(Opcode::SSetpcB64, Encoding::Sop1, &[], &[RETURN_ADDRESS]));
@@ -508,14 +526,20 @@ impl Lowering<'_> {
             self.push(instruction);
         }
         for (instruction, half) in add_literal(first, 0).into_iter().zip(halves) {
-            let ir::Operand::Relocated { global, offset, kind } = half else {
-                return self.refuse("a fixed distance from the program counter");
+            let (target, offset, kind) = match half {
+                ir::Operand::Relocated { global, offset, kind } => {
+                    (ir::Symbol::Variable(global), offset, kind)
+                }
+                ir::Operand::RelocatedFunction { function, kind } => {
+                    (ir::Symbol::Function(function), 0, kind)
+                }
+                _ => return self.refuse("a fixed distance from the program counter"),
             };
             use relocation::*;
             let is_indirect = matches!(kind, GOTPCREL32_LO | GOTPCREL32_HI);
             let is_high = matches!(kind, REL32_HI | GOTPCREL32_HI);
             self.push(instruction).link =
-                Link::Symbol(Symbol { global, offset, is_indirect, is_high });
+                Link::Symbol(Symbol { target, offset, is_indirect, is_high });
         }
         Ok(())
     }

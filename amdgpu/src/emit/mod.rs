@@ -75,6 +75,8 @@ pub struct Emitter {
 pub struct Encoded {
     pub id: FuncId,
     pub allocation: Allocation,
+    /// The callee of each of its calls, if it is known.
+    pub callees: Vec<Option<FuncId>>,
     pub code: Range<usize>,
     pub lines: Range<usize>,
 }
@@ -164,7 +166,13 @@ impl Emitter {
         }
         self.encoder.run(target, &self.code, pair.map(|it| it.1.start as u8), text)?;
         let (code, lines) = (start..text.bytes.len(), first_line..line_count(text));
-        self.encoded.push(Encoded { id, allocation, code, lines });
+        self.encoded.push(Encoded {
+            id,
+            allocation,
+            callees: std::mem::take(&mut self.code.callees),
+            code,
+            lines,
+        });
         Ok(())
     }
 

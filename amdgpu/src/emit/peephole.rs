@@ -37,6 +37,9 @@ fn writes_scc(op: &Op) -> bool {
 }
 
 fn written(op: &Op) -> u128 {
+    if op.leaves_function() {
+        return u128::MAX;
+    }
     bits(op.writes()) | if writes_scc(op) { SCC } else { 0 }
 }
 
@@ -45,8 +48,8 @@ fn read(op: &Op) -> u128 {
         || op.instruction.srcs.iter().any(|it| matches!(it, Operand::Special(Special::Scc)));
     let named = bits(op.reads());
     match op.instruction.opcode {
-        // A caller, a trap handler and an index in M0 can reach any register.
-        Opcode::SSetpcB64 | Opcode::STrap => u128::MAX,
+        // A caller, a callee, a trap handler and an index in M0 can reach any register.
+        Opcode::SSetpcB64 | Opcode::SSwappcB64 | Opcode::STrap => u128::MAX,
         _ if named & M0 != 0 && op.class() == Class::Salu && op.reads().contains(&Span::M0) => {
             u128::MAX
         }

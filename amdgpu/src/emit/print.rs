@@ -42,9 +42,10 @@ fn instruction(
         Link::None => write!(f, "    {text}")?,
         Link::Block(target) => write!(f, "    {name} bb.{target}")?,
         Link::Next => write!(f, "    ; falls through to bb.{}", block + 1)?,
-        Link::Symbol(Symbol { global, offset, is_indirect, is_high }) => {
+        Link::Symbol(Symbol { target, offset, is_indirect, is_high }) => {
             let kind = if is_indirect { "gotpcrel32" } else { "rel32" };
-            let (name, half) = (&module.globals[global].name, if is_high { "hi" } else { "lo" });
+            let (name, half) =
+                (module.name_of(target).unwrap_or_default(), if is_high { "hi" } else { "lo" });
             write!(f, "    {text} ; {name:?}@{kind}@{half}{offset:+}")?;
         }
     }

@@ -3,36 +3,16 @@
 use crate::target::dialect::space;
 use crate::target::function_info::FunctionInfo;
 use gisel::ir::op::G_GLOBAL_VALUE;
-use gisel::ir::{Function, Global, Globals, Initializer, Reg, Visibility};
+use gisel::ir::{Function, Global, Globals, Initializer, Reg};
 use gisel::legalize::Lowering;
 use gisel::rewrite::{Emit, Op};
-use gisel::{Error, GlobalId, Module, Result};
+use gisel::{Error, GlobalId, Result};
 use gisel_amdgpu_isa::Processor;
 use hashbrown::HashMap;
 use std::cmp::Reverse;
 
 /// M0 gives the size in 16 bits.
 const MOST_REGION_BYTES: u32 = 0xffff;
-
-/// Drops the hidden functions that use a kernel's variables, once their calls are inlined. Each kernel
-/// lays those out in its own way, so no other module could call such a function, here or in LLVM.
-pub fn drop_uncallable_functions(module: &mut Module) {
-    let globals = std::mem::take(&mut module.globals);
-    module.retain_functions(|_, function| {
-        let body = &function.body;
-        let needs_kernel = |&inst| {
-            body.opcode(inst) == G_GLOBAL_VALUE && {
-                let global = &globals[body.uses(inst)[0].global()];
-                matches!(global.space, space::LOCAL | space::REGION) && global.address.is_none()
-            }
-        };
-        function.symbol.visibility != Visibility::Hidden
-            || function.symbol.is_used
-            || function.convention.is_entry
-            || !body.blocks().flat_map(|block| body.insts(block)).any(needs_kernel)
-    });
-    module.globals = globals;
-}
 
 #[derive(Default)]
 pub struct Layout {
@@ -59,8 +39,9 @@ impl Layout {
             let global = &globals[id];
             (global.address.is_none(), global.bytes == 0, Reverse(global.align))
         });
-        let &FunctionInfo { lds_bytes, gds_bytes, .. } = FunctionInfo::of(function);
-        let lds_end = self.place_in(space::LOCAL, 0, lds_bytes, globals);
+        let &FunctionInfo { lds_bytes, gds_bytes, callee_lds_bytes, .. } =
+            FunctionInfo::of(function);
+        let lds_end = self.place_in(space::LOCAL, callee_lds_bytes, lds_bytes, globals);
         let gds_end = self.place_in(space::REGION, gds_bytes.unwrap_or(0), 0, globals);
         let check = |space: u8, end: u64, limit: u32| match u32::try_from(end) {
             Ok(end) if end <= limit => Ok(end),
@@ -124,9 +105,7 @@ impl Layout {
                 );
             }
             if !function.convention.is_entry && global.address.is_none() {
-                return refuse(
-                    "is used by a callable function that is visible outside the module: make that function `internal`",
-                );
+                return refuse("is used by a function that is not inlined into a kernel");
             }
             if !matches!(global.initializer, Initializer::Undefined | Initializer::External) {
                 return refuse("has an initial value, which the hardware cannot give it");

@@ -6,6 +6,7 @@ mod atomics;
 mod buffers;
 mod bytes;
 mod call;
+mod caller;
 mod fat_pointers;
 mod float_modes;
 mod hidden;
@@ -18,6 +19,7 @@ mod lds;
 mod lds_loads;
 mod lower;
 mod matrix;
+mod module_lds;
 mod narrow;
 mod passing;
 mod permute;
@@ -32,9 +34,12 @@ pub(crate) use fat_pointers::split_fat_pointers;
 pub(crate) use indexing::expand_divergent_indexing;
 pub(crate) use inputs::last_workitem;
 pub use intrinsics::lacks_intrinsic;
-pub(crate) use lds::drop_uncallable_functions;
+pub(crate) use module_lds::{drop_uncallable_functions, place_callee_variables};
+pub(crate) use passing::can_be_called;
 pub use rules::legality;
 
+use crate::target::callees::Callees;
+use crate::target::convention::Kind;
 use crate::target::dialect::space;
 use crate::target::function_info::{DenormalMode, FunctionInfo, Os};
 use crate::target::isa_facts::IsaFacts;
@@ -45,6 +50,7 @@ use gisel::ir::{Align, Function, Globals, MemOperand, Opcode, Reg, Type};
 use gisel::legalize::{LegalizerInfo, Lowering, Regs};
 use gisel::rewrite::{Code, Emit, Known, Op, Results};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
+use std::sync::Arc;
 use subtarget::Subtarget;
 
 /// Where a function's inputs, arguments and LDS variables are. It keeps its memory between functions.
@@ -53,6 +59,8 @@ pub struct FunctionLayout {
     inputs: inputs::Inputs,
     passing: passing::Passing,
     lds: lds::Layout,
+    /// Those of the module in hand.
+    pub callees: Arc<Callees>,
 }
 
 impl FunctionLayout {
@@ -74,7 +82,9 @@ impl FunctionLayout {
         self.lds.place(globals, function, processor)?;
         let info = FunctionInfo::of(function);
         let denormals = info.float_mode.f32_denormals;
-        let may_have_stack = !function.convention.is_entry || !function.body.slots.is_empty();
+        let may_have_stack = !function.convention.is_entry
+            || !function.body.slots.is_empty()
+            || function.body.may_have(G_DYN_STACKALLOC);
         let may_be_misaligned = info.os == Os::Hsa;
         let facts = lower::Facts {
             flushes_f32: denormals == DenormalMode::FLUSH,
@@ -91,6 +101,8 @@ impl FunctionLayout {
             passing,
             lds: &self.lds,
             static_lds_bytes: function.convention.is_entry.then_some(info.lds_bytes.into()),
+            kind: Kind::of(function),
+            callees: &self.callees,
             facts,
             may_have_stack,
             may_be_misaligned,
@@ -109,6 +121,8 @@ struct Amdgpu<'a> {
     lds: &'a lds::Layout,
     /// Only an entry point knows them.
     static_lds_bytes: Option<u64>,
+    kind: Kind,
+    callees: &'a Callees,
     facts: lower::Facts,
     /// A flat pointer may point at private memory.
     may_have_stack: bool,
@@ -132,6 +146,7 @@ impl LegalizerInfo for Amdgpu<'_> {
             }
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
+            G_DYN_STACKALLOC => Some(caller::dynamic_alloca(b, op, self.wave)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
             G_PTR_ADD => fat_pointers::is_fat(op.ty).then(|| fat_pointers::add(b, op)),
             G_PTRMASK => Some(fat_pointers::mask(b, op)),
@@ -156,6 +171,14 @@ impl LegalizerInfo for Amdgpu<'_> {
             _ => return lower::lower(b, op, self.facts),
         };
         value.map(Results::from)
+    }
+
+    fn call(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Result<Regs>> {
+        let Amdgpu { processor, kind, callees, inputs, .. } = *self;
+        Some(
+            caller::Caller { processor, kind, callees, last_workitem: inputs.last_workitem }
+                .call(b, op),
+        )
     }
 
     fn known(&self, code: &Code, op: &Op<'_>) -> Known {

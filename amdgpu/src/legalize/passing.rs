@@ -1,35 +1,192 @@
 //! The arguments and results of shaders and callable functions, as words.
 
-use crate::target::convention::{self, Kind, Packing, Place, Places};
+use crate::target::convention::{self, Kind, Packing, Place, Places, STACK_ALIGN};
 use crate::target::dialect::space;
 use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
 use gisel::ir::{
-    Align, Body, Flags, Function, MemFlags, MemOperand, Operand, ParamFlags, Reg, StackSlot,
+    Align, Body, Flags, Function, Inlining, MemFlags, MemOperand, Operand, Param, ParamFlags,
+    Pointee, Reg, StackSlot,
 };
 use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op, Results};
-use gisel::{Error, Result, Type};
+use gisel::{Error, Loc, Result, Type};
 use gisel_amdgpu_isa::{Features, Processor};
 
 const MAX_STACK_BYTES: u32 = 1 << 16;
-const STACK_ALIGN: Align = Align::from_log2(4);
-const PRIVATE_POINTER: Type = Type::pointer(space::PRIVATE, 32);
+pub const PRIVATE_POINTER: Type = Type::pointer(space::PRIVATE, 32);
 
 #[derive(Clone, Copy)]
-enum Passed {
+pub enum Passed {
     /// The index of its first word's place.
     Words(usize),
     /// The parameter points at a copy that is this far into the stack.
     Copy(u32),
 }
 
+/// Where the arguments of one signature are. The caller and the callee each work it out.
+#[derive(Default)]
+pub struct Assignment {
+    pub packing: Packing,
+    pub params: Vec<Passed>,
+    pub places: Vec<Place>,
+    pub stack_bytes: u32,
+    /// Where the address of memory for the results is, if they are too many for registers.
+    pub result_address: Option<Place>,
+}
+
+fn copy_of(param: &Param) -> Option<Pointee> {
+    param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL))
+}
+
+fn fits_the_stack(param: &Param) -> bool {
+    copy_of(param).is_none_or(|copy| param.ty == PRIVATE_POINTER && copy.align <= STACK_ALIGN)
+}
+
+/// Whether a call of `function` does all that its inlined body would.
+pub fn can_be_called(function: &Function) -> bool {
+    let is_conventional = match Kind::of(function) {
+        // It would lose the kernel's inputs.
+        Kind::Graphics => {
+            function.inlining == Inlining::Never
+                && !function.result_flags.contains(ParamFlags::IN_REG)
+        }
+        // Only a kernel knows these.
+        _ => ![G_AMDGPU_KERNARG_SEGMENT_PTR, G_AMDGPU_GROUPSTATICSIZE]
+            .into_iter()
+            .any(|it| function.body.may_have(it)),
+    };
+    is_conventional
+        && FunctionInfo::of(function).os == Os::Hsa
+        && function.params.iter().all(fits_the_stack)
+}
+
+impl Assignment {
+    pub fn assign(
+        &mut self,
+        (kind, packing): (Kind, Packing),
+        (params, results): (&[Param], &[Type]),
+        processor: &Processor,
+        loc: Loc,
+    ) -> Result<()> {
+        self.packing = packing;
+        self.params.clear();
+        self.places.clear();
+        let mut places = Places::new(kind, processor);
+        let in_memory = kind != Kind::Shader && self.words_of(results) > kind.result_vgprs().into();
+        self.result_address = in_memory.then(|| places.word(ParamFlags::empty())).flatten();
+        let refuse = |cause: &str| Error::unsupported(loc, cause.to_owned());
+        for param in params {
+            if let Some(copy) = copy_of(param) {
+                if kind == Kind::Shader || !fits_the_stack(param) {
+                    return Err(refuse(
+                        "byval needs a callable function, and the stack's alignment and space",
+                    ));
+                }
+                let bytes = copy.bytes.min(2 * u64::from(MAX_STACK_BYTES)) as u32;
+                self.params.push(Passed::Copy(places.stack(bytes, copy.align.bytes() as u32)));
+            } else {
+                self.params.push(Passed::Words(self.places.len()));
+                for _ in 0..packing.words(param.ty) {
+                    let full = || refuse("the arguments take more registers than a shader has");
+                    self.places.push(places.word(param.flags).ok_or_else(full)?);
+                }
+            }
+            if places.stack_bytes > MAX_STACK_BYTES {
+                let message = format!("the arguments take over {MAX_STACK_BYTES} bytes, the limit");
+                return Err(Error::limit(loc, message));
+            }
+        }
+        self.stack_bytes = places.stack_bytes;
+        Ok(())
+    }
+
+    pub fn words_of(&self, types: &[Type]) -> usize {
+        types.iter().map(|&ty| self.packing.words(ty) as usize).sum()
+    }
+
+    /// Appends the words that `value` travels in. `flags` say how a narrow integer is extended.
+    pub fn split(&self, b: &mut Lowering<'_>, value: Reg, flags: ParamFlags, words: &mut Vec<Reg>) {
+        let is_whole = self.packing.parts(b.ty(value)).0 == b.ty(value);
+        for part in if is_whole { Regs::from_elem(value, 1) } else { b.lanes(value) } {
+            let part = self.widened(b, part, flags);
+            words.extend(b.words(part));
+        }
+    }
+
+    fn widened(&self, b: &mut Lowering<'_>, part: Reg, flags: ParamFlags) -> Reg {
+        let ty = b.ty(part);
+        if matches!(ty, Type::F16 | Type::BF16) && !self.packing.halves {
+            return b.cast(G_FPEXT, Type::F32, part);
+        }
+        let extend = match flags {
+            _ if !ty.is_int() || ty.is_vector() => return part,
+            flags if flags.contains(ParamFlags::SIGN_EXT) => G_SEXT,
+            flags if flags.contains(ParamFlags::ZERO_EXT) => G_ZEXT,
+            _ => return part,
+        };
+        b.resize(extend, Type::int(ty.bits().next_multiple_of(32)), part)
+    }
+
+    /// The inverse of [`Assignment::split`]. `word` gives each word by its index.
+    pub fn join(
+        &self,
+        b: &mut Lowering<'_>,
+        whole: Type,
+        mut word: impl FnMut(&mut Lowering<'_>, usize) -> Reg,
+    ) -> Reg {
+        let (ty, count) = self.packing.parts(whole);
+        let width = ty.bits().div_ceil(32) as usize;
+        let part = |part: usize| {
+            let mut words: Regs = (0..width).map(|index| word(b, part * width + index)).collect();
+            match ty {
+                Type::F16 if !self.packing.halves => {
+                    let wide = b.value_from(Type::F32, &words);
+                    return b.cast(G_FPTRUNC, ty, wide);
+                }
+                Type::BF16 if !self.packing.halves => words[0] = b.lshr_by(words[0], 16),
+                _ => {}
+            }
+            b.value_from(ty, &words)
+        };
+        let parts: Regs = (0..count as usize).map(part).collect();
+        if ty == whole { parts[0] } else { b.vector_of(whole, &parts) }
+    }
+}
+
+/// The offset of each result that is returned in memory, as a member of a struct, and then their size.
+pub fn result_offsets(body: &Body, types: impl Iterator<Item = Type>) -> Vec<u64> {
+    let (mut offsets, mut end) = (Vec::new(), 0u64);
+    for ty in types {
+        let align = body.dialect.abi_align(ty).bytes();
+        offsets.push(end.next_multiple_of(align));
+        end = end.next_multiple_of(align) + u64::from(ty.bytes()).next_multiple_of(align);
+    }
+    offsets.push(end);
+    offsets
+}
+
+/// An access `offset` bytes past `start`, which is aligned to a word at least.
+pub fn stack_access(
+    b: &mut Lowering<'_>,
+    flags: MemFlags,
+    ty: Type,
+    (start, offset): (Reg, u64),
+) -> (Reg, MemOperand) {
+    let align = Align::natural(Type::I32).at_offset(offset);
+    (stack_address(b, start, offset), MemOperand::new(flags, ty, space::PRIVATE, align))
+}
+
+pub fn store_on_stack(b: &mut Lowering<'_>, value: Reg, place: (Reg, u64)) {
+    let (address, mem) = stack_access(b, MemFlags::STORE, b.ty(value), place);
+    b.build(&Op::new(G_STORE, Type::I1, &[value.into(), address.into(), mem.into()]));
+}
+
+/// The callee's side.
 #[derive(Default)]
 pub struct Passing {
-    packing: Packing,
-    params: Vec<Passed>,
-    places: Vec<Place>,
+    assignment: Assignment,
     result_flags: ParamFlags,
 }
 
@@ -43,28 +200,29 @@ impl Passing {
         if kind == Kind::Kernel {
             return Ok(());
         }
-        self.packing = Packing::of(function, processor);
         self.result_flags = function.result_flags;
-        self.check_results(function, kind, processor)?;
-        let stack_bytes = self.place_arguments(function, kind, processor)?;
-        if kind != Kind::Shader {
-            realign_objects(&mut function.body);
+        let convention = (kind, Packing::of(function, processor));
+        self.assignment.assign(
+            convention,
+            (&function.params, &function.results),
+            processor,
+            function.loc,
+        )?;
+        match kind {
+            Kind::Shader => self.check_shader_results(function, processor)?,
+            _ => realign_objects(&mut function.body),
         }
-        FunctionInfo::update(function, |info| info.stack_argument_bytes = stack_bytes);
+        FunctionInfo::update(function, |info| {
+            info.stack_argument_bytes = self.assignment.stack_bytes
+        });
         Ok(())
     }
 
-    fn check_results(&self, function: &Function, kind: Kind, processor: &Processor) -> Result<()> {
-        let words: usize = function.results.iter().map(|&ty| self.packing.words(ty) as usize).sum();
-        let room = match kind {
-            Kind::Shader => convention::shader_results(function, processor).len(),
-            _ => kind.result_vgprs().into(),
-        };
-        let cause = if words > room {
+    fn check_shader_results(&self, function: &Function, processor: &Processor) -> Result<()> {
+        let words = self.assignment.words_of(&function.results);
+        let cause = if words > convention::shader_results(function, processor).len() {
             format!("the results take {words} registers, more than their convention has")
-        } else if kind == Kind::Shader
-            && function.results.iter().any(|ty| ty.element() == Type::BF16)
-        {
+        } else if function.results.iter().any(|ty| ty.element() == Type::BF16) {
             "a shader cannot return bfloat".into()
         } else {
             return Ok(());
@@ -72,91 +230,36 @@ impl Passing {
         Err(Error::unsupported(function.loc, cause))
     }
 
-    /// Returns the size of those on the stack.
-    fn place_arguments(
-        &mut self,
-        function: &Function,
-        kind: Kind,
-        processor: &Processor,
-    ) -> Result<u32> {
-        self.params.clear();
-        self.places.clear();
-        let mut places = Places::new(kind, processor);
-        let refuse = |cause: &str| Error::unsupported(function.loc, cause.to_owned());
-        for param in &function.params {
-            if let Some(copy) = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL)) {
-                if kind == Kind::Shader || param.ty != PRIVATE_POINTER || copy.align > STACK_ALIGN {
-                    return Err(refuse(
-                        "byval needs a callable function, and the stack's alignment and space",
-                    ));
-                }
-                let bytes = copy.bytes.min(2 * u64::from(MAX_STACK_BYTES)) as u32;
-                self.params.push(Passed::Copy(places.stack(bytes, copy.align.bytes() as u32)));
-            } else {
-                self.params.push(Passed::Words(self.places.len()));
-                for _ in 0..self.packing.words(param.ty) {
-                    let full = || refuse("the arguments take more registers than a shader has");
-                    self.places.push(places.word(param.flags).ok_or_else(full)?);
-                }
+    pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
+        let Assignment { params, places, .. } = &self.assignment;
+        match params[op.uses[0].imm() as usize] {
+            Passed::Copy(offset) => {
+                let start = b.op(G_AMDGPU_STACK_ARGUMENTS, PRIVATE_POINTER, &[]);
+                stack_address(b, start, offset.into())
             }
-            if places.stack_bytes > MAX_STACK_BYTES {
-                let message = format!("the arguments take over {MAX_STACK_BYTES} bytes, the limit");
-                return Err(Error::limit(function.loc, message));
+            Passed::Words(first) => {
+                self.assignment.join(b, op.ty, |b, index| read_word(b, places[first + index]))
             }
         }
-        Ok(places.stack_bytes)
-    }
-
-    pub fn argument(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Reg {
-        let first = match self.params[op.uses[0].imm() as usize] {
-            Passed::Copy(offset) => return stack_address(b, offset),
-            Passed::Words(first) => first,
-        };
-        let (ty, count) = self.packing.parts(op.ty);
-        let places = self.places[first..].chunks(ty.bits().div_ceil(32) as usize);
-        let part = |places: &[Place]| {
-            let mut words: Regs = places.iter().map(|&place| read_word(b, place)).collect();
-            match ty {
-                Type::F16 if !self.packing.halves => {
-                    let wide = b.value_from(Type::F32, &words);
-                    return b.cast(G_FPTRUNC, ty, wide);
-                }
-                Type::BF16 if !self.packing.halves => words[0] = b.lshr_by(words[0], 16),
-                _ => {}
-            }
-            b.value_from(ty, &words)
-        };
-        let parts: Regs = places.take(count as usize).map(part).collect();
-        if ty == op.ty { parts[0] } else { b.vector_of(op.ty, &parts) }
     }
 
     pub fn give_results(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results> {
         if op.uses.is_empty() {
             return None;
         }
-        let mut words = Vec::new();
-        for value in op.uses.iter().map(|operand| operand.reg()) {
-            let is_whole = self.packing.parts(b.ty(value)).0 == b.ty(value);
-            for part in if is_whole { Regs::from_elem(value, 1) } else { b.lanes(value) } {
-                let part = self.widened(b, part);
-                words.extend(b.words(part).into_iter().map(Operand::Reg));
-            }
+        let (values, mut words) = (op.uses.iter().map(|operand| operand.reg()), Vec::new());
+        if let Some(place) = self.assignment.result_address {
+            let word = read_word(b, place);
+            let start = b.int_as(PRIVATE_POINTER, word);
+            let offsets = result_offsets(&b.code.body, values.clone().map(|value| b.ty(value)));
+            values
+                .zip(offsets)
+                .for_each(|(value, offset)| store_on_stack(b, value, (start, offset)));
+        } else {
+            values.for_each(|value| self.assignment.split(b, value, self.result_flags, &mut words));
         }
+        let words: Vec<Operand> = words.into_iter().map(Operand::Reg).collect();
         Some(b.legal(&Op { uses: &words, ..*op }))
-    }
-
-    fn widened(&self, b: &mut Lowering<'_>, part: Reg) -> Reg {
-        let ty = b.ty(part);
-        if matches!(ty, Type::F16 | Type::BF16) && !self.packing.halves {
-            return b.cast(G_FPEXT, Type::F32, part);
-        }
-        let extend = match self.result_flags {
-            _ if !ty.is_int() || ty.is_vector() => return part,
-            flags if flags.contains(ParamFlags::SIGN_EXT) => G_SEXT,
-            flags if flags.contains(ParamFlags::ZERO_EXT) => G_ZEXT,
-            _ => return part,
-        };
-        b.resize(extend, Type::int(ty.bits().next_multiple_of(32)), part)
     }
 }
 
@@ -208,17 +311,17 @@ fn read_word(b: &mut Lowering<'_>, place: Place) -> Reg {
         Place::Sgpr(number) => (G_AMDGPU_ARGUMENT_SGPR, number),
         Place::Vgpr(number) => (G_AMDGPU_ARGUMENT_WORD, number),
         Place::Stack(offset) => {
-            let (address, align) = (stack_address(b, offset), Align::natural(Type::I32));
+            let start = b.op(G_AMDGPU_STACK_ARGUMENTS, PRIVATE_POINTER, &[]);
             let flags = MemFlags::LOAD | MemFlags::INVARIANT;
-            return b.load(address, MemOperand::new(flags, Type::I32, space::PRIVATE, align));
+            let (address, mem) = stack_access(b, flags, Type::I32, (start, offset.into()));
+            return b.load(address, mem);
         }
     };
     b.op(opcode, Type::I32, &[Operand::Imm(number.into())])
 }
 
-fn stack_address(b: &mut Lowering<'_>, offset: u32) -> Reg {
-    let start = b.op(G_AMDGPU_STACK_ARGUMENTS, PRIVATE_POINTER, &[]);
-    let uses = [start.into(), b.constant(Type::I32, offset.into()).into()];
+fn stack_address(b: &mut Lowering<'_>, start: Reg, offset: u64) -> Reg {
+    let uses = [start.into(), b.constant(Type::I32, offset).into()];
     let flags = Flags::NUW | Flags::INBOUNDS;
     b.emit(&Op { opcode: G_PTR_ADD, flags, ty: PRIVATE_POINTER, uses: &uses })
 }
@@ -228,12 +331,18 @@ fn refuse_private_memory(function: &Function, processor: &Processor, os: Os) -> 
     let body = &function.body;
     let is_private = |&&inst: &&_| {
         let mut accesses = body.uses(inst).iter().filter_map(|operand| operand.as_mem());
-        body.opcode(inst) == G_FRAME_INDEX || accesses.any(|mem| mem.space == space::PRIVATE)
+        matches!(body.opcode(inst), G_FRAME_INDEX | G_CALL | G_CALL_INDIRECT)
+            || accesses.any(|mem| mem.space == space::PRIVATE)
     };
     match body.blocks().flat_map(|block| body.insts(block)).find(is_private) {
         Some(&inst) if !processor.has(Features::ARCHITECTED_FLAT_SCRATCH) => {
             let os = if os == Os::Pal { "amdpal" } else { "this triple" };
-            let cause = format!("private memory under {os} is not supported on {}", processor.name);
+            let what = if matches!(body.opcode(inst), G_CALL | G_CALL_INDIRECT) {
+                "a call"
+            } else {
+                "private memory"
+            };
+            let cause = format!("{what} under {os} is not supported on {}", processor.name);
             Err(Error::unsupported(body.loc(inst), cause))
         }
         _ => Ok(()),

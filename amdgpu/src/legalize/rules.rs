@@ -140,5 +140,7 @@ fn addresses_and_control(rules: &mut Rules) {
     rules.for_opcodes(&[G_LOAD, G_ZEXTLOAD, G_SEXTLOAD])
         .custom_if(|query| query.access.is_some_and(|it| matches!(it.space, space::CONSTANT | space::CONSTANT_32BIT)));
     rules.for_opcodes(&[G_LOAD]).custom_if(|query| query.ty.bits() >= 256);
+    rules.for_opcodes(&[G_DYN_STACKALLOC]).custom().legal();
+    rules.for_opcodes(&[G_FUNCTION_ADDRESS, G_CALL, G_CALL_INDIRECT, G_CALL_FRAME, G_STACKSAVE, G_STACKRESTORE]).legal();
     rules.for_opcodes(&[G_FRAME_INDEX, G_FENCE, G_TRAP, G_BR, G_BRCOND, G_UNREACHABLE]).legal();
 }

@@ -1,13 +1,15 @@
 //! A function's private memory: where its objects are, and how instructions reach them.
 //!
 //! A kernel's frame starts at offset zero of each lane's scratch. That of a callable function starts
-//! at the stack pointer, which a leaf need not move. Spill slots follow the objects.
+//! where the stack pointer was on entry. A leaf need not move that, and any other function keeps it in
+//! the frame pointer. Spill slots follow the objects, and saved registers the spill slots.
 
 use super::instructions::{build, pseudo_of};
 use super::stack_coloring;
 use crate::Target;
 use crate::select::opcode;
 use crate::target::abi::{Abi, Input, SCRATCH_RESOURCE};
+use crate::target::convention::{FRAME_POINTER, STACK_ALIGN, STACK_POINTER};
 use crate::target::dialect::space;
 use crate::target::function_info::FunctionInfo;
 use crate::target::registers::{self, sgprs};
@@ -19,8 +21,6 @@ use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, OperandKind, OperandName, Processor, Pseudo, WaveSize};
 use smallvec::SmallVec;
 
-const STACK_POINTER: PhysReg = sgprs(32, 1);
-const STACK_ALIGNMENT: u64 = 16;
 /// Every processor can add an immediate below this to a private address.
 pub const IMMEDIATE_OFFSETS: u32 = 4096;
 /// The `s_setreg_b32` operands for all of FLAT_SCRATCH_LO and FLAT_SCRATCH_HI.
@@ -45,6 +45,10 @@ pub struct Frame {
     pub processor: &'static Processor,
     pub wave: WaveSize,
     pub is_kernel: bool,
+    /// Whether it has calls that return to it.
+    pub has_calls: bool,
+    /// Whether those, or a dynamic `alloca`, need the stack pointer to be past the frame.
+    pub moves_stack_pointer: bool,
     /// Whether a run of loads may be run again after a page fault.
     pub replays: bool,
     /// The size of its objects, which is where spill slots start.
@@ -78,7 +82,7 @@ pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
     let mut end = u64::from(frame.object_bytes);
     for area in areas {
         let align = area.needs.align.bytes().max(4);
-        if !frame.is_kernel && align > STACK_ALIGNMENT {
+        if !frame.is_kernel && align > STACK_ALIGN.bytes() {
             let cause = format!("a callable function cannot align an object to {align} bytes");
             return Err(Error::unsupported(function.loc, cause));
         }
@@ -108,7 +112,10 @@ pub(super) fn lay_out(target: &Target, function: &mut Function) -> Result<u32> {
 impl Frame {
     pub(super) fn new(target: &Target, function: &Function, object_bytes: u32) -> Frame {
         let Target { processor, wave, .. } = *target;
+        let &FunctionInfo { has_calls, has_dynamic_stack, .. } = FunctionInfo::of(function);
         Frame {
+            has_calls,
+            moves_stack_pointer: has_calls || has_dynamic_stack,
             processor,
             wave,
             is_kernel: function.convention.is_entry,
@@ -129,6 +136,16 @@ impl Frame {
     /// Whether private memory is reached through a descriptor, with offsets that count whole waves.
     pub fn uses_buffer(&self) -> bool {
         !self.processor.has(Features::ARCHITECTED_FLAT_SCRATCH)
+    }
+
+    /// What the stack pointer counts for a byte of each lane.
+    pub fn scale(&self) -> u32 {
+        if self.uses_buffer() { self.wave.lanes() } else { 1 }
+    }
+
+    /// The register that points at the frame of a callable function.
+    pub fn base(&self) -> Operand {
+        Operand::Phys(if self.moves_stack_pointer { FRAME_POINTER } else { STACK_POINTER })
     }
 
     /// Pushes `inst` on `list`, with offsets or addresses in place of the stack objects that it names.
@@ -167,7 +184,7 @@ impl Frame {
         };
         let mut named = SmallVec::<[_; 12]>::from_slice(&[(OperandName::Offset, offset.into())]);
         if !self.is_kernel {
-            let base = Operand::Phys(STACK_POINTER);
+            let base = self.base();
             named.extend([(OperandName::Soffset, base), (OperandName::Saddr, base)]);
         }
         let given = body.defs(inst).iter().chain(body.uses(inst));
@@ -202,7 +219,7 @@ impl Frame {
         };
         let mut address = Operand::Imm(offset);
         if !self.is_kernel {
-            let mut base = Operand::Phys(STACK_POINTER);
+            let mut base = self.base();
             if self.uses_buffer() {
                 let shift = Operand::Imm(self.wave.lanes().ilog2().into());
                 base = value(Pseudo::S_LSHR_B32, Bank::Scalar, &[base, shift]);
@@ -216,8 +233,41 @@ impl Frame {
         }
     }
 
-    /// Stores or loads one VGPR, or up to four with `scratch_*` instructions. `spare` is an SGPR for
-    /// the offsets that no immediate reaches.
+    /// The part of a spill slot's offset that no immediate reaches.
+    pub fn far_offset(&self, slot: u32) -> u32 {
+        let offset = self.object_bytes + 4 * slot;
+        offset - offset % IMMEDIATE_OFFSETS
+    }
+
+    /// Points `spare` at a [`Frame::far_offset`]. With `keeps_scc` it leaves SCC as it was.
+    pub fn reach(
+        &self,
+        body: &mut Body,
+        (spare, far): (PhysReg, u32),
+        keeps_scc: bool,
+        loc: Loc,
+        list: &mut Vec<Inst>,
+    ) -> Result<()> {
+        use OperandName::*;
+        let (spare, far) = (Operand::Phys(spare), Operand::Imm((far * self.scale()).into()));
+        let mut push = |pseudo, sources: [Operand; 2]| {
+            let named = [(Sdst, spare), (Src0, sources[0]), (Src1, sources[1])];
+            build(body, self.processor, pseudo, &named, None, loc).map(|inst| list.push(inst))
+        };
+        if self.is_kernel {
+            return push(Pseudo::S_MOV_B32, [far; 2]);
+        }
+        if !keeps_scc {
+            return push(Pseudo::S_ADD_I32, [self.base(), far]);
+        }
+        // The sum is even, so its lowest bit can hold SCC for a moment.
+        push(Pseudo::S_ADDC_U32, [self.base(), far])?;
+        push(Pseudo::S_BITCMP1_B32, [spare, Operand::Imm(0)])?;
+        push(Pseudo::S_BITSET0_B32, [Operand::Imm(0), spare])
+    }
+
+    /// Stores or loads one VGPR, or up to four with `scratch_*` instructions. If the slot is far,
+    /// `spare` must [`reach`](Frame::reach) it.
     pub fn access_spill_slot(
         &self,
         body: &mut Body,
@@ -227,27 +277,11 @@ impl Frame {
         loc: Loc,
         list: &mut Vec<Inst>,
     ) -> Result<()> {
-        let offset = self.object_bytes + 4 * slot;
-        let (far, near) = (offset - offset % IMMEDIATE_OFFSETS, offset % IMMEDIATE_OFFSETS);
-        let base = match (far, self.is_kernel) {
-            (0, true) => Operand::Imm(0),
-            (0, false) => Operand::Phys(STACK_POINTER),
-            (_, true) => {
-                let scale = if self.uses_buffer() { self.wave.lanes() } else { 1 };
-                let (to, from) = ([Operand::Phys(spare)], [Operand::Imm((far * scale).into())]);
-                list.push(body.new_inst(
-                    opcode(Pseudo::S_MOV_B32),
-                    Flags::empty(),
-                    &to,
-                    &from,
-                    loc,
-                ));
-                to[0]
-            }
-            (_, false) => {
-                let cause = "a callable function cannot spill beyond 4096 bytes of its frame";
-                return Err(Error::unsupported(loc, cause));
-            }
+        let near = (self.object_bytes + 4 * slot) % IMMEDIATE_OFFSETS;
+        let base = match self.far_offset(slot) {
+            0 if self.is_kernel => Operand::Imm(0),
+            0 => self.base(),
+            _ => Operand::Phys(spare),
         };
         let [load, store] = match base {
             _ if self.uses_buffer() => {

@@ -4,6 +4,7 @@
 use super::instructions::{build, pseudo_of};
 use crate::Target;
 use crate::regalloc::Allocation;
+use crate::select::opcode;
 use gisel::Result;
 use gisel::ir::{Function, Operand};
 use gisel_amdgpu_isa::{Features, Pseudo};
@@ -21,7 +22,10 @@ pub fn before_ends(
     let is_limit =
         by_vgprs == allocation.occupancy && by_vgprs < processor.resources.waves_per_simd;
     // The message frees private memory too, where a store may still be going.
-    let has_stack = allocation.scratch_bytes != 0 || allocation.uses_flat_scratch;
+    let has_stack = allocation.scratch_bytes != 0
+        || allocation.uses_flat_scratch
+        || allocation.has_dynamic_stack
+        || body.may_have(opcode(Pseudo::SI_CALL));
     if !processor.has(Features::DEALLOC_VGPRS) || !is_limit || has_stack {
         return Ok(());
     }

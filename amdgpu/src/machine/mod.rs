@@ -1,7 +1,7 @@
 //! The passes on selected code that are not register allocation.
 //!
 //! Each pass is a method of [`MachinePasses`], and they are listed in the order that they run. All but
-//! the last, and [`free_vgprs`], come before [`crate::regalloc`], on code that is still in SSA form.
+//! the last two, and [`free_vgprs`], come before [`crate::regalloc`], on code that is still in SSA form.
 
 mod assembly;
 pub mod frame;
@@ -13,6 +13,7 @@ pub mod lower_exec;
 pub mod nesting;
 mod pack;
 mod preload;
+pub mod prologue;
 mod stack_coloring;
 mod traps;
 mod whole_wave;
@@ -111,6 +112,18 @@ impl MachinePasses {
     /// Needs physical registers. Leaves all lanes on for the instructions of whole-wave mode.
     pub fn switch_whole_wave(&mut self, target: &Target, function: &mut Function) {
         self.whole_wave.switch_exec(&mut function.body, target.wave);
+    }
+
+    /// Needs physical registers. Leaves the code that saves and restores `saves`, and that moves the
+    /// stack pointer.
+    pub fn insert_prologue(
+        &self,
+        target: &Target,
+        function: &mut Function,
+        saves: &prologue::Saves,
+    ) -> Result<()> {
+        let frame = self.frame(target, function);
+        prologue::insert(&mut function.body, frame, saves)
     }
 
     /// Needs physical registers, and the allocator's list of `split_edges`. Leaves the blocks in

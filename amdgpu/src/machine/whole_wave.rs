@@ -10,6 +10,7 @@ use super::instructions::{build, pseudo_of};
 use crate::Target;
 use crate::select::opcode;
 use crate::target::abi::Abi;
+use crate::target::convention::Kind;
 use crate::target::registers::{self, class_info, sgprs, vgprs};
 use gisel::ir::{
     Bank, Block, Body, Flags, Function, Inst, Operand, PhysReg, Props, Reg, SideTable, SubReg, op,
@@ -99,14 +100,17 @@ impl WholeWave {
         }
         let (saved_exec, first) = unnamed_registers(target, function).ok_or_else(|| full(loc))?;
         let mut rewriter = Rewriter::new(target, function, saved_exec, first);
+        if rewriter.body.may_have(opcode(Pseudo::SI_CALL)) {
+            let [_, preserved, _] = Kind::Function.callee_saved(target.processor);
+            let runs = preserved.iter().take_while(|it| u32::from(it.end) <= VGPR_LIMIT);
+            rewriter.free &= runs.map(|it| run_of(it.start, it.len() as u8)).sum::<u64>();
+        }
+        let first = rewriter.free.trailing_zeros() as u16;
         rewriter.mark();
         rewriter.rewrite()?;
         self.vgprs = first..first.max((u64::BITS - rewriter.used.leading_zeros()) as u16);
         self.saved_exec = Some(saved_exec);
         tracing::debug!(vgprs = ?self.vgprs, "reserved registers for whole-wave mode");
-        if !function.convention.is_entry && !self.vgprs.is_empty() {
-            return Err(Error::unsupported(loc, "whole-wave mode in a callable function"));
-        }
         Ok(())
     }
 

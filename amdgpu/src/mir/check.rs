@@ -84,6 +84,9 @@ fn check_pseudo(body: &Body, inst: Inst, pseudo: Pseudo, syntax: &Syntax) -> Res
     if !pseudo.is_on(syntax.processor) {
         return Err(format!("is not an instruction of {}", syntax.processor.name));
     }
+    if matches!(pseudo, Pseudo::SI_CALL | Pseudo::SI_TCRETURN) {
+        return super::calls::check(body, inst, pseudo, syntax);
+    }
     let (defs, uses) = (body.defs(inst), body.uses(inst));
     let (results, sources) = pseudo.info().operands.split_at(pseudo.info().defs.into());
     let is_extra = |operand: &Operand| matches!(operand, Operand::Mem(_) | Operand::Phys(_));
@@ -136,7 +139,7 @@ fn fits(body: &Body, wanted: &PseudoOperand, operand: Operand, syntax: &Syntax) 
         Operand::Slot(_) => takes_register,
         Operand::Imm(_) => !matches!(wanted.kind, Vgpr | Agpr | Sgpr | AnyRegister | Block),
         Operand::Block(_) => wanted.kind == Block,
-        Operand::Relocated { .. } => wanted.kind == Symbol,
+        Operand::Relocated { .. } | Operand::RelocatedFunction { .. } => wanted.kind == Symbol,
         _ => false,
     }
 }

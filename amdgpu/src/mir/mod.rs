@@ -1,6 +1,7 @@
 //! Selected code as LLVM 22's MIR: its names, and what `llc` needs to know of a function.
 
 mod assembly;
+mod calls;
 mod check;
 mod control;
 mod scalars;
@@ -79,6 +80,7 @@ impl Syntax {
         for function in module.functions.values_mut() {
             if module.stage == Stage::Selected {
                 function.inputs = abi::inputs_from_attributes(function);
+                calls::survey(function);
             }
             // In MIR text, bytes are packed unless an attribute or the caller says otherwise.
             if convention::passes_byte_vectors(function) {
@@ -129,6 +131,7 @@ impl Machine for Syntax {
         Spelling {
             is_float: info.is_some_and(|it| it.flags.contains(PseudoFlags::MAY_RAISE_FP_EXCEPTION)),
             explicit_uses: info.map_or(0, |info| info.operands.len() - usize::from(info.defs)),
+            explicit_defs: info.map_or(usize::MAX, |info| info.defs.into()),
         }
     }
 
@@ -173,8 +176,18 @@ impl Machine for Syntax {
     }
 
     fn push_register(&self, register: PhysReg, out: &mut String) {
-        out.push('$');
+        if registers::mask_name(register).is_none() {
+            out.push('$');
+        }
         registers::write_name(register, out);
+    }
+
+    fn register_mask_named(&self, name: &str) -> Option<PhysReg> {
+        registers::mask_named(name)
+    }
+
+    fn has_dynamic_stack(&self, function: &Function) -> bool {
+        FunctionInfo::of(function).has_dynamic_stack
     }
 
     fn register_named(&self, name: &str) -> Option<PhysReg> {
@@ -252,6 +265,9 @@ impl Machine for Syntax {
             out.push_str("fixedStack:\n  - { id: 0, offset: 0, alignment: 16, size: ");
             push_number(out, bytes.into());
             out.push_str(" }\n");
+        }
+        if info.has_calls {
+            out.push_str("frameInfo:\n  adjustsStack: true\n  hasCalls: true\n");
         }
         out.push_str("machineFunctionInfo:\n");
         if Kind::of(function) == Kind::Shader {

@@ -74,5 +74,6 @@ pub fn follow_scc(body: &Body, inst: Inst, is_set: &mut bool) -> Result<(), Stri
         return Err("reads SCC, which nothing before it in its block sets".into());
     }
     *is_set |= info.implicit_defs.contains(&ImplicitReg::Scc);
+    *is_set &= body.opcode(inst) != crate::select::opcode(Pseudo::SI_CALL);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::symbols::{Binding, check_section};
 use crate::emit::Fixup;
 use crate::target::dialect::space;
-use gisel::ir::{Global, Initializer};
+use gisel::ir::{Global, Initializer, Relocation, Symbol};
 use gisel::limits::{MAX_DATA_BYTES, MAX_OBJECT_BYTES};
 use gisel::{Error, GlobalId, Module, Result};
 use slotmap::SecondaryMap;
@@ -21,6 +21,7 @@ pub enum Section {
 }
 
 pub struct Variable<'a> {
+    pub id: GlobalId,
     pub global: &'a Global,
     /// The section and the offset in it, unless another code object defines it.
     pub place: Option<(Section, u64)>,
@@ -29,10 +30,21 @@ pub struct Variable<'a> {
     pub entry: Option<u64>,
 }
 
+impl<'a> Variable<'a> {
+    pub fn relocations(&self) -> &'a [Relocation] {
+        match &self.global.initializer {
+            Initializer::Data { relocations, .. } => relocations,
+            _ => &[],
+        }
+    }
+}
+
 pub struct Data<'a> {
     /// In the module's order.
     pub variables: Vec<Variable<'a>>,
     indices: SecondaryMap<GlobalId, usize>,
+    /// The index of an entry of the GOT that stays null, for the functions that nothing defines.
+    pub null_entry: Option<u64>,
     /// By section.
     pub sizes: [u64; 3],
     pub aligns: [u64; 3],
@@ -48,6 +60,7 @@ impl<'a> Data<'a> {
         let mut data = Data {
             variables: Vec::new(),
             indices: SecondaryMap::new(),
+            null_entry: None,
             sizes: [descriptor_bytes, 0, 0],
             aligns: [64, 8, 1],
         };
@@ -56,6 +69,7 @@ impl<'a> Data<'a> {
             data.indices.insert(id, data.variables.len());
             let global = &module.globals[id];
             data.variables.push(Variable {
+                id,
                 global,
                 place: None,
                 binding: Binding::of_variable(global),
@@ -64,12 +78,25 @@ impl<'a> Data<'a> {
         }
         let table_bytes = &mut data.sizes[Section::Writable as usize];
         for &Fixup { symbol, loc, .. } in fixups {
-            let variable = &mut data.variables[data.indices[symbol.global]];
-            if symbol.is_indirect && variable.entry.is_none() {
-                variable.entry = Some(*table_bytes / 8);
+            let (entry, is_external) = match symbol.target {
+                Symbol::Variable(id) => {
+                    let variable = &mut data.variables[data.indices[id]];
+                    (&mut variable.entry, variable.global.initializer == Initializer::External)
+                }
+                Symbol::Function(id)
+                    if symbol.is_indirect && !module.functions[id].is_declaration() =>
+                {
+                    return Err(Error::unsupported(loc, "the GOT holds no function of the module"));
+                }
+                Symbol::Function(id) => {
+                    (&mut data.null_entry, module.functions[id].is_declaration())
+                }
+            };
+            if symbol.is_indirect && entry.is_none() {
+                *entry = Some(*table_bytes / 8);
                 *table_bytes += 8;
-            } else if !symbol.is_indirect && variable.global.initializer == Initializer::External {
-                let cause = "a variable of another code object is at no known distance";
+            } else if !symbol.is_indirect && is_external {
+                let cause = "a symbol of another code object is at no known distance";
                 return Err(Error::invalid(loc, cause));
             }
         }
@@ -113,10 +140,12 @@ fn needed(module: &Module, fixups: &[Fixup]) -> Result<SecondaryMap<GlobalId, ()
             && is_in_image(global)
     };
     let exported = module.global_ids().iter().filter(|&&id| is_exported(&module.globals[id]));
-    let mut work: Vec<_> =
-        fixups.iter().map(|it| it.symbol.global).chain(exported.copied()).collect();
+    let named =
+        fixups.iter().map(|it| it.symbol.target).chain(module.aliases.iter().map(|it| it.target));
+    let mut work: Vec<_> = named.chain(exported.copied().map(Symbol::Variable)).collect();
     let mut needed = SecondaryMap::new();
-    while let Some(id) = work.pop() {
+    while let Some(symbol) = work.pop() {
+        let Symbol::Variable(id) = symbol else { continue };
         let global = &module.globals[id];
         if needed.insert(id, ()).is_some() {
             continue;

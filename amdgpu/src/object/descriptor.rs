@@ -119,7 +119,7 @@ impl Kernel<'_> {
             directive(name, value);
         };
         let has = |input| u32::from(abi.place(input).is_some());
-        let uses_scratch = u32::from(allocation.scratch_bytes != 0);
+        let uses_scratch = u32::from(allocation.scratch_bytes != 0 || allocation.has_dynamic_stack);
         field("group_segment_fixed_size", LDS_SIZE, 0, info.lds_bytes);
         field("private_segment_fixed_size", SCRATCH_SIZE, 0, allocation.scratch_bytes);
         field("kernarg_size", KERNARG_SIZE, 0, self.segment.bytes);
@@ -135,6 +135,9 @@ impl Kernel<'_> {
         field("user_sgpr_queue_ptr", PROPERTIES, 2, has(Input::QueuePtr));
         field("user_sgpr_kernarg_segment_ptr", PROPERTIES, 3, has(Input::KernargPtr));
         field("user_sgpr_dispatch_id", PROPERTIES, 4, has(Input::DispatchId));
+        if allocation.has_dynamic_stack {
+            field("uses_dynamic_stack", PROPERTIES, 11, 1);
+        }
         if info.preloaded_words != 0 {
             field("user_sgpr_kernarg_preload_length", PROPERTIES, 16, info.preloaded_words.into());
         }

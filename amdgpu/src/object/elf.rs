@@ -8,7 +8,7 @@ use super::descriptor::{DESCRIPTOR_BYTES, ENTRY_OFFSET};
 use super::metadata::Value;
 use super::symbols::Binding;
 use super::{FUNCTION_ALIGN, Image, Placed};
-use gisel::ir::Initializer;
+use gisel::ir::{self, Initializer};
 use gisel_amdgpu_isa::Features;
 use object::endian::{I64, LittleEndian as LE, U16, U32, U64};
 use object::{elf, pod};
@@ -106,7 +106,7 @@ struct Symbol<'a> {
 /// A pointer in `.data`, which the loader writes.
 struct Pointer {
     offset: u64,
-    variable: usize,
+    target: ir::Symbol,
     addend: i64,
 }
 
@@ -170,6 +170,24 @@ impl<'a> Symbols<'a> {
             })
         };
         let indices = image.data.variables.iter().map(add).collect();
+        for alias in &image.module.aliases {
+            let start = place_of(image, alias.target);
+            let place = start.map(|(section, at)| (section, at.wrapping_add_signed(alias.offset)));
+            let (kind, bytes) = match alias.target {
+                ir::Symbol::Function(id) => {
+                    (elf::STT_FUNC, image.function(id).map_or(0, |it| it.code.len() as u64))
+                }
+                ir::Symbol::Variable(id) => (elf::STT_OBJECT, image.module.globals[id].bytes),
+            };
+            let bytes = bytes.saturating_sub(alias.offset as u64);
+            symbols.add(Symbol {
+                name: &alias.name,
+                binding: Binding::of_alias(alias),
+                kind,
+                place,
+                bytes,
+            });
+        }
         (symbols, indices)
     }
 
@@ -184,19 +202,27 @@ impl<'a> Symbols<'a> {
     }
 }
 
+/// The section of a symbol and its offset in that, if the code object defines it.
+fn place_of(image: &Image, symbol: ir::Symbol) -> Option<(usize, u64)> {
+    match symbol {
+        ir::Symbol::Function(id) => image.function(id).map(|it| (TEXT, it.code.start as u64)),
+        ir::Symbol::Variable(id) => image.data.variables[image.data.index(id)]
+            .place
+            .map(|(section, at)| (section_of(section), at)),
+    }
+}
+
 fn pointers(image: &Image) -> Vec<Pointer> {
     let mut pointers = Vec::new();
-    for (index, variable) in image.data.variables.iter().enumerate() {
-        let entry = variable.entry.map(|it| Pointer { offset: 8 * it, variable: index, addend: 0 });
-        pointers.extend(entry);
-        if let (Initializer::Data { relocations, .. }, Some((_, start))) =
-            (&variable.global.initializer, variable.place)
-        {
-            pointers.extend(relocations.iter().map(|relocation| Pointer {
-                offset: start + relocation.offset,
-                variable: image.data.index(relocation.target),
-                addend: relocation.addend,
-            }));
+    for variable in &image.data.variables {
+        let target = ir::Symbol::Variable(variable.id);
+        pointers.extend(variable.entry.map(|it| Pointer { offset: 8 * it, target, addend: 0 }));
+        let start = variable.place.map_or(0, |place| place.1);
+        for &ir::Relocation { offset, target, addend, .. } in variable.relocations() {
+            // A weak function that nothing defines stays null.
+            if matches!(target, ir::Symbol::Variable(_)) || place_of(image, target).is_some() {
+                pointers.push(Pointer { offset: start + offset, target, addend });
+            }
         }
     }
     pointers
@@ -212,10 +238,13 @@ pub fn write(image: &Image) -> Vec<u8> {
     file.put(SHSTRTAB, 0, SECTION_NAMES);
     file.write_symbols(&symbols);
     file.write_dynamic();
-    for (index, &Pointer { offset, variable, addend }) in pointers.iter().enumerate() {
-        let (symbol, kind, base) = match image.data.variables[variable].place {
-            Some((section, at)) => (0, R_AMDGPU_RELATIVE64, file.address(section_of(section), at)),
-            None => (symbol_indices[variable], R_AMDGPU_ABS64, 0),
+    for (index, &Pointer { offset, target, addend }) in pointers.iter().enumerate() {
+        let (symbol, kind, base) = match (place_of(image, target), target) {
+            (Some((section, at)), _) => (0, R_AMDGPU_RELATIVE64, file.address(section, at)),
+            (None, ir::Symbol::Variable(id)) => {
+                (symbol_indices[image.data.index(id)], R_AMDGPU_ABS64, 0)
+            }
+            (None, ir::Symbol::Function(_)) => continue,
         };
         let relocation = elf::Rela64 {
             r_offset: U64::new(LE, file.address(DATA, offset)),
@@ -288,7 +317,7 @@ impl File {
     }
 
     fn address(&self, section: usize, offset: u64) -> u64 {
-        self.extents[section].address + offset
+        self.extents[section].address.wrapping_add(offset)
     }
 
     fn put_at(&mut self, offset: usize, bytes: &[u8]) {
@@ -471,11 +500,14 @@ fn fill_sections(image: &Image, file: &mut File) {
         }
     }
     for fixup in &image.text.fixups {
-        let (symbol, variable) = (fixup.symbol, image.data.index(fixup.symbol.global));
-        let variable = &image.data.variables[variable];
-        let entry = variable.entry.filter(|_| symbol.is_indirect);
-        let place = entry.map(|entry| (Section::Writable, 8 * entry)).or(variable.place);
-        let address = place.map_or(0, |(section, at)| extents[section_of(section)].address + at);
+        let symbol = fixup.symbol;
+        let entry = match symbol.target {
+            _ if !symbol.is_indirect => None,
+            ir::Symbol::Variable(id) => image.data.variables[image.data.index(id)].entry,
+            ir::Symbol::Function(_) => image.data.null_entry,
+        };
+        let place = entry.map(|entry| (DATA, 8 * entry)).or_else(|| place_of(image, symbol.target));
+        let address = place.map_or(0, |(section, at)| extents[section].address + at);
         let origin = extents[TEXT].address + fixup.origin as u64;
         let distance = address as i64 + i64::from(symbol.offset) - origin as i64;
         let half = if symbol.is_high { distance >> 32 } else { distance };

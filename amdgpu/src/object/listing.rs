@@ -5,7 +5,7 @@ use super::metadata::{Value, target_id};
 use super::symbols::Binding;
 use super::{FUNCTION_ALIGN, Image, Placed};
 use crate::emit::Line;
-use gisel::ir::Initializer;
+use gisel::ir::{Initializer, Linkage, Symbol};
 use std::fmt::{self, Display, Formatter, Result};
 
 const BYTES_PER_LINE: usize = 16;
@@ -42,6 +42,7 @@ impl Display for Image<'_> {
             writeln!(f, "\t.end_amdhsa_kernel")?;
         }
         (0..self.data.variables.len()).try_for_each(|index| self.write_variable(f, index))?;
+        self.write_other_symbols(f)?;
         let metadata = Value::Module(self).to_yaml();
         writeln!(f, "\n\t.amdgpu_metadata\n{metadata}\n\t.end_amdgpu_metadata")
     }
@@ -78,7 +79,7 @@ impl Image<'_> {
                         (instruction.display(processor).to_string(), self.text.fixups[fixup]);
                     let (start, _) = text.rsplit_once(' ').unwrap_or_default();
                     let symbol = fixup.symbol;
-                    let name = self.variable_name(self.data.index(symbol.global));
+                    let name = self.symbol_name(symbol.target);
                     let kind = if symbol.is_indirect { "gotpcrel32" } else { "rel32" };
                     let half = if symbol.is_high { "hi" } else { "lo" };
                     let offset = i64::from(symbol.offset) + (fixup.literal - fixup.origin) as i64;
@@ -87,6 +88,25 @@ impl Image<'_> {
             }
         }
         writeln!(f, "\t.size {name}, {}", function.code.len())
+    }
+
+    fn symbol_name(&self, symbol: Symbol) -> impl Display {
+        fmt::from_fn(move |f| match symbol {
+            Symbol::Variable(id) => self.variable_name(self.data.index(id)).fmt(f),
+            Symbol::Function(id) => quoted(&self.module.functions[id].name).fmt(f),
+        })
+    }
+
+    /// The aliases, and the weak functions that other modules may define.
+    fn write_other_symbols(&self, f: &mut Formatter<'_>) -> Result {
+        for alias in &self.module.aliases {
+            let name = quoted(&alias.name);
+            write_binding(f, &name, Binding::of_alias(alias))?;
+            writeln!(f, "\t.set {name}, {}{:+}", self.symbol_name(alias.target), alias.offset)?;
+        }
+        let functions = self.module.function_ids().iter().map(|&id| &self.module.functions[id]);
+        let mut weak = functions.filter(|function| function.linkage == Linkage::ExternWeak);
+        weak.try_for_each(|function| writeln!(f, "\t.weak {}", quoted(&function.name)))
     }
 
     fn variable_name(&self, index: usize) -> impl Display {
@@ -122,7 +142,7 @@ impl Image<'_> {
         if let Initializer::Data { bytes, relocations } = &global.initializer {
             for relocation in relocations {
                 write_bytes(f, bytes.get(done..relocation.offset as usize).unwrap_or_default())?;
-                let target = self.variable_name(self.data.index(relocation.target));
+                let target = self.symbol_name(relocation.target);
                 writeln!(f, "\t.quad {target}{:+}", relocation.addend)?;
                 done = relocation.offset as usize + 8;
             }

@@ -144,7 +144,7 @@ fn write_kernel(kernel: &Kernel, opencl_version: OpenClVersion, out: &mut impl F
         (".sgpr_spill_count", number(allocation.sgpr_spills)),
         (".symbol", text(&kernel.symbol)),
         (".uniform_work_group_size", number(1).filter(|_| launch.has_uniform_groups)),
-        (".uses_dynamic_stack", Some(Value::Flag(false))),
+        (".uses_dynamic_stack", Some(Value::Flag(allocation.has_dynamic_stack))),
         (".vec_type_hint", type_hint.as_deref().map(Value::Text)),
         (".vgpr_count", number(kernel.vector_registers())),
         (".vgpr_spill_count", number(allocation.vgpr_spills)),

@@ -8,6 +8,7 @@ mod listing;
 mod metadata;
 mod output;
 mod symbols;
+mod usage;
 
 pub use output::{Assembly, CodeObject, KernelStats};
 
@@ -20,15 +21,19 @@ use crate::target::{Modes, Target};
 use arguments::Segment;
 use data::Data;
 use descriptor::{DESCRIPTOR_BYTES, Kernel};
-use gisel::ir::{Global, Initializer};
-use gisel::{Error, Loc, Module, Result};
+use gisel::ir::{Global, Initializer, Linkage, Symbol};
+use gisel::{Error, FuncId, Loc, Module, Result};
 use gisel_amdgpu_isa::Features;
 use metadata::PRINTF_FORMATS;
+use slotmap::SecondaryMap;
+use std::cell::OnceCell;
 use std::ops::Range;
 use symbols::{Binding, check_section, suits_assembly};
+use usage::CallUsage;
 
 /// A function in the text.
 struct Placed<'a> {
+    id: FuncId,
     name: &'a str,
     binding: Binding,
     is_kernel: bool,
@@ -43,12 +48,14 @@ struct Image<'a> {
     module: &'a Module,
     text: &'a Text,
     functions: Vec<Placed<'a>>,
+    function_indices: OnceCell<SecondaryMap<FuncId, usize>>,
     kernels: Vec<Kernel<'a>>,
     data: Data<'a>,
 }
 
 pub fn code_object(target: &Target, module: &Module, emitter: &mut Emitter) -> Result<CodeObject> {
     let image = Image::new(target, module, emitter)?;
+    image.check_defined()?;
     Ok(CodeObject { bytes: elf::write(&image), kernels: image.stats() })
 }
 
@@ -95,7 +102,8 @@ impl<'a> Image<'a> {
         let implied = implied_hidden_arguments(target, module);
         let count = encoded.len();
         let (mut functions, mut kernels) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        for &Encoded { id, allocation, ref code, ref lines } in encoded {
+        let mut usage = None;
+        for &Encoded { id, mut allocation, ref callees, ref code, ref lines } in encoded {
             let function = &module.functions[id];
             check_section(&function.symbol, function.loc)?;
             if function.align.is_some_and(|align| align.bytes() > FUNCTION_ALIGN as u64) {
@@ -103,6 +111,7 @@ impl<'a> Image<'a> {
                 return Err(Error::limit(function.loc, message));
             }
             functions.push(Placed {
+                id,
                 name: &function.name,
                 binding: Binding::of_function(function),
                 is_kernel: function.convention.is_entry,
@@ -112,8 +121,13 @@ impl<'a> Image<'a> {
             if function.convention.is_entry {
                 let (info, abi) =
                     (FunctionInfo::of(function), Abi::new(function, target.processor, target.wave));
+                let target = target.with_requests(settings.or(info.modes));
+                if !callees.is_empty() {
+                    let usage = usage.get_or_insert_with(|| CallUsage::new(module, encoded));
+                    allocation = usage.of_kernel(&target, id, function)?;
+                }
                 let kernel = Kernel {
-                    target: target.with_requests(settings.or(info.modes)),
+                    target,
                     function,
                     info,
                     symbol: [&function.name, ".kd"].concat(),
@@ -131,6 +145,7 @@ impl<'a> Image<'a> {
             module,
             text,
             functions,
+            function_indices: OnceCell::new(),
             kernels,
             data,
         };
@@ -143,6 +158,35 @@ impl<'a> Image<'a> {
         if self.target.processor.is_generic() { 6 } else { 5 }
     }
 
+    /// Where a function is in the text, unless another module defines it.
+    fn function(&self, id: FuncId) -> Option<&Placed<'a>> {
+        let indices = || {
+            self.functions.iter().zip(0..).map(|(function, index)| (function.id, index)).collect()
+        };
+        self.function_indices.get_or_init(indices).get(id).map(|&index| &self.functions[index])
+    }
+
+    /// The loader binds no functions, so a code object must have all that it names. A weak one is null.
+    fn check_defined(&self) -> Result<()> {
+        let in_code = self.text.fixups.iter().map(|fixup| (fixup.symbol.target, fixup.loc));
+        let in_data = self.data.variables.iter().flat_map(|variable| {
+            variable.relocations().iter().map(|it| (it.target, variable.global.loc))
+        });
+        for (symbol, loc) in in_code.chain(in_data) {
+            if let Symbol::Function(id) = symbol
+                && self.function(id).is_none()
+                && self.module.functions[id].linkage != Linkage::ExternWeak
+            {
+                let name = self.module.functions[id].name.escape_debug();
+                let message = format!(
+                    "`{name}` is called but not defined; link its definition into the module"
+                );
+                return Err(Error::unsupported(loc, message));
+            }
+        }
+        Ok(())
+    }
+
     /// Refuses the names that no symbol can have.
     fn check_names(&self, function_locs: impl Iterator<Item = Loc>) -> Result<()> {
         let mut names: Vec<_> =
@@ -150,6 +194,7 @@ impl<'a> Image<'a> {
         names.extend(self.kernels.iter().map(|it| (it.symbol.as_str(), it.function.loc)));
         let named = self.data.variables.iter().filter(|it| it.binding.is_some());
         names.extend(named.map(|it| (it.global.name.as_str(), it.global.loc)));
+        names.extend(self.module.aliases.iter().map(|it| (it.name.as_str(), it.loc)));
         names.sort_by_key(|&(name, _)| name);
         for (index, &(name, loc)) in names.iter().enumerate() {
             let why = if name.is_empty() || name.contains('\0') {

@@ -1,6 +1,6 @@
 //! The symbol and the section that a function or a variable gets in a code object.
 
-use gisel::ir::{Function, Global, Initializer, Linkage, SymbolOptions, Visibility};
+use gisel::ir::{Alias, Function, Global, Initializer, Linkage, SymbolOptions, Visibility};
 use gisel::{Error, Loc, Result};
 
 /// What a linker would make of a symbol in a shared object.
@@ -29,6 +29,10 @@ impl Binding {
             Binding::Local | Binding::Hidden if !suits_assembly(&global.name) => None,
             binding => Some(binding),
         }
+    }
+
+    pub fn of_alias(alias: &Alias) -> Binding {
+        Binding::new(alias.linkage, alias.visibility)
     }
 
     fn new(linkage: Linkage, visibility: Visibility) -> Binding {

@@ -6,6 +6,7 @@ use crate::legalize::{self, FunctionLayout};
 use crate::machine::MachinePasses;
 use crate::regalloc::{Allocation, Allocator, RegisterLimit};
 use crate::select::InstructionSelector;
+use crate::target::callees::Callees;
 use crate::target::convention;
 use crate::target::dialect::DIALECT;
 use crate::target::function_info::FunctionInfo;
@@ -18,6 +19,7 @@ use gisel::select::Selector;
 use gisel::target::Lanes;
 use gisel::target::{InstructionSet, Pipeline, Rules, Unit};
 use gisel::{Error, Module, Result, Stage};
+use std::sync::Arc;
 
 /// A processor, and the memory of the passes that only AMDGPU has.
 pub struct Backend {
@@ -46,6 +48,20 @@ impl Backend {
             emitter: Box::default(),
         }
     }
+
+    /// Must follow the passes over a whole module, and come before those over its functions.
+    pub fn gather_callees(&mut self, module: &Module) {
+        let callees = Callees::of(module, self.target.processor);
+        if !(callees.is_empty() && self.layout.callees.is_empty()) {
+            self.layout.callees = Arc::new(callees);
+        }
+    }
+
+    /// Makes it treat the functions of a module as `leader` does.
+    pub fn follow(&mut self, leader: &Backend) {
+        self.register_limit = leader.register_limit;
+        self.layout.callees = leader.layout.callees.clone();
+    }
 }
 
 impl InstructionSet for Backend {
@@ -71,10 +87,13 @@ impl InstructionSet for Backend {
     }
 
     fn select(&mut self, selector: &mut Selector, unit: Unit<'_>) -> Result<()> {
+        let id = unit.id;
         let (globals, function, notes) = unit.split();
         let Target { processor, wave, modes, .. } = self.target.for_function(function);
         self.selector.xnack_is_off = modes.xnack == Some(false);
-        self.selector.run(selector, processor, wave, globals, function, notes)
+        let callees = &*self.layout.callees;
+        self.selector.run(selector, (processor, wave), (globals, callees), function, notes)?;
+        callees.check_inputs(id, function)
     }
 }
 

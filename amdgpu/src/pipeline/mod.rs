@@ -11,7 +11,7 @@ use passes::*;
 #[rustfmt::skip]
 pub const PIPELINE: Pipeline<Backend> = Pipeline {
     translate: &[ModulePass::IRTRANSLATOR],
-    interprocedural: &[CALLING_CONVENTIONS, ModulePass::INLINE, DROP_UNCALLABLE],
+    interprocedural: &[CALLING_CONVENTIONS, INLINE, DROP_UNCALLABLE, BIND_CALLEES],
     optimize: &[
         SPLIT_FAT_POINTERS,
         Pass::until_unchanged(&[
@@ -26,7 +26,8 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
     allocate: &[
         ASSEMBLY_OPERANDS, PRELOAD_ARGUMENTS,
         FRAME_LAYOUT, SORT_BLOCKS, PACK_F32, SINK_INDUCTION, WHOLE_WAVE, LOWER_EXEC, TRAP_OPERANDS,
-        FLATTEN, LIVENESS, SCHEDULE, SPILL, ASSIGN, WHOLE_WAVE_EXEC, BLOCK_LAYOUT, FREE_VGPRS,
+        FLATTEN, LIVENESS, SCHEDULE, SPILL, ASSIGN, WHOLE_WAVE_EXEC, PROLOGUE, BLOCK_LAYOUT,
+        FREE_VGPRS,
     ],
     emit: &[LOWER, PEEPHOLE, VOPD, ERRATA, WAITS, HAZARDS, HINTS, ENCODE],
 };

@@ -38,6 +38,21 @@ pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
     |c, module| convention::decide(module, &c.target.target),
 );
 
+pub const INLINE: ModulePass<Backend> =
+    ModulePass::new("inline", "inlines the calls that are worth it", |c, module| {
+        c.inline(module, &crate::legalize::can_be_called)
+    });
+
+pub const BIND_CALLEES: ModulePass<Backend> = ModulePass::new(
+    "bind-callees",
+    "gives callees their local memory, and their callers' limits",
+    |_, module| {
+        convention::bind_callees(module);
+        crate::legalize::place_callee_variables(module);
+        Ok(())
+    },
+);
+
 pub const DROP_UNCALLABLE: ModulePass<Backend> = ModulePass::new(
     "drop-uncallable",
     "drops the hidden functions that use a kernel's local variables",
@@ -88,6 +103,8 @@ passes! {
         };
     WHOLE_WAVE_EXEC "whole-wave-exec", "turns all lanes on for the instructions of whole-wave mode",
         |b, f| b.machine.switch_whole_wave(&b.target, f);
+    PROLOGUE "prologue", "saves the registers that callers keep, and moves the stack pointer",
+        |b, f| b.machine.insert_prologue(&b.target, f, b.allocator.saves())?;
     BLOCK_LAYOUT "block-layout", "orders the blocks, and drops needless branches",
         |b, f| b.machine.lay_out_blocks(&b.target, f, b.allocator.split_edges())?;
     FREE_VGPRS "free-vgprs", "frees a wave's VGPRs before its last stores are done",

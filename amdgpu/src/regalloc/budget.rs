@@ -3,16 +3,18 @@
 use super::code::{FILE_SIZE, FILES, File, PerFile, Pressure, RegSet};
 use super::named::NamedRegisters;
 use crate::Target;
+use crate::target::convention::Kind;
 use crate::target::function_info::FunctionInfo;
 use gisel::ir::Function;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, Processor, Resources, WaveSize};
 use std::ops::Range;
 
-/// The caller-saved SGPRs and VGPRs: all below the number, and every other group of eight in the
-/// range.
-const CALLER_SAVED: [(u16, Range<u16>); 2] = [(30, 40..96), (40, 48..256)];
-const CALLER_SAVED_AGPRS: u16 = 32;
+/// The return address, the stack pointer and the frame pointer.
+pub const POINTERS: Range<u16> = 30..34;
+/// A function with calls may have this many registers whatever it asks for: those of the arguments,
+/// and some that its callees preserve.
+pub const LEAST_WITH_CALLS: Pressure = PerFile([48, 48, 0]);
 /// In a unified file, the AGPRs start at a multiple of this.
 const AGPR_ALIGNMENT: u32 = 4;
 
@@ -20,15 +22,22 @@ const AGPR_ALIGNMENT: u32 = 4;
 pub struct Budget {
     processor: &'static Processor,
     wave: WaveSize,
-    is_kernel: bool,
+    /// How many of a work-group's waves share a SIMD.
+    group_waves: u32,
     /// Registers are spilled so that this many waves fit.
     least_waves: u32,
     /// More than this many would not run anyway.
     most_waves: u32,
     /// Half of a unified file is for AGPRs.
     is_halved: bool,
-    /// The registers that the function may use at all.
+    /// The registers that the function's values may have.
     pub allowed: PerFile<RegSet>,
+    /// The further ones that a leaf takes before it spills. They cost a save and a restore.
+    pub costly: PerFile<RegSet>,
+    /// Those that it must give back as it found them.
+    pub callee_saved: PerFile<RegSet>,
+    /// Those that not even inline assembly may write.
+    closed: PerFile<RegSet>,
 }
 
 impl Budget {
@@ -56,29 +65,35 @@ impl Budget {
         }
         least_waves = least_waves.min(most_waves);
         tracing::debug!(least_waves, most_waves, simds, "waves a SIMD");
-        let (is_kernel, allowed) = (function.convention.is_entry, PerFile::default());
-        let budget = Budget {
+        let (group_waves, (allowed, costly, callee_saved, closed)) =
+            (group_waves.div_ceil(simds), Default::default());
+        let mut budget = Budget {
             processor,
             wave,
-            is_kernel,
+            group_waves,
             least_waves,
             most_waves,
             is_halved: false,
             allowed,
+            costly,
+            callee_saved,
+            closed,
         };
-        Budget { allowed: PerFile::from_fn(|file| budget.find_allowed(file)), ..budget }
+        budget.divide(function, info);
+        budget
     }
 
     /// The budget with the AGPRs that inline assembly needs, and all the registers that it names.
-    pub fn for_assembly(mut self, named: &NamedRegisters) -> Result<Budget> {
+    pub fn for_assembly(mut self, function: &Function, named: &NamedRegisters) -> Result<Budget> {
         if named.has_agprs && self.processor.has(Features::UNIFIED_VGPRS) {
             self.is_halved = true;
-            self.allowed = PerFile::from_fn(|file| self.find_allowed(file));
+            self.divide(function, FunctionInfo::of(function));
         }
         for file in FILES {
-            if self.is_kernel {
-                self.allowed[file] = self.allowed[file] | named.all[file];
-            } else if named.written[file] - self.allowed[file] != RegSet::EMPTY {
+            let open = named.all[file] - self.closed[file];
+            self.allowed[file] = self.allowed[file] | open;
+            self.costly[file] = self.costly[file] - open;
+            if named.written[file] & self.closed[file] != RegSet::EMPTY {
                 let cause = "inline assembly names a register that its function may not overwrite";
                 return Err(Error::unsupported(named.loc, cause));
             }
@@ -115,19 +130,34 @@ impl Budget {
         granules * resources.vgpr_granule * 2 / u32::from(self.wave.mask_dwords())
     }
 
-    fn find_allowed(&self, file: File) -> RegSet {
-        let all = RegSet::below(self.registers(file, self.least_waves) as u16);
-        if self.is_kernel {
-            return all;
+    /// Fills in the sets of registers.
+    fn divide(&mut self, function: &Function, info: &FunctionInfo) {
+        let is_kernel = function.convention.is_entry;
+        if !is_kernel {
+            self.callee_saved =
+                PerFile(Kind::of(function).callee_saved(self.processor).map(RegSet::of_ranges));
+            self.closed[File::Accumulator] = self.callee_saved[File::Accumulator];
         }
-        let Some((low, stripes)) = CALLER_SAVED.get(file as usize).cloned() else {
+        if !is_kernel || info.has_calls || info.has_dynamic_stack {
+            self.closed[File::Scalar] = RegSet::range(POINTERS);
+        }
+        for file in FILES {
+            let least = if info.has_calls { LEAST_WITH_CALLS[file] } else { 0 };
+            let mut all = RegSet::below(self.registers(file, self.least_waves).max(least) as u16)
+                - self.closed[file];
             // With a unified file, a caller keeps values in most AGPRs.
-            let is_unified = self.processor.has(Features::UNIFIED_VGPRS);
-            let caller_saved = RegSet::below(if self.is_halved { CALLER_SAVED_AGPRS } else { 0 });
-            return if is_unified { all & caller_saved } else { all };
-        };
-        let stripes = stripes.step_by(16);
-        all & stripes.fold(RegSet::below(low), |set, first| set | RegSet::range(first..first + 8))
+            if file == File::Accumulator && self.closed[file] != RegSet::EMPTY && !self.is_halved {
+                all = RegSet::EMPTY;
+            }
+            self.costly[file] =
+                if info.has_calls { RegSet::EMPTY } else { all & self.callee_saved[file] };
+            self.allowed[file] = all - self.costly[file];
+        }
+    }
+
+    /// Whether a whole work-group fits with these registers for each wave.
+    pub fn holds_a_group(&self, counts: Pressure) -> bool {
+        self.occupancy(counts) >= self.group_waves.min(self.most_waves)
     }
 
     /// How many waves fit on a SIMD with these registers each.

@@ -12,6 +12,7 @@ mod flatten;
 mod liveness;
 mod named;
 mod remat;
+mod saves;
 mod schedule;
 mod spill;
 #[cfg(test)]
@@ -23,7 +24,9 @@ pub use usage::{Allocation, RegisterLimit};
 use crate::Target;
 use crate::machine::MachinePasses;
 use crate::machine::frame::Frame;
+use crate::machine::prologue::Saves;
 use crate::target::abi::{Abi, Input};
+use crate::target::function_info::FunctionInfo;
 use budget::Budget;
 use code::{Code, Effects, File, Listing, PerFile, Pressure, RegSet, VCC, allocatable};
 use gisel::ir::{Block, Body, Function, PhysReg};
@@ -59,6 +62,8 @@ pub struct Allocator {
     scheduler: schedule::Scheduler,
     spiller: spill::Spiller,
     assignment: assign::Assignment,
+    /// Set by [`Allocator::assign`].
+    saves: Saves,
 }
 
 /// What the processor, the ABI and the caller allow one function.
@@ -97,20 +102,21 @@ impl Allocator {
         let (processor, limit) = (target.processor, limit.for_function(function));
         let abi = Abi::new(function, processor, target.wave);
         let named = NamedRegisters::of(&function.body, processor);
-        let budget = Budget::new(target, function).for_assembly(&named)?;
+        let budget = Budget::new(target, function).for_assembly(function, &named)?;
         let is_intact = |&reg: &PhysReg| {
             allocatable(reg)
                 .is_none_or(|(file, it)| named.written[file] & RegSet::range(it) == RegSet::EMPTY)
         };
+        let frame = machine.frame(target, function);
+        // A call overwrites the pointer.
         let kernarg_pointer = (abi.place(Input::KernargPtr).map(|place| place.reg))
-            .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET))
+            .filter(|_| processor.has(Features::SMEM_BYTE_OFFSET) && !frame.has_calls)
             .filter(is_intact);
         let has_accumulators =
             budget.allowed[File::Accumulator] != RegSet::EMPTY && flatten::has_mfma(&function.body);
         let must_use_agprs = has_accumulators && !processor.has(Features::UNIFIED_VGPRS);
         let has_choice_of_file =
             has_accumulators && !must_use_agprs && limit[File::Accumulator] != 0;
-        let frame = machine.frame(target, function);
         let constraints =
             Constraints { abi, budget, limit, frame, named, kernarg_pointer, has_choice_of_file };
         (self.constraints, self.plan) = (Some(Box::new(constraints)), None);
@@ -122,12 +128,14 @@ impl Allocator {
 
     fn flatten_body(&mut self, machine: &MachinePasses, body: &mut Body) -> Result<()> {
         let (cfg, exec, code) = (&machine.cfg, &machine.exec, &mut self.code);
-        let &Constraints { ref budget, frame, kernarg_pointer, .. } = needed(&self.constraints)?;
+        let &Constraints { ref budget, ref frame, kernarg_pointer, .. } =
+            needed(&self.constraints)?;
         self.flattener.run(&mut flatten::Walk {
             body,
             code,
             cfg,
             exec,
+            frame,
             kernarg_pointer,
             agpr_quota: self.agpr_quota,
             processor: frame.processor,
@@ -221,11 +229,13 @@ impl Allocator {
         function: &mut Function,
     ) -> Result<Allocation> {
         let Constraints { abi, budget, frame, .. } = needed(&self.constraints)?;
+        let has_dynamic_stack =
+            frame.moves_stack_pointer && FunctionInfo::of(function).has_dynamic_stack;
         let (plan, body) = (needed(&self.plan)?, &mut function.body);
         let (code, assignment) = (&mut self.code, &mut self.assignment);
-        let mut allocation = plan.allocation;
+        let mut allocation = Allocation { has_dynamic_stack, ..plan.allocation };
         assignment.list.clear();
-        if frame.is_kernel && allocation.scratch_bytes != 0 {
+        if frame.is_kernel && (allocation.scratch_bytes != 0 || frame.moves_stack_pointer) {
             abi.check_private_memory(function.loc)?;
             allocation.uses_flat_scratch =
                 frame.prologue(body, abi, function.loc, &mut assignment.list);
@@ -237,7 +247,29 @@ impl Allocator {
         )?;
 
         let mut used = PerFile::from_fn(|file| assignment.used(file) | plan.fixed[file]);
+        self.saves = Saves { offset: allocation.scratch_bytes, ..Saves::default() };
+        if !frame.is_kernel {
+            self.saves.whole_wave.extend(
+                machine
+                    .whole_wave
+                    .vgprs
+                    .clone()
+                    .filter(|&it| self.flattener.named[File::Vector].contains(it)),
+            );
+            saves::find(
+                &mut self.saves,
+                &mut used,
+                (budget, *frame, plan),
+                &self.flattener,
+                function.loc,
+            )?;
+            allocation.scratch_bytes = frame.check_size(self.saves.end().into(), function.loc)?;
+        }
+        if frame.moves_stack_pointer {
+            used[File::Scalar] = used[File::Scalar] | RegSet::range(budget::POINTERS);
+        }
         allocation.uses_vcc = used[File::Scalar].contains(VCC)
+            || !self.saves.whole_wave.is_empty()
             || code.has_untracked_vcc
             || code.ops.iter().any(|op| op.has(Effects::NEEDS_VCC));
         used[File::Scalar] = used[File::Scalar] & RegSet::below(VCC);
@@ -258,6 +290,11 @@ impl Allocator {
         let &Constraints { frame, kernarg_pointer, .. } = needed(&self.constraints)?;
         let (after, exec, splits) = (&function.body, &machine.exec, self.split_edges());
         check::Checker { before, after, exec, frame, kernarg_pointer, splits }.run()
+    }
+
+    /// The registers that the function's prologue must save.
+    pub fn saves(&self) -> &Saves {
+        &self.saves
     }
 
     /// For each edge that [`Allocator::assign`] split, the block that it leaves and the new block.

@@ -6,7 +6,7 @@ use super::rules::Hooks;
 use super::source::{self, Source, part_of};
 use super::{Amdgpu, opcode};
 use crate::target::abi::Input;
-use crate::target::convention::{MOST_VGPRS, STACK_POINTER};
+use crate::target::convention::MOST_VGPRS;
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
 use crate::target::registers::{PRIVATE_BASE, SHARED_BASE, numbers, relocation, sgprs, vgprs};
@@ -15,7 +15,7 @@ use gisel::ir::{
 };
 use gisel::select::Selection;
 use gisel::{Error, Result};
-use gisel_amdgpu_isa::{Features, Pseudo};
+use gisel_amdgpu_isa::Pseudo;
 use smallvec::SmallVec;
 
 type Operands = SmallVec<[Operand; 8]>;
@@ -68,13 +68,13 @@ impl Amdgpu<'_> {
                 self.emit_pseudo(cx, Pseudo::ENDPGM_TRAP, &mut [], &mut [])?
             }
             op::G_TRAP => self.select_trap_with_queue(cx)?,
+            op::G_RETURN if self.ends_in_tail_call(cx, &uses) => {}
             op::G_RETURN | op::G_UNREACHABLE => self.select_return(cx, &uses)?,
             _ if cx.mem().is_some_and(|mem| mem.space == space::REGION) && !self.has_region() => {
                 let cause = format!("{} has no region address space", self.processor.name);
                 return Err(Error::unsupported(cx.loc(), cause));
             }
-            G_AMDGPU_STACK_ARGUMENTS => self.select_stack_arguments(cx, result)?,
-            _ => return Ok(false),
+            _ => return self.select_call_or_stack(cx, inst, (result, &uses)),
         }
         Ok(true)
     }
@@ -134,14 +134,27 @@ impl Amdgpu<'_> {
         self.emit_common(cx, op::REG_SEQUENCE, &mut result, &pieces)
     }
 
-    /// A global of this code object is at a known distance. The loader puts the others in the GOT.
     fn select_global(&mut self, cx: &mut Selection, result: Reg, global: Operand) -> Result<()> {
         let global = global.global();
-        let halves =
-            |kinds: [u8; 2]| kinds.map(|kind| Operand::Relocated { global, offset: 0, kind });
-        if self.globals.get(global).is_none_or(|global| global.initializer != Initializer::External)
-        {
-            let mut distance = halves([relocation::REL32_LO, relocation::REL32_HI]);
+        let is_defined =
+            self.globals.get(global).is_none_or(|it| it.initializer != Initializer::External);
+        self.select_address(cx, result, is_defined, |kind| Operand::Relocated {
+            global,
+            offset: 0,
+            kind,
+        })
+    }
+
+    /// A symbol of this code object is at a known distance. The loader puts the others in the GOT.
+    pub(super) fn select_address(
+        &mut self,
+        cx: &mut Selection,
+        result: Reg,
+        is_defined: bool,
+        relocated: impl Fn(u8) -> Operand,
+    ) -> Result<()> {
+        if is_defined {
+            let mut distance = [relocation::REL32_LO, relocation::REL32_HI].map(relocated);
             return self.emit_pseudo(
                 cx,
                 Pseudo::SI_PC_ADD_REL_OFFSET,
@@ -150,7 +163,7 @@ impl Amdgpu<'_> {
             );
         }
         let mut entry = [Reg::NONE];
-        let mut distance = halves([relocation::GOTPCREL32_LO, relocation::GOTPCREL32_HI]);
+        let mut distance = [relocation::GOTPCREL32_LO, relocation::GOTPCREL32_HI].map(relocated);
         self.emit_pseudo(cx, Pseudo::SI_PC_ADD_REL_OFFSET, &mut entry, &mut distance)?;
         let flags = MemFlags::LOAD | MemFlags::INVARIANT;
         let mem = MemOperand::new(flags, Type::I64, space::CONSTANT, Align::natural(Type::I64));
@@ -185,14 +198,26 @@ impl Amdgpu<'_> {
         Ok(())
     }
 
-    /// With buffer instructions, the stack pointer counts the bytes of a whole wave.
-    fn select_stack_arguments(&mut self, cx: &mut Selection, result: Reg) -> Result<()> {
-        let pointer = Operand::Phys(STACK_POINTER);
-        if self.processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
-            return self.emit_pseudo(cx, Pseudo::S_MOV_B32, &mut [result], &mut [pointer]);
+    /// `word` in a register that can be copied to `place`. An SGPR gets the first lane's value.
+    pub(super) fn word_for(
+        &mut self,
+        cx: &mut Selection,
+        place: Operand,
+        word: Operand,
+    ) -> Result<Operand> {
+        let is_scalar =
+            matches!(place, Operand::Phys(reg) if matches!(numbers(reg), Some((Bank::Scalar, _))));
+        match Source::of(cx, word).defined() {
+            source if is_scalar && source.is_vector(cx) => {
+                let mut first = [Reg::NONE];
+                self.emit_pseudo(cx, Pseudo::V_READFIRSTLANE_B32, &mut first, &mut [word])?;
+                Ok(first[0].into())
+            }
+            Source::Register(register) => Ok(register),
+            constant => {
+                self.moved(cx, constant, if is_scalar { Bank::Scalar } else { Bank::Vector }, 1)
+            }
         }
-        let shift = Operand::Imm(self.wave.lanes().ilog2().into());
-        self.emit_pseudo(cx, Pseudo::S_LSHR_B32, &mut [result], &mut [pointer, shift])
     }
 
     fn select_return(&mut self, cx: &mut Selection, words: &[Operand]) -> Result<()> {
@@ -211,21 +236,7 @@ impl Amdgpu<'_> {
             return Err(Error::unsupported(cx.loc(), cause));
         }
         for (&place, &word) in places.iter().zip(words) {
-            let is_scalar = matches!(place, Operand::Phys(reg) if matches!(numbers(reg), Some((Bank::Scalar, _))));
-            let value = match Source::of(cx, word).defined() {
-                source if is_scalar && source.is_vector(cx) => {
-                    let mut first = [Reg::NONE];
-                    self.emit_pseudo(cx, Pseudo::V_READFIRSTLANE_B32, &mut first, &mut [word])?;
-                    first[0].into()
-                }
-                Source::Register(register) => register,
-                constant => self.moved(
-                    cx,
-                    constant,
-                    if is_scalar { Bank::Scalar } else { Bank::Vector },
-                    1,
-                )?,
-            };
+            let value = self.word_for(cx, place, word)?;
             cx.push(op::COPY, Flags::empty(), &[place], &[value]);
         }
         cx.push(opcode(pseudo), Flags::empty(), &[], &places);

@@ -1,7 +1,9 @@
 //! Reads a function's inputs. Their places depend on which are used, so this comes last.
 
 use super::{Amdgpu, opcode};
-use crate::target::abi::{self, Abi, Input, Place, WORKGROUP_ID_BITS, WORKITEM_ID_BITS};
+use crate::target::abi::{
+    self, Abi, INPUT_OPCODES, Input, Place, WORKGROUP_ID_BITS, WORKITEM_ID_BITS,
+};
 use crate::target::convention::{MOST_VGPRS, SHADER_SGPRS};
 use crate::target::dialect::space;
 use crate::target::opcodes::*;
@@ -24,20 +26,10 @@ const WAVE_ID_SHIFT: u32 = 25;
 const WAVE_ID_BITS: u32 = 5;
 
 fn input_of(opcode: Opcode) -> Option<Input> {
-    Some(match opcode {
-        G_AMDGPU_WORKITEM_ID_X => Input::WorkitemIdX,
-        G_AMDGPU_WORKITEM_ID_Y => Input::WorkitemIdY,
-        G_AMDGPU_WORKITEM_ID_Z => Input::WorkitemIdZ,
-        G_AMDGPU_WORKGROUP_ID_X => Input::WorkgroupIdX,
-        G_AMDGPU_WORKGROUP_ID_Y => Input::WorkgroupIdY,
-        G_AMDGPU_WORKGROUP_ID_Z => Input::WorkgroupIdZ,
-        G_AMDGPU_DISPATCH_PTR => Input::DispatchPtr,
-        G_AMDGPU_QUEUE_PTR => Input::QueuePtr,
-        G_AMDGPU_DISPATCH_ID => Input::DispatchId,
-        G_AMDGPU_KERNARG_SEGMENT_PTR => Input::KernargPtr,
-        G_AMDGPU_IMPLICITARG_PTR => Input::ImplicitArgPtr,
-        _ => return None,
-    })
+    if opcode.0 < Opcode::FIRST_TARGET {
+        return None;
+    }
+    INPUT_OPCODES.iter().find(|it| it.1 == opcode).map(|it| it.0)
 }
 
 impl Amdgpu<'_> {
@@ -67,7 +59,11 @@ impl Amdgpu<'_> {
     /// Where the aperture is loaded from memory, any flat access may be one to the stack.
     fn needs_flat_scratch(&self, function: &Function) -> bool {
         let body = &function.body;
-        if self.processor.has(Features::APERTURE_REGISTERS) || body.slots.is_empty() {
+        if self.calls.has_calls {
+            return self.processor.has(Features::FLAT);
+        }
+        let has_objects = !body.slots.is_empty() || self.calls.has_dynamic_stack;
+        if self.processor.has(Features::APERTURE_REGISTERS) || !has_objects {
             return self.uses_flat_scratch;
         }
         let mut insts = body.blocks().flat_map(|block| body.insts(block));

@@ -82,5 +82,6 @@ fn writes_m0(body: &Body, inst: Inst) -> bool {
     let pseudo = body.opcode(inst).machine_index().and_then(Pseudo::from_index);
     body.defs(inst).contains(&Operand::Phys(M0))
         || body.opcode(inst).is_inline_asm()
+        || pseudo == Some(Pseudo::SI_CALL)
         || pseudo.is_some_and(|pseudo| pseudo.info().implicit_defs.contains(&ImplicitReg::M0))
 }

@@ -3,6 +3,7 @@
 
 mod address;
 mod assembly;
+mod calls;
 mod custom;
 mod desc;
 mod dpp;
@@ -25,6 +26,7 @@ mod source;
 pub(crate) use operands::{constant_bus, fits_literal};
 pub use rules::EXAMPLES;
 
+use crate::target::callees::Callees;
 use crate::target::convention::{self, Kind};
 use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::isa_facts::IsaFacts;
@@ -68,9 +70,8 @@ impl InstructionSelector {
     pub fn run(
         &mut self,
         selector: &mut Selector,
-        processor: &'static Processor,
-        wave: WaveSize,
-        globals: &SlotMap<GlobalId, Global>,
+        (processor, wave): (&'static Processor, WaveSize),
+        (globals, callees): (&SlotMap<GlobalId, Global>, &Callees),
         function: &mut Function,
         notes: &mut Notes,
     ) -> Result<()> {
@@ -79,6 +80,7 @@ impl InstructionSelector {
         let mut target = Amdgpu::with_descs(processor, wave, function, globals, descs);
         target.xnack &= !self.xnack_is_off;
         assembly::restore_scalar_outputs(&mut function.body);
+        target.calls.callees = Some(callees);
         selector.run(&mut target, &mut function.body, notes)?;
         let finished = target.finish(function);
         self.descs = Some(target.descs);
@@ -96,6 +98,7 @@ pub struct Amdgpu<'a> {
     is_for_pal: bool,
     xnack: bool,
     descs: InstrDescs,
+    calls: calls::Calls<'a>,
     moves: Moves,
     hoisted: sdwa::Hoisted,
     exchanges: dpp::Exchanges,
@@ -181,6 +184,7 @@ impl<'a> Amdgpu<'a> {
             is_for_pal: FunctionInfo::of(function).os != Os::Hsa,
             xnack: processor.has(Features::XNACK),
             descs,
+            calls: calls::Calls::new(function),
             moves: Moves::default(),
             hoisted: sdwa::Hoisted::default(),
             exchanges: dpp::Exchanges::default(),
@@ -205,6 +209,7 @@ impl<'a> Amdgpu<'a> {
             m0::remove_repeated_limits(&mut function.body);
         }
         self.outputs.check_applied(function.loc)?;
+        self.calls.record(function);
         self.define_inputs(function)?;
         self.hoisted.place(&mut function.body);
         self.emitted.improve(self.processor, &mut function.body);

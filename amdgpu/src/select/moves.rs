@@ -33,6 +33,11 @@ pub struct Moves {
 }
 
 impl Moves {
+    /// Keeps earlier instructions from sharing the moves so far, which would then live across a call.
+    pub fn forget(&mut self) {
+        self.recent.clear();
+    }
+
     pub fn remove_superseded(&self, body: &mut Body) {
         if self.has_superseded {
             for block in body.blocks() {

@@ -8,8 +8,9 @@ use crate::target::convention::{self, Kind};
 use crate::target::function_info::FunctionInfo;
 use crate::target::isa_facts::IsaFacts;
 use crate::target::kernarg::Hidden;
+use crate::target::opcodes::*;
 use crate::target::registers::{TTMP7, TTMP9, numbers, sgprs, vgprs, write_name};
-use gisel::ir::{Function, PhysReg};
+use gisel::ir::{Function, Opcode, PhysReg};
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, Processor, WaveSize};
 
@@ -74,11 +75,26 @@ const ROWS: [Row; Input::COUNT] = {
     ]
 };
 
+/// The inputs that code can ask for, each with the opcode that does.
+pub const INPUT_OPCODES: [(Input, Opcode); 11] = [
+    (Input::DispatchPtr, G_AMDGPU_DISPATCH_PTR),
+    (Input::QueuePtr, G_AMDGPU_QUEUE_PTR),
+    (Input::KernargPtr, G_AMDGPU_KERNARG_SEGMENT_PTR),
+    (Input::ImplicitArgPtr, G_AMDGPU_IMPLICITARG_PTR),
+    (Input::DispatchId, G_AMDGPU_DISPATCH_ID),
+    (Input::WorkgroupIdX, G_AMDGPU_WORKGROUP_ID_X),
+    (Input::WorkgroupIdY, G_AMDGPU_WORKGROUP_ID_Y),
+    (Input::WorkgroupIdZ, G_AMDGPU_WORKGROUP_ID_Z),
+    (Input::WorkitemIdX, G_AMDGPU_WORKITEM_ID_X),
+    (Input::WorkitemIdY, G_AMDGPU_WORKITEM_ID_Y),
+    (Input::WorkitemIdZ, G_AMDGPU_WORKITEM_ID_Z),
+];
+
 /// The descriptor that buffer instructions name to reach private memory, in every function.
 pub const SCRATCH_RESOURCE: PhysReg = sgprs(0, 4);
 /// No code reads this input: LDS variables have fixed addresses by now.
 const NO_LDS_KERNEL_ID: &str = "amdgpu-no-lds-kernel-id";
-const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
+pub const WORKITEM_IDS: [Input; 3] = [Input::WorkitemIdX, Input::WorkitemIdY, Input::WorkitemIdZ];
 /// The width of each work-item id where they share a register.
 pub const WORKITEM_ID_BITS: u32 = 10;
 /// The width of the work-group ids Y and Z where they share `ttmp7`.
@@ -102,6 +118,11 @@ impl Input {
 
     pub const fn words(self) -> u8 {
         ROWS[self as usize].words
+    }
+
+    /// Where a callable function finds it.
+    pub const fn in_callee(self) -> Option<PhysReg> {
+        ROWS[self as usize].in_callee
     }
 }
 
@@ -179,6 +200,7 @@ impl Preload {
 pub struct Abi {
     places: [Option<Place>; Input::COUNT],
     is_kernel: bool,
+    moves_stack_pointer: bool,
     /// The user SGPRs that hold nothing, and follow those that do.
     pub padding_sgprs: u16,
     /// The count in the kernel descriptor, with the padding and the preloaded arguments.
@@ -189,8 +211,15 @@ impl Abi {
     /// For a function whose code reads the inputs in `Function::inputs`.
     pub fn new(function: &Function, processor: &Processor, wave: WaveSize) -> Abi {
         let is_kernel = function.convention.is_entry;
-        let mut abi =
-            Abi { places: [None; Input::COUNT], is_kernel, padding_sgprs: 0, user_sgprs: 0 };
+        let info = FunctionInfo::of(function);
+        let moves_stack_pointer = info.has_calls || info.has_dynamic_stack;
+        let mut abi = Abi {
+            places: [None; Input::COUNT],
+            is_kernel,
+            moves_stack_pointer,
+            padding_sgprs: 0,
+            user_sgprs: 0,
+        };
         let mut inputs = function.inputs;
         if processor.has(Features::ARCHITECTED_FLAT_SCRATCH) {
             inputs &= !Input::FlatScratchInit.bit();
@@ -203,7 +232,6 @@ impl Abi {
         } else if kind == Kind::Graphics {
             abi.place_in_callee(inputs & Input::ScratchResource.bit());
         } else if is_kernel {
-            let info = FunctionInfo::of(function);
             // LLVM lists the queue among the hidden arguments only if it is in SGPRs too.
             if info.hidden.is_some_and(|hidden| hidden.contains(Hidden::QUEUE)) {
                 inputs |= Input::QueuePtr.bit();
@@ -322,6 +350,9 @@ impl Abi {
         let mut number = itoa::Buffer::new();
         if self.is_kernel {
             out.push_str("  isEntryFunction: true\n");
+            if self.moves_stack_pointer {
+                out.push_str("  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'\n");
+            }
         } else {
             out.push_str("  frameOffsetReg: '$sgpr33'\n  stackPtrOffsetReg: '$sgpr32'\n");
         }

@@ -28,7 +28,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
     ],
     symbols: &[
         row(Honoured, &["external", "protected", "default", "common"], "A global symbol. The module's own code always uses its own definition"),
-        row(Honoured, &["weak", "weak_odr", "linkonce", "linkonce_odr", "extern_weak"], "A weak symbol. A `linkonce` function is dropped once its calls are inlined"),
+        row(Honoured, &["weak", "weak_odr", "linkonce", "linkonce_odr", "extern_weak"], "A weak symbol. A `linkonce` function is dropped if nothing names it after inlining"),
         row(Honoured, &["hidden"], "Hidden in MIR, and local in a code object. A kernel is exported all the same"),
         row(Honoured, &["internal", "private", "available_externally"], "Dropped if nothing needs it. A kernel is exported all the same"),
         row(Honoured, &["llvm.used", "llvm.compiler.used"], "What they list is kept, with its symbol"),
@@ -37,11 +37,13 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Honoured, &["section"], "In MIR. A code object has only `.text`, `.rodata`, `.data` and `.bss`, and any other is an error"),
         row(Honoured, &["align"], "In a code object, up to 256 for a function and 65,536 for a variable"),
         row(Hint, &["comdat", "dso_local", "dso_preemptable", "unnamed_addr", "local_unnamed_addr", "dllimport", "dllexport", "partition", "code_model", "llvm.global.annotations"], ""),
-        row(Refused, &["alias", "ifunc", "thread_local", "personality", "gc", "prefix", "prologue"], ""),
+        row(Honoured, &["alias"], "Another symbol for the same address"),
+        row(Refused, &["ifunc", "thread_local", "personality", "gc", "prefix", "prologue"], ""),
     ],
     function_keywords: &[
         row(Honoured, &["denormal_fpenv"], "As the strings that it replaces"),
-        row(Hint, &["alwaysinline", "noinline", "optnone", "optsize", "minsize"], "Every call is inlined, and every function is optimised"),
+        row(Honoured, &["alwaysinline", "noinline"], "See [inlining](conventions.md#inlining)"),
+        row(Hint, &["optnone", "optsize", "minsize"], "Every function is optimised"),
         row(Hint, &["convergent", "null_pointer_is_valid", "alignstack", "strictfp", "uwtable", "nounwind", "norecurse"], "The code is right with or without them"),
         row(Refused, &["naked"], "It needs inline assembly"),
         row(Refused, &["sanitize_address"], "Compile without -fsanitize=address"),
@@ -86,7 +88,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Refused, &["amdgpu-hidden-argument", "amdgpu-work-group-info-arg-no"], "Give the IR as it was before LLVM's back end ran"),
     ],
     calls: &[
-        row(Hint, &["tail", "musttail", "notail", "noinline", "convergent"], "Every call is inlined, so its attributes change nothing"),
+        row(Hint, &["tail", "musttail", "notail", "noinline", "convergent"], "The callee decides on inlining, and the call's place on [tail calls](conventions.md#calls)"),
         row(Hint, &["convergencectrl"], "Lanes [meet as early as they can](divergence.md#control-flow), whatever the token"),
         row(Refused, &["deopt"], "As is every other operand bundle, but on `llvm.assume`"),
     ],

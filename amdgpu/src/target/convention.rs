@@ -1,9 +1,10 @@
 //! Where shaders and callable functions find their arguments and leave their results.
 
 use crate::target::function_info::{FunctionInfo, Os};
-use crate::target::registers::{sgprs, vgprs};
+use crate::target::registers::{self, sgprs, vgprs};
 use crate::target::{Target, attributes};
-use gisel::ir::{Function, ParamFlags, PhysReg};
+use gisel::analysis::call_graph::{named_by, references};
+use gisel::ir::{Align, Function, Linkage, Operand, ParamFlags, PhysReg, Visibility, op};
 use gisel::{Error, Module, Result, Type};
 use gisel_amdgpu_isa::{Features, Processor};
 use std::iter::Chain;
@@ -13,7 +14,25 @@ use std::ops::Range;
 pub const MOST_VGPRS: u16 = 136;
 /// How many SGPRs a shader has for arguments, and for results.
 pub const SHADER_SGPRS: u16 = 44;
+pub const RETURN_ADDRESS: PhysReg = sgprs(30, 2);
 pub const STACK_POINTER: PhysReg = sgprs(32, 1);
+/// Where the stack pointer was on entry, in a callable function that moves it.
+pub const FRAME_POINTER: PhysReg = sgprs(33, 1);
+/// The three work-item ids of a callable function.
+pub const PACKED_WORKITEM_IDS: u16 = 31;
+pub const STACK_ALIGN: Align = Align::from_log2(4);
+
+/// The SGPRs, VGPRs and AGPRs that a callee leaves as it found them, beside the three pointers above.
+pub type CalleeSaved = [&'static [Range<u16>]; 3];
+
+#[rustfmt::skip]
+const SAVED_VGPRS: &[Range<u16>] = &[
+    40..48, 56..64, 72..80, 88..96, 104..112, 120..128, 136..144,
+    152..160, 168..176, 184..192, 200..208, 216..224, 232..240, 248..256,
+];
+const SAVED_SGPRS: &[Range<u16>] = &[34..40, 48..56, 64..72, 80..88, 96..106];
+const SAVED_GRAPHICS_SGPRS: &[Range<u16>] = &[4..30, 64..106];
+const SAVED_UNIFIED_AGPRS: Range<u16> = 32..256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -36,6 +55,27 @@ impl Kind {
 
     pub fn result_vgprs(self) -> u16 {
         if self == Kind::Function { 32 } else { MOST_VGPRS }
+    }
+
+    pub fn callee_saved(self, processor: &Processor) -> CalleeSaved {
+        let sgprs = if self == Kind::Graphics { SAVED_GRAPHICS_SGPRS } else { SAVED_SGPRS };
+        let is_unified = processor.has(Features::UNIFIED_VGPRS);
+        [
+            sgprs,
+            SAVED_VGPRS,
+            if is_unified { std::slice::from_ref(&SAVED_UNIFIED_AGPRS) } else { &[] },
+        ]
+    }
+
+    /// The operand of a call that stands for [`Kind::callee_saved`].
+    pub fn register_mask(self, processor: &Processor) -> PhysReg {
+        registers::mask(self == Kind::Graphics, processor.has(Features::UNIFIED_VGPRS))
+    }
+
+    /// The kind of callee that a selected call's operands are for.
+    pub fn of_call(uses: &[Operand], processor: &Processor) -> Option<Kind> {
+        let kinds = [Kind::Function, Kind::Graphics];
+        kinds.into_iter().find(|kind| uses.contains(&Operand::Phys(kind.register_mask(processor))))
     }
 }
 
@@ -142,11 +182,12 @@ pub fn shader_results(function: &Function, processor: &Processor) -> Vec<PhysReg
 
 /// Whether it matters to `function` how byte vectors are passed.
 pub fn passes_byte_vectors(function: &Function) -> bool {
+    !function.is_declaration() && !function.is_discardable() && has_byte_vectors(function)
+}
+
+fn has_byte_vectors(function: &Function) -> bool {
     let mut types = function.params.iter().map(|it| it.ty).chain(function.results.iter().copied());
-    !function.convention.is_kernel()
-        && !function.is_declaration()
-        && !function.is_discardable()
-        && types.any(|ty| ty.is_vector() && ty.element_bits() == 8)
+    !function.convention.is_kernel() && types.any(|ty| ty.is_vector() && ty.element_bits() == 8)
 }
 
 /// Whether `function` packs byte vectors. By default only a shader does, since it has no caller that
@@ -166,6 +207,12 @@ pub fn decide(module: &mut Module, target: &Target) -> Result<()> {
         let id = module.function_ids()[index];
         let function = &mut module.functions[id];
         if function.is_declaration() || function.is_discardable() {
+            // An indirect call may reach a function of either kind, so all follow the target.
+            if target.packs_bytes.is_some() && has_byte_vectors(function) {
+                FunctionInfo::update(function, |info| {
+                    info.packs_bytes = info.packs_bytes.or(target.packs_bytes)
+                });
+            }
             continue;
         }
         if let Some(cause) = refusal(function) {
@@ -174,9 +221,56 @@ pub fn decide(module: &mut Module, target: &Target) -> Result<()> {
         if passes_byte_vectors(function) {
             let packs = packs_bytes(function, target.packs_bytes);
             FunctionInfo::update(function, |info| info.packs_bytes = Some(packs));
+            tracing::debug!(function = &*function.name, packs, "decided how bytes are passed");
         }
     }
     Ok(())
+}
+
+/// Tells each function that the module names what follows from its callers.
+pub fn bind_callees(module: &mut Module) {
+    if module
+        .functions
+        .values()
+        .all(|it| it.convention.is_entry && !it.body.may_have(op::G_FUNCTION_ADDRESS))
+    {
+        return;
+    }
+    // Each function that is named, and whether by its address.
+    let mut named: Vec<_> = module.functions_in_data().map(|id| (id, true)).collect();
+    let mut largest_group = 1;
+    for function in module.functions.values() {
+        let (body, before) = (&function.body, named.len());
+        named
+            .extend(references(body).map(|it| (named_by(body, it), body.opcode(it) != op::G_CALL)));
+        if named.len() != before && !function.is_discardable() {
+            largest_group = largest_group.max(FunctionInfo::of(function).max_group_size);
+        }
+    }
+    let is_closed = named.iter().all(|it| !it.1);
+    for (id, _) in named {
+        let function = &mut module.functions[id];
+        if function.is_declaration() {
+            continue;
+        }
+        // Code reaches it PC-relatively, so the loader must not preempt it.
+        if function.symbol.visibility == Visibility::Default
+            && function.linkage != Linkage::Internal
+        {
+            function.symbol.visibility = Visibility::Protected;
+        }
+        // Its registers must leave room for its callers' work-groups. It need fit no others if
+        // all of its callers are known.
+        if !function.convention.is_entry {
+            let is_private =
+                is_closed && function.linkage == Linkage::Internal && !function.symbol.is_used;
+            FunctionInfo::update(function, |info| {
+                info.max_group_size =
+                    largest_group.max(if is_private { 1 } else { info.max_group_size });
+            });
+            tracing::debug!(function = &*function.name, is_private, "bound a callee");
+        }
+    }
 }
 
 fn refusal(function: &Function) -> Option<&'static str> {
@@ -207,7 +301,7 @@ pub fn check_flat_scratch(function: &Function, processor: &Processor) -> Result<
 pub fn check_for_code_object(function: &Function) -> Result<()> {
     let info = FunctionInfo::of(function);
     let what = match (Kind::of(function), info.os) {
-        (Kind::Shader | Kind::Graphics, _) => function.convention.name,
+        (Kind::Shader, _) | (Kind::Graphics, Os::Pal) => function.convention.name,
         (Kind::Kernel, Os::Pal) => "amdpal",
         (_, Os::Mesa) if info.hidden.is_some() => "the hidden arguments of mesa3d",
         _ => return Ok(()),

@@ -132,6 +132,12 @@ pub struct FunctionInfo {
     /// The sizes of static local and region memory. The Legalizer adds the variables to them.
     pub lds_bytes: u32,
     pub gds_bytes: Option<u32>,
+    /// The local memory that the variables of its callees take. Its own come after that.
+    pub callee_lds_bytes: u32,
+    /// Once it is selected: whether it has calls that return to it, and whether it has a dynamic
+    /// `alloca`. Either moves the stack pointer.
+    pub has_calls: bool,
+    pub has_dynamic_stack: bool,
     /// Once it is legal, its frame starts this far past the stack pointer.
     pub stack_argument_bytes: u32,
     /// How many words of a kernel's arguments the hardware preloads. It is decided after selection.

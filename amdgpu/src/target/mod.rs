@@ -4,6 +4,7 @@ pub mod abi;
 pub mod annotations;
 pub(crate) mod assembly;
 pub(crate) mod attributes;
+pub mod callees;
 pub mod convention;
 pub mod dialect;
 pub mod function_info;

@@ -38,6 +38,8 @@ const CLASSES: &[ClassInfo] = &[
     row("areg_128", Bank::Vector, 4),
     row("areg_512", Bank::Vector, 16),
     row("areg_1024", Bank::Vector, 32),
+    // The address of a tail call, which must outlive the restoring of callee-saved registers.
+    row("ccr_sgpr_64", Bank::Scalar, 2),
     // Only inline assembly has the rest, and 6-bit floats those of 192 bits.
     row("sgpr_160", Bank::Scalar, 5),
     row("sgpr_192", Bank::Scalar, 6),
@@ -69,6 +71,7 @@ const CLASSES: &[ClassInfo] = &[
 
 /// The first of the vector classes.
 const VGPR_32: RegClass = RegClass(6);
+pub const TAIL_CALL_ADDRESS: RegClass = RegClass(18);
 
 #[inline]
 pub fn class_info(class: RegClass) -> &'static ClassInfo {
@@ -168,6 +171,24 @@ const TRAP_NAMES: [(PhysReg, &str); 3] = [(TTMP7, "ttmp7"), (TTMP8, "ttmp8"), (T
 const SPECIAL_NAMES: [&str; 8] =
     ["exec", "exec_lo", "vcc", "vcc_lo", "scc", "m0", "src_shared_base", "src_private_base"];
 
+/// A call's last operand names the registers that survive it, by one of these.
+const MASK_NAMES: [&str; 4] =
+    ["csr_amdgpu", "csr_amdgpu_gfx90ainsts", "csr_amdgpu_si_gfx", "csr_amdgpu_si_gfx_gfx90ainsts"];
+const MASKS: u32 = SGPR_FILE << 3;
+
+/// The mask for a callee of the convention `amdgpu_gfx` or of the default one.
+pub const fn mask(is_graphics: bool, has_unified_vgprs: bool) -> PhysReg {
+    PhysReg(MASKS | (is_graphics as u32) << 1 | has_unified_vgprs as u32)
+}
+
+pub fn mask_name(reg: PhysReg) -> Option<&'static str> {
+    MASK_NAMES.get(reg.0.checked_sub(MASKS)? as usize).copied()
+}
+
+pub fn mask_named(name: &str) -> Option<PhysReg> {
+    MASK_NAMES.iter().position(|mask| *mask == name).map(|index| PhysReg(MASKS | index as u32))
+}
+
 /// The part of EXEC that a wave uses.
 pub const fn exec(wave: WaveSize) -> PhysReg {
     match wave {
@@ -216,6 +237,7 @@ pub fn write_name(reg: PhysReg, out: &mut String) {
         SGPR_FILE => "sgpr",
         VGPR_FILE => "vgpr",
         AGPR_FILE => "agpr",
+        _ if let Some(name) = mask_name(reg) => return out.push_str(name),
         _ => return out.push_str(SPECIAL_NAMES[reg.0 as usize]),
     };
     let numbers = run(reg);
@@ -270,7 +292,7 @@ mod tests {
     fn classes_are_found_by_bank_and_size() {
         for (index, info) in CLASSES.iter().enumerate() {
             let usual = class(info.bank, info.words.into());
-            assert_eq!(usual == Some(RegClass(index as u8)), !is_agpr_class(RegClass(index as u8)));
+            assert_eq!(usual == Some(RegClass(index as u8)), !info.name.starts_with(['a', 'c']));
             assert_eq!(class_named(info.name), Some(RegClass(index as u8)));
         }
         assert_eq!(class(Bank::Vector, 13), None);

@@ -2,7 +2,7 @@
 
 use crate::{Cause, Operation, Scalar};
 use gisel::GlobalId;
-use gisel::ir::{Dialect, Opcode};
+use gisel::ir::{Dialect, Opcode, PhysReg};
 
 /// Which lanes an operation waits for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +25,11 @@ pub trait Host {
 
     /// The address of a global that the host maps itself.
     fn place(&self, _global: GlobalId) -> Option<u64> {
+        None
+    }
+
+    /// Where among its arguments a legalized function finds what a call passes in this register.
+    fn argument_index(&self, _register: PhysReg) -> Option<usize> {
         None
     }
 

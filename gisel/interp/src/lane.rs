@@ -1,12 +1,13 @@
 //! One lane's run: control flow, calls, and the choice of what executes each opcode.
 
 use crate::access::Access;
+use crate::calls::Call;
 use crate::frame::{Frame, Layout};
 use crate::machine::MAX_MEMORY;
 use crate::{Cause, Cooperation, Fault, Host, Machine, Memory, Operation, Region, Scalar, Value};
 use dashu_int::UBig;
+use gisel::Type;
 use gisel::ir::{Block, MemOperand, Opcode, ParamFlags, Props, SideTable, op};
-use gisel::{FuncId, Type};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -36,7 +37,7 @@ enum Next {
     Yield,
     Wait(Cooperation),
     Jump(Block),
-    Call(FuncId, Rc<[Value]>),
+    Call(Call),
     Return(Vec<Value>),
 }
 
@@ -58,8 +59,8 @@ impl<'m> Machine<'m> {
                     frame.complete(&mut results.drain(..));
                     self.jump(host, frame, lane.number, target, &mut results);
                 }
-                Next::Call(callee, arguments) => {
-                    if let Err(cause) = self.enter(host, lane, callee, arguments) {
+                Next::Call(call) => {
+                    if let Err(cause) = self.enter(host, lane, call) {
                         let caller = lane.frames.last();
                         let site =
                             |frame| Box::new(self.operation(host, frame, lane.number).site());
@@ -145,7 +146,15 @@ impl<'m> Machine<'m> {
                 let case = cases.find(|case| frame.get(case[0].reg()) == operation.value(0));
                 return Ok(Next::Jump(case.map_or(uses[1], |case| case[1]).block()));
             }
-            op::G_CALL => return Ok(Next::Call(uses[0].function(), values().collect())),
+            op::G_CALL | op::G_CALL_INDIRECT => {
+                return self.prepare_call(operation).map(Next::Call);
+            }
+            op::G_FUNCTION_ADDRESS => {
+                results.push(Scalar::new(width(), self.function_addresses[uses[0].function()]));
+            }
+            op::G_CALL_FRAME | op::G_DYN_STACKALLOC | op::G_STACKSAVE | op::G_STACKRESTORE => {
+                self.move_stack(operation, stack, results)?;
+            }
             op::G_RETURN => return Ok(Next::Return(values().collect())),
             _ if opcode.0 >= Opcode::FIRST_TARGET => match operation.host.cooperation(opcode) {
                 Cooperation::Lane => operation.host.execute(operation, &[], results)?,
@@ -204,8 +213,7 @@ impl<'m> Machine<'m> {
         &mut self,
         host: &dyn Host,
         lane: &mut Lane<'m>,
-        id: FuncId,
-        mut arguments: Rc<[Value]>,
+        Call { function: id, mut arguments, has_frame }: Call,
     ) -> Result<(), Cause> {
         let function = &self.module.functions[id];
         let body = &function.body;
@@ -220,7 +228,7 @@ impl<'m> Machine<'m> {
         if self.elements > MAX_ELEMENTS {
             return Err(Cause::Limit("the registers of a group"));
         }
-        let stack_base = lane.stack.len();
+        let stack_base = lane.stack.len().saturating_sub(has_frame.into());
         let stack_space = body.dialect.stack_space;
         let pointer = Type::pointer(stack_space, body.dialect.space(stack_space).pointer_bits);
         let mut slots = SideTable::default();
@@ -229,7 +237,9 @@ impl<'m> Machine<'m> {
             let region = Region::undefined("a stack slot", slot.bytes as usize);
             slots.push(lane.stack.allocate(pointer, slot.align, region));
         }
-        for (index, param) in function.params.iter().enumerate() {
+        // In legal code, the caller makes the copies.
+        let params = if self.rules().is_legalized { &[] } else { &function.params[..] };
+        for (index, param) in params.iter().enumerate() {
             let by_value = param.pointee.filter(|_| param.flags.contains(ParamFlags::BY_VAL));
             let address = arguments.get(index).and_then(Value::to_u64);
             let Some((pointee, address)) = by_value.zip(address) else { continue };
@@ -270,13 +280,15 @@ impl<'m> Machine<'m> {
 
     fn leave(&mut self, lane: &mut Lane<'m>, values: Vec<Value>) {
         if let Some(frame) = lane.frames.pop() {
-            self.reserved -= lane.stack.truncate(frame.stack_base);
+            self.reserved -= lane.stack.truncate(frame.stack_base.min(lane.stack.len()));
             self.elements -= frame.layout.elements;
             self.spare_registers.push(frame.registers);
         }
         match lane.frames.last_mut() {
             Some(caller) => {
-                caller.complete(&mut values.into_iter().flat_map(|value| value.elements))
+                // A legal call may read more words than a callee of another type gives.
+                let given = values.into_iter().flat_map(|value| value.elements);
+                caller.complete(&mut given.chain(std::iter::repeat(Scalar::undefined(32))))
             }
             None => lane.state = State::Ended(values),
         }

@@ -12,6 +12,7 @@
 #![doc(hidden)]
 
 mod access;
+mod calls;
 mod elementwise;
 mod fault;
 mod float;

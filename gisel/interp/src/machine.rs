@@ -1,13 +1,14 @@
 //! A loaded module, and the order in which the lanes of a group run.
 
 use crate::access::WORD;
+use crate::calls::Call;
 use crate::frame::{Frame, Layout};
 use crate::lane::{Lane, State};
 use crate::operation::Rules;
 use crate::{
     Byte, Cause, Cooperation, Fault, Host, Memory, Operation, Region, Scalar, Strictness, Value,
 };
-use gisel::ir::{Initializer, op};
+use gisel::ir::{Initializer, Symbol, op};
 use gisel::{FuncId, GlobalId, Module, Stage, Type};
 use slotmap::SecondaryMap;
 use std::cell::OnceCell;
@@ -29,6 +30,7 @@ pub struct Machine<'m> {
     pub(crate) module: &'m Module,
     pub(crate) layouts: SecondaryMap<FuncId, OnceCell<Rc<Layout>>>,
     globals: SecondaryMap<GlobalId, u64>,
+    pub(crate) function_addresses: SecondaryMap<FuncId, u64>,
     pub(crate) results: Vec<Scalar>,
     pub(crate) spare_registers: Vec<Vec<Scalar>>,
     /// Register elements and bytes of memory in use, for the limits.
@@ -54,6 +56,7 @@ impl<'m> Machine<'m> {
             module,
             layouts: module.functions.keys().map(|id| (id, OnceCell::new())).collect(),
             globals: SecondaryMap::new(),
+            function_addresses: crate::calls::addresses(module),
             results: Vec::new(),
             spare_registers: Vec::new(),
             elements: 0,
@@ -96,8 +99,12 @@ impl<'m> Machine<'m> {
         let global = &self.module.globals[id];
         let Initializer::Data { relocations, .. } = &global.initializer else { return Ok(()) };
         for relocation in relocations {
-            let from = self.module.globals[relocation.target].space;
-            let target = self.global(relocation.target)?.wrapping_add_signed(relocation.addend);
+            let from = self.module.space_of(relocation.target);
+            let start = match relocation.target {
+                Symbol::Variable(id) => self.global(id)?,
+                Symbol::Function(id) => self.function_addresses[id],
+            };
+            let target = start.wrapping_add_signed(relocation.addend);
             let to = if relocation.ty.is_pointer() { relocation.ty.space() } else { from };
             let bytes = Value::new(relocation.ty, host.cast(from, to, target)?).to_bytes();
             let place = host.resolve(global.space, self.global(id)? + relocation.offset);
@@ -147,7 +154,11 @@ impl<'m> Machine<'m> {
             for wave in lanes.chunks_mut(host.wave_size()) {
                 for lane in wave.iter_mut() {
                     if lane.state == State::Unstarted {
-                        self.enter(host, lane, function, arguments.clone())?;
+                        self.enter(
+                            host,
+                            lane,
+                            Call { function, arguments: arguments.clone(), has_frame: false },
+                        )?;
                         lane.state = State::Running;
                     }
                     if lane.state == State::Running {

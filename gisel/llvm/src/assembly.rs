@@ -29,7 +29,7 @@ impl Parser<'_> {
         }
 
         let base = self.tables.operands.len();
-        self.arguments()?;
+        self.plain_arguments()?;
         self.call_attributes()?;
         if self.lex.peek() == b'[' {
             return Err(self.unsupported(self.lex.loc(), "an operand bundle"));

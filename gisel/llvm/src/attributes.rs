@@ -2,7 +2,7 @@
 
 use crate::names::unescape;
 use crate::parser::Parser;
-use gisel::ir::{Annotation, Convention, Linkage, ParamFlags, Pointee, Visibility};
+use gisel::ir::{Annotation, Convention, Inlining, Linkage, ParamFlags, Pointee, Visibility};
 use gisel::limits::MAX_IR_BYTES;
 use gisel::{Error, FuncId, Result};
 use hashbrown::HashMap;
@@ -285,8 +285,10 @@ impl<'a> Parser<'a> {
         Ok(is_kept.then(|| (text(key), text(value))))
     }
 
-    /// Fails if the target refuses the function attribute that is the next word.
-    fn check_keyword(&self, word: &[u8]) -> Result<()> {
+    /// Notes what the next word says of inlining. Fails if the target refuses that attribute.
+    fn note_keyword(&self, word: &[u8], inlining: &mut Option<Inlining>) -> Result<()> {
+        let keyword = Inlining::KEYWORDS.iter().find(|it| it.1.as_bytes() == word);
+        *inlining = keyword.map(|it| it.0).or(*inlining);
         Annotation::check(self.dialect.annotations.function_keywords, word, self.lex.loc())
     }
 
@@ -347,6 +349,7 @@ impl<'a> Parser<'a> {
     /// All between a function's parameters and its body. A declaration's attributes are not kept.
     pub fn function_attributes(&mut self, defined: Option<FuncId>) -> Result<()> {
         let (mut strings, mut align, mut section) = (Strings::new(), None, None);
+        let mut inlining = None;
         loop {
             match (self.lex.peek(), defined) {
                 (b'#', _) => {
@@ -390,7 +393,7 @@ impl<'a> Parser<'a> {
                         self.skip_keyword()?
                     }
                     word if defined.is_some() => {
-                        self.check_keyword(word)?;
+                        self.note_keyword(word, &mut inlining)?;
                         self.skip_keyword()?
                     }
                     word if is_function_keyword(word) => self.skip_keyword()?,
@@ -402,6 +405,7 @@ impl<'a> Parser<'a> {
             let function = &mut self.module.functions[id];
             (function.attributes, function.align, function.symbol.section) =
                 (strings, align, section);
+            function.inlining = inlining.unwrap_or_default();
         }
         Ok(())
     }
@@ -418,10 +422,10 @@ impl<'a> Parser<'a> {
         self.lex.skip_group()
     }
 
-    fn group_strings(&mut self, start: usize) -> Result<Strings> {
+    fn group_contents(&mut self, start: usize) -> Result<(Strings, Option<Inlining>)> {
         self.lex = self.lex.at(start);
         self.lex.expect(b'{')?;
-        let mut strings = Strings::new();
+        let (mut strings, mut inlining) = (Strings::new(), None);
         while !self.lex.eat(b'}') {
             if self.lex.peek() == b'"' {
                 strings.extend(self.kept_attribute()?);
@@ -431,28 +435,30 @@ impl<'a> Parser<'a> {
                 b"" => self.lex.skip_token()?,
                 b"denormal_fpenv" => self.denormal_environment(&mut strings)?,
                 word => {
-                    self.check_keyword(word)?;
+                    self.note_keyword(word, &mut inlining)?;
                     self.lex.advance(word.len());
                 }
             }
         }
-        Ok(strings)
+        Ok((strings, inlining))
     }
 
     /// Gives functions the strings of their groups. As in LLVM, a missing group is empty.
     pub fn apply_attributes(&mut self) -> Result<()> {
         self.tables.attributes.groups.sort_by_key(|&(number, _)| number);
-        let mut read: HashMap<u64, Strings> = HashMap::new();
+        let mut read = HashMap::new();
         let mut total = 0;
         for index in 0..self.tables.attributes.uses.len() {
             let AttributeUses { groups, uses } = &self.tables.attributes;
             let (id, number) = uses[index];
             let Ok(found) = groups.binary_search_by_key(&number, |group| group.0) else { continue };
             if !read.contains_key(&number) {
-                read.insert(number, self.group_strings(groups[found].1)?);
+                read.insert(number, self.group_contents(groups[found].1)?);
             }
             let function = &mut self.module.functions[id];
-            function.attributes.extend_from_slice(&read[&number]);
+            let (strings, inlining) = &read[&number];
+            function.attributes.extend_from_slice(strings);
+            function.inlining = inlining.unwrap_or(function.inlining);
             let bytes = function.attributes.iter().map(|(key, value)| 4 + key.len() + value.len());
             let bytes: usize = bytes.sum();
             total += bytes;

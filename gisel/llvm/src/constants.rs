@@ -159,8 +159,7 @@ impl<'a> Parser<'a> {
             return Ok(self.splat(ty, element.reg()));
         }
         if is_pointer && self.lex.peek() == b'@' {
-            let global = self.global_reference(ty)?;
-            return Ok(self.hoisted(op::G_GLOBAL_VALUE, ty, &[global.into()]));
+            return self.symbol_reference(ty);
         }
         if is_pointer && self.lex.eat_word("null") {
             return Ok(self.uniform_constant(ty, 0));

@@ -5,7 +5,6 @@ use crate::layout::Ty;
 use crate::locals::{Regs, Value};
 use crate::names::Name;
 use crate::parser::Parser;
-use crate::symbols::Known;
 use gisel::analysis::cfg::{Cfg, Loops};
 use gisel::ir::{
     Block, Body, Linkage, MemFlags, MemOperand, Operand, Param, ParamFlags, Pointee, Visibility, op,
@@ -16,6 +15,14 @@ use gisel::{Error, FuncId, Result, Type};
 /// A guess from which a body's memory is reserved, to spare the copies of growing.
 const BYTES_PER_INSTRUCTION: usize = 40;
 const MOST_RESERVED: usize = 1 << 15;
+
+/// Those of a result's attributes that say how it is passed.
+pub fn kept_result_flags(result: Ty, flags: ParamFlags) -> ParamFlags {
+    let is_integer = matches!(result, Ty::Value(ty) if ty.is_int() && !ty.is_vector());
+    let mut extensions = [ParamFlags::SIGN_EXT, ParamFlags::ZERO_EXT].into_iter();
+    let extension = extensions.find(|&flag| is_integer && flags.contains(flag));
+    extension.unwrap_or_default() | flags & ParamFlags::IN_REG
+}
 
 impl Parser<'_> {
     /// A declaration, after the word `declare`.
@@ -49,8 +56,8 @@ impl Parser<'_> {
         self.blocks(result)?;
         self.block = Block::NONE;
         self.resolve_locals()?;
+        self.make_late_allocas_dynamic();
         self.body.insts_mut(Block::ENTRY).splice(0..0, self.tables.prologue.drain(..));
-        self.check_late_allocas()?;
         let (insts, operands) = (self.body.inst_count(), self.body.operand_count());
         self.add_weight(id, insts.max(operands / MOVES_PER_OPERATION))?;
         self.module.functions[id].body = std::mem::replace(&mut self.body, Body::new(self.dialect));
@@ -64,16 +71,22 @@ impl Parser<'_> {
     }
 
     /// An alloca that can run twice makes new memory each time, which one stack slot cannot stand for.
-    fn check_late_allocas(&self) -> Result<()> {
+    fn make_late_allocas_dynamic(&mut self) {
         if self.tables.late_allocas.is_empty() {
-            return Ok(());
+            return;
         }
         let (mut cfg, mut loops) = (Cfg::default(), Loops::default());
         cfg.compute(&self.body);
         loops.compute(&cfg);
-        match self.tables.late_allocas.iter().find(|(block, _)| loops.depth(*block) > 0) {
-            Some(&(_, loc)) => Err(self.unsupported(loc, "a dynamic alloca (one inside a loop)")),
-            None => Ok(()),
+        for index in 0..self.tables.late_allocas.len() {
+            let (block, copy) = self.tables.late_allocas[index];
+            let address = self.body.uses(copy)[0].reg();
+            if loops.depth(block) > 0 {
+                let slot = self.body.slots[self.body.uses(self.body.def(address))[0].slot()];
+                let bytes = self.scalar_constant(self.body.ty(address).as_int(), slot.bytes);
+                self.body.set_opcode(copy, op::G_DYN_STACKALLOC);
+                self.body.set_uses(copy, &[bytes.into(), Operand::Imm(slot.align.bytes() as i64)]);
+            }
         }
     }
 
@@ -94,28 +107,25 @@ impl Parser<'_> {
         if result == Ty::Metadata {
             return Err(self.wrong_type(self.loc, "the type of a result", result));
         }
-        let (id, known) = self.function_symbol(&name, loc, true)?;
         let results: Vec<Type> = self.parts(result)?.iter().map(|part| part.ty).collect();
 
         let mut params = Vec::new();
         self.lex.expect(b'(')?;
         let mut is_first = true;
+        self.variable_arguments = None;
         while self.lex.next_item(b')', std::mem::take(&mut is_first))? {
-            let loc = self.lex.loc();
             if !self.lex.eat_word("...") {
                 self.parameter(&mut params, defines, convention.is_kernel())?;
-            } else if defines {
-                return Err(self.unsupported(loc, "a function with variable arguments"));
+            } else if !name.starts_with(b"llvm.") {
+                self.variadic_parameter(&mut params, defines, convention)?;
             }
         }
 
+        let id = self.declare_function(&name, loc, |called| {
+            called.results == results
+                && called.params.iter().map(|it| it.ty).eq(params.iter().map(|it| it.ty))
+        })?;
         let function = &mut self.module.functions[id];
-        if known == Known::FromUse {
-            let used = function.params.iter().map(|param| param.ty);
-            if function.results != results || !used.eq(params.iter().map(|param| param.ty)) {
-                return Err(self.wrong_signature(loc));
-            }
-        }
         function.loc = self.loc;
         (function.linkage, function.symbol.visibility) = match (binding.linkage, binding.visibility)
         {
@@ -128,13 +138,7 @@ impl Parser<'_> {
         };
         function.convention = convention;
         function.params = params;
-        function.result_flags = match result {
-            Ty::Value(ty) if ty.is_int() && !ty.is_vector() => {
-                let mut extensions = [ParamFlags::SIGN_EXT, ParamFlags::ZERO_EXT].into_iter();
-                extensions.find(|&flag| result_flags.contains(flag)).unwrap_or_default()
-            }
-            _ => ParamFlags::empty(),
-        } | result_flags & ParamFlags::IN_REG;
+        function.result_flags = kept_result_flags(result, result_flags);
         function.results = results;
         Ok((id, result))
     }

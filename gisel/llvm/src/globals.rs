@@ -1,12 +1,16 @@
 //! Global variables and their initial values.
 
+use crate::attributes::Binding;
 use crate::constants::Fill;
 use crate::layout::Ty;
 use crate::lists::List;
 use crate::literals::{sign_extend, truncate};
 use crate::memory::check_object_size;
 use crate::parser::Parser;
-use gisel::ir::{Body, Entity, Initializer, Inst, Linkage, Reg, Relocation, SideTable, op};
+use crate::stand_ins::StandIn;
+use gisel::ir::{
+    Alias, Body, Entity, Initializer, Inst, Linkage, Reg, Relocation, SideTable, Symbol, op,
+};
 use gisel::limits::MAX_DATA_BYTES;
 use gisel::{Error, GlobalId, Result, Type};
 
@@ -39,8 +43,10 @@ impl Parser<'_> {
         let binding = self.binding()?;
         let space = self.pointer_type()?.space();
         let is_set_by_host = self.lex.eat_word("externally_initialized");
-        if matches!(self.lex.peek_word(), b"alias" | b"ifunc") {
-            return Err(self.unsupported(loc, &format!("an `{}`", self.lex.token())));
+        match self.lex.peek_word() {
+            b"alias" => return self.alias(&name, binding),
+            b"ifunc" => return Err(self.unsupported(loc, "an `ifunc`")),
+            _ => {}
         }
         let is_constant = self.lex.keyword("`global` or `constant`", |word| match word {
             b"global" => Some(false),
@@ -55,7 +61,7 @@ impl Parser<'_> {
             return self.global_properties(None);
         }
         check_object_size(size.bytes, loc)?;
-        let id = self.variable_symbol(&name, loc, space, true)?;
+        let id = self.declare_variable(&name, loc, space)?;
         let initializer =
             if binding.is_external { Initializer::External } else { self.initializer(ty)? };
 
@@ -71,6 +77,44 @@ impl Parser<'_> {
         // A linker may choose another module's value.
         global.is_constant = is_constant && !binding.linkage.is_interposable();
         self.global_properties(Some(id))
+    }
+
+    /// `alias type, aliasee`
+    fn alias(&mut self, name: &[u8], Binding { linkage, visibility, .. }: Binding) -> Result<()> {
+        self.lex.word();
+        self.ty()?;
+        // The type of a function, if `ty` has left its parameters.
+        if self.lex.peek() == b'(' {
+            self.lex.skip_group()?;
+        }
+        self.lex.expect(b',')?;
+        let (loc, aliasee) = (self.loc, self.lex.loc());
+        self.body.clear();
+        self.tables.prologue.clear();
+        let value = match self.constant_expression()? {
+            Some(value) => value,
+            None => self.ty().and_then(|ty| self.constant(ty))?,
+        };
+        let ty = match value.ty {
+            Ty::Value(ty) if ty.is_pointer() && !ty.is_vector() => ty,
+            other => return Err(self.wrong_type(aliasee, "a pointer", other)),
+        };
+        let mut data = Data { bytes: vec![0; ty.bytes() as usize], ..Data::default() };
+        write_register(&self.body, &mut data, value.reg(), 0);
+        let [Relocation { target, addend: offset, .. }] = data.relocations[..] else {
+            return Err(self.unsupported(aliasee, "an alias of this expression"));
+        };
+        let id = self.declare_variable(name, loc, ty.space())?;
+        self.tables.symbols.stand_ins.push(StandIn {
+            old: Symbol::Variable(id),
+            new: target,
+            offset,
+        });
+        if !linkage.is_discardable() {
+            let name = self.module.globals[id].name.clone();
+            self.module.aliases.push(Alias { name, loc, linkage, visibility, target, offset });
+        }
+        self.global_properties(None)
     }
 
     /// All after a variable's initial value.
@@ -189,7 +233,7 @@ fn write_register(body: &Body, data: &mut Data, reg: Reg, at: u64) -> Option<()>
 /// A number, or a global's address as a pointer of some type plus a number.
 #[derive(Clone, Copy)]
 struct Address {
-    base: Option<(GlobalId, Type)>,
+    base: Option<(Symbol, Type)>,
     offset: u64,
 }
 
@@ -203,7 +247,8 @@ fn evaluate(body: &Body, inst: Inst, values: &SideTable<Reg, Option<Address>>) -
     let number = |index| operand(index).filter(|it| it.base.is_none()).map(|it| it.offset);
     let (base, offset) = match body.opcode(inst) {
         op::G_CONSTANT => (None, uses[0].imm() as u64),
-        op::G_GLOBAL_VALUE => (Some((uses[0].global(), ty)), 0),
+        op::G_GLOBAL_VALUE => (Some((Symbol::Variable(uses[0].global()), ty)), 0),
+        op::G_FUNCTION_ADDRESS => (Some((Symbol::Function(uses[0].function()), ty)), 0),
         opcode @ (op::G_PTR_ADD | op::G_ADD | op::G_SUB) => {
             let (Address { base, offset }, by) = (operand(0)?, number(1)?);
             (base, offset.wrapping_add(if opcode == op::G_SUB { by.wrapping_neg() } else { by }))

@@ -147,7 +147,7 @@ impl Parser<'_> {
             }
             b"indirectbr" => Err(self.unsupported(self.loc, "an indirect branch (`indirectbr`)")),
             b"callbr" => Err(self.unsupported(self.loc, "inline assembly that jumps (`callbr`)")),
-            b"va_arg" => Err(self.unsupported(self.loc, "reading variable arguments (`va_arg`)")),
+            b"va_arg" => self.va_arg(),
             _ => Err(self.lex.at(start).expected("an instruction")),
         }
     }

@@ -29,9 +29,11 @@ mod memory;
 mod metadata;
 mod names;
 mod parser;
+mod stand_ins;
 mod symbols;
 mod target;
 mod types;
+mod variadic;
 
 use gisel::ir::Dialect;
 use gisel::limits::MAX_IR_BYTES;

@@ -1,8 +1,8 @@
 //! The special variables that list symbols: `llvm.used`, `llvm.global_ctors` and their kin.
 
 use crate::parser::Parser;
-use crate::symbols::{Entity, Known};
-use gisel::ir::{Body, Flags, Operand, StructorKernel, op};
+use crate::symbols::Known;
+use gisel::ir::{Body, Flags, Operand, StructorKernel, Symbol, op};
 use gisel::{Error, FuncId, Loc, Result, Type};
 
 #[derive(Clone, Copy)]
@@ -54,7 +54,7 @@ impl Parser<'_> {
     }
 
     /// The symbol that `@name` declares.
-    fn listed_symbol(&mut self) -> Result<Entity> {
+    fn listed_symbol(&mut self) -> Result<Symbol> {
         let loc = self.lex.loc();
         let name = self.lex.name_after(1)?.bytes();
         self.tables.symbols.get(&name).ok_or_else(|| self.not_defined(loc))
@@ -69,8 +69,8 @@ impl Parser<'_> {
                 continue;
             }
             match self.listed_symbol()? {
-                Entity::Function(id) => self.module.functions[id].symbol.is_used = true,
-                Entity::Variable(id) => self.module.globals[id].symbol.is_used = true,
+                Symbol::Function(id) => self.module.functions[id].symbol.is_used = true,
+                Symbol::Variable(id) => self.module.globals[id].symbol.is_used = true,
             }
         }
         Ok(())
@@ -114,7 +114,7 @@ impl Parser<'_> {
         self.value_type()?;
         let loc = self.lex.loc();
         let symbol = if self.lex.peek() == b'@' { Some(self.listed_symbol()?) } else { None };
-        let Some(Entity::Function(id)) = symbol else {
+        let Some(Symbol::Function(id)) = symbol else {
             return Err(Error::invalid(loc, "expected the name of a function"));
         };
         self.lex = after;
@@ -122,11 +122,12 @@ impl Parser<'_> {
     }
 
     fn add_kernel(&mut self, kernel: &StructorKernel, body: Body) -> Result<()> {
-        let (id, known) = self.function_symbol(kernel.name.as_bytes(), self.loc, false)?;
         // A module that LLVM has lowered keeps the list beside the kernel that it made.
-        if known != Known::No {
+        let (Symbol::Function(id), Known::No) =
+            self.callee_symbol(kernel.name.as_bytes(), self.loc)?
+        else {
             return Ok(());
-        }
+        };
         let function = &mut self.module.functions[id];
         let convention = self.dialect.conventions.iter().find(|it| it.is_kernel());
         function.convention = convention.unwrap_or(function.convention);

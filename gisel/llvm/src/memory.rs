@@ -240,36 +240,74 @@ impl Parser<'_> {
         let ty = self.sized_type()?;
         let size = self.layouts.size(ty);
         let mut slot = StackSlot { bytes: size.bytes, align: size.align };
-        let mut wanted = None;
+        let (mut wanted, mut dynamic_count) = (None, None);
         while self.lex.eat_operand_comma() {
             if self.lex.eat_word("align") {
                 slot.align = self.alignment()?;
             } else if self.lex.peek_word() == b"addrspace" {
                 wanted = Some(self.pointer_type()?);
             } else {
+                let loc = self.lex.loc();
                 let (ty, count) = self.typed_reg()?;
-                let Some(count) = self.body.constant(count).filter(|_| ty.is_int()) else {
-                    return Err(self.unsupported(self.loc, "an alloca of dynamic size"));
-                };
-                slot.bytes = slot.bytes.saturating_mul(count);
+                if !ty.is_int() || ty.is_vector() {
+                    return Err(self.wrong_type(loc, "an integer", Ty::Value(ty)));
+                }
+                match self.body.constant(count) {
+                    Some(count) => slot.bytes = slot.bytes.saturating_mul(count),
+                    None => dynamic_count = Some(count),
+                }
             }
         }
         check_object_size(slot.bytes, self.loc)?;
-        if self.block != Block::ENTRY {
-            self.tables.late_allocas.push((self.block, self.loc));
-        }
-
-        let space = self.dialect.stack_space;
-        let stack = Type::pointer(space, self.dialect.space(space).pointer_bits);
-        let slot = self.body.slots.push(slot);
-        let address = self.hoisted(op::G_FRAME_INDEX, stack, &[slot.into()]);
+        let address = match dynamic_count {
+            Some(count) => self.dynamic_alloca(slot, count),
+            None => self.static_alloca(slot),
+        };
         match wanted.or(self.dialect.pointer(0)) {
-            Some(ty) if ty == stack => Ok(Value::new(ty, address)),
+            Some(ty) if ty == self.stack_pointer() => Ok(Value::new(ty, address)),
             Some(ty) if Some(ty.space()) == self.dialect.flat_space => {
-                Ok(Value::new(ty, self.hoisted(op::G_ADDRSPACE_CAST, ty, &[address.into()])))
+                let cast =
+                    self.emit_value(op::G_ADDRSPACE_CAST, Flags::empty(), ty, &[address.into()]);
+                Ok(Value::new(ty, cast))
             }
             _ => Err(self.unsupported(self.loc, "an alloca in this address space")),
         }
+    }
+
+    /// The type of pointers to the stack.
+    pub fn stack_pointer(&self) -> Type {
+        let space = self.dialect.stack_space;
+        Type::pointer(space, self.dialect.space(space).pointer_bits)
+    }
+
+    pub fn frame_index(&mut self, slot: StackSlot) -> Reg {
+        let slot = self.body.slots.push(slot);
+        self.hoisted(op::G_FRAME_INDEX, self.stack_pointer(), &[slot.into()])
+    }
+
+    fn static_alloca(&mut self, slot: StackSlot) -> Reg {
+        let address = self.frame_index(slot);
+        if self.block == Block::ENTRY {
+            return address;
+        }
+        // The copy marks the place, in case that turns out to be in a loop.
+        let copy =
+            self.emit_value(op::COPY, Flags::empty(), self.stack_pointer(), &[address.into()]);
+        self.tables.late_allocas.push((self.block, self.body.def(copy)));
+        copy
+    }
+
+    fn dynamic_alloca(&mut self, element: StackSlot, mut count: Reg) -> Reg {
+        let (pointer, none) = (self.stack_pointer(), Flags::empty());
+        let (ty, bits) = (pointer.as_int(), self.body.ty(count).bits());
+        if bits != ty.bits() {
+            let resize = if bits < ty.bits() { op::G_ZEXT } else { op::G_TRUNC };
+            count = self.emit_value(resize, none, ty, &[count.into()]);
+        }
+        let stride = self.scalar_constant(ty, element.bytes);
+        let bytes = self.emit_value(op::G_MUL, none, ty, &[count.into(), stride.into()]);
+        let align = Operand::Imm(element.align.bytes() as i64);
+        self.emit_value(op::G_DYN_STACKALLOC, none, pointer, &[bytes.into(), align])
     }
 
     fn index(&mut self) -> Result<(Type, Index)> {

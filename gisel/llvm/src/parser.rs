@@ -33,7 +33,7 @@ pub struct Tables {
     /// The current block's instructions, so that its list is allocated once.
     pub block_insts: Vec<Inst>,
     /// The allocas of the current function that are outside its entry block.
-    pub late_allocas: Vec<(Block, Loc)>,
+    pub late_allocas: Vec<(Block, Inst)>,
     /// A stack of operand lists that are being gathered.
     pub operands: Vec<Operand>,
 }
@@ -47,6 +47,8 @@ pub struct Parser<'a> {
     /// The current function's code. Between functions, it holds a global's constant expressions.
     pub body: Body,
     pub function: FuncId,
+    /// The pointer to the current function's variable arguments, if it has them.
+    pub variable_arguments: Option<Reg>,
     /// Where instructions go; [`Block::NONE`] stands for the prologue.
     pub block: Block,
     /// The start of the current statement.
@@ -74,6 +76,7 @@ impl<'a> Parser<'a> {
             tables,
             body: Body::new(dialect),
             function: FuncId::default(),
+            variable_arguments: None,
             block: Block::NONE,
             loc: Loc::UNKNOWN,
             depth: 0,
@@ -97,6 +100,7 @@ impl<'a> Parser<'a> {
         self.apply_lists()?;
         self.apply_attributes()?;
         self.apply_metadata()?;
+        self.replace_stand_ins()?;
         Ok(self.module)
     }
 

@@ -2,19 +2,15 @@
 
 use crate::names::NameTable;
 use crate::parser::Parser;
-use gisel::ir::{Function, Global};
+use crate::stand_ins::{StandIn, address_operation};
+use gisel::ir::{Function, Global, Reg, Symbol};
 use gisel::limits::MAX_SYMBOLS;
 use gisel::{Error, FuncId, GlobalId, Loc, Result, Type};
+use hashbrown::HashMap;
 
 #[derive(Clone, Copy)]
-pub enum Entity {
-    Function(FuncId),
-    Variable(GlobalId),
-}
-
-#[derive(Clone, Copy)]
-struct Symbol {
-    entity: Entity,
+struct Entry {
+    symbol: Symbol,
     /// Where it was first used, for as long as it is not declared.
     awaited_at: Option<Loc>,
 }
@@ -22,7 +18,12 @@ struct Symbol {
 #[derive(Default)]
 pub struct Symbols {
     names: NameTable,
-    all: Vec<Symbol>,
+    all: Vec<Entry>,
+    /// The declarations that lend indirect calls their signatures, by a spelling of those.
+    pub signatures: HashMap<String, FuncId>,
+    /// The first call of a variadic `printf`, whose arguments are not packed.
+    pub unpacked_call: Option<Loc>,
+    pub stand_ins: Vec<StandIn>,
     /// The size of all initial values so far.
     pub data_bytes: u64,
     /// The least that the functions so far weigh.
@@ -33,11 +34,14 @@ impl Symbols {
     pub fn clear(&mut self) {
         self.names.clear();
         self.all.clear();
+        self.stand_ins.clear();
+        self.unpacked_call = None;
+        self.signatures.clear();
         (self.data_bytes, self.weight) = (0, 0);
     }
 
-    pub fn get(&self, name: &[u8]) -> Option<Entity> {
-        self.names.get(name).map(|index| self.all[index].entity)
+    pub fn get(&self, name: &[u8]) -> Option<Symbol> {
+        self.names.get(name).map(|index| self.all[index].symbol)
     }
 }
 
@@ -56,7 +60,7 @@ impl Parser<'_> {
         &mut self,
         name: &[u8],
         loc: Loc,
-        create: impl FnOnce(&mut Self, String) -> Entity,
+        create: impl FnOnce(&mut Self, String) -> Symbol,
     ) -> Result<(usize, Known)> {
         let symbols = &mut self.tables.symbols;
         let index = symbols.names.index_or(name, symbols.all.len());
@@ -76,86 +80,121 @@ impl Parser<'_> {
                 );
             }
         };
-        let entity = create(self, name);
-        self.tables.symbols.all.push(Symbol { entity, awaited_at: Some(loc) });
+        let symbol = create(self, name);
+        self.tables.symbols.all.push(Entry { symbol, awaited_at: Some(loc) });
         Ok((index, Known::No))
     }
 
-    /// The function of this name, which is mentioned at `loc`.
+    /// What a call names at `loc`. A name that is new is taken for a function's.
     #[inline]
-    pub fn function_symbol(
+    pub fn callee_symbol(&mut self, name: &[u8], loc: Loc) -> Result<(Symbol, Known)> {
+        let (index, known) = self.symbol(name, loc, Parser::new_function)?;
+        Ok((self.tables.symbols.all[index].symbol, known))
+    }
+
+    fn new_function(&mut self, name: String) -> Symbol {
+        let function = Function { loc: self.loc, ..Function::new(name, self.dialect) };
+        Symbol::Function(self.module.add_function(function))
+    }
+
+    /// Declares a function at `loc`. It keeps the key that calls have given it if it `fits` them.
+    pub fn declare_function(
         &mut self,
         name: &[u8],
         loc: Loc,
-        declares: bool,
-    ) -> Result<(FuncId, Known)> {
-        let (index, known) = self.symbol(name, loc, |parser, name| {
-            let function = Function { loc: parser.loc, ..Function::new(name, parser.dialect) };
-            Entity::Function(parser.module.add_function(function))
-        })?;
-        let symbol = &mut self.tables.symbols.all[index];
-        match (symbol.entity, symbol.awaited_at) {
-            (_, None) if declares => Err(self.defined_twice(loc)),
-            (Entity::Function(id), _) => {
-                symbol.awaited_at.take_if(|_| declares);
-                Ok((id, known))
+        fits: impl FnOnce(&Function) -> bool,
+    ) -> Result<FuncId> {
+        let (index, known) = self.symbol(name, loc, Parser::new_function)?;
+        let Entry { symbol, awaited_at } = self.tables.symbols.all[index];
+        let used_at = awaited_at.ok_or_else(|| self.defined_twice(loc))?;
+        self.tables.symbols.all[index].awaited_at = None;
+        match symbol {
+            Symbol::Function(id) if known == Known::No || fits(&self.module.functions[id]) => {
+                return Ok(id);
             }
-            (Entity::Variable(_), Some(used_at)) => Err(self.function_address(used_at)),
-            (Entity::Variable(_), None) => Err(self.unsupported(loc, "an indirect call")),
+            Symbol::Function(_) if name.starts_with(b"llvm.") => {
+                return Err(self.wrong_signature(loc));
+            }
+            _ => self.check_space(symbol, 0, loc, Some(used_at))?,
         }
+        let name = self.module.name_of(symbol).unwrap_or_default().into();
+        let id = self.module.add_function(Function::new(name, self.dialect));
+        self.replace_symbol(index, Symbol::Function(id));
+        Ok(id)
     }
 
-    fn function_address(&self, loc: Loc) -> Error {
-        let name = self.lex.token_at(loc);
-        let message = format!(
-            "the address of the function `{name}` is taken, but indirect calls are not supported"
-        );
-        Error::unsupported(loc, message)
-    }
-
-    /// The variable of this name, which the mention at `loc` says is in `space`.
-    pub fn variable_symbol(
-        &mut self,
-        name: &[u8],
-        loc: Loc,
-        space: u8,
-        declares: bool,
-    ) -> Result<GlobalId> {
-        let (index, _) = self.symbol(name, loc, |parser, name| {
-            Entity::Variable(parser.module.add_global(Global { loc, ..Global::new(name, space) }))
-        })?;
-        let symbol = &mut self.tables.symbols.all[index];
-        let (id, used_at) = match (symbol.entity, symbol.awaited_at) {
-            (_, None) if declares => return Err(self.defined_twice(loc)),
-            (Entity::Function(_), Some(called_at)) if declares => {
-                return Err(self.unsupported(called_at, "an indirect call"));
-            }
-            (Entity::Function(_), _) => return Err(self.function_address(loc)),
-            (Entity::Variable(id), _) => (id, symbol.awaited_at.take_if(|_| declares)),
-        };
-        let earlier = self.module.globals[id].space;
-        if earlier == space {
+    /// Declares a variable at `loc`.
+    pub fn declare_variable(&mut self, name: &[u8], loc: Loc, space: u8) -> Result<GlobalId> {
+        let (index, _) = self.pointer_symbol(name, loc, space)?;
+        let Entry { symbol, awaited_at } = self.tables.symbols.all[index];
+        let used_at = awaited_at.ok_or_else(|| self.defined_twice(loc))?;
+        self.tables.symbols.all[index].awaited_at = None;
+        self.check_space(symbol, space, loc, Some(used_at))?;
+        if let Symbol::Variable(id) = symbol {
             return Ok(id);
         }
-        let (actual, used) = if declares { (space, earlier) } else { (earlier, space) };
+        let name = self.module.name_of(symbol).unwrap_or_default().into();
+        let id = self.module.add_global(Global::new(name, space));
+        self.replace_symbol(index, Symbol::Variable(id));
+        Ok(id)
+    }
+
+    /// A name that is new is taken for that of a variable in `space`.
+    fn pointer_symbol(&mut self, name: &[u8], loc: Loc, space: u8) -> Result<(usize, Known)> {
+        self.symbol(name, loc, |parser, name| {
+            Symbol::Variable(parser.module.add_global(Global { loc, ..Global::new(name, space) }))
+        })
+    }
+
+    /// Gives a name to `symbol`, where its earlier uses took it for something else.
+    fn replace_symbol(&mut self, index: usize, symbol: Symbol) {
+        let old = std::mem::replace(&mut self.tables.symbols.all[index].symbol, symbol);
+        self.tables.symbols.stand_ins.push(StandIn { old, new: symbol, offset: 0 });
+    }
+
+    /// Fails unless `symbol` is in `space`, as the mention at `loc` says. That is a declaration if
+    /// the symbol was `used_at` an earlier place.
+    fn check_space(&self, symbol: Symbol, space: u8, loc: Loc, used_at: Option<Loc>) -> Result<()> {
+        let earlier = self.module.space_of(symbol);
+        if earlier == space {
+            return Ok(());
+        }
+        let (actual, used) = if used_at.is_some() { (space, earlier) } else { (earlier, space) };
         let name = self.lex.token_at(loc);
         let message = format!("`{name}` is in address space {actual}, but is used as if in {used}");
         Err(Error::invalid(used_at.unwrap_or(loc), message))
     }
 
     /// `@name`, as a pointer of type `ty`.
-    pub fn global_reference(&mut self, ty: Type) -> Result<GlobalId> {
+    pub fn symbol_reference(&mut self, ty: Type) -> Result<Reg> {
         let loc = self.lex.loc();
-        let name = self.lex.name_after(1)?;
-        self.variable_symbol(&name.bytes(), loc, ty.space(), false)
+        let name = self.lex.name_after(1)?.bytes();
+        let (index, _) = self.pointer_symbol(&name, loc, ty.space())?;
+        let symbol = self.tables.symbols.all[index].symbol;
+        self.check_space(symbol, ty.space(), loc, None)?;
+        if matches!(symbol, Symbol::Function(_)) && name.starts_with(b"llvm.") {
+            return Err(Error::invalid(loc, "an intrinsic has no address"));
+        }
+        Ok(self.address_of(symbol, ty))
+    }
+
+    pub fn address_of(&mut self, symbol: Symbol, ty: Type) -> Reg {
+        let (opcode, operand) = address_operation(symbol);
+        self.hoisted(opcode, ty, &[operand])
     }
 
     /// Fails if anything but an intrinsic is used and never declared.
     pub fn check_symbols(&self) -> Result<()> {
-        for symbol in &self.tables.symbols.all {
+        if let Some(loc) = self.tables.symbols.unpacked_call
+            && let Some(Symbol::Function(id)) = self.tables.symbols.get(b"printf")
+            && !self.module.functions[id].is_declaration()
+        {
+            return Err(self.unsupported(loc, "a `printf` that the module defines itself"));
+        }
+        for entry in &self.tables.symbols.all {
             let is_intrinsic = |id: FuncId| self.module.functions[id].name.starts_with("llvm.");
-            if let Some(loc) = symbol.awaited_at
-                && !matches!(symbol.entity, Entity::Function(id) if is_intrinsic(id))
+            if let Some(loc) = entry.awaited_at
+                && !matches!(entry.symbol, Symbol::Function(id) if is_intrinsic(id))
             {
                 return Err(self.not_defined(loc));
             }

@@ -333,7 +333,9 @@ impl Parser<'_> {
                 self.lex.skip_group()?;
                 let is_variadic = memchr::memmem::find(self.lex.since(start), b"...").is_some();
                 if is_variadic && self.lex.peek() != b'*' {
-                    return Err(self.unsupported(Loc::at(start), "a call with variable arguments"));
+                    // A call needs to see where the fixed parameters end.
+                    self.lex = self.lex.at(start);
+                    return Ok(ty);
                 }
             } else if self.lex.peek() == b'*' || self.lex.peek_word() == b"addrspace" {
                 ty = Ty::Value(self.pointer_type()?);

@@ -2,6 +2,7 @@
 
 pub(crate) mod alias;
 mod cache;
+pub mod call_graph;
 pub mod cfg;
 pub(crate) mod cost;
 pub(crate) mod induction;

@@ -59,7 +59,9 @@ fn weight(body: &Body, inst: Inst) -> usize {
         op::G_IMPLICIT_DEF | op::G_BITCAST | op::G_BUILD_VECTOR | op::G_SHUFFLE_VECTOR => {
             moves(words.max(uses.len()))
         }
-        op::G_CALL | op::G_RETURN => moves(uses.len() + body.defs(inst).len()),
+        op::G_CALL | op::G_CALL_INDIRECT | op::G_RETURN => {
+            moves(uses.len() + body.defs(inst).len())
+        }
         op::G_SWITCH => uses.len(),
         op::PHI => words * moves(uses.len()),
         op::G_ICMP | op::G_FCMP => words_of(type_of(uses.last())),

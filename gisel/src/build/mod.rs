@@ -141,7 +141,12 @@ impl ModuleBuilder {
             && let Some(covered) = rest.get_mut(..ty.bytes() as usize)
         {
             covered.fill(0);
-            relocations.push(Relocation { offset, ty, target: target.id, addend });
+            relocations.push(Relocation {
+                offset,
+                ty,
+                target: ir::Symbol::Variable(target.id),
+                addend,
+            });
             return Ok(());
         }
         Err(Error::invalid(loc, format!("the global has no data for a pointer at offset {offset}")))

@@ -161,7 +161,9 @@ impl<'a> Operand<'a> {
             ir::Operand::Global(global) | ir::Operand::Relocated { global, .. } => {
                 Some(&module.globals.get(global)?.name)
             }
-            ir::Operand::Function(function) => Some(&module.functions.get(function)?.name),
+            ir::Operand::Function(function) | ir::Operand::RelocatedFunction { function, .. } => {
+                Some(&module.functions.get(function)?.name)
+            }
             _ => None,
         }
     }

@@ -44,6 +44,7 @@ pub mod op {
         G_ARGUMENT: [X] = [Imm];
         G_FRAME_INDEX: [P] = [Slot];
         G_GLOBAL_VALUE: [P] = [Global];
+        G_FUNCTION_ADDRESS: [P] = [Function];
 
         G_ADD: [I] = [I, I] ELEMENTWISE COMMUTATIVE;
         G_SUB: [I] = [I, I] ELEMENTWISE;
@@ -232,7 +233,18 @@ pub mod op {
         G_FENCE: [] = [Imm, Imm] EFFECTS;
 
         /// The callee and its arguments. Aggregates are flattened, so it may have many results.
+        /// In legal code each word of an argument follows the register that takes it, and the
+        /// results are words.
         G_CALL: [Rest] = [Function, Rest] LOADS STORES EFFECTS CONVERGENT;
+        /// `G_CALL` of an address. The function only lends the call its signature.
+        G_CALL_INDIRECT: [Rest] = [P, Function, Rest] LOADS STORES EFFECTS CONVERGENT;
+        /// Room for so many bytes of the next call's arguments on the stack, in legal code.
+        G_CALL_FRAME: [P] = [Imm] EFFECTS;
+        /// So many bytes of the stack at that alignment, until the function returns.
+        G_DYN_STACKALLOC: [P] = [I, Imm] EFFECTS CONVERGENT UNIFORM;
+        /// A mark for `G_STACKRESTORE`, which frees what has been allocated since.
+        G_STACKSAVE: [P] = [] EFFECTS;
+        G_STACKRESTORE: [] = [P] EFFECTS CONVERGENT;
         G_TRAP: [] = [] EFFECTS, "llvm.trap";
         /// [Inline assembly](crate::ir::InlineAsm), at any stage: its inputs, then its text. It may
         /// read and write any memory.

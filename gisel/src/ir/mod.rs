@@ -27,8 +27,8 @@ pub use generic::op;
 pub use intrinsic::{Intrinsic, IntrinsicType};
 pub use memory::{Align, FenceScope, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
-    FuncId, Function, Global, GlobalId, Globals, Initializer, Module, Param, ParamFlags, Pointee,
-    Relocation, Stage, TargetInfo,
+    Alias, FuncId, Function, Global, GlobalId, Globals, Initializer, Inlining, Module, Param,
+    ParamFlags, Pointee, Relocation, Stage, Symbol, TargetInfo,
 };
 pub use opcode::{Opcode, OpcodeInfo, Props, Shape};
 pub use operand::{Operand, PhysReg, SubReg};

@@ -1,7 +1,8 @@
 //! Modules, and the functions and global variables in them.
 
 use super::{
-    Align, Body, Convention, Dialect, Linkage, Metadata, MetadataNode, PhysReg, SymbolOptions, Type,
+    Align, Body, Convention, Dialect, Linkage, Metadata, MetadataNode, PhysReg, SymbolOptions,
+    Type, Visibility,
 };
 use crate::Loc;
 use slotmap::SlotMap;
@@ -15,6 +16,50 @@ slotmap::new_key_type! {
     pub struct FuncId;
     /// A global variable of a [`Module`].
     pub struct GlobalId;
+}
+
+/// Something in a [`Module`] that has an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Symbol {
+    /// A global variable.
+    Variable(GlobalId),
+    /// A function.
+    Function(FuncId),
+}
+
+/// Another name under which a linker finds an address. Code and data name the target itself.
+#[derive(Clone, Debug)]
+pub struct Alias {
+    /// Its symbol's name.
+    pub name: String,
+    /// Where the input has it.
+    pub loc: Loc,
+    /// How its symbol resolves.
+    pub linkage: Linkage,
+    /// Who can see it.
+    pub visibility: Visibility,
+    /// What it points into.
+    pub target: Symbol,
+    /// How many bytes past the start of that.
+    pub offset: i64,
+}
+
+/// Whether the calls of a function are to be inlined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Inlining {
+    /// Where the code does not grow too much.
+    #[default]
+    ByCost,
+    /// Unless it is recursive, or a linker may replace it.
+    Always,
+    /// Only where the target cannot call it.
+    Never,
+}
+
+impl Inlining {
+    /// Those that have an attribute in LLVM IR, each with that.
+    pub const KEYWORDS: [(Inlining, &'static str); 2] =
+        [(Inlining::Always, "alwaysinline"), (Inlining::Never, "noinline")];
 }
 
 /// The variables of a [`Module`].
@@ -111,6 +156,8 @@ pub struct Function {
     pub align: Option<Align>,
     /// How it is called or launched.
     pub convention: &'static Convention,
+    /// What its attributes say of inlining it.
+    pub inlining: Inlining,
     /// In order.
     pub params: Vec<Param>,
     /// An aggregate is a result for each member.
@@ -143,6 +190,7 @@ impl Function {
             symbol: SymbolOptions::default(),
             align: None,
             convention: &dialect.conventions[0],
+            inlining: Inlining::ByCost,
             params: Vec::new(),
             results: Vec::new(),
             result_flags: ParamFlags::empty(),
@@ -159,6 +207,14 @@ impl Function {
     /// Whether it has no body.
     pub fn is_declaration(&self) -> bool {
         self.body.block_count() == 0
+    }
+
+    /// What the name of a declaration starts with that only lends indirect calls its signature.
+    pub const SIGNATURE_PREFIX: &str = "gisel.signature.";
+
+    /// Whether it is such a declaration.
+    pub fn is_signature(&self) -> bool {
+        self.is_declaration() && self.name.starts_with(Function::SIGNATURE_PREFIX)
     }
 
     /// Whether it can be removed once nothing in the module calls it.
@@ -184,9 +240,9 @@ pub struct Relocation {
     pub offset: u64,
     /// A pointer, or an integer of its size.
     pub ty: Type,
-    /// The variable that it points into.
-    pub target: GlobalId,
-    /// How many bytes past the start of that variable.
+    /// What it points into.
+    pub target: Symbol,
+    /// How many bytes past the start of that.
     pub addend: i64,
 }
 
@@ -264,6 +320,8 @@ pub struct Module {
     pub functions: SlotMap<FuncId, Function>,
     /// Its variables.
     pub globals: Globals,
+    /// Those of its aliases that other modules can see.
+    pub aliases: Vec<Alias>,
     /// The nodes of the named metadata that the target honours, in the input's order.
     pub metadata: Vec<MetadataNode>,
     // Output follows these orders, never that of the keys.
@@ -287,6 +345,7 @@ impl Module {
             stated_triple: None,
             functions: SlotMap::with_key(),
             globals: SlotMap::with_key(),
+            aliases: Vec::new(),
             metadata: Vec::new(),
             function_order: Vec::new(),
             global_order: Vec::new(),
@@ -344,6 +403,36 @@ impl Module {
     /// The function of this name, by a linear search.
     pub fn function_named(&self, name: &str) -> Option<FuncId> {
         self.function_order.iter().copied().find(|&id| self.functions[id].name == name)
+    }
+
+    /// The name of a symbol, if the module has it.
+    pub fn name_of(&self, symbol: Symbol) -> Option<&str> {
+        Some(match symbol {
+            Symbol::Variable(id) => &self.globals.get(id)?.name,
+            Symbol::Function(id) => &self.functions.get(id)?.name,
+        })
+    }
+
+    /// The address space of one of its symbols. Code is in space 0.
+    pub fn space_of(&self, symbol: Symbol) -> u8 {
+        if let Symbol::Variable(id) = symbol { self.globals[id].space } else { 0 }
+    }
+
+    /// The functions that its initial values and its aliases point at, with repeats.
+    pub fn functions_in_data(&self) -> impl Iterator<Item = FuncId> {
+        let pointers =
+            self.global_order.iter().flat_map(|&id| match &self.globals[id].initializer {
+                Initializer::Data { relocations, .. } => &relocations[..],
+                _ => &[],
+            });
+        let targets = pointers.map(|it| it.target).chain(self.aliases.iter().map(|it| it.target));
+        targets.filter_map(|it| if let Symbol::Function(id) = it { Some(id) } else { None })
+    }
+
+    /// Removes the variables that `keep` refuses. Nothing may still refer to them.
+    pub fn retain_globals(&mut self, mut keep: impl FnMut(GlobalId) -> bool) {
+        let globals = &mut self.globals;
+        self.global_order.retain(|&id| keep(id) || globals.remove(id).is_none());
     }
 
     /// Removes the functions that `keep` refuses. Nothing may still call them.

@@ -46,7 +46,7 @@ pub enum Operand {
     Part(Reg, SubReg),
     /// Where `REG_SEQUENCE` puts the operand before it.
     SubReg(SubReg),
-    /// A register of the machine.
+    /// A register of the machine. A call in legal code has these too.
     Phys(PhysReg),
     /// A global's address plus an offset, in one of the target's relocation kinds.
     Relocated {
@@ -54,6 +54,13 @@ pub enum Operand {
         global: GlobalId,
         /// In bytes from its start.
         offset: i32,
+        /// The target's number for the kind of relocation.
+        kind: u8,
+    },
+    /// A function's address, likewise.
+    RelocatedFunction {
+        /// The function.
+        function: FuncId,
         /// The target's number for the kind of relocation.
         kind: u8,
     },

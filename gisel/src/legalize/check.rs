@@ -57,7 +57,11 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
             };
             all(&is_wide) && body.mem(inst).is_some_and(|mem| fits(mem.ty))
         }
-        G_MEMCPY | G_MEMMOVE | G_MEMSET | G_CALL => false,
+        G_MEMCPY | G_MEMMOVE | G_MEMSET => false,
+        G_CALL | G_CALL_INDIRECT => {
+            rules.is_legal(op.opcode, query)
+                && all(&|ty| ty == word || ty.is_pointer() && is_register(ty))
+        }
         _ if body.props(inst).contains(Props::LOADS | Props::STORES) => {
             all(&is_register) && ty.bits() >= LEAST_REGISTER_ACCESS
         }

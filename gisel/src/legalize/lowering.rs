@@ -122,6 +122,16 @@ impl<'a> Lowering<'a> {
         results
     }
 
+    /// Builds a call. After a failure it gives no values.
+    #[cold]
+    pub(super) fn call(&mut self, op: &Op<'_>) -> Regs {
+        let none = Error::unsupported(self.code.loc, "the target has no calls");
+        self.target.call(self, op).unwrap_or(Err(none)).unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Regs::new()
+        })
+    }
+
     /// Builds an operation with two results.
     pub fn pair(&mut self, opcode: Opcode, ty: Type, uses: &[Operand]) -> (Reg, Reg) {
         let Results(first, second) = self.build(&Op::new(opcode, ty, uses));

@@ -50,6 +50,12 @@ pub trait LegalizerInfo {
     /// Carries out a custom rule. `None` passes the operation to the next rule.
     fn custom(&self, b: &mut Lowering<'_>, op: &Op<'_>) -> Option<Results>;
 
+    /// Builds a `G_CALL` or a `G_CALL_INDIRECT`, and gives a value for each of its results. `None` if
+    /// the target has no calls.
+    fn call(&self, _b: &mut Lowering<'_>, _op: &Op<'_>) -> Option<Result<Regs>> {
+        None
+    }
+
     /// What is known about the result of one of the target's own opcodes.
     fn known(&self, _code: &Code, op: &Op<'_>) -> Known {
         Known::nothing(op.ty)
@@ -116,7 +122,7 @@ pub trait LegalizerInfo {
     fn finish(&self, _function: &mut Function) {}
 }
 
-/// Needs translated code with no calls. Leaves code that passes `check`.
+/// Needs translated code. Leaves code that passes `check`.
 #[derive(Default)]
 pub(crate) struct Legalizer {
     code: Code,
@@ -212,6 +218,11 @@ impl Walk {
                 for (def, value) in old.defined_regs(inst).zip(b.inline_assembly(&op, &types)) {
                     self.values[def] = value;
                 }
+                return;
+            }
+            op::G_CALL | op::G_CALL_INDIRECT => {
+                let values = b.call(&op);
+                defs.iter().zip(values).for_each(|(def, value)| self.values[def.reg()] = value);
                 return;
             }
             op::G_LOAD

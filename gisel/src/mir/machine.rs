@@ -12,6 +12,8 @@ pub struct Spelling {
     pub is_float: bool,
     /// Registers among the operands past this many are written as implicit.
     pub explicit_uses: usize,
+    /// Likewise results, as the registers in which a call returns values are.
+    pub explicit_defs: usize,
 }
 
 /// How any instruction is spelled, generic or not.
@@ -20,7 +22,11 @@ pub(super) fn spelling(machine: &impl Machine, opcode: Opcode) -> Spelling {
     if opcode.machine_index().is_some() {
         return machine.spelling(opcode);
     }
-    Spelling { is_float: false, explicit_uses: if opcode == op::COPY { 1 } else { usize::MAX } }
+    Spelling {
+        is_float: false,
+        explicit_defs: usize::MAX,
+        explicit_uses: if opcode == op::COPY { 1 } else { usize::MAX },
+    }
 }
 
 /// The names in one processor's selected code. The defaults spell everything by number.
@@ -32,7 +38,7 @@ pub trait Machine {
 
     /// How a machine instruction is spelled.
     fn spelling(&self, _machine_opcode: Opcode) -> Spelling {
-        Spelling { is_float: false, explicit_uses: usize::MAX }
+        Spelling { is_float: false, explicit_uses: usize::MAX, explicit_defs: usize::MAX }
     }
 
     /// The operands that a machine instruction always has, such as `implicit-def dead $scc`, when
@@ -71,6 +77,16 @@ pub trait Machine {
     /// The register of that name, which has no `$`.
     fn register_named(&self, name: &str) -> Option<PhysReg> {
         name.strip_prefix('r')?.parse().ok().map(PhysReg)
+    }
+
+    /// The set of registers that a call preserves, whose name is written with no `$`.
+    fn register_mask_named(&self, _name: &str) -> Option<PhysReg> {
+        None
+    }
+
+    /// Whether a selected function moves the stack pointer by amounts that are not known.
+    fn has_dynamic_stack(&self, _function: &Function) -> bool {
+        false
     }
 
     /// The `target-flags` of each kind of relocation, by number. An empty name is not written.

@@ -2,9 +2,11 @@
 
 use super::cursor::Cursor;
 use super::parse_body::{Opcodes, parse_blocks};
-use super::parse_stub::{Stub, Symbol, Symbols, parse_stub};
+use super::parse_stub::{Stub, Symbols, parse_stub};
 use super::{Machine, NoMachine};
-use crate::ir::{Block, Dialect, Function, Module, Operand, Param, StackSlot, Stage, Type, op};
+use crate::ir::{
+    Block, Dialect, Function, Module, Operand, Param, StackSlot, Stage, Symbol, Type, op,
+};
 use crate::limits::MAX_INPUT_BYTES;
 use crate::{Error, Loc, Result};
 
@@ -111,6 +113,10 @@ fn parse_slot(cursor: &mut Cursor, function: &mut Function) -> Result<()> {
     let loc = cursor.loc();
     if cursor.number::<usize>()? != slots.len() {
         return Err(Error::invalid(loc, format!("expected the next id, {}", slots.len())));
+    }
+    // This follows from the code, and is there for LLVM.
+    if cursor.eat(", type: variable-sized }") {
+        return cursor.end_line();
     }
     cursor.expect(", size :")?;
     let bytes = cursor.number()?;

@@ -2,12 +2,12 @@
 
 use super::cursor::Cursor;
 use super::machine::spelling;
-use super::parse_stub::{Symbol, Symbols};
+use super::parse_stub::Symbols;
 use super::text::{FLAGS, MEM_FLAGS, sub_register_named};
-use super::{Machine, assembly};
+use super::{Machine, Spelling, assembly};
 use crate::ir::{
     Align, Block, Body, Dialect, Entity, Flags, FloatPredicate, Function, IntPredicate, MemFlags,
-    MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Type, op,
+    MemOperand, Opcode, Operand, Ordering, Reg, Slot, Stage, Symbol, Type, op,
 };
 use crate::{Error, Result};
 use hashbrown::HashMap;
@@ -271,9 +271,15 @@ impl<'a, M: Machine> Parser<'a, M> {
         let implied = |_| self.machine.implicit_operands(opcode, self.body, &[]);
         let implied: SmallVec<[_; 8]> =
             opcode.machine_index().into_iter().flat_map(implied).collect();
-        let explicit_uses = spelling(self.machine, opcode).explicit_uses;
+        let Spelling { explicit_uses, explicit_defs, .. } = spelling(self.machine, opcode);
         cursor.list(|cursor| {
             if implied.iter().any(|operand| eat_implied(cursor, operand)) {
+                return Ok(());
+            }
+            if self.defs.len() >= explicit_defs && cursor.eat("implicit-def $") {
+                let register =
+                    cursor.known_word("a register", |it| self.machine.register_named(it))?;
+                self.defs.push(Operand::Phys(register));
                 return Ok(());
             }
             let (loc, is_explicit) = (cursor.loc(), self.uses.len() < explicit_uses);
@@ -316,7 +322,7 @@ impl<'a, M: Machine> Parser<'a, M> {
             match plain.filter(|_| opcode.machine_index().is_some()) {
                 Some(kind) => self.relocated(cursor, kind)?,
                 None => match self.symbols.parse(cursor)? {
-                    Symbol::Global(id) => id.into(),
+                    Symbol::Variable(id) => id.into(),
                     Symbol::Function(id) => id.into(),
                 },
             }
@@ -324,13 +330,20 @@ impl<'a, M: Machine> Parser<'a, M> {
             let unsigned = |cursor: &mut Cursor| cursor.number::<u64>().map(|bits| bits as i64);
             let is_negative = cursor.peek() == Some(b'-');
             Operand::Imm(if is_negative { cursor.number()? } else { unsigned(cursor)? })
+        } else if let Some(mask) = cursor.try_word(|it| self.machine.register_mask_named(it)) {
+            Operand::Phys(mask)
         } else {
             return cursor.expected("an operand");
         })
     }
 
     fn relocated(&self, cursor: &mut Cursor, kind: usize) -> Result<Operand> {
-        let global = self.symbols.parse_global(cursor)?;
+        let global = match self.symbols.parse(cursor)? {
+            Symbol::Variable(global) => global,
+            Symbol::Function(function) => {
+                return Ok(Operand::RelocatedFunction { function, kind: kind as u8 });
+            }
+        };
         let loc = cursor.loc();
         let sign = if cursor.eat("-") { -1 } else { i64::from(cursor.eat("+")) };
         let offset = if sign == 0 { 0 } else { sign * i64::from(cursor.number::<u32>()?) };

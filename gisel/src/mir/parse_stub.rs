@@ -4,17 +4,12 @@ use super::cursor::Cursor;
 use super::text::{PARAM_FLAGS, STAGES, stage_name};
 use super::{Machine, VERSION};
 use crate::ir::{
-    Align, Annotation, Dialect, FuncId, Function, Global, GlobalId, Initializer, Linkage, Metadata,
-    MetadataNode, Module, Param, ParamFlags, Pointee, Relocation, Stage, Treatment, Visibility,
+    Alias, Align, Annotation, Dialect, FuncId, Function, Global, Initializer, Inlining, Linkage,
+    Metadata, MetadataNode, Module, Param, ParamFlags, Pointee, Relocation, Stage, Symbol,
+    Treatment, Visibility,
 };
 use crate::{Error, Loc, Result};
 use hashbrown::HashMap;
-
-#[derive(Clone, Copy)]
-pub(super) enum Symbol {
-    Global(GlobalId),
-    Function(FuncId),
-}
 
 #[derive(Default)]
 pub(super) struct Symbols(HashMap<String, Symbol>);
@@ -36,14 +31,6 @@ impl Symbols {
         let loc = cursor.loc();
         cursor.expect("@")?;
         self.get(&cursor.name()?).ok_or_else(|| Error::invalid(loc, "no symbol has this name"))
-    }
-
-    pub fn parse_global(&self, cursor: &mut Cursor) -> Result<GlobalId> {
-        let loc = cursor.loc();
-        match self.parse(cursor)? {
-            Symbol::Global(id) => Ok(id),
-            Symbol::Function(_) => Err(Error::invalid(loc, "expected a variable")),
-        }
     }
 }
 
@@ -72,10 +59,15 @@ pub(super) fn parse_stub(
         } else if cursor.eat("!") {
             module.metadata.push(parse_named_node(&mut cursor, dialect)?);
         } else if cursor.eat("@") {
+            if let Some(alias) = parse_alias(&mut cursor, dialect, &symbols, loc)? {
+                module.aliases.push(alias);
+                cursor.end_line()?;
+                continue;
+            }
             let global = parse_global_head(&mut cursor, dialect, loc)?;
             let name = global.name.clone();
             let id = module.add_global(global);
-            symbols.define(name, Symbol::Global(id), loc)?;
+            symbols.define(name, Symbol::Variable(id), loc)?;
             values.push((id, cursor));
             cursor.skip_line();
             continue;
@@ -158,6 +150,40 @@ fn parse_global_head(cursor: &mut Cursor, dialect: &Dialect, loc: Loc) -> Result
     Ok(global)
 }
 
+/// Takes an alias after its `@`, if one is there. It follows the symbol that it names.
+fn parse_alias(
+    cursor: &mut Cursor,
+    dialect: &Dialect,
+    symbols: &Symbols,
+    loc: Loc,
+) -> Result<Option<Alias>> {
+    let mut ahead = *cursor;
+    let name = ahead.name()?;
+    ahead.expect("=")?;
+    let (linkage, visibility) = parse_linkage(&mut ahead);
+    if !ahead.eat_word("alias") {
+        return Ok(None);
+    }
+    *cursor = ahead;
+    cursor.expect("i8 ,")?;
+    let (target, offset) = parse_address(cursor, dialect, symbols)?;
+    Ok(Some(Alias { name: name.into_owned(), loc, linkage, visibility, target, offset }))
+}
+
+/// Takes `getelementptr (i8, ptr @name, i64 8)`.
+fn parse_address(
+    cursor: &mut Cursor,
+    dialect: &Dialect,
+    symbols: &Symbols,
+) -> Result<(Symbol, i64)> {
+    cursor.expect("getelementptr ( i8 ,")?;
+    cursor.ty(dialect)?;
+    let target = symbols.parse(cursor)?;
+    cursor.expect(", i64")?;
+    let offset = cursor.number()?;
+    cursor.expect(")").map(|()| (target, offset))
+}
+
 /// Takes the rest of `@llvm.used = ...`, which follows the symbols that it lists.
 fn parse_used(cursor: &mut Cursor, symbols: &Symbols, module: &mut Module) -> Result<()> {
     cursor.expect("appending global [")?;
@@ -170,7 +196,7 @@ fn parse_used(cursor: &mut Cursor, symbols: &Symbols, module: &mut Module) -> Re
             cursor.ty(module.dialect)?;
         }
         match symbols.parse(cursor)? {
-            Symbol::Global(id) => module.globals[id].symbol.is_used = true,
+            Symbol::Variable(id) => module.globals[id].symbol.is_used = true,
             Symbol::Function(id) => module.functions[id].symbol.is_used = true,
         }
         if is_cast { cursor.expect("to ptr )") } else { Ok(()) }
@@ -301,12 +327,7 @@ fn parse_structure(
             cursor.expect("(")?;
             cursor.ty(dialect)?;
         }
-        cursor.expect("getelementptr ( i8 ,")?;
-        cursor.ty(dialect)?;
-        let target = symbols.parse_global(cursor)?;
-        cursor.expect(", i64")?;
-        let addend = cursor.number()?;
-        cursor.expect(")")?;
+        let (target, addend) = parse_address(cursor, dialect, symbols)?;
         if is_cast {
             cursor.expect("to")?;
             cursor.ty(dialect)?;
@@ -348,6 +369,7 @@ fn parse_signature(
         cursor.list(|cursor| parse_param(cursor, dialect).map(|it| function.params.push(it)))?;
         cursor.expect(")")?;
     }
+    function.inlining = cursor.try_keyword(&Inlining::KEYWORDS).unwrap_or_default();
     while cursor.peek() == Some(b'"') {
         let key = cursor.string()?;
         let value = if cursor.eat("=") { cursor.string()? } else { String::new() };

@@ -104,6 +104,12 @@ fn push_header(stage: Stage, function: &Function, machine: &impl Machine, out: &
     }
     // LLVM has no stack object of no size.
     push_slots(&function.body, (stage == Stage::Selected).into(), out);
+    if stage == Stage::Selected && machine.has_dynamic_stack(function) {
+        let slots = function.body.slots.len();
+        out.push_str(if slots == 0 { "stack:\n  - { id: " } else { "  - { id: " });
+        push_number(out, slots as u64);
+        out.push_str(", type: variable-sized }\n");
+    }
     out.push_str("body: |\n");
 }
 
@@ -167,7 +173,9 @@ impl<M: Machine> Writer<'_, M> {
             return self.inline_assembly(inst);
         }
         let spelling = spelling(self.machine, opcode);
-        self.results(body.defs(inst));
+        let defs = body.defs(inst);
+        let (defs, extra_defs) = defs.split_at(spelling.explicit_defs.min(defs.len()));
+        self.results(defs);
         self.flags(body.flags(inst));
         if spelling.is_float {
             self.out.push_str("nofpexcept ");
@@ -201,6 +209,11 @@ impl<M: Machine> Writer<'_, M> {
             separate(self.out);
             self.out.push_str("implicit ");
             self.operand(operand);
+        }
+        for &def in extra_defs {
+            separate(self.out);
+            self.out.push_str("implicit-def ");
+            self.operand(def);
         }
         for (index, &mem) in mems.iter().enumerate() {
             self.out.push_str(if index == 0 { " :: " } else { ", " });
@@ -341,18 +354,26 @@ impl<M: Machine> Writer<'_, M> {
                 push_sub_register(self.out, part);
             }
             Operand::Phys(register) => self.machine.push_register(register, self.out),
+            Operand::RelocatedFunction { function, kind } => {
+                self.relocation(kind);
+                self.operand(function.into());
+            }
             Operand::Relocated { global, offset, kind } => {
-                let flags = self.machine.relocations().get(usize::from(kind));
-                if let Some(flags) = flags.filter(|flags| !flags.is_empty()) {
-                    self.call("target-flags", flags);
-                    self.out.push(' ');
-                }
+                self.relocation(kind);
                 self.symbol(global_name(global));
                 if offset != 0 {
                     self.out.push_str(if offset < 0 { " - " } else { " + " });
                     push_number(self.out, offset.unsigned_abs().into());
                 }
             }
+        }
+    }
+
+    fn relocation(&mut self, kind: u8) {
+        let flags = self.machine.relocations().get(usize::from(kind));
+        if let Some(flags) = flags.filter(|flags| !flags.is_empty()) {
+            self.call("target-flags", flags);
+            self.out.push(' ');
         }
     }
 

@@ -3,8 +3,8 @@
 use super::text::*;
 use super::{Machine, VERSION};
 use crate::ir::{
-    Function, Global, Initializer, Linkage, Metadata, Module, Param, ParamFlags, Relocation, Scope,
-    Stage, SymbolOptions, Type, Visibility,
+    Alias, Function, Global, Initializer, Inlining, Linkage, Metadata, Module, Param, ParamFlags,
+    Relocation, Scope, Stage, Symbol, SymbolOptions, Type, Visibility,
 };
 
 pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut String) {
@@ -26,6 +26,7 @@ pub(super) fn push_stub(module: &Module, machine: &impl Machine, out: &mut Strin
     for &id in module.function_ids() {
         push_signature(module.stage, &module.functions[id], machine, out);
     }
+    module.aliases.iter().for_each(|alias| push_alias(module, alias, out));
     push_used(module, out);
     for (number, node) in (0..).zip(&module.metadata) {
         // LLVM takes no inline node here, and appends to a name that it has seen before.
@@ -181,28 +182,42 @@ fn push_data(module: &Module, bytes: &[u8], relocations: &[Relocation], out: &mu
 }
 
 fn push_address(module: &Module, relocation: &Relocation, out: &mut String) {
-    let target = &module.globals[relocation.target];
-    let push_pointer_type = |out: &mut String| {
-        out.push_str("ptr");
-        push_address_space(out, target.space);
-    };
-    let is_cast = !relocation.ty.is_pointer() || relocation.ty.space() != target.space;
+    let space = module.space_of(relocation.target);
+    let is_cast = !relocation.ty.is_pointer() || relocation.ty.space() != space;
     if is_cast {
-        out.push_str(if relocation.ty.is_pointer() { " addrspacecast (" } else { " ptrtoint (" });
-        push_pointer_type(out);
+        out.push_str(if relocation.ty.is_pointer() {
+            " addrspacecast (ptr"
+        } else {
+            " ptrtoint (ptr"
+        });
+        push_address_space(out, space);
     }
-    out.push_str(" getelementptr (i8, ");
-    push_pointer_type(out);
-    out.push(' ');
-    push_name(out, '@', &target.name);
-    out.push_str(", i64 ");
-    push_signed(out, relocation.addend);
-    out.push(')');
+    push_element_address(module, relocation.target, relocation.addend, out);
     if is_cast {
         out.push_str(" to ");
         push_ir_type(out, relocation.ty);
         out.push(')');
     }
+}
+
+fn push_element_address(module: &Module, target: Symbol, offset: i64, out: &mut String) {
+    out.push_str(" getelementptr (i8, ptr");
+    push_address_space(out, module.space_of(target));
+    out.push(' ');
+    push_name(out, '@', module.name_of(target).unwrap_or_default());
+    out.push_str(", i64 ");
+    push_signed(out, offset);
+    out.push(')');
+}
+
+fn push_alias(module: &Module, alias: &Alias, out: &mut String) {
+    out.push_str("  ");
+    push_name(out, '@', &alias.name);
+    out.push_str(" =");
+    push_linkage(alias.linkage, alias.visibility, true, out);
+    out.push_str(" alias i8,");
+    push_element_address(module, alias.target, alias.offset, out);
+    out.push('\n');
 }
 
 fn push_list<T>(out: &mut String, items: &[T], mut push_item: impl FnMut(&mut String, &T)) {
@@ -237,6 +252,10 @@ fn push_signature(stage: Stage, function: &Function, machine: &impl Machine, out
     out.push('(');
     push_list(out, &function.params, push_param);
     out.push(')');
+    if stage < Stage::Legalized {
+        let keyword = Inlining::KEYWORDS.iter().find(|it| it.0 == function.inlining);
+        out.extend(keyword.into_iter().flat_map(|it| [" ", it.1]));
+    }
     machine.push_attributes(function, stage, out);
     if function.is_declaration() {
         return out.push('\n');

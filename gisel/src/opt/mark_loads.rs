@@ -124,7 +124,7 @@ impl LoadMarker {
             op::G_FENCE => {
                 self.note_fence(body, uses[0].imm(), FenceScope::of(uses[1].imm()).scope)
             }
-            op::G_CALL | op::INLINEASM => self.synchronize(),
+            op::G_CALL | op::G_CALL_INDIRECT | op::INLINEASM => self.synchronize(),
             _ if addresses.is_empty() => {
                 if body.props(inst).contains(Props::STORES) {
                     self.clobber(AliasSets::OTHER);

@@ -81,10 +81,20 @@ pub struct Optimizer {
 }
 
 impl Optimizer {
-    /// Inlines every call, and leaves only the defined functions that are visible outside.
-    /// Recursion, and a call to a function with no body, are errors.
-    pub fn inline(&mut self, module: &mut Module) -> Result<bool> {
-        self.inliner.run(module, &mut self.pending)
+    /// Inlines the calls that are worth it, and those of functions that the target cannot call. It
+    /// leaves only the functions that are visible outside, and those that they need.
+    pub fn inline(
+        &mut self,
+        module: &mut Module,
+        can_be_called: &dyn Fn(&Function) -> bool,
+    ) -> Result<()> {
+        self.inliner.run(module, &mut self.pending, can_be_called)
+    }
+
+    /// Inlines every call, for a target that has none. A call that cannot be inlined is an error.
+    pub fn inline_all(&mut self, module: &mut Module) -> Result<()> {
+        self.inline(module, &|_| false)?;
+        inline::refuse_calls(module)
     }
 
     /// Starts on another function: every pass of the repeated group is due again.

@@ -1,8 +1,9 @@
 //! The passes that serve every target, and the order that they have by default.
 
-use super::{ModulePass, Pass, Pipeline, Target};
+use super::{Compiler, ModulePass, Pass, Pipeline, Target};
+use crate::Result;
 use crate::banks::BankSelector;
-use crate::ir::{Body, Entity, Reg};
+use crate::ir::{Body, Entity, Function, Module, Reg};
 use crate::legalize::Legalizer;
 use crate::opt::{Env, Optimizer};
 use crate::select::Selector;
@@ -54,10 +55,22 @@ impl<T: Target> ModulePass<T> {
             c.memory.translator.run(module)
         });
 
-    /// The inliner.
+    /// The inliner, for a target that has no calls.
     pub const INLINE: Self = Self::new("inline", "inlines every call", |c, module| {
-        c.memory.optimizer.inline(module).map(drop)
+        c.memory.optimizer.inline_all(module)
     });
+}
+
+impl<T: Target> Compiler<T> {
+    /// The inliner, for the pass of a target that has calls. It inlines what is worth it, and the
+    /// functions that the target cannot call.
+    pub fn inline(
+        &mut self,
+        module: &mut Module,
+        can_be_called: &dyn Fn(&Function) -> bool,
+    ) -> Result<()> {
+        self.memory.optimizer.inline(module, can_be_called)
+    }
 }
 
 macro_rules! optimizations {

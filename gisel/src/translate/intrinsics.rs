@@ -39,6 +39,8 @@ enum Effect {
     Expand(Expansion),
     /// It only informs optimizers. Any result is a token for other hints.
     Hint,
+    /// It is that opcode where the stack pointer moves, and else a hint.
+    Stack(Opcode),
     FirstArgument,
     True,
     IsConstant,
@@ -110,9 +112,8 @@ const IRREGULAR: &[Meaning] = {
         row("llvm.prefetch", &[], &[P, WORD, WORD, WORD], Hint),
         row("llvm.pseudoprobe", &[], &[LONG, LONG, Is(Type::I32), LONG], Hint),
         row("llvm.sideeffect", &[], &[], Hint),
-        // With no dynamic allocas, the stack pointer never moves.
-        row("llvm.stackrestore", &[], &[P], Hint),
-        row("llvm.stacksave", &[P], &[], Hint),
+        row("llvm.stackrestore", &[], &[P], Stack(op::G_STACKRESTORE)),
+        row("llvm.stacksave", &[P], &[], Stack(op::G_STACKSAVE)),
         row("llvm.var.annotation", &[], &[P, Q, Q, Is(Type::I32), Rest], Hint),
     ]
 };
@@ -273,8 +274,9 @@ impl Meaning {
             Effect::Memory(intrinsic) => intrinsic
                 .operands(body, &uses, [Align::ONE; 2], body.loc(call))
                 .map_err(|error| self.misuse(body.loc(call), error.message()))?,
-            Effect::Hint if body.defs(call).is_empty() => return Ok(None),
-            Effect::Hint => (op::G_IMPLICIT_DEF, Operands::new()),
+            Effect::Stack(opcode) if body.may_have(op::G_DYN_STACKALLOC) => (opcode, uses),
+            Effect::Hint | Effect::Stack(_) if body.defs(call).is_empty() => return Ok(None),
+            Effect::Hint | Effect::Stack(_) => (op::G_IMPLICIT_DEF, Operands::new()),
             Effect::Expand(_) => return Ok(None),
             Effect::True => (op::G_CONSTANT, only(1)),
             Effect::FirstArgument => (op::COPY, Operands::from_elem(uses[0], 1)),

@@ -303,7 +303,8 @@ fn may_hold(stage: Stage, opcode: Opcode) -> bool {
         op::COPY | op::PHI | op::INLINEASM | op::INLINEASM_PURE => true,
         op::REG_SEQUENCE | op::IMPLICIT_DEF => stage == Stage::Selected,
         op::G_SWITCH => stage == Stage::Input,
-        op::G_ARGUMENT | op::G_CALL => stage < Stage::Legalized,
+        op::G_ARGUMENT => stage < Stage::Legalized,
+        op::G_CALL_FRAME => matches!(stage, Stage::Legalized | Stage::BanksSelected),
         op::G_DIVERGE_IF
         | op::G_DIVERGE_ELSE
         | op::G_DIVERGE_BREAK

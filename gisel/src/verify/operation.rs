@@ -4,7 +4,7 @@ use super::memory::{check_access, check_fence};
 use super::shapes::check_shapes;
 use super::{Check, blame, require};
 use crate::Result;
-use crate::ir::{Body, Inst, Operand, Props, Type, op};
+use crate::ir::{Align, Body, Inst, Operand, Props, Type, op};
 
 /// Checks the operands of a generic instruction, whose registers must be those of `body`.
 pub fn check_operation(body: &Body, inst: Inst) -> Result<()> {
@@ -81,7 +81,12 @@ pub(super) fn check(body: &Body, inst: Inst) -> Check {
         op::G_UNMERGE_VALUES => check_parts(body, operand(0), defs)?,
         op::G_SWITCH => check_cases(body, operand(0), &uses[2..])?,
         op::G_FENCE => check_fence(body.dialect, uses[0].imm(), uses[1].imm())?,
-        op::G_CALL => {}
+        op::G_CALL | op::G_CALL_INDIRECT => {}
+        op::G_CALL_FRAME => require!(u32::try_from(uses[0].imm()).is_ok(), "needs a size"),
+        op::G_DYN_STACKALLOC => {
+            require!(operand(0) == result().as_int(), "needs a size as wide as its result");
+            require!(Align::new(uses[1].imm() as u64).is_some(), "needs an alignment");
+        }
         op::INLINEASM | op::INLINEASM_PURE => super::assembly::check(body, inst, false)?,
         op::G_VECREDUCE_ADD
         | op::G_VECREDUCE_MUL

@@ -5,7 +5,7 @@ use super::operation::types_of;
 use super::{Check, Place, require};
 use crate::ir::{
     Block, Dialect, Function, Global, Initializer, Inst, Module, Operand, ParamFlags, Props, Stage,
-    Type, op,
+    Symbol, Type, op,
 };
 use crate::limits::{MAX_INT_BITS, MAX_LANES, MAX_OBJECT_BYTES};
 use crate::{Error, Loc, Result};
@@ -41,6 +41,10 @@ pub(super) fn check_symbols(module: &Module) -> Result<()> {
         ));
         checked.map_err(|fault| blame(&function.name, function.loc, fault))?;
     }
+    for alias in &module.aliases {
+        let checked = check_name(&alias.name, &mut names).and(check_alias(module, alias.target));
+        checked.map_err(|fault| blame(&alias.name, alias.loc, fault))?;
+    }
     Ok(())
 }
 
@@ -68,11 +72,22 @@ fn check_global(module: &Module, global: &Global) -> Check {
         let ty = relocation.ty;
         let is_address = is_type_of(module.dialect, ty) && !ty.is_vector() && !ty.is_float();
         require!(is_address, "holds an address as {ty}");
-        require!(module.globals.contains_key(relocation.target), "points into another module");
+        require!(module.name_of(relocation.target).is_some(), "points into another module");
         require!(relocation.offset >= free, "holds addresses that overlap");
         free = relocation.offset.saturating_add(ty.bytes().into());
         require!(free <= global.bytes, "holds an address past its end");
     }
+    Ok(())
+}
+
+fn check_alias(module: &Module, target: Symbol) -> Check {
+    let is_defined = match target {
+        Symbol::Function(id) => module.functions.get(id).is_some_and(|it| !it.is_declaration()),
+        Symbol::Variable(id) => {
+            module.globals.get(id).is_some_and(|it| it.initializer != Initializer::External)
+        }
+    };
+    require!(is_defined, "is an alias of something that the module does not define");
     Ok(())
 }
 
@@ -126,7 +141,17 @@ impl Place<'_> {
                 let space = self.module.globals[uses[0].global()].space;
                 require!(result().space() == space, "gives a pointer into address space {space}");
             }
-            op::G_CALL => self.check_call(inst)?,
+            op::G_FUNCTION_ADDRESS => {
+                self.check_exists(uses[0])?;
+                require!(result().space() == 0, "gives a pointer into address space 0");
+            }
+            op::G_CALL_FRAME | op::G_DYN_STACKALLOC | op::G_STACKSAVE | op::G_STACKRESTORE => {
+                let space = body.dialect.stack_space;
+                let pointer = body.ty(body.operands(inst)[0].reg());
+                require!(pointer.space() == space, "needs a pointer into address space {space}");
+            }
+            op::G_CALL => self.check_call(inst, uses)?,
+            op::G_CALL_INDIRECT => self.check_call(inst, &uses[1..])?,
             op::G_RETURN if self.stage < Stage::Legalized => {
                 let results = &self.function.results;
                 let agrees = types_of(body, uses).eq(results.iter().copied().map(Some));
@@ -143,13 +168,20 @@ impl Place<'_> {
         Ok(())
     }
 
-    fn check_call(&self, inst: Inst) -> Check {
+    /// `uses` start with the function.
+    fn check_call(&self, inst: Inst, uses: &[Operand]) -> Check {
         let body = &self.function.body;
-        let uses = body.uses(inst);
         self.check_exists(uses[0])?;
         let callee = &self.module.functions[uses[0].function()];
         let (name, results) = (&callee.name, &callee.results);
         require!(!callee.convention.is_entry, "cannot call the entry point {name:?}");
+        if self.stage >= Stage::Legalized {
+            let is_passed = |pair: &[Operand]| matches!(pair, [Operand::Phys(_), Operand::Reg(_)]);
+            require!(uses[1..].chunks(2).all(is_passed), "needs pairs of a register and a value");
+            let is_word = |ty| ty == Some(body.dialect.word);
+            require!(types_of(body, body.defs(inst)).all(is_word), "gives words");
+            return Ok(());
+        }
         let params = || callee.params.iter().map(|param| param.ty);
         require!(
             types_of(body, &uses[1..]).eq(params().map(Some)),
@@ -167,7 +199,9 @@ impl Place<'_> {
             Operand::Global(global) | Operand::Relocated { global, .. } => {
                 self.module.globals.contains_key(global)
             }
-            Operand::Function(function) => self.module.functions.contains_key(function),
+            Operand::Function(function) | Operand::RelocatedFunction { function, .. } => {
+                self.module.functions.contains_key(function)
+            }
             _ => true,
         };
         require!(exists, "names a stack slot or a symbol that does not exist");

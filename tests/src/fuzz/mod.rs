@@ -83,7 +83,7 @@ impl Fuzzer {
     /// in either wave size.
     pub fn execute(&mut self, program: &Program) -> Result<(), Finding> {
         let expected = program.expected()?;
-        let body = &program.module.functions[program.module.function_ids()[0]].body;
+        let body = &program.kernel().body;
         [false, true].into_iter().try_for_each(|spills| {
             let mode = Mode { is_wide: spills == body.inst_count().is_multiple_of(2), spills };
             let outcome = self.simulate(program, &expected, mode);

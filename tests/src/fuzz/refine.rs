@@ -39,7 +39,7 @@ impl Program {
                 Accuracy::Any => true,
             };
             if !is_close {
-                let body = &self.module.functions[self.module.function_ids()[0]].body;
+                let body = &self.kernel().body;
                 let definition = body.def(output.value);
                 return Err(format!(
                     "{} gives a wrong value\n`{}` is {found} at byte {} of lane {lane}, not {expected}",

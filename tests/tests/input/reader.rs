@@ -1,7 +1,7 @@
 //! What the reader makes of valid text.
 
 use crate::{prepare, read, run, translate};
-use gisel::ir::{Initializer, Relocation};
+use gisel::ir::{Initializer, Relocation, Symbol};
 use gisel::mir::print;
 use gisel::{Module, Type};
 use gisel_amdgpu::target::dialect::DIALECT;
@@ -102,7 +102,9 @@ fn the_sample_keeps_what_matters() {
     assert_eq!(data(&module, "größe").0, [0xF1, 3]);
     let (bytes, relocations) = data(&module, "link");
     assert_eq!(bytes, b"\0\0\0\0\0\0\0\0a\"\0\0\0\0\0\0");
-    let [Relocation { offset: 0, addend: 2, target, .. }] = relocations[..] else {
+    let [Relocation { offset: 0, addend: 2, target: Symbol::Variable(target), .. }] =
+        relocations[..]
+    else {
         panic!("{relocations:?}")
     };
     assert_eq!(module.globals[target].name, "größe");

@@ -241,7 +241,7 @@ impl Analysis for Hazards<'_> {
     fn step(&mut self, op: &mut Op, flushes: bool) {
         let (kinds, passes) = timing(op, self.processor);
         // A caller does not know what its callee did last.
-        let flushes = flushes || op.instruction.opcode == Opcode::SSetpcB64;
+        let flushes = flushes || op.leaves_function();
         let met = self.now.iter().filter(|(cause, _)| flushes || cause.endangers(op, kinds));
         let needed = met.map(|producer| producer.1).max().unwrap_or(0);
         if needed != 0 {

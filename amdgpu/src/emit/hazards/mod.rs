@@ -164,7 +164,7 @@ impl Hazards {
                 |&row: &u8| matches!(HAZARDS[usize::from(row)].mitigation, Mitigation::Counter(_));
             self.firsts |=
                 if self.rows.iter().any(is_on_masks) { Roles::VALU } else { Roles::empty() };
-            let read_as_mask = if code.is_kernel { 0 } else { u64::MAX };
+            let read_as_mask = if code.is_kernel && code.callees.is_empty() { 0 } else { u64::MAX };
             dataflow::solve(self, code, Entry { producers: Vec::new(), read_as_mask });
         }
         if target.processor.has(Features::SGPR_READ_HAZARD) {
@@ -211,15 +211,15 @@ impl Hazards {
         let (mut mitigations, waited) = (Mitigations::NONE, u8::from(op.wait != Wait::NONE));
         let is_vector = roles.contains(Roles::VALU);
         let is_access = roles.intersects(Roles::VMEM | Roles::LDS);
-        let is_return = op.instruction.opcode == Opcode::SSetpcB64;
         for producer in &self.now.producers {
             let hazard = &HAZARDS[usize::from(producer.row)];
             let (second, part) = hazard.second;
             let meets = |span: Span| span.overlaps(producer.registers);
             let is_alike = matches!(part, Part::TouchesUnlessAlike)
                 && producer.opcode == op.instruction.opcode;
-            // A caller does not know what its callee did last. Wait states pass with the jump.
-            let escapes = is_return && !matches!(hazard.mitigation, Mitigation::WaitStates(_));
+            // A caller and its callee do not know what the other did last. Wait states pass with the jump.
+            let escapes =
+                op.leaves_function() && !matches!(hazard.mitigation, Mitigation::WaitStates(_));
             let is_met = roles.intersects(second) && !is_alike && any(part, op, meets);
             if flushes || escapes || is_met {
                 tracing::debug!(loc = ?op.loc, hazard = hazard.name, "mitigated");

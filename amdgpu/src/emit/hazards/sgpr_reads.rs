@@ -7,7 +7,7 @@
 use super::super::code::{Code, Op, Span};
 use super::super::dataflow::{self, Analysis};
 use super::table::{SA_SDST, VA_SDST, VA_VCC};
-use gisel_amdgpu_isa::{Class, Encoding, Opcode};
+use gisel_amdgpu_isa::{Class, Encoding};
 
 /// All but M0 and EXEC.
 const AT_RISK: u128 = (1 << Span::M0.start) - 1;
@@ -78,8 +78,8 @@ impl Analysis for State {
             (class, _) => matches!(class, Class::Valu | Class::Trans | Class::Matrix),
         };
         let mut read = bits(op.reads());
-        // A caller knows nothing of what is outstanding.
-        if flushes || op.instruction.opcode == Opcode::SSetpcB64 {
+        // A caller or a callee knows nothing of what is outstanding.
+        if flushes || op.leaves_function() {
             read = AT_RISK;
             self.tracked = AT_RISK;
         } else if is_vector {

@@ -252,6 +252,11 @@ impl Waits {
                 self.issue(op, LOCAL, false);
             }
             Class::Wait => self.apply(Wait::of(&op.instruction, self.processor)),
+            // The callee has waited for all but its stores.
+            Class::Branch if opcode == Opcode::SSwappcB64 => {
+                self.apply(Wait([0; COUNTERS]));
+                self.busy = u8::from(self.counter[STORE] == STORE) << STORE;
+            }
             _ => {}
         }
     }

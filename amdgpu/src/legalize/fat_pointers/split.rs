@@ -203,7 +203,9 @@ impl Splitter<'_> {
         let opcode = self.b.body.opcode(inst);
         let results: Vec<Reg> =
             self.b.body.defined_regs(inst).filter(|&it| is_fat(self.b.ty(it))).collect();
-        if opcode == G_CALL || self.has_registers && matches!(opcode, G_ARGUMENT | G_RETURN) {
+        if matches!(opcode, G_CALL | G_CALL_INDIRECT)
+            || self.has_registers && matches!(opcode, G_ARGUMENT | G_RETURN)
+        {
             self.pass_in_registers(inst);
         } else {
             self.b.body.append(self.b.block, inst);

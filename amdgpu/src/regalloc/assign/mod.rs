@@ -6,6 +6,7 @@
 //! the way.
 
 mod bundles;
+mod calls;
 mod claims;
 mod edges;
 mod pairs;
@@ -41,6 +42,8 @@ pub struct Assignment {
     /// See [`Writer::readers`].
     readers: Vec<u16>,
     partners: pairs::Partners,
+    /// The position of each call.
+    calls: Vec<u32>,
     /// The registers of the values that are live into each block.
     taken_by_live_ins: SideTable<Block, PerFile<RegSet>>,
     /// The instructions of the current block. The prologue is put here before the walk.
@@ -62,12 +65,20 @@ impl Assignment {
         (pressure, mut wanted): (Pressure, Pressure),
     ) -> Result<()> {
         wanted.raise(PerFile::from_fn(|file| pressure[file] + plan.fixed[file].len()));
-        let room = budget.room(wanted);
+        let mut room = budget.room(wanted);
+        self.calls.clear();
+        if code.preserved.is_some() {
+            self.calls
+                .extend((0..).zip(&code.ops).filter(|it| it.1.kind == Kind::Call).map(|it| it.0));
+            // The convention has fixed registers high in the files anyway.
+            room = PerFile([FILE_SIZE as u32; _]);
+        }
+        let is_undisturbed = !plan.has_spilled && self.calls.is_empty();
         tracing::debug!(pressure = ?pressure.0, registers = ?room.0, "aiming for this occupancy");
         self.bundles.find(code);
         for file in FILES {
             self.files[file].reset(plan.allowed[file], room[file]);
-            if file.is_per_lane() && !plan.has_spilled && 2 * pressure[file] > room[file] {
+            if file.is_per_lane() && is_undisturbed && 2 * pressure[file] > room[file] {
                 self.preassign_wide(code, file);
             }
         }
@@ -83,6 +94,7 @@ impl Assignment {
             frame,
             reserved: &plan.reserved,
             recent: Default::default(),
+            is_scc_live: false,
         };
         let mut assigner = Assigner {
             memory: self,
@@ -90,7 +102,7 @@ impl Assignment {
             cfg,
             budget,
             writer,
-            issues_pairs: frame.processor.has_vopd(frame.wave) && !plan.has_spilled,
+            issues_pairs: frame.processor.has_vopd(frame.wave) && is_undisturbed,
             has_split_ranges: plan.has_spilled,
             cursor: Cursor::default(),
         };
@@ -201,6 +213,9 @@ impl Assigner<'_> {
     fn assign_any_results(&mut self, position: usize, fits: bool, preferred: u64) -> Result<()> {
         self.writer.body.check_size(self.writer.loc)?;
         let op = &{ self.code.ops[position] };
+        if op.kind == Kind::Call {
+            return self.assign_call(op);
+        }
         if !(fits && self.place_results(op, preferred)) {
             self.split_live_ranges(op)?;
         }
@@ -213,6 +228,9 @@ impl Assigner<'_> {
         // Backwards, so that an operand is last written for its first word.
         for word in code.words[op.defs()].iter().rev() {
             files[word.file].name_result(defs, *word, code.values[word.value].at);
+        }
+        if op.kind == Kind::Inputs && !self.memory.calls.is_empty() {
+            return self.shelter_inputs();
         }
         if !is_machine {
             return self.write_inserted(op);
@@ -291,6 +309,11 @@ impl Assigner<'_> {
             let is_reused = |it: &&Word| it.role.contains(Role::REUSED) && it.file == word.file;
             let reused = code.words[op.uses()].iter().find(is_reused);
             request.reuse = reused.map_or(NOWHERE, |it| code.values[it.value].at);
+        }
+        if !self.memory.calls.is_empty()
+            && let Some(at) = self.choose_near_call(word.file, &mut request)
+        {
+            return Some(at);
         }
         if self.writer.frame.replays
             && matches!(op.freedom, Freedom::Load(_))
@@ -415,7 +438,7 @@ impl Assigner<'_> {
         let (code, writer) = (&*self.code, &mut self.writer);
         let value = |index: u32| &code.values[code.words[index as usize].value];
         let register = |index: u32| (value(index).file, value(index).at);
-        writer.loc = writer.body.loc(op.inst);
+        (writer.loc, writer.is_scc_live) = (writer.body.loc(op.inst), op.has(Effects::GLUED));
         match op.kind {
             Kind::Copy => {
                 writer.copy(register(op.middle), register(op.start));

@@ -32,7 +32,7 @@ struct Access {
 #[derive(Default)]
 pub struct Recent {
     access: Option<Access>,
-    far: Option<Operand>,
+    far: Option<u32>,
 }
 
 pub struct Writer<'a> {
@@ -46,6 +46,8 @@ pub struct Writer<'a> {
     /// Instructions before this one were there before allocation.
     pub first_added: Inst,
     pub recent: Recent,
+    /// Whether spill code must leave SCC as it is.
+    pub is_scc_live: bool,
 }
 
 fn register(file: File, at: u16) -> Operand {
@@ -215,15 +217,13 @@ impl Writer<'_> {
             self.list.pop();
             access = Access { width: last.width + 1, ..last };
         }
-        let (spare, start) = (physical(File::Scalar, self.reserved.offset, 1), self.list.len());
+        let (spare, far) =
+            (physical(File::Scalar, self.reserved.offset, 1), self.frame.far_offset(access.slot));
+        if far != 0 && self.recent.far.replace(far) != Some(far) {
+            self.frame.reach(self.body, (spare, far), self.is_scc_live, self.loc, self.list)?;
+        }
         let (location, data) = ((direction, access.slot), (access.vgpr, access.width));
         self.frame.access_spill_slot(self.body, location, data, spare, self.loc, self.list)?;
-        if let [sets_offset, _] = self.list[start..] {
-            let far = Some(self.body.uses(sets_offset)[0]);
-            if std::mem::replace(&mut self.recent.far, far) == far {
-                self.list.remove(start);
-            }
-        }
         self.recent.access = self.list.last().map(|&inst| Access { inst, ..access });
         Ok(())
     }

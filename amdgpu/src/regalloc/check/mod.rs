@@ -13,6 +13,7 @@ use super::code::{File, VCC, allocatable};
 use crate::machine::frame::Frame;
 use crate::machine::instructions::pseudo_of;
 use crate::machine::lower_exec::{ExecChange, ExecLowering};
+use crate::target::convention::Kind;
 use crate::target::dialect::space;
 use crate::target::registers::class_info;
 use gisel::ir::{Block, Body, Entity, Inst, MemFlags, MemOperand, Operand, PhysReg, SideTable};
@@ -134,7 +135,13 @@ impl Checker<'_> {
                         all.push((inst, has_effects.then_some(effects), read, seen));
                     }
                 }
-                if info.implicit_defs.contains(&ImplicitReg::Scc) {
+                // Spill code parks SCC in a sum, and tests that to get it back.
+                let keeps_scc = inst.index() >= self.before.inst_count()
+                    && matches!(
+                        pseudo_of(body, inst),
+                        Some(Pseudo::S_ADDC_U32 | Pseudo::S_BITCMP1_B32)
+                    );
+                if info.implicit_defs.contains(&ImplicitReg::Scc) && !keeps_scc {
                     writer = inst;
                 }
             }
@@ -308,6 +315,10 @@ impl Checker<'_> {
                     .fail(inst, format_args!("needs {symbol:?} in {location:?}, not {held:?}"));
             }
         }
+        if pseudo == Pseudo::SI_CALL {
+            self.run_call(inst, state, symbols);
+            return Ok(());
+        }
         for (index, (&old, &new)) in before.defs(inst).iter().zip(defs).enumerate() {
             let sources = uses.iter().zip(&info.operands[defs.len()..]);
             let sources =
@@ -325,6 +336,30 @@ impl Checker<'_> {
             [VCC, VCC + 1].into_iter().for_each(|at| state.set(Location::Sgpr(at), Symbols::new()));
         }
         Ok(())
+    }
+
+    /// A call keeps only the registers that its mask names, and then gives its results.
+    fn run_call(&self, call: Inst, state: &mut State, symbols: &OperandSymbols) {
+        let callee = Kind::of_call(self.after.uses(call), self.frame.processor);
+        let [sgprs, vgprs, agprs] =
+            callee.map_or([&[][..]; 3], |it| it.callee_saved(self.frame.processor));
+        let has = |saved: &[std::ops::Range<u16>], number| {
+            saved.iter().any(|range| range.contains(&number))
+        };
+        state.0.retain(|location, _| match *location {
+            Location::Sgpr(number) => has(sgprs, number),
+            Location::Vgpr(number) | Location::Lane(number, _) => has(vgprs, number),
+            Location::Agpr(number) => has(agprs, number),
+            _ => true,
+        });
+        self.after
+            .defs(call)
+            .iter()
+            .flat_map(|&def| locations(def))
+            .for_each(|it| state.set(it, Symbols::new()));
+        for &(location, symbol) in symbols.results.get(&call).into_iter().flatten() {
+            state.0.entry(location).or_default().push(symbol);
+        }
     }
 
     /// Runs a copy, a spill or a rematerialisation.
@@ -352,6 +387,11 @@ impl Checker<'_> {
                 state.set(first(defs[0]), smallvec![Symbol::Constant(bits as i32)]);
                 return Ok(());
             }
+            (_, &[base, Operand::Imm(far)]) if base == self.frame.base() => {
+                state.set(first(defs[0]), smallvec![Symbol::Constant(far as i32)]);
+                return Ok(());
+            }
+            (Some(SBitset0B32), _) => return Ok(()),
             (Some(opcode), &[from]) if let Some(files) = files_of_move(opcode) => {
                 let file = |operand| {
                     if let Operand::Phys(reg) = operand {
@@ -380,7 +420,7 @@ impl Checker<'_> {
             }
             (_, [.., Operand::Mem(_)]) => {
                 let base = named(OperandName::Soffset).or(named(OperandName::Saddr));
-                let scale = if self.frame.uses_buffer() { self.frame.wave.lanes() } else { 1 };
+                let scale = self.frame.scale();
                 let far = match base.map(|base| state.get(first(base))).as_deref() {
                     Some(&[Symbol::Constant(far)]) if base != Some(0.into()) => far as u32 / scale,
                     _ => 0,

@@ -15,6 +15,8 @@ pub struct OperandSymbols {
     pub words: SideTable<Reg, Symbols>,
     /// What an instruction must find in registers that are not its operands.
     pub expected: HashMap<Inst, Vec<(Location, Symbol)>>,
+    /// What a call leaves in the registers of its results.
+    pub results: HashMap<Inst, Vec<(Location, Symbol)>>,
     pub inputs: Facts,
 }
 
@@ -32,14 +34,22 @@ impl Checker<'_> {
     pub(super) fn symbols(&self) -> OperandSymbols {
         let body = self.before;
         let words = SideTable::filled(body.reg_count(), Symbols::new());
-        let mut symbols = OperandSymbols { words, expected: HashMap::new(), inputs: Facts::new() };
-        let mut pending = Vec::new();
+        let mut symbols = OperandSymbols {
+            words,
+            expected: HashMap::new(),
+            results: HashMap::new(),
+            inputs: Facts::new(),
+        };
+        let (mut pending, mut last_call) = (Vec::new(), None);
         for &inst in body.blocks().flat_map(|block| body.insts(block)) {
             let (defs, uses) = (body.defs(inst), body.uses(inst));
             if let Some(info) = pseudo_of(body, inst).map(Pseudo::info) {
                 let is_vcc =
                     |&operand| locations(operand).any(|location| location == Location::Sgpr(VCC));
-                if info.flags.contains(PseudoFlags::RETURN) {
+                let is_call = pseudo_of(body, inst) == Some(Pseudo::SI_CALL);
+                let is_branch = info.flags.contains(PseudoFlags::TERMINATOR);
+                last_call = if is_call { Some(inst) } else { last_call.filter(|_| !is_branch) };
+                if is_call || info.flags.contains(PseudoFlags::RETURN) {
                     symbols.expected.insert(inst, std::mem::take(&mut pending));
                 } else if info.implicit_uses.contains(&ImplicitReg::Vcc) || uses.iter().any(is_vcc)
                 {
@@ -51,6 +61,15 @@ impl Checker<'_> {
             {
                 pending.retain(|(location, _)| locations(to).all(|other| other != *location));
                 pending.extend(locations(to).zip(symbols.of(from).iter().copied()));
+            } else if let (Some(call), &[Operand::Reg(reg)], &[from @ Operand::Phys(_), ..]) =
+                (last_call, defs, uses)
+                && matches!(locations(from).next(), Some(Location::Vgpr(_)))
+            {
+                let words =
+                    locations(from).zip(0..).map(|(at, word)| (at, Symbol::Word(reg, word)));
+                symbols.words[reg] = words.clone().map(|it| it.1).collect();
+                symbols.results.entry(call).or_default().extend(words);
+                continue;
             }
             for reg in body.defined_regs(inst) {
                 let width = body.class(reg).map_or(1, |class| class_info(class).words);

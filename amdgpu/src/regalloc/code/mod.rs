@@ -149,6 +149,8 @@ pub struct Code {
     pub aligns_vectors: bool,
     /// Whether instructions pass something in VCC that the allocator does not track.
     pub has_untracked_vcc: bool,
+    /// The registers that every call in the function preserves, if it has any [`Kind::Call`].
+    pub preserved: Option<PerFile<RegSet>>,
     /// With more words than this, the finished function would pass the limit on its size.
     pub max_words: usize,
     spare_ops: Vec<Op>,
@@ -165,6 +167,7 @@ impl Code {
         self.live_ins.clear();
         self.affinities.clear();
         self.has_untracked_vcc = false;
+        self.preserved = None;
     }
 
     #[inline]

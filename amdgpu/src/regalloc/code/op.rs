@@ -94,10 +94,13 @@ impl Word {
     }
 }
 
-/// What an [`Op`] is. All but the first three are the allocator's own.
+/// What an [`Op`] is. All but the first four are the allocator's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Machine,
+    /// All its words are precoloured, the callee's address last among the sources. Only
+    /// `Code::preserved` keep their values across it.
+    Call,
     /// A write of EXEC that turns lanes on. No VGPR may be touched before it in its block.
     EnableLanes,
     /// One that turns lanes off. No VGPR may be touched after it in its block.

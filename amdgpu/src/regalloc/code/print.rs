@@ -75,7 +75,7 @@ impl Listing<'_> {
         let (sources, results) = (&self.code.words[op.uses()], &self.code.words[op.defs()]);
         let (mut defs, mut uses) = (self.operands(&[], results), self.operands(&[], sources));
         let name = match op.kind {
-            Kind::Machine | Kind::EnableLanes | Kind::DisableLanes => {
+            Kind::Machine | Kind::Call | Kind::EnableLanes | Kind::DisableLanes => {
                 defs = self.operands(self.body.defs(op.inst), results);
                 uses = self.operands(self.body.uses(op.inst), sources);
                 self.name(op.inst)
@@ -139,6 +139,9 @@ impl Listing<'_> {
             Operand::Phys(reg) => register(reg),
             Operand::Block(block) => format!("%bb.{}", block.index()),
             Operand::Global(id) => format!("@{}", global(id)),
+            Operand::Function(function) | Operand::RelocatedFunction { function, .. } => {
+                format!("@{}", self.module.functions.get(function)?.name)
+            }
             Operand::Relocated { global: id, offset, kind } => {
                 let kind = relocation::NAMES.get(usize::from(kind)).unwrap_or(&"");
                 format!("{kind}(@{} + {offset})", global(id))

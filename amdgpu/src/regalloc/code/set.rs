@@ -31,6 +31,10 @@ impl RegSet {
         RegSet::below(range.end) - RegSet::below(range.start)
     }
 
+    pub fn of_ranges(ranges: &[Range<u16>]) -> RegSet {
+        ranges.iter().fold(RegSet::EMPTY, |set, range| set | RegSet::range(range.clone()))
+    }
+
     #[inline]
     pub fn contains(&self, reg: u16) -> bool {
         self.0.get(usize::from(reg / 64)).is_some_and(|limb| limb >> (reg % 64) & 1 != 0)

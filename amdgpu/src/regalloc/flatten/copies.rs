@@ -23,10 +23,18 @@ impl Flattener {
                 return self.copy_as_move(walk, inst, file, width.into());
             };
             for at in regs {
-                match input(code, from, at).filter(|_| code.blocks.is_empty()) {
-                    Some(input) => self.names.words.push(input),
-                    None => return unsupported(body, inst, "inputs are read in the first block"),
-                }
+                let value = match self.call_results.clone() {
+                    Some(results) => {
+                        let result = code.words[results].get(usize::from(at));
+                        result.filter(|word| word.file == from).map(|word| word.value)
+                    }
+                    None => input(code, from, at).filter(|_| code.blocks.is_empty()),
+                };
+                let Some(value) = value else {
+                    let rule = "inputs are read in the first block, and results after their call";
+                    return unsupported(body, inst, rule);
+                };
+                self.names.words.push(value);
             }
             self.names.words.resize(start + usize::from(width), Value::NONE);
             crosses_banks = from != file;

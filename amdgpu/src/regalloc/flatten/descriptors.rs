@@ -29,6 +29,7 @@ pub enum Category {
     Barrier,
     WritesExec,
     Return,
+    Call,
     Branch,
     /// Two moves of a word each.
     WideMove,
@@ -91,6 +92,7 @@ fn category(pseudo: Pseudo) -> Category {
     let is_state = |reg: &ImplicitReg| !matches!(reg, ImplicitReg::Scc | ImplicitReg::Vcc);
     match (pseudo, info.opcode) {
         (Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO, _) => Category::WideMove,
+        (Pseudo::SI_CALL | Pseudo::SI_TCRETURN, _) => Category::Call,
         (Pseudo::SI_PC_ADD_REL_OFFSET, _) => Category::Arithmetic,
         (Pseudo::ATOMIC_FENCE | Pseudo::WAVE_BARRIER, _) => Category::Fence,
         (_, Some(Opcode::SBarrier | Opcode::SBarrierSignal | Opcode::SBarrierWait)) => {

@@ -27,6 +27,7 @@ impl Flattener {
         let mut descriptor = self.descriptors.of(pseudo);
         match descriptor.category {
             Category::Branch => return self.branch(walk, inst, descriptor.effects),
+            Category::Call => return self.call(walk, inst, pseudo),
             Category::WideMove => return self.wide_move(walk, inst),
             Category::Unencoded => return unsupported(walk.body, inst, "it has no encoding"),
             _ => {}
@@ -211,6 +212,11 @@ impl Flattener {
         let (explicit, returns) = (code.words.len(), descriptor.category == Category::Return);
         code.words.extend(self.pending.extract_if(.., |word| returns || is_vcc(word)));
         let has_read = code.words.len() > explicit;
+        if returns {
+            code.words[explicit..]
+                .iter()
+                .for_each(|word| self.returned[word.file].insert(word.at()));
+        }
         descriptor.effects.set(Effects::FIXED, has_read);
         code.has_untracked_vcc |= !returns && !has_read;
     }

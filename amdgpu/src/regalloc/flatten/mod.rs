@@ -7,6 +7,7 @@
 
 mod accumulators;
 mod assembly;
+mod calls;
 mod copies;
 mod descriptors;
 mod machine;
@@ -14,6 +15,7 @@ mod tuple_uses;
 mod tuples;
 
 use super::code::*;
+use crate::machine::frame::Frame;
 use crate::machine::instructions::pseudo_of;
 use crate::machine::lower_exec::ExecLowering;
 pub use accumulators::has_mfma;
@@ -37,6 +39,14 @@ pub struct Flattener {
     pub named: PerFile<RegSet>,
     /// The registers that hold inputs.
     pub inputs: PerFile<RegSet>,
+    /// The registers in which calls pass values, either way.
+    pub passed: PerFile<RegSet>,
+    /// The registers of the function's own results.
+    pub returned: PerFile<RegSet>,
+    /// The registers that some call may change.
+    pub clobbered: PerFile<RegSet>,
+    /// The results of the block's last call, if it has had one, from the first VGPR on.
+    call_results: Option<Range<usize>>,
     /// How many fences, barriers and the like there are. They expand to long code without operands.
     pub barriers: usize,
     /// Whether there is a trap that the emitter expands to a branch.
@@ -49,6 +59,7 @@ pub struct Walk<'a> {
     pub code: &'a mut Code,
     pub cfg: &'a Cfg,
     pub exec: &'a ExecLowering,
+    pub frame: &'a Frame,
     /// The pointer from which a kernel's arguments can be rematerialised.
     pub kernarg_pointer: Option<PhysReg>,
     /// How many words of MFMA accumulators go in AGPRs.
@@ -102,6 +113,7 @@ impl Flattener {
         self.names.reset(walk.body);
         self.pending.clear();
         (self.named, self.inputs, self.barriers, self.branches_to_trap) = Default::default();
+        (self.passed, self.returned, self.clobbered) = Default::default();
         if !walk.groups_lazily() {
             self.tuple_uses.run(walk.body);
         }
@@ -111,7 +123,7 @@ impl Flattener {
         self.define_inputs(walk);
         let mut start = 0;
         for block in walk.body.blocks() {
-            self.block = BlockData::default();
+            (self.block, self.call_results) = Default::default();
             let insts = std::mem::take(walk.body.insts_mut(block));
             let flattened = self.instructions(walk, block, &insts);
             *walk.body.insts_mut(block) = insts;
@@ -185,7 +197,13 @@ impl Flattener {
     fn define_inputs(&mut self, walk: &mut Walk) {
         let (body, code) = (&*walk.body, &mut *walk.code);
         let insts = body.insts(Block::ENTRY);
-        for (file, regs) in insts.iter().filter_map(|&inst| input_of(body, inst)) {
+        // After a call, the registers hold its results.
+        let is_call = |&inst: &Inst| pseudo_of(body, inst) == Some(Pseudo::SI_CALL);
+        let first_call = walk.frame.has_calls.then(|| insts.iter().position(is_call)).flatten();
+        for (file, regs) in insts[..first_call.unwrap_or(insts.len())]
+            .iter()
+            .filter_map(|&inst| input_of(body, inst))
+        {
             let start = self.names.words.len();
             for at in regs.clone().filter(|&at| !self.inputs[file].contains(at)) {
                 let value = code.new_value(file, Block::ENTRY);

@@ -6,6 +6,7 @@
 //! globally is back in a register at the end of each block. So edges need no spill code, and a
 //! store runs with all the lanes that have the value.
 
+mod calls;
 mod phis;
 mod plan;
 mod prefetch;
@@ -117,7 +118,7 @@ impl Spiller {
         &mut self,
         code: &mut Code,
         cfg: &Cfg,
-        (file, limit): (File, u32),
+        (file, limit, kept_by_calls): (File, u32, u32),
         forced_spills: &[Value],
     ) -> Option<Spills> {
         self.states.reset(code.values.len(), State { next_use: NEVER, ..State::default() });
@@ -144,7 +145,13 @@ impl Spiller {
         }
         live_outs.finish(code.blocks.len());
         code.rebuild(|code, block, ops| {
-            self.spill_in_block(code, block, ops, live_outs.get(block), (file, limit as usize));
+            self.spill_in_block(
+                code,
+                block,
+                ops,
+                live_outs.get(block),
+                (file, limit as usize, kept_by_calls),
+            );
         });
         if !code.is_too_large() {
             self.store_at_definitions(code, file);
@@ -260,7 +267,7 @@ impl Spiller {
         block: Block,
         ops: &[Op],
         live_outs: &[Value],
-        (file, limit): (File, usize),
+        (file, limit, kept_by_calls): (File, usize, u32),
     ) {
         let phis = code.blocks[block].phis;
         let end = span(file, ops, phis).end;
@@ -296,7 +303,12 @@ impl Spiller {
             let results = code.words[op.defs()].iter().filter(is_ours);
             let results = results.filter(|word| !word.role.contains(Role::TIED)).count();
             self.reload_and_evict(code, op.inst, position, limit.saturating_sub(results));
-            for index in op.words().filter(|&index| code.words[index].file == file) {
+            let mut words = op.words();
+            if op.kind == Kind::Call {
+                self.cross_call(code, (op, position), (file, kept_by_calls));
+                words = op.defs();
+            }
+            for index in words.filter(|&index| code.words[index].file == file) {
                 self.set_next_use(code, code.words[index].value, self.next_uses[index]);
             }
             code.ops.push(*op);

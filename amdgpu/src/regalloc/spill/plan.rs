@@ -1,8 +1,8 @@
 //! Reserves registers for spill code and long branches, and spills each file until its values fit.
 
-use super::{Spiller, prefetch};
+use super::{Spiller, calls, prefetch};
 use crate::machine::frame::{Frame, IMMEDIATE_OFFSETS};
-use crate::regalloc::budget::Budget;
+use crate::regalloc::budget::{Budget, POINTERS};
 use crate::regalloc::code::*;
 use crate::regalloc::flatten::Flattener;
 use crate::regalloc::liveness::Liveness;
@@ -54,8 +54,13 @@ pub struct Plan {
     pub allowed: PerFile<RegSet>,
     /// The reserved registers, which count as used whatever values get.
     pub fixed: PerFile<RegSet>,
-    /// The registers that hold inputs.
-    inputs: PerFile<RegSet>,
+    /// The registers that hold inputs, arguments or results, and so cannot be reserved.
+    precoloured: PerFile<RegSet>,
+    /// See [`Budget::costly`] and [`Budget::callee_saved`].
+    costly: PerFile<RegSet>,
+    callee_saved: PerFile<RegSet>,
+    /// The VGPRs that can hold SGPRs in their lanes for the whole function.
+    pub lane_candidates: RegSet,
     named: NamedRegisters,
     pub reserved: Reserved,
     /// Complete but for the counts of registers.
@@ -80,6 +85,10 @@ fn widest(code: &Code, file: File, pad: impl Fn(u32) -> u32) -> u32 {
     code.ops.iter().map(need).max().unwrap_or(0)
 }
 
+fn preserved(code: &Code, file: File) -> RegSet {
+    code.preserved.map_or(RegSet::EMPTY, |preserved| preserved[file])
+}
+
 #[cold]
 fn too_much_spill_code(loc: Loc) -> Error {
     Error::limit(loc, "with its spill code, the function passes the limit on instructions")
@@ -96,7 +105,12 @@ impl Plan {
         Plan {
             allowed: PerFile::from_fn(|file| budget.allowed[file] - flattener.named[file]),
             fixed: flattener.named,
-            inputs: flattener.inputs,
+            precoloured: PerFile::from_fn(|file| {
+                flattener.inputs[file] | flattener.passed[file] | flattener.returned[file]
+            }),
+            costly: PerFile::from_fn(|file| budget.costly[file] - flattener.named[file]),
+            callee_saved: budget.callee_saved,
+            lane_candidates: RegSet::EMPTY,
             named: *named,
             reserved: Reserved::default(),
             allocation: Allocation { scratch_bytes: frame.object_bytes, ..Allocation::default() },
@@ -121,9 +135,12 @@ impl Plan {
         self.fixed[file] = self.fixed[file] | RegSet::range(regs);
     }
 
-    /// Reserves the lowest `width` aligned registers that hold no input.
+    /// Reserves the lowest `width` aligned registers that are not precoloured.
     fn reserve_any(&mut self, file: File, width: u8) -> Result<u16> {
-        let free = self.allowed[file] - self.inputs[file];
+        self.reserve_among(file, width, self.allowed[file] - self.precoloured[file])
+    }
+
+    fn reserve_among(&mut self, file: File, width: u8, free: RegSet) -> Result<u16> {
         let outside =
             |named: PerFile<RegSet>| (free - named[file]).runs(width.into(), width.into()).first();
         let none = || Error::limit(self.loc, "the function has too many values live at once");
@@ -144,18 +161,35 @@ impl Plan {
         kernarg_pointer: Option<PhysReg>,
     ) -> Result<()> {
         let frame = self.frame;
-        if frame.uses_buffer() && (frame.object_bytes != 0 || !frame.is_kernel) {
+        let has_frame = frame.object_bytes != 0 || frame.moves_stack_pointer || !frame.is_kernel;
+        if frame.uses_buffer() && has_frame {
             self.reserve_register(SCRATCH_RESOURCE);
+        }
+        self.lane_candidates = (self.allowed[File::Vector] | self.costly[File::Vector])
+            - self.precoloured[File::Vector]
+            - self.named.written[File::Vector];
+        let mut across_calls = Pressure::default();
+        if let Some(preserved) = code.preserved.filter(|_| frame.has_calls) {
+            across_calls = calls::most_live_across(code);
+            (self.lane_candidates, self.agpr_count) =
+                (self.lane_candidates & preserved[File::Vector], 0);
+        }
+        if !frame.is_kernel {
+            self.plan_saves(liveness);
         }
         let has_accumulators = liveness.max_pressure[File::Accumulator] != 0;
         if has_accumulators {
             self.reserved.agpr_copy_vgpr = self.reserve_any(File::Vector, 1)?;
         }
-        // One register of each file stays free to break cycles of copies, and two SGPRs may go to
-        // long branches.
         let is_tight = |file| {
-            let most = liveness.max_pressure[file] + if file == File::Scalar { 2 } else { 0 };
-            most != 0 && most >= self.within_limit(file).len()
+            self.is_tight(file, liveness.max_pressure[file], self.within_limit(file))
+                || frame.has_calls
+                    && across_calls[file] != 0
+                    && self.is_tight(
+                        file,
+                        across_calls[file],
+                        self.within_limit(file) & preserved(code, file),
+                    )
         };
         let spills = !liveness.forced_spills.is_empty() || FILES.into_iter().any(is_tight);
         if spills && frame.uses_buffer() {
@@ -192,11 +226,13 @@ impl Plan {
             self.reserved.offset = self.reserve_any(File::Scalar, 1)?;
         }
         // Lanes take at most a quarter of the VGPRs.
-        let lane_slots = self.allowed[File::Vector].len() / 4 * frame.wave.lanes();
+        let candidates = self.lane_candidates & self.allowed[File::Vector];
+        let most = if frame.has_calls { candidates.len() / 2 } else { u32::MAX };
+        let lane_slots = (self.allowed[File::Vector].len() / 4).min(most) * frame.wave.lanes();
         self.reserved.lane_slots =
             lane_slots.min(self.limit[File::Vector] * frame.wave.lanes() / 4);
         let scalars = code.values.values().iter().filter(|it| it.file == File::Scalar).count();
-        if frame.is_kernel && 2 * scalars > self.reserved.lane_slots as usize {
+        if 2 * scalars > self.reserved.lane_slots as usize {
             self.reserved.saved_exec = self.reserve_any(File::Scalar, frame.wave.mask_dwords())?;
         }
         let (mut scratch_slots, mut vgpr_limit) = (0, None);
@@ -208,7 +244,11 @@ impl Plan {
                 continue;
             }
             let mut limit = self.apply_limit(code, file);
-            if liveness.max_pressure[file] <= limit && forced_spills.is_empty() {
+            let kept_by_calls = (self.allowed[file] & preserved(code, file)).len();
+            if liveness.max_pressure[file] <= limit
+                && across_calls[file] <= kept_by_calls
+                && forced_spills.is_empty()
+            {
                 continue;
             }
             // Slots in AGPRs have no latency to hide.
@@ -220,7 +260,7 @@ impl Plan {
                 let least = widest(code, file, |width| width).min(limit);
                 limit = (limit - prefetch::reserve(limit)).max(least);
             }
-            let spills = spiller.run(code, cfg, (file, limit), &forced_spills);
+            let spills = spiller.run(code, cfg, (file, limit, kept_by_calls), &forced_spills);
             let spills = spills.ok_or_else(|| too_much_spill_code(self.loc))?;
             let pressure = liveness.max_pressure[file];
             tracing::debug!(?file, pressure, limit, spills.slots, spills.stores, "spilled");
@@ -245,6 +285,33 @@ impl Plan {
         Ok(())
     }
 
+    /// One register of each file stays free to break cycles of copies, and two SGPRs may go to long
+    /// branches.
+    fn is_tight(&self, file: File, pressure: u32, registers: RegSet) -> bool {
+        let most = pressure + if file == File::Scalar { 2 } else { 0 };
+        most != 0 && most >= registers.len()
+    }
+
+    /// Lets a leaf have the registers that cost a save if it needs them. If it may have to save
+    /// SGPRs, holds back as many VGPRs as those could fill.
+    fn plan_saves(&mut self, liveness: &Liveness) {
+        for file in FILES {
+            if self.is_tight(file, liveness.max_pressure[file], self.allowed[file]) {
+                self.allowed[file] = self.allowed[file] | self.costly[file];
+            }
+        }
+        let saved = self.callee_saved[File::Scalar];
+        let written =
+            self.allowed[File::Scalar] | self.precoloured[File::Scalar] | self.fixed[File::Scalar];
+        if self.frame.moves_stack_pointer || written & saved != RegSet::EMPTY {
+            let count = (saved.len() + POINTERS.len() as u32).div_ceil(self.frame.wave.lanes());
+            let candidates = self.lane_candidates.iter();
+            for vgpr in candidates.skip(self.lane_candidates.len().saturating_sub(count) as usize) {
+                self.allowed[File::Vector].remove(vgpr);
+            }
+        }
+    }
+
     /// Returns how many of the slots for VGPRs are left for scratch.
     fn reserve_agprs(&mut self, slots: u32, liveness: &Liveness) -> u32 {
         let (file, most) = (File::Accumulator, liveness.max_pressure[File::Accumulator]);
@@ -261,14 +328,10 @@ impl Plan {
 
     /// Returns how many of the slots for SGPRs are left for scratch.
     fn reserve_lanes(&mut self, slots: u32) -> Result<u32> {
-        // Writing a lane would destroy what the caller keeps in lanes that are not active.
-        if slots != 0 && !self.frame.is_kernel {
-            let cause = "a callable function needs more SGPRs than it may overwrite";
-            return Err(Error::unsupported(self.loc, cause));
-        }
         let in_lanes = slots.min(self.reserved.lane_slots);
         for _ in 0..in_lanes.div_ceil(self.frame.wave.lanes()) + u32::from(slots > in_lanes) {
-            let vgpr = self.reserve_any(File::Vector, 1)?;
+            let candidates = self.lane_candidates & self.allowed[File::Vector];
+            let vgpr = self.reserve_among(File::Vector, 1, candidates)?;
             self.reserved.lanes.push(vgpr);
         }
         Ok(slots - in_lanes)
@@ -290,7 +353,7 @@ impl Plan {
         let padded =
             widest(code, file, |width| if width > 1 { width.next_multiple_of(4) } else { width });
         // Reserved SGPRs lie above the inputs, and may leave too short a run on either side.
-        let below_reserved = if file == File::Scalar { self.inputs[file].len() } else { 0 };
+        let below_reserved = if file == File::Scalar { self.precoloured[file].len() } else { 0 };
         let gaps = self.fixed[file].len().min(12) + 4 + below_reserved;
         // Named registers may leave no long run among them.
         let unnamed = allowed - RegSet::below(self.named.all[file].end() as u16);

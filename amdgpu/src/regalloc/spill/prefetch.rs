@@ -68,6 +68,7 @@ fn prefetch_in_block(
         }
         let conflicts = |&(from, reload): &(usize, Op)| {
             from - position > REACH
+                || op.kind == Kind::Call
                 || matches!((op.kind, reload.kind), (Kind::Spill(a), Kind::Reload(b)) if a == b)
                 || vgprs(op.words()).any(|it| it.value == code.result(&reload).value)
         };

@@ -213,6 +213,7 @@ impl Uniformity {
             op::G_ARGUMENT if !function.convention.uniform_arguments => own(Reason::Source),
             op::G_LANE_COPY => own(Reason::LoopExit),
             op::G_CALL
+            | op::G_CALL_INDIRECT
             | op::G_DIVERGE_IF
             | op::G_DIVERGE_ELSE
             | op::G_DIVERGE_BREAK

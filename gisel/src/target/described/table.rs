@@ -209,7 +209,7 @@ impl Machine for &Table {
     fn spelling(&self, opcode: Opcode) -> Spelling {
         let signature = self.signature(opcode);
         let explicit_uses = signature.map_or(0, |it| it.operands.len() - it.results);
-        Spelling { is_float: false, explicit_uses }
+        Spelling { is_float: false, explicit_uses, explicit_defs: usize::MAX }
     }
 
     fn push_class(&self, class: RegClass, out: &mut String) {

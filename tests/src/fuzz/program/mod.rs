@@ -4,6 +4,7 @@
 //! Each lane has a record of its own in the input and the output buffer. Programs have no undefined
 //! behaviour, though their results may be poison.
 
+mod calls;
 mod control;
 mod elementwise;
 mod idioms;
@@ -71,6 +72,8 @@ struct Generator<'a, 'u> {
     known: Vec<Known>,
     /// Whether the operation being made has only defined operands and cannot give poison.
     is_defined: bool,
+    /// Whether an operation may be a call.
+    makes_calls: bool,
     lanes: u32,
     /// Half of the operations are across lanes.
     exchanges: bool,
@@ -82,6 +85,11 @@ struct Generator<'a, 'u> {
 }
 
 impl Program {
+    /// It comes after the functions that it calls.
+    pub fn kernel(&self) -> &Function {
+        &self.module.functions[*self.module.function_ids().last().expect("a kernel")]
+    }
+
     pub fn from_seed(seed: u64) -> Program {
         let mut bytes = [0; 1024];
         fastrand::Rng::with_seed(seed).fill(&mut bytes);
@@ -134,6 +142,10 @@ impl Program {
         } else if generator.one_in(64) {
             generator.rows_of_floats();
         }
+        generator.makes_calls = generator.one_in(8);
+        for _ in 0..if generator.makes_calls { 4 } else { 0 } {
+            generator.operation(0);
+        }
         generator.finish(processor)
     }
 }
@@ -171,6 +183,7 @@ impl<'a, 'u> Generator<'a, 'u> {
             prologue: Vec::new(),
             known: Vec::new(),
             is_defined: true,
+            makes_calls: false,
             lanes: 1,
             exchanges: false,
             lane_id: Reg::NONE,
@@ -206,6 +219,7 @@ impl<'a, 'u> Generator<'a, 'u> {
         match self.below(if self.exchanges { 90 } else { 36 }) {
             72.. if depth < 2 => self.control(depth + 1),
             36.. => self.exchange(),
+            0..14 if self.makes_calls => self.call(),
             32.. => self.idiom(),
             0..18 => self.elementwise(),
             18..25 => self.across_elements(),

@@ -1,34 +1,23 @@
-//! Inlines every call.
+//! Inlines calls, and drops the functions that nothing then needs.
 //!
-//! Sizes are summed bottom-up, so growth past the limit is refused before anything is copied. The
-//! copying is top-down, into the functions that stay: a chain of calls then costs its length, where
-//! inlining each link into the next would cost the square.
+//! The copying is top-down, into the functions that stay: a chain of calls then costs its length,
+//! where inlining each link into the next would cost the square.
 
+mod plan;
+
+use super::DeadCode;
 use super::cursor::{Cursor, Pending};
+use crate::analysis::call_graph::{named_by, references};
 use crate::analysis::cfg::BlockSorter;
 use crate::analysis::weight::weigh;
 use crate::ir::{
-    Block, Body, Entity, FuncId, Function, Inst, MemFlags, MemOperand, Module, Operand, Param,
-    ParamFlags, Reg, SideTable, Slot, StackSlot, Type, op,
+    Block, Body, Entity, Function, Inst, MemFlags, MemOperand, Module, Operand, Param, ParamFlags,
+    Reg, SideTable, Slot, StackSlot, Type, op,
 };
 use crate::limits::check_weight;
 use crate::rewrite::Emit;
-use crate::{Error, Loc, Result};
-use slotmap::SecondaryMap;
-
-#[derive(Clone, Copy)]
-enum Size {
-    /// It is on the current path of calls.
-    Open,
-    /// Its weight, with all that it calls.
-    Known(usize),
-}
-
-struct Frame {
-    id: FuncId,
-    size: usize,
-    calls: Vec<(FuncId, Loc)>,
-}
+use crate::{Error, Result};
+use plan::Plan;
 
 #[derive(Default)]
 pub(super) struct Inliner {
@@ -42,107 +31,103 @@ pub(super) struct Inliner {
     sorter: BlockSorter,
 }
 
-fn stays(function: &Function) -> bool {
-    !function.is_declaration() && !function.is_discardable()
-}
-
-fn calls(body: &Body) -> impl Iterator<Item = (FuncId, Loc)> {
-    let blocks = body.blocks().take(if body.may_have(op::G_CALL) { usize::MAX } else { 0 });
-    let insts = blocks.flat_map(|block| body.insts(block));
-    let calls = insts.filter(|&&inst| body.opcode(inst) == op::G_CALL);
-    calls.map(|&call| (body.uses(call)[0].function(), body.loc(call)))
-}
-
-/// The functions that stay and have calls, once it is sure that these can all be inlined.
-fn plan(module: &Module) -> Result<Vec<FuncId>> {
-    let open = |id: FuncId| {
+/// Makes a direct call of each indirect one whose address is that of a function of its signature.
+fn devirtualize(module: &mut Module) {
+    for index in 0..module.function_ids().len() {
+        let id = module.function_ids()[index];
         let body = &module.functions[id].body;
-        let mut calls: Vec<_> = calls(body).collect();
-        calls.reverse();
-        weigh(body).map(|size| Frame { id, size, calls })
-    };
-    let mut sizes = SecondaryMap::new();
-    let (mut callers, mut path, mut total) = (Vec::new(), Vec::new(), 0);
-    for &root in module.function_ids().iter().filter(|&&id| stays(&module.functions[id])) {
-        if !sizes.contains_key(root) {
-            sizes.insert(root, Size::Open);
-            path.push(open(root)?);
+        if !body.may_have(op::G_CALL_INDIRECT) {
+            continue;
         }
-        while let Some(frame) = path.last_mut() {
-            let Some(&(id, loc)) = frame.calls.last() else {
-                sizes.insert(frame.id, Size::Known(frame.size));
-                path.pop();
-                continue;
-            };
-            let refuse = |problem: &str| {
-                let name = module.functions[id].name.escape_debug();
-                Err(Error::unsupported(loc, format!("`{name}` {problem}")))
-            };
-            match sizes.get(id) {
-                Some(&Size::Known(size)) => {
-                    frame.size += size;
-                    frame.calls.pop();
-                    check_weight(frame.size, loc)?;
-                }
-                Some(Size::Open) => return refuse("calls itself, and recursion is not supported"),
-                None if module.functions[id].is_declaration() => {
-                    return refuse(
-                        "is called but not defined; link its definition into the module",
-                    );
-                }
-                None => {
-                    sizes.insert(id, Size::Open);
-                    path.push(open(id)?);
-                }
-            }
+        let direct = |call: Inst| {
+            let address = body.defined_by(body.uses(call)[0].reg(), op::G_FUNCTION_ADDRESS)?[0];
+            let [callee, wanted] =
+                [address.function(), named_by(body, call)].map(|it| &module.functions[it]);
+            let agrees = std::ptr::eq(callee.convention, wanted.convention)
+                && callee.results == wanted.results
+                && callee.params.iter().map(|it| it.ty).eq(wanted.params.iter().map(|it| it.ty));
+            agrees.then(|| (call, [&[address], &body.uses(call)[2..]].concat()))
+        };
+        let calls = references(body).filter(|&inst| body.opcode(inst) == op::G_CALL_INDIRECT);
+        let calls: Vec<_> = calls.filter_map(direct).collect();
+        let body = &mut module.functions[id].body;
+        for (call, uses) in calls {
+            body.set_opcode(call, op::G_CALL);
+            body.set_uses(call, &uses);
         }
-        let function = &module.functions[root];
-        if let Size::Known(size) = sizes[root] {
-            total += size;
-            check_weight(total, function.loc)?;
-        }
-        callers.extend(calls(&function.body).next().map(|_| root));
+        // An unused address would keep its function in the module.
+        DeadCode::default().run(body);
     }
-    Ok(callers)
+}
+
+/// Fails at the first call that is left.
+pub(super) fn refuse_calls(module: &Module) -> Result<()> {
+    for body in module.function_ids().iter().map(|&id| &module.functions[id].body) {
+        let Some(inst) = references(body).next() else { continue };
+        let callee = &module.functions[named_by(body, inst)];
+        let name = callee.name.escape_debug();
+        let message = match body.opcode(inst) {
+            op::G_CALL if callee.is_declaration() => {
+                format!("`{name}` is called but not defined; link its definition into the module")
+            }
+            op::G_CALL => format!("`{name}` calls itself, and recursion is not supported"),
+            _ => "indirect calls and the addresses of functions are not supported".into(),
+        };
+        return Err(Error::unsupported(body.loc(inst), message));
+    }
+    Ok(())
+}
+
+fn is_inlined(body: &Body, inst: Inst, plan: &Plan) -> bool {
+    body.opcode(inst) == op::G_CALL && plan.inlines(named_by(body, inst))
 }
 
 impl Inliner {
-    pub(super) fn run(&mut self, module: &mut Module, pending: &mut Pending) -> Result<bool> {
-        let (count, mut changed) = (module.function_ids().len(), false);
+    pub(super) fn run(
+        &mut self,
+        module: &mut Module,
+        pending: &mut Pending,
+        can_be_called: &dyn Fn(&Function) -> bool,
+    ) -> Result<()> {
         // Nothing may call an entry point.
-        if module.functions.values().all(|function| function.convention.is_entry) {
+        if module.functions.values().all(|it| it.convention.is_entry && !it.is_declaration()) {
             let mut total = 0;
             for function in module.function_ids().iter().map(|&id| &module.functions[id]) {
                 total += weigh(&function.body)?;
                 check_weight(total, function.loc)?;
             }
-        } else {
-            for id in plan(module)? {
+            return Ok(());
+        }
+        devirtualize(module);
+        let plan = Plan::new(module, can_be_called)?;
+        for index in 0..module.function_ids().len() {
+            let id = module.function_ids()[index];
+            let body = &module.functions[id].body;
+            if plan.stays(id) && references(body).any(|inst| is_inlined(body, inst, &plan)) {
                 let empty = Body::new(module.dialect);
                 let mut body = std::mem::replace(&mut module.functions[id].body, empty);
-                let outcome = self.inline_into(&mut Cursor::new(&mut body, pending), module);
+                let outcome = self.inline_into(&mut Cursor::new(&mut body, pending), module, &plan);
                 module.functions[id].body = body;
                 outcome?;
-                changed = true;
             }
         }
-        module.retain_functions(|_, function| stays(function));
-        Ok(changed || module.function_ids().len() < count)
+        module.retain_functions(|id, _| plan.stays(id));
+        Ok(())
     }
 
-    fn inline_into(&mut self, cursor: &mut Cursor, module: &Module) -> Result<()> {
+    fn inline_into(&mut self, cursor: &mut Cursor, module: &Module, plan: &Plan) -> Result<()> {
         self.tails.reset(cursor.body.block_count(), Block::NONE);
         // The copies of callees go last, so this walk meets their calls too.
         let mut next = 0;
         while next < cursor.body.block_count() {
             let (block, body) = (Block::new(next), &*cursor.body);
             next += 1;
-            if !body.insts(block).iter().any(|&inst| body.opcode(inst) == op::G_CALL) {
+            if !body.insts(block).iter().any(|&inst| is_inlined(body, inst, plan)) {
                 continue;
             }
             let mut outcome = Ok(());
             cursor.rewrite(block, |cursor, inst| {
-                if cursor.body.opcode(inst) == op::G_CALL && outcome.is_ok() {
+                if is_inlined(cursor.body, inst, plan) && outcome.is_ok() {
                     let callee = &module.functions[cursor.body.uses(inst)[0].function()];
                     outcome = self.inline_call(cursor, inst, callee);
                 } else {
@@ -176,6 +161,10 @@ impl Inliner {
                 *argument = Self::copy_by_value(cursor, *argument, param)?;
             }
         }
+        // What the callee allocates must not pile up in a loop of the caller.
+        let stack = cursor.body.dialect.pointer(cursor.body.dialect.stack_space);
+        let stack = stack.filter(|_| callee.body.may_have(op::G_DYN_STACKALLOC));
+        let mark = stack.map(|ty| cursor.op(op::G_STACKSAVE, ty, &[]));
         cursor.jump(Block::new(cursor.body.block_count()));
         cursor.block = self.copy_body(cursor, &callee.body, &arguments);
         cursor.loc = cursor.body.loc(call);
@@ -187,6 +176,7 @@ impl Inliner {
             }
             cursor.define(cursor.body.defs(call)[index].reg(), op::PHI, &self.operands);
         }
+        mark.into_iter().for_each(|mark| cursor.effect(op::G_STACKRESTORE, &[mark.into()]));
         Ok(())
     }
 
