@@ -38,6 +38,7 @@ v_add_f32 v0, v1, v2 wave_shr:1
 v_add_f32 v0, v1, v2 row_xmask:3 fi:1
 v_fma_f32 v0, v1, v2, v3 row_mirror
 v_mov_b32 v0, v1 dpp8:[7,6,5,4,3,2,1,0]
+v_add_f32_e64_dpp v0, v1, s2 row_mirror
 v_mov_b32_dpp v0, v1
 v_pk_fma_f16 v0, v1, v2, v3 op_sel:[1,0,0] op_sel_hi:[0,1,1] neg_lo:[0,0,1]
 v_pk_mul_f32 v[0:1], v[2:3], 2.0 op_sel_hi:[1,0]
@@ -191,6 +192,10 @@ buffer_load_dword v0, off, s[0:3], s4
 buffer_load_dword v0, v1, s[0:3], s4
 ? ds_cmpst_b32 v0, v1, v2
 ? global_load_dword v[2:3], off lds
+tbuffer_load_format_x v0, off, s[0:3], s4 format:[BUF_FMT_32_32_32_32_FLOAT]
+tbuffer_load_format_x v0, off, s[0:3], s4 format:[BUF_FMT_10_11_11_UINT]
+tbuffer_load_format_x v0, off, s[0:3], s4 format:[BUF_NUM_FORMAT_SINT, BUF_DATA_FORMAT_16_16]
+tbuffer_load_format_x v0, off, s[0:3], s4 format:[BUF_NUM_FORMAT_FLOAT]
 
 # Operands that are written as modifiers
 v_bitop3_b32 v0, v1, v2, s3 bitop3:0x96

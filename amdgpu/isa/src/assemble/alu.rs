@@ -122,6 +122,14 @@ impl Statement<'_> {
         {
             return token.invalid(format!("expected {wanted} registers here, not {dwords}"));
         }
+        // Scalars came here in the same processors as scalar floats.
+        if matches!(out.extension, Extension::Dpp16(_) | Extension::Dpp8(_))
+            && at == At::Source(1)
+            && !matches!(operand, Operand::Vgpr { .. })
+            && !self.processor.has(Features::SCALAR_FLOAT)
+        {
+            return token.invalid("with DPP, the second source must be a VGPR");
+        }
         let bit = if let At::Source(index) = at { 1 << index } else { Modifiers::OP_SEL_DST };
         if let Some(is_high) = half {
             let is_vgpr = matches!(operand, Operand::Vgpr { .. });

@@ -7,6 +7,7 @@ mod alu;
 mod constants;
 mod directives;
 mod expression;
+mod formats;
 mod lexer;
 mod memory;
 mod mnemonics;

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::constants::Number;
 use super::expression::{Symbols, integer, within};
+use super::formats::format;
 use super::lexer::{Cursor, Kind, Token};
 use super::mnemonics::{Suffix, look_up, row_to_lds};
 use super::registers::joined;
@@ -253,6 +254,9 @@ fn field<'a>(reader: &mut Symbolic<'a, '_>) -> Result<Field<'a>> {
     let value = reader.cursor.peek();
     let setting = match value.kind {
         _ if reader.cursor.eat_call("swizzle") => Setting::Int(reader.swizzle()?),
+        _ if name.text == "format" && reader.cursor.eat("[") => {
+            Setting::Int(format(reader.cursor, reader.processor)?)
+        }
         _ if reader.cursor.eat("[") => {
             Setting::List(list(reader.cursor, |cursor| cursor.expression(reader.symbols))?)
         }
