@@ -48,6 +48,8 @@ fn is_refused(built: &Built, processor: &'static Processor, wave: WaveSize) -> b
     match built.function().body.opcode(built.root) {
         // These stand for many instructions, so only selection can tell.
         G_AMDGPU_BUFFER_ATOMIC
+        | G_AMDGPU_FORMAT_LOAD
+        | G_AMDGPU_FORMAT_STORE
         | G_AMDGPU_MFMA
         | G_AMDGPU_WMMA
         | G_AMDGPU_MFMA_SCALE

@@ -28,4 +28,8 @@ impl Appender<'_> {
         let inst = self.body.new_inst(opcode, flags, defs, uses, self.loc);
         self.body.append(self.block, inst);
     }
+
+    pub fn effect(&mut self, opcode: Opcode, uses: &[Operand]) {
+        self.append(opcode, Flags::empty(), &[], uses);
+    }
 }

@@ -23,6 +23,7 @@ mod module_lds;
 mod narrow;
 mod passing;
 mod permute;
+mod printf;
 mod quiet;
 mod reduce;
 mod rules;
@@ -36,6 +37,7 @@ pub(crate) use inputs::last_workitem;
 pub use intrinsics::lacks_intrinsic;
 pub(crate) use module_lds::{drop_uncallable_functions, place_callee_variables};
 pub(crate) use passing::can_be_called;
+pub(crate) use printf::bind_printf;
 pub use rules::legality;
 
 use crate::target::callees::Callees;

@@ -6,14 +6,13 @@ use super::descriptor::Kernel;
 use crate::Target;
 use crate::target::dialect::space;
 use crate::target::function_info::Structor;
+use crate::target::kernarg::PRINTF_FORMATS;
 use gisel::Type;
 use gisel::ir::{Metadata, ParamFlags};
 use gisel_amdgpu_isa::Features;
 use rmp::Marker;
 use rmp::encode::{self, ByteBuf};
 use std::fmt::Write;
-
-pub const PRINTF_FORMATS: &str = "llvm.printf.fmts";
 
 type OpenClVersion<'a> = Option<&'a [u32; 2]>;
 

@@ -11,7 +11,7 @@ use passes::*;
 #[rustfmt::skip]
 pub const PIPELINE: Pipeline<Backend> = Pipeline {
     translate: &[ModulePass::IRTRANSLATOR],
-    interprocedural: &[CALLING_CONVENTIONS, INLINE, DROP_UNCALLABLE, BIND_CALLEES],
+    interprocedural: &[BIND_PRINTF, CALLING_CONVENTIONS, INLINE, DROP_UNCALLABLE, BIND_CALLEES],
     optimize: &[
         SPLIT_FAT_POINTERS,
         Pass::until_unchanged(&[

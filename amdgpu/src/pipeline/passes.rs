@@ -32,6 +32,11 @@ fn machine_code(b: &Backend, module: &Module, _: &Function) -> String {
     b.emitter.display(&b.target, module).to_string()
 }
 
+pub const BIND_PRINTF: ModulePass<Backend> =
+    ModulePass::new("bind-printf", "makes OpenCL's printf write to its buffer", |_, module| {
+        crate::legalize::bind_printf(module)
+    });
+
 pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
     "calling-conventions",
     "decides how each function passes values",

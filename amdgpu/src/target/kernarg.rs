@@ -10,6 +10,9 @@ pub const HIDDEN_BYTES: u32 = 256;
 /// The offsets of the apertures among the hidden arguments.
 pub const PRIVATE_BASE: u32 = 192;
 pub const SHARED_BASE: u32 = 196;
+/// The offset of the printf buffer's address, and the named metadata whose formats call for that buffer.
+pub const PRINTF_BUFFER: u32 = 72;
+pub const PRINTF_FORMATS: &str = "llvm.printf.fmts";
 
 /// Where an explicit argument is in the segment.
 #[derive(Clone, Copy)]
@@ -118,7 +121,7 @@ pub const HIDDEN_ARGUMENTS: [HiddenArgument; 23] = {
         row("hidden_global_offset_y", 48, 8, ALWAYS),
         row("hidden_global_offset_z", 56, 8, ALWAYS),
         row("hidden_grid_dims", 64, 2, ALWAYS),
-        row("hidden_printf_buffer", 72, 8, Hidden::PRINTF_BUFFER),
+        row("hidden_printf_buffer", PRINTF_BUFFER, 8, Hidden::PRINTF_BUFFER),
         row("hidden_hostcall_buffer", 80, 8, Hidden::HOSTCALL_BUFFER),
         row("hidden_multigrid_sync_arg", 88, 8, Hidden::MULTIGRID_SYNC),
         row("hidden_heap_v1", 96, 8, Hidden::HEAP),

@@ -17,3 +17,19 @@ define amdgpu_kernel void @prefetch(ptr addrspace(1) %p, ptr addrspace(3) %tile)
 !1 = !{!"amdgpu-synchronize-as", !"global"}
 
 ; RUN: gisel compile - --mcpu gfx1100 --print-after waits
+; # After waits, in "prefetch"
+; bb.0:
+;     s_load_b64 s[2:3], s[0:1], 0x0
+;     s_load_b32 s0, s[0:1], 0x8
+;     s_waitcnt lgkmcnt(0)
+;     v_dual_mov_b32 v2, s0 :: v_dual_lshlrev_b32 v1, 2, v0
+;     global_load_b32 v3, v1, s[2:3]
+;     ds_store_b32 v2, v0
+;     s_waitcnt lgkmcnt(0)
+;     s_barrier ; after all of: local
+;     ds_load_b32 v0, v2 ; after all of: local
+;     s_waitcnt vmcnt(0) lgkmcnt(0)
+;     v_add_nc_u32_e32 v0, v0, v3
+;     global_store_b32 v1, v0, s[2:3]
+;     s_waitcnt_vscnt null, 0
+;     s_endpgm ; after all of: load store local sample

@@ -134,3 +134,70 @@ fn hips_buffered_records_name_their_format_by_hash_or_hold_it() {
         assert_eq!([text(&launch.printed.stdout), text(&launch.printed.stderr)], ["1.50\n", "ff!"]);
     }
 }
+
+const PRINTS: &str = r#"
+    @format = private addrspace(4) constant [43 x i8] c"%d: %u %ld%% %s%s|%s %f %.1f %e %v3hhd %c\0A\00"
+    @word = private addrspace(4) constant [8 x i8] c"a hello\00"
+    @empty = private addrspace(4) constant [1 x i8] zeroinitializer
+    declare i32 @printf(ptr addrspace(4), ...)
+    define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(1) %in) {
+      %id = call i32 @llvm.amdgcn.workitem.id.x()
+      %byte = trunc i32 %id to i8
+      %negative = sub i8 -1, %byte
+      %float = uitofp i32 %id to float
+      %double = fpext float %float to double
+      %bytes = insertelement <3 x i8> <i8 -3, i8 0, i8 9>, i8 %byte, i32 1
+      %unknown = addrspacecast ptr addrspace(1) %in to ptr addrspace(4)
+      %status = call i32 (ptr addrspace(4), ...) @printf(ptr addrspace(4) @format, i8 %negative, i8 %negative,
+          i64 -5000000000, ptr addrspace(4) getelementptr (i8, ptr addrspace(4) @word, i64 2),
+          ptr addrspace(4) @empty, ptr addrspace(4) %unknown, double %double, double 2.5, double %double,
+          <3 x i8> %bytes, i32 33)
+      %mine = getelementptr i32, ptr addrspace(1) %out, i32 %id
+      %marked = add i32 %status, 7
+      store i32 %marked, ptr addrspace(1) %mine
+      ret void
+    }"#;
+
+const PRINTED: &str = "-1: 255 -5000000000% hello|??? 0.000000 2.5 0.000000e+00 -3,0,9 !\n\
+                       -2: 254 -5000000000% hello|??? 1.000000 2.5 1.000000e+00 -3,1,9 !\n";
+
+/// An allocator that never finds the buffer full, or always does.
+fn allocator(result: &str) -> String {
+    format!(
+        "define ptr addrspace(1) @__printf_alloc(i32 %bytes) {{
+           %hidden = call ptr addrspace(4) @llvm.amdgcn.implicitarg.ptr()
+           %slot = getelementptr i8, ptr addrspace(4) %hidden, i64 72
+           %buffer = load ptr addrspace(1), ptr addrspace(4) %slot
+           %is_full = icmp eq ptr addrspace(1) {result}, null
+           %taken = select i1 %is_full, i32 0, i32 %bytes
+           %used = atomicrmw add ptr addrspace(1) %buffer, i32 %taken monotonic
+           %start = getelementptr [8 x i8], ptr addrspace(1) %buffer, i32 1, i32 %used
+           %given = select i1 %is_full, ptr addrspace(1) null, ptr addrspace(1) %start
+           ret ptr addrspace(1) %given
+         }}"
+    )
+}
+
+#[test]
+fn opencls_printf_writes_what_llvms_does() {
+    for (buffer, printed, status) in [("%buffer", PRINTED, 7), ("null", "", 6)] {
+        for (result, launch) in launches("gfx1100", &(allocator(buffer) + PRINTS), 2) {
+            result.unwrap();
+            assert_eq!(text(&launch.printed.stdout), printed);
+            assert_eq!(words(&launch)[..2], [status; 2]);
+        }
+    }
+}
+
+#[test]
+fn opencls_printf_needs_no_device_library() {
+    let cases = one_case(&[0], &[7, 7]).replace("64, 1, 1", "2, 1, 1");
+    passes("gfx900", PRINTS, &cases);
+    let object = context(&Target::new("gfx942").unwrap()).compile_object(PRINTS).unwrap();
+    let case = &CaseFile::parse(&cases).unwrap().cases[0];
+    let verdict = case.run(&mut Simulator::load(&object.bytes).unwrap());
+    assert_eq!(text(&verdict.printed.stdout), PRINTED);
+
+    let variable = PRINTS.replace("constant [43", "global [43");
+    refuses("gfx942", &variable, "`printf` needs a format that is a constant string");
+}
