@@ -99,6 +99,11 @@ impl Parser<'_> {
                 self.emit(opcode, Flags::empty(), &[], &uses);
                 return Ok(Value::VOID);
             }
+            // It gives no code, and its calls need not agree with its declaration.
+            if name == b"llvm.fake.use" {
+                self.tables.operands.truncate(base);
+                return Ok(Value::VOID);
+            }
             if name.starts_with(b"llvm.va_") {
                 self.tables.operands.remove(base);
                 return self.list_intrinsic(name, base);

@@ -97,6 +97,8 @@ enum Element {
     Half,
     Float,
     Int,
+    /// An integer that bounds a recursion.
+    Depth,
 }
 
 impl Element {
@@ -129,6 +131,7 @@ impl Element {
                 Self::Half => f16::from_f32(float).to_le_bytes().to_vec(),
                 Self::Float => float.to_le_bytes().to_vec(),
                 Self::Int => random.u32(..).to_le_bytes().to_vec(),
+                Self::Depth => random.u32(..10).to_le_bytes().to_vec(),
             }
         };
         let pattern: Vec<u8> = (0..PERIOD).flat_map(element).collect();
@@ -153,7 +156,7 @@ impl Element {
             Self::Bfloat => as_floats || each(2, 8e-3, |bits| bf16::from_bits(bits as u16).into()),
             Self::Half => as_floats || each(2, 1e-3, |bits| f16::from_bits(bits as u16).into()),
             Self::Float => as_floats,
-            Self::Int => ours == theirs,
+            Self::Int | Self::Depth => ours == theirs,
         }
     }
 }
@@ -278,7 +281,8 @@ impl Client {
         let theirs = llvm.compile(&for_llvm_22(&self.text), self.processor())?;
         let mut theirs = gisel_tests::llvm::simulator(&theirs).unwrap();
         let mut ours = Simulator::load(&self.compile().map_err(|it| it.to_string())?).unwrap();
-        let element = Element::of(&self.text);
+        let is_recursive = self.name.contains("recursion");
+        let element = if is_recursive { Element::Depth } else { Element::of(&self.text) };
         let mut lack = Some("LLVM's code writes and prints nothing".to_owned());
         for launch in self.given_launches().unwrap_or_else(|| self.made_launches(element)) {
             let expected = match Outcome::of(&mut theirs, &launch) {
