@@ -219,6 +219,48 @@ fn random_rows_of_masked_accesses_compute_the_same() {
     }
 }
 
+/// These are unrolled whole, in rounds, and in rounds with trips left over.
+#[test]
+fn loops_of_masked_loads_compute_the_same() {
+    let (mut context, mut rng) = (context("gfx1100", "", false), Rng::with_seed(0));
+    for (trips, loads) in [(40, 40), (96, 16), (101, 13)] {
+        let text = format!(
+            "define amdgpu_kernel void @k(ptr addrspace(1) %in, ptr addrspace(1) %out) {{
+             entry:
+               %lane = call i32 @llvm.amdgcn.workitem.id.x()
+               br label %loop
+             loop:
+               %i = phi i32 [0, %entry], [%next, %latch]
+               %sum = phi i32 [1, %entry], [%total, %latch]
+               %index = add i32 %lane, %i
+               %mask = icmp ult i32 %index, 100
+               br i1 %mask, label %side, label %latch
+             side:
+               %from = getelementptr i32, ptr addrspace(1) %in, i32 %index
+               %got = load i32, ptr addrspace(1) %from
+               br label %latch
+             latch:
+               %term = phi i32 [7, %loop], [%got, %side]
+               %scaled = mul i32 %sum, 33
+               %total = xor i32 %scaled, %term
+               %next = add i32 %i, 1
+               %again = icmp ult i32 %next, {trips}
+               br i1 %again, label %loop, label %done
+             done:
+               %to = getelementptr i32, ptr addrspace(1) %out, i32 %lane
+               store i32 %total, ptr addrspace(1) %to
+               ret void
+             }}"
+        );
+        let code = context.compile_assembly(&text).unwrap();
+        assert_eq!(code.text.matches("global_load").count(), loads);
+        let mut buffer = |size| std::iter::repeat_with(|| rng.u8(..)).take(size).collect();
+        let args = [400, 4 * LANES as usize].map(|size| Arg::Buffer(Buffer::new(buffer(size))));
+        let launch = Launch::new("k", [LANES, 1, 1], [LANES, 1, 1], args.into());
+        assert_eq!(simulate(&mut context, &text, &launch), Ok(()), "{trips}");
+    }
+}
+
 #[test]
 fn a_matrix_product_holds_one_slice_at_a_time() {
     let step = "%result.a = bitcast <8 x i32> %a to <16 x half>

@@ -21,6 +21,10 @@ const MAX_WHOLE: u64 = 420;
 const MAX_WHOLE_TRIPS: u64 = 64;
 /// The largest where that may let an array on the stack live in registers.
 const MAX_WHOLE_WITH_ARRAY: u64 = 2400;
+/// What each load under a condition adds to the first limit, and how far. Such loads do not merge,
+/// so only straight code lets them share a wait.
+const MASKED_LOAD_BONUS: u64 = 200;
+const MAX_WHOLE_WITH_MASKS: u64 = 1200;
 /// The size that the body of a loop aims at when it is unrolled in part. A loop that loads may go up
 /// to the next power of two, since each round waits once for its memory.
 const PARTIAL: u64 = 150;
@@ -346,7 +350,9 @@ fn choose_shape(
     let header = span.header;
     // What folds away still takes time to compile.
     let least = (count / 4).max(1);
-    let largest = if body.slots.is_empty() { MAX_WHOLE } else { MAX_WHOLE_WITH_ARRAY };
+    let bonus = MASKED_LOAD_BONUS * masked_loads(body, span);
+    let whole = (MAX_WHOLE + bonus).min(MAX_WHOLE_WITH_MASKS);
+    let largest = if body.slots.is_empty() { whole } else { MAX_WHOLE_WITH_ARRAY };
     if trips > 1 && trips.saturating_mul(least) > largest && 2 * least > PARTIAL {
         tracing::debug!(%header, trips, count, "not unrolled: too many instructions");
         return None;
@@ -356,7 +362,7 @@ fn choose_shape(
     let most = match has_array {
         true => largest,
         false if trips > MAX_WHOLE_TRIPS => 0,
-        false => MAX_WHOLE,
+        false => whole,
     };
     let most_trips = match has_loads {
         true => (PARTIAL / total).next_power_of_two().min(MAX_FACTOR_WITH_LOADS),
@@ -364,7 +370,7 @@ fn choose_shape(
     };
     if trips == 1 || trips.saturating_mul(total) <= most {
         Some(Shape::Whole { trips })
-    } else if header == span.last
+    } else if (header == span.last || has_loads)
         && let Some(factor) = choose_factor(trips, most_trips)
     {
         Some(Shape::Partial { trips, factor })
@@ -372,6 +378,15 @@ fn choose_shape(
         tracing::debug!(%header, trips, size, "not unrolled: too large");
         None
     }
+}
+
+/// How many blocks of a loop load, and follow a branch that may go round them.
+fn masked_loads(body: &Body, span: Loop) -> u64 {
+    let loads = |&inst: &Inst| body.props(inst).contains(Props::LOADS);
+    let is_masked = |&(before, block): &(Block, Block)| {
+        body.opcode(body.terminator(before)) == op::G_BRCOND && body.insts(block).iter().any(loads)
+    };
+    span.blocks().zip(span.blocks().skip(1)).filter(is_masked).count() as u64
 }
 
 /// One trip of a loop, once it is unrolled.
