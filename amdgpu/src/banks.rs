@@ -92,7 +92,8 @@ impl Lanes for Banks {
             | G_INTRINSIC_ROUNDEVEN
             | G_FPEXT
             | G_SITOFP
-            | G_UITOFP => {
+            | G_UITOFP
+            | G_AMDGPU_CVT_FITS_U8 => {
                 self.has_floats && matches!(body.ty(body.result(inst)), Type::F32 | Type::F16)
             }
             G_AMDGPU_CVT_I32 | G_AMDGPU_CVT_U32 | G_FPTRUNC => {

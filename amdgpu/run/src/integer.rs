@@ -45,6 +45,10 @@ pub(crate) fn execute(operation: &Operation, lane: usize) -> Result<Option<Scala
                 apply(op::G_MUL, &extend(&arg(0).resize(24), 32), &extend(&arg(1).resize(24), 32))?;
             short.either(&apply(op::G_MUL, arg(0), arg(1))?)
         }
+        G_AMDGPU_CVT_FITS_U8 => {
+            let convert = |a: &Scalar| operation.apply(op::G_SITOFP, Type::F32, &[a]);
+            convert(&byte(0, 0, 32))?.either(&convert(arg(0))?)
+        }
         G_AMDGPU_FFBH_U32 | G_AMDGPU_FFBL_B32 => {
             let zeros =
                 count(if opcode == G_AMDGPU_FFBH_U32 { op::G_CTLZ } else { op::G_CTTZ }, arg(0))?;

@@ -32,7 +32,8 @@ fn search(b: &Lowering<'_>, x: Reg, target: (&Processor, WaveSize), depth: u32) 
             b.code.value(x).and_then(|bits| decode(Type::F32, bits)).is_some_and(|it| !it.is_nan())
         }
         G_FADD | G_FSUB | G_FMUL | G_FMA | G_FCANONICALIZE | G_FMINNUM_IEEE | G_FMAXNUM_IEEE
-        | G_AMDGPU_EXP2 | G_AMDGPU_LOG2 | G_AMDGPU_RCP | G_AMDGPU_RSQ | G_AMDGPU_SQRT => is_float,
+        | G_AMDGPU_CVT_FITS_U8 | G_AMDGPU_EXP2 | G_AMDGPU_LOG2 | G_AMDGPU_RCP | G_AMDGPU_RSQ
+        | G_AMDGPU_SQRT => is_float,
         G_FNEG | G_FABS => is_float && is_quiet(0),
         G_BITCAST | G_UNMERGE_VALUES => body.ty(x).element_bits() == 32 && is_quiet(0),
         G_SELECT => is_quiet(1) && is_quiet(2),

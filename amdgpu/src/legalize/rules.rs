@@ -123,8 +123,8 @@ fn conversions(rules: &mut Rules, has: Subtarget) {
         .custom_if(|query| query.other.element() == F32 && query.ty != F16);
     rules.for_opcodes(&[G_FPEXT]).legal_for_pairs(&[(F32, F16), (F64, F32)]).scalarize().lower();
     rules.for_opcodes(&[G_FPTRUNC]).legal_for_pairs(&[(F16, F32), (F32, F64)]).scalarize().lower();
-    rules.for_opcodes(&[G_SITOFP, G_UITOFP]).legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize()
-        .when(has.half_floats).custom_for(&[F16]).lower();
+    rules.for_opcodes(&[G_SITOFP, G_UITOFP])
+        .custom_for(native_floats(has)).legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().lower();
     rules.for_opcodes(&[G_FPTOSI, G_FPTOUI, G_FPTOSI_SAT, G_FPTOUI_SAT])
         .custom_if(|query| query.ty == I32 && matches!(query.other, F32 | F64)).scalarize().lower();
 }

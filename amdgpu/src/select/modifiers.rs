@@ -2,7 +2,7 @@
 //! halves, and masking a shift amount.
 
 use super::source::Source;
-use crate::target::opcodes::G_AMDGPU_PERM;
+use crate::target::opcodes::{G_AMDGPU_CVT_F16, G_AMDGPU_PERM};
 use gisel::Type;
 use gisel::ir::{Operand, Reg, op};
 use gisel::select::Selection;
@@ -34,6 +34,7 @@ pub fn computed(cx: &Selection, reg: Reg) -> Option<(Operand, i64)> {
     let is_computed =
         [G_FADD, G_FSUB, G_FMUL, G_FMA, G_FPEXT, G_FPTRUNC, G_FCANONICALIZE, G_SITOFP, G_UITOFP]
             .into_iter()
+            .chain([G_AMDGPU_CVT_F16])
             .any(|opcode| cx.defined_by(source.reg(), opcode).is_some());
     is_computed.then_some((source, modifiers))
 }
