@@ -16,7 +16,7 @@ use gisel::ir::{
     Bank, Block, Body, Flags, Function, Inst, Operand, PhysReg, Props, Reg, SideTable, SubReg, op,
 };
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Class, ImplicitReg, OperandName, Pseudo, PseudoFlags, WaveSize};
+use gisel_amdgpu_isa::{Class, ImplicitReg, OperandName, Pseudo, PseudoFlags, PseudoInfo, WaveSize};
 use smallvec::SmallVec;
 use std::ops::Range;
 
@@ -323,8 +323,8 @@ impl<'a> Rewriter<'a> {
                 is_complete = false;
             }
         }
-        let result = self.body.defined_regs(inst).next();
-        let vector = result.and_then(|reg| Some((reg, self.vector_words(reg)?)));
+        let results: SmallVec<[Reg; 2]> = self.body.defined_regs(inst).collect();
+        let vector = results.iter().find_map(|&reg| Some((reg, self.vector_words(reg)?)));
         // A caller passes its arguments in the active lanes alone.
         let is_argument = !self.is_entry && is_input(self.body, inst);
         match vector {
@@ -341,7 +341,9 @@ impl<'a> Rewriter<'a> {
                 if is_complete || !self.body.props(inst).contains(Props::LOADS) =>
             {
                 self.define_vector(inst, &mut uses, (result, words))?;
-                self.values[result].is_complete = is_complete && !is_argument;
+                for &result in &results {
+                    self.values[result].is_complete = is_complete && !is_argument;
+                }
             }
             None if is_complete && self.obeys_exec(inst) => self.define_scalars(inst, &mut uses),
             _ => {
@@ -388,14 +390,14 @@ impl<'a> Rewriter<'a> {
         uses: &mut SmallVec<[Operand; 8]>,
         (result, words): (Reg, u8),
     ) -> Result<()> {
-        let slots =
-            pseudo_of(self.body, inst).map(|it| &it.info().operands[it.info().defs.into()..]);
-        let tied = slots.and_then(|slots| slots.iter().position(|slot| slot.tied_to.is_some()));
-        let inherited = tied.and_then(|tied| self.take_dying(inst, self.body.uses(inst)[tied]));
-        let home = inherited.or_else(|| self.take_free(words)).ok_or_else(|| full(self.loc))?;
+        let pseudo = pseudo_of(self.body, inst);
+        if let Some(info) = pseudo.map(Pseudo::info).filter(|info| info.opcode.is_some()) {
+            return self.redirect_results(inst, info, uses);
+        }
+        let home = self.take_free(words).ok_or_else(|| full(self.loc))?;
         self.values[result].home = Some(home);
         let to = Operand::Phys(vgprs(home, words));
-        match (self.body.opcode(inst), pseudo_of(self.body, inst)) {
+        match (self.body.opcode(inst), pseudo) {
             (op::IMPLICIT_DEF, _) => {}
             // The allocator finds the function's inputs by these copies.
             _ if is_input(self.body, inst) => {
@@ -409,7 +411,7 @@ impl<'a> Rewriter<'a> {
                     self.fill(home + u16::from(part.first), pair[0], part.words);
                 }
             }
-            (_, None | Some(Pseudo::STRICT_WWM | Pseudo::V_MOV_B64_PSEUDO)) => {
+            (op::COPY, _) | (_, Some(Pseudo::STRICT_WWM | Pseudo::V_MOV_B64_PSEUDO)) => {
                 self.fill(home, uses[0], words)
             }
             (_, Some(Pseudo::V_SET_INACTIVE_B32)) => {
@@ -419,21 +421,46 @@ impl<'a> Rewriter<'a> {
                 let (processor, choose) = (self.target.processor, Pseudo::V_CNDMASK_B32_e64);
                 self.list.push(build(self.body, processor, choose, &named, None, self.loc)?);
             }
-            _ => {
-                if let Some(tied) = tied {
-                    if inherited.is_none() {
-                        self.fill(home, uses[tied], words);
-                    }
-                    uses[tied] = to;
-                }
-                self.body.defs_mut(inst)[0] = to;
-                self.push_marked(inst, uses);
-            }
+            _ => return Err(self.refusal(inst)),
         }
-        if self.values[result].has_other_readers {
-            self.copy_out(result, home, words);
-        }
+        self.copy_out(result, home, words);
         Ok(())
+    }
+
+    /// Gives a machine instruction's vector results their registers, and marks it.
+    fn redirect_results(
+        &mut self,
+        inst: Inst,
+        info: &PseudoInfo,
+        uses: &mut SmallVec<[Operand; 8]>,
+    ) -> Result<()> {
+        let (sources, mut homes) = (&info.operands[info.defs.into()..], Vec::new());
+        for index in 0..info.defs {
+            let Some(result) = self.body.defs(inst)[usize::from(index)].as_reg() else { continue };
+            let Some(words) = self.vector_words(result) else { continue };
+            let tied = sources.iter().position(|slot| slot.tied_to == Some(index));
+            let inherited = tied.and_then(|tied| self.take_dying(inst, self.body.uses(inst)[tied]));
+            let home = inherited.or_else(|| self.take_free(words)).ok_or_else(|| full(self.loc))?;
+            let to = Operand::Phys(vgprs(home, words));
+            if let Some(tied) = tied {
+                if inherited.is_none() {
+                    self.fill(home, uses[tied], words);
+                }
+                uses[tied] = to;
+            }
+            self.values[result].home = Some(home);
+            self.body.defs_mut(inst)[usize::from(index)] = to;
+            homes.push((result, home, words));
+        }
+        self.push_marked(inst, uses);
+        homes.into_iter().for_each(|(result, home, words)| self.copy_out(result, home, words));
+        Ok(())
+    }
+
+    #[cold]
+    fn refusal(&self, inst: Inst) -> Error {
+        let name = self.body.info(inst).name;
+        Error::unsupported(self.body.loc(inst), format!("{name} cannot run in whole-wave mode"))
     }
 
     fn take_free(&mut self, words: u8) -> Option<u16> {
@@ -460,8 +487,11 @@ impl<'a> Rewriter<'a> {
         }
     }
 
-    /// Defines `result` as an ordinary value, for the instructions that have the usual lanes.
+    /// Defines `result` as an ordinary value, if instructions that have the usual lanes read it.
     fn copy_out(&mut self, result: Reg, home: u16, words: u8) {
+        if !self.values[result].has_other_readers {
+            return;
+        }
         if words == 1 {
             return self.push_move(result.into(), Operand::Phys(vgprs(home, 1)), false);
         }

@@ -120,5 +120,8 @@ impl Translator {
 
 #[cold]
 pub(crate) fn unknown_intrinsic(name: &str, loc: crate::Loc) -> Error {
-    Error::unsupported(loc, format!("the intrinsic `{}` is not supported", name.escape_debug()))
+    let mut words = name.split('!').map(str::escape_debug);
+    let mut message = words.next().map_or(String::new(), |name| format!("the intrinsic `{name}` "));
+    message.extend(words.next().map(|word| format!("with `{word}` ")));
+    Error::unsupported(loc, message + "is not supported")
 }

@@ -247,6 +247,26 @@ fn whole_wave_mode_in_a_divergent_loop() {
     }
 }
 
+#[test]
+fn whole_wave_mode_with_two_results_and_with_assembly() {
+    let swap = "%all = call i32 @llvm.amdgcn.set.inactive.i32(i32 %x, i32 9)
+        %pair = call { i32, i32 } @llvm.amdgcn.permlane32.swap(i32 %all, i32 %all, i1 0, i1 0)
+        %low = extractvalue { i32, i32 } %pair, 0
+        %high = extractvalue { i32, i32 } %pair, 1
+        %both = sub i32 %low, %high
+        %v = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %both)";
+    let or_nine = |l: Lane| if l.is_active() { l.x } else { 9 };
+    let halves = |l: Lane| or_nine(l.at(l.id & 31)).wrapping_sub(or_nine(l.at(l.id | 32)));
+    hold(&["gfx950"], &[(swap, &halves)]);
+    let text = kernel(
+        "%same = call i32 asm \"v_mov_b32 $0, $1\", \"=v,v\"(i32 %id)
+         %v = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %same)
+         store i32 %v, ptr addrspace(1) %mine",
+    );
+    let error = context(&Target::new("gfx900").unwrap()).compile_object(&text).unwrap_err();
+    assert!(error.message().contains("whole-wave mode"), "{error}");
+}
+
 /// The prologue reads inputs that no selected instruction names.
 #[test]
 fn whole_wave_mode_beside_a_flat_stack() {

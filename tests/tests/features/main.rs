@@ -24,6 +24,7 @@ mod matrix;
 mod narrow;
 mod neighbours;
 mod printing;
+mod refused;
 mod rows;
 mod scalar;
 mod transposes;
