@@ -161,7 +161,7 @@ fn whole_wave_mode() {
              %kept = call i32 @llvm.amdgcn.strict.wwm.i32(i32 %far)
              %v = xor i32 %kept, %all",
             &|l| {
-                let left = |l: Lane| if l.id % 16 == 0 { 77 } else { or(1000)(l.at(l.number() - 1)) };
+                let left = |l: Lane| if l.id.is_multiple_of(16) { 77 } else { or(1000)(l.at(l.number() - 1)) };
                 let from = if l.id % 16 < 2 { l } else { l.at(l.number() - 2) };
                 or(1000)(from).wrapping_sub(left(from)) ^ l.x
             },

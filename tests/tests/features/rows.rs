@@ -30,7 +30,7 @@ impl Lane {
     }
 
     pub fn is_active(self) -> bool {
-        self.id % 3 != 0
+        !self.id.is_multiple_of(3)
     }
 
     pub fn number(self) -> u32 {
