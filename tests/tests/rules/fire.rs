@@ -53,6 +53,12 @@ fn check_result(machine: Machine, built: &Built, name: &str) -> Outcome {
         let is_whole = 32 * components == mem.ty.bits();
         return is_whole.then_some(()).ok_or(format!("it moves {components} components").into());
     }
+    if let Some(space) = counter_space(&selected) {
+        return match (space, Type::I32) == (mem.space, mem.ty) {
+            true => Ok(()),
+            false => Err(format!("a counter in address space {space} is not {mem:?}").into()),
+        };
+    }
     let accesses = accesses(&selected, mem);
     check_accesses(built, mem, &accesses)?;
     for (what, miss) in near_misses(built, mem, accesses[0]) {
@@ -78,6 +84,16 @@ fn formatted_words(body: &Body, machine: Machine) -> Option<u32> {
         let info = Pseudo::from_index(body.opcode(inst).machine_index()?)?.info();
         let data = info.operands[info.position(OperandName::Vdata)?];
         info.name.as_str().contains("_FORMAT_").then(|| data.ty.dwords(machine.wave).into())
+    })
+}
+
+/// The address space of the counter that `ds_append` or `ds_consume` changes, if there is one.
+fn counter_space(body: &Body) -> Option<u8> {
+    body.insts(Block::ENTRY).iter().find_map(|&inst| {
+        let pseudo = Pseudo::from_index(body.opcode(inst).machine_index()?)?;
+        let info = matches!(pseudo, Pseudo::DS_APPEND | Pseudo::DS_CONSUME).then(|| pseudo.info())?;
+        let gds = body.uses(inst)[info.position(OperandName::Gds)? - usize::from(info.defs)];
+        Some(if gds.imm() == 0 { LOCAL } else { REGION })
     })
 }
 
