@@ -391,7 +391,7 @@ fn hints_and_tokens_give_no_code() {
     let rows: &[Row] = &[(
         "%token = call token @llvm.experimental.convergence.anchor()
          %first = call i32 @llvm.amdgcn.readfirstlane.i32(i32 %x) [ \"convergencectrl\"(token %token) ]
-         call void @llvm.fake.use(i32 %y, float %f)
+         notail call void (...) @llvm.fake.use(i32 %y, float %f)
          %allowed = call i1 @llvm.allow.runtime.check(metadata !\"bounds\")
          %v = select i1 %allowed, i32 %first, i32 0",
         &|l| l.active().next().unwrap().x,
