@@ -16,7 +16,9 @@ use gisel::ir::{
     Bank, Block, Body, Flags, Function, Inst, Operand, PhysReg, Props, Reg, SideTable, SubReg, op,
 };
 use gisel::{Error, Loc, Result};
-use gisel_amdgpu_isa::{Class, ImplicitReg, OperandName, Pseudo, PseudoFlags, PseudoInfo, WaveSize};
+use gisel_amdgpu_isa::{
+    Class, ImplicitReg, OperandName, Pseudo, PseudoFlags, PseudoInfo, WaveSize,
+};
 use smallvec::SmallVec;
 use std::ops::Range;
 

@@ -92,8 +92,8 @@ fn call(intrinsic: &Intrinsic) -> String {
         IntrinsicType::Pointer(number) => format!("ptr addrspace({number})"),
         // Its sum is a third type of floats.
         IntrinsicType::Any(_) if intrinsic.name.ends_with("16x16x32.f16") => "double".into(),
-        // The raw forms take only floats.
-        IntrinsicType::Any(_) if intrinsic.name.ends_with("store.format") => "float".into(),
+        // Some of the raw forms take only floats.
+        IntrinsicType::Any(_) if intrinsic.name.ends_with(".format") => "float".into(),
         IntrinsicType::Any(number) => format!("<{number} x i32>"),
         IntrinsicType::Rest => unreachable!("the table gives each argument"),
     };

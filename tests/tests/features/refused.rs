@@ -26,7 +26,10 @@ const AMDGPU: &[Kind] = &[
         "if if.break else loop end.cf unreachable lds.kernel.id",
         "LLVM's own back end makes them, for its later passes",
     ),
-    ("log.clamp rcp.legacy rsq.legacy", "Only gfx6 and gfx7 have them, and nothing can be executed for those"),
+    (
+        "log.clamp rcp.legacy rsq.legacy",
+        "Only gfx6 and gfx7 have them, and nothing can be executed for those",
+    ),
     (
         "s.barrier.* s.wakeup.barrier s.get.barrier.state s.get.named.barrier.state",
         "Named barriers and the state of a barrier are not implemented",
@@ -89,9 +92,14 @@ fn is_refused(context: &mut Context, name: &str) -> bool {
 fn shown(name: &str) -> String {
     let families = ["image.", "cvt.", "wmma.", "swmmac.", "cluster.", "interp."];
     let words = if families.iter().any(|it| name.starts_with(it)) { 2 } else { 1 };
-    let is_large = words == 2 || ["vp.", "coro.", "objc.", "eh."].iter().any(|it| name.starts_with(it));
+    let is_large =
+        words == 2 || ["vp.", "coro.", "objc.", "eh."].iter().any(|it| name.starts_with(it));
     let stem: Vec<&str> = name.split('.').take(words).collect();
-    if is_large && stem.join(".") != name { format!("`{}.*`", stem.join(".")) } else { format!("`{name}`") }
+    if is_large && stem.join(".") != name {
+        format!("`{}.*`", stem.join("."))
+    } else {
+        format!("`{name}`")
+    }
 }
 
 fn section(prefix: &str, names: &[&str], kinds: &[Kind]) -> String {
@@ -101,7 +109,9 @@ fn section(prefix: &str, names: &[&str], kinds: &[Kind]) -> String {
     let mut unexplained = Vec::new();
     for name in refused {
         match kinds.iter().position(|kind| kind.0.split_whitespace().any(|it| fits(it, name))) {
-            Some(kind) => (lists[kind].0, _) = (lists[kind].0 + 1, lists[kind].1.insert(shown(name))),
+            Some(kind) => {
+                (lists[kind].0, _) = (lists[kind].0 + 1, lists[kind].1.insert(shown(name)))
+            }
             None => unexplained.push(name),
         }
     }
@@ -123,8 +133,8 @@ fn the_manual_lists_every_refused_intrinsic() {
     };
     let amdgpu: Vec<_> = all.iter().filter_map(|name| name.strip_prefix("llvm.amdgcn.")).collect();
     let generic = enums.lines().filter_map(|line| line.split_once("// llvm.")?.1.split(' ').next());
-    let tables =
-        section("llvm.amdgcn.", &amdgpu, AMDGPU) + &section("llvm.", &Vec::from_iter(generic), GENERIC);
+    let tables = section("llvm.amdgcn.", &amdgpu, AMDGPU)
+        + &section("llvm.", &Vec::from_iter(generic), GENERIC);
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/refused.md");
     let page = std::fs::read_to_string(path).unwrap().replace('\r', "");
     let expected = page[..page.find("\n## `").unwrap()].to_owned() + &tables;

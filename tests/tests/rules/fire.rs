@@ -91,7 +91,8 @@ fn formatted_words(body: &Body, machine: Machine) -> Option<u32> {
 fn counter_space(body: &Body) -> Option<u8> {
     body.insts(Block::ENTRY).iter().find_map(|&inst| {
         let pseudo = Pseudo::from_index(body.opcode(inst).machine_index()?)?;
-        let info = matches!(pseudo, Pseudo::DS_APPEND | Pseudo::DS_CONSUME).then(|| pseudo.info())?;
+        let info =
+            matches!(pseudo, Pseudo::DS_APPEND | Pseudo::DS_CONSUME).then(|| pseudo.info())?;
         let gds = body.uses(inst)[info.position(OperandName::Gds)? - usize::from(info.defs)];
         Some(if gds.imm() == 0 { LOCAL } else { REGION })
     })
