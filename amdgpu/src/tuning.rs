@@ -31,6 +31,9 @@ pub struct Tuning {
     processor: &'static Processor,
     last_workitem: [u32; 3],
     is_kernel: bool,
+    /// The most work-items of one group, which must all be resident.
+    group_size: u32,
+    least_waves: u32,
     facts: Facts,
 }
 
@@ -42,7 +45,10 @@ impl Tuning {
                 == DenormalMode::IEEE,
         };
         let is_kernel = function.convention.is_kernel();
-        Tuning { processor, last_workitem: last_workitem(function), is_kernel, facts }
+        let &FunctionInfo { max_group_size: group_size, waves_per_eu, .. } =
+            FunctionInfo::of(function);
+        let (last_workitem, least_waves) = (last_workitem(function), waves_per_eu[0].unwrap_or(1));
+        Tuning { processor, last_workitem, is_kernel, group_size, least_waves, facts }
     }
 }
 
@@ -71,6 +77,12 @@ impl gisel::opt::Tuning for Tuning {
 
     fn has_low_latency(&self, space: u8) -> bool {
         space == space::LOCAL
+    }
+
+    /// An estimate, as if waves had 64 lanes and a group had four SIMDs.
+    fn registers(&self) -> u32 {
+        let waves = self.group_size.div_ceil(4 * 64).max(self.least_waves).max(1);
+        (self.processor.resources.vgpr_file / waves).min(256)
     }
 }
 

@@ -8,8 +8,8 @@ use crate::analysis::cfg::Cfg;
 use crate::analysis::cost::{is_pure, words};
 use crate::ir::{Block, Body, Entity, Inst, Reg, SideTable, op};
 
-/// How many loaded words may be in flight, each in a register, before their users get their turn.
-const MAX_WORDS: u32 = 48;
+/// The users get their turn once loads that are in flight take one in this many registers.
+const SHARE: u32 = 3;
 
 #[derive(Clone, Copy, PartialEq)]
 enum State {
@@ -90,7 +90,7 @@ impl UserSinker {
             }
         }
         let mut later = body.insts(side).iter().chain(body.phis(join));
-        self.words <= MAX_WORDS
+        self.words <= tuning.registers() / SHARE
             && !later
                 .any(|&inst| body.used_regs(inst).any(|reg| self.states[reg] == State::Sinking))
     }

@@ -33,6 +33,11 @@ pub trait Tuning {
     fn has_low_latency(&self, _space: u8) -> bool {
         false
     }
+
+    /// How many words the function can keep in registers without spilling.
+    fn registers(&self) -> u32 {
+        32
+    }
 }
 
 /// The [`Tuning`] that keeps every default.

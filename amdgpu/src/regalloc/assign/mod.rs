@@ -30,6 +30,11 @@ use write::{Move, Writer};
 /// A mask with a longer live range would keep VCC from several others.
 const VCC_LIFETIME: u32 = 12;
 
+/// Aligned pairs leave gaps in a full file, and a pair that finds no place is copied, often behind a
+/// wait for its load. So this many more VGPRs are opened, if that still leaves ample waves.
+const ALIGNMENT_GAPS: u32 = 4;
+const AMPLE_WAVES: u32 = 5;
+
 /// The assigner's tables, which keep their memory between functions.
 #[derive(Default)]
 pub struct Assignment {
@@ -65,6 +70,11 @@ impl Assignment {
         (pressure, mut wanted): (Pressure, Pressure),
     ) -> Result<()> {
         wanted.raise(PerFile::from_fn(|file| pressure[file] + plan.fixed[file].len()));
+        let mut with_gaps = wanted;
+        with_gaps[File::Vector] = wanted[File::Vector].max(pressure[File::Vector] + ALIGNMENT_GAPS);
+        if code.aligns_vectors && budget.occupancy(with_gaps) >= AMPLE_WAVES {
+            wanted = with_gaps;
+        }
         let mut room = budget.room(wanted);
         self.calls.clear();
         if code.preserved.is_some() {
