@@ -13,7 +13,7 @@ use std::f64::consts::TAU;
 const ESTIMATE_ERROR: u64 = (1 << 29) - 1;
 
 /// Each has a result, and a register as its first operand.
-const OPCODES: [Opcode; 27] = [
+const OPCODES: [Opcode; 28] = [
     G_AMDGPU_RCP,
     G_AMDGPU_RSQ,
     G_AMDGPU_SQRT,
@@ -41,6 +41,7 @@ const OPCODES: [Opcode; 27] = [
     G_AMDGPU_DIV_FIXUP,
     G_AMDGPU_CVT_U32,
     G_AMDGPU_CVT_I32,
+    G_AMDGPU_CVT_I16,
 ];
 
 pub(crate) fn execute(
@@ -145,6 +146,7 @@ pub(crate) fn execute(
         G_AMDGPU_DIV_FMAS => division.fmas(bits[0], bits[1], bits[2], bits[3] == 1),
         G_AMDGPU_DIV_FIXUP => format.encode(division.fixup(arg(0), arg(1), arg(2))),
         G_AMDGPU_CVT_U32 => (arg(0) as u32).into(),
+        G_AMDGPU_CVT_I16 => arg(0) as i16 as u64,
         G_AMDGPU_CVT_I32 => arg(0) as i32 as u64,
         _ => return Err(operation.unsupported()),
     };

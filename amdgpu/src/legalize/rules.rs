@@ -126,7 +126,8 @@ fn conversions(rules: &mut Rules, has: Subtarget) {
     rules.for_opcodes(&[G_SITOFP, G_UITOFP])
         .custom_for(native_floats(has)).legal_for_pairs(&[(F32, I32), (F64, I32)]).scalarize().lower();
     rules.for_opcodes(&[G_FPTOSI, G_FPTOUI, G_FPTOSI_SAT, G_FPTOUI_SAT])
-        .custom_if(|query| query.ty == I32 && matches!(query.other, F32 | F64)).scalarize().lower();
+        .custom_if(|query| query.ty == I32 && matches!(query.other, F32 | F64)).scalarize()
+        .when(has.half_floats).custom_if(|query| query.other == F16).lower();
 }
 
 #[rustfmt::skip]

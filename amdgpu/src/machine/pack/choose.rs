@@ -13,6 +13,9 @@ use smallvec::SmallVec;
 const CANDIDATES: usize = 8;
 /// The cost of a move. Joining two lanes saves as much.
 const MOVE: u32 = 64;
+/// The commitment of a new pair of words, if later tuples wish for it and if not.
+const WISHED: u32 = 1;
+const UNWISHED: u32 = 3;
 
 /// The low and the high lane of a packed instruction.
 pub type Pack = [Lane; 2];
@@ -61,7 +64,11 @@ impl Chooser {
             }
             let lane = &levels.lanes[index];
             let mut best: Option<(Score, u32, Pack)> = None;
-            for other in self.candidates(levels, words, index as u32) {
+            // No partner could do much better than one that needs no new pair of sources.
+            let result = &words[lane.result];
+            let least = result.mate.map_or(result.wish.map_or(UNWISHED, |_| WISHED), |_| 0);
+            let good_enough = Score { moves: 0, commitments: least + 1 };
+            'search: for other in self.candidates(levels, words, index as u32) {
                 let partner = &levels.lanes[other as usize];
                 for partner in [partner.clone(), partner.clone().commuted()] {
                     let pack = oriented(words, [lane.clone(), partner]);
@@ -69,6 +76,9 @@ impl Chooser {
                         && best.as_ref().is_none_or(|best| score < best.0)
                     {
                         best = Some((score, other, pack));
+                        if score <= good_enough {
+                            break 'search;
+                        }
                     }
                 }
             }
@@ -135,8 +145,8 @@ impl Chooser {
     ) -> Option<Score> {
         let [low, high] = pack;
         let commitment = |[one, other]: [Word; 2]| match words[one].wish {
-            Some(wish) if wish.word == other => 1,
-            _ => 3,
+            Some(wish) if wish.word == other => WISHED,
+            _ => UNWISHED,
         };
         let (results, mut score, mut crossed) = ([low.result, high.result], Score::default(), 0);
         if !words.are_mates(results) {
