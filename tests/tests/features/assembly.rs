@@ -278,7 +278,7 @@ fn mistakes_have_their_places() {
     ] {
         let text = mapping(&format!("{marked}\n%y = add i32 %x, 0"));
         let mut context = context(&Target::new("gfx1100").unwrap());
-        let module = context.compile(&text.replace('«', ""), Stage::Selected);
+        let module = context.compile(text.replace('«', ""), Stage::Selected);
         let error = module.and_then(|it| context.emit_object(it)).map(drop).expect_err(marked);
         assert!(error.message().contains(cause), "{marked}: {error}");
         assert_eq!(
@@ -286,5 +286,30 @@ fn mistakes_have_their_places() {
             (kind, text.find('«')),
             "{marked}: {error}"
         );
+    }
+}
+
+/// The caller keeps its values in registers that the callee must save.
+#[test]
+fn a_function_saves_the_registers_that_its_statements_name() {
+    let callee = r#"
+        define i32 @callee(i32 %a, i32 %n) noinline {
+          %r = call i32 asm sideeffect
+              "s_mov_b64 s[34:35], 0\0Av_mov_b32 v1, 0\0Av_mov_b32 v41, 0\0Av_xor_b32 v40, s36, v42",
+              "={v40},{v42},{s36},~{s[34:35]},~{v1},~{v41}"(i32 %a, i32 77)
+          %sum = add i32 %r, %n
+          ret i32 %sum
+        }"#;
+    let body = "%first = call i32 @callee(i32 %x, i32 %id)
+                %second = call i32 @callee(i32 %first, i32 %x)
+                %both = mul i32 %first, %second
+                %y = add i32 %both, %id";
+    let callee_gives = |a: u32, n: u32| (a ^ 77).wrapping_add(n);
+    let cases = cases(|x, id| {
+        let first = callee_gives(x, id);
+        first.wrapping_mul(callee_gives(first, x)).wrapping_add(id)
+    });
+    for processor in ["gfx900", "gfx1100"] {
+        ours_passes(processor, &(mapping(body) + callee), &cases);
     }
 }
