@@ -283,8 +283,20 @@ impl<'a> Rewriter<'a> {
     fn rewrite(&mut self) -> Result<()> {
         for block in self.body.blocks() {
             self.block = block;
+            let mut follows_call = false;
             for inst in std::mem::take(self.body.insts_mut(block)) {
                 self.loc = self.body.loc(inst);
+                follows_call |= pseudo_of(self.body, inst) == Some(Pseudo::SI_CALL);
+                // A callee gives its results to the active lanes alone.
+                if follows_call
+                    && self.is_needed[inst]
+                    && is_input(self.body, inst)
+                    && self.body.defined_regs(inst).any(|reg| self.vector_words(reg).is_some())
+                {
+                    let cause =
+                        "a call cannot run in whole-wave mode: make its callee `alwaysinline`";
+                    return Err(Error::unsupported(self.loc, cause));
+                }
                 if self.body.opcode(inst).is_inline_asm() {
                     self.check_assembly(inst)?;
                 }

@@ -267,6 +267,27 @@ fn whole_wave_mode_with_two_results_and_with_assembly() {
     assert!(error.message().contains("whole-wave mode"), "{error}");
 }
 
+#[test]
+fn whole_wave_mode_refuses_a_call_and_reduces_its_result() {
+    let compile = |reader: &str| {
+        let text = kernel(&format!(
+            "%result = call i32 @triple(i32 %id)
+             %v = call i32 @llvm.amdgcn.{reader}
+             store i32 %v, ptr addrspace(1) %mine"
+        ));
+        let callee =
+            "define internal i32 @triple(i32 %x) noinline { %y = mul i32 %x, 3 ret i32 %y }";
+        context(&Target::new("gfx900").unwrap()).compile_object(format!("{text}\n{callee}"))
+    };
+    let error = compile("strict.wwm.i32(i32 %result)").unwrap_err();
+    assert!(
+        error.kind() == ErrorKind::Unsupported && error.message().contains("a call"),
+        "{error}"
+    );
+    let object = compile("wave.reduce.umax.i32(i32 %result, i32 0)").unwrap();
+    run(&object.bytes, &[], &one_case(&[0], &[189; 64]), "gfx900");
+}
+
 /// The prologue reads inputs that no selected instruction names.
 #[test]
 fn whole_wave_mode_beside_a_flat_stack() {
