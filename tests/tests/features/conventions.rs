@@ -85,7 +85,8 @@ fn arguments_past_the_registers_are_on_the_stack() {
         assert!(selected.0.contains("offset: 0, alignment: 16, size: 12 }"));
     }
     select("gfx700", &text).has("f", "S_LSHR_B32 $sgpr32, 6");
-    refuses("gfx900", "define <33 x i32> @f() { ret <33 x i32> zeroinitializer }", "33 registers");
+    let large = "define <33 x i32> @f() { ret <33 x i32> zeroinitializer }";
+    select("gfx900", large).has("f", "BUFFER_STORE_DWORD");
 }
 
 #[test]

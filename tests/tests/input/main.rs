@@ -39,7 +39,7 @@ fn prepare(text: impl AsRef<[u8]>) -> Result<Module> {
 
 /// Runs the optimiser's passes that come before any folding.
 fn prepare_module(optimizer: &mut Optimizer, module: &mut Module) -> Result<()> {
-    optimizer.inline(module)?;
+    optimizer.inline_all(module)?;
     let env = Env { globals: &module.globals, tuning: &DefaultTuning };
     for function in module.functions.values_mut() {
         optimizer.begin();

@@ -30,9 +30,8 @@ fn select(code: &str) -> (Result<Body>, Vec<Note>) {
     let mut selector = InstructionSelector::default();
     let result = selector.run(
         &mut Default::default(),
-        GFX900,
-        WaveSize::Wave64,
-        &module.globals,
+        (GFX900, WaveSize::Wave64),
+        (&module.globals, &Default::default()),
         function,
         &mut notes,
     );
