@@ -50,10 +50,14 @@ impl Llvm {
 
     /// The one code object for assembly text and for what `llc -O2` makes of IR text.
     pub fn assemble_with(&self, assembly: &str, ir: &str, cpu: &str) -> Result<Vec<u8>, String> {
-        let other = self.llc(ir, cpu, "-filetype=obj")?;
-        let path = self.entry(&other).with_extension("o");
-        self.keep(&path, &other).map_err(|error| error.to_string())?;
-        self.run("ld.lld", &["-shared", &path.to_string_lossy()], &self.mc(assembly, cpu)?, "o")
+        let mut objects = [self.mc(assembly, cpu)?, self.llc(ir, cpu, "-filetype=obj")?];
+        // Each brings a note of metadata, and the simulator reads the first.
+        if ir.contains("amdgpu_kernel") {
+            objects.reverse();
+        }
+        let path = self.entry(&objects[0]).with_extension("o");
+        self.keep(&path, &objects[0]).map_err(|error| error.to_string())?;
+        self.run("ld.lld", &["-shared", &path.to_string_lossy()], &objects[1], "o")
     }
 
     fn mc(&self, assembly: &str, cpu: &str) -> Result<Vec<u8>, String> {

@@ -45,7 +45,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Honoured, &["alwaysinline", "noinline"], "See [inlining](conventions.md#inlining)"),
         row(Hint, &["optnone", "optsize", "minsize"], "Every function is optimised"),
         row(Hint, &["convergent", "null_pointer_is_valid", "alignstack", "strictfp", "uwtable", "nounwind", "norecurse"], "The code is right with or without them"),
-        row(Refused, &["naked"], "It needs inline assembly"),
+        row(Refused, &["naked"], "The compiler writes every prologue"),
         row(Refused, &["sanitize_address"], "Compile without -fsanitize=address"),
     ],
     function_strings: &[
@@ -81,7 +81,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Refused, &["wavefrontsize16"], "No processor has such waves"),
     ],
     parameters: &[
-        row(Honoured, &["inreg", "byval", "byref", "zeroext", "signext", "align"], "See [conventions](conventions.md). A kernel loads its `inreg` arguments like the others"),
+        row(Honoured, &["inreg", "byval", "byref", "zeroext", "signext", "align"], "See [conventions](conventions.md). A kernel's leading `inreg` arguments are [preloaded](register-allocation.md#preloaded-arguments) where the processor can"),
         row(Honoured, &["noalias", "readonly", "readnone", "writeonly"], "For alias analysis, and `.actual_access` in the metadata"),
         row(Hint, &["sret", "nest", "returned", "noundef", "nonnull", "captures", "dereferenceable", "range", "nofpclass"], ""),
         row(Refused, &["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror"], "It belongs to another calling convention"),

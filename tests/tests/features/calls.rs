@@ -85,8 +85,11 @@ fn check(name: &str, text: &str, processor: &str, failures: &mut Vec<String>) {
         };
         failures.extend(failure.map(|it| format!("{name}, {processor}, {way}: {it:.500}")));
     };
-    compare("legalized", interpret(&mut context, text, Stage::Legalized));
-    compare("with banks", interpret(&mut context, text, Stage::BanksSelected));
+    // The interpreter has no whole-wave mode, which a reduction is legalized to.
+    if !text.contains("wave.reduce") {
+        compare("legalized", interpret(&mut context, text, Stage::Legalized));
+        compare("with banks", interpret(&mut context, text, Stage::BanksSelected));
+    }
     compare("ours", ours(&mut context, text));
     let mut spilling = crate::context(&target);
     spilling.set_register_limit(FEWEST_REGISTERS);

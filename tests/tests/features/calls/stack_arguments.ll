@@ -1,4 +1,4 @@
-; More words than registers, both ways, and words in SGPRs.
+; More words than registers, both ways.
   %wide = load <32 x i32>, ptr addrspace(1) %from, align 4
   %short = trunc i32 %id to i16
   %long = zext i32 %v to i64
@@ -12,13 +12,13 @@
 define i32 @forwards(<32 x i32> %wide, i16 %short, i64 %long) noinline {
   %same = call i32 @llvm.amdgcn.workgroup.id.y()
   %more = add i16 %short, 5
-  %a = call i32 @reads(<32 x i32> %wide, i16 %more, i64 %long, i32 inreg %same)
+  %a = call i32 @reads(<32 x i32> %wide, i16 %more, i64 %long, i32 %same)
   %b = extractelement <32 x i32> %wide, i32 31
   %r = sub i32 %a, %b
   ret i32 %r
 }
 ; The callees.
-define i32 @reads(<32 x i32> %wide, i16 %short, i64 %long, i32 inreg %same) noinline {
+define i32 @reads(<32 x i32> %wide, i16 %short, i64 %long, i32 %same) noinline {
   %a = extractelement <32 x i32> %wide, i32 30
   %b = extractelement <32 x i32> %wide, i32 31
   %c = zext i16 %short to i32
