@@ -34,10 +34,10 @@ impl Layout {
         if function.body.may_have(G_GLOBAL_VALUE) {
             self.find_variables(globals, function)?;
         }
-        // Those with an address come first. Those sized at launch come last, and share one address.
+        // Those sized at launch come last, and share one address. Those with an address come first.
         self.used.sort_by_key(|&id| {
             let global = &globals[id];
-            (global.address.is_none(), global.bytes == 0, Reverse(global.align))
+            (global.bytes == 0, global.address.is_none(), Reverse(global.align))
         });
         let &FunctionInfo { lds_bytes, gds_bytes, callee_lds_bytes, .. } =
             FunctionInfo::of(function);

@@ -169,7 +169,11 @@ fn unnamed_registers(target: &Target, function: &Function) -> Option<(PhysReg, u
         }
     }
     let mut pairs = SPARE_SGPRS.into_iter().flat_map(|range| range.step_by(2));
-    let pair = pairs.find(|first| named_sgprs >> first & 3 == 0)?;
+    let is_free = |first: &u32| named_sgprs >> first & 3 == 0;
+    // The allocator puts a callee's address in the first pair that has no argument.
+    let calls =
+        [Pseudo::SI_CALL, Pseudo::SI_TCRETURN].into_iter().any(|it| body.may_have(opcode(it)));
+    let pair = if calls { pairs.filter(is_free).last() } else { pairs.find(is_free) }?;
     (first_vgpr < VGPR_LIMIT).then(|| (sgprs(pair as u16, wave.mask_dwords()), first_vgpr as u16))
 }
 

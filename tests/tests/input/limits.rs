@@ -26,7 +26,9 @@ fn chain(name: &str, ty: &str, operation: &str, count: usize) -> String {
 
 /// `@f{depth}`, which runs `leaf` two to the power of `depth` times.
 fn doubling(leaf: &str, depth: usize) -> String {
-    let define = |n, code: &str| format!("define internal void @f{n}(ptr %p) alwaysinline {{{code} ret void}}");
+    let define = |n, code: &str| {
+        format!("define internal void @f{n}(ptr %p) alwaysinline {{{code} ret void}}")
+    };
     let twice = |n| define(n + 1, &format!(" call void @f{n}(ptr %p)").repeat(2));
     define(0, leaf) + "\n" + &repeat(depth, twice)
 }

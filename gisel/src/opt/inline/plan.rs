@@ -25,6 +25,8 @@ struct Entry {
     /// Something other than a direct call needs it.
     is_pinned: bool,
     is_inlined: bool,
+    /// The target cannot call it, or cannot call a function that is inlined into it.
+    is_uncallable: bool,
     /// With all that is inlined into it, and with just one copy of each callee.
     weight: usize,
     source_weight: usize,
@@ -52,10 +54,11 @@ impl Plan {
         for group in graph.bottom_up() {
             for &id in group {
                 let function = &module.functions[id];
+                plan.0[id].is_uncallable = !can_be_called(function);
                 plan.weigh(id, function)?;
                 plan.0[id].is_inlined = !function.is_declaration()
                     && !graph.is_recursive(group)
-                    && (!can_be_called(function) || is_worthwhile(function, &plan.0[id]));
+                    && (plan.0[id].is_uncallable || is_worthwhile(function, &plan.0[id]));
                 if plan.stays(id) {
                     total += plan.0[id].weight;
                     check_weight(total, function.loc)?;
@@ -82,12 +85,14 @@ impl Plan {
         Plan(entries)
     }
 
-    fn weigh(&mut self, id: FuncId, Function { body, .. }: &Function) -> Result<()> {
+    fn weigh(&mut self, id: FuncId, function: &Function) -> Result<()> {
+        let (body, mut has_uncallable) = (&function.body, false);
         let own = weigh(body)?;
         let (mut weight, mut source_weight) = (own, own);
         for call in references(body).filter(|&inst| body.opcode(inst) == op::G_CALL) {
             let callee = &mut self.0[named_by(body, call)];
             if callee.is_inlined {
+                has_uncallable |= callee.is_uncallable;
                 weight += callee.weight;
                 check_weight(weight, body.loc(call))?;
                 if callee.counted_by.replace(id) != Some(id) {
@@ -96,6 +101,7 @@ impl Plan {
             }
         }
         (self.0[id].weight, self.0[id].source_weight) = (weight, source_weight);
+        self.0[id].is_uncallable |= has_uncallable && !function.linkage.is_interposable();
         Ok(())
     }
 

@@ -1,6 +1,8 @@
 ; A kernel and its callees agree on where LDS variables are, dynamic LDS too.
   %own = getelementptr i32, ptr addrspace(3) @own, i32 %local
   store i32 %id, ptr addrspace(3) %own
+  %late = getelementptr i32, ptr addrspace(3) @dynamic, i32 %local
+  store volatile i32 0, ptr addrspace(3) %late
   call void @publish(i32 %local, i32 %v)
   fence syncscope("workgroup") release
   call void @llvm.amdgcn.s.barrier()
