@@ -10,6 +10,8 @@ use gisel_amdgpu_isa::{
 };
 use std::ops::Range;
 
+pub const RETURN_ADDRESS: Operand = sgprs(30, 2);
+
 /// A reference to something that has no address until the code is encoded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Link {
@@ -121,6 +123,10 @@ impl Op {
     #[inline]
     pub fn leaves_function(&self) -> bool {
         matches!(self.instruction.opcode, Opcode::SSetpcB64 | Opcode::SSwappcB64)
+    }
+
+    pub fn is_return(&self) -> bool {
+        self.instruction.opcode == Opcode::SSetpcB64 && self.instruction.srcs[0] == RETURN_ADDRESS
     }
 
     /// Whether no wait or mitigation stands before it.

@@ -1,7 +1,7 @@
 //! From allocated pseudos to machine instructions, with what the memory model adds.
 
 use super::assembly::{self, Written};
-use super::code::{Code, Link, Op, Span, Symbol, instruction, program, sgprs, vcc};
+use super::code::{Code, Link, Op, RETURN_ADDRESS, Span, Symbol, instruction, program, sgprs, vcc};
 use super::memory_model::{CacheOp, MemoryModel, Sequence};
 use super::shrink::shrink;
 use super::waits::{Counters, LdsOrder};
@@ -19,7 +19,6 @@ use gisel_amdgpu_isa::{
 };
 use std::ops::Range;
 
-const RETURN_ADDRESS: Operand = sgprs(30, 2);
 /// The number that tells HSA's trap handler of `llvm.trap`.
 const ABORT_TRAP: i32 = 2;
 /// More machine instructions than any one pseudo becomes.

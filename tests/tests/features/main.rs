@@ -4,6 +4,7 @@
 mod arithmetic;
 mod assembly;
 mod buffers;
+mod call_edges;
 mod calls;
 mod cdna;
 mod clients;

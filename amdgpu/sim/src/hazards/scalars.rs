@@ -149,7 +149,10 @@ impl ReadPairs {
         if is_valu(step) {
             self.read |= ((reads | reads >> 1) & EVEN) * 3;
         }
-        self.writes.add(step, writes & self.read, address);
+        // LLVM's callees read their return address with no wait.
+        if step.instruction.opcode != Opcode::SSwappcB64 {
+            self.writes.add(step, writes & self.read, address);
+        }
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ use super::waits::Wait;
 use crate::Target;
 use gisel_amdgpu_isa::{Encoding, Features, ImplicitReg, Instruction, Opcode, ValueType};
 pub use table::SA_SDST;
-use table::{HAZARDS, Mitigation, Part, Roles, VA_VDST};
+use table::{HAZARDS, Mitigation, NUMBERED_AND_VCC, Part, Roles, VA_VDST};
 
 const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
 /// The operand of `s_waitcnt_depctr` that waits for nothing.
@@ -107,7 +107,7 @@ impl Entry {
 pub struct Hazards {
     /// The rows for the context's processor and wave size, which never change.
     target_rows: Option<Vec<u8>>,
-    /// The rows whose second half occurs in the function.
+    /// The rows that the function can meet.
     rows: Vec<u8>,
     /// The roles that can start one of them.
     firsts: Roles,
@@ -144,6 +144,18 @@ fn masks_read(instruction: &Instruction) -> u64 {
     masks.fold(0, |pairs, mask| pairs | sgpr_pairs(mask))
 }
 
+/// The wait states that are sure to pass from a call or a return on, before `producer` can do harm.
+fn after_jump(jump: &Op, producer: &Producer) -> u8 {
+    let Producer { row, registers, .. } = *producer;
+    // No argument is in VCC, and no result in an SGPR.
+    let dead = if jump.is_return() { NUMBERED_AND_VCC } else { Span::VCC };
+    if dead.start <= registers.start && registers.end <= dead.end {
+        return u8::MAX;
+    }
+    // A callee starts with a wait.
+    if !jump.is_return() || HAZARDS[usize::from(row)].is_left_to_caller() { 2 } else { 1 }
+}
+
 impl Hazards {
     pub fn run(&mut self, target: &Target, code: &mut Code) {
         self.rows.clone_from(self.target_rows.get_or_insert_with(|| {
@@ -154,7 +166,9 @@ impl Hazards {
             let present = code.ops.iter().fold(Roles::OF_OPERANDS, add);
             self.rows.retain(|&row| {
                 let hazard = &HAZARDS[usize::from(row)];
-                present.intersects(hazard.first.0) && present.intersects(hazard.second.0)
+                // A callee may have either half.
+                let halves = [hazard.first.0, hazard.second.0].map(|it| present.intersects(it));
+                halves == [true; 2] || !code.callees.is_empty() && halves != [false; 2]
             });
         }
         if !self.rows.is_empty() {
@@ -185,6 +199,7 @@ impl Hazards {
         if flushes {
             now.read_as_mask = u64::MAX;
         }
+        let opcode = op.instruction.opcode;
         for &row in &self.rows {
             let hazard = &HAZARDS[usize::from(row)];
             let (left, is_on_masks) = match hazard.mitigation {
@@ -198,10 +213,13 @@ impl Hazards {
             if roles.intersects(hazard.first.0) {
                 any(hazard.first.1, op, |registers| {
                     if !is_on_masks || now.read_as_mask & sgpr_pairs(registers) != 0 {
-                        now.add(Producer { row, left, registers, opcode: op.instruction.opcode });
+                        now.add(Producer { row, left, registers, opcode });
                     }
                     false
                 });
+            }
+            if opcode == Opcode::SSwappcB64 && hazard.is_left_to_caller() {
+                now.add(Producer { row, left: left - 1, registers: Span::VGPRS, opcode });
             }
         }
     }
@@ -217,15 +235,16 @@ impl Hazards {
             let meets = |span: Span| span.overlaps(producer.registers);
             let is_alike = matches!(part, Part::TouchesUnlessAlike)
                 && producer.opcode == op.instruction.opcode;
-            // A caller and its callee do not know what the other did last. Wait states pass with the jump.
-            let escapes =
-                op.leaves_function() && !matches!(hazard.mitigation, Mitigation::WaitStates(_));
+            // A caller and its callee do not know what the other did last.
+            let escapes = op.leaves_function();
             let is_met = roles.intersects(second) && !is_alike && any(part, op, meets);
             if flushes || escapes || is_met {
                 tracing::debug!(loc = ?op.loc, hazard = hazard.name, "mitigated");
                 match hazard.mitigation {
                     Mitigation::WaitStates(_) => {
-                        mitigations.nops = mitigations.nops.max(producer.left - waited)
+                        let later = if flushes || is_met { 0 } else { after_jump(op, producer) };
+                        let needed = (producer.left - waited).saturating_sub(later);
+                        mitigations.nops = mitigations.nops.max(needed)
                     }
                     Mitigation::VectorNop => mitigations.vector_nop = true,
                     Mitigation::VectorMove if !is_met => {}

@@ -12,7 +12,6 @@ use gisel_amdgpu_isa::{Class, Encoding};
 /// All but M0 and EXEC.
 const AT_RISK: u128 = (1 << Span::M0.start) - 1;
 const VCC: u128 = Span::VCC.sgpr_bits();
-const RETURN_ADDRESS: u128 = 3 << 30;
 const EVEN: u128 = u128::MAX / 3;
 
 /// Each set has a bit for each SGPR.
@@ -26,9 +25,7 @@ struct State {
 }
 
 pub fn fix(code: &mut Code) {
-    // A caller has waited for all but the call's own write of the return address.
-    let called = State { tracked: AT_RISK, by_scalar: RETURN_ADDRESS, by_vector: 0 };
-    let first = if code.is_kernel { State::default() } else { called };
+    let first = State { tracked: if code.is_kernel { 0 } else { AT_RISK }, ..State::default() };
     dataflow::solve(&mut State::default(), code, first);
 }
 

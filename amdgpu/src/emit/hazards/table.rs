@@ -212,6 +212,12 @@ pub struct Hazard {
 }
 
 impl Hazard {
+    /// Almost any function may end in its first half, so the rare second half waits after a call.
+    pub fn is_left_to_caller(&self) -> bool {
+        self.mitigation == Mitigation::WaitStates(2)
+            && matches!(self.first.1, Part::Writes(Span::VGPRS))
+    }
+
     pub fn applies_to(&self, target: &Target) -> bool {
         let wave64_only = Features::PARTIAL_FORWARDING_HAZARD | Features::MASK_WRITE_HAZARD;
         target.processor.has(self.feature)
@@ -221,7 +227,7 @@ impl Hazard {
 
 /// The SGPRs below VCC.
 const NUMBERED: Span = Span::new(0, Span::VCC.start);
-const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
+pub const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
 
 macro_rules! hazards {
     ($($feature:ident { $($name:literal: $first:expr, $second:expr => $mitigation:expr;)* })*) => {
