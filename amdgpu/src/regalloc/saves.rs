@@ -25,6 +25,8 @@ pub fn find(
     if changed[File::Accumulator] != RegSet::EMPTY {
         return Err(Error::unsupported(loc, "a callable function cannot save its caller's AGPRs"));
     }
+    // It may save those for the sake of a callee of another convention, which need not use them.
+    *used = PerFile::from_fn(|file| used[file] | changed[file]);
     let pointers = [(RETURN_ADDRESS, frame.has_calls), (FRAME_POINTER, frame.moves_stack_pointer)];
     let pointers = pointers.into_iter().filter(|it| it.1).filter_map(|it| allocatable(it.0));
     saves.sgprs.extend(pointers.flat_map(|it| it.1).chain(changed[File::Scalar].iter()));

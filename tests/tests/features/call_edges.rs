@@ -1,4 +1,4 @@
-//! Hazards whose two instructions are on either side of a call or a return. The simulator judges them.
+//! What the simulator checks at calls and returns: hazards across them, and the counts of registers.
 
 use crate::{context, scrambled};
 use gisel_amdgpu::Target;
@@ -86,4 +86,15 @@ fn a_short_callee_returns_to_a_function_that_saved_its_own_return_address() {
                  }";
     let (body, callees) = ("%result = call i32 @outer(i32 %x)", format!("{INCREMENT}{outer}"));
     check(&["gfx1200"], body, &callees, |input, lane| input[lane].wrapping_mul(2).wrapping_add(1));
+}
+
+#[test]
+fn the_descriptor_counts_registers_that_are_only_saved() {
+    let outer = "define internal amdgpu_gfx i32 @outer(i32 %x) noinline {
+                   %y = call i32 @increment(i32 %x)
+                   ret i32 %y
+                 }";
+    let body = "%result = call amdgpu_gfx i32 @outer(i32 %x)";
+    let callees = format!("{INCREMENT}{outer}");
+    check(&["gfx942"], body, &callees, |input, lane| input[lane].wrapping_add(1));
 }
