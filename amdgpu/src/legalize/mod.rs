@@ -35,7 +35,9 @@ pub(crate) use fat_pointers::split_fat_pointers;
 pub(crate) use indexing::expand_divergent_indexing;
 pub(crate) use inputs::last_workitem;
 pub use intrinsics::lacks_intrinsic;
-pub(crate) use module_lds::{drop_uncallable_functions, place_callee_variables};
+pub(crate) use module_lds::{
+    drop_uncallable_functions, place_callee_variables, region_variables, uses_any,
+};
 pub(crate) use passing::can_be_called;
 pub(crate) use printf::bind_printf;
 pub use rules::legality;

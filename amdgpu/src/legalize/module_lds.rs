@@ -24,6 +24,16 @@ fn variables(function: &Function) -> impl Iterator<Item = GlobalId> {
         .map(|&inst| body.uses(inst)[0].global())
 }
 
+/// The variables in region memory that have no address yet.
+pub fn region_variables(module: &Module) -> HashSet<GlobalId> {
+    let is_unplaced = |global: &Global| global.space == space::REGION && global.address.is_none();
+    module.globals.iter().filter(|it| is_unplaced(it.1)).map(|it| it.0).collect()
+}
+
+pub fn uses_any(function: &Function, among: &HashSet<GlobalId>) -> bool {
+    !among.is_empty() && variables(function).any(|id| among.contains(&id))
+}
+
 /// Drops the hidden functions that use a kernel's variables and that the module does not name. Another
 /// module's kernels would set no memory aside for those, so none could call such a function.
 pub fn drop_uncallable_functions(module: &mut Module) {

@@ -45,7 +45,10 @@ pub const CALLING_CONVENTIONS: ModulePass<Backend> = ModulePass::new(
 
 pub const INLINE: ModulePass<Backend> =
     ModulePass::new("inline", "inlines the calls that are worth it", |c, module| {
-        c.inline(module, &crate::legalize::can_be_called)
+        use crate::legalize::{can_be_called, region_variables, uses_any};
+        // Only a kernel gives those an address.
+        let regions = region_variables(module);
+        c.inline(module, &|function| can_be_called(function) && !uses_any(function, &regions))
     });
 
 pub const BIND_CALLEES: ModulePass<Backend> = ModulePass::new(
