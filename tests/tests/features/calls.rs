@@ -13,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 const PROCESSORS: [&str; 4] = ["gfx900", "gfx942", "gfx1100", "gfx1201"];
-const MORE_PROCESSORS: [&str; 5] = ["gfx700", "gfx803", "gfx908", "gfx90a", "gfx1030"];
+const MORE_PROCESSORS: [&str; 4] = ["gfx803", "gfx908", "gfx90a", "gfx1030"];
 
 /// What follows this line of a program can be compiled apart from what precedes it.
 const CALLEES: &str = "; The callees.\n";
