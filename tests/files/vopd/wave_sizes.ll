@@ -23,7 +23,6 @@ define { float, float } @f(float %x, float %y, float %z, float %w) {
 ;     s_wait_bvhcnt 0
 ;     s_wait_kmcnt 0
 ;     v_dual_add_f32 v0, v0, v2 :: v_dual_mul_f32 v1, v1, v3
-;     s_wait_alu 0xff9e
 ;     s_setpc_b64 s[30:31] ; after all of: load local scalar sample
 
 ; RUN: gisel compile - --mcpu gfx1100 --mattr +wavefrontsize64 --print-after encode

@@ -14,15 +14,14 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 ; bb.0:
 ;     liveins: $sgpr4_sgpr5, $vgpr0
 ;   $sgpr0_sgpr1 = S_LOAD_DWORDX2_IMM $sgpr4_sgpr5, 0, 0 :: (invariant load (i64), align 16, addrspace 4)
-;   $sgpr6_sgpr7 = S_MOV_B64 $exec
+;   $sgpr8_sgpr9 = S_MOV_B64 $exec
 ;   $exec = S_MOV_B64 -1
-;   $vgpr1 = V_CNDMASK_B32_e64 0, 0, 0, $vgpr0, $sgpr6_sgpr7, implicit $exec
-;   $vgpr2 = V_MOV_B32_e32 7, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr3 = V_MOV_B32_e32 $vgpr2, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr3 = V_MOV_B32_dpp $vgpr3, $vgpr1, 273, 15, 15, 0, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr2 = V_MUL_LO_U32_e64 $vgpr1, $vgpr3, implicit $exec, implicit $sgpr6_sgpr7
-;   $exec = S_MOV_B64 $sgpr6_sgpr7
-;   $vgpr0 = V_MOV_B32_e32 $vgpr2, implicit $exec
+;   $vgpr1 = V_CNDMASK_B32_e64 0, 0, 0, $vgpr0, $sgpr8_sgpr9, implicit $exec
+;   $vgpr2 = V_MOV_B32_e32 7, implicit $exec, implicit $sgpr8_sgpr9
+;   $vgpr2 = V_MOV_B32_dpp $vgpr2, $vgpr1, 273, 15, 15, 0, implicit $exec, implicit $sgpr8_sgpr9
+;   $vgpr3 = V_MUL_LO_U32_e64 $vgpr1, $vgpr2, implicit $exec, implicit $sgpr8_sgpr9
+;   $exec = S_MOV_B64 $sgpr8_sgpr9
+;   $vgpr0 = V_MOV_B32_e32 $vgpr3, implicit $exec
 ;   $vgpr4 = V_MOV_B32_e32 0, implicit $exec
 ;   GLOBAL_STORE_DWORD_SADDR $vgpr4, $vgpr0, $sgpr0_sgpr1, 0, 0, implicit $exec :: (store (i32), align 4, addrspace 1)
 ;   S_ENDPGM 0

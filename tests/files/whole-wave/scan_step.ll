@@ -17,12 +17,11 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 ;   %1:vgpr_32 = COPY $vgpr0
 ;   %2:sgpr_64 = S_LOAD_DWORDX2_IMM %0, 0, 0 :: (invariant load (i64), align 16, addrspace 4)
 ;   %3:sreg_64_xexec = S_MOV_B64 0
-;   $vgpr1 = V_CNDMASK_B32_e64 0, 0, 0, %1, $sgpr6_sgpr7, implicit $exec
-;   $vgpr2 = V_MOV_B32_e32 7, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr3 = V_MOV_B32_e32 $vgpr2, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr3 = V_MOV_B32_dpp $vgpr3, $vgpr1, 273, 15, 15, 0, implicit $exec, implicit $sgpr6_sgpr7
-;   $vgpr2 = V_MUL_LO_U32_e64 $vgpr1, $vgpr3, implicit $exec, implicit $sgpr6_sgpr7
-;   %4:vgpr_32 = V_MOV_B32_e32 $vgpr2, implicit $exec
+;   $vgpr1 = V_CNDMASK_B32_e64 0, 0, 0, %1, $sgpr8_sgpr9, implicit $exec
+;   $vgpr2 = V_MOV_B32_e32 7, implicit $exec, implicit $sgpr8_sgpr9
+;   $vgpr2 = V_MOV_B32_dpp $vgpr2, $vgpr1, 273, 15, 15, 0, implicit $exec, implicit $sgpr8_sgpr9
+;   $vgpr3 = V_MUL_LO_U32_e64 $vgpr1, $vgpr2, implicit $exec, implicit $sgpr8_sgpr9
+;   %4:vgpr_32 = V_MOV_B32_e32 $vgpr3, implicit $exec
 ;   %5:vgpr_32 = V_MOV_B32_e32 0, implicit $exec
 ;   GLOBAL_STORE_DWORD_SADDR %5, %4, %2, 0, 0, implicit $exec :: (store (i32), align 4, addrspace 1)
 ;   S_ENDPGM 0
