@@ -20,6 +20,27 @@ define amdgpu_kernel void @k(ptr addrspace(1) %p) {
   ret void
 }
 
+; RUN: gisel compile - --mcpu gfx942 --print-after pack-f32
+; # After pack-f32, in "k"
+; bb.0:
+;     liveins: $sgpr0_sgpr1, $vgpr0
+;   %0:sgpr_64 = COPY $sgpr0_sgpr1
+;   %1:vgpr_32 = COPY $vgpr0
+;   %2:sgpr_64 = S_LOAD_DWORDX2_IMM %0, 0, 0 :: (invariant load (i64), align 16, addrspace 4)
+;   %3:vgpr_32 = V_LSHLREV_B32_e64 4, %1, implicit $exec
+;   %4:vreg_128_align2 = GLOBAL_LOAD_DWORDX4_SADDR %2, %3, 0, 0, implicit $exec :: (unclobbered load (<4 x i32>), align 16, addrspace 1)
+;   %5:vreg_64_align2 = nofpexcept V_PK_FMA_F32 8, %4.sub0_sub1, 0, %4.sub2_sub3, 0, 3212836864, 0, 0, 0, 0, 0, implicit $mode, implicit $exec
+;   %6:vgpr_32 = COPY %5.sub0
+;   %7:vgpr_32 = COPY %5.sub1
+;   %8:sgpr_32 = S_MOV_B32 1092616192
+;   %9:sgpr_64 = REG_SEQUENCE %8, %subreg.sub0
+;   %10:vreg_64_align2 = nofpexcept V_PK_FMA_F32 12, %4.sub2_sub3, 8, %4.sub0_sub1, 0, %9, 0, 0, 0, 0, 0, implicit $mode, implicit $exec
+;   %11:vgpr_32 = COPY %10.sub0
+;   %12:vgpr_32 = COPY %10.sub1
+;   %13:vreg_128_align2 = REG_SEQUENCE %6, %subreg.sub0, %7, %subreg.sub1, %11, %subreg.sub2, %12, %subreg.sub3
+;   GLOBAL_STORE_DWORDX4_SADDR %3, %13, %2, 0, 0, implicit $exec :: (store (<4 x i32>), align 16, addrspace 1)
+;   S_ENDPGM 0
+
 ; RUN: gisel compile - --mcpu gfx942 --print-after hazards
 ; # After hazards, in "k"
 ; bb.0:

@@ -34,7 +34,7 @@ impl Generator<'_, '_> {
     /// returns some from there and some that it has kept.
     fn callee(&mut self, types: &[Type], inner: Option<FuncId>) -> FuncId {
         let name = format!("callee{}", self.module.function_ids().len());
-        let mut callee = Function::new(name.into(), &DIALECT);
+        let mut callee = Function::new(name, &DIALECT);
         callee.params = types.iter().copied().map(Param::new).collect();
         callee.results = types.iter().rev().copied().collect();
         callee.linkage = self.pick(&[Linkage::Internal, Linkage::External]);
