@@ -67,6 +67,23 @@ pub fn expand_divergent_indexing(body: &mut Body) -> Result<()> {
     Ok(())
 }
 
+/// For `2 * pair + half`, as the words of 64-bit elements are indexed.
+fn half_of_pair(body: &Body, index: Reg, writes: bool) -> Option<(Reg, usize)> {
+    let with_one = |value, opcode| match *body.defined_by(value, opcode)? {
+        [other, one] if body.constant(one.reg()) == Some(1) => Some(other.reg()),
+        _ => None,
+    };
+    let (even, half) = with_one(index, op::G_OR).map_or((index, 0), |even| (even, 1));
+    // Doubling may have dropped a top bit, unless the pair's index was limited. A read ignores that bit.
+    let is_limited = |&pair: &Reg| {
+        [op::G_UMIN, op::G_AND]
+            .into_iter()
+            .filter_map(|it| body.defined_by(pair, it))
+            .any(|uses| body.constant(uses[1].reg()).is_some_and(|limit| limit <= i32::MAX as u64))
+    };
+    Some((with_one(even, op::G_SHL).filter(|pair| !writes || is_limited(pair))?, half))
+}
+
 /// Appends instructions that have banks.
 struct Expansion<'a> {
     body: &'a mut Body,
@@ -103,8 +120,12 @@ impl Expansion<'_> {
         let mut words: Vec<_> =
             (0..self.body.ty(whole.reg()).lanes()).map(|_| self.new_reg(Type::I32, bank)).collect();
         self.push(op::G_UNMERGE_VALUES, &words, &[whole]);
+        let (index, first, stride) = match half_of_pair(self.body, index.reg(), uses.len() > 3) {
+            Some((pair, half)) => (pair.into(), half, 2),
+            None => (index, 0, 1),
+        };
         if let Some(&new) = uses.get(3) {
-            for (position, word) in words.iter_mut().enumerate().take(length) {
+            for (position, word) in words[first..length].iter_mut().step_by(stride).enumerate() {
                 let uses = [IntPredicate::Eq.into(), index, self.constant(position)];
                 let is_here = self.value(op::G_ICMP, Bank::Mask, &uses);
                 *word = self.value(op::G_SELECT, Bank::Vector, &[is_here, new, *word]);
@@ -112,7 +133,7 @@ impl Expansion<'_> {
             return self.push(op::G_MERGE_VALUES, &result, &words);
         }
         // A tree, with one test for each level.
-        words.truncate(length.max(2));
+        words = words[first..length].iter().step_by(stride).copied().collect();
         let mut unit = 1;
         while words.len() > 1 {
             let uses = [index, self.constant(unit)];

@@ -180,6 +180,9 @@ impl Lowering<'_> {
     fn index_by_word(&mut self, vector: Reg, index: Reg, new: Option<Reg>) -> Option<Reg> {
         let ty = self.ty(vector);
         let size = [1, 2].into_iter().find(|size| size * self.word_bits() == ty.element_bits())?;
+        // Limited here, a word's index keeps a low bit that the target can see.
+        let last = ty.lanes().next_power_of_two() - 1;
+        let index = if size == 1 { index } else { self.binary_imm(op::G_UMIN, index, last.into()) };
         let (mut words, first) = (self.words(vector), self.shl_by(index, size.ilog2()));
         let (new, mut element) = (new.map(|new| self.words(new)), Regs::new());
         for part in 0..size {
