@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 
 const TRIPLE: &str = "-mtriple=amdgcn-amd-amdhsa";
 const VERSION_5: &str = "--amdhsa-code-object-version=5";
+const VERSION_6: &str = "--amdhsa-code-object-version=6";
 
 fn context(processor: &str, features: &str) -> Context {
     Context::new(&Target::new(processor).unwrap().with_features(features).unwrap())
@@ -19,7 +20,8 @@ fn both(llvm: &Llvm, processor: &str, features: &str, ir: &str) -> [String; 2] {
     let mir = context.print_mir(&module);
     let (cpu, attributes) = (format!("-mcpu={processor}"), format!("-mattr={features}"));
     let start = "-start-after=instruction-select";
-    let flags = [TRIPLE, &cpu, &attributes, VERSION_5, "-global-isel", start];
+    let version = if processor.ends_with("generic") { VERSION_6 } else { VERSION_5 };
+    let flags = [TRIPLE, &cpu, &attributes, version, "-global-isel", start];
     let theirs = llvm.run("llc", &flags, mir.as_bytes(), "mir").unwrap();
     [context.emit_assembly(module).unwrap().text, String::from_utf8(theirs).unwrap()]
 }

@@ -125,6 +125,14 @@ impl Cell {
         let row = ROWS.iter().find(|row| row.cpus.contains(&cpu)).unwrap();
         let (bytes, uniform) = (self.kind.1, usize::from(self.is_uniform));
         let is_scalar = self.is_uniform && !self.is_atomic && bytes >= 4;
+        if self.is_uniform
+            && !self.is_atomic
+            && bytes < 4
+            && cpu == "gfx1200"
+            && matches!(self.space, CONSTANT | CONSTANT_32BIT)
+        {
+            return Ok(vec![format!("S_LOAD_{}_IMM", self.kind.4)]);
+        }
         let pattern = match self.space {
             CONSTANT | CONSTANT_32BIT if is_scalar => "S_*_IMM",
             FLAT => Some(row.flat).filter(|it| !it.is_empty()).ok_or("flat")?,

@@ -56,6 +56,10 @@ fn llvm_verifies_every_example() {
         let mut module = Module::new(&DIALECT);
         module.stage = Stage::Selected;
         for (number, example) in EXAMPLES.iter().enumerate() {
+            // Marks came after LLVM 22.
+            if example.text.contains("ASYNCMARK") {
+                continue;
+            }
             if let Some(function) = selected(example, processor) {
                 module.add_function(Function {
                     name: format!("{number} {}", example.text),

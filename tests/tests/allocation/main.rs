@@ -193,14 +193,19 @@ fn a_simple_loop_needs_no_copies() {
 
 #[test]
 fn a_callable_function_leaves_the_registers_of_its_caller_alone() {
-    let (kernel, _) = carousel(60, false, 4, "");
-    let text = kernel.replace("amdgpu_kernel ", "");
-    let lines = context("gfx900", "", false).compile_assembly(&text).unwrap().text;
-    let vgprs =
-        lines.split([' ', ',', '\n']).filter_map(|word| word.strip_prefix('v')?.parse().ok());
-    let vgprs: Vec<u32> = vgprs.collect();
-    assert!(vgprs.iter().any(|&number| number > 48));
-    assert_eq!(vgprs.iter().find(|&&number| number >= 40 && number / 8 % 2 == 1), None);
+    for (values, needs_them) in [(40, false), (60, true)] {
+        let text = carousel(values, false, 4, "").0.replace("amdgpu_kernel ", "");
+        let lines = context("gfx900", "", false).compile_assembly(&text).unwrap().text;
+        let vgprs =
+            lines.split([' ', ',', '\n']).filter_map(|word| word.strip_prefix('v')?.parse().ok());
+        let kept: Vec<u32> = vgprs.filter(|&number| number >= 40 && number / 8 % 2 == 1).collect();
+        assert_eq!(!kept.is_empty(), needs_them);
+        for number in kept {
+            let mut mentions = lines.lines().filter(|line| line.contains(&format!(" v{number},")));
+            assert!(mentions.next().unwrap().contains("buffer_store_dword"), "v{number}");
+            assert!(mentions.next_back().unwrap().contains("buffer_load_dword"), "v{number}");
+        }
+    }
 }
 
 #[test]

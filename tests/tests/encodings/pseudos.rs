@@ -18,7 +18,9 @@ fn the_verifier_accepts_terminators_and_expanded_pseudos() {
         let Some(mut llc) = llvm_tool("llc") else { return String::new() };
         llc.arg("-run-pass=none");
         let mut uses = uses(target);
-        uses.retain(|it| !it.is_emitted());
+        // A call needs a mask of registers, so LLVM verifies those in whole programs.
+        let is_call = |it: &Use| matches!(it.pseudo, Pseudo::SI_CALL | Pseudo::SI_TCRETURN);
+        uses.retain(|it| !it.is_emitted() && !is_call(it));
         let check = |printed: String| {
             let functions = printed.lines().filter(|line| line.starts_with("name:")).count();
             assert_eq!(functions, functions_of(&uses).count());

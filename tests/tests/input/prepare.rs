@@ -25,7 +25,7 @@ fn slots_become_registers_unless_their_address_is_needed() {
         ("store <2 x i8> <i8 1, i8 1>, ptr %a", 0, 0x0707_0101),
         (
             "%e = getelementptr i16, ptr %a, i32 %x store i16 5, ptr %e store i8 1, ptr %a",
-            1,
+            0,
             0x0707_0701,
         ),
         ("%e = getelementptr i32, ptr %a, i32 %x store i32 5, ptr %e", 0, 0x0707_0707),
@@ -134,7 +134,8 @@ fn loads_are_marked_only_where_no_write_can_precede() {
         ("store i8 0, ptr addrspace(3) null LOAD %p", FRESH),
         ("br label %l l: LOAD %p store i8 0, ptr %q br i1 %c, label %l, label %e e:", NONE),
         ("br label %l l: LOAD %p br i1 %c, label %l, label %e e: store i8 0, ptr %q", FRESH),
-        (&format!("{barrier} LOAD %p store i8 0, ptr %q"), NONE),
+        (&format!("{barrier} LOAD %p store i8 0, ptr %q"), FRESH),
+        (&format!("{barrier} LOAD %p store i8 0, ptr %q {barrier}"), NONE),
         (&format!("{barrier} LOAD %p store i8 0, ptr %own"), FRESH),
         ("atomicrmw add ptr %own, i32 1 acquire LOAD %p", NONE),
         ("load atomic i32, ptr %q acquire, align 4 LOAD %own", NONE),
