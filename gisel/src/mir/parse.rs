@@ -2,7 +2,7 @@
 
 use super::cursor::Cursor;
 use super::parse_body::{Opcodes, parse_blocks};
-use super::parse_stub::{Stub, Symbols, parse_stub};
+use super::parse_stub::{Stub, Symbols, not_ours, parse_stub};
 use super::{Machine, NoMachine};
 use crate::ir::{
     Block, Dialect, Function, Module, Operand, Param, StackSlot, Stage, Symbol, Type, op,
@@ -14,8 +14,11 @@ use crate::{Error, Loc, Result};
 pub fn is_mir(text: &[u8]) -> bool {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
-    let first = lines.find(|line| !matches!(line, [] | [b'#', ..]));
-    first.is_some_and(|line| line.starts_with(b"---"))
+    let first = lines.find(|line| !matches!(line, [] | [b'#' | b';', ..]));
+    // LLVM lets the first document start without its mark, or be empty.
+    first.is_some_and(|line| {
+        ["---", "...", "name:"].iter().any(|it| line.starts_with(it.as_bytes()))
+    })
 }
 
 /// Parses a whole file for one processor.
@@ -26,8 +29,12 @@ pub fn parse_for(text: &str, dialect: &'static Dialect, machine: &impl Machine) 
     }
     let mut cursor = Cursor::new(text);
     cursor.skip_blank_lines();
-    cursor.expect("--- |")?;
-    cursor.end_line()?;
+    let start = cursor.loc();
+    // LLVM's files need no module, and then start with a function's document.
+    if cursor.expect("--- |").is_err() {
+        return Err(not_ours(start));
+    }
+    cursor.end_line().map_err(|_| not_ours(start))?;
     let mut stub = parse_stub(cursor.indented_lines(), dialect, machine)?;
     let opcodes = Opcodes::new(dialect, stub.module.stage);
     while cursor.skip_blank_lines() {

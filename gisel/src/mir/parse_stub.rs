@@ -102,13 +102,19 @@ pub(super) fn parse_stub(
     Ok(Stub { module, symbols, definitions })
 }
 
+/// The error for a file that lacks the stamp.
+pub fn not_ours(loc: Loc) -> Error {
+    let message = "this looks like LLVM's MIR, which gisel cannot read: give it the LLVM IR, or \
+                   MIR that it printed itself, which starts with `--- |` and `; gisel MIR`";
+    Error::unsupported(loc, message)
+}
+
 /// Takes `; gisel MIR 1, legalized, gfx900`.
 fn parse_stamp(cursor: &mut Cursor, machine: &impl Machine) -> Result<Stage> {
     while cursor.eat("\n") {}
     let loc = cursor.loc();
     if cursor.expect("; gisel MIR").is_err() {
-        let message = "expected `; gisel MIR`: only MIR that gisel printed can be read";
-        return Err(Error::unsupported(loc, message));
+        return Err(not_ours(loc));
     }
     let version: u64 = cursor.number()?;
     if version != VERSION {

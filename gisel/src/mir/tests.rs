@@ -65,6 +65,27 @@ fn a_file_as_users_save_it_means_the_same() {
 }
 
 #[test]
+fn llvms_mir_is_named_as_such() {
+    let function = "name: f\nbody: |\n  bb.0:\n    S_ENDPGM 0\n...\n";
+    let module = "--- |\n  ; ModuleID = 'f.ll'\n  define void @f() { ret void }\n...\n---\n";
+    for start in [
+        "",
+        "...\n",
+        "; XFAIL: *\n---\n",
+        "---\n",
+        "# RUN: llc\n\n--- # f\n",
+        "--- |\n...\n---\n",
+        "--- |+\n",
+        module,
+    ] {
+        let text = format!("{start}{function}");
+        let error = parse(&text, &PLAIN).unwrap_err();
+        assert!(is_mir(text.as_bytes()) && error.kind() == crate::ErrorKind::Unsupported, "{text}");
+        assert!(error.message().starts_with("this looks like LLVM's MIR"), "{text}: {error}");
+    }
+}
+
+#[test]
 fn no_prefix_of_a_file_panics() {
     let failures = (0..FILE.len()).filter(|&end| parse(&FILE[..end], &PLAIN).is_err()).count();
     assert!(failures > FILE.len() / 2);
