@@ -157,9 +157,11 @@ impl Allocator {
     ///
     /// Only a schedule shows whether the accumulators of MFMAs fit in the VGPRs of a unified file. If
     /// they do not, it flattens the function again with them in AGPRs: all, or else as many as fit.
-    /// If the VGPRs still do not suffice, it does so again after rematerialising what it can.
+    /// If the VGPRs or the SGPRs still do not suffice, it does so again after rematerialising what
+    /// it can.
     pub fn schedule(&mut self, machine: &MachinePasses, function: &mut Function) -> Result<()> {
-        let &Constraints { budget, limit, has_choice_of_file, .. } = needed(&self.constraints)?;
+        let &Constraints { budget, limit, has_choice_of_file, kernarg_pointer, .. } =
+            needed(&self.constraints)?;
         let body = &mut function.body;
         self.schedule_once(machine, body)?;
         let registers = PerFile::from_fn(|file| budget.allowed[file].len().min(limit[file]));
@@ -189,6 +191,13 @@ impl Allocator {
             && remat::sink_into_readers(body, &self.code, vgprs, vgprs - vgprs / 4)
         {
             self.original.iter_mut().for_each(|original| **original = body.clone());
+            self.start_again(machine, body)?;
+        }
+        // A third of the SGPRs are left for the pointers, and for the loads while they are read.
+        let (sgprs, graph) = (registers[File::Scalar], (&self.code, &machine.cfg));
+        if self.liveness.min_pressure[File::Scalar] > sgprs
+            && remat::repeat_loads(body, graph, kernarg_pointer, sgprs - sgprs / 3)
+        {
             self.start_again(machine, body)?;
         }
         Ok(())

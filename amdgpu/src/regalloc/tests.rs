@@ -95,6 +95,50 @@ fn the_checker_refuses_each_wrong_source_and_each_lost_instruction() {
 }
 
 #[test]
+fn the_checker_refuses_a_repeated_load_of_anything_else() {
+    let text = "
+        define amdgpu_kernel void @k(ptr addrspace(1) %out, ptr addrspace(4) %table, i32 %n) {
+          %v = load <8 x i32>, ptr addrspace(4) %table
+          store volatile <8 x i32> %v, ptr addrspace(1) %out
+          %skips = icmp eq i32 %n, 0
+          br i1 %skips, label %done, label %again
+        again:
+          store volatile <8 x i32> %v, ptr addrspace(1) %out
+          br label %done
+        done:
+          ret void
+        }";
+    let target = Target::new("gfx1100").unwrap();
+    let mut function = selected(&target, text);
+    let (mut machine, mut allocator) = (MachinePasses::default(), Allocator::default());
+    machine.lay_out_frame(&target, &mut function).unwrap();
+    machine.sort_blocks(&mut function);
+    machine.lower_exec(&target, &mut function).unwrap();
+    allocator.flatten(&machine, &target, &mut function, FEWEST, true).unwrap();
+    allocator.find_liveness(&machine);
+    allocator.schedule(&machine, &mut function).unwrap();
+    allocator.spill(&machine, &function).unwrap();
+    allocator.assign(&machine, &mut function).unwrap();
+    let (before, good) = (allocator.original.clone().unwrap(), &function.body);
+    let is_repeated = |&&inst: &&gisel::ir::Inst| {
+        inst.index() >= before.inst_count() && good.mem(inst).is_some_and(|it| it.ty.bits() == 256)
+    };
+    let load =
+        *good.blocks().flat_map(|it| good.insts(it)).find(is_repeated).expect("a second load");
+    let (base, offset) = (good.uses(load)[0], good.uses(load)[1]);
+    for (operands, is_right) in [
+        ([base, offset], true),
+        ([base, Operand::Imm(4)], false),
+        ([Operand::Phys(sgprs(64, 2)), offset], false),
+    ] {
+        let mut function = function.clone();
+        function.body.uses_mut(load)[..2].copy_from_slice(&operands);
+        allocator.original = Some(before.clone());
+        assert_eq!(allocator.check(&machine, &function).is_ok(), is_right, "{operands:?}");
+    }
+}
+
+#[test]
 fn the_budget_follows_the_attributes() {
     for (processor, attributes, vgprs) in [
         ("gfx900", "", 64),

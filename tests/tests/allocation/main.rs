@@ -4,6 +4,7 @@
 //! does. `GISEL_FLOW_SEEDS=FIRST..END` tries other random programs.
 
 mod assembly;
+mod loads;
 mod scheduling;
 
 use arbitrary::Unstructured;

@@ -6,6 +6,7 @@
 //! scratch, so the edge that they take gets the state of those from before EXEC changed.
 
 mod assembly;
+mod loads;
 mod state;
 mod symbols;
 
@@ -131,7 +132,7 @@ impl Checker<'_> {
                     }
                     let seen: Option<u32> =
                         info.flags.contains(PseudoFlags::MAY_LOAD).then(|| reached.iter().sum());
-                    if self.before.defined_regs(inst).all(is_new) {
+                    if self.before.defined_regs(inst).all(is_new) && !self.is_invariant_load(inst) {
                         all.push((inst, has_effects.then_some(effects), read, seen));
                     }
                 }
@@ -208,7 +209,8 @@ impl Checker<'_> {
                 _ => {}
             }
             match is_old {
-                true => self.run_original(inst, pseudo, &mut state, symbols)?,
+                true => self.run_original((inst, inst), pseudo, &mut state, symbols)?,
+                false if self.run_repeated_load(inst, pseudo, &mut state, symbols)? => {}
                 false => self.run_inserted(inst, pseudo, &mut state, is_lane_zero)?,
             }
         }
@@ -262,10 +264,10 @@ impl Checker<'_> {
         facts
     }
 
-    /// Checks and runs an instruction that was there before allocation.
+    /// Checks and runs `inst`, which was `original` before allocation.
     fn run_original(
         &self,
-        inst: Inst,
+        (original, inst): (Inst, Inst),
         pseudo: Pseudo,
         state: &mut State,
         symbols: &OperandSymbols,
@@ -277,7 +279,7 @@ impl Checker<'_> {
             info.opcode.is_some_and(|it| it.info().traits.contains(Traits::MFMA))
                 && (!processor.has(Features::UNIFIED_VGPRS)
                     || matches!(locations(defs[0]).next(), Some(Location::Agpr(_))));
-        let old = before.defs(inst).iter().chain(before.uses(inst));
+        let old = before.defs(original).iter().chain(before.uses(original));
         for ((&old, &new), slot) in old.zip(defs.iter().chain(uses)).zip(info.operands) {
             let Some(reg) = old.as_reg() else { continue };
             let is_vector =
@@ -303,7 +305,7 @@ impl Checker<'_> {
                 return self.fail(inst, "breaks a tie");
             }
         }
-        let read = before.uses(inst).iter().zip(uses);
+        let read = before.uses(original).iter().zip(uses);
         let read =
             read.flat_map(|(&old, &new)| locations(new).zip(symbols.of(old).iter().copied()));
         for (location, symbol) in
@@ -319,7 +321,7 @@ impl Checker<'_> {
             self.run_call(inst, state, symbols);
             return Ok(());
         }
-        for (index, (&old, &new)) in before.defs(inst).iter().zip(defs).enumerate() {
+        for (index, (&old, &new)) in before.defs(original).iter().zip(defs).enumerate() {
             let sources = uses.iter().zip(&info.operands[defs.len()..]);
             let sources =
                 sources.filter(|it| info.operands[index].early_clobber && it.1.tied_to.is_none());

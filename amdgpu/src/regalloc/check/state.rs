@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use smallvec::{SmallVec, smallvec};
 
 /// What a word was before allocation.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Symbol {
     Word(Reg, u8),
     Constant(i32),

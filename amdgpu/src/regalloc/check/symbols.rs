@@ -17,6 +17,8 @@ pub struct OperandSymbols {
     pub expected: HashMap<Inst, Vec<(Location, Symbol)>>,
     /// What a call leaves in the registers of its results.
     pub results: HashMap<Inst, Vec<(Location, Symbol)>>,
+    /// The invariant loads, by the first word of their address.
+    pub loads: HashMap<Symbol, Vec<Inst>>,
     pub inputs: Facts,
 }
 
@@ -38,6 +40,7 @@ impl Checker<'_> {
             words,
             expected: HashMap::new(),
             results: HashMap::new(),
+            loads: HashMap::new(),
             inputs: Facts::new(),
         };
         let (mut pending, mut last_call) = (Vec::new(), None);
@@ -70,6 +73,11 @@ impl Checker<'_> {
                 symbols.words[reg] = words.clone().map(|it| it.1).collect();
                 symbols.results.entry(call).or_default().extend(words);
                 continue;
+            }
+            if self.is_invariant_load(inst)
+                && let Some(&base) = symbols.of(uses[0]).first()
+            {
+                symbols.loads.entry(base).or_default().push(inst);
             }
             for reg in body.defined_regs(inst) {
                 let width = body.class(reg).map_or(1, |class| class_info(class).words);

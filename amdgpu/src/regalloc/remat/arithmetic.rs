@@ -1,11 +1,10 @@
 //! Rematerialises cheap arithmetic in the block that reads it, where that saves spills.
 //!
 //! A kernel may unpack a few words into many values before a loop that reads them. If they do not
-//! all fit, it is cheaper to unpack some again in each trip than to reload them. This works on the
-//! selected code, which must then be flattened again.
+//! all fit, it is cheaper to unpack some again in each trip than to reload them.
 
-use super::code::{Code, File};
 use crate::machine::instructions::pseudo_of;
+use crate::regalloc::code::{Code, File};
 use crate::target::registers::class_info;
 use gisel::ir::{Bank, Block, Body, Inst, Operand, Reg, SideTable, op};
 use gisel_amdgpu_isa::{ImplicitReg, PseudoFlags, SchedClass};
