@@ -19,7 +19,7 @@ bitflags::bitflags! {
         const TRIVIAL = 1 << 0;
         /// If nothing reads its result, it has another form or is left out.
         const UNREAD = 1 << 1;
-        /// The processor lacks it or has a variant of it, or it reads M0.
+        /// The processor lacks it or has a variant of it, or it may read M0.
         const ADAPTED = 1 << 2;
         /// A walk over the selected code may improve it.
         const COUNTED = 1 << 3;
@@ -127,7 +127,8 @@ fn cases(pseudo: Pseudo, variant: Option<Pseudo>, processor: &Processor) -> Case
         _ if pseudo.without_result().is_some() => Cases::UNREAD,
         _ => Cases::empty(),
     };
-    let reads_m0 = info.implicit_uses.contains(&ImplicitReg::M0);
+    let reads_m0 =
+        info.implicit_uses.contains(&ImplicitReg::M0) || info.position(OperandName::Gds).is_some();
     cases.set(Cases::ADAPTED, variant != Some(pseudo) || reads_m0);
     cases.set(Cases::COUNTED, Emitted::may_count(pseudo));
     if info.form == Form::E64 {

@@ -111,9 +111,9 @@ impl Amdgpu<'_> {
             rearranged = by_name(named, pseudo, operands);
             operands = &mut rearranged;
         }
-        // From gfx10 on, LLVM has no pseudo for region memory that names M0 by itself.
+        // LLVM's newer pseudos do not name M0, although they read it for region memory.
         let mut with_m0;
-        if reads_m0 && pseudo != named {
+        if reads_m0 && !info.implicit_uses.contains(&ImplicitReg::M0) {
             with_m0 = Operands::from_slice(operands);
             with_m0.insert(sources(info).len(), Operand::Phys(crate::target::registers::M0));
             operands = &mut with_m0;

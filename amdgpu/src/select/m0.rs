@@ -49,12 +49,14 @@ impl Amdgpu<'_> {
         operands: &[Operand],
     ) -> bool {
         let info = named.info();
-        if !info.implicit_uses.contains(&ImplicitReg::M0) || self.m0_is_for == cx.root() {
+        if self.m0_is_for == cx.root() {
             return false;
         }
         let limit = match info.position(OperandName::Gds).map(|at| at - usize::from(info.defs)) {
             Some(at) if operands[at] != Operand::Imm(0) => self.region_bytes.into(),
-            Some(_) if variant == named => NO_LOCAL_LIMIT,
+            Some(_) if variant == named && info.implicit_uses.contains(&ImplicitReg::M0) => {
+                NO_LOCAL_LIMIT
+            }
             _ => return false,
         };
         self.sets_m0 = true;
