@@ -30,6 +30,7 @@ mod site;
 mod timing;
 mod traits;
 mod wait;
+mod word_formats;
 
 pub use assemble::*;
 pub use conversion::Conversion;
@@ -49,3 +50,4 @@ pub use pseudo::*;
 pub use timing::*;
 pub use traits::*;
 pub use wait::*;
+pub use word_formats::WordFormat;

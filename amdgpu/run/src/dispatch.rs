@@ -1,4 +1,4 @@
-//! What the runtime sets up for a launch under code object v5: arguments, the packet and LDS.
+//! What the runtime sets up for a launch under code object v5: arguments, the packet, LDS and GDS.
 
 use crate::host::{LOCAL_APERTURE, PRIVATE_APERTURE, Pointers};
 use gisel::ir::{Align, Function, Initializer, ParamFlags};
@@ -11,6 +11,10 @@ use gisel_interp::{Memory, Region, Value};
 const MAX_GROUP_ITEMS: u128 = 1024;
 const MAX_GRID_ITEMS: u128 = 1 << 24;
 const MAX_LDS_BYTES: u64 = 64 << 10;
+/// M0 gives the size in 16 bits.
+const MAX_GDS_BYTES: u64 = 0xffff;
+/// Those of all of a module's kernels, with their guards.
+const MOST_FOR_REGION_VARIABLES: u64 = 16 << 20;
 const HIDDEN_BYTES: usize = 256;
 /// Unmapped bytes between objects in LDS, so that running off the end of one is seen.
 const LDS_GUARD: u64 = 256;
@@ -87,6 +91,47 @@ impl Lds {
         for (address, region) in &self.regions {
             memory.map(space::LOCAL, *address, region.clone());
         }
+    }
+}
+
+/// Region memory, which all the groups of a launch share. It starts undefined.
+pub(crate) struct Gds {
+    pub variables: Vec<(GlobalId, u64)>,
+    regions: Vec<(u64, Region)>,
+}
+
+impl Gds {
+    pub fn new(module: &Module, kernel: &Function) -> Result<Gds, String> {
+        // Once the Legalizer has laid the variables out, this counts them too.
+        let mut size = FunctionInfo::of(kernel).gds_bytes.map_or(MAX_GDS_BYTES, u64::from);
+        let (mut variables, mut regions) = (Vec::new(), Vec::new());
+        let mut end = MAX_GDS_BYTES + LDS_GUARD;
+        for &id in
+            module.global_ids().iter().filter(|&&id| module.globals[id].space == space::REGION)
+        {
+            let global = &module.globals[id];
+            if global.bytes > MAX_GDS_BYTES {
+                return Err(format!("{:?} has more than {MAX_GDS_BYTES} bytes", global.name));
+            }
+            let address = global.address.unwrap_or(end.next_multiple_of(global.align.bytes()));
+            variables.push((id, address));
+            if global.address.is_some() {
+                size = size.max(address.saturating_add(global.bytes));
+            } else {
+                let name = format!("the region variable {:?}", global.name);
+                regions.push((address, Region::undefined(name, global.bytes as usize)));
+                end = address + global.bytes + LDS_GUARD;
+            }
+            if end > MOST_FOR_REGION_VARIABLES {
+                return Err("the module's region variables are too large".into());
+            }
+        }
+        regions.push((0, Region::undefined("region memory", size.min(MAX_GDS_BYTES) as usize)));
+        Ok(Gds { variables, regions })
+    }
+
+    pub fn map(self, memory: &mut Memory) {
+        self.regions.into_iter().for_each(|(at, region)| memory.map(space::REGION, at, region));
     }
 }
 

@@ -1,6 +1,6 @@
 //! AMDGPU as the interpreter sees it: address spaces, what a lane is told, and cross-lane operations.
 
-use crate::{float, integer, lanes, packed};
+use crate::{float, integer, lanes, memory, packed};
 use gisel::GlobalId;
 use gisel::ir::{Bank, Opcode, PhysReg};
 use gisel_amdgpu::target::convention::{MOST_VGPRS, STACK_POINTER};
@@ -8,7 +8,7 @@ use gisel_amdgpu::target::dialect::space;
 use gisel_amdgpu::target::opcodes::*;
 use gisel_amdgpu::target::registers;
 use gisel_amdgpu_isa::{Processor, WaveSize};
-use gisel_interp::{Cause, Cooperation, Host, Operation, Scalar};
+use gisel_interp::{Cause, Cooperation, Host, Memory, Operation, Scalar, Value};
 
 /// The upper halves of flat addresses in LDS and on the stack.
 pub(crate) const LOCAL_APERTURE: u64 = 0x1_0000;
@@ -32,6 +32,7 @@ pub(crate) struct Amdgpu {
     pub processor: &'static Processor,
     pub wave: WaveSize,
     pub pointers: Pointers,
+    /// The addresses of the variables in local and region memory.
     pub lds_variables: Vec<(GlobalId, u64)>,
     pub group_id: [u32; 3],
     /// Of the running group, which is smaller than the others at the edge of the grid.
@@ -153,9 +154,24 @@ impl Host for Amdgpu {
     fn cooperation(&self, opcode: Opcode) -> Cooperation {
         match opcode {
             G_AMDGPU_S_BARRIER => Cooperation::Group,
-            _ if lanes::knows(opcode) => Cooperation::Wave,
+            _ if lanes::knows(opcode) || memory::needs_wave(opcode) => Cooperation::Wave,
             _ => Cooperation::Lane,
         }
+    }
+
+    fn access(
+        &self,
+        operation: &Operation,
+        wave: &[Operation],
+        memory: &mut Memory,
+        results: &mut Vec<Scalar>,
+    ) -> Result<(), Cause> {
+        let (processor, wave_size) = (self.processor, self.wave_size());
+        let bytes = memory::Access { operation, processor, wave_size, memory }.execute(wave)?;
+        if operation.has_result() {
+            results.extend_from_slice(Value::from_bytes(operation.result_ty(0), &bytes).elements());
+        }
+        Ok(())
     }
 
     fn execute(

@@ -1,12 +1,12 @@
 //! The interpreter as a device that launches kernels.
 
-use crate::dispatch::{Arguments, Lds, check_shape};
+use crate::dispatch::{Arguments, Gds, Lds, check_shape};
 use crate::host::{Amdgpu, coordinates};
 use gisel::{FuncId, Module};
 use gisel_amdgpu::target::dialect::space;
 use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_sim::{Arg, Buffer, Counts, Device, DeviceError, Launch, UndefinedBytes};
-use gisel_interp::{Cause, Fault, Machine, Region, Strictness, Value};
+use gisel_interp::{Cause, Fault, LaneState, Machine, Memory, Region, Strictness, Value};
 
 /// Runs a verified module of generic code. Each launch sees its variables as they were loaded.
 #[doc(hidden)]
@@ -40,6 +40,22 @@ impl<'a> Interpreter<'a> {
         self.machine(&host)?.call(&host, function, arguments)
     }
 
+    /// Runs any function in the first lanes of a wave, outside a launch, with `memory` in place of
+    /// the module's variables.
+    pub fn call_in_lanes(
+        &mut self,
+        name: &str,
+        lanes: Vec<LaneState>,
+        memory: &mut Memory,
+    ) -> Result<Vec<LaneState>, Fault> {
+        let (function, host) = (self.function(name)?, Amdgpu::new(self.processor, self.wave));
+        let mut machine = self.machine(&host)?;
+        machine.memory = std::mem::take(memory);
+        let ended = machine.run_lanes(&host, function, lanes);
+        *memory = machine.memory;
+        ended
+    }
+
     /// Runs a kernel, and gives each of the launch's buffers bit by bit, and the number of steps.
     pub fn run(&mut self, launch: &Launch) -> Result<(Vec<Region>, u64), Fault> {
         let (module, id) = (self.module, self.function(&launch.kernel)?);
@@ -51,11 +67,13 @@ impl<'a> Interpreter<'a> {
         }
         check_shape(kernel, launch).map_err(refuse)?;
         let mut lds = Lds::new(module, kernel, launch.lds).map_err(refuse)?;
+        let gds = Gds::new(module, kernel).map_err(refuse)?;
         let mut host = Amdgpu {
-            lds_variables: lds.variables.clone(),
+            lds_variables: [&lds.variables[..], &gds.variables].concat(),
             ..Amdgpu::new(self.processor, self.wave)
         };
         let mut machine = self.machine(&host)?;
+        gds.map(&mut machine.memory);
         let arguments =
             Arguments::new(kernel, launch, &mut lds, &mut machine.memory).map_err(refuse)?;
         host.pointers = arguments.pointers;

@@ -34,6 +34,7 @@ mod host;
 mod integer;
 mod interpreter;
 mod lanes;
+mod memory;
 mod narrow;
 mod packed;
 mod runner;

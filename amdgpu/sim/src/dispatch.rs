@@ -313,7 +313,7 @@ fn queue() -> Storage {
 }
 
 /// A swizzled buffer that adds the lane's id to the index, so that each lane sees its own bytes.
-fn scratch_descriptor(processor: &Processor, lanes: u32) -> u128 {
+pub fn scratch_descriptor(processor: &Processor, lanes: u32) -> u128 {
     let swizzle = if processor.generation >= Generation::Gfx11 { 1 << 62 } else { 1 << 63 };
     let index_stride = u128::from(lanes.ilog2() - 3) << 117;
     let add_lane_id = 1 << 119;

@@ -135,6 +135,14 @@ impl Storage {
         runs
     }
 
+    /// The wholly defined bytes of a storage that began uninitialised, with their offsets.
+    pub fn defined_bytes(&self) -> impl Iterator<Item = (usize, u8)> {
+        let pages = self.shadows.iter().enumerate();
+        let pages =
+            pages.filter_map(|(number, page)| Some((number * PAGE..).zip(&**page.as_ref()?)));
+        pages.flatten().filter(|it| it.1.undefined == 0).map(|(at, _)| (at, self.bytes[at]))
+    }
+
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
@@ -241,7 +249,11 @@ pub struct GlobalMemory<'a> {
     regions: Vec<Region>,
 }
 
-fn middle_of_slot(region: usize) -> u64 {
+/// Where the first allocation is.
+pub const FIRST_ALLOCATION: u64 = middle_of_slot(0) - STRADDLE;
+const STRADDLE: u64 = 0x100;
+
+const fn middle_of_slot(region: usize) -> u64 {
     (FIRST_SLOT + 1 + region as u64) << SLOT_BITS
 }
 
@@ -259,7 +271,7 @@ impl<'a> GlobalMemory<'a> {
     /// Gives the new allocation's address.
     pub fn allocate(&mut self, name: String, storage: Storage, writable: bool) -> u64 {
         // It straddles a multiple of 4 GiB, so that a lost carry in an address shows.
-        let base = middle_of_slot(self.regions.len()) - 0x100;
+        let base = middle_of_slot(self.regions.len()) - STRADDLE;
         self.regions.push(Region { name, base, storage, writable });
         base
     }

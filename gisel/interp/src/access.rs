@@ -38,6 +38,45 @@ const UPDATES: [(Opcode, Opcode); 16] = [
     (op::G_ATOMICRMW_FMINIMUM, op::G_FMINIMUM),
 ];
 
+impl Operation<'_> {
+    /// What the atomic `opcode` makes of one element of a `ty`. Only a compare-and-swap reads `new`.
+    pub fn updated(
+        &self,
+        opcode: Opcode,
+        ty: Type,
+        old: &Scalar,
+        [operand, new]: [&Scalar; 2],
+    ) -> Result<Scalar, Cause> {
+        let width = ty.element_bits();
+        let apply = |opcode, a: &Scalar, b: &Scalar| self.apply(opcode, ty, &[a, b]);
+        let choose = |predicate, a: &Scalar, b: &Scalar, yes: &Scalar, no: &Scalar| {
+            let holds = crate::integer::compare(predicate, a, b).poisoned_if(a.poison || b.poison);
+            self.apply(op::G_SELECT, Type::int(width), &[&holds, yes, no])
+        };
+        let (zero, one) = (&Scalar::new(width, 0), &Scalar::new(width, 1));
+        match opcode {
+            op::G_ATOMICRMW_XCHG => Ok(operand.clone()),
+            op::G_ATOMIC_CMPXCHG => choose(IntPredicate::Eq, old, operand, new, old),
+            op::G_ATOMICRMW_NAND => Ok(apply(op::G_AND, old, operand)?.not()),
+            op::G_ATOMICRMW_UINC_WRAP => {
+                choose(IntPredicate::Uge, old, operand, zero, &apply(op::G_ADD, old, one)?)
+            }
+            op::G_ATOMICRMW_UDEC_WRAP => {
+                let lower =
+                    choose(IntPredicate::Eq, old, zero, operand, &apply(op::G_SUB, old, one)?)?;
+                choose(IntPredicate::Ugt, old, operand, operand, &lower)
+            }
+            op::G_ATOMICRMW_USUB_COND => {
+                choose(IntPredicate::Uge, old, operand, &apply(op::G_SUB, old, operand)?, old)
+            }
+            _ => match UPDATES.iter().find(|update| update.0 == opcode) {
+                Some(&(_, plain)) => apply(plain, old, operand),
+                None => Err(self.unsupported()),
+            },
+        }
+    }
+}
+
 impl Access<'_> {
     pub fn execute(&mut self, mem: MemOperand, results: &mut Vec<Scalar>) -> Result<(), Cause> {
         let operation = self.operation;
@@ -88,41 +127,12 @@ impl Access<'_> {
     /// What an atomic leaves in one element.
     fn update(&self, old: &Scalar, lane: usize, mem: MemOperand) -> Result<Scalar, Cause> {
         let operation = self.operation;
-        let opcode = operation.opcode();
         // Only the bits that are in memory take part.
         let ty = if mem.ty.bits() == operation.ty(1).bits() { operation.ty(1) } else { mem.ty };
-        let width = ty.element_bits();
-        let (old, operand) = (&old.resize(width), &operation.value(1)[lane].resize(width));
-        let apply = |opcode, a: &Scalar, b: &Scalar| operation.apply(opcode, ty, &[a, b]);
-        let choose = |predicate, a: &Scalar, b: &Scalar, yes: &Scalar, no: &Scalar| {
-            let holds = crate::integer::compare(predicate, a, b).poisoned_if(a.poison || b.poison);
-            operation.apply(op::G_SELECT, Type::int(width), &[&holds, yes, no])
-        };
-        let (zero, one) = (&Scalar::new(width, 0), &Scalar::new(width, 1));
-        let new = match opcode {
-            op::G_ATOMICRMW_XCHG => operand.clone(),
-            op::G_ATOMIC_CMPXCHG => {
-                let new = operation.value(2)[lane].resize(width);
-                choose(IntPredicate::Eq, old, operand, &new, old)?
-            }
-            op::G_ATOMICRMW_NAND => apply(op::G_AND, old, operand)?.not(),
-            op::G_ATOMICRMW_UINC_WRAP => {
-                choose(IntPredicate::Uge, old, operand, zero, &apply(op::G_ADD, old, one)?)?
-            }
-            op::G_ATOMICRMW_UDEC_WRAP => {
-                let lower =
-                    choose(IntPredicate::Eq, old, zero, operand, &apply(op::G_SUB, old, one)?)?;
-                choose(IntPredicate::Ugt, old, operand, operand, &lower)?
-            }
-            op::G_ATOMICRMW_USUB_COND => {
-                choose(IntPredicate::Uge, old, operand, &apply(op::G_SUB, old, operand)?, old)?
-            }
-            _ => match UPDATES.iter().find(|update| update.0 == opcode) {
-                Some(&(_, plain)) => apply(plain, old, operand)?,
-                None => return Err(operation.unsupported()),
-            },
-        };
-        Ok(new)
+        let last = if operation.opcode() == op::G_ATOMIC_CMPXCHG { 2 } else { 1 };
+        let [old, operand, new] = [old, &operation.value(1)[lane], &operation.value(last)[lane]]
+            .map(|it| it.resize(ty.element_bits()));
+        operation.updated(operation.opcode(), ty, &old, [&operand, &new])
     }
 
     fn fill(&mut self) -> Result<(), Cause> {

@@ -1,6 +1,6 @@
 //! What a target adds: its opcodes, and how its address spaces overlap.
 
-use crate::{Cause, Operation, Scalar};
+use crate::{Cause, Memory, Operation, Scalar};
 use gisel::GlobalId;
 use gisel::ir::{Dialect, Opcode, PhysReg};
 
@@ -47,6 +47,17 @@ pub trait Host {
         &self,
         operation: &Operation,
         _wave: &[Operation],
+        _results: &mut Vec<Scalar>,
+    ) -> Result<(), Cause> {
+        Err(operation.unsupported())
+    }
+
+    /// The same for an opcode that has a memory operand. `memory` is what all lanes share.
+    fn access(
+        &self,
+        operation: &Operation,
+        _wave: &[Operation],
+        _memory: &mut Memory,
         _results: &mut Vec<Scalar>,
     ) -> Result<(), Cause> {
         Err(operation.unsupported())

@@ -157,7 +157,7 @@ impl<'m> Machine<'m> {
             }
             op::G_RETURN => return Ok(Next::Return(values().collect())),
             _ if opcode.0 >= Opcode::FIRST_TARGET => match operation.host.cooperation(opcode) {
-                Cooperation::Lane => operation.host.execute(operation, &[], results)?,
+                Cooperation::Lane => self.leave_to_host(operation, &[], results)?,
                 cooperation => return Ok(Next::Wait(cooperation)),
             },
             _ if opcode == op::G_FPOWI

@@ -31,7 +31,7 @@ mod vector;
 pub use fault::{Cause, Fault, Site};
 pub use format::{Format, frexp};
 pub use host::{Cooperation, Host, PlainHost};
-pub use machine::Machine;
+pub use machine::{LaneState, Machine};
 pub use memory::{Memory, Region};
 pub use operation::{Operation, Strictness};
 pub use scalar::Scalar;

@@ -17,6 +17,14 @@ use std::rc::Rc;
 /// Bytes of global variables and live stack slots.
 pub(crate) const MAX_MEMORY: u64 = 256 << 20;
 
+/// A lane before or after a run.
+#[derive(Clone, Default)]
+pub struct LaneState {
+    /// Its arguments, or its results.
+    pub values: Rc<[Value]>,
+    pub stack: Memory,
+}
+
 /// A verified module with its memory. After a fault, only the memory is of use.
 pub struct Machine<'m> {
     /// What all lanes share.
@@ -142,23 +150,29 @@ impl<'m> Machine<'m> {
         arguments: &[Value],
         lanes: usize,
     ) -> Result<Vec<Vec<Value>>, Fault> {
-        let arguments: Rc<[Value]> = arguments.into();
-        let new_lane = |number| Lane {
-            number,
-            state: State::Unstarted,
-            frames: Vec::new(),
-            stack: Memory::default(),
+        let start = LaneState { values: arguments.into(), stack: Memory::default() };
+        let ended = self.run_lanes(host, function, vec![start; lanes])?;
+        Ok(ended.into_iter().map(|lane| lane.values.to_vec()).collect())
+    }
+
+    /// The same, where each lane starts with arguments and private memory of its own.
+    pub fn run_lanes(
+        &mut self,
+        host: &dyn Host,
+        function: FuncId,
+        starts: Vec<LaneState>,
+    ) -> Result<Vec<LaneState>, Fault> {
+        let new_lane = |(number, LaneState { values, stack })| {
+            (values, Lane { number, state: State::Unstarted, frames: Vec::new(), stack })
         };
-        let mut lanes: Vec<Lane> = (0..lanes).map(new_lane).collect();
+        let (arguments, mut lanes): (Vec<_>, Vec<_>) =
+            starts.into_iter().enumerate().map(new_lane).unzip();
         while !lanes.iter().all(|lane| matches!(lane.state, State::Ended(_))) {
             for wave in lanes.chunks_mut(host.wave_size()) {
                 for lane in wave.iter_mut() {
                     if lane.state == State::Unstarted {
-                        self.enter(
-                            host,
-                            lane,
-                            Call { function, arguments: arguments.clone(), has_frame: false },
-                        )?;
+                        let arguments = arguments[lane.number].clone();
+                        self.enter(host, lane, Call { function, arguments, has_frame: false })?;
                         lane.state = State::Running;
                     }
                     if lane.state == State::Running {
@@ -171,9 +185,11 @@ impl<'m> Machine<'m> {
             }
             self.release_barrier(host, &mut lanes);
         }
-        let results =
-            |lane: Lane| if let State::Ended(values) = lane.state { values } else { Vec::new() };
-        Ok(lanes.into_iter().map(results).collect())
+        let end = |Lane { state, stack, .. }| {
+            let values = if let State::Ended(values) = state { values } else { Vec::new() };
+            LaneState { values: values.into(), stack }
+        };
+        Ok(lanes.into_iter().map(end).collect())
     }
 
     /// Executes a cross-lane operation for those lanes of a wave that are furthest behind.
@@ -196,12 +212,24 @@ impl<'m> Machine<'m> {
         for operation in &operations {
             let mut results = Vec::new();
             let located = |cause| Fault { cause, site: Some(Box::new(operation.site())) };
-            host.execute(operation, &operations, &mut results).map_err(located)?;
+            self.leave_to_host(operation, &operations, &mut results).map_err(located)?;
             self.record(operation, &mut results);
             all_results.push(results);
         }
         waiting.into_iter().zip(all_results).for_each(|((_, lane), results)| lane.resume(results));
         Ok(())
+    }
+
+    pub(crate) fn leave_to_host(
+        &mut self,
+        operation: &Operation,
+        wave: &[Operation],
+        results: &mut Vec<Scalar>,
+    ) -> Result<(), Cause> {
+        match operation.mem() {
+            Some(_) => operation.host.access(operation, wave, &mut self.memory, results),
+            None => operation.host.execute(operation, wave, results),
+        }
     }
 
     fn release_barrier(&mut self, host: &dyn Host, lanes: &mut [Lane<'m>]) {

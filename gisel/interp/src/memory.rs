@@ -73,6 +73,21 @@ impl Memory {
         Some(self.regions.remove(index).1)
     }
 
+    /// The bytes at an address, which must all be in one region.
+    pub fn read(&mut self, place: (u8, u64), count: usize) -> Result<&[Byte], Cause> {
+        let (region, offset) = self.find(place, count as u64)?;
+        Ok(&region.bytes[offset..][..count])
+    }
+
+    pub fn write(&mut self, place: (u8, u64), bytes: &[Byte]) -> Result<(), Cause> {
+        let (region, offset) = self.find(place, bytes.len() as u64)?;
+        if region.is_constant {
+            return Err(Cause::ReadOnly(region.name.clone()));
+        }
+        region.bytes[offset..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
     pub(crate) fn len(&self) -> usize {
         self.regions.len()
     }

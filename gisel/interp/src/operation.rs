@@ -1,9 +1,9 @@
 //! One instruction in one lane, with the values of its operands.
 
 use crate::frame::Frame;
-use crate::{Cause, Format, Host, Scalar, Site, Value};
+use crate::{Byte, Cause, Format, Host, Scalar, Site, Value};
 use gisel::Type;
-use gisel::ir::{Body, InlineAsm, Inst, Opcode, Operand};
+use gisel::ir::{Body, InlineAsm, Inst, MemOperand, Opcode, Operand};
 
 /// How much of a program's meaning is taken to be defined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -78,6 +78,24 @@ impl<'a> Operation<'a> {
     pub fn registers(&self) -> impl Iterator<Item = &'a [Scalar]> {
         let frame = self.frame;
         self.body().used_regs(self.inst).map(|reg| frame.get(reg))
+    }
+
+    /// What a store of a register operand writes.
+    pub fn bytes(&self, index: usize) -> Vec<Byte> {
+        crate::value::pack(self.value(index)).into_vec()
+    }
+
+    /// The address space and the address of the memory that a pointer operand names.
+    pub fn place(&self, index: usize) -> Result<(u8, u64), Cause> {
+        Ok(self.host.resolve(self.ty(index).space(), self.defined(index, "address")?))
+    }
+
+    pub fn mem(&self) -> Option<MemOperand> {
+        self.body().mem(self.inst)
+    }
+
+    pub fn has_result(&self) -> bool {
+        !self.body().defs(self.inst).is_empty()
     }
 
     pub fn scalar(&self, index: usize) -> &'a Scalar {

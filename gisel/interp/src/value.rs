@@ -96,6 +96,11 @@ impl Value {
         Value { ty: element.times(bits.len() as u32), elements }
     }
 
+    /// `elements` must be as many and as wide as those of `ty`.
+    pub fn from_elements(ty: Type, elements: &[Scalar]) -> Value {
+        Value { ty, elements: elements.into() }
+    }
+
     /// The value that little-endian bytes hold. Bits past their end are undefined.
     pub fn from_bytes<B: Into<Byte> + Copy>(ty: Type, bytes: &[B]) -> Value {
         let mut bytes: Bytes = bytes.iter().map(|&byte| byte.into()).collect();

@@ -26,6 +26,7 @@ mod narrow;
 mod neighbours;
 mod printing;
 mod refused;
+mod region;
 mod rows;
 mod scalar;
 mod transposes;

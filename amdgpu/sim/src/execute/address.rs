@@ -14,6 +14,7 @@ use gisel_amdgpu_isa::{
 pub enum Place {
     Global(u64),
     Local(u32),
+    Region(u32),
     /// An offset in the lane's own scratch.
     Private(i64),
 }
@@ -54,14 +55,18 @@ impl Machine<'_> {
         let offset = i64::from(fields.offset);
         let size = usize::from(access.bytes);
         let place = match instruction.encoding {
-            Encoding::Mubuf => return self.buffer_target(wave, instruction, size, lane),
+            Encoding::Mubuf | Encoding::Mtbuf => {
+                return self.buffer_target(wave, instruction, size, lane);
+            }
             Encoding::Smem => return self.scalar_target(wave, instruction, size),
-            Encoding::Ds if fields.gds => return not_modelled("GDS"),
             Encoding::Ds => {
                 let offset = if second { fields.offset1.into() } else { offset as u64 };
                 let offset = offset * u64::from(access.pair_stride.max(1));
                 let address =
                     read(Instruction::ADDRESS, ValueType::U32)?.wrapping_add(offset) as u32;
+                if fields.gds {
+                    return Ok(Target { place: self.in_region(wave, address, size)?, size });
+                }
                 self.check_lds_limit(wave, u64::from(address) + size as u64)?;
                 Place::Local(address)
             }

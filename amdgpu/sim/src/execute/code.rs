@@ -1,5 +1,6 @@
 //! Decodes each instruction once, and works out what executing it takes.
 
+use super::formats::Components;
 use super::vector::Operation;
 use crate::alu::{scalar, vector};
 use crate::bits::{Holder, Origin};
@@ -21,6 +22,7 @@ pub enum Action {
     Vector(Vec<Operation>),
     Convert(Conversion),
     Memory(Access),
+    Formatted(Components),
     /// Branches, waits, lane exchanges and the rest, told apart by opcode.
     Other,
 }
@@ -42,6 +44,7 @@ impl Prepared {
         let action = match (info.semantics, info.class) {
             (Semantics::Memory(access), _) => Some(Action::Memory(access)),
             _ if let Some(it) = Conversion::of(instruction.opcode) => Some(Action::Convert(it)),
+            (_, Class::Vmem) => Components::of(instruction.opcode).map(Action::Formatted),
             (_, Class::Salu) if !scalar::is_float(instruction.opcode) => {
                 scalar::meaning(instruction.opcode).map(Action::Scalar)
             }

@@ -1,5 +1,6 @@
 //! Instructions that move data between lanes, and the other vector instructions with no arithmetic.
 
+use super::address::Place;
 use super::{Machine, not_modelled};
 use crate::bits::{Bits, Holder, ones};
 use crate::error::{FaultKind, Outcome, stop};
@@ -199,25 +200,29 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Adds the number of active lanes to a counter in LDS, or takes it away. Gives the old count.
+    /// Adds the number of active lanes to a counter, or takes it away. Gives the old count.
     fn count_lanes(
         &mut self,
         wave: &Wave,
         instruction: &Instruction,
         active: u64,
     ) -> Outcome<Bits> {
-        if instruction.memory().gds {
-            return not_modelled("GDS");
+        let offset = instruction.memory().offset as u32;
+        let in_gds = instruction.memory().gds.then(|| self.in_region(wave, offset, 4));
+        let (address, storage, name) = match in_gds.transpose()? {
+            Some(Place::Region(address)) => (address as usize, &mut self.gds, "GDS"),
+            _ => {
+                let base = self.require(wave.sgpr(sgpr::M0).zext(16), "the address")?;
+                (base as usize + offset as usize, &mut self.lds, "LDS")
+            }
+        };
+        if address + 4 > storage.size() || !address.is_multiple_of(4) {
+            return stop(FaultKind::OutOfBounds, format!("{name} has no word at {address:#x}"));
         }
-        let base = self.require(wave.sgpr(sgpr::M0).zext(16), "the address")?;
-        let address = base as usize + instruction.memory().offset as usize;
-        if address + 4 > self.lds.size() || !address.is_multiple_of(4) {
-            return stop(FaultKind::OutOfBounds, format!("LDS has no word at {address:#x}"));
-        }
-        let old = self.lds.read(address, 4).read_as(Holder::Memory, wave.current);
+        let old = storage.read(address, 4).read_as(Holder::Memory, wave.current);
         let lanes = Bits::of(active.count_ones().into());
         let new = if instruction.opcode == Opcode::DsAppend { old + lanes } else { old - lanes };
-        self.lds.write(address, 4, new, Writer { address: wave.current, lane: 0 });
+        storage.write(address, 4, new, Writer { address: wave.current, lane: 0 });
         Ok(old)
     }
 

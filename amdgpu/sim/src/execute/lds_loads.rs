@@ -3,7 +3,6 @@
 
 use super::Machine;
 use super::address::Place;
-use super::memory::window;
 use crate::bits::{Bits, ones};
 use crate::error::{FaultKind, Outcome, in_lane, stop};
 use crate::memory::Writer;
@@ -60,11 +59,7 @@ impl Machine<'_> {
                 words[0] = words[0].extend(8 * u32::from(access.bytes.min(4)), access.signed);
                 let writer = Writer { address: wave.current, lane: lane as u8 };
                 let place = Place::Local(start.wrapping_add(lane * stride));
-                window(&mut self.memory, &mut self.lds, wave, place, lane)?.store(
-                    size as usize,
-                    words,
-                    writer,
-                )
+                self.window(wave, place, lane)?.store(size as usize, words, writer)
             };
             in_lane(lane, load())?;
         }

@@ -4,7 +4,7 @@ use super::Machine;
 use super::address::{Place, Target};
 use crate::alu::{format_of, half_of};
 use crate::bits::{Bits, Holder, ones};
-use crate::error::{Outcome, in_lane};
+use crate::error::{FaultKind, Outcome, in_lane, stop};
 use crate::float::{Arithmetic, Format, Mode};
 use crate::memory::{GlobalMemory, Storage, Window, Writer};
 use crate::registers::registers;
@@ -13,7 +13,7 @@ use crate::waits::Queue;
 use crate::wave::Wave;
 use gisel_amdgpu_isa::{
     Access, AtomicOp, Class, Encoding, Features, Generation, Instruction, MemoryOp, Operand,
-    RegisterPart,
+    RegisterPart, sgpr,
 };
 
 /// The dwords of one lane's access.
@@ -147,11 +147,12 @@ impl Machine<'_> {
                     _ => size.min(4),
                 }
             }
+            Place::Region(_) => size.next_power_of_two(),
             Place::Private(_) if !processor.has(Features::UNALIGNED_SCRATCH) => size.min(4),
             _ => 1,
         };
-        let Machine { memory, lds, word_names, .. } = self;
-        let mut window = window(memory, lds, wave, place, lane)?;
+        let Machine { memory, lds, gds, word_names, .. } = self;
+        let mut window = window(memory, [lds, gds], wave, place, lane)?;
         window.require_alignment(alignment)?;
         match access.operation {
             MemoryOp::Load | MemoryOp::LoadToLds => window.load(size, results, current, word_names),
@@ -165,7 +166,7 @@ impl Machine<'_> {
                 let count = results.len();
                 let operands = [join(results), join(&data[..count]), join(&data[count..2 * count])];
                 // Only LDS atomics follow the wave's denormal mode, and none its rounding mode.
-                let mode = if matches!(place, Place::Local(_)) {
+                let mode = if matches!(place, Place::Local(_) | Place::Region(_)) {
                     Mode(mode.0 & !15)
                 } else {
                     Mode::DEFAULT
@@ -188,6 +189,26 @@ impl Machine<'_> {
                 window.store(size, &[new, new >> 32], writer)
             }
         }
+    }
+
+    pub(super) fn window<'s>(
+        &'s mut self,
+        wave: &'s mut Wave,
+        place: Place,
+        lane: u32,
+    ) -> Outcome<Window<'s>> {
+        window(&mut self.memory, [&mut self.lds, &mut self.gds], wave, place, lane)
+    }
+
+    /// The upper half of M0 is where the wave's part of GDS starts, and the lower half is its size.
+    pub(super) fn in_region(&self, wave: &Wave, address: u32, size: usize) -> Outcome<Place> {
+        let m0 = self.require(wave.sgpr(sgpr::M0), "the base and the size of GDS")?;
+        let (end, limit) = (u64::from(address) + size as u64, m0 & 0xffff);
+        if end > limit {
+            let detail = format!("it needs {end} bytes of GDS, and M0 allows {limit}");
+            return stop(FaultKind::OutOfBounds, detail);
+        }
+        Ok(Place::Region((m0 >> 16) as u32 + address))
     }
 
     /// What a store writes, or an atomic's two operands one after the other.
@@ -222,9 +243,9 @@ impl Machine<'_> {
     }
 }
 
-pub(super) fn window<'s>(
+fn window<'s>(
     memory: &'s mut GlobalMemory,
-    lds: &'s mut Storage,
+    [lds, gds]: [&'s mut Storage; 2],
     wave: &'s mut Wave,
     place: Place,
     lane: u32,
@@ -232,6 +253,7 @@ pub(super) fn window<'s>(
     let (bounds, storage, offset, name) = match place {
         Place::Global(address) => return memory.window(address),
         Place::Local(offset) => (0..lds.size(), lds, offset.into(), "LDS"),
+        Place::Region(offset) => (0..gds.size(), gds, offset.into(), "GDS"),
         Place::Private(offset) => {
             let [start, end] = [lane, lane + 1].map(|lane| (lane * wave.private_size) as usize);
             (start..end, &mut wave.scratch, offset, "the lane's scratch")

@@ -4,6 +4,7 @@ mod address;
 mod code;
 mod control;
 mod convert;
+mod formats;
 mod indexing;
 mod lanes;
 mod lds_loads;
@@ -32,13 +33,18 @@ use std::sync::Arc;
 /// memory that another will write.
 const TURN: u32 = 1000;
 
+/// As much as M0 can address.
+pub const GDS_BYTES: usize = 64 << 10;
+
 /// What the waves of a launch share.
 pub struct Machine<'a> {
     code: &'a mut Code,
     image: &'a Image,
     pub memory: GlobalMemory<'a>,
     pub runtime: Runtime,
-    lds: Storage,
+    pub lds: Storage,
+    /// The global data share, which lasts for the whole launch.
+    pub gds: Storage,
     /// The loads to LDS that no wait has yet covered.
     lds_loads: Vec<lds_loads::InFlight>,
     word_names: WordNames,
@@ -53,7 +59,9 @@ pub struct Machine<'a> {
 impl<'a> Machine<'a> {
     pub fn new(code: &'a mut Code, image: &'a Image, step_limit: u64) -> Self {
         let (memory, lds) = (GlobalMemory::new(image), Storage::uninitialised(0));
+        let gds_bytes = if code.processor.has(Features::GDS) { GDS_BYTES } else { 0 };
         Machine {
+            gds: Storage::uninitialised(gds_bytes),
             code,
             image,
             memory,
@@ -167,6 +175,7 @@ impl<'a> Machine<'a> {
                 self.load_transposed(wave, step, *access, width, active)?
             }
             Action::Memory(access) => self.access_memory(wave, step, *access, active)?,
+            Action::Formatted(it) => self.access_formatted(wave, step, *it, active)?,
             Action::Other if step.class == Class::Matrix => {
                 matrix::execute(wave, step, active, self.code.processor)?
             }
