@@ -1,9 +1,12 @@
 //! Encodes one block of selected code, with registers of its own for every value.
 
 use crate::{Machine, Outcome};
-use gisel::ir::{Bank, Block, Body, Entity, Inst, Operand, Reg, op};
-use gisel_amdgpu::target::registers::{EXEC, EXEC_LO, VCC, VCC_LO, class_info};
+use gisel::ir::{Bank, Block, Body, Entity, Inst, Operand, Reg, Type, op};
+use gisel_amdgpu::target::abi::SCRATCH_RESOURCE;
+use gisel_amdgpu::target::registers::{EXEC, EXEC_LO, M0, VCC, VCC_LO, class_info};
 use gisel_amdgpu_isa::{MirOperand, Pseudo, encode, sgpr};
+use gisel_amdgpu_sim::bench::{Bench, Register};
+use gisel_interp::{Byte, Value};
 use std::fmt::Write;
 
 pub struct Program {
@@ -26,7 +29,8 @@ pub fn word(operand: MirOperand, count: u8) -> MirOperand {
 
 impl Program {
     pub fn new(machine: Machine, body: &Body) -> Outcome<Program> {
-        let (mut sgprs, mut vgprs) = (0u8, 0u8);
+        // The first SGPRs are the descriptor of the scratch.
+        let (mut sgprs, mut vgprs) = (4u8, 0u8);
         let mut assign = |reg| {
             let class = class_info(body.class(reg)?);
             let first = if class.bank == Bank::Vector {
@@ -55,8 +59,55 @@ impl Program {
             Operand::Imm(bits) => (MirOperand::Imm(bits), 0),
             Operand::Phys(EXEC | EXEC_LO) => (MirOperand::Sgpr(sgpr::EXEC), mask_words),
             Operand::Phys(VCC | VCC_LO) => (MirOperand::Sgpr(sgpr::VCC), mask_words),
+            Operand::Phys(M0) => (MirOperand::Sgpr(sgpr::M0), 1),
+            Operand::Phys(SCRATCH_RESOURCE) => (MirOperand::Sgpr(0), 4),
             other => return Err(format!("{other:?} cannot be assembled").into()),
         })
+    }
+
+    /// Sets an input in the first `lanes` lanes.
+    pub fn write(
+        &self,
+        bench: &mut Bench,
+        reg: Reg,
+        lanes: u32,
+        bits_in: impl Fn(u32) -> u128,
+    ) -> Outcome {
+        let (first, words) = self.place(reg.into())?;
+        for index in 0..words {
+            let word_in = |lane| (bits_in(lane) >> (32 * index)) as u32;
+            match word(first, index) {
+                MirOperand::Sgpr(sgpr) => bench.set_sgpr(sgpr, word_in(0)),
+                MirOperand::Vgpr(vgpr) => {
+                    (0..lanes).for_each(|lane| bench.set_vgpr(vgpr, lane, word_in(lane)));
+                }
+                other => return Err(format!("an input is in {other:?}").into()),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn read(&self, bench: &Bench, reg: Reg, ty: Type, lane: u32) -> Outcome<Value> {
+        let (first, words) = self.place(reg.into())?;
+        let mut bytes = Vec::new();
+        for index in 0..words {
+            let Register { value, defined } = match word(first, index) {
+                MirOperand::Sgpr(sgpr) => bench.sgpr(sgpr),
+                MirOperand::Vgpr(vgpr) => bench.vgpr(vgpr, lane),
+                other => return Err(format!("a result is in {other:?}").into()),
+            };
+            let pairs = value.to_le_bytes().into_iter().zip(defined.to_le_bytes());
+            bytes.extend(pairs.map(|(bits, defined)| Byte {
+                bits,
+                undefined: !defined,
+                poison: 0,
+            }));
+        }
+        if ty == Type::I1 {
+            let (Byte { bits, undefined, .. }, shift) = (bytes[lane as usize / 8], lane % 8);
+            bytes = vec![Byte { bits: bits >> shift, undefined: undefined >> shift, poison: 0 }];
+        }
+        Ok(Value::from_bytes(ty, &bytes))
     }
 
     fn inst(&mut self, body: &Body, inst: Inst) -> Outcome {
@@ -70,11 +121,12 @@ impl Program {
                 let Operand::SubReg(part) = pair[1] else { return Err("no subregister".into()) };
                 self.copy(self.place(Operand::Part(defs[0].reg(), part))?, pair[0])
             }),
+            (_, Some(Pseudo::SI_INIT_M0)) => self.copy(self.place(Operand::Phys(M0))?, uses[0]),
             (_, Some(pseudo)) => {
                 let mut operands = Vec::new();
-                for (index, &operand) in defs.iter().chain(uses).enumerate() {
-                    let tie = pseudo.info().operands.get(index).and_then(|info| info.tied_to);
-                    let tie = tie.map(|def| self.place(defs[usize::from(def)])).transpose()?;
+                for (&operand, info) in defs.iter().chain(uses).zip(pseudo.info().operands) {
+                    let tie =
+                        info.tied_to.map(|def| self.place(defs[usize::from(def)])).transpose()?;
                     tie.into_iter().try_for_each(|result| self.copy(result, operand))?;
                     operands.push(tie.unwrap_or(self.place(operand)?).0);
                 }

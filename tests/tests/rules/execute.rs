@@ -1,6 +1,6 @@
 //! Runs an example on the interpreter and its selected code on the simulator, and compares them.
 
-use crate::assemble::{Program, word};
+use crate::assemble::Program;
 use crate::values::{draw, mask};
 use crate::{Machine, Outcome, rule_of, vary, within};
 use fastrand::Rng;
@@ -11,10 +11,10 @@ use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu::target::opcodes::{
     G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE, G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT,
 };
-use gisel_amdgpu_isa::{MirOperand, OperandName, Pseudo};
+use gisel_amdgpu_isa::{OperandName, Pseudo};
 use gisel_amdgpu_run::Interpreter;
-use gisel_amdgpu_sim::bench::{Bench, Register};
-use gisel_interp::{Byte, Format, Strictness, Value};
+use gisel_amdgpu_sim::bench::Bench;
+use gisel_interp::{Format, Strictness, Value};
 use gisel_tests::{SIMULATED, is_full_run};
 
 /// How many sets of inputs an example is run on, for each processor.
@@ -183,50 +183,16 @@ impl Run<'_> {
     /// The bits of a register beyond a narrow value are noise.
     fn write(&mut self, rng: &mut Rng, reg: Reg, value_in: impl Fn(u32) -> u64) -> Outcome {
         let (ty, lanes) = (self.ty(reg), 0..self.machine.wave.lanes());
-        let (first, words) = self.program.place(reg.into())?;
         let noise = rng.u64(..) & !mask(ty.bits());
         let bits_in = |lane| match ty {
             Type::I1 => lanes.clone().map(|lane| value_in(lane) << lane).sum(),
             _ => value_in(lane) | noise,
         };
-        for index in 0..words {
-            let word_in = |lane| (bits_in(lane) >> (32 * index)) as u32;
-            match word(first, index) {
-                MirOperand::Sgpr(sgpr) => self.bench.set_sgpr(sgpr, word_in(0)),
-                MirOperand::Vgpr(vgpr) => {
-                    lanes.clone().for_each(|lane| self.bench.set_vgpr(vgpr, lane, word_in(lane)));
-                }
-                other => return Err(format!("an input is in {other:?}").into()),
-            }
-        }
-        Ok(())
+        self.program.write(&mut self.bench, reg, lanes.end, |lane| u64::into(bits_in(lane)))
     }
 
     fn read(&self, reg: Reg, lane: u32) -> Outcome<Value> {
-        let (first, words) = self.program.place(reg.into())?;
-        let mut bytes = Vec::new();
-        for index in 0..words {
-            let Register { value, defined } = match word(first, index) {
-                MirOperand::Sgpr(sgpr) => self.bench.sgpr(sgpr),
-                MirOperand::Vgpr(vgpr) => self.bench.vgpr(vgpr, lane),
-                other => return Err(format!("a result is in {other:?}").into()),
-            };
-            let pairs = value.to_le_bytes().into_iter().zip(defined.to_le_bytes());
-            bytes.extend(pairs.map(|(bits, defined)| Byte {
-                bits,
-                undefined: !defined,
-                poison: 0,
-            }));
-        }
-        if self.ty(reg) == Type::I1 {
-            let (byte, shift) = (bytes[lane as usize / 8], lane % 8);
-            bytes = vec![Byte {
-                bits: byte.bits >> shift,
-                undefined: byte.undefined >> shift,
-                poison: 0,
-            }];
-        }
-        Ok(Value::from_bytes(self.ty(reg), &bytes))
+        self.program.read(&self.bench, reg, self.ty(reg), lane)
     }
 }
 

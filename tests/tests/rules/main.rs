@@ -4,6 +4,7 @@ mod assemble;
 mod driver;
 mod execute;
 mod fire;
+mod memory;
 mod rewrites;
 mod values;
 mod vary;
@@ -37,8 +38,12 @@ fn main() {
             let test = move || execute::check(examples, &|_| {});
             trials.push(Trial::test(format!("executes::{name}"), test));
         }
+        if examples.iter().any(memory::is_access) {
+            let test = move || memory::check(examples, &|_| {});
+            trials.push(Trial::test(format!("accesses::{name}"), test));
+        }
     }
-    for (name, test) in driver::TESTS.iter().chain(execute::TESTS) {
+    for (name, test) in [driver::TESTS, execute::TESTS, memory::TESTS].into_iter().flatten() {
         trials.push(Trial::test(*name, || {
             test();
             Ok(())
@@ -62,13 +67,22 @@ struct Machine {
 
 impl Machine {
     fn all() -> impl Iterator<Item = Machine> {
-        PROCESSORS.into_iter().filter_map(Processor::from_name).flat_map(|processor| {
-            let narrow = processor.has(Features::WAVE32).then_some(WaveSize::Wave32);
-            narrow
-                .into_iter()
-                .chain([WaveSize::Wave64])
-                .map(move |wave| Machine { processor, wave })
-        })
+        PROCESSORS.into_iter().filter_map(Processor::from_name).flat_map(Machine::each_wave_size)
+    }
+
+    /// Of processors that differ only in their names and sizes, the first.
+    fn with_code_objects() -> impl Iterator<Item = Machine> {
+        let all = gisel_amdgpu_isa::PROCESSORS.iter().copied();
+        let real = all.filter(|it| it.caches.is_some() && !it.is_generic());
+        let kind = |it: &Processor| (it.family, it.features);
+        let others = real.clone();
+        real.filter(move |&it| others.clone().find(|other| kind(other) == kind(it)) == Some(it))
+            .flat_map(Machine::each_wave_size)
+    }
+
+    fn each_wave_size(processor: &'static Processor) -> impl Iterator<Item = Machine> {
+        let narrow = processor.has(Features::WAVE32).then_some(WaveSize::Wave32);
+        narrow.into_iter().chain([WaveSize::Wave64]).map(move |wave| Machine { processor, wave })
     }
 
     fn target(self, built: &Built) -> Amdgpu<'_> {
