@@ -82,7 +82,8 @@ pub fn modules_in(folder: &Path) -> Vec<PathBuf> {
 pub const SIMULATED: [&str; 2] = ["gfx900", "gfx1100"];
 
 /// A processor of each kind that our own code objects are run for.
-pub const EXECUTED: [&str; 6] = ["gfx803", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"];
+pub const EXECUTED: [&str; 8] =
+    ["gfx700", "gfx803", "gfx900", "gfx942", "gfx1010", "gfx1030", "gfx1100", "gfx1200"];
 
 /// Whether `GISEL_FULL` asks for the checks that are too slow for every run.
 pub fn is_full_run() -> bool {

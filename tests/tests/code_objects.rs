@@ -67,7 +67,8 @@ fn a_comparison_narrows_exec_itself_and_scc_is_not_tested_twice() {
         }";
     for processor in EXECUTED {
         let assembly = assert_writes(processor, ir, "k", [(3, 50), (5, 4)]);
-        assert_eq!(assembly.contains("v_cmpx"), processor.starts_with("gfx1"), "{assembly}");
+        let has_cmpx = processor.starts_with("gfx1") && processor != "gfx1010";
+        assert_eq!(assembly.contains("v_cmpx"), has_cmpx, "{assembly}");
         assert!(!assembly.contains("s_cmp"), "{assembly}");
     }
 }
@@ -181,7 +182,7 @@ fn branches_reach_over_more_than_128_kilobytes() {
            ret void
          }";
     let round = |x: u32| (0..STEPS).fold(x, |x, step| x.wrapping_mul(1000003) ^ (100_000 + step));
-    for processor in ["gfx900", "gfx1100", "gfx1200"] {
+    for processor in ["gfx700", "gfx900", "gfx1010", "gfx1100", "gfx1200"] {
         let assembly = assert_writes(processor, &ir, "k", [(0, 7), (2, round(round(1)))]);
         assert!(assembly.matches("s_setpc").count() >= 2);
     }
@@ -294,7 +295,6 @@ fn a_reused_context_gives_the_same_bytes() {
 fn what_no_code_object_can_hold_is_an_error() {
     let kernel = "define amdgpu_kernel void @k() { ret void }\n";
     for (processor, more, cause) in [
-        ("gfx700", "", "no code objects before gfx8, and so none for gfx700; use --emit mir"),
         (
             "gfx900",
             "define amdgpu_kernel void @z() denormal_fpenv(positivezero) { ret void }",
@@ -308,4 +308,13 @@ fn what_no_code_object_can_hold_is_an_error() {
         assert_eq!(error.kind(), ErrorKind::Unsupported, "{error}");
         assert!(error.message().contains(cause), "{error}");
     }
+}
+
+#[test]
+fn gfx6_has_assembly_but_no_code_objects() {
+    let kernel = "define amdgpu_kernel void @k() { ret void }";
+    let error = context("gfx600").compile_object(kernel).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unsupported);
+    assert_eq!(error.message(), "gfx600 has no HSA, and so no code objects; use --emit asm or mir");
+    assert_eq!(outline("gfx600", kernel, &["s_"]), ["s_endpgm"]);
 }

@@ -2,6 +2,7 @@
 //! simulator against its case file. A trial is called `PROCESSOR[+MODE]/FOLDER/MODULE`.
 
 use gisel_amdgpu::{Context, Target};
+use gisel_amdgpu_isa::{GFX600, WaveSize, decode, encode};
 use gisel_amdgpu_sim::{CaseFile, Simulator};
 use gisel_tests::llvm::Llvm;
 use gisel_tests::{EXECUTED, corpus, is_as_expected, modules_in, sample_in};
@@ -16,7 +17,13 @@ use std::sync::Arc;
 const FOLDERS: [&str; 6] = ["bytes", "piglit", "reports", "tinygrad", "triton-verbatim", "vectors"];
 
 /// The settings besides the usual one of each of [`EXECUTED`].
-const MORE_SETTINGS: [&str; 16] = [
+const MORE_SETTINGS: [&str; 22] = [
+    "gfx600",
+    "gfx700+spilling",
+    "gfx1010+spilling",
+    "gfx1010+wavefrontsize64",
+    "gfx701",
+    "gfx1012",
     "gfx803+spilling",
     "gfx900+spilling",
     "gfx942+spilling",
@@ -59,7 +66,7 @@ fn main() -> std::process::ExitCode {
             };
             for setting in EXECUTED.into_iter().chain(MORE_SETTINGS).filter(is_wanted) {
                 let (path, llvm) = (path.clone(), llvm.clone());
-                let assembles = is_sampled && EXECUTED.contains(&setting);
+                let assembles = is_sampled && (EXECUTED.contains(&setting) || setting == "gfx600");
                 let run =
                     move || check(&path, setting, Option::as_ref(&llvm).filter(|_| assembles));
                 trials.push(Trial::test(format!("{setting}/{}", name.display()), run));
@@ -85,6 +92,9 @@ fn new_context(setting: &str) -> Context {
 
 fn check(path: &Path, setting: &'static str, llvm: Option<&Llvm>) -> Result<(), Failed> {
     let source = fs::read_to_string(path)?;
+    if setting == "gfx600" {
+        return check_assembly_of_gfx6(path, &source, llvm);
+    }
     // A context that panics is not put back.
     let context = CONTEXTS.with_borrow_mut(|contexts| contexts.remove(setting));
     let mut context = context.unwrap_or_else(|| new_context(setting));
@@ -92,12 +102,7 @@ fn check(path: &Path, setting: &'static str, llvm: Option<&Llvm>) -> Result<(), 
     let assembly = llvm.map(|_| context.compile_assembly(&source)).transpose()?;
     CONTEXTS.with_borrow_mut(|contexts| contexts.insert(setting, context));
 
-    let mut simulator = Simulator::load(&object)?;
-    let cases = cases_of(path);
-    let mut verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
-    if let Some(verdict) = verdicts.find(|verdict| !is_as_expected(path, verdict)) {
-        return Err(verdict.into());
-    }
+    run_cases(path, &object)?;
     let Some((llvm, assembly)) = llvm.zip(assembly) else { return Ok(()) };
     let assembled = llvm.assemble(&assembly.text, setting)?;
     let (ours, theirs) = (contents(&object)?, contents(&assembled)?);
@@ -118,6 +123,42 @@ fn check(path: &Path, setting: &'static str, llvm: Option<&Llvm>) -> Result<(), 
         }
     }
     Ok(())
+}
+
+fn run_cases(path: &Path, object: &[u8]) -> Result<(), Failed> {
+    let (mut simulator, cases) = (Simulator::load(object)?, cases_of(path));
+    let mut verdicts = cases.cases.iter().map(|case| case.run(&mut simulator));
+    verdicts.find(|verdict| !is_as_expected(path, verdict)).map_or(Ok(()), |it| Err(it.into()))
+}
+
+/// gfx6 has no code objects, so LLVM assembles one. Each line must have our encoding there.
+fn check_assembly_of_gfx6(path: &Path, source: &str, llvm: Option<&Llvm>) -> Result<(), Failed> {
+    let text = match new_context("gfx600").compile_assembly(source) {
+        Err(error) if error.message() == "gfx600 has no flat address space" => return Ok(()),
+        result => result?.text,
+    };
+    let Some(llvm) = llvm else { return Ok(()) };
+    let object = llvm.assemble(&text, "gfx600")?;
+    for (name, mut bytes) in contents(&object)?.into_iter().filter(|it| !it.0.ends_with(".kd")) {
+        let lines = text.lines().skip_while(|it| it.replace('"', "") != format!("{name}:"));
+        let lines = lines.take_while(|it| !it.starts_with("\t.size"));
+        for line in lines.filter_map(|it| it.strip_prefix('\t')) {
+            let ((instruction, size), mut ours) =
+                (decode(GFX600, WaveSize::Wave64, bytes)?, Vec::new());
+            encode(GFX600, &instruction, &mut ours)?;
+            let names_place = line.contains(".L") || line.contains('@');
+            if ours != bytes[..size]
+                || !names_place && instruction.display(GFX600).to_string() != line
+            {
+                return Err(format!("{name}: `{line}` is {:x?}", &bytes[..size]).into());
+            }
+            bytes = &bytes[size..];
+        }
+        if !bytes.is_empty() {
+            return Err(format!("{name} has another size").into());
+        }
+    }
+    run_cases(path, &object)
 }
 
 /// The bytes of each function and descriptor.

@@ -157,7 +157,7 @@ fn assert_orderings(settings: &[(&str, &str)]) {
 
 #[test]
 fn orderings_get_the_waits_and_cache_controls_of_llvm_on_gcn() {
-    assert_orderings(&[("gfx803", ""), ("gfx900", "")]);
+    assert_orderings(&[("gfx700", ""), ("gfx803", ""), ("gfx900", "")]);
 }
 
 #[test]
@@ -173,6 +173,7 @@ fn orderings_get_the_waits_and_cache_controls_of_llvm_on_cdna() {
 #[test]
 fn orderings_get_the_waits_and_cache_controls_of_llvm_on_rdna() {
     assert_orderings(&[
+        ("gfx1010", ""),
         ("gfx1030", ""),
         ("gfx1100", ""),
         ("gfx1030", "+cumode"),
@@ -333,18 +334,42 @@ fn read(tool: &str, flags: &[&str], object: &[u8]) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
+const DESCRIPTORS: [&str; 5] =
+    ["arguments.kd", "flat_scratch.kd", "empty.kd", "ids.kd", "scratch.kd"];
+
+fn disassembled(object: &[u8]) -> Vec<String> {
+    let symbols = format!("--disassemble-symbols={}", DESCRIPTORS.join(","));
+    let text = read("llvm-objdump", &["--section=.rodata", "--disassemble-all", &symbols], object);
+    let lines: Vec<_> =
+        text.lines().filter(|it| it.contains(".amdhsa_")).map(String::from).collect();
+    assert!(lines.len() > 100);
+    lines
+}
+
+/// The descriptors without the size of scratch, the entry point and the counts of registers.
+fn in_words(object: &[u8]) -> Vec<String> {
+    use object::{Object, ObjectSection, ObjectSymbol};
+    let file = object::File::parse(object).unwrap();
+    let words = |name: &str| {
+        let address = file.symbol_by_name(name).unwrap().address();
+        let section = file.section_by_name(".rodata").unwrap();
+        let (words, _) = section.data_range(address, 64).unwrap().unwrap().as_chunks();
+        let mut words: Vec<u32> = words.iter().copied().map(u32::from_le_bytes).collect();
+        (words[1], words[4], words[5], words[12]) = (0, 0, 0, words[12] & !0x3ff);
+        format!("{name}: {words:x?}")
+    };
+    DESCRIPTORS.map(words).into()
+}
+
 /// The header's ABI, the metadata and the descriptors, less what allocation decides.
-fn description(object: &[u8]) -> Vec<String> {
+fn description(object: &[u8], has_disassembler: bool) -> Vec<String> {
     let header = read("llvm-readelf", &["--file-header"], object);
     let header = header
         .lines()
         .filter(|it| ["ABI", "Flags", "Type", "Machine"].iter().any(|key| it.contains(key)));
     let notes = read("llvm-readelf", &["--notes"], object);
-    let symbols = "--disassemble-symbols=arguments.kd,flat_scratch.kd,empty.kd,ids.kd,scratch.kd";
-    let descriptors =
-        read("llvm-objdump", &["--section=.rodata", "--disassemble-all", symbols], object);
-    let descriptors = descriptors.lines().filter(|line| line.contains(".amdhsa_"));
-    assert!(descriptors.clone().count() > 100);
+    let descriptors = if has_disassembler { disassembled(object) } else { in_words(object) };
+    let descriptors = descriptors.iter().map(String::as_str);
     let free = ["gpr_count", "next_free", "inst_pref_size", "private_segment_fixed_size"];
     let is_fixed =
         |line: &&str| !free.iter().any(|it| line.contains(it)) || line.contains("user_sgpr_count");
@@ -359,17 +384,21 @@ fn descriptors_and_metadata_agree_with_llvm() {
         ("gfx900", "-xnack"),
         ("gfx906", "+xnack,-sramecc"),
         ("gfx942", "-xnack,+sramecc"),
+        ("gfx1012", "+wavefrontsize64,+cumode,-xnack"),
         ("gfx1103", "+wavefrontsize64,+cumode"),
         ("gfx1201", "+wavefrontsize64,+cumode"),
     ];
     let sample = ["gfx802", "gfx90a", "gfx11-generic"];
     let processors = Target::processors().filter(|name| {
-        let is_recent = !name.starts_with("gfx6") && !name.starts_with("gfx7");
-        is_recent && is_full_run() || sample.contains(name) || EXECUTED.contains(name)
+        !name.starts_with("gfx6") && is_full_run()
+            || sample.contains(name)
+            || EXECUTED.contains(name)
     });
     for (processor, features) in processors.map(|name| (name, "")).chain(modes) {
         let object = context(processor, features).compile_object(KERNELS).unwrap().bytes;
         read("llvm-readobj", &["--all", "--dyn-syms", "--hash-table"], &object);
+        // LLVM cannot disassemble for gfx7.
+        let description = |object: &[u8]| description(object, !processor.starts_with("gfx7"));
         let ours = description(&object);
         for assembly in both(&llvm, processor, features, KERNELS) {
             let (cpu, attributes) = (format!("-mcpu={processor}"), format!("-mattr={features}"));

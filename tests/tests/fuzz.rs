@@ -115,12 +115,7 @@ fn legalize() {
 fn older_generations() {
     let program = |seed| {
         let mut program = Program::from_seed(seed);
-        // Before gfx8 a call passes a half as a float, which makes a NaN quiet.
-        let callees = program.module.functions.values().filter(|it| !it.convention.is_entry);
-        let passes_halves = callees
-            .flat_map(|it| &it.params)
-            .any(|it| it.ty.is_float() && it.ty.element_bits() == 16);
-        program.processor = if seed % 2 == 0 && !passes_halves { GFX700 } else { GFX803 };
+        program.move_to(if seed % 2 == 0 { GFX700 } else { GFX803 });
         program
     };
     check(2000, program, |fuzzer, program| {

@@ -69,6 +69,16 @@ fn llvms_objects_pass_on_gfx1100() {
 }
 
 #[test]
+fn llvms_objects_pass_on_gfx700() {
+    passes_on("gfx700", few_in);
+}
+
+#[test]
+fn llvms_objects_pass_on_gfx1010() {
+    passes_on("gfx1010", few_in);
+}
+
+#[test]
 fn llvms_objects_pass_on_the_other_generations() {
     for cpu in ["gfx803", "gfx942", "gfx1030", "gfx1200"] {
         passes_on(cpu, few_in);
@@ -105,6 +115,7 @@ fn removing_the_cures_of_hazards_is_reported() {
         ("gfx803", "s_nop", "piglit/math/builtin-float-tanh-1.0.ll"),
         ("gfx900", "s_nop", "piglit/vstore/vstore-long-global.ll"),
         ("gfx942", "s_nop", "triton/matmul_f16_gfx942.ll"),
+        ("gfx1010", "s_waitcnt_depctr", "piglit/atomic/atomic_add-local.ll"),
         ("gfx1100", "s_waitcnt_depctr", "tinygrad/divmod_i64.ll"),
         ("gfx1200", "s_wait_alu", "tinygrad/divmod_i64.ll"),
     ] {

@@ -3,10 +3,12 @@
 use gisel_amdgpu_sim::{Arg, Buffer, Launch};
 use gisel_tests::llvm::Llvm;
 
-const TARGETS: [(&str, &str); 7] = [
+const TARGETS: [(&str, &str); 9] = [
+    ("gfx700", ""),
     ("gfx803", ""),
     ("gfx900", ""),
     ("gfx942", ""),
+    ("gfx1010", ""),
     ("gfx1030", ""),
     ("gfx1100", ""),
     ("gfx1100", "+wavefrontsize64"),

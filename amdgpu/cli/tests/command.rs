@@ -116,9 +116,9 @@ fn the_default_is_a_code_object_that_runs() {
     }
     assert_has(&folder.output("run k.hsaco --mcpu gfx1100 --cases k.json"), "pass \"seven\"");
 
-    let unfinished = folder.gisel("compile k.ll --mcpu gfx700 -o other.hsaco");
+    let unfinished = folder.gisel("compile k.ll --mcpu gfx600 -o other.hsaco");
     assert_eq!(unfinished.status, 1);
-    assert_has(&unfinished.stderr, "none for gfx700; use --emit mir");
+    assert_has(&unfinished.stderr, "gfx600 has no HSA, and so no code objects; use --emit asm");
     assert!(!folder.path().join("other.hsaco").exists());
 }
 

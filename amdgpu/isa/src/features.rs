@@ -90,6 +90,10 @@ bitflags! {
         const FNUZ_FP8 = 1 << 46;
         /// What else gfx950 adds: scaled conversions, lane swaps, `v_bitop3` and more.
         const GFX950_INSTS = 1 << 47;
+        /// What gfx1030 dropped: scalar stores and atomics, `ds_*_src2` and `s_get_waveid_in_workgroup`.
+        const RDNA1_INSTS = 1 << 117;
+        /// What gfx1030 added: `v_fma_legacy_f32`, `csub` atomics and global `addtid` accesses.
+        const RDNA2_INSTS = 1 << 118;
 
         // Memory.
 
@@ -134,7 +138,7 @@ bitflags! {
         /// Vector loads are counted in order, but may write their results in any.
         const UNORDERED_LOAD_WRITES = 1 << 78;
 
-        // Errata, in bits 80 to 111. Each has a row in `docs/errata.md`.
+        // Errata, in bits 80 to 111 and from 120. Each has a row in `docs/errata.md`.
 
         /// A wave32 kernel must have at least 16 SGPRs initialised.
         const USER_SGPR_INIT16_BUG = 1 << 80;
@@ -190,10 +194,31 @@ bitflags! {
         const DEALLOC_VGPRS_HAZARD = 1 << 105;
         /// A swap of rows needs wait states after the vector ALU writes its VGPRs or EXEC.
         const SWAP_HAZARDS = 1 << 111;
+        /// A scalar load needs wait states after its SGPRs are written.
+        const SMEM_SGPR_HAZARD = 1 << 109;
+        /// A store reads its data late, and `expcnt` counts those that have not.
+        const LATE_STORE_DATA_HAZARD = 1 << 110;
+        /// A scalar load may corrupt VCCZ when it finishes.
+        const SMEM_VCCZ_BUG = 1 << 120;
+        /// One unit may overwrite a scalar register that another has yet to read.
+        const WAR_HAZARDS = 1 << 121;
+        /// An image instruction with separate addresses needs wait states around it.
+        const NSA_HAZARDS = 1 << 122;
+        /// A branch must not have the offset 0x3f.
+        const BRANCH_OFFSET_BUG = 1 << 123;
+        /// `s_inst_prefetch` hangs the wave.
+        const INST_PREFETCH_BUG = 1 << 124;
+        /// A flat access that reaches global memory ignores its offset.
+        const FLAT_OFFSET_BUG = 1 << 125;
+        /// In WGP mode, a local or flat access of several words must be aligned to its size.
+        const LDS_MISALIGNED_BUG = 1 << 126;
+        /// A scratch access with a VGPR address fails on a negative offset that is no multiple of 4.
+        const UNALIGNED_SCRATCH_OFFSET_BUG = 1 << 127;
     }
 }
 
 impl Features {
     /// The flags that stand for faults of the hardware.
-    pub const ERRATA: Features = Features::from_bits_truncate((1 << 112) - (1 << 80));
+    pub const ERRATA: Features =
+        Features::from_bits_truncate(((1 << 112) - (1 << 80)) | u128::MAX << 120);
 }

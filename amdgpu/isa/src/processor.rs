@@ -23,7 +23,6 @@ pub enum Family {
     Gfx9,
     Gfx90a,
     Gfx942,
-    /// gfx1030 and its siblings, but not gfx101x.
     Gfx10,
     Gfx11,
     Gfx12,
@@ -71,7 +70,7 @@ pub struct Processor {
     pub default_wave: WaveSize,
     pub features: Features,
     pub resources: Resources,
-    /// `None` where we know no memory model, and so write no code objects.
+    /// Those of HSA's memory model. `None` for gfx6, which has no HSA, and so no code objects.
     pub caches: Option<Caches>,
     /// `None` without MFMA.
     pub matrix_core: Option<MatrixCore>,
@@ -157,6 +156,11 @@ impl Processor {
     /// Whether its code runs on the processor of this name.
     pub fn covers(&self, name: &str) -> bool {
         self.name == name || self.members.iter().any(|member| member.name == name)
+    }
+
+    /// Whether a runtime can load its code objects.
+    pub const fn has_hsa(&self) -> bool {
+        self.caches.is_some()
     }
 
     #[inline]

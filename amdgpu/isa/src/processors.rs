@@ -16,10 +16,12 @@ const NONE: Features = Features::empty();
 const FAST_FMA: Features = Features::FAST_FMA_F32;
 
 const GFX6: Features = features!(; IEEE_MODE MAD_F32 TRIG_REDUCED_RANGE MOVREL ADDR64 LDS_NEEDS_M0
-    GDS IMAGES NEGATIVE_LDS_BASE_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
-const GFX7: Features = features!(GFX6; FLAT UNALIGNED_BUFFER - NEGATIVE_LDS_BASE_BUG);
-const GFX8: Features =
-    features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP SMEM_BYTE_OFFSET - ADDR64);
+    GDS IMAGES NEGATIVE_LDS_BASE_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG SMEM_VCCZ_BUG
+    SMEM_SGPR_HAZARD LATE_STORE_DATA_HAZARD);
+const GFX7: Features = features!(GFX6; FLAT UNALIGNED_BUFFER
+    - NEGATIVE_LDS_BASE_BUG SMEM_SGPR_HAZARD LATE_STORE_DATA_HAZARD);
+const GFX8: Features = features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP SMEM_BYTE_OFFSET
+    - ADDR64 SMEM_VCCZ_BUG);
 const GFX9: Features = features!(GFX8; APERTURE_REGISTERS XNACK PACKED_16BIT ADD_NO_CARRY
     SDWA_SCALAR FAST_FMA_F32 FLAT_SEGMENTS UNALIGNED_LDS UNALIGNED_SCRATCH
     DOORBELL_ID FLAT_SCRATCH_IS_POINTER
@@ -32,7 +34,11 @@ const CDNA3: Features = features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCR
     FP8 VALU_FORWARDING_HAZARDS DOT_OP_SEL_HAZARD - MAD_F32 IMAGES);
 const GFX10: Features = features!(GFX9, VEGA20; WAVE32 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
     SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES MODE_HAZARDS VCMPX_PERMLANE_HAZARD
-    - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
+    RDNA2_INSTS - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
+const DOTS: Features = features!(; DOT4 DOT_ACCUMULATE);
+const RDNA1: Features = features!(GFX10; XNACK MAD_F32 RDNA1_INSTS WAR_HAZARDS NSA_HAZARDS
+    BRANCH_OFFSET_BUG INST_PREFETCH_BUG FLAT_OFFSET_BUG LDS_MISALIGNED_BUG
+    UNALIGNED_SCRATCH_OFFSET_BUG - RDNA2_INSTS DOT4 DOT_ACCUMULATE SCRATCH_ST SHADER_CYCLES);
 const GFX11: Features = features!(GFX10; ARCHITECTED_FLAT_SCRATCH PACKED_WORKITEM_IDS VOPD WMMA
     SCRATCH_SVS_AND_ST ATOMIC_FADD TRUE16 DEALLOC_VGPRS PARTIAL_FORWARDING_HAZARD MASK_WRITE_HAZARD
     VOPD_INTERLOCK_HAZARD DOT_OP_SEL_HAZARD DEALLOC_VGPRS_HAZARD - SDWA SDWA_SCALAR MODE_HAZARDS);
@@ -87,6 +93,13 @@ const RDNA2_SIZES: Resources = Resources {
     prefetch: Prefetch { line_bytes: 64, lines: 3 },
     ..CDNA2_SIZES
 };
+const RDNA1_SIZES: Resources = Resources {
+    waves_per_simd: 20,
+    vgpr_granule: 4,
+    lds_granule: 512,
+    image_addresses: 5,
+    ..RDNA2_SIZES
+};
 const RDNA3_SIZES: Resources = Resources {
     image_addresses: 5,
     wave_scratch_bytes: ((1 << 15) - 1) * 256,
@@ -101,7 +114,7 @@ const RDNA4_SIZES: Resources =
 const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) -> Processor {
     let (generation, features, resources, caches) = match family {
         Family::Gfx6 => (Generation::Gfx6, GFX6, GCN1_SIZES, None),
-        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES, None),
+        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES, Some(Caches::Gcn)),
         Family::Gfx8 => (Generation::Gfx8, GFX8, GCN3_SIZES, Some(Caches::Gcn)),
         Family::Gfx9 => (Generation::Gfx9, GFX9, GCN3_SIZES, Some(Caches::Gcn)),
         Family::Gfx90a => (Generation::Gfx9, CDNA2, CDNA2_SIZES, Some(Caches::Cdna2)),
@@ -126,6 +139,12 @@ const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) 
         caches,
         matrix_core: None,
     }
+}
+
+/// One of gfx1010 to gfx1013, which have the encodings of gfx1030.
+const fn rdna1(name: &'static str, elf_mach: u8, extra: Features) -> Processor {
+    let like = row(name, Family::Gfx10, elf_mach, NONE);
+    Processor { features: RDNA1.union(extra), resources: RDNA1_SIZES, ..like }
 }
 
 /// What all of `members` have, with the errata of any, and the sizes of the one with least room.
@@ -187,6 +206,7 @@ pub const GFX950: &Processor = &Processor {
     )
     .mfma(MatrixCore::Cdna4)
 };
+pub const GFX1010: &Processor = &rdna1("gfx1010", 0x33, NONE);
 pub const GFX1030: &Processor = &row("gfx1030", Family::Gfx10, 0x36, NONE);
 pub const GFX1100: &Processor = &row("gfx1100", Family::Gfx11, 0x41, GFX110X_INIT16).large();
 pub const GFX1200: &Processor = &row("gfx1200", Family::Gfx12, 0x48, NONE).large();
@@ -195,6 +215,9 @@ const GFX904: &Processor = &row("gfx904", Family::Gfx9, 0x2e, Features::FMA_MIX)
 const GFX906: &Processor = &row("gfx906", Family::Gfx9, 0x2f, VEGA20);
 const GFX909: &Processor = &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX);
 const GFX90C: &Processor = &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX);
+const GFX1011: &Processor = &rdna1("gfx1011", 0x34, DOTS);
+const GFX1012: &Processor = &rdna1("gfx1012", 0x35, DOTS);
+const GFX1013: &Processor = &rdna1("gfx1013", 0x42, NONE);
 const GFX1031: &Processor = &row("gfx1031", Family::Gfx10, 0x37, NONE);
 const GFX1032: &Processor = &row("gfx1032", Family::Gfx10, 0x38, NONE);
 const GFX1033: &Processor = &row("gfx1033", Family::Gfx10, 0x39, NONE);
@@ -240,6 +263,10 @@ pub const PROCESSORS: &[&Processor] = &[
     GFX90C,
     GFX942,
     GFX950,
+    GFX1010,
+    GFX1011,
+    GFX1012,
+    GFX1013,
     GFX1030,
     GFX1031,
     GFX1032,
@@ -260,6 +287,7 @@ pub const PROCESSORS: &[&Processor] = &[
     &generic("gfx9-generic", 0x51, &[GFX900, GFX902, GFX904, GFX906, GFX909, GFX90C]),
     // gfx950's matrix unit needs the longer waits.
     &generic("gfx9-4-generic", 0x5f, &[GFX942, GFX950]).mfma(MatrixCore::Cdna4),
+    &generic("gfx10-1-generic", 0x52, &[GFX1010, GFX1011, GFX1012, GFX1013]),
     &generic(
         "gfx10-3-generic",
         0x53,

@@ -13,7 +13,7 @@ use std::f64::consts::TAU;
 const ESTIMATE_ERROR: u64 = (1 << 29) - 1;
 
 /// Each has a result, and a register as its first operand.
-const OPCODES: [Opcode; 28] = [
+const OPCODES: [Opcode; 31] = [
     G_AMDGPU_RCP,
     G_AMDGPU_RSQ,
     G_AMDGPU_SQRT,
@@ -30,6 +30,9 @@ const OPCODES: [Opcode; 28] = [
     G_AMDGPU_FMA_LEGACY,
     G_AMDGPU_FMAD_FTZ,
     G_AMDGPU_RSQ_CLAMP,
+    G_AMDGPU_LOG_CLAMP,
+    G_AMDGPU_RCP_LEGACY,
+    G_AMDGPU_RSQ_LEGACY,
     G_AMDGPU_FDIV_FAST,
     G_AMDGPU_TRIG_PREOP,
     G_AMDGPU_CUBEID,
@@ -132,6 +135,9 @@ pub(crate) fn execute(
             let largest = format.decode(format.encode(f64::INFINITY) - 1);
             format.encode(format.decode(estimate(|x| x.sqrt().recip())).min(largest).max(-largest))
         }
+        G_AMDGPU_LOG_CLAMP => estimate(|x| if x == 0.0 { f32::MIN.into() } else { x.log2() }),
+        G_AMDGPU_RCP_LEGACY => estimate(|x| if x == 0.0 { x } else { x.recip() }),
+        G_AMDGPU_RSQ_LEGACY => estimate(|x| if x == 0.0 { x } else { x.sqrt().recip() }),
         G_AMDGPU_FDIV_FAST => format.encode(arg(0) / arg(1)),
         G_AMDGPU_TRIG_PREOP => segment_of_two_over_pi(format, bits[0], bits[1]),
         G_AMDGPU_CUBEID | G_AMDGPU_CUBESC | G_AMDGPU_CUBETC | G_AMDGPU_CUBEMA => {

@@ -109,6 +109,7 @@ impl Amdgpu {
             G_AMDGPU_KERNARG_SEGMENT_PTR => self.pointers.kernarg,
             G_AMDGPU_IMPLICITARG_PTR => self.pointers.hidden,
             G_AMDGPU_WAVEFRONTSIZE => self.wave_size() as u64,
+            G_AMDGPU_S_GET_WAVEID => (operation.lane / self.wave_size()) as u64,
             G_AMDGPU_APERTURE => aperture(u8::try_from(operation.uses()[0].imm()).ok()?)?,
             _ => return None,
         })

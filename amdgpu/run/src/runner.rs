@@ -3,7 +3,7 @@
 use crate::Interpreter;
 use gisel::{Error, Loc, Module, Result, Stage};
 use gisel_amdgpu::{Context, Target};
-use gisel_amdgpu_isa::{Generation, Processor, WaveSize};
+use gisel_amdgpu_isa::{Processor, WaveSize};
 use gisel_amdgpu_sim::{
     Case, CaseFile, Counts, Cycles, Device, DeviceError, Launch, Simulator, Verdict,
 };
@@ -41,8 +41,8 @@ impl Runner {
         if gisel::mir::is_mir(input) && module.stage() < Stage::Selected {
             return Runner::interpret(module, target);
         }
-        if processor_of(target).generation < Generation::Gfx8 {
-            let message = format!("the simulator has no {}; use --interpret", target.processor());
+        if !processor_of(target).has_hsa() {
+            let message = format!("{} has no code objects; use --interpret", target.processor());
             return Err(Error::unsupported(Loc::UNKNOWN, message));
         }
         Runner::simulate(&context.emit_object(module)?.bytes, target)

@@ -76,7 +76,8 @@ impl Bench {
 
     pub fn new(processor: &'static Processor, wave: WaveSize) -> Self {
         let agprs = if processor.has(Features::AGPRS) { 256 } else { 0 };
-        let allocation = Allocation { wave, vgprs: 256, agprs, sgprs: None };
+        let is_in_wgp = processor.has(Features::WAVE32);
+        let allocation = Allocation { wave, vgprs: 256, agprs, sgprs: None, is_in_wgp };
         let mut wave = Wave::new(allocation, Mode::DEFAULT, wave.lanes());
         wave.history = None;
         Bench { processor, wave, xnack: false, checks_waits: true, memories: None }

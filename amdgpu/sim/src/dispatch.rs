@@ -126,7 +126,7 @@ impl<'a> Dispatch<'a> {
                 UserSgpr::QueuePointer => self.queue.into(),
                 UserSgpr::KernargPointer => self.kernarg.into(),
                 UserSgpr::DispatchId => 0,
-                UserSgpr::FlatScratchInit if self.processor.generation == Generation::Gfx8 => {
+                UserSgpr::FlatScratchInit if self.processor.generation <= Generation::Gfx8 => {
                     u128::from(self.private_size) << 32 | u128::from(SCRATCH_OFFSET)
                 }
                 UserSgpr::FlatScratchInit => SCRATCH_BASE.into(),

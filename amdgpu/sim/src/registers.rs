@@ -15,6 +15,8 @@ pub struct Allocation {
     pub agprs: u32,
     /// With VCC and the like. From gfx10 on, a wave has them all.
     pub sgprs: Option<u32>,
+    /// WGP mode: the work-group may spread over two compute units.
+    pub is_in_wgp: bool,
 }
 
 /// How many registers an operand names.

@@ -81,8 +81,11 @@ fn demand(registers: impl Iterator<Item = usize>, processor: &Processor) -> ([u3
             _ if register >= FIRST_AGPR => agprs = agprs.max((register - FIRST_AGPR) as u32 + 1),
             (Some(vgpr), _) => vgprs = vgprs.max(vgpr as u32 + 1),
             (_, sgpr::VCC) => special = special.max(2),
+            // gfx7 has FLAT_SCRATCH where its successors have XNACK_MASK.
             (_, sgpr::XNACK_MASK) if old => special = special.max(4),
-            (_, sgpr::FLAT_SCRATCH) if old => special = 6,
+            (_, sgpr::FLAT_SCRATCH) if old && processor.generation >= Generation::Gfx8 => {
+                special = 6
+            }
             (_, ..sgpr::VCC) => ordinary = ordinary.max(register as u32 + 1),
             _ => {}
         }

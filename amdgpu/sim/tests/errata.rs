@@ -12,6 +12,41 @@ use support::assemble;
 /// Each line is `processor | instructions | erratum`, with `-` for none. Where the assembler
 /// refuses the erratum, `as` names a processor for which it gives the same bytes.
 const TABLE: &str = "
+    gfx600 | buffer_store_dword v4, off, s[0:3], 0; v_mov_b32_e32 v4, 0 | store-expcnt
+    gfx600 | buffer_store_dword v4, off, s[0:3], 0; buffer_store_dword v5, off, s[0:3], 0; s_waitcnt expcnt(1); v_mov_b32_e32 v4, 0 | -
+    gfx600 | buffer_store_dword v5, off, s[0:3], 0; buffer_store_dword v4, off, s[0:3], 0; s_waitcnt expcnt(1); v_mov_b32_e32 v4, 0 | store-expcnt
+    gfx700 | buffer_store_dword v4, off, s[0:3], 0; v_mov_b32_e32 v4, 0 | -
+    gfx600 | buffer_store_dwordx4 v[4:7], off, s[0:3], 0; v_mov_b32_e32 v4, 0 | store-expcnt
+    gfx700 | s_buffer_load_dword s4, s[0:3], 0x0; s_waitcnt lgkmcnt(0); s_cbranch_vccz 0 | smem-vccz
+    gfx700 | s_buffer_load_dword s4, s[0:3], 0x0; s_mov_b64 vcc, vcc; s_waitcnt lgkmcnt(0); s_cbranch_vccz 0 | smem-vccz
+    gfx700 | s_buffer_load_dword s4, s[0:3], 0x0; s_waitcnt lgkmcnt(0); s_mov_b64 vcc, vcc; s_cbranch_vccz 0 | -
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_nop 7; s_mov_b32 s2, 0 | vmem-scalar-write
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_waitcnt vmcnt(0); s_mov_b32 s2, 0 | vmem-scalar-write
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_mov_b32 s4, 0 | -
+    gfx1010 | global_store_dword v1, v0, s[2:3]; v_nop; s_mov_b32 s2, 0 | -
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_waitcnt_depctr depctr_vm_vsrc(0); s_mov_b32 s2, 0 | -
+    gfx1010 | ds_write_b32 v1, v0; s_mov_b32 exec_lo, 0 | vmem-scalar-write
+    gfx1010 | ds_write_b32 v1, v0; s_and_saveexec_b32 s0, s1 | vmem-scalar-write-all
+    gfx1030 as gfx1010 | global_store_dword v1, v0, s[2:3]; s_mov_b32 s2, 0 | -
+    gfx1010 | s_buffer_load_dword s4, s[0:3], 0x0; s_nop 7; v_readfirstlane_b32 s1, v1 | smem-vector-write
+    gfx1010 | s_buffer_load_dword s4, s[0:3], 0x0; s_mov_b32 null, 0; v_readfirstlane_b32 s1, v1 | -
+    gfx1010 | s_buffer_load_dword s4, s[0:3], 0x0; s_waitcnt lgkmcnt(0); v_readfirstlane_b32 s1, v1 | -
+    gfx1010 | s_mov_b32 s0, exec_lo; v_nop; v_cmpx_eq_u32_e32 v0, v0 | cmpx-exec
+    gfx1010 | s_mov_b32 s0, exec_lo; s_waitcnt_depctr depctr_sa_sdst(0); v_cmpx_eq_u32_e32 v0, v0 | -
+    gfx1010 | s_mov_b32 s0, exec_lo; v_cmp_eq_u32_e32 vcc_lo, 2, v0; v_cmpx_eq_u32_e32 v0, v0 | -
+    gfx1010 | ds_write_b32 v1, v0; s_branch 0; global_store_dword v1, v0, s[2:3] | lds-branch-vmem
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_cbranch_execnz 0; ds_write_b32 v1, v0 | lds-branch-vmem
+    gfx1010 | global_store_dword v1, v0, s[2:3]; s_branch 0; s_waitcnt_vscnt null, 0x0; ds_write_b32 v1, v0 | -
+    gfx1010 | global_store_dword v1, v0, s[2:3]; ds_write_b32 v1, v0; s_branch 0; ds_write_b32 v1, v0 | -
+    gfx1010 | ds_write_b32 v1, v0; s_call_b64 s[8:9], 0; global_store_dword v1, v0, s[2:3] | lds-call-vmem
+    gfx1010 | s_cbranch_execnz 63 | offset-3f
+    gfx1010 | s_cbranch_execnz 64 | -
+    gfx1010 | s_inst_prefetch 0x1 | inst-prefetch
+    gfx1010 | flat_store_dword v[1:2], v0 offset:4 | flat-offset
+    gfx1030 as gfx1010 | flat_store_dword v[1:2], v0 offset:4 | -
+    gfx1010 | scratch_store_byte v1, v0, off offset:-3 | scratch-unaligned
+    gfx1010 | scratch_store_byte v1, v0, off offset:-4 | -
+    gfx1010 | s_clause 0x1; image_load v0, [v1, v3], s[0:7] dmask:0x1 dim:SQ_RSRC_IMG_2D | nsa-clause
     gfx1100 | v_dual_mul_f32 v0, v2, v5 :: v_dual_mul_f32 v1, v4, v6 | vopd-parity
     gfx1100 | v_dual_mul_f32 v0, v2, v5 :: v_dual_mul_f32 v1, v3, v7 | vopd-parity
     gfx1100 | v_dual_mul_f32 v0, v2, v5 :: v_dual_mul_f32 v1, v3, v6 | -

@@ -80,6 +80,16 @@ const PAIRS: &str = "
     gfx900 | v_mov_b32_e32 v1, 0 | v_mov_b32_dpp v0, v1 wave_shr:1 row_mask:0xf bank_mask:0xf | 2 | s_nop 0
     gfx900 | v_cmpx_eq_u32_e32 vcc, v0, v0 | v_mov_b32_dpp v0, v1 wave_shr:1 row_mask:0xf bank_mask:0xf | 5 | s_nop 0
 
+    gfx700 | s_setreg_imm32_b32 hwreg(HW_REG_MODE, 0, 10), 0 | s_getreg_b32 s0, hwreg(HW_REG_MODE) | 2 | s_nop 0
+    gfx700 | v_readfirstlane_b32 s4, v1 | buffer_store_dwordx4 v[4:7], off, s[0:3], s4 | 5 | s_nop 0
+    gfx700 | s_mov_b32 m0, s1 | s_ttracedata | 1 | s_nop 0
+    gfx700 | buffer_store_dwordx4 v[4:7], off, s[0:3], 0 | v_mov_b32_e32 v6, 0 | 1 | s_nop 0
+    gfx700 | v_readfirstlane_b32 s1, v1 | s_load_dword s4, s[0:1], 0x0 | 0 | s_nop 0
+    gfx600 | v_readfirstlane_b32 s1, v1 | s_load_dword s4, s[0:1], 0x0 | 4 | s_nop 0
+    gfx600 | s_mov_b32 s1, 0 | s_buffer_load_dword s4, s[0:3], 0x0 | 4 | s_nop 0
+    gfx600 | s_mov_b32 s1, 0 | s_load_dword s4, s[0:1], 0x0 | 0 | s_nop 0
+    gfx1010 | v_writelane_b32 v2, s0, 0 | image_load v0, [v1, v3], s[0:7] dmask:0x1 dim:SQ_RSRC_IMG_2D | 1 | s_nop 0
+
     gfx90a | v_dot4_u32_u8 v0, v1, v2, v3 | v_mov_b32_e32 v1, v0 | 3 | s_nop 0
     gfx90a | v_dot4_u32_u8 v0, v1, v2, v3 | v_dot4_u32_u8 v0, v0, v2, v3 | 3 | s_nop 0
     gfx90a | v_dot4_u32_u8 v0, v1, v2, v3 | v_dot4_u32_u8 v0, v1, v2, v0 | 0 | s_nop 0
@@ -166,6 +176,7 @@ fn xnack_forbids_a_run_to_overwrite_its_sources() {
         gfx900 xnack | global_load_dword v2, v1, s[2:3] | global_load_dword v1, v3, s[2:3] | 1 | s_nop 0
         gfx900 xnack | global_load_dword v2, v1, s[2:3] | global_load_dword v6, v1, s[2:3] | 0 | s_nop 0
         gfx900 xnack | global_load_dword v3, v3, s[2:3] | global_load_dword v6, v1, s[2:3] | 1 | s_nop 0
+        gfx1010 xnack | global_load_dword v2, v1, s[2:3] | global_load_dword v1, v3, s[2:3] | 1 | s_nop 0
         gfx900 | global_load_dword v2, v1, s[2:3] | global_load_dword v1, v3, s[2:3] | 0 | s_nop 0");
 }
 
@@ -207,6 +218,10 @@ fn forbidden_operands_and_clauses_are_reported() {
         gfx1100 | s_mov_b32 exec_lo, 6; v_mov_b32_e32 v1, 3; scratch_store_b8 v1, v0, s0 offset:1 | carries out of bit 1
         gfx1100 wave64 | v_dual_mov_b32 v0, v1 :: v_dual_mov_b32 v1, v0 | needs wave32
         gfx900 | scratch_store_dword off, v0, s0 offset:-4 | negative offset
+        gfx1010 | s_mov_b32 exec_lo, 1; v_mov_b32_e32 v1, 4; ds_read_b64 v[2:3], v1 | aligned to its size
+        gfx1010 | s_mov_b32 exec_lo, 1; v_mov_b32_e32 v1, 4; ds_read2_b32 v[2:3], v1 offset1:1 | -
+        gfx600 | s_mov_b32 exec_lo, 1; s_mov_b32 m0, -1; v_mov_b32_e32 v1, -4; ds_read_b32 v2, v1 offset:4 | negative local
+        gfx700 | s_mov_b32 exec_lo, 1; s_mov_b32 m0, -1; v_mov_b32_e32 v1, -4; ds_read_b32 v2, v1 offset:4 | -
         gfx1200 | s_barrier_wait 0xffff | before signalling";
     for line in table.trim().lines() {
         let [target, text, part] = line.trim().split(" | ").collect::<Vec<_>>()[..] else {

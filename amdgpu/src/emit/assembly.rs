@@ -4,6 +4,7 @@
 //! inside it and across its edges alike. Only the steps that rewrite instructions leave them alone.
 
 use super::code::{Op, Span};
+use super::errata::is_harmful_hint;
 use super::waits::LdsOrder;
 use crate::Target;
 use crate::regalloc::Allocation;
@@ -78,7 +79,8 @@ pub fn instructions(target: &Target, body: &Body, inst: Inst) -> Result<Vec<Writ
             // Programs write these in assembly so that they alone decide when to wait.
             op.lds_order = LdsOrder::Async;
         }
-        let is_hint = matches!(info.opcode, Opcode::SClause | Opcode::SDelayAlu);
+        let is_hint = matches!(info.opcode, Opcode::SClause | Opcode::SDelayAlu)
+            || is_harmful_hint(info.opcode, processor);
         Ok(Written { op: (!is_hint).then_some(op), target })
     };
     all.iter().map(written).collect()

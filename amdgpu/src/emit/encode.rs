@@ -11,6 +11,8 @@ use gisel_amdgpu_isa::{Encoding, Features, Instruction, Opcode, Operand, Plans};
 /// How many bytes a long branch can take.
 const LONG_BRANCH_BYTES: usize = 44;
 const BRANCH_REACH: usize = 4 * i16::MAX as usize;
+/// The offset, in words, that no branch may have with [`Features::BRANCH_OFFSET_BUG`].
+const FAULTY_OFFSET: usize = 0x3f;
 
 /// A literal that holds half of the distance to a global.
 #[derive(Clone, Copy)]
@@ -77,6 +79,8 @@ pub struct Encoder {
     branches: Vec<Branch>,
     /// By branch; empty while all are short.
     is_long: Vec<bool>,
+    /// By branch, whether an `s_nop` follows it; empty while none does.
+    is_padded: Vec<bool>,
 }
 
 struct Writer<'a> {
@@ -165,25 +169,54 @@ impl Encoder {
             listing.reserve(code.ops.len() + code.ops.len() / 2 + code.blocks.len());
         }
         self.is_long.clear();
+        self.is_padded.clear();
         self.write(target, code, 0, text)?;
-        let distance = |branch: &Branch| self.blocks[branch.target].0.abs_diff(branch.origin);
-        if self.branches.iter().any(|branch| distance(branch) > BRANCH_REACH) {
-            // A branch stays short only if it would reach with all those between made long, so one
-            // more attempt is enough.
-            self.is_long.extend(self.branches.iter().enumerate().map(|(index, branch)| {
-                let between = self.blocks[branch.target].1.abs_diff(index) + 1;
-                distance(branch) + between * LONG_BRANCH_BYTES > BRANCH_REACH
-            }));
-            let none =
-                || Error::limit(code.ops[0].loc, "the function is too long for its branches");
-            tracing::debug!(bytes = text.bytes.len() - bytes, "encodes again, with long branches");
+        let mut write_again = |this: &mut Encoder, pair| {
             text.bytes.truncate(bytes);
             text.fixups.truncate(fixups);
             text.listing.iter_mut().for_each(|listing| listing.truncate(lines));
-            self.write(target, code, pair.ok_or_else(none)?, text)?;
+            this.write(target, code, pair, text)
+        };
+        let may_pad = target.processor.has(Features::BRANCH_OFFSET_BUG);
+        if self.find_too_far(if may_pad { 4 } else { 0 }).any(|is_too_far| is_too_far) {
+            // A branch stays short only if it would reach with all those between made long, so one
+            // more attempt is enough.
+            self.is_long = self.find_too_far(LONG_BRANCH_BYTES).collect();
+            let none =
+                || Error::limit(code.ops[0].loc, "the function is too long for its branches");
+            tracing::debug!("encodes again, with long branches");
+            write_again(self, pair.ok_or_else(none)?)?;
+        }
+        if may_pad && self.choose_padding() {
+            tracing::debug!(hazard = "offset-3f", "encodes again, with padded branches");
+            write_again(self, pair.unwrap_or(0))?;
         }
         self.resolve(text);
         Ok(())
+    }
+
+    /// By branch, whether it would not reach if it and each branch on its way grew by `growth` bytes.
+    fn find_too_far(&self, growth: usize) -> impl Iterator<Item = bool> {
+        self.branches.iter().enumerate().map(move |(index, branch)| {
+            let (place, earlier) = self.blocks[branch.target];
+            place.abs_diff(branch.origin) + (earlier.abs_diff(index) + 1) * growth > BRANCH_REACH
+        })
+    }
+
+    /// Chooses the branches that must jump over one more word, and tells whether there are any. That
+    /// word lengthens only the forward branches before it, so one walk backwards is enough.
+    fn choose_padding(&mut self) -> bool {
+        // By branch, how many from it on are padded.
+        let mut padded = vec![0; self.branches.len() + 1];
+        for (index, branch) in self.branches.iter().enumerate().rev() {
+            let ((place, earlier), later) = (self.blocks[branch.target], padded[index + 1]);
+            let is_faulty = branch.long.is_none()
+                && earlier > index
+                && (place - branch.origin) / 4 + later - padded[earlier] == FAULTY_OFFSET;
+            padded[index] = later + usize::from(is_faulty);
+        }
+        self.is_padded.extend(padded.windows(2).map(|pair| pair[0] != pair[1]));
+        padded[0] != 0
     }
 
     /// Appends instructions that need no waits and name no place.
@@ -248,6 +281,9 @@ impl Encoder {
             }
             Link::Block(target) => {
                 writer.put_as(instruction, || Line::Branch(instruction.opcode, place))?;
+                if self.is_padded.get(self.branches.len()) == Some(&true) {
+                    writer.put(program(Opcode::SNop, 0))?;
+                }
                 self.branches.push(Branch {
                     origin: place + 4,
                     long: None,

@@ -24,8 +24,25 @@ pub fn check_operands(
         {
             Err("with DPP, which it applies to the second source")
         }
+        (Encoding::Flat, Extension::Memory(fields))
+            if processor.has(Features::FLAT_OFFSET_BUG) && fields.offset != 0 =>
+        {
+            Err("with an offset, which it ignores in global memory")
+        }
+        (Encoding::Scratch, Extension::Memory(fields))
+            if processor.has(Features::UNALIGNED_SCRATCH_OFFSET_BUG)
+                && fields.offset % 4 < 0
+                && instruction.srcs[Instruction::ADDRESS] != Operand::None =>
+        {
+            Err("with a negative offset that is no multiple of 4")
+        }
         _ => Ok(()),
     }
+}
+
+/// Whether it is a hint that this processor is better off without.
+pub fn is_harmful_hint(opcode: Opcode, processor: &Processor) -> bool {
+    opcode == Opcode::SSetInstPrefetchDistance && processor.has(Features::INST_PREFETCH_BUG)
 }
 
 fn check_packed(instruction: &mut Instruction, processor: &Processor) -> Result<(), &'static str> {

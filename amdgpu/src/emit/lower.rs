@@ -236,6 +236,7 @@ impl Lowering<'_> {
                 self.end_block();
             }
             let Some(mut op) = op else { continue };
+            self.refresh_vccz(op.instruction.opcode);
             if let Some(target) = target {
                 op.link = Link::Block((first + targets.partition_point(|&it| it < target)) as u32);
             }
@@ -465,11 +466,8 @@ impl Lowering<'_> {
             (_, Opcode::SBarrier) if !processor.has(Features::BACK_OFF_BARRIER) => {
                 self.drains |= Counters::all();
             }
-            (_, Opcode::SCbranchVccz | Opcode::SCbranchVccnz)
-                if processor.has(Features::PARTIAL_VCC_BUG) =>
-            {
-                self.refresh_vccz()
-            }
+            (Class::Branch, _) => self.refresh_vccz(opcode),
+            (Class::Wait, _) if errata::is_harmful_hint(opcode, processor) => return Ok(()),
             _ => {}
         }
         self.push_pseudo(inst, pseudo).map(drop)
@@ -485,14 +483,25 @@ impl Lowering<'_> {
         }
     }
 
-    /// Rewrites VCC whole, unless its last write in this block did that, so that VCCZ is right.
-    fn refresh_vccz(&mut self) {
+    /// Rewrites VCC whole before a branch that reads VCCZ, unless that is known to be right.
+    fn refresh_vccz(&mut self, next: Opcode) {
+        let processor = self.target.processor;
+        if !matches!(next, Opcode::SCbranchVccz | Opcode::SCbranchVccnz)
+            || !processor.has(Features::PARTIAL_VCC_BUG)
+        {
+            return;
+        }
         let whole = vcc(self.target.wave);
         let mut earlier = self.code.ops[self.block_start()..].iter().rev();
         let writer = earlier.find(|op| {
             op.link != Link::None || op.writes().iter().any(|span| span.overlaps(Span::VCC))
         });
-        if !writer.is_some_and(|op| op.instruction.defs.contains(&whole)) {
+        // A scalar load from any earlier block may still be outstanding.
+        let follows_loads = processor.has(Features::SMEM_VCCZ_BUG);
+        if follows_loads {
+            self.drains |= Counters::SCALAR;
+        }
+        if follows_loads || !writer.is_some_and(|op| op.instruction.defs.contains(&whole)) {
             self.push(instruction(Opcode::SMovB64, Encoding::Sop1, &[whole], &[whole]));
         }
     }

@@ -71,6 +71,7 @@ const GFX8: Controls = Controls {
     has_scope_field: false,
     states_group_scope: false,
 };
+const GFX6: Controls = Controls { invalidate: [&[after_loads(Pseudo::BUFFER_WBINVL1)]; 3], ..GFX8 };
 const GFX90A: Controls = Controls {
     write_back: [&[], &[], &[cache_op(Pseudo::BUFFER_WBL2, 0)]],
     invalidate: [&[L1], &[L1], &[cache_op(Pseudo::BUFFER_INVL2, 0), L1]],
@@ -156,20 +157,20 @@ fn releases(ordering: Ordering) -> bool {
 }
 
 impl MemoryModel {
-    /// `None` for a processor whose caches we do not know.
-    pub fn new(target: &Target) -> Option<MemoryModel> {
-        let controls = match target.processor.caches? {
-            Caches::Gcn => &GFX8,
-            Caches::Cdna2 => &GFX90A,
-            Caches::Cdna3 => &GFX942,
-            Caches::Rdna2 => &GFX10,
-            Caches::Rdna3 => &GFX11,
-            Caches::Rdna4 => &GFX12,
+    pub fn new(target: &Target) -> MemoryModel {
+        let controls = match target.processor.caches {
+            None => &GFX6,
+            Some(Caches::Gcn) => &GFX8,
+            Some(Caches::Cdna2) => &GFX90A,
+            Some(Caches::Cdna3) => &GFX942,
+            Some(Caches::Rdna2) => &GFX10,
+            Some(Caches::Rdna3) => &GFX11,
+            Some(Caches::Rdna4) => &GFX12,
         };
         let (reorders, splits_groups) =
             (target.processor.has(Features::WAVE32), target.modes.tg_split);
         let spans_units = reorders && !target.modes.cu_mode || splits_groups;
-        Some(MemoryModel { controls, spans_units, reorders, splits_groups })
+        MemoryModel { controls, spans_units, reorders, splits_groups }
     }
 
     /// The entry of a table for `reach`, or nothing where all its threads share their caches.

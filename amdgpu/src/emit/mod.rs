@@ -81,16 +81,6 @@ pub struct Encoded {
     pub lines: Range<usize>,
 }
 
-fn model_of(target: &Target) -> Result<MemoryModel> {
-    MemoryModel::new(target).ok_or_else(|| {
-        let cause = format!(
-            "there are no code objects before gfx8, and so none for {}; use --emit mir",
-            target.processor()
-        );
-        Error::unsupported(Loc::UNKNOWN, cause)
-    })
-}
-
 fn pad(bytes: &mut Vec<u8>, end: usize, dword: u32) {
     let start = bytes.len();
     bytes.resize(end, 0);
@@ -104,13 +94,18 @@ impl Emitter {
         self.text.fixups.clear();
         self.text.listing = lists.then(Vec::new);
         self.encoded.clear();
-        model_of(target).map(drop)
+        if !lists && !target.processor.has_hsa() {
+            let name = target.processor();
+            let cause = format!("{name} has no HSA, and so no code objects; use --emit asm or mir");
+            return Err(Error::unsupported(Loc::UNKNOWN, cause));
+        }
+        Ok(())
     }
 
     /// Takes an allocated function to machine instructions. The later steps work on these.
     pub fn lower(&mut self, target: &Target, function: &Function) -> Result<()> {
         self.preload = Preload::of(function, target.processor, target.wave);
-        lower::lower(target, model_of(target)?, function, &mut self.code)
+        lower::lower(target, MemoryModel::new(target), function, &mut self.code)
     }
 
     pub fn peephole(&mut self, target: &Target) {

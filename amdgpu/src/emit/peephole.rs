@@ -8,7 +8,7 @@ use super::shrink::shrink;
 use super::wide_moves;
 use crate::Target;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Extension, ImplicitReg, Opcode, Operand, Special, Traits, sgpr,
+    Class, Encoding, Extension, Features, ImplicitReg, Opcode, Operand, Special, Traits, sgpr,
 };
 
 /// A set of scalar registers has a bit for each operand code, and SCC in the place of `null`.
@@ -260,6 +260,10 @@ fn compute_into_m0(ops: &mut [Op], live: u128) -> Option<()> {
 /// Turns a comparison and the `s_and_saveexec` that ends `ops` into a copy of EXEC and a `v_cmpx`,
 /// which does not make the scalar ALU wait for the vector ALU.
 fn compare_into_exec(target: &Target, ops: &mut [Op], live: u128) -> Option<()> {
+    // There `v_cmpx` would have to wait for the copy of EXEC.
+    if target.processor.has(Features::WAR_HAZARDS) {
+        return None;
+    }
     let (save, earlier) = ops.split_last()?;
     let (saved, mask) = (save.instruction.defs[0], save.instruction.srcs[0]);
     let [saved_bits, mask_bits] = [Span::of(saved)?, Span::of(mask)?].map(Span::sgpr_bits);

@@ -42,6 +42,7 @@ pub(crate) use passing::can_be_called;
 pub(crate) use printf::bind_printf;
 pub use rules::legality;
 
+use crate::Target;
 use crate::target::callees::Callees;
 use crate::target::convention::Kind;
 use crate::target::dialect::space;
@@ -71,11 +72,11 @@ impl FunctionLayout {
     /// Lays out a function, and gives the Legalizer's view of the target for it.
     pub fn survey(
         &mut self,
-        processor: &'static Processor,
-        wave: WaveSize,
+        target: &Target,
         globals: &Globals,
         function: &mut Function,
     ) -> Result<impl LegalizerInfo + use<'_>> {
+        let Target { processor, wave, .. } = *target;
         let has = Subtarget::of(processor);
         if !has.flat {
             inputs::refuse_flat_memory(&function.body, processor)?;
@@ -90,6 +91,8 @@ impl FunctionLayout {
             || !function.body.slots.is_empty()
             || function.body.may_have(G_DYN_STACKALLOC);
         let may_be_misaligned = info.os == Os::Hsa;
+        let aligns_flat = processor.has(Features::LDS_MISALIGNED_BUG)
+            && !target.for_function(function).modes.cu_mode;
         let facts = lower::Facts {
             flushes_f32: denormals == DenormalMode::FLUSH,
             may_flush_f32: denormals != DenormalMode::IEEE,
@@ -110,6 +113,7 @@ impl FunctionLayout {
             facts,
             may_have_stack,
             may_be_misaligned,
+            aligns_flat,
         })
     }
 }
@@ -132,6 +136,8 @@ struct Amdgpu<'a> {
     may_have_stack: bool,
     /// The runtime sets the hardware to allow misaligned accesses, as HSA does and PAL need not.
     may_be_misaligned: bool,
+    /// A flat access of several words must be aligned to its size.
+    aligns_flat: bool,
 }
 
 impl LegalizerInfo for Amdgpu<'_> {
@@ -220,6 +226,8 @@ impl LegalizerInfo for Amdgpu<'_> {
         };
         let widest = match space {
             _ if align < 4 && !allows_misalignment => align,
+            space::LOCAL if align < 4 && processor.has(Features::LDS_MISALIGNED_BUG) => 4,
+            space::FLAT if self.aligns_flat => align.max(4),
             // Narrower pieces would be misaligned too, and so no faster.
             space::LOCAL if align < 4 => 16,
             space::LOCAL | space::REGION if !self.has.wide_accesses => align.min(8),

@@ -40,7 +40,6 @@ pub fn lower(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Option
     Some(match op.opcode {
         G_AMDGPU_READCYCLECOUNTER => Ok(cycle_counter(b, processor).into()),
         G_AMDGPU_READSTEADYCOUNTER => Ok(steady_counter(b, processor).into()),
-        G_AMDGPU_S_GET_WAVEID => Err("only gfx1010 to gfx1013 have that instruction"),
         G_AMDGPU_S_BARRIER_SIGNAL | G_AMDGPU_S_BARRIER_SIGNAL_ISFIRST | G_AMDGPU_S_BARRIER_WAIT => {
             split_barrier(b, op)
         }

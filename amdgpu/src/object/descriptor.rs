@@ -54,6 +54,8 @@ impl Kernel<'_> {
                 "the hardware cannot take denormal operands as positive zeros"
             } else if self.target.modes.tg_split && self.info.lds_bytes != 0 {
                 "a kernel has no local memory with +tgsplit"
+            } else if self.sgprs() > IsaFacts::of(self.target.processor).most_sgprs {
+                "the SGPRs that the kernel names leave no room for VCC and FLAT_SCRATCH"
             } else {
                 return Ok(());
             };
@@ -65,10 +67,11 @@ impl Kernel<'_> {
         let (processor, allocation) = (self.target.processor, &self.allocation);
         let has_flat_scratch =
             allocation.uses_flat_scratch || processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+        let is_counted = IsaFacts::of(processor).counts_sgprs;
         let special = match () {
             () if processor.has(Features::SGPR_INIT_BUG) => return FIXED_SGPRS,
-            () if IsaFacts::of(processor).counts_sgprs && has_flat_scratch => 6,
-            () if self.target.replays() => 4,
+            () if is_counted && has_flat_scratch => processor.resources.special_sgprs,
+            () if is_counted && self.target.replays() => 4,
             () => 2 * u32::from(allocation.uses_vcc),
         };
         allocation.sgprs + special
@@ -101,7 +104,7 @@ impl Kernel<'_> {
         directive("next_free_sgpr", allocation.sgprs);
         directive("reserve_vcc", allocation.uses_vcc.into());
         let is_architected = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
-        if !is_architected {
+        if !is_architected && processor.has(Features::FLAT) {
             directive("reserve_flat_scratch", allocation.uses_flat_scratch.into());
         }
         if facts.counts_sgprs {

@@ -109,7 +109,7 @@ impl gisel::target::Target for Backend {
         globals: &Globals,
         function: &mut Function,
     ) -> Result<impl LegalizerInfo + use<'a>> {
-        self.layout.survey(self.target.processor, self.target.wave, globals, function)
+        self.layout.survey(&self.target, globals, function)
     }
 
     fn tuning(&self, function: &Function) -> impl gisel::opt::Tuning + Send + Sync + use<> {

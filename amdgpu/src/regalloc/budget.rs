@@ -5,6 +5,7 @@ use super::named::NamedRegisters;
 use crate::Target;
 use crate::target::convention::Kind;
 use crate::target::function_info::FunctionInfo;
+use crate::target::isa_facts::IsaFacts;
 use gisel::ir::Function;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::{Features, Processor, Resources, WaveSize};
@@ -110,7 +111,9 @@ impl Budget {
                 resources.sgprs - resources.special_sgprs
             }
             (File::Scalar, Some((size, _))) => {
-                (size / waves - resources.special_sgprs).min(resources.sgprs)
+                let IsaFacts { most_sgprs, sgpr_step, .. } = *IsaFacts::of(self.processor);
+                let share = (size / waves / sgpr_step * sgpr_step).min(most_sgprs);
+                (share - resources.special_sgprs).min(resources.sgprs)
             }
             (File::Accumulator, _) if !self.processor.has(Features::AGPRS) => 0,
             _ if self.is_halved => {
@@ -167,7 +170,9 @@ impl Budget {
             false => vgprs.max(agprs),
         };
         let Resources { sgpr_file, special_sgprs, .. } = self.processor.resources;
-        let by_sgprs = sgpr_file.map_or(u32::MAX, |(size, _)| size / (sgprs + special_sgprs));
+        let by_sgprs = sgpr_file.map_or(u32::MAX, |(size, _)| {
+            size / (sgprs + special_sgprs).next_multiple_of(IsaFacts::of(self.processor).sgpr_step)
+        });
         self.processor.waves_with_vgprs(self.wave, vgprs).min(by_sgprs).clamp(1, self.most_waves)
     }
 

@@ -159,10 +159,11 @@ impl Amdgpu<'_> {
         if is_aligned { (base.into(), offset) } else { (address.into(), 0) }
     }
 
-    /// A base, and an offset that is too large for the immediate.
+    /// A base, and an offset that is too large for the immediate. An `Instruction` holds it in bytes
+    /// as an `i32`, so a larger one is left to an SGPR.
     pub(super) fn match_scalar_far(&self, cx: &Selection, address: Reg) -> Option<(Reg, i64)> {
         Some(split_scalar(cx, address, &FAR_SCALAR_OFFSETS))
-            .filter(|(_, offset)| !self.scalar_offsets(cx).contains(offset))
+            .filter(|&(_, offset)| !self.scalar_offsets(cx).contains(&offset) && offset < 1 << 31)
     }
 
     /// A base, an index in an SGPR, and an offset, which before gfx9 is zero.

@@ -64,6 +64,9 @@ impl Amdgpu<'_> {
                 self.select_global(cx, result, uses[0])?
             }
             G_AMDGPU_APERTURE => self.select_aperture(cx, result, uses[0].imm())?,
+            G_AMDGPU_S_GET_WAVEID => {
+                self.emit_pseudo(cx, Pseudo::S_GET_WAVEID_IN_WORKGROUP, &mut [result], &mut [])?
+            }
             op::G_TRAP if self.is_for_pal => {
                 self.emit_pseudo(cx, Pseudo::ENDPGM_TRAP, &mut [], &mut [])?
             }

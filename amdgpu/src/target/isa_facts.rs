@@ -1,7 +1,7 @@
 //! A row of facts for each generation: its addresses, cache policies, quirks and kernel descriptor.
 
-use gisel_amdgpu_isa::Processor;
 use gisel_amdgpu_isa::cache_policy::{DLC, GLC, SCOPE, SLC};
+use gisel_amdgpu_isa::{Features, Processor};
 use std::ops::Range;
 
 /// Offsets are the immediates, in bytes, that an instruction can add to its address.
@@ -40,6 +40,10 @@ pub struct IsaFacts {
     pub merges_shaders: bool,
     /// The kernel descriptor counts a wave's SGPRs, and FLAT_SCRATCH comes out of them.
     pub counts_sgprs: bool,
+    /// The most that it can count, with the special ones.
+    pub most_sgprs: u32,
+    /// Occupancy rounds that count up to a multiple of this. LLVM does not round from gfx8 on.
+    pub sgpr_step: u32,
     /// The descriptor has the wave size, WGP mode, ordered memory and forward progress.
     pub has_wgp_fields: bool,
     /// The largest INST_PREF_SIZE, if the descriptor has one.
@@ -86,6 +90,8 @@ const GFX6: IsaFacts = IsaFacts {
     has_wide_cycle_counter: false,
     merges_shaders: false,
     counts_sgprs: true,
+    most_sgprs: 104,
+    sgpr_step: 8,
     has_wgp_fields: false,
     max_prefetch_lines: None,
     has_true16: false,
@@ -97,6 +103,8 @@ const GFX8: IsaFacts = IsaFacts {
     scalar_offsets: unsigned(20),
     scalar_offset_unit: 1,
     scalar_cache_bits: GLC,
+    most_sgprs: 112,
+    sgpr_step: 1,
     ..GFX7
 };
 const GFX9: IsaFacts = IsaFacts {
@@ -150,6 +158,10 @@ impl IsaFacts {
     #[inline]
     pub fn of(processor: &Processor) -> &'static IsaFacts {
         static ALL: [IsaFacts; 7] = [GFX6, GFX7, GFX8, GFX9, GFX10, GFX11, GFX12];
-        &ALL[processor.generation as usize]
+        static GFX10_1: IsaFacts = IsaFacts { flat_offsets: unsigned(0), ..GFX10 };
+        match processor.has(Features::FLAT_OFFSET_BUG) {
+            true => &GFX10_1,
+            false => &ALL[processor.generation as usize],
+        }
     }
 }

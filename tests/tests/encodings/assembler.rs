@@ -42,10 +42,6 @@ fn by_llvm(Target { processor, wave }: Target, lines: &[String]) -> Option<Vec<O
 
 /// Whatever LLVM accepts gives its bytes. With `is_exact`, all else is refused.
 fn differences(target: Target, lines: &[String], is_exact: bool) -> String {
-    // Inline assembly for a processor that has no code objects is left to LLVM.
-    if target.processor.caches.is_none() {
-        return String::new();
-    }
     let fault = |(line, theirs): (&String, Option<Vec<u8>>)| {
         let ours = bytes(target, line);
         let agrees = ours.as_ref().ok() == theirs.as_ref() || theirs.is_none() && !is_exact;

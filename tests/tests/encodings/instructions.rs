@@ -46,8 +46,10 @@ fn siblings_have_the_operations_that_llvm_gives_them() {
         let optional: Vec<_> = Opcode::all()
             .map(Opcode::info)
             .filter_map(|info| Some((info, family().find_map(|it| info.edition(it))?)))
+            // gfx1010 is a generation older than the rest of its family, so all its rows are asked for.
+            .filter(|(_, it)| !it.needs.is_empty() || processor == GFX1010)
             // A load to LDS has the mnemonic of one that all have.
-            .filter(|(_, it)| !it.needs.is_empty() && !it.traits.contains(Traits::LDS_BIT))
+            .filter(|(_, it)| !it.traits.contains(Traits::LDS_BIT))
             .collect();
         if optional.is_empty() {
             continue;

@@ -37,6 +37,7 @@ const INSTRUCTIONS: &[(Features, &str)] = &[
     (Features::ADDR64, "buffer_load_dword v0, v[2:3], s[4:7], s0 addr64"),
     (Features::GDS, "ds_add_u32 v0, v1 gds"),
     (Features::ATOMIC_FADD, "global_atomic_add_f32 v[2:3], v0, off"),
+    (Features::RDNA1_INSTS, "s_get_waveid_in_workgroup s0"),
     (Features::SPLIT_WAITS, "s_wait_loadcnt 0"),
 ];
 

@@ -83,7 +83,7 @@ fn pass_on(settings: &[&str]) {
 
 #[test]
 fn real_kernels_meet_no_erratum_on_gcn() {
-    pass_on(&["gfx803", "gfx900"]);
+    pass_on(&["gfx803", "gfx900", "gfx700"]);
 }
 
 #[test]
@@ -100,5 +100,6 @@ fn real_kernels_meet_no_erratum_on_rdna() {
         "gfx1151",
         "gfx1102+wavefrontsize64",
         "gfx1201",
+        "gfx1010",
     ]);
 }

@@ -40,9 +40,9 @@ fn rows() -> Vec<Row> {
     rows.collect()
 }
 
-/// The names of the real processors with code objects that pass `test`.
+/// The names of the real processors that pass `test`.
 fn those_that(test: impl Fn(&Processor) -> bool) -> Vec<&'static str> {
-    let real = PROCESSORS.iter().filter(|it| it.caches.is_some() && !it.is_generic());
+    let real = PROCESSORS.iter().filter(|it| !it.is_generic());
     real.filter(|it| test(it)).map(|it| it.name).collect()
 }
 

@@ -3,6 +3,7 @@
 mod clients;
 mod ledger;
 mod occupancy;
+mod rdna1;
 
 use gisel_amdgpu::{Context, Target};
 use gisel_amdgpu_sim::{Arg, Buffer, Error, Launch, Simulator};

@@ -13,7 +13,7 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 const PROCESSORS: [&str; 4] = ["gfx900", "gfx942", "gfx1100", "gfx1201"];
-const MORE_PROCESSORS: [&str; 4] = ["gfx803", "gfx908", "gfx90a", "gfx1030"];
+const MORE_PROCESSORS: [&str; 6] = ["gfx700", "gfx803", "gfx908", "gfx90a", "gfx1010", "gfx1030"];
 
 /// What follows this line of a program can be compiled apart from what precedes it.
 const CALLEES: &str = "; The callees.\n";
@@ -100,11 +100,17 @@ fn check(name: &str, text: &str, processor: &str, failures: &mut Vec<String>) {
 
     let Some(llvm) = Llvm::find() else { return };
     let run = |object: Result<Vec<u8>, String>| simulate(&object?, LLVM_22);
+    compare("finished by llc", run(llvm.finish_mir(&mir, processor)));
+    // Before gfx9, llc's callees read the apertures through a null pointer. On gfx7 it cannot reduce.
+    if ["gfx700", "gfx803"].contains(&processor) && text.contains("addrspacecast")
+        || processor == "gfx700" && text.contains("wave.reduce")
+    {
+        return;
+    }
     // llc makes no HSA code object with that convention.
     if !text.contains("amdgpu_gfx") {
         compare("by llc", run(llvm.compile(text, processor)));
     }
-    compare("finished by llc", run(llvm.finish_mir(&mir, processor)));
     let Some((callers, callees)) = text.split_once(CALLEES) else { return };
     for (way, own, other) in [("our caller", callers, callees), ("our callee", callees, callers)] {
         let assembly = context.compile_assembly(half(own, other)).map_err(|it| it.to_string());
@@ -162,6 +168,15 @@ fn programs() -> Vec<(String, String)> {
 #[test]
 fn programs_with_calls_compute_the_same_everywhere() {
     check_all(&programs());
+}
+
+#[test]
+fn calls_work_on_the_older_processors() {
+    let mut failures = Vec::new();
+    for (index, (name, text)) in programs().iter().enumerate().step_by(3) {
+        check(name, text, ["gfx700", "gfx1010"][index % 2], &mut failures);
+    }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 /// Loads `count` words through `pointer`, calls `callee`, and only then mixes them into `%result`.

@@ -24,6 +24,7 @@ mod lds_loads;
 mod matrix;
 mod narrow;
 mod neighbours;
+mod older;
 mod printing;
 mod refused;
 mod region;

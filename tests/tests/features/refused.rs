@@ -27,10 +27,6 @@ const AMDGPU: &[Kind] = &[
         "LLVM's own back end makes them, for its later passes",
     ),
     (
-        "log.clamp rcp.legacy rsq.legacy",
-        "Only gfx6 and gfx7 have them, and nothing can be executed for those",
-    ),
-    (
         "s.barrier.* s.wakeup.barrier s.get.barrier.state s.get.named.barrier.state",
         "Named barriers and the state of a barrier are not implemented",
     ),

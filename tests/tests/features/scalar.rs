@@ -67,7 +67,7 @@ fn clocks_and_cache_operations_select_where_they_exist() {
         for (name, ty, pseudo, _) in absent {
             refuses(processor, &call(name, ty), &format!("{processor} has no {pseudo}"));
         }
-        refuses(processor, &call("amdgcn.s.get.waveid.in.workgroup", "i32"), "gfx1010");
+        refuses(processor, &call("amdgcn.s.get.waveid.in.workgroup", "i32"), "has no S_GET_WAVEID");
         let counter = match processor {
             "gfx1030" | "gfx1100" => "S_GETREG_B32 38941",
             "gfx1200" => "S_GETREG_B32 63518",

@@ -92,5 +92,13 @@ pub(super) fn look_up(processor: &Processor, mnemonic: &str) -> Option<(Opcode, 
     }
     let suffixed = SUFFIXES.iter().find_map(|it| Some((name.strip_suffix(it.0)?, it.1)));
     let (name, suffix) = suffixed.unwrap_or((&name, Suffix::None));
+    // Before gfx8, the later names of these three stand for their long encodings.
+    let carrying = [Opcode::VAddCoU32, Opcode::VSubCoU32, Opcode::VSubrevCoU32];
+    if processor.family < Family::Gfx8
+        && matches!(suffix, Suffix::None | Suffix::E64)
+        && let Some(opcode) = carrying.into_iter().find(|it| it.info().name.as_str() == name)
+    {
+        return Some((opcode, Suffix::E64));
+    }
     Some((row_named(processor, name)?, suffix))
 }

@@ -34,6 +34,7 @@ const HARDWARE_REGISTERS: &[Named] = &[
     ("FLAT_SCR_HI", 21, Gfx10..=Gfx11),
     ("SCRATCH_BASE_LO", 20, Gfx12..=Gfx12),
     ("SCRATCH_BASE_HI", 21, Gfx12..=Gfx12),
+    ("XNACK_MASK", 22, Gfx10..=Gfx10),
     ("HW_ID", 23, Gfx10..=Gfx10),
     ("HW_ID1", 23, Gfx10..=Gfx12),
     ("HW_ID2", 24, Gfx10..=Gfx12),
@@ -108,6 +109,16 @@ const DELAYS: &[&str] = &[
 ];
 const SKIPS: &[&str] = &["SAME", "NEXT", "SKIP_1", "SKIP_2", "SKIP_3", "SKIP_4"];
 
+/// Whether `processor` has a name that some of its family lack.
+fn has_name(processor: &Processor, name: &str) -> bool {
+    match name {
+        "XNACK_MASK" => processor.has(Features::XNACK),
+        "SHADER_CYCLES" => processor.has(Features::SHADER_CYCLES),
+        "depctr_hold_cnt" => !processor.has(Features::RDNA1_INSTS),
+        _ => true,
+    }
+}
+
 /// Reads the symbolic forms of one processor.
 pub(super) struct Symbolic<'a, 'b> {
     pub cursor: &'b mut Cursor<'a>,
@@ -168,6 +179,7 @@ impl Symbolic<'_, '_> {
         }
         // gfx12 has most registers under a second name.
         let name = token.text.strip_prefix(prefix).map(|it| it.trim_start_matches("WAVE_"));
+        let name = name.filter(|name| has_name(self.processor, name));
         let has = |it: &&Named| Some(it.0) == name && it.2.contains(&self.processor.family);
         self.cursor.take();
         table.iter().find(has).map(|it| Ok(it.1)).unwrap_or_else(|| {
@@ -211,9 +223,11 @@ impl Symbolic<'_, '_> {
 
     fn dependencies(&mut self) -> Result<i64> {
         let mask = |&(_, shift, width): &(&str, u32, u32)| ((1 << width) - 1) << shift;
-        let mut bits: i64 = DEPENDENCIES.iter().map(mask).sum();
+        let processor = self.processor;
+        let known = || DEPENDENCIES.iter().filter(|it| has_name(processor, it.0));
+        let mut bits: i64 = known().map(mask).sum();
         self.fields(|this, name| {
-            let Some(field) = DEPENDENCIES.iter().find(|it| it.0 == name) else { return Ok(None) };
+            let Some(field) = known().find(|it| it.0 == name) else { return Ok(None) };
             bits = bits & !mask(field) | this.number(0..=mask(field) >> field.1)? << field.1;
             Ok(Some(()))
         })?;

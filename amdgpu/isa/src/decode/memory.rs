@@ -133,7 +133,7 @@ impl Decoder<'_> {
             && self.get(Field::Base) == NO_ADDRESS_CODE
             && self.layouts.scratch_st_code
         {
-            return Some(());
+            return self.processor.has(Features::SCRATCH_ST).then_some(());
         }
         let has_base =
             out.encoding != Encoding::Flat && self.get(Field::Base) != self.layouts.no_base_code();

@@ -150,7 +150,7 @@ impl Encoder<'_> {
         let has_address = address != Operand::None;
         let is_scratch = instruction.encoding == Encoding::Scratch;
         if is_scratch && !has_address && !has_base && !self.layout.has(Field::AddressEnable) {
-            require(self.layouts.has(Features::SCRATCH_ST), EncodeCause::NoSuchForm)?;
+            require(self.processor.has(Features::SCRATCH_ST), EncodeCause::NoSuchForm)?;
             return self.put(Field::Base, NO_ADDRESS_CODE);
         }
         if has_base {

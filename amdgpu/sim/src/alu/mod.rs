@@ -179,16 +179,14 @@ fn compare_floats(condition: Condition, arithmetic: Arithmetic, a: Bits, b: Bits
 
 #[cfg(test)]
 mod tests {
-    use gisel_amdgpu_isa::{Class, GFX942, Generation, Opcode, PROCESSORS};
+    use gisel_amdgpu_isa::{Class, GFX942, Generation, Opcode};
 
     #[test]
     fn all_arithmetic_has_a_meaning() {
         // These move data between lanes or registers, or do nothing; the executor has them.
         let elsewhere = ["lane", "movrel", "swap", "v_nop", "v_pipeflush", "v_clrexcp", "s_getpc"];
         let not_modelled = ["v_screen_partition_4se_b32", "v_mqsad_u32_u8", "v_cvt_pkaccum_u8_f32"];
-        let simulated = || PROCESSORS.iter().filter(|cpu| cpu.generation >= Generation::Gfx8);
-        let is_simulated = |it: &Opcode| simulated().any(|cpu| it.info().edition(cpu).is_some());
-        for opcode in Opcode::all().filter(is_simulated) {
+        for opcode in Opcode::all() {
             let info = opcode.info();
             let known = match info.class {
                 Class::Salu if !super::scalar::is_float(opcode) => {

@@ -56,6 +56,9 @@ fn bitwise(opcode: Opcode) -> Option<Meaning> {
         VAshrrevI16 | VPkAshrrevI16 => |a, b, _| int::shift_right_signed(b, a, 16),
         VAshrrevI32 => |a, b, _| int::shift_right_signed(b, a, 32),
         VAshrrevI64 => |a, b, _| int::shift_right_signed(b, a, 64),
+        VLshlB32 => |a, b, _| int::shift_left(a, b, 32),
+        VLshrB32 => |a, b, _| int::shift_right(a, b, 32),
+        VAshrI32 => |a, b, _| int::shift_right_signed(a, b, 32),
         VLshlB64 => |a, b, _| int::shift_left(a, b, 64),
         VLshrB64 => |a, b, _| int::shift_right(a, b, 64),
         VAshrI64 => |a, b, _| int::shift_right_signed(a, b, 64),
@@ -145,7 +148,7 @@ fn float_arithmetic(opcode: Opcode) -> Option<Meaning> {
         VMadF16 | VMadF32 | VMadLegacyF16 | VMacF16 | VMacF32 | VMadakF16 | VMadakF32
         | VMadmkF16 | VMadmkF32 => Flushing(Arithmetic::mad),
         VMulDx9ZeroF32 => Real(|f, a, b, _| real::legacy_mul(f, a, b)),
-        VMadLegacyF32 => Flushing(|f, a, b, c| f.add(real::legacy_mul(f, a, b), c)),
+        VMadLegacyF32 | VMacLegacyF32 => Flushing(|f, a, b, c| f.add(real::legacy_mul(f, a, b), c)),
         VFmaDx9ZeroF32 | VFmacDx9ZeroF32 => Flushing(real::legacy_fma),
         VMullitF32 => Real(real::lighting_mul),
         VMadMixF32 | VMadMixloF16 | VMadMixhiF16 => Custom(|i| real::mix(i, false)),
@@ -158,6 +161,8 @@ fn float_arithmetic(opcode: Opcode) -> Option<Meaning> {
         VMaxF16 | VMaxF32 | VMaxF64 | VPkMaxF16 | SMaxF16 | SMaxF32 => {
             Real(|f, a, b, _| f.max(a, b))
         }
+        VMinLegacyF32 => Real(|_, a, b, _| if a < b { a } else { b }),
+        VMaxLegacyF32 => Real(|_, a, b, _| if a >= b { a } else { b }),
         VMin3F16 | VMin3F32 => Real(|f, a, b, c| f.min(f.min(a, b), c)),
         VMax3F16 | VMax3F32 => Real(|f, a, b, c| f.max(f.max(a, b), c)),
         VMinmaxF16 | VMinmaxF32 => Real(|f, a, b, c| f.max(f.min(a, b), c)),
@@ -219,6 +224,9 @@ fn float_function(opcode: Opcode, generation: Generation) -> Option<Meaning> {
 /// The hardware may be off by an ULP, or by more for `f64`. These give the nearest value.
 fn approximation(opcode: Opcode) -> Option<Meaning> {
     use real::unary;
+    fn finite(f: Arithmetic, value: f64) -> f64 {
+        value.clamp(-f.format.largest(), f.format.largest())
+    }
     let function: super::RealFunction = match opcode {
         VRcpF16 | VRcpF32 | VRcpIflagF32 | VRcpF64 | VSRcpF16 | VSRcpF32 => {
             |_, a, _, _| unary(a, f64::recip)
@@ -229,6 +237,13 @@ fn approximation(opcode: Opcode) -> Option<Meaning> {
         }
         VExpF16 | VExpF32 | VExpLegacyF32 | VSExpF16 | VSExpF32 => |_, a, _, _| unary(a, f64::exp2),
         VLogF16 | VLogF32 | VLogLegacyF32 | VSLogF16 | VSLogF32 => |_, a, _, _| unary(a, f64::log2),
+        VRcpClampF32 | VRcpClampF64 => |f, a, _, _| finite(f, unary(a, f64::recip)),
+        VRsqClampF32 | VRsqClampF64 => |f, a, _, _| finite(f, unary(a, |a| a.sqrt().recip())),
+        VLogClampF32 => {
+            |f, a, _, _| if a == 0.0 { -f.format.largest() } else { unary(a, f64::log2) }
+        }
+        VRcpLegacyF32 => |_, a, _, _| if a == 0.0 { a } else { unary(a, f64::recip) },
+        VRsqLegacyF32 => |_, a, _, _| if a == 0.0 { a } else { unary(a, |a| a.sqrt().recip()) },
         _ => return None,
     };
     let single = opcode.info().defs[0].ty.bits() == 32;

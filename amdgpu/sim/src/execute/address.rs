@@ -36,6 +36,18 @@ struct BufferDescriptor {
     adds_lane: bool,
     /// From gfx10 on, which range check applies.
     check: u64,
+    /// Before gfx10, the format of its data. Zero says that no buffer is bound.
+    format: u64,
+}
+
+impl BufferDescriptor {
+    /// An access with a 64-bit address, to which no range check applies.
+    fn unchecked(&self, address: u64, size: usize) -> Outcome<Target> {
+        if self.swizzled || self.adds_lane {
+            return not_modelled("a 64-bit address in a swizzled buffer");
+        }
+        Ok(Target { place: Place::Global(address), size: if self.format == 0 { 0 } else { size } })
+    }
 }
 
 impl Machine<'_> {
@@ -125,15 +137,14 @@ impl Machine<'_> {
         let generation = self.code.processor.generation;
         let register = match generation {
             Generation::Gfx10 => wave.flat_scratch.read_as(Holder::FlatScratch, wave.current),
-            _ => {
-                wave.read(Operand::Sgpr { index: sgpr::FLAT_SCRATCH, dwords: 2 }, ValueType::U64, 0)
-            }
+            Generation::Gfx7 => wave.mask(sgpr::GFX7_FLAT_SCRATCH),
+            _ => wave.mask(sgpr::FLAT_SCRATCH),
         };
         let register = self.require(register, "FLAT_SCRATCH")?;
         if generation > Generation::Gfx8 {
             return private(wave, register, offset);
         }
-        // gfx8 has a lane's size below the wave's offset, which counts 256 bytes.
+        // gfx7 and gfx8 have a lane's size below the wave's offset, which counts 256 bytes.
         let size = register as u32;
         if offset >= size.into() {
             let detail =
@@ -157,6 +168,7 @@ impl Machine<'_> {
             swizzled: swizzle != 0,
             adds_lane: field(3, 23, 1)? != 0,
             check: field(3, 28, 2)?,
+            format: field(3, 15, 4)?,
         })
     }
 
@@ -224,12 +236,18 @@ impl Machine<'_> {
         let is_gfx8 = self.code.processor.generation == Generation::Gfx8;
         let scalar_offset = wave.read(instruction.srcs[Instruction::SOFFSET], ValueType::U32, 0);
         let base = buffer.base + self.require(scalar_offset, "the address")?;
+        if fields.addr64 {
+            let address = wave.read(instruction.srcs[Instruction::ADDRESS], ValueType::U64, lane);
+            let address = base.wrapping_add(self.require(address, "the address")?);
+            return buffer.unchecked(address.wrapping_add(offset), size);
+        }
         if buffer.swizzled {
             if !buffer.adds_lane || fields.idxen {
                 return not_modelled("swizzled buffers other than scratch");
             }
-            if wrapped && is_gfx8 {
-                return stop(FaultKind::OutOfBounds, "a negative address fails gfx8's range check");
+            if wrapped && self.code.processor.generation <= Generation::Gfx8 {
+                let detail = "a negative address fails the range check before gfx9";
+                return stop(FaultKind::OutOfBounds, detail);
             }
             return Ok(Target { place: private(wave, base, offset as i64)?, size });
         }

@@ -73,6 +73,10 @@ impl Machine<'_> {
                 wave.write(destination, 0, Bits::of(self.counts.instructions));
                 wave.scoreboard.issue(Queue::SCALAR, wave.current, registers(destination));
             }
+            SGetWaveidInWorkgroup => {
+                wave.write(destination, 0, Bits::of(wave.number.into()));
+                wave.scoreboard.issue(Queue::SCALAR, wave.current, registers(destination));
+            }
             SGetregB32 => {
                 let (register, low, width) = hardware_field(a.value);
                 wave.write(

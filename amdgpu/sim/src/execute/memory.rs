@@ -27,8 +27,8 @@ impl Machine<'_> {
         let new = generation >= Generation::Gfx10;
         // From gfx10 on, stores have a counter of their own.
         let counted = !new || !step.writes.is_empty();
-        // gfx8 has no other instructions for global memory.
-        let ordered = new || generation == Generation::Gfx8 && !local;
+        // gfx8 has no other instructions for global memory, and LLVM uses no others on gfx7.
+        let ordered = new || generation <= Generation::Gfx8 && !local;
         match step.class {
             Class::Smem => [Some(Queue::SCALAR), None],
             Class::Lds => [Some(Queue::LDS), None],
@@ -83,6 +83,7 @@ impl Machine<'_> {
         let mut place = Place::Global(0);
         for part in 0..parts {
             let target = self.target(wave, instruction, access, lane, part == 1)?;
+            self.check_address_errata(wave, instruction, &target, lane)?;
             place = target.place;
             let results = &mut loaded[part * dwords..][..dwords];
             self.transfer(wave, instruction, access, (lane, part), target, results)?;
@@ -149,6 +150,7 @@ impl Machine<'_> {
             }
             Place::Region(_) => size.next_power_of_two(),
             Place::Private(_) if !processor.has(Features::UNALIGNED_SCRATCH) => size.min(4),
+            Place::Global(_) if !processor.has(Features::UNALIGNED_BUFFER) => size.min(4),
             _ => 1,
         };
         let Machine { memory, lds, gds, word_names, .. } = self;

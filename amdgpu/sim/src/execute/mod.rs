@@ -4,6 +4,7 @@ mod address;
 mod code;
 mod control;
 mod convert;
+mod errata;
 mod formats;
 mod indexing;
 mod lanes;

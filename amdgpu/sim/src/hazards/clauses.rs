@@ -75,6 +75,11 @@ pub struct Marked {
 }
 
 impl Marked {
+    /// The address of the `s_clause` that covers the next instruction.
+    pub fn open(&self) -> Option<u32> {
+        (self.remaining != 0).then_some(self.start)
+    }
+
     pub fn advance(
         &mut self,
         step: &Step,

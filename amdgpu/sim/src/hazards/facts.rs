@@ -39,6 +39,10 @@ pub fn is_dpp(step: &Step) -> bool {
     matches!(step.instruction.extension, Extension::Dpp16(_) | Extension::Dpp8(_))
 }
 
+pub fn has_separate_addresses(step: &Step) -> bool {
+    matches!(step.instruction.extension, Extension::Image(image) if image.more_addresses.is_some())
+}
+
 /// Anything that the scalar ALU executes.
 pub fn is_salu(step: &Step) -> bool {
     matches!(step.class, Class::Salu | Class::Branch | Class::Control | Class::Message)

@@ -10,8 +10,10 @@ mod facts;
 mod forwarding;
 mod halves;
 mod matrix;
+mod oldest;
 mod operands;
 mod outstanding;
+mod rdna1;
 mod scalars;
 mod sequences;
 mod table;
@@ -21,6 +23,7 @@ use crate::registers::Allocation;
 use crate::step::{Roles, Step};
 use facts::{is_trans, is_valu};
 use gisel_amdgpu_isa::{Opcode, Processor};
+pub use rdna1::is_rdna1;
 use std::sync::Arc;
 
 /// A hazard between two instructions.

@@ -1,11 +1,12 @@
 //! The errata of single instructions: a form or an operand that a processor executes wrongly.
 
 use super::facts::{immediate, is_dot, is_dpp, is_mfma};
+use super::is_rdna1;
 use super::table::LLVM;
 use crate::step::Step;
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{
-    Encoding, Extension, Family, Generation, Modifiers, Operand, Processor, Traits,
+    Encoding, Extension, Family, Generation, Instruction, Modifiers, Operand, Processor, Traits,
 };
 
 pub struct Erratum {
@@ -87,7 +88,7 @@ pub const ERRATA: &[Erratum] = &[
         name: "DPP on a reversed operation acts on the second source",
         source: LLVM,
         cure: "a `v_mov_b32` of its own for the DPP",
-        on: |_| true,
+        on: |processor| processor.generation >= Generation::Gfx8,
         is_met: has_reversed_dpp,
     },
     Erratum {
@@ -125,6 +126,49 @@ pub const ERRATA: &[Erratum] = &[
         on: |processor| processor.covers("gfx908"),
         is_met: |step, _| {
             is_mfma(step) && matches!(step.instruction.srcs[2], Operand::Int(_) | Operand::Float(_))
+        },
+    },
+    Erratum {
+        id: "offset-3f",
+        name: "a branch has the offset 0x3f",
+        source: LLVM,
+        cure: "an `s_nop` after it",
+        on: is_rdna1,
+        is_met: |step, _| {
+            step.instruction.opcode.info().traits.contains(Traits::BRANCH)
+                && immediate(step) == 0x3f
+        },
+    },
+    Erratum {
+        id: "inst-prefetch",
+        name: "`s_inst_prefetch` may hang the wave",
+        source: LLVM,
+        cure: "no such hint",
+        on: is_rdna1,
+        is_met: |step, _| step.instruction.opcode == SSetInstPrefetchDistance,
+    },
+    Erratum {
+        id: "flat-offset",
+        name: "a flat access has an offset, which is ignored in global memory",
+        source: LLVM,
+        cure: "the offset in its address",
+        on: is_rdna1,
+        is_met: |step, _| {
+            step.instruction.encoding == Encoding::Flat && step.instruction.memory().offset != 0
+        },
+    },
+    Erratum {
+        id: "scratch-unaligned",
+        name: "a scratch access adds a negative offset to a VGPR that is no multiple of 4",
+        source: LLVM,
+        cure: "the offset in its address",
+        on: is_rdna1,
+        is_met: |Step { instruction, .. }, _| {
+            let offset = instruction.memory().offset;
+            instruction.encoding == Encoding::Scratch
+                && instruction.srcs[Instruction::ADDRESS] != Operand::None
+                && offset < 0
+                && offset & 3 != 0
         },
     },
     Erratum {

@@ -1,8 +1,12 @@
 //! The hazards that depend on more than two instructions, or on the kernel's descriptor.
 
-use super::facts::{immediate, is_plain_valu, is_vector_memory, reads_vector_result, writes_pair};
+use super::facts::{
+    has_separate_addresses, immediate, is_plain_valu, is_vector_memory, is_vmem,
+    reads_vector_result, writes_pair,
+};
 use super::forwarding::Granularity;
-use super::{Conditions, Found, clauses, forwarding, matrix, outstanding, scalars, table};
+use super::rdna1::{self, Reach, is_rdna1};
+use super::{Conditions, Found, clauses, forwarding, matrix, oldest, outstanding, scalars, table};
 use crate::step::{DEALLOCATE_VGPRS, Step};
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{Family, Features, Generation, Operand, Processor, WaveSize, sgpr};
@@ -13,13 +17,21 @@ const ABORT_TRAP: u32 = 2;
 /// What the checks here remember of a wave.
 #[derive(Clone, Default)]
 pub struct State {
-    replay: clauses::Replay,
+    /// For each of the two checks.
+    replay: [clauses::Replay; 2],
     clause: clauses::Marked,
     forwarding: forwarding::Writes,
     word_forwarding: forwarding::Writes,
     masks: scalars::LaneMasks,
     pairs: scalars::ReadPairs,
     accesses: outstanding::Accesses,
+    store_data: oldest::StoreData,
+    vccz: oldest::Vccz,
+    /// For each [`Reach`].
+    vector_reads: [rdna1::VectorReads; 2],
+    last_access: [rdna1::LastAccess; 2],
+    scalar_reads: rdna1::ScalarReads,
+    exec_read: rdna1::ExecRead,
     /// The last two instructions with their addresses, the latest first. Only gfx908 and gfx90a
     /// keep them.
     latest: [Option<(Arc<Step>, u32)>; 2],
@@ -47,7 +59,7 @@ fn gfx12(processor: &Processor) -> bool {
     processor.generation == Generation::Gfx12
 }
 
-fn found(name: &'static str, earlier: u32, cure: &str) -> Result<(), Found> {
+pub fn found(name: &'static str, earlier: u32, cure: &str) -> Result<(), Found> {
     Err(Found { name, source: table::LLVM, earlier, cure: cure.to_owned() })
 }
 
@@ -55,9 +67,78 @@ pub const CHECKS: &[Check] = &[
     Check {
         id: "soft-clause",
         on: |processor| processor.has(Features::XNACK),
+        advance: |state, step, address, conditions| {
+            if !conditions.xnack {
+                return Ok(());
+            }
+            let result = state.replay[0].advance(step, address);
+            // The next check has those runs.
+            if is_vmem(step) && is_rdna1(conditions.processor) { Ok(()) } else { result }
+        },
+    },
+    Check {
+        id: "soft-clause-vmem",
+        on: is_rdna1,
         advance: |state, step, address, conditions| match conditions.xnack {
-            true => state.replay.advance(step, address),
+            true => match state.replay[1].advance(step, address) {
+                Err(found) if is_vmem(step) => Err(found),
+                _ => Ok(()),
+            },
             false => Ok(()),
+        },
+    },
+    Check {
+        id: "store-expcnt",
+        on: |processor| processor.generation == Generation::Gfx6,
+        advance: |state, step, address, _| state.store_data.advance(step, address),
+    },
+    Check {
+        id: "smem-vccz",
+        on: |processor| processor.generation < Generation::Gfx8,
+        advance: |state, step, address, _| state.vccz.advance(step, address),
+    },
+    Check {
+        id: "vmem-scalar-write",
+        on: is_rdna1,
+        advance: |state, step, address, _| {
+            state.vector_reads[0].advance(step, address, Reach::Llvm)
+        },
+    },
+    Check {
+        id: "vmem-scalar-write-all",
+        on: is_rdna1,
+        advance: |state, step, address, _| state.vector_reads[1].advance(step, address, Reach::Aco),
+    },
+    Check {
+        id: "smem-vector-write",
+        on: is_rdna1,
+        advance: |state, step, address, _| state.scalar_reads.advance(step, address),
+    },
+    Check {
+        id: "cmpx-exec",
+        on: is_rdna1,
+        advance: |state, step, address, _| state.exec_read.advance(step, address),
+    },
+    Check {
+        id: "lds-branch-vmem",
+        on: is_rdna1,
+        advance: |state, step, address, _| state.last_access[0].advance(step, address, Reach::Llvm),
+    },
+    Check {
+        id: "lds-call-vmem",
+        on: is_rdna1,
+        advance: |state, step, address, _| state.last_access[1].advance(step, address, Reach::Aco),
+    },
+    // This comes before the check that follows the clause.
+    Check {
+        id: "nsa-clause",
+        on: is_rdna1,
+        advance: |state, step, _, _| match state.clause.open() {
+            Some(start) if has_separate_addresses(step) => {
+                let name = "a clause holds an image instruction with separate addresses";
+                found(name, start, "a shorter clause")
+            }
+            _ => Ok(()),
         },
     },
     Check {

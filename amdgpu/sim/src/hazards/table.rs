@@ -24,6 +24,19 @@ fn gcn(processor: &Processor) -> bool {
     processor.generation < Generation::Gfx10
 }
 
+/// LLVM cures less on these two than their manuals and ACO ask for.
+fn before_gfx8(processor: &Processor) -> bool {
+    processor.generation < Generation::Gfx8
+}
+
+fn gfx8_and_gfx9(processor: &Processor) -> bool {
+    gcn(processor) && !before_gfx8(processor)
+}
+
+fn gfx6(processor: &Processor) -> bool {
+    processor.generation == Generation::Gfx6
+}
+
 fn cdna3(processor: &Processor) -> bool {
     processor.family == Family::Gfx942
 }
@@ -109,16 +122,85 @@ fn is_float_atomic(step: &Step) -> bool {
     is_vmem(step) && matches!(operation, Some(MemoryOp::Atomic(FAdd | FMin | FMax | FCmpSwap)))
 }
 
+/// The same hazard on gfx6 and gfx7, where LLVM 22 does not cure it.
+const fn oldest(id: &'static str, rule: Rule) -> Rule {
+    Rule { id, source: ACO, on: before_gfx8, ..rule }
+}
+
+const SETREG: Rule = Rule {
+    id: "setreg",
+    name: "a hardware register is used after it is set",
+    source: VEGA,
+    on: gfx8_and_gfx9,
+    first: sets_register,
+    second: |step| sets_register(step) || step.instruction.opcode == SGetregB32,
+    when: same_hardware_register,
+    distance: WaitStates(2),
+};
+const VMEM_SGPR: Rule = Rule {
+    id: "vmem-sgpr",
+    name: "vector memory reads an SGPR that the VALU wrote",
+    source: VEGA,
+    on: gfx8_and_gfx9,
+    first: valu_writes_scalar,
+    second: is_vmem,
+    when: |first, second| feeds(first, second, &[Instruction::BASE, Instruction::SOFFSET]),
+    distance: WaitStates(5),
+};
+const M0: Rule = Rule {
+    id: "m0",
+    name: "a message, a trace or GDS reads M0 after the SALU writes it",
+    source: VEGA,
+    on: gfx8_and_gfx9,
+    first: salu_writes_m0,
+    second: |step| {
+        let instruction = &step.instruction;
+        step.class == Class::Message
+            || instruction.opcode == STtracedata
+            || instruction.memory().gds
+    },
+    when: always,
+    distance: WaitStates(1),
+};
+
 pub const RULES: &[Rule] = &[
+    SETREG,
+    VMEM_SGPR,
+    M0,
     Rule {
-        id: "setreg",
-        name: "a hardware register is used after it is set",
+        id: "store-data",
+        name: "the VALU overwrites the data of a wide store",
         source: VEGA,
-        on: gcn,
-        first: sets_register,
-        second: |step| sets_register(step) || step.instruction.opcode == SGetregB32,
-        when: same_hardware_register,
-        distance: WaitStates(2),
+        on: |processor| gcn(processor) && !cdna3(processor) && !gfx6(processor),
+        first: stores_wide_data,
+        second: is_valu,
+        when: overwrites_data,
+        distance: WaitStates(1),
+    },
+    oldest("setreg-gfx7", SETREG),
+    oldest("vmem-sgpr-gfx7", VMEM_SGPR),
+    oldest("m0-gfx7", M0),
+    Rule {
+        id: "smem-sgpr",
+        name: "a scalar load reads an SGPR that the VALU wrote",
+        source: LLVM,
+        on: gfx6,
+        first: valu_writes_scalar,
+        second: |step| step.class == Class::Smem,
+        when: |first, second| feeds(first, second, &[Instruction::BASE, Instruction::SOFFSET]),
+        distance: WaitStates(4),
+    },
+    Rule {
+        id: "smem-sgpr",
+        name: "a scalar buffer load reads an SGPR that the SALU wrote",
+        source: LLVM,
+        on: gfx6,
+        first: |step| is_salu(step) && !step.writes.is_empty(),
+        second: |step| {
+            step.class == Class::Smem && dwords(step.instruction.srcs[Instruction::BASE]) == 4
+        },
+        when: |first, second| feeds(first, second, &[Instruction::BASE, Instruction::SOFFSET]),
+        distance: WaitStates(4),
     },
     Rule {
         id: "zero-flags",
@@ -155,41 +237,6 @@ pub const RULES: &[Rule] = &[
         distance: WaitStates(4),
     },
     Rule {
-        id: "store-data",
-        name: "the VALU overwrites the data of a wide store",
-        source: VEGA,
-        on: |processor| gcn(processor) && !cdna3(processor),
-        first: stores_wide_data,
-        second: is_valu,
-        when: overwrites_data,
-        distance: WaitStates(1),
-    },
-    Rule {
-        id: "vmem-sgpr",
-        name: "vector memory reads an SGPR that the VALU wrote",
-        source: VEGA,
-        on: gcn,
-        first: valu_writes_scalar,
-        second: is_vmem,
-        when: |first, second| feeds(first, second, &[Instruction::BASE, Instruction::SOFFSET]),
-        distance: WaitStates(5),
-    },
-    Rule {
-        id: "m0",
-        name: "a message, a trace or GDS reads M0 after the SALU writes it",
-        source: VEGA,
-        on: gcn,
-        first: salu_writes_m0,
-        second: |step| {
-            let instruction = &step.instruction;
-            step.class == Class::Message
-                || instruction.opcode == STtracedata
-                || instruction.memory().gds
-        },
-        when: always,
-        distance: WaitStates(1),
-    },
-    Rule {
         id: "m0",
         name: "M0 is an index after the SALU writes it",
         source: VEGA,
@@ -213,7 +260,7 @@ pub const RULES: &[Rule] = &[
         id: "dpp-vgpr",
         name: "DPP reads a VGPR that the VALU wrote",
         source: VEGA,
-        on: gcn,
+        on: gfx8_and_gfx9,
         first: |step| is_valu(step) && writes_vector(step),
         second: is_dpp,
         when: reads_vector_result,
@@ -223,7 +270,7 @@ pub const RULES: &[Rule] = &[
         id: "dpp-exec",
         name: "DPP follows the VALU's write of EXEC",
         source: VEGA,
-        on: gcn,
+        on: gfx8_and_gfx9,
         first: valu_writes_exec,
         second: is_dpp,
         when: always,
@@ -396,6 +443,16 @@ pub const RULES: &[Rule] = &[
         second: |step| step.instruction.opcode == SDenormMode,
         when: always,
         distance: WaitStatesOrValu(3),
+    },
+    Rule {
+        id: "nsa-writelane",
+        name: "an image instruction with separate addresses follows `v_writelane`",
+        source: ACO,
+        on: super::is_rdna1,
+        first: |step| step.instruction.opcode == VWritelaneB32,
+        second: has_separate_addresses,
+        when: always,
+        distance: WaitStates(1),
     },
     Rule {
         id: "cmpx-permlane",

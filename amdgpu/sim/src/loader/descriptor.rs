@@ -124,17 +124,21 @@ impl Descriptor {
         if processor.has(Features::SGPR_INIT_BUG) && sgprs != Some(processor.resources.sgprs) {
             return Err("must ask for 96 SGPRs on this processor");
         }
-        let allocation = Allocation { wave, vgprs: vgprs.min(256), agprs: agprs.min(256), sgprs };
+        if processor.generation < Generation::Gfx8 && sgprs > Some(104) {
+            return Err("asks for more than 104 SGPRs, which a wave cannot have on this processor");
+        }
+        let is_in_wgp = rdna && flag(RSRC1, 29);
+        let allocation =
+            Allocation { wave, vgprs: vgprs.min(256), agprs: agprs.min(256), sgprs, is_in_wgp };
         let mut mode = field(RSRC1, 12, 8);
         if processor.has(Features::IEEE_MODE) {
             mode |= (field(RSRC1, 21, 1) * Mode::DX10_CLAMP) | (field(RSRC1, 23, 1) * Mode::IEEE);
         }
         let is_split = processor.has(Features::UNIFIED_VGPRS) && flag(RSRC3, 16);
-        let is_in_cu_mode = rdna && !flag(RSRC1, 29);
         Ok(Descriptor {
             address,
             waves_per_simd: processor.waves_with_vgprs(wave, total),
-            simds: (!is_split).then_some(if is_in_cu_mode { 2 } else { 4 }),
+            simds: (!is_split).then_some(if rdna && !is_in_wgp { 2 } else { 4 }),
             // Firmware that preloads skips the code that would load the same arguments.
             entry: entry.wrapping_add(if preload_count == 0 { 0 } else { 256 }),
             preloaded: first_preloaded..first_preloaded + preload_count,

@@ -4,7 +4,7 @@ mod descriptor;
 mod metadata;
 
 pub use descriptor::{Descriptor, UserSgpr};
-use gisel_amdgpu_isa::{Generation, Processor};
+use gisel_amdgpu_isa::Processor;
 pub use metadata::KernelMetadata;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, SymbolIndex, elf};
@@ -121,7 +121,6 @@ fn processor(header: &Header) -> Result<&'static Processor> {
     }
     let mach = header.e_flags(LE) as u8;
     let processor = Processor::from_elf_mach(mach)
-        .filter(|processor| processor.generation >= Generation::Gfx8)
         .ok_or_else(|| format!("its processor (EF_AMDGPU_MACH {mach:#x}) is not supported"))?;
     let generic_version = header.e_flags(LE) >> 24;
     if processor.is_generic() && (ident.abi_version < ABI_VERSION_6 || generic_version == 0) {

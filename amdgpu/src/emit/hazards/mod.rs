@@ -8,26 +8,40 @@ mod sgpr_reads;
 mod soft_clauses;
 mod table;
 
-use super::code::{Code, Op, Span, instruction, program};
+use super::code::{Code, Link, Op, Span, instruction, program, sgprs, wait_or_hint};
 use super::dataflow::{self, Analysis};
 use super::waits::Wait;
 use crate::Target;
-use gisel_amdgpu_isa::{Encoding, Features, ImplicitReg, Instruction, Opcode, ValueType};
+use gisel_amdgpu_isa::{
+    Class, Encoding, Features, ImplicitReg, Instruction, Opcode, Operand, ValueType, sgpr,
+};
 pub use table::SA_SDST;
-use table::{HAZARDS, Mitigation, NUMBERED_AND_VCC, Part, Roles, VA_VDST};
+use table::{HAZARDS, Mitigation, NUMBERED_AND_VCC, Part, Roles, VA_VDST, VM_VSRC};
 
 const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
 /// The operand of `s_waitcnt_depctr` that waits for nothing.
 const NO_DEPENDENCY: u16 = 0xff9f;
+/// The count of a [`Mitigation::StoresAfterBranch`] once a branch has passed. It is 1 before that.
+const PAST_BRANCH: u8 = 2;
+
+bitflags::bitflags! {
+    /// The instructions that a mitigation can be, other than `s_nop` and `s_waitcnt_depctr`.
+    #[derive(Clone, Copy, Debug)]
+    struct Fillers: u8 {
+        const VECTOR_NOP = 1 << 0;
+        /// The next instruction's first source is moved onto itself.
+        const VECTOR_MOVE = 1 << 1;
+        const SCALAR_MOVE = 1 << 2;
+        const WAIT_FOR_STORES = 1 << 3;
+    }
+}
 
 /// What stands before an instruction, after its wait.
 #[derive(Clone, Copy, Debug)]
 pub struct Mitigations {
     /// The wait states of its `s_nop`s.
     pub nops: u8,
-    vector_nop: bool,
-    /// Its first source is moved onto itself.
-    vector_move: bool,
+    fillers: Fillers,
     /// The fields of `s_waitcnt_depctr` that must be zero.
     counters: u16,
 }
@@ -37,12 +51,11 @@ pub fn wait_for(counters: u16) -> Instruction {
 }
 
 impl Mitigations {
-    pub const NONE: Mitigations =
-        Mitigations { nops: 0, vector_nop: false, vector_move: false, counters: 0 };
+    pub const NONE: Mitigations = Mitigations { nops: 0, fillers: Fillers::empty(), counters: 0 };
 
     #[inline]
     pub fn is_empty(self) -> bool {
-        u16::from(self.nops | u8::from(self.vector_nop | self.vector_move)) | self.counters == 0
+        u16::from(self.nops | self.fillers.bits()) | self.counters == 0
     }
 
     pub fn drains_vector_alu(self) -> bool {
@@ -59,13 +72,20 @@ impl Mitigations {
         for done in (0..self.nops).step_by(LONGEST_NOP.into()) {
             put(program(Opcode::SNop, i32::from((self.nops - done).min(LONGEST_NOP)) - 1))?;
         }
-        if self.vector_nop {
+        if self.fillers.contains(Fillers::WAIT_FOR_STORES) {
+            put(wait_or_hint(Opcode::SWaitcntVscnt, 0))?;
+        }
+        if self.fillers.contains(Fillers::SCALAR_MOVE) {
+            let null = sgprs(sgpr::NULL, 1);
+            put(instruction(Opcode::SMovB32, Encoding::Sop1, &[null], &[Operand::Int(0)]))?;
+        }
+        if self.fillers.contains(Fillers::VECTOR_NOP) {
             put(Instruction::new(Opcode::VNop, Encoding::Vop1))?;
         }
         if self.counters != 0 {
             put(wait_for(self.counters))?;
         }
-        if self.vector_move {
+        if self.fillers.contains(Fillers::VECTOR_MOVE) {
             put(instruction(Opcode::VMovB32, Encoding::Vop1, &next.srcs[..1], &next.srcs[..1]))?;
         }
         Ok(())
@@ -80,6 +100,13 @@ struct Producer {
     left: u8,
     registers: Span,
     opcode: Opcode,
+}
+
+impl Producer {
+    /// One that another function may have executed.
+    fn unknown(row: u8) -> Producer {
+        Producer { row, left: 1, registers: EVERYTHING, opcode: Opcode::SSwappcB64 }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -120,6 +147,7 @@ fn any(part: Part, op: &Op, mut visit: impl FnMut(Span) -> bool) -> bool {
     match part {
         Part::Writes(among) => op.writes().iter().any(|&span| span.overlaps(among) && visit(span)),
         Part::Reads => op.reads().iter().copied().any(visit),
+        Part::ReadsOf(among) => op.reads().iter().any(|&span| span.overlaps(among) && visit(span)),
         Part::Touches | Part::TouchesUnlessAlike => op.touches().iter().copied().any(visit),
         Part::Sources(bits) => {
             let sources = (0..).zip(instruction.srcs).filter(|(index, _)| bits >> index & 1 != 0);
@@ -168,7 +196,9 @@ impl Hazards {
                 let hazard = &HAZARDS[usize::from(row)];
                 // A callee may have either half.
                 let halves = [hazard.first.0, hazard.second.0].map(|it| present.intersects(it));
-                halves == [true; 2] || !code.callees.is_empty() && halves != [false; 2]
+                halves == [true; 2]
+                    || !code.callees.is_empty() && halves != [false; 2]
+                    || !code.is_kernel && halves[0] && hazard.outlasts_return()
             });
         }
         if !self.rows.is_empty() {
@@ -179,7 +209,10 @@ impl Hazards {
             self.firsts |=
                 if self.rows.iter().any(is_on_masks) { Roles::VALU } else { Roles::empty() };
             let read_as_mask = if code.is_kernel && code.callees.is_empty() { 0 } else { u64::MAX };
-            dataflow::solve(self, code, Entry { producers: Vec::new(), read_as_mask });
+            let is_open =
+                |&row: &u8| !code.is_kernel && HAZARDS[usize::from(row)].is_assumed_open();
+            let producers = self.rows.iter().copied().filter(is_open).map(Producer::unknown);
+            dataflow::solve(self, code, Entry { producers: producers.collect(), read_as_mask });
         }
         if target.processor.has(Features::SGPR_READ_HAZARD) {
             sgpr_reads::fix(code);
@@ -204,8 +237,8 @@ impl Hazards {
             let hazard = &HAZARDS[usize::from(row)];
             let (left, is_on_masks) = match hazard.mitigation {
                 Mitigation::WaitStates(count) | Mitigation::VectorResults(count) => (count, false),
-                Mitigation::VectorNop | Mitigation::VectorMove => (1, false),
                 Mitigation::Counter(_) => (1, true),
+                _ => (1, false),
             };
             if is_on_masks && roles.contains(Roles::VALU) {
                 now.read_as_mask |= masks_read(&op.instruction);
@@ -220,6 +253,8 @@ impl Hazards {
             }
             if opcode == Opcode::SSwappcB64 && hazard.is_left_to_caller() {
                 now.add(Producer { row, left: left - 1, registers: Span::VGPRS, opcode });
+            } else if opcode == Opcode::SSwappcB64 && hazard.is_assumed_open() {
+                now.add(Producer::unknown(row));
             }
         }
     }
@@ -246,19 +281,30 @@ impl Hazards {
                         let needed = (producer.left - waited).saturating_sub(later);
                         mitigations.nops = mitigations.nops.max(needed)
                     }
-                    Mitigation::VectorNop => mitigations.vector_nop = true,
+                    Mitigation::VectorNop => mitigations.fillers |= Fillers::VECTOR_NOP,
                     Mitigation::VectorMove if !is_met => {}
-                    Mitigation::VectorMove => mitigations.vector_move = true,
+                    Mitigation::VectorMove => mitigations.fillers |= Fillers::VECTOR_MOVE,
                     Mitigation::VectorResults(_) if is_access => {}
                     Mitigation::VectorResults(_) => mitigations.counters |= VA_VDST,
                     Mitigation::Counter(field) => mitigations.counters |= field,
+                    Mitigation::MemorySources => mitigations.counters |= VM_VSRC,
+                    Mitigation::ScalarMove if op.wait.drains_scalar_loads() => {}
+                    Mitigation::ScalarMove => mitigations.fillers |= Fillers::SCALAR_MOVE,
+                    Mitigation::ScalarResults if !is_met && !flushes => {}
+                    Mitigation::ScalarResults => mitigations.counters |= SA_SDST,
+                    Mitigation::StoresAfterBranch if op.wait.drains_stores() => {}
+                    Mitigation::StoresAfterBranch if is_met && producer.left != PAST_BRANCH => {}
+                    Mitigation::StoresAfterBranch => {
+                        mitigations.fillers |= Fillers::WAIT_FOR_STORES
+                    }
                 }
             }
         }
+        let has = |filler| mitigations.fillers.contains(filler);
         self.now.producers.retain_mut(|producer| {
             let passed = match HAZARDS[usize::from(producer.row)].mitigation {
                 Mitigation::WaitStates(_) => waited + mitigations.nops + op.own_wait_states(),
-                Mitigation::VectorNop => u8::from(is_vector || mitigations.vector_nop),
+                Mitigation::VectorNop => u8::from(is_vector || has(Fillers::VECTOR_NOP)),
                 Mitigation::VectorMove => {
                     u8::from(is_vector && op.instruction.opcode != Opcode::VNop)
                 }
@@ -269,6 +315,29 @@ impl Hazards {
                 }
                 Mitigation::VectorResults(_) => is_vector.into(),
                 Mitigation::Counter(field) => u8::from(mitigations.counters & field != 0),
+                Mitigation::MemorySources => {
+                    u8::from(is_vector || mitigations.counters & VM_VSRC != 0)
+                }
+                Mitigation::ScalarMove => u8::from(
+                    op.class() == Class::Salu
+                        || op.wait.drains_scalar_loads()
+                        || has(Fillers::SCALAR_MOVE),
+                ),
+                Mitigation::ScalarResults => {
+                    let writes_mask = is_vector && op.instruction.opcode.info().masks[0].is_some();
+                    u8::from(writes_mask || mitigations.counters & SA_SDST != 0)
+                }
+                Mitigation::StoresAfterBranch => {
+                    if matches!(op.link, Link::Block(_)) {
+                        producer.left = PAST_BRANCH;
+                    }
+                    // These two may reach either kind of memory, so they are not known to end it.
+                    let is_mixed = op.class() == Class::Flat || roles.contains(Roles::TO_LDS);
+                    let ends = is_access && !is_mixed
+                        || op.wait.drains_stores()
+                        || has(Fillers::WAIT_FOR_STORES);
+                    if ends { u8::MAX } else { 0 }
+                }
             };
             producer.left = producer.left.saturating_sub(passed);
             producer.left != 0

@@ -46,6 +46,12 @@ bitflags! {
         const DENORM_MODE = 1 << 21;
         /// It may change the VSKIP bit of the MODE register.
         const SET_VSKIP = 1 << 22;
+        /// A scalar load through a buffer descriptor.
+        const SCALAR_BUFFER = 1 << 23;
+        /// An image instruction whose addresses are separate.
+        const NSA = 1 << 24;
+        /// A load that writes LDS.
+        const TO_LDS = 1 << 25;
     }
 }
 
@@ -53,6 +59,7 @@ impl Roles {
     /// Those that depend on more than the operation.
     pub const OF_OPERANDS: Roles = Roles::DPP
         .union(Roles::EARLY_M0)
+        .union(Roles::NSA)
         .union(Roles::PARTIAL)
         .union(Roles::TWO_VGPRS)
         .union(Roles::WIDE_STORE);
@@ -98,7 +105,7 @@ impl Roles {
         match info.opcode {
             _ if info.traits.contains(Traits::PERMLANE) => Roles::PERMLANE,
             _ if info.traits.contains(Traits::DOT) => Roles::DOT,
-            _ if info.traits.contains(Traits::TO_LDS) => Roles::EARLY_M0,
+            _ if info.traits.contains(Traits::TO_LDS) => Roles::EARLY_M0.union(Roles::TO_LDS),
             _ if info.traits.contains(Traits::WRITES_PART) => Roles::PARTIAL,
             VDivFmasF32 | VDivFmasF64 => Roles::DIV_FMAS,
             VReadlaneB32 => Roles::LANE_SELECT.union(Roles::READ_LANE),
@@ -108,6 +115,8 @@ impl Roles {
             SSetvskip => Roles::SET_VSKIP,
             SDenormMode => Roles::DENORM_MODE,
             SGetregB32 => Roles::GET_REG,
+            SBufferLoadB32 | SBufferLoadB64 | SBufferLoadB128 | SBufferLoadB256
+            | SBufferLoadB512 => Roles::SCALAR_BUFFER,
             DsLoadAddtidB32 | DsStoreAddtidB32 | DsAppend | DsConsume => Roles::EARLY_M0,
             _ => Roles::empty(),
         }
@@ -125,6 +134,7 @@ impl Roles {
         roles |= match instruction.extension {
             Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
             Extension::Memory(fields) if fields.gds => Roles::EARLY_M0,
+            Extension::Image(image) if image.more_addresses.is_some() => Roles::NSA,
             Extension::Sdwa(sdwa) if sdwa.dst_sel != SdwaSel::Dword => Roles::PARTIAL,
             _ if instruction.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 => Roles::PARTIAL,
             // LLVM counts these too, and `v_fma_mixhi_f16` is among them.
@@ -168,6 +178,8 @@ pub enum Part {
     /// Those of these that it writes.
     Writes(Span),
     Reads,
+    /// Those of these that it reads.
+    ReadsOf(Span),
     /// Those that it reads or writes.
     Touches,
     /// The same, but none if the first is the same operation.
@@ -193,11 +205,21 @@ pub enum Mitigation {
     /// A wait on these fields of `s_waitcnt_depctr`, right after the first. Only the SGPRs that the
     /// vector ALU has read as a lane mask are at risk.
     Counter(u16),
+    /// A wait until vector memory has read its sources, unless a vector instruction stands between.
+    MemorySources,
+    /// A move to `null`, unless the scalar ALU computes anything between them, or scalar loads are
+    /// waited for.
+    ScalarMove,
+    /// A wait for the scalar ALU's results, unless the vector ALU writes a lane mask between them.
+    ScalarResults,
+    /// A wait for stores, if a branch stands between them and no other access does.
+    StoresAfterBranch,
 }
 
 // The fields of `s_waitcnt_depctr`.
 pub const VA_VDST: u16 = 0xf000;
 pub const VA_SDST: u16 = 0x0e00;
+pub const VM_VSRC: u16 = 0x001c;
 pub const VA_VCC: u16 = 0x0002;
 pub const SA_SDST: u16 = 0x0001;
 
@@ -216,6 +238,17 @@ impl Hazard {
     pub fn is_left_to_caller(&self) -> bool {
         self.mitigation == Mitigation::WaitStates(2)
             && matches!(self.first.1, Part::Writes(Span::VGPRS))
+    }
+
+    /// Almost any code has its first half, so the rare second half waits after an entry or a call.
+    pub fn is_assumed_open(&self) -> bool {
+        self.mitigation == Mitigation::ScalarResults
+    }
+
+    /// Whether it outlasts a return, and what the caller does before it uses a result.
+    pub fn outlasts_return(&self) -> bool {
+        use Mitigation::*;
+        matches!(self.mitigation, MemorySources | ScalarMove | StoresAfterBranch)
     }
 
     pub fn applies_to(&self, target: &Target) -> bool {
@@ -247,7 +280,13 @@ pub static HAZARDS: &[Hazard] = {
     const DATA: u8 = 1 << Instruction::DATA;
     const VECTOR_UNIT: Roles = R::VALU.union(R::VMEM).union(R::LDS);
     const LANE_ACCESS: Roles = R::READ_LANE.union(R::LANE_SELECT);
+    const NOT_VALU: Roles = R::SALU.union(R::SMEM).union(R::VMEM).union(R::LDS);
+    const LOCAL: Roles = R::LDS.union(R::TO_LDS);
     hazards! {
+        SMEM_SGPR_HAZARD {
+            "smem-sgpr": (R::VALU, Writes(Span::SGPRS)), (R::SMEM, Reads) => WaitStates(4);
+            "smem-sgpr": (R::SALU, Writes(Span::SGPRS)), (R::SCALAR_BUFFER, Reads) => WaitStates(4);
+        }
         DATA_DEP_HAZARDS {
             "vmem-sgpr": (R::VALU, Writes(Span::SGPRS)), (R::VMEM, Reads) => WaitStates(5);
             "lane-select": (R::VALU, Writes(Span::SGPRS)), (R::LANE_SELECT, Sources(0b10)) => WaitStates(4);
@@ -279,6 +318,16 @@ pub static HAZARDS: &[Hazard] = {
         MODE_HAZARDS {
             "setreg-rdna2": (R::SET_REG, Always), (R::SET_REG, Always) => WaitStates(1);
             "denorm-mode": (R::FLOAT_ATOMIC, Always), (R::DENORM_MODE, Always) => WaitStates(3);
+        }
+        WAR_HAZARDS {
+            "vmem-scalar-write": (R::VMEM.union(R::LDS), ReadsOf(Span::SGPRS)), (R::SALU.union(R::SMEM), Writes(Span::SGPRS)) => MemorySources;
+            "smem-vector-write": (R::SMEM, Reads), (R::VALU, Writes(Span::SGPRS)) => ScalarMove;
+            "cmpx-exec": (NOT_VALU, ReadsOf(Span::EXEC)), (R::VALU, Writes(Span::EXEC)) => ScalarResults;
+            "lds-branch-vmem": (LOCAL, Always), (R::VMEM, Always) => StoresAfterBranch;
+            "lds-branch-vmem": (R::VMEM, Always), (LOCAL, Always) => StoresAfterBranch;
+        }
+        NSA_HAZARDS {
+            "nsa-writelane": (R::LANE_SELECT, Always), (R::NSA, Always) => WaitStates(1);
         }
         VCMPX_PERMLANE_HAZARD {
             "cmpx-permlane": (R::VALU, Writes(Span::EXEC)), (R::PERMLANE, Always) => VectorMove;

@@ -149,3 +149,46 @@ fn the_halves_of_one_source_wait_across_a_change_of_exec() {
         assert_eq!(count(&emitted[0], "s_wait"), waits, "{emitted:?}");
     }
 }
+
+#[test]
+fn gfx6_waits_before_it_overwrites_the_data_of_a_store() {
+    let store = |data| {
+        format!(
+            "BUFFER_STORE_DWORD_OFFSET {data}, $sgpr0_sgpr1_sgpr2_sgpr3, 0, 0, 0, 0, implicit $exec"
+        )
+    };
+    let lines = [
+        &store("$vgpr0"),
+        &store("$vgpr1"),
+        "$vgpr2 = V_MOV_B32_e32 $vgpr0, implicit $exec",
+        "$vgpr0 = V_MOV_B32_e32 0, implicit $exec",
+    ];
+    assert_eq!(finished("gfx600", &lines).unwrap()[3], "s_waitcnt expcnt(1)");
+    assert_eq!(finished("gfx700", &lines).unwrap().len(), 4);
+}
+
+#[test]
+fn a_branch_on_vcc_waits_for_scalar_loads_before_gfx8() {
+    let lines = [
+        "$sgpr4 = S_LOAD_DWORD_IMM $sgpr0_sgpr1, 0, 0",
+        "$vcc = S_MOV_B64 0",
+        "S_CBRANCH_VCCZ %bb.0, implicit $vcc",
+    ];
+    let cure = ["s_waitcnt lgkmcnt(0)", "s_mov_b64 vcc, vcc"];
+    assert_eq!(finished("gfx700", &lines).unwrap()[2..4], cure);
+    assert_eq!(count(&finished("gfx803", &lines).unwrap(), "vcc, vcc"), 0);
+}
+
+#[test]
+fn mir_with_an_offset_that_gfx1010_mishandles_is_refused() {
+    for (access, wrong, right) in
+        [("FLAT_LOAD_DWORD $vgpr0_vgpr1", 4, 0), ("SCRATCH_LOAD_UBYTE $vgpr0", -3, -4)]
+    {
+        let line =
+            |offset| format!("$vgpr2 = {access}, {offset}, 0, implicit $exec, implicit $flat_scr");
+        let error = finished("gfx1010", &[&line(wrong)]).unwrap_err().to_string();
+        assert!(error.contains("wrongly with"), "{error}");
+        assert!(finished("gfx1010", &[&line(right)]).is_ok());
+        assert!(finished("gfx1030", &[&line(wrong)]).is_ok());
+    }
+}

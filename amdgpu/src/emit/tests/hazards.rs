@@ -4,12 +4,16 @@
 use super::{emit, module};
 use crate::Target;
 use fastrand::Rng;
-use gisel_amdgpu_isa::{Features, OperandKind, Processor, Pseudo, PseudoOperand};
+use gisel_amdgpu_isa::{
+    Features, Generation, OperandKind, Processor, Pseudo, PseudoOperand, WaitCounts,
+};
 use std::io::Write;
 use std::process::{Command, Stdio};
 
 const FUNCTIONS: u64 = 150;
 const BLOCKS: usize = 4;
+const SCALAR_FILLER: &str = "$sgpr_null = S_MOV_B32 0";
+const STORE_WAIT: &str = "S_WAITCNT_VSCNT undef $sgpr_null, 0";
 
 /// `{v}` and `{s}` are a VGPR and an SGPR, a digit makes a tuple, and `{m}` is a lane mask.
 const ANYWHERE: &[&str] = &[
@@ -39,6 +43,19 @@ const GFX8: &[&str] = &[
     "{v} = BUFFER_LOAD_DWORD_OFFSET {s4}, {s}, 0, 0, 0",
     "{v} = DS_READ_B32 {v}, 0, 0",
     "{v} = DS_READ_B32 {v}, 0, 1",
+];
+const GFX6: &[&str] = &[
+    "{s} = S_BUFFER_LOAD_DWORD_IMM {s4}, 0, 0",
+    "{s} = S_LOAD_DWORD_SGPR {s2}, {s}, 0",
+    "BUFFER_STORE_DWORDX4_ADDR64 {v4}, {v2}, {s4}, 0, 0, 0, 0",
+    "{m} = V_CMPX_LT_F32_e64 0, {v}, 0, {v}, 0",
+];
+const RDNA1: &[&str] = &[
+    "{v} = BUFFER_LOAD_DWORD_OFFSET {s4}, {s}, 0, 0, 0",
+    "DS_WRITE_B32_gfx9 {v}, {v}, 0, 0",
+    "{s} = S_BUFFER_LOAD_DWORD_IMM {s4}, 0, 0",
+    "{m} = S_AND_SAVEEXEC_B{w} {m}",
+    "{m} = S_MOV_B{w} {exec}",
 ];
 const GFX9_ON: &[&str] = &[
     "{v} = GLOBAL_LOAD_DWORD_SADDR {s2}, {v}, 0, 0",
@@ -127,8 +144,8 @@ fn body(templates: &[&str], lanes: u32, rng: &mut Rng) -> Vec<String> {
     lines
 }
 
-/// `lines` with the waits and cures of their `assembly`.
-fn with_cures(lines: &[String], assembly: &[String]) -> Vec<String> {
+/// `lines` with the waits and cures of their `assembly`. The counts of waits are kept if `is_exact`.
+fn with_cures(lines: &[String], assembly: &[String], is_exact: bool) -> Vec<String> {
     let mut machine = assembly.iter();
     let mut cured = Vec::new();
     for line in lines.iter().filter(|line| !line.starts_with("S_BRANCH")) {
@@ -144,11 +161,21 @@ fn with_cures(lines: &[String], assembly: &[String]) -> Vec<String> {
                     let register = operands.split(',').next().unwrap().replace('v', "$vgpr");
                     format!("{register} = V_MOV_B32_e32 {register}, implicit $exec")
                 }
+                ("s_mov_b32", "null, 0") => SCALAR_FILLER.into(),
+                ("s_waitcnt_vscnt", _) => STORE_WAIT.into(),
                 ("s_nop", count) => format!("S_NOP {count}"),
                 ("s_waitcnt_depctr" | "s_wait_alu", fields) => {
                     format!("S_WAITCNT_DEPCTR {}", number(fields))
                 }
                 ("v_nop" | "v_nop_e32", _) => "V_NOP_e32 implicit $exec".into(),
+                ("s_waitcnt", counts) if is_exact => {
+                    let count = |name: &str| {
+                        let rest = counts.split_once(name).and_then(|it| it.1.split_once(')'));
+                        rest.map_or(u8::MAX, |it| it.0.parse().unwrap())
+                    };
+                    let [vm, exp, lgkm] = ["vmcnt(", "expcnt(", "lgkmcnt("].map(count);
+                    format!("S_WAITCNT {}", WaitCounts { vm, exp, lgkm }.encode(Generation::Gfx10))
+                }
                 (wait, _) if wait.starts_with("s_wait") => "S_WAITCNT 0".into(),
                 _ => break,
             });
@@ -204,7 +231,9 @@ fn gaps(processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, String)> {
         for line in body.lines().filter(|line| !line.contains(':')) {
             match line.split_whitespace().collect::<Vec<_>>()[..] {
                 ["S_NOP", count] => gap.nops += count.parse::<u32>().unwrap() + 1,
-                ["V_NOP_e32", ..] | [_, _, "V_MOV_B32_e32", ..] => gap.nops += 1,
+                ["V_NOP_e32" | "S_WAITCNT_VSCNT", ..]
+                | [_, _, "V_MOV_B32_e32", ..]
+                | ["$sgpr_null", ..] => gap.nops += 1,
                 ["S_WAITCNT_DEPCTR", bits] => {
                     gap.counters |= 0xff9f & !bits.parse::<u16>().unwrap()
                 }
@@ -222,13 +251,18 @@ fn gaps(processor: &str, mir: &str, pass: &str) -> Vec<(Vec<Gap>, String)> {
 fn check(processor: &str, features: &str, more: &[&[&str]]) -> [u32; 2] {
     const RECOGNIZER: &str = "-run-pass=post-RA-hazard-rec,amdgpu-wait-sgpr-hazards";
     let target = Target::new(processor).unwrap().with_features(features).unwrap();
-    let templates = [ANYWHERE, &more.concat()].concat();
+    let mut templates = [ANYWHERE, &more.concat()].concat();
+    let is_here = |word| Pseudo::from_name(word).is_none_or(|it| it.on(target.processor).is_some());
+    templates.retain(|template| template.split(' ').all(is_here));
+    // On these a wait for some counters is a cure.
+    let is_exact = target.processor.has(Features::WAR_HAZARDS);
     let generate = |seed| body(&templates, target.wave_size(), &mut Rng::with_seed(seed));
     let bodies: Vec<_> = (0..FUNCTIONS).map(generate).collect();
 
     let emitted = emit(&target, &module(&target, &bodies).replace("early-clobber ", "")).unwrap();
     let functions = bodies.iter().zip(&emitted);
-    let cured: Vec<_> = functions.map(|(lines, assembly)| with_cures(lines, assembly)).collect();
+    let cured: Vec<_> =
+        functions.map(|(lines, assembly)| with_cures(lines, assembly, is_exact)).collect();
     let ours = gaps(processor, &module(&target, &cured), "-run-pass=none");
     let checked = gaps(processor, &module(&target, &cured), RECOGNIZER);
     assert_eq!(ours.len(), FUNCTIONS as usize);
@@ -241,7 +275,9 @@ fn check(processor: &str, features: &str, more: &[&[&str]]) -> [u32; 2] {
     }
 
     let is_cure = |line: &String| {
-        ["S_NOP", "S_WAITCNT_DEPCTR", "V_NOP", "V_MOV_B32_e32"].iter().any(|it| line.contains(it))
+        let cures =
+            ["S_NOP", "S_WAITCNT_DEPCTR", "V_NOP", "V_MOV_B32_e32", SCALAR_FILLER, STORE_WAIT];
+        cures.iter().any(|it| line.contains(it))
     };
     let mut bare = cured;
     bare.iter_mut().for_each(|lines| lines.retain(|line| !is_cure(line)));
@@ -265,6 +301,13 @@ fn assert_cured(processor: &str, features: &str, more: &[&[&str]], percent: u32)
     assert!(theirs > 20 && 100 * ours <= percent * theirs, "{ours} cures, and LLVM has {theirs}");
 }
 
+/// LLVM cures fewer hazards here than the manuals list.
+#[test]
+fn gfx6_and_gfx7() {
+    assert_cured("gfx600", "", &[GFX6, GFX8], 250);
+    assert_cured("gfx700", "", &[GFX6, GFX8], 500);
+}
+
 #[test]
 fn gfx8() {
     assert_cured("gfx803", "", &[GFX8, GCN], 110);
@@ -285,6 +328,12 @@ fn cdna() {
 #[test]
 fn gfx950() {
     assert_cured("gfx950", "", &[GFX9_ON, GCN, GFX950, GFX950], 115);
+}
+
+#[test]
+fn gfx1010() {
+    assert_cured("gfx1010", "-xnack", &[GFX9_ON, RDNA, RDNA1], 160);
+    assert_cured("gfx1010", "+wavefrontsize64,-xnack", &[GFX9_ON, RDNA, RDNA, RDNA1], 160);
 }
 
 /// LLVM has none of the manual's hazards here.

@@ -12,7 +12,7 @@ use super::code::{Code, Op, Span};
 use super::dataflow::{self, Analysis};
 use bitflags::bitflags;
 use gisel_amdgpu_isa::{
-    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, WaitCounts,
+    Class, Encoding, Features, GFX900, Instruction, Opcode, Operand, Processor, Traits, WaitCounts,
 };
 
 // The counters of gfx12. Earlier generations join some of them.
@@ -21,7 +21,11 @@ const STORE: usize = 1;
 const LOCAL: usize = 2;
 const SCALAR: usize = 3;
 const SAMPLE: usize = 4;
-const COUNTERS: usize = 5;
+/// The kinds of operation, which are those above.
+const KINDS: usize = 5;
+/// On gfx6, the stores that have not yet read their data.
+const EXPORT: usize = 5;
+const COUNTERS: usize = 6;
 
 /// A pseudo register that scalar loads of writable memory "write", so that a store waits for them.
 const MEMORY: Span = Span::new(Span::SGPRS.end + 64, 1);
@@ -47,6 +51,16 @@ const ANY: u8 = u8::MAX;
 impl Wait {
     pub const NONE: Wait = Wait([ANY; COUNTERS]);
 
+    /// Whether no scalar load is outstanding after it, before gfx12.
+    pub fn drains_scalar_loads(self) -> bool {
+        self.0[LOCAL] == 0
+    }
+
+    /// Whether it waits until the counter of stores is zero.
+    pub fn drains_stores(self) -> bool {
+        self.0[STORE] == 0
+    }
+
     /// Gives `put` the instructions that wait, each with its field.
     pub fn write<E>(
         self,
@@ -67,9 +81,9 @@ impl Wait {
             let mut waits = opcodes.into_iter().zip(counts).filter(|wait| wait.1 != ANY);
             return waits.try_for_each(|(opcode, count)| put(opcode, count.into()));
         }
-        let [vm, stores, lgkm, ..] = counts;
-        if vm != ANY || lgkm != ANY {
-            let counts = WaitCounts { vm, exp: ANY, lgkm }.encode(processor.generation);
+        let [vm, stores, lgkm, .., exp] = counts;
+        if vm & lgkm & exp != ANY {
+            let counts = WaitCounts { vm, exp, lgkm }.encode(processor.generation);
             put(SWaitcnt, counts)?;
         }
         if stores != ANY {
@@ -100,7 +114,7 @@ pub struct Entry {
 pub struct Waits {
     processor: &'static Processor,
     /// For each of gfx12's counters, the one that counts its operations on this processor.
-    counter: [usize; COUNTERS],
+    counter: [usize; KINDS],
     /// The greatest count that is a wait.
     oldest: [u32; COUNTERS],
     /// How many operations that finish in order each counter has counted.
@@ -117,7 +131,7 @@ impl Default for Waits {
     fn default() -> Waits {
         Waits {
             processor: GFX900,
-            counter: [0; COUNTERS],
+            counter: [0; KINDS],
             oldest: [0; COUNTERS],
             issued: [0; COUNTERS],
             loads: Vec::new(),
@@ -133,7 +147,8 @@ impl Waits {
     pub fn run(&mut self, processor: &'static Processor, code: &mut Code) {
         (self.processor, self.has_lds_loads) = (processor, code.has_lds_loads);
         let most = WaitCounts::none(processor.generation);
-        self.oldest = [most.vm, most.vm, most.lgkm, 31, most.vm].map(|count| u32::from(count) - 1);
+        self.oldest =
+            [most.vm, most.vm, most.lgkm, 31, most.vm, most.exp].map(|count| u32::from(count) - 1);
         let counts_stores = processor.has(Features::STORE_COUNTER);
         self.counter = match () {
             () if processor.has(Features::SPLIT_WAITS) => [LOAD, STORE, LOCAL, SCALAR, SAMPLE],
@@ -203,14 +218,18 @@ impl Waits {
         let (mut wait, class) = (Wait::NONE, op.class());
         let drains = if flushes { Counters::all() } else { op.drains };
         if !drains.is_empty() {
-            for kind in (0..COUNTERS).filter(|kind| drains.bits() >> kind & 1 != 0) {
+            for kind in (0..KINDS).filter(|kind| drains.bits() >> kind & 1 != 0) {
                 if self.busy >> self.counter[kind] & 1 != 0 {
                     wait.0[self.counter[kind]] = 0;
                 }
             }
+            if self.busy >> EXPORT & 1 != 0 && drains.contains(Counters::all() - Counters::STORE) {
+                wait.0[EXPORT] = 0;
+            }
         }
         if !self.loads.is_empty() {
-            op.reads().iter().for_each(|&span| self.require(span, None, &mut wait));
+            // The data of a store may be read again at once.
+            op.reads().iter().for_each(|&span| self.require(span, Some(EXPORT), &mut wait));
             for &span in op.writes().iter().filter(|&&span| self.is_loaded(span)) {
                 let behind = overwrites_in_order(op, self.processor).then_some(LOAD);
                 self.require_loaded(span, behind, &mut wait);
@@ -245,7 +264,12 @@ impl Waits {
                 // The other cache operations are done before the next access.
                 _ => {}
             },
-            Class::Vmem => self.issue(op, vector, !encoding.is_image()),
+            Class::Vmem => {
+                self.issue(op, vector, !encoding.is_image());
+                if self.processor.has(Features::LATE_STORE_DATA_HAZARD) {
+                    self.lock_data(op);
+                }
+            }
             Class::Flat if op.avoids_lds => self.issue(op, vector, true),
             Class::Flat => {
                 self.issue(op, vector, false);
@@ -267,15 +291,33 @@ impl Waits {
         self.issued[counter] += u32::from(is_ordered);
         let memory = (op.may_alias_smem && op.class() == Class::Smem).then_some(MEMORY);
         for span in Span::of(op.instruction.defs[0]).into_iter().chain(memory) {
-            let (counter, count) = (counter as u8, self.issued[counter]);
-            if self.is_loaded(span) {
-                let registers = span.start..span.end;
-                self.loads.retain(|it| it.counter != counter || !registers.contains(&it.register));
-            }
-            for register in span.start..span.end {
-                self.loads.push(Pending { register, counter, is_ordered, count });
-                self.loaded[usize::from(register / 8)] |= 1 << (register % 8);
-            }
+            self.add_pending(span, counter, is_ordered);
+        }
+    }
+
+    /// Keeps what a store or an atomic writes to memory from being overwritten before it is read.
+    #[cold]
+    fn lock_data(&mut self, op: &Op) {
+        if op.instruction.opcode.info().traits.contains(Traits::STORES)
+            && let Some(data) = Span::of(op.instruction.srcs[Instruction::DATA])
+        {
+            self.busy |= 1 << EXPORT;
+            self.issued[EXPORT] += 1;
+            self.add_pending(data, EXPORT, true);
+        }
+    }
+
+    /// Notes that the latest operation on `counter` holds these registers.
+    #[inline(always)]
+    fn add_pending(&mut self, span: Span, counter: usize, is_ordered: bool) {
+        let (counter, count) = (counter as u8, self.issued[counter]);
+        if self.is_loaded(span) {
+            let registers = span.start..span.end;
+            self.loads.retain(|it| it.counter != counter || !registers.contains(&it.register));
+        }
+        for register in span.start..span.end {
+            self.loads.push(Pending { register, counter, is_ordered, count });
+            self.loaded[usize::from(register / 8)] |= 1 << (register % 8);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The waits that a program has written itself. What they wait for needs no second wait.
 
-use super::{ANY, LOAD, LOCAL, SAMPLE, SCALAR, STORE, Wait};
+use super::{ANY, EXPORT, LOAD, LOCAL, SAMPLE, SCALAR, STORE, Wait};
 use gisel_amdgpu_isa::{Features, Instruction, Opcode, Operand, Processor, WaitCounts, sgpr};
 
 impl Wait {
@@ -15,9 +15,11 @@ impl Wait {
             _ => return Wait::NONE,
         };
         let ([high, low], whole) = (field.to_be_bytes(), u8::try_from(field).unwrap_or(ANY));
-        let WaitCounts { vm, lgkm, .. } = WaitCounts::decode(processor.generation, field);
+        let WaitCounts { vm, exp, lgkm } = WaitCounts::decode(processor.generation, field);
         let counts: &[(usize, u8)] = match instruction.opcode {
-            SWaitcnt if !processor.has(Features::SPLIT_WAITS) => &[(LOAD, vm), (LOCAL, lgkm)],
+            SWaitcnt if !processor.has(Features::SPLIT_WAITS) => {
+                &[(LOAD, vm), (LOCAL, lgkm), (EXPORT, exp)]
+            }
             SWaitLoadcnt | SWaitcntVmcnt => &[(LOAD, whole)],
             SWaitStorecnt | SWaitcntVscnt => &[(STORE, whole)],
             SWaitDscnt | SWaitcntLgkmcnt => &[(LOCAL, whole)],

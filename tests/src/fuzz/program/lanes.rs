@@ -28,13 +28,13 @@ impl Generator<'_, '_> {
                 let shifted = self.binary(op::G_LSHR, mask, one);
                 self.emit(G_AMDGPU_INVERSE_BALLOT, Type::I1, &[shifted.into()])
             }
-            5 => {
+            5 if self.has_dpp => {
                 let [address, value] = [(); 2].map(|()| self.defined_operand(Type::I32));
                 let within = self.splat(Type::I32, &[31 << 2]);
                 let address = self.binary(op::G_AND, address, within);
                 self.binary(G_AMDGPU_DS_BPERMUTE, address, value)
             }
-            6 => {
+            5 | 6 => {
                 let (value, pattern) = (self.defined_operand(Type::I32), self.below(0x8100));
                 self.emit(
                     G_AMDGPU_DS_SWIZZLE,
@@ -42,7 +42,7 @@ impl Generator<'_, '_> {
                     &[value.into(), Operand::Imm(pattern.into())],
                 )
             }
-            7 => self.within_rows(ty),
+            7 if self.has_dpp => self.within_rows(ty),
             _ => self.reduction(),
         };
         self.offer(result);

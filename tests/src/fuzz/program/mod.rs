@@ -20,7 +20,7 @@ use gisel::ir::{Block, Flags, Function, Inst, Opcode, Operand, Param, Reg, op};
 use gisel::{Loc, Module, Type};
 use gisel_amdgpu::target::dialect::{DIALECT, space};
 use gisel_amdgpu::target::opcodes::G_AMDGPU_WORKITEM_ID_X;
-use gisel_amdgpu_isa::Processor;
+use gisel_amdgpu_isa::{Features, GFX803, Processor};
 use gisel_amdgpu_sim::{Arg, Buffer, Launch};
 use memory::Records;
 use std::fmt;
@@ -77,6 +77,8 @@ struct Generator<'a, 'u> {
     lanes: u32,
     /// Half of the operations are across lanes.
     exchanges: bool,
+    /// Whether those may be DPP and `ds_bpermute`, which gfx7 lacks.
+    has_dpp: bool,
     lane_id: Reg,
     input: Records,
     output: Records,
@@ -124,10 +126,21 @@ impl Program {
         let mut generator = Generator::new(&mut choices);
         let processor = generator.pick(&super::PROCESSORS);
         (generator.lanes, generator.exchanges) = (2 + generator.below(lanes::MOST_LANES - 1), true);
+        generator.has_dpp = processor.has(Features::DPP);
         for _ in 0..=generator.below(MAX_OPERATIONS / 2) {
             generator.operation(0);
         }
         generator.finish(processor)
+    }
+
+    /// Makes it a program for `processor`, or for gfx8 if it must pass halves. Before gfx8 a call
+    /// passes a half as a float, which makes a NaN quiet.
+    pub fn move_to(&mut self, processor: &'static Processor) {
+        let callees = self.module.functions.values().filter(|it| !it.convention.is_entry);
+        let mut types = callees.flat_map(|it| &it.params).map(|it| it.ty);
+        let passes_halves = types.any(|ty| ty.is_float() && ty.element_bits() == 16);
+        let is_too_old = passes_halves && !processor.has(Features::INSTS_16BIT);
+        self.processor = if is_too_old { GFX803 } else { processor };
     }
 
     fn generate(choices: &mut Unstructured) -> Program {
@@ -186,6 +199,7 @@ impl<'a, 'u> Generator<'a, 'u> {
             makes_calls: false,
             lanes: 1,
             exchanges: false,
+            has_dpp: false,
             lane_id: Reg::NONE,
             input: Records::default(),
             output: Records::default(),
@@ -211,7 +225,9 @@ impl<'a, 'u> Generator<'a, 'u> {
 
         let args = [output, input].into_iter().chain(self.value_arguments).collect();
         let launch = Launch::new("kernel", [self.lanes, 1, 1], [self.lanes, 1, 1], args);
-        Program { module: self.module, launch, processor, outputs: self.outputs }
+        let mut program = Program { module: self.module, launch, processor, outputs: self.outputs };
+        program.move_to(processor);
+        program
     }
 
     fn operation(&mut self, depth: u32) {
