@@ -3,7 +3,8 @@
 /// The result of anything that reads or compiles a module.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A place in the input: a byte offset into its text, or the number of a builder call.
+/// A place in the input: a byte offset into its text, or the number of a builder call. For bitcode it
+/// is an offset into the text that the bitcode stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Loc(u32);
 
@@ -51,6 +52,18 @@ pub enum ErrorKind {
     Internal,
 }
 
+impl std::fmt::Display for ErrorKind {
+    /// One word in lower case.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(match self {
+            ErrorKind::Invalid => "invalid",
+            ErrorKind::Unsupported => "unsupported",
+            ErrorKind::Limit => "limit",
+            ErrorKind::Internal => "internal",
+        })
+    }
+}
+
 /// Why an input was refused, and where.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", .0.message)]
@@ -95,6 +108,12 @@ impl Error {
             self.0.loc = loc;
         }
         self
+    }
+
+    /// This error at `loc`, with words that say where it came from.
+    #[doc(hidden)]
+    pub fn restated(self, loc: Loc, origin: &str) -> Error {
+        Error::new(self.0.kind, loc, format!("{} ({origin})", self.0.message))
     }
 
     /// Whose fault it is.

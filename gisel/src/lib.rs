@@ -21,6 +21,7 @@ pub mod generated;
 pub mod ir;
 pub mod legalize;
 pub mod limits;
+pub mod link;
 pub mod mir;
 pub mod notes;
 pub mod opt;

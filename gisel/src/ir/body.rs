@@ -414,6 +414,11 @@ impl Body {
         self.insts[inst].loc
     }
 
+    /// Gives all instructions one place, as when they come from another input.
+    pub fn set_all_locs(&mut self, loc: Loc) {
+        (0..self.insts.len()).for_each(|index| self.insts[Inst::new(index)].loc = loc);
+    }
+
     /// An instruction's results.
     #[inline]
     pub fn defs(&self, inst: Inst) -> &[Operand] {

@@ -8,6 +8,7 @@ mod dialect;
 mod entity;
 mod generic;
 mod intrinsic;
+mod lines;
 mod memory;
 mod module;
 mod opcode;
@@ -25,6 +26,7 @@ pub use dialect::{AddressSpace, Convention, Dialect, Names};
 pub use entity::{Block, Entity, Inst, Reg, SideTable, Slot};
 pub use generic::op;
 pub use intrinsic::{Intrinsic, IntrinsicType};
+pub use lines::{LineRow, SourceFile, SourceLine, SourceLines};
 pub use memory::{Align, FenceScope, MemFlags, MemOperand, Ordering, Scope};
 pub use module::{
     Alias, FuncId, Function, Global, GlobalId, Globals, Initializer, Inlining, Module, Param,

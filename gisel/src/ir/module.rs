@@ -1,8 +1,8 @@
 //! Modules, and the functions and global variables in them.
 
 use super::{
-    Align, Body, Convention, Dialect, Linkage, Metadata, MetadataNode, PhysReg, SymbolOptions,
-    Type, Visibility,
+    Align, Body, Convention, Dialect, LineRow, Linkage, Metadata, MetadataNode, PhysReg,
+    SourceLines, SymbolOptions, Type, Visibility,
 };
 use crate::Loc;
 use slotmap::SlotMap;
@@ -174,6 +174,8 @@ pub struct Function {
     pub live_ins: Vec<PhysReg>,
     /// Which of the target's implicit inputs its selected code reads, a bit for each.
     pub inputs: u32,
+    /// The source lines of its machine code, once that is encoded.
+    pub line_rows: Vec<LineRow>,
     /// Empty until the target first asks for its facts.
     pub target_info: OnceLock<Arc<dyn TargetInfo>>,
     /// It has no blocks if the function is only declared.
@@ -199,6 +201,7 @@ impl Function {
             metadata: Vec::new(),
             live_ins: Vec::new(),
             inputs: 0,
+            line_rows: Vec::new(),
             target_info: OnceLock::new(),
             body: Body::new(dialect),
         }
@@ -324,6 +327,8 @@ pub struct Module {
     pub aliases: Vec<Alias>,
     /// The nodes of the named metadata that the target honours, in the input's order.
     pub metadata: Vec<MetadataNode>,
+    /// The source lines of the input, if it has them and they were asked for.
+    pub lines: Option<Arc<SourceLines>>,
     // Output follows these orders, never that of the keys.
     function_order: Vec<FuncId>,
     global_order: Vec<GlobalId>,
@@ -347,6 +352,7 @@ impl Module {
             globals: SlotMap::with_key(),
             aliases: Vec::new(),
             metadata: Vec::new(),
+            lines: None,
             function_order: Vec::new(),
             global_order: Vec::new(),
         }

@@ -156,8 +156,18 @@ impl Meaning {
     pub(crate) fn of(dialect: &Dialect, name: &str) -> Option<Meaning> {
         match name.split_once('!') {
             Some((name, words)) => Meaning::with_words(dialect, name, words),
-            None => Meaning::without_words(dialect, name),
+            None => {
+                Meaning::without_words(dialect, name).or_else(|| Meaning::renamed(dialect, name))
+            }
         }
+    }
+
+    /// Before LLVM 17, `ldexp` was a target's own. The libraries of that time call it so.
+    #[cold]
+    fn renamed(dialect: &Dialect, name: &str) -> Option<Meaning> {
+        let (architecture, rest) = name.strip_prefix("llvm.")?.split_once('.')?;
+        let is_old = dialect.architectures.contains(&architecture) && rest.starts_with("ldexp.");
+        Meaning::without_words(dialect, &format!("llvm.{rest}")).filter(|_| is_old)
     }
 
     /// A target has a row for each word that it knows, such as `llvm.read_register!exec`.

@@ -16,7 +16,7 @@ use crate::ir::{
 };
 use crate::limits::check_weight;
 use crate::rewrite::Emit;
-use crate::{Error, Result};
+use crate::{Error, Loc, Result};
 use plan::Plan;
 
 #[derive(Default)]
@@ -166,7 +166,7 @@ impl Inliner {
         let stack = stack.filter(|_| callee.body.may_have(op::G_DYN_STACKALLOC));
         let mark = stack.map(|ty| cursor.op(op::G_STACKSAVE, ty, &[]));
         cursor.jump(Block::new(cursor.body.block_count()));
-        cursor.block = self.copy_body(cursor, &callee.body, &arguments);
+        cursor.block = self.copy_body(cursor, callee, &arguments, cursor.body.loc(call));
         cursor.loc = cursor.body.loc(call);
         for index in 0..cursor.body.defs(call).len() {
             self.operands.clear();
@@ -200,8 +200,16 @@ impl Inliner {
     }
 
     /// Appends the callee's blocks, and then the empty one that its returns branch to.
-    fn copy_body(&mut self, cursor: &mut Cursor, callee: &Body, arguments: &[Reg]) -> Block {
-        let body = &mut *cursor.body;
+    fn copy_body(
+        &mut self,
+        cursor: &mut Cursor,
+        callee: &Function,
+        arguments: &[Reg],
+        call: Loc,
+    ) -> Block {
+        // Code from a library has only its function's place, and is better blamed on this call.
+        let place = |loc| if loc == callee.loc { call } else { loc };
+        let (body, callee) = (&mut *cursor.body, &callee.body);
         let (first_block, first_slot) = (body.block_count(), body.slots.len());
         for &slot in callee.slots.values() {
             body.slots.push(slot);
@@ -241,7 +249,7 @@ impl Inliner {
                     })),
                 }
                 let (defs, uses) = self.operands.split_at(defs.len());
-                (cursor.block, cursor.loc) = (moved(block), callee.loc(inst));
+                (cursor.block, cursor.loc) = (moved(block), place(callee.loc(inst)));
                 cursor.inst(opcode, callee.flags(inst), defs, uses);
             }
         }
