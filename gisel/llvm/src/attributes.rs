@@ -453,10 +453,16 @@ impl<'a> Parser<'a> {
             let (id, number) = uses[index];
             let Ok(found) = groups.binary_search_by_key(&number, |group| group.0) else { continue };
             if !read.contains_key(&number) {
-                read.insert(number, self.group_contents(groups[found].1)?);
+                read.insert(number, self.group_contents(groups[found].1));
             }
+            let (strings, inlining) = match &read[&number] {
+                Ok(contents) => contents,
+                Err(error) => {
+                    self.tolerate(Some(self.module.functions[id].name.clone()), error.clone())?;
+                    continue;
+                }
+            };
             let function = &mut self.module.functions[id];
-            let (strings, inlining) = &read[&number];
             function.attributes.extend_from_slice(strings);
             function.inlining = inlining.unwrap_or(function.inlining);
             let bytes = function.attributes.iter().map(|(key, value)| 4 + key.len() + value.len());

@@ -110,7 +110,7 @@ impl Parser<'_> {
             new: target,
             offset,
         });
-        if !linkage.is_discardable() {
+        if !linkage.is_discardable() || self.keeps_aliases {
             let name = self.module.globals[id].name.clone();
             self.module.aliases.push(Alias { name, loc, linkage, visibility, target, offset });
         }

@@ -1,4 +1,4 @@
-//! Reads LLVM IR text into gisel's machine IR.
+//! Reads LLVM IR into gisel's machine IR. Bitcode is first turned into text.
 //!
 //! It is one walk over the bytes, with no tokens and no syntax tree in between: each instruction
 //! becomes generic opcodes as it is read. Aggregates are flattened, `getelementptr` becomes byte
@@ -13,6 +13,7 @@
 
 mod assembly;
 mod attributes;
+mod bitcode;
 mod calls;
 mod constants;
 mod control;
@@ -22,6 +23,7 @@ mod function;
 mod globals;
 mod instructions;
 mod layout;
+mod lines;
 mod lists;
 mod literals;
 mod locals;
@@ -29,23 +31,48 @@ mod memory;
 mod metadata;
 mod names;
 mod parser;
+mod recovery;
 mod stand_ins;
 mod symbols;
 mod target;
 mod types;
 mod variadic;
 
+#[doc(hidden)]
+pub use bitcode::{describe_place, is_bitcode};
+
 use gisel::ir::Dialect;
 use gisel::limits::MAX_IR_BYTES;
+use gisel::link::Refusal;
 use gisel::{Error, Loc, Module, Result};
 use parser::{Parser, Tables};
+use std::borrow::Cow;
 
-/// Reads and verifies a module of LLVM IR text for the target `T`.
+/// Reads and verifies a module of LLVM IR, as text or bitcode, for the target `T`.
 ///
-/// The [`Loc`] of an error, here and in later passes, is a byte offset into `text`.
-pub fn read<T: gisel::target::InstructionSet>(text: impl AsRef<[u8]>) -> Result<Module> {
-    let module = Reader::default().read(text, T::dialect())?;
-    gisel::verify::Verifier::default().run(&module).map(|()| module)
+/// The [`Loc`] of an error, here and in later passes, is a byte offset into [`text_of`] the input.
+pub fn read<T: gisel::target::InstructionSet>(input: impl AsRef<[u8]>) -> Result<Module> {
+    let module = Reader::default().read(&input, T::dialect());
+    let verified = module.and_then(|it| gisel::verify::Verifier::default().run(&it).map(|()| it));
+    verified.map_err(|error| placed_in(input.as_ref(), error))
+}
+
+/// The text that the places of errors count in: the input itself, unless that is bitcode.
+pub fn text_of(input: &[u8]) -> Result<Cow<'_, [u8]>> {
+    match is_bitcode(input) {
+        true => bitcode::to_text(input).map(|text| text.into_bytes().into()),
+        false => Ok(input.into()),
+    }
+}
+
+/// An error that `input` caused. If that is bitcode, which has no lines, the message gives the place.
+#[cold]
+#[doc(hidden)]
+pub fn placed_in(input: &[u8], error: Error) -> Error {
+    match (is_bitcode(input) && error.loc() != Loc::UNKNOWN).then(|| text_of(input)) {
+        Some(Ok(text)) => describe_place(&text, error),
+        _ => error,
+    }
 }
 
 /// Reads modules one after another, and keeps its memory between them.
@@ -53,19 +80,46 @@ pub fn read<T: gisel::target::InstructionSet>(text: impl AsRef<[u8]>) -> Result<
 #[doc(hidden)]
 pub struct Reader {
     tables: Tables,
+    /// Whether a module gets the source lines that its `!dbg` gives.
+    pub keeps_lines: bool,
+    is_for_libraries: bool,
 }
 
 impl Reader {
-    /// Reads a module for the target that `dialect` describes.
-    ///
-    /// The [`Loc`] of an error is a byte offset into `text`.
-    pub fn read(&mut self, text: impl AsRef<[u8]>, dialect: &'static Dialect) -> Result<Module> {
-        self.read_bytes(text.as_ref(), dialect)
+    /// A reader that keeps every alias, since another module may name it.
+    pub fn for_libraries() -> Reader {
+        Reader { is_for_libraries: true, ..Reader::default() }
     }
 
-    fn read_bytes(&mut self, text: &[u8], dialect: &'static Dialect) -> Result<Module> {
-        check_encoding(text)?;
-        Parser::new(text, dialect, &mut self.tables).module()
+    /// Reads a module for the target that `dialect` describes.
+    ///
+    /// The [`Loc`] of an error is a byte offset into [`text_of`] the input.
+    pub fn read(&mut self, input: impl AsRef<[u8]>, dialect: &'static Dialect) -> Result<Module> {
+        self.read_bytes(input.as_ref(), dialect, None)
+    }
+
+    /// [`Reader::read`], which goes on past each function and variable that is not supported.
+    pub fn read_leniently(
+        &mut self,
+        input: &[u8],
+        dialect: &'static Dialect,
+        refusals: &mut Vec<Refusal>,
+    ) -> Result<Module> {
+        self.read_bytes(input, dialect, Some(refusals))
+    }
+
+    fn read_bytes(
+        &mut self,
+        input: &[u8],
+        dialect: &'static Dialect,
+        refusals: Option<&mut Vec<Refusal>>,
+    ) -> Result<Module> {
+        let text = text_of(input)?;
+        check_encoding(&text)?;
+        let mut parser = Parser::new(&text, dialect, &mut self.tables);
+        (parser.refusals, parser.keeps_aliases) = (refusals, self.is_for_libraries);
+        parser.debug_uses = self.keeps_lines.then(Vec::new);
+        parser.module()
     }
 
     /// Takes the memory of a module that is no longer needed, for those read later.
@@ -82,10 +136,6 @@ const POOLED_BODIES: usize = 1024;
 fn check_encoding(text: &[u8]) -> Result<()> {
     let start = Loc::at(0);
     match text {
-        [b'B', b'C', 0xC0, 0xDE, ..] | [0xDE, 0xC0, 0x17, 0x0B, ..] => Err(Error::unsupported(
-            start,
-            "this is LLVM bitcode; run llvm-dis to turn it into text",
-        )),
         [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
             Err(Error::unsupported(start, "this is UTF-16 text; save it as UTF-8"))
         }

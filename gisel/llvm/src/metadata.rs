@@ -1,5 +1,6 @@
 //! Metadata. Nodes are skipped, and only the few that code depends on are read, at the end.
 
+use crate::cursor::Cursor;
 use crate::names::{Name, unescape};
 use crate::parser::Parser;
 use gisel::ir::{
@@ -14,9 +15,19 @@ use std::sync::Arc;
 
 /// A reference to a node: its number, or its place if it is written inline.
 #[derive(Clone, Copy)]
-enum Node {
+pub enum Node {
     Numbered(u64, Loc),
     Inline(usize),
+}
+
+impl Node {
+    /// The one that starts here.
+    pub fn at(lex: Cursor) -> Node {
+        match lex.digits_at(1) {
+            Some((number, _)) => Node::Numbered(number, lex.loc()),
+            None => Node::Inline(lex.pos()),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -66,6 +77,14 @@ impl MetadataUses {
         self.has_register_names = false;
         self.last_argument = 0;
     }
+
+    /// Forgets those of a function whose reading has just failed.
+    pub fn forget_instructions_of(&mut self, id: FuncId) {
+        for list in [&mut self.loops, &mut self.accuracies, &mut self.fences] {
+            while list.pop_if(|last| last.0 == id).is_some() {}
+        }
+        self.words.clear();
+    }
 }
 
 impl<'a> Parser<'a> {
@@ -110,9 +129,18 @@ impl<'a> Parser<'a> {
     /// `!kind !node`. A kind that is known not to matter may come back empty.
     #[inline]
     fn attachment(&mut self) -> Result<(&'a [u8], Node)> {
-        let is_common = self.lex.eat_word("!tbaa") || self.lex.eat_word("!dbg");
-        let name = if is_common { None } else { Some(self.metadata_name()?) };
-        let kind = if let Some(Name::Bare(kind)) = name { kind } else { b"" };
+        let kind = if self.lex.eat_word("!tbaa") {
+            &[]
+        } else if self.lex.eat_word("!dbg") {
+            if self.debug_uses.is_some() {
+                self.note_debug_use();
+            }
+            &[][..]
+        } else if let Name::Bare(kind) = self.metadata_name()? {
+            kind
+        } else {
+            &[]
+        };
         let (pos, loc) = (self.lex.pos(), self.lex.loc());
         if self.lex.peek() == b'!'
             && let Some((number, len)) = self.lex.digits_at(1)
@@ -126,6 +154,12 @@ impl<'a> Parser<'a> {
         }
         self.skip_node()?;
         Ok((kind, Node::Inline(pos)))
+    }
+
+    #[cold]
+    fn note_debug_use(&mut self) {
+        let text = self.loc..=self.lex.loc();
+        self.debug_uses.iter_mut().for_each(|uses| uses.push((text.clone(), Node::at(self.lex))));
     }
 
     pub fn skip_attachment(&mut self) -> Result<()> {
@@ -289,13 +323,16 @@ impl<'a> Parser<'a> {
 
     /// Moves the cursor to a node's first element.
     fn enter_node(&mut self, node: Node) -> Result<()> {
-        let pos = match node {
-            Node::Inline(pos) => pos,
-            Node::Numbered(number, loc) => self.find_node(number, loc)?,
-        };
-        self.lex = self.lex.at(pos);
+        self.lex = self.lex.at(self.node_start(node)?);
         self.lex.expect(b'!')?;
         self.lex.expect(b'{')
+    }
+
+    pub fn node_start(&self, node: Node) -> Result<usize> {
+        match node {
+            Node::Inline(pos) => Ok(pos),
+            Node::Numbered(number, loc) => self.find_node(number, loc),
+        }
     }
 
     fn find_node(&self, number: u64, loc: Loc) -> Result<usize> {

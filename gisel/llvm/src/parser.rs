@@ -6,12 +6,14 @@ use crate::control::PhiInputs;
 use crate::cursor::Cursor;
 use crate::expressions::Expressions;
 use crate::layout::Layouts;
+use crate::lines::DebugUses;
 use crate::lists::SymbolLists;
 use crate::locals::Locals;
 use crate::metadata::MetadataUses;
 use crate::symbols::Symbols;
 use crate::types::NamedTypes;
 use gisel::ir::{Block, Body, Dialect, Flags, Inst, Opcode, Operand, Reg};
+use gisel::link::Refusal;
 use gisel::{Error, FuncId, Loc, Module, Result, Type};
 
 /// What is kept from one module to the next for its memory.
@@ -56,6 +58,12 @@ pub struct Parser<'a> {
     /// How many constants enclose the cursor.
     pub depth: usize,
     pub lists: SymbolLists,
+    /// `None` unless source lines are wanted.
+    pub debug_uses: Option<DebugUses>,
+    /// `None` if the first refusal ends the reading.
+    pub refusals: Option<&'a mut Vec<Refusal>>,
+    /// Whether the module lists even the aliases that it could do without.
+    pub keeps_aliases: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -81,25 +89,34 @@ impl<'a> Parser<'a> {
             loc: Loc::UNKNOWN,
             depth: 0,
             lists: SymbolLists::default(),
+            debug_uses: None,
+            refusals: None,
+            keeps_aliases: false,
         }
     }
 
     pub fn module(mut self) -> Result<Module> {
         while !self.lex.at_end() {
-            self.loc = self.lex.loc();
-            match self.lex.peek() {
-                b'!' => self.metadata_definition()?,
-                b'@' => self.global()?,
-                b'%' => self.type_definition()?,
-                b'$' => self.comdat()?,
-                b'^' => self.summary()?,
-                _ => self.directive()?,
-            }
+            let start = self.lex.pos();
+            self.loc = Loc::at(start);
+            let outcome = match self.lex.peek() {
+                b'!' => self.metadata_definition(),
+                b'@' => self.global(),
+                b'%' => self.type_definition(),
+                b'$' => self.comdat(),
+                b'^' => self.summary(),
+                _ => self.directive(),
+            };
+            outcome.or_else(|error| self.recover(start, error))?;
         }
+        self.excuse_refused();
         self.check_symbols()?;
         self.apply_lists()?;
         self.apply_attributes()?;
         self.apply_metadata()?;
+        if self.debug_uses.is_some() {
+            self.apply_lines();
+        }
         self.replace_stand_ins()?;
         Ok(self.module)
     }

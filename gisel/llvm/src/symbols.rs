@@ -43,6 +43,13 @@ impl Symbols {
     pub fn get(&self, name: &[u8]) -> Option<Symbol> {
         self.names.get(name).map(|index| self.all[index].symbol)
     }
+
+    /// Takes a name for declared.
+    pub fn excuse(&mut self, name: &[u8]) {
+        if let Some(entry) = self.names.get(name).and_then(|index| self.all.get_mut(index)) {
+            entry.awaited_at = None;
+        }
+    }
 }
 
 /// What was known of a symbol before one mention of it.
@@ -75,6 +82,9 @@ impl Parser<'_> {
         let name = match str::from_utf8(name) {
             Ok(name) if !name.is_empty() && !name.contains('\0') => name.to_owned(),
             _ => {
+                // The name has its index now, and reading may go on.
+                let symbol = create(self, format!("gisel.refused.{index}"));
+                self.tables.symbols.all.push(Entry { symbol, awaited_at: None });
                 return Err(
                     self.unsupported(loc, "a name that is empty, has a NUL or is not UTF-8")
                 );

@@ -17,6 +17,8 @@ pub struct NamedTypes {
     definitions: Vec<Definition>,
     /// Whether the whole text has been searched for definitions.
     complete: bool,
+    /// The definitions whose reading has begun since the last refusal.
+    begun: Vec<usize>,
 }
 
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ enum State {
     Missing,
     Unread,
     Reading,
+    Refused,
     Read { ty: Ty, end: usize },
 }
 
@@ -72,6 +75,17 @@ impl NamedTypes {
         self.names.clear();
         self.definitions.clear();
         self.complete = false;
+        self.begun.clear();
+    }
+
+    /// Refuses the definitions that a refusal has left half read.
+    pub fn abandon(&mut self) {
+        for index in self.begun.drain(..) {
+            let state = &mut self.definitions[index].state;
+            if let State::Reading = state {
+                *state = State::Refused;
+            }
+        }
     }
 
     fn index(&mut self, name: Name) -> usize {
@@ -145,6 +159,11 @@ impl Parser<'_> {
             State::Read { ty, .. } => return Ok(Start::Whole(ty)),
             State::Missing => "is not defined",
             State::Reading => "contains itself",
+            State::Refused => {
+                return Err(
+                    self.unsupported(loc, &format!("the type `{}`", self.lex.token_at(loc)))
+                );
+            }
             State::Unread => {
                 let mut body = self.lex.at(definition.start);
                 if body.eat_word("opaque") {
@@ -152,6 +171,7 @@ impl Parser<'_> {
                     return Ok(Start::Whole(Ty::Opaque));
                 }
                 definition.state = State::Reading;
+                named.begun.push(index);
                 let resume = std::mem::replace(&mut self.lex, body).pos();
                 return Ok(Start::Open(Open::Named { index, resume }));
             }
