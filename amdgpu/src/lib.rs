@@ -25,6 +25,7 @@
 #[doc(hidden)]
 pub mod banks;
 mod context;
+mod disassemble;
 mod emit;
 mod explain;
 #[doc(hidden)]
@@ -41,13 +42,15 @@ pub mod select;
 pub mod target;
 mod tuning;
 
-pub use context::Context;
+pub use context::{Context, FpContract, Options};
+pub use disassemble::disassemble;
 pub use explain::Explanation;
 pub use gisel::target::PassTimes;
 pub use gisel::{
     Error, ErrorKind, FloatPredicate, IntPredicate, Loc, Module, Ordering, Result, Stage, Type,
     build, code,
 };
+pub use gisel_llvm::text_of;
 pub use object::{Assembly, CodeObject, KernelStats};
 pub use regalloc::RegisterLimit;
 pub use target::Target;

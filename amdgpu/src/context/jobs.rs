@@ -71,6 +71,7 @@ impl Jobs {
         let mut shares: Vec<_> = (runs.iter().zip(&mut self.compilers))
             .map(|(functions, own)| {
                 own.follow(compiler);
+                own.target.target = target.clone();
                 own.target.follow(&compiler.target);
                 Share { functions, module: module.clone(), compiler: own, outcome: None }
             })

@@ -1,16 +1,22 @@
 //! The embedder's handle on the compiler.
 
 mod jobs;
+mod options;
+mod refusals;
+
+pub use options::{FpContract, Options};
 
 use crate::emit::Emitter;
 use crate::pipeline::Backend;
 use crate::target::dialect::DIALECT;
 use crate::{Assembly, CodeObject, Explanation, PassTimes, RegisterLimit, Target, object};
+use gisel::link::{Refusal, keep_kernels};
 use gisel::mir::is_mir;
 use gisel::target::{Compiler, Goal};
 use gisel::{Error, Loc, Module, Result, Stage};
-use gisel_llvm::Reader;
+use gisel_llvm::{Reader, placed_in, text_of};
 use jobs::Jobs;
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 
 /// Compiles modules for one [`Target`], and keeps its memory between them. Give each thread one.
@@ -21,14 +27,22 @@ pub struct Context {
     compiler: Box<Compiler<Backend>>,
     reader: Box<Reader>,
     jobs: Jobs,
+    options: Options,
 }
 
 impl Context {
     /// A context that has compiled nothing yet.
     pub fn new(target: &Target) -> Context {
         let mut compiler = Box::new(Compiler::new(Backend::new(target)));
+        // The target may be that of another context.
+        compiler.target.target.launch_lds_bytes = 0;
         compiler.set_verify_each(cfg!(debug_assertions));
-        Context { compiler, reader: Box::default(), jobs: Jobs::default() }
+        Context {
+            compiler,
+            reader: Box::default(),
+            jobs: Jobs::default(),
+            options: Options::default(),
+        }
     }
 
     /// What it compiles for.
@@ -36,27 +50,63 @@ impl Context {
         &self.compiler.target.target
     }
 
-    /// Reads and verifies LLVM IR, or MIR that [`Context::print_mir`] wrote at any stage.
+    /// Reads and verifies LLVM IR as text or bitcode, or MIR that [`Context::print_mir`] wrote at any
+    /// stage.
     ///
-    /// An error's [`Loc`] is a byte offset into `text`, here and in later passes.
+    /// An error's [`Loc`] is a byte offset into [`text_of`] the input, here and in later passes.
     pub fn read(&mut self, text: impl AsRef<[u8]>) -> Result<Module> {
-        self.read_bytes(text.as_ref())
+        self.with_input(text.as_ref(), |_, module| Ok(module))
     }
 
-    fn read_bytes(&mut self, text: &[u8]) -> Result<Module> {
+    /// Gives `work` the module that `input` holds.
+    fn with_input<T>(
+        &mut self,
+        input: &[u8],
+        work: impl FnOnce(&mut Context, Module) -> Result<T>,
+    ) -> Result<T> {
+        let outcome = self.read_text(input).and_then(|module| work(self, module));
+        outcome.map_err(|error| placed_in(input, error))
+    }
+
+    fn read_text(&mut self, text: &[u8]) -> Result<Module> {
         if is_mir(text) {
             return self.compiler.read_mir(str::from_utf8(text).map_err(|error| {
                 Error::invalid(Loc::at(error.valid_up_to()), "MIR must be UTF-8 text")
             })?);
         }
-        let module = self.compiler.step("read", |_| self.reader.read(text, &DIALECT))?;
+        let module = if self.options.kernels.is_none() {
+            self.compiler.step("read", |_| self.reader.read(text, &DIALECT))?
+        } else {
+            let mut refusals = Vec::new();
+            let module = self.read_kept(text, &mut refusals)?;
+            refusals.into_iter().next().map_or(Ok(module), |first| Err(first.error))?
+        };
         self.compiler.verify(&module).map(|()| module)
+    }
+
+    /// Reads the kernels that the options keep, and lists what is refused of those.
+    fn read_kept(&mut self, text: &[u8], refusals: &mut Vec<Refusal>) -> Result<Module> {
+        let read = |_: &mut _| self.reader.read_leniently(text, &DIALECT, refusals);
+        let mut module = self.compiler.step("read", read)?;
+        let Some(names) = &self.options.kernels else { return Ok(module) };
+        // A kernel whose header is refused is not in the module.
+        let refused: HashSet<&String> = refusals.iter().flat_map(|it| &it.symbol).collect();
+        let is_read = |name: &&String| {
+            let is_entry = |id| module.functions[id].convention.is_entry;
+            !refused.contains(name) || module.function_named(name).is_some_and(is_entry)
+        };
+        let read: Vec<String> = names.iter().filter(is_read).cloned().collect();
+        keep_kernels(&mut module, &read).inspect_err(|_| refusals.clear())?;
+        let functions = module.functions.values().map(|function| &function.name);
+        let globals = module.globals.values().map(|global| &global.name);
+        let kept: HashSet<&String> = functions.chain(globals).chain(names).collect();
+        refusals.retain(|it| it.symbol.as_ref().is_none_or(|name| kept.contains(name)));
+        Ok(module)
     }
 
     /// Compiles LLVM IR, or MIR of any stage, to the bytes that HIP and the HSA loader take.
     pub fn compile_object(&mut self, text: impl AsRef<[u8]>) -> Result<CodeObject> {
-        let module = self.read(text)?;
-        self.finish(module, false, object::code_object)
+        self.with_input(text.as_ref(), |it, module| it.finish(module, false, object::code_object))
     }
 
     /// [`Context::compile_object`], for a module that was built, or read, or partly compiled.
@@ -67,14 +117,45 @@ impl Context {
 
     /// The code that [`Context::compile_object`] gives, as assembly.
     pub fn compile_assembly(&mut self, text: impl AsRef<[u8]>) -> Result<Assembly> {
-        let module = self.read(text)?;
-        self.finish(module, true, object::assembly)
+        self.with_input(text.as_ref(), |it, module| it.finish(module, true, object::assembly))
     }
 
     /// The code that [`Context::emit_object`] gives, as assembly.
     pub fn emit_assembly(&mut self, module: Module) -> Result<Assembly> {
         self.compiler.verify(&module)?;
         self.finish(module, true, object::assembly)
+    }
+
+    /// [`Context::compile_object`] and [`Context::compile_assembly`], from one compile.
+    pub fn compile_object_and_assembly(
+        &mut self,
+        text: impl AsRef<[u8]>,
+    ) -> Result<(CodeObject, Assembly)> {
+        self.with_input(text.as_ref(), |it, module| it.finish(module, true, object::both))
+    }
+
+    /// [`Context::emit_object`] and [`Context::emit_assembly`], from one compile.
+    pub fn emit_object_and_assembly(&mut self, module: Module) -> Result<(CodeObject, Assembly)> {
+        self.compiler.verify(&module)?;
+        self.finish(module, true, object::both)
+    }
+
+    /// Applies the options and the libraries to a verified module, and takes it to `goal`.
+    fn run(&mut self, mut module: Module, goal: Goal, lists: bool) -> Result<Module> {
+        if let Some(names) = &self.options.kernels {
+            keep_kernels(&mut module, names)?;
+        }
+        if module.stage == Stage::Input && goal.stage() > Stage::Input {
+            if self.options.fp_contract == FpContract::Fast {
+                options::allow_contraction(&mut module);
+            }
+            if self.target().has_libraries()
+                && self.compiler.step("link", |it| it.target.target.link(&mut module))?
+            {
+                self.compiler.verify(&module)?;
+            }
+        }
+        self.jobs.run(&mut self.compiler, module, goal, lists)
     }
 
     fn finish<T>(
@@ -85,7 +166,7 @@ impl Context {
     ) -> Result<T> {
         let Backend { target, emitter, .. } = &mut self.compiler.target;
         emitter.start(target, lists)?;
-        let module = self.jobs.run(&mut self.compiler, module, Goal::MachineCode, lists)?;
+        let module = self.run(module, Goal::MachineCode, lists)?;
         let written = self.compiler.step("write", |compiler| {
             write(&compiler.target.target, &module, &mut compiler.target.emitter)
         });
@@ -95,14 +176,13 @@ impl Context {
 
     /// Reads `text` and runs the passes up to `stage`.
     pub fn compile(&mut self, text: impl AsRef<[u8]>, stage: Stage) -> Result<Module> {
-        let module = self.read(text)?;
-        self.jobs.run(&mut self.compiler, module, Goal::Stage(stage), false)
+        self.with_input(text.as_ref(), |it, module| it.run(module, Goal::Stage(stage), false))
     }
 
     /// Runs the passes that a module needs to reach `stage`. One that is past it is an error.
     pub fn run_until(&mut self, module: Module, stage: Stage) -> Result<Module> {
         self.compiler.verify(&module)?;
-        self.jobs.run(&mut self.compiler, module, Goal::Stage(stage), false)
+        self.run(module, Goal::Stage(stage), false)
     }
 
     /// The IRTranslator: turns intrinsics and switches into generic opcodes.
@@ -147,10 +227,13 @@ impl Context {
     /// Compiles `text`, and tells for each instruction how it was legalized, why it got its bank
     /// and which rule selected it.
     pub fn explain(&mut self, text: impl AsRef<[u8]>) -> Explanation {
-        let text = text.as_ref();
         self.compiler.keep_notes();
-        let error = self.compile(text, Stage::Selected).err();
-        Explanation::new(text, self.compiler.take_notes(), error)
+        let error = self.compile(&text, Stage::Selected).err();
+        Explanation::new(
+            &text_of(text.as_ref()).unwrap_or_default(),
+            self.compiler.take_notes(),
+            error,
+        )
     }
 
     /// The name and purpose of each pass, in the order in which they first run. The list changes
@@ -169,6 +252,18 @@ impl Context {
     /// for people to read.
     pub fn take_printed(&mut self) -> String {
         self.compiler.take_printed()
+    }
+
+    /// Those of the compiles so far.
+    pub fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// Sets the options of all later compiles.
+    pub fn set_options(&mut self, options: Options) {
+        self.reader.keeps_lines = options.line_tables;
+        self.compiler.target.target.launch_lds_bytes = options.launch_lds_bytes;
+        self.options = options;
     }
 
     /// How many threads may share the functions of a large module. It starts at one, the caller's.

@@ -25,6 +25,7 @@ mod errata;
 mod hazards;
 mod hints;
 mod indexing;
+mod lines;
 mod lower;
 mod memory_model;
 mod peephole;

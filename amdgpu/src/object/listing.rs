@@ -5,7 +5,7 @@ use super::metadata::{Value, target_id};
 use super::symbols::Binding;
 use super::{FUNCTION_ALIGN, Image, Placed};
 use crate::emit::Line;
-use gisel::ir::{Initializer, Linkage, Symbol};
+use gisel::ir::{Initializer, Linkage, SourceLine, Symbol};
 use std::fmt::{self, Display, Formatter, Result};
 
 const BYTES_PER_LINE: usize = 16;
@@ -23,10 +23,25 @@ fn quoted(name: &str) -> impl Display {
     })
 }
 
+/// Any text in quotes, with octal escapes.
+fn string(text: &str) -> impl Display {
+    fmt::from_fn(move |f| {
+        f.write_str("\"")?;
+        text.bytes().try_for_each(|byte| match byte {
+            b'"' | b'\\' | ..b' ' | 0x7F.. => write!(f, "\\{byte:03o}"),
+            _ => write!(f, "{}", char::from(byte)),
+        })?;
+        f.write_str("\"")
+    })
+}
+
 impl Display for Image<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> Result {
         writeln!(f, "\t.amdgcn_target \"{}\"", target_id(&self.target))?;
         writeln!(f, "\t.amdhsa_code_object_version {}\n\t.text", self.version())?;
+        for (number, file) in (1..).zip(self.module.lines.iter().flat_map(|lines| &lines.files)) {
+            writeln!(f, "\t.file {number} {} {}", string(&file.directory), string(&file.name))?;
+        }
         self.functions.iter().try_for_each(|function| self.write_function(f, function))?;
         let end = self.functions.last().map_or(0, |function| function.code.end);
         self.write_padding(f, end..self.text.bytes.len())?;
@@ -60,8 +75,16 @@ impl Image<'_> {
         write_binding(f, &name, function.binding)?;
         writeln!(f, "\t.type {name},@function")?;
         writeln!(f, "\t.p2align {}\n{name}:", FUNCTION_ALIGN.ilog2())?;
-        let mut labelled = None;
+        let (mut labelled, mut written) = (None, 0);
+        let mut rows = self.module.functions[function.id].line_rows.iter().peekable();
         for line in self.text.listing.iter().flat_map(|it| &it[function.lines.clone()]) {
+            if !matches!(line, Line::Label(_)) {
+                if let Some(row) = rows.next_if(|row| row.instructions == written) {
+                    let SourceLine { file, line, column } = row.source;
+                    writeln!(f, "\t.loc {} {line} {column}", file + 1)?;
+                }
+                written += 1;
+            }
             match *line {
                 Line::Label(place) if labelled.replace(place) == Some(place) => {}
                 Line::Label(place) => writeln!(f, ".L{place:x}:")?,

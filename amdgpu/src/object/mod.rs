@@ -3,6 +3,7 @@
 mod arguments;
 mod data;
 mod descriptor;
+mod dwarf;
 mod elf;
 mod listing;
 mod metadata;
@@ -22,7 +23,7 @@ use crate::target::{Modes, Target};
 use arguments::Segment;
 use data::Data;
 use descriptor::{DESCRIPTOR_BYTES, Kernel};
-use gisel::ir::{Global, Initializer, Linkage, Symbol};
+use gisel::ir::{Function, Global, Initializer, Linkage, Symbol};
 use gisel::{Error, FuncId, Loc, Module, Result};
 use gisel_amdgpu_isa::Features;
 use slotmap::SecondaryMap;
@@ -54,14 +55,31 @@ struct Image<'a> {
 }
 
 pub fn code_object(target: &Target, module: &Module, emitter: &mut Emitter) -> Result<CodeObject> {
-    let image = Image::new(target, module, emitter)?;
-    image.check_defined()?;
-    Ok(CodeObject { bytes: elf::write(&image), kernels: image.stats() })
+    Image::new(target, module, emitter)?.code_object()
 }
 
 pub fn assembly(target: &Target, module: &Module, emitter: &mut Emitter) -> Result<Assembly> {
+    Ok(Image::new(target, module, emitter)?.assembly())
+}
+
+pub fn both(
+    target: &Target,
+    module: &Module,
+    emitter: &mut Emitter,
+) -> Result<(CodeObject, Assembly)> {
     let image = Image::new(target, module, emitter)?;
-    Ok(Assembly { text: image.to_string(), kernels: image.stats() })
+    Ok((image.code_object()?, image.assembly()))
+}
+
+/// Fails if no launch could add the local memory that the caller says it will.
+fn check_launch_lds(target: &Target, kernel: &Function) -> Result<()> {
+    let (own, added) = (FunctionInfo::of(kernel).lds_bytes, target.launch_lds_bytes);
+    let limit = target.processor.resources.lds_bytes;
+    if own.saturating_add(added) <= limit || added == 0 {
+        return Ok(());
+    }
+    let needs = format!("{own} bytes of local memory and {added} more at launch");
+    Err(Error::limit(kernel.loc, format!("the kernel needs {needs}, and the limit is {limit}")))
 }
 
 /// The XNACK and SRAMECC settings of the whole code object, on which its functions must agree.
@@ -121,10 +139,14 @@ impl<'a> Image<'a> {
             if function.convention.is_entry {
                 let (info, abi) =
                     (FunctionInfo::of(function), Abi::new(function, target.processor, target.wave));
+                check_launch_lds(target, function)?;
                 let target = target.with_requests(settings.or(info.modes));
                 if !callees.is_empty() {
                     let usage = usage.get_or_insert_with(|| CallUsage::new(module, encoded));
+                    // Its own occupancy counts the local memory that is added at launch.
+                    let most = allocation.occupancy;
                     allocation = usage.of_kernel(&target, id, function)?;
+                    allocation.occupancy = allocation.occupancy.min(most);
                 }
                 let kernel = Kernel {
                     target,
@@ -153,9 +175,19 @@ impl<'a> Image<'a> {
         Ok(image)
     }
 
-    /// The code object version. More runtimes load 5, but it has no generic processors.
+    fn code_object(&self) -> Result<CodeObject> {
+        self.check_defined()?;
+        let mut bytes = elf::write(self);
+        dwarf::add_line_tables(self, &mut bytes)?;
+        Ok(CodeObject { bytes, kernels: self.stats() })
+    }
+
+    fn assembly(&self) -> Assembly {
+        Assembly { text: self.to_string(), kernels: self.stats() }
+    }
+
     fn version(&self) -> u8 {
-        if self.target.processor.is_generic() { 6 } else { 5 }
+        self.target.code_object_version()
     }
 
     /// Where a function is in the text, unless another module defines it.

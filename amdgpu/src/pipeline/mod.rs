@@ -29,7 +29,7 @@ pub const PIPELINE: Pipeline<Backend> = Pipeline {
         FLATTEN, LIVENESS, SCHEDULE, SPILL, ASSIGN, WHOLE_WAVE_EXEC, PROLOGUE, BLOCK_LAYOUT,
         FREE_VGPRS,
     ],
-    emit: &[LOWER, PEEPHOLE, VOPD, ERRATA, WAITS, HAZARDS, HINTS, ENCODE],
+    emit: &[LOWER, PEEPHOLE, VOPD, ERRATA, WAITS, HAZARDS, HINTS, ENCODE, LINE_TABLE],
 };
 
 fn has_packed_halves(backend: &Backend) -> bool {

@@ -4,8 +4,9 @@ use super::Backend;
 use crate::banks::split_vector_loads;
 use crate::machine::has_packed_floats;
 use crate::target::convention;
+use crate::target::function_info::FunctionInfo;
 use gisel::Module;
-use gisel::ir::{Body, Function};
+use gisel::ir::{Body, Function, LineRow};
 use gisel::limits::HUGE;
 use gisel::target::ModulePass;
 use gisel_amdgpu_isa::Features;
@@ -140,7 +141,17 @@ passes! {
 
 pub const FLATTEN: Pass = Pass::new("flatten", "splits registers into words", |c, unit| {
     let (verifies, b) = (c.verifies_each(), &mut c.target);
-    b.allocator.flatten(&b.machine, &b.target, unit.function(), b.register_limit, verifies)?;
+    let function = unit.function();
+    let (own, added) = (FunctionInfo::of(function).lds_bytes, b.target.launch_lds_bytes);
+    // The register budget is set here, by all the local memory that a work-group will hold.
+    let grows = added != 0 && function.convention.is_entry;
+    if grows {
+        FunctionInfo::update(function, |info| info.lds_bytes = own.saturating_add(added));
+    }
+    b.allocator.flatten(&b.machine, &b.target, function, b.register_limit, verifies)?;
+    if grows {
+        FunctionInfo::update(function, |info| info.lds_bytes = own);
+    }
     Ok(true)
 })
 .printed_by(allocator_code);
@@ -151,3 +162,23 @@ pub const ENCODE: Pass =
         emitter.encode(target, unit.id, *allocation).map(|()| true)
     })
     .printed_by(machine_code);
+
+pub const LINE_TABLE: Pass = Pass::new(
+    "line-table",
+    "finds the code of each source line, if that is asked for",
+    |c, unit| {
+        let Backend { target, emitter, allocation, .. } = &mut c.target;
+        let (lines, function) = (&unit.module.lines, &mut unit.module.functions[unit.id]);
+        let Some(lines) = lines else { return Ok(false) };
+        let Some(first) = lines.of_function(function.loc) else { return Ok(false) };
+        function.line_rows = emitter.line_rows(target, (unit.id, *allocation), lines, first)?;
+        Ok(true)
+    },
+)
+.printed_by(|b, module, function| {
+    let row = |&LineRow { bytes, source, .. }| {
+        let file = &module.lines.as_ref()?.files[source.file as usize].name;
+        Some(format!("{bytes:#06x} {}:{}:{}\n", file.escape_debug(), source.line, source.column))
+    };
+    function.line_rows.iter().filter_map(row).chain([machine_code(b, module, function)]).collect()
+});

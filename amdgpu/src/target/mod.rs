@@ -11,6 +11,7 @@ pub mod function_info;
 pub mod intrinsics;
 pub(crate) mod isa_facts;
 pub(crate) mod kernarg;
+mod libraries;
 pub mod opcodes;
 pub mod registers;
 pub(crate) mod scopes;
@@ -18,9 +19,11 @@ pub(crate) mod scopes;
 use function_info::{FunctionInfo, ModeRequests};
 use gisel::build::ModuleBuilder;
 use gisel::ir::Function;
+use gisel::link::Library;
 use gisel::{Error, Loc, Result};
 use gisel_amdgpu_isa::{Features, PROCESSORS, Processor, WaveSize};
 use std::fmt;
+use std::sync::Arc;
 
 /// A processor to compile for. It never changes, is cheap to clone, and may be shared by threads.
 #[derive(Clone)]
@@ -33,6 +36,9 @@ pub struct Target {
     pub(crate) modes: Modes,
     /// Whether byte vectors are packed in functions that do not say, if the caller chose.
     pub(crate) packs_bytes: Option<bool>,
+    /// The context's [option](crate::Options::launch_lds_bytes), where the passes find it.
+    pub(crate) launch_lds_bytes: u32,
+    libraries: Option<Arc<[Arc<Library>]>>,
 }
 
 /// The settings of a processor that code depends on. `None` suits both.
@@ -160,12 +166,20 @@ impl Target {
             xnack: mode(requests.xnack, Features::XNACK),
             sramecc: mode(requests.sramecc, Features::SRAMECC),
         };
-        Target { modes, ..*self }
+        Target { modes, libraries: self.libraries.clone(), ..*self }
     }
 
     pub(crate) fn of(processor: &'static Processor, wave: WaveSize) -> Target {
         let (requests, modes) = Default::default();
-        Target { processor, wave, requests, modes, packs_bytes: None }
+        Target {
+            processor,
+            wave,
+            requests,
+            modes,
+            packs_bytes: None,
+            launch_lds_bytes: 0,
+            libraries: None,
+        }
     }
 
     /// The names that [`Target::new`] accepts.
