@@ -1,7 +1,7 @@
 //! Why a call failed, and where.
 
 use crate::{free, to_c};
-use gisel_amdgpu::{Error, ErrorKind};
+use gisel_amdgpu::{Error, ErrorKind, text_of};
 use std::any::Any;
 use std::ffi::{CString, c_char};
 
@@ -22,14 +22,27 @@ pub struct GiselError {
     message: CString,
     line: usize,
     column: usize,
+    next: Option<Box<GiselError>>,
 }
 
 impl GiselError {
     fn new(kind: u32, message: &str) -> GiselError {
-        GiselError { kind, message: to_c(message), line: 0, column: 0 }
+        GiselError { kind, message: to_c(message), line: 0, column: 0, next: None }
     }
 
-    pub(crate) fn in_text(error: &Error, text: &[u8]) -> GiselError {
+    pub(crate) fn in_input(error: &Error, input: &[u8]) -> GiselError {
+        GiselError::in_text(error, &text_of(input).unwrap_or_default())
+    }
+
+    /// The first of `errors`, which leads to the others.
+    pub(crate) fn list(errors: &[Error], input: &[u8]) -> Option<GiselError> {
+        let text = errors.first().and_then(|_| text_of(input).ok()).unwrap_or_default();
+        errors.iter().rfold(None, |next, error| {
+            Some(GiselError { next: next.map(Box::new), ..GiselError::in_text(error, &text) })
+        })
+    }
+
+    fn in_text(error: &Error, text: &[u8]) -> GiselError {
         let kind = match error.kind() {
             ErrorKind::Invalid => GISEL_ERROR_INVALID,
             ErrorKind::Unsupported => GISEL_ERROR_UNSUPPORTED,
@@ -69,7 +82,8 @@ pub unsafe extern "C" fn gisel_error_message(error: *const GiselError) -> *const
     unsafe { error.as_ref() }.map_or(std::ptr::null(), |error| error.message.as_ptr())
 }
 
-/// The line of the input, from 1. It is 0 if the error has no place.
+/// The line of the input, from 1. It is 0 if the error has no place. For bitcode, it is a line of
+/// what `gisel_disassemble` gives.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gisel_error_line(error: *const GiselError) -> usize {
     // SAFETY: the caller passes a live handle or NULL.
@@ -81,6 +95,14 @@ pub unsafe extern "C" fn gisel_error_line(error: *const GiselError) -> usize {
 pub unsafe extern "C" fn gisel_error_column(error: *const GiselError) -> usize {
     // SAFETY: the caller passes a live handle or NULL.
     unsafe { error.as_ref() }.map_or(0, |error| error.column)
+}
+
+/// The error after this one in the list that `gisel_check` gave, or NULL. It is freed with the first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gisel_error_next(error: *const GiselError) -> *const GiselError {
+    // SAFETY: the caller passes a live handle or NULL.
+    let next = unsafe { error.as_ref() }.and_then(|error| error.next.as_deref());
+    next.map_or(std::ptr::null(), |next| next)
 }
 
 /// Frees an error.

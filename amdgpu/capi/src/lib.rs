@@ -4,14 +4,17 @@
 #![expect(clippy::missing_safety_doc, reason = "the header states the rules once, for all")]
 
 mod error;
+mod options;
 mod output;
 
 pub use error::*;
+pub use options::*;
 pub use output::*;
 
-use gisel_amdgpu::{Context, Stage, Target};
+use gisel_amdgpu::{Context, Options, Stage, Target};
 use std::borrow::Cow;
 use std::ffi::{CStr, CString, c_char};
+use std::num::NonZeroUsize;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{ptr, slice};
 
@@ -21,6 +24,8 @@ pub const GISEL_FORMAT_OBJECT: u32 = 0;
 pub const GISEL_FORMAT_ASSEMBLY: u32 = 1;
 /// The selected instructions as MIR text. Such an output lists no kernels.
 pub const GISEL_FORMAT_MIR: u32 = 2;
+/// A code object, whose assembly `gisel_output_assembly` gives.
+pub const GISEL_FORMAT_OBJECT_AND_ASSEMBLY: u32 = 3;
 
 /// A processor to compile for. It never changes, and threads may share it.
 pub struct GiselTarget(Target);
@@ -28,6 +33,8 @@ pub struct GiselTarget(Target);
 /// A compiler that keeps its memory from one module to the next. One thread may use it at a time.
 pub struct GiselContext {
     target: Target,
+    options: Options,
+    jobs: NonZeroUsize,
     /// Out on loan during a compile, so that a panic drops it with whatever it left half done.
     idle: Option<Context>,
 }
@@ -53,10 +60,32 @@ pub unsafe extern "C" fn gisel_target_new(
         Target::new(&processor)
             .and_then(|target| target.with_features(&features.unwrap_or_default()))
             .map(GiselTarget)
-            .map_err(|error| GiselError::in_text(&error, &[]))
+            .map_err(|error| GiselError::in_input(&error, &[]))
     };
     // SAFETY: the caller passes a place for a pointer, or NULL.
     unsafe { deliver(target, make) }
+}
+
+/// Makes a target that is `target` with one more library of LLVM IR, as text or bitcode. The library is
+/// read now, and its `size` bytes are not kept. A compile takes from it what the module reaches and
+/// does not define. The place of an error is in the library.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gisel_target_with_library(
+    target: *const GiselTarget,
+    library: *const c_char,
+    size: usize,
+    extended: *mut *mut GiselTarget,
+) -> *mut GiselError {
+    // SAFETY: the caller passes a live handle or NULL, and promises that many bytes.
+    let (target, library) = unsafe { (target.as_ref(), bytes_at(library, size, "library")) };
+    let make = || {
+        let (GiselTarget(target), library) =
+            (target.ok_or_else(|| GiselError::null("target"))?, library?);
+        let extended = target.clone().with_library(library);
+        extended.map(GiselTarget).map_err(|error| GiselError::in_input(&error, library))
+    };
+    // SAFETY: the caller passes a place for a pointer, or NULL.
+    unsafe { deliver(extended, make) }
 }
 
 /// Frees a target. Contexts that were made from it stay usable.
@@ -76,7 +105,7 @@ pub unsafe extern "C" fn gisel_context_new(
     let target = unsafe { target.as_ref() };
     let make = || {
         let GiselTarget(target) = target.ok_or_else(|| GiselError::null("target"))?;
-        Ok(GiselContext { target: target.clone(), idle: None })
+        Ok(GiselContext::new(target.clone()))
     };
     // SAFETY: the caller passes a place for a pointer, or NULL.
     unsafe { deliver(context, make) }
@@ -89,8 +118,8 @@ pub unsafe extern "C" fn gisel_context_free(context: *mut GiselContext) {
     unsafe { free(context) }
 }
 
-/// Compiles the `size` bytes at `text`, which are LLVM IR or MIR, to a `GISEL_FORMAT_*`. The text
-/// needs no final NUL, and is not kept. After an error the context is as good as before.
+/// Compiles the `size` bytes at `text`, which are LLVM IR, bitcode or MIR, to a `GISEL_FORMAT_*`. They
+/// need no final NUL, and are not kept. After an error the context is as good as before.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn gisel_compile(
     context: *mut GiselContext,
@@ -103,23 +132,57 @@ pub unsafe extern "C" fn gisel_compile(
     let context = unsafe { context.as_mut() };
     let make = || {
         let context = context.ok_or_else(|| GiselError::null("context"))?;
-        if text.is_null() {
-            return Err(GiselError::null("text"));
-        }
-        if isize::try_from(size).is_err() {
-            return Err(GiselError::misuse(format!("no text can have {size} bytes")));
-        }
         // SAFETY: the caller promises that many bytes.
-        let text = unsafe { slice::from_raw_parts(text.cast(), size) };
+        let text = unsafe { bytes_at(text, size, "text") }?;
         context.lend(|context| compile(context, text, format))
     };
     // SAFETY: the caller passes a place for a pointer, or NULL.
     unsafe { deliver(output, make) }
 }
 
+/// Gives the first of all that keeps `text` from compiling to a code object, or NULL if nothing does.
+/// `gisel_error_next` leads to the others, of which there are at most 100.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gisel_check(
+    context: *mut GiselContext,
+    text: *const c_char,
+    size: usize,
+) -> *mut GiselError {
+    // SAFETY: the caller passes a live handle that no other thread is using, or NULL, and promises
+    // that many bytes.
+    let (context, text) = unsafe { (context.as_mut(), bytes_at(text, size, "text")) };
+    attempt(|| {
+        let (context, text) = (context.ok_or_else(|| GiselError::null("context"))?, text?);
+        GiselError::list(&context.lend(|context| context.check(text)), text).map_or(Ok(()), Err)
+    })
+}
+
+/// Gives text for people to read: the instructions of a code object, or the LLVM IR of bitcode.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gisel_disassemble(
+    data: *const c_char,
+    size: usize,
+    output: *mut *mut GiselOutput,
+) -> *mut GiselError {
+    // SAFETY: the caller promises that many bytes.
+    let data = unsafe { bytes_at(data, size, "data") };
+    let make = || match gisel_amdgpu::disassemble(data?) {
+        Ok(text) => Ok(GiselOutput::new(text.into(), &[])),
+        Err(error) => Err(GiselError::in_input(&error, &[])),
+    };
+    // SAFETY: the caller passes a place for a pointer, or NULL.
+    unsafe { deliver(output, make) }
+}
+
 impl GiselContext {
+    fn new(target: Target) -> GiselContext {
+        GiselContext { target, options: Options::default(), jobs: NonZeroUsize::MIN, idle: None }
+    }
+
     fn lend<T>(&mut self, work: impl FnOnce(&mut Context) -> T) -> T {
         let mut context = self.idle.take().unwrap_or_else(|| Context::new(&self.target));
+        context.set_options(self.options.clone());
+        context.set_jobs(self.jobs);
         let result = work(&mut context);
         self.idle = Some(context);
         result
@@ -134,6 +197,11 @@ fn compile(context: &mut Context, text: &[u8], format: u32) -> Result<GiselOutpu
         GISEL_FORMAT_ASSEMBLY => {
             context.compile_assembly(text).map(|it| GiselOutput::new(it.text.into(), &it.kernels))
         }
+        GISEL_FORMAT_OBJECT_AND_ASSEMBLY => {
+            context.compile_object_and_assembly(text).map(|(object, assembly)| {
+                GiselOutput::new(object.bytes, &object.kernels).with_assembly(&assembly.text)
+            })
+        }
         GISEL_FORMAT_MIR => context.compile(text, Stage::Selected).map(|module| {
             let mir = context.print_mir(&module);
             context.recycle(module);
@@ -141,7 +209,7 @@ fn compile(context: &mut Context, text: &[u8], format: u32) -> Result<GiselOutpu
         }),
         _ => return Err(GiselError::misuse(format!("{format} is not a GISEL_FORMAT_*"))),
     };
-    output.map_err(|error| GiselError::in_text(&error, text))
+    output.map_err(|error| GiselError::in_input(&error, text))
 }
 
 /// Puts what `make` gives in `place`, or else NULL, and returns the error. No panic gets past it.
@@ -152,15 +220,33 @@ unsafe fn deliver<T>(
     if place.is_null() {
         return into_handle(GiselError::null("place for the result"));
     }
-    let made = catch_unwind(AssertUnwindSafe(make))
-        .unwrap_or_else(|payload| Err(GiselError::panicked(&*payload)));
-    let (value, error) = match made {
-        Ok(value) => (into_handle(value), ptr::null_mut()),
-        Err(error) => (ptr::null_mut(), into_handle(error)),
-    };
+    let mut value = ptr::null_mut();
+    let error = attempt(|| make().map(|made| value = into_handle(made)));
     // SAFETY: it is not null, and the caller promises the rest.
     unsafe { place.write(value) };
     error
+}
+
+/// The error that `work` gives, or NULL. No panic gets past it.
+fn attempt(work: impl FnOnce() -> Result<(), GiselError>) -> *mut GiselError {
+    let outcome = catch_unwind(AssertUnwindSafe(work))
+        .unwrap_or_else(|payload| Err(GiselError::panicked(&*payload)));
+    outcome.err().map_or(ptr::null_mut(), into_handle)
+}
+
+unsafe fn bytes_at<'a>(
+    start: *const c_char,
+    size: usize,
+    what: &str,
+) -> Result<&'a [u8], GiselError> {
+    if start.is_null() {
+        return Err(GiselError::null(what));
+    }
+    if isize::try_from(size).is_err() {
+        return Err(GiselError::misuse(format!("no {what} can have {size} bytes")));
+    }
+    // SAFETY: it is not null, and the caller promises that many bytes.
+    Ok(unsafe { slice::from_raw_parts(start.cast(), size) })
 }
 
 fn into_handle<T>(value: T) -> *mut T {
@@ -190,7 +276,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_and_the_context_recovers() {
-        let mut context = GiselContext { target: Target::new("gfx1100").unwrap(), idle: None };
+        let mut context = GiselContext::new(Target::new("gfx1100").unwrap());
         let mut output = ptr::dangling_mut::<GiselOutput>();
         unsafe {
             let error = deliver(&mut output, || context.lend(|_| panic!("pass {} broke", 7)));

@@ -11,6 +11,7 @@ pub struct GiselOutput {
     bytes: Vec<u8>,
     /// Each with the string that its `name` points into.
     kernels: Vec<(GiselKernel, CString)>,
+    assembly: Option<CString>,
 }
 
 /// What one kernel needs of the machine. Later versions may add members at the end.
@@ -62,7 +63,11 @@ impl GiselOutput {
         for (kernel, name) in &mut kernels {
             kernel.name = name.as_ptr();
         }
-        GiselOutput { bytes, kernels }
+        GiselOutput { bytes, kernels, assembly: None }
+    }
+
+    pub(crate) fn with_assembly(self, assembly: &str) -> GiselOutput {
+        GiselOutput { assembly: Some(to_c(assembly)), ..self }
     }
 }
 
@@ -78,6 +83,14 @@ pub unsafe extern "C" fn gisel_output_data(output: *const GiselOutput) -> *const
 pub unsafe extern "C" fn gisel_output_size(output: *const GiselOutput) -> usize {
     // SAFETY: the caller passes a live handle or NULL.
     unsafe { output.as_ref() }.map_or(0, |output| output.bytes.len() - 1)
+}
+
+/// The assembly of a `GISEL_FORMAT_OBJECT_AND_ASSEMBLY`. For any other output it is NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn gisel_output_assembly(output: *const GiselOutput) -> *const c_char {
+    // SAFETY: the caller passes a live handle or NULL.
+    let assembly = unsafe { output.as_ref() }.and_then(|output| output.assembly.as_ref());
+    assembly.map_or(ptr::null(), |text| text.as_ptr())
 }
 
 /// How many kernels there are.

@@ -70,6 +70,47 @@ static void texts_are_strings(GiselContext *context) {
   gisel_output_free(mir);
 }
 
+static void options_hold_until_they_are_changed(GiselContext *context) {
+  const char *names[] = {"first", NULL};
+  assert(!gisel_context_set_kernels(context, names, 1) && !gisel_context_set_jobs(context, 2));
+  assert(!gisel_context_set_fp_contract(context, GISEL_FP_CONTRACT_FAST));
+  assert(!gisel_context_set_line_tables(context, 1));
+  expect(gisel_context_set_kernels(context, names, 2), GISEL_ERROR_MISUSE, 0, 0, "name");
+  expect(gisel_context_set_fp_contract(context, 9), GISEL_ERROR_MISUSE, 0, 0, "9");
+  expect(gisel_context_set_jobs(context, 0), GISEL_ERROR_MISUSE, 0, 0, "thread");
+  expect(gisel_context_set_line_tables(NULL, 0), GISEL_ERROR_MISUSE, 0, 0, "context");
+
+  GiselOutput *both = compile(context, GISEL_FORMAT_OBJECT_AND_ASSEMBLY), *listing;
+  assert(gisel_output_kernel_count(both) == 1 && strstr(gisel_output_assembly(both), "first:"));
+  assert(!gisel_disassemble(gisel_output_data(both), gisel_output_size(both), &listing));
+  assert(strstr(gisel_output_data(listing), "s_endpgm") && !gisel_output_assembly(listing));
+  gisel_output_free(listing);
+  gisel_output_free(both);
+
+  assert(!gisel_context_set_launch_lds_bytes(context, 1 << 20));
+  expect(refusal(context, TWO_KERNELS), GISEL_ERROR_LIMIT, 2, 1, "at launch");
+  assert(!gisel_context_set_launch_lds_bytes(context, 0));
+  assert(!gisel_context_set_kernels(context, NULL, 0));
+}
+
+static void a_library_leaves_fewer_refusals(const GiselTarget *plain) {
+  const char *library = "define void @a() { ret void }";
+  const char *text = "declare void @a() declare void @b() declare void @c() define void @f() {\n"
+                     "call void @a()\ncall void @b()\ncall void @c()\nret void }";
+  GiselTarget *target;
+  GiselContext *context;
+  expect(gisel_target_with_library(plain, "\n?", 2, &target), GISEL_ERROR_INVALID, 2, 1, "`?`");
+  assert(!gisel_target_with_library(plain, library, strlen(library), &target));
+  assert(!gisel_context_new(target, &context));
+  gisel_target_free(target);
+  GiselError *first = gisel_check(context, text, strlen(text));
+  const GiselError *second = gisel_error_next(first);
+  assert(gisel_error_line(second) == 4 && !gisel_error_next(second));
+  expect(first, GISEL_ERROR_UNSUPPORTED, 3, 1, "`b`");
+  assert(!gisel_check(context, TWO_KERNELS, strlen(TWO_KERNELS)));
+  gisel_context_free(context);
+}
+
 static void *compile_in_own_context(void *target) {
   GiselContext *context;
   assert(!gisel_context_new((const GiselTarget *)target, &context));
@@ -93,11 +134,13 @@ int main(void) {
   for (int i = 0; i < THREADS; i++)
     assert(!pthread_create(&threads[i], &small_stack, compile_in_own_context, target));
   for (int i = 0; i < THREADS; i++) assert(!pthread_join(threads[i], &outputs[i]));
+  a_library_leaves_fewer_refusals(target);
   gisel_target_free(target);
 
   errors_have_a_kind_a_place_and_a_cause(context);
   wrong_calls_are_errors(context);
   texts_are_strings(context);
+  options_hold_until_they_are_changed(context);
   GiselOutput *object = compile(context, GISEL_FORMAT_OBJECT);
   gisel_context_free(context);
 

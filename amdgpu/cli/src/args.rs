@@ -1,8 +1,10 @@
 //! The command line. Scripts depend on these spellings.
 
+use crate::files;
+use crate::report::Failure;
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use gisel_amdgpu::{Stage, Target};
+use gisel_amdgpu::{FpContract, Options, Stage, Target};
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
@@ -27,6 +29,8 @@ pub enum Command {
     Run(Run),
     /// List the passes, in the order in which they first run
     Passes(Processor),
+    /// Show the instructions of a code object, or the text of bitcode
+    Disassemble(Disassemble),
 }
 
 #[derive(Args)]
@@ -43,16 +47,57 @@ pub struct Processor {
     /// Pass and return four bytes of a vector in a register, also in functions that others call
     #[arg(long, conflicts_with = "unpacked_bytes")]
     packed_bytes: bool,
+    /// Take what the input calls and does not define from this library of bitcode or text
+    #[arg(long, value_name = "FILE")]
+    link: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Choices {
+    /// Which products and sums may be fused: those that the input marks, or all
+    #[arg(long, value_enum, value_name = "MODE", default_value = "on")]
+    fp_contract: Contraction,
+    /// Compile only this kernel; it may be repeated
+    #[arg(long = "kernel", value_name = "NAME")]
+    kernels: Vec<String>,
+    /// The local memory that a launch adds, which limits occupancy
+    #[arg(long, value_name = "BYTES", default_value_t = 0)]
+    launch_lds: u32,
+    /// Write line tables from the input's !dbg
+    #[arg(short = 'g', long)]
+    line_tables: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Contraction {
+    On,
+    Fast,
+}
+
+impl Choices {
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.fp_contract = match self.fp_contract {
+            Contraction::On => FpContract::On,
+            Contraction::Fast => FpContract::Fast,
+        };
+        options.kernels = Some(self.kernels.clone()).filter(|names| !names.is_empty());
+        (options.launch_lds_bytes, options.line_tables) = (self.launch_lds, self.line_tables);
+        options
+    }
 }
 
 impl Arguments {
-    /// Parses the command line, and exits if the call is wrong.
-    pub fn read() -> Arguments {
+    /// Parses the command line, and exits if the call is wrong. Fails if a library cannot be read.
+    pub fn read() -> Result<Arguments, Failure> {
         let mut arguments = Arguments::parse();
         let (Command::Compile(Compile { processor, .. })
         | Command::Explain(Explain { processor, .. })
         | Command::Run(Run { processor, .. })
-        | Command::Passes(processor)) = &mut arguments.command;
+        | Command::Passes(processor)) = &mut arguments.command
+        else {
+            return Ok(arguments);
+        };
         match processor.target.clone().with_features(&processor.mattr.join(",")) {
             Ok(target) if processor.packed_bytes || processor.unpacked_bytes => {
                 processor.target = target.with_unpacked_bytes(processor.unpacked_bytes);
@@ -60,17 +105,29 @@ impl Arguments {
             Ok(target) => processor.target = target,
             Err(error) => Arguments::command().error(ErrorKind::InvalidValue, error).exit(),
         }
-        arguments
+        let mut library = Vec::new();
+        for path in &processor.link {
+            files::read(path, &mut library)?;
+            let target = processor.target.clone().with_library(&library);
+            processor.target =
+                target.map_err(|error| Failure::compiling(path, &library, &error))?;
+        }
+        Ok(arguments)
     }
 }
 
 #[derive(Args)]
 pub struct Compile {
-    /// .ll or .mir files, or - for standard input
+    /// .ll, .bc or .mir files, or - for standard input
     #[arg(required = true, value_name = "INPUT")]
     pub inputs: Vec<PathBuf>,
     #[command(flatten)]
     pub processor: Processor,
+    #[command(flatten)]
+    pub choices: Choices,
+    /// Report every refusal in an input, and not only the first
+    #[arg(long)]
+    pub all_errors: bool,
     /// What to write [default: hsaco, or mir with --stop-after]
     #[arg(long, value_enum)]
     emit: Option<Emit>,
@@ -102,15 +159,23 @@ impl Compile {
 
 #[derive(Args)]
 pub struct Explain {
-    /// An .ll or .mir file, or - for standard input
+    /// An .ll, .bc or .mir file, or - for standard input
     pub input: PathBuf,
     #[command(flatten)]
     pub processor: Processor,
+    #[command(flatten)]
+    pub choices: Choices,
+}
+
+#[derive(Args)]
+pub struct Disassemble {
+    /// A code object or bitcode, or - for standard input
+    pub input: PathBuf,
 }
 
 #[derive(Args)]
 pub struct Run {
-    /// A code object, an .ll file or a .mir file, or - for standard input
+    /// A code object, an .ll, .bc or .mir file, or - for standard input
     pub input: PathBuf,
     #[command(flatten)]
     pub processor: Processor,
@@ -145,12 +210,15 @@ pub enum Emit {
     Hsaco,
     Asm,
     Mir,
+    /// The code object, and beside it its assembly with the extension .s
+    #[value(name = "hsaco,asm")]
+    Both,
 }
 
 impl Emit {
     pub fn extension(self) -> &'static str {
         match self {
-            Emit::Hsaco => "hsaco",
+            Emit::Hsaco | Emit::Both => "hsaco",
             Emit::Asm => "s",
             Emit::Mir => "mir",
         }

@@ -3,7 +3,7 @@
 use crate::args::{Compile, Emit, Pass};
 use crate::report::Failure;
 use crate::{files, stats};
-use gisel_amdgpu::{Context, Stage};
+use gisel_amdgpu::{Context, Error, KernelStats, Stage};
 use std::collections::HashMap;
 use std::io::{self, IsTerminal, Write};
 use std::num::NonZeroUsize;
@@ -15,7 +15,15 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
     if call.stop_after.is_some() && call.emit() != Emit::Mir {
         return Err(Failure::Usage("--stop-after writes only MIR".into()));
     }
+    if call.all_errors && call.emit() == Emit::Mir {
+        return Err(Failure::Usage("--all-errors is about code objects, and not MIR".into()));
+    }
     let outputs = outputs(call)?;
+    let has_no_place = |it: &PathBuf| files::is_stream(it) || assembly_beside(it) == *it;
+    if call.emit() == Emit::Both && outputs.iter().any(has_no_place) {
+        let advice = "--emit hsaco,asm needs --out-dir, or -o with a name that does not end in .s";
+        return Err(Failure::Usage(advice.into()));
+    }
     let mut first = Worker::new(call)?;
     if call.emit() == Emit::Hsaco && files::is_stream(&outputs[0]) && io::stdout().is_terminal() {
         let advice = "a code object is no text: use -o, --out-dir or --emit asm";
@@ -67,6 +75,10 @@ pub fn compile(call: &Compile) -> Result<(), Failure> {
     last.map_or(Ok(()), Err)
 }
 
+fn assembly_beside(object: &Path) -> PathBuf {
+    object.with_extension(Emit::Asm.extension())
+}
+
 /// Where each input's result goes.
 fn outputs(call: &Compile) -> Result<Vec<PathBuf>, Failure> {
     let outputs: Vec<PathBuf> = match (&call.out_dir, &call.inputs[..]) {
@@ -89,7 +101,11 @@ fn outputs(call: &Compile) -> Result<Vec<PathBuf>, Failure> {
             return Err(Failure::Usage(message));
         }
         let is_input = |output| input.canonicalize().is_ok_and(|input| input == output);
-        if input.file_name() == output.file_name() && output.canonicalize().is_ok_and(is_input) {
+        let beside = (call.emit() == Emit::Both).then(|| assembly_beside(output));
+        let replaces = |it: &PathBuf| {
+            input.file_name() == it.file_name() && it.canonicalize().is_ok_and(is_input)
+        };
+        if beside.iter().chain([output]).any(replaces) {
             return Err(Failure::Usage(format!(
                 "{input:?} would be overwritten by its own result"
             )));
@@ -109,6 +125,7 @@ struct Worker<'a> {
 impl Worker<'_> {
     fn new(call: &Compile) -> Result<Worker<'_>, Failure> {
         let mut context = Context::new(&call.processor.target);
+        context.set_options(call.choices.options());
         let named = context.set_print_after(&call.print_after);
         named.map_err(|error| Failure::Usage(error.message().into()))?;
         Ok(Worker { call, context, source: Vec::new(), result: String::new() })
@@ -117,30 +134,56 @@ impl Worker<'_> {
     /// Gives the statistics, if they were asked for.
     fn compile(&mut self, input: &Path, output: &Path) -> Result<String, Failure> {
         files::read(input, &mut self.source)?;
+        self.context.set_timing(self.call.stats);
+        let kernels = match self.compile_source(output) {
+            Ok(written) => written?,
+            Err(first) => {
+                let mut errors = vec![first];
+                if self.call.all_errors {
+                    // Assembly can have an error that a code object does not.
+                    errors = Some(self.context.check(&self.source))
+                        .filter(|all| !all.is_empty())
+                        .unwrap_or(errors);
+                }
+                return Err(Failure::with_all(input, &self.source, &errors));
+            }
+        };
+        let times = self.context.times();
+        Ok(times.map(|times| stats::report(input, &kernels, times)).unwrap_or_default())
+    }
+
+    /// The compiler's error, or else how the writing went.
+    fn compile_source(
+        &mut self,
+        output: &Path,
+    ) -> Result<Result<Vec<KernelStats>, Failure>, Error> {
         let (text, context) = (&self.source, &mut self.context);
-        let failed = |error| Failure::compiling(input, text, &error);
-        context.set_timing(self.call.stats);
-        let kernels = match self.call.emit() {
+        Ok(match self.call.emit() {
             Emit::Hsaco => {
-                let object = context.compile_object(text).map_err(failed)?;
-                files::write(output, &object.bytes)?;
-                object.kernels
+                let object = context.compile_object(text)?;
+                files::write(output, &object.bytes).map(|()| object.kernels)
             }
             Emit::Asm => {
-                let assembly = context.compile_assembly(text).map_err(failed)?;
-                files::write(output, &assembly.text)?;
-                assembly.kernels
+                let assembly = context.compile_assembly(text)?;
+                files::write(output, &assembly.text).map(|()| assembly.kernels)
+            }
+            Emit::Both => {
+                let (object, assembly) = context.compile_object_and_assembly(text)?;
+                files::write(output, &object.bytes).and_then(|()| {
+                    let written = files::write(&assembly_beside(output), &assembly.text);
+                    written
+                        .inspect_err(|_| files::remove_plain_file(output))
+                        .map(|()| object.kernels)
+                })
             }
             Emit::Mir => {
                 let stage = self.call.stop_after.map_or(Stage::Selected, Pass::stage);
-                let module = context.compile(text, stage).map_err(failed)?;
+                let module = context.compile(text, stage)?;
                 self.result.clear();
                 context.append_mir(&module, &mut self.result);
                 context.recycle(module);
-                files::write(output, &self.result)?;
-                Vec::new()
+                files::write(output, &self.result).map(|()| Vec::new())
             }
-        };
-        Ok(context.times().map(|times| stats::report(input, &kernels, times)).unwrap_or_default())
+        })
     }
 }

@@ -2,6 +2,7 @@
 
 use crate::report::Failure;
 use gisel::limits::MAX_INPUT_BYTES;
+use gisel::{Error, Loc};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
@@ -22,7 +23,7 @@ pub fn read(path: &Path, bytes: &mut Vec<u8>) -> Result<(), Failure> {
     };
     if result.map_err(|error| Failure::in_file(path, error))? > MAX_INPUT_BYTES {
         let cause = format!("the input is longer than the limit of {MAX_INPUT_BYTES} bytes");
-        return Err(Failure::at(path, bytes, Some(0), cause));
+        return Err(Failure::compiling(path, bytes, &Error::limit(Loc::at(0), cause)));
     }
     Ok(())
 }
@@ -43,7 +44,7 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<(), Failure> {
 }
 
 /// Devices, pipes and links stay, and so does a file that may not be written.
-fn remove_plain_file(path: &Path) {
+pub fn remove_plain_file(path: &Path) {
     if path.symlink_metadata().is_ok_and(|it| it.is_file() && !it.permissions().readonly()) {
         let _ = fs::remove_file(path);
     }

@@ -16,12 +16,15 @@ use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 fn main() -> ExitCode {
-    let command = Arguments::read().command;
-    let result = start_tracing().and_then(|()| match command {
-        Command::Compile(call) => compile::compile(&call),
-        Command::Explain(call) => explain(&call),
-        Command::Run(call) => run::run(&call),
-        Command::Passes(processor) => passes(&processor),
+    let result = Arguments::read().and_then(|Arguments { command }| {
+        start_tracing()?;
+        match command {
+            Command::Compile(call) => compile::compile(&call),
+            Command::Explain(call) => explain(&call),
+            Command::Run(call) => run::run(&call),
+            Command::Passes(processor) => passes(&processor),
+            Command::Disassemble(call) => disassemble(&call.input),
+        }
     });
     result.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
@@ -44,10 +47,19 @@ fn passes(processor: &Processor) -> Result<(), Failure> {
     files::write(Path::new("-"), lines)
 }
 
+fn disassemble(input: &Path) -> Result<(), Failure> {
+    let mut bytes = Vec::new();
+    files::read(input, &mut bytes)?;
+    let text = gisel_amdgpu::disassemble(&bytes);
+    files::write(Path::new("-"), text.map_err(|error| Failure::compiling(input, &bytes, &error))?)
+}
+
 fn explain(call: &Explain) -> Result<(), Failure> {
     let mut source = Vec::new();
     files::read(&call.input, &mut source)?;
-    let explanation = Context::new(&call.processor.target).explain(&source);
+    let mut context = Context::new(&call.processor.target);
+    context.set_options(call.choices.options());
+    let explanation = context.explain(&source);
     files::write(Path::new("-"), explanation.to_string())?;
     explanation.error().map_or(Ok(()), |error| Err(Failure::compiling(&call.input, &source, error)))
 }

@@ -155,7 +155,7 @@ fn bad_input_is_shown_in_its_place_and_writes_nothing() {
     folder.write("accent.ll", "@\"é\" = global i32 ?");
     for (input, cause) in [
         ("cut.ll", "cut.ll:5:11"),
-        ("code.bc", "llvm-dis"),
+        ("code.bc", "code.bc: the bitcode is malformed at byte 4"),
         ("accent.ll", "accent.ll:1:19"),
         ("absent.ll", "absent.ll: "),
     ] {
@@ -320,8 +320,7 @@ fn refused_input_has_a_place_and_leaves_no_file() {
     let folder = Folder::new();
     let long_line = KERNEL.replace("%id, %n", &format!("%id,{}%m", " ".repeat(100_000)));
     let wide = KERNEL.replace("store i32 %sum", "store [128 x <1024 x i1024>] undef");
-    let rows: [(&[u8], &str, &str); 6] = [
-        (b"BC\xC0\xDE\x35\x14", "in.ll:1:1", "run llvm-dis"),
+    let rows: [(&[u8], &str, &str); 5] = [
         (&KERNEL.as_bytes()[..KERNEL.find("%id, %n").unwrap()], "in.ll:3:17", "the input ends"),
         (&KERNEL.replace("add i32", "add i64").into_bytes(), "in.ll:3:18", "used as `i64`"),
         (&KERNEL.replace("%id, %n", "%sum, %n").into_bytes(), "in.ll:3:3", "not defined on every"),
@@ -334,6 +333,68 @@ fn refused_input_has_a_place_and_leaves_no_file() {
         assert_eq!((outcome.status, folder.path().join("out.hsaco").exists()), (1, false));
         assert_has(&outcome.stderr, &format!("{place}\n"));
         assert_has(&outcome.stderr, cause);
+    }
+}
+
+#[test]
+fn libraries_are_linked_and_an_undefined_callee_is_named() {
+    let folder = Folder::new();
+    let call = KERNEL.replace("add i32 %id, %n", "call i32 @sum(i32 %id, i32 %n)");
+    folder.write("calls.ll", call + "declare i32 @sum(i32, i32)");
+    folder.write("sum.ll", "define i32 @sum(i32 %a, i32 %b) { %c = add i32 %a, %b ret i32 %c }");
+    for how in ["", " --interpret"] {
+        let run = format!("run calls.ll --mcpu gfx1100 --cases k.json --link sum.ll{how}");
+        assert_has(&folder.output(&run), "pass");
+    }
+    for (library, cause) in
+        [("k.ll", "`sum` is called"), ("bad.ll", "bad.ll:3:"), ("no.bc", "no.bc: ")]
+    {
+        let outcome = folder.gisel(&format!("compile calls.ll --mcpu gfx1100 --link {library}"));
+        assert_eq!(outcome.status, 1);
+        assert_has(&outcome.stderr, cause);
+    }
+}
+
+#[test]
+fn options_reach_the_compiler() {
+    let folder = Folder::new();
+    let fused = "define amdgpu_kernel void @fused(ptr %p, float %x) {
+        %y = fmul float %x, %x %z = fadd float %y, %x store float %z, ptr %p ret void }";
+    folder.write("two.ll", [KERNEL, fused].concat());
+    let compile = "compile two.ll --mcpu gfx942 --kernel fused --fp-contract fast";
+    folder.output(&format!("{compile} --emit hsaco,asm -o out.hsaco"));
+    let assembly = folder.read("out.s").unwrap();
+    assert_eq!(assembly, folder.output(&format!("{compile} --emit asm")));
+    for text in [assembly, folder.output("disassemble out.hsaco")] {
+        assert!(
+            text.contains("\nfused:") && text.contains("v_fma") && !text.contains("\nk:"),
+            "{text}"
+        );
+    }
+    assert_has(&folder.gisel(&format!("{compile} --launch-lds 70000")).stderr, "= kind: limit");
+    for wrong in ["--emit hsaco,asm", "--emit hsaco,asm -o out.s", "--emit mir --all-errors"] {
+        assert_eq!(folder.gisel(&format!("{compile} {wrong}")).status, 2, "{wrong}");
+    }
+}
+
+#[test]
+fn all_errors_are_shown_with_their_kinds_and_bitcode_as_its_text() {
+    let folder = Folder::new();
+    folder.write("k.bc", include_bytes!("../../../tests/bitcode/typed.15.bc"));
+    let outcome = folder.gisel("compile k.bc --mcpu gfx1100 --launch-lds 70000");
+    let text = folder.output("disassemble k.bc");
+    let (line, header) = (1..).zip(text.lines()).find(|it| it.1.starts_with("define")).unwrap();
+    assert_has(&outcome.stderr, &format!("--> k.bc:{line}:1\n"));
+    assert_has(&outcome.stderr, &header[..40]);
+
+    folder.write(
+        "in.ll",
+        KERNEL.replace("ret void", "call void @llvm.a()\ncall void @llvm.b()\nret void"),
+    );
+    for (option, count) in [("", 1), (" --all-errors", 2)] {
+        let errors = folder.gisel(&format!("compile in.ll --mcpu gfx1100{option}")).stderr;
+        assert_eq!(errors.lines().filter(|line| line.starts_with("error: ")).count(), count);
+        assert_eq!(errors.matches("= kind: unsupported\n").count(), count, "{errors}");
     }
 }
 

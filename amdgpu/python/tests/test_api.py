@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -42,7 +43,7 @@ def test_an_error_has_a_place_and_a_cause_and_crosses_processes(context):
     error = pickle.loads(pickle.dumps(caught.value))
     assert (error.kind, error.line, error.column) == ("invalid", 5, 22)
     assert str(error) == "5:22: `%j` is not defined"
-    with pytest.raises(gisel.Error, match="llvm-dis"):
+    with pytest.raises(gisel.Error, match="bitcode is malformed"):
         context.compile_object(b"BC\xc0\xde\x00")
     assert context.compile_object(SOURCE).data == by_command("hsaco")
 
@@ -59,6 +60,38 @@ def test_threads_may_share_a_context_or_copy_it(context):
     with ThreadPoolExecutor(8) as pool:
         objects = set(pool.map(lambda it: it.compile_object(SOURCE), contexts))
     assert [it.data for it in objects] == [by_command("hsaco")]
+
+
+def test_options_hold_for_one_compile_and_match_the_commands(context):
+    path = Path(__file__).parents[3] / "tests/bitcode/common.19.bc"
+    name, bitcode = "arithmetic é", path.read_bytes()
+    options = gisel.Options(
+        fp_contract="fast", kernels=[name], launch_lds_bytes=30000, line_tables=True, jobs=2
+    )
+    code = context.compile_object(bitcode, options, assembly=True)
+    flags = ["--fp-contract=fast", f"--kernel={name}", "--launch-lds=30000", "-g"]
+    call = ["gisel", "compile", path, "--mcpu=gfx1100", "--mattr=+wavefrontsize64", *flags]
+    assert code.data == subprocess.check_output(call)
+    assert code.assembly == context.compile_assembly(bitcode, options) and ".loc" in code.assembly
+    assert [(it.name, it.occupancy) for it in code.kernels] == [(name, 1)]
+    assert "s_endpgm" in gisel.disassemble(code.data) and "define" in gisel.disassemble(bitcode)
+    assert context.compile_object(SOURCE).data == by_command("hsaco")
+    for wrong in {"fp_contract": "slow"}, {"kernels": "k"}, {"jobs": 0}, {"launch_lds_bytes": -1}:
+        with pytest.raises(ValueError):
+            gisel.Options(**wrong)
+
+
+def test_libraries_cross_processes_and_a_check_lists_what_is_left(context, tmp_path):
+    calls = "".join(f"call void @{name}()\n" for name in "abc")
+    source = f"define void @f() {{\n{calls}ret void }}"
+    source += "".join(f"declare void @{name}()\n" for name in "abc")
+    assert [(it.kind, it.line) for it in context.check(source)] == [
+        ("unsupported", line) for line in (2, 3, 4)
+    ]
+    (tmp_path / "a.ll").write_text("define void @a() { ret void }")
+    target = gisel.Target("gfx942", libraries=[tmp_path / "a.ll", b"define void @c() { ret void }"])
+    [error] = pickle.loads(pickle.dumps(gisel.Context(target))).check(source)
+    assert "`b`" in error.message and context.check(SOURCE) == []
 
 
 def test_tinygrad_is_optional():

@@ -10,4 +10,6 @@ define void @f(i32 %x) {
 ;   |
 ; 3 |   call void asm sideeffect "v_mov_b32 v7, $0\0A\09v_add_f32 v7, v[8:9], $0", "v,~{v7}"(i32 %x)
 ;   |                                                                 ^^^^^^
+;   |
+;   = kind: invalid
 ; status 1
