@@ -1,6 +1,6 @@
-//! Writes the texts that the parsers' fuzz targets start from.
+//! Writes the inputs that the parsers' fuzz targets start from.
 
-use gisel_tests::fuzz::{assembly_seeds, ir_seeds, mir_seeds, rule_seeds};
+use gisel_tests::fuzz::{assembly_seeds, bitcode_seeds, ir_seeds, mir_seeds, rule_seeds};
 use std::path::Path;
 
 fn main() -> std::io::Result<()> {
@@ -10,7 +10,8 @@ fn main() -> std::io::Result<()> {
         ("parse_rules", rule_seeds()),
         ("assemble", assembly_seeds()),
     ];
-    for (target, seeds) in all {
+    let all = all.map(|(target, texts)| (target, texts.into_iter().map(Vec::from).collect()));
+    for (target, seeds) in all.into_iter().chain([("read_bitcode", bitcode_seeds())]) {
         let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../fuzz/corpus").join(target);
         std::fs::create_dir_all(&folder)?;
         for (index, seed) in seeds.iter().enumerate() {

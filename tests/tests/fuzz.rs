@@ -4,8 +4,8 @@ use gisel::Stage;
 use gisel::ir::{Opcode, op};
 use gisel_amdgpu_isa::{GFX700, GFX803};
 use gisel_tests::fuzz::{
-    Finding, Fuzzer, Program, assemble_text, assembly_seeds, compile_rules, ir_seeds, mir_seeds,
-    mutate, rule_seeds,
+    Finding, Fuzzer, Program, assemble_text, assembly_seeds, bitcode_seeds, compile_rules,
+    ir_seeds, mir_seeds, mutate, mutate_bits, rule_seeds,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
@@ -167,6 +167,20 @@ fn parse_mir() {
 #[test]
 fn read_ir() {
     check_mutants(&ir_seeds());
+}
+
+#[test]
+fn read_bitcode() {
+    let (originals, mut selected) = (bitcode_seeds(), 0);
+    let mutant = |seed| {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        mutate_bits(rng.choice(&originals).unwrap(), &mut rng)
+    };
+    check(600, mutant, |fuzzer, bitcode| {
+        selected += usize::from(fuzzer.read_bitcode(bitcode)? == Some(Stage::Selected));
+        Ok(())
+    });
+    assert!(selected > 0);
 }
 
 #[test]

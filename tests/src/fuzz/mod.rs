@@ -2,12 +2,14 @@
 //! panics where the compiler is wrong.
 
 mod assembly;
+mod bitcode;
 mod program;
 mod refine;
 mod rules;
 mod text;
 
 pub use assembly::{assemble_text, assembly_seeds};
+pub use bitcode::{bitcode_files, bitcode_seeds, mutate_bits};
 pub use program::Program;
 pub use rules::{compile_rules, rule_seeds};
 pub use text::{ir_seeds, mir_seeds, mutate};

@@ -1,12 +1,16 @@
 //! The ways in, and the passes before the Legalizer.
 
 mod annotations;
+mod bitcode;
 mod builder;
 mod corpus;
+mod libraries;
 mod limits;
+mod lines;
 mod linking;
 mod misuse;
 mod nesting;
+mod options;
 mod prepare;
 mod programs;
 mod reader;

@@ -78,8 +78,6 @@ fn in_modules() {
     for (text, kind, cause) in rows {
         check(text, kind, cause);
     }
-    let bitcode = prepare(b"BC\xC0\xDE\x35\x14").unwrap_err();
-    assert!(bitcode.message().contains("llvm-dis"));
 }
 
 #[test]
