@@ -1,7 +1,7 @@
 //! Compiles the intrinsic table, and the selection rules against it and the instruction table.
 
 use gisel_amdgpu_isa::{
-    Features, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand, WaveSize,
+    Features, Form, OperandKind as Kind, Pseudo, PseudoFlags, PseudoOperand, WaveSize,
 };
 use gisel_rulegen::rewrite::{Function, Rewrites};
 use gisel_rulegen::{Errors, File, Instruction, IntrinsicTable, Operand, OperandKind, Target};
@@ -27,7 +27,8 @@ fn instruction(pseudo: Pseudo) -> Instruction {
     let info = pseudo.info();
     let operand = |operand: &PseudoOperand| {
         let [narrow, wide] = [WaveSize::Wave32, WaveSize::Wave64].map(|it| operand.ty.dwords(it));
-        let bits = (narrow == wide).then(|| operand.ty.bits());
+        let has_size = info.form != Form::AnyImage || operand.kind != Kind::Vgpr;
+        let bits = (narrow == wide && has_size).then(|| operand.ty.bits());
         let kind = match operand.kind {
             Kind::LaneMask => OperandKind::Scalar { bits: None },
             Kind::Sgpr | Kind::ScalarSource => OperandKind::Scalar { bits },

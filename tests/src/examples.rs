@@ -10,7 +10,7 @@ use gisel_amdgpu::legalize::{lacks_intrinsic, legality};
 use gisel_amdgpu::select::Amdgpu;
 use gisel_amdgpu::target::dialect::DIALECT;
 use gisel_amdgpu::target::opcodes::*;
-use gisel_amdgpu_isa::{Features, GFX600, GFX700, GFX803, GFX900, Processor, WaveSize};
+use gisel_amdgpu_isa::{GFX600, GFX700, GFX803, GFX900, Processor, WaveSize};
 use std::sync::LazyLock;
 
 /// By generation.
@@ -48,6 +48,14 @@ fn is_refused(built: &Built, processor: &'static Processor, wave: WaveSize) -> b
     match built.function().body.opcode(built.root) {
         // These stand for many instructions, so only selection can tell.
         G_AMDGPU_BUFFER_ATOMIC
+        | G_AMDGPU_BUFFER_LOAD_TFE
+        | G_AMDGPU_IMAGE_LOAD
+        | G_AMDGPU_IMAGE_SAMPLE
+        | G_AMDGPU_IMAGE_PREFETCH
+        | G_AMDGPU_IMAGE_STORE
+        | G_AMDGPU_IMAGE_ATOMIC
+        | G_AMDGPU_INTERSECT
+        | G_AMDGPU_INTERSECT_WIDE
         | G_AMDGPU_FORMAT_LOAD
         | G_AMDGPU_FORMAT_STORE
         | G_AMDGPU_MFMA
@@ -61,9 +69,6 @@ fn is_refused(built: &Built, processor: &'static Processor, wave: WaveSize) -> b
             let lack = format!("{} has no ", processor.name);
             let selected = built.select(&mut target, &mut Notes::default());
             selected.is_err_and(|error| error.message().starts_with(&lack))
-        }
-        G_AMDGPU_IMAGE_LOAD | G_AMDGPU_IMAGE_SAMPLE | G_AMDGPU_IMAGE_STORE => {
-            processor.has(Features::ALIGNED_VGPRS)
         }
         opcode => lacks_intrinsic(opcode, processor, wave),
     }

@@ -120,8 +120,26 @@ impl Cell {
         (result, pointer(space, self.is_uniform) + &code)
     }
 
+    /// The same for an entry point, whose arguments may be uniform and which returns nothing.
+    fn entry_point(&self) -> String {
+        let (result, body) = self.function();
+        let lane = "%l = call i32 @llvm.amdgcn.mbcnt.lo(i32 -1, i32 0)\n%a = zext i32 %l to i64";
+        let (cast, kept) =
+            if matches!(result, "i8" | "i16") { ("zext", "i32") } else { ("bitcast", result) };
+        let body = match body.rsplit_once(&format!("ret {result} ")) {
+            Some((code, value)) => format!(
+                "{code}%k = {cast} {result} {value} to {kept}
+                 call void asm sideeffect \"\", \"v\"({kept} %k)\nret void"
+            ),
+            None => body,
+        };
+        // Otherwise nothing can have written global memory, and a uniform load of it is scalar.
+        let clobber = "call void asm sideeffect \"\", \"~{memory}\"()";
+        format!("() {{\n{clobber}\n{lane}\n{}\n}}\n", body.replace("%x", "zeroinitializer"))
+    }
+
     /// The pseudos, or the address space that the processor lacks.
-    fn expected(&self, cpu: &str) -> Result<Vec<String>, &'static str> {
+    fn expected(&self, cpu: &str, has_stack: bool) -> Result<Vec<String>, &'static str> {
         let row = ROWS.iter().find(|row| row.cpus.contains(&cpu)).unwrap();
         let (bytes, uniform) = (self.kind.1, usize::from(self.is_uniform));
         let is_scalar = self.is_uniform && !self.is_atomic && bytes >= 4;
@@ -144,7 +162,10 @@ impl Cell {
         let is_ds = pattern.starts_with("DS");
         // Where a flat access may land in private memory, it is split as a private one is.
         let is_word_wise = pattern == OFFEN[0]
-            || self.space == FLAT && matches!(cpu, "gfx700" | "gfx803") && !self.is_atomic;
+            || self.space == FLAT
+                && matches!(cpu, "gfx700" | "gfx803")
+                && !self.is_atomic
+                && has_stack;
         let [word, pair] = [LOADS[6], LOADS[7]];
         let pieces = match bytes {
             8.. if is_word_wise => vec![word; bytes as usize / 4],
@@ -174,12 +195,33 @@ struct Access {
 /// Compiles functions one at a time, and at the end has LLVM verify and finish them all in one run.
 struct Bench {
     context: Context,
+    /// It starts with the triple.
     accepted: String,
+    caller: Caller,
+}
+
+/// A calling convention, and the end of a triple.
+type Caller = (&'static str, &'static str);
+
+const FUNCTION: Caller = ("", "amd-amdhsa");
+const ENTRIES: [Caller; 3] =
+    [("amdgpu_kernel", "amd-amdhsa"), ("amdgpu_ps", "amd-amdpal"), ("amdgpu_cs", "mesa-mesa3d")];
+
+fn triple((_, system): Caller) -> String {
+    format!("target triple = \"amdgcn-{system}\"\n")
 }
 
 impl Bench {
     fn new(cpu: &str) -> Bench {
-        Bench { context: Context::new(&Target::new(cpu).unwrap()), accepted: String::new() }
+        Bench::of(cpu, FUNCTION)
+    }
+
+    fn of(cpu: &str, caller: Caller) -> Bench {
+        Bench {
+            context: Context::new(&Target::new(cpu).unwrap()),
+            accepted: triple(caller),
+            caller,
+        }
     }
 
     fn function(&mut self, result: &str, ty: &str, body: &str) -> Result<Vec<Access>, String> {
@@ -188,8 +230,10 @@ impl Bench {
 
     fn select(&mut self, before_name: &str, rest: &str) -> Result<Vec<Access>, String> {
         let text = format!("define {before_name} @f{}{rest}", self.accepted.len());
-        let module =
-            self.context.compile(&text, Stage::Selected).map_err(|it| it.message().to_owned())?;
+        let module = self
+            .context
+            .compile(triple(self.caller) + &text, Stage::Selected)
+            .map_err(|it| it.message().to_owned())?;
         self.accepted += &text;
         let mut functions = module.function_ids().iter().map(|&id| &module.functions[id]);
         let body = &functions.find(|function| !function.is_declaration()).unwrap().body;
@@ -232,7 +276,18 @@ impl Bench {
         let Some(llvm) = Llvm::find() else { return };
         let module = self.context.compile(&self.accepted, Stage::Selected).unwrap();
         let (mir, cpu) = (self.context.print_mir(&module), self.context.target().processor());
-        if let Err(complaint) = llvm.finish_mir(&mir, cpu) {
+        let flags = ["-global-isel", "-start-after=instruction-select", "-verify-machineinstrs"];
+        let cpu_flag = format!("-mcpu={cpu}");
+        let finished = match self.caller.1 {
+            "amd-amdhsa" => llvm.finish_mir(&mir, cpu),
+            _ => llvm.run(
+                "llc",
+                &[&flags[..], &[&cpu_flag, "-filetype=obj"]].concat(),
+                mir.as_bytes(),
+                "mir",
+            ),
+        };
+        if let Err(complaint) = finished {
             panic!("{cpu}: {:.2000}", &complaint[complaint.find("*** Bad").unwrap_or(0)..]);
         }
     }
@@ -256,27 +311,46 @@ fn names(accesses: &[Access]) -> Vec<&'static str> {
 
 #[test]
 fn every_cell_selects_its_pseudo() {
-    on_each_processor(|cpu, bench| {
-        let mut wrong = Vec::new();
-        for cell in Cell::all() {
-            let (result, body) = cell.function();
-            let accesses = bench.function(result, cell.kind.0, &body);
-            for access in accesses.iter().flatten() {
-                let needs_m0 = cell.space == REGION || cell.space == LOCAL && is_before_gfx9(cpu);
-                let flags = (access.is_region, access.follows_m0);
-                assert_eq!(flags, (cell.space == REGION, needs_m0), "{cpu} {cell:?}");
-            }
-            // Whether a scalar load's result is early-clobber is a matter of its alignment.
-            let name = |access: &Access| access.pseudo.trim_end_matches("_ec").to_owned();
-            let got = accesses.map(|accesses| accesses.iter().map(name).collect::<Vec<_>>());
-            let expected =
-                cell.expected(cpu).map_err(|space| format!("{cpu} has no {space} address space"));
-            if got != expected {
-                wrong.push(format!("{cpu} {cell:?}: {got:?}, not {expected:?}"));
-            }
+    on_each_processor(|cpu, bench| check_cells(cpu, bench, Cell::all()));
+}
+
+#[test]
+fn kernels_and_shaders_select_the_same() {
+    // It has no factor in common with the numbers of cells for a space and for a type.
+    let stride = if gisel_tests::is_full_run() { 1 } else { 11 };
+    let benches = MAIN_PROCESSORS.into_iter().flat_map(|it| ENTRIES.map(|entry| (it.name, entry)));
+    for (turn, (cpu, entry)) in benches.enumerate() {
+        let mut bench = Bench::of(cpu, entry);
+        check_cells(cpu, &mut bench, Cell::all().into_iter().skip(turn % stride).step_by(stride));
+        bench.verify();
+    }
+}
+
+fn check_cells(cpu: &str, bench: &mut Bench, cells: impl IntoIterator<Item = Cell>) {
+    let mut wrong = Vec::new();
+    let caller = bench.caller;
+    for cell in cells {
+        let (result, body) = cell.function();
+        let accesses = match caller {
+            FUNCTION => bench.function(result, cell.kind.0, &body),
+            (convention, _) => bench.select(&format!("{convention} void"), &cell.entry_point()),
+        };
+        for access in accesses.iter().flatten() {
+            let needs_m0 = cell.space == REGION || cell.space == LOCAL && is_before_gfx9(cpu);
+            let flags = (access.is_region, access.follows_m0);
+            assert_eq!(flags, (cell.space == REGION, needs_m0), "{cpu} {cell:?}");
         }
-        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
-    });
+        // Whether a scalar load's result is early-clobber is a matter of its alignment.
+        let name = |access: &Access| access.pseudo.trim_end_matches("_ec").to_owned();
+        let got = accesses.map(|accesses| accesses.iter().map(name).collect::<Vec<_>>());
+        let expected = cell
+            .expected(cpu, caller == FUNCTION)
+            .map_err(|space| format!("{cpu} has no {space} address space"));
+        if got != expected {
+            wrong.push(format!("{cpu} {cell:?}: {got:?}, not {expected:?}"));
+        }
+    }
+    assert!(wrong.is_empty(), "{caller:?}\n{}", wrong.join("\n"));
 }
 
 #[test]

@@ -2,6 +2,8 @@
 
 mod family;
 mod forms;
+#[path = "../src/image_traits.rs"]
+mod image_traits;
 mod links;
 mod opcodes;
 mod pools;

@@ -13,11 +13,20 @@ pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
     let variants: String = rows.iter().map(|row| camel_case(row.name) + ",\n").collect();
     let mut editions = Pool::default();
     let infos: String = rows.iter().map(|row| opcode_info(row, pools, &mut editions)).collect();
+    let images = rows.iter().filter(|row| !row.image.is_empty());
+    let arm = |row: &&Row| format!("Self::{} => {:#x},\n", camel_case(row.name), row.image.bits());
+    let image_traits: String = images.map(arm).collect();
     Ok(format!(
         "/// A hardware operation, the same in every generation and encoding.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Opcode {{\n{variants}}}
-        impl Opcode {{ pub const COUNT: usize = {}; }}
+        impl Opcode {{
+            pub const COUNT: usize = {};
+            /// None unless it is an image operation.
+            pub const fn image_traits(self) -> ImageTraits {{
+                ImageTraits::from_bits_retain(match self {{\n{image_traits}_ => 0 }})
+            }}
+        }}
         static OPCODES: [OpcodeInfo; Opcode::COUNT] = [\n{infos}];
         {}
         /// Sorted.
@@ -54,7 +63,7 @@ fn opcode_info(row: &Row, pools: &mut Pools, editions: &mut Pool) -> String {
 }
 
 fn slots(slots: &[Slot]) -> Vec<String> {
-    let slot = |Slot { kind, ty }: &Slot| {
+    let slot = |Slot { kind, ty, .. }: &Slot| {
         let kind = if *kind == Kind::Inline { Kind::Scalar } else { *kind };
         format!("Slot {{ kind: SlotKind::{kind:?}, ty: ValueType::{} }}", value_type(ty))
     };

@@ -32,6 +32,8 @@ pub struct Pools {
     slots: Pool,
     operands: Pool,
     needs: Pool,
+    /// The number of each type and expression.
+    constants: BTreeMap<(&'static str, String), usize>,
 }
 
 impl Pools {
@@ -62,6 +64,19 @@ impl Pools {
     pub fn needs(&mut self, feature: Option<&str>) -> String {
         let feature = feature.map_or("empty()".into(), str::to_uppercase);
         format!("Needs({})", self.needs.add(vec![format!("Features::{feature}")]))
+    }
+
+    /// The compiler evaluates an expression once if it has a name. Only `pseudos.rs` sees these.
+    pub fn constant(&mut self, ty: &'static str, expression: String) -> String {
+        let next = self.constants.len();
+        format!("C{}", self.constants.entry((ty, expression)).or_insert(next))
+    }
+
+    pub fn constants_in_rust(&self) -> String {
+        let constants = self.constants.iter();
+        constants
+            .map(|((ty, value), number)| format!("const C{number}: {ty} = {value};\n"))
+            .collect()
     }
 
     pub fn to_rust(&self) -> String {

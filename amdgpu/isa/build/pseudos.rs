@@ -6,7 +6,7 @@ use crate::family::Family;
 use crate::forms::{self, Form, Operand, Place};
 use crate::opcodes::value_type;
 use crate::pools::Pools;
-use crate::table::{Edition, Row};
+use crate::table::{Edition, Kind, Row};
 use crate::traits::{PseudoFlags, Traits};
 use crate::{camel_case, implicit_registers};
 
@@ -28,17 +28,26 @@ pub fn generate(rows: &[Row], pools: &mut Pools) -> Result<String, String> {
     for row in rows {
         pseudos.add_row(row)?;
     }
-    Ok(pseudos.to_rust(pools) + &pseudos.links())
+    Ok(pseudos.to_rust(pools) + &pseudos.links() + &pools.constants_in_rust())
 }
 
 impl<'a> Pseudos<'a> {
     fn add_row(&mut self, row: &'a Row) -> Result<(), String> {
+        if !row.for_llc.is_empty() {
+            let mut editions = row.for_llc.iter();
+            return editions.try_for_each(|it| {
+                self.add(row, it.llvm_name.unwrap_or(row.name), forms::for_llc(row, it), it.family)
+            });
+        }
         let Some(oldest) = row.editions.first() else {
             return Family::ALL
                 .into_iter()
                 .try_for_each(|family| self.add(row, row.name, forms::of_expanded(row), family));
         };
         let neutral = row.llvm_name.map_or_else(|| oldest.mnemonic.to_uppercase(), str::to_owned);
+        if matches!(oldest.encoding, "mimg" | "vsample") {
+            return row.editions.iter().try_for_each(|it| self.add_images(row, it, &neutral));
+        }
         let editions = row.editions.iter().filter(|it| !it.traits.contains(Traits::NO_PSEUDO));
         for edition in editions.clone() {
             for form in forms::of_edition(row, edition) {
@@ -51,6 +60,19 @@ impl<'a> Pseudos<'a> {
                 let name = format!("{neutral}{}", form.suffix);
                 self.by_name.entry(name).or_insert(Pseudo { row, form, families: Vec::new() });
             }
+        }
+        Ok(())
+    }
+
+    /// A form of no size has the first of its sizes for a variant.
+    fn add_images(&mut self, row: &'a Row, edition: &Edition, neutral: &str) -> Result<(), String> {
+        for (form, sizes) in forms::image::forms(row, edition) {
+            let first = sizes.iter().map(|it| format!("{neutral}{}", it.suffix)).min();
+            let key = (row.name, form.suffix.clone(), edition.family);
+            self.variants.extend(first.map(|first| (key, first)));
+            let name = format!("{neutral}{}", form.suffix);
+            self.by_name.entry(name).or_insert(Pseudo { row, form, families: Vec::new() });
+            sizes.into_iter().try_for_each(|form| self.add(row, neutral, form, edition.family))?;
         }
         Ok(())
     }
@@ -107,7 +129,9 @@ impl<'a> Pseudos<'a> {
         let (mut constants, mut infos) = (String::new(), String::new());
         for (index, (name, pseudo)) in self.by_name.iter().enumerate() {
             let Pseudo { row, form, families } = pseudo;
-            constants += &format!("pub const {name}: Self = Self({index});\n");
+            if !form.kind.starts_with("Image") {
+                constants += &format!("pub const {name}: Self = Self({index});\n");
+            }
 
             let variants: Vec<_> = Family::ALL
                 .into_iter()
@@ -135,9 +159,9 @@ impl<'a> Pseudos<'a> {
                 form.kind,
                 form.defs,
                 pools.operands(operands(row, form)),
-                implicit_registers(&form.implicit_defs),
-                implicit_registers(&form.implicit_uses),
-                flags(row, form),
+                pools.constant("ImplicitRegs", implicit_registers(&form.implicit_defs)),
+                pools.constant("ImplicitRegs", implicit_registers(&form.implicit_uses)),
+                pools.constant("PseudoFlags", flags(row, form)),
                 families.iter().fold(0, |bits, &family| bits | 1 << family as u16),
                 pools.needs(form.needs),
             );
@@ -152,16 +176,21 @@ impl<'a> Pseudos<'a> {
 }
 
 /// The links between forms: a method, its documentation, and the suffixes of the two forms.
-const LINKS: [(&str, &str, [&str; 2]); 3] = [
+const LINKS: [(&str, &str, [&str; 2]); 4] = [
     ("e32_form", "The `_e32` form of an `_e64` pseudo.", ["_e64", "_e32"]),
     ("sdwa_form", "The `_sdwa` form of an `_e64` pseudo.", ["_e64", "_sdwa"]),
     ("without_result", "The form of an atomic operation that returns nothing.", ["_RTN", ""]),
+    ("image_without_result", "The same for an image operation of no size.", ["", "_NORTN"]),
 ];
 
 impl Pseudos<'_> {
     fn links(&self) -> String {
         let method = |(method, documentation, [from, to]): (&str, &str, [&str; 2])| {
-            let others = self.by_name.keys().map(|name| (name, name.replacen(from, to, 1)));
+            let other = |name: &String| match from {
+                "" => format!("{name}{to}"),
+                _ => name.replacen(from, to, 1),
+            };
+            let others = self.by_name.keys().map(|name| (name, other(name)));
             let linked = others.filter(|(name, it)| *name != it && self.by_name.contains_key(it));
             let arms: String =
                 linked.map(|(name, it)| format!("Self::{name} => Some(Self::{it}),\n")).collect();
@@ -178,13 +207,18 @@ fn operands(row: &Row, form: &Form) -> Vec<String> {
     let operand = |Operand { name, kind, ty, tied, early_clobber, place }: &Operand| {
         // A compare-and-swap writes less than its pseudo says.
         let held = match place {
-            Place::Def(index) if !row.name.starts_with("image_") => {
+            Place::Def(index) if !form.kind.starts_with("Image") && form.kind != "WithStatus" => {
                 row.defs.get(*index).map_or(*ty, |slot| slot.ty)
             }
             _ => ty,
         };
         let result = match place {
             Place::Source(index) if row.traits.contains(Traits::SWAPS) => *index,
+            // The tied sources take the last results, in order.
+            Place::Source(index) if *tied && !row.for_llc.is_empty() => {
+                row.defs.len()
+                    - row.srcs[*index..].iter().filter(|it| it.kind == Kind::Tied).count()
+            }
             _ => 0,
         };
         format!(

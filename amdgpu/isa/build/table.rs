@@ -3,6 +3,7 @@
 use gisel_rules::TableFile;
 
 use crate::family::Family;
+use crate::image_traits::ImageTraits;
 use crate::traits::Traits;
 
 /// The words that name variants of the crate's enums. `ENCODINGS` is in the enum's order.
@@ -10,12 +11,16 @@ pub const ENCODINGS: &str = "sop1 sop2 sopc sopk sopp smem vop1 vop2 vopc vop3 v
     mubuf mtbuf mimg vsample";
 const CLASSES: &str = "salu branch wait message control valu trans matrix smem lds vmem flat";
 const TYPES: &str = "b16 i16 u16 f16 bf16 b32 i32 u32 f32 v2i16 v2u16 v2f16 v2bf16 b64 i64 u64 \
-    f64 v2b32 v2f32 b96 b128 b192 b256 b512 b1024 mask tile half_tile acc_f32 acc_i32 acc_f16 acc_bf16";
+    f64 v2b32 v2f32 b96 b128 b160 b192 b224 b256 b288 b320 b352 b384 b512 b1024 mask \
+    tile half_tile acc_f32 acc_i32 acc_f16 acc_bf16";
 const REGISTERS: &str = "exec mode scc vcc m0 flat_scr";
 const CONDITIONS: &str =
     "false lt eq le gt lg ge ordered unordered nge nlg ngt nle neq nlt true class";
 const ATOMICS: &str = "swap cmp_swap f_cmp_swap add sub rsub csub s_min u_min s_max u_max and or \
     cond_sub xor mask_or inc dec wrap f_add f_min f_max";
+
+/// In a family's column, in place of an encoding and a number.
+const FOR_LLC: Word = "llc";
 
 type Word = &'static str;
 
@@ -32,17 +37,22 @@ pub struct Row {
     pub implicit_defs: Vec<Word>,
     pub condition: Option<Word>,
     pub access: Access,
+    pub image: ImageTraits,
     pub llvm_name: Option<Word>,
     /// Each link's name, and the row that it leads to.
     pub links: Vec<(Word, Word)>,
     /// One for each family that has the operation; none for a pseudo with no encoding.
     pub editions: Vec<Edition>,
+    /// In place of those, if only `llc` can encode it.
+    pub for_llc: Vec<Edition>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Slot {
     pub kind: Kind,
     pub ty: Word,
+    /// Only in a row for `llc`.
+    pub name: Option<Word>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -60,6 +70,8 @@ pub enum Kind {
     Immediate,
     Label,
     Symbol,
+    /// An immediate with this default.
+    Field(u16),
 }
 
 /// Describes a memory access if `bytes` is not zero.
@@ -111,10 +123,13 @@ impl Row {
         let (defs, srcs) = signature.split_once('=').ok_or("a signature needs `=`")?;
         row.defs = row.parse_slots(defs)?;
         row.srcs = row.parse_slots(srcs)?;
-        if row.defs.len() > 2 || row.srcs.len() > 4 {
+        let editions = row.parse_editions(families)?.into_iter();
+        (row.for_llc, row.editions) = editions.partition(|it| it.encoding == FOR_LLC);
+        if row.for_llc.is_empty() && (row.defs.len() > 2 || row.srcs.len() > 4) {
             return Err("an instruction has at most 2 results and 4 sources".into());
+        } else if !row.for_llc.is_empty() && !row.editions.is_empty() {
+            return Err("a row is for `llc` in all of its families, or in none".into());
         }
-        row.editions = row.parse_editions(families)?;
         Ok(row)
     }
 
@@ -139,6 +154,12 @@ impl Row {
                 self.access.atomic = Some(one_of(ATOMICS, operation)?);
                 self.traits |= Traits::LOADS | Traits::STORES;
             }
+            ("image", list) => {
+                for word in list.split(',') {
+                    let known = ImageTraits::from_name(&word.to_uppercase());
+                    self.image |= known.ok_or_else(|| format!("`{word}` is no trait of images"))?;
+                }
+            }
             ("bytes", count) => self.access.bytes = number(count)?,
             ("stride", count) => self.access.stride = number(count)?,
             ("part", part) => self.access.part = Some(one_of("low16 high16", part)?),
@@ -151,6 +172,7 @@ impl Row {
 
     fn parse_slots(&self, slots: Word) -> Result<Vec<Slot>, String> {
         let parse = |slot: Word| {
+            let (name, slot) = slot.split_once('=').map_or((None, slot), |it| (Some(it.0), it.1));
             let (kind, ty) = match slot.split_once(':') {
                 None if slot == "-" => (Kind::Absent, "b32"),
                 None if slot == "label" => (Kind::Label, "i16"),
@@ -165,9 +187,10 @@ impl Row {
                 Some(("literal", ty)) => (Kind::Literal, ty),
                 Some(("imm", ty)) => (Kind::Immediate, ty),
                 Some(("symbol", ty)) => (Kind::Symbol, ty),
+                Some(("field", default)) => (Kind::Field(number(default)?), "i32"),
                 Some((kind, _)) => return Err(format!("`{kind}` is no kind of operand")),
             };
-            Ok(Slot { kind, ty: one_of(TYPES, ty)? })
+            Ok(Slot { kind, ty: one_of(TYPES, ty)?, name })
         };
         slots.split_whitespace().map(parse).collect()
     }
@@ -199,9 +222,13 @@ impl Row {
             return Ok(None);
         }
         let mut words = column.split_whitespace();
+        let (encoding, number_in_it) = match words.next().unwrap_or_default() {
+            FOR_LLC => (FOR_LLC, 0),
+            word => (one_of(ENCODINGS, word)?, number(words.next().unwrap_or_default())?),
+        };
         let mut edition = Edition {
-            encoding: one_of(ENCODINGS, words.next().unwrap_or_default())?,
-            number: number(words.next().unwrap_or_default())?,
+            encoding,
+            number: number_in_it,
             mnemonic: self.name,
             traits: self.traits,
             ..Edition::default()

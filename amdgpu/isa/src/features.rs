@@ -127,6 +127,18 @@ bitflags! {
         /// `s_getreg_b32` can read a cycle counter.
         const SHADER_CYCLES = 1 << 64;
 
+        /// Formats and images can convert to 16-bit components, two to a register; or one.
+        const PACKED_D16 = 1 << 65;
+        const UNPACKED_D16 = 1 << 66;
+        /// An image's coordinates can have 16 bits.
+        const A16 = 1 << 67;
+        /// Its gradients can have 16 bits, whatever the coordinates have.
+        const G16 = 1 << 68;
+        /// LDS has half the usual banks, which interpolation must allow for.
+        const LDS_16_BANKS = 1 << 69;
+        /// The image instructions that intersect rays, and `image_msaa_load`.
+        const RAYS = 1 << 70;
+
         // Encodings and issue.
 
         /// In a short encoding, the top bit of a 16-bit operand's VGPR number selects a half.

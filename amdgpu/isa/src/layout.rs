@@ -65,8 +65,13 @@ pub enum Field {
     Dim,
     Unorm,
     Da,
-    /// A byte for each register of an image's address after the first.
+    A16,
+    D16,
+    Tfe,
+    Lwe,
+    /// A byte for each of the second, third and fourth operands of an image's address.
     MoreAddresses,
+    FifthAddress,
     /// Bits that ask for something that [`Instruction`](crate::Instruction) cannot say.
     Unsupported,
 }
@@ -152,7 +157,9 @@ impl Layout {
 
     /// This image encoding with an extra dword of addresses, which the bit at `flag` announces.
     pub const fn with_nsa(self, flag: u8) -> Self {
-        let longer = self.fixed(flag, 1, 1).with(&[(Field::MoreAddresses, 64, 24)]);
+        let longer = self
+            .fixed(flag, 1, 1)
+            .with(&[(Field::MoreAddresses, 64, 24), (Field::FifthAddress, 88, 8)]);
         Self { variant: Variant::Nsa, bytes: self.bytes + 4, ..longer }
     }
 
@@ -258,6 +265,8 @@ pub(crate) struct Layouts {
     pub policy: Policy,
     /// The separate addresses of an image instruction follow it in extra dwords.
     pub nsa_dwords: bool,
+    /// The last of those may be a tuple.
+    pub partial_nsa: bool,
     /// An image instruction has a `dim` field, and not `da`.
     pub image_dim: bool,
     /// DPP has patterns that cross rows, where later families have `row_xmask`.

@@ -70,6 +70,7 @@ impl Pseudo {
                 Encoding::Vop3
             }
             Form::Matrix(size) if size != wave => return None,
+            _ if form.is_for_llc() => return None,
             _ => edition.encoding,
         };
         (out.opcode, out.encoding) = (opcode, encoding);
@@ -195,8 +196,8 @@ fn set_unusual_register(
             mfma.scales[usize::from(operand.name == OperandName::ScaleSrc1)] = register;
             return Some(());
         }
-        let Operand::Vgpr { index, .. } = register else { return None };
-        return set_address(out, operand.name, index);
+        let Extension::Image(image) = &mut out.extension else { return None };
+        return image.later_addresses.push(register);
     };
     if let Place::Source(index) = operand.place {
         out.srcs[usize::from(index)] = register;
@@ -227,14 +228,6 @@ fn set_constant(
         (Place::Named, None) => set_field(out, processor, operand.name, value),
         _ => None,
     }
-}
-
-fn set_address(out: &mut Instruction, name: OperandName, index: u8) -> Option<()> {
-    let Extension::Image(image) = &mut out.extension else { return None };
-    let later = [OperandName::Vaddr1, OperandName::Vaddr2, OperandName::Vaddr3];
-    let position = later.iter().position(|&it| it == name)?;
-    image.more_addresses.get_or_insert_default()[position] = index;
-    Some(())
 }
 
 fn constant(slot: Slot, processor: &Processor, value: i64) -> Option<Operand> {
@@ -318,7 +311,20 @@ fn set_field(
         // LLVM itself writes -1 for these two.
         (Unorm, Extension::Image(image)) => image.unorm = value != 0,
         (Da, Extension::Image(image)) => image.da = value != 0,
-        (R128 | A16 | Tfe | Lwe | D16, _) if value == 0 => {}
+        (A16, Extension::Image(image)) => image.a16 = value != 0,
+        (Tfe, Extension::Image(image)) => image.tfe = flag?,
+        (Lwe, Extension::Image(image)) => image.lwe = flag?,
+        (D16, Extension::Image(image)) => {
+            image.d16 = value != 0;
+            // Some processors count a register for each half, so the pseudo has more than is moved.
+            let moved = image.data_dwords(out.opcode, processor);
+            for operand in [&mut out.defs[0], &mut out.srcs[Instruction::DATA]] {
+                if let (Operand::Vgpr { dwords, .. }, true) = (operand, image.d16) {
+                    *dwords = moved.min(*dwords);
+                }
+            }
+        }
+        (R128, _) if value == 0 => {}
         (Cbsz, Extension::Mfma(mfma)) => mfma.cbsz = byte?,
         (Abid, Extension::Mfma(mfma)) => mfma.abid = byte?,
         (Blgp, Extension::Mfma(mfma)) => mfma.blgp = byte?,

@@ -1,6 +1,8 @@
 //! What the instruction table says of each hardware operation.
 
-use crate::{Encoding, Family, ImplicitRegs, Name, Needs, Processor, Slots, Traits, WaveSize};
+use crate::{
+    Encoding, Family, ImageTraits, ImplicitRegs, Name, Needs, Processor, Slots, Traits, WaveSize,
+};
 
 include!(concat!(env!("OUT_DIR"), "/opcodes.rs"));
 include!(concat!(env!("OUT_DIR"), "/links.rs"));
@@ -170,8 +172,14 @@ pub enum ValueType {
     V2F32,
     B96,
     B128,
+    B160,
     B192,
+    B224,
     B256,
+    B288,
+    B320,
+    B352,
+    B384,
     B512,
     B1024,
     /// A bit for each lane.
@@ -198,8 +206,14 @@ impl ValueType {
             B64 | I64 | U64 | F64 | V2B32 | V2F32 | Mask | HalfTile => 64,
             B96 => 96,
             B128 | Tile => 128,
+            B160 => 160,
             B192 => 192,
+            B224 => 224,
             B256 | AccF32 | AccI32 | AccF16 | AccBf16 => 256,
+            B288 => 288,
+            B320 => 320,
+            B352 => 352,
+            B384 => 384,
             B512 => 512,
             B1024 => 1024,
         }
@@ -215,8 +229,14 @@ impl ValueType {
             B64 | I64 | U64 | F64 | V2B32 | V2F32 => (2, 2),
             B96 => (3, 3),
             B128 => (4, 4),
+            B160 => (5, 5),
             B192 => (6, 6),
+            B224 => (7, 7),
             B256 => (8, 8),
+            B288 => (9, 9),
+            B320 => (10, 10),
+            B352 => (11, 11),
+            B384 => (12, 12),
             B512 => (16, 16),
             B1024 => (32, 32),
             Mask => (1, 2),

@@ -14,6 +14,8 @@ macro_rules! features {
 
 const NONE: Features = Features::empty();
 const FAST_FMA: Features = Features::FAST_FMA_F32;
+const UNPACKED: Features = Features::UNPACKED_D16;
+const FEW_BANKS: Features = Features::LDS_16_BANKS;
 
 const GFX6: Features = features!(; IEEE_MODE MAD_F32 TRIG_REDUCED_RANGE MOVREL ADDR64 LDS_NEEDS_M0
     GDS IMAGES NEGATIVE_LDS_BASE_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG SMEM_VCCZ_BUG
@@ -24,7 +26,7 @@ const GFX8: Features = features!(GFX7; INSTS_16BIT INT_CLAMP INV_TWO_PI SDWA DPP
     - ADDR64 SMEM_VCCZ_BUG);
 const GFX9: Features = features!(GFX8; APERTURE_REGISTERS XNACK PACKED_16BIT ADD_NO_CARRY
     SDWA_SCALAR FAST_FMA_F32 FLAT_SEGMENTS UNALIGNED_LDS UNALIGNED_SCRATCH
-    DOORBELL_ID FLAT_SCRATCH_IS_POINTER
+    DOORBELL_ID FLAT_SCRATCH_IS_POINTER PACKED_D16 A16
     NEGATIVE_SCRATCH_OFFSET_BUG - TRIG_REDUCED_RANGE MOVREL LDS_NEEDS_M0);
 const VEGA20: Features = features!(; FMA_MIX FMAC_F32 DOT4 SRAMECC);
 const CDNA1: Features = features!(VEGA20; AGPRS DOT_ACCUMULATE ATOMIC_FADD);
@@ -32,13 +34,14 @@ const CDNA2: Features = features!(GFX9, CDNA1; ALIGNED_VGPRS UNIFIED_VGPRS PACKE
     PACKED_WORKITEM_IDS KERNARG_PRELOAD BACK_OFF_BARRIER DOT_HAZARD SHIFT64_HIGH_REG_BUG - GDS);
 const CDNA3: Features = features!(CDNA2; ARCHITECTED_FLAT_SCRATCH SCRATCH_ST SCRATCH_SVS_AND_ST
     FP8 VALU_FORWARDING_HAZARDS DOT_OP_SEL_HAZARD - MAD_F32 IMAGES);
-const GFX10: Features = features!(GFX9, VEGA20; WAVE32 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
+const GFX10: Features = features!(GFX9, VEGA20; WAVE32 G16 VOP3_LITERAL DPP8 DOT_ACCUMULATE MOVREL
     SCRATCH_ST STORE_COUNTER BACK_OFF_BARRIER SHADER_CYCLES MODE_HAZARDS VCMPX_PERMLANE_HAZARD
-    RDNA2_INSTS - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
+    RDNA2_INSTS RAYS
+    - XNACK SRAMECC MAD_F32 NEGATIVE_SCRATCH_OFFSET_BUG DATA_DEP_HAZARDS PARTIAL_VCC_BUG);
 const DOTS: Features = features!(; DOT4 DOT_ACCUMULATE);
 const RDNA1: Features = features!(GFX10; XNACK MAD_F32 RDNA1_INSTS WAR_HAZARDS NSA_HAZARDS
     BRANCH_OFFSET_BUG INST_PREFETCH_BUG FLAT_OFFSET_BUG LDS_MISALIGNED_BUG
-    UNALIGNED_SCRATCH_OFFSET_BUG - RDNA2_INSTS DOT4 DOT_ACCUMULATE SCRATCH_ST SHADER_CYCLES);
+    UNALIGNED_SCRATCH_OFFSET_BUG - RDNA2_INSTS RAYS DOT4 DOT_ACCUMULATE SCRATCH_ST SHADER_CYCLES);
 const GFX11: Features = features!(GFX10; ARCHITECTED_FLAT_SCRATCH PACKED_WORKITEM_IDS VOPD WMMA
     SCRATCH_SVS_AND_ST ATOMIC_FADD TRUE16 DEALLOC_VGPRS PARTIAL_FORWARDING_HAZARD MASK_WRITE_HAZARD
     VOPD_INTERLOCK_HAZARD DOT_OP_SEL_HAZARD DEALLOC_VGPRS_HAZARD - SDWA SDWA_SCALAR MODE_HAZARDS);
@@ -190,7 +193,7 @@ impl Processor {
 pub const GFX600: &Processor = &row("gfx600", Family::Gfx6, 0x20, FAST_FMA).alias(&["tahiti"]);
 pub const GFX700: &Processor = &row("gfx700", Family::Gfx7, 0x22, NONE).alias(&["kaveri"]);
 pub const GFX803: &Processor =
-    &row("gfx803", Family::Gfx8, 0x2a, NONE).alias(&["fiji", "polaris10", "polaris11"]);
+    &row("gfx803", Family::Gfx8, 0x2a, UNPACKED).alias(&["fiji", "polaris10", "polaris11"]);
 pub const GFX900: &Processor = &row("gfx900", Family::Gfx9, 0x2c, Features::MAD_MIX);
 pub const GFX90A: &Processor = &row("gfx90a", Family::Gfx90a, 0x3f, NONE).mfma(MatrixCore::Cdna2);
 pub const GFX942: &Processor =
@@ -217,7 +220,7 @@ const GFX909: &Processor = &row("gfx909", Family::Gfx9, 0x31, Features::MAD_MIX)
 const GFX90C: &Processor = &row("gfx90c", Family::Gfx9, 0x32, Features::MAD_MIX);
 const GFX1011: &Processor = &rdna1("gfx1011", 0x34, DOTS);
 const GFX1012: &Processor = &rdna1("gfx1012", 0x35, DOTS);
-const GFX1013: &Processor = &rdna1("gfx1013", 0x42, NONE);
+const GFX1013: &Processor = &rdna1("gfx1013", 0x42, Features::RAYS);
 const GFX1031: &Processor = &row("gfx1031", Family::Gfx10, 0x37, NONE);
 const GFX1032: &Processor = &row("gfx1032", Family::Gfx10, 0x38, NONE);
 const GFX1033: &Processor = &row("gfx1033", Family::Gfx10, 0x39, NONE);
@@ -244,15 +247,15 @@ pub const PROCESSORS: &[&Processor] = &[
     &row("gfx602", Family::Gfx6, 0x3a, NONE).alias(&["hainan", "oland"]),
     GFX700,
     &row("gfx701", Family::Gfx7, 0x23, FAST_FMA).alias(&["hawaii"]),
-    &row("gfx702", Family::Gfx7, 0x24, FAST_FMA),
-    &row("gfx703", Family::Gfx7, 0x25, NONE).alias(&["kabini", "mullins"]),
+    &row("gfx702", Family::Gfx7, 0x24, features!(FAST_FMA, FEW_BANKS;)),
+    &row("gfx703", Family::Gfx7, 0x25, FEW_BANKS).alias(&["kabini", "mullins"]),
     &row("gfx704", Family::Gfx7, 0x26, NONE).alias(&["bonaire"]),
-    &row("gfx705", Family::Gfx7, 0x3b, NONE),
-    &row("gfx801", Family::Gfx8, 0x28, features!(FAST_FMA; XNACK)).alias(&["carrizo"]),
-    &row("gfx802", Family::Gfx8, 0x29, NONE).with_sgpr_init_bug().alias(&["iceland", "tonga"]),
+    &row("gfx705", Family::Gfx7, 0x3b, FEW_BANKS),
+    &row("gfx801", Family::Gfx8, 0x28, features!(FAST_FMA, UNPACKED; XNACK)).alias(&["carrizo"]),
+    &row("gfx802", Family::Gfx8, 0x29, UNPACKED).with_sgpr_init_bug().alias(&["iceland", "tonga"]),
     GFX803,
-    &row("gfx805", Family::Gfx8, 0x3c, NONE).with_sgpr_init_bug().alias(&["tongapro"]),
-    &row("gfx810", Family::Gfx8, 0x2b, Features::XNACK).alias(&["stoney"]),
+    &row("gfx805", Family::Gfx8, 0x3c, UNPACKED).with_sgpr_init_bug().alias(&["tongapro"]),
+    &row("gfx810", Family::Gfx8, 0x2b, features!(FEW_BANKS; XNACK PACKED_D16)).alias(&["stoney"]),
     GFX900,
     GFX902,
     GFX904,

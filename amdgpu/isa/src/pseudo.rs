@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// One of LLVM's pseudo instructions. Each has a constant under LLVM's name, such as
-/// `Pseudo::V_ADD_U32_e64`. Indices are dense and follow the order of the names.
+/// `Pseudo::V_ADD_U32_e64`, except for the thousands of sizes of image operations. Indices are dense and follow the order of the names.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Pseudo(u16);
 
@@ -141,6 +141,29 @@ pub enum Form {
     },
     /// The MUBUF form with a 64-bit `vaddr`.
     Addr64,
+    /// An image operation with so many words of data and of address. One without data only fetches
+    /// into the cache.
+    Image {
+        data: u8,
+        address: u8,
+    },
+    /// It stands for all sizes of an image operation. Its operands leave the address out, and join
+    /// the flags into one. [`Pseudo::sized`] leads to the others.
+    AnyImage,
+    /// A buffer load whose result has one more word, which says whether it has failed.
+    WithStatus,
+    /// The table has no encoding for it.
+    ForLlc,
+}
+
+impl Form {
+    /// Whether only `llc` can finish code that has it.
+    pub const fn is_for_llc(self) -> bool {
+        matches!(
+            self,
+            Self::ForLlc | Self::WithStatus | Self::AnyImage | Self::Image { data: 0, .. }
+        )
+    }
 }
 
 /// An explicit operand of a pseudo.
@@ -190,11 +213,14 @@ operand_names! {
     Addr "addr" Data0 "data0" Data1 "data1" Offset0 "offset0" Offset1 "offset1" Gds "gds"
     Vaddr "vaddr" Saddr "saddr" Vdata "vdata" VdataIn "vdata_in" Srsrc "srsrc" Swz "swz" Format "format"
     Sbase "sbase" Sdata "sdata" Soffset "soffset" Offset "offset" Cpol "cpol"
-    Vaddr0 "vaddr0" Vaddr1 "vaddr1" Vaddr2 "vaddr2" Vaddr3 "vaddr3" Ssamp "ssamp" Dmask "dmask"
+    Vaddr0 "vaddr0" Vaddr1 "vaddr1" Vaddr2 "vaddr2" Vaddr3 "vaddr3" Vaddr4 "vaddr4"
+    Ssamp "ssamp" Dmask "dmask" Flags "flags"
     Dim "dim" Unorm "unorm" Da "da" R128 "r128" A16 "a16" Tfe "tfe" Lwe "lwe" D16 "d16"
     Cbsz "cbsz" Abid "abid" Blgp "blgp" Idx "idx" IndexKey "index_key"
     ScaleSrc0 "scale_src0" ScaleSrc1 "scale_src1"
     Src0Out "src0_out" Fi "fi" Bitop3 "bitop3" ByteSel "byte_sel"
+    Tgt "tgt" Vm "vm" Compr "compr" En "en" Attr "attr" Attrchan "attrchan" High "high"
+    Waitexp "waitexp" Waitvdst "waitvdst" Waitvsrc "waitvsrc"
 }
 
 impl OperandName {

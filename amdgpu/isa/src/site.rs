@@ -50,6 +50,11 @@ impl Layout {
         matches!(self.encoding, Encoding::Vop1 | Encoding::Vop2 | Encoding::Vopc | Encoding::Vopd)
     }
 
+    /// How many operands an image's address can have.
+    pub(crate) fn address_operands(&self) -> u8 {
+        1 + (self.width(Field::MoreAddresses) + self.width(Field::FifthAddress)) as u8 / 8
+    }
+
     /// Whether the operation has this variant of its encoding.
     #[inline]
     pub(crate) fn suits(&self, traits: Traits) -> bool {
@@ -338,9 +343,10 @@ impl Slot {
         Self { kind: SlotKind::Vgpr, ty }
     }
 
-    /// This slot with the type of a tuple of one to four registers.
+    /// This slot with the type of a tuple of one to twelve registers.
     pub(crate) fn resized(self, dwords: u8) -> Option<Self> {
         use ValueType::*;
-        Some(Self { ty: *[B32, B64, B96, B128].get(usize::from(dwords).checked_sub(1)?)?, ..self })
+        let tuples = [B32, B64, B96, B128, B160, B192, B224, B256, B288, B320, B352, B384];
+        Some(Self { ty: *tuples.get(usize::from(dwords).checked_sub(1)?)?, ..self })
     }
 }

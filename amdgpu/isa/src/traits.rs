@@ -78,6 +78,8 @@ bitflags! {
         const LDS_BIT = 1 << 50;
         /// In VOP3P, only source 2 has modifiers.
         const SRC2_MODS = 1 << 51;
+        /// A buffer load that also has forms with a word of status.
+        const TFE = 1 << 55;
 
         // The groups of operations that errata name.
 

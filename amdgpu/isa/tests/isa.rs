@@ -181,10 +181,18 @@ fn a_neutral_name_leads_to_each_processors_variant() {
         (Pseudo::DS_READ_B32, GFX803, Pseudo::DS_READ_B32),
         (Pseudo::V_MAX_F64_e64, GFX1200, Pseudo::V_MAX_NUM_F64_e64),
         (Pseudo::BUFFER_LOAD_DWORD_OFFEN, GFX1200, Pseudo::BUFFER_LOAD_DWORD_VBUFFER_OFFEN),
-        (Pseudo::IMAGE_LOAD_V4_V2, GFX1030, Pseudo::IMAGE_LOAD_V4_V2_gfx10),
-        (Pseudo::IMAGE_LOAD_V4_V2_nsa, GFX1200, Pseudo::IMAGE_LOAD_V4_V2_gfx12),
     ] {
         assert_eq!(neutral.on(processor), Some(variant));
+    }
+    for (any_size, processor, (data, address), sized) in [
+        (Pseudo::IMAGE_LOAD, GFX1030, (4, 2), Some("IMAGE_LOAD_V4_V2_nsa_gfx10")),
+        (Pseudo::IMAGE_LOAD, GFX90A, (1, 1), Some("IMAGE_LOAD_V1_V2_gfx90a")),
+        (Pseudo::IMAGE_GATHER4, GFX1200, (3, 2), Some("IMAGE_GATHER4_V4_V2_gfx12")),
+        (Pseudo::IMAGE_ATOMIC_ADD_NORTN, GFX803, (2, 1), Some("IMAGE_ATOMIC_ADD_NORTN_V2_V1_vi")),
+        (Pseudo::IMAGE_LOAD, GFX1100, (6, 1), None),
+    ] {
+        let found = any_size.sized(processor, data, address);
+        assert_eq!(found.map(|it| it.info().name.as_str()), sized);
     }
     assert!(Pseudo::all().all(|pseudo| Pseudo::from_name(&pseudo.info().name) == Some(pseudo)));
 }

@@ -5,8 +5,8 @@ use super::hints::Hints;
 use super::waits::{Counters, LdsOrder, Wait};
 use gisel::{FuncId, Loc, ir};
 use gisel_amdgpu_isa::{
-    Class, Encoding, Extension, ImageFields, ImplicitReg, ImplicitRegs, Instruction, Opcode,
-    Operand, Sdwa, SdwaUnused, WaveSize, sgpr,
+    Class, Encoding, Extension, ImplicitReg, ImplicitRegs, Instruction, Opcode, Operand, Sdwa,
+    SdwaUnused, WaveSize, sgpr,
 };
 use std::ops::Range;
 
@@ -319,9 +319,7 @@ impl Registers {
             }
             Extension::Dual(second) => self.add(count, &second.srcs),
             Extension::Mfma(fields) => self.add(count, &fields.scales),
-            Extension::Image(ImageFields { more_addresses: Some(more), .. }) => {
-                self.add(count, &more.map(vgpr))
-            }
+            Extension::Image(image) => self.add(count, &image.later_addresses.operands()),
             _ => count,
         };
         self.count = self.add_implicit(count, &info.implicit_uses) as u8;

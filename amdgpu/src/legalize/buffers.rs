@@ -1,6 +1,9 @@
 //! Buffer descriptors and accesses, and scalar loads of more than four words.
 
-use super::call::{Arguments, Outcome, access, join, spread, tuple};
+use super::call::{
+    Arguments, Outcome, access, data_and_status, join, packs_components, spread, texel_from,
+    texel_words, tuple,
+};
 use super::fat_pointers;
 use super::subtarget::has_wide_accesses;
 use crate::target::dialect::space;
@@ -145,15 +148,31 @@ fn stored_type(bytes: u32) -> Type {
     if bytes < 4 { Type::int(8 * bytes) } else { tuple(bytes as usize / 4) }
 }
 
-pub fn load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let member = op.uses[0].imm();
+pub fn load(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    results: &[Type],
+    processor: &Processor,
+) -> Outcome<Regs> {
+    let (member, (ty, has_status)) = (op.uses[0].imm(), data_and_status(results)?);
     let mut address = Address::read(b, buffer_member(0, is_indexed(member)), Arguments::of(op))?;
     // An atomic load must be done each time, and see what other waves have stored.
     if member_kind(op.opcode, member) == Some(MemberKind::Atomic) {
         address.mem.flags |= MemFlags::VOLATILE;
     }
-    let words = load_words(b, whole_bytes(op.ty)?, &address, processor);
-    Ok(b.value_from(op.ty, &words).into())
+    let bytes = whole_bytes(ty)?;
+    if !has_status {
+        let words = load_words(b, bytes, &address, processor);
+        return Ok(Regs::from_elem(b.value_from(ty, &words), 1));
+    } else if address.pieces(bytes, processor).count() > 1 {
+        return Err("a load with a status must be one instruction");
+    }
+    let mut uses = address.operands(b, 0, processor);
+    uses.push(address.mem(MemFlags::LOAD, stored_type(bytes), 0));
+    let register = tuple(bytes.div_ceil(4) as usize + 1);
+    let loaded = b.legal(&Op::new(G_AMDGPU_BUFFER_LOAD_TFE, register, &uses)).0;
+    let words = spread(b, loaded);
+    Ok([texel_from(b, ty, &words, true), words[words.len() - 1]].into_iter().collect())
 }
 
 pub fn load_words(
@@ -235,34 +254,77 @@ pub fn update(
     b.value_from(ty, &words)
 }
 
-/// A load or a store that converts its components by a format: the descriptor's, or its own.
-pub fn convert(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {
-    let (member, mut arguments) = (op.uses[0].imm(), Arguments::of(op));
-    let value = (op.opcode == G_AMDGPU_CALL_FORMAT_STORE).then(|| arguments.value()).transpose()?;
-    let ty = value.map_or(op.ty, |value| b.ty(value));
-    if !matches!(ty.element_bits(), 16 | 32) || ty.lanes() > 4 {
-        return Err("it converts up to four components of 16 or 32 bits");
+/// An access that converts its components by a format: the descriptor's, or its own.
+struct Formatted {
+    address: Address,
+    /// Up to any data.
+    operands: Vec<Operand>,
+    /// The components lie in registers as they would in memory.
+    is_packed: bool,
+}
+
+impl Formatted {
+    fn read(
+        b: &mut Lowering<'_>,
+        op: &Op<'_>,
+        mut arguments: Arguments<'_>,
+        (ty, has_status): (Type, bool),
+        processor: &Processor,
+    ) -> Outcome<Formatted> {
+        if !matches!(ty.element_bits(), 16 | 32) || ty.lanes() > 4 {
+            return Err("it converts up to four components of 16 or 32 bits");
+        }
+        let is_packed = ty.element_bits() == 32 || packs_components(processor)?;
+        // The first of four rows of `buffer_components`.
+        let row = match (ty.element_bits(), has_status) {
+            (32, false) => 0,
+            (32, true) => 12,
+            (_, false) if is_packed => 4,
+            (_, false) => 8,
+            (_, true) => return Err("components of 16 bits cannot have a status"),
+        };
+        let member = 4 * i64::from(row + ty.lanes() - 1) + op.uses[0].imm();
+        let place = Address::read_place(b, member, &mut arguments)?;
+        let format = if arguments.left() > 1 { arguments.constant(b)? } else { 0 };
+        if format >> 7 != 0 {
+            return Err("a format has seven bits");
+        }
+        let address = place.with_policy(b, arguments)?;
+        let mut operands = address.operands(b, 0, processor);
+        operands.push(Operand::Imm(format));
+        Ok(Formatted { address, operands, is_packed })
     }
-    // The row of `buffer_components`.
-    let row = i64::from(ty.lanes() - 1 + if ty.element_bits() == 16 { 4 } else { 0 });
-    let place = Address::read_place(b, 4 * row + member, &mut arguments)?;
-    let format = if arguments.left() > 1 { arguments.constant(b)? } else { 0 };
-    if format >> 7 != 0 {
-        return Err("a format has seven bits");
-    }
-    let address = place.with_policy(b, arguments)?;
-    let (mut uses, register) =
-        (address.operands(b, 0, processor), tuple(ty.bits().div_ceil(32) as usize));
-    uses.push(Operand::Imm(format));
-    let Some(value) = value else {
-        uses.push(address.mem(MemFlags::LOAD, register, 0));
-        let loaded = b.legal(&Op::new(G_AMDGPU_FORMAT_LOAD, register, &uses)).0;
-        let words = spread(b, loaded);
-        return Ok(b.value_from(ty, &words).into());
-    };
-    let words = b.words(value);
-    uses.extend([join(b, &words).into(), address.mem(MemFlags::STORE, register, 0)]);
-    Ok(b.legal(&Op::new(G_AMDGPU_FORMAT_STORE, Type::I1, &uses)))
+}
+
+pub fn formatted_load(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    results: &[Type],
+    processor: &Processor,
+) -> Outcome<Regs> {
+    let (ty, has_status) = data_and_status(results)?;
+    let Formatted { address, mut operands, is_packed } =
+        Formatted::read(b, op, Arguments::of(op), (ty, has_status), processor)?;
+    let count = if is_packed { ty.bits().div_ceil(32) } else { ty.lanes() };
+    let register = tuple(count as usize + usize::from(has_status));
+    operands.push(address.mem(MemFlags::LOAD, register, 0));
+    let loaded = b.legal(&Op::new(G_AMDGPU_FORMAT_LOAD, register, &operands)).0;
+    let words = spread(b, loaded);
+    Ok([texel_from(b, ty, &words, is_packed), words[words.len() - 1]].into_iter().collect())
+}
+
+pub fn formatted_store(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    processor: &Processor,
+) -> Outcome<Results> {
+    let mut arguments = Arguments::of(op);
+    let value = arguments.value()?;
+    let Formatted { address, mut operands, is_packed } =
+        Formatted::read(b, op, arguments, (b.ty(value), false), processor)?;
+    let words = texel_words(b, value, is_packed);
+    operands.extend([join(b, &words).into(), address.mem(MemFlags::STORE, tuple(words.len()), 0)]);
+    Ok(b.legal(&Op::new(G_AMDGPU_FORMAT_STORE, Type::I1, &operands)))
 }
 
 pub fn scalar_load(b: &mut Lowering<'_>, op: &Op<'_>, processor: &Processor) -> Outcome<Results> {

@@ -6,6 +6,7 @@ use gisel::Type;
 use gisel::ir::{Align, MemFlags, MemOperand, Operand, Reg};
 use gisel::legalize::{Lowering, Regs};
 use gisel::rewrite::{Emit, Op};
+use gisel_amdgpu_isa::{Features, Processor};
 
 /// What has been built, or why the call cannot be.
 pub type Outcome<T> = Result<T, &'static str>;
@@ -66,4 +67,52 @@ pub fn spread(b: &mut Lowering<'_>, register: Reg) -> Regs {
 pub fn access(mut flags: MemFlags, ty: Type, policy: i64) -> MemOperand {
     flags.set(MemFlags::VOLATILE, policy & VOLATILE != 0);
     MemOperand::new(flags, ty, BUFFER_RESOURCE, Align::ONE)
+}
+
+/// Whether two 16-bit components of a texel share a register.
+pub fn packs_components(processor: &Processor) -> Outcome<bool> {
+    match processor.has(Features::UNPACKED_D16) {
+        true => Ok(false),
+        false if processor.has(Features::PACKED_D16) => Ok(true),
+        false => Err("this processor has no components of 16 bits"),
+    }
+}
+
+/// The words of a texel. Unless it `is_packed`, each component starts a word.
+pub fn texel_words(b: &mut Lowering<'_>, texel: Reg, is_packed: bool) -> Regs {
+    if is_packed || !b.ty(texel).is_vector() {
+        return b.words(texel);
+    }
+    b.lanes(texel).into_iter().map(|lane| b.words(lane)[0]).collect()
+}
+
+/// The inverse of [`texel_words`]. Components for which there are no words are undefined.
+pub fn texel_from(b: &mut Lowering<'_>, ty: Type, words: &[Reg], is_packed: bool) -> Reg {
+    let mut words = Regs::from_slice(words);
+    let count = if is_packed { ty.bits().div_ceil(32) } else { ty.lanes() };
+    words.resize(count as usize, b.undefined(Type::I32));
+    if is_packed || !ty.is_vector() {
+        return b.value_from(ty, &words);
+    }
+    let lanes: Regs = words.iter().map(|&word| b.value_from(ty.element(), &[word])).collect();
+    b.vector_of(ty, &lanes)
+}
+
+/// Values of one type as words. Those of 16 bits share them in pairs.
+pub fn packed_words(b: &mut Lowering<'_>, values: &[Reg]) -> Regs {
+    let Some(ty) = values.first().map(|&first| b.ty(first)) else { return Regs::new() };
+    let word = |group: &[Reg]| {
+        let whole = if let [one] = *group { one } else { b.vector_of(ty.times(2), group) };
+        b.words(whole)[0]
+    };
+    values.chunks(if ty.bits() == 16 { 2 } else { 1 }).map(word).collect()
+}
+
+/// The type of a load's data, and whether a word of status follows it.
+pub fn data_and_status(results: &[Type]) -> Outcome<(Type, bool)> {
+    match *results {
+        [data] => Ok((data, false)),
+        [data, Type::I32] => Ok((data, true)),
+        _ => Err("it returns its data, and at most an i32 of status"),
+    }
 }

@@ -1,7 +1,7 @@
 //! Legalizes AMDGPU's own opcodes, as their rows in the intrinsic table say.
 
 use super::call::{Outcome, join, spread, tuple};
-use super::{buffers, float_modes, images, lanes, lds_loads, matrix, reduce, waves};
+use super::{buffers, float_modes, images, lanes, lds_loads, matrix, reduce, shaders, waves};
 use crate::target::dialect::DIALECT;
 use crate::target::intrinsics::{self, LEGALITY, Legality, Need};
 use crate::target::opcodes::*;
@@ -86,24 +86,42 @@ fn custom(
 ) -> Option<Outcome<Results>> {
     Some(match op.opcode {
         G_AMDGPU_MAKE_BUFFER_RSRC => buffers::make_resource(b, op),
-        G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, processor),
         G_AMDGPU_CALL_BUFFER_STORE => buffers::store(b, op, processor),
         G_AMDGPU_CALL_BUFFER_ATOMIC => buffers::atomic(b, op, processor),
-        G_AMDGPU_CALL_FORMAT_LOAD | G_AMDGPU_CALL_FORMAT_STORE => {
-            buffers::convert(b, op, processor)
-        }
+        G_AMDGPU_CALL_FORMAT_STORE => buffers::formatted_store(b, op, processor),
         G_AMDGPU_CALL_S_BUFFER_LOAD => buffers::scalar_load(b, op, processor),
-        G_AMDGPU_CALL_IMAGE_LOAD | G_AMDGPU_CALL_IMAGE_STORE => images::lower(b, op, processor),
+        G_AMDGPU_CALL_IMAGE_PREFETCH => images::prefetch(b, op, processor),
+        G_AMDGPU_CALL_IMAGE_STORE => images::store(b, op, processor),
+        G_AMDGPU_CALL_IMAGE_ATOMIC => images::atomic(b, op, processor),
         G_AMDGPU_CALL_WMMA | G_AMDGPU_CALL_MFMA => matrix::product(b, op, processor, wave),
         G_AMDGPU_CALL_LOAD_TO_LDS => lds_loads::lower(b, op, processor),
         G_AMDGPU_DEAD => Ok(b.undefined(op.ty).into()),
         G_AMDGPU_ADDRSPACECAST_NONNULL => Ok(b.cast(G_ADDRSPACE_CAST, op.ty, op.reg(0)).into()),
         G_AMDGPU_MQSAD_U32_U8 => Ok(sliding_sums(b, op).into()),
+        _ if let Some(outcome) = shaders::lower(b, op, processor) => outcome,
         _ if let Some(outcome) = waves::lower(b, op, processor) => outcome,
         _ if let Some(outcome) = float_modes::lower(b, op, processor) => outcome,
         _ if let Some(outcome) = lanes::lower(b, op, processor, wave) => outcome,
         _ => reduce::lower(b, op, processor, wave)?,
     })
+}
+
+/// The custom steps of the opcodes that have more than two results, or any number.
+pub fn with_results(
+    b: &mut Lowering<'_>,
+    op: &Op<'_>,
+    results: &[Type],
+    processor: &Processor,
+) -> Outcome<Regs> {
+    match op.opcode {
+        G_AMDGPU_CALL_BUFFER_LOAD => buffers::load(b, op, results, processor),
+        G_AMDGPU_CALL_FORMAT_LOAD => buffers::formatted_load(b, op, results, processor),
+        G_AMDGPU_CALL_IMAGE_LOAD => images::load(b, op, results, processor),
+        G_AMDGPU_IMAGE_BVH8_INTERSECT_RAY | G_AMDGPU_IMAGE_BVH_DUAL_INTERSECT_RAY => {
+            shaders::intersect_wide(b, op, results, processor)
+        }
+        _ => Err("it has too many results"),
+    }
 }
 
 /// `mqsad.u32.u8`: a masked sum of distances for each of four places in eight bytes.

@@ -27,6 +27,7 @@ mod printf;
 mod quiet;
 mod reduce;
 mod rules;
+mod shaders;
 mod subtarget;
 mod waves;
 
@@ -109,6 +110,7 @@ impl FunctionLayout {
             lds: &self.lds,
             static_lds_bytes: function.convention.is_entry.then_some(info.lds_bytes.into()),
             kind: Kind::of(function),
+            convention: function.convention.name,
             callees: &self.callees,
             facts,
             may_have_stack,
@@ -130,6 +132,7 @@ struct Amdgpu<'a> {
     /// Only an entry point knows them.
     static_lds_bytes: Option<u64>,
     kind: Kind,
+    convention: &'static str,
     callees: &'a Callees,
     facts: lower::Facts,
     /// A flat pointer may point at private memory.
@@ -155,6 +158,10 @@ impl LegalizerInfo for Amdgpu<'_> {
                 return Some(results);
             }
             G_AMDGPU_IMPLICITARG_PTR => self.inputs.hidden_arguments(b),
+            G_AMDGPU_DS_ORDERED_ADD | G_AMDGPU_DS_ORDERED_SWAP => {
+                let counted = shaders::ordered_count(b, op, self.convention, self.processor);
+                return Some(counted.unwrap_or_else(|why| b.unsupported(op, why)));
+            }
             G_AMDGPU_APERTURE => Some(inputs::load_aperture(b, op)),
             G_DYN_STACKALLOC => Some(caller::dynamic_alloca(b, op, self.wave)),
             G_GLOBAL_VALUE => self.lds.address(b, op),
@@ -189,6 +196,15 @@ impl LegalizerInfo for Amdgpu<'_> {
             caller::Caller { processor, kind, callees, last_workitem: inputs.last_workitem }
                 .call(b, op),
         )
+    }
+
+    fn many_results(
+        &self,
+        b: &mut Lowering<'_>,
+        op: &Op<'_>,
+        results: &[Type],
+    ) -> call::Outcome<Regs> {
+        intrinsics::with_results(b, op, results, self.processor)
     }
 
     fn known(&self, code: &Code, op: &Op<'_>) -> Known {

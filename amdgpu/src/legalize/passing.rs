@@ -1,9 +1,10 @@
 //! The arguments and results of shaders and callable functions, as words.
 
-use crate::target::convention::{self, Kind, Packing, Place, Places, STACK_ALIGN};
+use crate::target::convention::{self, Kind, Packing, Place, Places, STACK_ALIGN, STACK_POINTER};
 use crate::target::dialect::space;
 use crate::target::function_info::{FunctionInfo, Os};
 use crate::target::opcodes::*;
+use crate::target::registers;
 use gisel::ir::op::*;
 use gisel::ir::{
     Align, Body, Flags, Function, Inlining, MemFlags, MemOperand, Operand, Param, ParamFlags,
@@ -29,6 +30,8 @@ pub enum Passed {
 #[derive(Default)]
 pub struct Assignment {
     pub packing: Packing,
+    /// How many SGPRs come before the arguments of a shader.
+    reserved_sgprs: u16,
     pub params: Vec<Passed>,
     pub places: Vec<Place>,
     pub stack_bytes: u32,
@@ -73,7 +76,7 @@ impl Assignment {
         self.packing = packing;
         self.params.clear();
         self.places.clear();
-        let mut places = Places::new(kind, processor);
+        let mut places = Places::new(kind, self.reserved_sgprs, processor);
         let in_memory = kind != Kind::Shader && self.words_of(results) > kind.result_vgprs().into();
         self.result_address = in_memory.then(|| places.word(ParamFlags::empty())).flatten();
         let refuse = |cause: &str| Error::unsupported(loc, cause.to_owned());
@@ -193,14 +196,14 @@ pub struct Passing {
 impl Passing {
     pub fn survey(&mut self, function: &mut Function, processor: &Processor) -> Result<()> {
         let kind = Kind::of(function);
-        let os = FunctionInfo::of(function).os;
-        if kind == Kind::Shader || kind == Kind::Kernel && !os.passes_scratch_resource() {
-            refuse_private_memory(function, processor, os)?;
+        if function.convention.is_entry && FunctionInfo::of(function).os != Os::Hsa {
+            check_stack(function, processor)?;
         }
         if kind == Kind::Kernel {
             return Ok(());
         }
         self.result_flags = function.result_flags;
+        self.assignment.reserved_sgprs = convention::reserved_sgprs(function);
         let convention = (kind, Packing::of(function, processor));
         self.assignment.assign(
             convention,
@@ -326,25 +329,40 @@ fn stack_address(b: &mut Lowering<'_>, start: Reg, offset: u64) -> Reg {
     b.emit(&Op { opcode: G_PTR_ADD, flags, ty: PRIVATE_POINTER, uses: &uses })
 }
 
-/// For an entry point that is not given a descriptor of its private memory.
-fn refuse_private_memory(function: &Function, processor: &Processor, os: Os) -> Result<()> {
-    let body = &function.body;
-    let is_private = |&&inst: &&_| {
+/// Refuses the uses of the stack for which nothing sets an entry point up, outside HSA.
+fn check_stack(function: &Function, processor: &Processor) -> Result<()> {
+    let (body, is_shader) = (&function.body, Kind::of(function) == Kind::Shader);
+    let is_architected = processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
+    let builds_resource = convention::builds_scratch_resource(function);
+    let has_resource = builds_resource || FunctionInfo::of(function).os.passes_scratch_resource();
+    let argument_sgprs = u32::from(convention::shader_registers(function, processor)[0]);
+    let holds_pointer = is_shader
+        && registers::numbers(STACK_POINTER).is_some_and(|it| it.1.start < argument_sgprs);
+    let is_private = |reg: Reg| body.ty(reg).element() == PRIVATE_POINTER;
+    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
         let mut accesses = body.uses(inst).iter().filter_map(|operand| operand.as_mem());
-        matches!(body.opcode(inst), G_FRAME_INDEX | G_CALL | G_CALL_INDIRECT)
-            || accesses.any(|mem| mem.space == space::PRIVATE)
-    };
-    match body.blocks().flat_map(|block| body.insts(block)).find(is_private) {
-        Some(&inst) if !processor.has(Features::ARCHITECTED_FLAT_SCRATCH) => {
-            let os = if os == Os::Pal { "amdpal" } else { "this triple" };
-            let what = if matches!(body.opcode(inst), G_CALL | G_CALL_INDIRECT) {
-                "a call"
-            } else {
-                "private memory"
-            };
-            let cause = format!("{what} under {os} is not supported on {}", processor.name);
-            Err(Error::unsupported(body.loc(inst), cause))
-        }
-        _ => Ok(()),
+        let what = match body.opcode(inst) {
+            G_CALL | G_CALL_INDIRECT | G_DYN_STACKALLOC if holds_pointer => {
+                "a stack pointer in a shader with more than 32 SGPRs of arguments"
+            }
+            _ if is_architected => continue,
+            G_CALL | G_CALL_INDIRECT if !has_resource => "a call under this triple",
+            opcode
+                if !has_resource
+                    && (opcode == G_FRAME_INDEX
+                        || accesses.any(|it| it.space == space::PRIVATE)) =>
+            {
+                "private memory under this triple"
+            }
+            G_ADDRSPACE_CAST | G_AMDGPU_ADDRSPACECAST_NONNULL
+                if builds_resource && body.used_regs(inst).any(is_private) =>
+            {
+                "a flat pointer to the private memory of a shader, or under amdpal,"
+            }
+            _ => continue,
+        };
+        let cause = format!("{what} is not supported on {}", processor.name);
+        return Err(Error::unsupported(body.loc(inst), cause));
     }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! Selects calls, the addresses of functions, and what reads or moves the stack pointer.
 
 use super::inputs::Wanted;
+use super::rules::Hooks;
 use super::source::Source;
 use super::{Amdgpu, opcode};
 use crate::target::abi::SCRATCH_RESOURCE;
@@ -155,7 +156,12 @@ impl<'a> Amdgpu<'a> {
         // No other instruction comes between the copies, where it would have fewer registers.
         let passed = passed.chunks(2).filter(|pair| pair[0] != STACK);
         let words = passed.map(|pair| Ok((pair[0], self.word_for(cx, pair[0], pair[1])?)));
-        for (place, word) in words.collect::<Result<Vec<_>>>()? {
+        let words = words.collect::<Result<Vec<_>>>()?;
+        if !self.is_given_scratch_resource && !self.scratch_instructions() {
+            let resource = self.scratch_resource(cx);
+            cx.push(op::COPY, Flags::empty(), &[Operand::Phys(SCRATCH_RESOURCE)], &[resource]);
+        }
+        for (place, word) in words {
             cx.push(op::COPY, Flags::empty(), &[place], &[word]);
             operands.push(place);
         }

@@ -10,6 +10,7 @@ use gisel_amdgpu_isa::{
 
 /// No pseudo has more operands that may be registers.
 const MOST_SLOTS: usize = 8;
+pub const MOST_RESULTS: usize = 3;
 
 bitflags::bitflags! {
     /// The special cases that can apply to a pseudo.
@@ -19,7 +20,7 @@ bitflags::bitflags! {
         const TRIVIAL = 1 << 0;
         /// If nothing reads its result, it has another form or is left out.
         const UNREAD = 1 << 1;
-        /// The processor lacks it or has a variant of it, or it may read M0.
+        /// The processor lacks it or has a variant of it, or it needs more than a rule gives.
         const ADAPTED = 1 << 2;
         /// A walk over the selected code may improve it.
         const COUNTED = 1 << 3;
@@ -46,8 +47,8 @@ pub struct InstrDesc {
     pub pseudo: Pseudo,
     pub variant: Option<Pseudo>,
     pub cases: Cases,
-    /// The bank and the words of a value, and perhaps of a carry.
-    pub results: [(Bank, u8); 2],
+    /// The bank and the words of each result.
+    pub results: [(Bank, u8); MOST_RESULTS],
     /// How many SGPRs and literals it may read, besides a lane mask.
     pub scalar_reads: u8,
     pub allows_literal: bool,
@@ -69,7 +70,7 @@ impl InstrDesc {
             pseudo,
             variant,
             cases: cases(pseudo, variant, processor),
-            results: [(Bank::Scalar, 0); 2],
+            results: [(Bank::Scalar, 0); MOST_RESULTS],
             scalar_reads: if is_vector_alu { bus_slots } else { u8::MAX },
             allows_literal: pseudo.allows_literal(processor),
             slot_count: 0,
@@ -129,7 +130,7 @@ fn cases(pseudo: Pseudo, variant: Option<Pseudo>, processor: &Processor) -> Case
     };
     let reads_m0 =
         info.implicit_uses.contains(&ImplicitReg::M0) || info.position(OperandName::Gds).is_some();
-    cases.set(Cases::ADAPTED, variant != Some(pseudo) || reads_m0);
+    cases.set(Cases::ADAPTED, variant != Some(pseudo) || reads_m0 || info.form.is_for_llc());
     cases.set(Cases::COUNTED, Emitted::may_count(pseudo));
     if info.form == Form::E64 {
         let has_others = processor.has(Features::SDWA) || !processor.has(Features::VOP3_LITERAL);

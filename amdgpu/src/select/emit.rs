@@ -1,17 +1,17 @@
 //! Emits the instructions that rules ask for, in the forms that suit the processor and the operands.
 
-use super::desc::{Cases, InstrDesc};
+use super::desc::{Cases, InstrDesc, MOST_RESULTS};
 use super::dpp::Exchanges;
 use super::rules::Hooks;
 use super::source::{self, Source};
-use super::{Amdgpu, opcode};
+use super::{Amdgpu, intrinsics, opcode};
 use crate::target::dialect::space::GLOBAL;
 use gisel::ir::{Bank, Flags, MemFlags, MemOperand, Opcode, Operand, Reg, SubReg, op};
 use gisel::select::Selection;
 use gisel::{Error, Result};
 use gisel_amdgpu_isa::cache_policy::GLC;
 use gisel_amdgpu_isa::{
-    Features, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
+    Features, Form, ImplicitReg, OperandKind, OperandName, Pseudo, PseudoFlags, PseudoInfo,
     PseudoOperand, Traits, ValueType,
 };
 use smallvec::SmallVec;
@@ -100,6 +100,13 @@ impl Amdgpu<'_> {
             let cause = format!("{} has no {named:?}", self.processor.name);
             return Err(Error::unsupported(cx.loc(), cause));
         };
+        if named.info().form == Form::AnyImage {
+            return self.emit_image(cx, named, operands);
+        } else if matches!(named, Pseudo::V_INTERP_P1_F32 | Pseudo::V_INTERP_P1LL_F16)
+            && self.processor.has(Features::LDS_16_BANKS)
+        {
+            return self.interpolate_with_few_banks(cx, named, results, operands);
+        }
         let reads_m0 = self.set_m0_limit(cx, named, pseudo, operands);
         if reads_m0 && named.is_on(self.processor) {
             pseudo = named;
@@ -129,13 +136,17 @@ impl Amdgpu<'_> {
                 .insert(operands.len() - 1, MemOperand { space: GLOBAL, flags, ..store }.into());
             operands = &mut with_load;
         }
+        if let Some(access) = intrinsics::unnamed_access(info) {
+            with_load = operands.iter().copied().chain([access.into()]).collect();
+            operands = &mut with_load;
+        }
         let variant = &self.descs.get(pseudo);
         self.emit_variant(cx, variant, results, operands)
     }
 
     /// Emits a pseudo that the processor has.
     #[inline(always)]
-    fn emit_variant(
+    pub(super) fn emit_variant(
         &mut self,
         cx: &mut Selection,
         desc: &InstrDesc,
@@ -207,7 +218,7 @@ impl Amdgpu<'_> {
             cx.push_needed(opcode, &[(*result).into()], operands);
             return Ok(());
         }
-        let mut defs = [Operand::Imm(0); 2];
+        let mut defs = [Operand::Imm(0); MOST_RESULTS];
         for ((result, def), (bank, words)) in results.iter_mut().zip(&mut defs).zip(desc.results) {
             *result = self.result(cx, *result, bank, words)?;
             *def = (*result).into();

@@ -13,7 +13,7 @@ use gisel::rewrite::{decode, low_mask};
 use gisel::select::Selection;
 use gisel_amdgpu_isa::cache_policy::{GLC, SC1};
 use gisel_amdgpu_isa::source_modifier::{ABS, DST_OP_SEL, NEG, NEG_HI, OP_SEL};
-use gisel_amdgpu_isa::{Features, ImageDim, Pseudo, WaveSize};
+use gisel_amdgpu_isa::{Features, Pseudo, WaveSize};
 
 impl Amdgpu<'_> {
     fn has(&self, pseudo: Pseudo) -> bool {
@@ -206,8 +206,12 @@ impl Hooks for Amdgpu<'_> {
         self.processor.has(Features::SDWA)
     }
 
-    fn has_nsa(&self) -> bool {
-        self.has(Pseudo::IMAGE_LOAD_V1_V2_nsa)
+    fn has_ray_tuple(&self) -> bool {
+        self.has(Pseudo::IMAGE_BVH_INTERSECT_RAY_sa_gfx10)
+    }
+
+    fn has_ds_param_load(&self) -> bool {
+        self.has(Pseudo::DS_PARAM_LOAD)
     }
 
     fn unified_vgprs(&self) -> bool {
@@ -234,12 +238,8 @@ impl Hooks for Amdgpu<'_> {
         image_member(member).0
     }
 
-    fn image_coordinates(&self, _: &Selection, member: i64) -> i64 {
-        image_member(member).1.coordinates().into()
-    }
-
-    fn live_component_count(&self, cx: &Selection, dmask: i64) -> i64 {
-        intrinsics::live_components(cx, dmask).count() as i64
+    fn is_attribute(&self, _: &Selection, attribute: i64, channel: i64) -> bool {
+        (0..64).contains(&attribute) && (0..4).contains(&channel)
     }
 
     fn is_undefined(&self, cx: &Selection, reg: Reg) -> bool {
@@ -299,6 +299,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn fmods(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
         modifiers::float(cx, reg)
+    }
+
+    fn negatable(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
+        Some(modifiers::float(cx, reg)).filter(|it| it.1 & ABS == 0).unwrap_or((reg.into(), 0))
     }
 
     fn pkmods(&self, cx: &Selection, reg: Reg) -> (Operand, i64) {
@@ -458,7 +462,12 @@ impl Hooks for Amdgpu<'_> {
         if cx.body.slots.is_empty() && self.is_kernel {
             cx.body.slots.push(StackSlot { bytes: 4, align: Align::from_log2(2) });
         }
-        Operand::Phys(SCRATCH_RESOURCE)
+        if self.is_given_scratch_resource {
+            return Operand::Phys(SCRATCH_RESOURCE);
+        }
+        // LLVM's verifier accepts the name only as the source of a copy.
+        let unplaced = Source::Fixed(Operand::Phys(registers::UNPLACED_SCRATCH_RESOURCE));
+        self.moved(cx, unplaced, Bank::Scalar, 4).expect("a descriptor has a class")
     }
 
     fn set_vcc(&mut self, cx: &mut Selection, mask: Operand) {
@@ -523,17 +532,20 @@ impl Hooks for Amdgpu<'_> {
         image_member(member).1 as i64
     }
 
-    fn image_is_array(&mut self, _: &mut Selection, member: i64) -> i64 {
-        use ImageDim::*;
-        matches!(image_member(member).1, Cube | D1Array | D2Array | D2MsaaArray).into()
+    fn exported(&mut self, cx: &mut Selection, word: Reg) -> Operand {
+        if self.is_implicit_def(cx, word) { self.undefined_vgpr(cx) } else { word.into() }
     }
 
-    fn live_dmask(&mut self, cx: &mut Selection, dmask: i64) -> i64 {
-        intrinsics::live_components(cx, dmask).map(|(bit, _)| bit).sum()
+    fn export_ready_event(&mut self, _: &mut Selection) -> i64 {
+        self.generation.export_ready_event
     }
 
-    fn define_components(&mut self, cx: &mut Selection, texel: Operand, dmask: i64) {
-        self.copy_components(cx, texel, dmask).expect("an image's components are vector words")
+    fn lane_bits(&mut self, _: &mut Selection, mask: i64) -> i64 {
+        if self.wave32() { (mask as i32).into() } else { mask }
+    }
+
+    fn exiting_wave_id(&mut self, _: &mut Selection) -> Operand {
+        Operand::Phys(registers::EXITING_WAVE_ID)
     }
 
     fn op_sel(&mut self, _: &mut Selection, flag: i64) -> i64 {

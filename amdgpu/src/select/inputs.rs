@@ -83,6 +83,8 @@ impl Amdgpu<'_> {
         }
         let abi = Abi::new(function, self.processor, self.wave);
         function.live_ins.clear();
+        // `llc` reads it for the descriptor of private memory, and takes for granted that it is live.
+        function.live_ins.extend(abi.place(Input::ImplicitBufferPtr).map(|place| place.reg));
         let mut prologue = Prologue { function, insts: SmallVec::new(), packed_ids: None };
         for &(wanted, result) in self.wanted.iter().rev() {
             match wanted {

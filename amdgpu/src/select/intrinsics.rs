@@ -1,10 +1,12 @@
-//! The tuples that the rules for buffers, images and matrices join and take apart.
+//! What the rules for intrinsics leave to the target: tuples, memory operands and a form of interpolation.
 
 use super::Amdgpu;
-use super::source::{Source, is_vector, part_of, width};
+use super::source::{Source, width};
+use crate::target::dialect::space;
 use gisel::Result;
-use gisel::ir::{Bank, Operand, Reg, Type, op};
+use gisel::ir::{Align, Bank, MemFlags, MemOperand, Operand, Reg, Type, op};
 use gisel::select::Selection;
+use gisel_amdgpu_isa::{Form, Opcode, OperandName, Pseudo, PseudoFlags, PseudoInfo};
 use smallvec::SmallVec;
 
 /// Whether each word of a tuple is zero or undefined.
@@ -13,15 +15,22 @@ pub fn is_zero(cx: &Selection, tuple: Reg) -> bool {
     cx.defined_by(tuple, op::G_MERGE_VALUES).unwrap_or(&[tuple.into()]).iter().all(is_zero)
 }
 
-/// The components that the root, an image load, must fetch: each one's bit of `dmask`, and its result.
-/// There are none if its results are not all words in VGPRs, as they may not be in code read as text.
-pub fn live_components<'a>(cx: &'a Selection, dmask: i64) -> impl Iterator<Item = (i64, Reg)> + 'a {
-    let results = || cx.body.defined_regs(cx.root());
-    let is_sound = results().all(|it| is_vector(cx, it) && cx.body.ty(it) == Type::I32)
-        && results().count() == (dmask & 15).count_ones() as usize;
-    let bits = (0..4).map(|index| 1 << index).filter(move |bit| is_sound && dmask & bit != 0);
-    let is_volatile = cx.body.has_effects(cx.root());
-    bits.zip(results()).filter(move |&(_, result)| is_volatile || cx.is_read(result))
+/// A memory operand for an instruction whose generic opcode has none, as it moves no plain value.
+/// Without one, LLVM would refuse a ray, and put fences around the others.
+pub fn unnamed_access(info: &PseudoInfo) -> Option<MemOperand> {
+    let has = |name| info.form == Form::ForLlc && info.position(name).is_some();
+    let space = match info.opcode {
+        Some(Opcode::DsOrderedCount | Opcode::DsAddGsRegRtn | Opcode::DsSubGsRegRtn) => {
+            space::REGION
+        }
+        _ if has(OperandName::Srsrc) => space::BUFFER_RESOURCE,
+        _ if has(OperandName::Vaddr) => space::GLOBAL,
+        _ if has(OperandName::Addr) => space::LOCAL,
+        _ => return None,
+    };
+    let mut flags = MemFlags::LOAD;
+    flags.set(MemFlags::STORE | MemFlags::VOLATILE, info.flags.contains(PseudoFlags::MAY_STORE));
+    Some(MemOperand::new(flags, Type::I32, space, Align::ONE))
 }
 
 impl Amdgpu<'_> {
@@ -33,24 +42,46 @@ impl Amdgpu<'_> {
             (Source::Register(register), _) if source.is_vector(cx) => Ok(register),
             (_, Some(pieces)) if pieces.len() > 2 && pieces.len() == words.into() => {
                 let pieces = SmallVec::<[Operand; 16]>::from_slice(pieces);
-                let mut tuple = self.temporary(cx, Bank::Vector, words)?;
-                self.emit_common(cx, op::REG_SEQUENCE, &mut tuple, &pieces).map(|()| tuple.into())
+                self.vector_tuple(cx, &pieces)
             }
             _ => self.moved(cx, source, Bank::Vector, words),
         }
     }
 
-    /// Defines the root's live components as the words of `texel`.
-    pub(super) fn copy_components(
+    /// These words, side by side in VGPRs.
+    pub(super) fn vector_tuple(
         &mut self,
         cx: &mut Selection,
-        texel: Operand,
-        dmask: i64,
+        words: &[Operand],
+    ) -> Result<Operand> {
+        let mut tuple = self.temporary(cx, Bank::Vector, words.len() as u8)?;
+        self.emit_common(cx, op::REG_SEQUENCE, &mut tuple, words).map(|()| tuple.into())
+    }
+
+    /// The first step of an interpolation, where LDS has 16 banks. That of floats then writes its
+    /// result early, and that of halves takes the first vertex from a register.
+    pub(super) fn interpolate_with_few_banks(
+        &mut self,
+        cx: &mut Selection,
+        named: Pseudo,
+        results: &mut [Reg],
+        operands: &mut [Operand],
     ) -> Result<()> {
-        let live: SmallVec<[_; 4]> = live_components(cx, dmask).collect();
-        for (index, (_, mut component)) in (0..).zip(live) {
-            self.emit_common(cx, op::COPY, &mut component, &[part_of(texel, index, 1)])?;
-        }
-        Ok(())
+        const FIRST_VERTEX: Operand = Operand::Imm(2);
+        let (Pseudo::V_INTERP_P1LL_F16, &mut [_, _, attribute, channel, ..]) =
+            (named, &mut *operands)
+        else {
+            return self.emit_pseudo(cx, Pseudo::V_INTERP_P1_F32_16bank, results, operands);
+        };
+        let mut first = [Reg::NONE];
+        self.emit_pseudo(
+            cx,
+            Pseudo::V_INTERP_MOV_F32,
+            &mut first,
+            &mut [FIRST_VERTEX, attribute, channel],
+        )?;
+        let mut all =
+            [&operands[..4], &[Operand::Imm(0), first[0].into()], &operands[4..]].concat();
+        self.emit_pseudo(cx, Pseudo::V_INTERP_P1LV_F16, results, &mut all)
     }
 }

@@ -10,6 +10,7 @@ mod dpp;
 mod ds_pairs;
 mod emit;
 mod hooks;
+mod images;
 mod inputs;
 mod intrinsics;
 mod logic3;
@@ -96,6 +97,8 @@ pub struct Amdgpu<'a> {
     globals: &'a SlotMap<GlobalId, Global>,
     is_kernel: bool,
     is_for_pal: bool,
+    /// Otherwise `llc` makes the descriptor of its private memory, in registers of its choice.
+    is_given_scratch_resource: bool,
     xnack: bool,
     descs: InstrDescs,
     calls: calls::Calls<'a>,
@@ -182,6 +185,7 @@ impl<'a> Amdgpu<'a> {
             globals,
             is_kernel: function.convention.is_entry,
             is_for_pal: FunctionInfo::of(function).os != Os::Hsa,
+            is_given_scratch_resource: !convention::builds_scratch_resource(function),
             xnack: processor.has(Features::XNACK),
             descs,
             calls: calls::Calls::new(function),

@@ -31,6 +31,7 @@ pub enum Input {
     WorkitemIdX,
     WorkitemIdY,
     WorkitemIdZ,
+    ImplicitBufferPtr,
 }
 
 struct Row {
@@ -72,15 +73,17 @@ const ROWS: [Row; Input::COUNT] = {
         row(WorkitemIdX, "workItemIDX", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-x"]),
         row(WorkitemIdY, "workItemIDY", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-y"]),
         row(WorkitemIdZ, "workItemIDZ", 1, Some(vgprs(31, 1)), &["amdgpu-no-workitem-id-z"]),
+        row(ImplicitBufferPtr, "implicitBufferPtr", 2, None, &[]),
     ]
 };
 
 /// The inputs that code can ask for, each with the opcode that does.
-pub const INPUT_OPCODES: [(Input, Opcode); 11] = [
+pub const INPUT_OPCODES: [(Input, Opcode); 12] = [
     (Input::DispatchPtr, G_AMDGPU_DISPATCH_PTR),
     (Input::QueuePtr, G_AMDGPU_QUEUE_PTR),
     (Input::KernargPtr, G_AMDGPU_KERNARG_SEGMENT_PTR),
     (Input::ImplicitArgPtr, G_AMDGPU_IMPLICITARG_PTR),
+    (Input::ImplicitBufferPtr, G_AMDGPU_IMPLICIT_BUFFER_PTR),
     (Input::DispatchId, G_AMDGPU_DISPATCH_ID),
     (Input::WorkgroupIdX, G_AMDGPU_WORKGROUP_ID_X),
     (Input::WorkgroupIdY, G_AMDGPU_WORKGROUP_ID_Y),
@@ -109,7 +112,7 @@ const ARCHITECTED_IDS: [(Input, Place); 3] = [
 const LEAST_INITIALISED_SGPRS: u16 = 16;
 
 impl Input {
-    pub const COUNT: usize = Input::WorkitemIdZ as usize + 1;
+    pub const COUNT: usize = Input::ImplicitBufferPtr as usize + 1;
 
     /// Its bit in `Function::inputs`.
     pub const fn bit(self) -> u32 {
@@ -251,14 +254,19 @@ impl Abi {
         }
         if processor.has(Features::ARCHITECTED_SGPRS) {
             for (input, place) in ARCHITECTED_IDS {
-                abi.places[input as usize] = abi.place(input).and(Some(place));
+                let is_read = function.convention.name == "amdgpu_cs" && inputs & input.bit() != 0;
+                abi.places[input as usize] =
+                    (is_read || abi.place(input).is_some()).then_some(place);
             }
         }
         abi
     }
 
-    /// All that a shader gets beside its arguments is the offset that spilling needs.
+    /// All that a shader gets beside its arguments is what reaches its private memory.
     fn place_in_shader(&mut self, inputs: u32, function: &Function, processor: &Processor) {
+        if convention::reserved_sgprs(function) != 0 {
+            self.place_sgprs([&ROWS[Input::ImplicitBufferPtr as usize]].into_iter(), 0);
+        }
         let is_merged = IsaFacts::of(processor).merges_shaders
             && matches!(function.convention.name, "amdgpu_hs" | "amdgpu_gs");
         let number =

@@ -127,10 +127,11 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(kind: Kind, processor: &Processor) -> Places {
+    /// A shader's SGPRs start after those that are `reserved`.
+    pub fn new(kind: Kind, reserved: u16, processor: &Processor) -> Places {
         let has_descriptor = !processor.has(Features::ARCHITECTED_FLAT_SCRATCH);
         let (low, high, vgprs) = match kind {
-            Kind::Kernel | Kind::Shader => (0..SHADER_SGPRS, 0..0, 0..MOST_VGPRS),
+            Kind::Kernel | Kind::Shader => (reserved..SHADER_SGPRS, 0..0, 0..MOST_VGPRS),
             Kind::Graphics => (4..30, 0..0, 0..32),
             // s4 to s15, and v31, hold the inputs of the kernel that the call comes from.
             Kind::Function => (0..if has_descriptor { 0 } else { 4 }, 16..30, 0..31),
@@ -156,13 +157,31 @@ impl Places {
     }
 }
 
-/// How many SGPRs and VGPRs a shader's arguments take.
+/// Whether `llc` starts the function with code that makes the descriptor of its private memory.
+pub fn builds_scratch_resource(function: &Function) -> bool {
+    match Kind::of(function) {
+        Kind::Kernel => FunctionInfo::of(function).os == Os::Pal,
+        kind => kind == Kind::Shader,
+    }
+}
+
+/// How many SGPRs come before a shader's arguments. Mesa has the address of a buffer there.
+pub fn reserved_sgprs(function: &Function) -> u16 {
+    if Kind::of(function) == Kind::Shader && FunctionInfo::of(function).os == Os::Mesa {
+        2
+    } else {
+        0
+    }
+}
+
+/// How many SGPRs and VGPRs a shader's arguments take, with any that come before them.
 pub fn shader_registers(function: &Function, processor: &Processor) -> [u16; 2] {
     let packing = Packing::of(function, processor);
     [true, false].map(|in_sgprs| {
         let params = function.params.iter();
         let params = params.filter(|it| it.flags.contains(ParamFlags::IN_REG) == in_sgprs);
         let words: u64 = params.map(|param| u64::from(packing.words(param.ty))).sum();
+        let words = words + u64::from(if in_sgprs { reserved_sgprs(function) } else { 0 });
         words.min(if in_sgprs { SHADER_SGPRS } else { MOST_VGPRS }.into()) as u16
     })
 }

@@ -84,6 +84,25 @@ pub fn buffer_member(operation: i64, is_indexed: bool) -> i64 {
     2 * operation + i64::from(is_indexed)
 }
 
+bitflags::bitflags! {
+    /// An operand of the image opcodes.
+    #[derive(Clone, Copy, PartialEq)]
+    pub struct ImageFlags: i64 {
+        /// The coordinates count texels.
+        const UNORM = 1 << 0;
+        /// The coordinates have 16 bits; the components have.
+        const A16 = 1 << 1;
+        const D16 = 1 << 2;
+        /// A last result says whether the fetch has failed; whether its level of detail was clamped.
+        const TFE = 1 << 3;
+        const LWE = 1 << 4;
+        const STATUS = Self::TFE.bits() | Self::LWE.bits();
+    }
+}
+
+/// What a sample's member number gains if its gradients have 16 bits.
+pub const G16_MEMBERS: i64 = 256 * ImageDim::ALL.len() as i64;
+
 /// The number of the operation, and the dimension, of this member of the image family.
 pub fn image_member(member: i64) -> (i64, ImageDim) {
     const COUNT: i64 = ImageDim::ALL.len() as i64;

@@ -54,6 +54,15 @@ pub struct IsaFacts {
     pub permuted_lanes: u32,
     /// The hardware repeats a global wave sync that was interrupted.
     pub replays_wave_sync: bool,
+    /// An image store of 16-bit components takes a register for each, even if they are packed.
+    pub pads_half_stores: bool,
+    /// An export can have two 16-bit components in each source.
+    pub compresses_exports: bool,
+    /// The immediate that makes `s_wait_event` wait until the wave may export.
+    pub export_ready_event: i64,
+    /// `ds_ordered_count` is told how many words it counts; and the stage of its shader.
+    pub orders_several_words: bool,
+    pub orders_by_stage: bool,
 }
 
 pub const LOCAL_OFFSETS: Range<i64> = unsigned(16);
@@ -97,6 +106,11 @@ const GFX6: IsaFacts = IsaFacts {
     has_true16: false,
     permuted_lanes: 64,
     replays_wave_sync: false,
+    pads_half_stores: false,
+    compresses_exports: true,
+    export_ready_event: 0,
+    orders_several_words: false,
+    orders_by_stage: true,
 };
 const GFX7: IsaFacts = IsaFacts { local_base_wraps: true, has_first_float_bugs: false, ..GFX6 };
 const GFX8: IsaFacts = IsaFacts {
@@ -105,6 +119,7 @@ const GFX8: IsaFacts = IsaFacts {
     scalar_cache_bits: GLC,
     most_sgprs: 112,
     sgpr_step: 1,
+    pads_half_stores: true,
     ..GFX7
 };
 const GFX9: IsaFacts = IsaFacts {
@@ -115,6 +130,7 @@ const GFX9: IsaFacts = IsaFacts {
     max_flushes: true,
     merges_shaders: true,
     replays_wave_sync: true,
+    pads_half_stores: false,
     ..GFX8
 };
 const GFX10: IsaFacts = IsaFacts {
@@ -126,6 +142,7 @@ const GFX10: IsaFacts = IsaFacts {
     scalar_cache_bits: GLC | DLC,
     counts_sgprs: false,
     has_wgp_fields: true,
+    orders_several_words: true,
     ..GFX9
 };
 const GFX11: IsaFacts = IsaFacts {
@@ -135,6 +152,8 @@ const GFX11: IsaFacts = IsaFacts {
     atomic_fadd_flushes: false,
     max_prefetch_lines: Some(63),
     has_true16: true,
+    compresses_exports: false,
+    orders_by_stage: false,
     ..GFX10
 };
 const GFX12: IsaFacts = IsaFacts {
@@ -151,6 +170,7 @@ const GFX12: IsaFacts = IsaFacts {
     has_wide_cycle_counter: true,
     max_prefetch_lines: Some(255),
     permuted_lanes: 64,
+    export_ready_event: 2,
     ..GFX11
 };
 

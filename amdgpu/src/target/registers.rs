@@ -161,6 +161,9 @@ pub const SCC: PhysReg = PhysReg(4);
 pub const M0: PhysReg = PhysReg(5);
 pub const SHARED_BASE: PhysReg = PhysReg(6);
 pub const PRIVATE_BASE: PhysReg = PhysReg(7);
+pub const EXITING_WAVE_ID: PhysReg = PhysReg(8);
+/// It stands for the descriptor of private memory until `llc` has chosen its SGPRs.
+pub const UNPLACED_SCRATCH_RESOURCE: PhysReg = PhysReg(9);
 
 /// The trap handler's registers, under the numbers that follow those of the SGPRs from gfx9 on.
 pub const TTMP7: PhysReg = sgprs(115, 1);
@@ -168,8 +171,18 @@ pub const TTMP8: PhysReg = sgprs(116, 1);
 pub const TTMP9: PhysReg = sgprs(117, 1);
 const TRAP_NAMES: [(PhysReg, &str); 3] = [(TTMP7, "ttmp7"), (TTMP8, "ttmp8"), (TTMP9, "ttmp9")];
 
-const SPECIAL_NAMES: [&str; 8] =
-    ["exec", "exec_lo", "vcc", "vcc_lo", "scc", "m0", "src_shared_base", "src_private_base"];
+const SPECIAL_NAMES: [&str; 10] = [
+    "exec",
+    "exec_lo",
+    "vcc",
+    "vcc_lo",
+    "scc",
+    "m0",
+    "src_shared_base",
+    "src_private_base",
+    "src_pops_exiting_wave_id",
+    "private_rsrc_reg",
+];
 
 /// A call's last operand names the registers that survive it, by one of these.
 const MASK_NAMES: [&str; 4] =

@@ -27,6 +27,7 @@ pub(super) fn insert_loops<T: Lanes>(
     if operands.is_empty() {
         return Ok(false);
     }
+    let unread = unread_results(body, &operands);
     // The block that now ends with each old block's terminator.
     let mut tails = SideTable::filled(body.block_count(), Block::NONE);
     let old_phis: Vec<Inst> = body.blocks().flat_map(|block| body.phis(block)).copied().collect();
@@ -35,7 +36,7 @@ pub(super) fn insert_loops<T: Lanes>(
         let mut groups = of_block.chunk_by(|a, b| a.1 == b.1).peekable();
         for inst in std::mem::take(body.insts_mut(block)) {
             match groups.next_if(|group| group[0].1 == inst) {
-                Some(group) => block = insert_loop::<T>(body, block, group, constants),
+                Some(group) => block = insert_loop::<T>(body, block, group, &unread, constants),
                 None => body.append(block, inst),
             }
             body.check_size(body.loc(inst))?;
@@ -73,6 +74,15 @@ fn find_divergent_operands(
     operands
 }
 
+/// They must not leave their loops, so that selection can still tell that nothing reads them.
+fn unread_results(body: &Body, operands: &[DivergentOperand]) -> HashSet<Reg> {
+    let mut unread: HashSet<_> = operands.iter().flat_map(|it| body.defined_regs(it.1)).collect();
+    for &inst in body.blocks().flat_map(|block| body.insts(block)) {
+        body.used_regs(inst).for_each(|reg| _ = unread.remove(&reg));
+    }
+    unread
+}
+
 fn is_constant(body: &Body, reg: Reg) -> bool {
     matches!(body.opcode(body.def(reg)), op::G_CONSTANT | op::G_IMPLICIT_DEF)
 }
@@ -83,6 +93,7 @@ fn insert_loop<T: Lanes>(
     body: &mut Body,
     before: Block,
     operands: &[DivergentOperand],
+    unread: &HashSet<Reg>,
     constants: &mut Constants,
 ) -> Block {
     let (inst, loc) = (operands[0].1, body.loc(operands[0].1));
@@ -112,7 +123,7 @@ fn insert_loop<T: Lanes>(
     let defs: Vec<Operand> = results.iter().map(|&it| body.new_reg(body.ty(it)).into()).collect();
     let repeated = body.new_inst(body.opcode(inst), body.flags(inst), &defs, &uses, loc);
     body.append(work, repeated);
-    for (result, def) in results.into_iter().zip(defs) {
+    for (result, def) in results.into_iter().zip(defs).filter(|it| !unread.contains(&it.0)) {
         let none = constants.undefined(body, Type::I32);
         let keep = |word: Reg, body: &mut Body| {
             let inputs = [word.into(), work.into(), none.into(), header.into()];

@@ -23,7 +23,8 @@ fn is_legal(body: &Body, rules: &Rules, inst: Inst) -> bool {
     };
     let word = rules.word;
     let is_register = |ty| rules.is_register(ty);
-    let is_tuple = |ty: Type| ty.element() == word && matches!(ty.lanes(), 3 | 4 | 6 | 8 | 16 | 32);
+    let is_tuple =
+        |ty: Type| ty.element() == word && matches!(ty.lanes(), 3..=6 | 8 | 10 | 16 | 32);
     let is_packed_word = |ty: Type| ty.bits() == word.bits() && ty.element_bits() == 16;
     // The bits of a float that is narrower than the word.
     let is_float_bits = |ty: Type| {

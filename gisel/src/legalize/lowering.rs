@@ -132,6 +132,24 @@ impl<'a> Lowering<'a> {
         })
     }
 
+    /// After a failure it gives no values.
+    pub(super) fn many_results(&mut self, op: &Op<'_>, results: &[Type]) -> Regs {
+        let info = self.code.body.dialect.info(op.opcode);
+        if self.rules.is_legal(op.opcode, Query::of(&self.code.body, info, op)) {
+            return self.legal_with(op, results);
+        }
+        { self.target }.many_results(self, op, results).unwrap_or_else(|reason| {
+            self.unsupported(op, reason);
+            Regs::new()
+        })
+    }
+
+    /// Appends an operation that is legal as it stands, and has results of these types.
+    pub fn legal_with(&mut self, op: &Op<'_>, results: &[Type]) -> Regs {
+        let inst = self.code.inst_of(op, results.iter().copied());
+        self.code.body.defined_regs(inst).collect()
+    }
+
     /// Builds an operation with two results.
     pub fn pair(&mut self, opcode: Opcode, ty: Type, uses: &[Operand]) -> (Reg, Reg) {
         let Results(first, second) = self.build(&Op::new(opcode, ty, uses));

@@ -37,12 +37,13 @@ pub use rules::{Query, RuleList, Rules};
 use crate::analysis::Analyses;
 use crate::analysis::induction::known_zeros;
 use crate::ir::{
-    Align, Body, Function, Inst, MemOperand, Opcode, Operand, Reg, SideTable, Type, op,
+    Align, Body, Function, Inst, MemOperand, Opcode, Operand, Reg, Shape, SideTable, Type, op,
 };
 use crate::notes::Notes;
 use crate::opt::DeadCode;
 use crate::rewrite::{Code, Emit, Known, Op, Results};
 use crate::{Error, Result};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// What the Legalizer asks of a target, for one function.
@@ -54,6 +55,17 @@ pub trait LegalizerInfo {
     /// the target has no calls.
     fn call(&self, _b: &mut Lowering<'_>, _op: &Op<'_>) -> Option<Result<Regs>> {
         None
+    }
+
+    /// Builds one of the target's own operations whose signature has more than two results, or any
+    /// number. It gives a value of each of these types, or the reason to refuse it.
+    fn many_results(
+        &self,
+        _b: &mut Lowering<'_>,
+        _op: &Op<'_>,
+        _results: &[Type],
+    ) -> std::result::Result<Regs, &'static str> {
+        Err("it has too many results")
     }
 
     /// What is known about the result of one of the target's own opcodes.
@@ -222,6 +234,14 @@ impl Walk {
             }
             op::G_CALL | op::G_CALL_INDIRECT => {
                 let values = b.call(&op);
+                defs.iter().zip(values).for_each(|(def, value)| self.values[def.reg()] = value);
+                return;
+            }
+            Opcode(Opcode::FIRST_TARGET..)
+                if matches!(old.info(inst).defs, [_, _, _, ..] | [.., Shape::Rest]) =>
+            {
+                let types: SmallVec<[Type; 4]> = defs.iter().map(|it| old.ty(it.reg())).collect();
+                let values = b.many_results(&op, &types);
                 defs.iter().zip(values).for_each(|(def, value)| self.values[def.reg()] = value);
                 return;
             }

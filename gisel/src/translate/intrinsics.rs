@@ -145,6 +145,8 @@ fn stems(name: &str) -> impl Iterator<Item = &str> {
 fn is_type_suffix(suffix: &str) -> bool {
     match suffix.as_bytes() {
         [b'i' | b'f' | b'p' | b'v', b'0'..=b'9', ..] => true,
+        // A struct, as in `sl_v4f32i32s`.
+        [b's', b'l', b'_', ..] => true,
         b"bf16" | b"half" | b"bfloat" | b"float" | b"double" => true,
         // A linker numbers the declarations whose names collide.
         other => other.iter().all(u8::is_ascii_digit),

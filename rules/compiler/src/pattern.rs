@@ -105,7 +105,7 @@ impl<'a> Walk<'_, 'a> {
     }
 
     fn inst(&mut self, inst: &Inst<'a>, path: &Path, is_scalar: bool) -> Result<()> {
-        if inst.opcode.uses.contains(&Shape::Rest) {
+        if inst.opcode.uses.contains(&Shape::Rest) && !inst.is_open {
             let count = inst.operands.len() + usize::from(inst.opcode.accesses_memory());
             let count = Answer::Number(count as i64);
             self.form.checks.push(Check::new(Probe::OperandCount(path.clone()), [count]));

@@ -7,6 +7,9 @@ use std::fmt;
 /// A path through a pattern has a hexadecimal digit for each level, in 32 bits.
 const MAX_DEPTH: usize = 8;
 
+/// As the last operand of a pattern, it stands for any further ones.
+pub(crate) const ANY_MORE: &str = "...";
+
 pub(crate) enum Statement {
     Types(String, Vec<String>),
     Spaces(String, Vec<String>),
@@ -344,8 +347,11 @@ impl Parser<'_> {
         if depth > MAX_DEPTH {
             return Err(format!("operands nest more than {MAX_DEPTH} deep"));
         }
-        let head =
-            if self.at_name() { Head::Name(self.name()?) } else { Head::Number(self.number()?) };
+        let head = match self.at_name() {
+            true => Head::Name(self.name()?),
+            false if self.eat(ANY_MORE) => Head::Name(ANY_MORE.into()),
+            false => Head::Number(self.number()?),
+        };
         let mut flags = Vec::new();
         while let Some(flag) = self.name_after(".")? {
             flags.push(flag);

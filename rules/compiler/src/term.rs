@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::opcodes::{Opcode, Shape};
 use crate::scope::Scope;
-use crate::syntax::{Expr, Head, Number};
+use crate::syntax::{ANY_MORE, Expr, Head, Number};
 use crate::types::{Bank, Banks, Bound, Element, Family, Inference, Type, Var};
 use std::collections::BTreeMap;
 
@@ -42,6 +42,8 @@ pub(crate) struct Inst<'a> {
     pub has_one_use: bool,
     /// It gives its own type, which may differ from that of the operand that it stands for.
     pub may_be_cast: bool,
+    /// It may have more operands than are written.
+    pub is_open: bool,
     pub results: Vec<Var>,
     pub operands: Vec<Term<'a>>,
 }
@@ -140,7 +142,16 @@ impl<'a> Checker<'a> {
         if opcode.defs.contains(&Shape::Rest) && !opcode.has_result_per_word() || name == "PHI" {
             return Err(format!("{name} cannot be matched by a rule"));
         }
-        let arguments = expr.positional()?;
+        let mut arguments = expr.positional()?;
+        let is_written = |shape: &&Shape| !matches!(shape, Shape::Mem | Shape::Rest);
+        let is_open = self.usage == Use::Pattern
+            && opcode.is_dialects
+            && opcode.uses.contains(&Shape::Rest)
+            && arguments.len() == opcode.uses.iter().filter(is_written).count() + 1
+            && arguments.pop_if(|last| last.bare_name().is_ok_and(|it| it == ANY_MORE)).is_some();
+        if arguments.iter().any(|argument| argument.name() == Some(ANY_MORE)) {
+            return Err(format!("`{ANY_MORE}` stands in a pattern where the signature has it"));
+        }
         let shapes = operand_shapes(opcode, arguments.len())?;
         let mut letters = BTreeMap::new();
         let results: Vec<Var> =
@@ -165,6 +176,7 @@ impl<'a> Checker<'a> {
             flags: flags.collect::<Result<_>>()?,
             has_one_use: expr.flags.iter().any(|flag| flag == "one_use"),
             may_be_cast: self.usage == Use::Pattern && expr.ty.is_some(),
+            is_open,
             results,
             operands,
         })

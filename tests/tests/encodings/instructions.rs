@@ -56,10 +56,12 @@ fn siblings_have_the_operations_that_llvm_gives_them() {
         }
         let source: String = optional.iter().map(|(_, it)| format!("{}\n", it.mnemonic)).collect();
         let (_, errors) = assemble(assembler, processor, "", &source);
-        for (info, edition) in optional {
+        for &(info, edition) in &optional {
+            // Two rows may share a mnemonic, each for some of the processors.
+            let mut namesakes = optional.iter().filter(|it| it.1.mnemonic == edition.mnemonic);
             let refusal = format!("not supported on this GPU\n{}\n", edition.mnemonic);
             assert_eq!(
-                info.edition(processor).is_none(),
+                namesakes.all(|it| it.0.edition(processor).is_none()),
                 errors.contains(&refusal),
                 "{} on {}",
                 info.name,

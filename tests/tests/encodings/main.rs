@@ -22,7 +22,7 @@ struct Target {
 impl Target {
     /// Each main processor, two of them in the other wave size, and the siblings that have more.
     fn all() -> impl Iterator<Item = Self> {
-        let siblings = ["gfx908", "gfx950", "gfx1010", "gfx1150"]
+        let siblings = ["gfx810", "gfx908", "gfx950", "gfx1010", "gfx1150"]
             .map(|name| Processor::from_name(name).unwrap());
         let usual = MAIN_PROCESSORS.into_iter().chain(siblings).map(|it| (it, it.default_wave));
         let wide = [(GFX1100, WaveSize::Wave64), (GFX1200, WaveSize::Wave64)];

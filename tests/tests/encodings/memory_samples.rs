@@ -86,33 +86,53 @@ impl Sampler {
             (self.is_from(Generation::Gfx10), self.is_from(Generation::Gfx12));
         let policies =
             [vec![MemoryFields::default()], self.policies(MemoryFields::default())].concat();
-        for (turn, dim) in ImageDim::ALL.into_iter().enumerate() {
+        let (opcode, processor) = (self.info.opcode, self.processor);
+        let traits = opcode.image_traits();
+        let dims = ImageDim::ALL.into_iter().filter(|&dim| traits.takes(dim, has_sampler));
+        let is_atomic = self.info.is_atomic();
+        let can_report = !self.info.defs.is_empty() && !is_atomic;
+        let has_d16 = processor.features.intersects(Features::PACKED_D16 | Features::UNPACKED_D16)
+            && !traits.contains(ImageTraits::NO_D16);
+        let is_vimage = is_gfx12 && self.edition.encoding == Encoding::Mimg;
+        let masks = match self.info.access().map(|access| access.operation) {
+            Some(MemoryOp::Atomic(AtomicOp::CmpSwap)) => [3, 15, 3, 15],
+            Some(_) => [1, 3, 1, 1],
+            None if traits.intersects(ImageTraits::GATHER | ImageTraits::MULTISAMPLED) => {
+                [1, 2, 4, 8]
+            }
+            None => [0b0100, 0b1001, 0b0111, 0b1111],
+        };
+        // Each row starts at another turn, so that together they have many combinations.
+        for (turn, dim) in (opcode as usize..).zip(dims) {
+            let d16 = turn % 5 < 2 && has_d16;
             let image = ImageFields {
                 policy: policies[turn % policies.len()],
-                dmask: [0b0100, 0b1001, 0b0111, 0b1111][turn % 4],
+                dmask: masks[turn % 4],
                 dim: if has_dim { dim } else { ImageDim::D1 },
-                unorm: turn % 3 == 1 && (has_sampler || !is_gfx12),
+                unorm: turn % 3 == 1 && !is_vimage,
                 da: turn % 3 == 2 && !has_dim,
-                more_addresses: None,
+                a16: turn % 7 < 3 && self.with(Features::A16),
+                d16,
+                tfe: turn % 3 == 0 && can_report && !d16 && !self.with(Features::UNIFIED_VGPRS),
+                lwe: turn % 4 == 1 && can_report && !is_vimage,
+                later_addresses: LaterAddresses::default(),
             };
-            let count = image.address_dwords(self.info);
-            if count > 4 || has_sampler && matches!(dim, ImageDim::D2Msaa | ImageDim::D2MsaaArray) {
-                continue;
-            }
+            let count = image.address_dwords(opcode, processor);
             let mut sample = Instruction { extension: Extension::Image(image), ..basic };
-            let data = Operand::Vgpr { index: 20, dwords: image.data_dwords() };
-            match *self.info.defs {
-                [] => sample.srcs[Instruction::DATA] = data,
-                _ => sample.defs[0] = data,
+            let data = Operand::Vgpr { index: 20, dwords: image.data_dwords(opcode, processor) };
+            let returns = !self.info.defs.is_empty() && (image.policy.glc || !is_atomic);
+            sample.defs[0] = if returns { data } else { Operand::None };
+            if self.has(Traits::STORES) {
+                sample.srcs[Instruction::DATA] = data;
             }
             sample.srcs[Instruction::ADDRESS] = Operand::Vgpr { index: 200, dwords: count };
             if count == 1 || !is_gfx12 {
                 self.samples.push(sample);
             }
-            if count > 1 && has_dim {
-                let more = [1, 2, 3].map(|at| if at < count { 255 - 9 * at } else { 0 });
-                sample.extension =
-                    Extension::Image(ImageFields { more_addresses: Some(more), ..image });
+            if count > 1 && (self.is_from(Generation::Gfx11) || has_dim && count <= 5) {
+                let most = if is_gfx12 { 4 } else { 5 };
+                let later_addresses = LaterAddresses::new([255, 99, 180, 31], count, most);
+                sample.extension = Extension::Image(ImageFields { later_addresses, ..image });
                 self.add(sample, |it| {
                     it.srcs[Instruction::ADDRESS] = Operand::Vgpr { index: 7, dwords: 1 }
                 });

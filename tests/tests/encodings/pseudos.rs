@@ -105,9 +105,23 @@ fn uses(target @ Target { processor, wave }: Target) -> Vec<Use> {
         if matches!(info.form, Form::Matrix(size) if size != wave) || NEWER.contains(&pseudo) {
             continue;
         }
+        // Image operations have thousands of sizes.
+        let is_image = matches!(info.form, Form::Image { .. });
+        if is_image && pseudo.index() % 7 != 0 && !gisel_tests::is_full_run() {
+            continue;
+        }
+        // gfx90a has a fifth register only for `lwe`, which no assembler counts.
+        if matches!(info.form, Form::Image { data: 5, .. })
+            && info.position(OperandName::Tfe).is_none()
+        {
+            continue;
+        }
         let usual = |(index, operand)| usual_operand(processor, info, index, operand);
         let basic = Use { pseudo, operands: info.operands.iter().enumerate().map(usual).collect() };
         uses.push(basic.clone());
+        if info.form.is_for_llc() || is_image && pseudo.index() % 5 != 0 {
+            continue;
+        }
         for (index, operand) in info.operands.iter().enumerate() {
             for value in other_values(processor, pseudo, operand) {
                 let mut changed = basic.clone();
@@ -154,7 +168,16 @@ fn usual_operand(
         _ if operand.name == OperandName::Offset && !has_offset(processor, info) => {
             MirOperand::Imm(0)
         }
-        _ if operand.name == OperandName::Dim => MirOperand::Imm(dim_of(info) as i64),
+        OperandKind::Field { default } if let Some(image) = image_fields(processor, info) => {
+            MirOperand::Imm(match operand.name {
+                OperandName::Dmask => image.dmask.into(),
+                OperandName::Dim => image.dim as i64,
+                OperandName::A16 => image.a16.into(),
+                OperandName::D16 => image.d16.into(),
+                OperandName::Tfe => image.tfe.into(),
+                _ => default.into(),
+            })
+        }
         // gfx9 has two encodings of an SGPR offset with no immediate; we always use that of `_SGPR`.
         _ if operand.name == OperandName::Offset => MirOperand::Imm(16),
         OperandKind::Field { default } => MirOperand::Imm(default.into()),
@@ -166,14 +189,26 @@ fn has_offset(processor: &Processor, info: &PseudoInfo) -> bool {
     info.opcode.is_some_and(|opcode| opcode.info().offsets(processor).len() > 1)
 }
 
-/// The first shape whose address has the size that the pseudo's has.
-fn dim_of(info: &PseudoInfo) -> ImageDim {
-    let addresses = info.operands.iter().filter(|it| it.name.name().starts_with("vaddr"));
-    let dwords: u8 = addresses.map(|it| it.ty.dwords(WaveSize::Wave32)).sum();
-    let needed = |dim| {
-        ImageFields { dim, ..ImageFields::default() }.address_dwords(info.opcode.unwrap().info())
+/// The first fields under which an image pseudo has its sizes. `None` for another pseudo.
+fn image_fields(processor: &Processor, info: &PseudoInfo) -> Option<ImageFields> {
+    let (Form::Image { data, address }, Some(opcode)) = (info.form, info.opcode) else {
+        return None;
     };
-    ImageDim::ALL.into_iter().find(|&dim| needed(dim) == dwords).unwrap()
+    let gathers = opcode.image_traits().contains(ImageTraits::GATHER);
+    let dmask = if gathers { 1 } else { (1 << data.clamp(1, 4)) - 1 };
+    let texel =
+        ImageFields { dmask, d16: gathers && data == 2, tfe: data == 5, ..Default::default() };
+    let shapes =
+        [false, true].map(|a16| ImageDim::ALL.map(|dim| ImageFields { dim, a16, ..texel }));
+    let fits = |it: &ImageFields| {
+        info.position(OperandName::Dim).is_none() || it.address_dwords(opcode, processor) == address
+    };
+    let fields = shapes.into_iter().flatten().find(fits)?;
+    // Before gfx10 only the least size is known, and only `a16` makes that smaller.
+    Some(ImageFields {
+        a16: fields.a16 || fields.address_dwords(opcode, processor) > address,
+        ..fields
+    })
 }
 
 fn other_values(processor: &Processor, pseudo: Pseudo, operand: &PseudoOperand) -> Vec<i64> {
@@ -259,7 +294,9 @@ fn constants(processor: &Processor, pseudo: Pseudo, ty: ValueType) -> Vec<i64> {
 
 impl Use {
     fn is_emitted(&self) -> bool {
-        self.pseudo.info().opcode.is_some() && !self.ends_block()
+        self.pseudo.info().opcode.is_some()
+            && !self.pseudo.info().form.is_for_llc()
+            && !self.ends_block()
     }
 
     /// The bytes as `llc` lists them.
@@ -302,9 +339,13 @@ impl Use {
         rest.extend(info.implicit_defs.iter().map(|it| format!("implicit-def ${}", it.name())));
         rest.extend(info.implicit_uses.iter().map(|it| format!("implicit ${}", it.name())));
         let assign = if defs.is_empty() { "" } else { " = " };
-        let access = match info.position(OperandName::Dmask) {
-            Some(_) if info.flags.contains(PseudoFlags::MAY_LOAD) => " :: (load (s32))",
-            Some(_) if info.flags.contains(PseudoFlags::MAY_STORE) => " :: (store (s32))",
+        let has_status = info.position(OperandName::Tfe).map(|at| self.operands[at]);
+        if has_status == Some(MirOperand::Imm(1)) {
+            rest.push(format!("implicit {}(tied-def 0)", defs[0]));
+        }
+        let access = match info.name.starts_with("IMAGE_") {
+            true if info.flags.contains(PseudoFlags::MAY_LOAD) => " :: (load (s32))",
+            true if info.flags.contains(PseudoFlags::MAY_STORE) => " :: (store (s32))",
             _ => "",
         };
         format!("{}{assign}{} {}{access}", defs.join(", "), info.name, rest.join(", "))

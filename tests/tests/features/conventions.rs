@@ -47,7 +47,8 @@ fn kernels_under_amdpal_have_no_scratch_descriptor() {
     }
     let private = pal("%p = alloca i32, addrspace(5) store volatile i32 1, ptr addrspace(5) %p");
     select("gfx1100", &private).has("k", "SCRATCH_STORE_DWORD");
-    refuses("gfx900", &private, "private memory under amdpal");
+    select("gfx900", &private).has("k", "COPY $private_rsrc_reg");
+    refuses("gfx900", &private.replace("amd-amdpal", "-"), "private memory under this triple");
 }
 
 /// It returns the sum of its first and last `inreg` words, and of words 30 to 33 of the others.

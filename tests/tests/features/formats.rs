@@ -29,14 +29,20 @@ fn module() -> String {
     "target triple = \"amdgcn-amd-amdhsa\"\n".to_owned() + &functions
 }
 
-/// The buffer instructions of a code object, without the numbers of their registers.
-fn accesses(object: &[u8]) -> Vec<String> {
+/// The lines that `llvm-objdump` gives for a code object, without their comments.
+pub fn disassembly(object: &[u8]) -> Vec<String> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, object).unwrap();
     let mut objdump = gisel_tests::llvm_tool("llvm-objdump").unwrap();
     let listing =
         String::from_utf8(objdump.arg("-d").arg(file.path()).output().unwrap().stdout).unwrap();
-    let lines = listing.lines().filter(|line| line.contains("buffer_") && line.contains("format"));
+    listing.lines().map(|line| line.split("//").next().unwrap().trim().to_owned()).collect()
+}
+
+/// The buffer instructions of a code object, without the numbers of their registers.
+fn accesses(object: &[u8]) -> Vec<String> {
+    let listing = disassembly(object);
+    let lines = listing.iter().filter(|line| line.contains("buffer_") && line.contains("format"));
     let shape = |word: &str| match word.starts_with(['v', 's'])
         && word.contains(|it: char| it.is_ascii_digit())
         && !word.starts_with("sc")
@@ -44,23 +50,13 @@ fn accesses(object: &[u8]) -> Vec<String> {
         true => word[..1].to_owned(),
         false => word.to_owned(),
     };
-    lines
-        .map(|line| {
-            line.split("//")
-                .next()
-                .unwrap()
-                .split_whitespace()
-                .map(shape)
-                .collect::<Vec<_>>()
-                .join(" ")
-        })
-        .collect()
+    lines.map(|line| line.split_whitespace().map(shape).collect::<Vec<_>>().join(" ")).collect()
 }
 
 #[test]
 fn the_instructions_are_those_that_llvm_chooses() {
     let Some(llvm) = Llvm::find() else { return };
-    for processor in ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"] {
+    for processor in ["gfx803", "gfx810", "gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1200"] {
         select(processor, &module());
         let ours = context(&Target::new(processor).unwrap()).compile_object(module()).unwrap();
         let theirs = accesses(&llvm.compile(&module(), processor).unwrap());
@@ -71,7 +67,7 @@ fn the_instructions_are_those_that_llvm_chooses() {
 
 #[test]
 fn what_has_no_instruction_is_refused() {
-    refuses("gfx803", &module(), "gfx803 has no");
+    refuses("gfx700", &module(), "no components of 16 bits");
     refuses("gfx900", &module().replace("<2 x float>", "<2 x i8>"), "components of 16 or 32 bits");
     refuses("gfx900", &module().replace("i32 61", "i32 128"), "seven bits");
 }

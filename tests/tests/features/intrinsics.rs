@@ -97,11 +97,12 @@ fn call(intrinsic: &Intrinsic) -> String {
         IntrinsicType::Any(number) => format!("<{number} x i32>"),
         IntrinsicType::Rest => unreachable!("the table gives each argument"),
     };
-    let result = match intrinsic.results {
-        [] => "void".into(),
-        [only] => ty(only),
-        several => format!("{{ {} }}", several.iter().map(ty).collect::<Vec<_>>().join(", ")),
-    };
+    let result =
+        match intrinsic.results.strip_suffix(&[IntrinsicType::Rest]).unwrap_or(intrinsic.results) {
+            [] => "void".into(),
+            [only] => ty(only),
+            several => format!("{{ {} }}", several.iter().map(ty).collect::<Vec<_>>().join(", ")),
+        };
     let arguments = intrinsic.params.iter().map(|param| format!("{} zeroinitializer", ty(param)));
     format!("call {result} @{}({})\n", intrinsic.name, arguments.collect::<Vec<_>>().join(", "))
 }

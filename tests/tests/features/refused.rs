@@ -10,17 +10,10 @@ use std::collections::BTreeSet;
 type Kind = (&'static str, &'static str);
 
 const AMDGPU: &[Kind] = &[
-    ("image.bvh* ds.bvh.*", "Ray tracing is not implemented"),
-    ("image.*", "Only [some image operations](intrinsics.md#images) are implemented"),
+    ("reloc.constant", "It needs a symbol that only PAL's linker defines"),
     (
-        "exp exp.* interp.* lds.direct.load lds.param.load kill ps.live live.mask wqm wqm.demote softwqm strict.wqm \
-         pops.* s.wait.event.* ds.add.gs* ds.sub.gs* ds.ordered.* global.atomic.ordered.* \
-         implicit.buffer.ptr reloc.constant",
-        "They serve graphics stages: exports, interpolation, helper lanes, ordered output and PAL's inputs",
-    ),
-    (
-        "init.exec* init.whole.wave cs.chain call.whole.wave set.inactive.chain.arg",
-        "They belong to shader conventions that set EXEC themselves",
+        "init.whole.wave cs.chain call.whole.wave set.inactive.chain.arg",
+        "They belong to the conventions `amdgpu_cs_chain` and `amdgpu_gfx_whole_wave`",
     ),
     (
         "if if.break else loop end.cf unreachable lds.kernel.id",
@@ -86,7 +79,7 @@ fn is_refused(context: &mut Context, name: &str) -> bool {
 
 /// Large families are shown by their first words.
 fn shown(name: &str) -> String {
-    let families = ["image.", "cvt.", "wmma.", "swmmac.", "cluster.", "interp."];
+    let families = ["cvt.", "wmma.", "swmmac.", "cluster."];
     let words = if families.iter().any(|it| name.starts_with(it)) { 2 } else { 1 };
     let is_large =
         words == 2 || ["vp.", "coro.", "objc.", "eh."].iter().any(|it| name.starts_with(it));

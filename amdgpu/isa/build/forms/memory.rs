@@ -1,15 +1,15 @@
 //! The pseudos of memory operations.
 
-use super::{Builder, Place, WAVES, Word};
+use super::{Builder, TUPLES, WAVES, Word};
 use crate::family::Family;
 use crate::table::Kind;
 use crate::traits::Traits;
 
 // The places of a memory instruction's sources.
-const ADDRESS: usize = 0;
-const DATA: usize = 1;
-const BASE: usize = 2;
-const SOFFSET: usize = 3;
+pub const ADDRESS: usize = 0;
+pub const DATA: usize = 1;
+pub const BASE: usize = 2;
+pub const SOFFSET: usize = 3;
 
 pub fn forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
     match encoding {
@@ -17,7 +17,6 @@ pub fn forms<'a>(start: Builder<'a>, encoding: &str) -> Vec<Builder<'a>> {
         _ if start.row.srcs.is_empty() => vec![start.plain().field_if(Traits::SCOPED, "cpol")],
         "smem" => scalar_memory_forms(start),
         "mubuf" | "mtbuf" => buffer_forms(start, encoding == "mtbuf"),
-        "mimg" | "vsample" => image_forms(&start),
         _ if start.row.defs.first().is_some_and(|result| result.ty.ends_with("tile")) => {
             let forms = |(wave, kind)| flat_forms(start.clone().suffix(wave).kind(kind), encoding);
             WAVES.map(forms).concat()
@@ -179,66 +178,19 @@ fn buffer_forms(start: Builder<'_>, is_typed: bool) -> Vec<Builder<'_>> {
             form.spelling = Some(format!("_VBUFFER{}", form.suffix));
         }
     }
-    forms
-}
-
-const TUPLES: [Word; 4] = ["b32", "b64", "b96", "b128"];
-const ADDRESSES: [Word; 4] = ["vaddr0", "vaddr1", "vaddr2", "vaddr3"];
-
-/// A form for each size of data and of address. In the `_nsa` ones, an address is several operands.
-fn image_forms<'a>(start: &Builder<'a>) -> Vec<Builder<'a>> {
-    let (row, family) = (start.row, start.family);
-    let least = if row.srcs[ADDRESS].ty == "b32" { 1 } else { 2 };
-    let most = match row.srcs.get(SOFFSET) {
-        _ if !start.has(Traits::LOADS | Traits::STORES) => least,
-        Some(_) => least + 2,
-        None => TUPLES.len(),
-    };
-    let mut forms = Vec::new();
-    for data in 1..=TUPLES.len() {
-        for address in least..=most {
-            if address == 1 || family < Family::Gfx12 {
-                forms.push(image_form(start.clone(), data, address, false));
-            }
-            if address > 1 && family >= Family::Gfx10 {
-                forms.push(image_form(start.clone(), data, address, true));
-            }
-        }
+    // These have given the bit to AGPRs.
+    if start.has(Traits::TFE) && !matches!(start.family, Family::Gfx90a | Family::Gfx942) {
+        let reporting: Vec<_> = forms[..modes.len()].iter().cloned().map(with_status).collect();
+        forms.extend(reporting);
     }
     forms
 }
 
-fn image_form(start: Builder<'_>, data: usize, address: usize, separate: bool) -> Builder<'_> {
-    let (family, samples) = (start.family, start.row.srcs.len() > SOFFSET);
-    let sizes = format!("_V{data}_V{address}");
-    let mut this = start.suffix(&sizes).when(separate, |this| this.suffix("_nsa"));
-    this.form.spelling = match family {
-        Family::Gfx12 => Some(sizes + "_gfx12"),
-        Family::Gfx90a | Family::Gfx10 | Family::Gfx11 => {
-            Some(format!("{}_{}", this.form.suffix, family.name()))
-        }
-        _ => None,
-    };
-    this = this.def(0).source("vdata", DATA);
-    this = this.adjust(|last| (last.name, last.ty) = ("vdata", TUPLES[data - 1]));
-    if separate {
-        this = this.source(ADDRESSES[0], ADDRESS).adjust(|last| last.ty = "b32");
-        for name in &ADDRESSES[1..address] {
-            this = this.push(name, "Vgpr", "b32", Place::Named);
-        }
-    } else {
-        this = this.source("vaddr", ADDRESS).adjust(|last| last.ty = TUPLES[address - 1]);
-    }
-    let fields = match family {
-        Family::Gfx12 if !samples => "dim cpol r128 a16 tfe d16",
-        Family::Gfx10 | Family::Gfx11 | Family::Gfx12 => "dim unorm cpol r128 a16 tfe lwe d16",
-        Family::Gfx90a => "unorm cpol r128 lwe da d16",
-        _ => "unorm cpol r128 tfe lwe da d16",
-    };
-    this = this.source("srsrc", BASE).source("ssamp", SOFFSET).field("dmask", (1 << data) - 1);
-    let moves_texels = this.has(Traits::LOADS | Traits::STORES);
-    fields
-        .split(' ')
-        .filter(|&name| name != "d16" || moves_texels)
-        .fold(this, |this, name| this.field(name, 0))
+fn with_status(mut load: Builder<'_>) -> Builder<'_> {
+    let form = &mut load.form;
+    form.suffix.insert_str(0, "_TFE");
+    form.spelling.iter_mut().for_each(|spelling| spelling.insert_str(0, "_TFE"));
+    let result = &mut form.operands[0].ty;
+    *result = TUPLES.into_iter().skip_while(|ty| ty != result).nth(1).unwrap_or(result);
+    load.kind("WithStatus")
 }

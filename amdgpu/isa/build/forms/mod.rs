@@ -1,5 +1,6 @@
 //! The pseudos that LLVM 22 has for a row: their suffixes, and their operands in MIR order.
 
+pub mod image;
 mod matrix;
 mod memory;
 
@@ -46,6 +47,9 @@ pub enum Place {
 
 const SOURCES: [Word; 3] = ["src0", "src1", "src2"];
 const SOURCE_MODIFIERS: [Word; 3] = ["src0_modifiers", "src1_modifiers", "src2_modifiers"];
+/// By their number of registers, less one.
+const TUPLES: [Word; 12] =
+    ["b32", "b64", "b96", "b128", "b160", "b192", "b224", "b256", "b288", "b320", "b352", "b384"];
 const OP_SEL_HI_MODIFIER: i16 = 8;
 const SDWA_DWORD: i16 = 6;
 /// The suffix and the kind of a form that is for one size of wave.
@@ -66,6 +70,17 @@ pub fn of_edition(row: &Row, edition: &Edition) -> Vec<Form> {
 pub fn of_expanded(row: &Row) -> Form {
     let start = Builder::new(row, Family::default(), row.traits);
     if start.has(Traits::MODS) { start.e64().kind("Native").form } else { start.plain().form }
+}
+
+/// The one form of a pseudo that only `llc` can encode. Its operands are just its signature.
+pub fn for_llc(row: &Row, edition: &Edition) -> Form {
+    let start = Builder::new(row, edition.family, row.traits).kind("ForLlc");
+    let mut this = (0..row.defs.len()).fold(start, Builder::def);
+    let mut unnamed = SOURCES.into_iter();
+    for (index, slot) in row.srcs.iter().enumerate() {
+        this = this.source(slot.name.or_else(|| unnamed.next()).unwrap_or("src3"), index);
+    }
+    Form { needs: edition.needs, ..this.form }
 }
 
 #[derive(Clone)]
@@ -130,7 +145,7 @@ impl<'a> Builder<'a> {
     fn value(self, name: Word, slot: Slot, place: Place) -> Self {
         let kind = match slot.kind {
             _ if slot.ty == "mask" => "LaneMask",
-            Kind::Tied if self.row.is_vector_alu() => "Vgpr",
+            Kind::Tied if self.row.is_vector_alu() || self.row.is_memory() => "Vgpr",
             Kind::Vgpr | Kind::Absent => "Vgpr",
             Kind::Agpr => "Agpr",
             Kind::Sgpr | Kind::Tied => "Sgpr",
@@ -139,6 +154,7 @@ impl<'a> Builder<'a> {
             Kind::Literal | Kind::Inline | Kind::Immediate => "Immediate",
             Kind::Label => "Block",
             Kind::Symbol => "Symbol",
+            Kind::Field(default) => return self.field(name, default as i16),
         };
         self.push(name, kind, slot.ty, place).adjust(|last| last.tied = slot.kind == Kind::Tied)
     }

@@ -18,7 +18,8 @@ impl Statement<'_> {
         let image = encoding.is_image().then(|| self.image_fields(fields)).transpose()?;
         self.fields.finish()?;
 
-        let shares_data = matches!(encoding, Encoding::Smem | Encoding::Mubuf) && info.is_atomic();
+        let shares_data = matches!(encoding, Encoding::Smem | Encoding::Mubuf | Encoding::Mimg)
+            && info.is_atomic();
         let returns = fields.glc || !info.is_atomic() || encoding == Encoding::Ds;
         let result = info.defs.first().filter(|_| returns);
         let order = match encoding {
@@ -42,7 +43,7 @@ impl Statement<'_> {
             return Err(self.wrong_count(slots.len()));
         }
 
-        let (mut placed, mut more_addresses) = (Vec::new(), None);
+        let (mut placed, mut later_addresses) = (Vec::new(), LaterAddresses::default());
         for ((at, slot), argument) in slots.into_iter().zip(&self.arguments) {
             if argument.neg || argument.abs || argument.sext || argument.half == Some(true) {
                 return argument.token.invalid("the operand cannot have this modifier");
@@ -57,7 +58,7 @@ impl Statement<'_> {
                 (Some(Instruction::ADDRESS), Value::Registers(list))
                     if image.is_some() && list.len() > 1 =>
                 {
-                    more_addresses = Some(later_addresses(argument, list)?);
+                    later_addresses = all_but_the_first(argument, list)?;
                     list[0]
                 }
                 (
@@ -85,12 +86,13 @@ impl Statement<'_> {
             if let Operand::Sgpr { dwords, .. }
             | Operand::Vgpr { dwords, .. }
             | Operand::Agpr { dwords, .. } = &mut out.defs[0]
+                && image.is_none()
             {
                 *dwords = slot.ty.dwords(self.wave);
             }
         }
         out.extension = match image {
-            Some(image) => Extension::Image(ImageFields { more_addresses, ..image }),
+            Some(image) => Extension::Image(ImageFields { later_addresses, ..image }),
             None => Extension::Memory(fields),
         };
         self.check_encoding(&out, &placed).map(|()| out)
@@ -181,22 +183,22 @@ impl Statement<'_> {
             dim,
             unorm: fields.flag("unorm")?,
             da: fields.flag("da")?,
-            more_addresses: None,
+            a16: fields.flag("a16")?,
+            d16: fields.flag("d16")?,
+            tfe: fields.flag("tfe")?,
+            lwe: fields.flag("lwe")?,
+            later_addresses: LaterAddresses::default(),
         })
     }
 }
 
-/// The registers of an image's address after its first.
-fn later_addresses(argument: &Argument, list: &[Operand]) -> Result<[u8; 3]> {
-    let mut more = [0; 3];
-    if list.len() > more.len() + 1 {
-        return argument.token.unsupported("an image's address can have up to four registers");
+fn all_but_the_first(argument: &Argument, list: &[Operand]) -> Result<LaterAddresses> {
+    let mut later = LaterAddresses::default();
+    if list.len() > later.vgprs.len() + 1 {
+        return argument.token.unsupported("an image's address can have up to five operands");
     }
-    for (number, register) in more.iter_mut().zip(&list[1..]) {
-        let &Operand::Vgpr { index, dwords: 1 } = register else {
-            return argument.token.invalid("expected a list of VGPRs");
-        };
-        *number = index;
+    match list[1..].iter().try_for_each(|&register| later.push(register)) {
+        Some(()) => Ok(later),
+        None => argument.token.invalid("expected a list of VGPRs"),
     }
-    Ok(more)
 }

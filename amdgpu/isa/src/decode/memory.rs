@@ -163,20 +163,31 @@ impl Decoder<'_> {
             dim: ImageDim::ALL[self.get(Field::Dim) as usize],
             unorm: self.flag(Field::Unorm),
             da: self.flag(Field::Da),
-            more_addresses: None,
+            a16: self.flag(Field::A16),
+            d16: self.flag(Field::D16),
+            tfe: self.flag(Field::Tfe),
+            lwe: self.flag(Field::Lwe),
+            later_addresses: LaterAddresses::default(),
         };
-        let result = info.defs.first().copied().unwrap_or(Slot::ABSENT);
-        out.defs[0] = self.register(result.resized(image.data_dwords())?, Field::Data)?;
-        let data = info.source(Instruction::DATA).resized(image.data_dwords())?;
+        let dwords = image.data_dwords(out.opcode, self.processor);
+        let result = info.defs.first().copied().filter(|_| policy.glc || !info.is_atomic());
+        out.defs[0] =
+            self.register(result.unwrap_or(Slot::ABSENT).resized(dwords)?, Field::Data)?;
+        let data = info.source(Instruction::DATA).resized(dwords)?;
         out.srcs[Instruction::DATA] = self.register(data, Field::Data)?;
 
-        let mut dwords = image.address_dwords(info);
-        if self.layout.has(Field::MoreAddresses) && (2..=4).contains(&dwords) {
-            let used = self.get(Field::MoreAddresses) & ((1 << (8 * (dwords - 1))) - 1);
-            let [second, third, fourth, _] = used.to_le_bytes();
-            (image.more_addresses, dwords) = (Some([second, third, fourth]), 1);
-        } else if self.layout.variant == Variant::Nsa {
+        let mut dwords = image.address_dwords(out.opcode, self.processor);
+        let vgprs = self.get(Field::MoreAddresses) | self.get(Field::FifthAddress) << 24;
+        let later =
+            LaterAddresses::new(vgprs.to_le_bytes(), dwords, self.layout.address_operands());
+        if later.is_empty() && self.layout.variant == Variant::Nsa
+            || later.ends_in_tuple() && !self.layouts.partial_nsa
+        {
             return None;
+        }
+        for operand in later.operands().into_iter().filter(|&it| it != Operand::None) {
+            image.later_addresses.push(operand)?;
+            dwords = 1;
         }
         let address = info.source(Instruction::ADDRESS).resized(dwords)?;
         out.srcs[Instruction::ADDRESS] = self.register(address, Field::Address)?;

@@ -177,48 +177,56 @@ impl Encoder<'_> {
     }
 
     fn image(&mut self, instruction: &Instruction, image: ImageFields) -> Outcome {
-        let (info, [address, data, _, sampler]) = (instruction.opcode.info(), instruction.srcs);
+        let (info, [_, data, _, sampler]) = (instruction.opcode.info(), instruction.srcs);
+        let has_d16 = !info.opcode.image_traits().contains(ImageTraits::NO_D16);
+        require(has_d16 || !image.d16, EncodeCause::NoSuchForm)?;
         self.put(Field::Dmask, image.dmask)?;
         self.put(Field::Dim, image.dim as u8)?;
         self.put(Field::Unorm, image.unorm)?;
         self.put(Field::Da, image.da)?;
-        let mut tuple = |slot: Slot, dwords, field, operand| {
-            self.register(slot.resized(dwords).ok_or(EncodeCause::NoSuchForm)?, field, operand)
-        };
-        let result = info.defs.first().copied().unwrap_or(Slot::ABSENT);
-        tuple(result, image.data_dwords(), Field::Data, instruction.defs[0])?;
-        tuple(info.source(Instruction::DATA), image.data_dwords(), Field::Data, data)?;
+        self.put(Field::A16, image.a16)?;
+        self.put(Field::D16, image.d16)?;
+        self.put(Field::Tfe, image.tfe)?;
+        self.put(Field::Lwe, image.lwe)?;
 
-        let (slot, needed) = (info.source(Instruction::ADDRESS), image.address_dwords(info));
-        let dwords = match (image.more_addresses, address) {
-            (Some(more), _) => {
-                let unused = more.get(usize::from(needed) - 1..).filter(|_| needed > 1);
-                let fits = unused.is_some_and(|unused| unused.iter().all(|&index| index == 0));
-                require(fits, EncodeCause::NoSuchForm)?;
-                self.put(Field::MoreAddresses, u32::from_le_bytes([more[0], more[1], more[2], 0]))?;
-                1
-            }
-            (None, Operand::Vgpr { dwords, .. }) if !self.layout.has(Field::Dim) => {
-                dwords.max(needed)
-            }
-            _ => {
-                require(
-                    needed == 1 || !self.layout.has(Field::MoreAddresses),
-                    EncodeCause::NoSuchForm,
-                )?;
-                needed
-            }
-        };
-        self.register(
-            slot.resized(dwords).ok_or(EncodeCause::NoSuchForm)?,
-            Field::Address,
-            address,
-        )?;
+        let (result, dwords) =
+            (instruction.defs[0], image.data_dwords(info.opcode, self.processor));
+        self.tuple(info.source(Instruction::DATA), dwords, Field::Data, data)?;
+        if info.is_atomic() {
+            let expected = if image.policy.glc { data } else { Operand::None };
+            require(result == expected, EncodeCause::Operand(result))?;
+        } else {
+            let slot = info.defs.first().copied().unwrap_or(Slot::ABSENT);
+            self.tuple(slot, dwords, Field::Data, result)?;
+        }
+        self.image_address(instruction, image)?;
         self.base(instruction, 4)?;
         if info.srcs.len() > Instruction::SOFFSET {
             let code = self.code(info.source(Instruction::SOFFSET), sampler)?;
             self.put(Field::Soffset, code / 4)?;
         }
         Ok(())
+    }
+
+    fn image_address(&mut self, instruction: &Instruction, image: ImageFields) -> Outcome {
+        let (later, first) = (image.later_addresses, instruction.srcs[Instruction::ADDRESS]);
+        let needed = image.address_dwords(instruction.opcode, self.processor);
+        let expected = LaterAddresses::new(later.vgprs, needed, self.layout.address_operands());
+        let is_allowed = self.layouts.partial_nsa || !later.ends_in_tuple();
+        require(later == expected && is_allowed, EncodeCause::NoSuchForm)?;
+        let [second, third, fourth, fifth] = later.vgprs;
+        self.put(Field::MoreAddresses, u32::from_le_bytes([second, third, fourth, 0]))?;
+        self.put(Field::FifthAddress, fifth)?;
+        let dwords = match first {
+            _ if !later.is_empty() => 1,
+            Operand::Vgpr { dwords, .. } if !self.layout.has(Field::Dim) => dwords.max(needed),
+            _ => needed,
+        };
+        let slot = instruction.opcode.info().source(Instruction::ADDRESS);
+        self.tuple(slot, dwords, Field::Address, first)
+    }
+
+    fn tuple(&mut self, slot: Slot, dwords: u8, field: Field, operand: Operand) -> Outcome {
+        self.register(slot.resized(dwords).ok_or(EncodeCause::NoSuchForm)?, field, operand)
     }
 }

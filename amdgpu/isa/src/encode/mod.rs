@@ -92,10 +92,12 @@ impl<'a> Encoder<'a> {
             Extension::Sdwa(_) => Variant::Sdwa,
             Extension::Dpp16(_) => Variant::Dpp16,
             Extension::Dpp8(Dpp8 { fetch_inactive, .. }) => Variant::Dpp8 { fetch_inactive },
-            Extension::Image(image) if encoding.is_image() => match image.more_addresses {
-                Some(_) if Layouts::of(processor).nsa_dwords => Variant::Nsa,
-                _ => Variant::Plain,
-            },
+            Extension::Image(image) if encoding.is_image() => {
+                match image.later_addresses.is_empty() {
+                    false if Layouts::of(processor).nsa_dwords => Variant::Nsa,
+                    _ => Variant::Plain,
+                }
+            }
             _ if encoding.is_image() => return Err(EncodeCause::NoSuchForm),
             Extension::Mfma(_) if edition.traits.contains(Traits::SCALED) => Variant::Scaled,
             Extension::None if encoding != Encoding::Vopd => Variant::Plain,

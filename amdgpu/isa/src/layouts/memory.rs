@@ -54,7 +54,7 @@ const SIGNED_OFFSET: Fields = &[(Offset, 0, 13)];
 const UNSIGNED_OFFSET: Fields = &[(Offset, 0, 12)];
 
 const GFX6_DS: Layout = DS.with(&[(Gds, 17, 1), (Op, 18, 8)]);
-const GFX6_MIMG: Layout = OLD_MIMG.with(&[(Da, 14, 1), (Unsupported, 15, 3), (Unsupported, 63, 1)]);
+const GCN_MIMG: Layout = OLD_MIMG.with(&[(Da, 14, 1), (Tfe, 16, 1), (Lwe, 17, 1)]);
 
 pub const GFX6: &[Layout] = &[
     Layout::new(Smem, 4, 0b1_1000, 5).with(&[
@@ -67,7 +67,7 @@ pub const GFX6: &[Layout] = &[
     GFX6_DS,
     OLD_MUBUF.with(BUFFER_TO_LDS).with(&[(Addr64, 15, 1), (Slc, 54, 1), (Unsupported, 55, 1)]),
     OLD_MTBUF.with(&[(Addr64, 15, 1), (Op, 16, 3), (Unsupported, 55, 1)]),
-    GFX6_MIMG,
+    GCN_MIMG.with(&[(Unsupported, 15, 1), (Unsupported, 63, 1)]),
 ];
 
 pub const GFX7_FLAT: Layout = Layout::new(Flat, 8, 0b11_0111, 6).with(FLAT).with(OLD_FLAT_POLICY);
@@ -84,7 +84,7 @@ pub const GFX8: &[Layout] = &[
     GFX8_DS,
     GFX8_MUBUF,
     GFX8_MTBUF,
-    GFX6_MIMG,
+    GCN_MIMG.with(&[(Unsupported, 15, 1), (D16, 63, 1)]),
 ];
 
 const GFX9_SMEM: Layout = GFX8_SMEM.with(SMEM_OFFSETS).with(&[(SoffsetEnable, 14, 1)]);
@@ -97,7 +97,7 @@ pub const GFX9: &[Layout] = &[
     GFX8_DS,
     GFX8_MUBUF,
     GFX8_MTBUF,
-    GFX6_MIMG,
+    GCN_MIMG.with(&[(A16, 15, 1), (D16, 63, 1)]),
 ];
 
 const CDNA_FLAT: Fields = &[(Glc, 16, 1), (Slc, 17, 1), (Sc1, 25, 1), (Acc, 55, 1)];
@@ -116,9 +116,9 @@ pub const CDNA: &[Layout] = &[
 pub const GFX90A: &[Layout] = &[
     CDNA_SCRATCH.with(TO_LDS),
     OLD_MIMG.with(&[(Sc1, 7, 1), (Da, 14, 1), (Acc, 16, 1)]).with(&[
-        (Unsupported, 15, 1),
-        (Unsupported, 17, 1),
-        (Unsupported, 63, 1),
+        (A16, 15, 1),
+        (Lwe, 17, 1),
+        (D16, 63, 1),
     ]),
 ];
 
@@ -128,8 +128,11 @@ const GFX10_SMEM: Layout = Layout::new(Smem, 8, 0b11_1101, 6).with(SMEM);
 const GFX10_FLAT: Fields = &[(Dlc, 12, 1), (Op, 13, 1), (Glc, 16, 1), (Slc, 17, 1)];
 const GFX10_MIMG: Layout = OLD_MIMG.with(&[(Op, 0, 1), (Dim, 3, 3), (Dlc, 7, 1)]).with(&[
     (Unsupported, 2, 1),
-    (Unsupported, 15, 3),
-    (Unsupported, 62, 2),
+    (Unsupported, 15, 1),
+    (Tfe, 16, 1),
+    (Lwe, 17, 1),
+    (A16, 62, 1),
+    (D16, 63, 1),
 ]);
 
 pub const GFX10: &[Layout] = &[
@@ -149,7 +152,8 @@ pub const GFX10: &[Layout] = &[
 const GFX11_FLAT: Fields = &[(Dlc, 13, 1), (Glc, 14, 1), (Slc, 15, 1)];
 const GFX11_MIMG: Layout = MIMG
     .with(&[(Dim, 2, 3), (Unorm, 7, 1), (Slc, 12, 1), (Dlc, 13, 1), (Glc, 14, 1)])
-    .with(&[(Unsupported, 15, 3), (Op, 18, 8), (Unsupported, 53, 2), (Soffset, 58, 5)]);
+    .with(&[(Unsupported, 15, 1), (A16, 16, 1), (D16, 17, 1), (Op, 18, 8)])
+    .with(&[(Tfe, 53, 1), (Lwe, 54, 1), (Soffset, 58, 5)]);
 
 pub const GFX11: &[Layout] = &[
     GFX10_SMEM.with(SMEM_OFFSETS).with(&[(Dlc, 13, 1), (Glc, 14, 1)]),
@@ -200,8 +204,14 @@ const fn wide_buffer(encoding: Encoding) -> Layout {
 }
 
 const GFX12_RESOURCE: Fields = &[(Data, 32, 8), (Base, 43, 5)];
-const GFX12_IMAGE: Fields =
-    &[(Dim, 0, 3), (Unsupported, 3, 4), (Dmask, 22, 4), (MoreAddresses, 72, 24)];
+const GFX12_IMAGE: Fields = &[
+    (Dim, 0, 3),
+    (Unsupported, 4, 1),
+    (D16, 5, 1),
+    (A16, 6, 1),
+    (Dmask, 22, 4),
+    (MoreAddresses, 72, 24),
+];
 
 pub const GFX12: &[Layout] = &[
     GFX10_SMEM.with(&[
@@ -219,10 +229,11 @@ pub const GFX12: &[Layout] = &[
     // An untyped access has 1 for its format, and a typed one the top bit of its number set.
     wide_buffer(Mubuf).fixed(55, 1, 1),
     wide_buffer(Mtbuf).fixed(21, 1, 1).with(&[(Format, 55, 7)]),
-    wide(Mimg, 0b11_0100).with(GFX12_RESOURCE).with(GFX12_IMAGE).with(&[(Unsupported, 55, 1)]),
+    wide(Mimg, 0b11_0100).with(GFX12_RESOURCE).with(GFX12_IMAGE).with(&[(Tfe, 55, 1)]),
     wide(Vsample, 0b11_1001).with(GFX12_RESOURCE).with(GFX12_IMAGE).with(&[
+        (Tfe, 3, 1),
         (Unorm, 13, 1),
-        (Unsupported, 40, 1),
+        (Lwe, 40, 1),
         (Soffset, 57, 5),
     ]),
 ];

@@ -111,6 +111,7 @@ pub(crate) const GFX6: Layouts = Layouts {
     scratch_st_code: false,
     policy: Policy::Glc,
     nsa_dwords: true,
+    partial_nsa: false,
     image_dim: false,
     dpp_crosses_rows: true,
     row_share: None,
@@ -213,6 +214,7 @@ pub(crate) const GFX11: Layouts = Layouts {
     zero_sets_bound_ctrl: false,
     zero_flags: false,
     features: crate::GFX1100.features,
+    partial_nsa: true,
     ..GFX10
 };
 

@@ -98,11 +98,12 @@ impl Printer<'_, '_> {
 
     fn image(&mut self, image: ImageFields) -> Result {
         let Instruction { defs: [result, _], srcs: [address, data, ..], .. } = *self.instruction;
-        self.operand(if self.info.defs.is_empty() { data } else { result }, ValueType::B32)?;
-        if let Some(more) = image.more_addresses {
+        self.operand(if result == Operand::None { data } else { result }, ValueType::B32)?;
+        if !image.later_addresses.is_empty() {
             self.item(format_args!("[{}", address.display(self.processor, ValueType::B32)))?;
-            for index in more.into_iter().take(usize::from(image.address_dwords(self.info)) - 1) {
-                self.item(format_args!("v{index}"))?;
+            let later = image.later_addresses.operands().into_iter();
+            for operand in later.filter(|&it| it != Operand::None) {
+                self.operand(operand, ValueType::B32)?;
             }
             self.f.write_str("]")?;
         } else {
@@ -114,6 +115,10 @@ impl Printer<'_, '_> {
         self.flag(Layouts::of(self.processor).image_dim, format_args!("dim:SQ_RSRC_IMG_{dim}"))?;
         self.flag(image.unorm, "unorm")?;
         self.policy(image.policy)?;
-        self.flag(image.da, "da")
+        self.flag(image.a16, "a16")?;
+        self.flag(image.tfe, "tfe")?;
+        self.flag(image.lwe, "lwe")?;
+        self.flag(image.da, "da")?;
+        self.flag(image.d16, "d16")
     }
 }

@@ -42,6 +42,7 @@ impl Prepared {
             Some(Operation::new(part, meaning, processor))
         };
         let action = match (info.semantics, info.class) {
+            _ if instruction.encoding.is_image() => None,
             (Semantics::Memory(access), _) => Some(Action::Memory(access)),
             _ if let Some(it) = Conversion::of(instruction.opcode) => Some(Action::Convert(it)),
             (_, Class::Vmem) => Components::of(instruction.opcode).map(Action::Formatted),

@@ -40,7 +40,7 @@ pub fn is_dpp(step: &Step) -> bool {
 }
 
 pub fn has_separate_addresses(step: &Step) -> bool {
-    matches!(step.instruction.extension, Extension::Image(image) if image.more_addresses.is_some())
+    matches!(step.instruction.extension, Extension::Image(image) if !image.later_addresses.is_empty())
 }
 
 /// Anything that the scalar ALU executes.

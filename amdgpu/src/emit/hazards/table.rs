@@ -134,7 +134,7 @@ impl Roles {
         roles |= match instruction.extension {
             Extension::Dpp16(_) | Extension::Dpp8(_) => Roles::DPP,
             Extension::Memory(fields) if fields.gds => Roles::EARLY_M0,
-            Extension::Image(image) if image.more_addresses.is_some() => Roles::NSA,
+            Extension::Image(image) if !image.later_addresses.is_empty() => Roles::NSA,
             Extension::Sdwa(sdwa) if sdwa.dst_sel != SdwaSel::Dword => Roles::PARTIAL,
             _ if instruction.modifiers.op_sel & Modifiers::OP_SEL_DST != 0 => Roles::PARTIAL,
             // LLVM counts these too, and `v_fma_mixhi_f16` is among them.

@@ -35,6 +35,10 @@ pub enum Category {
     WideMove,
     /// A pseudo that an earlier pass should have expanded.
     Unencoded,
+    /// Only `llc` can finish it.
+    ForLlc,
+    /// A load or a query of an image.
+    Image,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +95,10 @@ fn category(pseudo: Pseudo) -> Category {
     let has = |flags| info.flags.intersects(flags);
     let is_state = |reg: &ImplicitReg| !matches!(reg, ImplicitReg::Scc | ImplicitReg::Vcc);
     match (pseudo, info.opcode) {
+        _ if info.form.is_for_llc() => Category::ForLlc,
+        _ if matches!(info.form, Form::Image { .. }) && !has(PseudoFlags::MAY_STORE) => {
+            Category::Image
+        }
         (Pseudo::V_MOV_B64_PSEUDO | Pseudo::S_MOV_B64_IMM_PSEUDO, _) => Category::WideMove,
         (Pseudo::SI_CALL | Pseudo::SI_TCRETURN, _) => Category::Call,
         (Pseudo::SI_PC_ADD_REL_OFFSET, _) => Category::Arithmetic,

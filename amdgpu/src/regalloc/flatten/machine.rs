@@ -7,9 +7,9 @@ use crate::machine::lower_exec::ExecChange;
 use crate::regalloc::code::*;
 use crate::target::dialect::space;
 use crate::target::registers;
-use gisel::Result;
-use gisel::ir::{Entity, Inst, MemFlags, Operand, PhysReg};
-use gisel_amdgpu_isa::{Opcode, Pseudo};
+use gisel::ir::{Body, Entity, Inst, MemFlags, Operand, PhysReg};
+use gisel::{Error, Result};
+use gisel_amdgpu_isa::{Opcode, OperandName, Pseudo};
 use smallvec::SmallVec;
 
 fn memories(space: u8) -> Memories {
@@ -21,6 +21,21 @@ fn memories(space: u8) -> Memories {
     }
 }
 
+#[cold]
+fn for_llc(body: &Body, inst: Inst, pseudo: Pseudo, how: &str) -> Error {
+    let what = format!("code objects with {pseudo:?}{how} are not supported");
+    Error::unsupported(body.loc(inst), what + "; have llc finish the MIR")
+}
+
+/// Whether an image instruction reports its failure. `llc` then clears its registers first.
+fn has_status(body: &Body, inst: Inst, pseudo: Pseudo) -> bool {
+    let info = pseudo.info();
+    let places = [OperandName::Tfe, OperandName::Lwe].map(|name| info.position(name));
+    let is_set =
+        |at: usize| body.uses(inst).get(at - usize::from(info.defs)) != Some(&Operand::Imm(0));
+    places.into_iter().flatten().any(is_set)
+}
+
 impl Flattener {
     #[inline(always)]
     pub(super) fn machine(&mut self, walk: &mut Walk, inst: Inst, pseudo: Pseudo) -> Result<()> {
@@ -30,6 +45,10 @@ impl Flattener {
             Category::Call => return self.call(walk, inst, pseudo),
             Category::WideMove => return self.wide_move(walk, inst),
             Category::Unencoded => return unsupported(walk.body, inst, "it has no encoding"),
+            Category::ForLlc => return Err(for_llc(walk.body, inst, pseudo, "")),
+            Category::Image if has_status(walk.body, inst, pseudo) => {
+                return Err(for_llc(walk.body, inst, pseudo, " with `tfe` or `lwe`"));
+            }
             _ => {}
         }
         let start = self.read_sources(walk, inst, &mut descriptor);
@@ -47,7 +66,8 @@ impl Flattener {
         match descriptor.category {
             Category::Arithmetic => {}
             Category::Move => note_constant(walk, &mut op),
-            Category::Load => self.note_load(walk, &mut op, pseudo),
+            Category::Image if walk.body.mem(inst).is_none() => {}
+            Category::Load | Category::Image => self.note_load(walk, &mut op, pseudo),
             Category::Store => {
                 let mem = walk.body.mem(inst).filter(|mem| mem.is_simple());
                 op.freedom = Freedom::Store(mem.map_or(ALL_MEMORIES, |mem| memories(mem.space)));

@@ -150,7 +150,8 @@ impl Row {
     fn read_signature(&mut self, signature: &str, spaces: &[(String, u32)]) -> Result<()> {
         let (results, operands) = signature.split_once('=').ok_or("a signature needs `=`")?;
         for word in results.split_whitespace() {
-            match self.slot(word, spaces)? {
+            // An intrinsic that returns any type may return a struct.
+            match if word == "..." { Slot::Rest } else { self.slot(word, spaces)? } {
                 Slot::Imm(_) | Slot::Mem => return Err(format!("`{word}` cannot be a result")),
                 slot => self.results.push(slot),
             }
