@@ -131,13 +131,13 @@ impl Context {
         &mut self,
         text: impl AsRef<[u8]>,
     ) -> Result<(CodeObject, Assembly)> {
-        self.with_input(text.as_ref(), |it, module| it.finish(module, true, object::both))
+        self.with_input(text.as_ref(), |it, module| it.finish_both(module))
     }
 
     /// [`Context::emit_object`] and [`Context::emit_assembly`], from one compile.
     pub fn emit_object_and_assembly(&mut self, module: Module) -> Result<(CodeObject, Assembly)> {
         self.compiler.verify(&module)?;
-        self.finish(module, true, object::both)
+        self.finish_both(module)
     }
 
     /// Applies the options and the libraries to a verified module, and takes it to `goal`.
@@ -156,6 +156,13 @@ impl Context {
             }
         }
         self.jobs.run(&mut self.compiler, module, goal, lists)
+    }
+
+    fn finish_both(&mut self, module: Module) -> Result<(CodeObject, Assembly)> {
+        // A processor may have assembly and no code objects.
+        let Backend { target, emitter, .. } = &mut self.compiler.target;
+        emitter.start(target, false)?;
+        self.finish(module, true, object::both)
     }
 
     fn finish<T>(

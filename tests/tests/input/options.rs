@@ -95,6 +95,9 @@ fn local_memory_at_launch_limits_occupancy_as_static_memory_does() {
 
 #[test]
 fn one_compile_gives_what_two_do() {
+    let mut old = context("gfx600", |_| {});
+    let refusal = old.compile_object(SUMS).unwrap_err();
+    assert_eq!(old.compile_object_and_assembly(SUMS).unwrap_err(), refusal);
     let mut context = context("gfx1100", |_| {});
     let apart = (context.compile_object(SUMS).unwrap(), context.compile_assembly(SUMS).unwrap());
     assert!(context.compile_object_and_assembly(SUMS).unwrap() == apart);
