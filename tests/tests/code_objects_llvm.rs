@@ -150,7 +150,11 @@ fn assert_orderings(settings: &[(&str, &str)]) {
     let Some(llvm) = Llvm::find() else { return };
     let ir = memory_model_functions();
     for &(processor, features) in settings {
-        let both = both(&llvm, processor, features, &ir).map(|it| up_to_last_store(&it));
+        let mut both = both(&llvm, processor, features, &ir).map(|it| up_to_last_store(&it));
+        // LLVM reaches global memory by flat accesses, and so invalidates only volatile lines.
+        if processor == "gfx700" {
+            both[1] = both[1].replace("buffer_wbinvl1_vol", "buffer_wbinvl1");
+        }
         assert_alike(&both, memory_line, &format!("{processor}{features}"));
     }
 }

@@ -79,6 +79,8 @@ pub struct Processor {
 /// A hierarchy of caches with its controls: a column of the memory model's tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Caches {
+    /// Global memory is reached through descriptors, whose lines are not marked as volatile.
+    Gcn2,
     Gcn,
     Cdna2,
     Cdna3,

@@ -117,7 +117,7 @@ const RDNA4_SIZES: Resources =
 const fn row(name: &'static str, family: Family, elf_mach: u8, extra: Features) -> Processor {
     let (generation, features, resources, caches) = match family {
         Family::Gfx6 => (Generation::Gfx6, GFX6, GCN1_SIZES, None),
-        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES, Some(Caches::Gcn)),
+        Family::Gfx7 => (Generation::Gfx7, GFX7, GCN2_SIZES, Some(Caches::Gcn2)),
         Family::Gfx8 => (Generation::Gfx8, GFX8, GCN3_SIZES, Some(Caches::Gcn)),
         Family::Gfx9 => (Generation::Gfx9, GFX9, GCN3_SIZES, Some(Caches::Gcn)),
         Family::Gfx90a => (Generation::Gfx9, CDNA2, CDNA2_SIZES, Some(Caches::Cdna2)),

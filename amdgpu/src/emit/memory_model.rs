@@ -159,7 +159,7 @@ fn releases(ordering: Ordering) -> bool {
 impl MemoryModel {
     pub fn new(target: &Target) -> MemoryModel {
         let controls = match target.processor.caches {
-            None => &GFX6,
+            None | Some(Caches::Gcn2) => &GFX6,
             Some(Caches::Gcn) => &GFX8,
             Some(Caches::Cdna2) => &GFX90A,
             Some(Caches::Cdna3) => &GFX942,
