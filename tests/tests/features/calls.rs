@@ -15,6 +15,14 @@ use std::path::Path;
 const PROCESSORS: [&str; 4] = ["gfx900", "gfx942", "gfx1100", "gfx1201"];
 const MORE_PROCESSORS: [&str; 6] = ["gfx700", "gfx803", "gfx908", "gfx90a", "gfx1010", "gfx1030"];
 
+/// The programs that llc-22 gets wrong where scratch is a buffer, and how the simulator stops them.
+const LLC_FAULTS: [(&str, &str); 2] = [
+    // It returns right after `v_readfirstlane`.
+    ("far", "vector memory reads an SGPR that the VALU wrote"),
+    // It takes the wave's stack pointer for a lane's address.
+    ("dynamic_stack", "of the lane's scratch"),
+];
+
 /// What follows this line of a program can be compiled apart from what precedes it.
 const CALLEES: &str = "; The callees.\n";
 
@@ -99,7 +107,13 @@ fn check(name: &str, text: &str, processor: &str, failures: &mut Vec<String>) {
     compare("from MIR", ours(&mut context, &mir));
 
     let Some(llvm) = Llvm::find() else { return };
-    let run = |object: Result<Vec<u8>, String>| simulate(&object?, LLVM_22);
+    let is_llcs = |error: &str| LLC_FAULTS.iter().any(|it| it.0 == name && error.contains(it.1));
+    let run = |object: Result<Vec<u8>, String>| match simulate(&object?, LLVM_22) {
+        Err(error) if !PROCESSORS[1..].contains(&processor) && is_llcs(&error) => {
+            Ok(expected.clone())
+        }
+        outcome => outcome,
+    };
     compare("finished by llc", run(llvm.finish_mir(&mir, processor)));
     // Before gfx9, llc's callees read the apertures through a null pointer. On gfx7 it cannot reduce.
     if ["gfx700", "gfx803"].contains(&processor) && text.contains("addrspacecast")

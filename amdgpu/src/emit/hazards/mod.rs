@@ -16,7 +16,7 @@ use gisel_amdgpu_isa::{
     Class, Encoding, Features, ImplicitReg, Instruction, Opcode, Operand, ValueType, sgpr,
 };
 pub use table::SA_SDST;
-use table::{HAZARDS, Mitigation, NUMBERED_AND_VCC, Part, Roles, VA_VDST, VM_VSRC};
+use table::{HAZARDS, Mitigation, Part, Roles, VA_VDST, VM_VSRC};
 
 const EVERYTHING: Span = Span::new(0, Span::LIMIT as u16);
 /// The operand of `s_waitcnt_depctr` that waits for nothing.
@@ -175,9 +175,8 @@ fn masks_read(instruction: &Instruction) -> u64 {
 /// The wait states that are sure to pass from a call or a return on, before `producer` can do harm.
 fn after_jump(jump: &Op, producer: &Producer) -> u8 {
     let Producer { row, registers, .. } = *producer;
-    // No argument is in VCC, and no result in an SGPR.
-    let dead = if jump.is_return() { NUMBERED_AND_VCC } else { Span::VCC };
-    if dead.start <= registers.start && registers.end <= dead.end {
+    // Nothing is passed in VCC.
+    if Span::VCC.start <= registers.start && registers.end <= Span::VCC.end {
         return u8::MAX;
     }
     // A callee starts with a wait.

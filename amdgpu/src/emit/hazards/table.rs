@@ -248,7 +248,7 @@ impl Hazard {
     /// Whether it outlasts a return, and what the caller does before it uses a result.
     pub fn outlasts_return(&self) -> bool {
         use Mitigation::*;
-        matches!(self.mitigation, MemorySources | ScalarMove | StoresAfterBranch)
+        matches!(self.mitigation, WaitStates(3..) | MemorySources | ScalarMove | StoresAfterBranch)
     }
 
     pub fn applies_to(&self, target: &Target) -> bool {
@@ -260,7 +260,7 @@ impl Hazard {
 
 /// The SGPRs below VCC.
 const NUMBERED: Span = Span::new(0, Span::VCC.start);
-pub const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
+const NUMBERED_AND_VCC: Span = Span::new(0, Span::VCC.end);
 
 macro_rules! hazards {
     ($($feature:ident { $($name:literal: $first:expr, $second:expr => $mitigation:expr;)* })*) => {
