@@ -6,7 +6,7 @@ use crate::target::dialect::space;
 use crate::target::function_info::{DenormalMode, FunctionInfo};
 use crate::target::opcodes::*;
 use gisel::ir::op::*;
-use gisel::ir::{Function, Reg};
+use gisel::ir::{Function, Opcode, Reg};
 use gisel::opt::Builder;
 use gisel::rewrite::{Fold, Known, Op, decode};
 use gisel_amdgpu_isa::{Features, Processor};
@@ -61,6 +61,10 @@ impl gisel::opt::Tuning for Tuning {
             G_AMDGPU_WORKITEM_ID_Z => at_most(2),
             _ => Known::nothing(op.ty),
         }
+    }
+
+    fn copies_a_lane(&self, opcode: Opcode) -> bool {
+        opcode == G_AMDGPU_READFIRSTLANE
     }
 
     fn float_idiom(&self, b: &mut Builder<'_>, op: &Op<'_>) -> Option<Reg> {

@@ -6,12 +6,14 @@
 use super::cursor::Cursor;
 use crate::Result;
 use crate::analysis::alias::base_and_offset;
-use crate::ir::{Block, Body, Flags, Inst, Opcode, Operand, Reg, SideTable, Type, op};
+use crate::ir::{Block, Body, Flags, Inst, Operand, Reg, SideTable, Type, op};
 use crate::rewrite::{Emit, Op};
 use smallvec::SmallVec;
 
 /// How deep the expressions are followed, and so how deep the pass recurses.
 const MAX_DEPTH: u32 = 12;
+/// A pair with so many users is packed once for them all, which costs each next to nothing.
+const MANY_USES: u32 = 4;
 
 /// An operand that takes one of the pair: its instruction's place in the block, and its own there.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,7 +46,7 @@ pub(super) struct Slp {
 }
 
 fn is_half(ty: Type) -> bool {
-    matches!(ty, Type::I16 | Type::F16)
+    matches!(ty, Type::I16 | Type::F16 | Type::BF16)
 }
 
 impl Slp {
@@ -85,7 +87,7 @@ impl Slp {
         self.seeds.clear();
         self.stores.clear();
         let insts = body.insts(block);
-        let is_root = |reg| is_half(body.ty(reg)) && has_packed_form(body.opcode(body.def(reg)));
+        let is_root = |reg| is_half(body.ty(reg)) && has_packed_form(body, reg);
         for (position, &inst) in insts.iter().enumerate() {
             let opcode = body.opcode(inst);
             if !matches!(opcode, op::G_STORE | op::G_BUILD_VECTOR | op::G_INSERT_VECTOR_ELT) {
@@ -165,19 +167,19 @@ impl Slp {
             |reg| self.values.get(reg).is_some_and(|it| it.uses == 1 && it.block == block);
         let opcode = body.opcode(body.def(low));
         depth > 0
-            && has_packed_form(opcode)
+            && has_packed_form(body, low)
             && opcode == body.opcode(body.def(high))
             && [low, high].into_iter().all(is_free)
-            && [low, high]
-                .iter()
-                .flat_map(|&reg| body.used_regs(body.def(reg)))
-                .all(|reg| body.ty(reg) == body.ty(low))
+            && condition(body, low) == condition(body, high)
+            && operand_pairs(body, [low, high]).flatten().all(|reg| body.ty(reg) == body.ty(low))
     }
 
     /// The instructions that the packed form of a pair saves over computing its halves apart.
     fn saving(&self, body: &Body, block: Block, pair: [Reg; 2], depth: u32) -> i32 {
         if !self.are_alike(body, block, pair, depth) {
-            return if is_packed_already(body, pair) { 0 } else { -1 };
+            let is_shared = |&reg| self.values.get(reg).is_some_and(|it| it.uses >= MANY_USES);
+            let is_free = is_packed_already(body, pair) || pair.iter().all(is_shared);
+            return if is_free { 0 } else { -1 };
         }
         let own = i32::from(body.opcode(body.def(pair[0])) != op::G_FNEG);
         own + operand_pairs(body, pair)
@@ -196,24 +198,31 @@ impl Slp {
         // Where one half overflows, the other must still be right.
         let flags = body.flags(low) & body.flags(high) & (Flags::CONTRACT | Flags::NSZ);
         let operands: SmallVec<[[Reg; 2]; 3]> = operand_pairs(body, pair).collect();
-        let uses: SmallVec<[Operand; 3]> =
-            operands.into_iter().map(|it| self.build(cursor, it, depth - 1).into()).collect();
+        let mut uses: SmallVec<[Operand; 3]> = condition(body, pair[0]).into_iter().collect();
+        uses.extend(operands.into_iter().map(|it| self.build(cursor, it, depth - 1).into()));
         cursor.loc = loc;
         cursor.emit(&Op { opcode, flags, ty, uses: &uses })
     }
 }
 
-fn has_packed_form(opcode: Opcode) -> bool {
+fn has_packed_form(body: &Body, value: Reg) -> bool {
     use op::*;
+    let opcode = body.opcode(body.def(value));
     let is_integer = matches!(opcode, G_ADD | G_SUB | G_MUL | G_SMIN | G_SMAX | G_UMIN | G_UMAX);
     let is_bitwise = matches!(opcode, G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR);
     let is_float =
         matches!(opcode, G_FADD | G_FSUB | G_FMUL | G_FMA | G_FNEG | G_FMINNUM | G_FMAXNUM);
-    is_integer || is_bitwise || is_float
+    opcode == G_SELECT || is_integer || is_bitwise || is_float && body.ty(value) == Type::F16
+}
+
+/// That of a select, which both halves must share.
+fn condition(body: &Body, value: Reg) -> Option<Operand> {
+    body.defined_by(value, op::G_SELECT).map(|uses| uses[0])
 }
 
 fn operand_pairs(body: &Body, [low, high]: [Reg; 2]) -> impl Iterator<Item = [Reg; 2]> {
-    body.used_regs(body.def(low)).zip(body.used_regs(body.def(high))).map(Into::into)
+    let pairs = body.used_regs(body.def(low)).zip(body.used_regs(body.def(high)));
+    pairs.skip(condition(body, low).is_some().into()).map(Into::into)
 }
 
 /// Whether two indices name the halves of one word.

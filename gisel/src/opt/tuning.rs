@@ -1,7 +1,7 @@
 //! What the optimiser asks of a target.
 
 use super::Builder;
-use crate::ir::Reg;
+use crate::ir::{Opcode, Reg};
 use crate::rewrite::{Known, Op};
 use std::ops::Range;
 
@@ -10,6 +10,11 @@ pub trait Tuning {
     /// The known bits of one of the target's own opcodes that has no operands, such as a thread id.
     fn known_input(&self, op: &Op<'_>) -> Known {
         Known::nothing(op.ty)
+    }
+
+    /// Whether one of its opcodes gives its first operand as some active lane has it.
+    fn copies_a_lane(&self, _opcode: Opcode) -> bool {
+        false
     }
 
     /// A cheaper form of a `G_FDIV`, `G_FEXP2`, `G_FLOG2` or `G_SELECT` of floats.

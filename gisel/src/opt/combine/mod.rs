@@ -1,7 +1,9 @@
 //! Constant folding, value numbering and dead-code removal, on generic code of any type.
 
 mod address;
+mod convergent;
 mod idioms;
+mod joins;
 mod memory;
 mod rank;
 
@@ -15,6 +17,8 @@ use crate::ir::{
 use crate::notes::{Notes, Topic};
 use crate::rewrite::{Code, Emit, Fold, Known, Op, low_mask, simplify};
 use crate::{Loc, Result};
+use convergent::Convergent;
+use joins::Joins;
 use memory::{AvailableLoads, build_constant, constant_elements};
 use rank::Ranks;
 
@@ -31,6 +35,7 @@ pub(super) struct Combiner {
     values: SideTable<Reg, Reg>,
     /// Old phis whose new counterparts have no inputs yet.
     phis: Vec<Inst>,
+    joins: Joins,
     operands: Vec<Operand>,
 }
 
@@ -59,6 +64,7 @@ struct State {
     ranks: Ranks,
     bases: address::Bases,
     available: AvailableLoads,
+    convergent: Convergent,
     /// The rules that have applied, until they are reported.
     fired: Vec<(Loc, &'static str)>,
 }
@@ -83,6 +89,13 @@ impl Emit for Builder<'_> {
             op::G_LOAD => self.known_load(op),
             op::G_FDIV | op::G_FEXP2 | op::G_FLOG2 | op::G_SELECT if op.ty.is_float() => {
                 { self.context.tuning }.float_idiom(self, op)
+            }
+            Opcode(Opcode::FIRST_TARGET..) if Convergent::covers(&self.state.code, op) => {
+                return self.state.convergent.find(&self.state.code, op).unwrap_or_else(|| {
+                    let value = self.append(op);
+                    self.state.convergent.remember(value);
+                    value
+                });
             }
             _ => None,
         };
@@ -123,6 +136,9 @@ impl Builder<'_> {
                 low_zeros(code.known(op.reg(0)).zeros.trailing_ones().min(MAX_ALIGN_LOG2))
             }
             Opcode(Opcode::FIRST_TARGET..) if op.uses.is_empty() => tuning.known_input(op),
+            Opcode(Opcode::FIRST_TARGET..) if tuning.copies_a_lane(op.opcode) => {
+                code.known(op.reg(0))
+            }
             _ => code.infer(op),
         }
     }
@@ -187,12 +203,14 @@ impl Combiner {
         self.state.ranks.begin();
         self.values.reset(body.reg_count(), Reg::NONE);
         self.phis.clear();
+        self.joins.begin(body, analyses);
         let (loops, mut repeats) = (analyses.loops(body), repeats.iter().peekable());
         for block in body.blocks() {
             self.state.code.block = block;
             self.state.ranks.enter(&self.state.code.body, block, loops);
             self.state.bases.forget();
             self.state.available.forget();
+            self.state.convergent.forget();
             if let Some(&repeat) = repeats.next_if(|it| it.jump == body.terminator(block)) {
                 self.write_out(body, block, repeat, context);
                 continue;
@@ -273,7 +291,10 @@ impl Combiner {
         let ty = defs.first().map_or(Type::I1, |def| old.ty(def.reg()));
         let op = Op { opcode: old.opcode(inst), flags: old.flags(inst), ty, uses: &self.operands };
         self.state.available.note(&self.state.code, &op);
-        if let [def] = defs {
+        self.state.convergent.note(&self.state.code, &op);
+        if let Some(phi) = self.joins.phi_for(&op) {
+            self.values[old.result(inst)] = phi;
+        } else if let [def] = defs {
             self.values[def.reg()] = Builder { state: &mut self.state, context }.emit(&op);
         } else if defs.is_empty() {
             self.state.code.effect(&op);
@@ -308,7 +329,10 @@ impl Combiner {
         let with_zeros = |zeros| Known::new(old.ty(result).bits(), zeros, 0);
         let known = known.or_else(|| known_zeros(old, code.block, phi).map(with_zeros));
         let known = known.filter(|known| known.constant().is_none());
-        code.phi(old.ty(result), known.unwrap_or(Known::nothing(old.ty(result))))
+        let new = code.phi(old.ty(result), known.unwrap_or(Known::nothing(old.ty(result))));
+        let (block, values) = (code.block, &mut self.values);
+        self.joins.note(old, block, phi, new, |reg| new_value(values, code, old, reg));
+        new
     }
 }
 
