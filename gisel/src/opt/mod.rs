@@ -19,6 +19,7 @@ mod merge_ifs;
 mod rotate;
 mod simplify_cfg;
 mod sink;
+mod sink_indices;
 mod sink_loads;
 mod sink_users;
 mod slp;
@@ -75,6 +76,7 @@ pub struct Optimizer {
     slp: slp::Slp,
     sinker: sink::Sinker,
     user_sinker: sink_users::UserSinker,
+    index_sinker: sink_indices::IndexSinker,
     load_sinker: sink_loads::LoadSinker,
     offset_splitter: split_offsets::OffsetSplitter,
     licm: licm::Licm,
@@ -240,6 +242,11 @@ impl Optimizer {
     pub fn sink_users(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
         let cfg = self.analyses.cfg(&function.body);
         Ok(self.user_sinker.run(&mut function.body, cfg, env.tuning))
+    }
+
+    /// Moves many indices that are made from a few values down to their users.
+    pub fn sink_indices(&mut self, function: &mut Function, env: Env<'_>) -> Result<bool> {
+        Ok(self.index_sinker.run(&mut function.body, &mut self.analyses, env.tuning))
     }
 
     /// Moves large groups of loads from low-latency memory down to their users.

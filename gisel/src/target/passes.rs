@@ -97,6 +97,7 @@ impl<T: Target> Pass<T> {
         UNROLL = unroll, "unroll", "unrolls counted loops";
         STRENGTH_REDUCE = strength_reduce, "strength-reduce", "turns addresses in loops into pointers that step";
         SLP = slp, "slp", "pairs 16-bit operations";
+        SINK_INDICES = sink_indices, "sink-indices", "moves a tile's indices down to their users";
         SINK = sink, "sink", "moves code to the side of a branch that uses it";
         SINK_USERS = sink_users, "sink-users", "moves the users of masked loads below the next ones";
         SINK_LOADS = sink_loads, "sink-loads", "moves loads from fast memory down to their users";
