@@ -1,4 +1,4 @@
-"""Settings that tinygrad reads when it is imported."""
+"""Settings that tinygrad and Triton read when they are imported."""
 
 import os
 import tempfile
@@ -11,4 +11,6 @@ os.environ.update(
     PARALLEL="0",
     # With no default device, tinygrad would go looking for real GPUs.
     DEV="PYTHON",
+    TRITON_CACHE_DIR=os.path.join(_folder.name, "triton"),
+    TRITON_DEFAULT_FP_FUSION="1",
 )

@@ -1,5 +1,6 @@
 """The real tinygrad renders and loads, gisel compiles and simulates, and numpy has the answer."""
 
+import ctypes.util
 import os
 import re
 import subprocess
@@ -193,3 +194,50 @@ def test_errors_are_tinygrads_and_show_the_line():
         GiselCompiler("gfx1100").compile("define i8 @f() {\n ret i8 %x\n}")
     with pytest.raises(CompileError, match="unknown processor"):
         GiselCompiler("gfx1")
+
+
+def launched(script, tmp_path, **environment):
+    """Runs a script through the launcher, where tinygrad can load LLVM."""
+    (tmp_path / "script.py").write_text(script)
+    command = [sys.executable, "-m", "gisel.tinygrad", tmp_path / "script.py"]
+    environment |= {name: it for name, it in os.environ.items() if name not in ("LLVM_PATH", "DEV")}
+    run = subprocess.run(
+        command, env={"DEV": "PYTHON", **environment}, capture_output=True, text=True
+    )
+    assert run.returncode == 0, run.stderr
+    return run
+
+
+@pytest.mark.parametrize(
+    ("dev", "expected"), [("AMD", "AMDLLVMRenderer"), ("AMD:HIP", "HIPRenderer")]
+)
+def test_our_renderer_is_taken_where_hips_works_unless_that_is_named(dev, expected, tmp_path):
+    script = """if True:
+        from tinygrad.device import Compiled
+        from tinygrad.renderer.cstyle import HIPRenderer
+        from tinygrad.renderer.llvmir import AMDLLVMRenderer
+        HIPRenderer.__init__ = lambda *_: None
+        device = Compiled("AMD", None, [HIPRenderer, AMDLLVMRenderer], None, arch="gfx1100")
+        print(type(device.renderer).__name__)
+    """
+    assert launched(script, tmp_path, DEV=dev).stdout.strip() == expected
+
+
+def test_a_refused_kernel_goes_to_llvm_with_one_warning(tmp_path):
+    if not ctypes.util.find_library("LLVM-22"):
+        pytest.skip("LLVM 22 is absent")
+    script = """if True:
+        from tinygrad import Device
+        compiler = Device.default.compiler
+        for _ in range(2):
+            code = compiler.compile("define fp128 @f(fp128 %x) { ret fp128 %x }")
+        assert code.startswith(b"\\x7fELF")
+    """
+    run = launched(script, tmp_path, DEV="NULL:AMDLLVM:gfx1100", LLVM_PATH="libLLVM-22.so")
+    assert run.stderr.count("gisel left a kernel to LLVM: the type `fp128`") == 1
+
+
+def test_disassembly_needs_no_llvm(capsys):
+    compiler = GiselCompiler("gfx1100")
+    compiler.disassemble(compiler.compile("define amdgpu_kernel void @k() { ret void }"))
+    assert "s_endpgm" in capsys.readouterr().out
