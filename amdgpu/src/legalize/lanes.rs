@@ -44,6 +44,7 @@ pub fn lower(
             let uses = [in_sgprs(b, bits).into()];
             b.legal(&Op { uses: &uses, ..*op }).0
         }
+        G_AMDGPU_WQM_VOTE if b.is_constant(op.reg(0)) => op.reg(0),
         G_AMDGPU_WQM_VOTE => {
             let votes = b.op(G_AMDGPU_BALLOT, mask, op.uses);
             let quads = b.unary(G_AMDGPU_S_WQM, votes);

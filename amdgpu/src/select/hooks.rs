@@ -512,6 +512,13 @@ impl Hooks for Amdgpu<'_> {
         self.undefined_word(cx).expect("a word has a class")
     }
 
+    fn undefined_mask(&mut self, cx: &mut Selection) -> Operand {
+        let mask = self.temporary(cx, Bank::Mask, self.wave.mask_dwords());
+        let mask = mask.expect("a mask has a class");
+        cx.push(op::IMPLICIT_DEF, Flags::empty(), &[mask.into()], &[]);
+        mask.into()
+    }
+
     fn cache_bits(&mut self, _: &mut Selection, policy: i64) -> i64 {
         policy & (self.generation.cache_bits | if self.unified_vgprs() { SC1 } else { 0 })
     }
@@ -570,6 +577,10 @@ impl Hooks for Amdgpu<'_> {
 
     fn low16(&mut self, _: &mut Selection, value: i64) -> i64 {
         value & 0xffff
+    }
+
+    fn signed16(&mut self, _: &mut Selection, value: i64) -> i64 {
+        (value as i16).into()
     }
 
     fn negated(&mut self, _: &mut Selection, modifiers: i64) -> i64 {

@@ -145,9 +145,8 @@ impl Amdgpu<'_> {
             let fits = (held == words || held > words && results.is_empty()) && !has_status;
             return fits.then_some(Texel { dmask, results, words: held });
         }
-        let is_fixed =
-            opcode.image_traits().intersects(ImageTraits::GATHER | ImageTraits::MULTISAMPLED);
-        if results.is_empty() || is_fixed || dmask == 0 || cx.body.has_effects(cx.root()) {
+        let gathers = opcode.image_traits().contains(ImageTraits::GATHER);
+        if results.is_empty() || gathers || dmask == 0 || cx.body.has_effects(cx.root()) {
             return Some(Texel { dmask, words: words * named.info().defs, results });
         }
         let bits: SmallVec<[i64; 4]> =

@@ -251,11 +251,13 @@ impl Parser<'_> {
         if known == Known::FromDeclaration || name.ends_with(b".") {
             return Err(self.wrong_signature(loc));
         }
-        // An undeclared intrinsic may go without type suffixes, so each signature gets a name.
-        let mut name = format!("{}.", function.name);
+        // An undeclared intrinsic may go without type suffixes, so each signature gets a name. It
+        // has one suffix however many values there are, since only so many suffixes are looked past.
+        let mut name = format!("{}.i0", function.name);
         for ty in results.iter().copied().chain(arguments) {
-            let _ = write!(name, "i{}.", ty.code());
+            let _ = write!(name, "_{}", ty.code());
         }
+        name.push('.');
         self.direct_callee(name.as_bytes(), loc, site, results)
     }
 

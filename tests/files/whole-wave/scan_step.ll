@@ -16,7 +16,7 @@ define amdgpu_kernel void @k(ptr addrspace(1) %out) {
 ;   %0:sgpr_64 = COPY $sgpr4_sgpr5
 ;   %1:vgpr_32 = COPY $vgpr0
 ;   %2:sgpr_64 = S_LOAD_DWORDX2_IMM %0, 0, 0 :: (invariant load (i64), align 16, addrspace 4)
-;   %3:sreg_64_xexec = S_MOV_B64 0
+;   %3:sreg_64_xexec = IMPLICIT_DEF
 ;   $vgpr1 = V_CNDMASK_B32_e64 0, 0, 0, %1, $sgpr8_sgpr9, implicit $exec
 ;   $vgpr2 = V_MOV_B32_e32 7, implicit $exec, implicit $sgpr8_sgpr9
 ;   $vgpr2 = V_MOV_B32_dpp $vgpr2, $vgpr1, 273, 15, 15, 0, implicit $exec, implicit $sgpr8_sgpr9

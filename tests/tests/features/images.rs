@@ -157,10 +157,13 @@ fn every_image_intrinsic_is_accepted_on_some_processor() {
 
 #[test]
 fn instructions_operands_and_packing_are_those_of_llvm() {
-    let processors = WITH_IMAGES.into_iter().chain(["gfx810", "gfx90a", "gfx1010"]);
+    let processors = [
+        "gfx1200", "gfx1100", "gfx1030", "gfx1010", "gfx810", "gfx90a", "gfx900", "gfx803",
+        "gfx700", "gfx600",
+    ];
     // It has no factor in common with the numbers of variants and of dimensions.
     let stride = if gisel_tests::is_full_run() { 1 } else { 71 };
-    for (turn, processor) in processors.enumerate() {
+    for (turn, processor) in processors.into_iter().enumerate() {
         let mut context = Context::new(&Target::new(processor).unwrap());
         let calls = intrinsics().flat_map(|intrinsic| VARIANTS.map(|it| (intrinsic, it)));
         let calls = calls.skip(7 * turn % stride).step_by(stride);
@@ -169,12 +172,20 @@ fn instructions_operands_and_packing_are_those_of_llvm() {
         println!("{processor}: {} calls", accepted.len());
         assert!(!accepted.is_empty());
         // What is left in a register that only pads a tuple does not matter.
-        let is_set =
-            |word: &str| !word.strip_prefix('v').is_some_and(|it| it.parse::<u8>().is_ok());
+        let is_set = |word: &str| {
+            word != "0" && word.strip_prefix('v').is_none_or(|it| it.parse::<u8>().is_err())
+        };
         for batch in accepted.chunks(500) {
             select_as_llvm_does(processor, batch, is_set);
         }
     }
+}
+
+#[test]
+fn an_undeclared_intrinsic_with_many_arguments_may_have_two_signatures() {
+    let longest = intrinsics().max_by_key(|it| (it.results.len(), it.params.len())).unwrap();
+    let [floats, halves] = [VARIANTS[0], VARIANTS[4]].map(|it| shader(longest, it).text);
+    select("gfx900", &(floats + &halves.replace("@f(", "@g("))).has("g", "IMAGE_SAMPLE");
 }
 
 /// Its descriptor differs between lanes.

@@ -310,3 +310,21 @@ fn a_compute_shader_has_its_group_ids_on_gfx12() {
     refuses("gfx1100", text, "no WorkgroupIdZ");
     refuses("gfx1200", &text.replace("_cs", "_vs"), "no WorkgroupIdZ");
 }
+
+/// `llc` replaces the mask of `set.inactive`, or drops it, as if nothing defined it.
+#[test]
+fn whole_quads_and_whole_waves_mix() {
+    let text = "define amdgpu_ps void @f(i32 inreg %n) {
+          %a = call i32 @llvm.amdgcn.struct.buffer.load(<4 x i32> zeroinitializer, i32 %n, i32 0, i32 0, i32 0)
+          %b = call i32 @llvm.amdgcn.set.inactive(i32 %a, i32 0)
+          %c = add i32 %b, %b
+          %d = call i32 @llvm.amdgcn.strict.wwm(i32 %c)
+          call void @llvm.amdgcn.struct.buffer.store(i32 %d, <4 x i32> zeroinitializer, i32 %n, i32 0, i32 0, i32 0)
+          ret void
+        }";
+    for processor in ["gfx900", "gfx1100"] {
+        for mode in ["strict.wwm", "wqm", "strict.wqm", "softwqm"] {
+            select(processor, &text.replace("strict.wwm", mode)).has("f", "V_SET_INACTIVE_B32");
+        }
+    }
+}
