@@ -277,8 +277,8 @@ impl Hooks for Amdgpu<'_> {
         value > 2 && (value as u64 - 1).is_power_of_two()
     }
 
-    fn is_bit(&self, _: &Selection, mask: i64, bit: i64) -> bool {
-        mask == 1 << bit || (mask, bit) == (i32::MIN.into(), 31)
+    fn is_bit(&self, _: &Selection, mask: i64, bit: i64, bits: i64) -> bool {
+        mask as u64 & low_mask(bits as u32) == 1 << bit
     }
 
     fn are_complements(&self, _: &Selection, a: i64, b: i64) -> bool {
