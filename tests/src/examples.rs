@@ -1,9 +1,9 @@
 //! Which processors the rules' examples are tried on.
 
-use gisel::ir::{Bank, Block, op};
+use gisel::ir::{Bank, Block, Props, op};
 use gisel::legalize::{Rules, check};
 use gisel::notes::Notes;
-use gisel::select::example::Built;
+use gisel::select::example::{Argument, Built, Example, Node};
 use gisel::target::Lanes;
 use gisel_amdgpu::banks::Banks;
 use gisel_amdgpu::legalize::{lacks_intrinsic, legality};
@@ -21,6 +21,27 @@ static LEGAL_RULES: LazyLock<[Rules; 3]> = LazyLock::new(|| {
         rules
     })
 });
+
+/// Whether each lane's results follow from its own inputs alone.
+pub fn is_arithmetic(example: &Example) -> bool {
+    let beyond_lane = Props::LOADS | Props::STORES | Props::EFFECTS | Props::TERMINATOR;
+    let beyond_lane = beyond_lane | Props::CONVERGENT | Props::DIVERGENT;
+    let is_pure = |node: &Node| {
+        let is_address = |operand: &Argument| matches!(operand, Argument::Slot | Argument::Global);
+        !DIALECT.info(node.opcode).props.intersects(beyond_lane)
+            && !node.operands.iter().any(is_address)
+            // The emitter expands these. `features::indexing` runs them.
+            && ![G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE].contains(&node.opcode)
+    };
+    // A sample has at most 64 bits. Whole kernels test the wider conversions.
+    let is_narrow = || {
+        let built = example.build(&DIALECT);
+        built.inputs.iter().all(|&input| built.function().body.ty(input).bits() <= 64)
+    };
+    !example.is_miss
+        && example.nodes.iter().all(|node| is_pure(node) || node.opcode == op::G_MASK_MERGE)
+        && is_narrow()
+}
 
 /// Whether an example can reach selection. On the oldest processors the passes before it remove
 /// some operations, so the rules for those need no predicate.

@@ -8,6 +8,7 @@ pub mod llvm;
 pub mod quality;
 pub mod respell;
 pub mod shapes;
+pub mod values;
 pub mod workloads;
 
 use std::path::{Path, PathBuf};

@@ -159,6 +159,20 @@ impl Built {
         Ok(by_tree)
     }
 
+    /// Gives `look` what a hook sees when the root is selected.
+    #[doc(hidden)]
+    pub fn inspect<T: SelectorInfo, R>(
+        &self,
+        target: &mut T,
+        look: impl FnOnce(&mut T, &mut Selection) -> R,
+    ) -> R {
+        let (mut body, mut selector) = (self.function().body.clone(), Selector::default());
+        selector.survey.compute(target, &body);
+        let mut cx = Selection::new(&mut body, &mut selector.survey, &mut selector.emitted);
+        cx.start_root(Block::ENTRY, self.root);
+        look(target, &mut cx)
+    }
+
     /// The selected code, in which nothing defines the inputs and nothing returns.
     pub fn select(&self, target: &mut impl SelectorInfo, notes: &mut Notes) -> Result<Body> {
         let mut body = self.function().body.clone();

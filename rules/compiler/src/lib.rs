@@ -22,6 +22,8 @@ mod rust;
 mod scanner;
 mod scope;
 mod stamp;
+#[doc(hidden)]
+pub mod statements;
 mod syntax;
 mod term;
 mod tree;

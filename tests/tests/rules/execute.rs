@@ -1,20 +1,19 @@
 //! Runs an example on the interpreter and its selected code on the simulator, and compares them.
 
 use crate::assemble::Program;
-use crate::values::{draw, mask};
 use crate::{Machine, Outcome, rule_of, vary, within};
 use fastrand::Rng;
-use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Props, Reg, Type, op};
-use gisel::select::example::{Argument, Built, Example, Node};
+use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Reg, Type};
+use gisel::select::example::{Built, Example};
 use gisel_amdgpu::select::{EXAMPLES, opcode};
 use gisel_amdgpu::target::dialect::DIALECT;
-use gisel_amdgpu::target::opcodes::{
-    G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE, G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT,
-};
+use gisel_amdgpu::target::opcodes::{G_AMDGPU_RCP, G_AMDGPU_RSQ, G_AMDGPU_SQRT};
 use gisel_amdgpu_isa::{OperandName, Pseudo};
 use gisel_amdgpu_run::Interpreter;
 use gisel_amdgpu_sim::bench::Bench;
 use gisel_interp::{Format, Strictness, Value};
+pub use gisel_tests::examples::is_arithmetic;
+use gisel_tests::values::{draw, mask};
 use gisel_tests::{SIMULATED, is_full_run};
 
 /// How many sets of inputs an example is run on, for each processor.
@@ -24,27 +23,6 @@ const NEIGHBOURS: usize = 8;
 const NEIGHBOUR_SAMPLES: usize = 8;
 /// How many different sets of vector inputs one wave holds.
 const SAMPLES_IN_A_WAVE: usize = 4;
-
-/// Whether each lane's results follow from its own inputs alone.
-pub fn is_arithmetic(example: &Example) -> bool {
-    let beyond_lane = Props::LOADS | Props::STORES | Props::EFFECTS | Props::TERMINATOR;
-    let beyond_lane = beyond_lane | Props::CONVERGENT | Props::DIVERGENT;
-    let is_pure = |node: &Node| {
-        let is_address = |operand: &Argument| matches!(operand, Argument::Slot | Argument::Global);
-        !DIALECT.info(node.opcode).props.intersects(beyond_lane)
-            && !node.operands.iter().any(is_address)
-            // The emitter expands these. `features::indexing` runs them.
-            && ![G_AMDGPU_INDEXED_READ, G_AMDGPU_INDEXED_WRITE].contains(&node.opcode)
-    };
-    // A sample has at most 64 bits. Whole kernels test the wider conversions.
-    let is_narrow = || {
-        let built = example.build(&DIALECT);
-        built.inputs.iter().all(|&input| built.function().body.ty(input).bits() <= 64)
-    };
-    !example.is_miss
-        && example.nodes.iter().all(|node| is_pure(node) || node.opcode == op::G_MASK_MERGE)
-        && is_narrow()
-}
 
 /// `damage` changes the selected code before it runs.
 pub fn check(examples: &[Example], damage: &dyn Fn(&mut Body)) -> Outcome {

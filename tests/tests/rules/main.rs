@@ -6,7 +6,6 @@ mod execute;
 mod fire;
 mod memory;
 mod rewrites;
-mod values;
 mod vary;
 
 use gisel::ir::Body;

@@ -1,11 +1,11 @@
 //! Other code that an example leads to.
 
-use crate::values::{draw, mask};
 use fastrand::Rng;
 use gisel::Loc;
 use gisel::ir::{Bank, Block, Body, Flags, Inst, Opcode, Operand, Reg, Type, op};
 use gisel::select::example::Built;
 use gisel_amdgpu_isa::{Features, Processor};
+use gisel_tests::values::{draw, mask};
 
 fn body_of(built: &mut Built) -> &mut Body {
     &mut built.module.functions[built.function].body

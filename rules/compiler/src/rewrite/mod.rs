@@ -9,7 +9,7 @@ mod pattern;
 mod result;
 mod rust;
 mod scope;
-mod syntax;
+pub(crate) mod syntax;
 mod termination;
 mod types;
 

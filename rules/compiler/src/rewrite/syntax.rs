@@ -17,7 +17,7 @@ const OPERATORS: [&[&str]; 8] = [
     &["*", "/", "%"],
 ];
 
-pub(super) enum Statement {
+pub enum Statement {
     /// The set that the file's rules are in.
     Set(String),
     /// Highest first.
@@ -31,7 +31,7 @@ pub(super) enum Statement {
 }
 
 /// Something that is implemented in Rust.
-pub(super) struct Hook {
+pub struct Hook {
     pub role: Role,
     pub parameters: Vec<Kind>,
     /// Each with the class of its type, if it is a value or a type and that is known.
@@ -39,7 +39,7 @@ pub(super) struct Hook {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Role {
+pub enum Role {
     /// A fact about the processor or the function.
     Predicate,
     /// It depends on its arguments alone.
@@ -52,7 +52,7 @@ pub(super) enum Role {
 
 /// What an expression stands for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Kind {
+pub enum Kind {
     Value,
     Int,
     Float,
@@ -80,12 +80,12 @@ impl Kind {
     }
 }
 
-pub(super) struct Define {
+pub struct Define {
     pub parameters: Vec<String>,
     pub steps: Vec<Step>,
 }
 
-pub(super) struct Rule {
+pub struct Rule {
     pub name: String,
     pub priority: Option<String>,
     pub pattern: Expr,
@@ -93,7 +93,7 @@ pub(super) struct Rule {
     pub steps: Vec<Step>,
 }
 
-pub(super) struct Step {
+pub struct Step {
     pub names: Vec<String>,
     pub values: Vec<Expr>,
 }
@@ -151,7 +151,7 @@ impl From<Node> for Expr {
     }
 }
 
-pub(super) fn parse(text: &str) -> Result<Statement> {
+pub(crate) fn parse(text: &str) -> Result<Statement> {
     Parser::whole(text, Parser::statement)
 }
 

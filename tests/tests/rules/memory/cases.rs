@@ -1,6 +1,5 @@
 //! An example's access at the edges of its instruction's offsets, with inputs and memory for it.
 
-use crate::values::{draw, mask};
 use crate::{Machine, Outcome};
 use fastrand::Rng;
 use gisel::Loc;
@@ -13,6 +12,7 @@ use gisel_amdgpu::target::intrinsics::is_indexed;
 use gisel_amdgpu::target::opcodes::*;
 use gisel_amdgpu_isa::{Class, Generation, Pseudo, WordFormat};
 use gisel_amdgpu_sim::bench::{Bench, Space};
+use gisel_tests::values::{draw, mask};
 
 /// Enough for the largest offset of an instruction whose base must not be negative.
 pub const SCRATCH_BYTES: u32 = 4608;

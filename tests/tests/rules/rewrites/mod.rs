@@ -2,7 +2,6 @@
 
 mod build;
 
-use crate::values::{draw, mask};
 use crate::{Outcome, within};
 use build::{Program, ROOT};
 use fastrand::Rng;
@@ -18,6 +17,7 @@ use gisel_riscv::{Rv32, Rv64};
 use gisel_rulegen::File;
 use gisel_rulegen::rewrite::{Example, examples};
 use gisel_rules::{AMDGPU_IDIOMS, AMDGPU_LOWERINGS, GENERIC_LOWERINGS, GENERIC_SIMPLIFICATIONS};
+use gisel_tests::values::{draw, mask};
 use libtest_mimic::Trial;
 
 const INPUTS: usize = 96;
