@@ -106,7 +106,9 @@ impl Bench {
             let counts_bytes = self.processor.generation == Generation::Gfx9;
             let by_offset = SCRATCH_OFFSET >> 8 << 32 | u64::from(scratch_bytes);
             let bits = Bits::of(if counts_bytes { SCRATCH_BASE } else { by_offset });
-            self.wave.write(Operand::Sgpr { index: sgpr::FLAT_SCRATCH, dwords: 2 }, 0, bits);
+            let is_gfx7 = self.processor.generation == Generation::Gfx7;
+            let index = if is_gfx7 { sgpr::GFX7_FLAT_SCRATCH } else { sgpr::FLAT_SCRATCH };
+            self.wave.write(Operand::Sgpr { index, dwords: 2 }, 0, bits);
         }
         scratch_descriptor(self.processor, self.wave.lanes())
     }

@@ -77,7 +77,13 @@ impl Case<'_> {
         if self.rule.text.contains(".same") || self.rule.text.contains(".common") {
             let optional = PROMISES.map(|flag| (flag, Term::variable(format!("{flag:?}"), 1)));
             self.inputs.extend(optional.map(|(flag, has)| (format!("{flag:?}"), has)));
-            self.root_flags.extend(optional);
+            // A shift has only the flags of its direction.
+            let foreign = match opcode {
+                op::G_SHL => Flags::EXACT,
+                op::G_LSHR | op::G_ASHR => Flags::NUW | Flags::NSW,
+                _ => Flags::empty(),
+            };
+            self.root_flags.extend(optional.into_iter().filter(|it| !foreign.contains(it.0)));
         }
         let operands = operation.operands.clone();
         let results =

@@ -41,7 +41,9 @@ pub fn check(examples: &[Example], damage: &dyn Fn(&mut Body)) -> Outcome {
         let mut machines: Vec<Machine> = Machine::with_code_objects().collect();
         rng.shuffle(&mut machines);
         for machine in machines {
-            if machine.choice(&built)? != Some(rule.name) {
+            if machine.choice(&built)? != Some(rule.name)
+                || census::is_legalized_away(example, machine)
+            {
                 continue;
             }
             let place = || format!("{rule}: {}, on {machine}", example.text);
