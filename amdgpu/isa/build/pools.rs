@@ -20,7 +20,7 @@ impl Pool {
 
     pub fn to_rust(&self, name: &str, item_type: &str) -> String {
         let (count, items) = (self.items.len(), self.items.join(",\n"));
-        format!("static {name}: [{item_type}; {count}] = [\n{items}];\n")
+        format!("pub(crate) static {name}: [{item_type}; {count}] = [\n{items}];\n")
     }
 }
 
@@ -32,6 +32,7 @@ pub struct Pools {
     slots: Pool,
     operands: Pool,
     needs: Pool,
+    variants: Pool,
     /// The number of each type and expression.
     constants: BTreeMap<(&'static str, String), usize>,
 }
@@ -66,6 +67,10 @@ impl Pools {
         format!("Needs({})", self.needs.add(vec![format!("Features::{feature}")]))
     }
 
+    pub fn variants(&mut self, distances: &[u16]) -> usize {
+        self.variants.add(vec![format!("{distances:?}")])
+    }
+
     /// The compiler evaluates an expression once if it has a name. Only `pseudos.rs` sees these.
     pub fn constant(&mut self, ty: &'static str, expression: String) -> String {
         let next = self.constants.len();
@@ -84,5 +89,6 @@ impl Pools {
             + &self.slots.to_rust("SLOTS", "Slot")
             + &self.operands.to_rust("OPERANDS", "PseudoOperand")
             + &self.needs.to_rust("NEEDS", "Features")
+            + &self.variants.to_rust("VARIANTS", "[u16; crate::Family::COUNT]")
     }
 }

@@ -137,8 +137,9 @@ impl<'a> Pseudos<'a> {
                 .into_iter()
                 .map(|family| self.variants.get(&(row.name, form.suffix.clone(), family)))
                 .map(|name| name.and_then(|name| names.binary_search(&name).ok()))
-                .map(|index| index.unwrap_or(u16::MAX.into()))
+                .map(|variant| variant.map_or(0x8000, |it| it.wrapping_sub(index) as u16))
                 .collect();
+            let variants = pools.variants(&variants);
             let without_address = [("_OFFEN", "_OFFSET"), ("_SADDR", "_ST")]
                 .into_iter()
                 .find_map(|(with, without)| Some([name.strip_suffix(with)?, without].concat()))
@@ -153,7 +154,7 @@ impl<'a> Pseudos<'a> {
             infos += &format!(
                 "PseudoInfo {{ name: {}, opcode: {opcode}, form: Form::{}, defs: {}, \
                  operands: {}, implicit_defs: {}, implicit_uses: {}, \
-                 flags: {}, families: {:#b}, needs: {}, variants: {variants:?}, \
+                 flags: {}, families: {:#b}, needs: {}, variants: {variants}, \
                  without_address: {without_address}, dpp: {dpp} }},\n",
                 pools.name(name),
                 form.kind,

@@ -1,7 +1,8 @@
 //! The instruction table as LLVM 22's MIR sees it.
 
+use crate::pools::VARIANTS;
 use crate::{
-    Family, Features, ImplicitReg, ImplicitRegs, Name, Needs, Opcode, Processor, PseudoFlags,
+    Features, ImplicitReg, ImplicitRegs, Name, Needs, Opcode, Processor, PseudoFlags,
     PseudoOperands, Traits, ValueType, WaveSize,
 };
 
@@ -58,8 +59,8 @@ impl Pseudo {
     /// operands, so fill operands in by name.
     #[inline]
     pub fn on(self, processor: &Processor) -> Option<Self> {
-        let variant = self.info().variants[processor.family as usize];
-        Self::from_index(variant).filter(|variant| variant.is_on(processor))
+        let distance = VARIANTS[usize::from(self.info().variants)][processor.family as usize];
+        Self::from_index(self.0.wrapping_add(distance)).filter(|variant| variant.is_on(processor))
     }
 
     /// The form of a buffer or scratch access that lacks its one address register: `_OFFSET` for
@@ -103,11 +104,11 @@ pub struct PseudoInfo {
     pub implicit_defs: ImplicitRegs,
     pub implicit_uses: ImplicitRegs,
     pub flags: PseudoFlags,
-    /// A bit for each [`Family`]. None is set for a name that only leads to its variants.
+    /// A bit for each [`Family`](crate::Family). None is set for a name that only leads to its variants.
     families: u16,
     needs: Needs,
-    /// For each family, the index of its variant, or one out of range.
-    variants: [u16; Family::COUNT],
+    /// A row of `VARIANTS`: how far on each family's variant is, or 0x8000 if it has none.
+    variants: u16,
     /// The index of a pseudo, or one out of range.
     without_address: u16,
     /// The index of its DPP form, or one out of range.
