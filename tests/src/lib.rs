@@ -122,10 +122,5 @@ fn require(found: bool, what: &str) -> bool {
 
 /// Runs the examples in the manual's page on the builder.
 #[cfg(doctest)]
-#[doc = include_str!("../../docs/builder.md")]
+#[doc = include_str!("../../docs/user/builder.md")]
 struct BuilderPage;
-
-/// Runs the example in the manual's page on custom passes.
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/custom-passes.md")]
-struct CustomPassesPage;

@@ -1,10 +1,10 @@
-//! `docs/support.md` says what the code does: its tables are made again here, by compiling.
+//! `docs/user/processors.md` says what the code does: its tables are made again here, by compiling.
 
 use gisel_amdgpu::{Context, ErrorKind, Stage, Target};
 use gisel_amdgpu_isa::{PROCESSORS, Processor};
 use gisel_tests::llvm::Llvm;
 
-const PAGE: &str = include_str!("../../docs/support.md");
+const PAGE: &str = include_str!("../../docs/user/processors.md");
 
 fn select(target: &Target, text: &str) -> Option<String> {
     let mut context = Context::new(target);

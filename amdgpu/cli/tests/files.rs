@@ -1,4 +1,4 @@
-//! Runs the file tests in `tests/files`. `docs/testing.md` gives their format.
+//! Runs the file tests in `tests/files`. `docs/contributor/testing.md` gives their format.
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::fs;

@@ -28,7 +28,8 @@ fn anchors(page: &Path) -> Vec<String> {
         for heading in prose.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' ')) {
             let mut plain = heading.1.to_lowercase().replace(' ', "-");
             plain.retain(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-            let mut names = [plain.clone()].into_iter().chain((1..).map(|n| format!("{plain}-{n}")));
+            let mut names =
+                [plain.clone()].into_iter().chain((1..).map(|n| format!("{plain}-{n}")));
             anchors.extend(names.find(|name| !anchors.contains(name)));
         }
     }
@@ -44,7 +45,8 @@ fn links_lead_to_a_file_and_a_heading() {
             for link in links.filter(|link| !link.contains("://")) {
                 let (path, anchor) = link.split_once('#').unwrap_or((link, ""));
                 let file = if path.is_empty() { page.clone() } else { page.with_file_name(path) };
-                if !file.exists() || !anchor.is_empty() && !anchors(&file).contains(&anchor.into()) {
+                if !file.exists() || !anchor.is_empty() && !anchors(&file).contains(&anchor.into())
+                {
                     broken.push(format!("{}: {link}", page.display()));
                 }
             }

@@ -1,4 +1,4 @@
-//! Reads the instruction table. `docs/instruction-table.md` describes its syntax.
+//! Reads the instruction table. `docs/contributor/instruction-table.md` describes its syntax.
 
 use gisel_rules::TableFile;
 

@@ -150,7 +150,7 @@ bitflags! {
         /// Vector loads are counted in order, but may write their results in any.
         const UNORDERED_LOAD_WRITES = 1 << 78;
 
-        // Errata, in bits 80 to 111 and from 120. Each has a row in `docs/errata.md`.
+        // Errata, in bits 80 to 111 and from 120. Each has a row in `docs/contributor/errata.md`.
 
         /// A wave32 kernel must have at least 16 SGPRs initialised.
         const USER_SGPR_INIT16_BUG = 1 << 80;

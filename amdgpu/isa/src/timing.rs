@@ -1,5 +1,5 @@
 //! Rates and latencies, in cycles of the shader clock. The scheduler and the simulator's timing
-//! model both read them. `docs/timing.md` gives the source of each figure.
+//! model both read them. `docs/user/timing.md` gives the source of each figure.
 
 use crate::{
     Class, Element, Family, Features, MatrixCore, Opcode, OpcodeInfo, Processor, Product, SlotKind,

@@ -1,6 +1,6 @@
 //! Workarounds for instructions that a processor executes wrongly, whatever precedes them.
 //!
-//! `docs/errata.md` lists these with their sources. Faults that depend on the distance between two
+//! `docs/contributor/errata.md` lists these with their sources. Faults that depend on the distance between two
 //! instructions are in `hazards`.
 
 use super::code::{Code, Op, Span, instruction, vgpr};

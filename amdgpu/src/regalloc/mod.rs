@@ -2,7 +2,7 @@
 //!
 //! Each pass is a method of [`Allocator`], and they are listed in the order that they run. From
 //! [`Allocator::flatten`] until [`Allocator::assign`], the function is held as [`Code`], in which every
-//! value is one register wide. `docs/register-allocation.md` describes the whole.
+//! value is one register wide. `docs/contributor/register-allocation.md` describes the whole.
 
 mod assign;
 mod budget;

@@ -1,6 +1,6 @@
 //! What becomes of each attribute, metadata kind and triple that LLVM's AMDGPU back end acts on.
 //!
-//! The readers consult this table, and `docs/input.md` shows it.
+//! The readers consult this table, and `docs/user/input.md` shows it.
 
 use gisel::ir::Treatment::{self, Dropped, Hint, Honoured, Refused};
 use gisel::ir::{Annotation, Annotations, StructorKernel};
@@ -81,7 +81,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
         row(Refused, &["wavefrontsize16"], "No processor has such waves"),
     ],
     parameters: &[
-        row(Honoured, &["inreg", "byval", "byref", "zeroext", "signext", "align"], "See [conventions](conventions.md). A kernel's leading `inreg` arguments are [preloaded](register-allocation.md#preloaded-arguments) where the processor can"),
+        row(Honoured, &["inreg", "byval", "byref", "zeroext", "signext", "align"], "See [conventions](conventions.md). A kernel's leading `inreg` arguments are [preloaded](../contributor/register-allocation.md#preloaded-arguments) where the processor can"),
         row(Honoured, &["noalias", "readonly", "readnone", "writeonly"], "For alias analysis, and `.actual_access` in the metadata"),
         row(Hint, &["sret", "nest", "returned", "noundef", "nonnull", "captures", "dereferenceable", "range", "nofpclass"], ""),
         row(Refused, &["inalloca", "preallocated", "swiftself", "swiftasync", "swifterror"], "It belongs to another calling convention"),
@@ -89,7 +89,7 @@ pub static ANNOTATIONS: Annotations = Annotations {
     ],
     calls: &[
         row(Hint, &["tail", "musttail", "notail", "noinline", "convergent"], "The callee decides on inlining, and the call's place on [tail calls](conventions.md#calls)"),
-        row(Hint, &["convergencectrl"], "Lanes [meet as early as they can](divergence.md#control-flow), whatever the token"),
+        row(Hint, &["convergencectrl"], "Lanes [meet as early as they can](../contributor/selection.md#control-flow), whatever the token"),
         row(Refused, &["deopt"], "As is every other operand bundle, but on `llvm.assume`"),
     ],
     function_metadata: &[

@@ -1,6 +1,6 @@
 //! An example target: RV64IMFD and RV32IM, from LLVM IR to MIR that `llc` finishes.
 //!
-//! `docs/writing-a-target.md` walks through it.
+//! `docs/contributor/writing-a-target.md` walks through it.
 //!
 //! ```
 //! use gisel_riscv::{Rv64, compile_for};

@@ -3,7 +3,7 @@
 //! As in Wahlster and Hähnle's reconverging CFGs, each divergent branch gets a successor that
 //! post-dominates it, and uniform branches stay as they are. Here the branch also dominates that
 //! successor, and shares it with no other. So masks nest like brackets, and the lanes that wait need
-//! no phis. `docs/divergence.md` shows the result.
+//! no phis. `docs/contributor/selection.md` shows the result.
 
 pub(crate) mod edit;
 mod irreducible;

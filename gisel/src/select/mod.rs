@@ -1,6 +1,6 @@
 //! InstructionSelect: replaces generic instructions by a target's, as its rules say.
 //!
-//! `docs/rules.md` describes the rules, which `gisel-rulegen` compiles to a [`Rules`].
+//! `docs/contributor/rules.md` describes the rules, which `gisel-rulegen` compiles to a [`Rules`].
 
 mod apply;
 pub mod example;

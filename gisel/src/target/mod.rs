@@ -12,7 +12,7 @@
 //!
 //! Most methods have a default, and `gisel-rulegen` writes the [`InstructionSet`] of a machine that
 //! it is given a description of. A [`Compiler`] then runs the pipeline. The page
-//! `docs/writing-a-target.md` builds a target.
+//! `docs/contributor/writing-a-target.md` builds a target.
 
 mod compiler;
 pub(crate) mod described;

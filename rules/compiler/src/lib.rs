@@ -1,7 +1,7 @@
 //! Checks gisel's selection rules and compiles them to Rust, for a target's build script.
 //!
-//! Start with a [`Description`]. `docs/rules.md` describes the language, and
-//! `docs/writing-a-target.md` the rest of a target.
+//! Start with a [`Description`]. `docs/contributor/rules.md` describes the language, and
+//! `docs/contributor/writing-a-target.md` the rest of a target.
 //!
 //! The documented items are the stable interface. The hidden ones describe machines with lanes.
 

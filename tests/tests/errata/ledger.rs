@@ -1,4 +1,4 @@
-//! Keeps `docs/errata.md` true to the table of processors, the simulator and the tests.
+//! Keeps `docs/contributor/errata.md` true to the table of processors, the simulator and the tests.
 
 use gisel_amdgpu_isa::{Features, PROCESSORS, Processor};
 use gisel_amdgpu_sim::Simulator;
@@ -7,7 +7,7 @@ use gisel_tests::llvm_tool;
 use std::fs;
 use std::path::Path;
 
-const LEDGER: &str = include_str!("../../../docs/errata.md");
+const LEDGER: &str = include_str!("../../../docs/contributor/errata.md");
 
 /// A row of one of the tables of errata that we work around.
 struct Row {

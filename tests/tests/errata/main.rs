@@ -1,4 +1,4 @@
-//! The errata of `docs/errata.md`: each one's trigger is compiled, and the simulator judges the code.
+//! The errata of `docs/contributor/errata.md`: each one's trigger is compiled, and the simulator judges the code.
 
 mod clients;
 mod ledger;

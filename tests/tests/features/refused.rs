@@ -1,4 +1,4 @@
-//! `docs/refused.md` lists each of LLVM's intrinsics that has no row in our tables, with a reason.
+//! `docs/user/refused.md` lists each of LLVM's intrinsics that has no row in our tables, with a reason.
 
 use crate::intrinsics::llvm_names;
 use gisel_amdgpu::{Context, Stage, Target};
@@ -27,7 +27,7 @@ const AMDGPU: &[Kind] = &[
         "cluster.* s.cluster.* cooperative.* tensor.* *.async.to.lds.* *.async.from.lds.* ds.atomic.* *.monitor* \
          *.prefetch s.wait.asynccnt s.wait.tensorcnt s.setprio.inc.wg ds.load.tr* global.load.tr* permlane.* \
          perm.pk16.* add.m* pk.add.m* sat.pk4.* tanh cvt.* wmma.* swmmac.*",
-        "They are for gfx1250, which is not [a supported processor](support.md)",
+        "They are for gfx1250, which is not [a supported processor](processors.md)",
     ),
 ];
 
@@ -124,11 +124,14 @@ fn the_manual_lists_every_refused_intrinsic() {
     let generic = enums.lines().filter_map(|line| line.split_once("// llvm.")?.1.split(' ').next());
     let tables = section("llvm.amdgcn.", &amdgpu, AMDGPU)
         + &section("llvm.", &Vec::from_iter(generic), GENERIC);
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/refused.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/user/refused.md");
     let page = std::fs::read_to_string(path).unwrap().replace('\r', "");
     let expected = page[..page.find("\n## `").unwrap()].to_owned() + &tables;
     if std::env::var_os("GISEL_BLESS").is_some() {
         return std::fs::write(path, expected).unwrap();
     }
-    assert!(page == expected, "docs/refused.md is out of date; run this test with GISEL_BLESS=1");
+    assert!(
+        page == expected,
+        "docs/user/refused.md is out of date; run this test with GISEL_BLESS=1"
+    );
 }

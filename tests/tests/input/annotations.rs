@@ -191,12 +191,15 @@ fn the_manual_shows_the_table() {
                 .unwrap();
         }
     }
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/input.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/user/input.md");
     let page = std::fs::read_to_string(path).unwrap().replace('\r', "");
     let (before, rest) = page.split_once(START).unwrap();
     let expected = [before, START, &table, &rest[rest.find("\n## ").unwrap()..]].concat();
     if std::env::var_os("GISEL_BLESS").is_some() {
         return std::fs::write(path, expected).unwrap();
     }
-    assert!(page == expected, "docs/input.md is out of date; run this test with GISEL_BLESS=1");
+    assert!(
+        page == expected,
+        "docs/user/input.md is out of date; run this test with GISEL_BLESS=1"
+    );
 }

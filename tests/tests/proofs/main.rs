@@ -1,4 +1,4 @@
-//! Proves the rules with a solver. `docs/proofs.md` says what that means.
+//! Proves the rules with a solver. `docs/contributor/proofs.md` says what that means.
 
 mod book;
 mod claims;

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, Mutex};
 
 const LIST: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/proofs/unproved.txt");
-const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/proofs.md");
+const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/contributor/proofs.md");
 /// A rule whose proof takes more steps than this waits for a full run.
 const SLOW: u64 = LIMIT / 16;
 /// The limit for a rule that is known to be slow, which may still be refuted at once.
@@ -83,7 +83,10 @@ pub fn check(rule: &Rule) -> Outcome {
         list.extend(found.map(|reason| (rule.name(), reason)));
     } else if found != listed && !(is_proved && was_for_solver) {
         let [found, listed] = [found, listed].map(|it| it.map_or("proved", word));
-        return Err(format!("it is `{found}`, and listed as `{listed}`: see docs/proofs.md").into());
+        return Err(format!(
+            "it is `{found}`, and listed as `{listed}`: see docs/contributor/proofs.md"
+        )
+        .into());
     }
     Ok(())
 }
@@ -134,8 +137,9 @@ fn manual_with_counts() -> String {
 pub fn the_manual_has_the_counts() -> Outcome {
     match is_blessing() || manual_with_counts() == std::fs::read_to_string(MANUAL)? {
         true => Ok(()),
-        false => {
-            Err("the counts in docs/proofs.md are out of date: run this with GISEL_BLESS=1".into())
-        }
+        false => Err(
+            "the counts in docs/contributor/proofs.md are out of date: run this with GISEL_BLESS=1"
+                .into(),
+        ),
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Most hazards are a pair of instructions and a distance, and are rows of [`table`] and [`matrix`].
 //! [`operands`] has those of one instruction, and [`sequences`] those that need a state. Each has
-//! the name of its row in `docs/errata.md`. None of this is shared with the compiler, so that a
+//! the name of its row in `docs/contributor/errata.md`. None of this is shared with the compiler, so that a
 //! mistake in one shows in the other.
 
 mod clauses;

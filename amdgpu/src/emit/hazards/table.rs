@@ -1,6 +1,6 @@
 //! The dependencies that the hardware does not check.
 //!
-//! `docs/errata.md` gives the source of each row.
+//! `docs/contributor/errata.md` gives the source of each row.
 
 use super::super::code::Span;
 use crate::Target;

@@ -43,7 +43,7 @@ struct Score {
 }
 
 /// Whether the low lane may take the high halves of these sources. See `pk-f32-op-sel` in
-/// `docs/errata.md`.
+/// `docs/contributor/errata.md`.
 pub fn may_cross(processor: &Processor, sources: u8) -> bool {
     !processor.has(Features::PK_F32_OP_SEL_BUG) || sources <= 0b10
 }

@@ -1,4 +1,4 @@
-//! Reads a target's table of intrinsics and generic opcodes. `docs/intrinsics.md` describes it.
+//! Reads a target's table of intrinsics and generic opcodes. `docs/user/intrinsics.md` describes it.
 
 mod row;
 mod rust;

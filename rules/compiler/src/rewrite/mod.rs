@@ -1,6 +1,6 @@
 //! Checks rewrites from generic code to generic code, and compiles them to Rust.
 //!
-//! `docs/rewrites.md` describes the language. Like the rules of gisel's own that it compiles, this
+//! `docs/contributor/rules.md` describes the language. Like the rules of gisel's own that it compiles, this
 //! module changes with gisel.
 
 mod expression;
