@@ -128,6 +128,11 @@ fn refusals_and_limits_are_those_of_text() {
         function("()", "fence syncscope(\"galaxy\") acquire"),
         function("()", "call void @f() [ \"deopt\"(i32 1) ]"),
         function("(ptr %p)", "indirectbr ptr %p, [label %a]\na:"),
+        function("(i1 %c)", "br i1 %c, label %a, label %b\na: indirectbr ptr null, []\nb:"),
+        function(
+            "(i1 %c)",
+            "br i1 %c, label %a, label %b\na: callbr void asm \"\", \"\"() to label %b []\nb:",
+        ),
         function("(ptr %p)", "store ptr blockaddress(@f, %a), ptr %p\nbr label %a\na:"),
         deep(MAX_NESTING + 1),
     ];

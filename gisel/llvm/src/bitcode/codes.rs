@@ -56,19 +56,20 @@ pub mod inst {
     pub const FIRST_NOTE: u32 = 60;
     pub const LAST_NOTE: u32 = 66;
 
-    /// The opcode of an instruction that the parser refuses at its first word.
-    pub fn refused(code: u32) -> Option<&'static str> {
+    /// The opcode of an instruction that the parser refuses at its first word, and whether it ends
+    /// its block.
+    pub fn refused(code: u32) -> Option<(&'static str, bool)> {
         Some(match code {
-            13 => "invoke",
-            31 => "indirectbr",
-            39 => "resume",
-            47 => "landingpad",
-            48 => "cleanupret",
-            49 => "catchret",
-            50 => "catchpad",
-            51 => "cleanuppad",
-            52 => "catchswitch",
-            57 => "callbr",
+            13 => ("invoke", true),
+            31 => ("indirectbr", true),
+            39 => ("resume", true),
+            47 => ("landingpad", false),
+            48 => ("cleanupret", true),
+            49 => ("catchret", true),
+            50 => ("catchpad", false),
+            51 => ("cleanuppad", false),
+            52 => ("catchswitch", true),
+            57 => ("callbr", true),
             _ => return None,
         })
     }

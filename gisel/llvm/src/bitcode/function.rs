@@ -120,7 +120,8 @@ impl Printer {
             if role == Role::Note {
                 continue;
             }
-            if !std::mem::replace(&mut is_open, role != Role::Terminator) {
+            let ends_block = inst::refused(record.code).map_or(role == Role::Terminator, |it| it.1);
+            if !std::mem::replace(&mut is_open, !ends_block) {
                 labels.push(self.local_name(from, (BLOCK_NAME, labels.len() as u64), &mut next)?);
             }
             if role == Role::Value {
@@ -161,7 +162,7 @@ impl Printer {
                 }
                 continue;
             }
-            if let Some(opcode) = inst::refused(record.code) {
+            if let Some((opcode, _)) = inst::refused(record.code) {
                 // Nothing after it is read, so its operands and its result do not matter.
                 put!(self, "\n  ", opcode);
                 return Ok(());
