@@ -37,9 +37,10 @@ impl Context {
         // The target may be that of another context.
         compiler.target.target.launch_lds_bytes = 0;
         compiler.set_verify_each(cfg!(debug_assertions));
+        let reader = if target.has_libraries() { Reader::for_linking() } else { Reader::default() };
         Context {
             compiler,
-            reader: Box::default(),
+            reader: Box::new(reader),
             jobs: Jobs::default(),
             options: Options::default(),
         }
@@ -96,11 +97,15 @@ impl Context {
             !refused.contains(name) || module.function_named(name).is_some_and(is_entry)
         };
         let read: Vec<String> = names.iter().filter(is_read).cloned().collect();
-        keep_kernels(&mut module, &read).inspect_err(|_| refusals.clear())?;
+        let is_wanted = |name: &str| self.target().is_named_by_library(name);
+        keep_kernels(&mut module, &read, &is_wanted).inspect_err(|_| refusals.clear())?;
         let functions = module.functions.values().map(|function| &function.name);
         let globals = module.globals.values().map(|global| &global.name);
         let kept: HashSet<&String> = functions.chain(globals).chain(names).collect();
-        refusals.retain(|it| it.symbol.as_ref().is_none_or(|name| kept.contains(name)));
+        refusals.retain(|refusal| {
+            let is_kept = |name: &String| kept.contains(name) || is_wanted(name);
+            refusal.symbol.as_ref().is_none_or(is_kept) || refusal.is_of_visible_variable()
+        });
         Ok(module)
     }
 
@@ -142,17 +147,17 @@ impl Context {
 
     /// Applies the options and the libraries to a verified module, and takes it to `goal`.
     fn run(&mut self, mut module: Module, goal: Goal, lists: bool) -> Result<Module> {
+        let is_input = module.stage == Stage::Input;
         if let Some(names) = &self.options.kernels {
-            keep_kernels(&mut module, names)?;
+            let is_wanted = |name: &str| is_input && self.target().is_named_by_library(name);
+            keep_kernels(&mut module, names, &is_wanted)?;
         }
-        if module.stage == Stage::Input && goal.stage() > Stage::Input {
+        if is_input && goal.stage() > Stage::Input {
             if self.options.fp_contract == FpContract::Fast {
                 options::allow_contraction(&mut module);
             }
-            if self.target().has_libraries()
-                && self.compiler.step("link", |it| it.target.target.link(&mut module))?
-            {
-                self.compiler.verify(&module)?;
+            if self.target().has_libraries() {
+                self.link(&mut module)?;
             }
         }
         self.jobs.run(&mut self.compiler, module, goal, lists)
@@ -163,6 +168,15 @@ impl Context {
         let Backend { target, emitter, .. } = &mut self.compiler.target;
         emitter.start(target, false)?;
         self.finish(module, true, object::both)
+    }
+
+    fn link(&mut self, module: &mut Module) -> Result<()> {
+        if self.compiler.step("link", |it| it.target.target.link(module))? {
+            self.compiler.verify(module)?;
+        }
+        // What was kept for the libraries goes now, unless they have used it.
+        let names = self.options.kernels.as_ref();
+        names.map_or(Ok(()), |names| keep_kernels(module, names, &|_| false))
     }
 
     fn finish<T>(

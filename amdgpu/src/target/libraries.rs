@@ -19,7 +19,7 @@ impl Target {
     /// An error's [`Loc`](crate::Loc) is a place in the library.
     pub fn with_library(self, library: impl AsRef<[u8]>) -> Result<Target> {
         let (input, mut refusals) = (library.as_ref(), Vec::new());
-        let module = Reader::for_libraries().read_leniently(input, &DIALECT, &mut refusals);
+        let module = Reader::for_linking().read_leniently(input, &DIALECT, &mut refusals);
         let library =
             module.and_then(|it| check_library(&it).and_then(|()| Library::new(it, refusals)));
         let library = Arc::new(library.map_err(|error| placed_in(input, error))?);
@@ -29,6 +29,11 @@ impl Target {
 
     pub(crate) fn has_libraries(&self) -> bool {
         self.libraries.is_some()
+    }
+
+    /// Whether a library would use a module's definition of `name`.
+    pub(crate) fn is_named_by_library(&self, name: &str) -> bool {
+        self.libraries.iter().flat_map(|all| all.iter()).any(|library| library.names(name))
     }
 
     /// Says whether the module took anything.

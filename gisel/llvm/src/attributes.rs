@@ -4,6 +4,7 @@ use crate::names::unescape;
 use crate::parser::Parser;
 use gisel::ir::{Annotation, Convention, Inlining, Linkage, ParamFlags, Pointee, Visibility};
 use gisel::limits::MAX_IR_BYTES;
+use gisel::link::Refusal;
 use gisel::{Error, FuncId, Result};
 use hashbrown::HashMap;
 
@@ -43,6 +44,19 @@ pub struct Binding {
     pub is_external: bool,
     /// The definition is a copy of one in another module.
     pub is_available_externally: bool,
+}
+
+/// That of a word which only a module's own definition can have.
+pub fn defining_linkage(word: &[u8]) -> Option<Linkage> {
+    Some(match word {
+        b"private" | b"internal" => Linkage::Internal,
+        b"linkonce" => Linkage::LinkOnce,
+        b"linkonce_odr" => Linkage::LinkOnceOdr,
+        b"weak" => Linkage::Weak,
+        b"weak_odr" => Linkage::WeakOdr,
+        b"common" => Linkage::Common,
+        _ => return None,
+    })
 }
 
 fn is_function_keyword(word: &[u8]) -> bool {
@@ -124,15 +138,9 @@ impl<'a> Parser<'a> {
         loop {
             let word = self.lex.peek_word();
             match word {
-                b"private" | b"internal" => binding.linkage = Linkage::Internal,
                 b"available_externally" => {
                     (binding.linkage, binding.is_available_externally) = (Linkage::Internal, true);
                 }
-                b"linkonce" => binding.linkage = Linkage::LinkOnce,
-                b"linkonce_odr" => binding.linkage = Linkage::LinkOnceOdr,
-                b"weak" => binding.linkage = Linkage::Weak,
-                b"weak_odr" => binding.linkage = Linkage::WeakOdr,
-                b"common" => binding.linkage = Linkage::Common,
                 b"external" => binding.is_external = true,
                 b"extern_weak" => {
                     (binding.linkage, binding.is_external) = (Linkage::ExternWeak, true)
@@ -150,6 +158,7 @@ impl<'a> Parser<'a> {
                 b"thread_local" => {
                     return Err(self.unsupported(self.lex.loc(), "a thread-local variable"));
                 }
+                _ if let Some(linkage) = defining_linkage(word) => binding.linkage = linkage,
                 _ => break,
             }
             self.lex.advance(word.len());
@@ -458,7 +467,9 @@ impl<'a> Parser<'a> {
             let (strings, inlining) = match &read[&number] {
                 Ok(contents) => contents,
                 Err(error) => {
-                    self.tolerate(Some(self.module.functions[id].name.clone()), error.clone())?;
+                    let (symbol, error) =
+                        (Some(self.module.functions[id].name.clone()), error.clone());
+                    self.tolerate(Refusal { symbol, error, linkage: None, is_variable: false })?;
                     continue;
                 }
             };

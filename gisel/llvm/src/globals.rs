@@ -110,7 +110,7 @@ impl Parser<'_> {
             new: target,
             offset,
         });
-        if !linkage.is_discardable() || self.keeps_aliases {
+        if !linkage.is_discardable() || self.keeps_aliases && linkage != Linkage::Internal {
             let name = self.module.globals[id].name.clone();
             self.module.aliases.push(Alias { name, loc, linkage, visibility, target, offset });
         }

@@ -82,13 +82,13 @@ pub struct Reader {
     tables: Tables,
     /// Whether a module gets the source lines that its `!dbg` gives.
     pub keeps_lines: bool,
-    is_for_libraries: bool,
+    is_for_linking: bool,
 }
 
 impl Reader {
-    /// A reader that keeps every alias, since another module may name it.
-    pub fn for_libraries() -> Reader {
-        Reader { is_for_libraries: true, ..Reader::default() }
+    /// A reader that keeps `linkonce` aliases too, since a module that is linked with this may name them.
+    pub fn for_linking() -> Reader {
+        Reader { is_for_linking: true, ..Reader::default() }
     }
 
     /// Reads a module for the target that `dialect` describes.
@@ -117,7 +117,7 @@ impl Reader {
         let text = text_of(input)?;
         check_encoding(&text)?;
         let mut parser = Parser::new(&text, dialect, &mut self.tables);
-        (parser.refusals, parser.keeps_aliases) = (refusals, self.is_for_libraries);
+        (parser.refusals, parser.keeps_aliases) = (refusals, self.is_for_linking);
         parser.debug_uses = self.keeps_lines.then(Vec::new);
         parser.module()
     }

@@ -2,9 +2,10 @@
 //!
 //! A library is mostly never reached, and a list of refusals should not end at the first.
 
+use crate::attributes::defining_linkage;
 use crate::cursor::Cursor;
 use crate::parser::Parser;
-use gisel::ir::{Block, Symbol};
+use gisel::ir::{Block, Linkage, Symbol};
 use gisel::link::Refusal;
 use gisel::{Error, ErrorKind, Result};
 
@@ -20,16 +21,33 @@ fn at_entity(mut lex: Cursor) -> bool {
     }
 }
 
+/// The linkage of the symbol that is defined here, if one is, and whether that is a variable.
+fn definition(mut lex: Cursor) -> (Option<Linkage>, bool) {
+    let is_named = lex.peek() == b'@';
+    let defines =
+        if is_named { lex.name_after(1).is_ok() && lex.eat(b'=') } else { lex.word() == b"define" };
+    let linkage = match lex.peek_word() {
+        b"external" | b"extern_weak" | b"available_externally" => None,
+        word => defines.then(|| defining_linkage(word).unwrap_or(Linkage::External)),
+    };
+    let mut words = std::iter::from_fn(|| match lex.word() {
+        b"" => (lex.peek() == b'(' && lex.skip_group().is_ok()).then_some(&b""[..]),
+        word => Some(word),
+    });
+    let kind = words.find(|it| matches!(*it, b"global" | b"constant" | b"alias" | b"ifunc"));
+    (linkage, is_named && matches!(kind, Some(b"global" | b"constant")))
+}
+
 impl Parser<'_> {
-    /// Notes that `symbol` is refused, if the caller wants to go on. Otherwise it fails.
+    /// Notes a refusal, if the caller wants to go on. Otherwise it fails.
     #[cold]
-    pub fn tolerate(&mut self, symbol: Option<String>, error: Error) -> Result<()> {
+    pub fn tolerate(&mut self, refusal: Refusal) -> Result<()> {
         match &mut self.refusals {
-            Some(refusals) if error.kind() == ErrorKind::Unsupported => {
-                refusals.push(Refusal { symbol, error });
+            Some(refusals) if refusal.error.kind() == ErrorKind::Unsupported => {
+                refusals.push(refusal);
                 Ok(())
             }
-            _ => Err(error),
+            _ => Err(refusal.error),
         }
     }
 
@@ -40,6 +58,7 @@ impl Parser<'_> {
             return Err(error);
         }
         self.lex = self.lex.at(start);
+        let (linkage, is_variable) = definition(self.lex);
         // A type is no symbol, and has a name that none has.
         let mut name = (self.lex.peek() == b'%').then(|| self.lex.token());
         loop {
@@ -67,7 +86,7 @@ impl Parser<'_> {
         self.tables.block_insts.clear();
         self.tables.expressions.clear();
         (self.block, self.depth) = (Block::NONE, 0);
-        self.tolerate(name, error)
+        self.tolerate(Refusal { symbol: name, error, linkage, is_variable })
     }
 
     /// What was refused need not be declared.

@@ -1,13 +1,19 @@
 //! Drops the kernels that were not asked for.
 
-use super::{is_structor, named_symbol};
-use crate::ir::{Initializer, Symbol};
+use super::{is_structor, linkage_of, name_of, named_symbol, symbols};
+use crate::ir::{Initializer, Linkage, Symbol};
 use crate::{Error, Loc, Module, Result};
 use hashbrown::{HashMap, HashSet};
 
 /// Leaves the entry points with these names, the variables that a host can look up, the constructors,
 /// and all that these reach. A name that no entry point has is an error.
-pub fn keep_kernels(module: &mut Module, names: &[String]) -> Result<()> {
+///
+/// `is_wanted` tells the names by which code that has yet to be linked may reach into the module.
+pub fn keep_kernels(
+    module: &mut Module,
+    names: &[String],
+    is_wanted: &dyn Fn(&str) -> bool,
+) -> Result<()> {
     let entries = module.functions.iter().filter(|(_, function)| function.convention.is_entry);
     let entries: HashMap<&str, _> = entries.map(|(id, function)| (&*function.name, id)).collect();
     let mut work = Vec::new();
@@ -23,9 +29,14 @@ pub fn keep_kernels(module: &mut Module, names: &[String]) -> Result<()> {
     let globals = module.globals.iter();
     let globals = globals.filter(|(_, it)| it.symbol.is_used || !it.linkage.is_discardable());
     work.extend(globals.map(|(id, _)| Symbol::Variable(id)));
-    work.extend(
-        module.aliases.iter().map(|it| it.target).filter(|it| matches!(it, Symbol::Variable(_))),
-    );
+    let aliases = module.aliases.iter().filter(|it| {
+        matches!(it.target, Symbol::Variable(_)) && !it.linkage.is_discardable()
+            || is_wanted(&it.name)
+    });
+    work.extend(aliases.map(|alias| alias.target));
+    work.extend(symbols(module).into_iter().filter(|&it| {
+        linkage_of(module, it) != Linkage::Internal && is_wanted(name_of(module, it))
+    }));
 
     let mut reached = HashSet::new();
     while let Some(symbol) = work.pop() {

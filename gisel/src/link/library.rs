@@ -1,10 +1,10 @@
 //! A module whose definitions others can take.
 
-use super::{is_defined, is_structor, linkage_of, name_of, symbols};
+use super::{INNER_ALIAS, is_defined, is_structor, linkage_of, name_of, symbols};
 use crate::ir::{Linkage, Symbol};
 use crate::verify::Verifier;
 use crate::{Error, Loc, Module, Result, Stage};
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 /// Why a part of a module could not be read. It is a declaration there, if it is anything.
 #[derive(Clone, Debug)]
@@ -13,6 +13,17 @@ pub struct Refusal {
     pub symbol: Option<String>,
     /// The cause.
     pub error: Error,
+    /// That of the symbol, if the module has lost its definition.
+    pub linkage: Option<Linkage>,
+    /// Whether the symbol is a variable.
+    pub is_variable: bool,
+}
+
+impl Refusal {
+    /// Whether it is that of a variable which a host could have looked up.
+    pub fn is_of_visible_variable(&self) -> bool {
+        self.is_variable && self.linkage.is_some_and(|it| !it.is_discardable())
+    }
 }
 
 /// What a library has for a name.
@@ -27,14 +38,21 @@ pub struct Library {
     pub(super) module: Module,
     exports: HashMap<String, Export>,
     refusals: HashMap<String, Error>,
+    /// Those of its symbols, defined or not, that a module's own definitions would replace.
+    names: HashSet<String>,
 }
 
 impl Library {
     /// Verifies and indexes a module. A refused symbol is an error only once something reaches it.
     pub fn new(mut module: Module, refused: Vec<Refusal>) -> Result<Library> {
-        let mut refusals = HashMap::new();
-        for Refusal { symbol, error } in refused {
+        let (mut refusals, mut exports) = (HashMap::new(), HashMap::new());
+        for Refusal { symbol, error, linkage, .. } in refused {
             let Some(symbol) = symbol else { return Err(error) };
+            // It keeps its rank, so that no other definition is silently used in its place.
+            if let Some(linkage) = linkage.filter(|&it| it != Linkage::Internal) {
+                let (is_weak, error) = (linkage.is_interposable(), Err(error.clone()));
+                exports.insert(symbol.clone(), Export { symbol: error, is_weak });
+            }
             refusals.entry(symbol).or_insert(error);
         }
         if module.stage != Stage::Input {
@@ -47,27 +65,28 @@ impl Library {
         let aliases = std::mem::take(&mut module.aliases);
         Verifier::default().run(&module)?;
 
-        let mut exports = HashMap::new();
-        for (name, error) in &refusals {
-            exports.insert(name.clone(), Export { symbol: Err(error.clone()), is_weak: true });
-        }
-        let mut add = |name: &str, linkage: Linkage, symbol| match linkage {
-            Linkage::Internal => _ = exports.remove(name),
-            _ => {
-                _ = exports
-                    .insert(name.into(), Export { symbol, is_weak: linkage.is_interposable() })
+        let mut add = |name: &str, linkage: Linkage, symbol| {
+            if linkage != Linkage::Internal {
+                exports.insert(name.into(), Export { symbol, is_weak: linkage.is_interposable() });
             }
         };
         for symbol in symbols(&module).into_iter().filter(|&it| is_defined(&module, it)) {
             add(name_of(&module, symbol), linkage_of(&module, symbol), Ok(symbol));
         }
         for alias in aliases {
-            let inside =
-                || Error::unsupported(alias.loc, "an alias with an offset is not supported");
+            let inside = || Error::unsupported(alias.loc, INNER_ALIAS);
             let symbol = if alias.offset == 0 { Ok(alias.target) } else { Err(inside()) };
             add(&alias.name, alias.linkage, symbol);
         }
-        Ok(Library { module, exports, refusals })
+        let shared = symbols(&module).into_iter();
+        let shared = shared.filter(|&it| linkage_of(&module, it) != Linkage::Internal);
+        let names = shared.map(|it| name_of(&module, it).into()).collect();
+        Ok(Library { module, exports, refusals, names })
+    }
+
+    /// Whether its code would use a module's definition of `name`.
+    pub fn names(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
     pub(super) fn export(&self, name: &str) -> Option<&Export> {

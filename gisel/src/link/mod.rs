@@ -17,11 +17,23 @@ use std::sync::Arc;
 /// A library serves every processor and mode, so its functions take this attribute from the module.
 const FEATURES: &str = "target-features";
 
+const INNER_ALIAS: &str = "an alias with an offset is not supported";
+
 /// Defines what `module` uses and only declares, by the first of `libraries` that has it, or else by
 /// `provide`. Says whether anything was found. The module must be at the input stage.
 ///
 /// What comes from a library has the place of the first use that led to it.
 pub fn link(
+    module: &mut Module,
+    libraries: &[Arc<Library>],
+    provide: &dyn Fn(&Module, &str) -> Option<Global>,
+) -> Result<bool> {
+    let found = add_definitions(module, libraries, provide)?;
+    module.aliases.retain(|alias| !alias.linkage.is_discardable());
+    Ok(found)
+}
+
+fn add_definitions(
     module: &mut Module,
     libraries: &[Arc<Library>],
     provide: &dyn Fn(&Module, &str) -> Option<Global>,
@@ -37,12 +49,16 @@ pub fn link(
         module,
         libraries,
         provide,
+        inner_aliases: HashSet::new(),
         resolved: HashMap::new(),
         copies: HashMap::new(),
         work: own.iter().map(|&symbol| (symbol, None)).collect(),
     };
-    for alias in linker.module.aliases.iter().filter(|alias| alias.offset == 0) {
-        linker.known.insert(alias.name.clone(), alias.target);
+    for alias in &linker.module.aliases {
+        match alias.offset {
+            0 => _ = linker.known.insert(alias.name.clone(), alias.target),
+            _ => _ = linker.inner_aliases.insert(alias.name.clone()),
+        }
     }
     let mut next = 0;
     while let Some(&(symbol, library)) = linker.work.get(next) {
@@ -68,6 +84,8 @@ struct Linker<'a> {
     features: Option<String>,
     /// The module's symbols that libraries can name, and those added for names that no library has.
     known: HashMap<String, Symbol>,
+    /// The module's aliases that point into a symbol, for which no symbol can stand.
+    inner_aliases: HashSet<String>,
     /// What a symbol that code names comes to in the module.
     resolved: HashMap<(Origin, Symbol), Symbol>,
     /// The module's copy of each definition that it has taken.
@@ -166,6 +184,9 @@ impl Linker<'_> {
     /// The best symbol for a name that `origin` has as `symbol`: the module's own definition, a
     /// library's, a provided one, or else a declaration.
     fn find(&mut self, name: &str, origin: Origin, symbol: Symbol, loc: Loc) -> Result<Symbol> {
+        if self.inner_aliases.contains(name) {
+            return Err(from_library(Error::unsupported(loc, INNER_ALIAS), name, loc));
+        }
         let known = self.known.get(name).copied();
         if let Some(defined) = known.filter(|&it| is_defined(self.module, it)) {
             return Ok(defined);

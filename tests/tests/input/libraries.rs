@@ -81,6 +81,68 @@ fn the_module_comes_first_and_then_strong_definitions_in_order() {
 }
 
 #[test]
+fn the_module_comes_first_also_by_an_alias_and_when_kernels_are_chosen() {
+    let library = adder("", "f", Some("g"), 0) + &adder("weak", "g", None, 1);
+    let constant = "
+        @__oclc_daz_opt = external addrspace(4) constant i8
+        define i32 @f(i32 %x) {
+          %on = load i8, ptr addrspace(4) @__oclc_daz_opt
+          %y = zext i8 %on to i32
+          ret i32 %y
+        }";
+    let alias = |linkage| {
+        format!("@g = {linkage} alias i32 (i32), ptr @own\n") + &adder("internal", "own", None, 4)
+    };
+    let chooser = |library: &str| {
+        let (mut context, mut options) =
+            (Context::new(&target("gfx900", &[library])), Options::default());
+        options.kernels = Some(vec!["k".into()]);
+        context.set_options(options);
+        context
+    };
+    for (library, own, expected) in [
+        (&*library, adder("", "g", None, 4), 11),
+        (&*library, alias(""), 11),
+        (&*library, alias("linkonce_odr"), 11),
+        (&*library, alias("internal"), 8),
+        (constant, "@__oclc_daz_opt = linkonce_odr addrspace(4) constant i8 1\n".into(), 1),
+    ] {
+        let module = own + &caller(DECLARED);
+        let linked = chooser(library).compile(&module, Stage::Translated).unwrap();
+        assert!(linked.aliases.iter().all(|alias| alias.linkage == Linkage::External));
+        check(&target("gfx900", &[library]), &module, expected);
+        check(&target("gfx900", &[]), &chooser(library).print_mir(&linked), expected);
+    }
+
+    // What the library names but does not use is not kept.
+    let unused = adder("", "f", None, 0) + "declare i32 @g(i32)";
+    let module = adder("", "g", None, 4) + &caller(DECLARED);
+    let linked = chooser(&unused).compile(module, Stage::Translated).unwrap();
+    assert_eq!(linked.function_named("g"), None);
+
+    let refused = caller(DECLARED) + "define i32 @g(i32 swiftself %x) { ret i32 %x }";
+    let error = chooser(&library).compile_object(refused).unwrap_err();
+    assert!(error.message().contains("swiftself"), "{error}");
+
+    let inner = "
+        @all = addrspace(4) constant [2 x i8] [i8 0, i8 1]
+        @__oclc_daz_opt = alias i8, getelementptr (i8, ptr addrspace(4) @all, i32 1)";
+    let error = refusal(&[constant], &(caller(DECLARED) + inner));
+    assert!(error.message().contains("an alias with an offset"), "{error}");
+}
+
+#[test]
+fn a_refused_definition_keeps_its_rank() {
+    let refused =
+        |linkage| format!("define {linkage} i32 @f(i32 %x) gc \"shadow-stack\" {{ ret i32 %x }}");
+    let (weak, module) = (adder("weak", "f", None, 1), caller(DECLARED));
+    let error = refusal(&[&weak, &refused("")], &module);
+    assert!(error.message().contains("`gc`"), "{error}");
+    check(&target("gfx900", &[&weak, &refused("weak")]), &module, 8);
+    check(&target("gfx900", &[&refused("internal"), &weak]), &module, 8);
+}
+
+#[test]
 fn private_names_stay_apart_and_aliases_tables_and_recursion_are_followed() {
     let first = "
         @f = linkonce_odr alias i32 (i32), ptr @start

@@ -68,6 +68,11 @@ fn kept_kernels_give_the_object_of_a_module_with_only_those() {
         let error = keeping(&[name]).compile_object(&whole).unwrap_err();
         assert!(error.message().contains(cause), "{error}");
     }
+    // A variable that a host can look up is kept, and so it cannot be left out for being refused.
+    for (words, is_kept) in [("", true), ("weak", true), ("internal", false)] {
+        let text = format!("@wide = {words} addrspace(1) global fp128 undef {kept}");
+        assert_eq!(keeping(&["b"]).compile_object(text).is_err(), is_kept, "{words}");
+    }
 }
 
 #[test]
