@@ -57,7 +57,7 @@ fn links_lead_to_a_file_and_a_heading() {
 
 /// Whether `text` is `quote`, in which `...` stands for anything.
 fn is_quoted(text: &str, quote: &str) -> bool {
-    let mut pieces = quote.split("...");
+    let mut pieces = quote.split("...").collect::<Vec<_>>().into_iter();
     let Some(rest) = text.strip_prefix(pieces.next().unwrap()) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
     let rest = pieces.try_fold(rest, |rest, piece| Some(rest.split_once(piece)?.1));
