@@ -35,8 +35,9 @@ class Driver:
 
     def __init__(self, arch: str, flags: tuple[str, ...] = ()):
         self.arch, self.flags, self.cycles = arch, flags, (0, 0)
+        lds_bytes = (160 if arch == "gfx950" else 64) << 10
         self.utils = SimpleNamespace(
-            get_device_properties=lambda _: {"max_shared_mem": 160 << 10},
+            get_device_properties=lambda _: {"max_shared_mem": lds_bytes},
             load_binary=lambda name, code, *_: (None, (name, code), 0, 0, 1024),
         )
 

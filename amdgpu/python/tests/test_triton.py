@@ -94,6 +94,13 @@ def test_a_refused_kernel_goes_to_llvm_with_one_warning():
     assert "Kernel info" in kernel.asm["amdgcn"]
 
 
+def test_too_much_lds_is_left_for_triton_to_report():
+    triton.runtime.driver.set_active(Driver("gfx942"))
+    x = Tensor(np.zeros(16, "f4"))
+    with pytest.raises(triton.OutOfResources, match="shared memory"):
+        triton_kernels.product[1,](x, x, x, *[16] * 6, 64, 64, 256, num_warps=16)
+
+
 def test_an_earlier_hook_still_runs_and_is_in_the_key(monkeypatch):
     seen = []
 

@@ -63,13 +63,8 @@ class _Job:
         return self._llir
 
     def make_amdgcn(self, source: str, metadata: _Metadata) -> str:
-        options = gisel.Options(
-            fp_contract="fast" if self._options.enable_fp_fusion else "on",
-            launch_lds_bytes=metadata.get("shared") or 0,
-            line_tables=not knobs.compilation.disable_line_info,
-        )
         try:
-            self._code = _context(self._options).compile_object(source, options, assembly=True)
+            self._code = self._compile(source, metadata.get("shared") or 0)
         except gisel.Error as error:
             assembly = self._stock["amdgcn"](self._optimized(source), metadata)
             message = f"gisel left `{metadata['name']}` to LLVM: {error.message}"
@@ -85,6 +80,20 @@ class _Job:
         if self._code and source == self._code.assembly:
             return self._code.data
         return bytes(self._stock["hsaco"](source, metadata))
+
+    def _compile(self, source: str, lds_bytes: int) -> gisel.CodeObject:
+        options = gisel.Options(
+            fp_contract="fast" if self._options.enable_fp_fusion else "on",
+            launch_lds_bytes=lds_bytes,
+            line_tables=not knobs.compilation.disable_line_info,
+        )
+        try:
+            return _context(self._options).compile_object(source, options, assembly=True)
+        except gisel.Error as error:
+            if error.kind != "limit" or not lds_bytes:
+                raise
+        # Triton's autotuner expects to hear of too much LDS from Triton, at the launch.
+        return self._compile(source, 0)
 
     def _optimized(self, source: str) -> str:
         """The IR that Triton would have given to LLVM's code generator."""
