@@ -229,6 +229,8 @@ fn hazards_get_the_cures_of_llvm() {
         let both = both(&llvm, processor, "", HAZARDS).map(|text| {
             // The printers spell one operand differently.
             let text = text.replace("depctr_va_vdst(0)", "0xf9f");
+            // LLVM does not wait on its caller's behalf.
+            let text = text.replace("\ts_nop 2\n\ts_setpc_b64", "\ts_setpc_b64");
             text.lines()
                 .take_while(|it| !it.contains(".amdgpu_metadata"))
                 .filter(|it| {

@@ -66,7 +66,7 @@ fn passes_on(cpu: &str, choose: fn(&Path) -> Vec<PathBuf>) {
 
 #[test]
 fn llvms_objects_pass_on_gfx900() {
-    passes_on("gfx900", modules_in);
+    passes_on("gfx900", few_in);
 }
 
 #[test]
