@@ -30,16 +30,12 @@ for kernel, dtype in ("floats", np.float32), ("doubles", np.float64):
     pairs = np.array(PAIRS, dtype)
     with np.errstate(all="ignore"):
         x, y = pairs.astype(np.float64).T
-        out = np.stack(
-            [np.sin(x), np.abs(x) ** y, np.vectorize(math.erf)(y)], 1
-        ).astype(dtype)
+        out = np.stack([np.sin(x), np.abs(x) ** y, np.vectorize(math.erf)(y)], 1).astype(dtype)
     expect = {"type": f"f{8 * out.itemsize}", "hex": out.tobytes().hex(), "ulp": 2}
     args = [
         {"kind": "buffer", "size": out.nbytes, "expect": expect},
         {"kind": "buffer", "size": pairs.nbytes, "hex": pairs.tobytes().hex()},
     ]
     size = [len(pairs), 1, 1]
-    cases.append(
-        {"name": kernel, "kernel": kernel, "grid": size, "group": size, "args": args}
-    )
+    cases.append({"name": kernel, "kernel": kernel, "grid": size, "group": size, "args": args})
 print(json.dumps({"cases": cases}))
