@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from statistics import geometric_mean
 
 import numpy as np
@@ -21,8 +22,8 @@ import gisel.triton
 RUNS = 3
 
 
-def measure(name: str, driver: Driver, hook: object) -> tuple[float, int, int]:
-    """The least CPU time of a whole `triton.compile`, and the cycles of its code."""
+def launch(name: str, driver: Driver, hook: object) -> Callable[[], float]:
+    """Runs a case. What it returns compiles the kernel again, and gives the CPU time of that."""
     calls = []
     knobs.runtime.add_stages_inspection_hook = hook
     knobs.compilation.listener = lambda *, src, metadata, **_: calls.append((src, metadata))
@@ -33,11 +34,12 @@ def measure(name: str, driver: Driver, hook: object) -> tuple[float, int, int]:
     options = {key: metadata[key] for key in ("num_warps", "debug", "sanitize_overflow")}
 
     def compile_time() -> float:
+        knobs.runtime.add_stages_inspection_hook = hook
         start = time.process_time()
         triton.compile(source, options=options)
         return time.process_time() - start
 
-    return min(compile_time() for _ in range(RUNS)), *driver.cycles
+    return compile_time
 
 
 def main() -> None:
@@ -49,10 +51,12 @@ def main() -> None:
     for arch in sys.argv[1:] or ARCHES:
         rows, totals = [], np.zeros(2)
         for name in CASES:
-            stock = measure(name, Driver(arch, ("--tolerate-llvm-22",)), None)
-            ours = measure(name, Driver(arch), hook)
-            rows.append([stock[0] / ours[0], ours[1] / stock[1], ours[2] / stock[2]])
-            totals += stock[0], ours[0]
+            stock, ours = Driver(arch, ("--tolerate-llvm-22",)), Driver(arch)
+            timers = launch(name, stock, None), launch(name, ours, hook)
+            # In turn, since the machine's speed drifts.
+            times = np.min([[timer() for timer in timers] for _ in range(RUNS)], axis=0)
+            rows.append([times[0] / times[1], *np.divide(ours.cycles, stock.cycles)])
+            totals += times
             print(f"  {name:24}", *(f"{it:5.2f}" for it in rows[-1]), flush=True)
         means = (f"{geometric_mean(it):5.3f}" for it in zip(*rows, strict=True))
         print(f"{arch:26}", *means, f"in all {totals[0]:.2f} s and {totals[1]:.2f} s")
