@@ -1,10 +1,10 @@
 """The real tinygrad renders and loads, gisel compiles and simulates, and numpy has the answer."""
 
-import ctypes.util
 import os
 import re
 import subprocess
 import sys
+import sysconfig
 
 import numpy as np
 import pytest
@@ -224,7 +224,8 @@ def test_our_renderer_is_taken_where_hips_works_unless_that_is_named(dev, expect
 
 
 def test_a_refused_kernel_goes_to_llvm_with_one_warning(tmp_path):
-    if not ctypes.util.find_library("LLVM-22"):
+    library = f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/libLLVM-22.so"
+    if not os.path.exists(library):
         pytest.skip("LLVM 22 is absent")
     script = """if True:
         from tinygrad import Device
@@ -233,7 +234,7 @@ def test_a_refused_kernel_goes_to_llvm_with_one_warning(tmp_path):
             code = compiler.compile("define fp128 @f(fp128 %x) { ret fp128 %x }")
         assert code.startswith(b"\\x7fELF")
     """
-    run = launched(script, tmp_path, DEV="NULL:AMDLLVM:gfx1100", LLVM_PATH="libLLVM-22.so")
+    run = launched(script, tmp_path, DEV="NULL:AMDLLVM:gfx1100", LLVM_PATH=library)
     assert run.stderr.count("gisel left a kernel to LLVM: the type `fp128`") == 1
 
 
