@@ -33,7 +33,7 @@ impl Target {
 
     /// Whether a library would use a module's definition of `name`.
     pub(crate) fn is_named_by_library(&self, name: &str) -> bool {
-        self.libraries.iter().flat_map(|all| all.iter()).any(|library| library.names(name))
+        self.libraries.iter().flat_map(|all| all.iter()).any(|library| library.refers_to(name))
     }
 
     /// Says whether the module took anything.

@@ -85,7 +85,7 @@ impl Library {
     }
 
     /// Whether its code would use a module's definition of `name`.
-    pub fn names(&self, name: &str) -> bool {
+    pub fn refers_to(&self, name: &str) -> bool {
         self.names.contains(name)
     }
 

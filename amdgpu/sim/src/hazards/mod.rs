@@ -8,9 +8,9 @@
 mod clauses;
 mod facts;
 mod forwarding;
+mod gfx6_gfx7;
 mod halves;
 mod matrix;
-mod oldest;
 mod operands;
 mod outstanding;
 mod rdna1;

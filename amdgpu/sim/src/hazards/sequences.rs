@@ -6,7 +6,9 @@ use super::facts::{
 };
 use super::forwarding::Granularity;
 use super::rdna1::{self, Reach, is_rdna1};
-use super::{Conditions, Found, clauses, forwarding, matrix, oldest, outstanding, scalars, table};
+use super::{
+    Conditions, Found, clauses, forwarding, gfx6_gfx7, matrix, outstanding, scalars, table,
+};
 use crate::step::{DEALLOCATE_VGPRS, Step};
 use gisel_amdgpu_isa::Opcode::*;
 use gisel_amdgpu_isa::{Family, Features, Generation, Operand, Processor, WaveSize, sgpr};
@@ -25,8 +27,8 @@ pub struct State {
     masks: scalars::LaneMasks,
     pairs: scalars::ReadPairs,
     accesses: outstanding::Accesses,
-    store_data: oldest::StoreData,
-    vccz: oldest::Vccz,
+    store_data: gfx6_gfx7::StoreData,
+    vccz: gfx6_gfx7::Vccz,
     /// For each [`Reach`].
     vector_reads: [rdna1::VectorReads; 2],
     last_access: [rdna1::LastAccess; 2],

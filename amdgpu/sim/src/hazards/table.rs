@@ -123,7 +123,7 @@ fn is_float_atomic(step: &Step) -> bool {
 }
 
 /// The same hazard on gfx6 and gfx7, where LLVM 22 does not cure it.
-const fn oldest(id: &'static str, rule: Rule) -> Rule {
+const fn gfx6_gfx7(id: &'static str, rule: Rule) -> Rule {
     Rule { id, source: ACO, on: before_gfx8, ..rule }
 }
 
@@ -177,9 +177,9 @@ pub const RULES: &[Rule] = &[
         when: overwrites_data,
         distance: WaitStates(1),
     },
-    oldest("setreg-gfx7", SETREG),
-    oldest("vmem-sgpr-gfx7", VMEM_SGPR),
-    oldest("m0-gfx7", M0),
+    gfx6_gfx7("setreg-gfx7", SETREG),
+    gfx6_gfx7("vmem-sgpr-gfx7", VMEM_SGPR),
+    gfx6_gfx7("m0-gfx7", M0),
     Rule {
         id: "smem-sgpr",
         name: "a scalar load reads an SGPR that the VALU wrote",
